@@ -1,0 +1,61 @@
+/** What agents do, in vendor-neutral form. Adapters translate into these types and nothing else. */
+
+export const CALL_KINDS = ["shell", "read", "list", "search", "edit", "write", "spawn", "wait", "other"] as const;
+export type CallKind = (typeof CALL_KINDS)[number];
+
+/** First and last line, counted from 1, both included. */
+export type LineRange = readonly [first: number, last: number];
+
+export interface Call {
+  id?: string;
+  /** Absent on the main thread. */
+  subagent?: { id: string; depth: number };
+  tool: string;
+  kind: CallKind;
+  /** The shell text of a `shell` call. */
+  command?: string;
+  paths: readonly string[];
+  /** The lines that a `read` asks for. Absent: the whole file. */
+  range?: LineRange;
+  cwd?: string;
+  /** The remaining arguments, less any that only describe the call: rewording one must not make a new call. */
+  input?: unknown;
+}
+
+export interface CallResult {
+  ok: boolean;
+  /** Equal for outputs that differ only in timings and the like; null when there was no output. */
+  outputDigest: string | null;
+  outputHead: string;
+  /** Shared by the calls of one model reply, which were all chosen before any result was seen. */
+  turn?: string;
+}
+
+export interface TokenCounts {
+  /** Fresh input, without cache reads or writes. */
+  input: number;
+  cacheWrite: number;
+  cacheRead: number;
+  output: number;
+}
+
+/** What one model reply used. A reply may be reported many times, and is charged once, at its highest counts. */
+export interface ReplyUsage {
+  id: string;
+  model: string | null;
+  tokens: TokenCounts;
+  /** Null when the price is not known. */
+  costUsd: number | null;
+}
+
+export type AgentEvent =
+  | { type: "start"; conversation?: string }
+  | { type: "call"; call: Call }
+  | { type: "result"; call: Call; result: CallResult }
+  | { type: "usage"; reply: ReplyUsage }
+  | { type: "usage_unreadable"; reason: string }
+  /** The agent's own running cost for a conversation, which covers models that Belay cannot price. */
+  | { type: "bill"; conversation: string; usd: number }
+  /** `handles` are the strings by which a call can look at the task: its id and its output files. */
+  | { type: "task_started"; id: string; handles: readonly string[] }
+  | { type: "task_ended"; id: string };
