@@ -29,3 +29,17 @@ export function hasCode(error: unknown, ...codes: string[]): boolean {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** Puts the file system's everyday refusals into words. Anything else is returned as it is. */
+export function explainSystemError(error: unknown): unknown {
+  const path = error instanceof Error && "path" in error ? String(error.path) : "a file";
+  if (hasCode(error, "ENOSPC", "EDQUOT", "EFBIG")) {
+    return new BelayError("disk_full", `Cannot write ${path}: the disk is full. Free some space and try again.`, {
+      cause: error,
+    });
+  }
+  if (hasCode(error, "EACCES", "EPERM", "EROFS")) {
+    return new BelayError("not_writable", `No permission to use ${path}. Check its owner and mode.`, { cause: error });
+  }
+  return error;
+}

@@ -49,13 +49,12 @@ export interface ReplyUsage {
 }
 
 export type AgentEvent =
-  | { type: "start"; conversation?: string }
+  | { type: "start" }
   | { type: "call"; call: Call }
   | { type: "result"; call: Call; result: CallResult }
   | { type: "usage"; reply: ReplyUsage }
   | { type: "usage_unreadable"; reason: string }
   /** The agent's own running cost for a conversation, which covers models that Belay cannot price. */
   | { type: "bill"; conversation: string; usd: number }
-  /** `handles` are the strings by which a call can look at the task: its id and its output files. */
-  | { type: "task_started"; id: string; handles: readonly string[] }
-  | { type: "task_ended"; id: string };
+  /** The ids of the background tasks that are running now. */
+  | { type: "tasks"; live: readonly string[] };

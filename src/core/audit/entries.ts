@@ -1,0 +1,72 @@
+import type { Amounts } from "../budget.ts";
+import { callDigest, describeCall } from "../calls.ts";
+import type { CallKind, LineRange } from "../events.ts";
+import type { GuardEvent, Verdict } from "../guard.ts";
+import type { Action } from "../handoff/handoff.ts";
+import type { Ending, JobState } from "../job.ts";
+import { clip } from "../text.ts";
+
+const MAX_COMMAND_CHARS = 8000;
+
+/** What Belay records. Stored entries are a format: add types and fields, but never change one. */
+export type Fact =
+  | { type: "chain.opened"; job: string }
+  /** Written when the head that an entry would extend has no valid seal, so that resealing cannot hide it. */
+  | { type: "chain.unsealed"; key: string }
+  | { type: "job.submitted"; by: string; lane: string; role: string; prompt: string; limits: Amounts }
+  | { type: "job.resumed"; by: string; action: Action; limits: Amounts }
+  | { type: "job.cancel_requested"; by: string }
+  | { type: "job.settled"; state: JobState; reason: string | null; tokens: number | null; time_ms: number }
+  | { type: "attempt.started"; attempt: number; lane: string; model: string | null }
+  | { type: "agent.launched"; attempt: number; lane: string; limits: Amounts; billing: string | null }
+  | { type: "attempt.ended"; attempt: number; ending: Ending["type"]; reason: string }
+  | {
+      type: "call";
+      id: string | undefined;
+      subagent: string | undefined;
+      tool: string;
+      kind: CallKind;
+      summary: string;
+      command: string | undefined;
+      paths: readonly string[];
+      range: LineRange | undefined;
+      digest: string;
+      verdict: "allow" | "deny";
+      reason: string | undefined;
+    }
+  | {
+      type: "result";
+      id: string | undefined;
+      subagent: string | undefined;
+      summary: string;
+      ok: boolean;
+      output: string;
+    }
+  | { type: "output"; text: string }
+  | { type: "warning"; text: string }
+  | { type: "notice"; text: string };
+
+/** The record of one guarded event. Usage and ticks leave none: they are totalled when the job settles. */
+export function factsOf(event: GuardEvent, verdict: Verdict): Fact[] {
+  if (event.type !== "call" && event.type !== "result") return [];
+  const { call } = event;
+  const common = { id: call.id, subagent: call.subagent?.id, summary: describeCall(call) };
+  const warnings: Fact[] =
+    verdict.verdict === "allow" && verdict.warning ? [{ type: "warning", text: verdict.warning }] : [];
+  if (event.type === "result") {
+    return [{ type: "result", ...common, ok: event.result.ok, output: event.result.outputHead }, ...warnings];
+  }
+  const fact: Fact = {
+    type: "call",
+    ...common,
+    tool: call.tool,
+    kind: call.kind,
+    command: call.command && clip(call.command, MAX_COMMAND_CHARS),
+    paths: call.paths,
+    range: call.range,
+    digest: callDigest(call),
+    verdict: verdict.verdict === "allow" ? "allow" : "deny",
+    reason: verdict.verdict === "allow" ? undefined : verdict.reason,
+  };
+  return [fact, ...warnings];
+}

@@ -1,0 +1,41 @@
+import { canonicalJson, shortDigest } from "./digest.ts";
+import type { Call, CallResult } from "./events.ts";
+import { clip, oneLine } from "./text.ts";
+
+const OUTPUT_HEAD_CHARS = 400;
+
+/** What changes between two runs of one command although nothing has been learned. */
+const NOISE = new RegExp(
+  [
+    String.raw`\b\d{4}-\d\d-\d\d[T ]\d\d[:_]\d\d[:_]\d\d(?:[.,_]\d{1,9})?Z?`,
+    String.raw`\b\d{1,3}:\d\d:\d\d(?:[.,]\d{1,9})?\b`,
+    String.raw`\b(?:\d{1,4}m ?)?\d{1,9}(?:\.\d{1,12})? ?(?:[mnµu]?s|secs?|(?:milli)?seconds?)\b`,
+    String.raw`\b(?:duration|elapsed|time|took)(?:_ms)?["':= ]{1,3}\d{1,9}(?:\.\d{1,12})?`,
+    String.raw`\b0x[0-9a-f]{6,16}\b`,
+    String.raw`\b(?:pid|node:|seed|attempt|retry|try)[ :=#]{0,2}\d{1,12}\b`,
+    String.raw`\bpytest-\d{1,9}\b|/tmp/tmp[\w.-]{6,16}`,
+  ].join("|"),
+  "gi",
+);
+
+export function resultOf(output: string, outcome: { ok: boolean; turn?: string }): CallResult {
+  const text = output.trim();
+  return {
+    ...outcome,
+    outputDigest: text === "" ? null : shortDigest(text.replace(NOISE, "#")),
+    outputHead: clip(text, OUTPUT_HEAD_CHARS),
+  };
+}
+
+/** Equal for calls that do the same thing. */
+export function callDigest(call: Call): string {
+  return shortDigest(canonicalJson([call.tool, call.command?.trim(), call.paths, call.range, call.input]));
+}
+
+/** One short line for people and for warnings to the agent. */
+export function describeCall(call: Call): string {
+  if (call.command !== undefined) return oneLine(call.command, 120);
+  const lines = call.range ? `:${call.range[0]}-${call.range[1]}` : "";
+  const paths = call.paths.map((path) => (path.startsWith(`${call.cwd}/`) ? path.slice(`${call.cwd}/`.length) : path));
+  return oneLine(`${call.tool} ${paths.join(" ")}${lines}`, 120);
+}

@@ -1,0 +1,58 @@
+import { type Amounts, formatAmounts } from "../budget.ts";
+
+/** What may change when a job goes on. */
+export interface Amendment {
+  message?: string;
+  extra?: Amounts;
+  model?: string;
+}
+
+export type Action =
+  ({ type: "continue" } & Amendment) | ({ type: "reroute"; lane: string } & Amendment) | { type: "cancel" };
+
+export interface Option {
+  action: Action;
+  risk: "R0" | "R1" | "R2";
+  rationale: string;
+}
+
+export interface BlockedItem {
+  problem: string;
+  attempts: readonly string[];
+  /** The first is the one recommended, unless `recommended` says otherwise. */
+  options: readonly Option[];
+  recommended?: { index: number; why: string };
+  whyHumanNeeded: string;
+}
+
+export interface Handoff {
+  items: readonly BlockedItem[];
+}
+
+export interface LetteredOption extends Option {
+  letter: string;
+}
+
+/** Letters run on from one item to the next, so that a letter names one option in the whole handoff. */
+export function letteredOptions({ items }: Handoff): LetteredOption[][] {
+  let next = 0;
+  return items.map(({ options }) => options.map((option) => ({ ...option, letter: letterAt(next++) })));
+}
+
+function letterAt(index: number): string {
+  return (index < 26 ? "" : letterAt(Math.floor(index / 26) - 1)) + String.fromCharCode(65 + (index % 26));
+}
+
+/** An option's text comes from its action, so that what a person reads is what will run. */
+export function describeAction(action: Action): string {
+  if (action.type === "cancel") return "Cancel the job and leave the workspace as it is";
+  const extra = formatAmounts(action.extra ?? {}).join(" and ");
+  return [
+    action.type === "reroute" ? `Start the task again on lane ${action.lane}` : "Continue",
+    extra && ` with ${extra} more`,
+    action.model && ` on model ${action.model}`,
+    action.message && `, telling the agent: ${action.message}`,
+  ]
+    .filter(Boolean)
+    .join("");
+}

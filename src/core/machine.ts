@@ -1,0 +1,10 @@
+/** Shapes that the machine and the agents' adapters both speak of. */
+
+export type Env = Readonly<Record<string, string | undefined>>;
+
+export interface Exit {
+  code: number | null;
+  signal: string | null;
+}
+
+export type Stream = "stdout" | "stderr";
