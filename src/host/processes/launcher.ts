@@ -1,0 +1,102 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { hostname } from "node:os";
+import type { Readable } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
+import { BelayError, hasCode, messageOf } from "../../core/errors.ts";
+import type { Attempt, Ownership } from "../../core/job.ts";
+import { LineSplitter } from "../../core/lines.ts";
+import type { Env, Exit, Stream } from "../../core/machine.ts";
+import { markerEnv, stopOwned } from "./stop.ts";
+import { identify, type ProcessTable, sameProcess } from "./table.ts";
+
+const MAX_LINE_CHARS = 32 * 1024 * 1024;
+/** A process that escaped the sweep may hold the pipes open for ever. */
+const DRAIN_MS = 1000;
+
+export interface LaunchSpec {
+  argv: readonly string[];
+  cwd: string;
+  env: Env;
+  stdin: string;
+  marker: string;
+  onLine(line: string, stream: Stream): void;
+}
+
+export interface Child {
+  ownership: Ownership;
+  exited: Promise<Exit>;
+  /** Ends the process and all that it started, and reads its output to the end. Returns any survivors. */
+  finish(): Promise<number[]>;
+}
+
+export interface Launcher {
+  /** This process, as the supervisor of an attempt. */
+  self(): Attempt["supervisor"];
+  /** Null for a process on another host. */
+  isAlive(supervisor: Attempt["supervisor"]): boolean | null;
+  launch(spec: LaunchSpec): Promise<Child>;
+  stop(ownership: Ownership): Promise<number[]>;
+}
+
+export function systemLauncher(table: ProcessTable): Launcher {
+  return {
+    self: () => ({ host: hostname(), pid: process.pid, started: identify(table, process.pid)?.started ?? "" }),
+    isAlive: (supervisor) =>
+      supervisor.host === hostname() ? sameProcess(identify(table, supervisor.pid), supervisor) : null,
+    launch: (spec) => launch(table, spec),
+    stop: (ownership) => stopOwned(table, ownership),
+  };
+}
+
+async function launch(table: ProcessTable, spec: LaunchSpec): Promise<Child> {
+  const [program = "", ...args] = spec.argv;
+  try {
+    // In a session of its own, the agent gets no Ctrl-C from the terminal: Belay decides how it ends.
+    const child = spawn(program, args, {
+      cwd: spec.cwd,
+      env: { ...spec.env, ...markerEnv(spec.marker) },
+      detached: true,
+    });
+    const ownership = { marker: spec.marker, root: child.pid === undefined ? null : identify(table, child.pid) };
+    const exited = new Promise<Exit>((resolve) => child.once("exit", (code, signal) => resolve({ code, signal })));
+    await once(child, "spawn");
+    // A program need not read its brief.
+    child.stdin.on("error", () => {}).end(spec.stdin);
+    const drained = Promise.all([readLines(child.stdout, "stdout", spec), readLines(child.stderr, "stderr", spec)]);
+    const finish = async (): Promise<number[]> => {
+      const survivors = await stopOwned(table, ownership);
+      await Promise.race([Promise.all([drained, exited]), sleep(DRAIN_MS, undefined, { ref: false })]);
+      for (const pipe of [child.stdin, child.stdout, child.stderr]) pipe.destroy();
+      child.unref();
+      await drained;
+      return survivors;
+    };
+    return { ownership, exited, finish };
+  } catch (cause) {
+    throw new BelayError("launch_failed", `Cannot start \`${program}\`: ${whyNot(cause, spec.cwd)}`, { cause });
+  }
+}
+
+function readLines(pipe: Readable, stream: Stream, { onLine }: LaunchSpec): Promise<void> {
+  const splitter = new LineSplitter(MAX_LINE_CHARS);
+  return new Promise((resolve) => {
+    pipe.setEncoding("utf8").on("data", (text: string) => {
+      for (const line of splitter.push(text)) onLine(line, stream);
+    });
+    pipe.once("close", () => {
+      for (const line of splitter.end()) onLine(line, stream);
+      resolve();
+    });
+  });
+}
+
+function whyNot(error: unknown, cwd: string): string {
+  if (!existsSync(cwd)) return `the folder ${cwd} no longer exists.`;
+  if (hasCode(error, "ENOENT"))
+    return "it was not found. Install it, put it on PATH, or give its path as the lane's `command` in belay.yaml.";
+  if (hasCode(error, "EACCES")) return "it is not executable. Check its mode (chmod +x).";
+  if (hasCode(error, "E2BIG")) return "its arguments are too long. Use {brief} or stdin instead of {prompt}.";
+  return `${messageOf(error)}.`;
+}

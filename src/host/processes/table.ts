@@ -1,0 +1,63 @@
+import { execFileSync } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
+import type { ProcessIdentity } from "../../core/job.ts";
+
+export interface ProcessInfo extends ProcessIdentity {
+  parent: number;
+  group: number;
+  /** Whether the environment that it started with holds this text. False where that cannot be read. */
+  carries(marker: string): boolean;
+}
+
+/** Lists the live processes, or the one with this id. A zombie is not live. */
+export type ProcessTable = (pid?: number) => ProcessInfo[];
+
+/** For Linux, where a small container may have no `ps`. */
+export const procTable: ProcessTable = (only) => {
+  const pids = only === undefined ? readdirSync("/proc").filter((name) => /^\d+$/.test(name)) : [String(only)];
+  return pids.flatMap((pid) => {
+    const stat = readProc(pid, "stat");
+    // The program's name comes first, in brackets, and may hold any character.
+    const [state, parent, group, ...rest] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+    const started = rest[16];
+    if (started === undefined || state === "Z") return [];
+    const carries = (marker: string): boolean => readProc(pid, "environ").includes(marker);
+    return [{ pid: Number(pid), parent: Number(parent), group: Number(group), started, carries }];
+  });
+};
+
+function readProc(pid: string, name: string): string {
+  try {
+    return readFileSync(`/proc/${pid}/${name}`, "latin1");
+  } catch {
+    // The process has gone, or is another user's.
+    return "";
+  }
+}
+
+/** For macOS, in options that the `ps` of Linux takes too. `e` appends the environment to the command. */
+export const psTable: ProcessTable = (only) => {
+  const listing = execFileSync("ps", ["axeww", "-o", "pid=,ppid=,pgid=,state=,lstart=,command="], {
+    encoding: "latin1",
+    env: { PATH: "/bin:/usr/bin", LC_ALL: "C", TZ: "UTC" },
+    maxBuffer: Number.POSITIVE_INFINITY,
+  });
+  return listing.split("\n").flatMap((line) => {
+    const [, pid, parent, group, state, started = ""] =
+      /^ *(\d+) +(\d+) +(\d+) +(\S+) +(\w+ \w+ +\d+ [\d:]+ \d+)/.exec(line) ?? [];
+    if (pid === undefined || state?.startsWith("Z") || (only !== undefined && Number(pid) !== only)) return [];
+    const carries = (marker: string): boolean => line.includes(marker);
+    return [{ pid: Number(pid), parent: Number(parent), group: Number(group), started, carries }];
+  });
+};
+
+export const systemTable: ProcessTable = process.platform === "linux" ? procTable : psTable;
+
+export function identify(table: ProcessTable, pid: number): ProcessIdentity | null {
+  const [found] = table(pid);
+  return found ? { pid, started: found.started } : null;
+}
+
+export function sameProcess(a: ProcessIdentity | null, b: ProcessIdentity | null): boolean {
+  return a !== null && b !== null && a.pid === b.pid && a.started === b.started;
+}

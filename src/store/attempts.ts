@@ -1,0 +1,75 @@
+import { BelayError } from "../core/errors.ts";
+import type { Attempt, JobKey } from "../core/job.ts";
+import type { Tables, Tx } from "./tables.ts";
+
+export type AttemptChange = Partial<
+  Pick<Attempt, "conversation" | "ownership" | "leaseExpiresAtMs" | "cancelledBy" | "end">
+>;
+
+export async function insertAttempt({ db }: Tx, job: JobKey, attempt: Attempt): Promise<void> {
+  await db
+    .insertInto("attempts")
+    .values({
+      project: job.project,
+      job: job.id,
+      number: attempt.number,
+      lane: attempt.lane,
+      model: JSON.stringify(attempt.model),
+      conversation: JSON.stringify(attempt.conversation),
+      supervisor: JSON.stringify(attempt.supervisor),
+      ownership: JSON.stringify(attempt.ownership),
+      lease_expires_at: attempt.leaseExpiresAtMs,
+      started_at: attempt.startedAtMs,
+    })
+    .execute();
+}
+
+/**
+ * The fence. An attempt that has ended, by its own hand or by a takeover, matches no row, and the error rolls back
+ * whatever else its holder meant to commit. An expired lease that nobody has taken can still be renewed, as after sleep.
+ */
+export async function updateLiveAttempt(
+  { db }: Tx,
+  job: JobKey,
+  number: number,
+  change: AttemptChange,
+): Promise<{ cancelledBy: string | null }> {
+  const row = await db
+    .updateTable("attempts")
+    .set({
+      conversation: change.conversation === undefined ? undefined : JSON.stringify(change.conversation),
+      ownership: change.ownership && JSON.stringify(change.ownership),
+      lease_expires_at: change.leaseExpiresAtMs,
+      cancelled_by: change.cancelledBy,
+      outcome: change.end && JSON.stringify(change.end),
+    })
+    .where("project", "=", job.project)
+    .where("job", "=", job.id)
+    .where("number", "=", number)
+    .where("outcome", "is", null)
+    .returning("cancelled_by")
+    .executeTakeFirst();
+  if (row) return { cancelledBy: row.cancelled_by };
+  throw new BelayError("lease_lost", `Another process has taken over job ${job.id}. See \`belay status ${job.id}\`.`);
+}
+
+/** Oldest first. */
+export async function listAttempts({ db }: Tx, job: JobKey): Promise<Attempt[]> {
+  const attempts = db.selectFrom("attempts").selectAll().where("project", "=", job.project).where("job", "=", job.id);
+  return (await attempts.orderBy("number").execute()).map(attemptOf);
+}
+
+function attemptOf(row: Tables["attempts"]): Attempt {
+  return {
+    number: row.number,
+    lane: row.lane,
+    model: JSON.parse(row.model),
+    conversation: JSON.parse(row.conversation),
+    supervisor: JSON.parse(row.supervisor),
+    ownership: JSON.parse(row.ownership),
+    cancelledBy: row.cancelled_by,
+    leaseExpiresAtMs: row.lease_expires_at,
+    startedAtMs: row.started_at,
+    end: JSON.parse(row.outcome ?? "null"),
+  };
+}

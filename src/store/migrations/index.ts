@@ -1,0 +1,4 @@
+import { jobs } from "./001-jobs.ts";
+
+/** In SQL that both engines accept. A released migration is never changed: add the next one. */
+export const MIGRATIONS: readonly (readonly string[])[] = [jobs];

@@ -1,0 +1,66 @@
+import { Kysely, PostgresDialect, sql } from "kysely";
+import pg from "pg";
+import { BelayError, hasCode, messageOf } from "../core/errors.ts";
+import type { Engine } from "./engine.ts";
+import type { Tables } from "./tables.ts";
+
+const CONNECT_TIMEOUT_MS = 5000;
+/** Under a lease, so that a silent connection, or a paused holder of a lock, cannot use one up. */
+const STALL_TIMEOUT_MS = 15_000;
+
+export function postgresEngine(url: string): Engine {
+  const label = url.replace(/\/\/[^/]*@/, "//").replace(/\?.*/, "");
+  const types = new pg.TypeOverrides();
+  types.setTypeParser(pg.types.builtins.INT8, Number);
+  const pool = new pg.Pool({
+    connectionString: url,
+    types,
+    connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+    query_timeout: STALL_TIMEOUT_MS,
+  });
+  // A broken connection also fails the query that next uses it, and is reported there. Unheard, it would end the process.
+  pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
+  return {
+    db: new Kysely<Tables>({ dialect: new PostgresDialect({ pool }) }),
+    label,
+    async hasTable(db, name) {
+      const { rows } =
+        await sql`select 1 from pg_tables where schemaname = current_schema() and tablename = ${name}`.execute(db);
+      return rows.length > 0;
+    },
+    async lock(db, name) {
+      await sql`select set_config('idle_in_transaction_session_timeout', ${String(STALL_TIMEOUT_MS)}, true),
+        pg_advisory_xact_lock(hashtextextended(${name}, 0))`.execute(db);
+    },
+    prepare: () => {},
+    explain: (error) => explain(error, label),
+  };
+}
+
+function explain(error: unknown, label: string): BelayError | null {
+  const state = error instanceof pg.DatabaseError ? (error.code ?? "") : "";
+  const fault = (code: BelayError["code"], fix: string): BelayError =>
+    new BelayError(code, `Cannot use ${label}: ${messageOf(error) || "no connection"}. ${fix}`, { cause: error });
+  if (state === "53100") return fault("disk_full", "Free some space on the database server.");
+  if (
+    /^(28|3D|3F|42501)/.test(state) ||
+    hasCode(error, "ERR_INVALID_URL") ||
+    /^SASL:|\bSSL\b|certificate/.test(messageOf(error))
+  ) {
+    return fault("bad_config", "Check BELAY_DATABASE_URL.");
+  }
+  const network = hasCode(
+    error,
+    "ECONNREFUSED",
+    "ECONNRESET",
+    "EPIPE",
+    "ETIMEDOUT",
+    "EHOSTUNREACH",
+    "ENETUNREACH",
+    "ENOTFOUND",
+    "EAI_AGAIN",
+  );
+  const dropped = /^Connection terminated|not queryable$|^timeout exceeded|^Query read timeout/.test(messageOf(error));
+  const passing = network || dropped || /^(08|25P03|40|53|57)/.test(state);
+  return passing ? fault("store_unavailable", "Check that the server is up, and BELAY_DATABASE_URL.") : null;
+}

@@ -1,0 +1,101 @@
+import { sql } from "kysely";
+import type { Clock } from "../core/clock.ts";
+import { BelayError, hasCode } from "../core/errors.ts";
+import { type JobKey, LEASE_MS } from "../core/job.ts";
+import type { Engine } from "./engine.ts";
+import { MIGRATIONS } from "./migrations/index.ts";
+import type { Tx } from "./tables.ts";
+
+const RETRY_EVERY_MS = 100;
+/** Nothing is at stake before the store is open, so a wrong address is reported soon. */
+const OPEN_PATIENCE_MS = 3000;
+
+export type StoreLocation = { file: string } | { url: string };
+
+/** Work may be run again after an outage, so it must do nothing but read and write the store. */
+export interface Store {
+  /** Sees one consistent state. */
+  read<T>(work: (tx: Tx) => Promise<T>): Promise<T>;
+  /** The same, for work that cannot be run twice. */
+  readOnce<T>(work: (tx: Tx) => Promise<T>): Promise<T>;
+  /** Commits all of the work or none, while holding the lock of `key`. */
+  write<T>(key: JobKey, work: (tx: Tx) => Promise<T>): Promise<T>;
+  close(): Promise<void>;
+}
+
+export async function openStore(location: StoreLocation, clock: Clock): Promise<Store> {
+  const engine =
+    "url" in location
+      ? (await import("./postgres.ts")).postgresEngine(location.url)
+      : (await import("./sqlite.ts")).sqliteEngine(location.file);
+
+  async function patiently<T>(patienceMs: number, work: () => Promise<T>): Promise<T> {
+    const deadlineMs = clock.nowMs() + patienceMs;
+    for (;;) {
+      try {
+        return await work();
+      } catch (error) {
+        const fault = error instanceof BelayError ? error : (engine.explain(error) ?? error);
+        if (!hasCode(fault, "store_unavailable") || clock.nowMs() >= deadlineMs) throw fault;
+        await clock.sleep(RETRY_EVERY_MS);
+      }
+    }
+  }
+
+  try {
+    await patiently(OPEN_PATIENCE_MS, () => migrate(engine));
+  } catch (error) {
+    await engine.db.destroy();
+    throw error;
+  }
+  return {
+    read: (work) => patiently(LEASE_MS, () => reading(engine, work)),
+    readOnce: (work) => patiently(0, () => reading(engine, work)),
+    write: (key, work) => patiently(LEASE_MS, () => writing(engine, key, work)),
+    close: () => engine.db.destroy(),
+  };
+}
+
+function reading<T>(engine: Engine, work: (tx: Tx) => Promise<T>): Promise<T> {
+  const builder = engine.db.transaction().setAccessMode("read only").setIsolationLevel("repeatable read");
+  return builder.execute((db) => work(txOf(engine, db)));
+}
+
+function writing<T>(engine: Engine, key: JobKey, work: (tx: Tx) => Promise<T>): Promise<T> {
+  return engine.db.transaction().execute(async (db) => {
+    const tx = txOf(engine, db);
+    await tx.lock(key.project, key.id);
+    return work(tx);
+  });
+}
+
+function txOf(engine: Engine, db: Tx["db"]): Tx {
+  return { db, lock: (project, name) => engine.lock(db, `belay:${project}:${name}`) };
+}
+
+async function migrate(engine: Engine): Promise<void> {
+  if ((await reading(engine, (tx) => versionOf(engine, tx))) === MIGRATIONS.length) return;
+  engine.prepare();
+  await writing(engine, { project: "", id: "schema" }, async (tx) => {
+    // Another process may have migrated while this one waited for the lock.
+    const version = await versionOf(engine, tx);
+    const statements = [
+      "create table if not exists schema_version (version integer not null)",
+      ...MIGRATIONS.slice(version).flat(),
+    ];
+    for (const statement of statements) await sql.raw(statement).execute(tx.db);
+    await tx.db.deleteFrom("schema_version").execute();
+    await tx.db.insertInto("schema_version").values({ version: MIGRATIONS.length }).execute();
+  });
+}
+
+async function versionOf(engine: Engine, { db }: Tx): Promise<number> {
+  if (!(await engine.hasTable(db, "schema_version"))) return 0;
+  const { version } = await db.selectFrom("schema_version").select("version").executeTakeFirstOrThrow();
+  if (version <= MIGRATIONS.length) return version;
+  const formats = `format ${version}; this release reads up to ${MIGRATIONS.length}`;
+  throw new BelayError(
+    "store_too_new",
+    `${engine.label} was written by a newer Belay (${formats}). Upgrade belay-agents.`,
+  );
+}

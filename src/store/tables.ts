@@ -1,0 +1,58 @@
+import type { Transaction } from "kysely";
+
+/**
+ * Free text is stored inside JSON, because the SQLite binding cuts a string at NUL and PostgreSQL refuses one.
+ * Times are milliseconds since the epoch.
+ */
+type Json = string;
+
+export interface Tables {
+  schema_version: { version: number };
+  jobs: {
+    project: string;
+    id: string;
+    /** The order of submission within the project, which clocks cannot be trusted to give. */
+    ordinal: number;
+    state: string;
+    lane: string;
+    role: string;
+    status: Json;
+    task: Json;
+    policy: Json;
+    answer: Json;
+    created_at: number;
+    updated_at: number;
+  };
+  attempts: {
+    project: string;
+    job: string;
+    number: number;
+    lane: string;
+    model: Json;
+    conversation: Json;
+    supervisor: Json;
+    ownership: Json;
+    cancelled_by: string | null;
+    lease_expires_at: number;
+    started_at: number;
+    outcome: Json | null;
+  };
+  guard_states: { project: string; job: string; scope: string; state: Json };
+  replies: { project: string; job: string; id: string; usage: Json; at: number };
+  audit_entries: {
+    project: string;
+    chain: string;
+    seq: number;
+    at: string;
+    event: Json;
+    prev: string | null;
+    hash: string;
+  };
+  audit_heads: { project: string; chain: string; seq: number; hash: string; key: string; signature: string };
+}
+
+export interface Tx {
+  db: Transaction<Tables>;
+  /** Holds a name until the transaction ends. A job is always locked before its project. */
+  lock(project: string, name: string): Promise<void>;
+}
