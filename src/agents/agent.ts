@@ -1,0 +1,63 @@
+import type { Meter } from "../core/budget.ts";
+import type { AgentEvent } from "../core/events.ts";
+import type { Verdict } from "../core/guard.ts";
+import type { JsonObject } from "../core/json.ts";
+import type { Env, Exit, Stream } from "../core/machine.ts";
+import type { AgentKind, Lane } from "../core/policy.ts";
+
+export const HOOK_PATH = "/v1/events";
+
+/** A kind of program that Belay can drive. An agent only translates: it decides nothing and spawns nothing. */
+export interface Agent extends AgentKind {
+  /** A plain program sends no hooks and keeps no conversation. */
+  isPlain(lane: Lane): boolean;
+  strongerModel(model: string | null): string | null;
+  open(launch: Launch): Promise<Session>;
+}
+
+export interface Launch {
+  lane: Lane;
+  cwd: string;
+  env: Env;
+  /** A private folder that is removed after the attempt. */
+  scratch: string;
+  endpoint: { url: string; token: string };
+  prompt: string;
+  brief: string;
+  briefFile: string;
+  /** What a resumed attempt is told. */
+  message: string | null;
+  conversation: string | null;
+  costLeftUsd: number | null;
+}
+
+export type Observation = AgentEvent | { type: "output"; text: string } | { type: "conversation"; id: string };
+
+/** One launch of an agent. */
+export interface Session {
+  argv: readonly string[];
+  env: Env;
+  stdin: string;
+  /** Which account pays, where the agent has a choice. */
+  billing: string | null;
+  /** Throws `bad_input` for a payload that it cannot read. */
+  hook(payload: JsonObject): Promise<Exchange>;
+  line(text: string, stream: Stream): Observation[];
+  /** What has been written elsewhere, such as to a transcript, since the last look. */
+  poll(): Observation[];
+  /** The output shows the model at work, so a first hook should have come by now. */
+  isWorking(): boolean;
+  finish(exit: Exit): Report & { observations?: Observation[] };
+}
+
+export interface Exchange {
+  observations: Observation[];
+  /** What the verdict itself causes and the agent will not report, such as the result of a denied call. */
+  consequences?(verdict: Verdict): Observation[];
+  reply(verdict: Verdict): unknown;
+}
+
+export interface Report {
+  outcome: { type: "answered" } | { type: "failed"; reason: string } | { type: "over_budget"; meter: Meter };
+  answer: string | null;
+}

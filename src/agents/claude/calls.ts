@@ -1,0 +1,66 @@
+import { resultOf } from "../../core/calls.ts";
+import type { Call, CallKind, CallResult } from "../../core/events.ts";
+import { countOf, type JsonObject, objectOf, objectsOf, stringOf } from "../../core/json.ts";
+
+const DEFAULT_READ_LINES = 2000;
+
+const KINDS = new Map<string, CallKind>([
+  ["Bash", "shell"],
+  ["Monitor", "shell"],
+  ["Read", "read"],
+  ["Glob", "search"],
+  ["Grep", "search"],
+  ["WebFetch", "search"],
+  ["WebSearch", "search"],
+  ["ToolSearch", "search"],
+  ["Edit", "edit"],
+  ["NotebookEdit", "edit"],
+  ["Write", "write"],
+  ["Agent", "spawn"],
+  ["Task", "spawn"],
+  ["Workflow", "spawn"],
+  ["ListAgents", "wait"],
+  ["TaskOutput", "wait"],
+  ["ScheduleWakeup", "wait"],
+]);
+
+/** `use` has the `tool_name`, `tool_input` and `tool_use_id` of a hook payload. */
+export function callOf(use: JsonObject, where: Pick<Call, "cwd" | "subagent">): Call {
+  const tool = stringOf(use.tool_name) ?? "unknown";
+  const args = objectOf(use.tool_input);
+  const base = { id: stringOf(use.tool_use_id), tool, ...where };
+  const kind = KINDS.get(tool) ?? "other";
+  const path = stringOf(args.file_path ?? args.notebook_path ?? args.path);
+  const paths = path === undefined ? [] : [path];
+  const command = stringOf(args.command);
+  if (kind === "other") return { ...base, kind, paths: [], input: args };
+  if (kind === "shell")
+    return command === undefined
+      ? { ...base, kind: "other", paths: [], input: args }
+      : { ...base, kind, command, paths: [] };
+  if (tool === "Glob" && /^(\*\*\/)?\*$/.test(stringOf(args.pattern) ?? ""))
+    return { ...base, kind: "list", paths: [path ?? "."], input: args };
+  if (kind === "read") {
+    // Pages of a PDF are not lines, so such a read is not counted as exploration.
+    if (args.pages !== undefined) return { ...base, kind: "search", paths, input: args };
+    const first = Math.max(1, countOf(args.offset) ?? 1);
+    return { ...base, kind, paths, range: [first, first + (countOf(args.limit) || DEFAULT_READ_LINES) - 1] };
+  }
+  const { description: _, ...input } = args;
+  return { ...base, kind, paths, input };
+}
+
+/** `PostToolBatch` has no error flag, only the text that the model is shown. */
+const FAILED =
+  /^(Exit code \d+|<tool_use_error>|PreToolUse:\S+ hook|Permission (to use|for this|denied)|File (does not exist|content \()|E[A-Z]{3,9}: |Belay )/;
+
+/** Names that the CLI makes up afresh for each call. */
+const FRESH_NAMES = /(?<=\/tool-results\/)\w+|(?<=\bagentId: |\bto: ')\w+|<usage>[^<]{0,200}<\/usage>/g;
+
+export function resultFor(use: JsonObject, turn: string | undefined): CallResult {
+  const response = use.tool_response;
+  const blocks = objectsOf(response).map((block) => stringOf(block.text) ?? JSON.stringify(block));
+  const text = stringOf(response) ?? (Array.isArray(response) ? blocks.join("\n") : JSON.stringify(response ?? ""));
+  const output = text === "(Bash completed with no output)" ? "" : text.replace(FRESH_NAMES, "…");
+  return resultOf(output, { ok: !FAILED.test(text), turn });
+}

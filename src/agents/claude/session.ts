@@ -1,0 +1,135 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { withMessage } from "../../core/brief.ts";
+import type { Call } from "../../core/events.ts";
+import { type JsonObject, objectsOf, stringOf } from "../../core/json.ts";
+import type { Env, Exit, Stream } from "../../core/machine.ts";
+import type { Exchange, Launch, Observation, Report, Session } from "../agent.ts";
+import { describeExit, OutputTail } from "../output.ts";
+import { loadPricer } from "../prices.ts";
+import { exchangeOf } from "./hooks.ts";
+import { billingOf, launchSettings, readUserSettings } from "./settings.ts";
+import { StreamReader } from "./stream.ts";
+import { Transcripts } from "./transcripts.ts";
+import { UsageReader } from "./usage.ts";
+
+const TRANSCRIPT_WAIT_MS = 300;
+const TRANSCRIPT_POLL_MS = 10;
+/** With this many replies streamed and none on disk, the transcript is not where the hooks say. */
+const REPLIES_BEFORE_DOUBT = 10;
+
+export async function openSession(launch: Launch): Promise<Session> {
+  return new ClaudeSession(launch, new UsageReader(await loadPricer()));
+}
+
+class ClaudeSession implements Session {
+  readonly argv: readonly string[];
+  readonly env: Env;
+  readonly stdin: string;
+  readonly billing: string;
+  readonly #usage: UsageReader;
+  readonly #stream: StreamReader;
+  readonly #stderr = new OutputTail(2000);
+  #conversation = "";
+  #transcripts: Transcripts | null = null;
+
+  constructor(launch: Launch, usage: UsageReader) {
+    const user = readUserSettings(launch);
+    // A file, because the token would be visible to every user in a command line.
+    const settingsFile = join(launch.scratch, "settings.json");
+    writeFileSync(settingsFile, JSON.stringify(launchSettings(launch.endpoint, user)), { mode: 0o600 });
+    this.argv = commandLine(launch, settingsFile);
+    // The CLI takes this variable to mean that it was started inside another of its sessions.
+    this.env = { ...launch.env, CLAUDECODE: undefined };
+    this.stdin = launch.conversation
+      ? (launch.message ?? "Continue with the task.")
+      : withMessage(launch.brief, launch.message);
+    this.billing = billingOf(launch.env, user);
+    this.#usage = usage;
+    this.#stream = new StreamReader(usage);
+  }
+
+  async hook(payload: JsonObject): Promise<Exchange> {
+    const file = stringOf(payload.transcript_path);
+    if (file && !this.#transcripts) {
+      this.#conversation = stringOf(payload.session_id) ?? file;
+      this.#transcripts = new Transcripts(file, this.#usage);
+    }
+    const exchange = exchangeOf(payload, this.#subagentOf(payload));
+    const spawns = exchange.observations.some((each) => each.type === "call" && each.call.kind === "spawn");
+    const usage =
+      payload.hook_event_name === "PreToolUse" && !spawns
+        ? []
+        : await this.#catchUp(objectsOf(payload.tool_calls)[0]?.tool_use_id);
+    return { ...exchange, observations: [...usage, ...exchange.observations] };
+  }
+
+  line(text: string, stream: Stream): Observation[] {
+    if (stream === "stdout") return this.#stream.read(text);
+    this.#stderr.add(text);
+    return [{ type: "output", text }];
+  }
+
+  poll(): Observation[] {
+    const events = this.#transcripts?.read() ?? [];
+    return this.#transcriptIsLost()
+      ? [{ type: "usage_unreadable", reason: "Claude Code's transcript was not found" }]
+      : events;
+  }
+
+  isWorking(): boolean {
+    return this.#stream.replies > 0;
+  }
+
+  finish(exit: Exit): Report & { observations: Observation[] } {
+    const observations = this.poll();
+    const summary = this.#transcripts?.summary;
+    if (summary) observations.push(...this.#usage.summary(summary, this.#conversation));
+    const reason = describeExit(this.argv[0] ?? "", exit, this.#stderr.text());
+    return {
+      observations,
+      ...(this.#stream.report() ?? { outcome: { type: "failed", reason }, answer: this.#stream.lastWords() }),
+    };
+  }
+
+  /**
+   * The CLI writes its transcript a moment after a reply, and makes the next request as soon as this hook is answered.
+   * Waiting for the write lets a reply that overran the budget be the last.
+   */
+  async #catchUp(toolUse: unknown): Promise<Observation[]> {
+    const observations = this.poll();
+    const behind = (): boolean =>
+      toolUse !== undefined && this.#transcripts?.hasToolUse(toolUse) === false && !this.#transcriptIsLost();
+    for (let waitedMs = 0; waitedMs < TRANSCRIPT_WAIT_MS && behind(); waitedMs += TRANSCRIPT_POLL_MS) {
+      await sleep(TRANSCRIPT_POLL_MS);
+      observations.push(...this.poll());
+    }
+    return observations;
+  }
+
+  #transcriptIsLost(): boolean {
+    return this.#stream.replies >= REPLIES_BEFORE_DOUBT && !this.#transcripts?.replies;
+  }
+
+  #subagentOf(payload: JsonObject): Call["subagent"] {
+    const id = stringOf(payload.agent_id);
+    return id === undefined
+      ? undefined
+      : { id, depth: this.#stream.depths.get(id) ?? this.#transcripts?.depthOf(id) ?? 1 };
+  }
+}
+
+function commandLine({ lane, conversation, costLeftUsd }: Launch, settingsFile: string): string[] {
+  return [
+    ...(lane.command ?? ["claude"]),
+    ...lane.args,
+    ...["-p", "--output-format", "stream-json", "--verbose", "--settings", settingsFile],
+    // In this mode only Belay's `allow` lets a write through, so a run that loses its hooks can do little.
+    ...["--permission-mode", "default"],
+    ...(lane.model ? [`--model=${lane.model}`] : []),
+    ...(conversation ? [`--resume=${conversation}`] : []),
+    // The CLI knows prices that Belay's table does not have yet.
+    ...(costLeftUsd === null ? [] : [`--max-budget-usd=${costLeftUsd}`]),
+  ];
+}

@@ -1,0 +1,63 @@
+import { readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { type JsonObject, objectOf, parseObject } from "../../core/json.ts";
+import type { Env } from "../../core/machine.ts";
+import { HOOK_PATH, type Launch } from "../agent.ts";
+
+/** `PostToolBatch` stands in for the per-call result hooks, which never show a denied or invalid call. */
+const HOOK_EVENTS = ["UserPromptSubmit", "PreToolUse", "PermissionRequest", "PostToolBatch"];
+const HOOK_TIMEOUT_S = 86_400;
+
+/** The user's settings, weakest first. They are only ever read. */
+export function readUserSettings({ env, cwd }: Launch): JsonObject[] {
+  const userFolder = env.CLAUDE_CONFIG_DIR || join(env.HOME || homedir(), ".claude");
+  const files = [
+    join(userFolder, "settings.json"),
+    join(cwd, ".claude/settings.json"),
+    join(cwd, ".claude/settings.local.json"),
+  ];
+  return files.map((file) => {
+    try {
+      return parseObject(readFileSync(file, "utf8")) ?? {};
+    } catch {
+      // The CLI goes on without a file that it cannot read, too.
+      return {};
+    }
+  });
+}
+
+/** The settings for one launch. The first two keys outrank what an agent can write to any settings file. */
+export function launchSettings({ url, token }: Launch["endpoint"], user: readonly JsonObject[]): JsonObject {
+  const handler = {
+    type: "http",
+    url: url + HOOK_PATH,
+    headers: { Authorization: `Bearer ${token}` },
+    timeout: HOOK_TIMEOUT_S,
+    onFailure: "block",
+  };
+  // Lists from all files are merged, and any list blocks what it does not match. A user with no list allows every
+  // URL, so ours must too; a user with one gets only our address added.
+  const userHasList = user.some((settings) => Array.isArray(settings.allowedHttpHookUrls));
+  return {
+    disableAllHooks: false,
+    allowedHttpHookUrls: [userHasList ? `${url}/*` : "*"],
+    hooks: Object.fromEntries(HOOK_EVENTS.map((event) => [event, [{ hooks: [handler] }]])),
+  };
+}
+
+/** In the order in which the CLI prefers them. */
+const ACCOUNTS = [
+  ["CLAUDE_CODE_USE_BEDROCK", "Amazon Bedrock"],
+  ["CLAUDE_CODE_USE_VERTEX", "Google Vertex AI"],
+  ["CLAUDE_CODE_USE_FOUNDRY", "Microsoft Foundry"],
+  ["ANTHROPIC_AUTH_TOKEN", "an API token"],
+  ["ANTHROPIC_API_KEY", "an API key"],
+] as const;
+
+export function billingOf(launchEnv: Env, user: readonly JsonObject[]): string {
+  const env: JsonObject = Object.assign({}, launchEnv, ...user.map((settings) => objectOf(settings.env)));
+  const account = ACCOUNTS.find(([name]) => env[name] && !["0", "false"].includes(String(env[name])));
+  if (account) return `${account[1]} (${account[0]})`;
+  return user.some((settings) => settings.apiKeyHelper) ? "an API key (apiKeyHelper)" : "your Claude login";
+}

@@ -1,0 +1,136 @@
+import { z } from "zod";
+import { resultOf } from "../../core/calls.ts";
+import { BelayError } from "../../core/errors.ts";
+import { CALL_KINDS, type Call } from "../../core/events.ts";
+import type { Verdict } from "../../core/guard.ts";
+import type { Exchange, Observation } from "../agent.ts";
+import type { Pricer } from "../prices.ts";
+
+/** Calls that are never reported finished must not fill the memory. */
+const MAX_OPEN_CALLS = 1000;
+
+const name = z.string().min(1).max(500);
+const count = z.int().nonnegative().default(0);
+
+const callFields = {
+  id: name.optional(),
+  tool: name,
+  kind: z.enum(CALL_KINDS),
+  command: z.string().optional(),
+  paths: z.array(z.string()).max(1000).default([]),
+  range: z
+    .tuple([z.int().positive(), z.int().positive()])
+    .refine(([first, last]) => first <= last, "the first line is after the last")
+    .optional(),
+  cwd: z.string().optional(),
+  input: z.unknown().optional(),
+  subagent: z.object({ id: name, depth: z.int().positive().default(1) }).optional(),
+};
+
+const call = z.object(callFields).refine((each) => each.kind !== "shell" || each.command !== undefined, {
+  path: ["command"],
+  message: "a shell call needs its command",
+});
+
+/** Unknown fields are ignored, so that an agent written for a later release still runs. */
+const event = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("start"), conversation: name.optional() }),
+  z.object({ type: z.literal("call"), call }),
+  z.object({
+    type: z.literal("result"),
+    id: name.optional(),
+    call: call.optional(),
+    ok: z.boolean(),
+    output: z.string().default(""),
+    turn: name.optional(),
+  }),
+  z.object({
+    type: z.literal("usage"),
+    id: name,
+    model: name.optional(),
+    input_tokens: z.int().nonnegative(),
+    output_tokens: z.int().nonnegative(),
+    cache_write_tokens: count,
+    cache_read_tokens: count,
+    cost_usd: z.number().nonnegative().optional(),
+  }),
+  z.object({ type: z.literal("end"), answer: z.string().optional(), error: z.string().optional() }),
+]);
+
+type WireEvent = z.infer<typeof event>;
+
+/** Version 1 of the hook protocol, for one attempt. */
+export class Protocol {
+  readonly #price: Pricer;
+  readonly #cwd: string;
+  /** Keeps reply ids apart for an agent that starts counting again at each launch. */
+  readonly #launchId: string;
+  readonly #open = new Map<string, Call>();
+  end: (WireEvent & { type: "end" }) | null = null;
+
+  constructor(price: Pricer, cwd: string, launchId: string) {
+    this.#price = price;
+    this.#cwd = cwd;
+    this.#launchId = launchId;
+  }
+
+  receive(payload: unknown): Exchange {
+    const parsed = event.safeParse(payload);
+    if (!parsed.success) {
+      const [issue] = parsed.error.issues;
+      throw new BelayError(
+        "bad_input",
+        `Invalid event at \`${issue?.path.join(".")}\`: ${issue?.message}. See docs/protocol.md.`,
+      );
+    }
+    const wire = parsed.data;
+    const reply = (verdict: Verdict): unknown =>
+      verdict.verdict === "allow"
+        ? { ...verdict, stop: false }
+        : { verdict: "deny", reason: verdict.reason, stop: verdict.verdict === "stop" };
+    if (wire.type !== "call") return { observations: this.#observe(wire), reply };
+
+    const made = { cwd: this.#cwd, ...wire.call };
+    const consequences = (verdict: Verdict): Observation[] => {
+      if (verdict.verdict !== "allow")
+        return [{ type: "result", call: made, result: resultOf(verdict.reason, { ok: false }) }];
+      if (made.id !== undefined) this.#open.set(made.id, made);
+      if (this.#open.size > MAX_OPEN_CALLS) this.#open.delete(this.#open.keys().next().value ?? "");
+      return [];
+    };
+    return { observations: [{ type: "call", call: made }], consequences, reply };
+  }
+
+  #observe(wire: Exclude<WireEvent, { type: "call" }>): Observation[] {
+    switch (wire.type) {
+      case "start":
+        return wire.conversation
+          ? [{ type: "start" }, { type: "conversation", id: wire.conversation }]
+          : [{ type: "start" }];
+      case "result": {
+        const finished = wire.call ? { cwd: this.#cwd, ...wire.call } : this.#open.get(wire.id ?? "");
+        if (!finished)
+          throw new BelayError(
+            "bad_input",
+            "A result needs the `id` of an allowed, unfinished call, or the `call` itself.",
+          );
+        this.#open.delete(finished.id ?? "");
+        return [{ type: "result", call: finished, result: resultOf(wire.output, { ok: wire.ok, turn: wire.turn }) }];
+      }
+      case "usage": {
+        const tokens = {
+          input: wire.input_tokens,
+          cacheWrite: wire.cache_write_tokens,
+          cacheRead: wire.cache_read_tokens,
+          output: wire.output_tokens,
+        };
+        const model = wire.model ?? null;
+        const costUsd = wire.cost_usd ?? this.#price(model, tokens);
+        return [{ type: "usage", reply: { id: `${this.#launchId}:${wire.id}`, model, tokens, costUsd } }];
+      }
+      case "end":
+        this.end = wire;
+        return [];
+    }
+  }
+}

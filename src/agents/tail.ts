@@ -1,0 +1,35 @@
+import { closeSync, openSync, readSync, statSync } from "node:fs";
+import { StringDecoder } from "node:string_decoder";
+import { LineSplitter } from "../core/lines.ts";
+
+const CHUNK_BYTES = 1024 * 1024;
+const MAX_LINE_CHARS = 64 * 1024 * 1024;
+
+/** Follows a file that another process appends to, and that need not exist yet. */
+export class FileTail {
+  readonly #file: string;
+  readonly #decoder = new StringDecoder();
+  readonly #splitter = new LineSplitter(MAX_LINE_CHARS);
+  #offset = 0;
+
+  constructor(file: string) {
+    this.#file = file;
+  }
+
+  /** The lines completed since the last call. */
+  *lines(): Generator<string> {
+    const size = statSync(this.#file, { throwIfNoEntry: false })?.size ?? 0;
+    if (size <= this.#offset) return;
+    const buffer = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, size - this.#offset));
+    const descriptor = openSync(this.#file, "r");
+    try {
+      for (let bytes = 1; bytes > 0 && this.#offset < size; ) {
+        bytes = readSync(descriptor, buffer, 0, buffer.length, this.#offset);
+        this.#offset += bytes;
+        yield* this.#splitter.push(this.#decoder.write(buffer.subarray(0, bytes)));
+      }
+    } finally {
+      closeSync(descriptor);
+    }
+  }
+}

@@ -1,0 +1,72 @@
+import type { AuditEntry, Keyring } from "../../core/audit/chain.ts";
+import { BelayError } from "../../core/errors.ts";
+import { clip, plural } from "../../core/text.ts";
+import { readIfPresent } from "../../host/files.ts";
+import { homeOf, prepareHome } from "../../host/home.ts";
+import { HomeKeys, keyringOf } from "../../host/keys.ts";
+import { readLines } from "../../host/read-lines.ts";
+import { readEntries } from "../../store/audit.ts";
+import { exportTrail } from "../../supervisor/audit/export.ts";
+import { verifyExport, verifyStore } from "../../supervisor/audit/verify.ts";
+import { resolveJob } from "../../supervisor/jobs/find.ts";
+import { inProject } from "../context.ts";
+import { EXIT } from "../exit-codes.ts";
+import type { JsonOption } from "../options.ts";
+import { out, print, printJson, printJsonList, printPaced, safe } from "../view/terminal.ts";
+
+export function show(job: string | undefined, { json }: JsonOption): Promise<void> {
+  return inProject(async (rt, { name }) => {
+    const only = job === undefined ? undefined : { chain: (await resolveJob(rt, name, job)).id, seq: 0 };
+    const each = (use: (entry: AuditEntry) => Promise<void>): Promise<void> =>
+      rt.store.readOnce(async (tx) => {
+        for await (const entry of readEntries(tx, name, only)) await use(entry);
+      });
+    await (json ? printJsonList("entries", (add) => each((entry) => add(JSON.stringify(entry)))) : each(printEntry));
+  });
+}
+
+function printEntry({ chain, seq, at, event: { type, ...fields } }: AuditEntry): Promise<void> {
+  return printPaced(
+    `${out.dim(safe(`${at} ${chain} ${String(seq).padStart(4)}`))} ${safe(`${type} ${clip(JSON.stringify(fields), 400)}`)}`,
+  );
+}
+
+export function exportAll({ json }: JsonOption): Promise<void> {
+  return inProject((rt, { name }) =>
+    json ? printJsonList("lines", (add) => exportTrail(rt, name, add)) : exportTrail(rt, name, printPaced),
+  );
+}
+
+export async function verify(
+  file: string | undefined,
+  { json, key: keyFiles }: JsonOption & { key?: string[] },
+): Promise<void> {
+  const keyring: Keyring = keyFiles ? keyringOf(keyFiles.map(readKey)) : new HomeKeys(homeOf(process.env));
+  const result = await (file === undefined
+    ? inProject((rt, { name }) => verifyStore(rt.store, name, keyring))
+    : verifyExport(readLines(file), keyring));
+  const ok = result.problems.length === 0;
+  if (json) printJson({ ok, ...result });
+  else if (ok)
+    print(`The audit trail is whole: ${plural(result.chains, "chain")}, ${result.entries} entries, all sealed.`);
+  else
+    print(["The audit trail does not verify:", ...result.problems.map((problem) => `  ${safe(problem)}`)].join("\n"));
+  process.exitCode = ok ? EXIT.done : EXIT.failed;
+}
+
+function readKey(file: string): { pem: string; file: string } {
+  const pem = readIfPresent(file);
+  if (pem !== null) return { pem, file };
+  throw new BelayError(
+    "bad_input",
+    `There is no key at ${file}. \`belay audit key\` prints it on the machine that made the trail.`,
+  );
+}
+
+export function key({ json }: JsonOption): void {
+  const home = homeOf(process.env);
+  prepareHome(home);
+  const { name, pem, file } = new HomeKeys(home).publicKey();
+  if (json) printJson({ name, file, public_key: pem });
+  else print(pem.trimEnd());
+}

@@ -1,0 +1,57 @@
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { AGENTS } from "../../agents/index.ts";
+import { loadConfig } from "../../config/load.ts";
+import { policyFor } from "../../config/policy.ts";
+import { PROJECT_FILE } from "../../config/project.ts";
+import { runJob } from "../../supervisor/jobs/run.ts";
+import { withRuntime } from "../context.ts";
+import { EXIT } from "../exit-codes.ts";
+import { inForeground } from "../foreground.ts";
+import type { JsonOption } from "../options.ts";
+import { print, say } from "../view/terminal.ts";
+
+const PROJECT_FILES = {
+  "total.mjs": "export const total = (prices) => prices.reduce((sum, price) => sum - price);\n",
+  "test.mjs": `import { total } from "./total.mjs";
+
+const got = total([2, 3]);
+console.log(got === 5 ? "PASS" : \`FAIL total([2, 3]) is \${got}, expected 5\`, \`(\${performance.now().toFixed(1)}ms)\`);
+process.exitCode = got === 5 ? 0 : 1;
+`,
+};
+
+/** A real job on a scripted agent, with a project and a store that are thrown away. */
+export async function demo(options: JsonOption): Promise<void> {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), "belay-demo-")));
+  try {
+    const root = makeProject(join(folder, "project"));
+    const policy = policyFor(loadConfig(root, AGENTS), { target: { lane: "scripted" }, limits: {} });
+    const submission = { project: root, workspace: root, prompt: "Make `node test.mjs` pass.", policy };
+    say("A scripted agent will try to fix a test in a temporary project, and get stuck. No model or key is used.");
+    const env = { PATH: `${dirname(process.execPath)}:${process.env.PATH}`, BELAY_HOME: join(folder, "home") };
+    const record = await withRuntime(env, (rt) =>
+      inForeground(options, (foreground) => runJob(rt, submission, foreground)),
+    );
+    if (record.signal !== "loop" || !record.handoff) return;
+    if (!options.json) print(`\n${readFileSync(record.handoff.file, "utf8")}`);
+    say(
+      'Left alone, it would have run that test 60 times. The demo\'s files are now removed. Next: belay run "your task"',
+    );
+    process.exitCode = EXIT.done;
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+function makeProject(root: string): string {
+  // The bundle stands in `dist/`, beside `examples/`.
+  const agent = join(__dirname, "../examples/looping-agent.mjs");
+  const settings = { lanes: { scripted: { agent: "command", command: [process.execPath, agent], hooks: true } } };
+  mkdirSync(root);
+  for (const [name, text] of Object.entries({ ...PROJECT_FILES, [PROJECT_FILE]: JSON.stringify(settings) })) {
+    writeFileSync(join(root, name), text);
+  }
+  return root;
+}

@@ -1,0 +1,25 @@
+import type { Amounts } from "../../core/budget.ts";
+import { resolveJob } from "../../supervisor/jobs/find.ts";
+import { resumeJob } from "../../supervisor/jobs/resume.ts";
+import { inProject } from "../context.ts";
+import { inForeground } from "../foreground.ts";
+import { amountsOf, type JsonOption } from "../options.ts";
+
+interface ResumeOptions extends JsonOption, Amounts {
+  option?: string;
+  message?: string;
+  model?: string;
+}
+
+export function resume(job: string, options: ResumeOptions): Promise<void> {
+  const choice = {
+    option: options.option,
+    message: options.message || undefined,
+    model: options.model || undefined,
+    extra: amountsOf(options),
+  };
+  return inProject(async (rt, project) => {
+    const key = await resolveJob(rt, project.name, job);
+    await inForeground(options, (foreground) => resumeJob(rt, key, choice, foreground));
+  });
+}

@@ -1,0 +1,36 @@
+import { AGENTS } from "../../agents/index.ts";
+import { loadConfig } from "../../config/load.ts";
+import { type JobRequest, policyFor } from "../../config/policy.ts";
+import type { Amounts } from "../../core/budget.ts";
+import { BelayError } from "../../core/errors.ts";
+import { runJob } from "../../supervisor/jobs/run.ts";
+import { inProject } from "../context.ts";
+import { inForeground } from "../foreground.ts";
+import { amountsOf, type JsonOption } from "../options.ts";
+import { type PromptOptions, readPrompt } from "../prompt.ts";
+
+interface RunOptions extends JsonOption, PromptOptions, Amounts {
+  agent?: string;
+  title?: string;
+  model?: string;
+}
+
+export function run(words: readonly string[], program: readonly string[] | null, options: RunOptions): Promise<void> {
+  const request = { target: targetOf(program, options), limits: amountsOf(options), model: options.model };
+  return inProject(async (rt, { name, root }) => {
+    const policy = policyFor(loadConfig(root, AGENTS), request);
+    const prompt = await readPrompt(words, options, program?.join(" "));
+    const submission = { project: name, workspace: root, prompt, title: options.title, policy };
+    await inForeground(options, (foreground) => runJob(rt, submission, foreground));
+  });
+}
+
+function targetOf(program: readonly string[] | null, { agent }: RunOptions): JobRequest["target"] {
+  if (program === null) return { lane: agent ?? "claude" };
+  if (!program[0]) throw new BelayError("bad_usage", "Name a program after `--`, as in: belay run -- ./nightly.sh");
+  if (agent === undefined || agent === "command") return { program, cwd: process.cwd() };
+  throw new BelayError(
+    "bad_usage",
+    `\`--\` starts a plain program, not lane ${agent}. Put an agent's arguments in its lane's \`args\` in belay.yaml.`,
+  );
+}

@@ -1,0 +1,33 @@
+import type { JobRecord } from "../supervisor/jobs/record.ts";
+import type { Foreground } from "../supervisor/jobs/watcher.ts";
+import { exitCodeOf } from "./exit-codes.ts";
+import type { JsonOption } from "./options.ts";
+import { summaryLines } from "./view/job.ts";
+import { LiveView } from "./view/live.ts";
+import { err, print, printJson, safe } from "./view/terminal.ts";
+
+const SIGNALS = { SIGINT: "Ctrl-C", SIGTERM: "SIGTERM", SIGHUP: "the closing of its terminal" } as const;
+
+/** Shows a job as it runs, cancels it on a signal, then prints its answer and summary and sets the exit code. */
+export async function inForeground(
+  { json }: JsonOption,
+  work: (foreground: Foreground) => Promise<JobRecord>,
+): Promise<JobRecord> {
+  const cancel = new AbortController();
+  // The handlers stay to the end: a second Ctrl-C must not kill Belay while it is still stopping the agent.
+  for (const [signal, cause] of Object.entries(SIGNALS)) process.on(signal, () => cancel.abort(cause));
+  const view = new LiveView(process.stderr);
+  const record = await work({ watcher: view, signal: cancel.signal }).finally(() => view.close());
+
+  if (json) printJson(record);
+  else if (
+    record.answer !== null &&
+    record.state !== "cancelled" &&
+    !(process.stdout.isTTY && view.justShowed(record.answer))
+  ) {
+    print(safe(record.answer));
+  }
+  process.stderr.write(`${summaryLines(record, err).join("\n")}\n`);
+  process.exitCode = exitCodeOf(record.state);
+  return record;
+}

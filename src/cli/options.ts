@@ -1,0 +1,41 @@
+import { type Command, InvalidArgumentError } from "commander";
+import { DOLLARS, DURATION, type Quantity, TOKENS } from "../config/quantities.ts";
+import { type Amounts, METERS } from "../core/budget.ts";
+
+export interface JsonOption {
+  json?: boolean;
+}
+
+/** Every command has `--json`, and an example in its help. */
+export function subcommand(parent: Command, usage: string, description: string, ...examples: string[]): Command {
+  return parent
+    .command(usage)
+    .description(description)
+    .option("--json", "print one JSON value on stdout")
+    .addHelpText("after", exampleText(examples));
+}
+
+export function exampleText(examples: readonly string[]): string {
+  return `\nExample${examples.length > 1 ? "s" : ""}:\n${examples.map((example) => `  ${example}`).join("\n")}`;
+}
+
+export function parser(kind: Quantity): (text: string) => number {
+  return (text) => {
+    const value = kind.parse(text);
+    if (value === null) throw new InvalidArgumentError(`It must be ${kind.expected}.`);
+    return value;
+  };
+}
+
+export function withAmounts(command: Command, verb: string): Command {
+  return command
+    .option("--tokens <count>", `${verb} this many tokens, such as 200k`, parser(TOKENS))
+    .option("--time <duration>", `${verb} this much running time, such as 45m`, parser(DURATION))
+    .option("--cost <usd>", `${verb} this many estimated US dollars`, parser(DOLLARS));
+}
+
+export function amountsOf(options: Amounts): Amounts {
+  return Object.fromEntries(
+    METERS.filter((meter) => options[meter] !== undefined).map((meter) => [meter, options[meter]]),
+  );
+}

@@ -1,0 +1,122 @@
+import { Command, Option } from "commander";
+import manifest from "../../package.json" with { type: "json" };
+import { countFrom, DURATION, TOKENS } from "../config/quantities.ts";
+import { PRESETS } from "../core/budget.ts";
+import { BelayError } from "../core/errors.ts";
+import { exampleText, parser, subcommand, withAmounts } from "./options.ts";
+
+const JOB = "an id, the start of one, or `last`";
+
+/** Each command is loaded only when it runs, which keeps the others' dependencies out of its start-up. */
+export function buildProgram(afterDashes: readonly string[] | null): Command {
+  const belay = new Command("belay")
+    .description("Supervises autonomous coding agents: stops the runaway and lets the healthy run finish.")
+    .version(manifest.version)
+    .exitOverride()
+    .configureOutput({ outputError: () => {} })
+    .addHelpText("after", exampleText(["belay demo", 'belay run --agent claude "fix the failing test"']))
+    .hook("preAction", (_, command) => {
+      if (afterDashes && command.name() !== "run")
+        throw new BelayError("bad_usage", "Only `belay run` takes a program after `--`.");
+    });
+  jobCommands(belay, afterDashes);
+  upkeepCommands(belay);
+  auditCommands(belay);
+  return belay;
+}
+
+function jobCommands(belay: Command, program: readonly string[] | null): void {
+  const run = subcommand(
+    belay,
+    "run",
+    "run a job in the foreground",
+    'belay run --agent claude --tokens 200k "fix the failing test"',
+    "belay run --prompt-file task.md",
+    "belay run --time 10m -- ./nightly.sh --full",
+  )
+    .usage("[options] [prompt] | [options] -- <program> [args...]")
+    .argument("[prompt...]", "the task; `-` or none reads it from stdin")
+    .option("--agent <lane>", "the lane to run on (default: claude)")
+    .option("--prompt <text>", "the task, as an option")
+    .option("--prompt-file <file>", "read the task from a file")
+    .option("--title <text>", "a short name for the job")
+    .option("--model <name>", "overrides the lane's model");
+  withAmounts(run, "stop past").action(async (words, options) =>
+    (await import("./commands/run.ts")).run(words, program, options),
+  );
+
+  subcommand(belay, "status", "show one job, or the project's latest", "belay status", "belay status last --json")
+    .argument("[job]", JOB)
+    .option("--limit <count>", "how many jobs to list", parser(countFrom(1)), 50)
+    .action(async (job, options) => (await import("./commands/status.ts")).status(job, options));
+
+  subcommand(belay, "logs", "show a job's steps", "belay logs last --follow")
+    .argument("[job]", JOB, "last")
+    .option("-f, --follow", "keep printing until the job ends")
+    .action(async (job, options) => (await import("./commands/logs.ts")).logs(job, options));
+
+  subcommand(belay, "cancel", "stop a job and all that it started", "belay cancel last")
+    .argument("<job>", JOB)
+    .action(async (job, options) => (await import("./commands/cancel.ts")).cancel(job, options));
+
+  const resume = subcommand(
+    belay,
+    "resume",
+    "carry on a job that is blocked, failed or cancelled",
+    "belay resume last --option A",
+    'belay resume last --message "the fixture is in test/data" --tokens 50k',
+  )
+    .argument("<job>", JOB)
+    .option("--option <letter>", "take this option of the handoff")
+    .option("--message <text>", "tell the agent this")
+    .option("--model <name>", "go on with another model");
+  withAmounts(resume, "add").action(async (job, options) =>
+    (await import("./commands/resume.ts")).resume(job, options),
+  );
+}
+
+function upkeepCommands(belay: Command): void {
+  subcommand(belay, "init", "write commented configuration; never overwrites", "belay init --preset monorepo")
+    .addOption(
+      new Option("--preset <name>", "the budget to start from").choices(Object.keys(PRESETS)).default("coding"),
+    )
+    .action(async (options) => (await import("./commands/init.ts")).init(options));
+
+  subcommand(belay, "replay", "try the project's budget on recorded runs", "belay replay runs.jsonl.gz --signals loops")
+    .argument("<file...>", "traces, one run a line")
+    .option("--signals <list>", "what may stop a run", "loops,tokens,time")
+    .option("--tokens <count>", "try this token limit", parser(TOKENS))
+    .option("--time <duration>", "try this time limit", parser(DURATION))
+    .action(async (files, options) => (await import("./commands/replay.ts")).replayFiles(files, options));
+
+  subcommand(belay, "demo", "watch Belay stop a looping agent; needs no key", "belay demo").action(async (options) =>
+    (await import("./commands/demo.ts")).demo(options),
+  );
+}
+
+function auditCommands(belay: Command): void {
+  const load = (): Promise<typeof import("./commands/audit.ts")> => import("./commands/audit.ts");
+  const audit = belay
+    .command("audit")
+    .description("read, export and verify the audit trail")
+    .addHelpText("after", exampleText(["belay audit verify"]));
+  subcommand(audit, "show", "print the entries of a job, or of the project", "belay audit show last")
+    .argument("[job]", JOB)
+    .action(async (job, options) => (await load()).show(job, options));
+  subcommand(audit, "export", "print the project's trail as JSON Lines", "belay audit export > audit.jsonl").action(
+    async (options) => (await load()).exportAll(options),
+  );
+  subcommand(audit, "verify", "check the store, or an export", "belay audit verify audit.jsonl --key belay.pub")
+    .argument("[file]", "an export")
+    .option("--key <file>", "trust only this public key; may be repeated", (file, files: string[] = []) => [
+      ...files,
+      file,
+    ])
+    .action(async (file, options) => (await load()).verify(file, options));
+  subcommand(
+    audit,
+    "key",
+    "print the public key that verifies this machine's seals",
+    "belay audit key > belay.pub",
+  ).action(async (options) => (await load()).key(options));
+}

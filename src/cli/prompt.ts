@@ -1,0 +1,54 @@
+import { createReadStream } from "node:fs";
+import type { Readable } from "node:stream";
+import { BelayError, hasCode, messageOf } from "../core/errors.ts";
+
+const MAX_PROMPT_BYTES = 1024 * 1024;
+
+export interface PromptOptions {
+  prompt?: string;
+  promptFile?: string;
+}
+
+/** The task, from wherever it was given. `fallback` stands in for it, and keeps stdin from being read unasked. */
+export async function readPrompt(
+  words: readonly string[],
+  { prompt, promptFile }: PromptOptions,
+  fallback?: string,
+): Promise<string> {
+  const given = [words.length > 0 ? words.join(" ") : undefined, prompt, promptFile].filter(
+    (each) => each !== undefined,
+  );
+  if (given.length > 1)
+    throw new BelayError("bad_usage", "Give the task once: as an argument, with --prompt or with --prompt-file.");
+  const [source = fallback ?? (process.stdin.isTTY ? "" : "-")] = given;
+  const text =
+    source === "-"
+      ? await readAll(process.stdin, "stdin")
+      : promptFile
+        ? await readAll(createReadStream(promptFile), promptFile)
+        : source;
+  if (text.trim() === "")
+    throw new BelayError("bad_usage", 'There is no task. Give one, as in: belay run "fix the failing test"');
+  return text;
+}
+
+async function readAll(stream: Readable, name: string): Promise<string> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  try {
+    for await (const chunk of stream) {
+      chunks.push(chunk);
+      bytes += chunk.length;
+      if (bytes > MAX_PROMPT_BYTES)
+        throw new Error("it is over 1 MB. Put the material in the project and name it in the task");
+    }
+    return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks)).trimEnd();
+  } catch (cause) {
+    const why = hasCode(cause, "ERR_ENCODING_INVALID_ENCODED_DATA")
+      ? "it is not UTF-8 text. Save it as UTF-8"
+      : hasCode(cause, "ENOENT", "EISDIR")
+        ? "there is no such file. Check the path"
+        : messageOf(cause);
+    throw new BelayError("bad_input", `Cannot read the task from ${name}: ${why}.`, { cause });
+  }
+}

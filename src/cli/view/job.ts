@@ -1,0 +1,62 @@
+import type { JobState } from "../../core/job.ts";
+import { formatCount, formatDuration, formatUsd, oneLine, plural } from "../../core/text.ts";
+import type { JobRecord } from "../../supervisor/jobs/record.ts";
+import { type Paint, safe, table } from "./terminal.ts";
+
+const COLOURS: Record<JobState, "green" | "yellow" | "red" | "cyan" | "gray"> = {
+  queued: "gray",
+  running: "cyan",
+  blocked: "yellow",
+  done: "green",
+  failed: "red",
+  cancelled: "gray",
+};
+
+function stateText({ state, signal, orphaned }: JobRecord, paint: Paint): string {
+  const detail = orphaned ? "orphaned" : signal;
+  return paint[COLOURS[state]](detail ? `${state} (${detail})` : state);
+}
+
+/** Spending against the limits. */
+export function meterText({ usage, limits }: Pick<JobRecord, "usage" | "limits">): string {
+  const against = (spent: number, limit: number | null, format: (amount: number) => string): string =>
+    limit === null ? format(spent) : `${format(spent)} of ${format(limit)}`;
+  const cached = usage.cache_read_tokens ? ` (and ${formatCount(usage.cache_read_tokens)} read from cache)` : "";
+  return [
+    usage.tokens === null ? "tokens unknown" : `${against(usage.tokens, limits.tokens, formatCount)} tokens${cached}`,
+    against(usage.time_s, limits.time_s, (seconds) => formatDuration(seconds * 1000)),
+    usage.cost_usd === null ? "cost unknown" : `an estimated ${against(usage.cost_usd, limits.cost_usd, formatUsd)}`,
+  ].join(" · ");
+}
+
+export function summaryLines(record: JobRecord, paint: Paint): string[] {
+  const { id, reason, handoff, attempts, usage } = record;
+  const lines = [`Job ${id} ${stateText(record, paint)}${reason ? `: ${safe(reason)}` : "."}`];
+  // A job that never launched has nothing to add to its reason.
+  if (usage.time_s > 0) lines.push(paint.dim(`${meterText(record)} · ${plural(attempts.length, "attempt")}`));
+  if (record.orphaned) lines.push(`Its supervisor is gone. Run \`belay resume ${id}\` or \`belay cancel ${id}\`.`);
+  if (!handoff) return lines;
+  const options = handoff.blocked.flatMap(({ recommendations }) => recommendations);
+  const advised = /^option_(\w+)/.exec(handoff.blocked[0]?.agent_recommendation ?? "")?.[1];
+  return [
+    ...lines,
+    ...options.map((option) => `  ${safe(oneLine(option.replace(/^option_(\w+): (.*?) \| risk.*/, "$1. $2"), 110))}`),
+    `Read ${safe(handoff.file)}, then run: belay resume ${id} --option ${advised}`,
+  ];
+}
+
+export function jobTable(records: readonly JobRecord[], paint: Paint, nowMs: number): string {
+  const header = ["JOB", "LANE", "ROLE", "STATE", "TOKENS", "COST", "TIME", "AGE", "TITLE"].map(paint.dim);
+  const rows = records.map((record) => [
+    record.id,
+    safe(record.lane),
+    safe(record.role),
+    stateText(record, paint),
+    record.usage.tokens === null ? "-" : formatCount(record.usage.tokens),
+    record.usage.cost_usd === null ? "-" : `~${formatUsd(record.usage.cost_usd)}`,
+    formatDuration(record.usage.time_s * 1000),
+    formatDuration(Math.round((nowMs - Date.parse(record.created_at)) / 1000) * 1000),
+    safe(oneLine(record.title, 50)),
+  ]);
+  return table([header, ...rows]);
+}

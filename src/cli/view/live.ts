@@ -1,0 +1,62 @@
+import type { AuditEntry } from "../../core/audit/chain.ts";
+import type { Budget } from "../../core/budget.ts";
+import type { Spend } from "../../core/spend.ts";
+import { clip } from "../../core/text.ts";
+import { limitsRecord, usageRecord } from "../../supervisor/jobs/record.ts";
+import type { Watcher } from "../../supervisor/jobs/watcher.ts";
+import { meterText } from "./job.ts";
+import { stepLines } from "./steps.ts";
+import { err, safe } from "./terminal.ts";
+
+const CLEAR_LINE = "\r\u001b[2K";
+const REMEMBERED_CHARS = 200;
+
+/** Steps scroll by. On a terminal, a line of meters stays below them. */
+export class LiveView implements Watcher {
+  readonly #stream: NodeJS.WriteStream;
+  readonly #live: boolean;
+  #meters = "";
+  #lastOutput = "";
+
+  constructor(stream: NodeJS.WriteStream) {
+    this.#stream = stream;
+    this.#live = stream.isTTY === true && process.env.TERM !== "dumb";
+  }
+
+  entries(entries: readonly AuditEntry[]): void {
+    for (const { event } of entries) {
+      if (event.type === "output")
+        this.#lastOutput = `${this.#lastOutput}\n${event.text}`.trimEnd().slice(-REMEMBERED_CHARS);
+    }
+    const lines = entries.flatMap((entry) => stepLines(entry, err));
+    if (lines.length > 0) this.#draw(lines);
+  }
+
+  spend(spend: Spend, budget: Budget): void {
+    if (!this.#live) return;
+    this.#meters = meterText({ usage: usageRecord(spend), limits: limitsRecord(budget) });
+    this.#draw([]);
+  }
+
+  trouble(text: string): void {
+    this.#draw([err.yellow(`belay: ${safe(text)}`)]);
+  }
+
+  close(): void {
+    this.#meters = "";
+    this.#draw([]);
+  }
+
+  /** A plain program's answer is its output, which need not scroll by twice. */
+  justShowed(answer: string): boolean {
+    return this.#live && this.#lastOutput.endsWith(answer.slice(-REMEMBERED_CHARS));
+  }
+
+  #draw(lines: readonly string[]): void {
+    const text = lines.map((line) => `${line}\n`).join("");
+    // A meter line that wrapped could not be cleared.
+    this.#stream.write(
+      this.#live ? CLEAR_LINE + text + err.dim(clip(this.#meters, (this.#stream.columns || 80) - 1)) : text,
+    );
+  }
+}

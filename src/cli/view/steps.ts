@@ -1,0 +1,44 @@
+import type { AuditEntry } from "../../core/audit/chain.ts";
+import { type Amounts, formatAmounts } from "../../core/budget.ts";
+import { describeAction } from "../../core/handoff/handoff.ts";
+import { oneLine } from "../../core/text.ts";
+import { type Paint, safe } from "./terminal.ts";
+
+/** An entry as a step of the job's story, the same live and in `belay logs`. Bookkeeping gives no line. */
+export function stepLines({ chain, event }: AuditEntry, paint: Paint): string[] {
+  const indent = "subagent" in event && event.subagent ? "    " : "  ";
+  const line = (text: string): string => safe(oneLine(text, 400));
+  switch (event.type) {
+    case "agent.launched": {
+      const attempt = event.attempt > 1 ? `, attempt ${event.attempt}` : "";
+      const billing = event.billing ? ` Using ${event.billing}.` : "";
+      return [
+        paint.bold(line(`Job ${chain} on ${event.lane}${attempt}. Limits: ${limitsText(event.limits)}.${billing}`)),
+      ];
+    }
+    case "call": {
+      const call = `${indent}${paint.cyan(event.command === undefined ? ">" : "$")} ${line(event.summary)}`;
+      return event.verdict === "allow" ? [call] : [call, paint.red(`${indent}  denied: ${line(event.reason ?? "")}`)];
+    }
+    case "result":
+      return event.ok ? [] : [paint.dim(`${indent}  failed: ${safe(oneLine(event.output, 110))}`)];
+    case "output":
+      return safe(event.text)
+        .split("\n")
+        .map((text) => `${paint.dim("  |")} ${text}`);
+    case "warning":
+      return [paint.yellow(`  warned the agent: ${line(event.text.replace(/^Belay: /, ""))}`)];
+    case "notice":
+      return [paint.yellow(`  notice: ${line(event.text)}`)];
+    case "job.resumed":
+      return [line(`Resumed by ${event.by}: ${describeAction(event.action)}`)];
+    case "attempt.ended":
+      return [line(`Attempt ${event.attempt} ended. ${event.reason}`)];
+    default:
+      return [];
+  }
+}
+
+function limitsText(limits: Amounts): string {
+  return `${formatAmounts(limits).join(", ")}${limits.cost === undefined ? ", no cost limit" : " (estimated)"}`;
+}

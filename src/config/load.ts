@@ -1,0 +1,79 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { BelayError } from "../core/errors.ts";
+import type { AgentKind, Lane } from "../core/policy.ts";
+import { BUDGET_FILE, PROJECT_FILE } from "./project.ts";
+import { type BudgetSettings, budgetSchema, type LaneSettings, type ProjectSettings, projectSchema } from "./schema.ts";
+import { parseYamlFile, type SourceText, type YamlFile } from "./yaml-file.ts";
+
+export interface ConfiguredLane {
+  lane: Lane;
+  budget: BudgetSettings;
+  /** It stands in `belay.yaml`, as opposed to being there for each agent CLI by default. */
+  declared: boolean;
+}
+
+export interface Config {
+  lanes: ReadonlyMap<string, ConfiguredLane>;
+  budget: BudgetSettings;
+  jobsDir: string;
+}
+
+export function loadConfig(root: string, agents: Readonly<Record<string, AgentKind>>): Config {
+  const project = parseYamlFile(sourceOf(root, PROJECT_FILE), projectSchema);
+  const budget = parseYamlFile(sourceOf(root, BUDGET_FILE), budgetSchema);
+  checkRecommendations(budget, [], budget.settings);
+
+  const lanes = new Map<string, ConfiguredLane>();
+  for (const [name, agent] of Object.entries(agents)) {
+    if (agent.program) lanes.set(name, { lane: laneOf(name, {}), budget: {}, declared: false });
+  }
+  for (const [name, settings] of Object.entries(project.settings.lanes ?? {})) {
+    const lane = laneOf(name, settings ?? {});
+    checkLane(project, lane, agents);
+    checkRecommendations(project, ["lanes", name, "budget"], settings?.budget ?? {});
+    lanes.set(name, { lane, budget: settings?.budget ?? {}, declared: true });
+  }
+  return { lanes, budget: budget.settings, jobsDir: resolve(root, project.settings.jobs_dir ?? ".belay/jobs") };
+}
+
+export function laneOf(name: string, settings: LaneSettings): Lane {
+  return {
+    name,
+    agent: settings.agent ?? name,
+    command: settings.command ?? null,
+    args: settings.args ?? [],
+    cwd: null,
+    model: settings.model ?? null,
+    hooks: settings.hooks ?? false,
+    env: settings.env ?? {},
+    unsetEnv: settings.unset_env ?? [],
+  };
+}
+
+function sourceOf(root: string, name: string): SourceText {
+  const file = join(root, name);
+  if (existsSync(file)) return { file, text: readFileSync(file, "utf8") };
+  // Limits that are silently ignored are worse than none.
+  const misnamed = file.replace(/yaml$/, "yml");
+  if (existsSync(misnamed))
+    throw new BelayError("bad_config", `Belay does not read ${misnamed}. Rename it to ${name}.`);
+  return { file, text: "" };
+}
+
+function checkLane(file: YamlFile<ProjectSettings>, lane: Lane, agents: Readonly<Record<string, AgentKind>>): void {
+  const agent = Object.hasOwn(agents, lane.agent) ? agents[lane.agent] : undefined;
+  const problem = agent
+    ? agent.laneProblem(lane)
+    : { key: "agent", text: `\`agent\` must be one of: ${Object.keys(agents).join(", ")}` };
+  if (problem) throw file.errorAt(["lanes", lane.name, problem.key], `lane \`${lane.name}\`: ${problem.text}.`);
+}
+
+function checkRecommendations(file: YamlFile<unknown>, path: readonly string[], budget: BudgetSettings): void {
+  const { handoff_recommendations_min: min, handoff_recommendations_max: max } = budget;
+  if (!min || !max || min <= max) return;
+  throw file.errorAt(
+    [...path, "handoff_recommendations_min"],
+    `the minimum of ${min} is above the maximum of ${max}. Lower it.`,
+  );
+}

@@ -1,0 +1,67 @@
+import { type Amounts, type Budget, PRESETS } from "../core/budget.ts";
+import { BelayError } from "../core/errors.ts";
+import type { Policy } from "../core/policy.ts";
+import { type Config, type ConfiguredLane, laneOf } from "./load.ts";
+import type { BudgetSettings } from "./schema.ts";
+
+const DEFAULT_SUBAGENT_DEPTH = 3;
+const DEFAULT_SUBAGENTS = 50;
+
+export interface JobRequest {
+  /** A lane's name, or a plain program and the folder that it was typed in. */
+  target: { lane: string } | { program: readonly string[]; cwd: string };
+  limits: Amounts;
+  model?: string | undefined;
+}
+
+/** Flag, then lane, then budget file, then default. */
+export function policyFor(config: Config, request: JobRequest): Policy {
+  const { lane, budget } = targetOf(config, request.target);
+  const settings = overlay(config.budget, budget);
+  const min = settings.handoff_recommendations_min ?? 1;
+  const others = [...config.lanes.values()].filter((each) => each.declared && each.lane.agent !== "command");
+  return {
+    lane: { ...lane, model: request.model ?? lane.model },
+    otherLanes: others.map((each) => each.lane).filter(({ name }) => name !== lane.name),
+    budget: budgetOf(settings, request.limits),
+    recommendations: { min, max: Math.max(min, settings.handoff_recommendations_max ?? 3) },
+    jobsDir: config.jobsDir,
+  };
+}
+
+/** A limit that nobody set gives a notice at the `standard` value, and stops the job only at the `coding` one. */
+export function budgetOf(settings: BudgetSettings, flags: Amounts): Budget {
+  const tokens = flags.tokens ?? settings.token_budget_per_task;
+  const time = flags.time ?? settings.time_budget_seconds;
+  const { standard, coding } = PRESETS;
+  return {
+    limits: {
+      tokens: tokens ?? coding.tokens,
+      time: time ?? coding.timeS * 1000,
+      cost: flags.cost ?? settings.cost_budget_per_session ?? undefined,
+    },
+    notices: { tokens: tokens ? undefined : standard.tokens, time: time ? undefined : standard.timeS * 1000 },
+    explorationLimit: settings.repeated_exploration_limit ?? coding.exploration,
+    subagentDepth: settings.max_subagent_depth ?? DEFAULT_SUBAGENT_DEPTH,
+    subagents: settings.max_subagents ?? DEFAULT_SUBAGENTS,
+  };
+}
+
+function overlay(base: BudgetSettings, top: BudgetSettings): BudgetSettings {
+  return {
+    ...base,
+    ...Object.fromEntries(Object.entries(top).filter(([, value]) => value !== null && value !== undefined)),
+  };
+}
+
+function targetOf(config: Config, target: JobRequest["target"]): Pick<ConfiguredLane, "lane" | "budget"> {
+  if ("program" in target)
+    return { lane: { ...laneOf("command", { command: [...target.program] }), cwd: target.cwd }, budget: {} };
+  const found = config.lanes.get(target.lane);
+  if (found) return found;
+  const known = [...config.lanes.keys()].join(", ");
+  throw new BelayError(
+    "bad_usage",
+    `There is no lane \`${target.lane}\`. Use one of: ${known}; or add it under \`lanes\` in belay.yaml.`,
+  );
+}

@@ -1,0 +1,50 @@
+import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+
+export const PROJECT_FILE = "belay.yaml";
+export const BUDGET_FILE = ".claude/agent-budget.yaml";
+
+export interface Project {
+  /** What keys the store. */
+  name: string;
+  /** Holds the configuration, and is where jobs run. */
+  root: string;
+}
+
+/** Needs no valid configuration, so that a job can still be watched and cancelled after `belay.yaml` is broken. */
+export async function locateProject(cwd: string): Promise<Project> {
+  const start = realpathSync(cwd);
+  const configured = nearestWith(start, PROJECT_FILE);
+  if (configured) return { name: (await declaredName(join(configured, PROJECT_FILE))) ?? configured, root: configured };
+  const worktree = nearestWith(start, ".git");
+  // A linked worktree shares the main one's jobs, but a job started in it must not edit the main one's files.
+  return worktree ? { name: mainWorktreeOf(worktree), root: worktree } : { name: start, root: start };
+}
+
+function nearestWith(folder: string, name: string): string | null {
+  if (existsSync(join(folder, name))) return folder;
+  return dirname(folder) === folder ? null : nearestWith(dirname(folder), name);
+}
+
+async function declaredName(file: string): Promise<string | null> {
+  const text = readFileSync(file, "utf8");
+  // Most projects set no name, and are spared loading the parser.
+  if (!/^[^#\n]*\bproject["']? *:/m.test(text)) return null;
+  const name = (await import("yaml")).parseDocument(text).get("project");
+  return typeof name === "string" || typeof name === "number" ? String(name) : null;
+}
+
+function mainWorktreeOf(worktree: string): string {
+  const dotGit = join(worktree, ".git");
+  if (statSync(dotGit).isDirectory()) return worktree;
+  const gitFolder = resolve(
+    worktree,
+    readFileSync(dotGit, "utf8")
+      .replace(/^gitdir:/, "")
+      .trim(),
+  );
+  // A submodule's folder has no `commondir`, and is a project of its own.
+  if (!existsSync(join(gitFolder, "commondir"))) return worktree;
+  const common = realpathSync(resolve(gitFolder, readFileSync(join(gitFolder, "commondir"), "utf8").trim()));
+  return basename(common) === ".git" ? dirname(common) : common;
+}

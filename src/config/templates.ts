@@ -1,0 +1,47 @@
+import { PRESETS, type PresetName } from "../core/budget.ts";
+
+export function budgetTemplate(name: PresetName): string {
+  const preset = PRESETS[name];
+  return `# Belay's budget for each job (preset: ${name}). Exceeding a value here stops the job and hands it to you.
+
+# Fresh input, cache writes and output, over all attempts and subagents. Cache reads are not counted.
+token_budget_per_task: ${preset.tokens}
+
+# Running time. Time spent queued, waiting for a person or with the machine asleep is not counted.
+time_budget_seconds: ${preset.timeS}
+
+# How often the same unchanged lines, or the same folder, may be read with no progress in between.
+repeated_exploration_limit: ${preset.exploration}
+
+# Estimated US dollars for a job and its children. There is no limit unless you set one.
+# cost_budget_per_session: 5
+
+# A spawn past one of these is denied, and repeated tries stop the job.
+# max_subagent_depth: 3
+# max_subagents: 50
+
+# How many options a handoff offers.
+handoff_recommendations_min: 1
+handoff_recommendations_max: 3
+`;
+}
+
+export const PROJECT_TEMPLATE = `# Belay's settings for this project. Budgets are in .claude/agent-budget.yaml.
+
+# A lane is a named, configured agent: belay run --agent LANE "the task"
+lanes:
+  claude:
+    agent: claude
+    # model: sonnet
+    # Hide a stray key, so that your login is used and nothing is billed to the key:
+    # unset_env: [ANTHROPIC_API_KEY]
+    # budget: { token_budget_per_task: 200000 }
+
+  # Any program can be a lane. It gets the brief on stdin, and {prompt} is replaced by the task.
+  # mine:
+  #   agent: command
+  #   command: [./scripts/agent.sh, "{prompt}"]
+
+# Where briefs, results and handoffs are written.
+# jobs_dir: .belay/jobs
+`;

@@ -1,0 +1,39 @@
+import { clip } from "../../core/text.ts";
+import type { GuardInput } from "./commit.ts";
+
+const MAX_LINE_CHARS = 8000;
+const MAX_ENTRY_CHARS = 64_000;
+const MAX_OUTPUT_CHARS = 4 * 1024 * 1024;
+
+/** What was observed with nobody waiting for an answer. It goes into the store with the next commit. */
+export class Backlog {
+  #inputs: GuardInput[] = [];
+  #outputChars = 0;
+
+  add(inputs: readonly GuardInput[]): void {
+    for (const input of inputs) {
+      if (input.type === "output") this.#addOutput(clip(input.text, MAX_LINE_CHARS));
+      else this.#inputs.push(input);
+    }
+  }
+
+  take(): GuardInput[] {
+    const inputs = this.#inputs;
+    this.#inputs = [];
+    return inputs;
+  }
+
+  #addOutput(line: string): void {
+    if (this.#outputChars > MAX_OUTPUT_CHARS) return;
+    this.#outputChars += line.length + 1;
+    const last = this.#inputs.at(-1);
+    if (last?.type === "output" && last.text.length < MAX_ENTRY_CHARS) last.text += `\n${line}`;
+    else this.#inputs.push({ type: "output", text: line });
+    if (this.#outputChars > MAX_OUTPUT_CHARS) {
+      this.#inputs.push({
+        type: "notice",
+        text: "Output past 4 MB is not logged. Its end is still kept as the answer.",
+      });
+    }
+  }
+}

@@ -1,0 +1,80 @@
+import type { Observation } from "../../agents/agent.ts";
+import type { AuditEntry } from "../../core/audit/chain.ts";
+import { type Fact, factsOf } from "../../core/audit/entries.ts";
+import { combineVerdicts, type GuardEvent, guard, type Verdict } from "../../core/guard.ts";
+import { type JobGuard, NEW_THREAD_GUARD } from "../../core/guard-state.ts";
+import { type Job, LEASE_MS } from "../../core/job.ts";
+import { mergeReply } from "../../core/spend.ts";
+import { updateLiveAttempt } from "../../store/attempts.ts";
+import { loadJobGuard, loadThreadGuard, saveJobGuard, saveThreadGuard } from "../../store/guard-states.ts";
+import { findReply, saveReply } from "../../store/replies.ts";
+import type { Tx } from "../../store/tables.ts";
+import { record } from "../audit/record.ts";
+import type { Runtime } from "../runtime.ts";
+
+export type GuardInput = Observation | { type: "tick"; elapsedMs: number } | { type: "notice"; text: string };
+
+export interface Committed {
+  verdict: Verdict;
+  state: JobGuard;
+  entries: AuditEntry[];
+  cancelledBy: string | null;
+}
+
+/** The hot path: one transaction renews the lease, decides, and stores the new state with its audit entries. */
+export function commitInputs(
+  rt: Runtime,
+  job: Job,
+  attempt: number,
+  inputs: readonly GuardInput[],
+): Promise<Committed> {
+  return rt.store.write(job, async (tx) => {
+    const conversation = inputs.findLast((input) => input.type === "conversation")?.id;
+    const { cancelledBy } = await updateLiveAttempt(tx, job, attempt, {
+      leaseExpiresAtMs: rt.clock.nowMs() + LEASE_MS,
+      conversation,
+    });
+    let state = await loadJobGuard(tx, job);
+    const verdicts: Verdict[] = [];
+    const facts: Fact[] = [];
+    for (const input of inputs) {
+      if (input.type === "output" || input.type === "notice") {
+        facts.push(input);
+      } else if (input.type !== "conversation") {
+        const decided = await decide(rt, tx, job, state, await eventOf(rt, tx, job, input));
+        state = decided.state;
+        verdicts.push(decided.verdict);
+        facts.push(...decided.facts);
+      }
+    }
+    await saveJobGuard(tx, job, state);
+    return { verdict: combineVerdicts(verdicts), state, entries: await record(rt, tx, job, facts), cancelledBy };
+  });
+}
+
+async function eventOf(
+  rt: Runtime,
+  tx: Tx,
+  job: Job,
+  input: Exclude<GuardInput, { type: "output" | "notice" | "conversation" }>,
+): Promise<GuardEvent> {
+  if (input.type !== "usage") return input;
+  const charged = await findReply(tx, job, input.reply.id);
+  await saveReply(tx, job, mergeReply(charged, input.reply), rt.clock.nowMs());
+  return { ...input, charged };
+}
+
+async function decide(
+  rt: Runtime,
+  tx: Tx,
+  job: Job,
+  before: JobGuard,
+  event: GuardEvent,
+): Promise<{ state: JobGuard; verdict: Verdict; facts: Fact[] }> {
+  const call = "call" in event ? event.call : null;
+  const thread = call ? await loadThreadGuard(tx, job, call.subagent?.id) : NEW_THREAD_GUARD;
+  const { state, verdict, notices } = guard(job.policy.budget, { job: before, thread }, event, rt.clock.nowMs());
+  if (call && state.thread !== thread) await saveThreadGuard(tx, job, call.subagent?.id, state.thread);
+  const facts = [...factsOf(event, verdict), ...notices.map((text): Fact => ({ type: "notice", text }))];
+  return { state: state.job, verdict, facts };
+}

@@ -1,0 +1,49 @@
+import { admit } from "../../core/admit.ts";
+import { BelayError } from "../../core/errors.ts";
+import { NEW_JOB_GUARD } from "../../core/guard-state.ts";
+import { type Attempt, type Job, LEASE_MS } from "../../core/job.ts";
+import type { Spend } from "../../core/spend.ts";
+import { insertAttempt, listAttempts } from "../../store/attempts.ts";
+import { loadJobGuard, saveJobGuard } from "../../store/guard-states.ts";
+import { updateJob } from "../../store/jobs.ts";
+import type { Tx } from "../../store/tables.ts";
+import { record } from "../audit/record.ts";
+import type { Runtime } from "../runtime.ts";
+
+/** An attempt that holds the job's lease and has yet to launch. */
+export interface Begun {
+  job: Job;
+  attempt: Attempt;
+  message: string | null;
+  spend: Spend;
+}
+
+/** Admits a queued job and takes its lease. A refusal is thrown, so that the caller's changes roll back with it. */
+export async function beginAttempt(rt: Runtime, tx: Tx, queued: Job): Promise<Begun> {
+  const state = await loadJobGuard(tx, queued);
+  const admission = admit(queued, state.spend);
+  if (admission.type === "refuse") throw new BelayError("refused", admission.reason);
+
+  const nowMs = rt.clock.nowMs();
+  const { lane } = queued.policy;
+  const earlier = await listAttempts(tx, queued);
+  const attempt: Attempt = {
+    number: earlier.length + 1,
+    lane: lane.name,
+    model: lane.model,
+    conversation: earlier.findLast((each) => each.lane === lane.name)?.conversation ?? null,
+    supervisor: rt.launcher.self(),
+    // Stored before the launch, so that a crash at any later moment leaves a way to find the processes.
+    ownership: { marker: rt.randomHex(12), root: null },
+    cancelledBy: null,
+    leaseExpiresAtMs: nowMs + LEASE_MS,
+    startedAtMs: nowMs,
+    end: null,
+  };
+  const job: Job = { ...queued, status: { state: "running" }, updatedAtMs: nowMs };
+  await insertAttempt(tx, job, attempt);
+  await updateJob(tx, job);
+  await saveJobGuard(tx, job, { ...state, attempt: NEW_JOB_GUARD.attempt });
+  await record(rt, tx, job, [{ type: "attempt.started", attempt: attempt.number, lane: lane.name, model: lane.model }]);
+  return { job, attempt, message: admission.message, spend: state.spend };
+}

@@ -1,0 +1,30 @@
+import { BelayError } from "../../core/errors.ts";
+import type { Job, JobKey } from "../../core/job.ts";
+import { findJob, jobIdsWithPrefix, listJobs } from "../../store/jobs.ts";
+import type { Tx } from "../../store/tables.ts";
+import type { Runtime } from "../runtime.ts";
+
+/** `name` is an id, a unique prefix of one, or `last`. */
+export async function resolveJob(rt: Runtime, project: string, name: string): Promise<JobKey> {
+  const ids = await rt.store.read(async (tx) => {
+    if (name === "last") return (await listJobs(tx, project, 1)).map(({ id }) => id);
+    return /^[0-9a-f]{1,8}$/i.test(name) ? jobIdsWithPrefix(tx, project, name.toLowerCase()) : [];
+  });
+  const [id, another] = ids;
+  if (id === undefined) throw noSuchJob({ project, id: name });
+  if (another === undefined) return { project, id };
+  throw new BelayError("bad_usage", `\`${name}\` could be job ${id} or ${another}. Give more of the id.`);
+}
+
+export async function requireJob(tx: Tx, key: JobKey): Promise<Job> {
+  const job = await findJob(tx, key);
+  if (!job) throw noSuchJob(key);
+  return job;
+}
+
+function noSuchJob({ project, id }: JobKey): BelayError {
+  return new BelayError(
+    "bad_usage",
+    `There is no job \`${id}\` in project ${project}. \`belay status\` lists its jobs.`,
+  );
+}

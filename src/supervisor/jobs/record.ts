@@ -1,0 +1,133 @@
+import type { Budget } from "../../core/budget.ts";
+import type { Signal } from "../../core/guard-state.ts";
+import { type BlockedEntry, blockedEntries } from "../../core/handoff/document.ts";
+import {
+  type Attempt,
+  describeEnding,
+  type Ending,
+  type Job,
+  type JobKey,
+  type JobState,
+  reasonOf,
+} from "../../core/job.ts";
+import { knownCostUsd, knownTokens, type Spend } from "../../core/spend.ts";
+import { listAttempts } from "../../store/attempts.ts";
+import { loadJobGuard } from "../../store/guard-states.ts";
+import { listJobs } from "../../store/jobs.ts";
+import type { Tx } from "../../store/tables.ts";
+import { isOrphaned } from "../recovery/orphan.ts";
+import type { Runtime } from "../runtime.ts";
+import { requireJob } from "./find.ts";
+import { viewFile } from "./paths.ts";
+
+/** Where a process inside a job asks for that job's record. */
+export const STATUS_PATH = "/v1/job";
+
+/** A job as `--json` and `<id>.json` give it. Scripts rely on these fields: add more, but never change one. */
+export interface JobRecord {
+  id: string;
+  state: JobState;
+  lane: string;
+  role: string;
+  title: string;
+  signal: Signal | null;
+  reason: string | null;
+  answer: string | null;
+  /** The job is `running`, but its supervisor is gone. */
+  orphaned: boolean;
+  attempts: AttemptRecord[];
+  usage: UsageRecord;
+  limits: { tokens: number | null; time_s: number | null; cost_usd: number | null };
+  handoff: { file: string; blocked: BlockedEntry[] } | null;
+  created_at: string;
+  updated_at: string;
+}
+
+interface AttemptRecord {
+  number: number;
+  lane: string;
+  model: string | null;
+  conversation: string | null;
+  started_at: string;
+  ended_at: string | null;
+  ending: Ending["type"] | null;
+  reason: string | null;
+}
+
+/** Null is unknown. */
+interface UsageRecord {
+  tokens: number | null;
+  input_tokens: number | null;
+  cache_write_tokens: number | null;
+  cache_read_tokens: number | null;
+  output_tokens: number | null;
+  cost_usd: number | null;
+  time_s: number;
+}
+
+export function readRecord(rt: Runtime, key: JobKey): Promise<JobRecord> {
+  return rt.store.read(async (tx) => recordOf(rt, tx, await requireJob(tx, key)));
+}
+
+/** Newest first. */
+export function listRecords(rt: Runtime, project: string, limit: number): Promise<JobRecord[]> {
+  return rt.store.read(async (tx) => {
+    const records: JobRecord[] = [];
+    for (const job of await listJobs(tx, project, limit)) records.push(await recordOf(rt, tx, job));
+    return records;
+  });
+}
+
+export async function recordOf(rt: Runtime, tx: Tx, job: Job): Promise<JobRecord> {
+  const { status, policy } = job;
+  const attempts = await listAttempts(tx, job);
+  const blocked = status.state === "blocked" ? status : null;
+  return {
+    id: job.id,
+    state: status.state,
+    lane: policy.lane.name,
+    role: job.role,
+    title: job.title,
+    signal: blocked?.signal ?? null,
+    reason: reasonOf(status),
+    answer: job.answer,
+    orphaned: attempts.some((attempt) => isOrphaned(rt, attempt)),
+    attempts: attempts.map(attemptRecord),
+    usage: usageRecord((await loadJobGuard(tx, job)).spend),
+    limits: limitsRecord(policy.budget),
+    handoff: blocked && { file: viewFile(job, "HANDOFF.md"), blocked: blockedEntries(blocked.handoff) },
+    created_at: new Date(job.createdAtMs).toISOString(),
+    updated_at: new Date(job.updatedAtMs).toISOString(),
+  };
+}
+
+function attemptRecord({ number, lane, model, conversation, startedAtMs, end }: Attempt): AttemptRecord {
+  return {
+    number,
+    lane,
+    model,
+    conversation,
+    started_at: new Date(startedAtMs).toISOString(),
+    ended_at: end && new Date(end.atMs).toISOString(),
+    ending: end?.ending.type ?? null,
+    reason: end && describeEnding(end.ending),
+  };
+}
+
+export function usageRecord(spend: Spend): UsageRecord {
+  const counts = spend.usage === "read" ? spend.tokens : null;
+  const costUsd = knownCostUsd(spend);
+  return {
+    tokens: knownTokens(spend),
+    input_tokens: counts?.input ?? null,
+    cache_write_tokens: counts?.cacheWrite ?? null,
+    cache_read_tokens: counts?.cacheRead ?? null,
+    output_tokens: counts?.output ?? null,
+    cost_usd: costUsd === null ? null : Number(costUsd.toFixed(6)),
+    time_s: spend.timeMs / 1000,
+  };
+}
+
+export function limitsRecord({ limits: { tokens, time, cost } }: Budget): JobRecord["limits"] {
+  return { tokens: tokens ?? null, time_s: time === undefined ? null : time / 1000, cost_usd: cost ?? null };
+}

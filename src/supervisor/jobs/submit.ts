@@ -1,0 +1,48 @@
+import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
+import type { Job, JobKey } from "../../core/job.ts";
+import type { Policy } from "../../core/policy.ts";
+import { oneLine } from "../../core/text.ts";
+import { findJob, insertJob } from "../../store/jobs.ts";
+import type { Tx } from "../../store/tables.ts";
+import { record } from "../audit/record.ts";
+import type { Runtime } from "../runtime.ts";
+
+export interface Submission {
+  project: string;
+  workspace: string;
+  prompt: string;
+  title?: string | undefined;
+  policy: Policy;
+}
+
+/** Ids are short, so a large project does draw one twice. */
+export async function freshKey(rt: Runtime, project: string): Promise<JobKey> {
+  const key = { project, id: rt.randomHex(4) };
+  return (await rt.store.read((tx) => findJob(tx, key))) ? freshKey(rt, project) : key;
+}
+
+export async function submitJob(rt: Runtime, tx: Tx, key: JobKey, submission: Submission): Promise<Job> {
+  const { workspace, prompt, policy } = submission;
+  const nowMs = rt.clock.nowMs();
+  const job: Job = {
+    ...key,
+    status: { state: "queued", message: null },
+    role: "worker",
+    title: oneLine(rt.redact(submission.title ?? prompt), 80),
+    prompt,
+    workspace,
+    policy,
+    answer: null,
+    createdAtMs: nowMs,
+    updatedAtMs: nowMs,
+  };
+  // The project's chain lists every job's, so that one removed whole is missed.
+  await tx.lock(key.project, PROJECT_CHAIN);
+  const opened = await record(rt, tx, { ...key, id: PROJECT_CHAIN }, [{ type: "chain.opened", job: key.id }]);
+  await insertJob(tx, job, opened.at(-1)?.seq ?? 0);
+  const { lane, budget } = policy;
+  await record(rt, tx, key, [
+    { type: "job.submitted", by: rt.actor, lane: lane.name, role: job.role, prompt, limits: budget.limits },
+  ]);
+  return job;
+}

@@ -1,0 +1,52 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { stringify } from "yaml";
+import { renderBrief } from "../../core/brief.ts";
+import { explainSystemError, messageOf } from "../../core/errors.ts";
+import type { BlockedEntry } from "../../core/handoff/document.ts";
+import type { Job, JobKey } from "../../core/job.ts";
+import { makeIgnoredFolder, replaceFile } from "../../host/files.ts";
+import type { Runtime } from "../runtime.ts";
+import { requireJob } from "./find.ts";
+import { viewFile } from "./paths.ts";
+import { type JobRecord, recordOf } from "./record.ts";
+import type { Watcher } from "./watcher.ts";
+
+/** Brings the job's files up to date. They are only views of the store, so failing to write them fails no job. */
+export async function publishViews(rt: Runtime, key: JobKey, watcher: Pick<Watcher, "trouble">): Promise<JobRecord> {
+  const { job, record } = await rt.store.read(async (tx) => {
+    const found = await requireJob(tx, key);
+    return { job: found, record: await recordOf(rt, tx, found) };
+  });
+  try {
+    writeViews(job, record);
+  } catch (error) {
+    watcher.trouble(`${messageOf(explainSystemError(error))} The job itself is safe: see \`belay status ${job.id}\`.`);
+  }
+  return record;
+}
+
+function writeViews(job: Job, record: JobRecord): void {
+  makeIgnoredFolder(join(job.policy.jobsDir, job.id));
+  replaceFile(viewFile(job, "brief.md"), renderBrief(job));
+  if (job.answer !== null) replaceFile(viewFile(job, "result.md"), `${job.answer}\n`);
+  if (record.handoff) replaceFile(record.handoff.file, handoffPage(job, record.handoff.blocked));
+  else rmSync(viewFile(job, "HANDOFF.md"), { force: true });
+  replaceFile(join(job.policy.jobsDir, `${job.id}.json`), `${JSON.stringify(record, null, 2)}\n`);
+}
+
+function handoffPage({ id }: Job, blocked: readonly BlockedEntry[]): string {
+  // Every string is quoted on one line, so no text of the agent's can close the fence or reach a terminal raw.
+  const yaml = stringify(
+    { blocked },
+    { defaultStringType: "QUOTE_DOUBLE", defaultKeyType: "PLAIN", doubleQuotedAsJSON: true, lineWidth: 0 },
+  );
+  return `# Job ${id} needs a decision
+
+\`\`\`yaml
+${yaml}\`\`\`
+
+Choose an option with \`belay resume ${id} --option A\`, or answer in your own words with
+\`belay resume ${id} --message "…"\`. \`belay logs ${id}\` shows every step.
+`;
+}

@@ -1,0 +1,58 @@
+import { randomBytes } from "node:crypto";
+import { userInfo } from "node:os";
+import { join } from "node:path";
+import type { Signer } from "../core/audit/chain.ts";
+import { type Redactor, redactor } from "../core/audit/redact.ts";
+import type { Clock } from "../core/clock.ts";
+import { BelayError } from "../core/errors.ts";
+import type { Env } from "../core/machine.ts";
+import { systemClock } from "../host/clock.ts";
+import { homeOf, prepareHome } from "../host/home.ts";
+import { HomeKeys } from "../host/keys.ts";
+import { type Launcher, systemLauncher } from "../host/processes/launcher.ts";
+import { systemTable } from "../host/processes/table.ts";
+import { openStore, type Store, type StoreLocation } from "../store/store.ts";
+
+/** All that a use case touches outside itself, as one argument, so that a test can replace any of it. */
+export interface Runtime {
+  store: Store;
+  clock: Clock;
+  randomHex(bytes: number): string;
+  launcher: Launcher;
+  signer: Signer;
+  redact: Redactor;
+  /** What agents inherit. */
+  env: Env;
+  /** Who is giving the commands, for the audit trail. */
+  actor: string;
+}
+
+export async function openRuntime(env: Env): Promise<Runtime> {
+  const home = homeOf(env);
+  prepareHome(home);
+  return {
+    store: await openStore(storeLocation(env, home), systemClock),
+    clock: systemClock,
+    randomHex: (bytes) => randomBytes(bytes).toString("hex"),
+    launcher: systemLauncher(systemTable),
+    signer: new HomeKeys(home),
+    redact: redactor(env),
+    env,
+    actor: userName(),
+  };
+}
+
+function storeLocation({ BELAY_DATABASE_URL: url }: Env, home: string): StoreLocation {
+  if (!url) return { file: join(home, "belay.db") };
+  if (/^postgres(ql)?:\/\//.test(url)) return { url };
+  throw new BelayError("bad_config", "BELAY_DATABASE_URL must start with postgres://. Unset it to use SQLite.");
+}
+
+function userName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container may run under an id that has no account.
+    return `uid ${process.getuid?.()}`;
+  }
+}
