@@ -1,0 +1,34 @@
+// A `command` agent that plays steps: `sh` is a guarded shell call that really runs, `send` posts a raw event, and
+// `end` answers. The brief and every reply are appended to $HOME/agent.jsonl.
+import { spawnSync } from "node:child_process";
+import { appendFileSync, readFileSync } from "node:fs";
+
+const log = (value) => appendFileSync(`${process.env.HOME}/agent.jsonl`, `${JSON.stringify(value)}\n`);
+
+async function send(event) {
+  const response = await fetch(`${process.env.BELAY_URL}/v1/events`, {
+    method: "POST",
+    headers: { authorization: `Bearer ${process.env.BELAY_TOKEN}` },
+    body: JSON.stringify(event),
+  });
+  const reply = await response.json();
+  log({ event, status: response.status, reply });
+  if (reply.stop) process.exit(0);
+  return reply;
+}
+
+const attempt = Number(process.env.BELAY_CONVERSATION ?? 0);
+const attempts = JSON.parse(process.argv[2]);
+log({ brief: readFileSync(0, "utf8"), model: process.env.BELAY_MODEL });
+await send({ type: "start", conversation: String(attempt + 1) });
+let calls = 0;
+for (const step of (attempts[attempt] ?? attempts.at(-1)).flatMap((each) => Array(each.repeat ?? 1).fill(each))) {
+  if (step.send) await send(step.send);
+  if (step.end !== undefined) await send({ type: "end", answer: step.end });
+  if (step.sh === undefined) continue;
+  const id = `call-${calls++}`;
+  const { verdict } = await send({ type: "call", call: { id, tool: "shell", kind: "shell", command: step.sh } });
+  if (verdict !== "allow") continue;
+  const { status, stdout, stderr } = spawnSync("bash", ["-c", step.sh], { encoding: "utf8" });
+  await send({ type: "result", id, ok: status === 0, output: stdout + stderr });
+}
