@@ -49,17 +49,8 @@ function explain(error: unknown, label: string): BelayError | null {
   ) {
     return fault("bad_config", "Check BELAY_DATABASE_URL.");
   }
-  const network = hasCode(
-    error,
-    "ECONNREFUSED",
-    "ECONNRESET",
-    "EPIPE",
-    "ETIMEDOUT",
-    "EHOSTUNREACH",
-    "ENETUNREACH",
-    "ENOTFOUND",
-    "EAI_AGAIN",
-  );
+  const network =
+    error instanceof AggregateError || (error instanceof Error && "syscall" in error && !("path" in error));
   const dropped = /^Connection terminated|not queryable$|^timeout exceeded|^Query read timeout/.test(messageOf(error));
   const passing = network || dropped || /^(08|25P03|40|53|57)/.test(state);
   return passing ? fault("store_unavailable", "Check that the server is up, and BELAY_DATABASE_URL.") : null;

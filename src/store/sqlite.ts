@@ -15,8 +15,6 @@ import { BelayError, messageOf } from "../core/errors.ts";
 import type { Engine } from "./engine.ts";
 import type { Tables } from "./tables.ts";
 
-/** The binding waits with the event loop blocked, so a longer wait is left to the store's retries. */
-const BUSY_TIMEOUT_MS = 250;
 const MAX_STATEMENTS = 200;
 
 export function sqliteEngine(file: string): Engine {
@@ -54,15 +52,15 @@ class SqliteDriver implements Driver, DatabaseConnection {
   }
 
   database(): DatabaseSyncInstance {
-    if (this.#database) return this.#database;
-    const database = new DatabaseSync(this.#file, { timeout: BUSY_TIMEOUT_MS });
-    // In WAL mode this survives a crash of the process. A power cut may lose the last commits, never part of one.
-    database.exec("pragma synchronous = normal");
-    this.#database = database;
-    return database;
+    // The binding would wait for a lock with the event loop blocked, so waiting is left to the store's retries.
+    this.#database ??= new DatabaseSync(this.#file, { timeout: 0 });
+    return this.#database;
   }
 
-  async init(): Promise<void> {}
+  async init(): Promise<void> {
+    // In WAL mode this survives a crash of the process. A power cut may lose the last commits, never part of one.
+    this.database().exec("pragma synchronous = normal");
+  }
 
   async acquireConnection(): Promise<DatabaseConnection> {
     const turn = this.#queue;

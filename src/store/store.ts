@@ -6,9 +6,9 @@ import type { Engine } from "./engine.ts";
 import { MIGRATIONS } from "./migrations/index.ts";
 import type { Tx } from "./tables.ts";
 
-const RETRY_EVERY_MS = 100;
+const MAX_RETRY_DELAY_MS = 50;
 /** Nothing is at stake before the store is open, so a wrong address is reported soon. */
-const OPEN_PATIENCE_MS = 3000;
+const OPEN_PATIENCE_MS = 5000;
 
 export type StoreLocation = { file: string } | { url: string };
 
@@ -31,13 +31,13 @@ export async function openStore(location: StoreLocation, clock: Clock): Promise<
 
   async function patiently<T>(patienceMs: number, work: () => Promise<T>): Promise<T> {
     const deadlineMs = clock.nowMs() + patienceMs;
-    for (;;) {
+    for (let delayMs = 1; ; delayMs = Math.min(delayMs * 2, MAX_RETRY_DELAY_MS)) {
       try {
         return await work();
       } catch (error) {
         const fault = error instanceof BelayError ? error : (engine.explain(error) ?? error);
         if (!hasCode(fault, "store_unavailable") || clock.nowMs() >= deadlineMs) throw fault;
-        await clock.sleep(RETRY_EVERY_MS);
+        await clock.sleep(delayMs);
       }
     }
   }

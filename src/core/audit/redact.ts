@@ -12,7 +12,7 @@ const SECRETS: readonly RegExp[] = [
   /(\bauthorization["']?: ?["']?(?:bearer|basic|token) |\bBearer (?=\S{16}))[\w.~+/=-]+/gi,
   /(\bcurl\b[^\n]{0,200}? (?:-u|--user) ["']?[^\s:]{1,100}:)[^\s"']+/g,
   new RegExp(
-    `(${SECRET_NAME}(?:_\\w{1,20})?["']?(?:=|: ?| = (?=["']))|--[a-z-]{0,20}${SECRET_NAME} )(?:"[^"\\n$]{4,}"|'[^'\\n]{4,}'|[^\\s"'$&;,(]{6,})`,
+    `(${SECRET_NAME}(?:_key|_key_base)?["']?(?:=|: ?| = (?=["']))|--[a-z-]{0,20}${SECRET_NAME} )(?:"[^"\\n$]{4,}"|'[^'\\n]{4,}'|[^\\s"'$&;,(]{6,})`,
     "gi",
   ),
 ];

@@ -1,0 +1,27 @@
+import { availableParallelism } from "node:os";
+import { join } from "node:path";
+
+export const BELAY = join(import.meta.dirname, "../dist/belay.cjs");
+
+export async function timed(work) {
+  const start = performance.now();
+  await work();
+  return performance.now() - start;
+}
+
+export function median(values) {
+  return values.toSorted((a, b) => a - b)[values.length >> 1];
+}
+
+export function machine() {
+  return `${process.platform} ${process.arch}, ${availableParallelism()} cores, Node ${process.versions.node}`;
+}
+
+/** Prints one comparison. Missing a target fails the run. */
+export function report(name, ms, baselineMs, target = Infinity) {
+  const ratio = ms / baselineMs;
+  const format = (value) => (value < 0.2 ? `1/${Math.floor(1 / value)}` : value.toFixed(2));
+  const goal = target === Infinity ? "" : ` (target ${format(target)}${ratio > target ? ", MISSED" : ""})`;
+  console.log(`${name}: ${ms.toFixed(2)} ms against ${baselineMs.toFixed(2)} ms, ratio ${format(ratio)}${goal}`);
+  if (ratio > target) process.exitCode = 1;
+}

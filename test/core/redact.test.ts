@@ -1,0 +1,32 @@
+import { expect, it } from "vitest";
+import { redactor } from "../../src/core/audit/redact.ts";
+
+const redact = redactor({ DEPLOY_TOKEN: "plain-looking-value", EDITOR: "some-long-editor" });
+// Assembled here, so that no scanner takes this file for a leak.
+const filler = "A1b2C3d4".repeat(4);
+
+it.each([
+  [`echo sk-ant-api03-${filler}`, "echo [redacted]"],
+  [`git clone https://ghp_${filler}@host/x`, "git clone https://[redacted]@host/x"],
+  [`id AKIA${"A1".repeat(8)} end`, "id [redacted] end"],
+  ["psql postgres://app:hunter2@db/app", "psql postgres://app:[redacted]@db/app"],
+  ["curl -H 'Authorization: Bearer abc.def' x", "curl -H 'Authorization: Bearer [redacted]' x"],
+  ["curl -u me:hunter2 x", "curl -u me:[redacted] x"],
+  ["DB_PASSWORD=hunter22 make", "DB_PASSWORD=[redacted] make"],
+  ['{"api_key": "two words"}', '{"api_key": [redacted]}'],
+  ["login --password hunter22", "login --password [redacted]"],
+  [`-----BEGIN RSA PRIVATE KEY-----\n${filler}\n-----END RSA PRIVATE KEY-----`, "[redacted]"],
+  ["deploy plain-looking-value", "deploy [redacted]"],
+])("hides the secret in %j", (text, expected) => {
+  expect(redact(text)).toBe(expected);
+});
+
+it.each([
+  "some-long-editor a.txt",
+  "export TOKEN=$OTHER_TOKEN",
+  "grep -rn password src/",
+  "token = next_token()",
+  "token_budget_per_task: 200000",
+])("leaves %j alone", (text) => {
+  expect(redact(text)).toBe(text);
+});
