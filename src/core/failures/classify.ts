@@ -4,7 +4,7 @@ import { classesOfCodes, classesOfStatus, codesIn, statusIn } from "./fields.ts"
 import type { Now } from "./reset-time.ts";
 import { evidentSource, quotesTheProject, type Source } from "./source.ts";
 import { type Message, readMessage } from "./text.ts";
-import { classesOfWording } from "./wording.ts";
+import { classesOfWording, classOfTopic } from "./wording.ts";
 
 export { FAILURE_CLASSES, type FailureClass } from "./classes.ts";
 
@@ -61,7 +61,7 @@ function classOf(report: FailureReport, message: Message, source: Source | undef
   }
   const isPossible = (candidate: FailureClass): boolean => !(fromTool && PROVIDER_STATES.includes(candidate));
   const [strongest, ...weaker] = evidence.flatMap((candidates) => candidates.find(isPossible) ?? []);
-  if (!strongest) return fromTool ? "tool_error" : "unknown";
+  if (!strongest) return fromTool ? "tool_error" : classOfTopic(message);
   return weaker.find((candidate) => NARROWS_TO[strongest]?.includes(candidate)) ?? strongest;
 }
 

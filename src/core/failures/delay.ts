@@ -9,10 +9,11 @@ const CUES: readonly { pattern: RegExp; unitMs?: number }[] = [
   { pattern: /\bretry[-_]?(?:after|delay)(?:_?seconds)?["']? ?(?:[:=]|\{ seconds:) ?["']?/gi, unitMs: 1000 },
   { pattern: /(?:\bresets?_?(?:in|after)_?seconds|ResetDelay)["']? ?[:=] ?["']?/gi, unitMs: 1000 },
   // "Connection reset after 30s" tells what happened, not when to come back.
+  { pattern: /(?<!connection (?:was )?)\bresets?:? (?:(?:in|after|at|on):? )?(?:about |~)?/gi },
   {
-    pattern:
-      /\b(?:try again|retry|(?<!connection (?:was )?)resets?|available again|regain access|wait|(?:limited|blocked) until):? (?:(?:in|after|at|on|for):? )?(?:about |~)?/gi,
+    pattern: /\b(?:try again|retry|available again|regain access|wait):? (?:(?:in|after|at|on|for):? )?(?:about |~)?/gi,
   },
+  { pattern: /\b(?:limited|blocked|wait) until /gi },
   { pattern: /(?:\bresets?_?at|ResetTimeStamp|-reset(?:-requests|-tokens)?)["']? ?[:=] ?["']?/gi, unitMs: 1000 },
   { pattern: /\blimit reached ?\|/gi },
   // The client's own backoff matters only when the provider gave none.

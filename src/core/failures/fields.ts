@@ -47,12 +47,13 @@ const CODE_FIELD = /\b(?:code|type|status|(?:finish_?)?reason|error|codex_error_
 /** A code or an exception's name that stands as a label, not as a word in a sentence about it. */
 const CODE_LABEL = /\b(\w+(?:error|exception|exceeded|exhausted|reached|_quota|_api_key))(?=[:)\]]|\.?$)/gi;
 
-/** A number is a status only where something beside it says so. */
+/** A number is a status only where something beside it says so. Before a plural, it is a count. */
 const STATUS_FORMS = [
-  /\b(?:HTTP(?:\/[\d.]+| ?error)?|API Error|Error code|status(?:[ _]?code)?|rejected)["']?[:=]? ?\(?([45]\d\d)\b/i,
+  /\b(?:HTTP(?:\/[\d.]+| ?error)?|API Error|Error code|status(?:[ _]?code)?|rejected|returned error)["']?[:=]? ?\(?([45]\d\d)\b/i,
   /\bcode["']? ?: ?["']?([45]\d\d)\b/,
   /\b([45]\d\d):? \(?(?:Unauthorized|Payment Required|Forbidden|Too Many|Internal Server|Bad Gateway|Service Un|Gateway Time|(?:Client|Server) Error|status code)/i,
-  /(?:^|Error: )([45]\d\d)(?:$| [{A-Z])/,
+  /^([45]\d\d)(?:$| [{A-Z])/,
+  /Error:? ([45]\d\d)(?:$|:| (?![a-z]+s\b))/,
 ];
 
 export function codesIn({ flat, prose }: Message): string[] {

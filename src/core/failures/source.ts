@@ -8,7 +8,7 @@ const QUOTING = [
   /\b(?:string to replace|old_string|apply_patch verification failed|failed to find expected lines|failed to edit)\b/i,
   /\bAssertion(?:Failed)?Error\b|\bERR_ASSERTION\b|\bassertion (?:`[^`]{1,40}` )?failed\b/i,
   /\bexpect\(\w+\)\.|^Expected\b.*\n(?:Received|Actual)\b|^E assert |^--- FAIL: /m,
-  /\bexpected .{1,120} to (?:be|equal|deeply|match|contain|include|throw|have)\b/,
+  /(?:^|Error: |→ )expected .{1,120} to (?:be|equal|deeply|match|contain|include|throw|have)\b/m,
   /\berror(?: TS\d+|\[E\d+\]):/,
 ];
 

@@ -13,10 +13,11 @@ export interface Message {
   prose: string;
 }
 
-const MENTIONING_LINE = /^(?:[✓✔√] |(?:not )?ok \d+ |(?:PASS|FAIL) |at \S+ \(|>? ?\d+ ?\| ).*/gm;
+const TEST_TITLE = /^(?:[✓✔√] .*|[✕×✖] .*\d ?ms\)?$|● .* › .*|(?:(?:not )?ok \d+|PASS|FAIL) .*)/gm;
+const STACK_OR_CODE_FRAME = /^(?:at \S+ \(|>? ?\d+ ?\| ).*/gm;
 
-/** The quoted values that are the error itself, as in a JSON body or a Python dict. */
-const MESSAGE_KEY = /\b(?:message|msg|error|details?|description|reason|result|raw|body)["']? ?[:=] ?/;
+/** After these, a quoted value is part of the error itself, as in a JSON body or a Python dict. */
+const MESSAGE_KEY = /\b(?:message|msg|error|details?|description|reason|result|raw|body|variable)["']? ?[:=] ?/;
 const QUOTED = new RegExp(`(?<=[ ([{,:=])(?<!${MESSAGE_KEY.source})(["'\`])(?:(?!\\1).){0,200}\\1(?!\\w)`, "gi");
 
 const WORD = /[\w.@~/\\-]+/g;
@@ -32,7 +33,8 @@ export function readMessage(text: string): Message {
     .filter(Boolean)
     .join("\n");
   const prose = lines
-    .replace(MENTIONING_LINE, "…")
+    .replace(TEST_TITLE, "…")
+    .replace(STACK_OR_CODE_FRAME, "…")
     .replaceAll("\n", " ")
     .replace(QUOTED, "…")
     .replace(WORD, (word) => (PATH.test(word) ? "…" : word));

@@ -44,11 +44,29 @@ const RULES: readonly Rule[] = [
 /** A broken connection says something about the provider only when it is known to be the provider's. */
 const PROVIDER_RULES: readonly Rule[] = [...RULES, { class: "overloaded", patterns: UNREACHABLE }];
 
+/** The last resort. A topic is weak evidence, so it counts only in a text that reports a failure. */
+const TOPICS: readonly Rule[] = [
+  { class: "rate_limit", patterns: [/(?<!-)\brate[ -]limit(?:s|ing)?\b(?!-)/i] },
+  { class: "quota_exhausted", patterns: [/\b(?:quota|usage limits?|credits|billing)\b/i] },
+  { class: "overloaded", patterns: [/\b(?:overloaded|capacity)\b/i] },
+  { class: "context_overflow", patterns: [/\bcontext (?:window|length)\b/i] },
+  { class: "auth", patterns: [/\b(?:api key|authentication|oauth|credentials)\b/i] },
+  { class: "permission", patterns: [/\b(?:forbidden|permissions?|privileges?)\b/i] },
+  { class: "db_error", patterns: [/\b(?:database|sql|sqlite|postgres(?:ql)?|mysql|mongodb|redis)\b/i] },
+  { class: "timeout", patterns: [/(?<!-)\btimeout\b/i] },
+  { class: "parse_error", patterns: [/\b(?:json|yaml|toml|xml|csv|parsing)\b/i] },
+];
+const REPORTS_FAILURE = /(?:error|exception)\b|\b(?:fail(?:ed|ure)|fatal|exceed(?:s|ed)|unable|cannot|could not)\b/i;
+
 /** Every class that the wording supports, the likeliest first. */
-export function classesOfWording(message: Message, source: Source | undefined): FailureClass[] {
-  return (source === "provider" ? PROVIDER_RULES : RULES)
-    .filter((rule) => matchesAny(rule.patterns, message.prose))
-    .map((rule) => byWindow(rule.class, message.flat));
+export function classesOfWording({ prose, flat }: Message, source: Source | undefined): FailureClass[] {
+  const rules = source === "provider" ? PROVIDER_RULES : RULES;
+  return rules.filter((rule) => matchesAny(rule.patterns, prose)).map((rule) => byWindow(rule.class, flat));
+}
+
+export function classOfTopic({ prose, flat }: Message): FailureClass {
+  const topic = REPORTS_FAILURE.test(prose) && TOPICS.find((rule) => matchesAny(rule.patterns, prose));
+  return topic ? byWindow(topic.class, flat) : "unknown";
 }
 
 /** Providers say "quota" and "rate limit" for either. The window tells them apart, even inside a metric's name. */

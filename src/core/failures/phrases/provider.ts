@@ -7,14 +7,18 @@ export const QUOTA_EXHAUSTED = [
   /(?<!disk )\bquota (?:has been |is )?(?:exceeded|exhausted|reached)\b/i,
   /\bout of (?:extra usage|usage|credits|quota)\b|\binsufficient (?:credits?|balance|quota)\b/i,
   /\bcredit balance is too low\b|\b(?:requires|purchase) more credits\b|\bcredits (?:are )?(?:required|depleted)\b/i,
+  /\bcheck your (?:plan|billing)\b|\bplan, upgrade to\b|\bpayment required\b/i,
 ];
 
 /** The provider is short of capacity, or broken, for everyone. */
 export const OVERLOADED = [
   /\b(?:is|are|currently|temporarily|529|server|model|API) overloaded\b|(?:^|: |["'])overloaded(?:$|[."'\]])/i,
-  /\b(?:at|over|no|insufficient) capacity\b|\b(?:experiencing|due to|under) (?:\w+ )?(?:high|heavy) (?:demand|load|traffic)\b/i,
+  /\b(?:at|over|no|insufficient) capacity\b/i,
+  /\b(?:experiencing|due to|under) (?:\w+ )?(?:high|heavy) (?:demand|load|traffic)\b/i,
   /\b(?:service|server|model|provider) (?:is )?(?:currently |temporarily )?(?:unavailable|(?:too )?busy)\b/i,
-  /\binternal server error\b|\bbad gateway\b|\bserver had an error\b|\bserver error mid-response\b|\bno healthy upstream\b/i,
+  /\binternal server error\b|\bbad gateway\b|\bserver had an error\b|\bserver error mid-response\b/i,
+  /\bno healthy upstream\b/i,
+  /\bcapacity (?:exceeded|exhausted|constraints)\b|\b(?:temporary|server) overload\b/i,
 ];
 
 /** The provider could not be reached, or hung up. */
@@ -31,6 +35,7 @@ export const RATE_LIMIT = [
   /\btoo many (?:concurrent )?requests\b|\btoo many tokens(?:, please wait| per )|\blimiting requests\b/i,
   /\b(?:requests|tokens) per (?:sec(?:ond)?|min(?:ute)?|hour|day)\b|\bthrottl(?:ed|ing)\b/i,
   /\bresource (?:has been )?exhausted\b/i,
+  /\brequests too (?:quickly|fast|frequently)\b|\bconcurren(?:cy|t requests?) limit\b/i,
 ];
 
 /** Said of a limit, these make it an allowance. */
@@ -46,14 +51,18 @@ export const CONTEXT_OVERFLOW = [
   /\bcontext (?:window|length|size|limit) (?:\w+ ){0,2}(?:exceeded|reached|full|overflow|limit)\b/i,
   /\bmaximum (?:context|prompt) length\b|\breduce the length of the (?:messages|prompt)\b/i,
   /\binput token(?:s| count) .{0,30}exceed|\btoo many (?:input )?tokens\b|\btoken limit exceeded\b/i,
+  /\bexceed(?:s|ed)? (?:the )?(?:model(?:'s)? |maximum |input ){1,2}(?:token limit|number of tokens)\b/i,
 ];
 
 /** The provider does not know who is calling. A database's login is the database's error. */
 export const AUTH = [
-  /\b(?:invalid|incorrect|missing|expired|no|wrong) (?:[\w-]+ )?(?:(?:x-)?api[ -]key|(?:bearer|access|auth|oauth) token|credentials)\b/i,
+  /\b(?:invalid|incorrect|bad|missing|expired|no|wrong) (?:[\w-]+ )?(?:(?:x-)?api[ -]key|subscription key|(?:bearer|access|auth|oauth) token|credentials)\b/i,
   /\b(?:api key|(?:oauth|access|refresh|auth\w*|security|bearer) token|credentials?|login)\b[\w ]{0,30} (?:invalid|not valid|expired|revoked|missing|not found|not set|leaked|refreshed|already used)\b/i,
-  /\bnot (?:logged in|signed in|authenticated)\b|\brun \/login\b|\b(?:log|sign) ?in again\b|\bre-?authenticate\b/i,
+  /\bnot (?:logged in|signed in|authenticated)\b|\brun \/login\b|\b(?:log|sign) ?in again\b|\bre-?authenticat/i,
   /\bfailed to (?:authenticate|log ?in|refresh token)\b|\bauth(?:entication)? method\b|\bunauthori[sz]ed\b(?! \w)/i,
   /(?<!password |peer |ident )\bauthentication (?:failed|required|error)\b(?! against database)/i,
-  /\b(?:organization|account) has been (?:disabled|deactivated|suspended)\b|\b(?:load|locate) (?:the default )?credentials\b/i,
+  /\b(?:organization|account) has been (?:disabled|deactivated|suspended)\b/i,
+  /\b(?:load|locate) (?:the default )?credentials\b/i,
+  /\bsession (?:has )?expired\b|\brun (?:codex|claude|gcloud)(?: auth)? login\b|\bmissing\b.{1,40}_API_KEY\b/i,
+  /_API_KEY\b.{1,30}\bnot (?:set|found)\b/i,
 ];
