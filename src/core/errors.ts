@@ -9,6 +9,9 @@ export type ErrorCode =
   | "store_unavailable"
   | "store_damaged"
   | "store_too_new"
+  | "snapshot_damaged"
+  | "snapshot_full"
+  | "snapshot_failed"
   | "lease_lost";
 
 /** A fault that a person can act on. Its message is one line that names the cause and the fix. */

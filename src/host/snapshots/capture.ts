@@ -1,0 +1,64 @@
+import { existsSync, mkdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { ABSENT } from "../../core/edits.ts";
+import { hasCode } from "../../core/errors.ts";
+import { namesIn, readText, writeAtomically } from "./disk.ts";
+import { Rules, type RulesState } from "./rules.ts";
+import { Scan } from "./scan.ts";
+import type { Shadow } from "./shadow.ts";
+import type { SnapshotId, Trees } from "./trees.ts";
+import { Watcher, type WatcherState } from "./watcher.ts";
+
+const STATE_FILE = "state.json";
+
+/** What lets a capture skip the files that the last one read. Losing it costs only time. */
+interface Cache {
+  id: SnapshotId;
+  excluded: string[];
+  watcher: WatcherState;
+  rules: RulesState;
+}
+
+export async function capture(trees: Trees): Promise<SnapshotId> {
+  const cache = loadCache(trees.shadow);
+  try {
+    return await captureFrom(trees, cache);
+  } catch (error) {
+    if (!cache || hasCode(error, "snapshot_full")) throw error;
+    return captureFrom(trees, undefined);
+  }
+}
+
+async function captureFrom(trees: Trees, cache: Cache | undefined): Promise<SnapshotId> {
+  const { shadow } = trees;
+  mkdirSync(shadow.file("cache"), { recursive: true });
+  const watcher = new Watcher(shadow, cache?.watcher);
+  const rules = new Rules(shadow, cache?.rules);
+  const top = await new Scan(trees, watcher, rules).run(cache ? await trees.open(cache.id) : ABSENT);
+  const id = await trees.publish(top);
+  saveCache(shadow, { id, excluded: [...shadow.excluded], watcher: await watcher.finish(), rules: rules.finish() });
+  return id;
+}
+
+function loadCache(shadow: Shadow): Cache | undefined {
+  const folder = shadow.file("cache");
+  try {
+    const cache: Cache = JSON.parse(readText(join(folder, STATE_FILE)) ?? "");
+    const { index } = cache.watcher;
+    // Git takes a missing index for an empty one, and would report no change.
+    const hasIndex = !index || existsSync(join(folder, index));
+    return hasIndex && cache.excluded.join("\0") === [...shadow.excluded].join("\0") ? cache : undefined;
+  } catch (error) {
+    if (error instanceof SyntaxError) return undefined;
+    throw error;
+  }
+}
+
+/** The state names its index, so one rename replaces both. */
+function saveCache(shadow: Shadow, cache: Cache): void {
+  const folder = shadow.file("cache");
+  writeAtomically(join(folder, STATE_FILE), JSON.stringify(cache));
+  for (const name of namesIn(folder)) {
+    if (name !== STATE_FILE && name !== cache.watcher.index) rmSync(join(folder, name), { force: true });
+  }
+}

@@ -1,0 +1,76 @@
+import {
+  closeSync,
+  constants,
+  fstatSync,
+  lstatSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  renameSync,
+  type Stats,
+  writeFileSync,
+} from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { hasCode } from "../../core/errors.ts";
+import { decodePath, encodePath } from "./names.ts";
+
+export function isMissing(error: unknown): boolean {
+  return hasCode(error, "ENOENT", "ENOTDIR");
+}
+
+export function isUnreadable(error: unknown): boolean {
+  return hasCode(error, "EACCES", "EPERM", "ELOOP", "ENAMETOOLONG");
+}
+
+/** Gives undefined if the path that `read` needs is missing or out of reach. */
+export function ifReachable<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (isMissing(error) || isUnreadable(error)) return undefined;
+    throw error;
+  }
+}
+
+export function statOf(path: string): Stats | undefined {
+  return ifReachable(() => lstatSync(encodePath(path), { throwIfNoEntry: false }));
+}
+
+export function modeOf(stats: Stats): number {
+  return stats.mode & 0o7777;
+}
+
+export function namesIn(folder: string): string[] {
+  return readdirSync(encodePath(folder), "buffer").map(decodePath);
+}
+
+export function targetOf(link: string): string {
+  return decodePath(readlinkSync(encodePath(link), "buffer"));
+}
+
+/** Gives undefined for anything but a regular file, so that it neither follows a link nor waits on a pipe. */
+export function readRegularFile(path: string): Buffer | undefined {
+  const fd = openSync(encodePath(path), constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  try {
+    return fstatSync(fd).isFile() ? readFileSync(fd) : undefined;
+  } finally {
+    closeSync(fd);
+  }
+}
+
+export function readText(path: string): string | undefined {
+  return ifReachable(() => readRegularFile(path))?.toString();
+}
+
+export function writeAtomically(path: string, data: string | Buffer): void {
+  writeFileSync(`${path}.tmp`, data, { mode: 0o600 });
+  renameSync(`${path}.tmp`, path);
+}
+
+/** Resolves the links in as much of an absolute path as exists. */
+export function realPathOf(path: string): string {
+  const real = ifReachable(() => realpathSync.native(encodePath(path), "buffer"));
+  return real ? decodePath(real) : join(realPathOf(dirname(path)), basename(path));
+}

@@ -1,0 +1,65 @@
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { buffer, text } from "node:stream/consumers";
+import { BelayError, hasCode } from "../../core/errors.ts";
+import type { Shadow } from "./shadow.ts";
+
+interface GitOptions {
+  /** Replaces the shadow's own `GIT_DIR`, names an index, and so on. */
+  env?: Record<string, string>;
+  config?: readonly string[];
+  workTree?: string;
+}
+
+export interface GitProcess {
+  child: ChildProcessWithoutNullStreams;
+  /** Settles when git ends, with the fault if it failed. Never rejects. */
+  ended: Promise<BelayError | undefined>;
+}
+
+// A project's configuration must start no program, and a name that is reserved on another system is still a file.
+const CONFIG = ["core.fsmonitor=", "core.protectNTFS=false", "core.protectHFS=false", "core.quotePath=false"];
+
+/** Starts git with nothing of the user's environment but `PATH`, and with no global or system configuration. */
+export function startGit(shadow: Shadow, args: readonly string[], options: GitOptions = {}): GitProcess {
+  const { env, config = [], workTree = shadow.dir } = options;
+  const settings = [...CONFIG, ...config].flatMap((setting) => ["-c", setting]);
+  const child = spawn("git", ["-C", workTree, ...settings, ...args], {
+    env: {
+      PATH: process.env.PATH,
+      HOME: shadow.dir,
+      LC_ALL: "C",
+      GIT_CONFIG_NOSYSTEM: "1",
+      GIT_ATTR_NOSYSTEM: "1",
+      GIT_DIR: shadow.dir,
+      GIT_WORK_TREE: workTree,
+      ...env,
+    },
+  });
+  // If git stops reading, its exit status says why.
+  child.stdin.on("error", () => {});
+  const stderr = text(child.stderr).catch(() => "");
+  const ended = new Promise<BelayError | undefined>((resolve) => {
+    child.on("error", (cause) => {
+      const problem = hasCode(cause, "ENOENT") ? "it is not on PATH" : cause.message;
+      resolve(new BelayError("snapshot_failed", `Snapshots need git, but ${problem}; install git 2.30 or later.`));
+    });
+    child.on("close", async (status, signal) => {
+      if (status === 0) return resolve(undefined);
+      const problem = (await stderr).trim().split("\n").at(-1) || `it ended with ${signal ?? status}`;
+      resolve(new BelayError("snapshot_failed", `git ${args[0]} failed (${problem}); fix that and try again.`));
+    });
+  });
+  return { child, ended };
+}
+
+export async function git(
+  shadow: Shadow,
+  args: readonly string[],
+  options: GitOptions & { input?: string | Buffer },
+): Promise<Buffer> {
+  const { child, ended } = startGit(shadow, args, options);
+  child.stdin.end(options.input);
+  const [output, fault] = await Promise.all([buffer(child.stdout), ended]);
+  if (fault) throw fault;
+  return output;
+}

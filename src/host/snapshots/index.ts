@@ -1,0 +1,73 @@
+import { type FileChange, netChanges, type Uncovered } from "../../core/edits.ts";
+import type { Conflict } from "../../core/rollback.ts";
+import { capture } from "./capture.ts";
+import { notCovered } from "./coverage.ts";
+import { patchOf } from "./patch.ts";
+import { plan, type RollbackPlan, verify } from "./plan.ts";
+import { prune } from "./prune.ts";
+import { restore } from "./restore.ts";
+import { Shadow, type SnapshotOptions } from "./shadow.ts";
+import { captureSpan, editsOf, type Span } from "./spans.ts";
+import { withTrees } from "./transaction.ts";
+import type { SnapshotId, Trees } from "./trees.ts";
+
+export type { Conflict, FileChange, RollbackPlan, SnapshotId, SnapshotOptions, Span, Uncovered };
+
+/** Spans are given oldest first. Paths are relative to the workspace, except in `notCovered`. */
+export interface Snapshots {
+  /** An unchanged workspace gives the same id. */
+  capture(): Promise<SnapshotId>;
+  /**
+   * Captures after an operation that began at `startedAtMs`. `before` is `base` plus the changes that certainly
+   * precede the start: those are a human's. In doubt, a change belongs to the operation.
+   */
+  captureSpan(base: SnapshotId, startedAtMs: number): Promise<Span>;
+  /** The net change of the spans, without what a human changed between them. */
+  changes(spans: readonly Span[]): Promise<FileChange[]>;
+  /** The same as a unified diff. */
+  patch(spans: readonly Span[]): Promise<string>;
+  /** What the snapshot does not hold, besides every `.git` and `.belay`. */
+  uncovered(id: SnapshotId): Promise<Uncovered[]>;
+  /** Of these absolute paths or globs, the existing parts that the snapshot could not bring back. */
+  notCovered(id: SnapshotId, paths: readonly string[]): Promise<string[]>;
+  /** Captures the present and plans undoing the spans, or refuses if anything needed is not stored and sound. */
+  plan(spans: readonly Span[]): Promise<RollbackPlan>;
+  /**
+   * Gives the plan's conflicts and any that arose since. After a kill, planning and applying again finishes the job.
+   * To undo, roll back the span `{ before: plan.current, after }`.
+   */
+  apply(plan: RollbackPlan): Promise<{ after: SnapshotId; conflicts: Conflict[] }>;
+  /** Forgets every snapshot but these and those of the last minute, and frees the disk. */
+  prune(keep: readonly SnapshotId[]): Promise<{ freedBytes: number }>;
+}
+
+/** Calls run one at a time for each workspace: in order within this object, and under a lock across processes. */
+export function openSnapshots(options: SnapshotOptions): Snapshots {
+  const shadow = new Shadow(options);
+  let queue: Promise<unknown> = Promise.resolve();
+  const run = <T>(work: (trees: Trees) => Promise<T>, maxBytes = options.maxBytes): Promise<T> => {
+    const result = queue.then(() => withTrees(shadow, maxBytes, work));
+    queue = result.catch(() => {});
+    return result;
+  };
+  // A full shadow must not stop anyone from seeing what changed, or from undoing a rollback that has already run.
+  const runPastCeiling = <T>(work: (trees: Trees) => Promise<T>): Promise<T> => run(work, Number.POSITIVE_INFINITY);
+
+  return {
+    capture: () => run(capture),
+    captureSpan: (base, startedAtMs) => run((trees) => captureSpan(trees, base, startedAtMs)),
+    changes: (spans) => run(async (trees) => netChanges(await editsOf(trees, spans))),
+    patch: (spans) => runPastCeiling(async (trees) => patchOf(trees, await editsOf(trees, spans))),
+    uncovered: (id) => run(async (trees) => trees.uncovered(await trees.open(id))),
+    notCovered: (id, paths) => run((trees) => notCovered(trees, id, paths)),
+    plan: (spans) => run((trees) => plan(trees, spans)),
+    apply: ({ current, steps, conflicts }) =>
+      runPastCeiling(async (trees) => {
+        await trees.open(current);
+        await verify(trees, steps);
+        const arisen = await restore(trees, steps);
+        return { after: await capture(trees), conflicts: [...conflicts, ...arisen] };
+      }),
+    prune: (keep) => run((trees) => prune(trees, keep)),
+  };
+}

@@ -1,0 +1,37 @@
+import { dirname, join, resolve } from "node:path";
+import { readText, statOf } from "./disk.ts";
+import { git } from "./git.ts";
+import { encodePath, splitRecords } from "./names.ts";
+import type { Shadow } from "./shadow.ts";
+
+/** One of the user's repositories. They are only ever read. */
+export interface Repository {
+  top: string;
+  gitDir: string;
+  excludeFile: string;
+}
+
+/** In a submodule or a linked worktree, `.git` is a file that names the real git directory. */
+export function repositoryAt(top: string): Repository | undefined {
+  const dotGit = join(top, ".git");
+  const canBeAnArgument = typeof encodePath(top) === "string";
+  if (!statOf(dotGit) || !canBeAnArgument) return undefined;
+  const pointer = readText(dotGit)?.match(/^gitdir: (.+)/)?.[1];
+  const gitDir = pointer ? resolve(top, pointer) : dotGit;
+  const commonDir = resolve(gitDir, readText(join(gitDir, "commondir"))?.trim() ?? ".");
+  return { top, gitDir, excludeFile: join(commonDir, "info/exclude") };
+}
+
+/** The nearest repository at or above a folder, and the `.gitignore` files on the way there. */
+export function repositoryAround(folder: string): { repository?: Repository; ignoreFiles: string[] } {
+  const repository = repositoryAt(folder);
+  const above = repository || folder === dirname(folder) ? undefined : repositoryAround(dirname(folder));
+  const ignoreFiles = [join(folder, ".gitignore"), ...(above?.repository ? above.ignoreFiles : [])];
+  return { repository: repository ?? above?.repository, ignoreFiles };
+}
+
+/** The files that a repository tracks although a rule ignores them. A broken repository tracks none. */
+export async function trackedDespiteRules(shadow: Shadow, { top, gitDir }: Repository): Promise<string[]> {
+  const args = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard", "-X", shadow.file("info/exclude")];
+  return git(shadow, args, { env: { GIT_DIR: gitDir }, workTree: top }).then(splitRecords, () => []);
+}

@@ -1,0 +1,82 @@
+import { chmodSync, mkdirSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
+import { ABSENT, byPath, parentOf, TOP } from "../../core/edits.ts";
+import { hasCode } from "../../core/errors.ts";
+import type { Conflict, Restorable, Step } from "../../core/rollback.ts";
+import { isOnDisk } from "./compare.ts";
+import { modeOf, statOf } from "./disk.ts";
+import { draftOf, isDirect, note, OWNER_ACCESS, removeOne, settle } from "./journal.ts";
+import { encodePath } from "./names.ts";
+import { pace } from "./pace.ts";
+import type { Shadow } from "./shadow.ts";
+import type { Trees } from "./trees.ts";
+
+/** Runs the steps, and gives those that could not run without destroying something else. */
+export async function restore(trees: Trees, steps: readonly Step[]): Promise<Conflict[]> {
+  // Folders' modes come before any folder is opened for writing. Removals come before restores, which frees the
+  // name where `readme` and `README` are the same file.
+  const ordered = [
+    ...steps.filter(isModeChange),
+    ...steps.filter(({ action }) => action === "remove").reverse(),
+    ...steps.filter((step) => step.action === "restore" && !isModeChange(step)),
+  ];
+  const conflicts: Conflict[] = [];
+  try {
+    for (const step of ordered) {
+      const reason = await run(trees, step).catch((error): Conflict["reason"] => {
+        if (hasCode(error, "ENOTEMPTY")) return "not_empty";
+        throw error;
+      });
+      if (reason) conflicts.push({ path: step.path, reason });
+      await pace();
+    }
+  } finally {
+    await settle(trees.shadow);
+  }
+  return conflicts.sort(byPath);
+}
+
+function isModeChange(step: Step): boolean {
+  return step.action === "restore" && step.from.kind === "folder" && step.to.kind === "folder";
+}
+
+async function run(trees: Trees, step: Step): Promise<Conflict["reason"] | undefined> {
+  const { shadow } = trees;
+  const absolute = shadow.absolute(step.path);
+  if (!isDirect(absolute)) return step.action === "restore" ? "no_parent" : undefined;
+  if (await isOnDisk(absolute, step.action === "restore" ? step.to : ABSENT)) return undefined;
+
+  // The draft is written first, so that as little time as possible lies between this check and the change.
+  const needsDraft = step.action === "restore" && !isModeChange(step);
+  if (!isModeChange(step)) openParent(shadow, step.path);
+  if (needsDraft) await writeDraft(trees, step.path, step.to);
+  if (!(await isOnDisk(absolute, step.from))) return "changed";
+
+  if (step.action === "remove") removeOne(absolute);
+  else if (step.from.kind === "folder" && step.to.kind === "folder") chmodSync(encodePath(absolute), step.to.mode);
+  else {
+    // A rename replaces neither a folder with a file nor a file with a folder.
+    if (step.from.kind === "folder" || step.to.kind === "folder") {
+      note(shadow, { state: "swapping", path: step.path });
+      removeOne(absolute);
+    }
+    renameSync(encodePath(draftOf(absolute)), encodePath(absolute));
+  }
+  return undefined;
+}
+
+function openParent(shadow: Shadow, path: string): void {
+  const parent = shadow.absolute(parentOf(path));
+  const stats = path === TOP ? undefined : statOf(parent);
+  if (!stats || (stats.mode & OWNER_ACCESS) === OWNER_ACCESS) return;
+  note(shadow, { state: "opened", path: parentOf(path), mode: modeOf(stats) });
+  chmodSync(encodePath(parent), modeOf(stats) | OWNER_ACCESS);
+}
+
+async function writeDraft({ shadow, objects }: Trees, path: string, version: Restorable): Promise<void> {
+  const draft = encodePath(draftOf(shadow.absolute(path)));
+  note(shadow, { state: "drafting", path });
+  if (version.kind === "link") return symlinkSync(encodePath(version.target), draft);
+  if (version.kind === "folder") mkdirSync(draft);
+  else writeFileSync(draft, await objects.get(version.hash), { flag: "wx", mode: 0o600 });
+  chmodSync(draft, version.mode);
+}

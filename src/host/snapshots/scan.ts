@@ -1,0 +1,128 @@
+import { accessSync, constants, lstatSync, type Stats } from "node:fs";
+import { ABSENT, childOf, lineage, TOP, type UncoveredReason } from "../../core/edits.ts";
+import { messageOf } from "../../core/errors.ts";
+import { isMissing, isUnreadable, modeOf, namesIn, readRegularFile, targetOf } from "./disk.ts";
+import type { Matcher, Standing } from "./matcher.ts";
+import { encodePath } from "./names.ts";
+import { pace } from "./pace.ts";
+import type { Rules } from "./rules.ts";
+import { isReserved } from "./shadow.ts";
+import type { Entry, Trees } from "./trees.ts";
+import type { Watcher } from "./watcher.ts";
+
+export const MAX_FILE_BYTES = 50 * 2 ** 20;
+export const MAX_IGNORED_FILE_BYTES = 2 ** 20;
+
+/** What a folder passes on to its contents. */
+interface Scope {
+  matcher?: Matcher;
+  rulesChanged: boolean;
+  /** The folder is ignored, and is entered only for the tracked files in it. */
+  trackedOnly: boolean;
+}
+
+/** Reads the workspace into entries, visiting only what changed and the folders above it. */
+export class Scan {
+  readonly #trees: Trees;
+  readonly #watcher: Watcher;
+  readonly #rules: Rules;
+  readonly #touched = new Set([TOP]);
+
+  constructor(trees: Trees, watcher: Watcher, rules: Rules) {
+    this.#trees = trees;
+    this.#watcher = watcher;
+    this.#rules = rules;
+  }
+
+  async run(previous: Entry): Promise<Entry> {
+    for (const path of [...(await this.#watcher.changed()), ...(await this.#rules.changed())]) {
+      for (const above of lineage(path)) this.#touched.add(above);
+      await pace();
+    }
+    return this.#visit(TOP, previous, { rulesChanged: false, trackedOnly: false });
+  }
+
+  async #visit(path: string, previous: Entry, scope: Scope): Promise<Entry> {
+    await pace();
+    const entry = (await this.#byRules(path, scope)) ?? (await this.#read(path, previous, scope));
+    if (previous.kind === "folder" && entry.kind !== "folder") this.#watcher.abandon(path);
+    return entry;
+  }
+
+  /** These verdicts hold whatever is at the path, so it need not be watched. */
+  async #byRules(path: string, scope: Scope): Promise<Entry | undefined> {
+    if (this.#trees.shadow.excluded.has(path)) return uncovered("excluded");
+    return scope.trackedOnly && (await this.#standingOf(path, scope)) === "ignored" ? uncovered("ignored") : undefined;
+  }
+
+  async #read(path: string, previous: Entry, scope: Scope): Promise<Entry> {
+    const seenAtMs = Date.now();
+    let stats: Stats | undefined;
+    let entry: Entry;
+    try {
+      stats = lstatSync(encodePath(this.#trees.shadow.absolute(path)));
+      entry = await (stats.isDirectory() ? this.#folder(path, stats, previous, scope) : this.#leaf(path, stats, scope));
+    } catch (error) {
+      // A fault in storing a file must not pass for a fact about that file.
+      const isOurs = messageOf(error).includes(this.#trees.shadow.dir);
+      if (isOurs || !(isMissing(error) || isUnreadable(error))) throw error;
+      entry = isMissing(error) ? ABSENT : uncovered("unreadable");
+    }
+    this.#watcher.watch(path, stats, seenAtMs, entry.kind === "file");
+    return entry;
+  }
+
+  async #leaf(path: string, stats: Stats, scope: Scope): Promise<Entry> {
+    const absolute = this.#trees.shadow.absolute(path);
+    if (stats.isSymbolicLink()) return { kind: "link", target: targetOf(absolute) };
+    if (!stats.isFile()) return uncovered("special_file");
+    if (stats.size > MAX_FILE_BYTES) return uncovered("too_large");
+    if (stats.size > MAX_IGNORED_FILE_BYTES && (await this.#standingOf(path, scope)) === "ignored") {
+      return uncovered("too_large");
+    }
+    const content = readRegularFile(absolute);
+    if (!content) return uncovered("special_file");
+    return { kind: "file", mode: modeOf(stats), size: content.length, hash: await this.#trees.objects.put(content) };
+  }
+
+  async #folder(path: string, stats: Stats, previous: Entry, outer: Scope): Promise<Entry> {
+    const standing = await this.#standingOf(path, outer);
+    if (standing === "ignored") return uncovered("ignored");
+    const absolute = this.#trees.shadow.absolute(path);
+    accessSync(encodePath(absolute), constants.R_OK | constants.X_OK);
+    const names = namesIn(absolute).filter((name) => !isReserved(name));
+    const known = await this.#trees.list(previous);
+    const { changed, matcher } = await this.#rules.enter(path);
+    const scope: Scope = {
+      matcher: matcher ?? outer.matcher,
+      rulesChanged: changed || outer.rulesChanged,
+      trackedOnly: standing === "tracked" && !matcher,
+    };
+    const listing = new Map<string, Entry>();
+    try {
+      for (const name of names) {
+        const [child, old] = [childOf(path, name), known.get(name)];
+        const stands = old && !this.#touched.has(child) && !(scope.rulesChanged && dependsOnRules(old, scope));
+        listing.set(name, stands ? old : await this.#visit(child, old ?? ABSENT, scope));
+      }
+    } finally {
+      await matcher?.close();
+    }
+    for (const [name, { kind }] of known) {
+      if (kind === "folder" && !listing.has(name)) this.#watcher.abandon(childOf(path, name));
+    }
+    return this.#trees.putFolder(modeOf(stats), listing);
+  }
+
+  async #standingOf(path: string, { matcher }: Scope): Promise<Standing> {
+    return matcher?.standingOf(this.#trees.shadow.absolute(path)) ?? "ordinary";
+  }
+}
+
+function dependsOnRules(entry: Entry, scope: Scope): boolean {
+  return scope.trackedOnly || entry.kind !== "file" || entry.size > MAX_IGNORED_FILE_BYTES;
+}
+
+function uncovered(reason: UncoveredReason): Entry {
+  return { kind: "uncovered", reason };
+}

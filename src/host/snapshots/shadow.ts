@@ -1,0 +1,72 @@
+import { createHash } from "node:crypto";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { TOP } from "../../core/edits.ts";
+import { realPathOf, writeAtomically } from "./disk.ts";
+
+export interface SnapshotOptions {
+  /** A private folder that holds one shadow for each workspace. */
+  root: string;
+  workspace: string;
+  /** Absolute paths that are never captured or restored, besides every `.belay` and `.git`. */
+  exclude: readonly string[];
+  /** The ceiling on what this workspace's shadow stores. */
+  maxBytes: number;
+}
+
+/** Ignored even where no rule says so. A project's `.gitignore` overrides this with `!name`. */
+const DEPENDENCY_FOLDERS = [
+  "node_modules",
+  "bower_components",
+  ".pnpm-store",
+  ".venv",
+  "venv",
+  "__pycache__",
+  ".tox",
+  ".gradle",
+  ".terraform",
+];
+
+/** Git's folders, Belay's own, and the files that a restore is still writing. */
+export function isReserved(name: string): boolean {
+  return name.toLowerCase() === ".git" || /^\.belay(-[0-9a-f]{16})?$/.test(name);
+}
+
+/** Where one workspace's snapshots live: a git directory outside the workspace, with a few files of our own. */
+export class Shadow {
+  readonly workspace: string;
+  readonly dir: string;
+  /** Relative to the workspace. */
+  readonly excluded: ReadonlySet<string>;
+
+  constructor({ root, workspace, exclude }: SnapshotOptions) {
+    const realRoot = realPathOf(resolve(root));
+    this.workspace = realPathOf(resolve(workspace));
+    this.dir = join(realRoot, createHash("sha256").update(this.workspace).digest("hex").slice(0, 24));
+    const paths = [realRoot, ...exclude.flatMap((path) => [resolve(path), realPathOf(resolve(path))])];
+    this.excluded = new Set(paths.flatMap((path) => this.relative(path) ?? []).sort());
+  }
+
+  file(name: "lock" | "objects" | "usage" | "taken" | "cache" | "scratch" | "journal" | "info/exclude"): string {
+    return join(this.dir, name);
+  }
+
+  absolute(path: string): string {
+    return path === TOP ? this.workspace : `${this.workspace}/${path}`;
+  }
+
+  /** Gives undefined for a path outside the workspace. */
+  relative(absolute: string): string | undefined {
+    if (absolute === this.workspace) return TOP;
+    return absolute.startsWith(`${this.workspace}/`) ? absolute.slice(this.workspace.length + 1) : undefined;
+  }
+
+  /** Call under the lock. `HEAD` comes last, so that a killed attempt is repeated. */
+  initialise(): void {
+    if (existsSync(join(this.dir, "HEAD"))) return;
+    for (const folder of ["objects", "refs", "info", "taken"]) mkdirSync(join(this.dir, folder), { recursive: true });
+    writeFileSync(join(this.dir, "info/attributes"), "* -text -filter -ident -working-tree-encoding !diff\n");
+    writeFileSync(this.file("info/exclude"), DEPENDENCY_FOLDERS.map((name) => `${name}/\n`).join(""));
+    writeAtomically(join(this.dir, "HEAD"), "ref: refs/heads/unused\n");
+  }
+}

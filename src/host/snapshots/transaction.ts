@@ -1,0 +1,33 @@
+import { mkdirSync } from "node:fs";
+import { BelayError, hasCode, messageOf } from "../../core/errors.ts";
+import { settle } from "./journal.ts";
+import { withLock } from "./lock.ts";
+import { Objects } from "./objects.ts";
+import type { Shadow } from "./shadow.ts";
+import { Trees } from "./trees.ts";
+
+/** Runs `work` alone on a shadow, after tidying up whatever a killed restore left. Throws only `BelayError`. */
+export async function withTrees<T>(shadow: Shadow, maxBytes: number, work: (trees: Trees) => Promise<T>): Promise<T> {
+  try {
+    mkdirSync(shadow.dir, { recursive: true, mode: 0o700 });
+    return await withLock(shadow.file("lock"), async () => {
+      shadow.initialise();
+      await settle(shadow);
+      const objects = new Objects(shadow, maxBytes);
+      try {
+        return await work(new Trees(shadow, objects));
+      } finally {
+        await objects.close();
+      }
+    });
+  } catch (cause) {
+    throw cause instanceof BelayError ? cause : explain(shadow, cause);
+  }
+}
+
+function explain({ workspace }: Shadow, cause: unknown): BelayError {
+  const problem = `Snapshots of ${workspace} failed (${messageOf(cause)})`.replaceAll("\n", " ");
+  return hasCode(cause, "ENOSPC", "EDQUOT")
+    ? new BelayError("snapshot_full", `${problem}; free some disk, or run \`belay gc\`.`, { cause })
+    : new BelayError("snapshot_failed", `${problem}; fix that and try again.`, { cause });
+}

@@ -1,0 +1,111 @@
+import { writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import {
+  ABSENT,
+  childOf,
+  type Edit,
+  parentOf,
+  sameVersion,
+  TOP,
+  type Uncovered,
+  type Version,
+} from "../../core/edits.ts";
+import { BelayError } from "../../core/errors.ts";
+import { statOf } from "./disk.ts";
+import type { Objects } from "./objects.ts";
+import type { Shadow } from "./shadow.ts";
+
+/** The hash of the workspace's own entry. */
+export type SnapshotId = string;
+
+/** `listing` is the hash of the folder's entries, and `whole` says that nothing beneath it is uncovered. */
+export type Entry =
+  Exclude<Version, { kind: "folder" }> | { kind: "folder"; mode: number; listing: string; whole: boolean };
+
+export type Listing = ReadonlyMap<string, Entry>;
+
+/**
+ * Snapshots, as hash trees of entries. Git's own trees would not do: they cannot hold full modes, empty folders
+ * or the fact that something was left out.
+ */
+export class Trees {
+  readonly shadow: Shadow;
+  readonly objects: Objects;
+  readonly #listings = new Map<string, Listing>();
+
+  constructor(shadow: Shadow, objects: Objects) {
+    this.shadow = shadow;
+    this.objects = objects;
+  }
+
+  /** A snapshot exists from the moment that its marker does, which is after all of its contents. */
+  async publish(top: Entry): Promise<SnapshotId> {
+    const id = await this.objects.put(Buffer.from(JSON.stringify(top)));
+    this.objects.commit();
+    writeFileSync(join(this.shadow.file("taken"), id), "\n");
+    return id;
+  }
+
+  /** When the snapshot was last taken, by the clock that dates files. */
+  takenAtMs(id: SnapshotId): number {
+    const marker = /^[0-9a-f]{40}$/.test(id) && statOf(join(this.shadow.file("taken"), id));
+    if (marker) return marker.mtimeMs;
+    throw new BelayError("snapshot_damaged", `Snapshot ${id} was never finished, or was pruned; use another snapshot.`);
+  }
+
+  async open(id: SnapshotId): Promise<Entry> {
+    this.takenAtMs(id);
+    return JSON.parse((await this.objects.get(id)).toString());
+  }
+
+  async putFolder(mode: number, listing: Listing): Promise<Entry> {
+    const rows = [...listing].filter(([, { kind }]) => kind !== "absent").sort(([a], [b]) => (a < b ? -1 : 1));
+    const whole = rows.every(([, entry]) => isWhole(entry));
+    return { kind: "folder", mode, listing: await this.objects.put(Buffer.from(JSON.stringify(rows))), whole };
+  }
+
+  async list(entry: Entry): Promise<Listing> {
+    if (entry.kind !== "folder") return new Map();
+    const known = this.#listings.get(entry.listing);
+    const listing = known ?? new Map(JSON.parse((await this.objects.get(entry.listing)).toString()));
+    this.#listings.set(entry.listing, listing);
+    return listing;
+  }
+
+  /** Everything beneath an uncovered folder is uncovered too. */
+  async child(entry: Entry, name: string): Promise<Entry> {
+    return entry.kind === "uncovered" ? entry : ((await this.list(entry)).get(name) ?? ABSENT);
+  }
+
+  async find(top: Entry, path: string): Promise<Entry> {
+    return path === TOP ? top : this.child(await this.find(top, parentOf(path)), basename(path));
+  }
+
+  async diff(before: Entry, after: Entry, path = TOP, edits: Edit[] = []): Promise<Edit[]> {
+    if (!sameVersion(before, after)) edits.push({ path, before: versionOf(before), after: versionOf(after) });
+    if (listingOf(before) === listingOf(after)) return edits;
+    for (const name of new Set([...(await this.list(before)).keys(), ...(await this.list(after)).keys()])) {
+      await this.diff(await this.child(before, name), await this.child(after, name), childOf(path, name), edits);
+    }
+    return edits;
+  }
+
+  async uncovered(entry: Entry, path = TOP, found: Uncovered[] = []): Promise<Uncovered[]> {
+    if (entry.kind === "uncovered") found.push({ path, reason: entry.reason });
+    if (isWhole(entry)) return found;
+    for (const [name, child] of await this.list(entry)) await this.uncovered(child, childOf(path, name), found);
+    return found;
+  }
+}
+
+export function versionOf(entry: Entry): Version {
+  return entry.kind === "folder" ? { kind: "folder", mode: entry.mode } : entry;
+}
+
+function listingOf(entry: Entry): string | undefined {
+  return entry.kind === "folder" ? entry.listing : undefined;
+}
+
+function isWhole(entry: Entry): boolean {
+  return entry.kind === "folder" ? entry.whole : entry.kind !== "uncovered";
+}
