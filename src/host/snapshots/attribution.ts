@@ -4,31 +4,35 @@ import { statOf } from "./disk.ts";
 import { pace } from "./pace.ts";
 import type { Shadow } from "./shadow.ts";
 import { changedBefore } from "./stamps.ts";
+import type { Entry, Trees } from "./trees.ts";
 
-/** Of the edits since a base snapshot, those that inode change times show to precede the start of an operation. */
+/** Of the paths changed since a base snapshot, those that inode change times show to precede the start of an operation. */
 export async function pathsChangedEarlier(
-  shadow: Shadow,
-  edits: readonly Edit[],
+  trees: Trees,
+  [base, current]: readonly [Entry, Entry],
   { baseAtMs, startedAtMs }: { baseAtMs: number; startedAtMs: number },
 ): Promise<Set<string>> {
-  const displaced = new Set(edits.flatMap(({ before }) => (before.kind === "file" ? [before.hash] : [])));
+  let hashesInBase: ReadonlySet<string> | undefined;
   const isRecent = (stats: Stats | undefined): boolean => !stats || !changedBefore(stats, startedAtMs);
 
-  const isEarlier = (edit: Edit): boolean => {
+  const isEarlier = async (edit: Edit): Promise<boolean> => {
     if (crossesCoverage(edit)) return false;
-    const inodes = witnesses(shadow, edit);
+    const inodes = witnesses(trees.shadow, edit);
     if (!inodes[0] || isRecent(inodes[0])) return false;
     if (inodes[0].ctimeMs > baseAtMs) return true;
     // An inode older than the base came here inside a moved folder. If it came from a place that the base does not
     // hold, this may be the only copy, so it must not count as something that the operation created.
-    if (edit.before.kind === "absent" && edit.after.kind === "file" && !displaced.has(edit.after.hash)) return true;
+    if (edit.before.kind === "absent" && edit.after.kind === "file") {
+      hashesInBase ??= await trees.fileHashes(base);
+      if (!hashesInBase.has(edit.after.hash)) return true;
+    }
     // A move dates both the folder and its new parent.
     return !inodes.some((stats, i) => i > 0 && isRecent(stats) && isRecent(inodes[i - 1]));
   };
 
   const paths = new Set<string>();
-  for (const edit of edits) {
-    if (isEarlier(edit)) paths.add(edit.path);
+  for (const edit of await trees.diff(base, current)) {
+    if (await isEarlier(edit)) paths.add(edit.path);
     await pace();
   }
   return paths;

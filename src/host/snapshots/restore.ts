@@ -35,7 +35,7 @@ export async function restore(trees: Trees, steps: readonly Step[]): Promise<Con
   return conflicts.sort(byPath);
 }
 
-function isModeChange(step: Step): boolean {
+function isModeChange(step: Step): step is Step & { to: { mode: number } } {
   return step.action === "restore" && step.from.kind === "folder" && step.to.kind === "folder";
 }
 
@@ -44,30 +44,41 @@ async function run(trees: Trees, step: Step): Promise<Conflict["reason"] | undef
   const absolute = shadow.absolute(step.path);
   if (!isDirect(absolute)) return step.action === "restore" ? "no_parent" : undefined;
   if (await isOnDisk(absolute, step.action === "restore" ? step.to : ABSENT)) return undefined;
+  // A read-only folder that was opened to be emptied must get its mode back before it is compared.
+  if (step.from.kind === "folder" && !isOpen(step.from.mode)) await settle(shadow);
 
-  // The draft is written first, so that as little time as possible lies between this check and the change.
-  const needsDraft = step.action === "restore" && !isModeChange(step);
-  if (!isModeChange(step)) openParent(shadow, step.path);
-  if (needsDraft) await writeDraft(trees, step.path, step.to);
+  const change = await prepare(trees, step);
   if (!(await isOnDisk(absolute, step.from))) return "changed";
+  change();
+  return undefined;
+}
 
-  if (step.action === "remove") removeOne(absolute);
-  else if (step.from.kind === "folder" && step.to.kind === "folder") chmodSync(encodePath(absolute), step.to.mode);
-  else {
+/** Does the slow part of a step, so that little time lies between checking the path and changing it. */
+async function prepare(trees: Trees, step: Step): Promise<() => void> {
+  const { shadow } = trees;
+  const absolute = shadow.absolute(step.path);
+  if (isModeChange(step)) return () => chmodSync(encodePath(absolute), step.to.mode);
+  openParent(shadow, step.path);
+  if (step.action === "remove") return () => removeOne(absolute);
+  await writeDraft(trees, step.path, step.to);
+  return () => {
     // A rename replaces neither a folder with a file nor a file with a folder.
     if (step.from.kind === "folder" || step.to.kind === "folder") {
       note(shadow, { state: "swapping", path: step.path });
       removeOne(absolute);
     }
     renameSync(encodePath(draftOf(absolute)), encodePath(absolute));
-  }
-  return undefined;
+  };
+}
+
+function isOpen(mode: number): boolean {
+  return (mode & OWNER_ACCESS) === OWNER_ACCESS;
 }
 
 function openParent(shadow: Shadow, path: string): void {
   const parent = shadow.absolute(parentOf(path));
   const stats = path === TOP ? undefined : statOf(parent);
-  if (!stats || (stats.mode & OWNER_ACCESS) === OWNER_ACCESS) return;
+  if (!stats || isOpen(stats.mode)) return;
   note(shadow, { state: "opened", path: parentOf(path), mode: modeOf(stats) });
   chmodSync(encodePath(parent), modeOf(stats) | OWNER_ACCESS);
 }

@@ -20,7 +20,7 @@ export async function captureSpan(trees: Trees, base: SnapshotId, startedAtMs: n
   const baseAtMs = trees.takenAtMs(base);
   const after = await capture(trees);
   const [old, current] = [await trees.open(base), await trees.open(after)];
-  const earlier = await pathsChangedEarlier(trees.shadow, await trees.diff(old, current), { baseAtMs, startedAtMs });
+  const earlier = await pathsChangedEarlier(trees, [old, current], { baseAtMs, startedAtMs });
   if (earlier.size === 0) return { before: base, after };
   return { before: await trees.publish(await graft(trees, old, current, earlier)), after };
 }

@@ -90,6 +90,12 @@ export class Trees {
     return edits;
   }
 
+  async fileHashes(entry: Entry, found = new Set<string>()): Promise<Set<string>> {
+    if (entry.kind === "file") found.add(entry.hash);
+    for (const child of (await this.list(entry)).values()) await this.fileHashes(child, found);
+    return found;
+  }
+
   async uncovered(entry: Entry, path = TOP, found: Uncovered[] = []): Promise<Uncovered[]> {
     if (entry.kind === "uncovered") found.push({ path, reason: entry.reason });
     if (isWhole(entry)) return found;
