@@ -1,0 +1,102 @@
+import { rmSync, truncateSync } from "node:fs";
+import { expect, test } from "vitest";
+import { openSnapshots } from "../../../src/host/snapshots/index.ts";
+import { MAX_FILE_BYTES, MAX_IGNORED_FILE_BYTES } from "../../../src/host/snapshots/scan.ts";
+import { age, Fixture } from "./fixture.ts";
+
+const OVER_IGNORED_LIMIT = Buffer.alloc(MAX_IGNORED_FILE_BYTES + 1);
+
+async function gaps({ snapshots }: Pick<Fixture, "snapshots">): Promise<string[]> {
+  return (await snapshots.uncovered(await snapshots.capture())).map(({ path, reason }) => `${path}: ${reason}`);
+}
+
+test("lists what is left out, and holds small ignored files", async () => {
+  const w = new Fixture({
+    ".gitignore": ".env\n*.log\ndata/\n!venv\n",
+    ".env": "KEY=1",
+    "big.log": OVER_IGNORED_LIMIT,
+    "big.bin": OVER_IGNORED_LIMIT,
+    huge: "",
+    "data/a": "a",
+    "private/a": "a",
+    "venv/a": "a",
+    "web/node_modules/a": "a",
+  });
+  truncateSync(w.path("huge"), MAX_FILE_BYTES + 1);
+  w.sh("mkfifo pipe; git init; echo private > .git/info/exclude");
+
+  expect(await gaps(w)).toEqual([
+    "big.log: too_large",
+    "data: ignored",
+    "huge: too_large",
+    "pipe: special_file",
+    "private: ignored",
+    "web/node_modules: ignored",
+  ]);
+  await w.rollBack(await w.operate("rm .env"));
+  expect(w.read(".env")).toBe("KEY=1");
+});
+
+test("follows changes to the rules and to what the project tracks against them", async () => {
+  const w = new Fixture({ "pkg/dist/kept": OVER_IGNORED_LIMIT, "pkg/dist/junk": "j" });
+  const after = async (script: string): Promise<string[]> => {
+    w.sh(script);
+    await age(50);
+    return gaps(w);
+  };
+  expect(await after("git init")).toEqual([]);
+  expect(await after("echo dist > .git/info/exclude")).toEqual(["pkg/dist: ignored"]);
+  expect(await after("git add -f pkg/dist/kept")).toEqual(["pkg/dist/junk: ignored"]);
+  expect(await after("rm .git/info/exclude")).toEqual([]);
+  expect(await after("echo dist > pkg/.gitignore")).toEqual(["pkg/dist/junk: ignored"]);
+  expect(await after("rm -rf .git")).toEqual(["pkg/dist: ignored"]);
+});
+
+test("each repository's own rules apply, in a linked worktree too", async () => {
+  const w = new Fixture({ ".gitignore": "build\n", "inner/build/a": "a", "inner/out/a": "a" });
+  w.sh(`
+    git init; git commit --allow-empty -m start; git worktree add linked; mkdir linked/tmp; echo tmp > .git/info/exclude
+    git -C inner init; echo out > inner/.git/info/exclude`);
+  expect(await gaps(w)).toEqual(["inner/out: ignored", "linked/tmp: ignored"]);
+});
+
+test("a repository above the workspace lends its rules, unless it ignores the workspace", async () => {
+  const w = new Fixture({ "src/a": "a", "dist/a": "a" });
+  w.sh("cd ..; git init; echo dist > .gitignore");
+  expect(await gaps(w)).toEqual(["dist: ignored"]);
+  w.sh("echo '*' > ../.gitignore");
+  expect(await gaps(w)).toEqual([]);
+});
+
+test("the id depends on neither .belay, .git, nor what is inside an excluded folder", async () => {
+  const w = new Fixture({ a: "a", "jobs/1": "1" });
+  const snapshots = openSnapshots({ ...w.options, root: w.path("state"), exclude: [w.path("jobs")] });
+  const id = await snapshots.capture();
+  w.sh("git init; mkdir .belay; echo x | tee .belay/a jobs/2; touch a");
+
+  expect(await snapshots.capture()).toBe(id);
+  expect(await gaps({ snapshots })).toEqual(["jobs: excluded", "state: excluded"]);
+});
+
+test("notCovered names exactly the parts whose deletion would lose something", async () => {
+  const w = new Fixture({ "src/a.ts": "a", "src/[id].ts": "i", "lib/b.ts": "b", "lib/node_modules/c.js": "c" });
+  w.sh("git init; mkdir ../outside; echo x > ../outside/a; ln -s ../outside link");
+  const id = await w.snapshots.capture();
+  const missing = (...paths: string[]): Promise<string[]> =>
+    w.snapshots.notCovered(
+      id,
+      paths.map((p) => w.path(p)),
+    );
+
+  expect(await missing("src", "link", "nothing", "lib/*.ts", "**/*.ts", "../nothing")).toEqual([]);
+  expect(await missing(".")).toEqual([w.path(".git"), w.path("lib/node_modules")]);
+  expect(await missing("*")).toEqual([w.path("lib/node_modules")]);
+  expect(await missing("{src,lib}/**/*.js")).toEqual([w.path("lib/node_modules/c.js")]);
+  expect(await missing("link/", "link/*", "..")).toEqual([w.temp, w.path("../outside"), w.path("../outside/a")]);
+  expect(await missing("{a/b,.git}")).toHaveLength(1);
+
+  w.write({ "src/[id].ts": "newer", "src/new": "n" });
+  rmSync(w.storedCopyOf("b"));
+  expect(await missing("src/[id].ts", "lib/b.ts")).toEqual([w.path("lib/b.ts"), w.path("src/[id].ts")]);
+  expect(await missing("src")).toEqual([w.path("src/[id].ts"), w.path("src/new")]);
+});
