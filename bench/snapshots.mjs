@@ -1,0 +1,100 @@
+// Usage: node bench/snapshots.mjs [files]
+// Times a capture after ten edits against a bare shadow `git add -A && git write-tree` of the same edits.
+import { execFileSync } from "node:child_process";
+import { appendFileSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { monitorEventLoopDelay } from "node:perf_hooks";
+import { setTimeout } from "node:timers/promises";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { build } from "esbuild";
+
+const FILES = Number(process.argv[2] ?? 20_000);
+const FILES_PER_FOLDER = 10;
+const EDITS = 10;
+const ROUNDS = 11;
+// Like a model's turn. In quicker rounds git rereads files it cannot yet trust, and Belay puts off its index update.
+const PAUSE_MS = 2100;
+
+const project = fileURLToPath(new URL("..", import.meta.url));
+const temp = mkdtempSync(join(tmpdir(), "belay-bench-"));
+const workspace = join(temp, "workspace");
+
+function fileAt(i) {
+  const folder = Math.floor(i / FILES_PER_FOLDER);
+  return join(workspace, `package-${Math.floor(folder / 50)}`, `module-${folder % 50}`, `file-${i}.ts`);
+}
+
+function git(env, ...args) {
+  const isolated = { PATH: process.env.PATH, HOME: temp, GIT_CONFIG_NOSYSTEM: "1", ...env };
+  execFileSync("git", args, { cwd: workspace, env: isolated, stdio: "pipe" });
+}
+
+function createWorkspace() {
+  for (let i = 0; i < FILES; i++) {
+    mkdirSync(dirname(fileAt(i)), { recursive: true });
+    writeFileSync(fileAt(i), `export const value${i} = ${i};\n`.repeat(40));
+  }
+  mkdirSync(join(workspace, "node_modules"));
+  writeFileSync(join(workspace, ".gitignore"), "node_modules/\n*.log\n");
+  git({}, "init");
+}
+
+async function loadEngine() {
+  const outfile = join(temp, "engine.mjs");
+  const entryPoints = [join(project, "src/host/snapshots/index.ts")];
+  await build({ entryPoints, outfile, bundle: true, packages: "external", platform: "node", format: "esm" });
+  symlinkSync(join(project, "node_modules"), join(temp, "node_modules"));
+  return import(pathToFileURL(outfile));
+}
+
+async function timeMs(work) {
+  const start = performance.now();
+  await work();
+  return performance.now() - start;
+}
+
+function median(values) {
+  return values.toSorted((a, b) => a - b)[values.length >> 1];
+}
+
+try {
+  createWorkspace();
+  const { openSnapshots } = await loadEngine();
+  const snapshots = openSnapshots({ root: join(temp, "shadows"), workspace, exclude: [], maxBytes: 2 ** 40 });
+  const bare = { GIT_DIR: join(temp, "bare"), GIT_WORK_TREE: workspace };
+  git(bare, "init");
+  let longestStallMs = 0;
+  const contenders = {
+    git() {
+      git(bare, "add", "-A");
+      git(bare, "write-tree");
+    },
+    async belay() {
+      const delays = monitorEventLoopDelay({ resolution: 5 });
+      delays.enable();
+      await snapshots.capture();
+      delays.disable();
+      longestStallMs = Math.max(longestStallMs, delays.max / 1e6);
+    },
+  };
+
+  // Round 0 is the first capture. The order alternates, so that neither always finds the caches warm.
+  const times = { git: [], belay: [] };
+  for (let round = 0; round <= ROUNDS; round++) {
+    await setTimeout(PAUSE_MS);
+    for (let i = 0; round > 0 && i < EDITS; i++)
+      appendFileSync(fileAt(((round * EDITS + i) * 7919) % FILES), "// edit\n");
+    for (const name of round % 2 ? ["git", "belay"] : ["belay", "git"])
+      times[name].push(await timeMs(contenders[name]));
+  }
+
+  console.log(`${FILES} files, median of ${ROUNDS} rounds of ${EDITS} edits`);
+  for (const [name, [first, ...later]] of Object.entries(times)) {
+    console.log(`${name.padEnd(6)} ${median(later).toFixed(0)} ms (first capture ${(first / 1000).toFixed(1)} s)`);
+  }
+  console.log(`ratio  ${(median(times.belay.slice(1)) / median(times.git.slice(1))).toFixed(2)}`);
+  console.log(`longest event loop stall ${longestStallMs.toFixed(0)} ms`);
+} finally {
+  rmSync(temp, { recursive: true, force: true });
+}
