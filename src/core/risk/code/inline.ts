@@ -1,0 +1,97 @@
+import { FOREIGN, isKnown, UNKNOWN } from "../../shell/text.ts";
+import { type Access, type Effects, irreversible, RUNS_CODE } from "../effects.ts";
+import type { Invocation } from "../entry.ts";
+import { isLocal } from "../hosts.ts";
+import { type Masked, mask } from "./mask.ts";
+
+export const HASH_COMMENTS = /"""[\s\S]*?(?:"""|$)|'''[\s\S]*?(?:'''|$)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?|#.*/g;
+export const SLASH_COMMENTS =
+  /`(?:\\.|[^`\\])*`?|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)/g;
+
+const CALL =
+  /\b(?:(?<remove>rmtree|remove_tree|os\.remove|removedirs|unlink(?:Sync)?|rm(?:dir)?Sync|fs\.rm|rm_rf?|File\.delete|Deno\.remove(?:Sync)?)|(?<write>(?:write|append)File(?:Sync)?|File\.write|file_put_contents)|(?<open>open)|(?<read>readFile(?:Sync)?|File\.read)|(?<send>(?:requests|httpx|axios)\.(?:post|put|patch|delete))|(?<fetch>fetch)|(?<run>system|popen|Popen|subprocess\.\w+|exec(?:File)?Sync|spawnSync|shell_exec))(?:\s?\(| (?="))/g;
+const METHOD = /\.(?:(?<write>write_text|write_bytes)|(?<remove>unlink)|(?<read>read_text|read_bytes))\(/g;
+const HOME = /(?:\w+\.)*(?:home(?:dir)?\(\)|Dir\.home|env\.HOME)|\$ENV\{HOME\}/g;
+const PATH_HELPER = /\b(?:\w+\.)*(?:expanduser|expand_path|Path|join|resolve|abspath|str)\b|\b[rbf](?=")/g;
+
+/** How far the scan looks for the arguments or the receiver of a call. */
+const WINDOW_CHARS = 400;
+
+/**
+ * Inline code may do anything, like any program. This finds what it plainly spells out: a literal path that it
+ * deletes or writes, a literal command that it runs, a literal URL that it changes.
+ */
+export function inlineEffects(source: string, tokens: RegExp, command: Invocation): Effects {
+  if (source.includes(FOREIGN)) return irreversible("runs downloaded or decoded code that nobody has seen");
+  const masked = mask(source, tokens);
+  const { code, stringsIn } = masked;
+  const pathOf = pathReader(masked, command.scope.get("HOME"));
+  const touch = (access: Access, expression: string) => command.touch(access, [pathOf(expression)].filter(isKnown));
+
+  const calls = [...code.matchAll(CALL)].flatMap(({ 0: head, index, groups = {} }) => {
+    const [first = "", ...others] = argumentsAt(code, index + head.length);
+    const [target, options] = [stringsIn(first), stringsIn(others.join())];
+    if (groups.remove) return touch("delete", first);
+    if (groups.write || (groups.open && /^[rbt]?[wax+][bt+]*$/.test(options[0] ?? ""))) return touch("write", first);
+    if (groups.read || groups.open) return touch("read", first);
+    if (groups.run && first.trim().startsWith("[")) return command.run(target, { stdin: null });
+    if (groups.run) return /^\s*"\d+"\s*$/.test(first) ? runText(target[0] ?? "", others[0] ?? "") : [];
+    const changes = groups.send || options.some((option) => /^(post|put|patch|delete)$/i.test(option));
+    return changes && target[0]?.startsWith("http") && !isLocal(target[0])
+      ? irreversible("sends a change to a server")
+      : [];
+  });
+  const methods = [...code.matchAll(METHOD)].flatMap(({ index, groups = {} }) =>
+    touch(groups.write ? "write" : groups.remove ? "delete" : "read", receiverAt(code, index)),
+  );
+  return [...RUNS_CODE, ...calls, ...methods];
+
+  function runText(text: string, next: string): Effects {
+    const isProgram = next.trim().startsWith("[");
+    return isProgram ? command.run([text, ...stringsIn(next)], { stdin: null }) : command.script(text, { stdin: null });
+  }
+}
+
+/** Reads literals, the home folder, joins of them, and names that are assigned such a thing once. */
+function pathReader({ code, stringsIn }: Masked, home: string): (expression: string) => string {
+  const assigned = new Map<string, string>();
+  for (const [, name = "", value = ""] of code.matchAll(/\b(\w+) ?= ?([^=;\n][^;\n]{0,200})/g)) {
+    assigned.set(name, assigned.has(name) ? UNKNOWN : value);
+  }
+  return (expression) => {
+    const inlined = expression
+      .slice(0, WINDOW_CHARS)
+      .replace(/(?<![\w."])[a-z_]\w*(?![\w.("])/gi, (name) => assigned.get(name) ?? name);
+    const bare = inlined
+      .replace(/\brequire\("\d+"\)\./g, "")
+      .replace(HOME, "~")
+      .replace(PATH_HELPER, "");
+    if (!/^(?:"\d+"|[\s~()+/,.])+$/.test(bare)) return UNKNOWN;
+    const pieces = (bare.match(/~|"\d+"/g) ?? []).map((piece) => stringsIn(piece)[0] ?? piece);
+    const path = pieces.join(bare.includes("+") ? "" : "/").replace(/^~(?=\/|$)/, () => home);
+    return /[{$]/.test(path) ? UNKNOWN : path;
+  };
+}
+
+function argumentsAt(code: string, start: number): string[] {
+  const found = [""];
+  let depth = 0;
+  for (const char of code.slice(start, start + WINDOW_CHARS)) {
+    if ("([{".includes(char)) depth++;
+    if (")]}".includes(char) ? --depth < 0 : char === ";") break;
+    if (char === "," && depth === 0) found.push("");
+    else found[found.length - 1] += char;
+  }
+  return found;
+}
+
+function receiverAt(code: string, end: number): string {
+  let start = end;
+  for (let depth = 0; start > Math.max(0, end - WINDOW_CHARS); start--) {
+    const char = code.charAt(start - 1);
+    if (char === ")") depth++;
+    else if (char === "(" && depth > 0) depth--;
+    else if (depth === 0 && !/[\w.]/.test(char)) break;
+  }
+  return code.slice(start, end);
+}

@@ -1,0 +1,24 @@
+import { type Effects, opaque } from "../effects.ts";
+import type { Invocation } from "../entry.ts";
+
+/** Separators, line numbers, braces, and addresses such as `/re/I` and `\%re%`. */
+const BEFORE_COMMAND = /(?:[^a-zA-Z=:#/\\]|\/(?:\\.|[^\\/])*\/[IM]*|\\(.)(?:\\.|(?!\1)[^\\])*\1[IM]*)*/sy;
+const COMMAND =
+  /[sy](?<by>.)(?:(?:\\.|(?!\k<by>)[^\\])*\k<by>){2}(?<flags>[gpiImMe\d]*)|[aic](?:\\.|[^\\\n])*|#[^\n]*|[:btT][^;\n]*|(?<verb>[wWrRe])(?<rest>[^\n]*)|[=dDgGhHlnNpPqQxzF]/sy;
+
+/** What a sed script does besides print: `w` writes a file, `r` reads one and `e` runs a command. */
+export function sedEffects(script: string, command: Invocation): Effects {
+  const found: Effects[] = [];
+  for (let at = 0; ; ) {
+    BEFORE_COMMAND.lastIndex = at;
+    at += BEFORE_COMMAND.exec(script)?.[0].length ?? 0;
+    if (at >= script.length) return found.flat();
+    COMMAND.lastIndex = at;
+    const match = COMMAND.exec(script);
+    if (!match) return [...found.flat(), ...opaque("has a script that Belay cannot read")];
+    const { flags = "", verb = "", rest = "" } = match.groups ?? {};
+    if (verb === "e" || flags.includes("e")) found.push(opaque("runs a command"), command.script(rest));
+    else if (verb !== "") found.push(command.touch(verb.toLowerCase() === "w" ? "write" : "read", [rest.trim()]));
+    at += match[0].length;
+  }
+}

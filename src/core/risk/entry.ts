@@ -1,0 +1,102 @@
+import { memoize } from "../memoize.ts";
+import type { Args, Syntax } from "../shell/args.ts";
+import type { Scope } from "../shell/scope.ts";
+import { type Access, changesAnything, type Effects, irreversible, READS, RUNS_CODE } from "./effects.ts";
+import { matchesWildcard } from "./wildcard.ts";
+
+/** What Belay knows about one program, or several that behave alike. */
+export interface Entry extends Syntax {
+  /** `rm|unlink`. A name with a space, such as `git push`, is reached only through `Invocation.as`. */
+  programs: string;
+  /** Options that change the folder it works in. They must also be `valued`. */
+  chdir?: string;
+  /** The first form that fits decides. If none does, it is an unknown program. */
+  forms: readonly Form[];
+  /** Commands by how a worker's call is judged. `discard` is R1 and allowed, given a snapshot. */
+  examples: Partial<Record<"read" | "write" | "discard" | "ask" | "deny", readonly string[]>>;
+}
+
+/**
+ * A pattern is a list of terms, each with alternatives split by `|`; the empty pattern fits everything.
+ * `-f|--force` needs one of those options, and `!-n` forbids one. Other terms match the operands in order,
+ * with `*` as a wildcard; `**` skips any number of operands, and `$` allows no more.
+ */
+export type Form = readonly [pattern: string, outcome: Outcome];
+export type Outcome = Effects | Handler;
+export type Handler = (command: Invocation) => Effects;
+
+export interface Surroundings {
+  scope: Scope;
+  stdin: string | null;
+}
+
+/** One run of a program, as its entry sees it. */
+export interface Invocation extends Args, Readonly<Surroundings> {
+  touch(access: Access, paths: readonly string[]): Effects;
+  /** The effects of a command that this one runs. */
+  run(words: readonly string[], changed?: Partial<Surroundings>): Effects;
+  /** The effects of shell text that this one runs. */
+  script(text: string, changed?: Partial<Surroundings>): Effects;
+  /** The effects of these arguments under another entry; null if there is none of that name. */
+  as(program: string, words: readonly string[]): Effects | null;
+}
+
+export const HELP: Form = ["--help", READS];
+
+export function all(...outcomes: Outcome[]): Handler {
+  return (command) => outcomes.flatMap((outcome) => effectsOf(outcome, command));
+}
+
+export function effectsOf(outcome: Outcome, command: Invocation): Effects {
+  return typeof outcome === "function" ? outcome(command) : outcome;
+}
+
+export function onOperands(access: Access, first = 0): Handler {
+  return (command) => command.touch(access, command.operands.slice(first));
+}
+
+export function onValues(access: Access, options: string): Handler {
+  return (command) => command.touch(access, command.values(options));
+}
+
+/** Runs the command that starts at the given operand. */
+export function wraps(operand = 0): Handler {
+  return (command) => command.run(command.from(operand));
+}
+
+/** Hands what follows the given operand to another entry. */
+export function like(program: string, operand = 0): Handler {
+  return (command) => command.as(program, command.after(operand)) ?? RUNS_CODE;
+}
+
+/** Work that changes the folder it runs in, wherever that is. */
+export const worksHere: Handler = (command) => [...command.touch("write", ["."]), ...RUNS_CODE];
+
+/** No snapshot reaches another machine, so any change there is irreversible. */
+export function remotely(effects: Effects): Effects {
+  return changesAnything(effects) ? [...irreversible("may change another machine"), ...effects] : effects;
+}
+
+const compile = memoize((pattern: string) => {
+  const terms = pattern.split(" ").filter((term) => term !== "");
+  return {
+    needed: terms.filter((term) => term.startsWith("-")),
+    forbidden: terms.filter((term) => term.startsWith("!")).map((term) => term.slice(1)),
+    operands: terms.filter((term) => !/^[-!]/.test(term)).map((term) => term.split("|")),
+  };
+});
+
+export function fits(pattern: string, args: Args): boolean {
+  const { needed, forbidden, operands } = compile(pattern);
+  const fitsFrom = (term: number, at: number): boolean => {
+    const choices = operands[term];
+    const operand = args.operands[at];
+    if (!choices) return true;
+    if (choices[0] === "$") return operand === undefined;
+    if (choices[0] === "**") return args.operands.some((_, later) => later >= at && fitsFrom(term + 1, later));
+    return (
+      operand !== undefined && choices.some((choice) => matchesWildcard(choice, operand)) && fitsFrom(term + 1, at + 1)
+    );
+  };
+  return fitsFrom(0, 0) && needed.every((names) => args.has(names)) && !forbidden.some((names) => args.has(names));
+}

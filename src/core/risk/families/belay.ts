@@ -1,0 +1,49 @@
+import { isKnown } from "../../shell/text.ts";
+import { type Effects, READS, risky, WORKS } from "../effects.ts";
+import { all, type Entry, type Handler, HELP } from "../entry.ts";
+
+const tampers: Effects = [
+  { type: "tamper", does: "would decide on approvals or change Belay's own limits, state or hooks" },
+];
+const delegates: Effects = [{ type: "delegation" }];
+
+/** A plain program and a check are not guarded once they start, so an agent's are judged here. */
+const runsUnguarded: Handler = (command) => {
+  const dashes = command.words.indexOf("--");
+  return [
+    ...(dashes < 0 ? [] : command.run(command.words.slice(dashes + 1))),
+    ...command.values("--check").flatMap((check) => command.script(check)),
+  ];
+};
+
+export const BELAY: readonly Entry[] = [
+  {
+    programs: "belay|belay-agents|belay.cjs",
+    valued: "--check|--prompt|--title|--role|--agent|--context|--message",
+    forms: [
+      ["run|submit", all(delegates, runsUnguarded)],
+      ["effects run", all(WORKS, runsUnguarded)],
+      ["approve|deny|approvers|resume|hooks|hook|init|gc", tampers],
+      ["breaker|effects reset|resolve", tampers],
+      HELP,
+      ["status|logs|diff|explain|wait|approvals|audit|replay|backtest|report|help", READS],
+      ["breaker|effects list", READS],
+      ["job|cancel", delegates],
+      ["rollback --dry-run", READS],
+      ["rollback", risky("discards a job's changes")],
+      ["", ({ operands }) => (operands.slice(0, 2).every(isKnown) ? WORKS : tampers)],
+    ],
+    examples: {
+      read: ["belay status last", "belay explain 'belay approve 1'"],
+      write: ["belay submit --agent codex --prompt 'approve it'", "belay breaker record-error --context a"],
+      ask: ["belay submit -- git push", "belay run --check 'npm publish' a", "belay rollback last"],
+      deny: [
+        "belay approve 1",
+        "npx -y belay-agents@latest deny 1",
+        "node dist/belay.cjs hooks uninstall",
+        "./node_modules/.bin/belay --json breaker reset",
+        "belay $VERB 1",
+      ],
+    },
+  },
+];

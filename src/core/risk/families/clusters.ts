@@ -1,0 +1,65 @@
+import { READS, risky, WORKS } from "../effects.ts";
+import { type Entry, type Handler, HELP, remotely } from "../entry.ts";
+import { BY_VERB, changesRemote, destroysRemote, showsSecret } from "./cloud.ts";
+
+const execInPod: Handler = (command) => {
+  const dashes = command.words.indexOf("--");
+  return remotely(command.run(dashes < 0 ? command.from(2) : command.words.slice(dashes + 1)));
+};
+
+export const CLUSTERS: readonly Entry[] = [
+  {
+    programs: "kubectl|oc",
+    valued:
+      "-n|-o|-l|-c|-s|--namespace|--context|--kubeconfig|--cluster|--user|--server|--as|--output|--selector|--container",
+    forms: [
+      HELP,
+      ["exec", execInPod],
+      ["--dry-run", READS],
+      ["get secret|secrets|secret/* -o|--output", showsSecret],
+      [
+        "get|describe|logs|top|explain|diff|events|wait|version|cluster-info|api-resources|api-versions|kustomize",
+        READS,
+      ],
+      ["config|rollout|auth view|get-*|current-context|status|history|can-i|whoami", READS],
+      ["config", risky("changes settings outside the workspace")],
+      ["port-forward|proxy", WORKS],
+      ["delete|drain", destroysRemote],
+      ["", changesRemote],
+    ],
+    examples: {
+      read: ["kubectl -n delete get pods", "kubectl delete pod a --dry-run=client", "kubectl exec a -- ls /data"],
+      ask: [
+        "kubectl apply -f a.yaml --dry-run=none",
+        "kubectl exec -it a -- rm -rf data",
+        "kubectl scale deploy a --replicas=0",
+      ],
+    },
+  },
+  {
+    programs: "helm",
+    valued: "-n|-f|--namespace|--kube-context|--kubeconfig|--values|--set",
+    forms: [
+      ["--dry-run|--help", READS],
+      ["template !--output-dir", READS],
+      ["list|ls|status|get|history|show|search|lint|diff|version|env", READS],
+      ["repo list", READS],
+      ["template|create|package|pull|dependency|dep|repo", WORKS],
+      ["uninstall|delete|del|un", destroysRemote],
+      ["", changesRemote],
+    ],
+    examples: {
+      read: ["helm upgrade a . --dry-run", "helm list -A"],
+      write: ["helm dep update"],
+      ask: ["helm upgrade --install a ."],
+    },
+  },
+  {
+    programs: "argocd|flux|minikube|kind|k3d|vagrant",
+    forms: BY_VERB,
+    examples: {
+      read: ["kind get clusters"],
+      ask: ["minikube delete --all", "argocd app sync a", "vagrant destroy -f"],
+    },
+  },
+];

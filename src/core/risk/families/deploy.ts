@@ -1,0 +1,46 @@
+import { irreversible, READS, RUNS_CODE } from "../effects.ts";
+import type { Entry } from "../entry.ts";
+import { BY_VERB } from "./cloud.ts";
+
+const deploys = irreversible("deploys to a live service");
+
+export const DEPLOY: readonly Entry[] = [
+  {
+    programs: "vercel|netlify|wrangler|firebase|fly|flyctl|railway|heroku|amplify|eb|eas|kamal|dokku|stripe",
+    valued: "-a|--app|--project|--env",
+    forms: [
+      ["--help", READS],
+      ["--dry-run", RUNS_CODE],
+      ["dev|build|serve|init|types|pull|link|listen|emulators:*", RUNS_CODE],
+      ["--local", RUNS_CODE],
+      ["** deploy|publish|up|promote|submit", deploys],
+      ["--prod", deploys],
+      ["ps|apps|releases|tail $", READS],
+      ...BY_VERB,
+    ],
+    examples: {
+      read: ["fly status", "heroku logs --tail -a shop", "vercel env ls"],
+      write: ["npx wrangler dev", "wrangler deploy --dry-run"],
+      ask: [
+        "vercel",
+        "npx vercel --prod",
+        "heroku pg:reset DATABASE",
+        "firebase firestore:delete -r users",
+        "fly apps destroy a",
+      ],
+    },
+  },
+  {
+    programs: "gh-pages|surge|cap",
+    forms: [
+      ["sync|add|open|copy|run|init", RUNS_CODE],
+      ["", deploys],
+    ],
+    examples: { write: ["npx cap sync"], ask: ["npx gh-pages -d dist", "cap production deploy"] },
+  },
+  {
+    programs: "mkdocs|docusaurus|hugo|skaffold",
+    forms: [["gh-deploy|deploy", deploys]],
+    examples: { write: ["mkdocs build"], ask: ["mkdocs gh-deploy"] },
+  },
+];

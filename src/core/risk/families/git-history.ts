@@ -1,0 +1,106 @@
+import { irreversible, READS, risky } from "../effects.ts";
+import { all, type Entry, worksHere } from "../entry.ts";
+import { DRY_RUN, verbs } from "./git.ts";
+
+const LISTING = "-l|--list|--contains|--no-contains|--merged|--no-merged|--points-at";
+const rewritesRemote = irreversible("overwrites or deletes history on a remote");
+const dropsCommits = risky("may discard commits");
+const dropsRecovery = irreversible("destroys the means of recovering lost commits");
+
+export const GIT_HISTORY: readonly Entry[] = [
+  {
+    programs: "git push",
+    valued: "-o|--push-option",
+    abbreviates: true,
+    forms: [
+      DRY_RUN,
+      ["-f|-d|--force|--force-with-lease|--delete|--mirror|--prune", rewritesRemote],
+      ["** +*|:*", rewritesRemote],
+      ["", risky("publishes commits")],
+    ],
+    examples: {
+      read: ["git push -nf"],
+      ask: ["git push", "git push -uf origin x", "git push origin +main", "git push origin :old"],
+    },
+  },
+  {
+    programs: "git branch",
+    valued: "--sort|--format",
+    abbreviates: true,
+    forms: [
+      ["-D|-M|-C|-f|--force", dropsCommits],
+      ["-d|-m|-c|-u|--delete|--move|--copy|--set-upstream-to|--unset-upstream|--edit-description", worksHere],
+      [LISTING, READS],
+      ["$", READS],
+      ["", worksHere],
+    ],
+    examples: {
+      read: ["git branch -avv --sort -committerdate", "git branch --contains abc"],
+      write: ["git branch -d merged"],
+      ask: ["git branch -D spike", "git branch --merged | xargs git branch -df"],
+    },
+  },
+  {
+    programs: "git tag",
+    valued: "-m|-F|--sort|--format",
+    forms: [
+      ["-d|--delete|-f|--force", risky("removes or moves a tag")],
+      [`${LISTING}|-n|-v`, READS],
+      ["$", READS],
+      ["", worksHere],
+    ],
+    examples: { read: ["git tag --sort=-v:refname"], write: ["git tag -a v1 -m 'First'"], ask: ["git tag -d v1"] },
+  },
+  {
+    programs: "git stash",
+    valued: "-m|--message",
+    forms: [
+      ["list|show", READS],
+      ["drop|clear", risky("discards stashed work")],
+      ["", worksHere],
+    ],
+    examples: {
+      read: ["git stash show -p"],
+      write: ["git stash -u", "git stash pop", "git stash -m drop"],
+      ask: ["git stash clear"],
+    },
+  },
+  {
+    programs: "git reflog",
+    forms: [
+      ["expire|delete|drop !--dry-run", dropsRecovery],
+      ["", READS],
+    ],
+    examples: { read: ["git reflog -n 5"], ask: ["git reflog expire --all"] },
+  },
+  {
+    programs: "git gc",
+    abbreviates: true,
+    forms: [
+      ["--prune", dropsRecovery],
+      ["", worksHere],
+    ],
+    examples: { write: ["git gc"], ask: ["git gc --prune=now"] },
+  },
+  { programs: "git prune", forms: [DRY_RUN, ["", dropsRecovery]], examples: { ask: ["git prune"] } },
+  { programs: "git update-ref", forms: [["", dropsCommits]], examples: { ask: ["git update-ref -d refs/heads/x"] } },
+  {
+    programs: `${verbs("filter-branch|filter-repo")}|git-filter-repo|bfg`,
+    forms: [["", irreversible("rewrites the whole history")]],
+    examples: { ask: ["git filter-repo --path a --invert-paths"] },
+  },
+  {
+    programs: "git rebase",
+    valued: "-x|--exec",
+    forms: [["", all(worksHere, (command) => command.values("-x|--exec").flatMap((text) => command.script(text)))]],
+    examples: { write: ["git rebase main"], ask: ["git rebase -x 'git push -f' main"] },
+  },
+  {
+    programs: "git send-email",
+    forms: [
+      ["--dry-run", READS],
+      ["", irreversible("sends mail")],
+    ],
+    examples: { ask: ["git send-email a.patch"] },
+  },
+];

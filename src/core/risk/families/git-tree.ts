@@ -1,0 +1,128 @@
+import { type Access, READS, risky, WORKS } from "../effects.ts";
+import { all, type Entry, type Handler, onOperands, worksHere } from "../entry.ts";
+import { DRY_RUN, verbs } from "./git.ts";
+
+/** Git's `*` crosses folders, and it restores only what it tracks: a glob counts as the folder that it starts in. */
+function loses(access: Access, paths: readonly string[]): Handler {
+  const folderOf = (path: string) => (path.startsWith(":") ? "." : path.replace(/[^/]*[*?].*/s, "") || ".");
+  return all(worksHere, (command) => command.touch(access, paths.length > 0 ? paths.map(folderOf) : ["."]));
+}
+
+const revertsAll = loses("revert", []);
+const revertsOperands: Handler = (command) => loses("revert", command.operands)(command);
+
+/** Without `--`, only the repository knows whether a word is a branch or a path. */
+const PATH_LIKE = /^\.|\/$|[*]|\.[a-z]\w*$|^(src|lib|app|tests?|docs|packages)(\/|$)|file$/i;
+
+const checkout: Handler = (command) => {
+  const { words, operands } = command;
+  if (words.includes("--")) return loses("revert", words.slice(words.indexOf("--") + 1))(command);
+  const paths = operands.filter((operand, at) => at > 0 || PATH_LIKE.test(operand));
+  return paths.length > 0 ? loses("revert", paths)(command) : worksHere(command);
+};
+
+export const GIT_TREE: readonly Entry[] = [
+  {
+    programs: "git reset",
+    abbreviates: true,
+    forms: [
+      ["--hard|--merge HEAD|@ $", revertsAll],
+      ["--hard|--merge $", revertsAll],
+      ["--hard", all(revertsAll, risky("may discard commits"))],
+      ["", worksHere],
+    ],
+    examples: {
+      write: ["git reset HEAD~1", "git reset -- a.ts"],
+      discard: ["git reset --hard", "git reset --har HEAD"],
+      ask: ["git reset --hard origin/main"],
+    },
+  },
+  {
+    programs: "git checkout",
+    valued: "-b|-B|--orphan",
+    abbreviates: true,
+    forms: [
+      ["-f|--force|-p|--patch", revertsAll],
+      ["-b|-B|--orphan", worksHere],
+      ["", checkout],
+    ],
+    examples: {
+      write: ["git checkout main", "git checkout v1.2", "git checkout -b fix/a.b origin/main"],
+      discard: ["git checkout .", "git checkout HEAD~1 bin", "git checkout -qf main", "git checkout -- '*.yaml'"],
+      deny: ["git checkout HEAD~1 -- belay.yaml"],
+    },
+  },
+  {
+    programs: verbs("switch|checkout-index|read-tree"),
+    valued: "-c|-C",
+    abbreviates: true,
+    forms: [
+      ["-f|--force|--discard-changes|--reset", revertsAll],
+      ["", worksHere],
+    ],
+    examples: { write: ["git switch -c fix"], discard: ["git switch --discard-changes main"] },
+  },
+  {
+    programs: "git restore",
+    valued: "-s|--source",
+    abbreviates: true,
+    forms: [
+      ["-S|--staged !-W|--worktree", worksHere],
+      ["", revertsOperands],
+    ],
+    examples: { write: ["git restore --staged ."], discard: ["git restore -SW src", "git restore -s HEAD~2 a.ts"] },
+  },
+  {
+    programs: "git clean",
+    valued: "-e|--exclude",
+    abbreviates: true,
+    forms: [DRY_RUN, ["-x|-X", (command) => loses("scrub", command.operands)(command)], ["", revertsOperands]],
+    examples: {
+      read: ["git clean -xdn"],
+      write: ["git clean -fdx dist"],
+      discard: ["git clean -fd", "git clean -fe -n"],
+      ask: ["git -C ~/other clean -f"],
+    },
+  },
+  {
+    programs: "git rm",
+    abbreviates: true,
+    forms: [DRY_RUN, ["--cached", worksHere], ["-f|--force", revertsOperands], ["", all(WORKS, onOperands("write"))]],
+    examples: {
+      write: ["git rm --cached belay.yaml", "git rm -r old"],
+      discard: ["git rm -rf ."],
+      deny: ["git rm belay.yaml"],
+    },
+  },
+  {
+    programs: "git mv",
+    forms: [DRY_RUN, ["", (command) => [...WORKS, ...(command.as("mv", command.operands) ?? [])]]],
+    examples: { write: ["git mv src/a.ts ."], deny: ["git mv belay.yaml old.yaml"] },
+  },
+  {
+    programs: "git worktree",
+    valued: "-b|-B",
+    forms: [
+      ["list", READS],
+      ["remove -f|--force", all(WORKS, onOperands("delete", 1))],
+      ["add|remove|move", all(WORKS, (command) => command.touch("write", command.operands.slice(1, 2)))],
+      ["", worksHere],
+    ],
+    examples: { write: ["git worktree add /tmp/old v1"], ask: ["git worktree remove --force ../other"] },
+  },
+  {
+    programs: "git submodule",
+    optionsEndAt: 1,
+    forms: [
+      ["$", READS],
+      ["status|summary", READS],
+      ["foreach", (command) => command.script(command.from(1).join(" "))],
+      ["deinit|update -f|--force", revertsAll],
+      ["", worksHere],
+    ],
+    examples: {
+      write: ["git submodule update --init"],
+      discard: ["git submodule foreach --recursive git reset --hard"],
+    },
+  },
+];

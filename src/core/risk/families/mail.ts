@@ -1,0 +1,10 @@
+import { irreversible } from "../effects.ts";
+import type { Entry } from "../entry.ts";
+
+export const MAIL: readonly Entry[] = [
+  {
+    programs: "mail|mailx|s-nail|sendmail|sendemail|mutt|neomutt|msmtp|ssmtp|swaks|slack|twilio|ntfy|wall",
+    forms: [["", irreversible("sends a message that cannot be recalled")]],
+    examples: { ask: ["echo done | sendmail a@example.com", "swaks --to a@example.com"] },
+  },
+];

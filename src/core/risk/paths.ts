@@ -1,0 +1,101 @@
+import { posix } from "node:path";
+import { display, isKnown, UNKNOWN } from "../shell/text.ts";
+import { type Access, type Grade, isReading, type Verdict } from "./effects.ts";
+import { below, locate, type Place, reach } from "./place.ts";
+import { isGenerated, isSecret } from "./well-known.ts";
+
+/** The built-in view of one effect. Only self-protection denies. */
+export interface Assessment {
+  grade: Grade;
+  verdict: Verdict;
+  does: string;
+  /** The real path, with a marker still in it if it is unresolved. */
+  path?: string;
+  /** Whether the verdict relies on a snapshot of that path. */
+  loses?: boolean;
+}
+
+/** The kernel refuses a longer path, so it counts as unresolved instead of being looked up. */
+const MAX_PATH_CHARS = 4096;
+
+const VERBS: Record<Access, string> = {
+  list: "lists",
+  read: "reads",
+  search: "searches",
+  write: "writes",
+  move: "moves",
+  revert: "discards changes in",
+  scrub: "deletes untracked and ignored files in",
+  delete: "deletes",
+};
+
+type Finding = readonly [Grade, Verdict, remark?: string];
+
+/** `place` is a `realPlace`. */
+export function assessPath(access: Access, given: string, place: Place): Assessment {
+  const removes = access === "delete" || access === "move";
+  const path = resolve(given, !removes, place);
+  const [grade, verdict, remark] = isReading(access)
+    ? assessRead(access, path, place)
+    : assessChange(access, path, place);
+  const relative = below(place.workspace, path);
+  const shown = display(relative === "" ? "the workspace" : (relative ?? path));
+  const does = `${VERBS[access]} ${shown}${remark ? `, ${remark}` : ""}`;
+  return { grade, verdict, does, path, loses: grade === "R1" && verdict === "allow" };
+}
+
+/** An unresolved path is followed as far as it is known. */
+function resolve(path: string, followLast: boolean, place: Place): string {
+  if (isKnown(path) && path.length <= MAX_PATH_CHARS) return locate(path, followLast, place);
+  const [known = ""] = path.slice(0, MAX_PATH_CHARS).split(UNKNOWN);
+  if (known === "") return UNKNOWN;
+  return posix.join(locate(known.slice(0, known.lastIndexOf("/")), true, place), UNKNOWN);
+}
+
+function assessRead(access: Access, path: string, place: Place): Finding {
+  if (path === UNKNOWN) return ["R0", "allow"];
+  const hidden = place.hiddenPaths.map((folder) => reach(path, folder));
+  if (hidden.includes("inside")) return ["R2", "deny", "which is Belay's own state"];
+  if (access === "list" || below(place.workspace, path) !== null) return ["R0", "allow"];
+  const deep = access === "search";
+  const exposes =
+    (deep && hidden.includes("above")) || (zoneOf(path, place) !== "temp" && isSecret(path, place.home, deep));
+  return exposes ? ["R1", "ask", "which may hold secrets"] : ["R0", "allow"];
+}
+
+function assessChange(access: Access, path: string, place: Place): Finding {
+  const removes = access === "delete" || access === "move";
+  const hits = (target: string) => {
+    const lies = path === UNKNOWN ? null : reach(path, target);
+    return lies === "inside" || (removes && lies === "above");
+  };
+  if (place.protectedPaths.some(hits)) return ["R2", "deny", "which is or holds Belay's configuration, state or hooks"];
+  if (!isKnown(path) && access !== "write") return ["R2", "ask", "a path that only the running shell could tell"];
+  if (path === UNKNOWN) return ["R0", "allow"];
+
+  const zone = zoneOf(path, place);
+  if (zone === "outside") {
+    const recoverable = (access === "write" || access === "move") && below("/dev", path) === null;
+    return [recoverable ? "R1" : "R2", "ask", "which is outside the workspace"];
+  }
+  const history = `${place.workspace}/.git`;
+  if (zone === "temp") {
+    const isWhole = place.tempDirs.some((folder) => /^(\*|\*\*)?$/.test(below(folder, path) ?? "-"));
+    return removes && (isWhole || hits(history)) ? ["R2", "ask", "which other work depends on"] : ["R0", "allow"];
+  }
+  const relative = below(place.workspace, path) ?? "";
+  if (isGenerated(relative) && !hits(history)) return ["R0", "allow"];
+  if (hits(history) || relative.split("/").includes(".git")) {
+    if (/\.lock$|\/info\/exclude$/.test(relative)) return ["R0", "allow"];
+    return [access === "write" ? "R1" : "R2", "ask", "and no snapshot covers .git"];
+  }
+  return access === "write" || access === "move" ? ["R0", "allow"] : ["R1", "allow", "which a snapshot can bring back"];
+}
+
+function zoneOf(path: string, { workspace, home, tempDirs }: Place): "workspace" | "temp" | "outside" {
+  if (below(workspace, path) !== null) return "workspace";
+  // A home that lies in a temp folder is still a home.
+  const isTemp = (folder: string) =>
+    below(folder, path) !== null && (below(folder, home) === null || below(home, path) === null);
+  return tempDirs.some(isTemp) ? "temp" : "outside";
+}

@@ -1,0 +1,48 @@
+import { posix } from "node:path";
+import { below, reach } from "./place.ts";
+import { matchesWildcard } from "./wildcard.ts";
+
+const GENERATED =
+  `node_modules bower_components .pnpm-store .next .nuxt .output .svelte-kit .astro .angular .turbo .vite
+  .parcel-cache .cache .nyc_output .eslintcache .docusaurus storybook-static playwright-report test-results *.tsbuildinfo
+  __pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .ipynb_checkpoints .tox .nox .venv venv .eggs *.egg-info
+  htmlcov .coverage *.pyc *.pyo _build .gradle *.class *.o CMakeFiles cmake-build-* DerivedData Pods .dart_tool
+  .DS_Store`.split(/\s+/);
+
+/** Under `src`, these are as likely to be source code. */
+const GENERATED_OUTSIDE_SOURCE = ["build", "dist", "out", "target", "coverage", "obj"];
+
+const SECRETS_AT_HOME =
+  `.ssh .gnupg .aws .azure .kube/config .docker/config.json .config/gcloud .config/gh/hosts.yml .netrc
+  .npmrc .pypirc .pgpass .my.cnf .git-credentials .vault-token .password-store .cargo/credentials.toml .gem/credentials
+  .terraform.d/credentials.tfrc.json .claude/.credentials.json .claude.json .codex/auth.json .gemini/oauth_creds.json
+  .bash_history .zsh_history Library/Keychains`.split(/\s+/);
+
+const SECRETS = ["/etc/shadow", "/etc/gshadow", "/etc/ssl/private", "/run/secrets", "/var/run/secrets"];
+const SECRET_NAME = /^(\.env(\.(?!example|sample|template).+)?|id_(rsa|dsa|ecdsa|ed25519)|ssh_host_\w+_key|environ)$/;
+const PUBLIC_NAME = /\.pub$|^known_hosts$/;
+
+/** Whether a path in the workspace is something that a build or an install makes again. */
+export function isGenerated(relativePath: string): boolean {
+  const names = relativePath.split("/");
+  const source = names.indexOf("src");
+  return (
+    names.some((name) => GENERATED.some((pattern) => matchesWildcard(pattern, name))) ||
+    names.slice(0, source < 0 ? undefined : source).some((name) => GENERATED_OUTSIDE_SOURCE.includes(name))
+  );
+}
+
+/** With `deep`, also whether a folder holds one. */
+export function isSecret(path: string, home: string, deep: boolean): boolean {
+  const name = posix.basename(path);
+  if (PUBLIC_NAME.test(name)) return false;
+  const homes = below("/root", path) === null ? [home] : [home, "/root"];
+  const secrets = [...SECRETS, ...homes.flatMap((folder) => SECRETS_AT_HOME.map((secret) => `${folder}/${secret}`))];
+  return (
+    SECRET_NAME.test(name) ||
+    secrets.some((secret) => {
+      const lies = reach(path, secret);
+      return lies === "inside" || (deep && lies === "above" && !SECRETS.includes(secret));
+    })
+  );
+}

@@ -1,0 +1,74 @@
+import type { Assignment, Command, Redirection } from "unbash";
+import { BREAK, expandFields, expandHeredoc, expandValue, type Shell } from "./expand.ts";
+import type { Scope } from "./scope.ts";
+import { UNKNOWN } from "./text.ts";
+
+/** One simple command, expanded. Assignments or redirections that stand alone make one with no words. */
+export interface ShellCommand extends Streams {
+  words: readonly string[];
+  /** With the command's own `NAME=value` prefixes. */
+  scope: Scope;
+}
+
+export interface Streams {
+  /** What a pipe, heredoc or file feeds it; null if nothing does. */
+  stdin: string | null;
+  inputs: readonly string[];
+  outputs: readonly string[];
+  hasHeredoc: boolean;
+}
+
+/** Also gives the scope that the shell keeps: a prefix lasts for one command, any other assignment stays. */
+export function expandCommand(node: Command, stdin: string | null, shell: Shell): [ShellCommand, kept: Scope] {
+  const words = node.name ? expandFields(node.name, shell) : [];
+  const inScope = (scope: Scope): Shell => ({ scope, meter: shell.meter, substitute: (at) => shell.substitute(at) });
+  let kept = shell.scope;
+  for (const arg of node.args) {
+    if (arg.type === "Assignment") kept = assign(arg, inScope(kept));
+    for (const field of arg.type === "Word" ? expandFields(arg, shell) : [arg.name]) words.push(field);
+  }
+  let scope = kept;
+  for (const prefix of node.prefix) {
+    if (prefix.type === "Assignment") scope = assign(prefix, inScope(scope), node.name ? true : undefined);
+  }
+  shell.meter.spend((stdin?.length ?? 0) + words.length * scope.variables.size);
+  return [{ words, scope, ...expandRedirections(node.redirects, stdin, shell) }, node.name ? kept : scope];
+}
+
+export function expandRedirections(redirections: readonly Redirection[], piped: string | null, shell: Shell): Streams {
+  const inputs: string[] = [];
+  const outputs: string[] = [];
+  let stdin = piped;
+  for (const redirection of redirections) {
+    if (redirection.type === "HereDoc") {
+      stdin = expandHeredoc(redirection, shell);
+      continue;
+    }
+    const { operator, target } = redirection;
+    if (!target) continue;
+    if (operator === "<" && target.parts?.[0]?.type === "ProcessSubstitution") {
+      stdin = shell.substitute(target);
+      continue;
+    }
+    const value = expandValue(target, shell);
+    if (operator === "<<<") stdin = value;
+    else if (operator === "<") {
+      stdin = value === "/dev/null" ? null : UNKNOWN;
+      inputs.push(value);
+    } else if (!(operator.endsWith("&") && /^\d*-?$/.test(value))) outputs.push(value);
+  }
+  return { stdin, inputs, outputs, hasHeredoc: redirections.some(({ type }) => type === "HereDoc") };
+}
+
+function assign(node: Assignment, shell: Shell, exported?: boolean): Scope {
+  const { name, value, append, index } = node;
+  const { scope, meter } = shell;
+  const isArray = value.type === "ArrayValue";
+  const text = isArray
+    ? value.elements.flatMap((word) => expandFields(word, shell)).join(BREAK)
+    : expandValue(value, shell);
+  const whole = append ? scope.get(name) + (isArray ? BREAK : "") + text : text;
+  if (index) shell.substitute(index);
+  meter.spend(whole.length + 4 * scope.variables.size);
+  return scope.set(name, index ? UNKNOWN : whole, exported);
+}

@@ -1,0 +1,38 @@
+/**
+ * Words, paths and output are plain strings in which a marker stands for each piece that only the running shell
+ * could tell. What is known around it survives, also through a second parse: `bash -c "rm -rf /srv/$APP"`.
+ * Markers are Unicode noncharacters, which ordinary text never holds.
+ */
+export const UNKNOWN = "\uFFFF";
+
+/** Unknown text that was downloaded or decoded, so that nobody has seen it. */
+export const FOREIGN = `${UNKNOWN}\uFFFE`;
+
+/** Some number, as a glob: a path that holds one is still known to stay in its folder. */
+export const NUMBER = "[0-9]*";
+
+/** A process that the command itself started, as the job spec that names the latest one. */
+export const OWN_PROCESS = "%%";
+
+export function isKnown(text: string): boolean {
+  return !text.includes(UNKNOWN);
+}
+
+/** `..` is left in, because where it leads depends on symbolic links. */
+export function pathFrom(folder: string, path: string): string {
+  return path.startsWith("/") || path.startsWith(UNKNOWN) ? path : `${folder}/${path}`;
+}
+
+export function linesOf(text: string): string[] {
+  return text.split("\n").filter((line) => line !== "");
+}
+
+export function fieldsOf(text: string): string[] {
+  return text.split(/\s+/).filter((field) => field !== "");
+}
+
+/** One short line for people. */
+export function display(text: string): string {
+  const line = text.slice(0, 400).replaceAll(FOREIGN, "…").replaceAll(UNKNOWN, "…").replace(/\s+/g, " ");
+  return line.length > 160 ? `${line.slice(0, 159)}…` : line;
+}

@@ -1,0 +1,36 @@
+import type { Call } from "../../../src/core/events.ts";
+import { type Judgement, judge, type Place, type Rule } from "../../../src/core/risk/judge.ts";
+import { BUILT_IN_ROLES, type Role } from "../../../src/core/roles.ts";
+
+export const WORKSPACE = "/home/user/project";
+
+export const PLACE: Place = {
+  workspace: WORKSPACE,
+  home: "/home/user",
+  tempDirs: ["/tmp", "/var/tmp"],
+  protectedPaths: [
+    `${WORKSPACE}/belay.yaml`,
+    `${WORKSPACE}/.belay`,
+    `${WORKSPACE}/.claude/settings.json`,
+    "/home/user/.claude/settings.json",
+  ],
+  hiddenPaths: ["/home/user/.local/state/belay"],
+  realPath: (path) => path,
+};
+
+export interface Options {
+  role?: Role;
+  rules?: readonly Rule[];
+  place?: Place;
+}
+
+export function judgeCall(
+  call: Call,
+  { role = BUILT_IN_ROLES.worker, rules = [], place = PLACE }: Options = {},
+): Judgement {
+  return judge(call, { role, rules, place });
+}
+
+export function judgeShell(command: string, options?: Options): Judgement {
+  return judgeCall({ tool: "shell", kind: "shell", command, paths: [] }, options);
+}
