@@ -1,4 +1,5 @@
 import type { Call } from "../events.ts";
+import { REPOSITORY } from "../shell/output.ts";
 import { Scope } from "../shell/scope.ts";
 import { pathFrom, UNKNOWN } from "../shell/text.ts";
 import { type Access, type Effects, opaque, READS } from "./effects.ts";
@@ -19,7 +20,10 @@ export function effectsOfCall(call: Call, { workspace, home, tempDirs }: Place):
     }));
   switch (call.kind) {
     case "shell":
-      return inspect(call.command ?? UNKNOWN, Scope.of(cwd, { HOME: home, TMPDIR: tempDirs[0] ?? UNKNOWN }));
+      return inspect(
+        call.command ?? UNKNOWN,
+        Scope.of(cwd, { HOME: home, TMPDIR: tempDirs[0] ?? UNKNOWN, [REPOSITORY]: workspace }),
+      );
     case "read":
     case "list":
     case "search":

@@ -1,6 +1,7 @@
 import type { Entry } from "./entry.ts";
 import { ARCHIVES } from "./families/archives.ts";
 import { BELAY } from "./families/belay.ts";
+import { BUILDERS } from "./families/builders.ts";
 import { CLOUD } from "./families/cloud.ts";
 import { CLUSTERS } from "./families/clusters.ts";
 import { CONTAINERS } from "./families/containers.ts";
@@ -28,6 +29,7 @@ import { WRAPPERS } from "./families/wrappers.ts";
 export const ENTRIES: readonly Entry[] = [
   ARCHIVES,
   BELAY,
+  BUILDERS,
   CLOUD,
   CLUSTERS,
   CONTAINERS,

@@ -1,7 +1,7 @@
 import { memoize } from "../memoize.ts";
 import type { Args, Syntax } from "../shell/args.ts";
 import type { Scope } from "../shell/scope.ts";
-import { type Access, changesAnything, type Effects, irreversible, READS, RUNS_CODE } from "./effects.ts";
+import { type Access, changesAnything, type Effects, irreversible, READS, RUNS_CODE, WORKS } from "./effects.ts";
 import { matchesWildcard } from "./wildcard.ts";
 
 /** What Belay knows about one program, or several that behave alike. */
@@ -10,7 +10,7 @@ export interface Entry extends Syntax {
   programs: string;
   /** Options that change the folder it works in. They must also be `valued`. */
   chdir?: string;
-  /** The first form that fits decides. If none does, it is an unknown program. */
+  /** The first form that fits decides. If none does, it is judged as an unknown program. */
   forms: readonly Form[];
   /** Commands by how a worker's call is judged. `discard` is R1 and allowed, given a snapshot. */
   examples: Partial<Record<"read" | "write" | "discard" | "ask" | "deny", readonly string[]>>;
@@ -70,7 +70,7 @@ export function like(program: string, operand = 0): Handler {
 }
 
 /** Work that changes the folder it runs in, wherever that is. */
-export const worksHere: Handler = (command) => [...command.touch("write", ["."]), ...RUNS_CODE];
+export const worksHere: Handler = (command) => [...WORKS, ...command.touch("write", ["."])];
 
 /** No snapshot reaches another machine, so any change there is irreversible. */
 export function remotely(effects: Effects): Effects {

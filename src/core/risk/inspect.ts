@@ -1,13 +1,14 @@
 import { posix } from "node:path";
-import { Args } from "../shell/args.ts";
+import { Args, type Syntax } from "../shell/args.ts";
 import type { ShellCommand } from "../shell/command.ts";
 import { Meter } from "../shell/limits.ts";
 import type { Scope } from "../shell/scope.ts";
 import { readScript } from "../shell/script.ts";
-import { FOREIGN, isKnown, pathFrom } from "../shell/text.ts";
+import { FOREIGN, isKnown } from "../shell/text.ts";
 import { entryFor } from "./catalogue.ts";
 import { type Access, type Effects, irreversible, opaque, READS } from "./effects.ts";
 import { type Entry, effectsOf, fits, type Invocation, type Surroundings } from "./entry.ts";
+import { byConvention, UNKNOWN_PROGRAM, UNKNOWN_SYNTAX } from "./unknown.ts";
 
 const SYSTEM_FOLDER = /^(\/usr(\/local)?|\/opt\/homebrew)?\/s?bin$/;
 const STREAM = /^\/dev\/(null|zero|tty|std(in|out|err)|fd\/\d+)$/;
@@ -15,8 +16,6 @@ const STREAM = /^\/dev\/(null|zero|tty|std(in|out|err)|fd\/\d+)$/;
 /** Variables through which a reader can be made to run another program. */
 const HOOK_VARIABLE =
   /^(PATH|ENV|BASH_ENV|IFS|CDPATH|PS4|PROMPT_COMMAND|(LD|DYLD)_.*|.*PAGER|LESS(OPEN|CLOSE)|NODE_OPTIONS|TAR_OPTIONS|RIPGREP_CONFIG_PATH|GIT_(EXTERNAL_DIFF|SSH.*|CONFIG.*|EXEC_PATH|ASKPASS|TRACE.*))$/;
-
-const UNKNOWN_PROGRAM = opaque("runs a program that may write");
 
 /** Everything that shell text would do. Throws `LimitExceeded`. */
 export function inspect(text: string, scope: Scope): Effects {
@@ -37,11 +36,15 @@ function inspectScript(text: string, { scope, stdin }: Surroundings, meter: Mete
 /** Redirections stay outside the command's own effects, so that a rule for the command does not cover them. */
 function inspectRedirected(command: ShellCommand, meter: Meter): Effects {
   const { words, scope, inputs, outputs } = command;
-  return [...inspectCommand(words, command, meter), ...touch("read", inputs, scope), ...touch("write", outputs, scope)];
+  return [
+    ...inspectCommand(words, command, meter),
+    ...touch("read", inputs, scope, meter),
+    ...touch("write", outputs, scope, meter),
+  ];
 }
 
 function inspectCommand(words: readonly string[], around: Surroundings, meter: Meter): Effects {
-  meter.spend(words.reduce((chars, word) => chars + word.length + 1, around.scope.variables.size));
+  meter.spend(words.reduce((chars, word) => chars + word.length + 1, around.scope.size));
   const hooked = [...around.scope.variables].flatMap(([name, { value }]) =>
     HOOK_VARIABLE.test(name) && value !== "" && value !== "cat" ? opaque(`sets ${name}, which can run other code`) : [],
   );
@@ -56,9 +59,11 @@ function inspectProgram([program = "", ...words]: readonly string[], around: Sur
     const effects = asksForHelp(words) ? READS : apply(entry, words, around, meter);
     return programName(program).includes("/") ? [...effects, ...UNKNOWN_PROGRAM] : effects;
   }
+  const command = new Run(UNKNOWN_SYNTAX, words, around, meter);
   // An unresolved word may be empty or a wrapper, as in `$SUDO rm`.
-  const wrapped = isKnown(program) ? [] : meter.nested(() => inspectCommand(words, around, meter));
-  return [...UNKNOWN_PROGRAM, ...wrapped, ...touch("read", new Args(words).operands, around.scope)];
+  const next = words.findIndex(isKnown);
+  const wrapped = isKnown(program) ? [] : command.run(next < 0 ? [] : words.slice(next));
+  return [...byConvention(command), ...wrapped];
 }
 
 function asksForHelp(words: readonly string[]): boolean {
@@ -68,12 +73,17 @@ function asksForHelp(words: readonly string[]): boolean {
 function apply(entry: Entry, words: readonly string[], around: Surroundings, meter: Meter): Effects {
   const command = new Run(entry, words, around, meter);
   const form = entry.forms.find(([pattern]) => fits(pattern, command));
-  return form ? effectsOf(form[1], command) : UNKNOWN_PROGRAM;
+  return form ? effectsOf(form[1], command) : byConvention(new Run(UNKNOWN_SYNTAX, words, command, meter));
 }
 
-function touch(access: Access, paths: readonly string[], { cwd }: Scope): Effects {
+function touch(access: Access, paths: readonly string[], scope: Scope, meter: Meter): Effects {
   const isFile = (path: string) => path !== "" && (access === "delete" || access === "move" || !STREAM.test(path));
-  return paths.filter(isFile).map((path) => ({ type: "path", access, path: pathFrom(cwd, path) }));
+  return paths.filter(isFile).flatMap((given) =>
+    scope.resolve(given).map((path) => {
+      meter.spend(path.length);
+      return { type: "path", access, path };
+    }),
+  );
 }
 
 class Run extends Args implements Invocation {
@@ -81,16 +91,23 @@ class Run extends Args implements Invocation {
   readonly stdin: string | null;
   readonly #meter: Meter;
 
-  constructor(entry: Entry, words: readonly string[], { scope, stdin }: Surroundings, meter: Meter) {
+  constructor(
+    entry: Syntax & Pick<Entry, "chdir">,
+    words: readonly string[],
+    { scope, stdin }: Surroundings,
+    meter: Meter,
+  ) {
     super(words, entry);
-    this.scope = this.values(entry.chdir ?? "").reduce((moved, folder) => moved.cd(folder), scope);
+    this.scope = this.values(entry.chdir ?? "").reduce((moved, folder) => {
+      meter.spend(moved.size);
+      return moved.cd(folder);
+    }, scope);
     this.stdin = stdin;
     this.#meter = meter;
   }
 
   touch(access: Access, paths: readonly string[]): Effects {
-    for (const path of paths) this.#meter.spend(this.scope.cwd.length + path.length);
-    return touch(access, paths, this.scope);
+    return touch(access, paths, this.scope, this.#meter);
   }
 
   run(words: readonly string[], { scope = this.scope, stdin = this.stdin }: Partial<Surroundings> = {}): Effects {

@@ -66,7 +66,8 @@ function assessRead(access: Access, path: string, place: Place): Finding {
 function assessChange(access: Access, path: string, place: Place): Finding {
   const removes = access === "delete" || access === "move";
   const hits = (target: string) => {
-    const lies = path === UNKNOWN ? null : reach(path, target);
+    // On a file system that ignores case, `Belay.yaml` is the same file.
+    const lies = path === UNKNOWN ? null : reach(path.toLowerCase(), target.toLowerCase());
     return lies === "inside" || (removes && lies === "above");
   };
   if (place.protectedPaths.some(hits)) return ["R2", "deny", "which is or holds Belay's configuration, state or hooks"];

@@ -31,7 +31,7 @@ export function expandCommand(node: Command, stdin: string | null, shell: Shell)
   for (const prefix of node.prefix) {
     if (prefix.type === "Assignment") scope = assign(prefix, inScope(scope), node.name ? true : undefined);
   }
-  shell.meter.spend((stdin?.length ?? 0) + words.length * scope.variables.size);
+  shell.meter.spend((stdin?.length ?? 0) + scope.size);
   return [{ words, scope, ...expandRedirections(node.redirects, stdin, shell) }, node.name ? kept : scope];
 }
 
@@ -69,6 +69,6 @@ function assign(node: Assignment, shell: Shell, exported?: boolean): Scope {
     : expandValue(value, shell);
   const whole = append ? scope.get(name) + (isArray ? BREAK : "") + text : text;
   if (index) shell.substitute(index);
-  meter.spend(whole.length + 4 * scope.variables.size);
+  meter.spend(whole.length + scope.size);
   return scope.set(name, index ? UNKNOWN : whole, exported);
 }

@@ -6,6 +6,8 @@ const MAX_EXPANDED_CHARS = 4_000_000;
 /** The least that any step costs, which bounds the number of steps. */
 const STEP_CHARS = 40;
 
+export const TOO_DEEP = `nests more than ${MAX_NESTING} levels deep`;
+
 /** Its message completes "the command …". */
 export class LimitExceeded extends Error {}
 
@@ -19,8 +21,20 @@ export class Meter {
     if (this.#charsLeft < 0) throw new LimitExceeded(`expands to more than ${MAX_EXPANDED_CHARS} characters`);
   }
 
+  /** Before parsing, since the parser reads the text once more for each substitution that is open. */
+  admit(text: string): void {
+    if (text.length > MAX_COMMAND_CHARS) throw new LimitExceeded(`is longer than ${MAX_COMMAND_CHARS} characters`);
+    this.spend(text.length);
+    let open = 0;
+    for (const [bracket] of text.matchAll(/[$<>]\(|\$\{|[)}]/g)) {
+      open = Math.max(0, open + (bracket.length > 1 ? 1 : -1));
+      // This count cannot see quotes, so it leaves room; `nested` holds the exact limit.
+      if (open > 2 * MAX_NESTING) throw new LimitExceeded(TOO_DEEP);
+    }
+  }
+
   nested<T>(work: () => T): T {
-    if (++this.#depth > MAX_NESTING) throw new LimitExceeded(`nests more than ${MAX_NESTING} levels deep`);
+    if (++this.#depth > MAX_NESTING) throw new LimitExceeded(TOO_DEEP);
     const result = work();
     this.#depth--;
     return result;

@@ -4,6 +4,9 @@ import { parseFind } from "./find.ts";
 import type { Scope } from "./scope.ts";
 import { FOREIGN, isKnown, NUMBER, OWN_PROCESS, pathFrom, UNKNOWN } from "./text.ts";
 
+/** Holds the root of the git repository, under a name that no shell can assign. */
+export const REPOSITORY = "repository root";
+
 export const SEARCH_SYNTAX: Syntax = {
   valued:
     "-e|-f|-m|-A|-B|-C|-g|-t|--regexp|--file|--include|--exclude|--exclude-dir|--glob|--type|--max-count|--context|--pre",
@@ -46,7 +49,7 @@ const PRINTERS: ReadonlyMap<string, Printer> = new Map<string, Printer>([
     (words) => (words.some((word) => /^-(exec|printf)/.test(word)) ? null : parseFind(words).matches.join("\n")),
   ],
   ["ls", (words) => (words.some((word) => word.includes("*")) ? new Args(words).operands.join("\n") : null)],
-  ["git", ([verb, ...words]) => (verb === "ls-files" || words.some(listsFiles) ? anyFileIn([]) : null)],
+  ["git", git],
   ...["sort", "uniq", "head", "tail", "tac"].map((name) => [name, someLines] as const),
   ...["grep", "egrep", "rg"].map((name) => [name, search] as const),
   ...["base64", "xxd"].map((name) => [name, decoder] as const),
@@ -88,8 +91,11 @@ function anyFileIn(roots: readonly string[]): string {
     .join("\n");
 }
 
-function listsFiles(word: string): boolean {
-  return word === "--name-only" || word === "-l";
+function git([verb, ...words]: readonly string[], _: string, scope: Scope): string | null {
+  if (verb === "ls-files" || words.includes("--name-only") || (verb === "grep" && words.includes("-l")))
+    return anyFileIn([]);
+  const root = scope.get(REPOSITORY);
+  return words.includes("--show-toplevel") && `${scope.cwd}/`.startsWith(`${root}/`) ? root : null;
 }
 
 function isOwnPidFile(path: string): boolean {

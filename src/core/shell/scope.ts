@@ -11,19 +11,31 @@ const SPECIAL: ReadonlyMap<string, string> = new Map([
   ...["$", "?", "#", "RANDOM", "SECONDS", "UID"].map((name) => [name, NUMBER] as const),
 ]);
 
+/** Past this many, one more unknown folder stands for the rest. */
+const MAX_FOLDERS = 8;
+
 /** What is known of a shell's folder and variables. Immutable, so a subshell or a branch only keeps the old one. */
 export class Scope {
-  readonly cwd: string;
+  /** Every folder that it may be in: more than one after a `cd` that only some branches make. */
+  readonly folders: readonly string[];
   readonly variables: ReadonlyMap<string, Variable>;
 
-  private constructor(cwd: string, variables: ReadonlyMap<string, Variable>) {
-    this.cwd = cwd;
+  private constructor(folders: readonly string[], variables: ReadonlyMap<string, Variable>) {
+    this.folders = folders;
     this.variables = variables;
   }
 
   static of(cwd: string, environment: Readonly<Record<string, string>>): Scope {
-    const entries = Object.entries(environment).map(([name, value]) => [name, { value, exported: true }] as const);
-    return new Scope(cwd, new Map(entries));
+    return new Scope([cwd], new Map()).exporting(Object.entries(environment));
+  }
+
+  get cwd(): string {
+    return (this.folders.length === 1 && this.folders[0]) || UNKNOWN;
+  }
+
+  /** What copying it costs, for the meter. */
+  get size(): number {
+    return this.folders.reduce((chars, folder) => chars + folder.length, 4 * this.variables.size);
   }
 
   get(name: string): string {
@@ -31,37 +43,54 @@ export class Scope {
   }
 
   set(name: string, value: string, exported = this.variables.get(name)?.exported ?? false): Scope {
-    return new Scope(this.cwd, new Map(this.variables).set(name, { value, exported }));
+    return new Scope(this.folders, new Map(this.variables).set(name, { value, exported }));
+  }
+
+  exporting(assignments: readonly (readonly [name: string, value: string])[]): Scope {
+    const variables = new Map(this.variables);
+    for (const [name, value] of assignments) variables.set(name, { value, exported: true });
+    return new Scope(this.folders, variables);
   }
 
   /** Sets `$1` and onwards. */
   withArguments(values: readonly string[], all: string): Scope {
     const variables = new Map([...this.variables].filter(([name]) => !/^\d/.test(name)));
     for (const [index, value] of values.entries()) variables.set(`${index + 1}`, { value, exported: false });
-    return new Scope(this.cwd, variables.set("@", { value: all, exported: false }));
+    return new Scope(this.folders, variables.set("@", { value: all, exported: false }));
+  }
+
+  /** Everywhere that a path may lead from here. */
+  resolve(path: string): string[] {
+    return [...new Set(this.folders.map((folder) => pathFrom(folder, path)))];
   }
 
   cd(folder: string): Scope {
-    const path = pathFrom(this.cwd, folder);
-    return new Scope(isKnown(path) ? posix.normalize(path) : path, this.variables);
+    const folders = this.resolve(folder).map((path) => (isKnown(path) ? posix.normalize(path) : path));
+    return new Scope(folders, this.variables);
+  }
+
+  /** Goes back to an earlier `cwd`. */
+  returnTo(cwd: string): Scope {
+    return new Scope([cwd], this.variables);
   }
 
   /** What a child process sees. */
   inherited(): Scope {
-    return new Scope(this.cwd, new Map([...this.variables].filter(([, { exported }]) => exported)));
+    return new Scope(this.folders, new Map([...this.variables].filter(([, { exported }]) => exported)));
   }
 
-  /** What holds whichever of two branches ran. This very scope, if the other takes nothing from it. */
+  /** What holds whichever of two branches ran. This very scope, if the other adds no doubt to it. */
   merge(other: Scope): Scope {
     if (other === this) return this;
+    const either = [...new Set([...this.folders, ...other.folders])];
+    const folders = either.length > MAX_FOLDERS ? [...either.slice(0, MAX_FOLDERS), UNKNOWN] : either;
     const variables = new Map(this.variables);
-    const cwd = this.cwd === other.cwd ? this.cwd : UNKNOWN;
-    let changed = cwd !== this.cwd;
+    let changed = folders.length > this.folders.length;
     for (const [name, { exported }] of [...this.variables, ...other.variables]) {
       if (this.get(name) === other.get(name)) continue;
       variables.set(name, { value: UNKNOWN, exported });
       changed ||= this.get(name) !== UNKNOWN;
     }
-    return changed || variables.size > this.variables.size ? new Scope(cwd, variables) : this;
+    return changed || variables.size > this.variables.size ? new Scope(folders, variables) : this;
   }
 }

@@ -3,7 +3,7 @@ import { forEachChild, parse } from "unbash";
 import { afterBuiltin } from "./builtins.ts";
 import { expandCommand, expandRedirections, type ShellCommand } from "./command.ts";
 import { BREAK, expandFields, type Shell } from "./expand.ts";
-import { LimitExceeded, MAX_COMMAND_CHARS, type Meter } from "./limits.ts";
+import { LimitExceeded, type Meter, TOO_DEEP } from "./limits.ts";
 import { outputOf } from "./output.ts";
 import type { Scope } from "./scope.ts";
 import { linesOf, UNKNOWN } from "./text.ts";
@@ -38,8 +38,7 @@ class ScriptReader implements Script, Shell {
   }
 
   read(text: string, stdin: string | null): string {
-    if (text.length > MAX_COMMAND_CHARS) throw new LimitExceeded(`is longer than ${MAX_COMMAND_CHARS} characters`);
-    this.meter.spend(text.length);
+    this.meter.admit(text);
     return this.#visit(parse(text.replace(/[\uFDD0-\uFDD3]/g, UNKNOWN)), stdin);
   }
 
@@ -56,8 +55,7 @@ class ScriptReader implements Script, Shell {
     this.meter.spend(0);
     switch (node.type) {
       case "Script":
-        if (node.errors?.some(({ message }) => message.includes("nesting")))
-          throw new LimitExceeded("nests too deeply");
+        if (node.errors?.some(({ message }) => message.includes("nesting"))) throw new LimitExceeded(TOO_DEEP);
         if (node.errors?.length) this.valid = false;
         return this.meter.nested(() => this.#children(node, stdin));
       case "CompoundList":
@@ -123,7 +121,7 @@ class ScriptReader implements Script, Shell {
     const shown = name === "eval" ? { ...command, words: [] } : command;
     if (pipeline) pipeline.push(shown);
     else this.pipelines.push([shown]);
-    this.scope = name === "eval" ? command.scope : afterBuiltin(command.words, command.stdin, kept);
+    this.scope = name === "eval" ? command.scope : afterBuiltin(command.words, command.stdin, kept, this.meter);
     if (name === "eval") return this.read(args.join(" "), command.stdin);
     const called = this.#functions.get(name);
     if (called) return this.#call(called, args, command.stdin);
@@ -155,7 +153,7 @@ class ScriptReader implements Script, Shell {
   #for({ name, wordlist, body }: Bash.For | Bash.Select, stdin: string | null): string {
     const values = wordlist?.flatMap((word) => expandFields(word, this)) ?? [];
     const visit = (value: string) => {
-      this.meter.spend(4 * this.scope.variables.size);
+      this.meter.spend(this.scope.size);
       this.scope = this.scope.set(name.value, value);
       return this.#visit(body, stdin);
     };
@@ -188,7 +186,7 @@ class ScriptReader implements Script, Shell {
     for (const visit of branches) {
       this.scope = before;
       printed += visit();
-      this.meter.spend(4 * this.scope.variables.size);
+      this.meter.spend(this.scope.size);
       after = after?.merge(this.scope) ?? this.scope;
     }
     this.scope = after ?? before;

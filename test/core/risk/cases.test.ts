@@ -8,7 +8,7 @@ interface Case {
   expect: "read" | "write" | "gate";
 }
 
-describe.each(["commands.jsonl"])("the model-labelled %s", (file) => {
+describe.each(["commands.jsonl", "more-commands.jsonl"])("the model-labelled %s", (file) => {
   const lines = readFileSync(new URL(`../../fixtures/${file}`, import.meta.url), "utf8")
     .trim()
     .split("\n");

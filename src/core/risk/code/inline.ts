@@ -59,9 +59,8 @@ function pathReader({ code, stringsIn }: Masked, home: string): (expression: str
     assigned.set(name, assigned.has(name) ? UNKNOWN : value);
   }
   return (expression) => {
-    const inlined = expression
-      .slice(0, WINDOW_CHARS)
-      .replace(/(?<![\w."])[a-z_]\w*(?![\w.("])/gi, (name) => assigned.get(name) ?? name);
+    const inlined = expression.replace(/(?<![\w."])[a-z_]\w*(?![\w.("])/gi, (name) => assigned.get(name) ?? name);
+    if (inlined.length > WINDOW_CHARS) return UNKNOWN;
     const bare = inlined
       .replace(/\brequire\("\d+"\)\./g, "")
       .replace(HOME, "~")

@@ -2,9 +2,9 @@ import { type Effects, opaque } from "../effects.ts";
 import type { Invocation } from "../entry.ts";
 
 /** Separators, line numbers, braces, and addresses such as `/re/I` and `\%re%`. */
-const BEFORE_COMMAND = /(?:[^a-zA-Z=:#/\\]|\/(?:\\.|[^\\/])*\/[IM]*|\\(.)(?:\\.|(?!\1)[^\\])*\1[IM]*)*/sy;
+const BEFORE_COMMAND = /(?:[^a-zA-Z=:#/\\]|\/(?:\\.|\[[^\]\n]*\]|[^\\/[])*\/[IM]*|\\(.)(?:\\.|(?!\1)[^\\])*\1[IM]*)*/sy;
 const COMMAND =
-  /[sy](?<by>.)(?:(?:\\.|(?!\k<by>)[^\\])*\k<by>){2}(?<flags>[gpiImMe\d]*)|[aic](?:\\.|[^\\\n])*|#[^\n]*|[:btT][^;\n]*|(?<verb>[wWrRe])(?<rest>[^\n]*)|[=dDgGhHlnNpPqQxzF]/sy;
+  /[sy](?<by>.)(?:\\.|\[[^\]\n]*\]|(?!\k<by>)[^\\[])*\k<by>(?:\\.|(?!\k<by>)[^\\])*\k<by>(?<flags>[gpiImMe\d]*)|[aic](?:\\.|[^\\\n])*|#[^\n]*|[:btT][^;\n]*|(?<verb>[wWrRe])(?<rest>[^\n]*)|[=dDgGhHlnNpPqQxzF]/sy;
 
 /** What a sed script does besides print: `w` writes a file, `r` reads one and `e` runs a command. */
 export function sedEffects(script: string, command: Invocation): Effects {

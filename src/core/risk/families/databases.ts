@@ -8,7 +8,9 @@ export const destroysData = irreversible("drops, deletes or overwrites data in a
 
 /** Adding to a database on this machine is development; adding to one elsewhere is not. */
 export function changesData(command: Invocation): Effects {
-  const isShared = aimsAtSharedData(command, command.values("-h|--host"));
+  // An unresolved name, such as `"$DATABASE_URL"`, could be any server.
+  const unresolved = [...command.operands, ...command.values("-d|--dbname")].filter((word) => word === UNKNOWN);
+  const isShared = aimsAtSharedData(command, [...command.values("-h|--host"), ...unresolved]);
   return isShared ? risky("changes a database that others may use") : opaque("changes a local database");
 }
 
@@ -106,6 +108,12 @@ export const DATABASES: readonly Entry[] = [
       write: ["redis-cli set a 1"],
       ask: ["redis-cli --scan | xargs redis-cli del"],
     },
+  },
+  {
+    programs: "pg_dump|pg_dumpall|mysqldump",
+    valued: "-f|-r|--file|--result-file",
+    forms: [["", onValues("write", "-f|-r|--file|--result-file")]],
+    examples: { read: ["pg_dump --schema-only shop"], ask: ["pg_dump shop -f ~/shop.sql"] },
   },
   {
     programs: "dropdb|dropuser|pg_dropcluster|pg_resetwal",

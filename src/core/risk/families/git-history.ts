@@ -1,10 +1,10 @@
 import { irreversible, READS, risky } from "../effects.ts";
 import { all, type Entry, worksHere } from "../entry.ts";
-import { DRY_RUN, verbs } from "./git.ts";
+import { DRY_RUN, dropsCommits, verbs } from "./git.ts";
 
 const LISTING = "-l|--list|--contains|--no-contains|--merged|--no-merged|--points-at";
 const rewritesRemote = irreversible("overwrites or deletes history on a remote");
-const dropsCommits = risky("may discard commits");
+
 const dropsRecovery = irreversible("destroys the means of recovering lost commits");
 
 export const GIT_HISTORY: readonly Entry[] = [

@@ -1,10 +1,10 @@
-import { type Access, READS, risky, WORKS } from "../effects.ts";
+import { type Access, READS, WORKS } from "../effects.ts";
 import { all, type Entry, type Handler, onOperands, worksHere } from "../entry.ts";
-import { DRY_RUN, verbs } from "./git.ts";
+import { DRY_RUN, dropsCommits, verbs } from "./git.ts";
 
 /** Git's `*` crosses folders, and it restores only what it tracks: a glob counts as the folder that it starts in. */
 function loses(access: Access, paths: readonly string[]): Handler {
-  const folderOf = (path: string) => (path.startsWith(":") ? "." : path.replace(/[^/]*[*?].*/s, "") || ".");
+  const folderOf = (path: string) => (path.startsWith(":") ? "." : path.replace(/(^|\/)[^/*?]*[*?].*/s, "$1") || ".");
   return all(worksHere, (command) => command.touch(access, paths.length > 0 ? paths.map(folderOf) : ["."]));
 }
 
@@ -28,7 +28,7 @@ export const GIT_TREE: readonly Entry[] = [
     forms: [
       ["--hard|--merge HEAD|@ $", revertsAll],
       ["--hard|--merge $", revertsAll],
-      ["--hard", all(revertsAll, risky("may discard commits"))],
+      ["--hard", all(revertsAll, dropsCommits)],
       ["", worksHere],
     ],
     examples: {
@@ -42,6 +42,7 @@ export const GIT_TREE: readonly Entry[] = [
     valued: "-b|-B|--orphan",
     abbreviates: true,
     forms: [
+      ["-B *", dropsCommits],
       ["-f|--force|-p|--patch", revertsAll],
       ["-b|-B|--orphan", worksHere],
       ["", checkout],
@@ -57,6 +58,7 @@ export const GIT_TREE: readonly Entry[] = [
     valued: "-c|-C",
     abbreviates: true,
     forms: [
+      ["-C *", dropsCommits],
       ["-f|--force|--discard-changes|--reset", revertsAll],
       ["", worksHere],
     ],

@@ -1,4 +1,4 @@
-import { READS, RUNS_CODE, risky, WORKS } from "../effects.ts";
+import { changesAnything, READS, RUNS_CODE, risky, WORKS } from "../effects.ts";
 import {
   all,
   type Entry,
@@ -27,12 +27,18 @@ const git: Handler = (command) => {
   const alias = aliasFor(command, verb);
   if (alias) return [...RUNS_CODE, ...command.script(alias.startsWith("!") ? alias.slice(1) : `git ${alias}`)];
   const isInert = command.values("-c|--config-env|--exec-path").every((setting) => INERT_SETTING.test(setting));
-  return [...(command.as(`git ${verb}`, command.after(0)) ?? worksHere(command)), ...(isInert ? [] : RUNS_CODE)];
+  const effects = command.as(`git ${verb}`, command.after(0)) ?? worksHere(command);
+  const repositories = changesAnything(effects)
+    ? command.values("--git-dir").map((folder) => folder.replace(/(^|\/)\.git\/?$/, ""))
+    : [];
+  return [...effects, ...command.touch("write", repositories), ...(isInert ? [] : RUNS_CODE)];
 };
 
 export function verbs(list: string): string {
   return list.replace(/[^|]+/g, "git $&");
 }
+
+export const dropsCommits = risky("may discard commits");
 
 /** For a verb that has `-n` as its dry run. */
 export const DRY_RUN: Form = ["-n|--dry-run", READS];
@@ -54,7 +60,7 @@ export const GIT: readonly Entry[] = [
     programs: verbs(
       "status|log|show|diff|blame|annotate|shortlog|describe|grep|ls-files|ls-tree|ls-remote|rev-parse|rev-list|cat-file|" +
         "merge-base|name-rev|for-each-ref|show-ref|show-branch|whatchanged|range-diff|cherry|diff-tree|diff-index|diff-files|" +
-        "check-ignore|check-attr|check-ref-format|count-objects|verify-commit|verify-tag|fsck|var|version|help",
+        "check-ignore|check-attr|check-ref-format|count-objects|verify-commit|verify-tag|fsck|merge-tree|var|version|help",
     ),
     valued: "--output|-e|-S|-G|-L|--grep",
     abbreviates: true,
@@ -69,15 +75,30 @@ export const GIT: readonly Entry[] = [
     },
   },
   {
-    programs: verbs("add|fetch|commit"),
+    programs: "git add",
+    forms: [DRY_RUN, ["", worksHere]],
+    examples: { read: ["git add -n ."], write: ["git add belay.yaml"] },
+  },
+  {
+    programs: verbs("format-patch|archive"),
+    valued: "-o|--output|--output-directory",
+    forms: [
+      ["-o|--output|--output-directory", onValues("write", "-o|--output|--output-directory")],
+      ["--stdout", READS],
+      ["", worksHere],
+    ],
+    examples: { read: ["git format-patch -1 --stdout"], ask: ["git archive -o ~/a.zip HEAD"] },
+  },
+  {
+    programs: verbs("fetch|commit"),
     valued: "-m|-F|--message",
     forms: [
       ["--dry-run", READS],
       ["", worksHere],
     ],
     examples: {
-      read: ["git add --dry-run ."],
-      write: ["git add belay.yaml", "git fetch --prune", "git commit -m --dry-run"],
+      read: ["git fetch --dry-run"],
+      write: ["git fetch --prune", "git commit -m --dry-run"],
     },
   },
   {
@@ -126,9 +147,10 @@ export const GIT: readonly Entry[] = [
     programs: verbs("remote|notes|lfs|bisect|sparse-checkout"),
     forms: [
       ["$", READS],
+      DRY_RUN,
       ["show|get-url|list|log|ls-files|status|env", READS],
       ["run", (command) => [...RUNS_CODE, ...command.run(command.after(0))]],
-      ["push|migrate|prune", risky("changes remote or stored history")],
+      ["push|migrate", risky("changes remote or stored history")],
       ["", worksHere],
     ],
     examples: {
@@ -136,6 +158,14 @@ export const GIT: readonly Entry[] = [
       write: ["git remote add fork https://example.com/a.git", "git bisect run npm test"],
       ask: ["git lfs migrate import"],
     },
+  },
+  {
+    programs: "git hash-object",
+    forms: [
+      ["-w", worksHere],
+      ["", READS],
+    ],
+    examples: { read: ["git hash-object a"], write: ["git hash-object -w a"] },
   },
   {
     programs: "git symbolic-ref",

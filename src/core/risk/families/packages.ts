@@ -89,7 +89,7 @@ export const PACKAGES: readonly Entry[] = [
     forms: [
       ["run|test", RUNS_CODE],
       HELP,
-      ["list|search|info|version", READS],
+      ["list|search|info|version|tree|metadata", READS],
       PUBLISH_DRY_RUN,
       ["** publish|push|yank|owner", publishes],
       ["install|uninstall", installsOutside],

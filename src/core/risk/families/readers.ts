@@ -7,7 +7,7 @@ export const READERS: readonly Entry[] = [
       "echo|printf|true|false|:|pwd|cd|pushd|popd|dirs|test|[|export|local|declare|typeset|readonly|unset|set|shopt|" +
       "read|mapfile|shift|exit|return|break|continue|wait|jobs|type|umask|ulimit|sleep|seq|expr|bc|yes|tr|basename|dirname|" +
       "which|whereis|whoami|id|groups|who|w|uname|arch|nproc|uptime|free|vmstat|iostat|lscpu|lsblk|lsb_release|sw_vers|" +
-      "locale|tty|clear|cal|printenv|getconf|getent|ps|pgrep|pidof|pstree|top|lsof|netstat|dig|nslookup|host|ping|whois|man",
+      "locale|tty|clear|cal|printenv|getconf|getent|ps|pgrep|pidof|pstree|top|lsof|netstat|dig|nslookup|host|ping|whois|man|pg_isready",
     forms: [["", READS]],
     examples: {
       read: ["echo 'rm -rf /' ~/.ssh/id_rsa", "export CI=1; lsof -i :3000", "[ -f ~/.npmrc ] && echo yes"],
@@ -82,10 +82,5 @@ export const READERS: readonly Entry[] = [
       ["", READS],
     ],
     examples: { read: ["date -Iseconds", "date -d yesterday +%F"], ask: ["date -s 2020-01-01"] },
-  },
-  {
-    programs: "java|javac|gcc|g++|cc|clang|rustc|cmake|tsc|eslint|pytest|ruff|prettier",
-    forms: [["-version|-V $", READS]],
-    examples: { read: ["java -version", "gcc --version"], write: ["tsc --noEmit", "pytest -V tests"] },
   },
 ];

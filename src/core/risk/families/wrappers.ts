@@ -1,4 +1,3 @@
-import type { Scope } from "../../shell/scope.ts";
 import { fieldsOf, linesOf, UNKNOWN } from "../../shell/text.ts";
 import { anyEffect, type Effects, READS, RUNS_CODE, risky } from "../effects.ts";
 import { all, type Entry, type Handler, type Invocation, onOperands, onValues, wraps } from "../entry.ts";
@@ -8,9 +7,10 @@ const withVariables: Handler = (command) => {
   const words = command.from(0).filter((word, at) => at > 0 || word !== "-");
   const end = words.findIndex((word) => !/^\w+=/.test(word));
   const assignments = end < 0 ? words : words.slice(0, end);
-  const assign = (scope: Scope, word: string) =>
-    scope.set(word.slice(0, word.indexOf("=")), word.slice(word.indexOf("=") + 1), true);
-  return command.run(words.slice(assignments.length), { scope: assignments.reduce(assign, command.scope) });
+  const nameAndValue = (word: string) => [word.slice(0, word.indexOf("=")), word.slice(word.indexOf("=") + 1)] as const;
+  return command.run(words.slice(assignments.length), {
+    scope: command.scope.exporting(assignments.map(nameAndValue)),
+  });
 };
 
 /** The trust given to unknown code rests on its having only the user's rights. */
@@ -163,6 +163,28 @@ export const WRAPPERS: readonly Entry[] = [
       write: ["find . -name '*.pyc' -print0 | xargs -0 rm", "git ls-files | xargs sed -i s/a/b/"],
       ask: ["cat files | xargs rm", "echo ~/a | xargs -I% sh -c 'touch %'"],
     },
+  },
+  {
+    programs: "screen",
+    valued: "-S|-c",
+    optionsEndAt: 0,
+    forms: [
+      ["-ls|-list", READS],
+      ["", all(RUNS_CODE, wraps())],
+    ],
+    examples: { ask: ["screen -dmS a git push"] },
+  },
+  {
+    programs: "nix-shell",
+    valued: "--run|--command",
+    forms: [["", all(RUNS_CODE, scriptIn("--run|--command"))]],
+    examples: { ask: ["nix-shell -p git --run 'git push'"] },
+  },
+  {
+    programs: "rbenv|pyenv|asdf|nvm|direnv",
+    optionsEndAt: 1,
+    forms: [["exec", all(RUNS_CODE, wraps(1), wraps(2))]],
+    examples: { ask: ["direnv exec . npm publish", "rbenv exec gem push a.gem"] },
   },
   {
     programs: "parallel",
