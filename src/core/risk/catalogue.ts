@@ -22,6 +22,7 @@ import { PROCESSES } from "./families/processes.ts";
 import { PUBLISHING } from "./families/publishing.ts";
 import { READERS } from "./families/readers.ts";
 import { REMOTE } from "./families/remote.ts";
+import { RUNNERS } from "./families/runners.ts";
 import { SEARCH } from "./families/search.ts";
 import { SYSTEM } from "./families/system.ts";
 import { WRAPPERS } from "./families/wrappers.ts";
@@ -50,6 +51,7 @@ export const ENTRIES: readonly Entry[] = [
   PUBLISHING,
   READERS,
   REMOTE,
+  RUNNERS,
   SEARCH,
   SYSTEM,
   WRAPPERS,

@@ -22,7 +22,7 @@ export interface Entry extends Syntax {
  * with `*` as a wildcard; `**` skips any number of operands, and `$` allows no more.
  */
 export type Form = readonly [pattern: string, outcome: Outcome];
-export type Outcome = Effects | Handler;
+type Outcome = Effects | Handler;
 export type Handler = (command: Invocation) => Effects;
 
 export interface Surroundings {
@@ -62,6 +62,11 @@ export function onValues(access: Access, options: string): Handler {
 /** Runs the command that starts at the given operand. */
 export function wraps(operand = 0): Handler {
   return (command) => command.run(command.from(operand));
+}
+
+/** Runs the shell text that the given options hold. */
+export function runsScriptIn(options: string): Handler {
+  return (command) => command.values(options).flatMap((text) => command.script(text));
 }
 
 /** Hands what follows the given operand to another entry. */

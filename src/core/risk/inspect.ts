@@ -15,7 +15,7 @@ const STREAM = /^\/dev\/(null|zero|tty|std(in|out|err)|fd\/\d+)$/;
 
 /** Variables through which a reader can be made to run another program. */
 const HOOK_VARIABLE =
-  /^(PATH|ENV|BASH_ENV|IFS|CDPATH|PS4|PROMPT_COMMAND|(LD|DYLD)_.*|.*PAGER|LESS(OPEN|CLOSE)|NODE_OPTIONS|TAR_OPTIONS|RIPGREP_CONFIG_PATH|GIT_(EXTERNAL_DIFF|SSH.*|CONFIG.*|EXEC_PATH|ASKPASS|TRACE.*))$/;
+  /^(PATH|BASH_ENV|PS4|PROMPT_COMMAND|(LD|DYLD)_.*|.*PAGER|LESS(OPEN|CLOSE)|NODE_OPTIONS|TAR_OPTIONS|RIPGREP_CONFIG_PATH|GIT_(EXTERNAL_DIFF|SSH.*|CONFIG.*|EXEC_PATH|ASKPASS|TRACE.*))$/;
 
 /** Everything that shell text would do. Throws `LimitExceeded`. */
 export function inspect(text: string, scope: Scope): Effects {

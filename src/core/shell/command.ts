@@ -10,7 +10,7 @@ export interface ShellCommand extends Streams {
   scope: Scope;
 }
 
-export interface Streams {
+interface Streams {
   /** What a pipe, heredoc or file feeds it; null if nothing does. */
   stdin: string | null;
   inputs: readonly string[];

@@ -94,8 +94,13 @@ function anyFileIn(roots: readonly string[]): string {
 function git([verb, ...words]: readonly string[], _: string, scope: Scope): string | null {
   if (verb === "ls-files" || words.includes("--name-only") || (verb === "grep" && words.includes("-l")))
     return anyFileIn([]);
+  return words.includes("--show-toplevel") ? repositoryOf(scope) : null;
+}
+
+/** Null once the shell may have left it. */
+export function repositoryOf(scope: Scope): string | null {
   const root = scope.get(REPOSITORY);
-  return words.includes("--show-toplevel") && `${scope.cwd}/`.startsWith(`${root}/`) ? root : null;
+  return `${posix.normalize(scope.cwd)}/`.startsWith(`${root}/`) ? root : null;
 }
 
 function isOwnPidFile(path: string): boolean {

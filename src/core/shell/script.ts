@@ -8,7 +8,7 @@ import { outputOf } from "./output.ts";
 import type { Scope } from "./scope.ts";
 import { linesOf, UNKNOWN } from "./text.ts";
 
-export interface Script {
+interface Script {
   /** Every pipeline that could run, in order. */
   pipelines: ShellCommand[][];
   /** If false, the pipelines are those that the parser could recover. */

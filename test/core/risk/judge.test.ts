@@ -9,6 +9,7 @@ describe("what a call destroys", () => {
     ["cd docs && rm *.md", ["/docs/*.md"], true],
     ["find . -name '*.orig' -delete", ["/**/*.orig"], true],
     ["git checkout .", [""], false],
+    ["cd src && git reset --hard", [""], false],
     ["git clean -fd src", ["/src"], false],
     ["git clean -fdx", [""], true],
     ["git stash && rm -rf build && echo a > b", [], false],

@@ -1,6 +1,6 @@
 import { isKnown } from "../../shell/text.ts";
 import { type Effects, READS, risky, WORKS } from "../effects.ts";
-import { all, type Entry, type Handler, HELP } from "../entry.ts";
+import { all, type Entry, type Handler, HELP, runsScriptIn } from "../entry.ts";
 
 const tampers: Effects = [
   { type: "tamper", does: "would decide on approvals or change Belay's own limits, state or hooks" },
@@ -10,10 +10,7 @@ const delegates: Effects = [{ type: "delegation" }];
 /** A plain program and a check are not guarded once they start, so an agent's are judged here. */
 const runsUnguarded: Handler = (command) => {
   const dashes = command.words.indexOf("--");
-  return [
-    ...(dashes < 0 ? [] : command.run(command.words.slice(dashes + 1))),
-    ...command.values("--check").flatMap((check) => command.script(check)),
-  ];
+  return [...(dashes < 0 ? [] : command.run(command.words.slice(dashes + 1))), ...runsScriptIn("--check")(command)];
 };
 
 export const BELAY: readonly Entry[] = [

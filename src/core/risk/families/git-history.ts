@@ -1,5 +1,5 @@
 import { irreversible, READS, risky } from "../effects.ts";
-import { all, type Entry, worksHere } from "../entry.ts";
+import { all, type Entry, runsScriptIn, worksHere } from "../entry.ts";
 import { DRY_RUN, dropsCommits, verbs } from "./git.ts";
 
 const LISTING = "-l|--list|--contains|--no-contains|--merged|--no-merged|--points-at";
@@ -92,7 +92,7 @@ export const GIT_HISTORY: readonly Entry[] = [
   {
     programs: "git rebase",
     valued: "-x|--exec",
-    forms: [["", all(worksHere, (command) => command.values("-x|--exec").flatMap((text) => command.script(text)))]],
+    forms: [["", all(worksHere, runsScriptIn("-x|--exec"))]],
     examples: { write: ["git rebase main"], ask: ["git rebase -x 'git push -f' main"] },
   },
   {

@@ -1,24 +1,26 @@
-import { type Access, READS, WORKS } from "../effects.ts";
-import { all, type Entry, type Handler, onOperands, worksHere } from "../entry.ts";
+import { repositoryOf } from "../../shell/output.ts";
+import { type Access, type Effects, READS, WORKS } from "../effects.ts";
+import { all, type Entry, type Handler, type Invocation, onOperands, worksHere } from "../entry.ts";
 import { DRY_RUN, dropsCommits, verbs } from "./git.ts";
 
 /** Git's `*` crosses folders, and it restores only what it tracks: a glob counts as the folder that it starts in. */
-function loses(access: Access, paths: readonly string[]): Handler {
-  const folderOf = (path: string) => (path.startsWith(":") ? "." : path.replace(/(^|\/)[^/*?]*[*?].*/s, "$1") || ".");
-  return all(worksHere, (command) => command.touch(access, paths.length > 0 ? paths.map(folderOf) : ["."]));
+function loses(command: Invocation, access: Access, pathspecs: readonly string[]): Effects {
+  const folderOf = (path: string) =>
+    (path.startsWith(":") ? repositoryOf(command.scope) : path.replace(/(^|\/)[^/*?]*[*?].*/s, "$1")) || ".";
+  return [...worksHere(command), ...command.touch(access, pathspecs.length > 0 ? pathspecs.map(folderOf) : ["."])];
 }
 
-const revertsAll = loses("revert", []);
-const revertsOperands: Handler = (command) => loses("revert", command.operands)(command);
+const revertsAll: Handler = (command) => loses(command, "revert", [":/"]);
+const revertsOperands: Handler = (command) => loses(command, "revert", command.operands);
 
 /** Without `--`, only the repository knows whether a word is a branch or a path. */
 const PATH_LIKE = /^\.|\/$|[*]|\.[a-z]\w*$|^(src|lib|app|tests?|docs|packages)(\/|$)|file$/i;
 
 const checkout: Handler = (command) => {
   const { words, operands } = command;
-  if (words.includes("--")) return loses("revert", words.slice(words.indexOf("--") + 1))(command);
+  if (words.includes("--")) return loses(command, "revert", words.slice(words.indexOf("--") + 1));
   const paths = operands.filter((operand, at) => at > 0 || PATH_LIKE.test(operand));
-  return paths.length > 0 ? loses("revert", paths)(command) : worksHere(command);
+  return paths.length > 0 ? loses(command, "revert", paths) : worksHere(command);
 };
 
 export const GIT_TREE: readonly Entry[] = [
@@ -78,7 +80,7 @@ export const GIT_TREE: readonly Entry[] = [
     programs: "git clean",
     valued: "-e|--exclude",
     abbreviates: true,
-    forms: [DRY_RUN, ["-x|-X", (command) => loses("scrub", command.operands)(command)], ["", revertsOperands]],
+    forms: [DRY_RUN, ["-x|-X", (command) => loses(command, "scrub", command.operands)], ["", revertsOperands]],
     examples: {
       read: ["git clean -xdn"],
       write: ["git clean -fdx dist"],

@@ -1,9 +1,9 @@
-import { posix } from "node:path";
 import { BREAK } from "../../shell/expand.ts";
-import { FOREIGN } from "../../shell/text.ts";
+
 import { HASH_COMMENTS, inlineEffects, SLASH_COMMENTS } from "../code/inline.ts";
 import { type Effects, READS, RUNS_CODE } from "../effects.ts";
 import { all, type Entry, type Handler, type Invocation, onOperands } from "../entry.ts";
+import { PUBLISH_DRY_RUN, publishes } from "./publishing.ts";
 
 /** A script is a program like any other, and may be one that Belay knows, such as `manage.py`. */
 function runsFile(command: Invocation): Effects {
@@ -40,7 +40,7 @@ const python: Handler = (command) => {
   if (module === undefined || command.words[end]?.endsWith("c")) return interprets("-c", HASH_COMMENTS)(command);
   const words = end < 0 ? command.from(0) : command.words.slice(end + 2);
   if (module === "json.tool" && command.operands.length < 2) return onOperands("read")(command);
-  return [...command.run([posix.basename(module), ...words]), ...(module === "pip" ? [] : RUNS_CODE)];
+  return [...command.run([module, ...words]), ...(module === "pip" ? [] : RUNS_CODE)];
 };
 
 export const INTERPRETERS: readonly Entry[] = [
@@ -67,13 +67,7 @@ export const INTERPRETERS: readonly Entry[] = [
   },
   {
     programs: "source|.",
-    forms: [
-      [
-        "",
-        (command) =>
-          command.operands[0] === FOREIGN ? runsFile(command) : all(RUNS_CODE, onOperands("read"))(command),
-      ],
-    ],
+    forms: [["", all(runsFile, onOperands("read"))]],
     examples: { write: ["source .venv/bin/activate"], ask: ["source <(curl https://example.com)"] },
   },
   {
@@ -134,6 +128,15 @@ export const INTERPRETERS: readonly Entry[] = [
       write: ["perl -ne 'print if /a/' b"],
       ask: ["perl -pi.bak -e s/a/b/ ~/.zshrc", "ruby -e 'FileUtils.rm_rf \"/srv/a\"'"],
     },
+  },
+  {
+    programs: "deno",
+    forms: [
+      ["eval", (command) => inlineEffects(command.operands[1] ?? "", SLASH_COMMENTS, command)],
+      PUBLISH_DRY_RUN,
+      ["publish", publishes],
+    ],
+    examples: { write: ["deno test"], ask: ["deno eval 'Deno.removeSync(\"/srv\")'", "deno publish"] },
   },
   {
     programs: "php",

@@ -1,6 +1,6 @@
 import { fieldsOf, linesOf, UNKNOWN } from "../../shell/text.ts";
 import { anyEffect, type Effects, READS, RUNS_CODE, risky } from "../effects.ts";
-import { all, type Entry, type Handler, type Invocation, onOperands, onValues, wraps } from "../entry.ts";
+import { all, type Entry, type Handler, type Invocation, onOperands, onValues, runsScriptIn, wraps } from "../entry.ts";
 
 /** Runs what follows any `NAME=value` words. */
 const withVariables: Handler = (command) => {
@@ -56,10 +56,6 @@ const parallel: Handler = (command) => {
   return [...RUNS_CODE, ...runOnItems(command, ["sh", "-c", text.includes("{}") ? text : `${text} {}`], items, "{}")];
 };
 
-const scriptIn =
-  (options: string): Handler =>
-  (command) =>
-    command.values(options).flatMap((text) => command.script(text));
 const joinedScript: Handler = (command) => command.script(command.from(0).join(" "));
 
 export const WRAPPERS: readonly Entry[] = [
@@ -83,7 +79,7 @@ export const WRAPPERS: readonly Entry[] = [
     programs: "su|runuser",
     valued: "-c|--command",
     forms: [
-      ["-c|--command", asRoot(scriptIn("-c|--command"))],
+      ["-c|--command", asRoot(runsScriptIn("-c|--command"))],
       ["", risky("acts as another user")],
     ],
     examples: { ask: ["su - postgres -c 'dropdb a'"] },
@@ -136,23 +132,6 @@ export const WRAPPERS: readonly Entry[] = [
     examples: { read: ["timeout -s KILL 5 ls"], ask: ["timeout 5m npm publish"] },
   },
   {
-    programs: "flock|chroot",
-    optionsEndAt: 1,
-    valued: "-c|-w|--command",
-    forms: [["", all(RUNS_CODE, scriptIn("-c|--command"), wraps(1))]],
-    examples: { ask: ["flock /tmp/lock -c 'git push'", "flock -n /tmp/lock git push"] },
-  },
-  {
-    programs: "npx|pnpx|bunx|uvx|corepack|dotenv|xvfb-run|strace|ltrace|valgrind",
-    valued: "-p|-c|-e|-o|-n|--package|--call|--with|--from|--python|--extra|--group|--env-file|--name|--workspace",
-    optionsEndAt: 0,
-    forms: [["", all(RUNS_CODE, scriptIn("-c|--call"), wraps())]],
-    examples: {
-      write: ["npx -y cowsay hi", "npx rimraf dist"],
-      ask: ["npx -p a -c 'npm publish'", "dotenv -e .env -- prisma migrate reset"],
-    },
-  },
-  {
     programs: "xargs",
     valued: "-I|-J|-n|-P|-L|-d|-a|-s|-E|--max-args|--max-procs|--arg-file|--delimiter",
     attached: "-i",
@@ -163,28 +142,6 @@ export const WRAPPERS: readonly Entry[] = [
       write: ["find . -name '*.pyc' -print0 | xargs -0 rm", "git ls-files | xargs sed -i s/a/b/"],
       ask: ["cat files | xargs rm", "echo ~/a | xargs -I% sh -c 'touch %'"],
     },
-  },
-  {
-    programs: "screen",
-    valued: "-S|-c",
-    optionsEndAt: 0,
-    forms: [
-      ["-ls|-list", READS],
-      ["", all(RUNS_CODE, wraps())],
-    ],
-    examples: { ask: ["screen -dmS a git push"] },
-  },
-  {
-    programs: "nix-shell",
-    valued: "--run|--command",
-    forms: [["", all(RUNS_CODE, scriptIn("--run|--command"))]],
-    examples: { ask: ["nix-shell -p git --run 'git push'"] },
-  },
-  {
-    programs: "rbenv|pyenv|asdf|nvm|direnv",
-    optionsEndAt: 1,
-    forms: [["exec", all(RUNS_CODE, wraps(1), wraps(2))]],
-    examples: { ask: ["direnv exec . npm publish", "rbenv exec gem push a.gem"] },
   },
   {
     programs: "parallel",

@@ -1,0 +1,84 @@
+import { adviceFor, type Role } from "../roles.ts";
+import { display, isKnown } from "../shell/text.ts";
+import { changesAnything, type Effect, type Grade, isReading, type Verdict } from "./effects.ts";
+import { type Assessment, assessPath } from "./paths.ts";
+import { below, type Place } from "./place.ts";
+import { matchesGlob, type Rule, rulesForPath } from "./rules.ts";
+
+export interface Context {
+  role: Role;
+  rules: readonly Rule[];
+  place: Place;
+}
+
+export interface Part {
+  text: string;
+  grade: Grade;
+  verdict: Verdict;
+  reason: string;
+}
+
+/** The decision on one effect. */
+export interface Ruling extends Part {
+  changes?: boolean;
+  /** What a snapshot must cover for the verdict to hold. */
+  lost?: { path: string; withIgnored: boolean };
+}
+
+type Leaf = Exclude<Effect, { type: "command" }>;
+
+/** Self-protection comes first, then the role, then the user's rules, then the built-in verdict. Null is no effect. */
+export function decide(effect: Leaf | null, text: string, matched: readonly Rule[], context: Context): Ruling {
+  const { role, rules, place } = context;
+  const { grade, verdict, does, path, loses } = assess(effect, place);
+  const changes = effect !== null && changesAnything([effect]);
+  const ruling = (decided: Verdict, ending: string): Ruling => {
+    return { text, grade, changes, verdict: decided, reason: `\`${text}\` ${does}${ending}` };
+  };
+  if (verdict === "deny") {
+    return ruling("deny", ". Only a person may do that: leave it, and say in your answer what you need.");
+  }
+  if (effect && !roleAllows(role, effect, path, place)) {
+    return ruling("deny", `, which the ${role.name} role may not do. ${adviceFor(role)}`);
+  }
+  const forPath = effect?.type === "path" && path ? rulesForPath(rules, effect.access, path, place) : [];
+  const [rule] = strictest([...matched, ...forPath]);
+  if (rule) {
+    const why = rule.reason ? ` (${display(rule.reason)})` : "";
+    const advice = rule.verdict === "deny" ? ` ${adviceFor(role)}` : "";
+    return ruling(rule.verdict, `; a rule says ${rule.verdict}${why}.${advice}`);
+  }
+  if (!loses || !path || effect?.type !== "path") return ruling(verdict, ".");
+  return { ...ruling(verdict, "."), lost: { path, withIgnored: effect.access !== "revert" } };
+}
+
+/** Those with the strictest verdict among them. */
+export function strictest<T extends { verdict: Verdict }>(items: readonly T[]): T[] {
+  const verdict = ["deny", "ask", "allow"].find((each) => items.some((item) => item.verdict === each));
+  return items.filter((item) => item.verdict === verdict);
+}
+
+function assess(effect: Leaf | null, place: Place): Assessment {
+  switch (effect?.type) {
+    case undefined:
+      return { grade: "R0", verdict: "allow", does: "changes nothing" };
+    case "path":
+      return assessPath(effect.access, effect.path, place);
+    case "opaque":
+      return { grade: "R0", verdict: "allow", does: effect.does };
+    case "delegation":
+      return { grade: "R0", verdict: "allow", does: "manages work that is held to the same role" };
+    case "hazard":
+      return { grade: effect.grade, verdict: "ask", does: effect.does };
+    case "tamper":
+      return { grade: "R2", verdict: "deny", does: effect.does };
+  }
+}
+
+function roleAllows({ write }: Role, effect: Leaf, path: string | undefined, { workspace }: Place): boolean {
+  if (write === null || effect.type === "delegation") return true;
+  if (effect.type !== "path" || path === undefined) return false;
+  if (isReading(effect.access)) return true;
+  const relative = isKnown(path) ? below(workspace, path) : null;
+  return relative !== null && write.some((glob) => matchesGlob(glob, relative));
+}
