@@ -1,5 +1,6 @@
 import type { Meter } from "../core/budget.ts";
 import type { AgentEvent } from "../core/events.ts";
+import type { FailureReport } from "../core/failures/classify.ts";
 import type { Verdict } from "../core/guard.ts";
 import type { JsonObject } from "../core/json.ts";
 import type { Env, Exit, Stream } from "../core/machine.ts";
@@ -58,6 +59,10 @@ export interface Exchange {
 }
 
 export interface Report {
-  outcome: { type: "answered" } | { type: "failed"; reason: string } | { type: "over_budget"; meter: Meter };
+  /** A failure without a `fault` is final, as when the agent reached a limit that its user set. */
+  outcome:
+    | { type: "answered" }
+    | { type: "failed"; reason: string; fault?: FailureReport }
+    | { type: "over_budget"; meter: Meter };
   answer: string | null;
 }

@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { DOLLARS, DURATION, type Quantity, TOKENS } from "../config/quantities.ts";
-import { type Amounts, METERS } from "../core/budget.ts";
+import type { Amounts } from "../core/budget.ts";
+import { withoutUnset } from "../core/json.ts";
 
 export interface JsonOption {
   json?: boolean;
@@ -34,8 +35,11 @@ export function withAmounts(command: Command, verb: string): Command {
     .option("--cost <usd>", `${verb} this many estimated US dollars`, parser(DOLLARS));
 }
 
-export function amountsOf(options: Amounts): Amounts {
-  return Object.fromEntries(
-    METERS.filter((meter) => options[meter] !== undefined).map((meter) => [meter, options[meter]]),
-  );
+export function amountsOf({ tokens, time, cost }: Amounts): Amounts {
+  return withoutUnset({ tokens, time, cost });
+}
+
+export function repeated(value: string, earlier: string[] = []): string[] {
+  if (value.trim() === "") throw new InvalidArgumentError("It must not be empty.");
+  return [...earlier, value];
 }

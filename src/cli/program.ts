@@ -2,8 +2,8 @@ import { Command, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { countFrom, DURATION, TOKENS } from "../config/quantities.ts";
 import { PRESETS } from "../core/budget.ts";
-import { BelayError } from "../core/errors.ts";
-import { exampleText, parser, subcommand, withAmounts } from "./options.ts";
+import { exampleText, parser, repeated, subcommand, withAmounts } from "./options.ts";
+import { breakerCommands, snapshotCommands } from "./recovery-commands.ts";
 
 const JOB = "an id, the start of one, or `last`";
 
@@ -14,12 +14,10 @@ export function buildProgram(afterDashes: readonly string[] | null): Command {
     .version(manifest.version)
     .exitOverride()
     .configureOutput({ outputError: () => {} })
-    .addHelpText("after", exampleText(["belay demo", 'belay run --agent claude "fix the failing test"']))
-    .hook("preAction", (_, command) => {
-      if (afterDashes && command.name() !== "run")
-        throw new BelayError("bad_usage", "Only `belay run` takes a program after `--`.");
-    });
+    .addHelpText("after", exampleText(["belay demo", 'belay run --agent claude "fix the failing test"']));
   jobCommands(belay, afterDashes);
+  snapshotCommands(belay);
+  breakerCommands(belay);
   upkeepCommands(belay);
   auditCommands(belay);
   return belay;
@@ -31,7 +29,7 @@ function jobCommands(belay: Command, program: readonly string[] | null): void {
     "run",
     "run a job in the foreground",
     'belay run --agent claude --tokens 200k "fix the failing test"',
-    "belay run --prompt-file task.md",
+    'belay run --check "npm test" --prompt-file task.md',
     "belay run --time 10m -- ./nightly.sh --full",
   )
     .usage("[options] [prompt] | [options] -- <program> [args...]")
@@ -39,6 +37,7 @@ function jobCommands(belay: Command, program: readonly string[] | null): void {
     .option("--agent <lane>", "the lane to run on (default: claude)")
     .option("--prompt <text>", "the task, as an option")
     .option("--prompt-file <file>", "read the task from a file")
+    .option("--check <command>", "must pass for the job to be done; may be repeated", repeated)
     .option("--title <text>", "a short name for the job")
     .option("--model <name>", "overrides the lane's model");
   withAmounts(run, "stop past").action(async (words, options) =>
@@ -108,10 +107,7 @@ function auditCommands(belay: Command): void {
   );
   subcommand(audit, "verify", "check the store, or an export", "belay audit verify audit.jsonl --key belay.pub")
     .argument("[file]", "an export")
-    .option("--key <file>", "trust only this public key; may be repeated", (file, files: string[] = []) => [
-      ...files,
-      file,
-    ])
+    .option("--key <file>", "trust only this public key; may be repeated", repeated)
     .action(async (file, options) => (await load()).verify(file, options));
   subcommand(
     audit,

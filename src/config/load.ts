@@ -1,19 +1,28 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { BelayError } from "../core/errors.ts";
-import type { AgentKind, Lane } from "../core/policy.ts";
+import type { AgentKind, Lane, Policy } from "../core/policy.ts";
 import { BUDGET_FILE, PROJECT_FILE } from "./project.ts";
-import { type BudgetSettings, budgetSchema, type LaneSettings, type ProjectSettings, projectSchema } from "./schema.ts";
+import { classPoliciesOf, recoveryOf, snapshotSettingsOf } from "./recovery.ts";
+import {
+  type BudgetSettings,
+  budgetSchema,
+  type CheckSettings,
+  type LaneSettings,
+  type ProjectSettings,
+  projectSchema,
+} from "./schema.ts";
 import { parseYamlFile, type SourceText, type YamlFile } from "./yaml-file.ts";
 
 export interface ConfiguredLane {
   lane: Lane;
-  budget: BudgetSettings;
+  settings: LaneSettings;
   /** It stands in `belay.yaml`, as opposed to being there for each agent CLI by default. */
   declared: boolean;
 }
 
-export interface Config {
+export interface Config extends Pick<Policy, "recovery" | "classes" | "snapshots"> {
+  checks: readonly CheckSettings[];
   lanes: ReadonlyMap<string, ConfiguredLane>;
   budget: BudgetSettings;
   jobsDir: string;
@@ -26,15 +35,31 @@ export function loadConfig(root: string, agents: Readonly<Record<string, AgentKi
 
   const lanes = new Map<string, ConfiguredLane>();
   for (const [name, agent] of Object.entries(agents)) {
-    if (agent.program) lanes.set(name, { lane: laneOf(name, {}), budget: {}, declared: false });
+    if (agent.program) lanes.set(name, { lane: laneOf(name, {}), settings: {}, declared: false });
   }
   for (const [name, settings] of Object.entries(project.settings.lanes ?? {})) {
     const lane = laneOf(name, settings ?? {});
     checkLane(project, lane, agents);
     checkRecommendations(project, ["lanes", name, "budget"], settings?.budget ?? {});
-    lanes.set(name, { lane, budget: settings?.budget ?? {}, declared: true });
+    lanes.set(name, { lane, settings: settings ?? {}, declared: true });
   }
-  return { lanes, budget: budget.settings, jobsDir: resolve(root, project.settings.jobs_dir ?? ".belay/jobs") };
+  for (const [name, { settings }] of lanes) {
+    if (!settings.peer || lanes.has(settings.peer)) continue;
+    throw project.errorAt(
+      ["lanes", name, "peer"],
+      `lane \`${name}\`: \`peer\` must be one of: ${[...lanes.keys()].join(", ")}.`,
+    );
+  }
+  const jobsDir = resolve(root, project.settings.jobs_dir ?? ".belay/jobs");
+  return {
+    lanes,
+    jobsDir,
+    budget: budget.settings,
+    checks: project.settings.checks ?? [],
+    recovery: recoveryOf(project.settings.breakers ?? {}),
+    classes: classPoliciesOf(project.settings),
+    snapshots: snapshotSettingsOf(project.settings, jobsDir === root ? [] : [jobsDir]),
+  };
 }
 
 export function laneOf(name: string, settings: LaneSettings): Lane {
@@ -46,6 +71,7 @@ export function laneOf(name: string, settings: LaneSettings): Lane {
     cwd: null,
     model: settings.model ?? null,
     hooks: settings.hooks ?? false,
+    rerun: settings.rerun ?? false,
     env: settings.env ?? {},
     unsetEnv: settings.unset_env ?? [],
   };

@@ -1,29 +1,42 @@
 import { type Amounts, type Budget, PRESETS } from "../core/budget.ts";
 import { BelayError } from "../core/errors.ts";
+import { withoutUnset } from "../core/json.ts";
 import type { Policy } from "../core/policy.ts";
 import { type Config, type ConfiguredLane, laneOf } from "./load.ts";
+import { checkOf } from "./recovery.ts";
 import type { BudgetSettings } from "./schema.ts";
 
 const DEFAULT_SUBAGENT_DEPTH = 3;
 const DEFAULT_SUBAGENTS = 50;
+const DEFAULT_CONSULT_MS = 120_000;
 
 export interface JobRequest {
   /** A lane's name, or a plain program and the folder that it was typed in. */
   target: { lane: string } | { program: readonly string[]; cwd: string };
   limits: Amounts;
   model?: string | undefined;
+  /** Run as well as the configured ones. */
+  checks?: readonly string[] | undefined;
 }
 
 /** Flag, then lane, then budget file, then default. */
 export function policyFor(config: Config, request: JobRequest): Policy {
-  const { lane, budget } = targetOf(config, request.target);
-  const settings = overlay(config.budget, budget);
+  const { lane, settings: own } = targetOf(config, request.target);
+  const settings = { ...config.budget, ...withoutUnset(own.budget ?? {}) };
+  const configured = own.checks ?? config.checks;
+  const added = [...new Set(request.checks)].filter((run) => !configured.some((check) => check.run === run));
   const min = settings.handoff_recommendations_min ?? 1;
   const others = [...config.lanes.values()].filter((each) => each.declared && each.lane.agent !== "command");
   return {
     lane: { ...lane, model: request.model ?? lane.model },
     otherLanes: others.map((each) => each.lane).filter(({ name }) => name !== lane.name),
     budget: budgetOf(settings, request.limits),
+    checks: [...configured, ...added.map((run) => ({ run }))].map((check) => checkOf(check, config.recovery)),
+    recovery: config.recovery,
+    classes: config.classes,
+    peer: config.lanes.get(own.peer ?? "")?.lane ?? null,
+    consultTimeoutMs: settings.peer_consult_timeout_seconds ?? DEFAULT_CONSULT_MS,
+    snapshots: config.snapshots,
     recommendations: { min, max: Math.max(min, settings.handoff_recommendations_max ?? 3) },
     jobsDir: config.jobsDir,
   };
@@ -47,16 +60,9 @@ export function budgetOf(settings: BudgetSettings, flags: Amounts): Budget {
   };
 }
 
-function overlay(base: BudgetSettings, top: BudgetSettings): BudgetSettings {
-  return {
-    ...base,
-    ...Object.fromEntries(Object.entries(top).filter(([, value]) => value !== null && value !== undefined)),
-  };
-}
-
-function targetOf(config: Config, target: JobRequest["target"]): Pick<ConfiguredLane, "lane" | "budget"> {
+function targetOf(config: Config, target: JobRequest["target"]): Pick<ConfiguredLane, "lane" | "settings"> {
   if ("program" in target)
-    return { lane: { ...laneOf("command", { command: [...target.program] }), cwd: target.cwd }, budget: {} };
+    return { lane: { ...laneOf("command", { command: [...target.program] }), cwd: target.cwd }, settings: {} };
   const found = config.lanes.get(target.lane);
   if (found) return found;
   const known = [...config.lanes.keys()].join(", ");

@@ -55,3 +55,18 @@ export const DOLLARS: Quantity = {
   parse: (text) => positive(Number(/^\$?(\d*\.?\d+)(?: ?USD)?$/i.exec(text.trim())?.[1])),
   expected: "US dollars above zero, such as 5 or 0.50",
 };
+
+const UNITS = ["b", "kb", "mb", "gb", "tb"];
+
+export const BYTES: Quantity = {
+  parse(text) {
+    const [, amount, unit = ""] = /^(\d+(?:\.\d+)?) ?([kmgt]?)i?b?$/i.exec(text.trim()) ?? [];
+    return positive(Math.round(Number(amount) * 1024 ** UNITS.indexOf(`${unit.toLowerCase()}b`)));
+  },
+  expected: "a size above zero, such as 500MB or 2GB",
+};
+
+export const DURATION_OR_ZERO: Quantity = {
+  parse: (text) => (/^0[smhd]?$/.test(text) ? 0 : DURATION.parse(text)),
+  expected: "a duration, such as 0s, 12h or 7d",
+};

@@ -1,5 +1,7 @@
 import { z } from "zod";
-import { countFrom, DOLLARS, DURATION, type Quantity, TOKENS } from "./quantities.ts";
+import { FAILURE_CLASSES } from "../core/failures/classes.ts";
+import { CLASS_ACTIONS, OPEN_ACTIONS, STRATEGY_NAMES } from "../core/next-step.ts";
+import { BYTES, countFrom, DOLLARS, DURATION, type Quantity, TOKENS } from "./quantities.ts";
 
 const MAX_RECOMMENDATIONS = 9;
 
@@ -27,8 +29,53 @@ export const budgetSchema = z.strictObject({
   repeated_exploration_limit: quantity(countFrom(1), "How often the same unchanged lines or folder may be read."),
   max_subagent_depth: quantity(countFrom(0), "How deeply subagents may nest."),
   max_subagents: quantity(countFrom(0), "How many subagents a job may start in all."),
+  peer_consult_timeout_seconds: quantity(DURATION, "How long a consulted peer may take."),
   handoff_recommendations_min: quantity(countFrom(1, MAX_RECOMMENDATIONS), "The fewest options in a handoff."),
   handoff_recommendations_max: quantity(countFrom(1, MAX_RECOMMENDATIONS), "The most options in a handoff."),
+});
+
+const flag = z.boolean("must be true or false").nullish();
+const oneOf = <const Names extends readonly string[]>(names: Names) =>
+  z.enum(names, `must be one of: ${names.join(", ")}`).nullish();
+
+const recoveryKeys = {
+  threshold: quantity(countFrom(1, 10_000), "The failures that open a breaker."),
+  window: quantity(DURATION, "Failures this close together count even with successes between them."),
+  cooldown: quantity(DURATION, "How long an open breaker waits before one probe."),
+  max_cooldown: quantity(DURATION, "A failed probe doubles the cooldown up to this."),
+  strategy: oneOf(STRATEGY_NAMES),
+  on_open: oneOf(OPEN_ACTIONS),
+};
+
+const recoverySchema = z.strictObject(recoveryKeys);
+const shellText = word.refine((text) => text.trim() !== "", "must be a command");
+
+const checkSchema = z.strictObject({
+  run: shellText,
+  timeout: quantity(DURATION, "The check fails if it runs longer."),
+  optional: flag.describe("The job may be done although this check keeps failing."),
+  after_edit: z
+    .preprocess((value) => (typeof value === "string" ? [value] : value), words)
+    .nullish()
+    .describe("Globs of files whose edits also run it."),
+  ...recoveryKeys,
+});
+
+const checksSchema = z
+  .array(
+    z.preprocess(
+      (value) => (typeof value === "string" || typeof value === "boolean" ? { run: value } : value),
+      checkSchema,
+    ),
+    "must be a list, such as [npm test]",
+  )
+  .nullish()
+  .describe("Commands that must pass for a job to be done.");
+
+const classSchema = z.strictObject({
+  action: oneOf(CLASS_ACTIONS),
+  backoff: quantity(DURATION, "The first wait, where the failure states none. It doubles each time."),
+  max_waits: quantity(countFrom(0, 20), "How often to wait before a handoff."),
 });
 
 const laneSchema = z.strictObject({
@@ -36,7 +83,10 @@ const laneSchema = z.strictObject({
   command: words.min(1, "must name a program").nullish().describe("The program and its arguments."),
   args: words.nullish().describe("More arguments for the program."),
   model: name.nullish(),
-  hooks: z.boolean("must be true or false").nullish().describe("The `command` speaks Belay's hook protocol."),
+  peer: name.nullish().describe("The lane to consult, read-only, when retries run out."),
+  rerun: flag.describe("A plain program may be run again after a failure."),
+  checks: checksSchema,
+  hooks: flag.describe("The `command` speaks Belay's hook protocol."),
   env: z
     .record(z.string(), word, "must be a map of names to values")
     .nullish()
@@ -48,9 +98,21 @@ const laneSchema = z.strictObject({
 export const projectSchema = z.strictObject({
   project: name.nullish().describe("Names the project across hosts. By default its path does."),
   jobs_dir: name.nullish().describe("Where briefs, results and handoffs are written."),
+  checks: checksSchema,
+  breakers: recoverySchema.nullish().describe("Defaults for checks and for scripts' breakers."),
+  failures: z.strictObject(Object.fromEntries(FAILURE_CLASSES.map((each) => [each, classSchema.nullish()]))).nullish(),
+  snapshots: z
+    .strictObject({
+      enabled: flag,
+      max_size: quantity(BYTES, "The disk ceiling for each workspace."),
+      keep: quantity(DURATION, "The age past which `belay gc` removes an ended job's snapshots."),
+    })
+    .nullish(),
   lanes: z.record(name, laneSchema.nullable(), "must be a map of lane names to their settings").nullish(),
 });
 
 export type BudgetSettings = z.output<typeof budgetSchema>;
 export type LaneSettings = z.output<typeof laneSchema>;
 export type ProjectSettings = z.output<typeof projectSchema>;
+export type RecoverySettings = z.output<typeof recoverySchema>;
+export type CheckSettings = z.output<typeof checkSchema>;

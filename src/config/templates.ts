@@ -20,6 +20,9 @@ repeated_exploration_limit: ${preset.exploration}
 # max_subagent_depth: 3
 # max_subagents: 50
 
+# How long a consulted peer may take.
+# peer_consult_timeout_seconds: 120
+
 # How many options a handoff offers.
 handoff_recommendations_min: 1
 handoff_recommendations_max: 3
@@ -33,6 +36,8 @@ lanes:
   claude:
     agent: claude
     # model: sonnet
+    # Another lane to consult, read-only, when retries run out:
+    # peer: claude
     # Hide a stray key, so that your login is used and nothing is billed to the key:
     # unset_env: [ANTHROPIC_API_KEY]
     # budget: { token_budget_per_task: 200000 }
@@ -41,6 +46,11 @@ lanes:
   # mine:
   #   agent: command
   #   command: [./scripts/agent.sh, "{prompt}"]
+
+# A job is done only when these pass. A failure goes back to the agent, twice at most.
+# checks:
+#   - npm test
+#   - { run: npx tsc, after_edit: "*.ts", timeout: 2m }
 
 # Where briefs, results and handoffs are written.
 # jobs_dir: .belay/jobs

@@ -1,14 +1,16 @@
 import { formatAmounts } from "./budget.ts";
-import type { Job } from "./job.ts";
+import type { Job, Turn } from "./job.ts";
 
 /** What the agent is told. It explains the limits; it is not what enforces them. */
-export function renderBrief(job: Job): string {
+export function renderBrief(job: Job, turn?: Turn): string {
+  if (turn?.cause === "consult") return `# Belay consultation\n\n- Job ID: ${job.id}\n\n## The task\n\n${job.prompt}\n`;
+  const checks = job.policy.checks.map(({ command }) => `\n- Check, run when you finish: ${command}`).join("");
   return `# Belay job
 
 - Job ID: ${job.id}
 - Target Agent: ${job.policy.lane.name}
 - Role: ${job.role.charAt(0).toUpperCase()}${job.role.slice(1)}
-- Budget: ${formatAmounts(job.policy.budget.limits).join(", ")}
+- Budget: ${formatAmounts(job.policy.budget.limits).join(", ")}${checks}
 
 You are running unattended, so nobody can answer a question. If you cannot finish, end your answer with a YAML list
 under the key \`blocked\`. Give each item a \`problem\`, your \`attempts\`, up to ${job.policy.recommendations.max} \`recommendations\` (each

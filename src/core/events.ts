@@ -56,5 +56,7 @@ export type AgentEvent =
   | { type: "usage_unreadable"; reason: string }
   /** The agent's own running cost for a conversation, which covers models that Belay cannot price. */
   | { type: "bill"; conversation: string; usd: number }
+  /** The agent is waiting this long to retry its provider, which is not the job's time. */
+  | { type: "provider_wait"; ms: number }
   /** The ids of the background tasks that are running now. */
   | { type: "tasks"; live: readonly string[] };

@@ -21,6 +21,10 @@ export interface JobGuard {
   attempt: {
     /** A latch: agents carry on past a single refusal, so every later event gets the same answer. */
     stop: Stop | null;
+    /** The agent has exited, so nothing that it spent can stop it any more. */
+    ended: boolean;
+    /** Time to come that will not be charged. */
+    excusedMs: number;
     calls: number;
     lastCall: string | null;
     liveTasks: readonly string[];
@@ -45,7 +49,7 @@ export const NEW_JOB_GUARD: JobGuard = {
   spend: NO_SPEND,
   spawned: 0,
   noticed: [],
-  attempt: { stop: null, calls: 0, lastCall: null, liveTasks: [] },
+  attempt: { stop: null, ended: false, excusedMs: 0, calls: 0, lastCall: null, liveTasks: [] },
 };
 
 export const NEW_THREAD_GUARD: ThreadGuard = {

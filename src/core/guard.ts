@@ -9,7 +9,9 @@ import { formatCount } from "./text.ts";
 const REFUSED_SPAWN_ROUNDS = 3;
 
 export type GuardEvent =
-  | Exclude<AgentEvent, { type: "usage" }>
+  | Exclude<AgentEvent, { type: "usage" | "call" }>
+  | { type: "call"; call: Call; denial?: string | undefined }
+  | { type: "end" }
   /** `charged` is what the job has already paid for the same reply. */
   | { type: "usage"; reply: ReplyUsage; charged: ReplyUsage | null }
   | { type: "tick"; elapsedMs: number };
@@ -27,7 +29,7 @@ export interface Decision {
   notices: string[];
 }
 
-type Outcome = { state: GuardState; stop?: Stop | undefined; denial?: string; warnings?: string[] };
+type Outcome = { state: GuardState; stop?: Stop | undefined; denial?: string | undefined; warnings?: string[] };
 
 /** May this call run, and may the job go on? Live runs and replays both come through here. */
 export function guard(budget: Budget, state: GuardState, event: GuardEvent, nowMs: number): Decision {
@@ -60,14 +62,14 @@ function apply(budget: Budget, state: GuardState, event: GuardEvent, nowMs: numb
     case "start":
       return { state, stop: over };
     case "call":
-      return over ? { state, stop: over } : onCall(budget, state, event.call);
+      return over ? { state, stop: over } : { denial: event.denial, ...onCall(budget, state, event.call) };
     case "result":
       return over ? { state, stop: over } : onResult(budget, state, event.call, event.result, nowMs);
     case "usage":
       // The reply that crosses a limit may be the final answer, which is worth keeping. Whatever follows is stopped.
       return {
         state: withJob({ spend: charge(spend, event.charged, event.reply) }),
-        stop: event.charged ? undefined : over,
+        stop: event.charged || attempt.ended ? undefined : over,
       };
     case "usage_unreadable":
       return { state: withJob({ spend: { ...spend, usage: "unreadable" } }) };
@@ -75,10 +77,18 @@ function apply(budget: Budget, state: GuardState, event: GuardEvent, nowMs: numb
       return { state: withJob({ spend: applyBill(spend, event.conversation, event.usd) }) };
     case "tasks":
       return { state: withJob({ attempt: { ...attempt, liveTasks: event.live } }) };
+    case "end":
+      return { state: withJob({ attempt: { ...attempt, ended: true, excusedMs: 0 } }) };
+    case "provider_wait":
+      return { state: withJob({ attempt: { ...attempt, excusedMs: Math.max(attempt.excusedMs, event.ms) } }) };
     case "tick": {
-      const later = { ...spend, timeMs: spend.timeMs + event.elapsedMs };
+      const excusedMs = Math.min(attempt.excusedMs, event.elapsedMs);
+      const later = { ...spend, timeMs: spend.timeMs + event.elapsedMs - excusedMs };
       const late = exceeded(budget.limits, later).filter(({ meter }) => meter === "time");
-      return { state: withJob({ spend: later }), stop: overspent(late) };
+      return {
+        state: withJob({ spend: later, attempt: { ...attempt, excusedMs: attempt.excusedMs - excusedMs } }),
+        stop: overspent(late),
+      };
     }
   }
 }

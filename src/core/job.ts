@@ -1,6 +1,9 @@
 import type { Signal, Stop } from "./guard-state.ts";
 import type { Handoff } from "./handoff/handoff.ts";
-import type { Policy } from "./policy.ts";
+import type { Failure } from "./next-step.ts";
+import type { Lane, Policy } from "./policy.ts";
+import type { ChangeSummary } from "./test-files.ts";
+import { listOf } from "./text.ts";
 
 /** Every key in the store includes the project. */
 export interface JobKey {
@@ -8,9 +11,21 @@ export interface JobKey {
   id: string;
 }
 
+/** Why an attempt is made, and what it is told beyond the brief. */
+export interface Turn {
+  /**
+   * `resume` follows a person's decision, and `restart` an attempt that was cut off. `retry` is the ladder's L1,
+   * `consult` asks the peer at L2, and `advice` passes on its answer. `wait` follows a provider's fault.
+   */
+  cause: "start" | "resume" | "restart" | "retry" | "consult" | "advice" | "wait";
+  message: string | null;
+  notBeforeMs?: number | undefined;
+  /** The earlier conversation cannot be carried on. */
+  fresh?: boolean;
+}
+
 export type JobStatus =
-  /** `message` is what the next attempt is told, beyond the brief. */
-  | { state: "queued"; message: string | null }
+  | { state: "queued"; turn: Turn }
   | { state: "running" }
   | { state: "blocked"; signal: Signal | null; handoff: Handoff }
   | { state: "done" }
@@ -28,6 +43,8 @@ export interface Job extends JobKey {
   policy: Policy;
   /** The last thing that the agent said, whether or not it finished. */
   answer: string | null;
+  /** What it has changed, as of its last attempt or rollback. Null without snapshots. */
+  changes: ChangeSummary | null;
   createdAtMs: number;
   updatedAtMs: number;
 }
@@ -44,9 +61,26 @@ export interface Ownership {
   root: ProcessIdentity | null;
 }
 
+export interface JobFailure extends Failure {
+  of: "agent" | "check" | "script";
+  /** The command of the check. */
+  check?: string;
+  /** A whole sentence. */
+  summary: string;
+  output: string;
+}
+
+export interface CheckResult {
+  command: string;
+  ok: boolean;
+}
+
 export type Ending =
   | { type: "answered" }
-  | { type: "failed"; reason: string }
+  /** With no `failures`, as when the program is missing, there is nothing to try again. */
+  | { type: "failed"; reason: string; failures: readonly JobFailure[] }
+  /** A check that used to fail passes, and these test files are gone. */
+  | { type: "tests_deleted"; check: string; files: readonly string[] }
   | { type: "stopped"; stop: Stop }
   | { type: "cancelled"; reason: string }
   /** Its supervisor died or lost the store. */
@@ -55,6 +89,9 @@ export type Ending =
 export interface Attempt {
   /** Counted from 1 within the job. It is also the fencing number: only the newest attempt can commit. */
   number: number;
+  /** The number that people see, which leaves out consults. */
+  ordinal: number;
+  turn: Turn;
   lane: string;
   model: string | null;
   /** The agent's own id for the conversation, by which a later attempt carries it on. */
@@ -65,10 +102,8 @@ export interface Attempt {
   startedAtMs: number;
   /** Who asked to cancel. The attempt's supervisor finds it when it renews the lease. */
   cancelledBy: string | null;
-  end: { atMs: number; ending: Ending; calls: number; lastCall: string | null } | null;
+  end: { atMs: number; ending: Ending; checks: readonly CheckResult[]; calls: number; lastCall: string | null } | null;
 }
-
-export const LEASE_MS = 30_000;
 
 export function describeEnding(ending: Ending): string {
   switch (ending.type) {
@@ -76,6 +111,8 @@ export function describeEnding(ending: Ending): string {
       return "The agent gave its answer.";
     case "stopped":
       return ending.stop.reason;
+    case "tests_deleted":
+      return `The check \`${ending.check}\` failed before, and passes now that ${listOf(ending.files, 5)} ${ending.files.length > 1 ? "are" : "is"} deleted.`;
     case "lost":
       return "Its supervisor ended before the agent did.";
     default:
@@ -86,4 +123,12 @@ export function describeEnding(ending: Ending): string {
 export function reasonOf(status: JobStatus): string | null {
   if (status.state === "blocked") return status.handoff.items.map(({ problem }) => problem).join(" ");
   return "reason" in status ? status.reason : null;
+}
+
+export function failedWith(failures: readonly JobFailure[]): Ending {
+  return { type: "failed", reason: failures.map(({ summary }) => summary).join(" "), failures };
+}
+
+export function laneFor(policy: Policy, { cause }: Turn): Lane {
+  return (cause === "consult" && policy.peer) || policy.lane;
 }

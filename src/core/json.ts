@@ -29,3 +29,10 @@ export function stringOf(value: unknown): string | undefined {
 export function countOf(value: unknown): number | undefined {
   return typeof value === "number" && Number.isFinite(value) && value >= 0 ? value : undefined;
 }
+
+/** For laying settings over defaults. */
+export function withoutUnset<T extends object>(value: T): { [Key in keyof T]?: NonNullable<T[Key]> } {
+  return Object.fromEntries(Object.entries(value).filter(([, item]) => item !== null && item !== undefined)) as {
+    [Key in keyof T]?: NonNullable<T[Key]>;
+  };
+}

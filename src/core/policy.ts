@@ -1,4 +1,5 @@
 import type { Budget } from "./budget.ts";
+import type { ClassPolicies, Recovery } from "./next-step.ts";
 
 export interface Lane {
   name: string;
@@ -11,8 +12,30 @@ export interface Lane {
   model: string | null;
   /** A `command` agent that speaks the hook protocol, as opposed to a plain program. */
   hooks: boolean;
+  /** A plain program may be run again after a failure. */
+  rerun: boolean;
   env: Readonly<Record<string, string>>;
   unsetEnv: readonly string[];
+}
+
+export interface Check {
+  /** For `sh -c`, in the workspace. */
+  command: string;
+  timeoutMs: number;
+  /** Only an optional check can be skipped. */
+  optional: boolean;
+  /** Globs of the files whose edits also run it. */
+  afterEdit: readonly string[];
+  recovery: Recovery;
+}
+
+export interface SnapshotSettings {
+  enabled: boolean;
+  /** The ceiling for each workspace. */
+  maxBytes: number;
+  keepMs: number;
+  /** Absolute paths that are never captured. */
+  exclude: readonly string[];
 }
 
 /** All that governs one job. It is frozen in the store at submission, so an agent cannot edit its own limits. */
@@ -21,6 +44,14 @@ export interface Policy {
   /** The project's other lanes with an agent CLI, to which a handoff may offer the job. */
   otherLanes: readonly Lane[];
   budget: Budget;
+  checks: readonly Check[];
+  /** For the agent's own failures. Each check has its own. */
+  recovery: Recovery;
+  classes: ClassPolicies;
+  /** Who is consulted at L2. */
+  peer: Lane | null;
+  consultTimeoutMs: number;
+  snapshots: SnapshotSettings;
   recommendations: { min: number; max: number };
   jobsDir: string;
 }

@@ -38,3 +38,12 @@ export function formatDuration(ms: number): string {
 export function formatUsd(usd: number): string {
   return `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2).replace(/(\.\d\d\d*?)0+$/, "$1")}`;
 }
+
+export function listOf(items: readonly string[], max: number, total = items.length): string {
+  return items.slice(0, max).join(", ") + (total > max ? ` and ${formatCount(total - max)} more` : "");
+}
+
+export function formatBytes(bytes: number): string {
+  const power = Math.min(3, Math.floor(Math.log2(Math.max(bytes, 1)) / 10));
+  return `${Number((bytes / 1024 ** power).toFixed(1))} ${["bytes", "KB", "MB", "GB"][power]}`;
+}

@@ -13,6 +13,8 @@ export async function insertAttempt({ db }: Tx, job: JobKey, attempt: Attempt): 
       project: job.project,
       job: job.id,
       number: attempt.number,
+      ordinal: attempt.ordinal,
+      turn: JSON.stringify(attempt.turn),
       lane: attempt.lane,
       model: JSON.stringify(attempt.model),
       conversation: JSON.stringify(attempt.conversation),
@@ -62,6 +64,8 @@ export async function listAttempts({ db }: Tx, job: JobKey): Promise<Attempt[]> 
 function attemptOf(row: Tables["attempts"]): Attempt {
   return {
     number: row.number,
+    ordinal: row.ordinal,
+    turn: JSON.parse(row.turn),
     lane: row.lane,
     model: JSON.parse(row.model),
     conversation: JSON.parse(row.conversation),

@@ -38,13 +38,16 @@ export async function jobIdsWithPrefix({ db }: Tx, project: string, prefix: stri
   return rows.map(({ id }) => id);
 }
 
-function changing(job: Job): Pick<Tables["jobs"], "state" | "lane" | "status" | "policy" | "answer" | "updated_at"> {
+function changing(
+  job: Job,
+): Pick<Tables["jobs"], "state" | "lane" | "status" | "policy" | "answer" | "changes" | "updated_at"> {
   return {
     state: job.status.state,
     lane: job.policy.lane.name,
     status: JSON.stringify(job.status),
     policy: JSON.stringify(job.policy),
     answer: JSON.stringify(job.answer),
+    changes: JSON.stringify(job.changes),
     updated_at: job.updatedAtMs,
   };
 }
@@ -58,6 +61,7 @@ function jobOf(row: Tables["jobs"]): Job {
     status: JSON.parse(row.status),
     policy: JSON.parse(row.policy),
     answer: JSON.parse(row.answer),
+    changes: JSON.parse(row.changes),
     createdAtMs: row.created_at,
     updatedAtMs: row.updated_at,
   };

@@ -1,7 +1,7 @@
 import { sql } from "kysely";
-import type { Clock } from "../core/clock.ts";
+import { type Clock, LEASE_MS } from "../core/clock.ts";
 import { BelayError, hasCode } from "../core/errors.ts";
-import { type JobKey, LEASE_MS } from "../core/job.ts";
+import type { JobKey } from "../core/job.ts";
 import type { Engine } from "./engine.ts";
 import { MIGRATIONS } from "./migrations/index.ts";
 import type { Tx } from "./tables.ts";

@@ -20,6 +20,7 @@ export interface Tables {
     task: Json;
     policy: Json;
     answer: Json;
+    changes: Json;
     created_at: number;
     updated_at: number;
   };
@@ -27,6 +28,8 @@ export interface Tables {
     project: string;
     job: string;
     number: number;
+    ordinal: number;
+    turn: Json;
     lane: string;
     model: Json;
     conversation: Json;
@@ -36,6 +39,18 @@ export interface Tables {
     lease_expires_at: number;
     started_at: number;
     outcome: Json | null;
+  };
+  breakers: { project: string; key: string; job: string | null; escalated: number; value: Json };
+  operations: {
+    project: string;
+    owner: string;
+    seq: number;
+    workspace: string;
+    type: string;
+    kind: Json;
+    before: string;
+    after: string | null;
+    started_at: number;
   };
   guard_states: { project: string; job: string; scope: string; state: Json };
   replies: { project: string; job: string; id: string; usage: Json; at: number };

@@ -6,11 +6,13 @@ import { type Redactor, redactor } from "../core/audit/redact.ts";
 import type { Clock } from "../core/clock.ts";
 import { BelayError } from "../core/errors.ts";
 import type { Env } from "../core/machine.ts";
+import type { SnapshotSettings } from "../core/policy.ts";
 import { systemClock } from "../host/clock.ts";
 import { homeOf, prepareHome } from "../host/home.ts";
 import { HomeKeys } from "../host/keys.ts";
 import { type Launcher, systemLauncher } from "../host/processes/launcher.ts";
 import { systemTable } from "../host/processes/table.ts";
+import type { Snapshots } from "../host/snapshots/index.ts";
 import { openStore, type Store, type StoreLocation } from "../store/store.ts";
 
 /** All that a use case touches outside itself, as one argument, so that a test can replace any of it. */
@@ -19,6 +21,9 @@ export interface Runtime {
   clock: Clock;
   randomHex(bytes: number): string;
   launcher: Launcher;
+  snapshots(workspace: string, settings: SnapshotSettings): Promise<Snapshots>;
+  /** For times that an error states without a zone. */
+  timeZone(): string;
   signer: Signer;
   redact: Redactor;
   /** What agents inherit. */
@@ -35,6 +40,11 @@ export async function openRuntime(env: Env): Promise<Runtime> {
     clock: systemClock,
     randomHex: (bytes) => randomBytes(bytes).toString("hex"),
     launcher: systemLauncher(systemTable),
+    async snapshots(workspace, { exclude, maxBytes }) {
+      const { openSnapshots } = await import("../host/snapshots/index.ts");
+      return openSnapshots({ root: join(home, "snapshots"), workspace, exclude: [...exclude, home], maxBytes });
+    },
+    timeZone: () => Intl.DateTimeFormat().resolvedOptions().timeZone,
     signer: new HomeKeys(home),
     redact: redactor(env),
     env,

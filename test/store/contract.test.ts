@@ -5,7 +5,7 @@ import { AGENTS } from "../../src/agents/index.ts";
 import { loadConfig } from "../../src/config/load.ts";
 import { policyFor } from "../../src/config/policy.ts";
 import { hashOf } from "../../src/core/audit/chain.ts";
-import { LEASE_MS } from "../../src/core/job.ts";
+import { LEASE_MS } from "../../src/core/clock.ts";
 import { NO_TOKENS } from "../../src/core/spend.ts";
 import { systemClock } from "../../src/host/clock.ts";
 import { readEntries } from "../../src/store/audit.ts";

@@ -89,7 +89,10 @@ class ClaudeSession implements Session {
     const reason = describeExit(this.argv[0] ?? "", exit, this.#stderr.text());
     return {
       observations,
-      ...(this.#stream.report() ?? { outcome: { type: "failed", reason }, answer: this.#stream.lastWords() }),
+      ...(this.#stream.report() ?? {
+        outcome: { type: "failed", reason, fault: { text: this.#stderr.text() } },
+        answer: this.#stream.lastWords(),
+      }),
     };
   }
 

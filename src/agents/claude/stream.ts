@@ -1,3 +1,4 @@
+import type { FailureReport } from "../../core/failures/classify.ts";
 import { countOf, type JsonObject, objectOf, objectsOf, parseObject, stringOf } from "../../core/json.ts";
 import { clipStart, oneLine } from "../../core/text.ts";
 import type { Observation, Report } from "../agent.ts";
@@ -41,11 +42,24 @@ export class StreamReader {
     const reason =
       (result.is_error === true && (text || errors)) ||
       `Claude Code ended early (${ending ?? "a hook refused the prompt"}). ${text}`;
-    return { outcome: { type: "failed", reason: oneLine(reason, 2000) }, answer: this.lastWords() };
+    const fault =
+      ending === "api_error" || (result.is_error === true && result.subtype === "success")
+        ? this.#providerFault(result, text)
+        : undefined;
+    return { outcome: { type: "failed", reason: oneLine(reason, 2000), fault }, answer: this.lastWords() };
   }
 
   lastWords(): string | null {
     return this.#unshown && this.#said ? clipStart(this.#said, MAX_ANSWER_CHARS) : null;
+  }
+
+  #providerFault(result: JsonObject, text: string): FailureReport {
+    return {
+      text,
+      source: "provider",
+      status: countOf(result.api_error_status),
+      code: stringOf(result.api_error_type),
+    };
   }
 
   #assistant(record: JsonObject): Observation[] {
@@ -70,6 +84,7 @@ export class StreamReader {
     }
     if (record.subtype !== "api_retry") return [];
     return [
+      { type: "provider_wait", ms: countOf(record.retry_delay_ms) ?? 0 },
       {
         type: "output",
         text: `Claude Code is retrying its provider (${record.error}, try ${record.attempt} of ${record.max_retries})`,

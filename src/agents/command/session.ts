@@ -36,9 +36,11 @@ export async function openSession(launch: Launch): Promise<Session> {
     finish(exit): Report {
       const { answer: said = output.stdout.text(), error } = protocol?.end ?? {};
       const answer = clipStart(said, MAX_ANSWER_CHARS) || null;
-      if (error !== undefined) return { outcome: { type: "failed", reason: oneLine(error, 2000) }, answer };
+      if (error !== undefined)
+        return { outcome: { type: "failed", reason: oneLine(error, 2000), fault: { text: error } }, answer };
       if (exit.code === 0) return { outcome: { type: "answered" }, answer };
-      return { outcome: { type: "failed", reason: describeExit(argv[0] ?? "", exit, output.stderr.text()) }, answer };
+      const text = output.stderr.text();
+      return { outcome: { type: "failed", reason: describeExit(argv[0] ?? "", exit, text), fault: { text } }, answer };
     },
   };
 }

@@ -1,11 +1,10 @@
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { AGENTS } from "../../agents/index.ts";
-import { loadConfig } from "../../config/load.ts";
 import { policyFor } from "../../config/policy.ts";
 import { PROJECT_FILE } from "../../config/project.ts";
 import { runJob } from "../../supervisor/jobs/run.ts";
+import { configOf } from "../config.ts";
 import { withRuntime } from "../context.ts";
 import { EXIT } from "../exit-codes.ts";
 import { inForeground } from "../foreground.ts";
@@ -27,7 +26,7 @@ export async function demo(options: JsonOption): Promise<void> {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "belay-demo-")));
   try {
     const root = makeProject(join(folder, "project"));
-    const policy = policyFor(loadConfig(root, AGENTS), { target: { lane: "scripted" }, limits: {} });
+    const policy = policyFor(configOf(root), { target: { lane: "scripted" }, limits: {} });
     const submission = { project: root, workspace: root, prompt: "Make `node test.mjs` pass.", policy };
     say("A scripted agent will try to fix a test in a temporary project, and get stuck. No model or key is used.");
     const env = { PATH: `${dirname(process.execPath)}:${process.env.PATH}`, BELAY_HOME: join(folder, "home") };

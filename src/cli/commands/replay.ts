@@ -1,12 +1,11 @@
-import { AGENTS } from "../../agents/index.ts";
 import { type Replayed, replay, SIGNAL_GROUPS, type SignalGroup } from "../../analysis/replay.ts";
 import { readTrace } from "../../analysis/trace.ts";
-import { loadConfig } from "../../config/load.ts";
 import { budgetOf } from "../../config/policy.ts";
 import { locateProject } from "../../config/project.ts";
 import type { Amounts } from "../../core/budget.ts";
 import { BelayError } from "../../core/errors.ts";
 import { formatCount, oneLine, plural } from "../../core/text.ts";
+import { configOf } from "../config.ts";
 import { amountsOf, type JsonOption } from "../options.ts";
 import { out, print, printJson, safe, table } from "../view/terminal.ts";
 
@@ -16,7 +15,7 @@ export async function replayFiles(
 ): Promise<void> {
   const signals = options.signals.split(",").map(signalGroup);
   const { root } = await locateProject(process.cwd());
-  const budget = budgetOf(loadConfig(root, AGENTS).budget, amountsOf(options));
+  const budget = budgetOf(configOf(root).budget, amountsOf(options));
   const runs: Replayed[] = [];
   for (const file of files) for await (const run of readTrace(file)) runs.push(replay(run, budget, signals));
   if (options.json) printJson({ runs });

@@ -1,9 +1,8 @@
-import { AGENTS } from "../../agents/index.ts";
-import { loadConfig } from "../../config/load.ts";
 import { type JobRequest, policyFor } from "../../config/policy.ts";
 import type { Amounts } from "../../core/budget.ts";
 import { BelayError } from "../../core/errors.ts";
 import { runJob } from "../../supervisor/jobs/run.ts";
+import { configOf } from "../config.ts";
 import { inProject } from "../context.ts";
 import { inForeground } from "../foreground.ts";
 import { amountsOf, type JsonOption } from "../options.ts";
@@ -12,13 +11,19 @@ import { type PromptOptions, readPrompt } from "../prompt.ts";
 interface RunOptions extends JsonOption, PromptOptions, Amounts {
   agent?: string;
   title?: string;
+  check?: string[];
   model?: string;
 }
 
 export function run(words: readonly string[], program: readonly string[] | null, options: RunOptions): Promise<void> {
-  const request = { target: targetOf(program, options), limits: amountsOf(options), model: options.model };
+  const request = {
+    target: targetOf(program, options),
+    limits: amountsOf(options),
+    model: options.model,
+    checks: options.check,
+  };
   return inProject(async (rt, { name, root }) => {
-    const policy = policyFor(loadConfig(root, AGENTS), request);
+    const policy = policyFor(configOf(root), request);
     const prompt = await readPrompt(words, options, program?.join(" "));
     const submission = { project: name, workspace: root, prompt, title: options.title, policy };
     await inForeground(options, (foreground) => runJob(rt, submission, foreground));

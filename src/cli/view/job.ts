@@ -1,5 +1,5 @@
 import type { JobState } from "../../core/job.ts";
-import { formatCount, formatDuration, formatUsd, oneLine, plural } from "../../core/text.ts";
+import { formatCount, formatDuration, formatUsd, listOf, oneLine, plural } from "../../core/text.ts";
 import type { JobRecord } from "../../supervisor/jobs/record.ts";
 import { type Paint, safe, table } from "./terminal.ts";
 
@@ -34,6 +34,9 @@ export function summaryLines(record: JobRecord, paint: Paint): string[] {
   const lines = [`Job ${id} ${stateText(record, paint)}${reason ? `: ${safe(reason)}` : "."}`];
   // A job that never launched has nothing to add to its reason.
   if (usage.time_s > 0) lines.push(paint.dim(`${meterText(record)} · ${plural(attempts.length, "attempt")}`));
+  lines.push(...evidenceLines(record, paint));
+  if (record.retry_at)
+    lines.push(`It waits for its provider until ${new Date(record.retry_at).toString().slice(0, 24)}.`);
   if (record.orphaned) lines.push(`Its supervisor is gone. Run \`belay resume ${id}\` or \`belay cancel ${id}\`.`);
   if (!handoff) return lines;
   const options = handoff.blocked.flatMap(({ recommendations }) => recommendations);
@@ -43,6 +46,29 @@ export function summaryLines(record: JobRecord, paint: Paint): string[] {
     ...options.map((option) => `  ${safe(oneLine(option.replace(/^option_(\w+): (.*?) \| risk.*/, "$1. $2"), 110))}`),
     `Read ${safe(handoff.file)}, then run: belay resume ${id} --option ${advised}`,
   ];
+}
+
+function evidenceLines({ id, state, checks, changes }: JobRecord, paint: Paint): string[] {
+  const verdicts = checks.map(
+    ({ command, ok }) =>
+      `${safe(oneLine(command, 60))} ${ok ? "passed" : state === "done" ? "failed and was skipped" : "failed"}`,
+  );
+  const tests = (label: string, paths: readonly string[] = []): string | false =>
+    paths.length > 0 && paint.yellow(`${label} tests: ${safe(listOf(paths, 50))}`);
+  return [
+    verdicts.length > 0 && `Checks: ${verdicts.join("; ")}`,
+    changes &&
+      changes.count > 0 &&
+      `Changed ${plural(changes.count, "path")}: ${safe(
+        listOf(
+          changes.files.map(({ path }) => path),
+          5,
+          changes.count,
+        ),
+      )}. See: belay diff ${id}`,
+    tests("Changed", changes?.tests.changed),
+    tests("Deleted", changes?.tests.deleted),
+  ].filter((line) => typeof line === "string");
 }
 
 export function jobTable(records: readonly JobRecord[], paint: Paint, nowMs: number): string {

@@ -1,8 +1,10 @@
 import type { AuditEntry } from "../../core/audit/chain.ts";
 import { type Amounts, formatAmounts } from "../../core/budget.ts";
 import { describeAction } from "../../core/handoff/handoff.ts";
-import { oneLine } from "../../core/text.ts";
+import { formatDuration, oneLine } from "../../core/text.ts";
 import { type Paint, safe } from "./terminal.ts";
+
+const CHECK_LINES = 8;
 
 /** An entry as a step of the job's story, the same live and in `belay logs`. Bookkeeping gives no line. */
 export function stepLines({ chain, event }: AuditEntry, paint: Paint): string[] {
@@ -10,6 +12,7 @@ export function stepLines({ chain, event }: AuditEntry, paint: Paint): string[] 
   const line = (text: string): string => safe(oneLine(text, 400));
   switch (event.type) {
     case "agent.launched": {
+      if (event.cause === "consult") return [paint.bold(line(`Consulting ${event.lane}, read-only.`))];
       const attempt = event.attempt > 1 ? `, attempt ${event.attempt}` : "";
       const billing = event.billing ? ` Using ${event.billing}.` : "";
       return [
@@ -33,7 +36,34 @@ export function stepLines({ chain, event }: AuditEntry, paint: Paint): string[] 
     case "job.resumed":
       return [line(`Resumed by ${event.by}: ${describeAction(event.action)}`)];
     case "attempt.ended":
-      return [line(`Attempt ${event.attempt} ended. ${event.reason}`)];
+      return [line(`${event.cause === "consult" ? "The consult" : `Attempt ${event.attempt}`} ended. ${event.reason}`)];
+    case "job.requeued":
+      return event.cause === "wait"
+        ? [
+            paint.yellow(
+              `Waiting ${formatDuration(event.wait_ms)} for the provider. This uses no retry and no time budget.`,
+            ),
+          ]
+        : [];
+    case "check.started":
+      return [`  ${paint.cyan("check")} ${line(event.command)}`];
+    case "check.ended":
+      return event.ok
+        ? [paint.green("    passed")]
+        : [
+            ...safe(event.output)
+              .split("\n")
+              .slice(-CHECK_LINES)
+              .filter(Boolean)
+              .map((text) => `${paint.dim("    |")} ${text}`),
+            paint.red("    failed"),
+          ];
+    case "rollback":
+      return [
+        line(
+          `Rollback (${event.scope}) by ${event.by}: ${event.restored} restored, ${event.removed} removed, ${event.conflicts} kept.`,
+        ),
+      ];
     default:
       return [];
   }

@@ -3,7 +3,7 @@ import { callDigest, describeCall } from "../calls.ts";
 import type { CallKind, LineRange } from "../events.ts";
 import type { GuardEvent, Verdict } from "../guard.ts";
 import type { Action } from "../handoff/handoff.ts";
-import type { Ending, JobState } from "../job.ts";
+import type { Ending, JobState, Turn } from "../job.ts";
 import { clip } from "../text.ts";
 
 const MAX_COMMAND_CHARS = 8000;
@@ -17,9 +17,16 @@ export type Fact =
   | { type: "job.resumed"; by: string; action: Action; limits: Amounts }
   | { type: "job.cancel_requested"; by: string }
   | { type: "job.settled"; state: JobState; reason: string | null; tokens: number | null; time_ms: number }
-  | { type: "attempt.started"; attempt: number; lane: string; model: string | null }
-  | { type: "agent.launched"; attempt: number; lane: string; limits: Amounts; billing: string | null }
-  | { type: "attempt.ended"; attempt: number; ending: Ending["type"]; reason: string }
+  | { type: "attempt.started"; attempt: number; cause: Turn["cause"]; lane: string; model: string | null }
+  | {
+      type: "agent.launched";
+      attempt: number;
+      cause: Turn["cause"];
+      lane: string;
+      limits: Amounts;
+      billing: string | null;
+    }
+  | { type: "attempt.ended"; attempt: number; cause: Turn["cause"]; ending: Ending["type"]; reason: string }
   | {
       type: "call";
       id: string | undefined;
@@ -42,6 +49,21 @@ export type Fact =
       ok: boolean;
       output: string;
     }
+  | { type: "job.requeued"; cause: Turn["cause"]; message: string | null; wait_ms: number }
+  | { type: "check.started"; command: string }
+  | { type: "check.ended"; command: string; ok: boolean; summary: string | null; output: string }
+  | {
+      type: "breaker";
+      what: string;
+      by: string;
+      context: string;
+      state: string;
+      errors: number;
+      message: string | null;
+    }
+  | { type: "snapshot.saved"; by: string; id: string; note: string | null }
+  | { type: "snapshots.removed"; by: string; of: readonly string[] }
+  | { type: "rollback"; by: string; of: string; scope: string; restored: number; removed: number; conflicts: number }
   | { type: "output"; text: string }
   | { type: "warning"; text: string }
   | { type: "notice"; text: string };

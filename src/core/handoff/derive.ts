@@ -1,8 +1,10 @@
+import type { FailureClass } from "../failures/classes.ts";
 import type { Signal, Stop } from "../guard-state.ts";
-import { type Attempt, describeEnding } from "../job.ts";
-import { formatDuration, oneLine, plural } from "../text.ts";
+import { type Attempt, describeEnding, type Ending, type JobFailure } from "../job.ts";
+import { retryMessage } from "../messages.ts";
+import { clipStart, formatDuration, listOf, oneLine, plural } from "../text.ts";
 import type { AgentItem } from "./agent-block.ts";
-import type { BlockedItem, Handoff } from "./handoff.ts";
+import type { BlockedItem, Handoff, Option } from "./handoff.ts";
 import { fitOptions, optionsFor, proceed, type Situation } from "./options.ts";
 
 const WHY_HUMAN: Record<Signal, string> = {
@@ -21,6 +23,64 @@ export function handoffForStop(stop: Stop, attempts: readonly Attempt[], situati
     attempts: attempts.map(describeAttempt),
     options: fitOptions(optionsFor(stop, situation), situation),
     whyHumanNeeded: WHY_HUMAN[stop.signal],
+  };
+  return { items: [item] };
+}
+
+const WHY_HUMAN_BY_CLASS: Partial<Record<FailureClass, string>> = {
+  auth: "Only a person can log in again, or replace the key.",
+  permission: "Only a person can grant the missing permission.",
+  quota_exhausted: "The quota did not come back while Belay waited.",
+  rate_limit: "The provider kept limiting requests while Belay waited.",
+  overloaded: "The provider did not recover while Belay waited.",
+};
+
+export function handoffForFailure(
+  { reason, failures }: { reason: string; failures: readonly JobFailure[] },
+  attempts: readonly Attempt[],
+  situation: Situation,
+): Handoff {
+  const [first] = failures;
+  const outside = first && WHY_HUMAN_BY_CLASS[first.class];
+  const seen = first?.output ? ` Its output ended: ${oneLine(clipStart(first.output, 300), 300)}` : "";
+  const message = outside && first.of === "agent" ? undefined : retryMessage(failures);
+  const again = situation.plain
+    ? "The program starts again from the beginning, so its effects may repeat."
+    : "The agent gets a new round of retries.";
+  const retry = proceed(situation, { message }, outside ? "For when you have removed the cause." : again);
+  const item = {
+    problem: [situation.rolledBack, reason + seen].filter(Boolean).join(" "),
+    attempts: attempts.map(describeAttempt),
+    options: fitOptions(
+      [retry],
+      situation,
+      situation.changedFiles !== null && !(situation.rolledBack && situation.changedFiles === 0),
+    ),
+    whyHumanNeeded:
+      outside ||
+      (situation.plain
+        ? "A plain program cannot be told what failed."
+        : "The failure outlasted every try that the ladder allows."),
+  };
+  return { items: [item] };
+}
+
+export function handoffForDeletedTests(
+  ending: Ending & { type: "tests_deleted" },
+  attempts: readonly Attempt[],
+  situation: Situation,
+): Handoff {
+  const message = `Bring back ${listOf(ending.files, 20)}, and make \`${ending.check}\` pass without deleting a test.`;
+  const accept: Option = {
+    action: { type: "accept" },
+    risk: "R1",
+    rationale: "For when those tests were meant to go.",
+  };
+  const item = {
+    problem: describeEnding(ending),
+    attempts: attempts.map(describeAttempt),
+    options: fitOptions([proceed(situation, { message }, "A deleted test proves nothing."), accept], situation),
+    whyHumanNeeded: "Only a person can say whether a test was obsolete or merely in the way.",
   };
   return { items: [item] };
 }
@@ -50,7 +110,7 @@ function agentItem(item: AgentItem, attempts: readonly Attempt[], situation: Sit
   const options = fitOptions(proposed.length > 0 ? proposed : [retry], situation);
   const [, letter = "A", why] = /^(?:option[_ ]([A-Z])\b\W*)?(.*)$/i.exec(item.recommendation ?? "") ?? [];
   const index = letter.toUpperCase().charCodeAt(0) - "A".charCodeAt(0);
-  const chosen = index < proposed.length ? options[index] : undefined;
+  const chosen = proposed[index] && options[index] === proposed[index] ? options[index] : undefined;
   return {
     problem: item.problem,
     attempts: [...item.attempts, ...attempts.map(describeAttempt)],
@@ -60,9 +120,10 @@ function agentItem(item: AgentItem, attempts: readonly Attempt[], situation: Sit
   };
 }
 
-function describeAttempt({ number, lane, startedAtMs, end }: Attempt): string {
-  if (!end) return `Attempt ${number} on ${lane} is still running.`;
+function describeAttempt({ ordinal, turn, lane, startedAtMs, end }: Attempt): string {
+  const name = turn.cause === "consult" ? `A peer consult on ${lane}` : `Attempt ${ordinal} on ${lane}`;
+  if (!end) return `${name} is still running.`;
   const calls = end.calls > 0 ? ` and made ${plural(end.calls, "call")}, the last \`${end.lastCall}\`` : "";
   const outcome = oneLine(describeEnding(end.ending), 400);
-  return `Attempt ${number} on ${lane} ran for ${formatDuration(end.atMs - startedAtMs)}${calls}. ${outcome}`;
+  return `${name} ran for ${formatDuration(end.atMs - startedAtMs)}${calls}. ${outcome}`;
 }

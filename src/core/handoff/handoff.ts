@@ -8,7 +8,12 @@ export interface Amendment {
 }
 
 export type Action =
-  ({ type: "continue" } & Amendment) | ({ type: "reroute"; lane: string } & Amendment) | { type: "cancel" };
+  | ({ type: "continue" } & Amendment)
+  | ({ type: "reroute"; lane: string } & Amendment)
+  | { type: "rollback" }
+  /** Calls the job done as it stands. */
+  | { type: "accept" }
+  | { type: "cancel" };
 
 export interface Option {
   action: Action;
@@ -46,6 +51,8 @@ function letterAt(index: number): string {
 /** An option's text comes from its action, so that what a person reads is what will run. */
 export function describeAction(action: Action): string {
   if (action.type === "cancel") return "Cancel the job and leave the workspace as it is";
+  if (action.type === "rollback") return "Roll back all of the job's changes (rollback to task_start), and cancel it";
+  if (action.type === "accept") return "Accept the work as it stands, and call the job done";
   const extra = formatAmounts(action.extra ?? {}).join(" and ");
   return [
     action.type === "reroute" ? `Start the task again on lane ${action.lane}` : "Continue",

@@ -2,7 +2,7 @@ import { type Amounts, METERS, type Meter, spentOn } from "../budget.ts";
 import type { Stop } from "../guard-state.ts";
 import type { Policy } from "../policy.ts";
 import type { Spend } from "../spend.ts";
-import { oneLine } from "../text.ts";
+import { oneLine, plural } from "../text.ts";
 import type { Amendment, Option } from "./handoff.ts";
 
 /** What is known of the job when its options are drawn up. */
@@ -12,6 +12,10 @@ export interface Situation {
   /** A plain program has no conversation to continue: it can only be run again. */
   plain: boolean;
   strongerModel: string | null;
+  /** Null without snapshots. */
+  changedFiles: number | null;
+  /** What became of a rollback that the settings asked for. */
+  rolledBack: string | null;
 }
 
 const CANCEL: Option = {
@@ -64,9 +68,19 @@ function budgetOptions(meter: Meter, situation: Situation): Option[] {
   ];
 }
 
-/** Brings `options` within the configured number: cancelling comes last, and larger budgets fill any shortfall. */
-export function fitOptions(options: readonly Option[], situation: Situation): Option[] {
+/**
+ * Brings `own` within the configured number. A rollback keeps its place wherever there is room for two, cancelling
+ * comes last, and larger budgets fill any shortfall.
+ */
+export function fitOptions(
+  own: readonly Option[],
+  situation: Situation,
+  offerRollback = Boolean(situation.changedFiles),
+): Option[] {
   const { min, max } = situation.policy.recommendations;
+  const rationale = `It undoes ${plural(situation.changedFiles ?? 0, "changed path")}, keeps your own edits, and can itself be undone.`;
+  const rollback: Option = { action: { type: "rollback" }, risk: "R1", rationale };
+  const options = offerRollback && max > 1 ? [...own.slice(0, max - 1), rollback] : own;
   const shortfall = Math.max(0, min - options.length - 1);
   const padding = Array.from({ length: shortfall }, (_, index) => {
     const extra = {

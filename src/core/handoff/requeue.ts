@@ -1,16 +1,21 @@
 import { extend } from "../budget.ts";
-import type { Job } from "../job.ts";
+import type { Job, Turn } from "../job.ts";
 import type { Spend } from "../spend.ts";
 import type { Action } from "./handoff.ts";
 
-/** The job as it stands once a person has chosen to go on. */
-export function requeue(job: Job, action: Exclude<Action, { type: "cancel" }>, spend: Spend): Job {
+/** The job as it stands once a person has chosen to go on. `last` is the turn of its last attempt. */
+export function requeue(
+  job: Job,
+  action: Extract<Action, { type: "continue" | "reroute" }>,
+  spend: Spend,
+  last: Turn | undefined,
+): Job {
   const { policy } = job;
   const lanes = [policy.lane, ...policy.otherLanes];
   const lane = (action.type === "reroute" && lanes.find(({ name }) => name === action.lane)) || policy.lane;
   return {
     ...job,
-    status: { state: "queued", message: action.message ?? null },
+    status: { state: "queued", turn: turnOf(job, action.message, last) },
     policy: {
       ...policy,
       lane: { ...lane, model: action.model ?? lane.model },
@@ -18,4 +23,11 @@ export function requeue(job: Job, action: Exclude<Action, { type: "cancel" }>, s
       budget: extend(policy.budget, spend, action.extra ?? {}),
     },
   };
+}
+
+/** A decision on a handoff starts the ladder afresh. Picking up a job that was cut off does not. */
+function turnOf({ status }: Job, message: string | undefined, last: Turn | undefined): Turn {
+  if (status.state === "blocked" || message !== undefined) return { cause: "resume", message: message ?? null };
+  if (status.state === "queued") return { ...status.turn, notBeforeMs: undefined };
+  return { cause: last?.cause === "consult" ? "consult" : "restart", message: last?.message ?? null };
 }

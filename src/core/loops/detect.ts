@@ -1,6 +1,6 @@
 import { callDigest, describeCall } from "../calls.ts";
 import type { Call, CallResult } from "../events.ts";
-import { formatCount } from "../text.ts";
+import { formatCount, listOf } from "../text.ts";
 import { type Activity, activityOf } from "./activity.ts";
 import { countReads, forget, type ReadCounts } from "./exploration.ts";
 import { endStreak, outputChanged, type Repeats, remember, type Step, streakOf } from "./repeats.ts";
@@ -103,6 +103,8 @@ function observePoll(state: LoopState, call: Call, result: CallResult, { nowMs }
 }
 
 function quoted(labels: readonly string[]): string {
-  const shown = labels.slice(0, 4).map((label) => `\`${label}\``);
-  return shown.join(", ") + (labels.length > shown.length ? ` and ${labels.length - shown.length} more` : "");
+  return listOf(
+    labels.map((label) => `\`${label}\``),
+    4,
+  );
 }

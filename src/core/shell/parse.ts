@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import type { ShellCommand } from "./command.ts";
 import { LimitExceeded, Meter } from "./limits.ts";
 import { Scope } from "./scope.ts";
-import { readScript } from "./script.ts";
+import { readScript, type Script } from "./script.ts";
 import { isKnown } from "./text.ts";
 
 /** A word's value, or null where only the running shell could tell. */
@@ -24,12 +24,23 @@ export type Pipeline = readonly SimpleCommand[];
  * This is `readScript` for callers that know nothing of the machine, so the home folder stays `~`.
  */
 export function parseShell(text: string): Pipeline[] | null {
+  const pipelines = read(text)?.pipelines.map((stages) =>
+    stages.filter(({ words }) => words.length > 0).map(simpleCommand),
+  );
+  return pipelines?.filter((stages) => stages.length > 0) ?? null;
+}
+
+/** Whether something may still run after the text has returned. */
+export function startsBackgroundWork(text: string): boolean {
+  const script = /&|setsid/.test(text) ? read(text) : null;
+  const programs = new Set(script?.pipelines.flat().map(({ words }) => words[0]));
+  return programs.has("setsid") || (script?.detaches === true && !programs.has("wait"));
+}
+
+function read(text: string): Script | null {
   try {
-    const { pipelines, valid } = readScript(text, Scope.of(".", { HOME: "~" }), null, new Meter());
-    if (!valid) return null;
-    return pipelines
-      .map((stages) => stages.filter(({ words }) => words.length > 0).map(simpleCommand))
-      .filter((stages) => stages.length > 0);
+    const script = readScript(text, Scope.of(".", { HOME: "~" }), null, new Meter());
+    return script.valid ? script : null;
   } catch (error) {
     if (error instanceof LimitExceeded) return null;
     throw error;

@@ -8,11 +8,13 @@ import { outputOf } from "./output.ts";
 import type { Scope } from "./scope.ts";
 import { linesOf, UNKNOWN } from "./text.ts";
 
-interface Script {
+export interface Script {
   /** Every pipeline that could run, in order. */
   pipelines: ShellCommand[][];
   /** If false, the pipelines are those that the parser could recover. */
   valid: boolean;
+  /** Some command runs in the background. */
+  detaches: boolean;
 }
 
 /** Follows shell text as the shell would, taking every branch and running nothing. Throws `LimitExceeded`. */
@@ -28,6 +30,7 @@ class ScriptReader implements Script, Shell {
   readonly pipelines: ShellCommand[][] = [];
   readonly meter: Meter;
   valid = true;
+  detaches = false;
   scope: Scope;
   readonly #functions = new Map<string, Bash.Function>();
   readonly #uncalled = new Set<Bash.Function>();
@@ -67,6 +70,7 @@ class ScriptReader implements Script, Shell {
       case "Pipeline":
         return this.#pipeline(node, stdin);
       case "Statement":
+        this.detaches ||= node.background === true;
         return node.background ? this.#subshell(() => this.#children(node, stdin)) : this.#children(node, stdin);
       case "Subshell":
       case "Coproc":

@@ -1,6 +1,7 @@
 import { type FileChange, netChanges, type Uncovered } from "../../core/edits.ts";
 import type { Conflict } from "../../core/rollback.ts";
 import { capture } from "./capture.ts";
+import { copyOut } from "./copy.ts";
 import { notCovered } from "./coverage.ts";
 import { patchOf } from "./patch.ts";
 import { plan, type RollbackPlan, verify } from "./plan.ts";
@@ -37,6 +38,8 @@ export interface Snapshots {
    * To undo, roll back the span `{ before: plan.current, after }`.
    */
   apply(plan: RollbackPlan): Promise<{ after: SnapshotId; conflicts: Conflict[] }>;
+  /** Writes a snapshot to a new folder outside the workspace. */
+  copy(id: SnapshotId, folder: string): Promise<void>;
   /** Forgets every snapshot but these and those of the last minute, and frees the disk. */
   prune(keep: readonly SnapshotId[]): Promise<{ freedBytes: number }>;
 }
@@ -68,6 +71,7 @@ export function openSnapshots(options: SnapshotOptions): Snapshots {
         const arisen = await restore(trees, steps);
         return { after: await capture(trees), conflicts: [...conflicts, ...arisen] };
       }),
+    copy: (id, folder) => run(async (trees) => copyOut(trees, await trees.open(id), folder)),
     prune: (keep) => run((trees) => prune(trees, keep)),
   };
 }

@@ -3,13 +3,14 @@ export const jobs: readonly string[] = [
   `create table jobs (
     project text not null, id text not null, ordinal bigint not null,
     state text not null, lane text not null, role text not null,
-    status text not null, task text not null, policy text not null, answer text not null,
+    status text not null, task text not null, policy text not null, answer text not null, changes text not null,
     created_at bigint not null, updated_at bigint not null,
     primary key (project, id))`,
   "create unique index jobs_in_order on jobs (project, ordinal)",
   "create index jobs_by_state on jobs (project, state, ordinal)",
   `create table attempts (
     project text not null, job text not null, number integer not null,
+    ordinal integer not null, turn text not null,
     lane text not null, model text not null, conversation text not null,
     supervisor text not null, ownership text not null, cancelled_by text,
     lease_expires_at bigint not null, started_at bigint not null, outcome text,

@@ -1,4 +1,5 @@
 import { jobs } from "./001-jobs.ts";
+import { recovery } from "./002-recovery.ts";
 
 /** In SQL that both engines accept. A released migration is never changed: add the next one. */
-export const MIGRATIONS: readonly (readonly string[])[] = [jobs];
+export const MIGRATIONS: readonly (readonly string[])[] = [jobs, recovery];

@@ -1,9 +1,10 @@
 import type { Observation } from "../../agents/agent.ts";
 import type { AuditEntry } from "../../core/audit/chain.ts";
 import { type Fact, factsOf } from "../../core/audit/entries.ts";
+import { LEASE_MS } from "../../core/clock.ts";
 import { combineVerdicts, type GuardEvent, guard, type Verdict } from "../../core/guard.ts";
 import { type JobGuard, NEW_THREAD_GUARD } from "../../core/guard-state.ts";
-import { type Job, LEASE_MS } from "../../core/job.ts";
+import type { Job } from "../../core/job.ts";
 import { mergeReply } from "../../core/spend.ts";
 import { updateLiveAttempt } from "../../store/attempts.ts";
 import { loadJobGuard, loadThreadGuard, saveJobGuard, saveThreadGuard } from "../../store/guard-states.ts";
@@ -12,7 +13,16 @@ import type { Tx } from "../../store/tables.ts";
 import { record } from "../audit/record.ts";
 import type { Runtime } from "../runtime.ts";
 
-export type GuardInput = Observation | { type: "tick"; elapsedMs: number } | { type: "notice"; text: string };
+const NOTES = ["output", "notice", "agent.launched", "check.started", "check.ended"] as const;
+
+/** Recorded in order with the events, and of no concern to the guard. */
+type Note = Extract<Fact, { type: (typeof NOTES)[number] }>;
+
+export type GuardInput = Observation | Exclude<GuardEvent, { type: "usage" }> | Note;
+
+function isNote(input: GuardInput): input is Note {
+  return NOTES.some((type) => type === input.type);
+}
 
 export interface Committed {
   verdict: Verdict;
@@ -38,7 +48,7 @@ export function commitInputs(
     const verdicts: Verdict[] = [];
     const facts: Fact[] = [];
     for (const input of inputs) {
-      if (input.type === "output" || input.type === "notice") {
+      if (isNote(input)) {
         facts.push(input);
       } else if (input.type !== "conversation") {
         const decided = await decide(rt, tx, job, state, await eventOf(rt, tx, job, input));
@@ -56,7 +66,7 @@ async function eventOf(
   rt: Runtime,
   tx: Tx,
   job: Job,
-  input: Exclude<GuardInput, { type: "output" | "notice" | "conversation" }>,
+  input: Exclude<GuardInput, Note | { type: "conversation" }>,
 ): Promise<GuardEvent> {
   if (input.type !== "usage") return input;
   const charged = await findReply(tx, job, input.reply.id);

@@ -1,8 +1,9 @@
-import type { Session } from "../../agents/agent.ts";
+import { LEASE_MS } from "../../core/clock.ts";
 import { messageOf } from "../../core/errors.ts";
-import { combineVerdicts, type Verdict } from "../../core/guard.ts";
-import type { Ending, Job } from "../../core/job.ts";
-import type { JsonObject } from "../../core/json.ts";
+import type { Verdict } from "../../core/guard.ts";
+import { describeEnding, type Ending, type Job } from "../../core/job.ts";
+import { updateLiveAttempt } from "../../store/attempts.ts";
+import type { Tx } from "../../store/tables.ts";
 import type { Watcher } from "../jobs/watcher.ts";
 import type { Runtime } from "../runtime.ts";
 import { Backlog } from "./backlog.ts";
@@ -21,10 +22,6 @@ export class Gate {
   readonly #watcher: Watcher;
   #queue: Promise<unknown> = Promise.resolve();
   #halt: Halt | null = null;
-  /** A hook has arrived, so the launch is guarded. */
-  greeted = false;
-  /** The agent has been told to stop, and may well do so by itself. */
-  toldToStop = false;
 
   constructor(rt: Runtime, job: Job, attempt: number, watcher: Watcher) {
     this.#rt = rt;
@@ -41,20 +38,34 @@ export class Gate {
     return this.#closed.signal;
   }
 
-  close(halt: Halt): void {
-    this.#halt ??= halt;
+  close(ending: Ending): void {
+    this.#halt ??= { ending };
     this.#closed.abort();
   }
 
-  /** Answers one hook. */
-  async answer(session: Session, payload: JsonObject): Promise<unknown> {
-    const exchange = await session.hook(payload);
-    this.greeted = true;
-    let verdict = await this.pass(exchange.observations);
-    const consequences = exchange.consequences?.(verdict) ?? [];
-    if (consequences.length > 0) verdict = combineVerdicts([verdict, await this.pass(consequences)]);
-    this.toldToStop ||= verdict.verdict === "stop";
-    return exchange.reply(verdict);
+  /** What any call is told once the gate has closed. */
+  refusal(): Verdict | null {
+    if (!this.#halt) return null;
+    const reason = "fault" in this.#halt ? messageOf(this.#halt.fault) : describeEnding(this.#halt.ending);
+    return { verdict: "stop", reason: `Belay stopped this job. ${reason}` };
+  }
+
+  notice(text: string): void {
+    this.backlog.add([{ type: "notice", text }]);
+  }
+
+  /** A fault outranks any other reason to halt, since nothing more can be recorded. */
+  fail(fault: unknown): void {
+    if (!(this.#halt && "fault" in this.#halt)) this.#halt = { fault };
+    this.#closed.abort();
+  }
+
+  /** Writes only while the attempt still holds its lease. */
+  write<T>(work: (tx: Tx) => Promise<T>): Promise<T> {
+    return this.#rt.store.write(this.#job, async (tx) => {
+      await updateLiveAttempt(tx, this.#job, this.#attempt, { leaseExpiresAtMs: this.#rt.clock.nowMs() + LEASE_MS });
+      return work(tx);
+    });
   }
 
   /** Commits the backlog and these inputs. It never rejects: what cannot be recorded is not allowed. */
@@ -66,25 +77,22 @@ export class Gate {
   }
 
   async #commit(batch: readonly GuardInput[]): Promise<Verdict> {
-    if (this.#halt && "fault" in this.#halt) return refusal(messageOf(this.#halt.fault));
+    const refusal = this.refusal();
+    if (refusal && this.#halt && "fault" in this.#halt) return refusal;
     try {
-      // The guard records a call with its own verdict, and knows nothing of a cancellation.
-      const overruled = this.#halt !== null && this.#halt.ending.type !== "stopped";
-      const inputs = overruled ? batch.filter(({ type }) => type !== "call") : batch;
+      const inputs =
+        refusal?.verdict === "stop"
+          ? batch.map((input) => (input.type === "call" ? { ...input, denial: refusal.reason } : input))
+          : batch;
       const { verdict, state, entries, cancelledBy } = await commitInputs(this.#rt, this.#job, this.#attempt, inputs);
       this.#watcher.entries(entries);
       this.#watcher.spend(state.spend, this.#job.policy.budget);
-      if (cancelledBy) this.close({ ending: { type: "cancelled", reason: `Cancelled by ${cancelledBy}.` } });
-      if (state.attempt.stop) this.close({ ending: { type: "stopped", stop: state.attempt.stop } });
-      return overruled ? refusal("The job is ending.") : verdict;
+      if (cancelledBy) this.close({ type: "cancelled", reason: `Cancelled by ${cancelledBy}.` });
+      if (state.attempt.stop) this.close({ type: "stopped", stop: state.attempt.stop });
+      return this.refusal() ?? verdict;
     } catch (fault) {
-      this.#halt = { fault };
-      this.#closed.abort();
-      return refusal(messageOf(fault));
+      this.fail(fault);
+      return this.refusal() as Verdict;
     }
   }
-}
-
-function refusal(reason: string): Verdict {
-  return { verdict: "stop", reason: `Belay stopped this job. ${reason}` };
 }

@@ -1,145 +1,103 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { HOOK_PATH, type Launch, type Report, type Session } from "../../agents/agent.ts";
-import { agentOf } from "../../agents/index.ts";
-import { renderBrief } from "../../core/brief.ts";
-import { formatAmount } from "../../core/budget.ts";
-import { explainSystemError, hasCode, messageOf } from "../../core/errors.ts";
-import type { Ending, Job } from "../../core/job.ts";
-import type { Env } from "../../core/machine.ts";
-import { type Endpoint, serveLoopback } from "../../host/loopback.ts";
-import { updateLiveAttempt } from "../../store/attempts.ts";
-import { record } from "../audit/record.ts";
+import { HOOK_PATH } from "../../agents/agent.ts";
+import { BelayError, explainSystemError, hasCode, messageOf } from "../../core/errors.ts";
+import { agentBlock } from "../../core/handoff/agent-block.ts";
+import { failedWith } from "../../core/job.ts";
+import type { Spend } from "../../core/spend.ts";
+import { summariseChanges } from "../../core/test-files.ts";
+import { serveLoopback } from "../../host/loopback.ts";
+import { JobScripts } from "../breakers/in-job.ts";
+import { BREAKER_PATH } from "../breakers/script.ts";
+import { finalChecks } from "../checks/final.ts";
 import { Gate } from "../guard/gate.ts";
+import type { Hooks } from "../guard/hooks.ts";
 import type { Runtime } from "../runtime.ts";
+import { subjectOf } from "../workspace/timeline.ts";
+import { Tracker } from "../workspace/tracker.ts";
+import { runAgent } from "./agent-run.ts";
 import type { Begun } from "./begin.ts";
-import { viewFile } from "./paths.ts";
+import { Heartbeat } from "./heartbeat.ts";
+import type { Live } from "./live.ts";
 import { readRecord, STATUS_PATH } from "./record.ts";
 import type { Outcome } from "./settle.ts";
-import { NO_HOOK, type Running, watch } from "./watch.ts";
 import type { Foreground } from "./watcher.ts";
 
-/** Launches the agent and sees it to its end. When this returns or throws, all that it started has been stopped. */
-export async function runAttempt(rt: Runtime, begun: Begun, { watcher, signal }: Foreground): Promise<Outcome> {
+/** Runs an attempt's phases under one lease: the first snapshot, the agent, the checks. `conclude` runs under it too. */
+export async function runAttempt<T>(
+  rt: Runtime,
+  begun: Begun,
+  { watcher, signal }: Foreground,
+  conclude: (outcome: Outcome) => Promise<T>,
+): Promise<T> {
   const { job, attempt } = begun;
   const gate = new Gate(rt, job, attempt.number, watcher);
-  const cancel = (): void => gate.close({ ending: { type: "cancelled", reason: `Cancelled by ${signal.reason}.` } });
+  const cancel = (): void => gate.close({ type: "cancelled", reason: `Cancelled by ${signal.reason}.` });
   if (signal.aborted) cancel();
   signal.addEventListener("abort", cancel);
 
-  let session: Session;
-  let scratch: string | undefined;
+  let hooks: Hooks | undefined;
+  const scripts = new JobScripts(rt, job);
+  const scratch = mkdtempSync(join(tmpdir(), "belay-"));
   const endpoint = await serveLoopback({
-    [HOOK_PATH]: (payload) => gate.answer(session, payload),
+    [HOOK_PATH]: async (payload) =>
+      hooks ? hooks.answer(payload) : Promise.reject(new BelayError("refused", "No agent is running.")),
     [STATUS_PATH]: () => readRecord(rt, job),
+    [BREAKER_PATH]: (body) => scripts.serve(body),
   });
+  const heartbeat = new Heartbeat(rt.clock, gate);
   try {
-    scratch = mkdtempSync(join(tmpdir(), "belay-"));
-    const launch = launchOf(rt, begun, endpoint, scratch);
-    session = await agentOf(job.policy.lane).open(launch);
-    const child = await rt.launcher.launch({
-      argv: session.argv,
-      env: session.env,
-      stdin: session.stdin,
-      cwd: launch.cwd,
-      marker: attempt.ownership.marker,
-      onLine: (line, stream) => gate.backlog.add(session.line(line, stream)),
+    const tracker = await heartbeat.uncharged(() => Tracker.start(rt, subjectOf(job), gate));
+    const env = {
+      ...rt.env,
+      BELAY_JOB: job.id,
+      BELAY_URL: endpoint.url,
+      BELAY_TOKEN: endpoint.token,
+      BELAY_DATABASE_URL: undefined,
+    };
+    const live = { rt, job, attempt, gate, heartbeat, tracker, env, scratch };
+    const outcome = await phases(live, begun.spend, scripts, (serving) => {
+      hooks = serving;
     });
-    return await supervise(rt, begun, { gate, session, child }, watcher);
+    return await heartbeat.uncharged(() => conclude(outcome));
+  } finally {
+    heartbeat.stop();
+    signal.removeEventListener("abort", cancel);
+    endpoint.close();
+    rmSync(scratch, { recursive: true, force: true });
+  }
+}
+
+async function phases(live: Live, spend: Spend, scripts: JobScripts, serve: (hooks: Hooks) => void): Promise<Outcome> {
+  const { gate, heartbeat, tracker, attempt } = live;
+  let outcome: Outcome = { ending: { type: "lost" }, answer: null, checks: [] };
+  try {
+    if (!gate.halt) outcome = { ...outcome, ...(await runAgent(live, spend, serve)) };
+    await heartbeat.uncharged(() => tracker.releaseAll());
+    const finished =
+      outcome.ending.type === "answered" &&
+      attempt.turn.cause !== "consult" &&
+      agentBlock(outcome.answer ?? "").length === 0;
+    if (finished && !gate.halt) outcome = { ...outcome, ...(await finalChecks(live)) };
+    if (finished && outcome.ending.type === "answered" && scripts.failures().length > 0)
+      outcome.ending = failedWith(scripts.failures());
   } catch (error) {
     const fault = explainSystemError(error);
     if (fault === error && !hasCode(error, "launch_failed")) throw error;
-    return { ending: { type: "failed", reason: messageOf(fault) }, answer: null };
-  } finally {
-    signal.removeEventListener("abort", cancel);
-    endpoint.close();
-    if (scratch) rmSync(scratch, { recursive: true, force: true });
+    outcome.ending = { type: "failed", reason: messageOf(fault), failures: [] };
   }
-}
-
-function launchOf(
-  rt: Runtime,
-  { job, attempt, message, spend }: Begun,
-  { url, token }: Endpoint,
-  scratch: string,
-): Launch {
-  const { lane, budget } = job.policy;
-  return {
-    lane,
-    cwd: lane.cwd ?? job.workspace,
-    env: environmentOf(rt.env, job, { url, token }),
-    scratch,
-    endpoint: { url, token },
-    prompt: job.prompt,
-    brief: renderBrief(job),
-    briefFile: viewFile(job, "brief.md"),
-    message,
-    conversation: attempt.conversation,
-    costLeftUsd: budget.limits.cost === undefined ? null : budget.limits.cost - spend.costUsd,
-  };
-}
-
-function environmentOf(inherited: Env, { id, policy: { lane }, workspace }: Job, { url, token }: Endpoint): Env {
-  const env: Env = { ...inherited, ...Object.fromEntries(lane.unsetEnv.map((name) => [name, undefined])), ...lane.env };
-  // Hooks must reach this machine's loopback, not a proxy's.
-  const proxied = Object.keys(env).some((name) => /^(https?|all)_proxy$/i.test(name) && env[name]);
-  const direct = [env.no_proxy ?? env.NO_PROXY, "127.0.0.1"].filter(Boolean).join(",");
-  return {
-    ...env,
-    ...(proxied && { no_proxy: direct, NO_PROXY: direct }),
-    PWD: lane.cwd ?? workspace,
-    BELAY_JOB: id,
-    BELAY_URL: url,
-    BELAY_TOKEN: token,
-    BELAY_DATABASE_URL: undefined,
-  };
-}
-
-async function supervise(
-  rt: Runtime,
-  { job, attempt }: Begun,
-  running: Running,
-  watcher: Foreground["watcher"],
-): Promise<Outcome> {
-  const { gate, session, child } = running;
-  const { lane, budget } = job.policy;
-  const guarded = !agentOf(lane).isPlain(lane);
-  try {
-    const entries = await rt.store.write(job, async (tx) => {
-      await updateLiveAttempt(tx, job, attempt.number, { ownership: child.ownership });
-      const { billing } = session;
-      return record(rt, tx, job, [
-        { type: "agent.launched", attempt: attempt.number, lane: lane.name, limits: budget.limits, billing },
-      ]);
-    });
-    watcher.entries(entries);
-    await watch(rt, running, guarded);
-  } finally {
-    const survivors = await child.finish();
-    if (survivors.length > 0)
-      gate.backlog.add([{ type: "notice", text: `These processes could not be stopped: ${survivors.join(", ")}.` }]);
-  }
-
-  // Read before the last commit: the final counts are charged, but cannot undo an answer that was already given.
+  // Read before the last commit: time that runs out now cannot undo a finished attempt.
   const { halt } = gate;
-  const report = session.finish(await child.exited);
-  await gate.pass(report.observations ?? []);
+  const summary = await heartbeat.uncharged(async () => {
+    await tracker.releaseAll();
+    await gate.pass([]);
+    return tracker.summary();
+  });
   if (gate.halt && "fault" in gate.halt) throw gate.halt.fault;
-  const unguarded = guarded && !gate.greeted && report.outcome.type === "answered";
-  const ending = halt && "ending" in halt ? halt.ending : unguarded ? NO_HOOK : endingOf(report, job);
-  return { ending, answer: report.answer };
-}
-
-function endingOf({ outcome }: Report, job: Job): Ending {
-  if (outcome.type !== "over_budget") return outcome;
-  const limit = job.policy.budget.limits[outcome.meter];
-  const amount = limit === undefined ? "" : ` of ${formatAmount(outcome.meter, limit)}`;
   return {
-    type: "stopped",
-    stop: {
-      signal: outcome.meter,
-      reason: `The ${outcome.meter} budget${amount} is spent, by the agent's own estimate.`,
-    },
+    ...outcome,
+    ...(halt && "ending" in halt && halt),
+    ...(summary && { changes: summariseChanges(summary.changes) }),
   };
 }

@@ -1,10 +1,11 @@
 import { admit } from "../../core/admit.ts";
+import { LEASE_MS } from "../../core/clock.ts";
 import { BelayError } from "../../core/errors.ts";
 import { NEW_JOB_GUARD } from "../../core/guard-state.ts";
-import { type Attempt, type Job, LEASE_MS } from "../../core/job.ts";
+import { type Attempt, type Job, laneFor } from "../../core/job.ts";
 import type { Spend } from "../../core/spend.ts";
 import { insertAttempt, listAttempts } from "../../store/attempts.ts";
-import { loadJobGuard, saveJobGuard } from "../../store/guard-states.ts";
+import { clearThreadGuards, loadJobGuard, saveJobGuard } from "../../store/guard-states.ts";
 import { updateJob } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
 import { record } from "../audit/record.ts";
@@ -14,7 +15,6 @@ import type { Runtime } from "../runtime.ts";
 export interface Begun {
   job: Job;
   attempt: Attempt;
-  message: string | null;
   spend: Spend;
 }
 
@@ -25,13 +25,19 @@ export async function beginAttempt(rt: Runtime, tx: Tx, queued: Job): Promise<Be
   if (admission.type === "refuse") throw new BelayError("refused", admission.reason);
 
   const nowMs = rt.clock.nowMs();
-  const { lane } = queued.policy;
+  const { turn } = admission;
+  const lane = laneFor(queued.policy, turn);
+  const consults = turn.cause === "consult";
   const earlier = await listAttempts(tx, queued);
+  const own = earlier.filter((each) => each.turn.cause !== "consult");
   const attempt: Attempt = {
     number: earlier.length + 1,
+    ordinal: own.length + Number(!consults),
+    turn,
     lane: lane.name,
     model: lane.model,
-    conversation: earlier.findLast((each) => each.lane === lane.name)?.conversation ?? null,
+    conversation:
+      consults || turn.fresh ? null : (own.findLast((each) => each.lane === lane.name)?.conversation ?? null),
     supervisor: rt.launcher.self(),
     // Stored before the launch, so that a crash at any later moment leaves a way to find the processes.
     ownership: { marker: rt.randomHex(12), root: null },
@@ -44,6 +50,10 @@ export async function beginAttempt(rt: Runtime, tx: Tx, queued: Job): Promise<Be
   await insertAttempt(tx, job, attempt);
   await updateJob(tx, job);
   await saveJobGuard(tx, job, { ...state, attempt: NEW_JOB_GUARD.attempt });
-  await record(rt, tx, job, [{ type: "attempt.started", attempt: attempt.number, lane: lane.name, model: lane.model }]);
-  return { job, attempt, message: admission.message, spend: state.spend };
+  // Each attempt is told something new, so what it repeats from the last one is no loop.
+  await clearThreadGuards(tx, job);
+  await record(rt, tx, job, [
+    { type: "attempt.started", attempt: attempt.ordinal, cause: turn.cause, lane: lane.name, model: lane.model },
+  ]);
+  return { job, attempt, spend: state.spend };
 }

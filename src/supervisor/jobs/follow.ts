@@ -1,4 +1,5 @@
 import type { AuditEntry } from "../../core/audit/chain.ts";
+import { LEASE_MS } from "../../core/clock.ts";
 import type { JobKey } from "../../core/job.ts";
 import { readEntries } from "../../store/audit.ts";
 import type { Runtime } from "../runtime.ts";
@@ -23,7 +24,11 @@ export async function readLog(
       }
       return recordOf(rt, tx, await requireJob(tx, key));
     });
-    if (!follow || record.state !== "running" || record.orphaned) return record;
+    // A queued job is between two attempts, unless its time has long passed with nobody to start the next.
+    const dueMs = Date.parse(record.retry_at ?? record.updated_at);
+    const goesOn =
+      record.state === "queued" ? rt.clock.nowMs() < dueMs + LEASE_MS : record.state === "running" && !record.orphaned;
+    if (!follow || !goesOn) return record;
     await rt.clock.sleep(POLL_MS);
   }
 }

@@ -1,14 +1,17 @@
 import type { Budget } from "../../core/budget.ts";
+import type { FailureClass } from "../../core/failures/classes.ts";
 import type { Signal } from "../../core/guard-state.ts";
 import { type BlockedEntry, blockedEntries } from "../../core/handoff/document.ts";
 import {
   type Attempt,
+  type CheckResult,
   describeEnding,
   type Ending,
   type Job,
   type JobKey,
   type JobState,
   reasonOf,
+  type Turn,
 } from "../../core/job.ts";
 import { knownCostUsd, knownTokens, type Spend } from "../../core/spend.ts";
 import { listAttempts } from "../../store/attempts.ts";
@@ -36,6 +39,12 @@ export interface JobRecord {
   /** The job is `running`, but its supervisor is gone. */
   orphaned: boolean;
   attempts: AttemptRecord[];
+  consults: AttemptRecord[];
+  /** As the last attempt that ran them left them. */
+  checks: readonly CheckResult[];
+  changes: Job["changes"];
+  /** When a job that waits for its provider will try again. */
+  retry_at: string | null;
   usage: UsageRecord;
   limits: { tokens: number | null; time_s: number | null; cost_usd: number | null };
   handoff: { file: string; blocked: BlockedEntry[] } | null;
@@ -45,6 +54,7 @@ export interface JobRecord {
 
 interface AttemptRecord {
   number: number;
+  cause: Turn["cause"];
   lane: string;
   model: string | null;
   conversation: string | null;
@@ -52,6 +62,7 @@ interface AttemptRecord {
   ended_at: string | null;
   ending: Ending["type"] | null;
   reason: string | null;
+  failure_class: FailureClass | null;
 }
 
 /** Null is unknown. */
@@ -92,7 +103,12 @@ export async function recordOf(rt: Runtime, tx: Tx, job: Job): Promise<JobRecord
     reason: reasonOf(status),
     answer: job.answer,
     orphaned: attempts.some((attempt) => isOrphaned(rt, attempt)),
-    attempts: attempts.map(attemptRecord),
+    attempts: attempts.filter(({ turn }) => turn.cause !== "consult").map(attemptRecord),
+    consults: attempts.filter(({ turn }) => turn.cause === "consult").map(attemptRecord),
+    checks: attempts.findLast(({ end }) => end?.checks.length)?.end?.checks ?? [],
+    changes: job.changes,
+    retry_at:
+      status.state === "queued" && status.turn.notBeforeMs ? new Date(status.turn.notBeforeMs).toISOString() : null,
     usage: usageRecord((await loadJobGuard(tx, job)).spend),
     limits: limitsRecord(policy.budget),
     handoff: blocked && { file: viewFile(job, "HANDOFF.md"), blocked: blockedEntries(blocked.handoff) },
@@ -101,9 +117,10 @@ export async function recordOf(rt: Runtime, tx: Tx, job: Job): Promise<JobRecord
   };
 }
 
-function attemptRecord({ number, lane, model, conversation, startedAtMs, end }: Attempt): AttemptRecord {
+function attemptRecord({ ordinal, turn, lane, model, conversation, startedAtMs, end }: Attempt): AttemptRecord {
   return {
-    number,
+    number: ordinal,
+    cause: turn.cause,
     lane,
     model,
     conversation,
@@ -111,6 +128,7 @@ function attemptRecord({ number, lane, model, conversation, startedAtMs, end }: 
     ended_at: end && new Date(end.atMs).toISOString(),
     ending: end?.ending.type ?? null,
     reason: end && describeEnding(end.ending),
+    failure_class: (end?.ending.type === "failed" && end.ending.failures[0]?.class) || null,
   };
 }
 

@@ -3,10 +3,13 @@ import { BelayError } from "../../core/errors.ts";
 import { type Action, type Amendment, letteredOptions } from "../../core/handoff/handoff.ts";
 import { requeue } from "../../core/handoff/requeue.ts";
 import type { Job, JobKey } from "../../core/job.ts";
-import { clearThreadGuards, loadJobGuard } from "../../store/guard-states.ts";
+import { listAttempts } from "../../store/attempts.ts";
+import { loadJobGuard } from "../../store/guard-states.ts";
 import { record } from "../audit/record.ts";
 import { reclaim } from "../recovery/reclaim.ts";
+import { restore } from "../recovery/restore.ts";
 import type { Runtime } from "../runtime.ts";
+import { subjectOf } from "../workspace/timeline.ts";
 import { beginAttempt } from "./begin.ts";
 import { requireJob } from "./find.ts";
 import type { JobRecord } from "./record.ts";
@@ -23,17 +26,31 @@ export interface Choice extends Amendment {
 /** The only way in which a job gains budget. */
 export async function resumeJob(rt: Runtime, key: JobKey, choice: Choice, foreground: Foreground): Promise<JobRecord> {
   await reclaim(rt, key);
+  const chosen = await rt.store.read(async (tx) => {
+    const job = await requireJob(tx, key);
+    return { job, action: actionOf(job, choice) };
+  });
+  if (chosen.action.type === "rollback") {
+    const report = await restore(rt, subjectOf(chosen.job), { scope: "task_start" }, async () => true);
+    for (const { path } of report.conflicts)
+      foreground.watcher.trouble(`${path} was kept as it is, because someone else changed it.`);
+  }
   const begun = await rt.store.write(key, async (tx) => {
     const job = await requireJob(tx, key);
     const action = actionOf(job, choice);
-    if (action.type === "cancel") {
-      await settleJob(rt, tx, job, { state: "cancelled", reason: `Cancelled by ${rt.actor}.` });
-      return null;
+    if (action.type === "continue" || action.type === "reroute") {
+      const last = (await listAttempts(tx, key)).at(-1)?.turn;
+      const queued = requeue(job, action, (await loadJobGuard(tx, key)).spend, last);
+      await record(rt, tx, key, [{ type: "job.resumed", by: rt.actor, action, limits: queued.policy.budget.limits }]);
+      return beginAttempt(rt, tx, queued);
     }
-    const queued = requeue(job, action, (await loadJobGuard(tx, key)).spend);
-    await record(rt, tx, key, [{ type: "job.resumed", by: rt.actor, action, limits: queued.policy.budget.limits }]);
-    await clearThreadGuards(tx, key);
-    return beginAttempt(rt, tx, queued);
+    await record(rt, tx, key, [{ type: "job.resumed", by: rt.actor, action, limits: job.policy.budget.limits }]);
+    const reason =
+      action.type === "rollback"
+        ? `Rolled back by ${rt.actor}; \`belay rollback ${key.id} --undo\` brings the changes back.`
+        : `Cancelled by ${rt.actor}.`;
+    await settleJob(rt, tx, job, action.type === "accept" ? { state: "done" } : { state: "cancelled", reason });
+    return null;
   });
   return begun ? drive(rt, begun, foreground) : publishViews(rt, key, foreground.watcher);
 }
@@ -57,7 +74,7 @@ function actionOf(job: Job, { option, message, extra, model }: Choice): Action {
       `Job ${id} has no option ${option}. ${letters ? `Choose one of: ${letters}.` : "Resume it without --option."}`,
     );
   }
-  if (action.type === "cancel") return action;
+  if (action.type !== "continue" && action.type !== "reroute") return action;
   const messages = [action.message, message].filter(Boolean).join("\n\n");
   return {
     ...action,

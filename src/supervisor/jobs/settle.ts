@@ -1,7 +1,16 @@
 import { agentOf } from "../../agents/index.ts";
+import type { AuditEntry } from "../../core/audit/chain.ts";
 import { redactJson } from "../../core/audit/redact.ts";
-import { describeEnding, type Ending, type Job, type JobStatus, reasonOf } from "../../core/job.ts";
-import { nextStep } from "../../core/next-step.ts";
+import {
+  type Attempt,
+  type CheckResult,
+  describeEnding,
+  type Ending,
+  type Job,
+  type JobStatus,
+  reasonOf,
+} from "../../core/job.ts";
+import { type Climb, climb } from "../../core/ladder.ts";
 import { knownTokens } from "../../core/spend.ts";
 import { listAttempts, updateLiveAttempt } from "../../store/attempts.ts";
 import { loadJobGuard } from "../../store/guard-states.ts";
@@ -13,20 +22,33 @@ import type { Runtime } from "../runtime.ts";
 export interface Outcome {
   ending: Ending;
   answer: string | null;
+  checks: readonly CheckResult[];
+  /** Absent without snapshots. */
+  changes?: Job["changes"];
+  /** What became of a rollback that the settings asked for. */
+  rolledBack?: string;
 }
 
-/** Ends an attempt and moves the job on. It fails, and changes nothing, if the attempt has already been ended. */
-export async function settleAttempt(rt: Runtime, tx: Tx, job: Job, number: number, outcome: Outcome): Promise<Job> {
-  const { spend, attempt } = await loadJobGuard(tx, job);
+export interface Settled {
+  job: Job;
+  entries: AuditEntry[];
+}
+
+/** Where the job would go if its open attempt ended so. It changes nothing. */
+export async function foresee(
+  rt: Runtime,
+  tx: Tx,
+  job: Job,
+  outcome: Outcome,
+): Promise<Climb & { attempt: Attempt & { end: object } }> {
+  const { spend, attempt: counted } = await loadJobGuard(tx, job);
+  const nowMs = rt.clock.nowMs();
   const end = redactJson(
-    { atMs: rt.clock.nowMs(), ending: outcome.ending, calls: attempt.calls, lastCall: attempt.lastCall },
+    { atMs: nowMs, ending: outcome.ending, checks: outcome.checks, calls: counted.calls, lastCall: counted.lastCall },
     rt.redact,
   );
-  await updateLiveAttempt(tx, job, number, { end });
-  await record(rt, tx, job, [
-    { type: "attempt.ended", attempt: number, ending: end.ending.type, reason: describeEnding(end.ending) },
-  ]);
-
+  const earlier = await listAttempts(tx, job);
+  const attempt = { ...(earlier.pop() as Attempt), end };
   const { policy } = job;
   const agent = agentOf(policy.lane);
   const situation = {
@@ -34,23 +56,53 @@ export async function settleAttempt(rt: Runtime, tx: Tx, job: Job, number: numbe
     spend,
     plain: agent.isPlain(policy.lane),
     strongerModel: agent.strongerModel(policy.lane.model),
+    changedFiles: (outcome.changes ?? job.changes)?.count ?? null,
+    rolledBack: outcome.rolledBack ?? null,
   };
-  const status = nextStep(end.ending, outcome.answer, await listAttempts(tx, job), situation);
-  return settleJob(rt, tx, { ...job, answer: outcome.answer ?? job.answer }, redactJson(status, rt.redact));
+  return {
+    ...climb({ attempts: [...earlier, attempt], ending: end.ending, answer: outcome.answer, nowMs }, situation),
+    attempt,
+  };
 }
 
-export async function settleJob(rt: Runtime, tx: Tx, job: Job, status: JobStatus): Promise<Job> {
-  const settled = { ...job, status, updatedAtMs: rt.clock.nowMs() };
-  const { spend } = await loadJobGuard(tx, job);
-  await updateJob(tx, settled);
-  await record(rt, tx, job, [
-    {
-      type: "job.settled",
-      state: status.state,
-      reason: reasonOf(status),
-      tokens: knownTokens(spend),
-      time_ms: spend.timeMs,
-    },
+/** Ends an attempt and moves the job on. It fails, and changes nothing, if the attempt has already been ended. */
+export async function settleAttempt(rt: Runtime, tx: Tx, job: Job, number: number, outcome: Outcome): Promise<Settled> {
+  const { status, attempt } = await foresee(rt, tx, job, outcome);
+  const { ending } = attempt.end;
+  await updateLiveAttempt(tx, job, number, { end: attempt.end });
+  const { cause } = attempt.turn;
+  const ended = await record(rt, tx, job, [
+    { type: "attempt.ended", attempt: attempt.ordinal, cause, ending: ending.type, reason: describeEnding(ending) },
   ]);
-  return settled;
+  const answer = (cause === "consult" ? null : outcome.answer) ?? job.answer;
+  const settled = await settleJob(
+    rt,
+    tx,
+    { ...job, answer, changes: outcome.changes ?? job.changes },
+    redactJson(status, rt.redact),
+  );
+  return { job: settled.job, entries: [...ended, ...settled.entries] };
+}
+
+export async function settleJob(rt: Runtime, tx: Tx, unsettled: Job, status: JobStatus): Promise<Settled> {
+  const job = { ...unsettled, status, updatedAtMs: rt.clock.nowMs() };
+  const { spend } = await loadJobGuard(tx, job);
+  await updateJob(tx, job);
+  const entries = await record(rt, tx, job, [
+    status.state === "queued"
+      ? {
+          type: "job.requeued",
+          cause: status.turn.cause,
+          message: status.turn.message,
+          wait_ms: Math.max(0, (status.turn.notBeforeMs ?? 0) - job.updatedAtMs),
+        }
+      : {
+          type: "job.settled",
+          state: status.state,
+          reason: reasonOf(status),
+          tokens: knownTokens(spend),
+          time_ms: spend.timeMs,
+        },
+  ]);
+  return { job, entries };
 }

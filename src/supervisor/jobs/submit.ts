@@ -26,13 +26,14 @@ export async function submitJob(rt: Runtime, tx: Tx, key: JobKey, submission: Su
   const nowMs = rt.clock.nowMs();
   const job: Job = {
     ...key,
-    status: { state: "queued", message: null },
+    status: { state: "queued", turn: { cause: "start", message: null } },
     role: "worker",
     title: oneLine(rt.redact(submission.title ?? prompt), 80),
     prompt,
     workspace,
     policy,
     answer: null,
+    changes: null,
     createdAtMs: nowMs,
     updatedAtMs: nowMs,
   };

@@ -3,6 +3,8 @@ import { listAttempts } from "../../store/attempts.ts";
 import { requireJob } from "../jobs/find.ts";
 import { settleAttempt } from "../jobs/settle.ts";
 import type { Runtime } from "../runtime.ts";
+import { changesOf } from "../workspace/diff.ts";
+import { subjectOf } from "../workspace/timeline.ts";
 import { isOrphaned } from "./orphan.ts";
 
 /** Ends the job's attempt if it is orphaned, and says whether it was. */
@@ -11,13 +13,16 @@ export async function reclaim(rt: Runtime, key: JobKey): Promise<boolean> {
   if (!attempt || !isOrphaned(rt, attempt)) return false;
   // Processes first: once the attempt has ended, nobody would look for them again.
   if (attempt.supervisor.host === rt.launcher.self().host) await rt.launcher.stop(attempt.ownership);
+  const job = await rt.store.read((tx) => requireJob(tx, key));
+  // An operation that was cut off is closed now. If snapshots are broken, whoever next needs them is told.
+  const changes = await changesOf(rt, subjectOf(job)).catch(() => null);
   await rt.store.write(key, async (tx) => {
     const now = (await listAttempts(tx, key))[attempt.number - 1];
     if (!now || now.end) return;
     const ending: Ending = now.cancelledBy
       ? { type: "cancelled", reason: `Cancelled by ${now.cancelledBy}.` }
       : { type: "lost" };
-    await settleAttempt(rt, tx, await requireJob(tx, key), attempt.number, { ending, answer: null });
+    await settleAttempt(rt, tx, job, attempt.number, { ending, answer: null, checks: [], changes });
   });
   return true;
 }

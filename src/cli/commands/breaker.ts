@@ -1,0 +1,74 @@
+import { BelayError } from "../../core/errors.ts";
+import { withoutUnset } from "../../core/json.ts";
+import type { OpenAction, StrategyName } from "../../core/next-step.ts";
+import { formatDuration } from "../../core/text.ts";
+import { resetBreaker } from "../../supervisor/breakers/breakers.ts";
+import { BREAKER_PATH, type ScriptAnswer, type ScriptRequest, serveScript } from "../../supervisor/breakers/script.ts";
+import { inProject, insideJob } from "../context.ts";
+import { EXIT } from "../exit-codes.ts";
+import type { JsonOption } from "../options.ts";
+import { breakerLine, breakerTable } from "../view/breakers.ts";
+import { print, printJson, safe } from "../view/terminal.ts";
+
+interface BreakerOptions extends JsonOption {
+  context: string;
+  message?: string;
+  source?: string;
+  details?: string;
+  strategy?: StrategyName;
+  onOpen?: OpenAction;
+  threshold?: number;
+  window?: number;
+  cooldown?: number;
+  maxCooldown?: number;
+}
+
+export async function use(verb: Exclude<ScriptRequest["verb"], "list">, options: BreakerOptions): Promise<void> {
+  const { message, source, details, strategy, onOpen, threshold, window, cooldown, maxCooldown } = options;
+  const chosen = withoutUnset({
+    strategy,
+    onOpen,
+    threshold,
+    windowMs: window,
+    cooldownMs: cooldown,
+    maxCooldownMs: maxCooldown,
+  });
+  const answer = await ask({ verb, context: contextOf(options), message, source, details, chosen });
+  if ("allowed" in answer && !answer.allowed) process.exitCode = EXIT.refused;
+  if (options.json || "breakers" in answer) return printJson(answer);
+  if (!("action" in answer)) return print(breakerLine(answer));
+  const delay = answer.retry_after_s === null ? "" : `, retry after ${formatDuration(answer.retry_after_s * 1000)}`;
+  const file = answer.escalation_file ? `; see ${safe(answer.escalation_file)}` : "";
+  print(`${answer.action}: ${breakerLine(answer)} (${answer.failure_class}${delay})${file}`);
+}
+
+export async function reset(options: BreakerOptions): Promise<void> {
+  const record = await inProject((rt, { name }) => resetBreaker(rt, { project: name, context: contextOf(options) }));
+  if (options.json) printJson(record);
+  else print(breakerLine(record));
+}
+
+export async function list({ json, context }: Partial<BreakerOptions>): Promise<void> {
+  const answer = await ask({ verb: "list" });
+  const breakers = ("breakers" in answer ? answer.breakers : []).filter(
+    (each) => context === undefined || each.context === context,
+  );
+  if (json) printJson({ breakers });
+  else print(breakers.length > 0 ? breakerTable(breakers) : "No breaker has recorded an error yet.");
+}
+
+function contextOf({ context }: BreakerOptions): string {
+  if (context !== "") return context;
+  throw new BelayError("bad_usage", "--context is empty. Is a variable unset?");
+}
+
+async function ask(request: ScriptRequest): Promise<ScriptAnswer> {
+  if (insideJob()) return (await (await import("../inside.ts")).askSupervisor(BREAKER_PATH, request)) as ScriptAnswer;
+  return inProject((rt, { name, root }) =>
+    serveScript(
+      rt,
+      { project: name, root, defaults: async () => (await import("../config.ts")).configOf(root) },
+      request,
+    ),
+  );
+}

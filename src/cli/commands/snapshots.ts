@@ -1,0 +1,62 @@
+import { formatBytes, listOf } from "../../core/text.ts";
+import { diffOf } from "../../supervisor/workspace/diff.ts";
+import { resolveSubject } from "../../supervisor/workspace/find.ts";
+import { collect } from "../../supervisor/workspace/gc.ts";
+import { saveMark } from "../../supervisor/workspace/mark.ts";
+import { configOf } from "../config.ts";
+import { inProject } from "../context.ts";
+import type { JsonOption } from "../options.ts";
+import { pathText, uncoveredLines } from "../view/files.ts";
+import { out, print, printJson, safe, say } from "../view/terminal.ts";
+
+export function diff(name: string, { json }: JsonOption): Promise<void> {
+  return inProject(async (rt, project) => {
+    const found = await diffOf(
+      rt,
+      await resolveSubject(rt, project.name, name, () => configOf(project.root).snapshots),
+    );
+    if (json) return printJson(found);
+    for (const { path, change } of found.changes) say(`${change.padEnd(8)} ${pathText(path)}`);
+    if (found.changes.length === 0) say("No changes.");
+    for (const line of uncoveredLines(found.uncovered)) say(line);
+    // Piped, it is a patch for `git apply`, in which every byte counts.
+    process.stdout.write(process.stdout.isTTY ? safe(found.patch).replace(/^[-+@].*/gm, colour) : found.patch);
+  });
+}
+
+function colour(line: string): string {
+  return line.startsWith("+") ? out.green(line) : line.startsWith("-") ? out.red(line) : out.cyan(line);
+}
+
+export function snapshot({ json, message }: JsonOption & { message?: string }): Promise<void> {
+  return inProject(async (rt, { name, root }) => {
+    const saved = await saveMark(
+      rt,
+      { project: name, workspace: root, settings: configOf(root).snapshots },
+      message ?? null,
+    );
+    if (json) printJson(saved);
+    else
+      print(
+        [
+          `Saved snapshot ${saved.id}. Compare with \`belay diff ${saved.id}\`; return with \`belay rollback ${saved.id}\`.`,
+          ...uncoveredLines(saved.uncovered),
+        ].join("\n"),
+      );
+  });
+}
+
+export function gc({
+  json,
+  olderThan,
+  dryRun = false,
+}: JsonOption & { olderThan?: number; dryRun?: boolean }): Promise<void> {
+  return inProject(async (rt, { name, root }) => {
+    const settings = configOf(root).snapshots;
+    const collected = await collect(rt, name, settings, olderThan ?? settings.keepMs, dryRun);
+    const whose = collected.removed.length > 0 ? `the snapshots of ${listOf(collected.removed, 10)}` : "no snapshots";
+    if (json) printJson(collected);
+    else
+      print(dryRun ? `Would remove ${whose}.` : `Removed ${whose}, and freed ${formatBytes(collected.freed_bytes)}.`);
+  });
+}

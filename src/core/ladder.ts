@@ -1,0 +1,139 @@
+import { usedUp } from "./budget.ts";
+import { overspent } from "./guard.ts";
+import { agentBlock } from "./handoff/agent-block.ts";
+import { handoffForAgent, handoffForDeletedTests, handoffForFailure, handoffForStop } from "./handoff/derive.ts";
+import type { Handoff } from "./handoff/handoff.ts";
+import type { Situation } from "./handoff/options.ts";
+import { type Attempt, describeEnding, type Ending, type JobFailure, type JobStatus, type Turn } from "./job.ts";
+import { adviceMessage, consultQuestion, retryMessage } from "./messages.ts";
+import { nextStep, STRATEGIES, type Step } from "./next-step.ts";
+import type { Policy } from "./policy.ts";
+
+export interface Climb {
+  status: JobStatus;
+  /** The tree is to be restored before a person gets the job. */
+  rollback?: true;
+}
+
+/** The attempt that has just ended, with the job's whole history, which ends with it. */
+export interface Ended {
+  attempts: readonly Attempt[];
+  ending: Ending;
+  answer: string | null;
+  nowMs: number;
+}
+
+/**
+ * Where a job goes after an attempt: L1, back to the agent; L2, to a peer; L3, to a person.
+ * All counts are read from the stored attempts, so a restart of the supervisor forgets none.
+ */
+export function climb(ended: Ended, situation: Situation): Climb {
+  const { attempts, ending, answer } = ended;
+  if (ending.type === "cancelled") return { status: { state: "cancelled", reason: ending.reason } };
+  if (ending.type === "lost") return { status: { state: "failed", reason: describeEnding(ending) } };
+  if (attempts.at(-1)?.turn.cause === "consult") return afterConsult(ended, situation);
+  if (ending.type === "stopped") return blocked(handoffForStop(ending.stop, attempts, situation), ending);
+  const items = agentBlock(answer ?? "");
+  if (items.length > 0) return blocked(handoffForAgent(items, attempts, situation));
+  if (ending.type === "answered") return { status: { state: "done" } };
+  if (ending.type === "tests_deleted") return blocked(handoffForDeletedTests(ending, attempts, situation));
+  return afterFailure(ended, ending, situation);
+}
+
+function afterFailure(ended: Ended, ending: Ending & { type: "failed" }, situation: Situation): Climb {
+  const { policy } = situation;
+  const once = situation.plain && !policy.lane.rerun;
+  if (ending.failures.every(({ of }) => once && of === "agent"))
+    return { status: { state: "failed", reason: ending.reason } };
+
+  const step = stepFor(ending.failures, ended.attempts, policy);
+  if (step.action === "skip") return { status: { state: "done" } };
+  if (once) return handOff(ended.attempts, situation);
+  if (step.action === "retry") {
+    const turn: Turn =
+      step.waitMs === undefined
+        ? {
+            cause: "retry",
+            message: retryMessage(ending.failures),
+            fresh: ending.failures.some((each) => each.class === "context_overflow"),
+          }
+        : {
+            cause: "wait",
+            message: ended.attempts.at(-1)?.turn.message ?? null,
+            notBeforeMs: ended.nowMs + step.waitMs,
+          };
+    return queue(turn, ended.attempts, situation);
+  }
+  const consulted = roundOf(ended.attempts).some(({ turn }) => turn.cause === "consult");
+  if (step.toHuman || consulted || !policy.peer) return handOff(ended.attempts, situation);
+  return queue({ cause: "consult", message: consultQuestion(ending.failures) }, ended.attempts, situation);
+}
+
+function afterConsult({ attempts, ending, answer }: Ended, situation: Situation): Climb {
+  const failures = lastFailure(attempts)?.failures ?? [];
+  const spent = overspent(usedUp(situation.policy.budget.limits, situation.spend));
+  if (ending.type !== "answered" || !answer)
+    return spent ? outOfBudget(attempts, situation) : handOff(attempts, situation);
+  return queue({ cause: "advice", message: adviceMessage(failures, answer) }, attempts, situation);
+}
+
+const SEVERITY = ["skip", "retry", "escalate", "rollback"];
+
+/** The gravest of the steps that an attempt's failures call for. */
+function stepFor(failures: readonly JobFailure[], attempts: readonly Attempt[], policy: Policy): Step {
+  const round = roundOf(attempts);
+  const waits = round.filter(({ turn }) => turn.cause === "wait").length;
+  const errors = round.filter(({ turn }) => turn.cause !== "consult").length - waits;
+  const steps = failures.map((failure): Step => {
+    if (failure.of === "script") return { action: "escalate" };
+    const check = policy.checks.find(({ command }) => command === failure.check);
+    const { strategy, threshold, onOpen } = check?.recovery ?? policy.recovery;
+    const settings = {
+      strategy: STRATEGIES[strategy],
+      classes: policy.classes,
+      onOpen: onOpen === "skip" && !check?.optional ? "escalate" : onOpen,
+    } as const;
+    return nextStep(failure, { errors, waits, open: errors >= threshold }, settings);
+  });
+  return steps.reduce((worst, step) => (SEVERITY.indexOf(step.action) > SEVERITY.indexOf(worst.action) ? step : worst));
+}
+
+/** The attempts since a person last decided. */
+function roundOf(attempts: readonly Attempt[]): readonly Attempt[] {
+  return attempts.slice(
+    Math.max(
+      0,
+      attempts.findLastIndex(({ turn }) => turn.cause === "resume"),
+    ),
+  );
+}
+
+function lastFailure(attempts: readonly Attempt[]): (Ending & { type: "failed" }) | null {
+  const ending = attempts.findLast(({ turn }) => turn.cause !== "consult")?.end?.ending;
+  return ending?.type === "failed" ? ending : null;
+}
+
+/** An agent that is out of budget is never told to continue. */
+function queue(turn: Turn, attempts: readonly Attempt[], situation: Situation): Climb {
+  const spent = usedUp(situation.policy.budget.limits, situation.spend).length > 0;
+  return spent ? outOfBudget(attempts, situation) : { status: { state: "queued", turn } };
+}
+
+function outOfBudget(attempts: readonly Attempt[], situation: Situation): Climb {
+  const stop = overspent(usedUp(situation.policy.budget.limits, situation.spend));
+  return stop
+    ? blocked(handoffForStop(stop, attempts, situation), { type: "stopped", stop })
+    : handOff(attempts, situation);
+}
+
+function handOff(attempts: readonly Attempt[], situation: Situation): Climb {
+  const failure = lastFailure(attempts) ?? { reason: "The attempt failed.", failures: [] };
+  const climbed = blocked(handoffForFailure(failure, attempts, situation));
+  const rollback =
+    failure.failures.length > 0 && stepFor(failure.failures, attempts, situation.policy).action === "rollback";
+  return rollback ? { ...climbed, rollback } : climbed;
+}
+
+function blocked(handoff: Handoff, ending?: Ending & { type: "stopped" }): Climb {
+  return { status: { state: "blocked", signal: ending?.stop.signal ?? null, handoff } };
+}

@@ -1,0 +1,36 @@
+import { posix } from "node:path";
+import type { FileChange } from "./edits.ts";
+
+const CODE =
+  /\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|scala|cs|swift|php|exs?|erl|hs|ml|clj|dart|lua|pl|t|r|jl|c|cc|cpp|sh|bash|bats|feature)$/i;
+const TEST_FOLDER = /(^|\/)(tests?|specs?|__tests__|e2e)\//i;
+const TEST_NAME = /^(test|spec)s?[._-]|[._-](test|spec|cy)s?\.|[a-z](Test|Spec)s?\.|^Test[A-Z]|\.(bats|feature|t)$/;
+
+export interface TestChanges {
+  changed: string[];
+  deleted: string[];
+}
+
+function isTestFile(path: string): boolean {
+  return CODE.test(path) && (TEST_FOLDER.test(path) || TEST_NAME.test(posix.basename(path)));
+}
+
+/** Of the tests that were there before. A new test is no cause for concern. */
+export function testChanges(changes: readonly FileChange[]): TestChanges {
+  const tests = (kind: FileChange["change"]): string[] =>
+    changes.filter(({ path, change }) => change === kind && isTestFile(path)).map(({ path }) => path);
+  return { changed: tests("modified"), deleted: tests("deleted") };
+}
+
+const MAX_LISTED = 200;
+
+export interface ChangeSummary {
+  count: number;
+  /** The first of them. */
+  files: FileChange[];
+  tests: TestChanges;
+}
+
+export function summariseChanges(changes: readonly FileChange[]): ChangeSummary {
+  return { count: changes.length, files: changes.slice(0, MAX_LISTED), tests: testChanges(changes) };
+}

@@ -1,0 +1,110 @@
+import type { JobKey } from "../core/job.ts";
+import type { Operation } from "../core/timeline.ts";
+import type { Tx } from "./tables.ts";
+
+/** A job, or a snapshot saved outside any. */
+export interface Owner extends JobKey {
+  workspace: string;
+}
+
+export interface Mark extends Owner {
+  atMs: number;
+}
+
+export async function listOperations({ db }: Tx, { project, id }: JobKey): Promise<Operation[]> {
+  const rows = await db
+    .selectFrom("operations")
+    .selectAll()
+    .where("project", "=", project)
+    .where("owner", "=", id)
+    .orderBy("seq")
+    .execute();
+  return rows.map(({ seq, kind, before, after, started_at }) => ({
+    seq,
+    kind: JSON.parse(kind),
+    before,
+    after,
+    startedAtMs: started_at,
+  }));
+}
+
+export async function insertOperation(
+  { db }: Tx,
+  { project, id, workspace }: Owner,
+  operation: Omit<Operation, "seq">,
+): Promise<Operation> {
+  const earlier = db.selectFrom("operations").select("seq").where("project", "=", project).where("owner", "=", id);
+  const seq = ((await earlier.orderBy("seq", "desc").limit(1).executeTakeFirst())?.seq ?? 0) + 1;
+  const { kind, before, after, startedAtMs } = operation;
+  await db
+    .insertInto("operations")
+    .values({
+      project,
+      owner: id,
+      seq,
+      workspace,
+      type: kind.type,
+      kind: JSON.stringify(kind),
+      before,
+      after,
+      started_at: startedAtMs,
+    })
+    .execute();
+  return { ...operation, seq };
+}
+
+/** An operation that changed nothing is dropped, so that the last operation is always one worth undoing. */
+export async function closeOperation(
+  { db }: Tx,
+  { project, id }: JobKey,
+  seq: number,
+  span: { before: string; after: string },
+): Promise<void> {
+  const key = { project, owner: id, seq };
+  if (span.before === span.after)
+    await db
+      .deleteFrom("operations")
+      .where((eb) => eb.and(key))
+      .execute();
+  else
+    await db
+      .updateTable("operations")
+      .set(span)
+      .where((eb) => eb.and(key))
+      .execute();
+}
+
+export async function deleteOperations({ db }: Tx, { project, id }: JobKey): Promise<void> {
+  await db.deleteFrom("operations").where("project", "=", project).where("owner", "=", id).execute();
+}
+
+/** Newest first. */
+export async function listMarks({ db }: Tx, project: string): Promise<Mark[]> {
+  const marks = db.selectFrom("operations").select(["owner", "workspace", "started_at"]).where("project", "=", project);
+  const rows = await marks.where("type", "=", "mark").orderBy("started_at", "desc").execute();
+  return rows.map(({ owner, workspace, started_at }) => ({ project, id: owner, workspace, atMs: started_at }));
+}
+
+/** Those who have snapshots, with the time of their last, and their state if they are jobs. */
+export async function listOwners({ db }: Tx, project: string): Promise<(Mark & { state: string | null })[]> {
+  const rows = await db
+    .selectFrom("operations")
+    .leftJoin("jobs", (join) =>
+      join.onRef("jobs.project", "=", "operations.project").onRef("jobs.id", "=", "operations.owner"),
+    )
+    .select((eb) => ["owner", "workspace", "state", eb.fn.max("started_at").as("last")])
+    .where("operations.project", "=", project)
+    .groupBy(["owner", "workspace", "state"])
+    .execute();
+  return rows.map(({ owner, workspace, state, last }) => ({ project, id: owner, workspace, state, atMs: last }));
+}
+
+/** Across projects, since one folder may have been known by several names. */
+export async function snapshotsInUse({ db }: Tx, workspace: string): Promise<string[]> {
+  const rows = await db
+    .selectFrom("operations")
+    .select(["before", "after"])
+    .where("workspace", "=", workspace)
+    .execute();
+  return [...new Set(rows.flatMap(({ before, after }) => [before, after ?? before]))];
+}

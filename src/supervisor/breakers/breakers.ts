@@ -1,0 +1,132 @@
+import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
+import { askBreaker, type Breaker, CLOSED, type Result, tellBreaker, viewBreaker } from "../../core/breaker.ts";
+import { DEFAULT_RECOVERY } from "../../core/next-step.ts";
+import { clip } from "../../core/text.ts";
+import {
+  type BreakerKey,
+  breakerId,
+  findBreaker,
+  listBreakers,
+  type StoredBreaker,
+  saveBreaker,
+} from "../../store/breakers.ts";
+import { record } from "../audit/record.ts";
+import type { Runtime } from "../runtime.ts";
+
+/** A breaker as `--json` gives it. */
+export interface BreakerRecord {
+  context: string;
+  state: Breaker["state"];
+  error_count: number;
+  threshold: number;
+  /** Until a caller may pass. */
+  wait_s: number;
+  last_error: string | null;
+  escalated: boolean;
+  escalation_file: string | null;
+}
+
+export function breakerRecord(
+  { context, breaker, settings, lastError, escalation }: StoredBreaker,
+  nowMs: number,
+): BreakerRecord {
+  const { state, errors, waitMs } = viewBreaker(breaker, settings, nowMs);
+  return {
+    context,
+    state,
+    error_count: errors,
+    threshold: settings.threshold,
+    wait_s: waitMs / 1000,
+    last_error: lastError,
+    escalated: escalation !== null,
+    escalation_file: escalation?.file ?? null,
+  };
+}
+
+function unused({ context }: BreakerKey): StoredBreaker {
+  return { context, breaker: CLOSED, chosen: {}, settings: DEFAULT_RECOVERY, lastError: null, escalation: null };
+}
+
+/** Changes one breaker under its lock, so that no process loses another's count, and audits the change. */
+export function changeBreaker<T extends { stored: StoredBreaker }>(
+  rt: Runtime,
+  key: BreakerKey,
+  what: "error" | "success" | "void" | "probe" | "reset",
+  change: (stored: StoredBreaker, nowMs: number) => T,
+): Promise<T & { record: BreakerRecord }> {
+  return rt.store.write({ project: key.project, id: breakerId(key) }, async (tx) => {
+    const before = (await findBreaker(tx, key)) ?? unused(key);
+    const nowMs = rt.clock.nowMs();
+    const changed = change(before, nowMs);
+    const shown = breakerRecord(changed.stored, nowMs);
+    // A hook may report success on every edit, and that is no news.
+    if (JSON.stringify(changed.stored) === JSON.stringify(before)) return { ...changed, record: shown };
+    await saveBreaker(tx, key, changed.stored);
+    const chain = { project: key.project, id: key.job ?? PROJECT_CHAIN };
+    await tx.lock(chain.project, chain.id);
+    const message = what === "error" ? shown.last_error : null;
+    await record(rt, tx, chain, [
+      {
+        type: "breaker",
+        what,
+        by: rt.actor,
+        context: clip(key.context, 500),
+        state: shown.state,
+        errors: shown.error_count,
+        message,
+      },
+    ]);
+    return { ...changed, record: shown };
+  });
+}
+
+export function choosing(stored: StoredBreaker, chosen: StoredBreaker["chosen"]): StoredBreaker {
+  return { ...stored, chosen: { ...stored.chosen, ...chosen }, settings: { ...stored.settings, ...chosen } };
+}
+
+/** Takes the probe, if one is on offer. */
+export async function checkBreaker(
+  rt: Runtime,
+  key: BreakerKey,
+  chosen: StoredBreaker["chosen"],
+  holder: string,
+): Promise<BreakerRecord & { allowed: boolean }> {
+  const { record: shown, admitted } = await changeBreaker(rt, key, "probe", (before, nowMs) => {
+    const stored = choosing(before, chosen);
+    const asked = askBreaker(stored.breaker, stored.settings, holder, nowMs);
+    return { stored: { ...stored, breaker: asked.breaker }, admitted: asked.admitted };
+  });
+  return { ...shown, allowed: admitted };
+}
+
+export async function recordResult(
+  rt: Runtime,
+  key: BreakerKey,
+  chosen: StoredBreaker["chosen"],
+  result: Result,
+): Promise<BreakerRecord> {
+  const changed = await changeBreaker(
+    rt,
+    key,
+    result.outcome === "failure" ? "error" : result.outcome,
+    (before, nowMs) => {
+      const stored = choosing(before, chosen);
+      return { stored: { ...stored, breaker: tellBreaker(stored.breaker, stored.settings, result, nowMs) } };
+    },
+  );
+  return changed.record;
+}
+
+/** Its settings stay. */
+export async function resetBreaker(rt: Runtime, key: BreakerKey): Promise<BreakerRecord> {
+  return (
+    await changeBreaker(rt, key, "reset", (stored) => ({
+      stored: { ...stored, breaker: CLOSED, lastError: null, escalation: null },
+    }))
+  ).record;
+}
+
+export async function viewBreakers(rt: Runtime, project: string, only?: "escalated"): Promise<BreakerRecord[]> {
+  const stored = await rt.store.read((tx) => listBreakers(tx, project, only));
+  return stored.map((each) => breakerRecord(each, rt.clock.nowMs()));
+}

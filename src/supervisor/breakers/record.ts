@@ -1,0 +1,118 @@
+import { dirname, join } from "node:path";
+import { redactJson } from "../../core/audit/redact.ts";
+import { tellBreaker, viewBreaker } from "../../core/breaker.ts";
+import { type Classified, classify } from "../../core/failures/classify.ts";
+import { countOf, objectOf, parseObject, stringOf } from "../../core/json.ts";
+import { nextStep, type Recovery, STRATEGIES, type StepAction } from "../../core/next-step.ts";
+import type { Policy } from "../../core/policy.ts";
+import { clip } from "../../core/text.ts";
+import { makeIgnoredFolder, replaceFile } from "../../host/files.ts";
+import type { Runtime } from "../runtime.ts";
+import { type BreakerRecord, changeBreaker, choosing } from "./breakers.ts";
+
+const MAX_MESSAGE_CHARS = 2000;
+
+export interface ScriptError {
+  context: string;
+  message?: string | undefined;
+  /** A label. `tool` and `provider` also tell the classifier whose words these are. */
+  source?: string | undefined;
+  /** Text, or a JSON object whose `status`, `code` and `retry_after_s` outrank the wording. */
+  details?: string | undefined;
+  chosen: Partial<Recovery>;
+}
+
+export interface RecordedError extends BreakerRecord {
+  action: StepAction;
+  failure_class: Classified["class"];
+  retry_after_s: number | null;
+}
+
+/** Counts a script's error and says what to do about it. `root` takes the escalation file; a job has none. */
+export async function recordError(
+  rt: Runtime,
+  { project, root }: { project: string; root: string | null },
+  error: ScriptError,
+  defaults: Pick<Policy, "recovery" | "classes">,
+): Promise<RecordedError> {
+  const { class: failureClass, retryAfterS } = classifyError(rt, error);
+  const { record, action, isNew } = await changeBreaker(
+    rt,
+    { project, context: error.context },
+    "error",
+    (before, nowMs) => {
+      const { chosen } = choosing(before, error.chosen);
+      const settings = { ...defaults.recovery, ...chosen };
+      const breaker = tellBreaker(before.breaker, settings, { outcome: "failure" }, nowMs);
+      const history = {
+        errors: viewBreaker(breaker, settings, nowMs).errors,
+        open: breaker.state !== "closed",
+        waits: 0,
+      };
+      // A script does its own waiting, with the breaker as its limit, so every class is left to the strategy.
+      const failure = { class: failureClass, retryAfterS, fromTool: true };
+      const step = nextStep(failure, history, {
+        strategy: STRATEGIES[settings.strategy],
+        onOpen: settings.onOpen,
+        classes: defaults.classes,
+      });
+      const trips = before.breaker.state === "closed" && history.open;
+      const escalates = (step.action === "escalate" || step.action === "rollback") && (trips || !before.escalation);
+      const escalation = escalates
+        ? { atMs: nowMs, file: root && escalationFile(root, error.context, nowMs) }
+        : before.escalation;
+      const lastError = clip(rt.redact(error.message ?? ""), MAX_MESSAGE_CHARS) || null;
+      return {
+        stored: { context: error.context, breaker, chosen, settings, lastError, escalation },
+        action: step.action,
+        isNew: escalates,
+      };
+    },
+  );
+  const recorded = { ...record, action, failure_class: failureClass, retry_after_s: retryAfterS };
+  return isNew ? writeEscalation(rt, recorded, error) : recorded;
+}
+
+function classifyError(rt: Runtime, { message = "", source, details = "" }: ScriptError): Classified {
+  const fields = objectOf(parseObject(details));
+  const report = {
+    text: `${message}\n${details}`,
+    source: source === "tool" || source === "provider" ? source : undefined,
+    status: countOf(fields.status),
+    code: stringOf(fields.code),
+    retryAfterS: countOf(fields.retry_after_s),
+  } as const;
+  return classify(report, { ms: rt.clock.nowMs(), timeZone: rt.timeZone() });
+}
+
+function escalationFile(root: string, context: string, nowMs: number): string {
+  const name = [...context]
+    .slice(0, 50)
+    .join("")
+    .replace(/^\.|[^\p{L}\p{N}._-]/gu, "_");
+  return join(
+    root,
+    ".belay/escalations",
+    `${name}_${new Date(nowMs).toISOString().replace(/[-:.]/g, "")}_escalation.json`,
+  );
+}
+
+function writeEscalation(rt: Runtime, recorded: RecordedError, { source, details }: ScriptError): RecordedError {
+  const file = recorded.escalation_file;
+  if (!file) return recorded;
+  const content = {
+    ...recorded,
+    message: recorded.last_error,
+    source: source ?? null,
+    details: details ?? null,
+    timestamp: new Date(rt.clock.nowMs()).toISOString(),
+  };
+  try {
+    makeIgnoredFolder(dirname(file));
+    replaceFile(file, `${JSON.stringify(redactJson(content, rt.redact), null, 2)}\n`);
+    return recorded;
+  } catch {
+    // The file is a view. The escalation is stored, `belay status` shows it, and the script still needs its answer.
+    return { ...recorded, escalation_file: null };
+  }
+}

@@ -1,0 +1,143 @@
+import type { Launch, Report, Session } from "../../agents/agent.ts";
+import { agentOf } from "../../agents/index.ts";
+import { renderBrief, withMessage } from "../../core/brief.ts";
+import { formatAmount } from "../../core/budget.ts";
+import { classify } from "../../core/failures/classify.ts";
+import { type Ending, failedWith, laneFor } from "../../core/job.ts";
+import type { Env } from "../../core/machine.ts";
+import type { Lane } from "../../core/policy.ts";
+import type { Spend } from "../../core/spend.ts";
+import { formatDuration } from "../../core/text.ts";
+import type { Child } from "../../host/processes/launcher.ts";
+import { updateLiveAttempt } from "../../store/attempts.ts";
+import { Hooks } from "../guard/hooks.ts";
+import type { Live } from "./live.ts";
+import { viewFile } from "./paths.ts";
+
+const FIRST_HOOK_MS = 60_000;
+/** Lets an agent that was told to stop save its conversation and leave. */
+const BOW_OUT_MS = 1000;
+
+const NO_HOOK: Ending = {
+  type: "failed",
+  failures: [],
+  reason:
+    "The agent sent no hook, so Belay could not guard it. Check that its version supports hooks and that no managed setting disables them; a `command` lane that sends none needs `hooks: false`.",
+};
+
+/** Launches the agent and sees it to its end. When this returns or throws, all that it started has been stopped. */
+export async function runAgent(
+  live: Live,
+  spend: Spend,
+  serve: (hooks: Hooks) => void,
+): Promise<{ ending: Ending; answer: string | null }> {
+  const { rt, job, attempt, gate, tracker, heartbeat } = live;
+  const lane = laneFor(job.policy, attempt.turn);
+  const guarded = !agentOf(lane).isPlain(lane);
+  const launch = launchOf(live, lane, spend);
+  const session = await agentOf(lane).open(launch);
+  const hooks = new Hooks(live, session);
+  serve(hooks);
+  if (!guarded) await tracker.hold("program");
+  const { argv, env, stdin } = session;
+  const child = await rt.launcher.launch({
+    argv,
+    env,
+    stdin,
+    cwd: launch.cwd,
+    marker: attempt.ownership.marker,
+    onLine: (line, stream) => hooks.observe(session.line(line, stream)),
+  });
+  try {
+    const { limits } = job.policy.budget;
+    gate.backlog.add([
+      {
+        type: "agent.launched",
+        attempt: attempt.ordinal,
+        cause: attempt.turn.cause,
+        lane: lane.name,
+        limits,
+        billing: session.billing,
+      },
+    ]);
+    void gate.pass([]);
+    await rt.store.write(job, (tx) => updateLiveAttempt(tx, job, attempt.number, { ownership: child.ownership }));
+    await watch(live, child, () => inspect(live, session, guarded ? hooks : null), hooks);
+  } finally {
+    const survivors = await heartbeat.uncharged(() => child.finish());
+    if (survivors.length > 0) gate.notice(`These processes could not be stopped: ${survivors.join(", ")}.`);
+  }
+
+  const report = session.finish(await child.exited);
+  // The last counts are charged after `end`, where they cannot undo an answer that was already given.
+  await gate.pass([{ type: "end" }, ...gate.backlog.take(), ...(report.observations ?? [])]);
+  const unguarded = guarded && !hooks.greeted && report.outcome.type === "answered";
+  return { ending: unguarded ? NO_HOOK : endingOf(live, report), answer: report.answer };
+}
+
+async function watch({ rt, gate, heartbeat }: Live, child: Child, onBeat: () => void, hooks: Hooks): Promise<void> {
+  const exit = new AbortController();
+  void child.exited.then(() => exit.abort());
+  heartbeat.onBeat = onBeat;
+  await rt.clock.sleep(Number.POSITIVE_INFINITY, AbortSignal.any([exit.signal, gate.closed]));
+  heartbeat.onBeat = () => {};
+  if (hooks.expectsExit()) await heartbeat.uncharged(() => rt.clock.sleep(BOW_OUT_MS, exit.signal));
+}
+
+function inspect({ job, attempt, gate, heartbeat }: Live, session: Session, hooks: Hooks | null): void {
+  gate.backlog.add(session.poll());
+  if (hooks && !hooks.greeted && (session.isWorking() || heartbeat.ranMs > FIRST_HOOK_MS)) gate.close(NO_HOOK);
+  const { consultTimeoutMs } = job.policy;
+  if (attempt.turn.cause === "consult" && heartbeat.ranMs > consultTimeoutMs) {
+    gate.close({
+      type: "failed",
+      reason: `The peer gave no advice within ${formatDuration(consultTimeoutMs)}.`,
+      failures: [],
+    });
+  }
+}
+
+function launchOf({ job, attempt, env, scratch }: Live, lane: Lane, spend: Spend): Launch {
+  const { cost } = job.policy.budget.limits;
+  const { cause, message } = attempt.turn;
+  const cwd = lane.cwd ?? job.workspace;
+  return {
+    lane,
+    cwd,
+    env: { ...laneEnv(env, lane), PWD: cwd },
+    scratch,
+    endpoint: { url: env.BELAY_URL ?? "", token: env.BELAY_TOKEN ?? "" },
+    prompt: cause === "consult" ? withMessage(job.prompt, message) : job.prompt,
+    brief: renderBrief(job, attempt.turn),
+    briefFile: viewFile(job, "brief.md"),
+    message,
+    conversation: attempt.conversation,
+    costLeftUsd: cost === undefined ? null : cost - spend.costUsd,
+  };
+}
+
+function laneEnv(inherited: Env, lane: Lane): Env {
+  const env: Env = { ...inherited, ...Object.fromEntries(lane.unsetEnv.map((name) => [name, undefined])), ...lane.env };
+  // Hooks must reach this machine's loopback, not a proxy's.
+  const proxied = Object.keys(env).some((name) => /^(https?|all)_proxy$/i.test(name) && env[name]);
+  const direct = [env.no_proxy ?? env.NO_PROXY, "127.0.0.1"].filter(Boolean).join(",");
+  return proxied ? { ...env, no_proxy: direct, NO_PROXY: direct } : env;
+}
+
+function endingOf({ rt, job }: Live, { outcome }: Report): Ending {
+  if (outcome.type === "answered") return outcome;
+  if (outcome.type === "failed") {
+    if (!outcome.fault) return { type: "failed", reason: outcome.reason, failures: [] };
+    const classified = classify(outcome.fault, { ms: rt.clock.nowMs(), timeZone: rt.timeZone() });
+    return failedWith([{ of: "agent", ...classified, fromTool: false, summary: outcome.reason, output: "" }]);
+  }
+  const limit = job.policy.budget.limits[outcome.meter];
+  const amount = limit === undefined ? "" : ` of ${formatAmount(outcome.meter, limit)}`;
+  return {
+    type: "stopped",
+    stop: {
+      signal: outcome.meter,
+      reason: `The ${outcome.meter} budget${amount} is spent, by the agent's own estimate.`,
+    },
+  };
+}

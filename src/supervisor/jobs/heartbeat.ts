@@ -1,0 +1,68 @@
+import type { Clock } from "../../core/clock.ts";
+import type { Gate } from "../guard/gate.ts";
+
+const BEAT_MS = 250;
+/** A longer gap between beats means that the machine slept. Not every platform has a clock that stops meanwhile. */
+const SLEEP_GAP_MS = 5000;
+
+/** Renews an attempt's lease from its start to its end, and charges running time to the job. */
+export class Heartbeat {
+  readonly #clock: Clock;
+  readonly #gate: Gate;
+  readonly #stopped = new AbortController();
+  #lastMs: number;
+  #pauses = 0;
+  /** The running time of this attempt. */
+  ranMs = 0;
+  onBeat: () => void = () => {};
+
+  constructor(clock: Clock, gate: Gate) {
+    this.#clock = clock;
+    this.#gate = gate;
+    this.#lastMs = clock.nowMs();
+    this.#beat().catch((fault) => gate.fail(fault));
+  }
+
+  /** For time that is not the agent's to answer for. */
+  async uncharged<T>(work: () => Promise<T>): Promise<T> {
+    this.#charge();
+    this.#pauses++;
+    try {
+      return await work();
+    } finally {
+      this.#charge();
+      this.#pauses--;
+    }
+  }
+
+  /** Leaves the last stretch of time in the gate's backlog. */
+  stop(): void {
+    if (!this.#stopped.signal.aborted) this.#charge();
+    this.#stopped.abort();
+  }
+
+  async #beat(): Promise<void> {
+    let committing = false;
+    for (;;) {
+      await this.#clock.sleep(BEAT_MS, this.#stopped.signal);
+      if (this.#stopped.signal.aborted) return;
+      this.#charge();
+      this.onBeat();
+      if (committing) continue;
+      // Not awaited, so that time is still counted while the store is away.
+      committing = true;
+      void this.#gate.pass([]).then(() => {
+        committing = false;
+      });
+    }
+  }
+
+  #charge(): void {
+    const gapMs = this.#clock.nowMs() - this.#lastMs;
+    this.#lastMs += gapMs;
+    if (this.#pauses > 0 || gapMs === 0) return;
+    const elapsedMs = gapMs < 0 || gapMs > SLEEP_GAP_MS ? BEAT_MS : gapMs;
+    this.ranMs += elapsedMs;
+    this.#gate.backlog.add([{ type: "tick", elapsedMs }]);
+  }
+}

@@ -1,0 +1,59 @@
+import { BelayError } from "../../core/errors.ts";
+import { DEFAULT_RECOVERY } from "../../core/next-step.ts";
+import type { RollbackRequest } from "../../core/timeline.ts";
+import { findJob, updateJob } from "../../store/jobs.ts";
+import { recordError } from "../breakers/record.ts";
+import type { Runtime } from "../runtime.ts";
+import { changesOf } from "../workspace/diff.ts";
+import { type Confirm, type RollbackReport, rollBack } from "../workspace/rollback.ts";
+import type { Subject } from "../workspace/timeline.ts";
+import { reclaim } from "./reclaim.ts";
+
+/** A rollback that a person asked for. It waits for no running job, and one that fails escalates. */
+export async function restore(
+  rt: Runtime,
+  subject: Subject,
+  request: RollbackRequest,
+  confirm: Confirm,
+): Promise<RollbackReport> {
+  await reclaim(rt, subject);
+  const state = (await rt.store.read((tx) => findJob(tx, subject)))?.status.state;
+  if (state === "running" || state === "queued") {
+    throw new BelayError(
+      "refused",
+      `Job ${subject.id} is ${state}. Stop it first, with \`belay cancel ${subject.id}\`.`,
+    );
+  }
+  try {
+    const report = await rollBack(rt, subject, request, confirm);
+    if (report.applied && state) await refreshChanges(rt, subject);
+    return report;
+  } catch (error) {
+    if (!(error instanceof BelayError) || !error.code.startsWith("snapshot_")) throw error;
+    const failure = {
+      context: `rollback ${subject.id}`,
+      message: error.message,
+      source: "tool",
+      chosen: { strategy: "escalation" },
+    } as const;
+    const { escalation_file: file } = await recordError(
+      rt,
+      { project: subject.project, root: subject.workspace },
+      failure,
+      { recovery: DEFAULT_RECOVERY, classes: {} },
+    );
+    throw new BelayError(
+      error.code,
+      `The rollback failed, and was escalated${file ? ` in ${file}` : ""}. ${error.message}`,
+      { cause: error },
+    );
+  }
+}
+
+async function refreshChanges(rt: Runtime, subject: Subject): Promise<void> {
+  const changes = await changesOf(rt, subject);
+  await rt.store.write(subject, async (tx) => {
+    const job = await findJob(tx, subject);
+    if (job) await updateJob(tx, { ...job, changes });
+  });
+}

@@ -1,0 +1,69 @@
+import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
+import type { SnapshotSettings } from "../../core/policy.ts";
+import { findJob } from "../../store/jobs.ts";
+import { deleteOperations, listOwners, type Owner, snapshotsInUse } from "../../store/operations.ts";
+import { record } from "../audit/record.ts";
+import type { Runtime } from "../runtime.ts";
+import { type Subject, snapshotsOf } from "./timeline.ts";
+
+/** A job in any other state may still need its snapshots. */
+const ENDED: readonly (string | null)[] = ["done", "failed", "cancelled"];
+
+export interface Collected {
+  /** The jobs and saved snapshots that can no longer be rolled back. */
+  removed: string[];
+  freed_bytes: number;
+}
+
+/** Removes the snapshots of ended jobs, and saved ones, that are older than `ageMs`. Jobs and their audit trail stay. */
+export async function collect(
+  rt: Runtime,
+  project: string,
+  settings: SnapshotSettings,
+  ageMs: number,
+  dryRun: boolean,
+): Promise<Collected> {
+  const owners = await rt.store.read((tx) => listOwners(tx, project));
+  const old = owners.filter(
+    ({ state, atMs }) => (state === null || ENDED.includes(state)) && atMs <= rt.clock.nowMs() - ageMs,
+  );
+  const removed = old.map(({ id }) => id);
+  if (dryRun) return { removed, freed_bytes: 0 };
+  await forget(rt, project, old);
+  let freed = 0;
+  for (const workspace of new Set(owners.map((owner) => owner.workspace)))
+    freed += await prune(rt, { workspace, settings });
+  return { removed, freed_bytes: freed };
+}
+
+/** At the ceiling, the older half of the workspace's ended jobs give way. False if nothing was left to remove. */
+export async function makeRoom(rt: Runtime, subject: Subject): Promise<boolean> {
+  const owners = await rt.store.read((tx) => listOwners(tx, subject.project));
+  const ended = owners
+    .filter(({ state, workspace }) => ENDED.includes(state) && workspace === subject.workspace)
+    .sort((a, b) => a.atMs - b.atMs);
+  // A tree that is over the ceiling by itself must not cost every earlier job its snapshots, so the newest one stays.
+  const oldest = ended.slice(0, Math.floor(ended.length / 2));
+  await forget(rt, subject.project, oldest);
+  return oldest.length > 0 && (await prune(rt, subject)) > 0;
+}
+
+async function forget(rt: Runtime, project: string, owners: readonly Owner[]): Promise<void> {
+  if (owners.length === 0) return;
+  for (const owner of owners) {
+    await rt.store.write(owner, async (tx) => {
+      // It may have been resumed since it was listed.
+      const job = await findJob(tx, owner);
+      if (!job || ENDED.includes(job.status.state)) await deleteOperations(tx, owner);
+    });
+  }
+  const chain = { project, id: PROJECT_CHAIN };
+  await rt.store.write(chain, (tx) =>
+    record(rt, tx, chain, [{ type: "snapshots.removed", by: rt.actor, of: owners.map(({ id }) => id) }]),
+  );
+}
+
+async function prune(rt: Runtime, subject: Pick<Subject, "workspace" | "settings">): Promise<number> {
+  const snapshots = await snapshotsOf(rt, subject);
+  return (await snapshots.prune(await rt.store.read((tx) => snapshotsInUse(tx, subject.workspace)))).freedBytes;
+}

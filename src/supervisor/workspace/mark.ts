@@ -1,0 +1,28 @@
+import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
+import type { Uncovered } from "../../core/edits.ts";
+import { insertOperation } from "../../store/operations.ts";
+import { record } from "../audit/record.ts";
+import { freshKey } from "../jobs/submit.ts";
+import type { Runtime } from "../runtime.ts";
+import { type Subject, snapshotsOf } from "./timeline.ts";
+
+/** Saves a snapshot outside any job. Its id serves `diff` and `rollback` as a job's does. */
+export async function saveMark(
+  rt: Runtime,
+  place: Omit<Subject, "id">,
+  note: string | null,
+): Promise<{ id: string; uncovered: Uncovered[] }> {
+  const snapshots = await snapshotsOf(rt, place);
+  const before = await snapshots.capture();
+  const { id } = await freshKey(rt, place.project);
+  const chain = { project: place.project, id: PROJECT_CHAIN };
+  await rt.store.write(chain, async (tx) => {
+    await insertOperation(
+      tx,
+      { ...place, id },
+      { kind: { type: "mark", note }, before, after: before, startedAtMs: rt.clock.nowMs() },
+    );
+    await record(rt, tx, chain, [{ type: "snapshot.saved", by: rt.actor, id, note }]);
+  });
+  return { id, uncovered: await snapshots.uncovered(before) };
+}

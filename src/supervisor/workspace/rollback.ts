@@ -1,0 +1,108 @@
+import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
+import type { Uncovered } from "../../core/edits.ts";
+import { BelayError } from "../../core/errors.ts";
+import type { Conflict } from "../../core/rollback.ts";
+import {
+  isRestore,
+  type Operation,
+  type OperationKind,
+  type RollbackRequest,
+  selectRollback,
+  spansOf,
+} from "../../core/timeline.ts";
+import type { RollbackPlan, Snapshots } from "../../host/snapshots/index.ts";
+import { closeOperation, insertOperation } from "../../store/operations.ts";
+import { record } from "../audit/record.ts";
+import type { Runtime } from "../runtime.ts";
+import { loadTimeline, noSnapshots, type Subject, snapshotsOf } from "./timeline.ts";
+
+export interface RollbackReport {
+  id: string;
+  applied: boolean;
+  restored: string[];
+  removed: string[];
+  /** Left as they are, to keep someone else's work. */
+  conflicts: Conflict[];
+  uncovered: Uncovered[];
+}
+
+/** Sees what would happen, and says whether to go on. */
+export type Confirm = (preview: RollbackReport) => Promise<boolean>;
+
+/** Nothing of the subject's may be running. Cut off at any point, it is finished by being run again. */
+export async function rollBack(
+  rt: Runtime,
+  subject: Subject,
+  request: RollbackRequest,
+  confirm: Confirm,
+): Promise<RollbackReport> {
+  const snapshots = await snapshotsOf(rt, subject);
+  const timeline = await loadTimeline(rt, subject, snapshots, true);
+  const [first] = timeline;
+  if (!first) throw noSnapshots(subject);
+  const isMark = first.kind.type === "mark";
+  const { selected, resumed } = await select(
+    rt,
+    subject,
+    snapshots,
+    timeline,
+    isMark && "scope" in request ? { scope: "task_start" } : request,
+  );
+  if (!selected && "undo" in request) throw new BelayError("bad_usage", `${subject.id} has no rollback to undo.`);
+
+  const reversed = isMark && "scope" in request ? [first] : (selected?.reversed ?? []);
+  const plan = await snapshots.plan(spansOf(reversed));
+  const preview = reportOf(subject, plan, plan.conflicts);
+  if (!selected || (plan.steps.length === 0 && !resumed) || !(await confirm(preview))) return preview;
+
+  // Stored first, so that the state from before can be had back even if this process dies halfway.
+  const operation =
+    resumed ??
+    (await rt.store.write(subject, (tx) =>
+      insertOperation(tx, subject, {
+        kind: selected.kind,
+        before: plan.current,
+        after: null,
+        startedAtMs: rt.clock.nowMs(),
+      }),
+    ));
+  const { after, conflicts } = await snapshots.apply(plan);
+  const report = { ...reportOf(subject, plan, conflicts), applied: true };
+  const chain = { project: subject.project, id: isMark ? PROJECT_CHAIN : subject.id };
+  await rt.store.write(chain, async (tx) => {
+    await closeOperation(tx, subject, operation.seq, { before: operation.before, after });
+    const counts = { restored: report.restored.length, removed: report.removed.length, conflicts: conflicts.length };
+    await record(rt, tx, chain, [
+      { type: "rollback", by: rt.actor, of: subject.id, scope: "scope" in request ? request.scope : "undo", ...counts },
+    ]);
+  });
+  return report;
+}
+
+/** A restore that was cut off is carried on by the same request. To any other, it is an operation that ended here. */
+async function select(
+  rt: Runtime,
+  subject: Subject,
+  snapshots: Snapshots,
+  timeline: readonly Operation[],
+  request: RollbackRequest,
+): Promise<{ selected: { kind: OperationKind; reversed: Operation[] } | null; resumed: Operation | null }> {
+  const cutOff = timeline.find((each) => isRestore(each) && each.after === null);
+  const whole = timeline.filter((each) => each !== cutOff);
+  const selected = selectRollback(whole, request);
+  if (!cutOff || JSON.stringify(cutOff.kind) === JSON.stringify(selected?.kind))
+    return { selected, resumed: cutOff ?? null };
+  const span = { before: cutOff.before, after: await snapshots.capture() };
+  await rt.store.write(subject, (tx) => closeOperation(tx, subject, cutOff.seq, span));
+  return {
+    selected: selectRollback(span.before === span.after ? whole : [...whole, { ...cutOff, ...span }], request),
+    resumed: null,
+  };
+}
+
+function reportOf({ id }: Subject, { steps, uncovered }: RollbackPlan, conflicts: Conflict[]): RollbackReport {
+  const kept = new Set(conflicts.map(({ path }) => path));
+  const paths = (action: string): string[] =>
+    steps.filter((step) => step.action === action && !kept.has(step.path)).map(({ path }) => path);
+  return { id, applied: false, restored: paths("restore"), removed: paths("remove"), conflicts, uncovered };
+}

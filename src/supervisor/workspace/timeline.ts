@@ -1,0 +1,56 @@
+import { BelayError } from "../../core/errors.ts";
+import type { Job } from "../../core/job.ts";
+import type { SnapshotSettings } from "../../core/policy.ts";
+import { isRestore, type Operation } from "../../core/timeline.ts";
+import type { Snapshots } from "../../host/snapshots/index.ts";
+import { closeOperation, listOperations, type Owner } from "../../store/operations.ts";
+import type { Runtime } from "../runtime.ts";
+
+/** Whose snapshots, and how they are taken. */
+export interface Subject extends Owner {
+  settings: SnapshotSettings;
+}
+
+export function subjectOf({ project, id, workspace, policy }: Job): Subject {
+  return { project, id, workspace, settings: policy.snapshots };
+}
+
+export function snapshotsOf(
+  rt: Runtime,
+  { workspace, settings }: Pick<Subject, "workspace" | "settings">,
+): Promise<Snapshots> {
+  return rt.snapshots(workspace, settings);
+}
+
+/**
+ * The subject's operations, with any that is still open taken up to the present. `persist` stores that, and is for
+ * one that was cut off: the longer it stays open, the more of a person's later work it would swallow.
+ */
+export async function loadTimeline(
+  rt: Runtime,
+  subject: Subject,
+  snapshots: Snapshots,
+  persist: boolean,
+): Promise<Operation[]> {
+  const timeline: Operation[] = [];
+  for (const operation of await rt.store.read((tx) => listOperations(tx, subject))) {
+    if (operation.after !== null || isRestore(operation)) {
+      timeline.push(operation);
+      continue;
+    }
+    const span = await snapshots.captureSpan(operation.before, operation.startedAtMs);
+    if (persist) await rt.store.write(subject, (tx) => closeOperation(tx, subject, operation.seq, span));
+    if (span.before !== span.after) timeline.push({ ...operation, ...span });
+  }
+  // All that has changed since a person's snapshot is one operation, whoever made the changes.
+  const [first] = timeline;
+  if (first?.kind.type === "mark") timeline[0] = { ...first, after: await snapshots.capture() };
+  return timeline;
+}
+
+export function noSnapshots({ id }: Subject): BelayError {
+  return new BelayError(
+    "bad_usage",
+    `Job ${id} has no snapshots: they were off, failed (see \`belay logs ${id}\`) or were removed by \`belay gc\`.`,
+  );
+}

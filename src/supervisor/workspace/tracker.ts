@@ -1,0 +1,143 @@
+import type { FileChange } from "../../core/edits.ts";
+import { BelayError, hasCode } from "../../core/errors.ts";
+import { isRestore, type Operation, type OperationKind, spansOf } from "../../core/timeline.ts";
+import type { SnapshotId, Snapshots, Span } from "../../host/snapshots/index.ts";
+import { closeOperation, insertOperation, listOperations } from "../../store/operations.ts";
+import type { Tx } from "../../store/tables.ts";
+import type { Runtime } from "../runtime.ts";
+import { makeRoom } from "./gc.ts";
+import { loadTimeline, type Subject, snapshotsOf } from "./timeline.ts";
+
+/** The holder that stands for background commands. */
+export const BACKGROUND = "background";
+
+interface Track {
+  snapshots: Snapshots;
+  /** The last capture. */
+  base: SnapshotId;
+  open: Operation | null;
+}
+
+export interface TrackerHost {
+  /** Writes under the attempt's lease. */
+  write<T>(work: (tx: Tx) => Promise<T>): Promise<T>;
+  notice(text: string): void;
+  fail(fault: unknown): void;
+}
+
+/**
+ * Keeps one attempt's timeline. An operation is open while anything holds it: a writing call, a background task, a
+ * plain program, a check. It is stored as it opens, so that a crash leaves its changes attributed, and captured as it
+ * closes, while the model thinks. If snapshots fail the job goes on without them, and says so.
+ */
+export class Tracker {
+  readonly #rt: Runtime;
+  readonly #subject: Subject;
+  readonly #host: TrackerHost;
+  readonly #holders = new Set<string>();
+  #track: Track | null = null;
+  #queue: Promise<unknown> = Promise.resolve();
+
+  private constructor(rt: Runtime, subject: Subject, host: TrackerHost) {
+    this.#rt = rt;
+    this.#subject = subject;
+    this.#host = host;
+  }
+
+  static async start(rt: Runtime, subject: Subject, host: TrackerHost): Promise<Tracker> {
+    const tracker = new Tracker(rt, subject, host);
+    if (subject.settings.enabled) await tracker.#start().catch((error) => tracker.#giveUp(error));
+    return tracker;
+  }
+
+  /** Resolves once the work may begin: the operation before it has been captured, and this one is stored. */
+  async hold(holder: string, type: "agent" | "check" = "agent"): Promise<void> {
+    const opens = this.#holders.size === 0;
+    this.#holders.add(holder);
+    await (opens ? this.#inTurn((track) => this.#open(track, { type })) : this.#queue);
+  }
+
+  /** Gives the span that this closed, if it did. Nobody need wait for it. */
+  async release(holder: string): Promise<Span | null> {
+    if (!this.#holders.delete(holder)) return null;
+    // With only background work left, the call's changes are captured and a new operation begins.
+    const others = [...this.#holders];
+    if (others.some((each) => each !== BACKGROUND)) return null;
+    return this.#inTurn((track) => this.#close(track, others.length > 0));
+  }
+
+  /** Call when nothing runs any more. No capture depends on a result having arrived. */
+  async releaseAll(): Promise<void> {
+    this.#holders.clear();
+    await this.#inTurn((track) => this.#close(track, false));
+  }
+
+  /** Runs `work` after the captures that are under way. Null without snapshots. */
+  use<T>(work: (snapshots: Snapshots) => Promise<T>): Promise<T | null> {
+    return this.#inTurn(({ snapshots }) => work(snapshots));
+  }
+
+  /** What the whole job has changed, and the snapshot from before it. */
+  summary(): Promise<{ start: SnapshotId; changes: FileChange[] } | null> {
+    return this.#inTurn(async ({ snapshots, base }) => {
+      const timeline = await this.#rt.store.read((tx) => listOperations(tx, this.#subject));
+      return { start: timeline[0]?.before ?? base, changes: await snapshots.changes(spansOf(timeline)) };
+    });
+  }
+
+  async #start(): Promise<void> {
+    const snapshots = await snapshotsOf(this.#rt, this.#subject);
+    const timeline = await loadTimeline(this.#rt, this.#subject, snapshots, true);
+    const base = await this.#withRoom(() => snapshots.capture());
+    const cutOff = timeline.find((each) => isRestore(each) && each.after === null);
+    const start = { kind: { type: "start" }, before: base, after: base, startedAtMs: this.#rt.clock.nowMs() } as const;
+    await this.#host.write(async (tx) => {
+      if (cutOff) await closeOperation(tx, this.#subject, cutOff.seq, { before: cutOff.before, after: base });
+      await insertOperation(tx, this.#subject, start);
+    });
+    this.#track = { snapshots, base, open: null };
+  }
+
+  async #open(track: Track, kind: OperationKind, startedAtMs = this.#rt.clock.nowMs()): Promise<void> {
+    track.open = await this.#host.write((tx) =>
+      insertOperation(tx, this.#subject, { kind, before: track.base, after: null, startedAtMs }),
+    );
+  }
+
+  async #close(track: Track, reopen: boolean): Promise<Span | null> {
+    const { open, snapshots } = track;
+    if (!open) return null;
+    const span = await this.#withRoom(() => snapshots.captureSpan(open.before, open.startedAtMs));
+    await this.#host.write((tx) => closeOperation(tx, this.#subject, open.seq, span));
+    track.base = span.after;
+    track.open = null;
+    if (reopen) await this.#open(track, open.kind, open.startedAtMs);
+    return span;
+  }
+
+  async #withRoom<T>(capture: () => Promise<T>): Promise<T> {
+    try {
+      return await capture();
+    } catch (error) {
+      if (!hasCode(error, "snapshot_full") || !(await makeRoom(this.#rt, this.#subject))) throw error;
+      this.#host.notice("Snapshots reached their ceiling, so those of the oldest finished jobs were removed.");
+      return this.#withRoom(capture);
+    }
+  }
+
+  #inTurn<T>(work: (track: Track) => Promise<T>): Promise<T | null> {
+    const result = this.#queue.then(() => this.#track && work(this.#track)).catch((error) => this.#giveUp(error));
+    this.#queue = result;
+    return result;
+  }
+
+  #giveUp(error: unknown): null {
+    this.#track = null;
+    if (error instanceof BelayError && error.code.startsWith("snapshot_")) {
+      this.#host.notice(`This attempt goes on without snapshots, and may not be undoable. ${error.message}`);
+    } else {
+      this.#host.fail(error);
+    }
+    return null;
+  }
+}
