@@ -87,5 +87,5 @@ function stepOf(step: z.output<typeof stepSchema>): Omit<RecordedStep, "atMs"> {
   const outputDigest = silent ? null : (step.output_norm_hash ?? step.output_hash ?? shown.outputDigest);
   const cacheRead = step.cached ?? 0;
   const tokens = step.tokens ? { ...NO_TOKENS, input: Math.max(0, step.tokens - cacheRead), cacheRead } : null;
-  return { call, result: { ...shown, outputDigest }, tokens };
+  return { call, result: { ...shown, outputDigest, masked: shown.masked || Boolean(step.output_norm_hash) }, tokens };
 }

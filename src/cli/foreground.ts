@@ -17,6 +17,10 @@ export async function inForeground(
   // The handlers stay to the end: a second Ctrl-C must not kill Belay while it is still stopping the agent.
   for (const [signal, cause] of Object.entries(SIGNALS)) process.on(signal, () => cancel.abort(cause));
   const view = new LiveView(process.stderr);
+  // Suspended, Belay would enforce nothing while the agent ran on.
+  process.on("SIGTSTP", () =>
+    view.trouble("A job cannot be suspended. Ctrl-C cancels it, and `belay resume` carries on."),
+  );
   const record = await work({ watcher: view, signal: cancel.signal }).finally(() => view.close());
 
   if (json) printJson(record);

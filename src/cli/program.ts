@@ -33,7 +33,7 @@ function jobCommands(belay: Command, program: readonly string[] | null): void {
     "belay run --time 10m -- ./nightly.sh --full",
   )
     .usage("[options] [prompt] | [options] -- <program> [args...]")
-    .argument("[prompt...]", "the task; `-` or none reads it from stdin")
+    .argument("[prompt...]", "the task; none reads it from stdin, and a last `-` appends stdin to it")
     .option("--agent <lane>", "the lane to run on (default: claude)")
     .option("--prompt <text>", "the task, as an option")
     .option("--prompt-file <file>", "read the task from a file")

@@ -15,6 +15,9 @@ export async function readPrompt(
   { prompt, promptFile }: PromptOptions,
   fallback?: string,
 ): Promise<string> {
+  if (words.length > 1 && words.at(-1) === "-") {
+    return `${await readPrompt(words.slice(0, -1), { prompt, promptFile })}\n\n${await readAll(process.stdin, "stdin")}`;
+  }
   const given = [words.length > 0 ? words.join(" ") : undefined, prompt, promptFile].filter(
     (each) => each !== undefined,
   );

@@ -12,7 +12,8 @@ export function renderBrief(job: Job, turn?: Turn): string {
 - Role: ${job.role.charAt(0).toUpperCase()}${job.role.slice(1)}
 - Budget: ${formatAmounts(job.policy.budget.limits).join(", ")}${checks}
 
-You are running unattended, so nobody can answer a question. If you cannot finish, end your answer with a YAML list
+You are running unattended, so nobody can answer a question. Stop your background commands before you answer.
+If you cannot finish, end your answer with a YAML list
 under the key \`blocked\`. Give each item a \`problem\`, your \`attempts\`, up to ${job.policy.recommendations.max} \`recommendations\` (each
 "option_A: what to do | risk: R0 | rationale: why", where R0 is harmless, R1 recoverable and R2 irreversible),
 an \`agent_recommendation\` and \`why_human_needed\`. Leave the list out when you have finished.

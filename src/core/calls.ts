@@ -13,16 +13,19 @@ const NOISE = new RegExp(
     String.raw`\b(?:duration|elapsed|time|took)(?:_ms)?["':= ]{1,3}\d{1,9}(?:\.\d{1,12})?`,
     String.raw`\b0x[0-9a-f]{6,16}\b`,
     String.raw`\b(?:pid|node:|seed|attempt|retry|try)[ :=#]{0,2}\d{1,12}\b`,
-    String.raw`\bpytest-\d{1,9}\b|/tmp/tmp[\w.-]{6,16}`,
+    String.raw`\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\breq(?:uest)?[_ -]?id["':= ]{1,3}[\w-]{6,64}`,
+    String.raw`\bpytest-\d{1,9}\b|(?<=/tmp/|/T/)(?:tmp[\w.-]{6,16}|[\w.-]{1,40}[-_.][a-z0-9]{6})(?![\w.])`,
   ].join("|"),
   "gi",
 );
 
 export function resultOf(output: string, outcome: { ok: boolean; turn?: string }): CallResult {
   const text = output.trim();
+  const steady = text.replace(NOISE, "#");
   return {
     ...outcome,
-    outputDigest: text === "" ? null : shortDigest(text.replace(NOISE, "#")),
+    outputDigest: text === "" ? null : shortDigest(steady),
+    masked: steady !== text,
     outputHead: clip(text, OUTPUT_HEAD_CHARS),
   };
 }

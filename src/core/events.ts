@@ -26,6 +26,8 @@ export interface CallResult {
   ok: boolean;
   /** Equal for outputs that differ only in timings and the like; null when there was no output. */
   outputDigest: string | null;
+  /** Something was left out of the digest. */
+  masked: boolean;
   outputHead: string;
   /** Shared by the calls of one model reply, which were all chosen before any result was seen. */
   turn?: string;

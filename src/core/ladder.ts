@@ -33,7 +33,7 @@ export function climb(ended: Ended, situation: Situation): Climb {
   if (ending.type === "lost") return { status: { state: "failed", reason: describeEnding(ending) } };
   if (attempts.at(-1)?.turn.cause === "consult") return afterConsult(ended, situation);
   if (ending.type === "stopped") return blocked(handoffForStop(ending.stop, attempts, situation), ending);
-  const items = agentBlock(answer ?? "");
+  const items = agentBlock(answer ?? "", situation.plain);
   if (items.length > 0) return blocked(handoffForAgent(items, attempts, situation));
   if (ending.type === "answered") return { status: { state: "done" } };
   if (ending.type === "tests_deleted") return blocked(handoffForDeletedTests(ending, attempts, situation));

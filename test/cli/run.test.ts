@@ -37,9 +37,10 @@ describe("a plain program", () => {
   it.each([
     ["an argument", (text) => [[text]]],
     ["a file with a byte-order mark", () => [["--prompt-file", "task.md"]]],
+    ["an argument with stdin appended", (text) => [[text.split("\n\n")[0], "-"], { input: text.split("\n\n")[1] }]],
     ["stdin", (text) => [[], { input: text }]],
   ])("gets a prompt from %s unchanged, its brief, and its lane's environment", async (_, source) => {
-    const text = "a $(touch x) {brief} $& '한글'\nb";
+    const text = "a $(touch x) {brief} $& '한글'\n\nb";
     const script = 'printf "%s" "$1" > prompt; cmp - "$2" && echo "$KEPT ${HIDDEN:-gone}"';
     const lanes = {
       mine: {
@@ -243,6 +244,8 @@ describe("a running job", () => {
 
   it.each(["SIGINT", "SIGTERM", "SIGHUP"])("is cancelled cleanly by %s", async (signal) => {
     const { project, running } = await sleeper();
+    running.child.kill("SIGTSTP");
+    await expect.poll(() => running.output.stderr).toContain("cannot be suspended");
     running.child.kill(signal);
     const { code, json } = await running;
     expect([code, json.state, isAlive(project.read("pid"))]).toEqual([1, "cancelled", false]);

@@ -7,6 +7,7 @@ it.each([
   ["fenced, with words after it", "```yaml\nblocked:\n  - problem: No key\n```\nTell me what to do."],
   ["with an unindented list and Windows line ends", "blocked:\r\n- problem: No key\r\n  attempts: [a]\r\n"],
   ["indented", "1. Result:\n   blocked:\n     - problem: No key"],
+  ["in bold", "**Blocked:**\n- problem: No key"],
   ["as a single map", "blocked:\n  problem: No key"],
   ["as one last line", "I tried.\nblocked: No key"],
 ])("finds a block that is %s", (_, answer) => {
@@ -20,7 +21,8 @@ it("keeps a block that is not valid YAML, as text", () => {
 it.each([
   "Done. Nothing is blocked: all tests pass.",
   "Done.\nblocked: []",
-  "blocked: none",
+  "blocked: none - the task is complete",
+  "blocked: []  # nothing is blocking",
   "allowed: 12\nblocked: 3",
   "I added this:\n```yaml\nblocked:\n  - evil.example\n```\nAll tests pass.",
   "```yaml\nfirewall:\n  blocked:\n    - evil.example\n```",
@@ -44,4 +46,10 @@ it("never throws, and never drops a block that names a problem", () => {
     expect(agentBlock(`blocked:\n  - problem: ${pieces.join("")}`).length).toBeGreaterThan(0);
   });
   fc.assert(property, { seed: 5, numRuns: 500 });
+});
+
+it("takes only a block with a problem from a plain program", () => {
+  expect(["blocked: some requests", "blocked:\n- problem: x"].map((text) => agentBlock(text, true).length)).toEqual([
+    0, 1,
+  ]);
 });

@@ -76,6 +76,43 @@ describe("repeats", () => {
     expect([job.signal, job.warnings]).toEqual([null, []]);
   });
 
+  it.each([
+    ["a UUID", (n) => `request 3f2b8c1e-9a7d-4e6f-8b5a-0000000000${10 + n} failed`, 6],
+    ["a temporary folder", (n) => `cannot open /tmp/build-aB3x${10 + n}/out`, 6],
+    ["a token that no mask knows", (n) => `nonce ${n} was refused`, 12],
+  ])("catches a failing command whose output holds %s", (_, output, steps) => {
+    const job = makeGuard();
+    repeat(60, (n) => job.step(shell("deploy"), output(n), false));
+    expect([job.signal, job.steps, job.warnings.map(({ step }) => step)]).toEqual(["loop", steps, [steps - 2]]);
+  });
+
+  it("lets a tool make the edits, with the same passing test after each", () => {
+    const job = makeGuard();
+    repeat(40, (n) => [
+      job.step(shell(`ruff format f${n}.py`), "1 file reformatted"),
+      job.step(shell("pytest"), "3 passed"),
+    ]);
+    expect(job.signal).toBe(null);
+  });
+
+  it("lets an agent tune for speed, where only the timings differ", () => {
+    const job = makeGuard();
+    repeat(15, (n) =>
+      job.step(shell(`bench --workers ${n}`), `${"Processed every record of the sample set. ".repeat(2)}${900 - n}ms`),
+    );
+    expect(job.signal).toBe(null);
+  });
+
+  it("is not put off by sleeps between flip-flopping edits, nor by sleeps too short to be a pause", () => {
+    const [flipping, napping] = [makeGuard(), makeGuard()];
+    repeat(20, (n) => [
+      flipping.step(edit("a", n % 2), "edited"),
+      flipping.step(shell("sleep 2; pytest"), "failed", false),
+    ]);
+    repeat(60, () => napping.step(shell("sleep 0.1; pytest"), "failed", false));
+    expect([flipping.signal, napping.signal]).toEqual(["loop", "loop"]);
+  });
+
   it("keeps counters for each subagent", () => {
     const job = makeGuard();
     repeat(20, (n) => job.step({ ...read("README.md"), subagent: { id: `s${n}`, depth: 1 } }, "text"));
@@ -102,10 +139,13 @@ describe("exploration", () => {
     expect([job.signal, job.steps]).toEqual(["exploration", 61]);
   });
 
-  it("counts listings of one folder, however they are asked for", () => {
+  it.each([
+    [["ls -la src", "ls -al src/", "cd src && ls -l -a", "ls -la ./src"], "exploration"],
+    [["ls", "ls -la", "ls -R", "ls -lt"], null],
+  ])("counts the listings %j by what they show", (commands, signal) => {
     const job = makeGuard();
-    for (const command of ["ls src", "ls -l src/", "cd src && ls -a", "ls ./src"]) job.step(shell(command), command);
-    expect(job.signal).toBe("exploration");
+    for (const command of commands) job.step(shell(command), command);
+    expect(job.signal).toBe(signal);
   });
 
   it.each([

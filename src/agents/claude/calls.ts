@@ -55,12 +55,23 @@ const FAILED =
   /^(Exit code \d+|<tool_use_error>|PreToolUse:\S+ hook|Permission (to use|for this|denied)|File (does not exist|content \()|E[A-Z]{3,9}: |Belay )/;
 
 /** Names that the CLI makes up afresh for each call. */
-const FRESH_NAMES = /(?<=\/tool-results\/)\w+|(?<=\bagentId: |\bto: ')\w+|<usage>[^<]{0,200}<\/usage>/g;
+const FRESH_NAMES =
+  /(?<=\/tool-results\/|\/tasks\/|background with ID: )\w+|(?<=\bagentId: |\bto: ')\w+|<usage>[^<]{0,200}<\/usage>/g;
 
-export function resultFor(use: JsonObject, turn: string | undefined): CallResult {
+/** `knownToFail` is what the stream has said of the call, which may not have come yet. */
+export function finishedCall(
+  use: JsonObject,
+  where: Pick<Call, "cwd" | "subagent">,
+  turn: string | undefined,
+  knownToFail: boolean,
+): { call: Call; result: CallResult } {
   const response = use.tool_response;
   const blocks = objectsOf(response).map((block) => stringOf(block.text) ?? JSON.stringify(block));
   const text = stringOf(response) ?? (Array.isArray(response) ? blocks.join("\n") : JSON.stringify(response ?? ""));
   const output = text === "(Bash completed with no output)" ? "" : text.replace(FRESH_NAMES, "…");
-  return resultOf(output, { ok: !FAILED.test(text), turn });
+  const call = callOf(use, where);
+  // Lines past the end of the file were asked for but not read, and must not pass for new ones.
+  const lastLine = Number(/^ *(\d+)\t/.exec(text.slice(text.lastIndexOf("\n") + 1))?.[1]);
+  const range = call.range && lastLine >= call.range[0] ? ([call.range[0], lastLine] as const) : call.range;
+  return { call: { ...call, range }, result: resultOf(output, { ok: !knownToFail && !FAILED.test(text), turn }) };
 }

@@ -3,13 +3,13 @@ import type { Call } from "../../core/events.ts";
 import type { Verdict } from "../../core/guard.ts";
 import { type JsonObject, objectsOf, stringOf } from "../../core/json.ts";
 import type { Exchange } from "../agent.ts";
-import { callOf, resultFor } from "./calls.ts";
+import { callOf, finishedCall } from "./calls.ts";
 
 const NEEDS_A_PERSON =
   "Belay cannot give this permission: Claude Code's settings reserve it for a person, and nobody is present. " +
   "Go on without it, or end with a `blocked:` block.";
 
-export function exchangeOf(payload: JsonObject, subagent: Call["subagent"]): Exchange {
+export function exchangeOf(payload: JsonObject, subagent: Call["subagent"], failed: ReadonlySet<unknown>): Exchange {
   const where = { cwd: stringOf(payload.cwd), subagent };
   const event = payload.hook_event_name;
   if (event === "UserPromptSubmit") return { observations: [{ type: "start" }], reply: halting };
@@ -24,7 +24,10 @@ export function exchangeOf(payload: JsonObject, subagent: Call["subagent"]): Exc
     const uses = objectsOf(payload.tool_calls);
     const turn = stringOf(uses[0]?.tool_use_id);
     return {
-      observations: uses.map((use) => ({ type: "result", call: callOf(use, where), result: resultFor(use, turn) })),
+      observations: uses.map((use) => ({
+        type: "result",
+        ...finishedCall(use, where, turn, failed.has(use.tool_use_id)),
+      })),
       reply: (verdict) =>
         verdict.verdict === "allow" && verdict.warning
           ? { hookSpecificOutput: { hookEventName: event, additionalContext: verdict.warning } }

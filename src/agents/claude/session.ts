@@ -40,10 +40,11 @@ class ClaudeSession implements Session {
     const settingsFile = join(launch.scratch, "settings.json");
     writeFileSync(settingsFile, JSON.stringify(launchSettings(launch.endpoint, user)), { mode: 0o600 });
     this.argv = commandLine(launch, settingsFile);
-    // The CLI takes this variable to mean that it was started inside another of its sessions.
-    this.env = { ...launch.env, CLAUDECODE: undefined };
+    // The first tells the CLI that it is inside another of its sessions. The second is `--bare`, which drops hooks.
+    this.env = { ...launch.env, CLAUDECODE: undefined, CLAUDE_CODE_SIMPLE: undefined };
+    // The lead-in keeps a message that starts with a slash from running as one of the CLI's commands.
     this.stdin = launch.conversation
-      ? (launch.message ?? "Continue with the task.")
+      ? `Continue with the task.\n\n${launch.message ?? ""}`
       : withMessage(launch.brief, launch.message);
     this.billing = billingOf(launch.env, user);
     this.#usage = usage;
@@ -56,12 +57,12 @@ class ClaudeSession implements Session {
       this.#conversation = stringOf(payload.session_id) ?? file;
       this.#transcripts = new Transcripts(file, this.#usage);
     }
-    const exchange = exchangeOf(payload, this.#subagentOf(payload));
-    const spawns = exchange.observations.some((each) => each.type === "call" && each.call.kind === "spawn");
-    const usage =
-      payload.hook_event_name === "PreToolUse" && !spawns
-        ? []
-        : await this.#catchUp(objectsOf(payload.tool_calls)[0]?.tool_use_id);
+    const subagent = this.#subagentOf(payload);
+    const read = (): Exchange => exchangeOf(payload, subagent, this.#stream.failedCalls);
+    // An ordinary call need not wait: the reply that made it cannot be in the transcript yet.
+    if (payload.hook_event_name === "PreToolUse" && payload.tool_name !== "Agent") return read();
+    const usage = await this.#catchUp(objectsOf(payload.tool_calls)[0]?.tool_use_id);
+    const exchange = read();
     return { ...exchange, observations: [...usage, ...exchange.observations] };
   }
 

@@ -14,6 +14,7 @@ export class StreamReader {
   #said: string | null = null;
   #unshown = false;
   readonly depths = new Map<unknown, number>();
+  readonly failedCalls = new Set<unknown>();
   replies = 0;
 
   constructor(usage: UsageReader) {
@@ -24,6 +25,10 @@ export class StreamReader {
     const record = parseObject(line);
     if (record?.type === "assistant") return this.#assistant(record);
     if (record?.type === "system") return this.#system(record);
+    if (record?.type === "user") {
+      for (const block of objectsOf(objectOf(record.message).content))
+        if (block.is_error) this.failedCalls.add(block.tool_use_id);
+    }
     if (record?.type === "result") this.#result = record;
     return [];
   }
@@ -64,6 +69,7 @@ export class StreamReader {
 
   #assistant(record: JsonObject): Observation[] {
     const observations: Observation[] = [];
+    if (!record.parent_tool_use_id) this.#result = null;
     // Only now is there a conversation that `--resume` will find.
     const conversation = stringOf(record.session_id);
     if (this.replies++ === 0 && conversation) observations.push({ type: "conversation", id: conversation });

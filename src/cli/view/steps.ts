@@ -70,5 +70,7 @@ export function stepLines({ chain, event }: AuditEntry, paint: Paint): string[] 
 }
 
 function limitsText(limits: Amounts): string {
+  if (limits.tokens === undefined)
+    return `${formatAmounts(limits).join(", ")} (a plain program reports no tokens or cost)`;
   return `${formatAmounts(limits).join(", ")}${limits.cost === undefined ? ", no cost limit" : " (estimated)"}`;
 }

@@ -3,7 +3,7 @@ import { oneLine } from "../text.ts";
 
 const MAX_BLOCK_CHARS = 64_000;
 const MAX_ITEMS = 10;
-const NOTHING = /^(\[\s*\]|\{\s*\}|false|no|none|nothing|null|n\/a|~|\d+)?\.?$/i;
+const NOTHING = /^(\[\s*\]|\{\s*\}|~|\d|(false|none|nothing|null|n\/a)\b|no\s*($|[.,#-])|#|$)/i;
 
 /** An item of a `blocked:` block, in the agent's own words. Only the problem is sure to be there. */
 export interface AgentItem {
@@ -16,10 +16,15 @@ export interface AgentItem {
 
 /**
  * The items of the last `blocked:` block in an answer. A block that names a `problem` counts wherever it stands. Any
- * other counts only at the very end, since `blocked:` is also an ordinary key in the files that an answer may quote.
+ * other counts only at the very end, since `blocked:` is also an ordinary key in the files that an answer may quote, and
+ * never from a plain program, which may print anything.
  */
-export function agentBlock(answer: string): AgentItem[] {
-  const lines = answer.slice(-MAX_BLOCK_CHARS).trimEnd().split(/\r?\n/);
+export function agentBlock(answer: string, plain = false): AgentItem[] {
+  const lines = answer
+    .slice(-MAX_BLOCK_CHARS)
+    .trimEnd()
+    .replace(/^(?:#+ |\*\*)?blocked(?::\*\*|\*\*:|:)(?=\s|$)/gim, "blocked:")
+    .split(/\r?\n/);
   const start = lines.findLastIndex((line) => /^ *blocked:(\s|$)/.test(line));
   if (start < 0) return [];
   const indent = lines[start]?.search(/\S/) ?? 0;
@@ -31,7 +36,7 @@ export function agentBlock(answer: string): AgentItem[] {
   const items = parsedItems(block.join("\n"));
   if (items.length > 0) return items;
   const isLast = length < 0 || rest.slice(length).every((line) => /^\s*(`{3,}|~{3,})?\s*$/.test(line));
-  const meant = /\bproblem:/.test(text) || (isLast && indent === 0 && !NOTHING.test(text));
+  const meant = /\bproblem:/.test(text) || (!plain && isLast && indent === 0 && !NOTHING.test(text));
   return meant ? [itemOf({ problem: text })] : [];
 }
 

@@ -4,22 +4,26 @@ import { type Arg, type Pipeline, parseShell, type SimpleCommand, within } from 
 
 const WHOLE: LineRange = [1, Number.MAX_SAFE_INTEGER];
 
-/** Lines of a file, or a folder's listing, which is one line under a path that ends in a slash. */
+/** Lines of a file, or a folder's listing, which counts as one line. */
 export interface View {
   path: string;
   range: LineRange;
 }
 
 /** What a call means for progress. This is no safety judgement: a wrong guess only shifts a count. */
-export type Activity = { type: "sleep" } | { type: "write" } | { type: "look"; views: View[] } | { type: "other" };
+export type Activity =
+  /** Under a second is no real pause. */
+  { type: "sleep"; brief: boolean } | { type: "write" } | { type: "look"; views: View[] } | { type: "other" };
 
 export function activityOf(call: Call): Activity {
   if (call.kind === "edit" || call.kind === "write") return { type: "write" };
   if (call.kind === "read") return look(call.paths.map((path) => view(call.cwd ?? ".", path, call.range ?? WHOLE)));
-  if (call.kind === "list") return look(call.paths.map((path) => listing(call.cwd ?? ".", path)));
+  if (call.kind === "list")
+    return look(call.paths.map((path) => listing(call.cwd ?? ".", path, JSON.stringify(call.input ?? ""))));
   const pipelines = call.command === undefined ? null : parseShell(call.command);
   if (!pipelines) return { type: "other" };
-  if (pipelines.flat().some(sleeps)) return { type: "sleep" };
+  const sleptS = pipelines.flat().reduce((sum, command) => sum + sleepOf(command), 0);
+  if (sleptS > 0) return { type: "sleep", brief: sleptS < 1 };
   if (pipelines.flat().some(writes)) return { type: "write" };
   return look(pipelines.flatMap((pipeline) => viewsOf(pipeline, call.cwd ?? ".")));
 }
@@ -34,12 +38,17 @@ function view(folder: string | null, path: Arg, range: LineRange | null): View |
   return full === null || range === null ? null : { path: full, range };
 }
 
-function listing(folder: string | null, path: Arg): View | null {
-  return view(folder, path === null ? null : `${path}/`, [1, 1]);
+/** `ls -l` and `ls -R` show other things than `ls` does, so each is a listing of its own. */
+function listing(folder: string | null, path: Arg, style: string): View | null {
+  return view(folder, path === null ? null : `${path}/ ${style}`, [1, 1]);
 }
 
-function sleeps({ argv: [program, length] }: SimpleCommand): boolean {
-  return program === "sleep" && (length === null || Number.parseFloat(length ?? "") > 0);
+/** In seconds. A length that is unknown, or has a longer unit, is simply long. */
+function sleepOf({ argv: [program, length] }: SimpleCommand): number {
+  if (program !== "sleep") return 0;
+  return length === null || /[mhd]$/.test(length ?? "")
+    ? Number.POSITIVE_INFINITY
+    : Number.parseFloat(length ?? "") || 0;
 }
 
 const WRITERS = new Set(["tee", "patch", "apply_patch", "mv", "cp", "rm", "touch", "mkdir", "chmod", "ln"]);
@@ -59,7 +68,9 @@ function viewsOf([source, ...filters]: Pipeline, start: string): (View | null)[]
   const operands = source.argv.slice(1).filter((arg) => !/^(-|\d+$|\d+(,\d+)?p$)/.test(arg ?? ""));
   if (program === "ls" || program === "tree") {
     if (filters.length > 0) return [null];
-    return (operands.length > 0 ? operands : ["."]).map((path) => listing(folder, path));
+    const flags = source.argv.filter((arg) => !operands.includes(arg)).join("");
+    const style = [...new Set(flags)].sort().join("");
+    return (operands.length > 0 ? operands : ["."]).map((path) => listing(folder, path, style));
   }
   const range = [source, ...filters].reduce<LineRange | null>((lines, stage) => lines && narrow(lines, stage), WHOLE);
   return operands.length > 0 ? operands.map((path) => view(folder, path, range)) : [null];

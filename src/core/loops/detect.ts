@@ -3,10 +3,11 @@ import type { Call, CallResult } from "../events.ts";
 import { formatCount, listOf } from "../text.ts";
 import { type Activity, activityOf } from "./activity.ts";
 import { countReads, forget, type ReadCounts } from "./exploration.ts";
-import { endStreak, outputChanged, type Repeats, remember, type Step, streakOf } from "./repeats.ts";
+import { afterPause, outputChanged, type Repeats, remember, type Step, streakOf } from "./repeats.ts";
 
 const WARN_STEPS_AHEAD = 2;
 const LONG_OUTPUT_CHARS = 80;
+const FAILURE_WORDS = /\bFAIL|\bTraceback\b|Error\b|\b[1-9]\d* (failed|failing|errors?)\b/;
 /** Looking at a live task is waiting, unless it is done this often in a row with no pause and no news. */
 const BUSY_POLL_LIMIT = 25;
 const PAUSE_MS = 2000;
@@ -42,14 +43,19 @@ interface Observation {
 /** Takes one finished call of one thread. */
 export function observeStep(state: LoopState, call: Call, result: CallResult, context: Context): Observation {
   const activity = activityOf(call);
-  if (activity.type === "sleep") return { state: { ...NO_LOOP, repeats: endStreak(state.repeats) }, finding: null };
+  if (activity.type === "sleep") {
+    const rested = { ...state, repeats: afterPause(state.repeats), reads: [] };
+    return activity.brief
+      ? observePoll(rested, call, result, context)
+      : { state: { ...rested, poll: null }, finding: null };
+  }
   if (activity.type !== "write" && isPoll(call, context.liveTasks)) return observePoll(state, call, result, context);
 
   const step = stepOf(call, result, activity);
   const repeats = remember(state.repeats, step);
   const streak = streakOf(repeats);
   const near = streak !== null && streak.stepsLeft <= WARN_STEPS_AHEAD;
-  const next = { ...state, repeats, poll: null, warned: near || (state.warned && streak !== null) };
+  const next = { ...state, repeats, poll: streak && state.poll, warned: near || (state.warned && streak !== null) };
   const findings: LoopFinding[] = [];
   if (near && (streak.stepsLeft <= 0 || !state.warned)) {
     const what = `took ${streak.length} steps in a row that brought nothing new, repeating ${quoted(streak.labels)}`;
@@ -77,14 +83,21 @@ function stepOf(call: Call, result: CallResult, activity: Activity): Step {
     label: describeCall(call),
     turn: result.turn,
     wrote: edited || (activity.type === "write" && call.kind === "shell"),
-    telling: !result.ok || result.outputHead.length >= LONG_OUTPUT_CHARS,
+    failed: !result.ok,
+    // A pipe hides a test's exit code. Of a success, the timings may be the very thing that the agent is varying.
+    telling:
+      !result.ok ||
+      FAILURE_WORDS.test(result.outputHead) ||
+      (result.outputHead.length >= LONG_OUTPUT_CHARS && !result.masked),
   };
 }
 
 function exploring(reads: number, label: string, limit: number): LoopFinding[] {
   const what = `read the same unchanged content ${formatCount(reads)} times (the limit is ${limit}), last with \`${label}\``;
   if (reads > limit) return [{ level: "stop", signal: "exploration", what }];
-  return reads === Math.max(2, limit + 1 - WARN_STEPS_AHEAD) ? [{ level: "warn", signal: "exploration", what }] : [];
+  // A second look is everyday work, and is remarked on only if it is the last that the limit allows.
+  const warnAt = Math.max(Math.min(limit, 3), limit + 1 - WARN_STEPS_AHEAD);
+  return reads > 1 && reads === warnAt ? [{ level: "warn", signal: "exploration", what }] : [];
 }
 
 function isPoll(call: Call, liveTasks: readonly string[]): boolean {

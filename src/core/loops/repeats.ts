@@ -12,8 +12,10 @@ const CYCLE_LIMIT = 7;
 const THIRD_ROUND_LIMIT = 3;
 /** Replies whose calls differ but keep getting one failure, or one long output. */
 const SAME_ANSWER_LIMIT = 7;
-/** Replies of any stale kind. Many different questions may well share a short answer such as "OK". */
+/** Replies of any stale kind. */
 const STALE_LIMIT = 20;
+/** Failures of one call with nothing in between, whatever it prints: no mask knows every random token. */
+const SAME_FAILING_CALL_LIMIT = 12;
 
 export interface Step {
   call: string;
@@ -21,7 +23,8 @@ export interface Step {
   label: string;
   turn: string | undefined;
   wrote: boolean;
-  /** The output is a failure or is long, so that getting it again is no coincidence. */
+  failed: boolean;
+  /** Getting this output from another call is no coincidence, as it would be for a short answer such as "OK". */
   telling: boolean;
 }
 
@@ -29,6 +32,7 @@ interface Stale {
   label: string;
   repeat: boolean;
   telling: boolean;
+  wrote: boolean;
   /** The first stale step of its model reply. Its siblings were chosen before the agent could know better. */
   opensTurn: boolean;
 }
@@ -36,6 +40,8 @@ interface Stale {
 export interface Repeats {
   steps: readonly (readonly [call: string, output: string | null, stale?: Stale])[];
   turn?: string | undefined;
+  /** How often the last call has failed in a row. */
+  failing?: { label: string; count: number } | undefined;
 }
 
 export interface Streak {
@@ -47,12 +53,15 @@ export interface Streak {
 
 export function remember(memory: Repeats, step: Step): Repeats {
   const repeat = memory.steps.some(([call, output]) => call === step.call && output === step.output);
-  const oldNews = !step.wrote && step.output !== null && memory.steps.some(([, output]) => output === step.output);
+  const oldNews =
+    step.telling && !step.wrote && step.output !== null && memory.steps.some(([, output]) => output === step.output);
   const opensTurn = step.turn === undefined || step.turn !== memory.turn || !memory.steps.at(-1)?.[2];
-  const stale = { label: step.label, repeat, telling: step.telling, opensTurn };
+  const stale = { label: step.label, repeat, telling: step.telling, wrote: step.wrote, opensTurn };
   const entry: Repeats["steps"][number] =
     repeat || oldNews ? [step.call, step.output, stale] : [step.call, step.output];
-  return { steps: [...memory.steps, entry].slice(-MEMORY_STEPS), turn: step.turn };
+  const failedBefore = memory.steps.at(-1)?.[0] === step.call ? (memory.failing?.count ?? 0) : 0;
+  const failing = step.failed ? { label: step.label, count: failedBefore + 1 } : undefined;
+  return { steps: [...memory.steps, entry].slice(-MEMORY_STEPS), turn: step.turn, failing };
 }
 
 /** Whether the same call gave another output last time. */
@@ -61,17 +70,25 @@ export function outputChanged(memory: Repeats, step: Step): boolean {
   return before !== undefined && before[1] !== step.output;
 }
 
-export function endStreak(memory: Repeats): Repeats {
-  return { steps: memory.steps.map(([call, output]) => [call, output]) };
+/** After a pause, asking again is fair. Making the same edits again is not, so a streak that has some goes on. */
+export function afterPause(memory: Repeats): Repeats {
+  const flipFlops = staleSteps(memory).some((step) => step.wrote);
+  return flipFlops ? memory : { steps: memory.steps.map(([call, output]) => [call, output]) };
+}
+
+function staleSteps({ steps }: Repeats): (Stale & { output: string | null; pair: string })[] {
+  return steps
+    .slice(steps.findLastIndex(([, , stale]) => !stale) + 1)
+    .flatMap(([call, output, stale]) => (stale ? [{ ...stale, output, pair: `${call}:${output}` }] : []));
 }
 
 /** Null when the last step made progress. */
-export function streakOf({ steps }: Repeats): Streak | null {
-  const streak = steps
-    .slice(steps.findLastIndex(([, , stale]) => !stale) + 1)
-    .flatMap(([call, output, stale]) => (stale ? [{ ...stale, output, pair: `${call}:${output}` }] : []));
+export function streakOf(memory: Repeats): Streak | null {
+  const streak = staleSteps(memory);
   const last = streak.at(-1);
-  if (!last) return null;
+  const { count = 0, label = "" } = memory.failing ?? {};
+  const failuresLeft = SAME_FAILING_CALL_LIMIT - count;
+  if (!last) return count > 1 ? { stepsLeft: failuresLeft, length: count - 1, labels: [label] } : null;
   const repeats = streak.filter((step) => step.repeat).map((step) => step.pair);
   const thirdRound = repeats.length - new Set(repeats).size;
   const turns = streak.filter((step) => step.opensTurn);
@@ -80,6 +97,11 @@ export function streakOf({ steps }: Repeats): Streak | null {
     Math.max(CYCLE_LIMIT - repeats.length, THIRD_ROUND_LIMIT - thirdRound),
     SAME_ANSWER_LIMIT - turns.filter((step) => step.telling && step.output === last.output).length,
     STALE_LIMIT - turns.length,
+    failuresLeft,
   );
-  return { stepsLeft, length: streak.length, labels: [...new Set(streak.map((step) => step.label))] };
+  return {
+    stepsLeft,
+    length: Math.max(streak.length, count - 1),
+    labels: [...new Set(streak.map((step) => step.label))],
+  };
 }

@@ -46,10 +46,13 @@ export async function runAgent(
     stdin,
     cwd: launch.cwd,
     marker: attempt.ownership.marker,
-    onLine: (line, stream) => hooks.observe(session.line(line, stream)),
+    onLine(line, stream) {
+      hooks.observe(session.line(line, stream));
+      if (!hooks.greeted && session.isWorking()) gate.close(NO_HOOK);
+    },
   });
   try {
-    const { limits } = job.policy.budget;
+    const limits = guarded ? job.policy.budget.limits : { time: job.policy.budget.limits.time };
     gate.backlog.add([
       {
         type: "agent.launched",
@@ -71,6 +74,9 @@ export async function runAgent(
   const report = session.finish(await child.exited);
   // The last counts are charged after `end`, where they cannot undo an answer that was already given.
   await gate.pass([{ type: "end" }, ...gate.backlog.take(), ...(report.observations ?? [])]);
+  if (guarded && gate.halt && report.outcome.type === "answered" && session.isWorking()) {
+    gate.notice("The agent had given an answer, but its background work was still running.");
+  }
   const unguarded = guarded && !hooks.greeted && report.outcome.type === "answered";
   return { ending: unguarded ? NO_HOOK : endingOf(live, report), answer: report.answer };
 }
@@ -86,7 +92,7 @@ async function watch({ rt, gate, heartbeat }: Live, child: Child, onBeat: () => 
 
 function inspect({ job, attempt, gate, heartbeat }: Live, session: Session, hooks: Hooks | null): void {
   gate.backlog.add(session.poll());
-  if (hooks && !hooks.greeted && (session.isWorking() || heartbeat.ranMs > FIRST_HOOK_MS)) gate.close(NO_HOOK);
+  if (hooks && !hooks.greeted && heartbeat.ranMs > FIRST_HOOK_MS) gate.close(NO_HOOK);
   const { consultTimeoutMs } = job.policy;
   if (attempt.turn.cause === "consult" && heartbeat.ranMs > consultTimeoutMs) {
     gate.close({

@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { HOOK_PATH } from "../../agents/agent.ts";
+import { agentOf } from "../../agents/index.ts";
 import { BelayError, explainSystemError, hasCode, messageOf } from "../../core/errors.ts";
 import { agentBlock } from "../../core/handoff/agent-block.ts";
 import { failedWith } from "../../core/job.ts";
@@ -70,7 +71,8 @@ export async function runAttempt<T>(
 }
 
 async function phases(live: Live, spend: Spend, scripts: JobScripts, serve: (hooks: Hooks) => void): Promise<Outcome> {
-  const { gate, heartbeat, tracker, attempt } = live;
+  const { job, gate, heartbeat, tracker, attempt } = live;
+  const plain = agentOf(job.policy.lane).isPlain(job.policy.lane);
   let outcome: Outcome = { ending: { type: "lost" }, answer: null, checks: [] };
   try {
     if (!gate.halt) outcome = { ...outcome, ...(await runAgent(live, spend, serve)) };
@@ -78,7 +80,7 @@ async function phases(live: Live, spend: Spend, scripts: JobScripts, serve: (hoo
     const finished =
       outcome.ending.type === "answered" &&
       attempt.turn.cause !== "consult" &&
-      agentBlock(outcome.answer ?? "").length === 0;
+      agentBlock(outcome.answer ?? "", plain).length === 0;
     if (finished && !gate.halt) outcome = { ...outcome, ...(await finalChecks(live)) };
     if (finished && outcome.ending.type === "answered" && scripts.failures().length > 0)
       outcome.ending = failedWith(scripts.failures());

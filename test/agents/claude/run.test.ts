@@ -118,6 +118,14 @@ describeWithClaude("belay run on Claude Code", () => {
     expect(resumed.json.usage.tokens).toBe(project.model.tokens());
   });
 
+  it("sees through reads at shifted offsets that run past the end of a short file", async () => {
+    const project = await claudeProject(
+      ({ path }) => times(30, (n) => tool("Read", { file_path: path("a.txt"), offset: n + 1 })),
+      { files: { "a.txt": "line\n".repeat(150) } },
+    );
+    expect((await project.run()).json.signal).toBe("exploration");
+  });
+
   it("keeps a final answer that itself crosses the limit", async () => {
     const project = await claudeProject([bash("true"), { text: "All done.", usage: { output_tokens: 9000 } }]);
     const { json } = await project.run("--tokens", "1000");
