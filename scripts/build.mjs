@@ -1,28 +1,40 @@
-// Bundles the command, so that it starts without resolving hundreds of modules.
-import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { build } from "esbuild";
+// Bundles the command, in parts that load on demand: shell hooks pay for every byte that it starts with.
+
+import { copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { compileFunction } from "node:vm";
+import { build, transform } from "esbuild";
 
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 
 rmSync("dist", { recursive: true, force: true });
 mkdirSync("dist");
-const { metafile } = await build({
-  entryPoints: { belay: "src/cli/main.ts" },
+const { metafile, outputFiles } = await build({
+  entryPoints: ["src/cli/main.ts"],
   outdir: "dist",
   outExtension: { ".js": ".cjs" },
   bundle: true,
   platform: "node",
-  target: "node20.20",
-  // CommonJS starts faster than ES modules, also for what is loaded on demand.
-  format: "cjs",
-  supported: { "dynamic-import": false },
+  format: "esm",
+  splitting: true,
   external: Object.keys(manifest.dependencies),
-  minifyWhitespace: true,
-  minifySyntax: true,
-  banner: { js: "#!/usr/bin/env node" },
   metafile: true,
+  write: false,
 });
-chmodSync("dist/belay.cjs", 0o755);
+
+// esbuild splits only ES modules, and Node starts CommonJS faster, so each part is converted.
+for (const { path, text } of outputFiles) {
+  const options = {
+    format: "cjs",
+    target: "node20.20",
+    supported: { "dynamic-import": false },
+    minifyWhitespace: true,
+  };
+  const { code } = await transform(text, options);
+  writeFileSync(path, code);
+  const { cachedData } = compileFunction(code, ["module", "require", "__dirname"], { produceCachedData: true });
+  writeFileSync(`${path}.cache`, cachedData);
+}
+copyFileSync("scripts/launcher.cjs", "dist/belay.cjs");
 
 const bundled = new Set(
   Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []),

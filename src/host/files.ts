@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import {
   closeSync,
+  existsSync,
   fsyncSync,
   linkSync,
   mkdirSync,
@@ -10,7 +11,7 @@ import {
   rmSync,
   writeFileSync,
 } from "node:fs";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { hasCode } from "../core/errors.ts";
 
 export function readIfPresent(file: string): string | null {
@@ -64,8 +65,9 @@ function throughTemp(
   }
 }
 
-/** Makes a folder that git ignores. The ignore file goes into the first folder made, so never into one of the user's. */
+/** Makes a folder that git ignores, unless the user made it. All of `.belay/` shares one ignore file. */
 export function makeIgnoredFolder(folder: string): void {
-  const firstMade = mkdirSync(folder, { recursive: true });
-  if (firstMade) writeFileSync(join(firstMade, ".gitignore"), "*\n");
+  const ignored = basename(dirname(folder)) === ".belay" ? dirname(folder) : folder;
+  const isNew = mkdirSync(folder, { recursive: true }) !== undefined;
+  if (isNew && !existsSync(join(ignored, ".gitignore"))) writeFileSync(join(ignored, ".gitignore"), "*\n");
 }

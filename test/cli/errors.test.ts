@@ -85,7 +85,8 @@ describeNeeding(
       ]);
 
     it("a disk that fills in mid-job stops the agent with one line, and loses nothing", async () => {
-      const agent = "[ -e pid ] && exit; echo $$ > pid; cat /dev/zero > $BELAY_HOME/fill 2>/dev/null; exec sleep 600";
+      const agent =
+        "[ -e pid ] && exit; echo $$ > pid; until [ -s err ]; do sleep 0.05; done; cat /dev/zero > $BELAY_HOME/fill 2>/dev/null; exec sleep 600";
       const { stdout } =
         await onSmallDisk(`belay run -- sh -c '${agent}' 2>err; echo $?; tail -n +2 err; kill -0 $(cat pid) 2>/dev/null && echo alive
       rm $BELAY_HOME/fill; belay resume last; echo $?; belay audit verify`);

@@ -61,9 +61,7 @@ export function makeProject({ files = {}, config = undefined, budget = undefined
     const done = once(child, "close").then(([code]) => ({
       code,
       ...output,
-      get json() {
-        return JSON.parse(output.stdout);
-      },
+      json: argv.includes("--json") && output.stdout.startsWith("{") ? JSON.parse(output.stdout) : undefined,
     }));
     return Object.assign(done, { child, output });
   }

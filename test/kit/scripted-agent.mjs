@@ -1,5 +1,5 @@
-// A `command` agent that plays steps: `sh` is a guarded shell call that really runs, `send` posts a raw event, and
-// `end` answers. The brief and every reply are appended to $HOME/agent.jsonl.
+// A `command` agent that plays steps: `sh` is a guarded shell call that really runs, `run` runs without asking, `send`
+// posts a raw event, and `end` answers. The brief and every reply are appended to $HOME/agent.jsonl.
 import { spawnSync } from "node:child_process";
 import { appendFileSync, readFileSync } from "node:fs";
 
@@ -23,6 +23,7 @@ log({ brief: readFileSync(0, "utf8"), model: process.env.BELAY_MODEL });
 await send({ type: "start", conversation: String(attempt + 1) });
 let calls = 0;
 for (const step of (attempts[attempt] ?? attempts.at(-1)).flatMap((each) => Array(each.repeat ?? 1).fill(each))) {
+  if (step.run) spawnSync("bash", ["-c", step.run]);
   if (step.send) await send(step.send);
   if (step.end !== undefined) await send({ type: "end", answer: step.end });
   if (step.sh === undefined) continue;

@@ -33,7 +33,9 @@ export function summaryLines(record: JobRecord, paint: Paint): string[] {
   const { id, reason, handoff, attempts, usage } = record;
   const lines = [`Job ${id} ${stateText(record, paint)}${reason ? `: ${safe(reason)}` : "."}`];
   // A job that never launched has nothing to add to its reason.
-  if (usage.time_s > 0) lines.push(paint.dim(`${meterText(record)} · ${plural(attempts.length, "attempt")}`));
+  const launched =
+    record.state !== "failed" || usage.tokens !== null || attempts.some(({ failure_class }) => failure_class);
+  if (launched) lines.push(paint.dim(`${meterText(record)} · ${plural(attempts.length, "attempt")}`));
   lines.push(...evidenceLines(record, paint));
   if (record.retry_at)
     lines.push(`It waits for its provider until ${new Date(record.retry_at).toString().slice(0, 24)}.`);

@@ -61,6 +61,7 @@ export type Fact =
       errors: number;
       message: string | null;
     }
+  | { type: "operation"; seq: number; kind: string; before: string; after: string }
   | { type: "snapshot.saved"; by: string; id: string; note: string | null }
   | { type: "snapshots.removed"; by: string; of: readonly string[] }
   | { type: "rollback"; by: string; of: string; scope: string; restored: number; removed: number; conflicts: number }

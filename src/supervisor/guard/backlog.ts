@@ -9,6 +9,7 @@ const MAX_OUTPUT_CHARS = 4 * 1024 * 1024;
 export class Backlog {
   #inputs: GuardInput[] = [];
   #outputChars = 0;
+  #opened = false;
 
   add(inputs: readonly GuardInput[]): void {
     for (const input of inputs) {
@@ -17,7 +18,14 @@ export class Backlog {
     }
   }
 
+  /** A run's first line names its limits, so notices from before the launch wait for it. */
+  open(first: readonly GuardInput[] = []): void {
+    this.#inputs.unshift(...first);
+    this.#opened = true;
+  }
+
   take(): GuardInput[] {
+    if (!this.#opened) return [];
     const inputs = this.#inputs;
     this.#inputs = [];
     return inputs;

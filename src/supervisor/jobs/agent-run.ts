@@ -53,7 +53,7 @@ export async function runAgent(
   });
   try {
     const limits = guarded ? job.policy.budget.limits : { time: job.policy.budget.limits.time };
-    gate.backlog.add([
+    gate.backlog.open([
       {
         type: "agent.launched",
         attempt: attempt.ordinal,

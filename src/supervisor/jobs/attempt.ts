@@ -93,6 +93,7 @@ async function phases(live: Live, spend: Spend, scripts: JobScripts, serve: (hoo
   const { halt } = gate;
   const summary = await heartbeat.uncharged(async () => {
     await tracker.releaseAll();
+    gate.backlog.open();
     await gate.pass([]);
     return tracker.summary();
   });

@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "yaml";
 import { renderBrief } from "../../core/brief.ts";
@@ -27,7 +27,8 @@ export async function publishViews(rt: Runtime, key: JobKey, watcher: Pick<Watch
 }
 
 function writeViews(job: Job, record: JobRecord): void {
-  makeIgnoredFolder(join(job.policy.jobsDir, job.id));
+  makeIgnoredFolder(job.policy.jobsDir);
+  mkdirSync(join(job.policy.jobsDir, job.id), { recursive: true });
   replaceFile(viewFile(job, "brief.md"), renderBrief(job));
   if (job.answer !== null) replaceFile(viewFile(job, "result.md"), `${job.answer}\n`);
   if (record.handoff) replaceFile(record.handoff.file, handoffPage(job, record.handoff.blocked));

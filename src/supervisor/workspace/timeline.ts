@@ -2,8 +2,10 @@ import { BelayError } from "../../core/errors.ts";
 import type { Job } from "../../core/job.ts";
 import type { SnapshotSettings } from "../../core/policy.ts";
 import { isRestore, type Operation } from "../../core/timeline.ts";
-import type { Snapshots } from "../../host/snapshots/index.ts";
+import type { Snapshots, Span } from "../../host/snapshots/index.ts";
 import { closeOperation, listOperations, type Owner } from "../../store/operations.ts";
+import type { Tx } from "../../store/tables.ts";
+import { record } from "../audit/record.ts";
 import type { Runtime } from "../runtime.ts";
 
 /** Whose snapshots, and how they are taken. */
@@ -39,7 +41,7 @@ export async function loadTimeline(
       continue;
     }
     const span = await snapshots.captureSpan(operation.before, operation.startedAtMs);
-    if (persist) await rt.store.write(subject, (tx) => closeOperation(tx, subject, operation.seq, span));
+    if (persist) await rt.store.write(subject, (tx) => endOperation(rt, tx, subject, operation, span));
     if (span.before !== span.after) timeline.push({ ...operation, ...span });
   }
   // All that has changed since a person's snapshot is one operation, whoever made the changes.
@@ -53,4 +55,16 @@ export function noSnapshots({ id }: Subject): BelayError {
     "bad_usage",
     `Job ${id} has no snapshots: they were off, failed (see \`belay logs ${id}\`) or were removed by \`belay gc\`.`,
   );
+}
+
+/** Closes an operation of a job, and audits it if it changed anything. */
+export async function endOperation(
+  rt: Runtime,
+  tx: Tx,
+  job: Subject,
+  { seq, kind }: Operation,
+  span: Span,
+): Promise<void> {
+  await closeOperation(tx, job, seq, span);
+  if (span.before !== span.after) await record(rt, tx, job, [{ type: "operation", seq, kind: kind.type, ...span }]);
 }

@@ -6,7 +6,7 @@ import { closeOperation, insertOperation, listOperations } from "../../store/ope
 import type { Tx } from "../../store/tables.ts";
 import type { Runtime } from "../runtime.ts";
 import { makeRoom } from "./gc.ts";
-import { loadTimeline, type Subject, snapshotsOf } from "./timeline.ts";
+import { endOperation, loadTimeline, type Subject, snapshotsOf } from "./timeline.ts";
 
 /** The holder that stands for background commands. */
 export const BACKGROUND = "background";
@@ -108,7 +108,7 @@ export class Tracker {
     const { open, snapshots } = track;
     if (!open) return null;
     const span = await this.#withRoom(() => snapshots.captureSpan(open.before, open.startedAtMs));
-    await this.#host.write((tx) => closeOperation(tx, this.#subject, open.seq, span));
+    await this.#host.write((tx) => endOperation(this.#rt, tx, this.#subject, open, span));
     track.base = span.after;
     track.open = null;
     if (reopen) await this.#open(track, open.kind, open.startedAtMs);

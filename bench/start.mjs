@@ -1,0 +1,30 @@
+// Times whole commands that shell hooks call, beside an empty Node start, in interleaved rounds.
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { BELAY, machine, median, report, timed } from "./measure.mjs";
+
+const ROUNDS = 41;
+
+const cwd = mkdtempSync(join(tmpdir(), "belay-bench-"));
+try {
+  const node = (...args) => execFileSync(process.execPath, args, { cwd, env: { BELAY_HOME: join(cwd, "state") } });
+  writeFileSync(join(cwd, "empty.cjs"), "");
+  node(BELAY, "init");
+  node(BELAY, "breaker", "record-error", "--context", "bench");
+  const commands = {
+    empty: ["empty.cjs"],
+    "breaker check": [BELAY, "breaker", "check", "--context", "bench"],
+    status: [BELAY, "status"],
+  };
+  const times = { empty: [], "breaker check": [], status: [] };
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const [name, args] of Object.entries(commands)) times[name].push(await timed(() => node(...args)));
+  }
+  console.log(machine());
+  for (const name of ["breaker check", "status"])
+    report(`belay ${name} against an empty Node`, median(times[name]), median(times.empty), 3);
+} finally {
+  rmSync(cwd, { recursive: true, force: true });
+}
