@@ -1,5 +1,5 @@
 import type { Meter } from "../core/budget.ts";
-import type { AgentEvent } from "../core/events.ts";
+import type { AgentEvent, Call } from "../core/events.ts";
 import type { FailureReport } from "../core/failures/classify.ts";
 import type { Verdict } from "../core/guard.ts";
 import type { JsonObject } from "../core/json.ts";
@@ -13,6 +13,10 @@ export interface Agent extends AgentKind {
   /** A plain program sends no hooks and keeps no conversation. */
   isPlain(lane: Lane): boolean;
   strongerModel(model: string | null): string | null;
+  /** Where it reads hooks from. No agent may change these. */
+  settingsFiles(workspace: string, env: Env): string[];
+  /** What it must be able to write even when its role only reads. */
+  stateFolders(env: Env): string[];
   open(launch: Launch): Promise<Session>;
 }
 
@@ -53,6 +57,13 @@ export interface Session {
 
 export interface Exchange {
   observations: Observation[];
+  asks?: {
+    call: Call;
+    /** How long the agent is sure to wait for the answer. */
+    patienceMs: number;
+    /** Belay has already allowed the call, but the agent's own settings keep it for a person, for this reason. */
+    reserved?: string;
+  };
   /** What the verdict itself causes and the agent will not report, such as the result of a denied call. */
   consequences?(verdict: Verdict): Observation[];
   reply(verdict: Verdict): unknown;

@@ -1,7 +1,9 @@
 import type { JobRecord } from "../supervisor/jobs/record.ts";
 import type { Foreground } from "../supervisor/jobs/watcher.ts";
+import { hasTerminal } from "./ask.ts";
 import { exitCodeOf } from "./exit-codes.ts";
 import type { JsonOption } from "./options.ts";
+import { askForDecision } from "./terminal-approver.ts";
 import { summaryLines } from "./view/job.ts";
 import { LiveView } from "./view/live.ts";
 import { err, print, printJson, safe } from "./view/terminal.ts";
@@ -17,11 +19,13 @@ export async function inForeground(
   // The handlers stay to the end: a second Ctrl-C must not kill Belay while it is still stopping the agent.
   for (const [signal, cause] of Object.entries(SIGNALS)) process.on(signal, () => cancel.abort(cause));
   const view = new LiveView(process.stderr);
+  const ask: Foreground["ask"] = async (request, signal) =>
+    hasTerminal() ? view.aside(() => askForDecision(request, signal)) : null;
   // Suspended, Belay would enforce nothing while the agent ran on.
   process.on("SIGTSTP", () =>
     view.trouble("A job cannot be suspended. Ctrl-C cancels it, and `belay resume` carries on."),
   );
-  const record = await work({ watcher: view, signal: cancel.signal }).finally(() => view.close());
+  const record = await work({ watcher: view, signal: cancel.signal, ask }).finally(() => view.close());
 
   if (json) printJson(record);
   else if (

@@ -2,6 +2,8 @@ import { Command, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { countFrom, DURATION, TOKENS } from "../config/quantities.ts";
 import { PRESETS } from "../core/budget.ts";
+import { ON_ASK, SANDBOX_MODES } from "../core/policy.ts";
+import { approvalCommands } from "./approval-commands.ts";
 import { exampleText, parser, repeated, subcommand, withAmounts } from "./options.ts";
 import { breakerCommands, snapshotCommands } from "./recovery-commands.ts";
 
@@ -17,6 +19,7 @@ export function buildProgram(afterDashes: readonly string[] | null): Command {
     .addHelpText("after", exampleText(["belay demo", 'belay run --agent claude "fix the failing test"']));
   jobCommands(belay, afterDashes);
   snapshotCommands(belay);
+  approvalCommands(belay);
   breakerCommands(belay);
   upkeepCommands(belay);
   auditCommands(belay);
@@ -35,6 +38,13 @@ function jobCommands(belay: Command, program: readonly string[] | null): void {
     .usage("[options] [prompt] | [options] -- <program> [args...]")
     .argument("[prompt...]", "the task; none reads it from stdin, and a last `-` appends stdin to it")
     .option("--agent <lane>", "the lane to run on (default: claude)")
+    .option("--role <role>", "worker (default), planner, reviewer, or one of your own")
+    .addOption(
+      new Option("--on-ask <action>", "when a call needs approval (default: wait, or deny if CI is set)").choices(
+        ON_ASK,
+      ),
+    )
+    .addOption(new Option("--sandbox <mode>", "overrides belay.yaml (default: auto)").choices(SANDBOX_MODES))
     .option("--prompt <text>", "the task, as an option")
     .option("--prompt-file <file>", "read the task from a file")
     .option("--check <command>", "must pass for the job to be done; may be repeated", repeated)
@@ -61,7 +71,7 @@ function jobCommands(belay: Command, program: readonly string[] | null): void {
   const resume = subcommand(
     belay,
     "resume",
-    "carry on a job that is blocked, failed or cancelled",
+    "carry on a job that is blocked, waiting, queued, failed or cancelled",
     "belay resume last --option A",
     'belay resume last --message "the fixture is in test/data" --tokens 50k',
   )

@@ -4,6 +4,7 @@ import { BelayError } from "../core/errors.ts";
 import type { AgentKind, Lane, Policy } from "../core/policy.ts";
 import { BUDGET_FILE, PROJECT_FILE } from "./project.ts";
 import { classPoliciesOf, recoveryOf, snapshotSettingsOf } from "./recovery.ts";
+import { type ConfiguredRole, rolesOf, rulesOf } from "./roles.ts";
 import {
   type BudgetSettings,
   budgetSchema,
@@ -21,7 +22,9 @@ export interface ConfiguredLane {
   declared: boolean;
 }
 
-export interface Config extends Pick<Policy, "recovery" | "classes" | "snapshots"> {
+export interface Config extends Pick<Policy, "recovery" | "classes" | "snapshots" | "rules" | "sandbox"> {
+  roles: ReadonlyMap<string, ConfiguredRole>;
+  approvals: NonNullable<ProjectSettings["approvals"]>;
   checks: readonly CheckSettings[];
   lanes: ReadonlyMap<string, ConfiguredLane>;
   budget: BudgetSettings;
@@ -55,6 +58,10 @@ export function loadConfig(root: string, agents: Readonly<Record<string, AgentKi
     lanes,
     jobsDir,
     budget: budget.settings,
+    roles: rolesOf(project),
+    rules: rulesOf(project),
+    sandbox: project.settings.sandbox ?? "auto",
+    approvals: project.settings.approvals ?? {},
     checks: project.settings.checks ?? [],
     recovery: recoveryOf(project.settings.breakers ?? {}),
     classes: classPoliciesOf(project.settings),

@@ -2,12 +2,16 @@ import { type Amounts, type Budget, PRESETS } from "../core/budget.ts";
 import { BelayError } from "../core/errors.ts";
 import { withoutUnset } from "../core/json.ts";
 import type { Policy } from "../core/policy.ts";
+import { isReadOnly } from "../core/roles.ts";
 import { type Config, type ConfiguredLane, laneOf } from "./load.ts";
 import { checkOf } from "./recovery.ts";
+import { roleNamed } from "./roles.ts";
 import type { BudgetSettings } from "./schema.ts";
 
 const DEFAULT_SUBAGENT_DEPTH = 3;
 const DEFAULT_SUBAGENTS = 50;
+const DEFAULT_APPROVAL_WAIT_MS = 600_000;
+const DEFAULT_APPROVAL_LIFE_MS = 12 * 3_600_000;
 const DEFAULT_CONSULT_MS = 120_000;
 
 export interface JobRequest {
@@ -15,21 +19,34 @@ export interface JobRequest {
   target: { lane: string } | { program: readonly string[]; cwd: string };
   limits: Amounts;
   model?: string | undefined;
+  role?: string | undefined;
+  sandbox?: Policy["sandbox"] | undefined;
+  onAsk?: Policy["approvals"]["onAsk"] | undefined;
   /** Run as well as the configured ones. */
   checks?: readonly string[] | undefined;
 }
 
-/** Flag, then lane, then budget file, then default. */
+/** Flag, then lane, then role, then budget file, then default. */
 export function policyFor(config: Config, request: JobRequest): Policy {
   const { lane, settings: own } = targetOf(config, request.target);
-  const settings = { ...config.budget, ...withoutUnset(own.budget ?? {}) };
-  const configured = own.checks ?? config.checks;
+  const { role, budget } = roleNamed(config.roles, request.role);
+  const settings = { ...config.budget, ...withoutUnset(budget), ...withoutUnset(own.budget ?? {}) };
+  // A role that cannot change the tree cannot mend what its checks find.
+  const configured = isReadOnly(role) ? [] : (own.checks ?? config.checks);
   const added = [...new Set(request.checks)].filter((run) => !configured.some((check) => check.run === run));
   const min = settings.handoff_recommendations_min ?? 1;
   const others = [...config.lanes.values()].filter((each) => each.declared && each.lane.agent !== "command");
   return {
     lane: { ...lane, model: request.model ?? lane.model },
     otherLanes: others.map((each) => each.lane).filter(({ name }) => name !== lane.name),
+    role,
+    rules: config.rules,
+    sandbox: request.sandbox ?? config.sandbox,
+    approvals: {
+      onAsk: request.onAsk ?? "wait",
+      waitMs: config.approvals.wait ?? DEFAULT_APPROVAL_WAIT_MS,
+      expiresMs: config.approvals.expires ?? DEFAULT_APPROVAL_LIFE_MS,
+    },
     budget: budgetOf(settings, request.limits),
     checks: [...configured, ...added.map((run) => ({ run }))].map((check) => checkOf(check, config.recovery)),
     recovery: config.recovery,

@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { FAILURE_CLASSES } from "../core/failures/classes.ts";
 import { CLASS_ACTIONS, OPEN_ACTIONS, STRATEGY_NAMES } from "../core/next-step.ts";
-import { BYTES, countFrom, DOLLARS, DURATION, type Quantity, TOKENS } from "./quantities.ts";
+import { SANDBOX_MODES } from "../core/policy.ts";
+import { BYTES, countFrom, DOLLARS, DURATION, DURATION_OR_ZERO, type Quantity, TOKENS } from "./quantities.ts";
 
 const MAX_RECOMMENDATIONS = 9;
 
@@ -95,10 +96,37 @@ const laneSchema = z.strictObject({
   budget: budgetSchema.nullish().describe("Overrides the budget file for this lane."),
 });
 
+const roleSchema = z.strictObject({
+  tools: words.nullish().describe("Globs of the tool names that it may call. By default, any."),
+  write: z
+    .union([z.boolean(), words], "must be a list of globs, such as [reports/**], or true")
+    .nullish()
+    .describe("What it may change. By default, nothing; true is a worker's rights."),
+  instructions: word.nullish(),
+  budget: budgetSchema.nullish(),
+});
+
+const ruleSchema = z.strictObject({
+  command: word.nullish(),
+  tool: word.nullish(),
+  path: word.nullish(),
+  verdict: z.enum(["allow", "ask", "deny"], "must be one of: allow, ask, deny"),
+  reason: word.nullish(),
+});
+
 export const projectSchema = z.strictObject({
   project: name.nullish().describe("Names the project across hosts. By default its path does."),
   jobs_dir: name.nullish().describe("Where briefs, results and handoffs are written."),
   checks: checksSchema,
+  roles: z.record(name, roleSchema.nullable(), "must be a map of role names to their settings").nullish(),
+  rules: z.array(ruleSchema, "must be a list of rules").nullish(),
+  sandbox: oneOf(SANDBOX_MODES),
+  approvals: z
+    .strictObject({
+      wait: quantity(DURATION_OR_ZERO, "How long a call is held before the job parks."),
+      expires: quantity(DURATION, "How long an approval can be used."),
+    })
+    .nullish(),
   breakers: recoverySchema.nullish().describe("Defaults for checks and for scripts' breakers."),
   failures: z.strictObject(Object.fromEntries(FAILURE_CLASSES.map((each) => [each, classSchema.nullish()]))).nullish(),
   snapshots: z

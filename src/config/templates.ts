@@ -52,6 +52,17 @@ lanes:
 #   - npm test
 #   - { run: npx tsc, after_edit: "*.ts", timeout: 2m }
 
+# Anything irreversible waits for approval. \`belay explain COMMAND\` shows why; a rule changes the verdict.
+# rules:
+#   - { command: "git push origin feature/*", verdict: allow }
+
+# Besides worker, planner and reviewer: belay run --role analyst "the task"
+# roles:
+#   analyst: { write: ["reports/**"], instructions: "Use only the data you are given." }
+
+# auto uses bubblewrap where it works; require refuses to run without it; off never uses it.
+# sandbox: auto
+
 # Where briefs, results and handoffs are written.
 # jobs_dir: .belay/jobs
 `;

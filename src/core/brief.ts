@@ -1,16 +1,20 @@
 import { formatAmounts } from "./budget.ts";
 import type { Job, Turn } from "./job.ts";
+import { describeRole } from "./roles.ts";
 
 /** What the agent is told. It explains the limits; it is not what enforces them. */
 export function renderBrief(job: Job, turn?: Turn): string {
   if (turn?.cause === "consult") return `# Belay consultation\n\n- Job ID: ${job.id}\n\n## The task\n\n${job.prompt}\n`;
+  const { role } = job.policy;
   const checks = job.policy.checks.map(({ command }) => `\n- Check, run when you finish: ${command}`).join("");
   return `# Belay job
 
 - Job ID: ${job.id}
 - Target Agent: ${job.policy.lane.name}
-- Role: ${job.role.charAt(0).toUpperCase()}${job.role.slice(1)}
+- Role: ${role.name.charAt(0).toUpperCase()}${role.name.slice(1)}
 - Budget: ${formatAmounts(job.policy.budget.limits).join(", ")}${checks}
+
+${describeRole(role)}
 
 You are running unattended, so nobody can answer a question. Stop your background commands before you answer.
 If you cannot finish, end your answer with a YAML list

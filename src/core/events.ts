@@ -52,7 +52,6 @@ export interface ReplyUsage {
 
 export type AgentEvent =
   | { type: "start" }
-  | { type: "call"; call: Call }
   | { type: "result"; call: Call; result: CallResult }
   | { type: "usage"; reply: ReplyUsage }
   | { type: "usage_unreadable"; reason: string }

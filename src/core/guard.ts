@@ -3,14 +3,19 @@ import { describeCall } from "./calls.ts";
 import type { AgentEvent, Call, CallResult, ReplyUsage } from "./events.ts";
 import type { GuardState, JobGuard, Stop } from "./guard-state.ts";
 import { observeStep } from "./loops/detect.ts";
+import type { Judgement } from "./risk/judge.ts";
 import { applyBill, charge } from "./spend.ts";
 import { formatCount } from "./text.ts";
 
 const REFUSED_SPAWN_ROUNDS = 3;
 
+/** What a call would do, and what the role and the rules say to that. */
+export type Ruling = Pick<Judgement, "grade" | "verdict" | "reason">;
+
 export type GuardEvent =
-  | Exclude<AgentEvent, { type: "usage" | "call" }>
-  | { type: "call"; call: Call; denial?: string | undefined }
+  | Exclude<AgentEvent, { type: "usage" }>
+  /** An `ask` is allowed as far as the guard goes, and is then held for a person. */
+  | { type: "call"; call: Call; ruling?: Ruling }
   | { type: "end" }
   /** `charged` is what the job has already paid for the same reply. */
   | { type: "usage"; reply: ReplyUsage; charged: ReplyUsage | null }
@@ -29,7 +34,7 @@ export interface Decision {
   notices: string[];
 }
 
-type Outcome = { state: GuardState; stop?: Stop | undefined; denial?: string | undefined; warnings?: string[] };
+type Outcome = { state: GuardState; stop?: Stop | undefined; denial?: string; warnings?: string[] };
 
 /** May this call run, and may the job go on? Live runs and replays both come through here. */
 export function guard(budget: Budget, state: GuardState, event: GuardEvent, nowMs: number): Decision {
@@ -62,7 +67,7 @@ function apply(budget: Budget, state: GuardState, event: GuardEvent, nowMs: numb
     case "start":
       return { state, stop: over };
     case "call":
-      return over ? { state, stop: over } : { denial: event.denial, ...onCall(budget, state, event.call) };
+      return over ? { state, stop: over } : onCall(budget, state, event.call, event.ruling);
     case "result":
       return over ? { state, stop: over } : onResult(budget, state, event.call, event.result, nowMs);
     case "usage":
@@ -99,8 +104,10 @@ export function overspent([reading]: readonly Reading[]): Stop | undefined {
   return { signal: reading.meter, reason: `The ${name} budget is spent: ${formatReading(reading)}.` };
 }
 
-function onCall(budget: Budget, { job, thread }: GuardState, call: Call): Outcome {
+function onCall(budget: Budget, { job, thread }: GuardState, call: Call, ruling: Ruling | undefined): Outcome {
   const counted = { ...job, attempt: { ...job.attempt, calls: job.attempt.calls + 1, lastCall: describeCall(call) } };
+  if (ruling?.verdict === "deny")
+    return { state: { job: counted, thread }, denial: `Belay denied this. ${ruling.reason}` };
   if (call.kind !== "spawn") return { state: { job: counted, thread } };
   const stop = overspent(usedUp(budget.limits, job.spend));
   if (stop) return { state: { job: counted, thread }, stop };

@@ -2,6 +2,7 @@ import type { Signal, Stop } from "./guard-state.ts";
 import type { Handoff } from "./handoff/handoff.ts";
 import type { Failure } from "./next-step.ts";
 import type { Lane, Policy } from "./policy.ts";
+import { BUILT_IN_ROLES, type Role } from "./roles.ts";
 import type { ChangeSummary } from "./test-files.ts";
 import { listOf } from "./text.ts";
 
@@ -15,9 +16,10 @@ export interface JobKey {
 export interface Turn {
   /**
    * `resume` follows a person's decision, and `restart` an attempt that was cut off. `retry` is the ladder's L1,
-   * `consult` asks the peer at L2, and `advice` passes on its answer. `wait` follows a provider's fault.
+   * `consult` asks the peer at L2, and `advice` passes on its answer. `wait` follows a provider's fault,
+   * and `approval` a decision on a request.
    */
-  cause: "start" | "resume" | "restart" | "retry" | "consult" | "advice" | "wait";
+  cause: "start" | "resume" | "restart" | "retry" | "consult" | "advice" | "wait" | "approval";
   message: string | null;
   notBeforeMs?: number | undefined;
   /** The earlier conversation cannot be carried on. */
@@ -27,6 +29,8 @@ export interface Turn {
 export type JobStatus =
   | { state: "queued"; turn: Turn }
   | { state: "running" }
+  /** For approval, with no process left. */
+  | { state: "waiting" }
   | { state: "blocked"; signal: Signal | null; handoff: Handoff }
   | { state: "done" }
   | { state: "failed"; reason: string }
@@ -36,7 +40,6 @@ export type JobState = JobStatus["state"];
 
 export interface Job extends JobKey {
   status: JobStatus;
-  role: string;
   title: string;
   prompt: string;
   workspace: string;
@@ -59,6 +62,8 @@ export interface ProcessIdentity {
 export interface Ownership {
   marker: string;
   root: ProcessIdentity | null;
+  /** Then the root is the sandbox, not the agent. */
+  sandboxed?: boolean;
 }
 
 export interface JobFailure extends Failure {
@@ -83,6 +88,8 @@ export type Ending =
   | { type: "tests_deleted"; check: string; files: readonly string[] }
   | { type: "stopped"; stop: Stop }
   | { type: "cancelled"; reason: string }
+  /** A request for approval went unanswered. */
+  | { type: "parked" }
   /** Its supervisor died or lost the store. */
   | { type: "lost" };
 
@@ -113,6 +120,8 @@ export function describeEnding(ending: Ending): string {
       return ending.stop.reason;
     case "tests_deleted":
       return `The check \`${ending.check}\` failed before, and passes now that ${listOf(ending.files, 5)} ${ending.files.length > 1 ? "are" : "is"} deleted.`;
+    case "parked":
+      return "A call needs a person's approval, which has not come.";
     case "lost":
       return "Its supervisor ended before the agent did.";
     default:
@@ -121,6 +130,7 @@ export function describeEnding(ending: Ending): string {
 }
 
 export function reasonOf(status: JobStatus): string | null {
+  if (status.state === "waiting") return describeEnding({ type: "parked" });
   if (status.state === "blocked") return status.handoff.items.map(({ problem }) => problem).join(" ");
   return "reason" in status ? status.reason : null;
 }
@@ -131,4 +141,9 @@ export function failedWith(failures: readonly JobFailure[]): Ending {
 
 export function laneFor(policy: Policy, { cause }: Turn): Lane {
   return (cause === "consult" && policy.peer) || policy.lane;
+}
+
+/** A peer only reads, whatever the job's role. */
+export function roleFor(policy: Policy, { cause }: Turn): Role {
+  return cause === "consult" ? BUILT_IN_ROLES.reviewer : policy.role;
 }

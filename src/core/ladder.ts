@@ -1,3 +1,4 @@
+import { type Approval, unheard } from "./approval.ts";
 import { usedUp } from "./budget.ts";
 import { overspent } from "./guard.ts";
 import { agentBlock } from "./handoff/agent-block.ts";
@@ -5,7 +6,7 @@ import { handoffForAgent, handoffForDeletedTests, handoffForFailure, handoffForS
 import type { Handoff } from "./handoff/handoff.ts";
 import type { Situation } from "./handoff/options.ts";
 import { type Attempt, describeEnding, type Ending, type JobFailure, type JobStatus, type Turn } from "./job.ts";
-import { adviceMessage, consultQuestion, retryMessage } from "./messages.ts";
+import { adviceMessage, approvalMessage, consultQuestion, retryMessage } from "./messages.ts";
 import { nextStep, STRATEGIES, type Step } from "./next-step.ts";
 import type { Policy } from "./policy.ts";
 
@@ -20,6 +21,7 @@ export interface Ended {
   attempts: readonly Attempt[];
   ending: Ending;
   answer: string | null;
+  approvals: readonly Approval[];
   nowMs: number;
 }
 
@@ -30,7 +32,10 @@ export interface Ended {
 export function climb(ended: Ended, situation: Situation): Climb {
   const { attempts, ending, answer } = ended;
   if (ending.type === "cancelled") return { status: { state: "cancelled", reason: ending.reason } };
-  if (ending.type === "lost") return { status: { state: "failed", reason: describeEnding(ending) } };
+  const awaited = ["parked", "lost", "answered"].includes(ending.type) ? afterRequests(ended, situation) : null;
+  if (awaited) return awaited;
+  if (ending.type === "lost" || ending.type === "parked")
+    return { status: { state: "failed", reason: describeEnding(ending) } };
   if (attempts.at(-1)?.turn.cause === "consult") return afterConsult(ended, situation);
   if (ending.type === "stopped") return blocked(handoffForStop(ending.stop, attempts, situation), ending);
   const items = agentBlock(answer ?? "", situation.plain);
@@ -38,6 +43,16 @@ export function climb(ended: Ended, situation: Situation): Climb {
   if (ending.type === "answered") return { status: { state: "done" } };
   if (ending.type === "tests_deleted") return blocked(handoffForDeletedTests(ending, attempts, situation));
   return afterFailure(ended, ending, situation);
+}
+
+/** A job is not over while a request of its last attempt is open, or has an answer that the agent has not heard. */
+function afterRequests({ attempts, approvals, ending }: Ended, situation: Situation): Climb | null {
+  const sinceMs = attempts.at(-1)?.startedAtMs ?? 0;
+  const decided = unheard(approvals, sinceMs);
+  if (decided.length > 0) return queue({ cause: "approval", message: approvalMessage(decided) }, attempts, situation);
+  const isOpen = ({ status, requestedAtMs }: Approval): boolean =>
+    status.state === "pending" && (ending.type !== "answered" || requestedAtMs >= sinceMs);
+  return approvals.some(isOpen) ? { status: { state: "waiting" } } : null;
 }
 
 function afterFailure(ended: Ended, ending: Ending & { type: "failed" }, situation: Situation): Climb {
@@ -83,7 +98,7 @@ const SEVERITY = ["skip", "retry", "escalate", "rollback"];
 function stepFor(failures: readonly JobFailure[], attempts: readonly Attempt[], policy: Policy): Step {
   const round = roundOf(attempts);
   const waits = round.filter(({ turn }) => turn.cause === "wait").length;
-  const errors = round.filter(({ turn }) => turn.cause !== "consult").length - waits;
+  const errors = round.filter(({ turn }) => turn.cause !== "consult" && turn.cause !== "approval").length - waits;
   const steps = failures.map((failure): Step => {
     if (failure.of === "script") return { action: "escalate" };
     const check = policy.checks.find(({ command }) => command === failure.check);

@@ -1,9 +1,11 @@
+import type { Approval } from "./approval.ts";
+import { describeCall } from "./calls.ts";
 import type { JobFailure } from "./job.ts";
 import { clipStart } from "./text.ts";
 
 const MAX_ADVICE_CHARS = 20_000;
 
-/** What agents are told on the way up the ladder. */
+// What agents are told on the way up the ladder, and of approvals.
 
 function account(failures: readonly JobFailure[]): string {
   return failures
@@ -29,4 +31,17 @@ export function adviceMessage(failures: readonly JobFailure[], advice: string): 
 This is the last try. Another agent looked at the problem, and advises:
 
 ${clipStart(advice, MAX_ADVICE_CHARS)}`;
+}
+
+export function denialMessage({ call, reason, status }: Approval): string {
+  if (!("by" in status) || status.by.via === "policy") {
+    return `Belay denied this. ${reason} That needs a person's approval, and this job may not ask for one. Go on without it, and say so in your answer.`;
+  }
+  return `${status.by.name} denied \`${describeCall(call)}\`${status.comment ? `, saying: ${status.comment}` : "."}\nDo not try it another way.`;
+}
+
+export function approvalMessage(decided: readonly Approval[]): string {
+  const granted = ({ call }: Approval): string =>
+    `A person has approved this call, which has not run yet. Make it again now, unchanged, from ${call.cwd}:\n\n${call.command ?? describeCall(call)}`;
+  return decided.map((each) => (each.status.state === "granted" ? granted(each) : denialMessage(each))).join("\n\n");
 }

@@ -1,5 +1,10 @@
 import type { Budget } from "./budget.ts";
 import type { ClassPolicies, Recovery } from "./next-step.ts";
+import type { Rule } from "./risk/judge.ts";
+import type { Role } from "./roles.ts";
+
+export const SANDBOX_MODES = ["auto", "require", "off"] as const;
+export const ON_ASK = ["wait", "deny"] as const;
 
 export interface Lane {
   name: string;
@@ -43,6 +48,16 @@ export interface Policy {
   lane: Lane;
   /** The project's other lanes with an agent CLI, to which a handoff may offer the job. */
   otherLanes: readonly Lane[];
+  role: Role;
+  rules: readonly Rule[];
+  sandbox: (typeof SANDBOX_MODES)[number];
+  approvals: {
+    onAsk: (typeof ON_ASK)[number];
+    /** How long a call is held before the job parks. */
+    waitMs: number;
+    /** How long an approval can be used. */
+    expiresMs: number;
+  };
   budget: Budget;
   checks: readonly Check[];
   /** For the agent's own failures. Each check has its own. */

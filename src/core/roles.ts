@@ -38,3 +38,16 @@ export function adviceFor({ write }: Role): string {
   if (write.length === 0) return "Read and search instead, and put any change that you propose in your answer.";
   return `Read anything, and write only ${write.join(", ")}, with file tools or plain shell commands.`;
 }
+
+export function isReadOnly({ write }: Role): boolean {
+  return write?.length === 0;
+}
+
+/** For the brief. */
+export function describeRole({ write, tools, instructions }: Role): string {
+  const limits = [
+    write && (write.length > 0 ? `You may write only: ${write.join(", ")}.` : "You may only read."),
+    tools && `Your tools are: ${tools.join(", ") || "none"}.`,
+  ];
+  return [instructions, ...limits].filter(Boolean).join(" ");
+}

@@ -29,8 +29,18 @@ export interface ChangeSummary {
   /** The first of them. */
   files: FileChange[];
   tests: TestChanges;
+  /** What changed beside a read-only role, by a person or another agent. */
+  unattributed: string[];
 }
 
-export function summariseChanges(changes: readonly FileChange[]): ChangeSummary {
-  return { count: changes.length, files: changes.slice(0, MAX_LISTED), tests: testChanges(changes) };
+/** `all` also holds what others changed. */
+export function summariseChanges(own: readonly FileChange[], all: readonly FileChange[] = []): ChangeSummary {
+  const paths = new Set(own.map(({ path }) => path));
+  const unattributed = all.map(({ path }) => path).filter((path) => !paths.has(path));
+  return {
+    count: own.length,
+    files: own.slice(0, MAX_LISTED),
+    tests: testChanges(own),
+    unattributed: unattributed.slice(0, MAX_LISTED),
+  };
 }

@@ -9,6 +9,8 @@ export interface Engine {
   label: string;
   hasTable(db: Transaction<Tables>, name: string): Promise<boolean>;
   lock(db: Transaction<Tables>, name: string): Promise<void>;
+  /** Sees to it that the open transaction reaches the disk. The result is called once it has committed. */
+  makeDurable(db: Transaction<Tables>): Promise<() => void>;
   /** Sets up a database that is about to be migrated. It runs outside any transaction. */
   prepare(): void;
   /** Null for an error that is not the database's. */

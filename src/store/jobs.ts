@@ -2,11 +2,11 @@ import type { Job, JobKey } from "../core/job.ts";
 import type { Tables, Tx } from "./tables.ts";
 
 export async function insertJob({ db }: Tx, job: Job, ordinal: number): Promise<void> {
-  const { project, id, role, title, prompt, workspace } = job;
+  const { project, id, title, prompt, workspace } = job;
   const task = JSON.stringify({ title, prompt, workspace });
   await db
     .insertInto("jobs")
-    .values({ project, id, ordinal, role, task, created_at: job.createdAtMs, ...changing(job) })
+    .values({ project, id, ordinal, role: job.policy.role.name, task, created_at: job.createdAtMs, ...changing(job) })
     .execute();
 }
 
@@ -29,6 +29,17 @@ export async function listJobs({ db }: Tx, project: string, limit: number): Prom
   const all = db.selectFrom("jobs").selectAll().where("project", "=", project);
   const rows = await all.orderBy("ordinal", "desc").limit(limit).execute();
   return rows.map(jobOf);
+}
+
+/** Those that run now, or were still running at that time. */
+export async function jobsActiveSince({ db }: Tx, project: string, sinceMs: number): Promise<Job[]> {
+  const all = db.selectFrom("jobs").selectAll().where("project", "=", project);
+  return (await all.where((eb) => eb("state", "=", "running").or("updated_at", ">=", sinceMs)).execute()).map(jobOf);
+}
+
+/** In any project. */
+export async function anyRunningJob({ db }: Tx): Promise<JobKey | undefined> {
+  return db.selectFrom("jobs").select(["project", "id"]).where("state", "=", "running").limit(1).executeTakeFirst();
 }
 
 /** A range, which both engines serve from the primary key; `like` would scan the project. */
@@ -56,7 +67,6 @@ function jobOf(row: Tables["jobs"]): Job {
   return {
     project: row.project,
     id: row.id,
-    role: row.role,
     ...JSON.parse(row.task),
     status: JSON.parse(row.status),
     policy: JSON.parse(row.policy),

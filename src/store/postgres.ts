@@ -32,6 +32,10 @@ export function postgresEngine(url: string): Engine {
       await sql`select set_config('idle_in_transaction_session_timeout', ${String(STALL_TIMEOUT_MS)}, true),
         pg_advisory_xact_lock(hashtextextended(${name}, 0))`.execute(db);
     },
+    async makeDurable(db) {
+      await sql`set local synchronous_commit = on`.execute(db);
+      return () => {};
+    },
     prepare: () => {},
     explain: (error) => explain(error, label),
   };

@@ -1,3 +1,4 @@
+import { closeSync, fsyncSync, openSync } from "node:fs";
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from "@photostructure/sqlite";
 import {
   type CompiledQuery,
@@ -34,9 +35,20 @@ export function sqliteEngine(file: string): Engine {
       (await sql`select 1 from sqlite_master where name = ${name}`.execute(tx)).rows.length > 0,
     // A write transaction already holds the whole file.
     lock: async () => {},
+    makeDurable: async () => () => syncLog(file),
     prepare: () => driver.database().exec("pragma journal_mode = wal"),
     explain: (error) => explain(error, file),
   };
+}
+
+/** A commit is an append to the write-ahead log. SQLite keeps no lock on that file, so closing it here drops none. */
+function syncLog(file: string): void {
+  const descriptor = openSync(`${file}-wal`, "r+");
+  try {
+    fsyncSync(descriptor);
+  } finally {
+    closeSync(descriptor);
+  }
 }
 
 /** One connection, lent to one transaction at a time. Kysely's own driver cannot `begin immediate`. */

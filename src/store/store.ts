@@ -20,6 +20,8 @@ export interface Store {
   readOnce<T>(work: (tx: Tx) => Promise<T>): Promise<T>;
   /** Commits all of the work or none, while holding the lock of `key`. */
   write<T>(key: JobKey, work: (tx: Tx) => Promise<T>): Promise<T>;
+  /** The same, and on disk when it returns: for what something irreversible will rest on. */
+  writeDurably<T>(key: JobKey, work: (tx: Tx) => Promise<T>): Promise<T>;
   close(): Promise<void>;
 }
 
@@ -52,6 +54,13 @@ export async function openStore(location: StoreLocation, clock: Clock): Promise<
     read: (work) => patiently(LEASE_MS, () => reading(engine, work)),
     readOnce: (work) => patiently(0, () => reading(engine, work)),
     write: (key, work) => patiently(LEASE_MS, () => writing(engine, key, work)),
+    async writeDurably(key, work) {
+      const [sync, result] = await patiently(LEASE_MS, () =>
+        writing(engine, key, async (tx) => [await engine.makeDurable(tx.db), await work(tx)] as const),
+      );
+      sync();
+      return result;
+    },
     close: () => engine.db.destroy(),
   };
 }

@@ -52,6 +52,16 @@ export interface Tables {
     after: string | null;
     started_at: number;
   };
+  approvals: {
+    project: string;
+    id: string;
+    job: string;
+    seq: number;
+    state: string;
+    waiver_expires_at: number | null;
+    value: Json;
+  };
+  approvers: { name: string; credential_hash: string; value: Json };
   guard_states: { project: string; job: string; scope: string; state: Json };
   replies: { project: string; job: string; id: string; usage: Json; at: number };
   audit_entries: {

@@ -39,7 +39,7 @@ export async function openRuntime(env: Env): Promise<Runtime> {
     store: await openStore(storeLocation(env, home), systemClock),
     clock: systemClock,
     randomHex: (bytes) => randomBytes(bytes).toString("hex"),
-    launcher: systemLauncher(systemTable),
+    launcher: systemLauncher(systemTable, env),
     async snapshots(workspace, { exclude, maxBytes }) {
       const { openSnapshots } = await import("../host/snapshots/index.ts");
       return openSnapshots({ root: join(home, "snapshots"), workspace, exclude: [...exclude, home], maxBytes });

@@ -19,7 +19,7 @@ function bystander() {
 }
 
 function ownership(table) {
-  const launcher = systemLauncher(table);
+  const launcher = systemLauncher(table, process.env);
 
   it("ends a stubborn grandchild that holds stdout, a detached child and one with no environment, and no bystander", async () => {
     const other = bystander();

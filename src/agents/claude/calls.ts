@@ -12,7 +12,6 @@ const KINDS = new Map<string, CallKind>([
   ["Grep", "search"],
   ["WebFetch", "search"],
   ["WebSearch", "search"],
-  ["ToolSearch", "search"],
   ["Edit", "edit"],
   ["NotebookEdit", "edit"],
   ["Write", "write"],
@@ -24,12 +23,16 @@ const KINDS = new Map<string, CallKind>([
   ["ScheduleWakeup", "wait"],
 ]);
 
+/** These change only the CLI's own bookkeeping, so any role may use them. */
+const HARMLESS =
+  /^(ToolSearch|Skill|TodoWrite|Task(Create|Get|Update|List|Stop)|SendMessage|ReportFindings|AskUserQuestion|(Enter|Exit)PlanMode|(List|Read)McpResource\w*|CronList)$/;
+
 /** `use` has the `tool_name`, `tool_input` and `tool_use_id` of a hook payload. */
 export function callOf(use: JsonObject, where: Pick<Call, "cwd" | "subagent">): Call {
   const tool = stringOf(use.tool_name) ?? "unknown";
   const args = objectOf(use.tool_input);
   const base = { id: stringOf(use.tool_use_id), tool, ...where };
-  const kind = KINDS.get(tool) ?? "other";
+  const kind = KINDS.get(tool) ?? (HARMLESS.test(tool) ? "search" : "other");
   const path = stringOf(args.file_path ?? args.notebook_path ?? args.path);
   const paths = path === undefined ? [] : [path];
   const command = stringOf(args.command);
@@ -47,6 +50,7 @@ export function callOf(use: JsonObject, where: Pick<Call, "cwd" | "subagent">): 
     return { ...base, kind, paths, range: [first, first + (countOf(args.limit) || DEFAULT_READ_LINES) - 1] };
   }
   const { description: _, ...input } = args;
+  if (kind === "spawn") return { ...base, kind, paths: args.isolation ? [".claude/worktrees/new"] : [], input };
   return { ...base, kind, paths, input };
 }
 

@@ -4,21 +4,25 @@ import type { Verdict } from "../../core/guard.ts";
 import { type JsonObject, objectsOf, stringOf } from "../../core/json.ts";
 import type { Exchange } from "../agent.ts";
 import { callOf, finishedCall } from "./calls.ts";
+import { HOOK_TIMEOUT_S } from "./settings.ts";
 
-const NEEDS_A_PERSON =
-  "Belay cannot give this permission: Claude Code's settings reserve it for a person, and nobody is present. " +
-  "Go on without it, or end with a `blocked:` block.";
+const PATIENCE_MS = (HOOK_TIMEOUT_S - 60) * 1000;
+const RESERVED = "Claude Code's own settings keep this for a person.";
+/** These ask for a conversation, which no approval can give. */
+const INTERACTIVE = ["AskUserQuestion", "ExitPlanMode"];
 
 export function exchangeOf(payload: JsonObject, subagent: Call["subagent"], failed: ReadonlySet<unknown>): Exchange {
   const where = { cwd: stringOf(payload.cwd), subagent };
   const event = payload.hook_event_name;
   if (event === "UserPromptSubmit") return { observations: [{ type: "start" }], reply: halting };
   if (event === "PreToolUse")
-    return { observations: [{ type: "call", call: callOf(payload, where) }], reply: decision };
+    return { observations: [], asks: { call: callOf(payload, where), patienceMs: PATIENCE_MS }, reply: decision };
   if (event === "PermissionRequest") {
     // It fires only for what a PreToolUse `allow` does not cover: the user's `ask` rules and sensitive files.
-    const denial = { hookEventName: event, decision: { behavior: "deny", message: NEEDS_A_PERSON } };
-    return { observations: [], reply: () => ({ hookSpecificOutput: denial }) };
+    const call = callOf(payload, where);
+    if (INTERACTIVE.includes(call.tool))
+      return { observations: [], reply: () => permission({ verdict: "deny", reason: "Nobody is present." }) };
+    return { observations: [], asks: { call, patienceMs: PATIENCE_MS, reserved: RESERVED }, reply: permission };
   }
   if (event === "PostToolBatch") {
     const uses = objectsOf(payload.tool_calls);
@@ -43,9 +47,14 @@ function halting(verdict: Verdict): JsonObject {
 
 /** `continue: false` alone still runs the tool, and a reply without `hookEventName` is ignored. */
 function decision(verdict: Verdict): JsonObject {
-  const permission =
+  const answer =
     verdict.verdict === "allow"
       ? { permissionDecision: "allow" }
       : { permissionDecision: "deny", permissionDecisionReason: verdict.reason };
-  return { ...halting(verdict), hookSpecificOutput: { hookEventName: "PreToolUse", ...permission } };
+  return { ...halting(verdict), hookSpecificOutput: { hookEventName: "PreToolUse", ...answer } };
+}
+
+function permission(verdict: Verdict): JsonObject {
+  const answer = verdict.verdict === "allow" ? { behavior: "allow" } : { behavior: "deny", message: verdict.reason };
+  return { hookSpecificOutput: { hookEventName: "PermissionRequest", decision: answer } };
 }

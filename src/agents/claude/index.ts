@@ -1,4 +1,5 @@
 import type { Agent } from "../agent.ts";
+import { settingsFiles, userFolder } from "./paths.ts";
 
 /** Each of these drops Belay's hooks without a word, or takes over something that Belay must set. */
 const RESERVED_FLAGS = new Set([
@@ -27,5 +28,7 @@ export const claude: Agent = {
   },
   isPlain: () => false,
   strongerModel: (model) => (model?.includes("haiku") ? "sonnet" : model?.includes("sonnet") ? "opus" : null),
+  settingsFiles,
+  stateFolders: (env) => [userFolder(env)],
   open: async (launch) => (await import("./session.ts")).openSession(launch),
 };

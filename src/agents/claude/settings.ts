@@ -1,23 +1,16 @@
 import { readFileSync } from "node:fs";
-import { homedir } from "node:os";
-import { join } from "node:path";
 import { type JsonObject, objectOf, parseObject } from "../../core/json.ts";
 import type { Env } from "../../core/machine.ts";
 import { HOOK_PATH, type Launch } from "../agent.ts";
+import { settingsFiles } from "./paths.ts";
 
 /** `PostToolBatch` stands in for the per-call result hooks, which never show a denied or invalid call. */
 const HOOK_EVENTS = ["UserPromptSubmit", "PreToolUse", "PermissionRequest", "PostToolBatch"];
-const HOOK_TIMEOUT_S = 86_400;
+export const HOOK_TIMEOUT_S = 86_400;
 
 /** The user's settings, weakest first. They are only ever read. */
 export function readUserSettings({ env, cwd }: Launch): JsonObject[] {
-  const userFolder = env.CLAUDE_CONFIG_DIR || join(env.HOME || homedir(), ".claude");
-  const files = [
-    join(userFolder, "settings.json"),
-    join(cwd, ".claude/settings.json"),
-    join(cwd, ".claude/settings.local.json"),
-  ];
-  return files.map((file) => {
+  return settingsFiles(cwd, env).map((file) => {
     try {
       return parseObject(readFileSync(file, "utf8")) ?? {};
     } catch {

@@ -6,5 +6,7 @@ export const command: Agent = {
     lane.command ? null : { key: "command", text: "a `command` lane needs `command`, such as [./agent.sh, --fast]" },
   isPlain: (lane) => !lane.hooks,
   strongerModel: () => null,
+  settingsFiles: () => [],
+  stateFolders: () => [],
   open: async (launch) => (await import("./session.ts")).openSession(launch),
 };

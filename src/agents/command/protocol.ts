@@ -9,6 +9,9 @@ import type { Pricer } from "../prices.ts";
 /** Calls that are never reported finished must not fill the memory. */
 const MAX_OPEN_CALLS = 1000;
 
+/** Leaves time for a denial to arrive. */
+const PATIENCE_SHARE = 0.8;
+
 const name = z.string().min(1).max(500);
 const count = z.int().nonnegative().default(0);
 
@@ -35,7 +38,7 @@ const call = z.object(callFields).refine((each) => each.kind !== "shell" || each
 /** Unknown fields are ignored, so that an agent written for a later release still runs. */
 const event = z.discriminatedUnion("type", [
   z.object({ type: z.literal("start"), conversation: name.optional() }),
-  z.object({ type: z.literal("call"), call }),
+  z.object({ type: z.literal("call"), call, timeout_s: z.number().positive().optional() }),
   z.object({
     type: z.literal("result"),
     id: name.optional(),
@@ -98,7 +101,8 @@ export class Protocol {
       if (this.#open.size > MAX_OPEN_CALLS) this.#open.delete(this.#open.keys().next().value ?? "");
       return [];
     };
-    return { observations: [{ type: "call", call: made }], consequences, reply };
+    const patienceMs = (wire.timeout_s ?? Number.POSITIVE_INFINITY) * 1000 * PATIENCE_SHARE;
+    return { observations: [], asks: { call: made, patienceMs }, consequences, reply };
   }
 
   #observe(wire: Exclude<WireEvent, { type: "call" }>): Observation[] {

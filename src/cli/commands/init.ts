@@ -19,5 +19,6 @@ export async function init({ preset, json }: JsonOption & { preset: PresetName }
   if (json) return printJson({ preset, files });
   for (const { file, written } of files)
     print(written ? `Wrote ${safe(file)}` : `Kept ${safe(file)}, which already exists`);
+  await (await import("./approvers.ts")).offerFirstApprover();
   print('Next: belay run "the task"');
 }

@@ -8,7 +8,7 @@ import { inForeground } from "../foreground.ts";
 import { amountsOf, type JsonOption } from "../options.ts";
 import { type PromptOptions, readPrompt } from "../prompt.ts";
 
-interface RunOptions extends JsonOption, PromptOptions, Amounts {
+interface RunOptions extends JsonOption, PromptOptions, Amounts, Pick<JobRequest, "role" | "sandbox" | "onAsk"> {
   agent?: string;
   title?: string;
   check?: string[];
@@ -16,7 +16,11 @@ interface RunOptions extends JsonOption, PromptOptions, Amounts {
 }
 
 export function run(words: readonly string[], program: readonly string[] | null, options: RunOptions): Promise<void> {
+  const { role, sandbox, onAsk = /^(|0|false)$/i.test(process.env.CI ?? "") ? "wait" : "deny" } = options;
   const request = {
+    role,
+    sandbox,
+    onAsk,
     target: targetOf(program, options),
     limits: amountsOf(options),
     model: options.model,

@@ -1,11 +1,13 @@
 import type { JobState } from "../../core/job.ts";
 import { formatCount, formatDuration, formatUsd, listOf, oneLine, plural } from "../../core/text.ts";
 import type { JobRecord } from "../../supervisor/jobs/record.ts";
+import { actionText } from "./approvals.ts";
 import { type Paint, safe, table } from "./terminal.ts";
 
 const COLOURS: Record<JobState, "green" | "yellow" | "red" | "cyan" | "gray"> = {
   queued: "gray",
   running: "cyan",
+  waiting: "yellow",
   blocked: "yellow",
   done: "green",
   failed: "red",
@@ -36,7 +38,7 @@ export function summaryLines(record: JobRecord, paint: Paint): string[] {
   const launched =
     record.state !== "failed" || usage.tokens !== null || attempts.some(({ failure_class }) => failure_class);
   if (launched) lines.push(paint.dim(`${meterText(record)} · ${plural(attempts.length, "attempt")}`));
-  lines.push(...evidenceLines(record, paint));
+  lines.push(...evidenceLines(record, paint), ...approvalLines(record, paint));
   if (record.retry_at)
     lines.push(`It waits for its provider until ${new Date(record.retry_at).toString().slice(0, 24)}.`);
   if (record.orphaned) lines.push(`Its supervisor is gone. Run \`belay resume ${id}\` or \`belay cancel ${id}\`.`);
@@ -70,7 +72,22 @@ function evidenceLines({ id, state, checks, changes }: JobRecord, paint: Paint):
       )}. See: belay diff ${id}`,
     tests("Changed", changes?.tests.changed),
     tests("Deleted", changes?.tests.deleted),
+    changes?.unattributed.length &&
+      `Unattributed changes, made by someone else meanwhile: ${safe(listOf(changes.unattributed, 10))}`,
   ].filter((line) => typeof line === "string");
+}
+
+function approvalLines({ id, state, approvals }: JobRecord, paint: Paint): string[] {
+  const lines = approvals.flatMap(({ id: request, state: decision, grade, action }) => {
+    const label = { pending: `Waits for approval ${request}`, denied: "Denied" }[decision as string];
+    return label ? [paint.yellow(`${label} (${grade}): ${oneLine(actionText(action), 150)}`)] : [];
+  });
+  if (state === "waiting")
+    lines.push(
+      `Decide with \`belay resume ${id}\` at a terminal, or with \`belay approve\` or \`belay deny\` and then resume.`,
+    );
+  if (state === "queued" && approvals.length > 0) lines.push(`Run \`belay resume ${id}\` to carry on.`);
+  return [...new Set(lines)];
 }
 
 export function jobTable(records: readonly JobRecord[], paint: Paint, nowMs: number): string {

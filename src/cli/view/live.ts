@@ -17,6 +17,9 @@ export class LiveView implements Watcher {
   readonly #live: boolean;
   #meters = "";
   #lastOutput = "";
+  /** Lines that wait while a question is on the screen. */
+  #held: string[] | null = null;
+  #asides: Promise<unknown> = Promise.resolve();
 
   constructor(stream: NodeJS.WriteStream) {
     this.#stream = stream;
@@ -42,6 +45,21 @@ export class LiveView implements Watcher {
     this.#draw([err.yellow(`belay: ${safe(text)}`)]);
   }
 
+  /** Gives the terminal to `talk`, one at a time. */
+  aside<T>(talk: () => Promise<T>): Promise<T> {
+    const result = this.#asides.then(async () => {
+      this.close();
+      const held: string[] = [];
+      this.#held = held;
+      return talk().finally(() => {
+        this.#held = null;
+        this.#draw(held);
+      });
+    });
+    this.#asides = result.catch(() => {});
+    return result;
+  }
+
   close(): void {
     this.#meters = "";
     this.#draw([]);
@@ -53,6 +71,10 @@ export class LiveView implements Watcher {
   }
 
   #draw(lines: readonly string[]): void {
+    if (this.#held) {
+      for (const line of lines) this.#held.push(line);
+      return;
+    }
     const text = lines.map((line) => `${line}\n`).join("");
     // A meter line that wrapped could not be cleared.
     this.#stream.write(

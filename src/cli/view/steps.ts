@@ -14,17 +14,26 @@ export function stepLines({ chain, event }: AuditEntry, paint: Paint): string[] 
     case "agent.launched": {
       if (event.cause === "consult") return [paint.bold(line(`Consulting ${event.lane}, read-only.`))];
       const attempt = event.attempt > 1 ? `, attempt ${event.attempt}` : "";
+      const sandbox = event.sandboxed ? "Sandboxed." : `Not sandboxed: ${event.unsandboxed_because}.`;
       const billing = event.billing ? ` Using ${event.billing}.` : "";
       return [
-        paint.bold(line(`Job ${chain} on ${event.lane}${attempt}. Limits: ${limitsText(event.limits)}.${billing}`)),
+        paint.bold(
+          line(
+            `Job ${chain} on ${event.lane} as ${event.role}${attempt}. Limits: ${limitsText(event.limits)}.${billing} ${sandbox}`,
+          ),
+        ),
       ];
     }
     case "call": {
       const call = `${indent}${paint.cyan(event.command === undefined ? ">" : "$")} ${line(event.summary)}`;
-      return event.verdict === "allow" ? [call] : [call, paint.red(`${indent}  denied: ${line(event.reason ?? "")}`)];
+      return event.verdict === "deny"
+        ? [call, paint.red(`${indent}  denied: ${line(event.reason?.replace("Belay denied this. ", "") ?? "")}`)]
+        : [call];
     }
     case "result":
-      return event.ok ? [] : [paint.dim(`${indent}  failed: ${safe(oneLine(event.output, 110))}`)];
+      return event.ok || /^(PreToolUse:\S+ hook error: )?Belay /.test(event.output)
+        ? []
+        : [paint.dim(`${indent}  failed: ${safe(oneLine(event.output, 110))}`)];
     case "output":
       return safe(event.text)
         .split("\n")
@@ -58,6 +67,16 @@ export function stepLines({ chain, event }: AuditEntry, paint: Paint): string[] 
               .map((text) => `${paint.dim("    |")} ${text}`),
             paint.red("    failed"),
           ];
+    case "approval.requested": {
+      const next = event.asked ? `needs approval, as request ${event.request}` : "denied, as this job may not ask";
+      return [paint.yellow(`    ${next} (${event.grade}): ${line(event.reason)}`)];
+    }
+    case "approval.applied":
+      return [
+        (event.approved ? paint.green : paint.red)(
+          `    ${event.approved ? "approved" : "denied"} by ${line(event.by)}`,
+        ),
+      ];
     case "rollback":
       return [
         line(

@@ -1,9 +1,11 @@
+import type { Decider, Waiver } from "../approval.ts";
 import type { Amounts } from "../budget.ts";
 import { callDigest, describeCall } from "../calls.ts";
 import type { CallKind, LineRange } from "../events.ts";
 import type { GuardEvent, Verdict } from "../guard.ts";
 import type { Action } from "../handoff/handoff.ts";
 import type { Ending, JobState, Turn } from "../job.ts";
+import type { Grade } from "../risk/judge.ts";
 import { clip } from "../text.ts";
 
 const MAX_COMMAND_CHARS = 8000;
@@ -25,6 +27,10 @@ export type Fact =
       lane: string;
       limits: Amounts;
       billing: string | null;
+      role: string;
+      sandboxed: boolean;
+      /** Why not. */
+      unsandboxed_because: string | null;
     }
   | { type: "attempt.ended"; attempt: number; cause: Turn["cause"]; ending: Ending["type"]; reason: string }
   | {
@@ -38,7 +44,8 @@ export type Fact =
       paths: readonly string[];
       range: LineRange | undefined;
       digest: string;
-      verdict: "allow" | "deny";
+      grade: Grade | undefined;
+      verdict: "allow" | "ask" | "deny";
       reason: string | undefined;
     }
   | {
@@ -61,6 +68,31 @@ export type Fact =
       errors: number;
       message: string | null;
     }
+  | {
+      type: "approval.requested";
+      request: string;
+      digest: string;
+      grade: Grade;
+      reason: string;
+      summary: string;
+      asked: boolean;
+    }
+  | {
+      type: "approval.decided";
+      request: string;
+      digest: string;
+      grade: Grade;
+      summary: string;
+      approved: boolean;
+      by: string;
+      via: Decider["via"];
+      comment: string | null;
+      waiver: Waiver | null;
+    }
+  /** The agent was given the decision, and an approval was spent. */
+  | { type: "approval.applied"; request: string; digest: string; approved: boolean; by: string }
+  | { type: "approver.added"; name: string; max_grade: Grade; projects: readonly string[] | null; by: string }
+  | { type: "approver.revoked"; name: string; by: string }
   | { type: "operation"; seq: number; kind: string; before: string; after: string }
   | { type: "snapshot.saved"; by: string; id: string; note: string | null }
   | { type: "snapshots.removed"; by: string; of: readonly string[] }
@@ -88,8 +120,10 @@ export function factsOf(event: GuardEvent, verdict: Verdict): Fact[] {
     paths: call.paths,
     range: call.range,
     digest: callDigest(call),
-    verdict: verdict.verdict === "allow" ? "allow" : "deny",
-    reason: verdict.verdict === "allow" ? undefined : verdict.reason,
+    grade: event.ruling?.grade,
+    verdict: verdict.verdict === "allow" ? (event.ruling?.verdict ?? "allow") : "deny",
+    reason:
+      verdict.verdict === "allow" ? (event.ruling?.grade === "R0" ? undefined : event.ruling?.reason) : verdict.reason,
   };
   return [fact, ...warnings];
 }

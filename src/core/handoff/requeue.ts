@@ -27,6 +27,9 @@ export function requeue(
 
 /** A decision on a handoff starts the ladder afresh. Picking up a job that was cut off does not. */
 function turnOf({ status }: Job, message: string | undefined, last: Turn | undefined): Turn {
+  if (status.state === "queued" && status.turn.cause === "approval") {
+    return { ...status.turn, message: [status.turn.message, message].filter(Boolean).join("\n\n") };
+  }
   if (status.state === "blocked" || message !== undefined) return { cause: "resume", message: message ?? null };
   if (status.state === "queued") return { ...status.turn, notBeforeMs: undefined };
   return { cause: last?.cause === "consult" ? "consult" : "restart", message: last?.message ?? null };

@@ -34,7 +34,7 @@ export function effectsOfCall(call: Call, { workspace, home, tempDirs }: Place):
     case "write":
       return call.paths.length > 0 ? touch("write") : opaque("writes a file that it does not name");
     case "spawn":
-      return [{ type: "delegation" }];
+      return [{ type: "delegation" }, ...touch("write")];
     case "other":
       return [...opaque("is a tool that may write"), ...touch("read")];
   }

@@ -8,7 +8,12 @@ import { programName } from "./inspect.ts";
 import { below, locate, type Place, reach } from "./place.ts";
 import { matchesWildcard } from "./wildcard.ts";
 
-export type Rule = ({ command: string } | { tool: string } | { path: string }) & { verdict: Verdict; reason?: string };
+export type Rule = ({ command: string } | { tool: string } | { path: string }) & {
+  verdict: Verdict;
+  reason?: string;
+  /** An approver added it, so it also answers the questions that other rules would ask. */
+  waives?: true;
+};
 
 const matcherFor = memoize((glob: string) => picomatch(glob, { dot: true }));
 const wordsOf = memoize((command: string) => parseShell(command)?.[0]?.[0]?.argv ?? []);
@@ -60,4 +65,14 @@ export function rulesForPath(rules: readonly Rule[], access: Access, path: strin
     const lies = reach(path, root);
     return lies === "inside" || (lies === "above" && (access === "delete" || access === "move"));
   });
+}
+
+/** Why a rule could never match. Completes "a rule …". */
+export function ruleProblem(rule: Rule): string | null {
+  if (!("command" in rule)) return ("tool" in rule ? rule.tool : rule.path).trim() === "" ? "must not be empty" : null;
+  const [command, another] = parseShell(rule.command)?.flat() ?? [];
+  const isPlain = command && !another && command.outputs.length === 0 && !command.argv.includes(null);
+  return isPlain
+    ? null
+    : "takes one plain command, such as `git push origin feature/*`, with no pipe, list, redirection or variable";
 }

@@ -42,7 +42,9 @@ export function decide(effect: Leaf | null, text: string, matched: readonly Rule
     return ruling("deny", `, which the ${role.name} role may not do. ${adviceFor(role)}`);
   }
   const forPath = effect?.type === "path" && path ? rulesForPath(rules, effect.access, path, place) : [];
-  const [rule] = strictest([...matched, ...forPath]);
+  const all = [...matched, ...forPath];
+  const waived = all.some((each) => each.waives);
+  const [rule] = strictest(all.filter((each) => !(waived && each.verdict === "ask")));
   if (rule) {
     const why = rule.reason ? ` (${display(rule.reason)})` : "";
     const advice = rule.verdict === "deny" ? ` ${adviceFor(role)}` : "";

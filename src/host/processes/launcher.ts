@@ -1,13 +1,15 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync } from "node:fs";
+import { accessSync, constants, existsSync } from "node:fs";
 import { hostname } from "node:os";
+import { delimiter, resolve } from "node:path";
 import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { BelayError, hasCode, messageOf } from "../../core/errors.ts";
 import type { Attempt, Ownership } from "../../core/job.ts";
 import { LineSplitter } from "../../core/lines.ts";
 import type { Env, Exit, Stream } from "../../core/machine.ts";
+import type { SandboxSpec } from "../sandbox.ts";
 import { markerEnv, stopOwned } from "./stop.ts";
 import { identify, type ProcessTable, sameProcess } from "./table.ts";
 
@@ -21,6 +23,7 @@ export interface LaunchSpec {
   env: Env;
   stdin: string;
   marker: string;
+  sandbox?: SandboxSpec | null;
   onLine(line: string, stream: Stream): void;
 }
 
@@ -36,30 +39,42 @@ export interface Launcher {
   self(): Attempt["supervisor"];
   /** Null for a process on another host. */
   isAlive(supervisor: Attempt["supervisor"]): boolean | null;
+  /** Why nothing can be sandboxed here, or null. */
+  sandboxProblem(): Promise<string | null>;
   launch(spec: LaunchSpec): Promise<Child>;
   stop(ownership: Ownership): Promise<number[]>;
 }
 
-export function systemLauncher(table: ProcessTable): Launcher {
+export function systemLauncher(table: ProcessTable, env: Env): Launcher {
+  let probe: Promise<string | null> | undefined;
   return {
+    sandboxProblem() {
+      probe ??= import("../sandbox.ts").then(({ sandboxProblem }) => sandboxProblem(env));
+      return probe;
+    },
     self: () => ({ host: hostname(), pid: process.pid, started: identify(table, process.pid)?.started ?? "" }),
     isAlive: (supervisor) =>
       supervisor.host === hostname() ? sameProcess(identify(table, supervisor.pid), supervisor) : null,
-    launch: (spec) => launch(table, spec),
+    launch: (spec) => launch(table, spec, env),
     stop: (ownership) => stopOwned(table, ownership),
   };
 }
 
-async function launch(table: ProcessTable, spec: LaunchSpec): Promise<Child> {
-  const [program = "", ...args] = spec.argv;
+async function launch(table: ProcessTable, spec: LaunchSpec, ownEnv: Env): Promise<Child> {
+  const [program = ""] = spec.argv;
   try {
+    const [first = "", ...args] = spec.sandbox ? await sandboxed(spec, spec.sandbox, ownEnv) : spec.argv;
     // In a session of its own, the agent gets no Ctrl-C from the terminal: Belay decides how it ends.
-    const child = spawn(program, args, {
+    const child = spawn(first, args, {
       cwd: spec.cwd,
       env: { ...spec.env, ...markerEnv(spec.marker) },
       detached: true,
     });
-    const ownership = { marker: spec.marker, root: child.pid === undefined ? null : identify(table, child.pid) };
+    const ownership = {
+      marker: spec.marker,
+      root: child.pid === undefined ? null : identify(table, child.pid),
+      sandboxed: Boolean(spec.sandbox),
+    };
     const exited = new Promise<Exit>((resolve) => child.once("exit", (code, signal) => resolve({ code, signal })));
     await once(child, "spawn");
     // A program need not read its brief.
@@ -77,6 +92,24 @@ async function launch(table: ProcessTable, spec: LaunchSpec): Promise<Child> {
   } catch (cause) {
     throw new BelayError("launch_failed", `Cannot start \`${program}\`: ${whyNot(cause, spec.cwd)}`, { cause });
   }
+}
+
+async function sandboxed({ argv, cwd, env }: LaunchSpec, sandbox: SandboxSpec, ownEnv: Env): Promise<string[]> {
+  const [wrapper = "", ...flags] = (await import("../sandbox.ts")).sandboxPrefix(sandbox, env);
+  // Inside, a missing program would be just an exit code of 1.
+  findProgram(argv[0] ?? "", env, cwd);
+  return [findProgram(wrapper, ownEnv, "/"), ...flags, ...argv];
+}
+
+/** Throws as `spawn` would. */
+function findProgram(name: string, { PATH = "/usr/bin:/bin" }: Env, cwd: string): string {
+  const candidates = name.includes("/")
+    ? [resolve(cwd, name)]
+    : PATH.split(delimiter).map((folder) => resolve(cwd, folder, name));
+  const file = candidates.find((each) => existsSync(each));
+  if (!file) throw Object.assign(new Error(`${name} was not found`), { code: "ENOENT" });
+  accessSync(file, constants.X_OK);
+  return file;
 }
 
 function readLines(pipe: Readable, stream: Stream, { onLine }: LaunchSpec): Promise<void> {

@@ -21,7 +21,8 @@ function markerName(marker: string): string {
  */
 export async function stopOwned(table: ProcessTable, ownership: Ownership): Promise<number[]> {
   const known = new Set(ownership.root ? [keyOf(ownership.root)] : []);
-  const asked = new Set<string>();
+  // To the sandbox a polite signal is a kill, which would give the agent inside no time to save its conversation.
+  const asked = new Set(ownership.sandboxed ? known : []);
   for (let waitedMs = 0; ; waitedMs += POLL_MS) {
     const owned = ownedAmong(table(), known, `${markerName(ownership.marker)}=`);
     if (owned.length === 0 || waitedMs > GRACE_MS + KILL_PATIENCE_MS) return owned.map(({ pid }) => pid);

@@ -5,6 +5,8 @@ import type { ProcessIdentity } from "../../core/job.ts";
 export interface ProcessInfo extends ProcessIdentity {
   parent: number;
   group: number;
+  /** Its group is the one that its terminal reads for. */
+  inForeground: boolean;
   /** Whether the environment that it started with holds this text. False where that cannot be read. */
   carries(marker: string): boolean;
 }
@@ -22,7 +24,16 @@ export const procTable: ProcessTable = (only) => {
     const started = rest[16];
     if (started === undefined || state === "Z") return [];
     const carries = (marker: string): boolean => readProc(pid, "environ").includes(marker);
-    return [{ pid: Number(pid), parent: Number(parent), group: Number(group), started, carries }];
+    return [
+      {
+        pid: Number(pid),
+        parent: Number(parent),
+        group: Number(group),
+        inForeground: rest[2] === group,
+        started,
+        carries,
+      },
+    ];
   });
 };
 
@@ -37,7 +48,7 @@ function readProc(pid: string, name: string): string {
 
 /** For macOS, in options that the `ps` of Linux takes too. `e` appends the environment to the command. */
 export const psTable: ProcessTable = (only) => {
-  const listing = execFileSync("ps", ["axeww", "-o", "pid=,ppid=,pgid=,state=,lstart=,command="], {
+  const listing = execFileSync("ps", ["axeww", "-o", "pid=,ppid=,pgid=,stat=,lstart=,command="], {
     encoding: "latin1",
     env: { PATH: "/bin:/usr/bin", LC_ALL: "C", TZ: "UTC" },
     maxBuffer: Number.POSITIVE_INFINITY,
@@ -47,7 +58,16 @@ export const psTable: ProcessTable = (only) => {
       /^ *(\d+) +(\d+) +(\d+) +(\S+) +(\w+ \w+ +\d+ [\d:]+ \d+)/.exec(line) ?? [];
     if (pid === undefined || state?.startsWith("Z") || (only !== undefined && Number(pid) !== only)) return [];
     const carries = (marker: string): boolean => line.includes(marker);
-    return [{ pid: Number(pid), parent: Number(parent), group: Number(group), started, carries }];
+    return [
+      {
+        pid: Number(pid),
+        parent: Number(parent),
+        group: Number(group),
+        inForeground: state?.includes("+") === true,
+        started,
+        carries,
+      },
+    ];
   });
 };
 

@@ -10,7 +10,7 @@ const OUTPUT_CHARS = 6000;
 
 /** Null if it passed. It ends early, and fails, when the attempt's gate closes. */
 export async function runCheck(
-  { rt, job, attempt, gate, env }: Live,
+  { rt, job, attempt, gate, env, place, unsandboxed }: Live,
   check: Check,
   cwd = job.workspace,
 ): Promise<JobFailure | null> {
@@ -21,6 +21,8 @@ export async function runCheck(
     // Its own marker lets it be stopped without the agent, and the attempt's lets it be found after a crash.
     env: { ...env, PWD: cwd, ...markerEnv(attempt.ownership.marker) },
     marker: rt.randomHex(12),
+    // It runs code that the agent wrote.
+    sandbox: unsandboxed ? null : { place, writable: null },
     stdin: "",
     onLine: (line) => output.add(line),
   });

@@ -1,9 +1,11 @@
+import type { Fact } from "../../core/audit/entries.ts";
 import { LEASE_MS } from "../../core/clock.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { Verdict } from "../../core/guard.ts";
 import { describeEnding, type Ending, type Job } from "../../core/job.ts";
 import { updateLiveAttempt } from "../../store/attempts.ts";
 import type { Tx } from "../../store/tables.ts";
+import { record } from "../audit/record.ts";
 import type { Watcher } from "../jobs/watcher.ts";
 import type { Runtime } from "../runtime.ts";
 import { Backlog } from "./backlog.ts";
@@ -63,9 +65,24 @@ export class Gate {
   /** Writes only while the attempt still holds its lease. */
   write<T>(work: (tx: Tx) => Promise<T>): Promise<T> {
     return this.#rt.store.write(this.#job, async (tx) => {
-      await updateLiveAttempt(tx, this.#job, this.#attempt, { leaseExpiresAtMs: this.#rt.clock.nowMs() + LEASE_MS });
+      await this.#renew(tx);
       return work(tx);
     });
+  }
+
+  /** The same, on disk before it returns, and with the facts that the work gives audited and shown. */
+  async writeDurably<T>(work: (tx: Tx) => Promise<{ result: T; facts: readonly Fact[] }>): Promise<T> {
+    const { result, entries } = await this.#rt.store.writeDurably(this.#job, async (tx) => {
+      await this.#renew(tx);
+      const done = await work(tx);
+      return { result: done.result, entries: await record(this.#rt, tx, this.#job, done.facts) };
+    });
+    this.#watcher.entries(entries);
+    return result;
+  }
+
+  async #renew(tx: Tx): Promise<void> {
+    await updateLiveAttempt(tx, this.#job, this.#attempt, { leaseExpiresAtMs: this.#rt.clock.nowMs() + LEASE_MS });
   }
 
   /** Commits the backlog and these inputs. It never rejects: what cannot be recorded is not allowed. */
@@ -82,7 +99,14 @@ export class Gate {
     try {
       const inputs =
         refusal?.verdict === "stop"
-          ? batch.map((input) => (input.type === "call" ? { ...input, denial: refusal.reason } : input))
+          ? batch.map((input) =>
+              input.type === "call"
+                ? {
+                    ...input,
+                    ruling: { grade: input.ruling?.grade ?? "R0", verdict: "deny", reason: refusal.reason } as const,
+                  }
+                : input,
+            )
           : batch;
       const { verdict, state, entries, cancelledBy } = await commitInputs(this.#rt, this.#job, this.#attempt, inputs);
       this.#watcher.entries(entries);

@@ -1,19 +1,22 @@
-import type { Observation, Session } from "../../agents/agent.ts";
-import { callDigest } from "../../core/calls.ts";
+import type { Exchange, Observation, Session } from "../../agents/agent.ts";
+import { actionDigest } from "../../core/approval.ts";
 import type { Call } from "../../core/events.ts";
-import { combineVerdicts, type Verdict } from "../../core/guard.ts";
+import { combineVerdicts, type Ruling, type Verdict } from "../../core/guard.ts";
 import type { JsonObject } from "../../core/json.ts";
+import { isReadOnly } from "../../core/roles.ts";
 import { startsBackgroundWork } from "../../core/shell/parse.ts";
+import { holdForApproval } from "../approvals/hold.ts";
 import { checksAfterEdit } from "../checks/after-edit.ts";
 import type { Live } from "../jobs/live.ts";
 import { BACKGROUND } from "../workspace/tracker.ts";
-
-const READING: readonly Call["kind"][] = ["read", "list", "search", "wait", "spawn"];
+import { ruleOn } from "./ruling.ts";
 
 /** Answers one agent's hooks, and ties its calls to the timeline of snapshots. */
 export class Hooks {
   readonly #live: Live;
   readonly #session: Session;
+  /** Actions that a person has just approved, about which the agent's own settings may ask again. */
+  readonly #approved = new Set<string>();
   /** Nothing tells Belay when a command started with `&` ends, so it is taken to run as long as the agent. */
   #detached = false;
   #answering = 0;
@@ -31,9 +34,10 @@ export class Hooks {
     this.greeted = true;
     this.#answering++;
     try {
-      let verdict = await this.#decide(exchange.observations);
-      const consequences = exchange.consequences?.(verdict) ?? [];
-      if (consequences.length > 0) verdict = combineVerdicts([verdict, await this.#decide(consequences)]);
+      const verdicts = [await this.#observed(exchange.observations)];
+      if (exchange.asks) verdicts.push(await this.#asked(exchange.asks));
+      verdicts.push(await this.#observed(exchange.consequences?.(combineVerdicts(verdicts)) ?? []));
+      const verdict = combineVerdicts([this.#live.gate.refusal() ?? { verdict: "allow" }, ...verdicts]);
       this.#toldToStop ||= verdict.verdict === "stop";
       return exchange.reply(verdict);
     } finally {
@@ -51,40 +55,68 @@ export class Hooks {
     const { gate, tracker } = this.#live;
     gate.backlog.add(observations);
     const tasks = observations.findLast((each) => each.type === "tasks");
-    if (tasks && !this.#detached) void (tasks.live.length > 0 ? tracker.hold(BACKGROUND) : tracker.release(BACKGROUND));
+    if (tasks && !this.#detached)
+      void (tasks.live.length > 0 && this.#mayWriteInBackground()
+        ? tracker.hold(BACKGROUND)
+        : tracker.release(BACKGROUND));
   }
 
-  async #decide(observations: readonly Observation[]): Promise<Verdict> {
-    const { gate, tracker, attempt } = this.#live;
-    const call = observations.find((each) => each.type === "call")?.call;
-    const writes = call !== undefined && !READING.includes(call.kind);
-    const denial =
-      writes && attempt.turn.cause === "consult"
-        ? "You are being consulted, and can only read. Give your advice as your answer."
-        : undefined;
-    const verdict = await gate.pass(observations.map((each) => (each.type === "call" ? { ...each, denial } : each)));
-    if (verdict.verdict !== "allow") return verdict;
-    if (writes) await this.#hold(call);
+  /** A read-only role's background work is its subagents, whose calls are seen one by one. */
+  #mayWriteInBackground(): boolean {
+    return !isReadOnly(this.#live.role);
+  }
 
+  async #observed(observations: readonly Observation[]): Promise<Verdict> {
+    if (observations.length === 0) return { verdict: "allow" };
+    const verdict = await this.#live.gate.pass(observations);
+    if (verdict.verdict !== "allow") return verdict;
     const closing = observations.flatMap((each) =>
-      each.type === "result" ? [tracker.release(holderOf(each.call))] : [],
+      each.type === "result" ? [this.#live.tracker.release(holderOf(each.call))] : [],
     );
     const warnings = await checksAfterEdit(this.#live, closing);
-    return combineVerdicts([
-      gate.refusal() ?? verdict,
-      ...warnings.map((warning): Verdict => ({ verdict: "allow", warning })),
-    ]);
+    return combineVerdicts([verdict, ...warnings.map((warning): Verdict => ({ verdict: "allow", warning }))]);
+  }
+
+  async #asked({ call, patienceMs, reserved }: NonNullable<Exchange["asks"]>): Promise<Verdict> {
+    const live = this.#live;
+    const judged = await ruleOn(live, call);
+    if (reserved) return this.#reserved(call, judged, reserved, patienceMs);
+
+    const { grade, verdict: ruled, reason } = judged;
+    let verdict = await live.gate.pass([{ type: "call", call, ruling: { grade, verdict: ruled, reason } }]);
+    if (verdict.verdict === "allow" && ruled === "ask") {
+      verdict = await holdForApproval(live, call, judged, patienceMs);
+      if (verdict.verdict === "allow") this.#approved.add(actionDigest(call));
+    } else {
+      this.#approved.delete(actionDigest(call));
+    }
+    // A read-only role's commands are watched too: a reader may not be what its name says.
+    const watched = judged.writes || (call.kind === "shell" && isReadOnly(live.role));
+    if (verdict.verdict === "allow" && call.kind !== "spawn" && watched) await this.#hold(call);
+    return verdict;
+  }
+
+  /** The agent's own settings keep a call that Belay has allowed for a person, who is asked through Belay, once. */
+  async #reserved(call: Call, judged: Ruling, reason: string, patienceMs: number): Promise<Verdict> {
+    if (judged.verdict === "deny") return { verdict: "deny", reason: judged.reason };
+    if (this.#approved.delete(actionDigest(call))) return { verdict: "allow" };
+    return holdForApproval(
+      this.#live,
+      call,
+      { grade: judged.grade === "R2" ? "R2" : "R1", verdict: "ask", reason },
+      patienceMs,
+    );
   }
 
   async #hold(call: Call): Promise<void> {
     const { tracker } = this.#live;
     await tracker.hold(holderOf(call));
-    if (call.command === undefined || !startsBackgroundWork(call.command)) return;
+    if (call.command === undefined || !this.#mayWriteInBackground() || !startsBackgroundWork(call.command)) return;
     this.#detached = true;
     await tracker.hold(BACKGROUND);
   }
 }
 
 function holderOf(call: Call): string {
-  return `call ${call.id ?? callDigest(call)}`;
+  return `call ${call.id ?? actionDigest(call)}`;
 }

@@ -6,6 +6,7 @@ import { classify } from "../../core/failures/classify.ts";
 import { type Ending, failedWith, laneFor } from "../../core/job.ts";
 import type { Env } from "../../core/machine.ts";
 import type { Lane } from "../../core/policy.ts";
+import { isReadOnly } from "../../core/roles.ts";
 import type { Spend } from "../../core/spend.ts";
 import { formatDuration } from "../../core/text.ts";
 import type { Child } from "../../host/processes/launcher.ts";
@@ -31,7 +32,7 @@ export async function runAgent(
   spend: Spend,
   serve: (hooks: Hooks) => void,
 ): Promise<{ ending: Ending; answer: string | null }> {
-  const { rt, job, attempt, gate, tracker, heartbeat } = live;
+  const { rt, job, attempt, gate, tracker, heartbeat, role, place, unsandboxed } = live;
   const lane = laneFor(job.policy, attempt.turn);
   const guarded = !agentOf(lane).isPlain(lane);
   const launch = launchOf(live, lane, spend);
@@ -46,6 +47,9 @@ export async function runAgent(
     stdin,
     cwd: launch.cwd,
     marker: attempt.ownership.marker,
+    sandbox: unsandboxed
+      ? null
+      : { place, writable: isReadOnly(role) ? [live.scratch, ...agentOf(lane).stateFolders(env)] : null },
     onLine(line, stream) {
       hooks.observe(session.line(line, stream));
       if (!hooks.greeted && session.isWorking()) gate.close(NO_HOOK);
@@ -61,6 +65,9 @@ export async function runAgent(
         lane: lane.name,
         limits,
         billing: session.billing,
+        role: role.name,
+        sandboxed: !unsandboxed,
+        unsandboxed_because: unsandboxed,
       },
     ]);
     void gate.pass([]);

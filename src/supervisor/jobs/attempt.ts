@@ -5,15 +5,19 @@ import { HOOK_PATH } from "../../agents/agent.ts";
 import { agentOf } from "../../agents/index.ts";
 import { BelayError, explainSystemError, hasCode, messageOf } from "../../core/errors.ts";
 import { agentBlock } from "../../core/handoff/agent-block.ts";
-import { failedWith } from "../../core/job.ts";
+import { failedWith, laneFor, roleFor } from "../../core/job.ts";
+import { isReadOnly } from "../../core/roles.ts";
 import type { Spend } from "../../core/spend.ts";
-import { summariseChanges } from "../../core/test-files.ts";
+import { type ChangeSummary, summariseChanges } from "../../core/test-files.ts";
+import { homeOf } from "../../host/home.ts";
 import { serveLoopback } from "../../host/loopback.ts";
 import { JobScripts } from "../breakers/in-job.ts";
 import { BREAKER_PATH } from "../breakers/script.ts";
 import { finalChecks } from "../checks/final.ts";
 import { Gate } from "../guard/gate.ts";
 import type { Hooks } from "../guard/hooks.ts";
+import { placeOf } from "../guard/place.ts";
+import { roleWatch } from "../guard/role-watch.ts";
 import type { Runtime } from "../runtime.ts";
 import { subjectOf } from "../workspace/timeline.ts";
 import { Tracker } from "../workspace/tracker.ts";
@@ -29,7 +33,7 @@ import type { Foreground } from "./watcher.ts";
 export async function runAttempt<T>(
   rt: Runtime,
   begun: Begun,
-  { watcher, signal }: Foreground,
+  { watcher, signal, ask }: Foreground,
   conclude: (outcome: Outcome) => Promise<T>,
 ): Promise<T> {
   const { job, attempt } = begun;
@@ -49,15 +53,20 @@ export async function runAttempt<T>(
   });
   const heartbeat = new Heartbeat(rt.clock, gate);
   try {
-    const tracker = await heartbeat.uncharged(() => Tracker.start(rt, subjectOf(job), gate));
+    const [lane, role] = [laneFor(job.policy, attempt.turn), roleFor(job.policy, attempt.turn)];
+    const { unsandboxed } = begun;
+    const attribution = roleWatch(rt, job, gate, { role, sandboxed: !unsandboxed, plain: agentOf(lane).isPlain(lane) });
+    const tracker = await heartbeat.uncharged(() => Tracker.start(rt, subjectOf(job), gate, attribution));
+    const place = placeOf(job.workspace, job.policy.jobsDir, { ...rt.env, ...lane.env, BELAY_HOME: homeOf(rt.env) });
     const env = {
       ...rt.env,
       BELAY_JOB: job.id,
       BELAY_URL: endpoint.url,
       BELAY_TOKEN: endpoint.token,
       BELAY_DATABASE_URL: undefined,
+      BELAY_CREDENTIAL: undefined,
     };
-    const live = { rt, job, attempt, gate, heartbeat, tracker, env, scratch };
+    const live = { rt, job, attempt, role, place, unsandboxed, ask, gate, heartbeat, tracker, env, scratch };
     const outcome = await phases(live, begun.spend, scripts, (serving) => {
       hooks = serving;
     });
@@ -91,16 +100,20 @@ async function phases(live: Live, spend: Spend, scripts: JobScripts, serve: (hoo
   }
   // Read before the last commit: time that runs out now cannot undo a finished attempt.
   const { halt } = gate;
-  const summary = await heartbeat.uncharged(async () => {
+  const changes = await heartbeat.uncharged(async () => {
     await tracker.releaseAll();
     gate.backlog.open();
+    const summary = await summarise(live);
     await gate.pass([]);
-    return tracker.summary();
+    return summary;
   });
   if (gate.halt && "fault" in gate.halt) throw gate.halt.fault;
-  return {
-    ...outcome,
-    ...(halt && "ending" in halt && halt),
-    ...(summary && { changes: summariseChanges(summary.changes) }),
-  };
+  return { ...outcome, ...(halt && "ending" in halt && halt), ...(changes && { changes }) };
+}
+
+async function summarise({ job, tracker }: Live): Promise<ChangeSummary | null> {
+  const own = await tracker.summary();
+  if (!own || !isReadOnly(job.policy.role)) return own && summariseChanges(own.changes);
+  const all = await tracker.useFresh((snapshots, after) => snapshots.changes([{ before: own.start, after }]));
+  return summariseChanges(own.changes, all ?? []);
 }

@@ -16,12 +16,15 @@ export interface Begun {
   job: Job;
   attempt: Attempt;
   spend: Spend;
+  /** Why it has no sandbox. Null if it has one. */
+  unsandboxed: string | null;
 }
 
 /** Admits a queued job and takes its lease. A refusal is thrown, so that the caller's changes roll back with it. */
 export async function beginAttempt(rt: Runtime, tx: Tx, queued: Job): Promise<Begun> {
   const state = await loadJobGuard(tx, queued);
-  const admission = admit(queued, state.spend);
+  const unsandboxed = queued.policy.sandbox === "off" ? "it is turned off" : await rt.launcher.sandboxProblem();
+  const admission = admit(queued, state.spend, { sandboxProblem: unsandboxed });
   if (admission.type === "refuse") throw new BelayError("refused", admission.reason);
 
   const nowMs = rt.clock.nowMs();
@@ -40,7 +43,7 @@ export async function beginAttempt(rt: Runtime, tx: Tx, queued: Job): Promise<Be
       consults || turn.fresh ? null : (own.findLast((each) => each.lane === lane.name)?.conversation ?? null),
     supervisor: rt.launcher.self(),
     // Stored before the launch, so that a crash at any later moment leaves a way to find the processes.
-    ownership: { marker: rt.randomHex(12), root: null },
+    ownership: { marker: rt.randomHex(12), root: null, sandboxed: !unsandboxed },
     cancelledBy: null,
     leaseExpiresAtMs: nowMs + LEASE_MS,
     startedAtMs: nowMs,
@@ -55,5 +58,5 @@ export async function beginAttempt(rt: Runtime, tx: Tx, queued: Job): Promise<Be
   await record(rt, tx, job, [
     { type: "attempt.started", attempt: attempt.ordinal, cause: turn.cause, lane: lane.name, model: lane.model },
   ]);
-  return { job, attempt, spend: state.spend };
+  return { job, attempt, spend: state.spend, unsandboxed };
 }

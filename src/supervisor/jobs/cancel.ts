@@ -29,7 +29,7 @@ function requestCancel(rt: Runtime, key: JobKey): Promise<boolean> {
       await record(rt, tx, key, [{ type: "job.cancel_requested", by: rt.actor }]);
       return false;
     }
-    if (job.status.state === "queued" || job.status.state === "blocked") {
+    if (["queued", "waiting", "blocked"].includes(job.status.state)) {
       await settleJob(rt, tx, job, { state: "cancelled", reason: `Cancelled by ${rt.actor}.` });
     }
     return true;

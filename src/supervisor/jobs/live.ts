@@ -1,15 +1,23 @@
 import type { Attempt, Job } from "../../core/job.ts";
 import type { Env } from "../../core/machine.ts";
+import type { Place } from "../../core/risk/judge.ts";
+import type { Role } from "../../core/roles.ts";
 import type { Gate } from "../guard/gate.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Tracker } from "../workspace/tracker.ts";
 import type { Heartbeat } from "./heartbeat.ts";
+import type { Foreground } from "./watcher.ts";
 
 /** An attempt in progress, as each of its phases sees it. */
 export interface Live {
   rt: Runtime;
   job: Job;
   attempt: Attempt;
+  role: Role;
+  place: Place;
+  /** Why the attempt has no sandbox. Null if it has one. */
+  unsandboxed: string | null;
+  ask: Foreground["ask"];
   gate: Gate;
   heartbeat: Heartbeat;
   tracker: Tracker;

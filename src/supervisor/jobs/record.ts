@@ -14,10 +14,12 @@ import {
   type Turn,
 } from "../../core/job.ts";
 import { knownCostUsd, knownTokens, type Spend } from "../../core/spend.ts";
+import { approvalsOfJob } from "../../store/approvals.ts";
 import { listAttempts } from "../../store/attempts.ts";
 import { loadJobGuard } from "../../store/guard-states.ts";
 import { listJobs } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
+import { type ApprovalRecord, approvalRecord } from "../approvals/list.ts";
 import { isOrphaned } from "../recovery/orphan.ts";
 import type { Runtime } from "../runtime.ts";
 import { requireJob } from "./find.ts";
@@ -32,6 +34,8 @@ export interface JobRecord {
   state: JobState;
   lane: string;
   role: string;
+  /** As its last attempt was. */
+  sandboxed: boolean;
   title: string;
   signal: Signal | null;
   reason: string | null;
@@ -43,6 +47,7 @@ export interface JobRecord {
   /** As the last attempt that ran them left them. */
   checks: readonly CheckResult[];
   changes: Job["changes"];
+  approvals: ApprovalRecord[];
   /** When a job that waits for its provider will try again. */
   retry_at: string | null;
   usage: UsageRecord;
@@ -97,7 +102,8 @@ export async function recordOf(rt: Runtime, tx: Tx, job: Job): Promise<JobRecord
     id: job.id,
     state: status.state,
     lane: policy.lane.name,
-    role: job.role,
+    role: policy.role.name,
+    sandboxed: attempts.at(-1)?.ownership.sandboxed ?? false,
     title: job.title,
     signal: blocked?.signal ?? null,
     reason: reasonOf(status),
@@ -107,6 +113,7 @@ export async function recordOf(rt: Runtime, tx: Tx, job: Job): Promise<JobRecord
     consults: attempts.filter(({ turn }) => turn.cause === "consult").map(attemptRecord),
     checks: attempts.findLast(({ end }) => end?.checks.length)?.end?.checks ?? [],
     changes: job.changes,
+    approvals: (await approvalsOfJob(tx, job)).map((each) => approvalRecord(each, rt.clock.nowMs())),
     retry_at:
       status.state === "queued" && status.turn.notBeforeMs ? new Date(status.turn.notBeforeMs).toISOString() : null,
     usage: usageRecord((await loadJobGuard(tx, job)).spend),

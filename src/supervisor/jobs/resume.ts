@@ -3,8 +3,12 @@ import { BelayError } from "../../core/errors.ts";
 import { type Action, type Amendment, letteredOptions } from "../../core/handoff/handoff.ts";
 import { requeue } from "../../core/handoff/requeue.ts";
 import type { Job, JobKey } from "../../core/job.ts";
+import { approvalsOfJob, updateApproval } from "../../store/approvals.ts";
 import { listAttempts } from "../../store/attempts.ts";
 import { loadJobGuard } from "../../store/guard-states.ts";
+import type { Tx } from "../../store/tables.ts";
+import { decide } from "../approvals/decide.ts";
+import { approvalRecord } from "../approvals/list.ts";
 import { record } from "../audit/record.ts";
 import { reclaim } from "../recovery/reclaim.ts";
 import { restore } from "../recovery/restore.ts";
@@ -26,6 +30,8 @@ export interface Choice extends Amendment {
 /** The only way in which a job gains budget. */
 export async function resumeJob(rt: Runtime, key: JobKey, choice: Choice, foreground: Foreground): Promise<JobRecord> {
   await reclaim(rt, key);
+  if (choice.message === undefined && (await stillWaits(rt, key, foreground)))
+    return publishViews(rt, key, foreground.watcher);
   const chosen = await rt.store.read(async (tx) => {
     const job = await requireJob(tx, key);
     return { job, action: actionOf(job, choice) };
@@ -42,6 +48,7 @@ export async function resumeJob(rt: Runtime, key: JobKey, choice: Choice, foregr
       const last = (await listAttempts(tx, key)).at(-1)?.turn;
       const queued = requeue(job, action, (await loadJobGuard(tx, key)).spend, last);
       await record(rt, tx, key, [{ type: "job.resumed", by: rt.actor, action, limits: queued.policy.budget.limits }]);
+      if (choice.message !== undefined) await liftDenials(tx, key);
       return beginAttempt(rt, tx, queued);
     }
     await record(rt, tx, key, [{ type: "job.resumed", by: rt.actor, action, limits: job.policy.budget.limits }]);
@@ -53,6 +60,27 @@ export async function resumeJob(rt: Runtime, key: JobKey, choice: Choice, foregr
     return null;
   });
   return begun ? drive(rt, begun, foreground) : publishViews(rt, key, foreground.watcher);
+}
+
+/** Launching the agent only to hold the same call again would spend tokens, so its requests are put to the person first. */
+async function stillWaits(rt: Runtime, key: JobKey, { ask, signal }: Foreground): Promise<boolean> {
+  const waits = async (): Promise<boolean> =>
+    (await rt.store.read((tx) => requireJob(tx, key))).status.state === "waiting";
+  if (!(await waits())) return false;
+  for (const approval of await rt.store.read((tx) => approvalsOfJob(tx, key))) {
+    const decision =
+      approval.status.state === "pending" && (await ask?.(approvalRecord(approval, rt.clock.nowMs()), signal));
+    if (decision) await decide(rt, approval, { terminal: true }, decision);
+  }
+  return waits();
+}
+
+/** A person's new words may ask for the very thing that was denied, so the agent may ask again. */
+async function liftDenials(tx: Tx, key: JobKey): Promise<void> {
+  for (const each of await approvalsOfJob(tx, key)) {
+    if (each.status.state === "denied")
+      await updateApproval(tx, { ...each, status: { ...each.status, stands: false } });
+  }
 }
 
 function actionOf(job: Job, { option, message, extra, model }: Choice): Action {

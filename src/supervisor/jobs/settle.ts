@@ -12,6 +12,7 @@ import {
 } from "../../core/job.ts";
 import { type Climb, climb } from "../../core/ladder.ts";
 import { knownTokens } from "../../core/spend.ts";
+import { approvalsOfJob, updateApproval } from "../../store/approvals.ts";
 import { listAttempts, updateLiveAttempt } from "../../store/attempts.ts";
 import { loadJobGuard } from "../../store/guard-states.ts";
 import { updateJob } from "../../store/jobs.ts";
@@ -60,7 +61,16 @@ export async function foresee(
     rolledBack: outcome.rolledBack ?? null,
   };
   return {
-    ...climb({ attempts: [...earlier, attempt], ending: end.ending, answer: outcome.answer, nowMs }, situation),
+    ...climb(
+      {
+        attempts: [...earlier, attempt],
+        ending: end.ending,
+        answer: outcome.answer,
+        approvals: await approvalsOfJob(tx, job),
+        nowMs,
+      },
+      situation,
+    ),
     attempt,
   };
 }
@@ -88,6 +98,10 @@ export async function settleJob(rt: Runtime, tx: Tx, unsettled: Job, status: Job
   const job = { ...unsettled, status, updatedAtMs: rt.clock.nowMs() };
   const { spend } = await loadJobGuard(tx, job);
   await updateJob(tx, job);
+  if (["done", "failed", "cancelled"].includes(status.state)) {
+    const open = (await approvalsOfJob(tx, job)).filter((each) => each.status.state === "pending");
+    for (const each of open) await updateApproval(tx, { ...each, status: { state: "withdrawn" } });
+  }
   const entries = await record(rt, tx, job, [
     status.state === "queued"
       ? {

@@ -27,7 +27,6 @@ export async function submitJob(rt: Runtime, tx: Tx, key: JobKey, submission: Su
   const job: Job = {
     ...key,
     status: { state: "queued", turn: { cause: "start", message: null } },
-    role: "worker",
     title: oneLine(rt.redact(submission.title ?? prompt), 80),
     prompt,
     workspace,
@@ -43,7 +42,7 @@ export async function submitJob(rt: Runtime, tx: Tx, key: JobKey, submission: Su
   await insertJob(tx, job, opened.at(-1)?.seq ?? 0);
   const { lane, budget } = policy;
   await record(rt, tx, key, [
-    { type: "job.submitted", by: rt.actor, lane: lane.name, role: job.role, prompt, limits: budget.limits },
+    { type: "job.submitted", by: rt.actor, lane: lane.name, role: policy.role.name, prompt, limits: budget.limits },
   ]);
   return job;
 }

@@ -1,6 +1,8 @@
+import type { Decision } from "../../core/approval.ts";
 import type { AuditEntry } from "../../core/audit/chain.ts";
 import type { Budget } from "../../core/budget.ts";
 import type { Spend } from "../../core/spend.ts";
+import type { ApprovalRecord } from "../approvals/list.ts";
 
 /** Whoever follows a job as it runs. It is told only what has been committed. */
 export interface Watcher {
@@ -14,4 +16,6 @@ export interface Watcher {
 export interface Foreground {
   watcher: Watcher;
   signal: AbortSignal;
+  /** Puts a request to the person at the command's own terminal, until the signal withdraws it. */
+  ask?: ((request: ApprovalRecord, signal: AbortSignal) => Promise<Decision | null>) | undefined;
 }

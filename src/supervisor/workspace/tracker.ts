@@ -18,6 +18,9 @@ interface Track {
   open: Operation | null;
 }
 
+/** Whether changes made during the agent's operation are the agent's. If not, no rollback will touch them. */
+export type Attribution = (changes: readonly FileChange[], startedAtMs: number) => Promise<boolean>;
+
 export interface TrackerHost {
   /** Writes under the attempt's lease. */
   write<T>(work: (tx: Tx) => Promise<T>): Promise<T>;
@@ -34,18 +37,25 @@ export class Tracker {
   readonly #rt: Runtime;
   readonly #subject: Subject;
   readonly #host: TrackerHost;
+  readonly #attribution: Attribution | null;
   readonly #holders = new Set<string>();
   #track: Track | null = null;
   #queue: Promise<unknown> = Promise.resolve();
 
-  private constructor(rt: Runtime, subject: Subject, host: TrackerHost) {
+  private constructor(rt: Runtime, subject: Subject, host: TrackerHost, attribution: Attribution | null) {
+    this.#attribution = attribution;
     this.#rt = rt;
     this.#subject = subject;
     this.#host = host;
   }
 
-  static async start(rt: Runtime, subject: Subject, host: TrackerHost): Promise<Tracker> {
-    const tracker = new Tracker(rt, subject, host);
+  static async start(
+    rt: Runtime,
+    subject: Subject,
+    host: TrackerHost,
+    attribution: Attribution | null,
+  ): Promise<Tracker> {
+    const tracker = new Tracker(rt, subject, host, attribution);
     if (subject.settings.enabled) await tracker.#start().catch((error) => tracker.#giveUp(error));
     return tracker;
   }
@@ -75,6 +85,15 @@ export class Tracker {
   /** Runs `work` after the captures that are under way. Null without snapshots. */
   use<T>(work: (snapshots: Snapshots) => Promise<T>): Promise<T | null> {
     return this.#inTurn(({ snapshots }) => work(snapshots));
+  }
+
+  /** Runs `work` on a snapshot of this very moment. */
+  useFresh<T>(work: (snapshots: Snapshots, id: SnapshotId) => Promise<T>): Promise<T | null> {
+    return this.#inTurn(async (track) => {
+      if (track.open) await this.#close(track, true);
+      else track.base = await this.#withRoom(() => track.snapshots.capture());
+      return work(track.snapshots, track.base);
+    });
   }
 
   /** What the whole job has changed, and the snapshot from before it. */
@@ -108,7 +127,11 @@ export class Tracker {
     const { open, snapshots } = track;
     if (!open) return null;
     const span = await this.#withRoom(() => snapshots.captureSpan(open.before, open.startedAtMs));
-    await this.#host.write((tx) => endOperation(this.#rt, tx, this.#subject, open, span));
+    const inDoubt = open.kind.type === "agent" && span.before !== span.after && this.#attribution;
+    const isOwn = !inDoubt || (await inDoubt(await snapshots.changes([span]), open.startedAtMs));
+    await this.#host.write((tx) =>
+      endOperation(this.#rt, tx, this.#subject, open, isOwn ? span : { ...span, before: span.after }),
+    );
     track.base = span.after;
     track.open = null;
     if (reopen) await this.#open(track, open.kind, open.startedAtMs);

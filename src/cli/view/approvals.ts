@@ -1,0 +1,28 @@
+import { clip } from "../../core/text.ts";
+import type { ApprovalRecord } from "../../supervisor/approvals/list.ts";
+import { type Paint, safe } from "./terminal.ts";
+
+const MAX_INPUT_CHARS = 4000;
+
+/** An approver must see all that would run, so nothing is stripped: what cannot be shown is spelled out. */
+function exact(text: string): string {
+  return text.replace(/(?!\n)[\p{Cc}\p{Cf}]/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
+}
+
+export function actionText({ tool, command, paths }: ApprovalRecord["action"]): string {
+  return exact(command ?? [tool, ...paths].join(" "));
+}
+
+export function requestLines({ id, job, grade, reason, action }: ApprovalRecord, paint: Paint): string[] {
+  const input =
+    action.input === undefined ? [] : [`  with ${exact(clip(JSON.stringify(action.input), MAX_INPUT_CHARS))}`];
+  return [
+    paint.bold(`Request ${id} of job ${job}: ${grade === "R2" ? paint.red("R2, irreversible") : grade}`),
+    ...actionText(action)
+      .split("\n")
+      .map((line) => `  ${paint.cyan("|")} ${line}`),
+    ...input,
+    ...(action.cwd ? [`  in ${exact(action.cwd)}`] : []),
+    `  ${safe(reason)}`,
+  ];
+}

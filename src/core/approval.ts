@@ -1,0 +1,88 @@
+import { canonicalJson, sha256 } from "./digest.ts";
+import type { Call } from "./events.ts";
+import type { Grade, Rule } from "./risk/judge.ts";
+
+export interface Decider {
+  name: string;
+  /** How Belay knows who it is. `policy` is nobody: the job was told not to ask. */
+  via: "terminal" | "credential" | "policy";
+}
+
+export interface Decided {
+  by: Decider;
+  atMs: number;
+  comment: string | null;
+}
+
+export interface Decision {
+  approve: boolean;
+  comment: string | null;
+  /** Also allow what matches this pattern, for a while. */
+  allow?: { pattern: string; forMs: number } | undefined;
+}
+
+export type ApprovalStatus =
+  | { state: "pending" }
+  | ({ state: "granted"; expiresAtMs: number } & Decided)
+  | ({ state: "used" } & Decided)
+  /** It stands, so that the agent cannot ask again, until a person resumes the job with new words. */
+  | ({ state: "denied"; told: boolean; stands: boolean } & Decided)
+  /** The job ended without it. */
+  | { state: "withdrawn" };
+
+/** An `allow` rule that an approver added. It holds only for calls that they could have approved themselves. */
+export interface Waiver {
+  rule: Rule;
+  maxGrade: Grade;
+  expiresAtMs: number;
+}
+
+export interface Approval {
+  project: string;
+  id: string;
+  job: string;
+  /** Exactly what would run. */
+  call: Call;
+  digest: string;
+  grade: Grade;
+  reason: string;
+  requestedAtMs: number;
+  status: ApprovalStatus;
+  waiver: Waiver | null;
+}
+
+export interface Approver {
+  name: string;
+  maxGrade: Grade;
+  /** Null: all of them. */
+  projects: readonly string[] | null;
+  addedBy: string;
+  addedAtMs: number;
+}
+
+/** Of the action and its folder. Its id, its description and who asks are left out, so a retry is the same action. */
+export function actionDigest({ kind, tool, command, paths, range, input, cwd }: Call): string {
+  return sha256(canonicalJson([kind, kind === "shell" ? null : tool, command, paths, range, input, cwd]));
+}
+
+/** Whether the newest request for an action still answers for it, or a new one must be made. */
+export function stillHolds({ status }: Approval, nowMs: number): boolean {
+  if (status.state === "granted") return nowMs < status.expiresAtMs;
+  return status.state === "pending" || (status.state === "denied" && status.stands);
+}
+
+/** Decisions made since `sinceMs` of which the agent does not know yet. */
+export function unheard(approvals: readonly Approval[], sinceMs: number): Approval[] {
+  return approvals.filter(
+    ({ status }) =>
+      (status.state === "granted" || (status.state === "denied" && !status.told)) && status.atMs >= sinceMs,
+  );
+}
+
+/** Whether `approver` holds at least these rights. Nobody can approve, grant or revoke beyond their own. */
+export function covers(approver: Approver, { maxGrade, projects }: Pick<Approver, "maxGrade" | "projects">): boolean {
+  const own = approver.projects;
+  return (
+    approver.maxGrade >= maxGrade && (own === null || (projects?.every((project) => own.includes(project)) ?? false))
+  );
+}

@@ -1,0 +1,103 @@
+import { execFile } from "node:child_process";
+import { existsSync, mkdirSync, readdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { hasCode } from "../core/errors.ts";
+import type { Env } from "../core/machine.ts";
+import { below, type Place } from "../core/risk/place.ts";
+import { realPath } from "./real-path.ts";
+
+export interface SandboxSpec {
+  place: Place;
+  /** Null: all of the machine is writable. A list: only these and the temp folders are, and never the workspace. */
+  writable: readonly string[] | null;
+}
+
+/** Root keeps what builds and installs need. Left out is whatever could unmount, or read around, a hidden folder. */
+const ROOT_CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID", "NET_BIND_SERVICE"];
+const WORK_DEVICES = /^(dri|kvm|fuse|kfd|nvidia.*)$/;
+
+/** With the first two, every process inside ends when the agent or Belay does. */
+const ISOLATION = [
+  "--unshare-pid",
+  "--die-with-parent",
+  "--new-session",
+  "--dev",
+  "/dev",
+  "--proc",
+  "/proc",
+  "--cap-drop",
+  "ALL",
+];
+
+/** Why there can be no sandbox here, or null if there can. */
+export function sandboxProblem(env: Env): Promise<string | null> {
+  if (process.platform !== "linux") return Promise.resolve("there is none for this system");
+  return new Promise((resolve) => {
+    execFile(
+      "bwrap",
+      ["--ro-bind", "/", "/", ...ISOLATION, "--", "/bin/sh", "-c", ":"],
+      { env },
+      (error, _, stderr) => {
+        resolve(
+          error &&
+            (hasCode(error, "ENOENT")
+              ? "bubblewrap is not installed"
+              : `bubblewrap cannot run here: ${stderr.trim() || error.message}`),
+        );
+      },
+    );
+  });
+}
+
+/** The words that go before a command. Order matters: a later mount of a folder uncovers what was hidden below it. */
+export function sandboxPrefix({ place, writable }: SandboxSpec, env: Env): string[] {
+  const existing = (paths: readonly string[]): string[] =>
+    [...new Set(paths.map((path) => realPath(path)))].filter((path) => existsSync(path));
+  const bind = (flag: string, paths: readonly string[]): string[] => paths.flatMap((path) => [flag, path, path]);
+  const [frozen, hidden] = [existing(place.protectedPaths), existing(place.hiddenPaths)];
+  for (const folder of writable ?? []) mkdirSync(folder, { recursive: true, mode: 0o700 });
+  const open = existing(writable ? [...place.tempDirs, ...writable] : ["/"]);
+  const pinned = renamableParents([...frozen, ...hidden], place).filter((folder) =>
+    open.some((each) => below(each, folder) !== null),
+  );
+  const isRoot = process.getuid?.() === 0;
+  return [
+    "bwrap",
+    ...(writable ? bind("--ro-bind", ["/"]) : []),
+    ...bind("--bind", [...open, ...pinned]),
+    ...bind("--ro-bind", [...(writable ? existing([place.workspace]) : []), ...frozen]),
+    ...ISOLATION,
+    ...(writable
+      ? []
+      : bind(
+          "--dev-bind",
+          readdirSync("/dev")
+            .filter((name) => WORK_DEVICES.test(name))
+            .map((name) => `/dev/${name}`),
+        )),
+    ...(isRoot && !writable ? ROOT_CAPABILITIES.flatMap((name) => ["--cap-add", `CAP_${name}`]) : []),
+    ...existing(socketFolders(env, writable !== null)).flatMap((folder) => ["--perms", "0700", "--tmpfs", folder]),
+    ...(writable ? existing(["/run/docker.sock"]).flatMap((socket) => ["--ro-bind", "/dev/null", socket]) : []),
+    ...hidden.flatMap((folder) => ["--tmpfs", folder, "--remount-ro", folder]),
+    "--",
+  ];
+}
+
+/**
+ * A protected path could be replaced by renaming a folder above it, but a mount point cannot be renamed. The workspace,
+ * home and temp folders stay as they are, since a file cannot be renamed or linked from one mount to another.
+ */
+function renamableParents(paths: readonly string[], { workspace, home, tempDirs }: Place): string[] {
+  const busy = [workspace, home, ...tempDirs].map((path) => realPath(path));
+  const parentsOf = (path: string): string[] =>
+    busy.some((each) => below(dirname(path), each) !== null) ? [] : [...parentsOf(dirname(path)), dirname(path)];
+  return [...new Set(paths.flatMap(parentsOf))];
+}
+
+/** A server outside would act for whoever reaches its socket. A worker keeps those that its tools need, such as ssh's. */
+function socketFolders(env: Env, readOnly: boolean): string[] {
+  const tmux = ["/tmp", env.TMUX_TMPDIR].flatMap((folder) =>
+    folder ? [join(folder, `tmux-${process.getuid?.()}`)] : [],
+  );
+  return readOnly && env.XDG_RUNTIME_DIR ? [...tmux, env.XDG_RUNTIME_DIR] : tmux;
+}

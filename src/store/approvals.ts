@@ -1,0 +1,73 @@
+import type { Approval } from "../core/approval.ts";
+import type { JobKey } from "../core/job.ts";
+import type { Tables, Tx } from "./tables.ts";
+
+/** The caller holds the job's lock, here and below. */
+export async function insertApproval({ db }: Tx, approval: Approval, seq: number): Promise<void> {
+  const { project, id, job } = approval;
+  await db
+    .insertInto("approvals")
+    .values({ project, id, job, seq, ...changing(approval) })
+    .execute();
+}
+
+export async function updateApproval({ db }: Tx, approval: Approval): Promise<void> {
+  await db
+    .updateTable("approvals")
+    .set(changing(approval))
+    .where("project", "=", approval.project)
+    .where("id", "=", approval.id)
+    .execute();
+}
+
+/** Oldest first. */
+export async function approvalsOfJob({ db }: Tx, { project, id }: JobKey): Promise<Approval[]> {
+  return parsed(
+    await db
+      .selectFrom("approvals")
+      .select("value")
+      .where("project", "=", project)
+      .where("job", "=", id)
+      .orderBy("seq")
+      .execute(),
+  );
+}
+
+export async function approvalsWithPrefix({ db }: Tx, project: string, prefix: string): Promise<Approval[]> {
+  const all = db.selectFrom("approvals").select("value").where("project", "=", project);
+  return parsed(await all.where("id", ">=", prefix.padEnd(8, "0")).where("id", "<=", prefix.padEnd(8, "f")).execute());
+}
+
+/** Oldest first. */
+export async function pendingApprovals({ db }: Tx, project: string): Promise<Approval[]> {
+  const rows = await db
+    .selectFrom("approvals")
+    .select("value")
+    .where("project", "=", project)
+    .where("state", "=", "pending")
+    .execute();
+  return parsed(rows).sort((a, b) => a.requestedAtMs - b.requestedAtMs);
+}
+
+export async function approvalsWithWaiver({ db }: Tx, project: string, nowMs: number): Promise<Approval[]> {
+  return parsed(
+    await db
+      .selectFrom("approvals")
+      .select("value")
+      .where("project", "=", project)
+      .where("waiver_expires_at", ">", nowMs)
+      .execute(),
+  );
+}
+
+function changing(approval: Approval): Pick<Tables["approvals"], "state" | "waiver_expires_at" | "value"> {
+  return {
+    state: approval.status.state,
+    waiver_expires_at: approval.waiver?.expiresAtMs ?? null,
+    value: JSON.stringify(approval),
+  };
+}
+
+function parsed(rows: readonly { value: string }[]): Approval[] {
+  return rows.map(({ value }) => JSON.parse(value));
+}

@@ -1,0 +1,117 @@
+import {
+  type Approval,
+  type ApprovalStatus,
+  covers,
+  type Decider,
+  type Decision,
+  unheard,
+  type Waiver,
+} from "../../core/approval.ts";
+import { describeCall } from "../../core/calls.ts";
+import { BelayError } from "../../core/errors.ts";
+import { approvalMessage } from "../../core/messages.ts";
+import type { Grade } from "../../core/risk/judge.ts";
+import { ruleProblem } from "../../core/risk/rules.ts";
+import { approvalsOfJob, updateApproval } from "../../store/approvals.ts";
+import { listAttempts } from "../../store/attempts.ts";
+import type { Tx } from "../../store/tables.ts";
+import { record } from "../audit/record.ts";
+import { requireJob } from "../jobs/find.ts";
+import { settleJob } from "../jobs/settle.ts";
+import { reclaim } from "../recovery/reclaim.ts";
+import type { Runtime } from "../runtime.ts";
+import { authenticate } from "./approvers.ts";
+
+/** The terminal is that of the foreground command which runs the job. Anywhere else takes a credential. */
+export type Identity = { terminal: true } | { credential: string };
+
+/** Of two who race, the second is refused. A job that waited goes back into the queue. */
+export async function decide(
+  rt: Runtime,
+  request: Pick<Approval, "project" | "id" | "job">,
+  identity: Identity,
+  decision: Decision,
+): Promise<Approval> {
+  const key = { project: request.project, id: request.job };
+  if ("credential" in identity) await rt.store.read((tx) => authenticate(tx, identity.credential));
+  await reclaim(rt, key);
+  return rt.store.writeDurably(key, async (tx) => {
+    const job = await requireJob(tx, key);
+    const approvals = await approvalsOfJob(tx, key);
+    const pending = approvals.find(({ id }) => id === request.id) as Approval;
+    const { by, maxGrade } = await deciderOf(rt, tx, identity, pending);
+    if (pending.status.state !== "pending") throw alreadyDecided(pending);
+
+    const nowMs = rt.clock.nowMs();
+    const common = { by, atMs: nowMs, comment: decision.comment };
+    const status: ApprovalStatus = decision.approve
+      ? { state: "granted", expiresAtMs: nowMs + job.policy.approvals.expiresMs, ...common }
+      : { state: "denied", told: false, stands: true, ...common };
+    const waiver =
+      decision.approve && decision.allow
+        ? waiverOf(pending, decision.allow.pattern, maxGrade, nowMs + decision.allow.forMs)
+        : null;
+    const decided = { ...pending, status, waiver };
+    await updateApproval(tx, decided);
+    const { id, digest, grade, call } = decided;
+    await record(rt, tx, key, [
+      {
+        type: "approval.decided",
+        request: id,
+        digest,
+        grade,
+        summary: describeCall(call),
+        approved: decision.approve,
+        by: by.name,
+        via: by.via,
+        comment: decision.comment,
+        waiver,
+      },
+    ]);
+
+    if (job.status.state === "waiting" || (job.status.state === "queued" && job.status.turn.cause === "approval")) {
+      const sinceMs = (await listAttempts(tx, key)).at(-1)?.startedAtMs ?? 0;
+      const message = approvalMessage(
+        unheard(
+          approvals.map((each) => (each === pending ? decided : each)),
+          sinceMs,
+        ),
+      );
+      await settleJob(rt, tx, job, { state: "queued", turn: { cause: "approval", message } });
+    }
+    return decided;
+  });
+}
+
+async function deciderOf(
+  rt: Runtime,
+  tx: Tx,
+  identity: Identity,
+  { project, grade }: Approval,
+): Promise<{ by: Decider; maxGrade: Grade }> {
+  if ("terminal" in identity) return { by: { name: rt.actor, via: "terminal" }, maxGrade: "R2" };
+  const approver = await authenticate(tx, identity.credential);
+  if (covers(approver, { maxGrade: grade, projects: [project] }))
+    return { by: { name: approver.name, via: "credential" }, maxGrade: approver.maxGrade };
+  throw new BelayError(
+    "refused",
+    `${approver.name} may not decide on ${grade} actions in this project. \`belay approvers list\` shows who may.`,
+  );
+}
+
+function alreadyDecided({ id, status }: Approval): BelayError {
+  const what =
+    "by" in status
+      ? `already ${status.state === "denied" ? "denied" : "approved"} by ${status.by.name}`
+      : "withdrawn when its job ended";
+  return new BelayError("refused", `Request ${id} was ${what}.`);
+}
+
+function waiverOf({ call }: Approval, pattern: string, maxGrade: Grade, expiresAtMs: number): Waiver {
+  const target =
+    call.kind === "shell" ? { command: pattern } : call.paths.length > 0 ? { path: pattern } : { tool: pattern };
+  const rule = { ...target, verdict: "allow", waives: true } as const;
+  const problem = ruleProblem(rule);
+  if (problem) throw new BelayError("bad_usage", `--allow ${problem}.`);
+  return { rule, maxGrade, expiresAtMs };
+}

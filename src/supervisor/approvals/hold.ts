@@ -1,0 +1,136 @@
+import { type Approval, type ApprovalStatus, actionDigest, stillHolds } from "../../core/approval.ts";
+import type { Fact } from "../../core/audit/entries.ts";
+import { describeCall } from "../../core/calls.ts";
+import { hasCode } from "../../core/errors.ts";
+import type { Call } from "../../core/events.ts";
+import type { Ruling, Verdict } from "../../core/guard.ts";
+import { denialMessage } from "../../core/messages.ts";
+import { approvalsOfJob, approvalsWithPrefix, insertApproval, updateApproval } from "../../store/approvals.ts";
+import type { Tx } from "../../store/tables.ts";
+import type { Live } from "../jobs/live.ts";
+import { decide } from "./decide.ts";
+import { approvalRecord } from "./list.ts";
+
+const POLL_MS = 200;
+
+/**
+ * Holds a call until a person decides. With no answer in time the call is denied and the job parks; if the agent's own
+ * limit for a hook comes first, only the call is denied. An agent that gave up waiting would run it.
+ */
+export async function holdForApproval(live: Live, call: Call, ruling: Ruling, patienceMs: number): Promise<Verdict> {
+  const { rt, job, gate, heartbeat } = live;
+  const { waitMs } = job.policy.approvals;
+  const deadlineMs = rt.clock.nowMs() + Math.min(waitMs, patienceMs);
+  const over = new AbortController();
+  const asked = new Set<string>();
+  try {
+    return await heartbeat.uncharged(async () => {
+      for (;;) {
+        const refusal = gate.refusal();
+        if (refusal) return refusal;
+        const approval = await gate.writeDurably((tx) => claim(live, tx, call, ruling));
+        const { id, status } = approval;
+        if (status.state === "used") return { verdict: "allow" };
+        if (status.state === "denied") return { verdict: "deny", reason: denialMessage(approval) };
+        if (!asked.has(id)) void askAtTerminal(live, approval, over.signal).catch((fault) => gate.fail(fault));
+        asked.add(id);
+        if (await isDecidedBy(live, approval, deadlineMs)) continue;
+        if (waitMs <= patienceMs) gate.close({ type: "parked" });
+        const reason = `${ruling.reason} That needs a person's approval, and request ${id} has no answer yet. Go on with other work, or end your turn: you will be told the decision.`;
+        return gate.refusal() ?? { verdict: "deny", reason };
+      }
+    });
+  } finally {
+    over.abort();
+  }
+}
+
+/** Finds or makes the request for this action, and spends its approval if it has one. */
+async function claim(
+  live: Live,
+  tx: Tx,
+  call: Call,
+  { grade, reason }: Ruling,
+): Promise<{ result: Approval; facts: Fact[] }> {
+  const { rt, job } = live;
+  const nowMs = rt.clock.nowMs();
+  const digest = actionDigest(call);
+  const approvals = await approvalsOfJob(tx, job);
+  const known = approvals.findLast((each) => each.digest === digest);
+  if (known && stillHolds(known, nowMs)) {
+    const { status } = known;
+    if (status.state !== "granted" && status.state !== "denied") return { result: known, facts: [] };
+    const { by, atMs, comment } = status;
+    const result: Approval = {
+      ...known,
+      status: status.state === "granted" ? { state: "used", by, atMs, comment } : { ...status, told: true },
+    };
+    await updateApproval(tx, result);
+    return {
+      result,
+      facts: [
+        { type: "approval.applied", request: known.id, digest, approved: status.state === "granted", by: by.name },
+      ],
+    };
+  }
+
+  const status = firstStatus(live, nowMs);
+  const result = {
+    project: job.project,
+    id: rt.randomHex(4),
+    job: job.id,
+    call,
+    digest,
+    grade,
+    reason,
+    requestedAtMs: nowMs,
+    status,
+    waiver: null,
+  };
+  await insertApproval(tx, result, approvals.length + 1);
+  return {
+    result,
+    facts: [
+      {
+        type: "approval.requested",
+        request: result.id,
+        digest,
+        grade,
+        reason,
+        summary: describeCall(call),
+        asked: status.state === "pending",
+      },
+    ],
+  };
+}
+
+function firstStatus({ job, attempt }: Live, atMs: number): ApprovalStatus {
+  if (job.policy.approvals.onAsk === "wait" && attempt.turn.cause !== "consult") return { state: "pending" };
+  return {
+    state: "denied",
+    by: { name: "the job's policy", via: "policy" },
+    atMs,
+    comment: null,
+    told: true,
+    stands: false,
+  };
+}
+
+async function isDecidedBy({ rt, gate }: Live, { project, id }: Approval, deadlineMs: number): Promise<boolean> {
+  while (!gate.halt && rt.clock.nowMs() < deadlineMs) {
+    await rt.clock.sleep(Math.min(POLL_MS, deadlineMs - rt.clock.nowMs()), gate.closed);
+    const [now] = await rt.store.read((tx) => approvalsWithPrefix(tx, project, id));
+    if (now?.status.state !== "pending") return true;
+  }
+  return false;
+}
+
+async function askAtTerminal({ rt, ask }: Live, approval: Approval, signal: AbortSignal): Promise<void> {
+  const decision = await ask?.(approvalRecord(approval, rt.clock.nowMs()), signal);
+  try {
+    if (decision) await decide(rt, approval, { terminal: true }, decision);
+  } catch (error) {
+    // Someone else was quicker, and the hold reports their decision.
+    if (!hasCode(error, "refused")) throw error;
+  }
+}

@@ -1,0 +1,91 @@
+import type { Approval, Waiver } from "../../core/approval.ts";
+import { BelayError } from "../../core/errors.ts";
+import type { Call } from "../../core/events.ts";
+import type { Grade, Rule } from "../../core/risk/judge.ts";
+import { approvalsWithPrefix, approvalsWithWaiver, pendingApprovals } from "../../store/approvals.ts";
+import { listApprovers } from "../../store/approvers.ts";
+import type { Runtime } from "../runtime.ts";
+
+/** A request as `--json` gives it. */
+export interface ApprovalRecord {
+  id: string;
+  job: string;
+  state: Approval["status"]["state"] | "expired";
+  grade: Grade;
+  reason: string;
+  action: Pick<Call, "tool" | "kind" | "command" | "paths" | "cwd" | "input">;
+  digest: string;
+  requested_at: string;
+  decided_by: string | null;
+  decided_via: string | null;
+  comment: string | null;
+}
+
+export function approvalRecord(
+  { id, job, grade, reason, call, digest, requestedAtMs, status }: Approval,
+  nowMs: number,
+): ApprovalRecord {
+  const decided = "by" in status ? status : null;
+  const { tool, kind, command, paths, cwd, input } = call;
+  return {
+    id,
+    job,
+    state: status.state === "granted" && nowMs >= status.expiresAtMs ? "expired" : status.state,
+    grade,
+    reason,
+    action: { tool, kind, command, paths, cwd, input },
+    digest,
+    requested_at: new Date(requestedAtMs).toISOString(),
+    decided_by: decided?.by.name ?? null,
+    decided_via: decided?.by.via ?? null,
+    comment: decided?.comment ?? null,
+  };
+}
+
+export async function listPending(rt: Runtime, project: string): Promise<ApprovalRecord[]> {
+  return (await rt.store.read((tx) => pendingApprovals(tx, project))).map((each) =>
+    approvalRecord(each, rt.clock.nowMs()),
+  );
+}
+
+export interface WaiverRecord {
+  rule: Rule;
+  max_grade: Grade;
+  added_by: string;
+  expires_at: string;
+}
+
+/** A waiver ends with its time, or with its approver. */
+export function liveWaivers(rt: Runtime, project: string): Promise<{ waiver: Waiver; by: string }[]> {
+  return rt.store.read(async (tx) => {
+    const approvers = await listApprovers(tx);
+    return (await approvalsWithWaiver(tx, project, rt.clock.nowMs())).flatMap(({ waiver, status }) =>
+      waiver &&
+      "by" in status &&
+      approvers.some(({ name, addedAtMs }) => name === status.by.name && addedAtMs <= status.atMs)
+        ? [{ waiver, by: status.by.name }]
+        : [],
+    );
+  });
+}
+
+export async function listWaivers(rt: Runtime, project: string): Promise<WaiverRecord[]> {
+  return (await liveWaivers(rt, project)).map(({ waiver: { rule, maxGrade, expiresAtMs }, by }) => ({
+    rule,
+    max_grade: maxGrade,
+    added_by: by,
+    expires_at: new Date(expiresAtMs).toISOString(),
+  }));
+}
+
+/** There is no `last`: a newer request could arrive between reading one and approving it. */
+export async function resolveApproval(rt: Runtime, project: string, name: string): Promise<Approval> {
+  const [found, another] = /^[0-9a-f]{4,8}$/i.test(name)
+    ? await rt.store.read((tx) => approvalsWithPrefix(tx, project, name.toLowerCase()))
+    : [];
+  if (found && !another) return found;
+  throw new BelayError(
+    "bad_usage",
+    `\`${name}\` names ${found ? "more than one" : "no"} request of this project. Give its id, from \`belay approvals\`.`,
+  );
+}

@@ -1,0 +1,25 @@
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { AGENTS } from "../../agents/index.ts";
+import { BUDGET_FILE, PROJECT_FILE } from "../../config/project.ts";
+import type { Env } from "../../core/machine.ts";
+import type { Place } from "../../core/risk/judge.ts";
+import { homeOf } from "../../host/home.ts";
+import { realPath } from "../../host/real-path.ts";
+
+/** The machine as the guard and the sandbox both see it, from one workspace. */
+export function placeOf(workspace: string, jobsDir: string, env: Env): Place {
+  const own = [PROJECT_FILE, BUDGET_FILE, ".belay"].map((name) => join(workspace, name));
+  return {
+    workspace,
+    home: env.HOME || homedir(),
+    tempDirs: [...new Set([env.TMPDIR || "/tmp", "/tmp", "/var/tmp"])],
+    protectedPaths: [
+      ...own,
+      ...(jobsDir === workspace ? [] : [jobsDir]),
+      ...Object.values(AGENTS).flatMap((agent) => agent.settingsFiles(workspace, env)),
+    ],
+    hiddenPaths: [homeOf(env)],
+    realPath: (path) => realPath(path),
+  };
+}

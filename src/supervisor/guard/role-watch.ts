@@ -1,0 +1,38 @@
+import type { FileChange } from "../../core/edits.ts";
+import type { Job } from "../../core/job.ts";
+import { matchesGlob } from "../../core/risk/rules.ts";
+import { isReadOnly, type Role } from "../../core/roles.ts";
+import { listOf } from "../../core/text.ts";
+import { jobsActiveSince } from "../../store/jobs.ts";
+import type { Runtime } from "../runtime.ts";
+import type { Attribution } from "../workspace/tracker.ts";
+import type { Gate } from "./gate.ts";
+
+/**
+ * For a role whose limits Belay cannot hold by judging calls alone: a read-only one, or any limited role of a plain
+ * program. A change made during the agent's own call fails the job, unless it cannot be, or may not be, the agent's.
+ */
+export function roleWatch(
+  rt: Runtime,
+  job: Job,
+  gate: Gate,
+  { role, sandboxed, plain }: { role: Role; sandboxed: boolean; plain: boolean },
+): Attribution | null {
+  const { write } = role;
+  if (write === null || !(plain || isReadOnly(role))) return null;
+  const isForbidden = ({ path }: FileChange): boolean =>
+    !write.some((glob) => path.endsWith("/") || matchesGlob(glob, path));
+  return async (changes, startedAtMs) => {
+    const forbidden = changes.filter(isForbidden).map(({ path }) => path);
+    if (forbidden.length === 0) return true;
+    if (sandboxed && isReadOnly(role)) return false;
+    const active = await rt.store.read((tx) => jobsActiveSince(tx, job.project, startedAtMs));
+    if (
+      active.some((other) => other.id !== job.id && other.workspace === job.workspace && !isReadOnly(other.policy.role))
+    )
+      return !isReadOnly(role);
+    const reason = `The ${role.name} role may not change ${listOf(forbidden, 5)}, but that happened while the agent's own command ran. \`belay rollback ${job.id}\` undoes it.`;
+    gate.close({ type: "failed", reason, failures: [] });
+    return true;
+  };
+}

@@ -1,0 +1,52 @@
+import { existsSync } from "node:fs";
+import type { Call } from "../../core/events.ts";
+import { type Judgement, judge } from "../../core/risk/judge.ts";
+import { below } from "../../core/risk/place.ts";
+import { isGenerated } from "../../core/risk/well-known.ts";
+import { listOf } from "../../core/text.ts";
+import { realPath } from "../../host/real-path.ts";
+import { liveWaivers } from "../approvals/list.ts";
+import type { Live } from "../jobs/live.ts";
+
+/** The pure judgement, completed with what only the host and the store know: coverage by a snapshot, and waivers. */
+export async function ruleOn(live: Live, call: Call): Promise<Judgement> {
+  const { rt, job, role, place } = live;
+  const { rules } = job.policy;
+  const judged = await withCoverage(live, judge(call, { role, rules, place }));
+  if (judged.verdict !== "ask") return judged;
+  const waivers = (await liveWaivers(rt, job.project)).flatMap(({ waiver }) =>
+    waiver.maxGrade >= judged.grade ? [waiver.rule] : [],
+  );
+  const waived = waivers.length > 0 ? judge(call, { role, rules: [...rules, ...waivers], place }) : judged;
+  return waived.verdict === "allow" ? withCoverage(live, waived) : judged;
+}
+
+async function withCoverage(live: Live, judged: Judgement): Promise<Judgement> {
+  if (judged.verdict !== "allow" || judged.destroys.length === 0) return judged;
+  const lost = await notCovered(live, judged);
+  return lost.length === 0
+    ? judged
+    : { ...judged, verdict: "ask", reason: `No snapshot covers ${listOf(lost, 5)}, which would be lost for good.` };
+}
+
+/** Takes a fresh snapshot, since a person may have written there while the model thought. */
+async function notCovered({ tracker, job }: Live, { destroys, destroysIgnored }: Judgement): Promise<string[]> {
+  const workspace = realPath(job.workspace);
+  const gaps = await tracker.useFresh(async (snapshots, id) => {
+    const spared = destroysIgnored
+      ? []
+      : (await snapshots.uncovered(id))
+          .filter(({ reason }) => reason === "ignored")
+          .map(({ path }) => `${workspace}/${path}`);
+    return (await snapshots.notCovered(id, destroys)).filter(
+      (path) => !spared.some((each) => below(each, path) !== null),
+    );
+  });
+  // A command that would delete the project's own `.git` or `.belay` never gets here, and git's commands spare any `.git`.
+  const survives = (path: string): boolean =>
+    path === ".git" || path === ".belay" || (!destroysIgnored && path.endsWith("/.git"));
+  return (gaps ?? destroys.filter((path) => existsSync(path) || /[*?[{]/.test(path)))
+    .map((path) => below(workspace, path) ?? path)
+    .filter((path) => !survives(path) && !isGenerated(path))
+    .map((path) => path || "the workspace");
+}
