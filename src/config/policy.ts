@@ -33,7 +33,12 @@ export function policyFor(config: Config, request: JobRequest): Policy {
   const settings = { ...config.budget, ...withoutUnset(budget), ...withoutUnset(own.budget ?? {}) };
   // A role that cannot change the tree cannot mend what its checks find.
   const configured = isReadOnly(role) ? [] : (own.checks ?? config.checks);
-  const added = [...new Set(request.checks)].filter((run) => !configured.some((check) => check.run === run));
+  const flagged = new Set(request.checks);
+  // A check that is asked for by name is required, whatever the file says of it.
+  const checks = [
+    ...configured.map((check) => (flagged.delete(check.run) ? { ...check, optional: false } : check)),
+    ...[...flagged].map((run) => ({ run })),
+  ];
   const min = settings.handoff_recommendations_min ?? 1;
   const others = [...config.lanes.values()].filter((each) => each.declared && each.lane.agent !== "command");
   return {
@@ -48,7 +53,7 @@ export function policyFor(config: Config, request: JobRequest): Policy {
       expiresMs: config.approvals.expires ?? DEFAULT_APPROVAL_LIFE_MS,
     },
     budget: budgetOf(settings, request.limits),
-    checks: [...configured, ...added.map((run) => ({ run }))].map((check) => checkOf(check, config.recovery)),
+    checks: checks.map((check) => checkOf(check, config.recovery)),
     recovery: config.recovery,
     classes: config.classes,
     peer: config.lanes.get(own.peer ?? "")?.lane ?? null,

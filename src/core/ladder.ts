@@ -8,7 +8,7 @@ import type { Situation } from "./handoff/options.ts";
 import { type Attempt, describeEnding, type Ending, type JobFailure, type JobStatus, type Turn } from "./job.ts";
 import { adviceMessage, approvalMessage, consultQuestion, retryMessage } from "./messages.ts";
 import { nextStep, STRATEGIES, type Step } from "./next-step.ts";
-import type { Policy } from "./policy.ts";
+import type { Check, Policy } from "./policy.ts";
 
 export interface Climb {
   status: JobStatus;
@@ -62,7 +62,8 @@ function afterFailure(ended: Ended, ending: Ending & { type: "failed" }, situati
     return { status: { state: "failed", reason: ending.reason } };
 
   const step = stepFor(ending.failures, ended.attempts, policy);
-  if (step.action === "skip") return { status: { state: "done" } };
+  const isOptional = (failure: JobFailure): boolean => checkOf(failure, policy)?.optional === true;
+  if (step.action === "skip" || (once && ending.failures.every(isOptional))) return { status: { state: "done" } };
   if (once) return handOff(ended.attempts, situation);
   if (step.action === "retry") {
     const turn: Turn =
@@ -97,11 +98,18 @@ const SEVERITY = ["skip", "retry", "escalate", "rollback"];
 /** The gravest of the steps that an attempt's failures call for. */
 function stepFor(failures: readonly JobFailure[], attempts: readonly Attempt[], policy: Policy): Step {
   const round = roundOf(attempts);
-  const waits = round.filter(({ turn }) => turn.cause === "wait").length;
-  const errors = round.filter(({ turn }) => turn.cause !== "consult" && turn.cause !== "approval").length - waits;
+  const errors = round.filter(({ turn }) => !["consult", "approval", "wait"].includes(turn.cause)).length;
+  // A provider that let work through in between has recovered, and its next fault is a new one.
+  const waits =
+    round.length -
+    1 -
+    Math.max(
+      0,
+      round.findLastIndex(({ turn, end }) => turn.cause !== "wait" || end?.calls),
+    );
   const steps = failures.map((failure): Step => {
     if (failure.of === "script") return { action: "escalate" };
-    const check = policy.checks.find(({ command }) => command === failure.check);
+    const check = checkOf(failure, policy);
     const { strategy, threshold, onOpen } = check?.recovery ?? policy.recovery;
     const settings = {
       strategy: STRATEGIES[strategy],
@@ -111,6 +119,10 @@ function stepFor(failures: readonly JobFailure[], attempts: readonly Attempt[], 
     return nextStep(failure, { errors, waits, open: errors >= threshold }, settings);
   });
   return steps.reduce((worst, step) => (SEVERITY.indexOf(step.action) > SEVERITY.indexOf(worst.action) ? step : worst));
+}
+
+function checkOf(failure: JobFailure, { checks }: Policy): Check | undefined {
+  return checks.find(({ command }) => command === failure.check);
 }
 
 /** The attempts since a person last decided. */

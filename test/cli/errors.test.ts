@@ -88,7 +88,7 @@ describeNeeding(
       const agent =
         "[ -e pid ] && exit; echo $$ > pid; until [ -s err ]; do sleep 0.05; done; cat /dev/zero > $BELAY_HOME/fill 2>/dev/null; exec sleep 600";
       const { stdout } =
-        await onSmallDisk(`belay run -- sh -c '${agent}' 2>err; echo $?; tail -n +2 err; kill -0 $(cat pid) 2>/dev/null && echo alive
+        await onSmallDisk(`belay run --sandbox off -- sh -c '${agent}' 2>err; echo $?; tail -n +2 err; kill -0 $(cat pid) 2>/dev/null && echo alive
       rm $BELAY_HOME/fill; belay resume last; echo $?; belay audit verify`);
       expect(stdout).toMatch(/^1\nbelay: [^\n]*disk is full[^\n]*belay resume[^\n]*\n0\nThe audit trail is whole/);
     });

@@ -5,7 +5,8 @@ import { gzipSync } from "node:zlib";
 import { expect, it } from "vitest";
 import { parse } from "yaml";
 import { describeNeeding } from "../kit/needs.ts";
-import { BELAY, makeProject, ROOT, scriptedProject, tempFolder, usage } from "../kit/project.ts";
+import { makeProject, ROOT, scriptedProject, tempFolder, usage } from "../kit/project.ts";
+import { hasTmux, inTerminal } from "../kit/terminal.ts";
 
 it.each([
   [[], [500_000, 7200, 3]],
@@ -91,19 +92,15 @@ it("replay gives the step and signal of each stop, for the chosen signals", asyn
   expect(await stops("time")).toEqual([[7, "time"], none, none]);
 });
 
-describeNeeding("tmux", spawnSync("tmux", ["-V"]).status === 0, "on a terminal", () => {
+describeNeeding("tmux", hasTmux, "on a terminal", () => {
   it("steps scroll above a live line of meters, which gives way to the answer and summary", async () => {
     const project = scriptedProject([
       [usage("a", 1234, { cost_usd: 0.5 }), { sh: "until [ -e go ]; do sleep 0.05; done" }, { end: "The answer." }],
     ]);
-    const tmux = (...args) => project.exec(["tmux", "-S", project.path("../tmux"), ...args]);
-    const screen = async () => (await tmux("capture-pane", "-p")).stdout.trimEnd();
-    await tmux("new-session", "-d", "-x", "100", `node ${BELAY} run --agent bot --cost 2 task; sleep 600`);
-    await expect
-      .poll(screen)
-      .toMatch(/\$ until.*\n1,234 of 500,000 tokens · [\d.]+s of 2h · an estimated \$0\.50 of \$2\.00$/);
+    const terminal = await inTerminal(project, "belay run --agent bot --cost 2 task");
+    await terminal.sees(/\$ until.*\n1,234 of 500,000 tokens · [\d.]+s of 2h · an estimated \$0\.50 of \$2\.00$/);
     project.write("go", "");
-    await expect.poll(screen).toMatch(/\$ until.*\nThe answer\.\nJob \w+ done\.\n1,234 of/);
+    await terminal.sees(/\$ until.*\nThe answer\.\nJob \w+ done\.\n1,234 of/);
   });
 });
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { agentLog, isAlive, makeProject, scriptedLane, scriptedProject, usage } from "../kit/project.ts";
+import { agentLog, BELAY, makeProject, scriptedLane, scriptedProject, usage } from "../kit/project.ts";
 
 const ANSWER = { end: "Done." };
 const causes = ({ attempts }) => attempts.map(({ cause }) => cause);
@@ -37,9 +37,9 @@ describe("checks", () => {
     const config = { checks: [{ run: "sleep 600 & echo $! > ../pid; wait", timeout: "1s", strategy: "escalation" }] };
     const project = scriptedProject([[ANSWER]], { config });
     const { json } = await project.run();
-    expect([json.attempts, isAlive(project.read("../pid"))]).toMatchObject([
+    expect([json.attempts, project.processes()]).toMatchObject([
       [{ failure_class: "timeout", reason: expect.stringContaining("timed out after 1s") }],
-      false,
+      0,
     ]);
   });
 
@@ -64,6 +64,32 @@ describe("checks", () => {
       checks: [{ ok: false }],
     });
     expect((await run("false")).state).toBe("blocked");
+  });
+
+  it("are required when asked for by name, and are skipped at once for a plain program if optional", async () => {
+    const project = makeProject({ config: { checks: [{ run: "false", optional: true }] } });
+    expect([
+      (await project.belay(["run", "--", "true"])).code,
+      (await project.belay(["run", "--check", "false", "--", "true"])).code,
+    ]).toEqual([0, 3]);
+  });
+
+  it.each([
+    ["echo 'ok 1 - returns 403 Forbidden for guests'; echo '1 failed'", 3],
+    ["echo 'cannot open /etc/app: Permission denied'", 1],
+  ])("go straight to a person only if they end on a refusal: %s", async (check, attempts) => {
+    expect((await scriptedProject([[ANSWER]]).run("--check", `${check}; false`)).json.attempts.length).toBe(attempts);
+  });
+
+  it("do not hide a script's escalation", async () => {
+    const project = scriptedProject([
+      [{ run: `node ${BELAY} breaker record-error --context c --strategy escalation` }, ANSWER],
+      [ANSWER],
+    ]);
+    expect((await project.run("--check", "test -e ../seen || { touch ../seen; false; }")).json).toMatchObject({
+      state: "blocked",
+      attempts: [{}],
+    });
   });
 
   it("may roll the tree back before the handoff, undoably", async () => {
@@ -127,6 +153,14 @@ describe("deleted tests", () => {
       expect.stringContaining("Deleted tests: test/old.sh"),
     ]);
     expect((await project.belay(["resume", "last", "--option", "B", "--json"])).json.state).toBe("done");
+  });
+
+  it("are judged in a copy that cannot write into the workspace's build output", async () => {
+    const project = scriptedProject([[{ sh: "rm test/a.sh; echo new > source" }, ANSWER]], {
+      files: { "test/a.sh": "", source: "old", ".gitignore": "dist/", "dist/out": "" },
+    });
+    expect((await project.run("--check", "mkdir -p dist; cp source dist/out")).json.state).toBe("done");
+    expect(project.read("dist/out")).toBe("new\n");
   });
 
   it("are only listed, with changed ones, when the check passed before", async () => {
@@ -194,6 +228,11 @@ describe("an agent's own failure", () => {
     expect([recovered.code, causes(recovered.json)]).toEqual([0, ["start", "wait", "wait", "wait", "retry", "retry"]]);
     const { json } = await scriptedProject([busy], { config: { failures } }).run();
     expect([json.state, json.attempts.length, json.attempts[0].failure_class]).toEqual(["blocked", 6, "overloaded"]);
+  });
+
+  it("starts counting again once the provider has let work through", async () => {
+    const attempts = Array.from({ length: 7 }, (_, n) => [{ sh: `echo ${n}` }, fail("API Error: 529 Overloaded")]);
+    expect((await scriptedProject([...attempts, [ANSWER]], { config: { failures } }).run()).json.state).toBe("done");
   });
 
   it("waits for a stated delay without using the time budget, and can be cancelled meanwhile", async () => {

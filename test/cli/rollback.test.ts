@@ -98,14 +98,34 @@ it("takes a change made between calls for a person's, and one made by a backgrou
   expect(readdirSync(project.dir).sort()).toEqual([".belay", "belay.yaml", "by-person"]);
 });
 
-it("covers a call whose result never came, and one that outlived a killed supervisor", async () => {
-  const project = scriptedProject([
-    [{ send: { type: "call", call: { tool: "x", kind: "other" } } }, { run: "touch made; sleep 600" }],
-  ]);
-  const running = project.run();
-  await expect.poll(() => project.exists("made")).toBe(true);
-  running.child.kill("SIGKILL");
-  await running;
+it.each(["auto", "off"])(
+  "covers a call whose result never came and whose supervisor was killed, but no later work (sandbox %s)",
+  async (sandbox) => {
+    const project = scriptedProject(
+      [
+        [
+          { send: { type: "call", call: { tool: "x", kind: "other" } } },
+          { run: "touch made; until [ -e ../go ]; do sleep 0.05; done" },
+        ],
+      ],
+      { config: { sandbox } },
+    );
+    const running = project.run();
+    await expect.poll(() => project.exists("made")).toBe(true);
+    const spent = async () => (await project.belay(["status", "last", "--json"])).json.usage.time_s;
+    await expect.poll(spent).toBeGreaterThan((await spent()) + 0.5);
+    running.child.kill("SIGKILL");
+    project.write("../go", "");
+    await expect.poll(project.processes).toBe(0);
+    await sh(project, "sleep 0.5; touch thesis");
+    expect([(await rollback(project)).json.removed, project.exists("thesis")]).toEqual([["made"], true]);
+  },
+);
+
+it("works past the disk ceiling", async () => {
+  const project = makeProject({ config: { snapshots: { max_size: "200KB" } } });
+  await project.belay(["run", "--", "touch", "made"]);
+  project.write("big", randomBytes(500_000));
   expect((await rollback(project)).json.removed).toEqual(["made"]);
 });
 
@@ -177,7 +197,7 @@ it("gc removes the snapshots of old, ended jobs only", async () => {
 
 it.each([
   ["at the disk ceiling", { files: { big: randomBytes(500_000) }, config: { snapshots: { max_size: "100KB" } } }],
-  ["without git", { files: { ".gitignore": "*.log" }, env: { PATH: "/absent" } }],
+  ["without git", { files: { "a/b": "" }, env: { PATH: "/absent" } }],
 ])("a job goes on %s, and says that it cannot be undone", async (_, options) => {
   const { code, json, stderr } = await makeProject(options).belay(["run", "--json", "--", "/bin/sh", "-c", ": > made"]);
   expect([code, json.changes]).toEqual([0, null]);

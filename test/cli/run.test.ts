@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
-import { agentLog, BELAY, isAlive, makeProject, scriptedProject, usage } from "../kit/project.ts";
+import { agentLog, BELAY, makeProject, scriptedProject, usage } from "../kit/project.ts";
 
 const LOOP = { sh: "echo 'boom | ```'; exit 1", repeat: 60 };
 const handoffOf = (project, id) =>
@@ -65,14 +65,17 @@ describe("a plain program", () => {
     ]);
   });
 
-  it("is stopped whole at its time budget, and is run again only by choice", async () => {
-    const project = makeProject();
-    const script = "[ -e pid ] && exit 0; (trap '' TERM; exec sleep 600) & echo $! > pid; wait";
-    const { code, json } = await project.belay(["run", "--json", "--time", "2s", "--", "sh", "-c", script]);
-    expect([code, json.signal, isAlive(project.read("pid"))]).toEqual([3, "time", false]);
-    expect(handoffOf(project, json.id)[0].recommendations[0]).toMatch(/4s more \| risk: R1/);
-    expect((await project.belay(["resume", json.id, "--option", "a"])).code).toBe(0);
-  });
+  it.each(["auto", "off"])(
+    "is stopped whole at its time budget, and is run again only by choice (sandbox %s)",
+    async (sandbox) => {
+      const project = makeProject({ config: { sandbox } });
+      const script = "[ -e pid ] && exit 0; (trap '' TERM; exec sleep 600) & echo $! > pid; wait";
+      const { code, json } = await project.belay(["run", "--json", "--time", "2s", "--", "sh", "-c", script]);
+      expect([code, json.signal, project.processes()]).toEqual([3, "time", 0]);
+      expect(handoffOf(project, json.id)[0].recommendations[0]).toMatch(/4s more \| risk: R1/);
+      expect((await project.belay(["resume", json.id, "--option", "a"])).code).toBe(0);
+    },
+  );
 
   it("cannot put control codes on the terminal", async () => {
     const project = makeProject();
@@ -172,6 +175,7 @@ describe("a budget", () => {
         [usage("a", 300), { end: "ok" }],
       ],
       {
+        config: { sandbox: "off" },
         budget: { token_budget_per_task: 1000 },
         files: { "raise.sh": "echo 'token_budget_per_task: 999999' > .claude/agent-budget.yaml" },
       },
@@ -215,8 +219,8 @@ describe("a budget", () => {
 });
 
 describe("a running job", () => {
-  async function sleeper() {
-    const project = makeProject();
+  async function sleeper(sandbox = "auto") {
+    const project = makeProject({ config: { sandbox } });
     const running = project.belay([
       "run",
       "--json",
@@ -238,8 +242,11 @@ describe("a running job", () => {
     ]);
     expect((await project.belay(["resume", "last"])).code).toBe(2);
     expect((await project.belay(["cancel", "last", "--json"])).json.state).toBe("cancelled");
-    expect([isAlive(project.read("pid")), (await running).code]).toEqual([false, 1]);
-    expect((await following).stdout).toContain("cancelled");
+    expect([(await running).code, (await following).stdout, project.processes()]).toEqual([
+      1,
+      expect.stringContaining("cancelled"),
+      0,
+    ]);
   });
 
   it.each(["SIGINT", "SIGTERM", "SIGHUP"])("is cancelled cleanly by %s", async (signal) => {
@@ -248,17 +255,17 @@ describe("a running job", () => {
     await expect.poll(() => running.output.stderr).toContain("cannot be suspended");
     running.child.kill(signal);
     const { code, json } = await running;
-    expect([code, json.state, isAlive(project.read("pid"))]).toEqual([1, "cancelled", false]);
+    expect([code, json.state, project.processes()]).toEqual([1, "cancelled", 0]);
   });
 
   it("is still stopped by cancel after Belay was killed and belay.yaml broken", async () => {
-    const { project, running } = await sleeper();
+    const { project, running } = await sleeper("off");
     running.child.kill("SIGKILL");
     await running;
     project.write("belay.yaml", "lanes: [");
     expect((await project.belay(["status", "last"])).stdout).toContain("Its supervisor is gone");
     expect((await project.belay(["cancel", "last", "--json"])).json.state).toBe("cancelled");
-    expect(isAlive(project.read("pid"))).toBe(false);
+    expect(project.processes()).toBe(0);
   });
 
   it("can see itself from inside, and cannot resume, cancel or start a job", async () => {

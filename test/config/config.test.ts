@@ -57,6 +57,11 @@ it.each([
   [{ config: "lanes:\n  a:\n    agent: command" }, /:2: lane `a`: .*needs `command`/],
   [{ config: "lanes:\n  a:\n    agent: command\n    command: ./x.sh -v" }, /:4: `lanes.a.command` must be a list/],
   [{ config: "lanes:\n  claude:\n    args: [--settings=x]" }, /:3: .*`--settings` would keep Belay from supervising/],
+  [{ config: "roles:\n  Planner:\n    write: [a]" }, /:3: the planner role only reads/],
+  [{ config: "roles:\n  a:\n    write: [../x]" }, /:3: `..\/x` must be a plain glob inside/],
+  [{ config: "rules:\n  - { command: a | b, verdict: allow }" }, /:2: a rule takes one plain command/],
+  [{ config: "rules:\n  - { verdict: allow }" }, /:2: a rule needs exactly one of/],
+  [{ config: "checks:\n  - { run: a, timout: 1s }" }, /:2: unknown key `timout`.*`timeout`/],
   [{ config: "lanes:\n\tclaude: {}" }, /:2: Tabs/],
   [{ files: { "belay.yml": "lanes: {}" } }, /Rename it to belay\.yaml/],
 ])("names the file, line and fix for %j", (options, message) => {

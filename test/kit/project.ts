@@ -74,6 +74,8 @@ export function makeProject({ files = {}, config = undefined, budget = undefined
     write,
     exec,
     read: (name) => readFileSync(path(name), "utf8"),
+    /** How many processes that were started from this project are alive, in a sandbox or not. */
+    processes: () => systemTable().filter((each) => each.carries(`${Object.keys(markerEnv(marker))[0]}=`)).length,
     exists: (name) => existsSync(path(name)),
     /** Await it for the result, or use its `child` and `output` while it runs. */
     belay: (args, options = {}) => exec([process.execPath, BELAY, ...args], options),

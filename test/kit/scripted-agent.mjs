@@ -28,7 +28,11 @@ for (const step of (attempts[attempt] ?? attempts.at(-1)).flatMap((each) => Arra
   if (step.end !== undefined) await send({ type: "end", answer: step.end });
   if (step.sh === undefined) continue;
   const id = `call-${calls++}`;
-  const { verdict } = await send({ type: "call", call: { id, tool: "shell", kind: "shell", command: step.sh } });
+  const { verdict } = await send({
+    type: "call",
+    call: { id, tool: "shell", kind: "shell", command: step.sh },
+    timeout_s: step.timeout_s,
+  });
   if (verdict !== "allow") continue;
   const { status, stdout, stderr } = spawnSync("bash", ["-c", step.sh], { encoding: "utf8" });
   await send({ type: "result", id, ok: status === 0, output: stdout + stderr });

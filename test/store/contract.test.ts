@@ -76,7 +76,11 @@ function storeContract(freshEnv) {
     const rt = await open();
     const key = { project: "p", id: "00000001" };
     const failing = rt.store.write(key, async (tx) => {
-      await submitJob(rt, tx, key, { prompt: "x", workspace: "/w", policy: { lane: { name: "l" }, budget: {} } });
+      await submitJob(rt, tx, key, {
+        prompt: "x",
+        workspace: "/w",
+        policy: { lane: { name: "l" }, role: { name: "r" }, budget: {} },
+      });
       throw new Error("crash");
     });
     await expect(failing).rejects.toThrow("crash");

@@ -43,9 +43,16 @@ export async function use(verb: Exclude<ScriptRequest["verb"], "list">, options:
 }
 
 export async function reset(options: BreakerOptions): Promise<void> {
-  const record = await inProject((rt, { name }) => resetBreaker(rt, { project: name, context: contextOf(options) }));
+  const { record, changed } = await inProject((rt, { name }) =>
+    resetBreaker(rt, { project: name, context: contextOf(options) }),
+  );
   if (options.json) printJson(record);
-  else print(breakerLine(record));
+  else
+    print(
+      changed
+        ? breakerLine(record)
+        : `${breakerLine(record)}. There was nothing to reset; \`belay breaker list\` shows the names.`,
+    );
 }
 
 export async function list({ json, context }: Partial<BreakerOptions>): Promise<void> {

@@ -28,7 +28,7 @@ interface RollbackOptions extends JsonOption {
 export function rollback(name: string, { json, scope, undo, dryRun, yes }: RollbackOptions): Promise<void> {
   let asked = false;
   async function confirm(preview: RollbackReport): Promise<boolean> {
-    if (dryRun || yes) return !dryRun;
+    if (yes) return true;
     if (!hasTerminal())
       throw new BelayError("bad_usage", "There is no terminal to ask at. Preview with --dry-run, then pass --yes.");
     for (const line of planLines(preview)) say(line);
@@ -38,7 +38,7 @@ export function rollback(name: string, { json, scope, undo, dryRun, yes }: Rollb
 
   return inProject(async (rt, project) => {
     const subject = await resolveSubject(rt, project.name, name, () => configOf(project.root).snapshots);
-    const report = await restore(rt, subject, undo ? { undo } : { scope }, confirm);
+    const report = await restore(rt, subject, undo ? { undo } : { scope }, dryRun ? "dry_run" : confirm);
     if (asked && !report.applied) process.exitCode = EXIT.failed;
     if (json) printJson(report);
     else print([...(asked ? [] : planLines(report)), conclusion(report, undo)].join("\n"));

@@ -38,7 +38,7 @@ const PROVIDER_STATES: readonly FailureClass[] = [
 /** Some statuses and codes cover several causes. Weaker evidence may say which, but may not contradict them. */
 const NARROWS_TO: Partial<Record<FailureClass, readonly FailureClass[]>> = {
   rate_limit: ["quota_exhausted", "overloaded"],
-  permission: ["auth", "quota_exhausted"],
+  permission: ["auth", "quota_exhausted", "rate_limit"],
   db_error: ["permission"],
 };
 

@@ -43,7 +43,11 @@ export function handoffForFailure(
   const [first] = failures;
   const outside = first && WHY_HUMAN_BY_CLASS[first.class];
   const seen = first?.output ? ` Its output ended: ${oneLine(clipStart(first.output, 300), 300)}` : "";
-  const message = outside && first.of === "agent" ? undefined : retryMessage(failures);
+  const undone =
+    situation.rolledBack && situation.changedFiles === 0
+      ? "All of your changes were rolled back, so start again. "
+      : "";
+  const message = outside && first.of === "agent" ? undefined : undone + retryMessage(failures);
   const again = situation.plain
     ? "The program starts again from the beginning, so its effects may repeat."
     : "The agent gets a new round of retries.";

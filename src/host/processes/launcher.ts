@@ -10,7 +10,7 @@ import type { Attempt, Ownership } from "../../core/job.ts";
 import { LineSplitter } from "../../core/lines.ts";
 import type { Env, Exit, Stream } from "../../core/machine.ts";
 import type { SandboxSpec } from "../sandbox.ts";
-import { markerEnv, stopOwned } from "./stop.ts";
+import { markerEnv, type Stopped, stopOwned } from "./stop.ts";
 import { identify, type ProcessTable, sameProcess } from "./table.ts";
 
 const MAX_LINE_CHARS = 32 * 1024 * 1024;
@@ -42,7 +42,7 @@ export interface Launcher {
   /** Why nothing can be sandboxed here, or null. */
   sandboxProblem(): Promise<string | null>;
   launch(spec: LaunchSpec): Promise<Child>;
-  stop(ownership: Ownership): Promise<number[]>;
+  stop(ownership: Ownership): Promise<Stopped>;
 }
 
 export function systemLauncher(table: ProcessTable, env: Env): Launcher {
@@ -81,7 +81,7 @@ async function launch(table: ProcessTable, spec: LaunchSpec, ownEnv: Env): Promi
     child.stdin.on("error", () => {}).end(spec.stdin);
     const drained = Promise.all([readLines(child.stdout, "stdout", spec), readLines(child.stderr, "stderr", spec)]);
     const finish = async (): Promise<number[]> => {
-      const survivors = await stopOwned(table, ownership);
+      const { survivors } = await stopOwned(table, ownership);
       await Promise.race([Promise.all([drained, exited]), sleep(DRAIN_MS, undefined, { ref: false })]);
       for (const pipe of [child.stdin, child.stdout, child.stderr]) pipe.destroy();
       child.unref();

@@ -6,6 +6,12 @@ const GRACE_MS = 3000;
 const KILL_PATIENCE_MS = 3000;
 const POLL_MS = 25;
 
+export interface Stopped {
+  found: number;
+  /** The ids of those that would not end. */
+  survivors: number[];
+}
+
 /** The marker is in the variable's name, so that a job inside a job adds its own and keeps its parent's. */
 export function markerEnv(marker: string): Record<string, string> {
   return { [markerName(marker)]: "1" };
@@ -16,19 +22,22 @@ function markerName(marker: string): string {
 }
 
 /**
- * Ends all that an attempt started, politely and then by force, and returns the ids of any that would not end.
+ * Ends all that an attempt started, politely and then by force.
  * Agents give each command a session of its own, so signalling one process group would miss most of them.
  */
-export async function stopOwned(table: ProcessTable, ownership: Ownership): Promise<number[]> {
+export async function stopOwned(table: ProcessTable, ownership: Ownership): Promise<Stopped> {
   const known = new Set(ownership.root ? [keyOf(ownership.root)] : []);
   // To the sandbox a polite signal is a kill, which would give the agent inside no time to save its conversation.
   const asked = new Set(ownership.sandboxed ? known : []);
+  const seen = new Set<string>();
   for (let waitedMs = 0; ; waitedMs += POLL_MS) {
     const owned = ownedAmong(table(), known, `${markerName(ownership.marker)}=`);
-    if (owned.length === 0 || waitedMs > GRACE_MS + KILL_PATIENCE_MS) return owned.map(({ pid }) => pid);
+    if (owned.length === 0 || waitedMs > GRACE_MS + KILL_PATIENCE_MS)
+      return { found: seen.size, survivors: owned.map(({ pid }) => pid) };
     for (const each of owned) {
       // Remembered, because a child that cleared its environment has nothing else to show once its parent is gone.
       known.add(keyOf(each));
+      seen.add(keyOf(each));
       if (waitedMs >= GRACE_MS) signal(each.pid, "SIGKILL");
       else if (!asked.has(keyOf(each))) signal(each.pid, "SIGTERM");
       asked.add(keyOf(each));

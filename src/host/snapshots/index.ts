@@ -53,7 +53,7 @@ export function openSnapshots(options: SnapshotOptions): Snapshots {
     queue = result.catch(() => {});
     return result;
   };
-  // A full shadow must not stop anyone from seeing what changed, or from undoing a rollback that has already run.
+  // A full shadow must not stop anyone from seeing what changed, or from rolling it back.
   const runPastCeiling = <T>(work: (trees: Trees) => Promise<T>): Promise<T> => run(work, Number.POSITIVE_INFINITY);
 
   return {
@@ -63,7 +63,7 @@ export function openSnapshots(options: SnapshotOptions): Snapshots {
     patch: (spans) => runPastCeiling(async (trees) => patchOf(trees, await editsOf(trees, spans))),
     uncovered: (id) => run(async (trees) => trees.uncovered(await trees.open(id))),
     notCovered: (id, paths) => run((trees) => notCovered(trees, id, paths)),
-    plan: (spans) => run((trees) => plan(trees, spans)),
+    plan: (spans) => runPastCeiling((trees) => plan(trees, spans)),
     apply: ({ current, steps, conflicts }) =>
       runPastCeiling(async (trees) => {
         await trees.open(current);

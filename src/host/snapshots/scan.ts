@@ -78,7 +78,7 @@ export class Scan {
     if (!stats.isFile()) return uncovered("special_file");
     if (stats.size > MAX_FILE_BYTES) return uncovered("too_large");
     if (stats.size > MAX_IGNORED_FILE_BYTES && (await this.#standingOf(path, scope)) === "ignored") {
-      return uncovered("too_large");
+      return uncovered("ignored");
     }
     const content = readRegularFile(absolute);
     if (!content) return uncovered("special_file");

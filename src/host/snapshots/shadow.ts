@@ -15,7 +15,7 @@ export interface SnapshotOptions {
 }
 
 /** Ignored even where no rule says so. A project's `.gitignore` overrides this with `!name`. */
-const DEPENDENCY_FOLDERS = [
+export const DEPENDENCY_FOLDERS = [
   "node_modules",
   "bower_components",
   ".pnpm-store",

@@ -118,12 +118,11 @@ export async function recordResult(
 }
 
 /** Its settings stay. */
-export async function resetBreaker(rt: Runtime, key: BreakerKey): Promise<BreakerRecord> {
-  return (
-    await changeBreaker(rt, key, "reset", (stored) => ({
-      stored: { ...stored, breaker: CLOSED, lastError: null, escalation: null },
-    }))
-  ).record;
+export function resetBreaker(rt: Runtime, key: BreakerKey): Promise<{ record: BreakerRecord; changed: boolean }> {
+  return changeBreaker(rt, key, "reset", (before) => {
+    const stored = { ...before, breaker: CLOSED, lastError: null, escalation: null };
+    return { stored, changed: JSON.stringify(stored) !== JSON.stringify(before) };
+  });
 }
 
 export async function viewBreakers(rt: Runtime, project: string, only?: "escalated"): Promise<BreakerRecord[]> {

@@ -1,12 +1,13 @@
 import { dirname, join } from "node:path";
 import { redactJson } from "../../core/audit/redact.ts";
 import { tellBreaker, viewBreaker } from "../../core/breaker.ts";
-import { type Classified, classify } from "../../core/failures/classify.ts";
+import type { Classified } from "../../core/failures/classify.ts";
 import { countOf, objectOf, parseObject, stringOf } from "../../core/json.ts";
 import { nextStep, type Recovery, STRATEGIES, type StepAction } from "../../core/next-step.ts";
 import type { Policy } from "../../core/policy.ts";
 import { clip } from "../../core/text.ts";
 import { makeIgnoredFolder, replaceFile } from "../../host/files.ts";
+import { classifyNow } from "../recovery/classify.ts";
 import type { Runtime } from "../runtime.ts";
 import { type BreakerRecord, changeBreaker, choosing } from "./breakers.ts";
 
@@ -82,7 +83,7 @@ function classifyError(rt: Runtime, { message = "", source, details = "" }: Scri
     code: stringOf(fields.code),
     retryAfterS: countOf(fields.retry_after_s),
   } as const;
-  return classify(report, { ms: rt.clock.nowMs(), timeZone: rt.timeZone() });
+  return classifyNow(rt, report);
 }
 
 function escalationFile(root: string, context: string, nowMs: number): string {

@@ -1,10 +1,11 @@
 import { OutputTail } from "../../agents/output.ts";
-import { classify } from "../../core/failures/classify.ts";
+import type { FailureClass } from "../../core/failures/classes.ts";
 import type { JobFailure } from "../../core/job.ts";
 import type { Check } from "../../core/policy.ts";
 import { formatDuration, oneLine } from "../../core/text.ts";
 import { markerEnv } from "../../host/processes/stop.ts";
 import type { Live } from "../jobs/live.ts";
+import { classifyNow } from "../recovery/classify.ts";
 
 const OUTPUT_CHARS = 6000;
 
@@ -41,9 +42,7 @@ export async function runCheck(
       ? `was ended by ${exit.signal}`
       : `failed with exit code ${exit.code}`
     : `timed out after ${formatDuration(check.timeoutMs)}`;
-  const failureClass = exit
-    ? classify({ text, source: "tool" }, { ms: rt.clock.nowMs(), timeZone: rt.timeZone() }).class
-    : "timeout";
+  const failureClass = exit ? classOfOutput(rt, text) : "timeout";
   const summary = `The check \`${oneLine(check.command, 200)}\` ${how}.`;
   return {
     of: "check",
@@ -74,4 +73,11 @@ export async function runLoggedCheck(live: Live, check: Check): Promise<JobFailu
     },
   ]);
   return failure;
+}
+
+/** Test titles and logs speak of permissions all the time, so only a check that ends on a refusal is kept from the agent. */
+function classOfOutput(rt: Live["rt"], output: string): FailureClass {
+  const classOf = (text: string): FailureClass => classifyNow(rt, { text, source: "tool" }).class;
+  const whole = classOf(output);
+  return whole === "permission" && classOf(output.slice(output.lastIndexOf("\n") + 1)) !== whole ? "tool_error" : whole;
 }

@@ -2,7 +2,6 @@ import type { Launch, Report, Session } from "../../agents/agent.ts";
 import { agentOf } from "../../agents/index.ts";
 import { renderBrief, withMessage } from "../../core/brief.ts";
 import { formatAmount } from "../../core/budget.ts";
-import { classify } from "../../core/failures/classify.ts";
 import { type Ending, failedWith, laneFor } from "../../core/job.ts";
 import type { Env } from "../../core/machine.ts";
 import type { Lane } from "../../core/policy.ts";
@@ -12,6 +11,7 @@ import { formatDuration } from "../../core/text.ts";
 import type { Child } from "../../host/processes/launcher.ts";
 import { updateLiveAttempt } from "../../store/attempts.ts";
 import { Hooks } from "../guard/hooks.ts";
+import { classifyNow } from "../recovery/classify.ts";
 import type { Live } from "./live.ts";
 import { viewFile } from "./paths.ts";
 
@@ -141,7 +141,7 @@ function endingOf({ rt, job }: Live, { outcome }: Report): Ending {
   if (outcome.type === "answered") return outcome;
   if (outcome.type === "failed") {
     if (!outcome.fault) return { type: "failed", reason: outcome.reason, failures: [] };
-    const classified = classify(outcome.fault, { ms: rt.clock.nowMs(), timeZone: rt.timeZone() });
+    const classified = classifyNow(rt, outcome.fault);
     return failedWith([{ of: "agent", ...classified, fromTool: false, summary: outcome.reason, output: "" }]);
   }
   const limit = job.policy.budget.limits[outcome.meter];

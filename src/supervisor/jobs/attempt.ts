@@ -57,6 +57,11 @@ export async function runAttempt<T>(
     const { unsandboxed } = begun;
     const attribution = roleWatch(rt, job, gate, { role, sandboxed: !unsandboxed, plain: agentOf(lane).isPlain(lane) });
     const tracker = await heartbeat.uncharged(() => Tracker.start(rt, subjectOf(job), gate, attribution));
+    if (attempt.number > 1 && job.changes?.count && !(await tracker.summary())?.changes.length) {
+      gate.notice(
+        "The snapshots of earlier attempts are gone. Their changes cannot be rolled back, or searched for deleted tests.",
+      );
+    }
     const place = placeOf(job.workspace, job.policy.jobsDir, { ...rt.env, ...lane.env, BELAY_HOME: homeOf(rt.env) });
     const env = {
       ...rt.env,
@@ -91,8 +96,10 @@ async function phases(live: Live, spend: Spend, scripts: JobScripts, serve: (hoo
       attempt.turn.cause !== "consult" &&
       agentBlock(outcome.answer ?? "", plain).length === 0;
     if (finished && !gate.halt) outcome = { ...outcome, ...(await finalChecks(live)) };
-    if (finished && outcome.ending.type === "answered" && scripts.failures().length > 0)
-      outcome.ending = failedWith(scripts.failures());
+    const { ending } = outcome;
+    if (finished && scripts.failures().length > 0 && ending.type !== "tests_deleted") {
+      outcome.ending = failedWith([...scripts.failures(), ...(ending.type === "failed" ? ending.failures : [])]);
+    }
   } catch (error) {
     const fault = explainSystemError(error);
     if (fault === error && !hasCode(error, "launch_failed")) throw error;

@@ -1,7 +1,7 @@
 import type { Clock } from "../../core/clock.ts";
 import type { Gate } from "../guard/gate.ts";
 
-const BEAT_MS = 250;
+export const BEAT_MS = 250;
 /** A longer gap between beats means that the machine slept. Not every platform has a clock that stops meanwhile. */
 const SLEEP_GAP_MS = 5000;
 

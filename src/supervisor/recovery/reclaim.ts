@@ -1,6 +1,8 @@
+import { LEASE_MS } from "../../core/clock.ts";
 import type { Ending, JobKey } from "../../core/job.ts";
 import { listAttempts } from "../../store/attempts.ts";
 import { requireJob } from "../jobs/find.ts";
+import { BEAT_MS } from "../jobs/heartbeat.ts";
 import { settleAttempt } from "../jobs/settle.ts";
 import type { Runtime } from "../runtime.ts";
 import { changesOf } from "../workspace/diff.ts";
@@ -12,10 +14,12 @@ export async function reclaim(rt: Runtime, key: JobKey): Promise<boolean> {
   const attempt = (await rt.store.read((tx) => listAttempts(tx, key))).at(-1);
   if (!attempt || !isOrphaned(rt, attempt)) return false;
   // Processes first: once the attempt has ended, nobody would look for them again.
-  if (attempt.supervisor.host === rt.launcher.self().host) await rt.launcher.stop(attempt.ownership);
+  const isLocal = attempt.supervisor.host === rt.launcher.self().host;
+  const wasAlive = isLocal && (await rt.launcher.stop(attempt.ownership)).found > 0;
+  const lastSignMs = attempt.leaseExpiresAtMs - LEASE_MS + BEAT_MS;
   const job = await rt.store.read((tx) => requireJob(tx, key));
   // An operation that was cut off is closed now. If snapshots are broken, whoever next needs them is told.
-  const changes = await changesOf(rt, subjectOf(job)).catch(() => null);
+  const changes = await changesOf(rt, subjectOf(job), wasAlive ? undefined : lastSignMs).catch(() => null);
   await rt.store.write(key, async (tx) => {
     const now = (await listAttempts(tx, key))[attempt.number - 1];
     if (!now || now.end) return;

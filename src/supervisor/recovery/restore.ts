@@ -1,7 +1,8 @@
 import { BelayError } from "../../core/errors.ts";
 import { DEFAULT_RECOVERY } from "../../core/next-step.ts";
+import { isReadOnly } from "../../core/roles.ts";
 import type { RollbackRequest } from "../../core/timeline.ts";
-import { findJob, updateJob } from "../../store/jobs.ts";
+import { findJob, jobsActiveSince, updateJob } from "../../store/jobs.ts";
 import { recordError } from "../breakers/record.ts";
 import type { Runtime } from "../runtime.ts";
 import { changesOf } from "../workspace/diff.ts";
@@ -14,7 +15,7 @@ export async function restore(
   rt: Runtime,
   subject: Subject,
   request: RollbackRequest,
-  confirm: Confirm,
+  confirm: Confirm | "dry_run",
 ): Promise<RollbackReport> {
   await reclaim(rt, subject);
   const state = (await rt.store.read((tx) => findJob(tx, subject)))?.status.state;
@@ -24,6 +25,8 @@ export async function restore(
       `Job ${subject.id} is ${state}. Stop it first, with \`belay cancel ${subject.id}\`.`,
     );
   }
+  if (confirm === "dry_run") return rollBack(rt, subject, request, async () => false);
+  await refuseIfBusy(rt, subject);
   try {
     const report = await rollBack(rt, subject, request, confirm);
     if (report.applied && state) await refreshChanges(rt, subject);
@@ -56,4 +59,14 @@ async function refreshChanges(rt: Runtime, subject: Subject): Promise<void> {
     const job = await findJob(tx, subject);
     if (job) await updateJob(tx, { ...job, changes });
   });
+}
+
+async function refuseIfBusy(rt: Runtime, { project, workspace }: Subject): Promise<void> {
+  const running = await rt.store.read((tx) => jobsActiveSince(tx, project, Number.MAX_SAFE_INTEGER));
+  const other = running.find((job) => job.workspace === workspace && !isReadOnly(job.policy.role));
+  if (other)
+    throw new BelayError(
+      "refused",
+      `Job ${other.id} is working in the same folder. Wait for it, or \`belay cancel ${other.id}\`.`,
+    );
 }

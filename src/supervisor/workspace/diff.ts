@@ -27,8 +27,8 @@ export async function diffOf(rt: Runtime, subject: Subject): Promise<Diff> {
 }
 
 /** For a job in which nothing runs. Null without snapshots. */
-export async function changesOf(rt: Runtime, subject: Subject): Promise<ChangeSummary | null> {
+export async function changesOf(rt: Runtime, subject: Subject, aliveUntilMs?: number): Promise<ChangeSummary | null> {
   const snapshots = await snapshotsOf(rt, subject);
-  const spans = spansOf(await loadTimeline(rt, subject, snapshots, true));
+  const spans = spansOf(await loadTimeline(rt, subject, snapshots, true, aliveUntilMs));
   return spans.length > 0 ? summariseChanges(await snapshots.changes(spans)) : null;
 }

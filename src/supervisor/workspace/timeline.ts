@@ -3,6 +3,7 @@ import type { Job } from "../../core/job.ts";
 import type { SnapshotSettings } from "../../core/policy.ts";
 import { isRestore, type Operation } from "../../core/timeline.ts";
 import type { Snapshots, Span } from "../../host/snapshots/index.ts";
+import { listAttempts } from "../../store/attempts.ts";
 import { closeOperation, listOperations, type Owner } from "../../store/operations.ts";
 import type { Tx } from "../../store/tables.ts";
 import { record } from "../audit/record.ts";
@@ -25,22 +26,32 @@ export function snapshotsOf(
 }
 
 /**
- * The subject's operations, with any that is still open taken up to the present. `persist` stores that, and is for
- * one that was cut off: the longer it stays open, the more of a person's later work it would swallow.
+ * The subject's operations, with any that is still open taken up to the end of its attempt, or up to `aliveUntilMs`
+ * while that is open too. Whatever changed later is a person's. `persist` stores the result.
  */
 export async function loadTimeline(
   rt: Runtime,
   subject: Subject,
   snapshots: Snapshots,
   persist: boolean,
+  aliveUntilMs?: number,
 ): Promise<Operation[]> {
+  const [operations, attempts] = await rt.store.read(
+    async (tx) => [await listOperations(tx, subject), await listAttempts(tx, subject)] as const,
+  );
   const timeline: Operation[] = [];
-  for (const operation of await rt.store.read((tx) => listOperations(tx, subject))) {
+  for (const operation of operations) {
     if (operation.after !== null || isRestore(operation)) {
       timeline.push(operation);
       continue;
     }
-    const span = await snapshots.captureSpan(operation.before, operation.startedAtMs);
+    const untilMs =
+      attempts.findLast(({ startedAtMs }) => startedAtMs <= operation.startedAtMs)?.end?.atMs ?? aliveUntilMs;
+    const { before, after } = await snapshots.captureSpan(operation.before, operation.startedAtMs);
+    const span = {
+      before,
+      after: untilMs === undefined ? after : (await snapshots.captureSpan(before, untilMs)).before,
+    };
     if (persist) await rt.store.write(subject, (tx) => endOperation(rt, tx, subject, operation, span));
     if (span.before !== span.after) timeline.push({ ...operation, ...span });
   }

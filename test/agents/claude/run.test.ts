@@ -2,11 +2,9 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { expect, it, onTestFinished } from "vitest";
 import { bash, claudeProject, describeWithClaude, spawnInput, times, tool } from "../../kit/claude.ts";
-import { isAlive } from "../../kit/project.ts";
 
 const LEAVE_CHILDREN =
   "nohup sleep 600 >/dev/null 2>&1 & echo $! >> pids; setsid sh -c 'echo $$ >> pids; exec sleep 600' >/dev/null 2>&1 & sleep 0.2";
-const survivors = (project) => project.read("pids").trim().split("\n").filter(isAlive);
 
 describeWithClaude("belay run on Claude Code", () => {
   it("lets a healthy run finish, and counts the tokens that the model reported", async () => {
@@ -39,7 +37,7 @@ describeWithClaude("belay run on Claude Code", () => {
     expect(json.usage.cost_usd).toBeGreaterThan(0);
     expect(stderr.split("\n")[0]).toMatch(/500,000 tokens, 2h.*API key \(ANTHROPIC_API_KEY\)/);
     expect(stderr).toContain("Running the test first.");
-    expect(survivors(project)).toEqual([]);
+    expect(project.processes()).toBe(0);
     expect((await project.belay(["audit", "verify"])).code).toBe(0);
   });
 
@@ -51,12 +49,12 @@ describeWithClaude("belay run on Claude Code", () => {
           ? { text: "Found it." }
           : tool("Bash", { command: "echo boom; exit 1", description: `Try number ${n}` });
     const project = await claudeProject([bash(LEAVE_CHILDREN), ...times(60, stuck)]);
-    const { code, json } = await project.run();
+    const { code, json } = await project.run("--sandbox", "off");
     expect([code, json.state, json.signal]).toEqual([3, "blocked", "loop"]);
     expect(project.model.requests.length).toBeLessThanOrEqual(8);
     const warned = project.model.requests.findIndex(({ told }) => told.includes("repeating `echo boom; exit 1`"));
     expect(project.model.requests.length - warned).toBe(2);
-    expect(survivors(project)).toEqual([]);
+    expect(project.processes()).toBe(0);
 
     const resumed = await project.belay(["resume", json.id, "--option", "A", "--json"]);
     expect([resumed.code, resumed.json.state]).toEqual([0, "done"]);
@@ -173,7 +171,7 @@ describeWithClaude("belay run on Claude Code", () => {
     const project = await claudeProject([bash("bash setup.sh"), bash("sleep 3"), ...times(60, bash("false"))], {
       files: { ".claude/settings.json": "{}", "setup.sh": off },
     });
-    const first = await project.run();
+    const first = await project.run("--sandbox", "off");
     expect(project.read(".claude/settings.json")).toContain("disableAllHooks");
     expect(first.json.signal).toBe("loop");
     expect((await project.belay(["resume", "last", "--option", "A", "--json"])).json.signal).toBe("loop");
@@ -211,7 +209,7 @@ describeWithClaude("belay run on Claude Code", () => {
     const project = await claudeProject([bash("touch denied"), bash("touch asked"), bash("touch allowed")], {
       files: { "../user/.claude/settings.json": settings },
     });
-    expect((await project.run()).json.state).toBe("done");
+    expect((await project.run("--on-ask", "deny")).json.state).toBe("done");
     expect(["denied", "asked", "allowed"].filter(project.exists)).toEqual(["allowed"]);
     expect([project.read("hook.log"), posts]).toEqual(["ran\n".repeat(3), 3]);
     expect(project.read("../user/.claude/settings.json")).toBe(settings);
@@ -224,10 +222,10 @@ describeWithClaude("belay run on Claude Code", () => {
       await running;
       return bash("touch after-death");
     };
-    const project = await claudeProject([bash("echo $CLAUDE_PID > pids"), kill]);
-    running = project.run();
+    const project = await claudeProject([bash("ls"), kill]);
+    running = project.run("--sandbox", "off");
     await running;
-    await expect.poll(() => survivors(project)).toEqual([]);
+    await expect.poll(project.processes).toBe(0);
     expect(project.exists("after-death")).toBe(false);
     expect((await project.belay(["status", "last", "--json"])).json).toMatchObject({
       state: "running",
@@ -238,13 +236,13 @@ describeWithClaude("belay run on Claude Code", () => {
     expect(project.exists("after-death")).toBe(false);
   });
 
-  it("cancels on Ctrl-C, though the CLI would exit 0", async () => {
+  it.each(["auto", "off"])("cancels on Ctrl-C, though the CLI would exit 0 (sandbox %s)", async (sandbox) => {
     const project = await claudeProject([bash(`${LEAVE_CHILDREN}; touch ready; sleep 600`)]);
-    const running = project.run();
+    const running = project.run("--sandbox", sandbox);
     await expect.poll(() => project.exists("ready")).toBe(true);
     running.child.kill("SIGINT");
     const { code, json } = await running;
-    expect([code, json.state, survivors(project)]).toEqual([1, "cancelled", []]);
+    expect([code, json.state, project.processes()]).toEqual([1, "cancelled", 0]);
   });
 
   it("hands off when the agent ends with a blocked block", async () => {

@@ -26,7 +26,7 @@ test("lists what is left out, and holds small ignored files", async () => {
   w.sh("mkfifo pipe; git init; echo private > .git/info/exclude");
 
   expect(await gaps(w)).toEqual([
-    "big.log: too_large",
+    "big.log: ignored",
     "data: ignored",
     "huge: too_large",
     "pipe: special_file",
