@@ -35,6 +35,7 @@ for (const { path, text } of outputFiles) {
   writeFileSync(`${path}.cache`, cachedData);
 }
 copyFileSync("scripts/launcher.cjs", "dist/belay.cjs");
+copyFileSync("scripts/relay.sh", "dist/relay.sh");
 
 const bundled = new Set(
   Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []),

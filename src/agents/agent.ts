@@ -5,6 +5,7 @@ import type { Verdict } from "../core/guard.ts";
 import type { JsonObject } from "../core/json.ts";
 import type { Env, Exit, Stream } from "../core/machine.ts";
 import type { AgentKind, Lane } from "../core/policy.ts";
+import type { Attended } from "./attended.ts";
 
 export const HOOK_PATH = "/v1/events";
 
@@ -17,6 +18,10 @@ export interface Agent extends AgentKind {
   settingsFiles(workspace: string, env: Env): string[];
   /** What it must be able to write even when its role only reads. */
   stateFolders(env: Env): string[];
+  /** The version of its CLI that the tests run. */
+  testedVersion: string | null;
+  /** Absent for an agent that has no settings to install hooks in. */
+  attended?(): Promise<Attended>;
   open(launch: Launch): Promise<Session>;
 }
 
@@ -27,6 +32,10 @@ export interface Launch {
   /** A private folder that is removed after the attempt. */
   scratch: string;
   endpoint: { url: string; token: string };
+  /** It runs inside Belay's sandbox. */
+  sandboxed: boolean;
+  /** Its role only reads. */
+  readOnly: boolean;
   prompt: string;
   brief: string;
   briefFile: string;

@@ -10,10 +10,19 @@ export class FileTail {
   readonly #file: string;
   readonly #decoder = new StringDecoder();
   readonly #splitter = new LineSplitter(MAX_LINE_CHARS);
-  #offset = 0;
+  #offset: number;
 
-  constructor(file: string) {
+  #consumed: number;
+
+  constructor(file: string, offset = 0) {
     this.#file = file;
+    this.#offset = offset;
+    this.#consumed = offset;
+  }
+
+  /** The end of the last whole line, from which another process can carry on. */
+  get consumed(): number {
+    return this.#consumed;
   }
 
   /** The lines completed since the last call. */
@@ -25,6 +34,8 @@ export class FileTail {
     try {
       for (let bytes = 1; bytes > 0 && this.#offset < size; ) {
         bytes = readSync(descriptor, buffer, 0, buffer.length, this.#offset);
+        const lastBreak = buffer.subarray(0, bytes).lastIndexOf("\n");
+        if (lastBreak >= 0) this.#consumed = this.#offset + lastBreak + 1;
         this.#offset += bytes;
         yield* this.#splitter.push(this.#decoder.write(buffer.subarray(0, bytes)));
       }

@@ -46,3 +46,26 @@ export const spawnInput = (thread, background = false) => ({
   subagent_type: "general-purpose",
   run_in_background: background,
 });
+
+export const claudeDriver = {
+  name: "claude",
+  describe: describeWithClaude,
+  async project(steps, options = {}) {
+    const translate = (project) => (step) => {
+      if (typeof step === "function") return async (request) => translate(project)(await step(request));
+      if (step.quota) return { status: 400, message: "Your credit balance is too low to access the Anthropic API." };
+      if (step.write) return tool("Write", { file_path: project.path(step.write[0]), content: step.write[1] });
+      if (step.sh === undefined) return step;
+      return tool(
+        "Bash",
+        { command: step.sh, description: step.description },
+        { usage: { output_tokens: step.outputTokens ?? 50 } },
+      );
+    };
+    const project = await claudeProject((made) => steps.map(translate(made)), options);
+    return {
+      ...project,
+      byHand: (prompt) => project.exec(["claude", "-p", "--allowedTools", "Bash,Write"], { input: prompt }),
+    };
+  },
+};

@@ -30,5 +30,6 @@ export const claude: Agent = {
   strongerModel: (model) => (model?.includes("haiku") ? "sonnet" : model?.includes("sonnet") ? "opus" : null),
   settingsFiles,
   stateFolders: (env) => [userFolder(env)],
+  testedVersion: "2.1.358",
   open: async (launch) => (await import("./session.ts")).openSession(launch),
 };

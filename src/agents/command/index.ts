@@ -8,5 +8,6 @@ export const command: Agent = {
   strongerModel: () => null,
   settingsFiles: () => [],
   stateFolders: () => [],
+  testedVersion: null,
   open: async (launch) => (await import("./session.ts")).openSession(launch),
 };

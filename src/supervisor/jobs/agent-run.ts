@@ -110,7 +110,7 @@ function inspect({ job, attempt, gate, heartbeat }: Live, session: Session, hook
   }
 }
 
-function launchOf({ job, attempt, env, scratch }: Live, lane: Lane, spend: Spend): Launch {
+function launchOf({ job, attempt, env, scratch, role, unsandboxed }: Live, lane: Lane, spend: Spend): Launch {
   const { cost } = job.policy.budget.limits;
   const { cause, message } = attempt.turn;
   const cwd = lane.cwd ?? job.workspace;
@@ -119,6 +119,8 @@ function launchOf({ job, attempt, env, scratch }: Live, lane: Lane, spend: Spend
     cwd,
     env: { ...laneEnv(env, lane), PWD: cwd },
     scratch,
+    sandboxed: !unsandboxed,
+    readOnly: isReadOnly(role),
     endpoint: { url: env.BELAY_URL ?? "", token: env.BELAY_TOKEN ?? "" },
     prompt: cause === "consult" ? withMessage(job.prompt, message) : job.prompt,
     brief: renderBrief(job, attempt.turn),

@@ -1,0 +1,48 @@
+import type { AgentEvent, Call } from "../core/events.ts";
+import type { JsonObject } from "../core/json.ts";
+import type { Env } from "../core/machine.ts";
+
+/**
+ * An agent that a person started, with Belay's hooks in its settings. Each hook is a process of its own, so nothing
+ * here may keep state, or load a schema or the price table on an ordinary call.
+ */
+export interface Attended {
+  /** A JSON file whose `hooks` key maps each event to a list of `{ hooks: [handler] }` groups. */
+  settingsFile(where: { root: string } | "user", env: Env): string;
+  /** One handler for each event. `gate` is a shell command that exits 2 if Belay cannot run; `report` never fails. */
+  handlers(commands: { gate: string; report: string }, timeoutMs: number): Record<string, JsonObject>;
+  /** What the person must still do before the CLI will run newly installed hooks. */
+  afterInstall: string | null;
+  /** What in the CLI's own settings keeps installed hooks from running, with the fix. */
+  hookProblem(root: string, env: Env): string | null;
+  /** Throws `bad_input` for a payload that it cannot read. */
+  read(payload: JsonObject): AttendedHook;
+  /** A denial of a call, for when there is no readable payload to answer. */
+  denial(reason: string): JsonObject;
+  /** The payload that asks to run a shell command, for `belay doctor` and the benchmark. */
+  probe(command: string, cwd: string): JsonObject;
+}
+
+export interface AttendedHook {
+  /** The CLI's id for the conversation, the same for its subagents. */
+  session: string;
+  cwd: string;
+  event:
+    | { type: "prompt"; text: string }
+    | { type: "call"; call: Call }
+    | { type: "results"; results: Extract<AgentEvent, { type: "result" }>[] }
+    /** The agent has answered the prompt, or the session is over. */
+    | { type: "turn_end"; answer: string | null }
+    | { type: "ignored" };
+  /** What has been used since `cursor`, which is stored as JSON between hooks and starts as null. Costs are left null. */
+  usage(cursor: unknown): { events: AgentEvent[]; cursor: unknown };
+  /** Never says "allow", which would skip the person's own prompts. With no safe dialog, `ask` must deny. */
+  reply(verdict: AttendedVerdict): JsonObject;
+  /** The CLI will send no result for a call that was denied. */
+  reportsDenials: boolean;
+}
+
+export type AttendedVerdict =
+  /** `warning` is for the model, and `notice` for the person. */
+  | { verdict: "pass"; warning?: string | undefined; notice?: string | undefined }
+  | { verdict: "ask" | "deny" | "stop"; reason: string };

@@ -1,0 +1,15 @@
+import { join } from "node:path";
+
+/** The build puts the script beside the bundle. */
+export function relayFile(): string {
+  return join(__dirname, "relay.sh");
+}
+
+export function shellQuote(word: string): string {
+  return `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+/** The hook command for a CLI that has no HTTP hooks. `fallback` is its reply to a call when Belay does not answer. */
+export function relayCommand(mode: "gate" | "report", fallback?: object): string {
+  return ["bash", shellQuote(relayFile()), mode, ...(fallback ? [shellQuote(JSON.stringify(fallback))] : [])].join(" ");
+}
