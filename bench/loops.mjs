@@ -1,18 +1,11 @@
 // Scores `belay replay --signals loops` on labelled runs: node bench/loops.mjs runs.jsonl.gz
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { resolve } from "node:path";
-import { gunzipSync } from "node:zlib";
-import { BELAY } from "./measure.mjs";
+import { BELAY, readRuns } from "./measure.mjs";
 
-if (!process.argv[2]) throw new Error("Give the path of a gzipped trace whose runs have `resolved` labels.");
+const runs = readRuns(process.argv[2]);
 const file = resolve(process.argv[2]);
-const runs = gunzipSync(readFileSync(file))
-  .toString()
-  .trim()
-  .split("\n")
-  .map((line) => JSON.parse(line));
 
 function stoppedBy(...flags) {
   // Away from any project, so that the defaults apply.

@@ -1,5 +1,7 @@
+import { readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
+import { gunzipSync } from "node:zlib";
 
 export const BELAY = join(import.meta.dirname, "../dist/belay.cjs");
 
@@ -24,4 +26,13 @@ export function report(name, ms, baselineMs, target = Infinity) {
   const goal = target === Infinity ? "" : ` (target ${format(target)}${ratio > target ? ", MISSED" : ""})`;
   console.log(`${name}: ${ms.toFixed(2)} ms against ${baselineMs.toFixed(2)} ms, ratio ${format(ratio)}${goal}`);
   if (ratio > target) process.exitCode = 1;
+}
+
+export function readRuns(file) {
+  if (!file) throw new Error("Give the path of a gzipped trace whose runs have `resolved` labels.");
+  return gunzipSync(readFileSync(file))
+    .toString()
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
 }
