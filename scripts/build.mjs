@@ -9,12 +9,13 @@ const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 rmSync("dist", { recursive: true, force: true });
 mkdirSync("dist");
 const { metafile, outputFiles } = await build({
-  entryPoints: ["src/cli/main.ts"],
+  entryPoints: { main: "src/cli/main.ts", hook: "src/hook/main.ts" },
   outdir: "dist",
   outExtension: { ".js": ".cjs" },
   bundle: true,
   platform: "node",
   format: "esm",
+  mainFields: ["module", "main"],
   splitting: true,
   external: Object.keys(manifest.dependencies),
   metafile: true,

@@ -18,4 +18,5 @@ function load(name) {
   return parts.get(name).exports;
 }
 
-load("./main.cjs");
+const [command, agent = "-"] = process.argv.slice(2);
+load(command === "hook" && !agent.startsWith("-") && !process.argv.includes("--help") ? "./hook.cjs" : "./main.cjs");

@@ -46,3 +46,5 @@ export type AttendedVerdict =
   /** `warning` is for the model, and `notice` for the person. */
   | { verdict: "pass"; warning?: string | undefined; notice?: string | undefined }
   | { verdict: "ask" | "deny" | "stop"; reason: string };
+
+export const HOOK_TIMEOUT_MS = 60_000;

@@ -7,10 +7,14 @@ export function insideJob(): boolean {
   return Boolean(process.env.BELAY_URL && process.env.BELAY_TOKEN);
 }
 
-/** Opens the store for the current project. A command that an agent runs inside a job never does. */
-export async function inProject<T>(work: (rt: Runtime, project: Project) => Promise<T>): Promise<T> {
+export function refuseInsideJob(): void {
   if (insideJob())
     throw new BelayError("refused", "This command is not available inside a job. A person can run it outside.");
+}
+
+/** Opens the store for the current project. A command that an agent runs inside a job never does. */
+export async function inProject<T>(work: (rt: Runtime, project: Project) => Promise<T>): Promise<T> {
+  refuseInsideJob();
   const project = await locateProject(process.cwd());
   return withRuntime(process.env, (rt) => work(rt, project));
 }

@@ -22,6 +22,7 @@ export function buildProgram(afterDashes: readonly string[] | null): Command {
   approvalCommands(belay);
   breakerCommands(belay);
   upkeepCommands(belay);
+  setupCommands(belay);
   auditCommands(belay);
   return belay;
 }
@@ -48,6 +49,8 @@ function jobCommands(belay: Command, program: readonly string[] | null): void {
     .option("--prompt <text>", "the task, as an option")
     .option("--prompt-file <file>", "read the task from a file")
     .option("--check <command>", "must pass for the job to be done; may be repeated", repeated)
+    .option("--config-ref <ref>", "read belay.yaml and the budget from this git commit")
+    .option("--summary <file>", "write the outcome there, as Markdown")
     .option("--title <text>", "a short name for the job")
     .option("--model <name>", "overrides the lane's model");
   withAmounts(run, "stop past").action(async (words, options) =>
@@ -78,6 +81,7 @@ function jobCommands(belay: Command, program: readonly string[] | null): void {
     .argument("<job>", JOB)
     .option("--option <letter>", "take this option of the handoff")
     .option("--message <text>", "tell the agent this")
+    .option("--summary <file>", "write the outcome there, as Markdown")
     .option("--model <name>", "go on with another model");
   withAmounts(resume, "add").action(async (job, options) =>
     (await import("./commands/resume.ts")).resume(job, options),
@@ -101,6 +105,30 @@ function upkeepCommands(belay: Command): void {
   subcommand(belay, "demo", "watch Belay stop a looping agent; needs no key", "belay demo").action(async (options) =>
     (await import("./commands/demo.ts")).demo(options),
   );
+}
+
+function setupCommands(belay: Command): void {
+  const load = (): Promise<typeof import("./commands/setup.ts")> => import("./commands/setup.ts");
+  subcommand(belay, "doctor", "check the agents, tools and hooks, and say how to mend them", "belay doctor").action(
+    async (options) => (await load()).doctor(options),
+  );
+  const hooks = belay
+    .command("hooks")
+    .description("guard agents that you start yourself")
+    .addHelpText("after", exampleText(["belay hooks install --user"]));
+  for (const [verb, description] of [
+    ["install", "merge Belay into agents' settings"],
+    ["uninstall", "take Belay out of agents' settings"],
+  ] as const) {
+    subcommand(hooks, verb, description, `belay hooks ${verb} --agent claude`)
+      .option("--agent <name>", "by default, every agent CLI that is found; may be repeated", repeated)
+      .option("--user", "your own settings, for all projects, instead of this project's")
+      .action(async (options) => (await load()).hooks(verb, options));
+  }
+  // Only its help is here. The launcher hands the command itself to a smaller bundle.
+  subcommand(belay, "hook", "answer one hook on stdin; installed hooks call this", "belay hook claude < payload.json")
+    .argument("<agent>")
+    .option("--report", "the event is no call, so a failure denies nothing");
 }
 
 function auditCommands(belay: Command): void {

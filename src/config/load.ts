@@ -31,9 +31,13 @@ export interface Config extends Pick<Policy, "recovery" | "classes" | "snapshots
   jobsDir: string;
 }
 
-export function loadConfig(root: string, agents: Readonly<Record<string, AgentKind>>): Config {
-  const project = parseYamlFile(sourceOf(root, PROJECT_FILE), projectSchema);
-  const budget = parseYamlFile(sourceOf(root, BUDGET_FILE), budgetSchema);
+export function loadConfig(
+  root: string,
+  agents: Readonly<Record<string, AgentKind>>,
+  read = (name: string): SourceText => sourceOf(root, name),
+): Config {
+  const project = parseYamlFile(read(PROJECT_FILE), projectSchema);
+  const budget = parseYamlFile(read(BUDGET_FILE), budgetSchema);
   checkRecommendations(budget, [], budget.settings);
 
   const lanes = new Map<string, ConfiguredLane>();

@@ -7,7 +7,7 @@ export type Admission = { type: "start"; turn: Turn } | { type: "refuse"; reason
 /** May this job start an attempt? Every launch, first or not, comes through here. */
 export function admit(job: Job, spend: Spend, host: { sandboxProblem: string | null }): Admission {
   if (job.status.state !== "queued") return { type: "refuse", reason: `Job ${job.id} is ${job.status.state}.` };
-  if (job.policy.sandbox === "require" && host.sandboxProblem) {
+  if (job.policy.sandbox === "require" && job.status.turn.cause !== "by_hand" && host.sandboxProblem) {
     return {
       type: "refuse",
       reason: `The job requires a sandbox, but ${host.sandboxProblem}. Mend that, or use --sandbox auto.`,

@@ -15,6 +15,8 @@ export interface Budget {
   explorationLimit: number;
   subagentDepth: number;
   subagents: number;
+  /** A person is watching, so a loop is only warned of. */
+  attended?: true;
 }
 
 export const PRESETS = {
@@ -81,4 +83,10 @@ export function formatReading({ meter, spent, limit }: Reading): string {
 
 export function formatAmounts(amounts: Amounts): string[] {
   return METERS.flatMap((meter) => (amounts[meter] === undefined ? [] : [formatAmount(meter, amounts[meter])]));
+}
+
+/** With a person present, only the limits that somebody set still stop the work. The others are those with a notice. */
+export function attendedBudget(budget: Budget): Budget {
+  const set = METERS.filter((meter) => budget.notices[meter] === undefined);
+  return { ...budget, limits: Object.fromEntries(set.map((meter) => [meter, budget.limits[meter]])), attended: true };
 }

@@ -42,3 +42,8 @@ export function describeCall(call: Call): string {
   const paths = call.paths.map((path) => (path.startsWith(`${call.cwd}/`) ? path.slice(`${call.cwd}/`.length) : path));
   return oneLine(`${call.tool} ${paths.join(" ")}${lines}`, 120);
 }
+
+/** Pairs a call with its result, also where the agent gives calls no id. */
+export function holderOf(call: Call): string {
+  return `call ${call.id ?? callDigest(call)}`;
+}

@@ -138,12 +138,12 @@ function onResult(budget: Budget, { job, thread }: GuardState, call: Call, resul
   };
 
   const who = call.subagent ? "A subagent" : "The agent";
-  if (refusedSpawnRounds >= REFUSED_SPAWN_ROUNDS) {
+  if (refusedSpawnRounds >= REFUSED_SPAWN_ROUNDS && !budget.attended) {
     const cap = spawnCap(budget, job, call) ?? "no more subagents";
     const reason = `${who} tried ${refusedSpawnRounds} times to start subagents, though the job is allowed ${cap}.`;
     return { state, stop: { signal: "fan_out", reason } };
   }
-  if (finding?.level === "stop") {
+  if (finding?.level === "stop" && !budget.attended) {
     return { state, stop: { signal: finding.signal, reason: `${who} ${finding.what}.`, output: result.outputHead } };
   }
   const warnings = low.map(
@@ -151,10 +151,10 @@ function onResult(budget: Budget, { job, thread }: GuardState, call: Call, resul
       `Belay: this job has used ${formatReading(reading)} and is stopped at the limit. Finish what matters most.`,
   );
   if (finding) {
-    warnings.push(
-      `Belay: you ${finding.what}. If this goes on the job is stopped. Try something different, sleep between checks ` +
-        "if you are waiting, or end with a `blocked:` block that says what you need.",
-    );
+    const advice = budget.attended
+      ? "Try something different, or ask the person."
+      : "If this goes on the job is stopped. Try something different, sleep between checks if you are waiting, or end with a `blocked:` block that says what you need.";
+    warnings.push(`Belay: you ${finding.what}. ${advice}`);
   }
   return { state, warnings };
 }

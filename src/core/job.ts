@@ -17,9 +17,9 @@ export interface Turn {
   /**
    * `resume` follows a person's decision, and `restart` an attempt that was cut off. `retry` is the ladder's L1,
    * `consult` asks the peer at L2, and `advice` passes on its answer. `wait` follows a provider's fault,
-   * and `approval` a decision on a request.
+   * and `approval` a decision on a request. `by_hand` is a prompt that a person typed into an agent of their own.
    */
-  cause: "start" | "resume" | "restart" | "retry" | "consult" | "advice" | "wait" | "approval";
+  cause: "start" | "resume" | "restart" | "retry" | "consult" | "advice" | "wait" | "approval" | "by_hand";
   message: string | null;
   notBeforeMs?: number | undefined;
   /** The earlier conversation cannot be carried on. */

@@ -24,8 +24,8 @@ export function readIfPresent(file: string): string | null {
 }
 
 /** Readers see the old content or the new. A link in the file's place is replaced, not followed. */
-export function replaceFile(file: string, content: string): void {
-  throughTemp(file, content, 0o666, (temp) => renameSync(temp, file));
+export function replaceFile(file: string, content: string, mode = 0o666): void {
+  throughTemp(file, content, mode, (temp) => renameSync(temp, file));
 }
 
 /** False if the file exists. It appears whole and synced, or not at all. */

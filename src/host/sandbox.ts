@@ -1,9 +1,8 @@
-import { execFile } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { hasCode } from "../core/errors.ts";
 import type { Env } from "../core/machine.ts";
 import { below, type Place } from "../core/risk/place.ts";
+import { runBriefly } from "./processes/run.ts";
 import { realPath } from "./real-path.ts";
 
 export interface SandboxSpec {
@@ -30,23 +29,11 @@ const ISOLATION = [
 ];
 
 /** Why there can be no sandbox here, or null if there can. */
-export function sandboxProblem(env: Env): Promise<string | null> {
-  if (process.platform !== "linux") return Promise.resolve("there is none for this system");
-  return new Promise((resolve) => {
-    execFile(
-      "bwrap",
-      ["--ro-bind", "/", "/", ...ISOLATION, "--", "/bin/sh", "-c", ":"],
-      { env },
-      (error, _, stderr) => {
-        resolve(
-          error &&
-            (hasCode(error, "ENOENT")
-              ? "bubblewrap is not installed"
-              : `bubblewrap cannot run here: ${stderr.trim() || error.message}`),
-        );
-      },
-    );
-  });
+export async function sandboxProblem(env: Env): Promise<string | null> {
+  if (process.platform !== "linux") return "there is none for this system";
+  const ran = await runBriefly(["bwrap", "--ro-bind", "/", "/", ...ISOLATION, "--", "/bin/sh", "-c", ":"], { env });
+  if (!ran) return "bubblewrap is not installed";
+  return ran.ok ? null : `bubblewrap cannot run here: ${ran.stderr}`;
 }
 
 /** The words that go before a command. Order matters: a later mount of a folder uncovers what was hidden below it. */

@@ -1,6 +1,6 @@
 import type { JobKey } from "../core/job.ts";
 import type { Operation } from "../core/timeline.ts";
-import type { Tx } from "./tables.ts";
+import type { Tables, Tx } from "./tables.ts";
 
 /** A job, or a snapshot saved outside any. */
 export interface Owner extends JobKey {
@@ -19,24 +19,27 @@ export async function listOperations({ db }: Tx, { project, id }: JobKey): Promi
     .where("owner", "=", id)
     .orderBy("seq")
     .execute();
-  return rows.map(({ seq, kind, before, after, started_at }) => ({
-    seq,
-    kind: JSON.parse(kind),
-    before,
-    after,
-    startedAtMs: started_at,
-  }));
+  return rows.map(operationOf);
+}
+
+export async function lastOperation({ db }: Tx, { project, id }: JobKey): Promise<Operation | null> {
+  const all = db.selectFrom("operations").selectAll().where("project", "=", project).where("owner", "=", id);
+  const row = await all.orderBy("seq", "desc").limit(1).executeTakeFirst();
+  return row ? operationOf(row) : null;
+}
+
+function operationOf({ seq, kind, before, after, started_at }: Tables["operations"]): Operation {
+  return { seq, kind: JSON.parse(kind), before, after, startedAtMs: started_at };
 }
 
 export async function insertOperation(
-  { db }: Tx,
+  tx: Tx,
   { project, id, workspace }: Owner,
   operation: Omit<Operation, "seq">,
 ): Promise<Operation> {
-  const earlier = db.selectFrom("operations").select("seq").where("project", "=", project).where("owner", "=", id);
-  const seq = ((await earlier.orderBy("seq", "desc").limit(1).executeTakeFirst())?.seq ?? 0) + 1;
+  const seq = ((await lastOperation(tx, { project, id }))?.seq ?? 0) + 1;
   const { kind, before, after, startedAtMs } = operation;
-  await db
+  await tx.db
     .insertInto("operations")
     .values({
       project,

@@ -25,7 +25,8 @@ export interface Store {
   close(): Promise<void>;
 }
 
-export async function openStore(location: StoreLocation, clock: Clock): Promise<Store> {
+/** An outage is waited out for `outageMs`. */
+export async function openStore(location: StoreLocation, clock: Clock, outageMs = LEASE_MS): Promise<Store> {
   const engine =
     "url" in location
       ? (await import("./postgres.ts")).postgresEngine(location.url)
@@ -45,17 +46,17 @@ export async function openStore(location: StoreLocation, clock: Clock): Promise<
   }
 
   try {
-    await patiently(OPEN_PATIENCE_MS, () => migrate(engine));
+    await patiently(Math.min(outageMs, OPEN_PATIENCE_MS), () => migrate(engine));
   } catch (error) {
     await engine.db.destroy();
     throw error;
   }
   return {
-    read: (work) => patiently(LEASE_MS, () => reading(engine, work)),
+    read: (work) => patiently(outageMs, () => reading(engine, work)),
     readOnce: (work) => patiently(0, () => reading(engine, work)),
-    write: (key, work) => patiently(LEASE_MS, () => writing(engine, key, work)),
+    write: (key, work) => patiently(outageMs, () => writing(engine, key, work)),
     async writeDurably(key, work) {
-      const [sync, result] = await patiently(LEASE_MS, () =>
+      const [sync, result] = await patiently(outageMs, () =>
         writing(engine, key, async (tx) => [await engine.makeDurable(tx.db), await work(tx)] as const),
       );
       sync();

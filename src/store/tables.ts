@@ -62,6 +62,7 @@ export interface Tables {
     value: Json;
   };
   approvers: { name: string; credential_hash: string; value: Json };
+  sessions: { key: string; value: Json };
   guard_states: { project: string; job: string; scope: string; state: Json };
   replies: { project: string; job: string; id: string; usage: Json; at: number };
   audit_entries: {

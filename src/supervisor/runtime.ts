@@ -32,11 +32,11 @@ export interface Runtime {
   actor: string;
 }
 
-export async function openRuntime(env: Env): Promise<Runtime> {
+export async function openRuntime(env: Env, outageMs?: number): Promise<Runtime> {
   const home = homeOf(env);
   prepareHome(home);
   return {
-    store: await openStore(storeLocation(env, home), systemClock),
+    store: await openStore(storeLocation(env, home), systemClock, outageMs),
     clock: systemClock,
     randomHex: (bytes) => randomBytes(bytes).toString("hex"),
     launcher: systemLauncher(systemTable, env),

@@ -31,5 +31,6 @@ export const claude: Agent = {
   settingsFiles,
   stateFolders: (env) => [userFolder(env)],
   testedVersion: "2.1.358",
+  attended: async () => (await import("./attended.ts")).attended,
   open: async (launch) => (await import("./session.ts")).openSession(launch),
 };

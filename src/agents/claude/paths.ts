@@ -1,5 +1,7 @@
+import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { type JsonObject, parseObject } from "../../core/json.ts";
 import type { Env } from "../../core/machine.ts";
 
 export function userFolder(env: Env): string {
@@ -13,4 +15,13 @@ export function settingsFiles(workspace: string, env: Env): string[] {
     join(workspace, ".claude/settings.json"),
     join(workspace, ".claude/settings.local.json"),
   ];
+}
+
+export function settingsIn(file: string): JsonObject {
+  try {
+    return parseObject(readFileSync(file, "utf8")) ?? {};
+  } catch {
+    // The CLI goes on without a file that it cannot read, too.
+    return {};
+  }
 }

@@ -1,8 +1,7 @@
-import { readFileSync } from "node:fs";
-import { type JsonObject, objectOf, parseObject } from "../../core/json.ts";
+import { type JsonObject, objectOf } from "../../core/json.ts";
 import type { Env } from "../../core/machine.ts";
 import { HOOK_PATH, type Launch } from "../agent.ts";
-import { settingsFiles } from "./paths.ts";
+import { settingsFiles, settingsIn } from "./paths.ts";
 
 /** `PostToolBatch` stands in for the per-call result hooks, which never show a denied or invalid call. */
 const HOOK_EVENTS = ["UserPromptSubmit", "PreToolUse", "PermissionRequest", "PostToolBatch"];
@@ -10,14 +9,7 @@ export const HOOK_TIMEOUT_S = 86_400;
 
 /** The user's settings, weakest first. They are only ever read. */
 export function readUserSettings({ env, cwd }: Launch): JsonObject[] {
-  return settingsFiles(cwd, env).map((file) => {
-    try {
-      return parseObject(readFileSync(file, "utf8")) ?? {};
-    } catch {
-      // The CLI goes on without a file that it cannot read, too.
-      return {};
-    }
-  });
+  return settingsFiles(cwd, env).map(settingsIn);
 }
 
 /** The settings for one launch. The first two keys outrank what an agent can write to any settings file. */

@@ -16,10 +16,16 @@ export class Transcripts {
   summary: JsonObject | null = null;
   replies = 0;
 
-  constructor(file: string, usage: UsageReader) {
+  /** `offsets` say how far an earlier process has read. */
+  constructor(file: string, usage: UsageReader, offsets: ReadonlyMap<string, number> = new Map()) {
     this.#usage = usage;
     this.#subagentFolder = join(file.replace(/\.jsonl$/, ""), "subagents");
     this.#tails.set(file, new FileTail(file));
+    for (const [each, offset] of offsets) this.#tails.set(each, new FileTail(each, offset));
+  }
+
+  offsets(): Record<string, number> {
+    return Object.fromEntries([...this.#tails].map(([file, tail]) => [file, tail.consumed]));
   }
 
   read(): AgentEvent[] {

@@ -4,9 +4,11 @@ import { resumeJob } from "../../supervisor/jobs/resume.ts";
 import { inProject } from "../context.ts";
 import { inForeground } from "../foreground.ts";
 import { amountsOf, type JsonOption } from "../options.ts";
+import { withSummary } from "../summary.ts";
 
 interface ResumeOptions extends JsonOption, Amounts {
   option?: string;
+  summary?: string;
   message?: string;
   model?: string;
 }
@@ -18,8 +20,10 @@ export function resume(job: string, options: ResumeOptions): Promise<void> {
     model: options.model || undefined,
     extra: amountsOf(options),
   };
-  return inProject(async (rt, project) => {
-    const key = await resolveJob(rt, project.name, job);
-    await inForeground(options, (foreground) => resumeJob(rt, key, choice, foreground));
-  });
+  return withSummary(options.summary, () =>
+    inProject(async (rt, project) => {
+      const key = await resolveJob(rt, project.name, job);
+      return inForeground(options, (foreground) => resumeJob(rt, key, choice, foreground));
+    }),
+  );
 }

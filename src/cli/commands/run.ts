@@ -2,15 +2,18 @@ import { type JobRequest, policyFor } from "../../config/policy.ts";
 import type { Amounts } from "../../core/budget.ts";
 import { BelayError } from "../../core/errors.ts";
 import { runJob } from "../../supervisor/jobs/run.ts";
-import { configOf } from "../config.ts";
+import { configAtRef, configOf } from "../config.ts";
 import { inProject } from "../context.ts";
 import { inForeground } from "../foreground.ts";
 import { amountsOf, type JsonOption } from "../options.ts";
 import { type PromptOptions, readPrompt } from "../prompt.ts";
+import { withSummary } from "../summary.ts";
 
 interface RunOptions extends JsonOption, PromptOptions, Amounts, Pick<JobRequest, "role" | "sandbox" | "onAsk"> {
   agent?: string;
   title?: string;
+  configRef?: string;
+  summary?: string;
   check?: string[];
   model?: string;
 }
@@ -26,12 +29,15 @@ export function run(words: readonly string[], program: readonly string[] | null,
     model: options.model,
     checks: options.check,
   };
-  return inProject(async (rt, { name, root }) => {
-    const policy = policyFor(configOf(root), request);
-    const prompt = await readPrompt(words, options, program?.join(" "));
-    const submission = { project: name, workspace: root, prompt, title: options.title, policy };
-    await inForeground(options, (foreground) => runJob(rt, submission, foreground));
-  });
+  return withSummary(options.summary, () =>
+    inProject(async (rt, { name, root }) => {
+      const config = options.configRef === undefined ? configOf(root) : await configAtRef(root, options.configRef);
+      const policy = policyFor(config, request);
+      const prompt = await readPrompt(words, options, program?.join(" "));
+      const submission = { project: name, workspace: root, prompt, title: options.title, policy };
+      return inForeground(options, (foreground) => runJob(rt, submission, foreground));
+    }),
+  );
 }
 
 function targetOf(program: readonly string[] | null, { agent }: RunOptions): JobRequest["target"] {

@@ -8,6 +8,7 @@ function paintFor(stream: NodeJS.WriteStream): Paint {
   return picocolors.createColors(stream.isTTY === true && stream.hasColors());
 }
 
+export const plain = picocolors.createColors(false);
 export const out = paintFor(process.stdout);
 export const err = paintFor(process.stderr);
 

@@ -2,7 +2,6 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { accessSync, constants, existsSync } from "node:fs";
 import { hostname } from "node:os";
-import { delimiter, resolve } from "node:path";
 import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { BelayError, hasCode, messageOf } from "../../core/errors.ts";
@@ -10,6 +9,7 @@ import type { Attempt, Ownership } from "../../core/job.ts";
 import { LineSplitter } from "../../core/lines.ts";
 import type { Env, Exit, Stream } from "../../core/machine.ts";
 import type { SandboxSpec } from "../sandbox.ts";
+import { findProgram } from "./find.ts";
 import { markerEnv, type Stopped, stopOwned } from "./stop.ts";
 import { identify, type ProcessTable, sameProcess } from "./table.ts";
 
@@ -97,16 +97,13 @@ async function launch(table: ProcessTable, spec: LaunchSpec, ownEnv: Env): Promi
 async function sandboxed({ argv, cwd, env }: LaunchSpec, sandbox: SandboxSpec, ownEnv: Env): Promise<string[]> {
   const [wrapper = "", ...flags] = (await import("../sandbox.ts")).sandboxPrefix(sandbox, env);
   // Inside, a missing program would be just an exit code of 1.
-  findProgram(argv[0] ?? "", env, cwd);
-  return [findProgram(wrapper, ownEnv, "/"), ...flags, ...argv];
+  requireProgram(argv[0] ?? "", env, cwd);
+  return [requireProgram(wrapper, ownEnv, "/"), ...flags, ...argv];
 }
 
 /** Throws as `spawn` would. */
-function findProgram(name: string, { PATH = "/usr/bin:/bin" }: Env, cwd: string): string {
-  const candidates = name.includes("/")
-    ? [resolve(cwd, name)]
-    : PATH.split(delimiter).map((folder) => resolve(cwd, folder, name));
-  const file = candidates.find((each) => existsSync(each));
+function requireProgram(name: string, env: Env, cwd: string): string {
+  const file = findProgram(name, env, cwd);
   if (!file) throw Object.assign(new Error(`${name} was not found`), { code: "ENOENT" });
   accessSync(file, constants.X_OK);
   return file;

@@ -1,5 +1,6 @@
 import type { Exchange, Observation, Session } from "../../agents/agent.ts";
 import { actionDigest } from "../../core/approval.ts";
+import { holderOf } from "../../core/calls.ts";
 import type { Call } from "../../core/events.ts";
 import { combineVerdicts, type Ruling, type Verdict } from "../../core/guard.ts";
 import type { JsonObject } from "../../core/json.ts";
@@ -115,8 +116,4 @@ export class Hooks {
     this.#detached = true;
     await tracker.hold(BACKGROUND);
   }
-}
-
-function holderOf(call: Call): string {
-  return `call ${call.id ?? actionDigest(call)}`;
 }

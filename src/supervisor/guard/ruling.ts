@@ -8,29 +8,31 @@ import { realPath } from "../../host/real-path.ts";
 import { liveWaivers } from "../approvals/list.ts";
 import type { Live } from "../jobs/live.ts";
 
+type Setting = Pick<Live, "rt" | "job" | "role" | "place"> & { tracker: Pick<Live["tracker"], "useFresh"> };
+
 /** The pure judgement, completed with what only the host and the store know: coverage by a snapshot, and waivers. */
-export async function ruleOn(live: Live, call: Call): Promise<Judgement> {
-  const { rt, job, role, place } = live;
+export async function ruleOn(setting: Setting, call: Call): Promise<Judgement> {
+  const { rt, job, role, place } = setting;
   const { rules } = job.policy;
-  const judged = await withCoverage(live, judge(call, { role, rules, place }));
+  const judged = await withCoverage(setting, judge(call, { role, rules, place }));
   if (judged.verdict !== "ask") return judged;
   const waivers = (await liveWaivers(rt, job.project)).flatMap(({ waiver }) =>
     waiver.maxGrade >= judged.grade ? [waiver.rule] : [],
   );
   const waived = waivers.length > 0 ? judge(call, { role, rules: [...rules, ...waivers], place }) : judged;
-  return waived.verdict === "allow" ? withCoverage(live, waived) : judged;
+  return waived.verdict === "allow" ? withCoverage(setting, waived) : judged;
 }
 
-async function withCoverage(live: Live, judged: Judgement): Promise<Judgement> {
+async function withCoverage(setting: Setting, judged: Judgement): Promise<Judgement> {
   if (judged.verdict !== "allow" || judged.destroys.length === 0) return judged;
-  const lost = await notCovered(live, judged);
+  const lost = await notCovered(setting, judged);
   return lost.length === 0
     ? judged
     : { ...judged, verdict: "ask", reason: `No snapshot covers ${listOf(lost, 5)}, which would be lost for good.` };
 }
 
 /** Takes a fresh snapshot, since a person may have written there while the model thought. */
-async function notCovered({ tracker, job }: Live, { destroys, destroysIgnored }: Judgement): Promise<string[]> {
+async function notCovered({ tracker, job }: Setting, { destroys, destroysIgnored }: Judgement): Promise<string[]> {
   const workspace = realPath(job.workspace);
   const gaps = await tracker.useFresh(async (snapshots, id) => {
     const spared = destroysIgnored

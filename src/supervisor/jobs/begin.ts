@@ -23,7 +23,7 @@ export interface Begun {
 /** Admits a queued job and takes its lease. A refusal is thrown, so that the caller's changes roll back with it. */
 export async function beginAttempt(rt: Runtime, tx: Tx, queued: Job): Promise<Begun> {
   const state = await loadJobGuard(tx, queued);
-  const unsandboxed = queued.policy.sandbox === "off" ? "it is turned off" : await rt.launcher.sandboxProblem();
+  const unsandboxed = await whyUnsandboxed(rt, queued);
   const admission = admit(queued, state.spend, { sandboxProblem: unsandboxed });
   if (admission.type === "refuse") throw new BelayError("refused", admission.reason);
 
@@ -59,4 +59,9 @@ export async function beginAttempt(rt: Runtime, tx: Tx, queued: Job): Promise<Be
     { type: "attempt.started", attempt: attempt.ordinal, cause: turn.cause, lane: lane.name, model: lane.model },
   ]);
   return { job, attempt, spend: state.spend, unsandboxed };
+}
+
+async function whyUnsandboxed(rt: Runtime, { status, policy }: Job): Promise<string | null> {
+  if (status.state === "queued" && status.turn.cause === "by_hand") return "the agent was started by hand";
+  return policy.sandbox === "off" ? "it is turned off" : rt.launcher.sandboxProblem();
 }

@@ -1,9 +1,12 @@
 import type { Attempt } from "../../core/job.ts";
 import type { Runtime } from "../runtime.ts";
 
+/** No process supervises an agent that was started by hand, so only a long silence shows that it has gone. */
+const BY_HAND_SILENCE_MS = 12 * 3_600_000;
+
 /** Whether an attempt is still open although nobody supervises it. */
-export function isOrphaned(rt: Runtime, attempt: Attempt): boolean {
-  return (
-    !attempt.end && (attempt.leaseExpiresAtMs < rt.clock.nowMs() || rt.launcher.isAlive(attempt.supervisor) === false)
-  );
+export function isOrphaned(rt: Runtime, { end, turn, leaseExpiresAtMs, supervisor }: Attempt): boolean {
+  if (end) return false;
+  if (turn.cause === "by_hand") return leaseExpiresAtMs + BY_HAND_SILENCE_MS < rt.clock.nowMs();
+  return leaseExpiresAtMs < rt.clock.nowMs() || rt.launcher.isAlive(supervisor) === false;
 }

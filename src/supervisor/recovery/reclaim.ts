@@ -12,7 +12,9 @@ import { isOrphaned } from "./orphan.ts";
 /** Ends the job's attempt if it is orphaned, and says whether it was. */
 export async function reclaim(rt: Runtime, key: JobKey): Promise<boolean> {
   const attempt = (await rt.store.read((tx) => listAttempts(tx, key))).at(-1);
-  if (!attempt || !isOrphaned(rt, attempt)) return false;
+  // An agent that was started by hand has no supervisor to cancel it. Its next call finds the job ended.
+  const isDisowned = attempt?.turn.cause === "by_hand" && attempt.cancelledBy !== null && !attempt.end;
+  if (!attempt || !(isDisowned || isOrphaned(rt, attempt))) return false;
   // Processes first: once the attempt has ended, nobody would look for them again.
   const isLocal = attempt.supervisor.host === rt.launcher.self().host;
   const wasAlive = isLocal && (await rt.launcher.stop(attempt.ownership)).found > 0;

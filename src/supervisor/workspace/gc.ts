@@ -1,4 +1,5 @@
 import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
+import { hasCode } from "../../core/errors.ts";
 import type { SnapshotSettings } from "../../core/policy.ts";
 import { findJob } from "../../store/jobs.ts";
 import { deleteOperations, listOwners, type Owner, snapshotsInUse } from "../../store/operations.ts";
@@ -36,8 +37,23 @@ export async function collect(
   return { removed, freed_bytes: freed };
 }
 
+export async function withRoom<T>(
+  rt: Runtime,
+  subject: Subject,
+  capture: () => Promise<T>,
+  notice: (text: string) => void,
+): Promise<T> {
+  try {
+    return await capture();
+  } catch (error) {
+    if (!hasCode(error, "snapshot_full") || !(await makeRoom(rt, subject))) throw error;
+    notice("Snapshots reached their ceiling, so those of the oldest finished jobs were removed.");
+    return withRoom(rt, subject, capture, notice);
+  }
+}
+
 /** At the ceiling, the older half of the workspace's ended jobs give way. False if nothing was left to remove. */
-export async function makeRoom(rt: Runtime, subject: Subject): Promise<boolean> {
+async function makeRoom(rt: Runtime, subject: Subject): Promise<boolean> {
   const owners = await rt.store.read((tx) => listOwners(tx, subject.project));
   const ended = owners
     .filter(({ state, workspace }) => ENDED.includes(state) && workspace === subject.workspace)

@@ -64,7 +64,7 @@ export async function loadTimeline(
 export function noSnapshots({ id }: Subject): BelayError {
   return new BelayError(
     "bad_usage",
-    `Job ${id} has no snapshots: they were off, failed (see \`belay logs ${id}\`) or were removed by \`belay gc\`.`,
+    `Job ${id} has no snapshots: it never wrote, or they were off, failed (see \`belay logs ${id}\`) or were removed by \`belay gc\`.`,
   );
 }
 

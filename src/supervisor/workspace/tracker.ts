@@ -1,11 +1,11 @@
 import type { FileChange } from "../../core/edits.ts";
-import { BelayError, hasCode } from "../../core/errors.ts";
+import { BelayError } from "../../core/errors.ts";
 import { isRestore, type Operation, type OperationKind, spansOf } from "../../core/timeline.ts";
 import type { SnapshotId, Snapshots, Span } from "../../host/snapshots/index.ts";
 import { closeOperation, insertOperation, listOperations } from "../../store/operations.ts";
 import type { Tx } from "../../store/tables.ts";
 import type { Runtime } from "../runtime.ts";
-import { makeRoom } from "./gc.ts";
+import { withRoom } from "./gc.ts";
 import { endOperation, loadTimeline, type Subject, snapshotsOf } from "./timeline.ts";
 
 /** The holder that stands for background commands. */
@@ -138,14 +138,8 @@ export class Tracker {
     return span;
   }
 
-  async #withRoom<T>(capture: () => Promise<T>): Promise<T> {
-    try {
-      return await capture();
-    } catch (error) {
-      if (!hasCode(error, "snapshot_full") || !(await makeRoom(this.#rt, this.#subject))) throw error;
-      this.#host.notice("Snapshots reached their ceiling, so those of the oldest finished jobs were removed.");
-      return this.#withRoom(capture);
-    }
+  #withRoom<T>(capture: () => Promise<T>): Promise<T> {
+    return withRoom(this.#rt, this.#subject, capture, (text) => this.#host.notice(text));
   }
 
   #inTurn<T>(work: (track: Track) => Promise<T>): Promise<T | null> {

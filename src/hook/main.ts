@@ -1,0 +1,64 @@
+import { writeSync } from "node:fs";
+import { type Attended, type AttendedHook, HOOK_TIMEOUT_MS } from "../agents/attended.ts";
+import { AGENTS } from "../agents/index.ts";
+import { BelayError, explainSystemError, messageOf } from "../core/errors.ts";
+import { type JsonObject, parseObject } from "../core/json.ts";
+import { attend } from "../supervisor/attended/attend.ts";
+import { openRuntime } from "../supervisor/runtime.ts";
+
+const MAX_INPUT_BYTES = 32 * 1024 * 1024;
+/** A CLI that gives up on a hook runs the call, so the answer must come first. */
+const DEADLINE_MS = HOOK_TIMEOUT_MS - 10_000;
+const STORE_PATIENCE_MS = 3000;
+
+/** `belay hook AGENT [--report]`. It always answers in that CLI's format, and exits 0. */
+async function main([, name = "", ...flags]: readonly string[]): Promise<void> {
+  const attended = await (Object.hasOwn(AGENTS, name) ? AGENTS[name]?.attended?.() : undefined);
+  if (!attended) {
+    writeSync(2, `belay: There is no hook for \`${name}\`. Run \`belay hooks install\` again.\n`);
+    process.exit(2);
+  }
+  // The process that launched this agent already guards it.
+  if (process.env.BELAY_URL && process.env.BELAY_TOKEN) answer({});
+
+  let hook: AttendedHook | undefined;
+  const fail = (error: unknown): never =>
+    answer(refusal(attended, hook, flags.includes("--report"), messageOf(explainSystemError(error))));
+  process.on("uncaughtException", fail);
+  setTimeout(() => fail(new Error("It ran out of time. Try again.")), DEADLINE_MS);
+  try {
+    hook = attended.read(await readPayload());
+    const rt = await openRuntime(process.env, STORE_PATIENCE_MS);
+    answer(hook.reply(await attend(rt, name, hook)));
+  } catch (error) {
+    fail(error);
+  }
+}
+
+/** A call that cannot be judged is denied. Failing to record anything else must not break the agent. */
+function refusal(attended: Attended, hook: AttendedHook | undefined, reportOnly: boolean, why: string): JsonObject {
+  if (hook && hook.event.type !== "call")
+    return hook.reply({ verdict: "pass", notice: `Belay could not record this: ${why}` });
+  return reportOnly ? {} : attended.denial(`Belay could not check this call, so it is denied. ${why}`);
+}
+
+async function readPayload(): Promise<JsonObject> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of process.stdin) {
+    chunks.push(chunk);
+    bytes += chunk.length;
+    if (bytes > MAX_INPUT_BYTES) throw new BelayError("bad_input", "The hook's input is over 32 MB.");
+  }
+  const payload = parseObject(Buffer.concat(chunks).toString());
+  if (payload) return payload;
+  throw new BelayError("bad_input", "The hook's input is not a JSON object.");
+}
+
+/** Exits at once. Every commit is already in the store's log, and closing it would only cost time. */
+function answer(reply: JsonObject): never {
+  writeSync(1, JSON.stringify(reply));
+  process.exit(0);
+}
+
+void main(process.argv.slice(2));

@@ -1,0 +1,27 @@
+import { execFile } from "node:child_process";
+import { hasCode } from "../../core/errors.ts";
+import type { Env } from "../../core/machine.ts";
+
+const TIMEOUT_MS = 60_000;
+
+export interface Ran {
+  ok: boolean;
+  stdout: string;
+  /** Or why it could not start. */
+  stderr: string;
+}
+
+/** Runs a short command to its end. Null if there is no such program. */
+export function runBriefly(
+  [program = "", ...args]: readonly string[],
+  { env, cwd, input = "" }: { env: Env; cwd?: string; input?: string },
+): Promise<Ran | null> {
+  return new Promise((resolve) => {
+    const child = execFile(program, args, { env, cwd, timeout: TIMEOUT_MS }, (error, stdout, stderr) => {
+      resolve(
+        hasCode(error, "ENOENT") ? null : { ok: !error, stdout, stderr: stderr.trim() || (error?.message ?? "") },
+      );
+    });
+    child.stdin?.on("error", () => {}).end(input);
+  });
+}

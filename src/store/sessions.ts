@@ -1,0 +1,27 @@
+import type { JobKey } from "../core/job.ts";
+import type { Tx } from "./tables.ts";
+
+/** What one hook process leaves for the next. It leads to the project, so that no call has to look for that. */
+export interface AttendedSession {
+  /** The task of its latest prompt. */
+  job: JobKey;
+  /** How far its usage has been read. */
+  cursor: unknown;
+  /** The writing calls that have not reported back. */
+  writing: readonly string[];
+  lastSeenMs: number;
+}
+
+export async function findSession({ db }: Tx, key: string): Promise<AttendedSession | null> {
+  const row = await db.selectFrom("sessions").select("value").where("key", "=", key).executeTakeFirst();
+  return row ? JSON.parse(row.value) : null;
+}
+
+export async function saveSession({ db }: Tx, key: string, session: AttendedSession): Promise<void> {
+  const value = JSON.stringify(session);
+  await db
+    .insertInto("sessions")
+    .values({ key, value })
+    .onConflict((conflict) => conflict.column("key").doUpdateSet({ value }))
+    .execute();
+}

@@ -1,0 +1,159 @@
+import type { AttendedHook, AttendedVerdict } from "../../agents/attended.ts";
+import { attendedBudget } from "../../core/budget.ts";
+import { holderOf, resultOf } from "../../core/calls.ts";
+import { sha256 } from "../../core/digest.ts";
+import type { AgentEvent, Call } from "../../core/events.ts";
+import { type Job, reasonOf } from "../../core/job.ts";
+import { listAttempts } from "../../store/attempts.ts";
+import { type AttendedSession, findSession, saveSession } from "../../store/sessions.ts";
+import { commitInputs, type GuardInput } from "../guard/commit.ts";
+import { placeOf } from "../guard/place.ts";
+import { ruleOn } from "../guard/ruling.ts";
+import { requireJob } from "../jobs/find.ts";
+import type { Runtime } from "../runtime.ts";
+import { StoredTracker } from "./timeline.ts";
+
+const PASS: AttendedVerdict = { verdict: "pass" };
+/** A longer gap between hooks is most likely the person, away from a dialog. */
+const MAX_GAP_MS = 120_000;
+/** CLIs write the last reply to their transcript a moment after they report it. */
+const TRANSCRIPT_LAG_MS = 150;
+
+interface Task {
+  rt: Runtime;
+  key: string;
+  job: Job;
+  hook: AttendedHook;
+  tracker: StoredTracker;
+}
+
+const tasks = (): Promise<typeof import("./task.ts")> => import("./task.ts");
+
+/** Answers one hook of an agent that a person started. Each prompt is a job with a single attempt. */
+export async function attend(rt: Runtime, agent: string, hook: AttendedHook): Promise<AttendedVerdict> {
+  const { event } = hook;
+  if (event.type === "ignored") return PASS;
+  const key = sha256(`${agent} ${hook.session}`);
+  const taskOf = (job: Job): Task => ({ rt, key, job, hook, tracker: new StoredTracker(rt, job) });
+  const { job, open } = await latestTask(rt, key);
+
+  if (event.type === "prompt" || event.type === "turn_end") {
+    if (job && open) await finish(taskOf(job), event.type === "turn_end" ? event.answer : null);
+    if (event.type === "prompt") await (await tasks()).startTask(rt, key, agent, hook, event.text);
+    return PASS;
+  }
+  if (job && !open && wasStopped(job)) {
+    return {
+      verdict: "stop",
+      reason: `Belay stopped this task. ${reasonOf(job.status)} A new prompt starts a new one.`,
+    };
+  }
+  if (event.type === "results") return job && open ? onResults(taskOf(job), event.results) : PASS;
+  return onCall(
+    taskOf(job && open ? job : await (await tasks()).startTask(rt, key, agent, hook, "(no prompt was seen)")),
+    event.call,
+  );
+}
+
+function latestTask(rt: Runtime, key: string): Promise<{ job: Job | null; open: boolean }> {
+  return rt.store.read(async (tx) => {
+    const session = await findSession(tx, key);
+    if (!session) return { job: null, open: false };
+    const [attempt] = await listAttempts(tx, session.job);
+    return { job: await requireJob(tx, session.job), open: attempt?.end === null };
+  });
+}
+
+function wasStopped({ status }: Job): boolean {
+  return status.state === "cancelled" || (status.state === "blocked" && status.signal !== null);
+}
+
+async function onCall(task: Task, call: Call): Promise<AttendedVerdict> {
+  const { rt, job, hook, tracker } = task;
+  const place = placeOf(job.workspace, job.policy.jobsDir, rt.env);
+  const {
+    grade,
+    verdict: ruled,
+    reason,
+    writes,
+  } = await ruleOn({ rt, job, role: job.policy.role, place, tracker }, call);
+  const passed = await pass(task, [{ type: "call", call, ruling: { grade, verdict: ruled, reason } }]);
+  const verdict: AttendedVerdict =
+    passed.verdict === "pass" && ruled === "ask" ? { verdict: "ask", reason: `Belay (${grade}): ${reason}` } : passed;
+  const mayRun = verdict.verdict === "pass" || (verdict.verdict === "ask" && hook.reportsDenials);
+  if (mayRun && writes && call.kind !== "spawn") {
+    await changeSession(task, ({ writing }) => ({ writing: [...writing, holderOf(call)] }));
+    await tracker.open();
+  }
+  if (verdict.verdict === "pass") return { ...verdict, notice: tracker.notice ?? verdict.notice };
+  if (hook.reportsDenials || verdict.verdict === "stop") return verdict;
+  const after = await pass(task, [{ type: "result", call, result: resultOf(verdict.reason, { ok: false }) }]);
+  return after.verdict === "pass"
+    ? { ...verdict, reason: [verdict.reason, after.warning].filter(Boolean).join("\n") }
+    : after;
+}
+
+async function onResults(task: Task, results: readonly (AgentEvent & { type: "result" })[]): Promise<AttendedVerdict> {
+  const done = new Set(results.map(({ call }) => holderOf(call)));
+  const { before, after } = await changeSession(task, ({ writing }) => ({
+    writing: writing.filter((holder) => !done.has(holder)),
+  }));
+  if (before.writing.length > 0 && after.writing.length === 0) await task.tracker.close();
+  return pass(task, [...(await spent(task)), ...results]);
+}
+
+async function finish(task: Task, answer: string | null): Promise<void> {
+  await task.rt.clock.sleep(TRANSCRIPT_LAG_MS);
+  await commit(task, [{ type: "end" }, ...(await spent(task))]);
+  await (await tasks()).endTask(task.rt, task.job, { type: "answered" }, answer);
+}
+
+/** The time and the usage since the last look. */
+async function spent(task: Task): Promise<GuardInput[]> {
+  const { rt, job, hook } = task;
+  let events: AgentEvent[] = [];
+  const { before, after } = await changeSession(task, (session) => {
+    const read = hook.usage(session.cursor);
+    events = read.events;
+    return { cursor: read.cursor, lastSeenMs: rt.clock.nowMs() };
+  });
+  // The price table takes longer to load than all the rest of a hook.
+  const price =
+    job.policy.budget.limits.cost === undefined ? null : await (await import("../../agents/prices.ts")).loadPricer();
+  const priced = events.map((each) =>
+    each.type === "usage" && price
+      ? { ...each, reply: { ...each.reply, costUsd: price(each.reply.model, each.reply.tokens) } }
+      : each,
+  );
+  return [
+    { type: "tick", elapsedMs: Math.min(MAX_GAP_MS, Math.max(0, after.lastSeenMs - before.lastSeenMs)) },
+    ...priced,
+  ];
+}
+
+async function pass(task: Task, inputs: readonly GuardInput[]): Promise<AttendedVerdict> {
+  const { verdict, state, entries } = await commit(task, inputs);
+  const { stop } = state.attempt;
+  if (stop) await (await tasks()).endTask(task.rt, task.job, { type: "stopped", stop }, null);
+  if (verdict.verdict !== "allow") return verdict;
+  const told = entries.flatMap(({ event }) =>
+    event.type === "notice" ? [`Belay: ${event.text}`] : event.type === "warning" ? [event.text] : [],
+  );
+  return { verdict: "pass", warning: verdict.warning, notice: told.join("\n") || undefined };
+}
+
+function commit({ rt, job }: Task, inputs: readonly GuardInput[]): ReturnType<typeof commitInputs> {
+  return commitInputs(rt, { ...job, policy: { ...job.policy, budget: attendedBudget(job.policy.budget) } }, 1, inputs);
+}
+
+function changeSession(
+  { rt, key }: Task,
+  change: (session: AttendedSession) => Partial<AttendedSession>,
+): Promise<{ before: AttendedSession; after: AttendedSession }> {
+  return rt.store.write({ project: "", id: key }, async (tx) => {
+    const before = (await findSession(tx, key)) as AttendedSession;
+    const after = { ...before, ...change(before) };
+    await saveSession(tx, key, after);
+    return { before, after };
+  });
+}

@@ -1,0 +1,61 @@
+import type { AttendedHook } from "../../agents/attended.ts";
+import { AGENTS } from "../../agents/index.ts";
+import { loadConfig } from "../../config/load.ts";
+import { policyFor } from "../../config/policy.ts";
+import { locateProject } from "../../config/project.ts";
+import { hasCode } from "../../core/errors.ts";
+import type { Ending, Job } from "../../core/job.ts";
+import { updateLiveAttempt } from "../../store/attempts.ts";
+import { findSession, saveSession } from "../../store/sessions.ts";
+import { beginAttempt } from "../jobs/begin.ts";
+import { requireJob } from "../jobs/find.ts";
+import { settleAttempt } from "../jobs/settle.ts";
+import { freshKey, submitJob } from "../jobs/submit.ts";
+import { publishViews } from "../jobs/views.ts";
+import type { Runtime } from "../runtime.ts";
+import { changesOf } from "../workspace/diff.ts";
+import { subjectOf } from "../workspace/timeline.ts";
+
+/** Makes a prompt a job, and freezes its policy. Only here does a hook read the configuration. */
+export async function startTask(
+  rt: Runtime,
+  key: string,
+  agent: string,
+  hook: AttendedHook,
+  prompt: string,
+): Promise<Job> {
+  const { name, root } = await locateProject(hook.cwd);
+  const policy = { ...policyFor(loadConfig(root, AGENTS), { target: { lane: agent }, limits: {} }), checks: [] };
+  const job = await freshKey(rt, name);
+  return rt.store.write({ project: "", id: key }, async (tx) => {
+    const session = await findSession(tx, key);
+    // Calls that arrive together with no prompt before them are one task.
+    const current = session && (await requireJob(tx, session.job));
+    if (current?.status.state === "running") return current;
+    const submitted = await submitJob(rt, tx, job, { project: name, workspace: root, prompt, policy });
+    const begun = await beginAttempt(rt, tx, {
+      ...submitted,
+      status: { state: "queued", turn: { cause: "by_hand", message: null } },
+    });
+    await updateLiveAttempt(tx, job, begun.attempt.number, { conversation: hook.session });
+    // What the conversation used before this prompt is not this task's.
+    await saveSession(tx, key, {
+      job,
+      cursor: hook.usage(session?.cursor ?? null).cursor,
+      writing: [],
+      lastSeenMs: rt.clock.nowMs(),
+    });
+    return begun.job;
+  });
+}
+
+export async function endTask(rt: Runtime, job: Job, ending: Ending, answer: string | null): Promise<void> {
+  const changes = await changesOf(rt, subjectOf(job)).catch(() => null);
+  try {
+    await rt.store.write(job, (tx) => settleAttempt(rt, tx, job, 1, { ending, answer, checks: [], changes }));
+  } catch (error) {
+    // Another hook of the same turn was first.
+    if (!hasCode(error, "lease_lost")) throw error;
+  }
+  await publishViews(rt, job, { trouble: () => {} });
+}

@@ -1,0 +1,149 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Agent } from "../../agents/agent.ts";
+import type { Attended } from "../../agents/attended.ts";
+import { AGENTS } from "../../agents/index.ts";
+import { type Config, loadConfig } from "../../config/load.ts";
+import { explainSystemError, messageOf } from "../../core/errors.ts";
+import { stringOf } from "../../core/json.ts";
+import type { Env } from "../../core/machine.ts";
+import { oneLine } from "../../core/text.ts";
+import { readIfPresent } from "../../host/files.ts";
+import { runBriefly } from "../../host/processes/run.ts";
+import { sandboxProblem } from "../../host/sandbox.ts";
+import { openRuntime } from "../runtime.ts";
+import { HookSettings } from "./hook-settings.ts";
+
+/** Always denied, and harmless if it were run: there is no such request. */
+const PROBE = "belay approve 00000000";
+
+export interface Finding {
+  name: string;
+  /** `warn` is something missing or unproven. `fail` is something set up that does not work. */
+  status: "ok" | "warn" | "fail";
+  detail: string;
+  fix: string | null;
+}
+
+type Result = Omit<Finding, "name">;
+
+const ok = (detail: string): Result => ({ status: "ok", detail, fix: null });
+
+export async function diagnose(root: string, env: Env): Promise<Finding[]> {
+  let config: Config | undefined;
+  const checks: [string, () => Promise<Result>][] = [
+    [
+      "settings",
+      async () => {
+        config = loadConfig(root, AGENTS);
+        return ok(`lanes: ${[...config.lanes.keys()].join(", ")}`);
+      },
+    ],
+    ["store", () => checkStore(env)],
+    ["git", () => checkTool(["git", "--version"], env, "Snapshots need it.")],
+    ["tmux", () => checkTool(["tmux", "-V"], env, "It keeps a job running after you disconnect.")],
+    ["sandbox", () => checkSandbox(env, config)],
+  ];
+  for (const [name, agent] of Object.entries(AGENTS)) {
+    const attended = await agent.attended?.();
+    if (agent.program) checks.push([name, () => checkAgent(name, agent, config, { env, cwd: root })]);
+    if (attended) checks.push([`${name} hooks`, () => checkHooks(name, attended, root, env)]);
+  }
+  const findings = checks.map(async ([name, check]): Promise<Finding> => {
+    const failed = (error: unknown): Result => ({
+      status: "fail",
+      detail: "cannot be used",
+      fix: messageOf(explainSystemError(error)),
+    });
+    return { name, ...(await check().catch(failed)) };
+  });
+  return Promise.all(findings);
+}
+
+async function checkStore(env: Env): Promise<Result> {
+  const { store } = await openRuntime(env);
+  await store.close();
+  return ok(env.BELAY_DATABASE_URL ? "PostgreSQL" : "SQLite");
+}
+
+async function checkTool(argv: readonly string[], env: Env, why: string): Promise<Result> {
+  const ran = await runBriefly(argv, { env });
+  return ran?.ok
+    ? ok(ran.stdout.trim())
+    : { status: "warn", detail: ran?.stderr ?? "not found", fix: `Install ${argv[0]}. ${why}` };
+}
+
+async function checkSandbox(env: Env, config: Config | undefined): Promise<Result> {
+  const problem = await sandboxProblem(env);
+  if (!problem) return ok("bubblewrap works");
+  const fix =
+    process.platform === "linux"
+      ? "Install bubblewrap, and allow unprivileged user namespaces."
+      : "Run Belay in a Linux virtual machine to get one.";
+  return { status: config?.sandbox === "require" ? "fail" : "warn", detail: problem, fix };
+}
+
+async function checkAgent(
+  name: string,
+  { program, testedVersion }: Agent,
+  config: Config | undefined,
+  place: { env: Env; cwd: string },
+): Promise<Result> {
+  const lane = config?.lanes.get(name)?.lane;
+  const ran = await runBriefly([...((lane?.agent === name && lane.command) || [program ?? ""]), "--version"], place);
+  if (!ran)
+    return {
+      status: "warn",
+      detail: "not found",
+      fix: `To use it, install it, or give its path as \`lanes.${name}.command\`.`,
+    };
+  if (!ran.ok) return { status: "fail", detail: oneLine(ran.stderr, 200), fix: "Install it again." };
+  const version = /\d+\.\d+\.\d+/.exec(ran.stdout)?.[0] ?? "an unknown version";
+  if (version === testedVersion) return ok(`${version}, the tested version`);
+  return {
+    status: "warn",
+    detail: `${version}, but Belay was tested with ${testedVersion}`,
+    fix: "If a job reports no hook or unknown usage, install the tested version.",
+  };
+}
+
+async function checkHooks(name: string, attended: Attended, root: string, env: Env): Promise<Result> {
+  const files = [...new Set([attended.settingsFile({ root }, env), attended.settingsFile("user", env)])];
+  const installs = files
+    .map((file) => ({ file, handlers: new HookSettings(file, readIfPresent(file)).installed() }))
+    .filter(({ handlers }) => handlers.size > 0);
+  const [install, second] = installs;
+  if (!install)
+    return ok(`not installed; \`belay hooks install --agent ${name}\` guards sessions that you start yourself`);
+  const problem = attended.hookProblem(root, env);
+  if (problem) return { status: "fail", detail: "installed, but the CLI will not run them", fix: problem };
+  for (const { file, handlers } of installs) {
+    const gate = [...handlers.values()]
+      .map(({ command }) => stringOf(command) ?? "")
+      .find((command) => !command.includes("--report"));
+    const answer = gate ? await probe(gate, attended, root, env) : "it has no hook before calls";
+    const fix = `Run \`belay hooks install --agent ${name}${file === files[0] ? "" : " --user"}\` again.`;
+    if (!answer.includes("Only a person may"))
+      return { status: "fail", detail: `the hook in ${file} did not judge the probe: ${oneLine(answer, 200)}`, fix };
+  }
+  if (!second) return ok(`the hook in ${install.file} denied the probe`);
+  return {
+    status: "warn",
+    detail: "installed for both the project and the user",
+    fix: `Run \`belay hooks uninstall --agent ${name}\`, so that no call is counted twice.`,
+  };
+}
+
+/** Runs the installed command as the CLI would, against a store of its own, so that no job is left behind. */
+async function probe(command: string, attended: Attended, root: string, env: Env): Promise<string> {
+  const home = mkdtempSync(join(tmpdir(), "belay-doctor-"));
+  const alone = { ...env, BELAY_HOME: home, BELAY_DATABASE_URL: undefined, BELAY_URL: undefined };
+  const ran = await runBriefly(["/bin/sh", "-c", command], {
+    env: alone,
+    cwd: root,
+    input: JSON.stringify(attended.probe(PROBE, root)),
+  });
+  rmSync(home, { recursive: true, force: true });
+  return ran?.stdout || ran?.stderr || "it gave no answer";
+}

@@ -1,0 +1,48 @@
+import { mkdirSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { type Attended, HOOK_TIMEOUT_MS } from "../../agents/attended.ts";
+import { shellQuote } from "../../agents/relay.ts";
+import type { Env } from "../../core/machine.ts";
+import { readIfPresent, replaceFile } from "../../host/files.ts";
+import { realPath } from "../../host/real-path.ts";
+import { HookSettings } from "./hook-settings.ts";
+
+export interface HookChange {
+  agent: string;
+  file: string;
+  changed: boolean;
+  /** What the person must still do. */
+  next: string | null;
+}
+
+/** Reads the file now, and returns the step that writes it, so that one bad file among several changes none. */
+export function planHooks(
+  verb: "install" | "uninstall",
+  agent: string,
+  attended: Attended,
+  where: { root: string } | "user",
+  env: Env,
+): () => HookChange {
+  const file = attended.settingsFile(where, env);
+  const settings = new HookSettings(file, readIfPresent(file));
+  const before = settings.text;
+  if (verb === "install") settings.install(attended.handlers(commandsFor(agent), HOOK_TIMEOUT_MS));
+  else settings.uninstall();
+  return () => {
+    const changed = settings.text !== before;
+    if (changed) {
+      // Settings are often a link into a repository of dotfiles, and may be private.
+      const target = realPath(file);
+      mkdirSync(dirname(target), { recursive: true });
+      replaceFile(target, settings.text, statSync(target, { throwIfNoEntry: false })?.mode);
+    }
+    return { agent, file, changed, next: verb === "install" ? attended.afterInstall : null };
+  };
+}
+
+/** By absolute path, since an agent's hooks may not have the user's PATH. */
+function commandsFor(agent: string): { gate: string; report: string } {
+  const hook = `${shellQuote(process.execPath)} ${shellQuote(join(__dirname, "belay.cjs"))} hook ${agent}`;
+  const failed = "Belay cannot run, so this call is denied. A person should run: belay doctor";
+  return { gate: `${hook} || { echo '${failed}' >&2; exit 2; }`, report: `${hook} --report || true` };
+}

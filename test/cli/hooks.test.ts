@@ -1,0 +1,212 @@
+import { chmodSync, lstatSync, mkdirSync, statSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, it } from "vitest";
+import { AGENTS } from "../../src/agents/index.ts";
+import { systemClock } from "../../src/host/clock.ts";
+import { openStore } from "../../src/store/store.ts";
+import { makeProject } from "../kit/project.ts";
+
+const ATTENDED = await Promise.all(
+  Object.entries(AGENTS).flatMap(([name, agent]) => agent.attended?.().then((attended) => [name, attended]) ?? []),
+);
+
+/** With a PATH on which no agent CLI can be found. */
+function bareProject(options = {}) {
+  const project = makeProject(options);
+  mkdirSync(project.path("../bin"), { recursive: true });
+  project.env.PATH = project.path("../bin");
+  return project;
+}
+
+describe.each(ATTENDED)("belay hook %s", (name, attended) => {
+  const hook = async (project, input, ...flags) => {
+    const { code, stdout } = await project.belay(["hook", name, ...flags], {
+      input: typeof input === "string" ? input : JSON.stringify(input),
+    });
+    expect(code).toBe(0);
+    return JSON.parse(stdout);
+  };
+  const denial = (pattern) =>
+    JSON.parse(JSON.stringify(attended.denial("REASON")), (_, value) =>
+      value === "REASON" ? expect.stringMatching(pattern) : value,
+    );
+
+  it("gives no decision on an ordinary call, denies a forbidden one, and records both", async () => {
+    const project = makeProject();
+    expect(await hook(project, attended.probe("ls", project.dir))).toEqual({});
+    expect(await hook(project, attended.probe("rm belay.yaml", project.dir))).toEqual(denial(/Only a person/));
+    const { entries } = (await project.belay(["logs", "last", "--json"])).json;
+    expect(entries.flatMap(({ event }) => (event.type === "call" ? [event.verdict] : []))).toEqual(["allow", "deny"]);
+  });
+
+  it.each([
+    ["empty", ""],
+    ["cut", '{"session_id":'],
+    ["of another shape", "{}"],
+    ["oversized", " ".repeat(33 << 20)],
+  ])("denies on input that is %s, unless it only reports", async (_, input) => {
+    const project = makeProject();
+    expect([await hook(project, input), await hook(project, input, "--report")]).toEqual([
+      denial(/could not check/),
+      {},
+    ]);
+  });
+
+  it("denies when the store is locked or broken, or the configuration is", async () => {
+    const project = makeProject();
+    const call = attended.probe("ls", project.dir);
+    await hook(project, call);
+    const store = await openStore({ file: join(project.env.BELAY_HOME, "belay.db") }, systemClock);
+    expect(await store.write({ project: "", id: "" }, () => hook(project, call)).finally(() => store.close())).toEqual(
+      denial(/locked/),
+    );
+    for (const [files, why] of [
+      [{ "../state/belay.db": "x".repeat(5000) }, /damaged/],
+      [{ "belay.yaml": "rule: []" }, /belay\.yaml:1/],
+    ]) {
+      const broken = makeProject({ files });
+      expect(await hook(broken, attended.probe("ls", broken.dir))).toEqual(denial(why));
+    }
+  });
+
+  it("is installed and removed without touching the rest, any number of times, and doctor proves it", async () => {
+    const project = bareProject();
+    const file = attended.settingsFile({ root: project.dir }, project.env);
+    const [gateEvent] = Object.entries(attended.handlers({ gate: "GATE", report: "" }, 1000)).find(([, { command }]) =>
+      command.includes("GATE"),
+    );
+    const settings = { theme: "dark", hooks: { [gateEvent]: [{ hooks: [{ type: "command", command: "mine" }] }] } };
+    project.write(file, JSON.stringify(settings, null, 4));
+    const change = async (verb) =>
+      (await project.belay(["hooks", verb, "--agent", name, "--json"])).json.hooks[0].changed;
+    const finding = async () =>
+      (await project.belay(["doctor", "--json"])).json.checks.find((each) => each.name === `${name} hooks`);
+    expect([await change("install"), await change("install")]).toEqual([true, false]);
+    expect(JSON.parse(project.read(file)).hooks[gateEvent]).toMatchObject([settings.hooks[gateEvent][0], {}]);
+    if (!attended.afterInstall)
+      expect(await finding()).toMatchObject({ status: "ok", detail: expect.stringContaining("denied the probe") });
+
+    project.write(file, project.read(file).replaceAll("/dist/", "/moved/"));
+    expect(await finding()).toMatchObject({ status: "fail", fix: expect.any(String) });
+    expect([await change("uninstall"), await change("uninstall"), project.read(file)]).toEqual([
+      true,
+      false,
+      JSON.stringify(settings, null, 4),
+    ]);
+    expect((await project.belay(["status", "--json"])).json.jobs).toEqual([]);
+  });
+});
+
+describe("belay hooks install", () => {
+  it("keeps comments, a byte-order mark, a link and a private mode in the user's settings", async () => {
+    const project = bareProject({
+      files: {
+        "../dotfiles/settings.json": '\ufeff{\r\n\t// mine\r\n\t"theme": "dark"\r\n}\r\n',
+        "../user/.claude/x": "",
+      },
+    });
+    const [real, link] = [project.path("../dotfiles/settings.json"), project.path("../user/.claude/settings.json")];
+    chmodSync(real, 0o600);
+    symlinkSync(real, link);
+    const before = project.read(real);
+    await project.belay(["hooks", "install", "--user"]);
+    expect([project.read(real), lstatSync(link).isSymbolicLink(), statSync(real).mode & 0o777]).toEqual([
+      expect.stringMatching(/\/\/ mine.*hook claude/s),
+      true,
+      0o600,
+    ]);
+    await project.belay(["hooks", "uninstall", "--user"]);
+    expect(project.read(real)).toBe(before);
+  });
+
+  it("leaves a file that it cannot read as it is", async () => {
+    const project = bareProject({ files: { ".claude/settings.json": '{\n"a": }' } });
+    expect(await project.belay(["hooks", "install"])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("line 2"),
+    });
+    expect(project.read(".claude/settings.json")).toBe('{\n"a": }');
+  });
+});
+
+describe("a task that was started by hand", () => {
+  function session(options = {}) {
+    const project = makeProject(options);
+    let calls = 0;
+    const send = async (event, fields = {}) =>
+      JSON.parse(
+        (
+          await project.belay(["hook", "claude"], {
+            input: JSON.stringify({ session_id: "s", cwd: project.dir, hook_event_name: event, ...fields }),
+          })
+        ).stdout,
+      );
+    const use = (command) => ({ tool_name: "Bash", tool_input: { command }, tool_use_id: `use-${calls++}` });
+    return { ...project, send, use };
+  }
+
+  it("asks through Claude Code's own dialog, and never breaks the agent over a result that it cannot record", async () => {
+    const { send, use } = session();
+    expect((await send("PreToolUse", use("npm publish"))).hookSpecificOutput).toMatchObject({
+      permissionDecision: "ask",
+    });
+    const broken = session({ files: { "../state/belay.db": "x".repeat(5000) } });
+    expect(await broken.send("PostToolBatch", { tool_calls: [use("ls")] })).toEqual({
+      systemMessage: expect.stringContaining("could not record"),
+    });
+  });
+
+  it("stays stopped once cancelled, until the next prompt", async () => {
+    const { send, use, belay } = session();
+    await send("UserPromptSubmit", { prompt: "first" });
+    expect((await belay(["cancel", "last", "--json"])).json.state).toBe("cancelled");
+    expect(await send("PreToolUse", use("ls"))).toMatchObject({
+      continue: false,
+      hookSpecificOutput: { permissionDecision: "deny" },
+    });
+    await send("UserPromptSubmit", { prompt: "second" });
+    expect(await send("PreToolUse", use("ls"))).toEqual({});
+    await send("UserPromptSubmit", { prompt: "third" });
+    expect((await belay(["status", "--json"])).json.jobs.map(({ title, state }) => [title, state])).toEqual([
+      ["third", "running"],
+      ["second", "done"],
+      ["first", "cancelled"],
+    ]);
+  });
+
+  it("can bring back a file that the person made just before the agent deleted it", async () => {
+    const { send, use, exec, belay, read } = session();
+    for (const [person, command] of [
+      ["true", "touch a"],
+      ["echo mine > note; sleep 0.1", "rm note"],
+    ]) {
+      await exec(["sh", "-c", person]);
+      const call = use(command);
+      expect(await send("PreToolUse", call)).toEqual({});
+      await exec(["sh", "-c", command]);
+      await send("PostToolBatch", { tool_calls: [{ ...call, tool_response: "" }] });
+    }
+    await send("Stop");
+    expect((await belay(["rollback", "last", "--yes", "--json"])).json).toMatchObject({
+      restored: ["note"],
+      removed: [],
+    });
+    expect(read("note")).toBe("mine\n");
+  });
+});
+
+it("doctor names what is missing, untested or switched off, with a fix for each", async () => {
+  const project = bareProject({
+    files: { "../bin/claude": "#!/bin/sh\necho 1.0.0", ".claude/settings.local.json": '{"disableAllHooks":true}' },
+    config: { sandbox: "require" },
+  });
+  chmodSync(project.path("../bin/claude"), 0o755);
+  await project.belay(["hooks", "install"]);
+  const { code, json } = await project.belay(["doctor", "--json"]);
+  const statuses = Object.fromEntries(json.checks.map(({ name, status }) => [name, status]));
+  expect([code, statuses]).toMatchObject([
+    1,
+    { settings: "ok", store: "ok", git: "warn", tmux: "warn", sandbox: "fail", claude: "warn", "claude hooks": "fail" },
+  ]);
+  expect(json.checks.filter(({ status, fix }) => status !== "ok" && !fix)).toEqual([]);
+});
