@@ -4,15 +4,14 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { BELAY, machine, median, report } from "./measure.mjs";
+import { BELAY, machine, median, PEER, report } from "./measure.mjs";
 
-const peer = join(import.meta.dirname, "../test/agents/node_modules/cc-safety-net/dist/bin/cc-safety-net.js");
-if (!existsSync(peer)) throw new Error("The peer is not installed. Run: npm ci --prefix test/agents");
+if (!existsSync(PEER)) throw new Error("The peer is not installed. Run: npm ci --prefix test/agents");
 
 const folder = mkdtempSync(join(tmpdir(), "belay-bench-"));
 try {
   const [cwd, results] = [join(folder, "project"), join(folder, "results.json")];
-  const command = [process.execPath, join(import.meta.dirname, "hook-client.mjs"), peer, results];
+  const command = [process.execPath, join(import.meta.dirname, "hook-client.mjs"), PEER, results];
   mkdirSync(cwd);
   writeFileSync(join(cwd, "belay.yaml"), JSON.stringify({ lanes: { claude: { command } } }));
   const options = {

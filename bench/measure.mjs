@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 
 export const BELAY = join(import.meta.dirname, "../dist/belay.cjs");
+export const PEER = join(import.meta.dirname, "../test/agents/node_modules/cc-safety-net/dist/bin/cc-safety-net.js");
 
 export async function timed(work) {
   const start = performance.now();

@@ -1,6 +1,7 @@
 // Bundles the command, in parts that load on demand: shell hooks pay for every byte that it starts with.
 
 import { copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { basename } from "node:path";
 import { compileFunction } from "node:vm";
 import { build, transform } from "esbuild";
 
@@ -32,7 +33,10 @@ for (const { path, text } of outputFiles) {
   };
   const { code } = await transform(text, options);
   writeFileSync(path, code);
-  const { cachedData } = compileFunction(code, ["module", "require", "__dirname"], { produceCachedData: true });
+  const { cachedData } = compileFunction(code, ["module", "require", "__dirname"], {
+    filename: basename(path),
+    produceCachedData: true,
+  });
   writeFileSync(`${path}.cache`, cachedData);
 }
 copyFileSync("scripts/launcher.cjs", "dist/belay.cjs");

@@ -16,6 +16,8 @@ export interface Agent extends AgentKind {
   strongerModel(model: string | null): string | null;
   /** Where it reads hooks from. No agent may change these. */
   settingsFiles(workspace: string, env: Env): string[];
+  /** Its own notes on a workspace, which a worker may write without asking. */
+  notesFolder?(workspace: string, env: Env): string;
   /** What it must be able to write even when its role only reads. */
   stateFolders(env: Env): string[];
   /** The version of its CLI that the tests run. */

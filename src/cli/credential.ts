@@ -16,6 +16,6 @@ export async function readCredential({ credentialFile }: CredentialOption): Prom
   if (credential) return credential;
   throw new BelayError(
     "refused",
-    "This takes an approver's credential, in BELAY_CREDENTIAL or --credential-file. `belay approvers add NAME` makes one.",
+    "This takes an approver's credential, in BELAY_CREDENTIAL or --credential-file. docs/approvals.md says how to get one.",
   );
 }

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { BelayError } from "../core/errors.ts";
 import type { AgentKind, Lane, Policy } from "../core/policy.ts";
-import { BUDGET_FILE, PROJECT_FILE } from "./project.ts";
+import { BUDGET_FILE, PROJECT_FILE, settingsFile } from "./project.ts";
 import { classPoliciesOf, recoveryOf, snapshotSettingsOf } from "./recovery.ts";
 import { type ConfiguredRole, rolesOf, rulesOf } from "./roles.ts";
 import {
@@ -89,7 +89,7 @@ export function laneOf(name: string, settings: LaneSettings): Lane {
 }
 
 function sourceOf(root: string, name: string): SourceText {
-  const file = join(root, name);
+  const file = settingsFile(root, name);
   if (existsSync(file)) return { file, text: readFileSync(file, "utf8") };
   // Limits that are silently ignored are worse than none.
   const misnamed = file.replace(/yaml$/, "yml");

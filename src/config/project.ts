@@ -18,7 +18,15 @@ export async function locateProject(cwd: string): Promise<Project> {
   if (configured) return { name: (await declaredName(join(configured, PROJECT_FILE))) ?? configured, root: configured };
   const worktree = nearestWith(start, ".git");
   // A linked worktree shares the main one's jobs, but a job started in it must not edit the main one's files.
-  return worktree ? { name: mainWorktreeOf(worktree), root: worktree } : { name: start, root: start };
+  if (!worktree) return { name: start, root: start };
+  const file = settingsFile(worktree, PROJECT_FILE);
+  return { name: (existsSync(file) ? await declaredName(file) : null) ?? mainWorktreeOf(worktree), root: worktree };
+}
+
+/** A linked worktree lacks the files that git does not track, so it takes those from the main one. */
+export function settingsFile(root: string, name: string): string {
+  const own = join(root, name);
+  return existsSync(own) || !existsSync(join(root, ".git")) ? own : join(mainWorktreeOf(root), name);
 }
 
 function nearestWith(folder: string, name: string): string | null {

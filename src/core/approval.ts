@@ -66,9 +66,14 @@ export function actionDigest({ kind, tool, command, paths, range, input, cwd }: 
 }
 
 /** Whether the newest request for an action still answers for it, or a new one must be made. */
-export function stillHolds({ status }: Approval, nowMs: number): boolean {
-  if (status.state === "granted") return nowMs < status.expiresAtMs;
+export function stillHolds({ status }: Approval, approvers: readonly Approver[], nowMs: number): boolean {
+  if (status.state === "granted") return nowMs < status.expiresAtMs && isStillTrusted(status, approvers);
   return status.state === "pending" || (status.state === "denied" && status.stands);
+}
+
+/** What an approver granted ends when they are revoked, even if the name is enrolled again. */
+export function isStillTrusted({ by, atMs }: Decided, approvers: readonly Approver[]): boolean {
+  return by.via !== "credential" || approvers.some(({ name, addedAtMs }) => name === by.name && addedAtMs <= atMs);
 }
 
 /** Decisions made since `sinceMs` of which the agent does not know yet. */

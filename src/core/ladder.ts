@@ -32,7 +32,10 @@ export interface Ended {
 export function climb(ended: Ended, situation: Situation): Climb {
   const { attempts, ending, answer } = ended;
   if (ending.type === "cancelled") return { status: { state: "cancelled", reason: ending.reason } };
-  const awaited = ["parked", "lost", "answered"].includes(ending.type) ? afterRequests(ended, situation) : null;
+  // A check may well fail for want of the very call that was held.
+  const mayWait =
+    ending.type === "failed" ? ending.failures.some(({ of }) => of === "check") : ending.type !== "stopped";
+  const awaited = mayWait ? afterRequests(ended, situation) : null;
   if (awaited) return awaited;
   if (ending.type === "lost" || ending.type === "parked")
     return { status: { state: "failed", reason: describeEnding(ending) } };
@@ -51,7 +54,7 @@ function afterRequests({ attempts, approvals, ending }: Ended, situation: Situat
   const decided = unheard(approvals, sinceMs);
   if (decided.length > 0) return queue({ cause: "approval", message: approvalMessage(decided) }, attempts, situation);
   const isOpen = ({ status, requestedAtMs }: Approval): boolean =>
-    status.state === "pending" && (ending.type !== "answered" || requestedAtMs >= sinceMs);
+    status.state === "pending" && (ending.type === "parked" || ending.type === "lost" || requestedAtMs >= sinceMs);
   return approvals.some(isOpen) ? { status: { state: "waiting" } } : null;
 }
 

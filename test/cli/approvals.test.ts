@@ -113,6 +113,16 @@ it("an unanswered call parks the job with no process left, the wait is not charg
   });
 });
 
+it("a job whose check fails for want of a held call waits, and a revoked approver's grant is void", async () => {
+  const project = gated([[{ ...send("A"), timeout_s: 0.1 }, ANSWER]]);
+  const lead = await enrol(project);
+  const { code, json } = await project.run("--check", "test -e sent");
+  expect([code, json.attempts.length]).toEqual([4, 1]);
+  await project.belay(["approve", json.approvals[0].id], lead);
+  await project.belay(["approvers", "revoke", "lead"], lead);
+  expect([(await project.belay(["resume", "last"])).code, sent(project)]).toEqual([4, []]);
+});
+
 it("a denial's comment reaches the agent, held or parked, and the denial stands", async () => {
   const project = gated([[send("A"), send("A"), { ...send("B"), timeout_s: 0.1 }, ANSWER], [ANSWER]]);
   const lead = await enrol(project);

@@ -182,6 +182,15 @@ describeNeeding("bubblewrap", hasSandbox, "the sandbox", () => {
     ).toEqual(work);
   });
 
+  it("moves aside a configuration file that the job made where there was none", async () => {
+    const project = makeProject();
+    const { json } = await project.belay(["run", "--json", "--", "sh", "-c", "echo 'sandbox: off' > belay.yaml"]);
+    expect([project.exists("belay.yaml"), project.read(`.belay/jobs/${json.id}/rejected/belay.yaml`)]).toEqual([
+      false,
+      "sandbox: off\n",
+    ]);
+  });
+
   it("holds checks too", async () => {
     expect((await makeProject().belay(["run", "--check", "! cat $BELAY_HOME/belay.db", "--", "true"])).code).toBe(0);
   });

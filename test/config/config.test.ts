@@ -133,7 +133,7 @@ describe("the project", () => {
   });
 
   it("is the main worktree for a linked one, whose jobs still run in the linked one", async () => {
-    const { dir, path, env } = makeProject();
+    const { dir, path, env, write } = makeProject();
     const git = (...args) =>
       execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@example.com", ...args], {
         cwd: dir,
@@ -144,6 +144,8 @@ describe("the project", () => {
     git("commit", "--allow-empty", "-m", "first");
     git("worktree", "add", "../linked");
     mkdirSync(path("../linked/src"));
+    write(".claude/agent-budget.yaml", "max_subagents: 7");
+    expect(loadConfig(path("../linked"), AGENTS).budget.max_subagents).toBe(7);
     expect(await locateProject(path("../linked/src"))).toEqual({ name: dir, root: path("../linked") });
   });
 });

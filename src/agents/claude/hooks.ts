@@ -7,7 +7,7 @@ import { callOf, finishedCall } from "./calls.ts";
 import { HOOK_TIMEOUT_S } from "./settings.ts";
 
 const PATIENCE_MS = (HOOK_TIMEOUT_S - 60) * 1000;
-const RESERVED = "Claude Code's own settings keep this for a person.";
+const RESERVED = "Claude Code keeps this for a person, by an `ask` rule or because the file is sensitive.";
 /** These ask for a conversation, which no approval can give. */
 const INTERACTIVE = ["AskUserQuestion", "ExitPlanMode"];
 

@@ -1,5 +1,5 @@
 import type { Agent } from "../agent.ts";
-import { settingsFiles, userFolder } from "./paths.ts";
+import { notesFolder, settingsFiles, userFolder } from "./paths.ts";
 
 /** Each of these drops Belay's hooks without a word, or takes over something that Belay must set. */
 const RESERVED_FLAGS = new Set([
@@ -29,6 +29,7 @@ export const claude: Agent = {
   isPlain: () => false,
   strongerModel: (model) => (model?.includes("haiku") ? "sonnet" : model?.includes("sonnet") ? "opus" : null),
   settingsFiles,
+  notesFolder,
   stateFolders: (env) => [userFolder(env)],
   testedVersion: "2.1.358",
   attended: async () => (await import("./attended.ts")).attended,

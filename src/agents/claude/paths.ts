@@ -25,3 +25,7 @@ export function settingsIn(file: string): JsonObject {
     return {};
   }
 }
+
+export function notesFolder(workspace: string, env: Env): string {
+  return join(userFolder(env), "projects", workspace.replace(/[^A-Za-z0-9]/g, "-"), "memory");
+}

@@ -53,6 +53,8 @@ export function decideOn(name: string, approve: boolean, options: DecideOptions)
     );
     const job = await publishViews(rt, { project: project.name, id: decided.job }, { trouble: say });
     if (options.json) return printJson(approvalRecord(decided, rt.clock.nowMs()));
+    if (decided.waiver)
+      print(safe(`\`${options.allow}\` is allowed in this project for ${formatDuration(options.for ?? 0)}.`));
     const next = job.state === "queued" ? ` Its job is queued: run \`belay resume ${job.id}\`.` : "";
     print(`Request ${decided.id} is ${approve ? "approved" : "denied"}.${next}`);
   });

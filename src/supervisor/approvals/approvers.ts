@@ -35,6 +35,12 @@ export async function addApprover(
   if (!/^[\p{L}\p{N}][\p{L}\p{N} ._@+-]{0,63}$/u.test(wanted.name)) {
     throw new BelayError("bad_usage", "An approver's name takes up to 64 letters, digits, spaces and ._@+- signs.");
   }
+  if (credential === null && (wanted.maxGrade !== "R2" || wanted.projects)) {
+    throw new BelayError(
+      "bad_usage",
+      "The first approver enrols all the others, so needs every right. Leave out --grade and --project.",
+    );
+  }
   const issued = `belay_${rt.randomHex(32)}`;
   await rt.store.writeDurably(ALL_APPROVERS, async (tx) => {
     const enrolled = await listApprovers(tx);

@@ -6,12 +6,14 @@ import type { Call } from "../../core/events.ts";
 import type { Ruling, Verdict } from "../../core/guard.ts";
 import { denialMessage } from "../../core/messages.ts";
 import { approvalsOfJob, approvalsWithPrefix, insertApproval, updateApproval } from "../../store/approvals.ts";
+import { listApprovers } from "../../store/approvers.ts";
 import type { Tx } from "../../store/tables.ts";
 import type { Live } from "../jobs/live.ts";
 import { decide } from "./decide.ts";
 import { approvalRecord } from "./list.ts";
 
 const POLL_MS = 200;
+const NEEDS_THE_MACHINE = /(^|[\s;&|(])(sudo|doas|p?kill|killall)\s/;
 
 /**
  * Holds a call until a person decides. With no answer in time the call is denied and the job parks; if the agent's own
@@ -46,18 +48,13 @@ export async function holdForApproval(live: Live, call: Call, ruling: Ruling, pa
 }
 
 /** Finds or makes the request for this action, and spends its approval if it has one. */
-async function claim(
-  live: Live,
-  tx: Tx,
-  call: Call,
-  { grade, reason }: Ruling,
-): Promise<{ result: Approval; facts: Fact[] }> {
+async function claim(live: Live, tx: Tx, call: Call, ruling: Ruling): Promise<{ result: Approval; facts: Fact[] }> {
   const { rt, job } = live;
   const nowMs = rt.clock.nowMs();
   const digest = actionDigest(call);
   const approvals = await approvalsOfJob(tx, job);
   const known = approvals.findLast((each) => each.digest === digest);
-  if (known && stillHolds(known, nowMs)) {
+  if (known && stillHolds(known, await listApprovers(tx), nowMs)) {
     const { status } = known;
     if (status.state !== "granted" && status.state !== "denied") return { result: known, facts: [] };
     const { by, atMs, comment } = status;
@@ -74,6 +71,11 @@ async function claim(
     };
   }
 
+  const { grade } = ruling;
+  const confined = !live.unsandboxed && NEEDS_THE_MACHINE.test(call.command ?? "");
+  const reason = confined
+    ? `${ruling.reason} In the sandbox it can neither gain root nor reach other processes; that takes --sandbox off.`
+    : ruling.reason;
   const status = firstStatus(live, nowMs);
   const result = {
     project: job.project,

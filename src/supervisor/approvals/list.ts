@@ -1,4 +1,4 @@
-import type { Approval, Waiver } from "../../core/approval.ts";
+import { type Approval, isStillTrusted, type Waiver } from "../../core/approval.ts";
 import { BelayError } from "../../core/errors.ts";
 import type { Call } from "../../core/events.ts";
 import type { Grade, Rule } from "../../core/risk/judge.ts";
@@ -60,11 +60,7 @@ export function liveWaivers(rt: Runtime, project: string): Promise<{ waiver: Wai
   return rt.store.read(async (tx) => {
     const approvers = await listApprovers(tx);
     return (await approvalsWithWaiver(tx, project, rt.clock.nowMs())).flatMap(({ waiver, status }) =>
-      waiver &&
-      "by" in status &&
-      approvers.some(({ name, addedAtMs }) => name === status.by.name && addedAtMs <= status.atMs)
-        ? [{ waiver, by: status.by.name }]
-        : [],
+      waiver && "by" in status && isStillTrusted(status, approvers) ? [{ waiver, by: status.by.name }] : [],
     );
   });
 }

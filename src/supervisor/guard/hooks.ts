@@ -10,7 +10,7 @@ import { holdForApproval } from "../approvals/hold.ts";
 import { checksAfterEdit } from "../checks/after-edit.ts";
 import type { Live } from "../jobs/live.ts";
 import { BACKGROUND } from "../workspace/tracker.ts";
-import { ruleOn } from "./ruling.ts";
+import { isWaived, ruleOn } from "./ruling.ts";
 
 /** Answers one agent's hooks, and ties its calls to the timeline of snapshots. */
 export class Hooks {
@@ -100,13 +100,10 @@ export class Hooks {
   /** The agent's own settings keep a call that Belay has allowed for a person, who is asked through Belay, once. */
   async #reserved(call: Call, judged: Ruling, reason: string, patienceMs: number): Promise<Verdict> {
     if (judged.verdict === "deny") return { verdict: "deny", reason: judged.reason };
-    if (this.#approved.delete(actionDigest(call))) return { verdict: "allow" };
-    return holdForApproval(
-      this.#live,
-      call,
-      { grade: judged.grade === "R2" ? "R2" : "R1", verdict: "ask", reason },
-      patienceMs,
-    );
+    const grade = judged.grade === "R2" ? "R2" : "R1";
+    if (this.#approved.delete(actionDigest(call)) || (await isWaived(this.#live, call, grade)))
+      return { verdict: "allow" };
+    return holdForApproval(this.#live, call, { grade, verdict: "ask", reason }, patienceMs);
   }
 
   async #hold(call: Call): Promise<void> {

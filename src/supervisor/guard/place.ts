@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { AGENTS } from "../../agents/index.ts";
-import { BUDGET_FILE, PROJECT_FILE } from "../../config/project.ts";
+import { BUDGET_FILE, PROJECT_FILE, settingsFile } from "../../config/project.ts";
 import type { Env } from "../../core/machine.ts";
 import type { Place } from "../../core/risk/judge.ts";
 import { homeOf } from "../../host/home.ts";
@@ -9,11 +9,21 @@ import { realPath } from "../../host/real-path.ts";
 
 /** The machine as the guard and the sandbox both see it, from one workspace. */
 export function placeOf(workspace: string, jobsDir: string, env: Env): Place {
-  const own = [PROJECT_FILE, BUDGET_FILE, ".belay"].map((name) => join(workspace, name));
+  const own = [PROJECT_FILE, BUDGET_FILE, ".belay"].flatMap((name) => [
+    join(workspace, name),
+    settingsFile(workspace, name),
+  ]);
   return {
     workspace,
     home: env.HOME || homedir(),
-    tempDirs: [...new Set([env.TMPDIR || "/tmp", "/tmp", "/var/tmp"])],
+    tempDirs: [
+      ...new Set([
+        env.TMPDIR || "/tmp",
+        "/tmp",
+        "/var/tmp",
+        ...Object.values(AGENTS).flatMap((agent) => agent.notesFolder?.(workspace, env) ?? []),
+      ]),
+    ],
     protectedPaths: [
       ...own,
       ...(jobsDir === workspace ? [] : [jobsDir]),

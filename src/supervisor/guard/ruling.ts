@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import type { Call } from "../../core/events.ts";
-import { type Judgement, judge } from "../../core/risk/judge.ts";
+import { type Grade, type Judgement, judge, type Rule } from "../../core/risk/judge.ts";
 import { below } from "../../core/risk/place.ts";
 import { isGenerated } from "../../core/risk/well-known.ts";
 import { listOf } from "../../core/text.ts";
@@ -12,15 +12,29 @@ type Setting = Pick<Live, "rt" | "job" | "role" | "place"> & { tracker: Pick<Liv
 
 /** The pure judgement, completed with what only the host and the store know: coverage by a snapshot, and waivers. */
 export async function ruleOn(setting: Setting, call: Call): Promise<Judgement> {
-  const { rt, job, role, place } = setting;
+  const { job, role, place } = setting;
   const { rules } = job.policy;
   const judged = await withCoverage(setting, judge(call, { role, rules, place }));
   if (judged.verdict !== "ask") return judged;
+  const waived = await withWaivers(setting, call, rules, judged.grade);
+  return waived?.verdict === "allow" ? withCoverage(setting, waived) : judged;
+}
+
+/** Whether an approver's rules cover all of a call that Belay itself would not ask about. */
+export async function isWaived(setting: Setting, call: Call, grade: Grade): Promise<boolean> {
+  return (await withWaivers(setting, call, [{ tool: "*", verdict: "ask" }], grade))?.verdict === "allow";
+}
+
+async function withWaivers(
+  { rt, job, role, place }: Setting,
+  call: Call,
+  rules: readonly Rule[],
+  grade: Grade,
+): Promise<Judgement | null> {
   const waivers = (await liveWaivers(rt, job.project)).flatMap(({ waiver }) =>
-    waiver.maxGrade >= judged.grade ? [waiver.rule] : [],
+    waiver.maxGrade >= grade ? [waiver.rule] : [],
   );
-  const waived = waivers.length > 0 ? judge(call, { role, rules: [...rules, ...waivers], place }) : judged;
-  return waived.verdict === "allow" ? withCoverage(setting, waived) : judged;
+  return waivers.length > 0 ? judge(call, { role, rules: [...rules, ...waivers], place }) : null;
 }
 
 async function withCoverage(setting: Setting, judged: Judgement): Promise<Judgement> {

@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { HOOK_PATH } from "../../agents/agent.ts";
@@ -17,6 +17,7 @@ import { finalChecks } from "../checks/final.ts";
 import { Gate } from "../guard/gate.ts";
 import type { Hooks } from "../guard/hooks.ts";
 import { placeOf } from "../guard/place.ts";
+import { quarantine } from "../guard/quarantine.ts";
 import { roleWatch } from "../guard/role-watch.ts";
 import type { Runtime } from "../runtime.ts";
 import { subjectOf } from "../workspace/timeline.ts";
@@ -87,6 +88,7 @@ export async function runAttempt<T>(
 async function phases(live: Live, spend: Spend, scripts: JobScripts, serve: (hooks: Hooks) => void): Promise<Outcome> {
   const { job, gate, heartbeat, tracker, attempt } = live;
   const plain = agentOf(job.policy.lane).isPlain(job.policy.lane);
+  const absent = live.unsandboxed ? [] : live.place.protectedPaths.filter((path) => !existsSync(path));
   let outcome: Outcome = { ending: { type: "lost" }, answer: null, checks: [] };
   try {
     if (!gate.halt) outcome = { ...outcome, ...(await runAgent(live, spend, serve)) };
@@ -110,7 +112,7 @@ async function phases(live: Live, spend: Spend, scripts: JobScripts, serve: (hoo
   const changes = await heartbeat.uncharged(async () => {
     await tracker.releaseAll();
     gate.backlog.open();
-    const summary = await summarise(live);
+    const summary = await summarise(live, absent);
     await gate.pass([]);
     return summary;
   });
@@ -118,8 +120,10 @@ async function phases(live: Live, spend: Spend, scripts: JobScripts, serve: (hoo
   return { ...outcome, ...(halt && "ending" in halt && halt), ...(changes && { changes }) };
 }
 
-async function summarise({ job, tracker }: Live): Promise<ChangeSummary | null> {
+async function summarise(live: Live, absent: readonly string[]): Promise<ChangeSummary | null> {
+  const { job, tracker } = live;
   const own = await tracker.summary();
+  quarantine(live, absent, own?.changes ?? []);
   if (!own || !isReadOnly(job.policy.role)) return own && summariseChanges(own.changes);
   const all = await tracker.useFresh((snapshots, after) => snapshots.changes([{ before: own.start, after }]));
   return summariseChanges(own.changes, all ?? []);

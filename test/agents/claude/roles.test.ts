@@ -103,6 +103,22 @@ describeWithClaude("roles and approvals on Claude Code", () => {
     expect([(await running).json.approvals.length, project.exists("asked"), project.pushes()]).toEqual([2, true, 1]);
   });
 
+  it("an approver's rule answers the user's ask rule too, and a worker keeps its notes unasked", async () => {
+    const files = { "../user/.claude/settings.json": JSON.stringify({ permissions: { ask: ["Bash(touch:*)"] } }) };
+    const notes = ({ dir, env }) => `${env.HOME}/.claude/projects/${dir.replace(/\W/g, "-")}/memory/a.md`;
+    const project = await withRemote(
+      (made) => [bash("touch a"), bash("touch b"), tool("Write", { file_path: notes(made), content: "x" })],
+      { files, config: { approvals: { wait: "30s" } } },
+    );
+    const running = project.run();
+    await project.belay(["approve", (await pendingRequests(project))[0].id, "--allow", "touch *"], project.lead);
+    expect([(await running).json.approvals.length, project.exists("b"), project.exists(notes(project))]).toEqual([
+      1,
+      true,
+      true,
+    ]);
+  });
+
   it("cancelling a planner stops all of its subagents, and keeps what was charged", async () => {
     const both = { tools: ["a", "b"].map((thread) => ["Agent", spawnInput(thread, true)]) };
     const project = await claudeProject({

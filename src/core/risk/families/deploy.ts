@@ -6,7 +6,8 @@ const deploys = irreversible("deploys to a live service");
 
 export const DEPLOY: readonly Entry[] = [
   {
-    programs: "vercel|netlify|wrangler|firebase|fly|flyctl|railway|heroku|amplify|eb|eas|kamal|dokku|stripe",
+    programs:
+      "vercel|netlify|netlify-cli|wrangler|firebase|firebase-tools|fly|flyctl|railway|heroku|amplify|eb|eas|eas-cli|kamal|dokku|stripe",
     valued: "-a|--app|--project|--env",
     forms: [
       ["--help", READS],
@@ -26,6 +27,7 @@ export const DEPLOY: readonly Entry[] = [
         "npx vercel --prod",
         "heroku pg:reset DATABASE",
         "firebase firestore:delete -r users",
+        "npx firebase-tools deploy",
         "fly apps destroy a",
       ],
     },

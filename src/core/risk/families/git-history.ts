@@ -92,8 +92,11 @@ export const GIT_HISTORY: readonly Entry[] = [
   {
     programs: "git rebase",
     valued: "-x|--exec",
-    forms: [["", all(worksHere, runsScriptIn("-x|--exec"))]],
-    examples: { write: ["git rebase main"], ask: ["git rebase -x 'git push -f' main"] },
+    forms: [
+      ["--skip", risky("discards a commit")],
+      ["", all(worksHere, runsScriptIn("-x|--exec"))],
+    ],
+    examples: { write: ["git rebase main"], ask: ["git rebase --skip", "git rebase -x 'git push -f' main"] },
   },
   {
     programs: "git send-email",

@@ -44,14 +44,18 @@ export const PACKAGES: readonly Entry[] = [
     },
   },
   {
-    programs: "pip|pipx",
+    programs: "pipx",
+    forms: [HELP, ["list|environment", READS], ["run", like("npx")], ["", installsOutside]],
+    examples: { read: ["pipx list"], write: ["pipx run ruff check"], ask: ["pipx install ruff"] },
+  },
+  {
+    programs: "pip",
     valued: "-t|-r|-e|-i|--target|--prefix|--root",
     forms: [
       HELP,
       ["list|show|freeze|check|index|debug|inspect", READS],
       ["config|cache list|get|dir|info", READS],
       ["config", changesSettings],
-      ["run", like("npx")],
       ["-t|--target|--prefix|--root", all(RUNS_CODE, onValues("write", "-t|--target|--prefix|--root"))],
       ["--user|--break-system-packages|--system !--dry-run", installsOutside],
     ],
@@ -103,9 +107,14 @@ export const PACKAGES: readonly Entry[] = [
     programs: "go",
     forms: [
       ["env -w|-u", changesSettings],
+      ["install", installsOutside],
       ["version|env|doc|list", READS],
     ],
-    examples: { read: ["go env GOPATH"], write: ["go build ./..."], ask: ["go env -w GOFLAGS=-mod=mod"] },
+    examples: {
+      read: ["go env GOPATH"],
+      write: ["go build ./..."],
+      ask: ["go env -w GOFLAGS=-mod=mod", "go install example.com/a@latest"],
+    },
   },
   {
     programs: "apt|apt-get|apt-cache|dnf|yum|zypper|apk|brew|port|snap|flatpak",

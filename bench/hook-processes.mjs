@@ -1,0 +1,85 @@
+// Times the hooks that start a process, beside that of cc-safety-net, in interleaved rounds: the relay that Codex and
+// Gemini CLI use under `belay run`, and the standalone `belay hook`. Each is started through a shell, as the CLIs do.
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import { BELAY, machine, median, PEER, report, timed } from "./measure.mjs";
+
+const ROUNDS = 41;
+const PAYLOADS = {
+  claude: { hook_event_name: "PreToolUse", tool_name: "Bash" },
+  codex: { hook_event_name: "PreToolUse", tool_name: "Bash" },
+  gemini: { hook_event_name: "BeforeTool", tool_name: "run_shell_command" },
+};
+
+const folder = mkdtempSync(join(tmpdir(), "belay-bench-"));
+const [cwd, env] = [
+  join(folder, "project"),
+  { PATH: process.env.PATH, HOME: folder, BELAY_HOME: join(folder, "state") },
+];
+const jobs = [];
+
+/** A real job whose "CLI" only hands over its address and waits. */
+async function endpointOf(agent) {
+  const file = join(folder, `${agent}.address`);
+  writeFileSync(file, "");
+  jobs.push(
+    spawn(process.execPath, [BELAY, "run", "--agent", agent, "benchmark"], {
+      cwd,
+      env: { ...env, ADDRESS: file },
+      stdio: "ignore",
+    }),
+  );
+  while (!readFileSync(file, "utf8")) await setTimeout(50);
+  const [BELAY_URL, BELAY_TOKEN] = readFileSync(file, "utf8").trim().split(" ");
+  return { BELAY_URL, BELAY_TOKEN };
+}
+
+function hook(command, agent, round, more = {}) {
+  const tool_input = { command: `cd src && git log --oneline -${round + 1} | grep -c fix` };
+  const input = JSON.stringify({
+    session_id: "bench",
+    cwd,
+    tool_use_id: `use-${round}`,
+    tool_input,
+    ...PAYLOADS[agent],
+  });
+  const answer = execFileSync("/bin/sh", ["-c", command], { cwd, env: { ...env, ...more }, input }).toString();
+  if (/deny|block/.test(answer)) throw new Error(answer);
+}
+
+try {
+  const command = ["sh", "-c", 'echo "$BELAY_URL $BELAY_TOKEN" > "$ADDRESS"; sleep 600', "sh"];
+  mkdirSync(cwd);
+  writeFileSync(join(cwd, "belay.yaml"), JSON.stringify({ lanes: { codex: { command }, gemini: { command } } }));
+  const cases = [["peer", 0, (round) => hook(`"${process.execPath}" "${PEER}" hook --claude-code`, "claude", round)]];
+  for (const agent of ["codex", "gemini"]) {
+    const endpoint = await endpointOf(agent);
+    cases.push([
+      `${agent} under belay run`,
+      0.15,
+      (round) => hook(`bash "${dirname(BELAY)}/relay.sh" gate`, agent, round, endpoint),
+    ]);
+  }
+  for (const agent of Object.keys(PAYLOADS)) {
+    cases.push([
+      `belay hook ${agent}`,
+      0.9,
+      (round) => hook(`"${process.execPath}" "${BELAY}" hook ${agent}`, agent, round),
+    ]);
+  }
+  const times = cases.map(() => []);
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const [index, [, , run]] of cases.entries()) times[index].push(await timed(() => run(round)));
+  }
+  console.log(machine());
+  for (const [index, [name, target]] of cases.entries()) {
+    if (index > 0) report(`${name} against cc-safety-net`, median(times[index]), median(times[0]), target);
+  }
+} finally {
+  await Promise.all(jobs.map((job) => job.kill() && once(job, "exit")));
+  rmSync(folder, { recursive: true, force: true });
+}
