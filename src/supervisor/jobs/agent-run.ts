@@ -49,7 +49,7 @@ export async function runAgent(
     marker: attempt.ownership.marker,
     sandbox: unsandboxed
       ? null
-      : { place, writable: isReadOnly(role) ? [live.scratch, ...agentOf(lane).stateFolders(env)] : null },
+      : { place, writable: isReadOnly(role) ? [live.scratch, ...agentOf(lane).stateFolders(launch.env)] : null },
     onLine(line, stream) {
       hooks.observe(session.line(line, stream));
       if (!hooks.greeted && session.isWorking()) gate.close(NO_HOOK);
