@@ -3,8 +3,9 @@ import type { Lane } from "../core/policy.ts";
 import type { Agent } from "./agent.ts";
 import { claude } from "./claude/index.ts";
 import { command } from "./command/index.ts";
+import { gemini } from "./gemini/index.ts";
 
-export const AGENTS: Readonly<Record<string, Agent>> = { claude, command };
+export const AGENTS: Readonly<Record<string, Agent>> = { claude, command, gemini };
 
 export function agentOf(lane: Lane): Agent {
   const agent = AGENTS[lane.agent];

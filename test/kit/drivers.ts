@@ -1,4 +1,5 @@
 import { claudeDriver } from "./claude.ts";
+import { geminiDriver } from "./gemini.ts";
 
 /**
  * A driver lets one script run on any agent CLI. It has a `name`, a `describe` that skips without the pinned CLI or a
@@ -11,4 +12,4 @@ import { claudeDriver } from "./claude.ts";
  * A step is `{ sh, description?, outputTokens? }`, `{ write: [path, content] }`, `{ text }`, `{ quota: true }`, or a
  * function of the request that returns one. With no steps left the model answers "Done."
  */
-export const DRIVERS = [claudeDriver];
+export const DRIVERS = [claudeDriver, geminiDriver];

@@ -1,0 +1,112 @@
+import { BelayError, messageOf } from "../../core/errors.ts";
+import type { AgentEvent } from "../../core/events.ts";
+import { countOf, type JsonObject, objectOf, stringOf } from "../../core/json.ts";
+import type { Env } from "../../core/machine.ts";
+import type { Attended, AttendedHook, AttendedVerdict } from "../attended.ts";
+import { callOf, resultFrom } from "./calls.ts";
+import { settingsFile } from "./paths.ts";
+import { denying, stopping, telling } from "./replies.ts";
+import { hooksTurnedOff, isTrusted, overridingFiles, readSettings, settingIn } from "./settings.ts";
+import { Transcripts } from "./transcripts.ts";
+import { UsageReader } from "./usage.ts";
+
+const HOOK_NAME = "belay";
+const ASK_THE_PERSON = "This needs a person's approval. Do not try another way: ask the person to run it themselves.";
+
+export const attended: Attended = {
+  settingsFile,
+  handlers({ gate, report }, timeout) {
+    const handler = (command: string): JsonObject => ({ type: "command", name: HOOK_NAME, command, timeout });
+    return {
+      BeforeAgent: handler(report),
+      BeforeTool: handler(gate),
+      AfterTool: handler(report),
+      AfterAgent: handler(report),
+      SessionEnd: handler(report),
+    };
+  },
+  afterInstall: "Gemini CLI runs hooks only in folders that you trust. Restart it, and trust the folder if it asks.",
+  hookProblem(root, env) {
+    try {
+      return settingsProblem(root, env);
+    } catch (error) {
+      return messageOf(error);
+    }
+  },
+  read(payload) {
+    const [session, cwd] = [stringOf(payload.session_id), stringOf(payload.cwd)];
+    if (!session || !cwd || !stringOf(payload.hook_event_name))
+      throw new BelayError("bad_input", "The hook does not name its event, session and folder.");
+    const event = eventOf(payload);
+    return {
+      session,
+      cwd,
+      event,
+      usage: (cursor) => usageSince(cursor, payload),
+      reply: (verdict) => replyTo(payload.hook_event_name, event, verdict),
+      reportsDenials: false,
+    };
+  },
+  denial: denying,
+  probe: (command, cwd) => ({
+    session_id: "belay-probe",
+    cwd,
+    hook_event_name: "BeforeTool",
+    tool_name: "run_shell_command",
+    tool_input: { command },
+  }),
+};
+
+function settingsProblem(root: string, env: Env): string | null {
+  const files = [...overridingFiles(root, env), settingsFile("user", env)];
+  const listing = files.find((file) => [objectOf(readSettings(file).hooksConfig).disabled].flat().includes(HOOK_NAME));
+  if (listing) return `${listing} disables Belay's hooks. Remove "${HOOK_NAME}" from \`hooksConfig.disabled\` there.`;
+  const trusted =
+    env.GEMINI_CLI_TRUST_WORKSPACE === "true" ||
+    settingIn(files, "security", "folderTrust", "enabled")?.value === false ||
+    isTrusted(root, env);
+  const distrust = "Gemini CLI runs no hooks in a folder that it does not trust. Run `/permissions trust` in it here.";
+  return hooksTurnedOff(files) ?? (trusted ? null : distrust);
+}
+
+function eventOf(payload: JsonObject): AttendedHook["event"] {
+  switch (payload.hook_event_name) {
+    case "BeforeAgent":
+      return { type: "prompt", text: stringOf(payload.prompt) ?? "" };
+    case "BeforeTool":
+      return { type: "call", call: callOf(payload) };
+    case "AfterTool": {
+      const call = callOf(payload);
+      const result = resultFrom(call, objectOf(payload.tool_response));
+      return { type: "results", results: [{ type: "result", call, result }] };
+    }
+    case "AfterAgent":
+    case "SessionEnd":
+      return { type: "turn_end", answer: stringOf(payload.prompt_response) || null };
+    default:
+      return { type: "ignored" };
+  }
+}
+
+function usageSince(cursor: unknown, payload: JsonObject): ReturnType<AttendedHook["usage"]> {
+  const offsets = Object.entries(objectOf(cursor)).map(([file, offset]) => [file, countOf(offset) ?? 0]);
+  const transcripts = new Transcripts(Object.fromEntries(offsets));
+  transcripts.follow(payload);
+  const usage = new UsageReader(() => null);
+  try {
+    const events: AgentEvent[] = [...transcripts.read()].flatMap(({ reply }) => usage.reply(reply));
+    return { events, cursor: transcripts.offsets() };
+  } catch (error) {
+    return { events: [{ type: "usage_unreadable", reason: messageOf(error) }], cursor };
+  }
+}
+
+function replyTo(name: unknown, { type }: AttendedHook["event"], verdict: AttendedVerdict): JsonObject {
+  if (verdict.verdict === "pass")
+    return { ...telling(name, verdict.warning), ...(verdict.notice ? { systemMessage: verdict.notice } : {}) };
+  // After an answer, a denial would become a new prompt.
+  if (type === "turn_end" || type === "ignored") return { systemMessage: verdict.reason };
+  if (verdict.verdict === "stop") return stopping(verdict.reason);
+  // The CLI's own `ask` hangs a headless run, and a hook cannot tell whether it is in one.
+  return denying(verdict.verdict === "ask" ? `${verdict.reason} ${ASK_THE_PERSON}` : verdict.reason);
+}

@@ -1,0 +1,69 @@
+import { randomUUID } from "node:crypto";
+import { existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { BelayError } from "../../core/errors.ts";
+import { type JsonObject, objectOf, objectsOf } from "../../core/json.ts";
+import type { Launch } from "../agent.ts";
+import { relayCommand } from "../relay.ts";
+import { settingsFile, trustFile, userFolder } from "./paths.ts";
+import { HOOK_TIMEOUT_MS, stopping } from "./replies.ts";
+import { hooksTurnedOff, isTrusted, overridingFiles, readSettings } from "./settings.ts";
+
+/** Conversations and checkpoints. They must outlive the temporary home, even on the CLI's first run. */
+const LASTING_FOLDERS = ["tmp", "history"];
+const BESIDE_USER_FOLDER = [".agents", ".env"];
+
+/** The CLI has no flag for hooks, so a launch gets a home that is the user's in all but its settings file. */
+export function makeHome(launch: Launch): string {
+  const problem = launchProblem(launch);
+  if (problem) throw new BelayError("bad_config", problem);
+  const settings = launchSettings(launch, readSettings(settingsFile("user", launch.env)));
+  const theirs = resolve(launch.cwd, userFolder(launch.env));
+  const home = join(launch.scratch, "gemini");
+  const ours = join(home, ".gemini");
+  for (const name of LASTING_FOLDERS) mkdirSync(join(theirs, name), { recursive: true, mode: 0o700 });
+  mkdirSync(ours, { recursive: true });
+  for (const name of readdirSync(theirs))
+    if (name !== "settings.json") symlinkSync(join(theirs, name), join(ours, name));
+  for (const name of BESIDE_USER_FOLDER) {
+    const original = join(dirname(theirs), name);
+    if (existsSync(original)) symlinkSync(original, join(home, name));
+  }
+  writeFileSync(join(ours, "settings.json"), JSON.stringify(settings), { mode: 0o600 });
+  return home;
+}
+
+/** Caught before the launch, since a CLI without hooks could run a call in the moment that it takes to stop it. */
+function launchProblem({ cwd, env }: Launch): string | null {
+  if (isTrusted(cwd, env) === false)
+    return `${trustFile(env)} marks this folder as not trusted, and Gemini CLI runs no hooks in such a folder. Trust it there, or use another agent.`;
+  return hooksTurnedOff(overridingFiles(cwd, env));
+}
+
+function launchSettings({ endpoint, sandboxed }: Launch, user: JsonObject): JsonObject {
+  const gate = relayCommand("gate", stopping("Belay did not answer, so this run ends here."));
+  const report = relayCommand("report");
+  // A stop at a subagent's call ends only that call. One at a request to the model ends any thread.
+  const commands = { SessionStart: report, BeforeModel: gate, BeforeTool: gate, AfterTool: report };
+  const handler = {
+    type: "command",
+    // Any settings file can disable a hook whose name it knows.
+    name: `belay-${randomUUID()}`,
+    timeout: HOOK_TIMEOUT_MS,
+    // The CLI may be set to keep tokens out of a hook's inherited environment, and always is on GitHub Actions.
+    env: { BELAY_URL: endpoint.url, BELAY_TOKEN: endpoint.token },
+  };
+  const theirs = objectOf(user.hooksConfig).enabled === false ? {} : objectOf(user.hooks);
+  const hooks = Object.entries(commands).map(([event, command]) => [
+    event,
+    [...objectsOf(theirs[event]), { hooks: [{ ...handler, command }] }],
+  ]);
+  return {
+    ...user,
+    hooks: { ...theirs, ...Object.fromEntries(hooks) },
+    hooksConfig: { ...objectOf(user.hooksConfig), enabled: true },
+    // Its detector ignores results, so it ends healthy polling too, and it calls that a success.
+    model: { ...objectOf(user.model), disableLoopDetection: true },
+    security: { ...objectOf(user.security), ...(sandboxed ? { toolSandboxing: false } : {}) },
+  };
+}

@@ -1,0 +1,119 @@
+import { withMessage } from "../../core/brief.ts";
+import { messageOf } from "../../core/errors.ts";
+import type { JsonObject } from "../../core/json.ts";
+import type { Env, Exit, Stream } from "../../core/machine.ts";
+import type { Exchange, Launch, Observation, Report, Session } from "../agent.ts";
+import { describeExit, OutputTail } from "../output.ts";
+import { loadPricer, type Pricer } from "../prices.ts";
+import { makeHome } from "./home.ts";
+import { HookReader } from "./hooks.ts";
+import { Ledger } from "./ledger.ts";
+import { billingOf } from "./settings.ts";
+import { retryWait, StreamReader } from "./stream.ts";
+import { Transcripts } from "./transcripts.ts";
+import { UsageReader } from "./usage.ts";
+
+const NO_COUNTS: Observation = { type: "usage_unreadable", reason: "Gemini CLI's transcript shows no token counts" };
+
+export async function openSession(launch: Launch): Promise<Session> {
+  return new GeminiSession(launch, await loadPricer());
+}
+
+class GeminiSession implements Session {
+  readonly argv: readonly string[];
+  readonly env: Env;
+  readonly stdin: string;
+  readonly billing: string | null;
+  readonly #price: Pricer;
+  readonly #usage: UsageReader;
+  readonly #ledger: Ledger;
+  readonly #hooks: HookReader;
+  readonly #stream = new StreamReader();
+  readonly #transcripts = new Transcripts();
+  readonly #stderr = new OutputTail(2000);
+  #askedModel = false;
+
+  constructor(launch: Launch, price: Pricer) {
+    const { lane, conversation, message } = launch;
+    this.argv = [
+      ...(lane.command ?? ["gemini"]),
+      ...lane.args,
+      // A hook cannot grant what the mode withholds, and the other modes offer a headless run no shell.
+      ...["--output-format=stream-json", "--approval-mode=yolo"],
+      ...(lane.model ? [`--model=${lane.model}`] : []),
+      ...(conversation ? [`--resume=${conversation}`] : []),
+    ];
+    this.env = {
+      ...launch.env,
+      GEMINI_CLI_HOME: makeHome(launch),
+      // No hook runs in a folder without trust, not even the user's.
+      GEMINI_CLI_TRUST_WORKSPACE: "true",
+      // Its container would be outside Belay's sandbox, and out of reach of Belay's port.
+      ...(launch.sandboxed ? { GEMINI_SANDBOX: "false" } : {}),
+    };
+    // Input that starts with a slash would run as one of the CLI's commands.
+    this.stdin = withMessage(conversation ? "Continue with the task." : launch.brief, message).replace(/^\//, " /");
+    this.billing = billingOf(launch.cwd, launch.env);
+    this.#price = price;
+    this.#usage = new UsageReader(price);
+    this.#ledger = new Ledger(launch.cwd);
+    this.#hooks = new HookReader(this.#ledger);
+  }
+
+  async hook(payload: JsonObject): Promise<Exchange> {
+    const event = payload.hook_event_name;
+    // On resume, `SessionStart` names a transcript that is not the conversation's.
+    if (event !== "SessionStart") this.#transcripts.follow(payload);
+    const usage = event === "BeforeModel" && !this.#askedModel ? this.#readEarlierAttempts() : this.poll();
+    if (event === "BeforeTool" && !this.#usage.hasCounts) usage.push(NO_COUNTS);
+    const exchange = this.#hooks.exchange(payload);
+    return { ...exchange, observations: [...usage, ...exchange.observations] };
+  }
+
+  line(text: string, stream: Stream): Observation[] {
+    if (stream === "stdout") return this.#stream.read(text);
+    // It says so on every launch, and under Belay it is not true.
+    if (text.startsWith("YOLO mode is enabled")) return [];
+    this.#stderr.add(text);
+    return [...retryWait(text), { type: "output", text }];
+  }
+
+  poll(): Observation[] {
+    return this.#read(this.#usage);
+  }
+
+  isWorking(): boolean {
+    return this.#stream.started;
+  }
+
+  finish(exit: Exit): Report & { observations: Observation[] } {
+    const { stats } = this.#stream;
+    const observations = [...this.poll(), ...(stats ? this.#usage.remainder(stats) : [])];
+    const report = this.#stream.report(exit, this.#hooks.modelHasTheFloor);
+    if (report) return { observations, ...report };
+    const text = this.#stderr.text();
+    const reason = describeExit(this.argv[0] ?? "", exit, text);
+    return { observations, outcome: { type: "failed", reason, fault: { text } }, answer: this.#stream.lastWords() };
+  }
+
+  /** Their calls are over, and their replies are not in this process's totals, but the last may be uncharged. */
+  #readEarlierAttempts(): Observation[] {
+    this.#askedModel = true;
+    const usage = this.#read(new UsageReader(this.#price));
+    this.#ledger.forget();
+    return usage;
+  }
+
+  #read(usage: UsageReader): Observation[] {
+    const observations: Observation[] = [];
+    try {
+      for (const recorded of this.#transcripts.read()) {
+        observations.push(...usage.reply(recorded.reply));
+        this.#ledger.record(recorded);
+      }
+    } catch (error) {
+      observations.push({ type: "usage_unreadable", reason: messageOf(error) });
+    }
+    return observations;
+  }
+}
