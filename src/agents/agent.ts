@@ -24,6 +24,7 @@ export interface Agent extends AgentKind {
   testedVersion: string | null;
   /** Absent for an agent that has no settings to install hooks in. */
   attended?(): Promise<Attended>;
+  /** Throws `bad_config` if the agent's own settings rule out a guarded run, which fails the job. */
   open(launch: Launch): Promise<Session>;
 }
 

@@ -2,6 +2,7 @@ import type { Launch, Report, Session } from "../../agents/agent.ts";
 import { agentOf } from "../../agents/index.ts";
 import { renderBrief, withMessage } from "../../core/brief.ts";
 import { formatAmount } from "../../core/budget.ts";
+import { BelayError } from "../../core/errors.ts";
 import { type Ending, failedWith, laneFor } from "../../core/job.ts";
 import type { Env } from "../../core/machine.ts";
 import type { Lane } from "../../core/policy.ts";
@@ -36,7 +37,13 @@ export async function runAgent(
   const lane = laneFor(job.policy, attempt.turn);
   const guarded = !agentOf(lane).isPlain(lane);
   const launch = launchOf(live, lane, spend);
-  const session = await agentOf(lane).open(launch);
+  let session: Session;
+  try {
+    session = await agentOf(lane).open(launch);
+  } catch (error) {
+    if (!(error instanceof BelayError && error.code === "bad_config")) throw error;
+    return { ending: { type: "failed", reason: error.message, failures: [] }, answer: null };
+  }
   const hooks = new Hooks(live, session);
   serve(hooks);
   if (!guarded) await tracker.hold("program");
