@@ -32,6 +32,7 @@ it.each([
   ["run_shell_command", { command: "ls", dir_path: "src" }, { kind: "shell", command: "ls", cwd: "/p/src" }],
   ["run_shell_command", { command: "serve # it", is_background: true }, { command: "{ serve # it\n} &" }],
   ["read_file", { file_path: "a", start_line: 5, end_line: 9 }, { kind: "read", paths: ["a"], range: [5, 9] }],
+  ["read_file", { file_path: "a" }, { range: [1, 2000] }],
   ["read_many_files", { include: [".env", "b"] }, { kind: "search", paths: [".env", "b"] }],
   ["list_directory", { dir_path: "src" }, { kind: "list", paths: ["src"] }],
   ["glob", { pattern: "**/*" }, { kind: "list", paths: ["."] }],

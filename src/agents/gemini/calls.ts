@@ -62,8 +62,8 @@ function shellCall(tool: string, args: JsonObject, cwd: string | undefined): Cal
   return { tool, kind: "shell", command, paths: [], cwd: folder ? resolve(cwd ?? ".", folder) : cwd };
 }
 
+/** A read with no range is cut off too, and the lines after the cut must still count as new. */
 function rangeOf(args: JsonObject): Call["range"] {
-  if (args.start_line === undefined && args.end_line === undefined) return undefined;
   const first = countOf(args.start_line) || 1;
   return [first, Math.max(first, countOf(args.end_line) ?? first + DEFAULT_READ_LINES - 1)];
 }

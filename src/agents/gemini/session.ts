@@ -13,6 +13,8 @@ import { retryWait, StreamReader } from "./stream.ts";
 import { Transcripts } from "./transcripts.ts";
 import { UsageReader } from "./usage.ts";
 
+/** A claim that all calls are approved, which is untrue under Belay; a word on colours; and each retry's stack. */
+const NOISE = /^(YOLO mode is enabled|Warning: 256-color| {4}at )/;
 const NO_COUNTS: Observation = { type: "usage_unreadable", reason: "Gemini CLI's transcript shows no token counts" };
 
 export async function openSession(launch: Launch): Promise<Session> {
@@ -51,8 +53,7 @@ class GeminiSession implements Session {
       // Its container would be outside Belay's sandbox, and out of reach of Belay's port.
       ...(launch.sandboxed ? { GEMINI_SANDBOX: "false" } : {}),
     };
-    // Input that starts with a slash would run as one of the CLI's commands.
-    this.stdin = withMessage(conversation ? "Continue with the task." : launch.brief, message).replace(/^\//, " /");
+    this.stdin = withMessage(conversation ? "Continue with the task." : launch.brief, message);
     this.billing = billingOf(launch.cwd, launch.env);
     this.#price = price;
     this.#usage = new UsageReader(price);
@@ -72,8 +73,7 @@ class GeminiSession implements Session {
 
   line(text: string, stream: Stream): Observation[] {
     if (stream === "stdout") return this.#stream.read(text);
-    // It says so on every launch, and under Belay it is not true.
-    if (text.startsWith("YOLO mode is enabled")) return [];
+    if (NOISE.test(text)) return [];
     this.#stderr.add(text);
     return [...retryWait(text), { type: "output", text }];
   }

@@ -27,7 +27,9 @@ describeWithGemini("gemini", () => {
     expect(json).toMatchObject({ state: "done", answer: "All done.", usage: { tokens: project.model.tokens() } });
     expect([project.exists("forbidden"), project.exists("allowed")]).toEqual([false, true]);
     expect(project.model.side.length).toBeGreaterThan(0);
-    expect((await resultsOf(project)).map(({ ok }) => ok)).toEqual([false, true, true, true]);
+    const results = await resultsOf(project);
+    expect(results.map(({ ok }) => ok)).toEqual([false, true, true, true]);
+    expect(results.map(({ subagent }) => Boolean(subagent))).toEqual([true, true, true, false]);
   });
 
   it("keeps the user's hooks, settings and memory, and leaves their file alone", async () => {
@@ -62,9 +64,9 @@ describeWithGemini("gemini", () => {
     const project = await geminiProject([{ sh: "touch ran" }], {
       files: { ".gemini/settings.json": JSON.stringify({ hooksConfig: { enabled: false } }) },
     });
-    const { code, stdout, stderr } = await project.run();
-    expect(stdout + stderr).toContain("turns off Gemini CLI's hooks");
-    expect([code === 0, project.exists("ran"), project.model.requests]).toEqual([false, false, []]);
+    const { json } = await project.run();
+    expect(json).toMatchObject({ state: "failed", reason: expect.stringContaining("turns off Gemini CLI's hooks") });
+    expect([project.exists("ran"), project.model.requests]).toEqual([false, []]);
   });
 
   it("stops a CLI that starts without its hooks", async () => {
