@@ -1,10 +1,10 @@
 import type { Meter } from "../core/budget.ts";
 import type { AgentEvent, Call } from "../core/events.ts";
 import type { FailureReport } from "../core/failures/classify.ts";
-import type { Verdict } from "../core/guard.ts";
 import type { JsonObject } from "../core/json.ts";
 import type { Env, Exit, Stream } from "../core/machine.ts";
 import type { AgentKind, Lane } from "../core/policy.ts";
+import type { Verdict } from "../core/verdict.ts";
 import type { Attended } from "./attended.ts";
 
 export const HOOK_PATH = "/v1/events";

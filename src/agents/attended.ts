@@ -38,7 +38,7 @@ export interface AttendedHook {
   usage(cursor: unknown): { events: AgentEvent[]; cursor: unknown };
   /** Never says "allow", which would skip the person's own prompts. With no safe dialog, `ask` must deny. */
   reply(verdict: AttendedVerdict): JsonObject;
-  /** The CLI will send no result for a call that was denied. */
+  /** The CLI sends a result even for a call that was denied. If not, Belay records one itself. */
   reportsDenials: boolean;
 }
 

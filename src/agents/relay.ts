@@ -1,7 +1,7 @@
 import { join } from "node:path";
 
 /** The build puts the script beside the bundle. */
-export function relayFile(): string {
+function relayFile(): string {
   return join(__dirname, "relay.sh");
 }
 

@@ -3,14 +3,12 @@ import { describeCall } from "./calls.ts";
 import type { AgentEvent, Call, CallResult, ReplyUsage } from "./events.ts";
 import type { GuardState, JobGuard, Stop } from "./guard-state.ts";
 import { observeStep } from "./loops/detect.ts";
-import type { Judgement } from "./risk/judge.ts";
+import { dueNotices } from "./notices.ts";
 import { applyBill, charge } from "./spend.ts";
 import { formatCount } from "./text.ts";
+import type { Ruling, Verdict } from "./verdict.ts";
 
 const REFUSED_SPAWN_ROUNDS = 3;
-
-/** What a call would do, and what the role and the rules say to that. */
-export type Ruling = Pick<Judgement, "grade" | "verdict" | "reason">;
 
 export type GuardEvent =
   | Exclude<AgentEvent, { type: "usage" }>
@@ -20,12 +18,6 @@ export type GuardEvent =
   /** `charged` is what the job has already paid for the same reply. */
   | { type: "usage"; reply: ReplyUsage; charged: ReplyUsage | null }
   | { type: "tick"; elapsedMs: number };
-
-export type Verdict =
-  | { verdict: "allow"; warning?: string }
-  | { verdict: "deny"; reason: string }
-  /** A denial that also ends the attempt. */
-  | { verdict: "stop"; reason: string };
 
 export interface Decision {
   state: GuardState;
@@ -157,35 +149,4 @@ function onResult(budget: Budget, { job, thread }: GuardState, call: Call, resul
     warnings.push(`Belay: you ${finding.what}. ${advice}`);
   }
   return { state, warnings };
-}
-
-function dueNotices(budget: Budget, { spend, noticed }: JobGuard, event: GuardEvent): Map<string, string> {
-  const due = new Map<string, string>();
-  for (const reading of exceeded(budget.notices, spend)) {
-    due.set(
-      reading.meter,
-      `Past the standard budget (${formatReading(reading)}). No limit was set there, so the job goes on.`,
-    );
-  }
-  if (event.type === "usage_unreadable") {
-    due.set("unreadable", `Token usage is unknown: ${event.reason}. Time and loop limits still hold.`);
-  }
-  if (event.type === "usage" && spend.unpriced && budget.limits.cost !== undefined) {
-    const model = event.reply.model ?? "the model";
-    due.set(
-      "unpriced",
-      `No price is known for ${model}, so the cost limit rests on the agent's own estimate, if it has one.`,
-    );
-  }
-  return new Map([...due].filter(([key]) => !noticed.includes(key)));
-}
-
-/** One answer for several events: the strictest, with every warning kept. */
-export function combineVerdicts(verdicts: readonly Verdict[]): Verdict {
-  const stop = verdicts.find(({ verdict }) => verdict === "stop");
-  if (stop) return stop;
-  const warnings = verdicts.flatMap((each) => (each.verdict === "allow" && each.warning ? [each.warning] : []));
-  const denial = verdicts.find((each) => each.verdict === "deny");
-  if (denial) return { verdict: "deny", reason: [denial.reason, ...warnings].join("\n") };
-  return warnings.length > 0 ? { verdict: "allow", warning: warnings.join("\n") } : { verdict: "allow" };
 }

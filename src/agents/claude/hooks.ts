@@ -1,7 +1,7 @@
 import { BelayError } from "../../core/errors.ts";
 import type { Call } from "../../core/events.ts";
-import type { Verdict } from "../../core/guard.ts";
 import { type JsonObject, objectsOf, stringOf } from "../../core/json.ts";
+import type { Verdict } from "../../core/verdict.ts";
 import type { Exchange } from "../agent.ts";
 import { callOf, finishedCall } from "./calls.ts";
 import { HOOK_TIMEOUT_S } from "./settings.ts";

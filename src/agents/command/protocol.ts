@@ -2,7 +2,7 @@ import { z } from "zod";
 import { resultOf } from "../../core/calls.ts";
 import { BelayError } from "../../core/errors.ts";
 import { CALL_KINDS, type Call } from "../../core/events.ts";
-import type { Verdict } from "../../core/guard.ts";
+import type { Verdict } from "../../core/verdict.ts";
 import type { Exchange, Observation } from "../agent.ts";
 import type { Pricer } from "../prices.ts";
 

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { dirname } from "node:path";
-import stripJsonComments from "strip-json-comments";
+import { stripComments } from "jsonc-parser";
 import { BelayError } from "../../core/errors.ts";
 import { type JsonObject, objectOf, parseObject, stringOf } from "../../core/json.ts";
 import type { Env } from "../../core/machine.ts";
@@ -10,7 +10,7 @@ import { settingsFile, systemSettingsFile, trustFile } from "./paths.ts";
 /** Throws `bad_config` for a file that the CLI would refuse too: going on without it would drop the user's rules. */
 export function readSettings(file: string): JsonObject {
   if (!existsSync(file)) return {};
-  const settings = parseObject(stripJsonComments(readFileSync(file, "utf8")));
+  const settings = parseObject(stripComments(readFileSync(file, "utf8")));
   if (settings) return settings;
   throw new BelayError("bad_config", `${file} is not a JSON object. Fix it or remove it.`);
 }

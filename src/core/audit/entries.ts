@@ -2,11 +2,12 @@ import type { Decider, Waiver } from "../approval.ts";
 import type { Amounts } from "../budget.ts";
 import { callDigest, describeCall } from "../calls.ts";
 import type { CallKind, LineRange } from "../events.ts";
-import type { GuardEvent, Verdict } from "../guard.ts";
+import type { GuardEvent } from "../guard.ts";
 import type { Action } from "../handoff/handoff.ts";
 import type { Ending, JobState, Turn } from "../job.ts";
 import type { Grade } from "../risk/judge.ts";
 import { clip } from "../text.ts";
+import type { Verdict } from "../verdict.ts";
 
 const MAX_COMMAND_CHARS = 8000;
 

@@ -26,7 +26,7 @@ export interface BreakerRecord {
   escalation_file: string | null;
 }
 
-export function breakerRecord(
+function breakerRecord(
   { context, breaker, settings, lastError, escalation }: StoredBreaker,
   nowMs: number,
 ): BreakerRecord {

@@ -1,8 +1,8 @@
 import type { Fact } from "../../core/audit/entries.ts";
 import { LEASE_MS } from "../../core/clock.ts";
 import { messageOf } from "../../core/errors.ts";
-import type { Verdict } from "../../core/guard.ts";
 import { describeEnding, type Ending, type Job } from "../../core/job.ts";
+import type { Verdict } from "../../core/verdict.ts";
 import { updateLiveAttempt } from "../../store/attempts.ts";
 import type { Tx } from "../../store/tables.ts";
 import { record } from "../audit/record.ts";

@@ -1,0 +1,38 @@
+import type { Launch } from "../../agents/agent.ts";
+import { renderBrief, withMessage } from "../../core/brief.ts";
+import type { Env } from "../../core/machine.ts";
+import type { Lane } from "../../core/policy.ts";
+import { isReadOnly } from "../../core/roles.ts";
+import type { Spend } from "../../core/spend.ts";
+import type { Live } from "./live.ts";
+import { viewFile } from "./paths.ts";
+
+/** What an agent's folder is told, to build its command line from. */
+export function launchOf({ job, attempt, env, scratch, role, unsandboxed }: Live, lane: Lane, spend: Spend): Launch {
+  const { cost } = job.policy.budget.limits;
+  const { cause, message } = attempt.turn;
+  const cwd = lane.cwd ?? job.workspace;
+  return {
+    lane,
+    cwd,
+    env: { ...laneEnv(env, lane), PWD: cwd },
+    scratch,
+    sandboxed: !unsandboxed,
+    readOnly: isReadOnly(role),
+    endpoint: { url: env.BELAY_URL ?? "", token: env.BELAY_TOKEN ?? "" },
+    prompt: cause === "consult" ? withMessage(job.prompt, message) : job.prompt,
+    brief: renderBrief(job, attempt.turn),
+    briefFile: viewFile(job, "brief.md"),
+    message,
+    conversation: attempt.conversation,
+    costLeftUsd: cost === undefined ? null : cost - spend.costUsd,
+  };
+}
+
+function laneEnv(inherited: Env, lane: Lane): Env {
+  const env: Env = { ...inherited, ...Object.fromEntries(lane.unsetEnv.map((name) => [name, undefined])), ...lane.env };
+  // Hooks must reach this machine's loopback, not a proxy's.
+  const proxied = Object.keys(env).some((name) => /^(https?|all)_proxy$/i.test(name) && env[name]);
+  const direct = [env.no_proxy ?? env.NO_PROXY, "127.0.0.1"].filter(Boolean).join(",");
+  return proxied ? { ...env, no_proxy: direct, NO_PROXY: direct } : env;
+}

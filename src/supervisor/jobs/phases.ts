@@ -1,0 +1,68 @@
+import { existsSync } from "node:fs";
+import { agentOf } from "../../agents/index.ts";
+import { explainSystemError, hasCode, messageOf } from "../../core/errors.ts";
+import { agentBlock } from "../../core/handoff/agent-block.ts";
+import { failedWith } from "../../core/job.ts";
+import { isReadOnly } from "../../core/roles.ts";
+import type { Spend } from "../../core/spend.ts";
+import { type ChangeSummary, summariseChanges } from "../../core/test-files.ts";
+import type { JobScripts } from "../breakers/in-job.ts";
+import { finalChecks } from "../checks/final.ts";
+import type { Hooks } from "../guard/hooks.ts";
+import { quarantine } from "../guard/quarantine.ts";
+import { runAgent } from "./agent-run.ts";
+import type { Live } from "./live.ts";
+import type { Outcome } from "./settle.ts";
+
+/** The agent, then its checks, then the account of what changed. */
+export async function runPhases(
+  live: Live,
+  spend: Spend,
+  scripts: JobScripts,
+  serve: (hooks: Hooks) => void,
+): Promise<Outcome> {
+  const { gate, heartbeat, tracker } = live;
+  const absent = live.unsandboxed ? [] : live.place.protectedPaths.filter((path) => !existsSync(path));
+  let outcome: Outcome = { ending: { type: "lost" }, answer: null, checks: [] };
+  try {
+    if (!gate.halt) outcome = { ...outcome, ...(await runAgent(live, spend, serve)) };
+    await heartbeat.uncharged(() => tracker.releaseAll());
+    if (isFinished(live, outcome) && !gate.halt) outcome = { ...outcome, ...(await verify(live, scripts)) };
+  } catch (error) {
+    const fault = explainSystemError(error);
+    if (fault === error && !hasCode(error, "launch_failed")) throw error;
+    outcome.ending = { type: "failed", reason: messageOf(fault), failures: [] };
+  }
+  // Read before the last commit: time that runs out now cannot undo a finished attempt.
+  const { halt } = gate;
+  const changes = await heartbeat.uncharged(async () => {
+    await tracker.releaseAll();
+    gate.backlog.open();
+    const summary = await summarise(live, absent);
+    await gate.pass([]);
+    return summary;
+  });
+  if (gate.halt && "fault" in gate.halt) throw gate.halt.fault;
+  return { ...outcome, ...(halt && "ending" in halt && halt), ...(changes && { changes }) };
+}
+
+function isFinished({ job: { policy }, attempt }: Live, { ending, answer }: Outcome): boolean {
+  const blocks = agentBlock(answer ?? "", agentOf(policy.lane).isPlain(policy.lane));
+  return ending.type === "answered" && attempt.turn.cause !== "consult" && blocks.length === 0;
+}
+
+async function verify(live: Live, scripts: JobScripts): Promise<Pick<Outcome, "ending" | "checks">> {
+  const { ending, checks } = await finalChecks(live);
+  const escalated = scripts.failures();
+  if (escalated.length === 0 || ending.type === "tests_deleted") return { ending, checks };
+  return { ending: failedWith([...escalated, ...(ending.type === "failed" ? ending.failures : [])]), checks };
+}
+
+async function summarise(live: Live, absent: readonly string[]): Promise<ChangeSummary | null> {
+  const { job, tracker } = live;
+  const own = await tracker.summary();
+  quarantine(live, absent, own?.changes ?? []);
+  if (!own || !isReadOnly(job.policy.role)) return own && summariseChanges(own.changes);
+  const all = await tracker.useFresh((snapshots, after) => snapshots.changes([{ before: own.start, after }]));
+  return summariseChanges(own.changes, all ?? []);
+}
