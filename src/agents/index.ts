@@ -1,3 +1,4 @@
+import { codex } from "./codex/index.ts";
 import { BelayError } from "../core/errors.ts";
 import type { Lane } from "../core/policy.ts";
 import type { Agent } from "./agent.ts";
@@ -5,7 +6,7 @@ import { claude } from "./claude/index.ts";
 import { command } from "./command/index.ts";
 import { gemini } from "./gemini/index.ts";
 
-export const AGENTS: Readonly<Record<string, Agent>> = { claude, command, gemini };
+export const AGENTS: Readonly<Record<string, Agent>> = { claude, codex, gemini, command };
 
 export function agentOf(lane: Lane): Agent {
   const agent = AGENTS[lane.agent];

@@ -1,3 +1,4 @@
+import { codexDriver } from "./codex.ts";
 import { claudeDriver } from "./claude.ts";
 import { geminiDriver } from "./gemini.ts";
 
@@ -12,4 +13,4 @@ import { geminiDriver } from "./gemini.ts";
  * A step is `{ sh, description?, outputTokens? }`, `{ write: [path, content] }`, `{ text }`, `{ quota: true }`, or a
  * function of the request that returns one. With no steps left the model answers "Done."
  */
-export const DRIVERS = [claudeDriver, geminiDriver];
+export const DRIVERS = [claudeDriver, codexDriver, geminiDriver];

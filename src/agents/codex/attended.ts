@@ -1,0 +1,99 @@
+import { join } from "node:path";
+import { resultOf } from "../../core/calls.ts";
+import { BelayError } from "../../core/errors.ts";
+import { type JsonObject, stringOf } from "../../core/json.ts";
+import type { Attended, AttendedHook, AttendedVerdict } from "../attended.ts";
+import { callOf, outcomeOf } from "./calls.ts";
+import { findDepth, findExitCode, usageSince } from "./lookup.ts";
+import { userFolder } from "./paths.ts";
+import { advice, denial } from "./replies.ts";
+import { hookProblem } from "./settings.ts";
+
+/** Codex runs a call whose hook answers `ask`, and no reply ends its turn. */
+const NEXT_STEP = {
+  ask: " It needs a person: ask the user to run it themselves, and do not try another way.",
+  deny: "",
+  stop: " Stop, and end your turn.",
+};
+/** The longest that Codex lets a hook delay its exit. */
+const CLOSING_TIMEOUT_S = 3;
+
+export const attended: Attended = {
+  settingsFile: (where, env) => join(where === "user" ? userFolder(env) : join(where.root, ".codex"), "hooks.json"),
+  handlers({ gate, report }, timeoutMs) {
+    const handler = (command: string, timeout = Math.ceil(timeoutMs / 1000)): JsonObject => ({
+      type: "command",
+      command,
+      timeout,
+    });
+    return {
+      UserPromptSubmit: handler(report),
+      // Exit code 2 is a denial only with something on stderr.
+      PreToolUse: handler(`{ ${gate}; } || { echo 'Belay could not check this call.' >&2; exit 2; }`),
+      PostToolUse: handler(report),
+      SubagentStop: handler(report),
+      Stop: handler(report),
+      Interrupt: handler(report, CLOSING_TIMEOUT_S),
+      SessionEnd: handler(report, CLOSING_TIMEOUT_S),
+    };
+  },
+  afterInstall:
+    "Start Codex, trust the project, and trust Belay's hooks under /hooks. Until then Codex skips them without a word.",
+  hookProblem,
+  read(payload) {
+    const [session, cwd] = [stringOf(payload.session_id), stringOf(payload.cwd)];
+    if (!session || !cwd || !stringOf(payload.hook_event_name))
+      throw new BelayError("bad_input", "A Codex hook needs `session_id`, `cwd` and `hook_event_name`.");
+    return {
+      session,
+      cwd,
+      event: eventOf(payload),
+      usage: (cursor) => usageSince(payload, cursor),
+      reply: (verdict) => replyTo(payload.hook_event_name, verdict),
+      reportsDenials: false,
+    };
+  },
+  denial,
+  probe: (command, cwd) => ({
+    session_id: "belay-probe",
+    transcript_path: null,
+    cwd,
+    hook_event_name: "PreToolUse",
+    tool_name: "Bash",
+    tool_input: { command },
+    tool_use_id: "belay-probe",
+  }),
+};
+
+function eventOf(payload: JsonObject): AttendedHook["event"] {
+  switch (payload.hook_event_name) {
+    case "UserPromptSubmit":
+      return payload.agent_id ? { type: "ignored" } : { type: "prompt", text: stringOf(payload.prompt) ?? "" };
+    case "PreToolUse":
+      return { type: "call", call: callOf(payload, findDepth(payload)) };
+    case "PostToolUse": {
+      const { output, ok } = outcomeOf(payload, findExitCode(payload));
+      const call = callOf(payload, findDepth(payload));
+      return { type: "results", results: [{ type: "result", call, result: resultOf(output, { ok }) }] };
+    }
+    case "Stop":
+    case "Interrupt":
+    case "SessionEnd":
+      return payload.agent_id
+        ? { type: "ignored" }
+        : { type: "turn_end", answer: stringOf(payload.last_assistant_message) ?? null };
+    default:
+      return { type: "ignored" };
+  }
+}
+
+function replyTo(event: unknown, verdict: AttendedVerdict): JsonObject {
+  const reachesModel = event === "PreToolUse" || event === "PostToolUse" || event === "UserPromptSubmit";
+  if (verdict.verdict === "pass") {
+    const shown = verdict.notice ? { systemMessage: verdict.notice } : {};
+    return { ...shown, ...advice(event, reachesModel ? verdict.warning : undefined) };
+  }
+  const reason = verdict.reason + NEXT_STEP[verdict.verdict];
+  if (event === "PreToolUse") return denial(reason);
+  return { systemMessage: verdict.reason, ...advice(event, reachesModel ? reason : undefined) };
+}

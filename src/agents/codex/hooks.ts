@@ -1,0 +1,64 @@
+import { BelayError } from "../../core/errors.ts";
+import type { Verdict } from "../../core/guard.ts";
+import type { JsonObject } from "../../core/json.ts";
+import type { Exchange } from "../agent.ts";
+import { callOf, outcomeOf } from "./calls.ts";
+import { HOOK_TIMEOUT_S } from "./launch.ts";
+import { advice, denial, halt, permission } from "./replies.ts";
+import type { Thread } from "./thread.ts";
+
+/** Codex runs a call whose hook times out. */
+const PATIENCE_MS = (HOOK_TIMEOUT_S - 60) * 1000;
+const RESERVED = "Codex's own settings keep this for a person.";
+
+export function exchangeOf(payload: JsonObject, thread: Thread, promptRules: boolean): Exchange {
+  const exchange = translate(payload, thread, promptRules);
+  return {
+    ...exchange,
+    reply: (verdict) => (verdict.verdict === "stop" ? halt(verdict.reason) : exchange.reply(verdict)),
+  };
+}
+
+function translate(payload: JsonObject, thread: Thread, promptRules: boolean): Exchange {
+  const event = payload.hook_event_name;
+  const advise = (verdict: Verdict): JsonObject =>
+    advice(event, verdict.verdict === "allow" ? verdict.warning : verdict.reason);
+  switch (event) {
+    case "UserPromptSubmit":
+      return { observations: [{ type: "start" }], reply: () => ({}) };
+    case "SubagentStart":
+    case "SubagentStop":
+      return { observations: [], reply: () => ({}) };
+    case "PreToolUse": {
+      const call = callOf(payload, thread.depth);
+      thread.begin(call, payload.parent_tool_use_id);
+      return {
+        // Failures wait for a hook, whose reply can carry the warning that they earn.
+        observations: thread.takeFailures(),
+        asks: { call, patienceMs: PATIENCE_MS },
+        consequences: (verdict) => (verdict.verdict === "allow" ? [] : thread.end(call, firstLine(verdict), false)),
+        reply: (verdict) => (verdict.verdict === "allow" ? advise(verdict) : denial(verdict.reason)),
+      };
+    }
+    case "PermissionRequest": {
+      const call = callOf(payload, thread.depth);
+      // Codex asks about every forced `rm` of its own accord, and the payload does not say whether a rule asked.
+      const { command = "" } = call;
+      const settled = !promptRules && /\brm\b/.test(command) && thread.isUnderWay(command);
+      const asks = settled ? undefined : { call, patienceMs: PATIENCE_MS, reserved: RESERVED };
+      return { observations: [], asks, reply: permission };
+    }
+    case "PostToolUse": {
+      const { output, ok } = outcomeOf(payload, thread.exitCode(payload.tool_use_id));
+      const results = thread.end(callOf(payload, thread.depth), output, ok);
+      return { observations: [...thread.takeFailures(), ...results], reply: advise };
+    }
+    default:
+      throw new BelayError("bad_input", "Belay did not ask for this hook event.");
+  }
+}
+
+/** The lines after it are warnings, which must not make a repeated denial look like news. */
+function firstLine({ reason }: { reason: string }): string {
+  return reason.split("\n", 1).join("");
+}

@@ -1,0 +1,31 @@
+import { join } from "node:path";
+import type { Agent } from "../agent.ts";
+import { configFolders, userFolder } from "./paths.ts";
+
+/** Each of these moves the run out of Belay's sight, or takes over something that Belay must set. */
+const RESERVED = [
+  /^(resume|fork|review|-|--)$/,
+  /^--(cloud|remote|ephemeral|worktree|cd|sandbox|approve-for-me|full-auto|yolo|json|skip-git-repo-check)(=|$)/,
+  /^--dangerously-bypass-approvals-and-sandbox$/,
+  /^-[sC]/,
+  /^(--(en|dis)able=)?((codex_)?hooks|unified_exec_tty)$/,
+  /^(-c=?|--config=)?\s*(hooks|features(?=\s*=)|features\.((codex_)?hooks|unified_exec_tty)|sandbox_mode|approval_policy)\s*[.=]/,
+];
+
+const SETTINGS = ["config.toml", "hooks.json", "rules"];
+
+export const codex: Agent = {
+  program: "codex",
+  laneProblem({ args }) {
+    const arg = args.find((each) => RESERVED.some((pattern) => pattern.test(each)));
+    return arg ? { key: "args", text: `\`${arg}\` would keep Belay from supervising Codex. Remove it` } : null;
+  },
+  isPlain: () => false,
+  strongerModel: (model) => (model?.endsWith("-mini") ? model.slice(0, -"-mini".length) : null),
+  settingsFiles: (workspace, env) =>
+    configFolders(workspace, env).flatMap((folder) => SETTINGS.map((name) => join(folder, name))),
+  stateFolders: (env) => [userFolder(env)],
+  testedVersion: "0.177.3",
+  attended: async () => (await import("./attended.ts")).attended,
+  open: async (launch) => (await import("./session.ts")).openSession(launch),
+};

@@ -1,0 +1,138 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { withMessage } from "../../core/brief.ts";
+import { type JsonObject, stringOf } from "../../core/json.ts";
+import type { Env, Exit, Stream } from "../../core/machine.ts";
+import { oneLine } from "../../core/text.ts";
+import type { Exchange, Launch, Observation, Report, Session } from "../agent.ts";
+import { describeExit, OutputTail } from "../output.ts";
+import { loadPricer, type Pricer } from "../prices.ts";
+import { exchangeOf } from "./hooks.ts";
+import { commandLine } from "./launch.ts";
+import { billingOf, hasPromptRules } from "./settings.ts";
+import { StreamReader } from "./stream.ts";
+import { Thread } from "./thread.ts";
+
+const EXIT_CODE_WAIT_MS = 500;
+const EXIT_CODE_POLL_MS = 5;
+/** More than one reply is likely to make. With no usage read by then, the transcript is not what Belay knows. */
+const CALLS_BEFORE_DOUBT = 25;
+const NO_USAGE: Observation = { type: "usage_unreadable", reason: "Belay found none in Codex's transcript" };
+/** Advice for people who run `codex exec`, and copies of the errors that tools give the model. */
+const CHATTER =
+  /^(WARNING: This thread is configured|- To (review|change|disable) |\S+ ERROR codex_core::tools::router)/;
+
+export async function openSession(launch: Launch): Promise<Session> {
+  return new CodexSession(launch, await loadPricer());
+}
+
+class CodexSession implements Session {
+  readonly argv: readonly string[];
+  readonly env: Env;
+  readonly stdin: string;
+  readonly billing: string;
+  readonly #price: Pricer;
+  readonly #promptRules: boolean;
+  readonly #stream = new StreamReader();
+  readonly #stderr = new OutputTail(2000);
+  /** By subagent. The main thread has no id. */
+  readonly #threads = new Map<string | undefined, Thread>();
+  readonly #subagents = new Set<string>();
+  #announced = false;
+  #hasUsage = false;
+  #calls = 0;
+
+  constructor(launch: Launch, price: Pricer) {
+    this.argv = commandLine(launch);
+    this.env = launch.env;
+    this.stdin = launch.conversation
+      ? `Continue with the task.\n\n${launch.message ?? ""}`
+      : withMessage(launch.brief, launch.message);
+    this.billing = billingOf(launch.env);
+    this.#price = price;
+    this.#promptRules = hasPromptRules(launch.cwd, launch.env);
+  }
+
+  async hook(payload: JsonObject): Promise<Exchange> {
+    const thread = this.#threadOf(payload);
+    if (payload.hook_event_name === "PreToolUse") this.#calls++;
+    const observations = [...this.poll(), ...this.#tasks(payload)];
+    // The exit code is only in the transcript, which Codex writes while it starts this hook.
+    const isCommand = payload.hook_event_name === "PostToolUse" && payload.tool_name === "Bash";
+    const behind = (): boolean => isCommand && thread.exitCode(payload.tool_use_id) === undefined;
+    for (let waitedMs = 0; waitedMs < EXIT_CODE_WAIT_MS && behind(); waitedMs += EXIT_CODE_POLL_MS) {
+      await sleep(EXIT_CODE_POLL_MS);
+      observations.push(...this.poll());
+    }
+    const exchange = exchangeOf(payload, thread, this.#promptRules);
+    return { ...exchange, observations: [...observations, ...exchange.observations] };
+  }
+
+  line(text: string, stream: Stream): Observation[] {
+    if (stream === "stdout") return [...this.#stream.read(text), ...this.#conversation()];
+    if (CHATTER.test(text)) return [];
+    this.#stderr.add(text);
+    return [{ type: "output", text }];
+  }
+
+  poll(): Observation[] {
+    const usage = [...this.#threads.values()].flatMap((thread) => thread.read());
+    this.#hasUsage ||= usage.length > 0;
+    const overdue = this.#calls >= CALLS_BEFORE_DOUBT || (this.#stream.working && this.#stream.ending !== null);
+    return [
+      ...this.#conversation(),
+      ...usage.map((each) =>
+        each.type === "usage"
+          ? { ...each, reply: { ...each.reply, costUsd: this.#price(each.reply.model, each.reply.tokens) } }
+          : each,
+      ),
+      ...(overdue && !this.#hasUsage ? [NO_USAGE] : []),
+    ];
+  }
+
+  isWorking(): boolean {
+    return this.#stream.working;
+  }
+
+  finish(exit: Exit): Report & { observations: Observation[] } {
+    const observations = this.poll();
+    return { observations, outcome: this.#outcome(exit), answer: this.#stream.lastWords() };
+  }
+
+  #outcome(exit: Exit): Report["outcome"] {
+    const { ending, working } = this.#stream;
+    if (ending?.type === "failed") {
+      const fault = { text: ending.text, source: "provider", ...this.#threads.get(undefined)?.cause } as const;
+      return { type: "failed", reason: oneLine(ending.text, 2000), fault };
+    }
+    if (ending && (working || this.#calls > 0)) return { type: "answered" };
+    if (ending)
+      return { type: "failed", reason: "Codex ended without doing anything. A hook may have refused the prompt." };
+    const text = this.#stderr.text();
+    return { type: "failed", reason: describeExit(this.argv[0] ?? "", exit, text), fault: { text } };
+  }
+
+  /** Until the model has replied, a resumed conversation might lack the prompt. */
+  #conversation(): Observation[] {
+    const id = this.#stream.conversation;
+    if (this.#announced || id === undefined || !(this.#stream.working || this.#calls > 0)) return [];
+    this.#announced = true;
+    return [{ type: "conversation", id }];
+  }
+
+  #threadOf(payload: JsonObject): Thread {
+    const id = stringOf(payload.agent_id);
+    const thread =
+      this.#threads.get(id) ?? new Thread(stringOf(payload.agent_transcript_path ?? payload.transcript_path));
+    this.#threads.set(id, thread);
+    return thread;
+  }
+
+  /** Waiting for a subagent is no loop while one is at work. */
+  #tasks(payload: JsonObject): Observation[] {
+    const id = stringOf(payload.agent_id);
+    const stopped = payload.hook_event_name === "SubagentStop";
+    if (id === undefined || this.#subagents.has(id) !== stopped) return [];
+    this.#subagents[stopped ? "delete" : "add"](id);
+    return [{ type: "tasks", live: [...this.#subagents] }];
+  }
+}
