@@ -1,0 +1,210 @@
+import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, it, vi } from "vitest";
+import { attended } from "../../src/agents/codex/attended.ts";
+import { callOf } from "../../src/agents/codex/calls.ts";
+import { codex } from "../../src/agents/codex/index.ts";
+import { billingOf } from "../../src/agents/codex/settings.ts";
+import { patchOf } from "../kit/codex.ts";
+import { ROOT, tempFolder } from "../kit/project.ts";
+
+// The relay's place is known only to the bundle.
+vi.mock("../../src/agents/relay.ts", async (original) => ({ ...(await original()), relayCommand: () => "relay" }));
+
+const fixture = (name) => join(ROOT, "test/fixtures/codex", `${name}.jsonl`);
+const linesOf = (name) => readFileSync(fixture(name), "utf8").trim().split("\n");
+const ofType = (events, type) => events.filter((each) => each.type === type);
+const tokensOf = (events) => ofType(events, "usage").map(({ reply }) => reply.tokens);
+const EXIT = { code: 1, signal: null };
+
+/** Recorded payloads, pointed at the recorded transcripts. */
+function hooksOf(run) {
+  const [main, subagent] = [fixture(`${run}/transcript`), fixture(`${run}/transcript-subagent`)];
+  return linesOf(`${run}/hooks`).map((line) => {
+    const payload = JSON.parse(line);
+    if (payload.agent_transcript_path) return { ...payload, transcript_path: main, agent_transcript_path: subagent };
+    return { ...payload, transcript_path: payload.agent_id ? subagent : main };
+  });
+}
+
+function open() {
+  const home = tempFolder();
+  return codex.open({ lane: { args: [] }, cwd: home, env: { HOME: home }, brief: "Go.", message: null });
+}
+
+function transcript(id) {
+  const file = join(tempFolder(), "rollout.jsonl");
+  const add = (type, payload) => appendFileSync(file, `${JSON.stringify({ type, payload })}\n`);
+  add("session_meta", { id });
+  const prompt = { hook_event_name: "UserPromptSubmit", session_id: id, cwd: "/p", transcript_path: file };
+  return { add, prompt };
+}
+
+const counts = ([input_tokens, cached_input_tokens, output_tokens]) => ({
+  input_tokens,
+  cached_input_tokens,
+  output_tokens,
+});
+const used = (thread_id, turn_id, own, total) => [
+  "token_usage_record",
+  { thread_id, turn_id, response_id: turn_id, usage: counts(own), thread_token_usage: counts(total) },
+];
+
+it("charges a resumed thread and its fork only for their own replies", async () => {
+  const earlier = used("a", "first", [5000, 4000, 300], [5000, 4000, 300]);
+  const resumed = used("a", "second", [3000, 2500, 200], [8000, 6500, 500]);
+  const thread = transcript("a");
+  for (const record of [earlier, resumed, resumed]) thread.add(...record);
+  const task = attended.read({ ...thread.prompt, turn_id: "second" });
+  const { events, cursor } = task.usage(null);
+  // The guard charges each id once.
+  expect([...new Map(events.map(({ reply }) => [reply.id, reply.tokens])).values()]).toEqual([
+    { input: 500, cacheWrite: 0, cacheRead: 2500, output: 200 },
+  ]);
+  expect(task.usage(JSON.parse(JSON.stringify(cursor))).events).toEqual([]);
+
+  const fork = transcript("b");
+  for (const record of [earlier, resumed, used("b", "third", [400, 300, 50], [8400, 6800, 550])]) fork.add(...record);
+  const own = [{ input: 100, cacheWrite: 0, cacheRead: 300, output: 50 }];
+  expect(tokensOf(attended.read({ ...fork.prompt, turn_id: "third" }).usage(null).events)).toEqual(own);
+  expect(tokensOf((await (await open()).hook(fork.prompt)).observations)).toEqual(own);
+});
+
+it("counts a recorded subagent, which the CLI's own total leaves out", async () => {
+  const session = await open();
+  const [live, byHand] = [[], []];
+  let cursor = null;
+  for (const payload of hooksOf("subagent").filter((each) => !/^(Session|Stop)/.test(each.hook_event_name))) {
+    live.push(...(await session.hook(payload)).observations);
+    const read = attended.read(payload).usage(cursor);
+    byHand.push(...read.events);
+    cursor = read.cursor;
+  }
+  const input = (events) => tokensOf(events).reduce((sum, tokens) => sum + tokens.input + tokens.cacheRead, 0);
+  expect([input(live), input(byHand)]).toEqual([15_000, 15_000]);
+  expect(ofType(live, "result").map(({ call }) => [call.kind, call.subagent?.depth])).toEqual([
+    ["spawn", undefined],
+    ["shell", 1],
+    ["wait", undefined],
+  ]);
+  expect(ofType(live, "tasks").map((each) => each.live.length)).toEqual([1, 0]);
+});
+
+it("reports usage in an unknown form, or none at all, as unreadable", async () => {
+  const thread = transcript("a");
+  thread.add("token_usage_record", { response_id: "r", usage: { prompt: 5 } });
+  expect((await (await open()).hook(thread.prompt)).observations[0].type).toBe("usage_unreadable");
+  const session = await open();
+  for (const line of linesOf("subagent/stream")) session.line(line, "stdout");
+  const report = session.finish(EXIT);
+  expect([report.answer, report.observations.map(({ type }) => type)]).toEqual(["Done.", ["usage_unreadable"]]);
+});
+
+it("is not at work until the model has replied", async () => {
+  const session = await open();
+  const working = linesOf("subagent/stream").map((line) => session.line(line, "stdout") && session.isWorking());
+  expect(working.indexOf(true)).toBe(4);
+});
+
+it("excuses counted retries only, and gives a provider's error its fields", async () => {
+  const waits = (session, name) =>
+    ofType(
+      linesOf(name).flatMap((line) => session.line(line, "stdout")),
+      "provider_wait",
+    ).map(({ ms }) => ms);
+  expect(waits(await open(), "api-refused/stream")).toEqual([]);
+  const [session, thread] = [await open(), transcript("a")];
+  await session.hook(thread.prompt);
+  expect(waits(session, "api-401/stream")).toEqual([200, 400, 800, 1600, 3200]);
+  const codex_error_info = { http_connection_failed: { http_status_code: 401 } };
+  thread.add("event_msg", { type: "task_complete", error: { codex_error_info } });
+  expect(session.finish(EXIT).outcome.fault).toMatchObject({
+    source: "provider",
+    status: 401,
+    code: "http_connection_failed",
+  });
+});
+
+it("finds every path of a patch, and the call's own folder", () => {
+  const command = patchOf(
+    "*** Add File: a b",
+    "+*** Add File: text",
+    "  *** Delete File: /c\r",
+    "*** Update File: d",
+    "*** Move to: ../e",
+  );
+  expect(callOf({ tool_name: "apply_patch", tool_input: { command }, cwd: "/p/sub" }, 1)).toMatchObject({
+    kind: "edit",
+    paths: ["a b", "/c", "d", "../e"],
+    cwd: "/p/sub",
+  });
+});
+
+it("takes no MCP tool for a harmless one", () => {
+  const kinds = ["update_plan", "clocksleep", "mcp__demo__wait"].map((tool_name) => callOf({ tool_name }, 1).kind);
+  expect(kinds).toEqual(["search", "wait", "other"]);
+  expect(callOf(hooksOf("mcp")[3], 1)).toMatchObject({ tool: "mcp__demo__ping", kind: "other", input: { fail: true } });
+});
+
+it.each([
+  "--ephemeral",
+  "resume",
+  "-s",
+  "-C/x",
+  "--cd=x",
+  "--disable=hooks",
+  "hooks",
+  "-chooks.state={}",
+  "features.hooks=false",
+])("refuses the lane argument %s", (arg) => expect(codex.laneProblem({ args: ["--oss", arg] })?.text).toContain(arg));
+
+it("accepts other lane arguments", () => {
+  expect(
+    codex.laneProblem({ args: ["-c", "model_reasoning_effort=high", "-c", "features.apps=false", "-p", "ci"] }),
+  ).toBeNull();
+});
+
+it("names the account that pays, and a setting that turns hooks off", () => {
+  const [root, env] = [tempFolder(), { CODEX_HOME: tempFolder() }];
+  writeFileSync(join(env.CODEX_HOME, "auth.json"), '{"tokens":{}}');
+  expect([billingOf(env), billingOf({ ...env, CODEX_API_KEY: "k" })]).toEqual([
+    "your ChatGPT login",
+    "an API key (CODEX_API_KEY)",
+  ]);
+  writeFileSync(join(env.CODEX_HOME, "config.toml"), 'model_provider = "own"\n[features]\nhooks = false # off\n');
+  expect([billingOf(env), attended.hookProblem(root, env)]).toEqual([
+    expect.stringContaining("own"),
+    expect.stringContaining("config.toml"),
+  ]);
+  mkdirSync(join(root, ".codex"));
+  writeFileSync(join(root, ".codex/config.toml"), "features.hooks = true\n");
+  expect(attended.hookProblem(root, env)).toBeNull();
+});
+
+it("reads a hand-started session's results with their exit codes", () => {
+  const results = hooksOf("basic").flatMap((payload) => attended.read(payload).event.results ?? []);
+  expect(results.map(({ call, result }) => [call.kind, result.ok])).toEqual([
+    ["shell", true],
+    ["shell", false],
+    ["shell", true],
+    ["edit", true],
+    ["edit", true],
+  ]);
+});
+
+it("gives a hand-started session no decision but a denial, which is also how it asks", () => {
+  const hook = attended.read(attended.probe("git push", "/p"));
+  expect(hook.event).toMatchObject({ type: "call", call: { kind: "shell", command: "git push", cwd: "/p" } });
+  expect(hook.reply({ verdict: "pass" })).toEqual({});
+  const denied = (text) => ({
+    hookSpecificOutput: {
+      hookEventName: "PreToolUse",
+      permissionDecision: "deny",
+      permissionDecisionReason: expect.stringMatching(text),
+    },
+  });
+  expect(hook.reply({ verdict: "ask", reason: "It pushes." })).toEqual(denied(/^It pushes\..*ask the user to run it/));
+  expect(hook.reply({ verdict: "stop", reason: "A loop." })).toEqual(denied(/end your turn/));
+  expect(attended.denial("")).toEqual(denied(/\w/));
+  expect(() => attended.read({})).toThrow("session_id");
+});
