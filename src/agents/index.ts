@@ -1,8 +1,8 @@
-import { codex } from "./codex/index.ts";
 import { BelayError } from "../core/errors.ts";
 import type { Lane } from "../core/policy.ts";
 import type { Agent } from "./agent.ts";
 import { claude } from "./claude/index.ts";
+import { codex } from "./codex/index.ts";
 import { command } from "./command/index.ts";
 import { gemini } from "./gemini/index.ts";
 

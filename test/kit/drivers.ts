@@ -1,5 +1,5 @@
-import { codexDriver } from "./codex.ts";
 import { claudeDriver } from "./claude.ts";
+import { codexDriver } from "./codex.ts";
 import { geminiDriver } from "./gemini.ts";
 
 /**

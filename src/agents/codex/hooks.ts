@@ -1,6 +1,6 @@
 import { BelayError } from "../../core/errors.ts";
-import type { Verdict } from "../../core/guard.ts";
 import type { JsonObject } from "../../core/json.ts";
+import type { Verdict } from "../../core/verdict.ts";
 import type { Exchange } from "../agent.ts";
 import { callOf, outcomeOf } from "./calls.ts";
 import { HOOK_TIMEOUT_S } from "./launch.ts";

@@ -1,5 +1,5 @@
-import type { Verdict } from "../../core/guard.ts";
 import type { JsonObject } from "../../core/json.ts";
+import type { Verdict } from "../../core/verdict.ts";
 
 // Codex runs the call if a denial has one key more than these, or an empty reason.
 

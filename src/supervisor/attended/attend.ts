@@ -32,11 +32,13 @@ const tasks = (): Promise<typeof import("./task.ts")> => import("./task.ts");
 /** Answers one hook of an agent that a person started. Each prompt is a job with a single attempt. */
 export async function attend(rt: Runtime, agent: string, hook: AttendedHook): Promise<AttendedVerdict> {
   const { event } = hook;
-  if (event.type === "ignored") return PASS;
   const key = sha256(`${agent} ${hook.session}`);
   const taskOf = (job: Job): Task => ({ rt, key, job, hook, tracker: new StoredTracker(rt, job) });
   const { job, open } = await latestTask(rt, key);
 
+  // Even such a hook may name a subagent's transcript, which no other will.
+  if (event.type === "ignored")
+    return job && open ? commit(taskOf(job), await spent(taskOf(job))).then(() => PASS) : PASS;
   if (event.type === "prompt" || event.type === "turn_end") {
     if (job && open) await finish(taskOf(job), event.type === "turn_end" ? event.answer : null);
     if (event.type === "prompt") await (await tasks()).startTask(rt, key, agent, hook, event.text);
