@@ -1,53 +1,76 @@
-// Bundles the command, in parts that load on demand: shell hooks pay for every byte that it starts with.
+// Bundles the command, and saves its compiled code: hooks pay for its start on every call.
+import { execFileSync } from "node:child_process";
+import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { build } from "esbuild";
 
-import { copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { basename } from "node:path";
-import { compileFunction } from "node:vm";
-import { build, transform } from "esbuild";
+/** Large, and needed only where settings are read, so each is a file of its own. */
+const ON_DEMAND = ["zod", "yaml"];
 
-const manifest = JSON.parse(readFileSync("package.json", "utf8"));
+const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+const inputs = [];
+
+async function bundle(options) {
+  const { metafile, outputFiles } = await build({
+    outdir: "dist",
+    outExtension: { ".js": ".cjs" },
+    bundle: true,
+    platform: "node",
+    target: "node20.20",
+    format: "cjs",
+    supported: { "dynamic-import": false },
+    mainFields: ["module", "main"],
+    minifyWhitespace: true,
+    minifySyntax: true,
+    metafile: true,
+    write: false,
+    ...options,
+  });
+  // The launcher reads a bundle as ASCII, but esbuild leaves other characters in regular expressions as they are.
+  const escaped = (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  for (const { path, text } of outputFiles) writeFileSync(path, text.replace(/[\x80-\uffff]/g, escaped));
+  inputs.push(...Object.keys(metafile.inputs));
+}
+
+function warmCaches() {
+  const home = mkdtempSync(join(tmpdir(), "belay-build-"));
+  const call = { session_id: "warm", cwd: home, hook_event_name: "PreToolUse", tool_name: "Bash" };
+  const input = JSON.stringify({
+    ...call,
+    tool_input: { command: 'cd . && git log -3 "$REF" | grep -c x 2>/dev/null; ls *.md' },
+  });
+  const options = { cwd: home, env: { HOME: home, BELAY_HOME: join(home, "state") }, input };
+  const run = (script, ...args) => execFileSync(process.execPath, [resolve(script), ...args], options);
+  // A session's first call also reads the settings. Left out of the cache, that code slows no other call.
+  run("dist/belay.cjs", "hook", "claude");
+  run("scripts/warm.cjs", "hook", "claude");
+  run("scripts/warm.cjs", "breaker", "check", "--context", "warm");
+  run("scripts/warm.cjs", "status");
+  rmSync(home, { recursive: true });
+}
+
+function licences() {
+  const folders = new Set(inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
+  const notices = [...folders].sort().map((folder) => {
+    const { name, version, license } = JSON.parse(readFileSync(`${folder}/package.json`, "utf8"));
+    const file = readdirSync(folder).find((each) => /^licen[cs]e/i.test(each));
+    return `${name} ${version} (${license})\n\n${file ? readFileSync(`${folder}/${file}`, "utf8") : ""}`;
+  });
+  return notices.join(`\n${"-".repeat(80)}\n\n`);
+}
 
 rmSync("dist", { recursive: true, force: true });
 mkdirSync("dist");
-const { metafile, outputFiles } = await build({
+await bundle({ entryPoints: Object.fromEntries(ON_DEMAND.map((name) => [name, name])) });
+await bundle({
   entryPoints: { main: "src/cli/main.ts", hook: "src/hook/main.ts" },
-  outdir: "dist",
-  outExtension: { ".js": ".cjs" },
-  bundle: true,
-  platform: "node",
-  format: "esm",
-  mainFields: ["module", "main"],
-  splitting: true,
-  external: Object.keys(manifest.dependencies),
-  metafile: true,
-  write: false,
+  alias: Object.fromEntries(ON_DEMAND.map((name) => [name, `./${name}.cjs`])),
+  external: [...Object.keys(dependencies), ...ON_DEMAND.map((name) => `./${name}.cjs`)],
+  banner: { js: "(function (require, __dirname) {" },
+  footer: { js: "})" },
 });
-
-// esbuild splits only ES modules, and Node starts CommonJS faster, so each part is converted.
-for (const { path, text } of outputFiles) {
-  const options = {
-    format: "cjs",
-    target: "node20.20",
-    supported: { "dynamic-import": false },
-    minifyWhitespace: true,
-  };
-  const { code } = await transform(text, options);
-  writeFileSync(path, code);
-  const { cachedData } = compileFunction(code, ["module", "require", "__dirname"], {
-    filename: basename(path),
-    produceCachedData: true,
-  });
-  writeFileSync(`${path}.cache`, cachedData);
-}
 copyFileSync("scripts/launcher.cjs", "dist/belay.cjs");
 copyFileSync("scripts/relay.sh", "dist/relay.sh");
-
-const bundled = new Set(
-  Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []),
-);
-const notices = [...bundled].sort().map((folder) => {
-  const { name, version, license } = JSON.parse(readFileSync(`${folder}/package.json`, "utf8"));
-  const file = readdirSync(folder).find((each) => /^licen[cs]e/i.test(each));
-  return `${name} ${version} (${license})\n\n${file ? readFileSync(`${folder}/${file}`, "utf8") : ""}`;
-});
-writeFileSync("dist/THIRD-PARTY-LICENSES.txt", notices.join(`\n${"-".repeat(80)}\n\n`));
+writeFileSync("dist/THIRD-PARTY-LICENSES.txt", licences());
+warmCaches();

@@ -1,7 +1,7 @@
-import { writeSync } from "node:fs";
+import { read, writeSync } from "node:fs";
 import { type Attended, type AttendedHook, HOOK_TIMEOUT_MS } from "../agents/attended.ts";
 import { AGENTS } from "../agents/index.ts";
-import { BelayError, explainSystemError, messageOf } from "../core/errors.ts";
+import { BelayError, explainSystemError, hasCode, messageOf } from "../core/errors.ts";
 import { type JsonObject, parseObject } from "../core/json.ts";
 import { attend } from "../supervisor/attended/attend.ts";
 import { openRuntime } from "../supervisor/runtime.ts";
@@ -43,9 +43,10 @@ function refusal(attended: Attended, hook: AttendedHook | undefined, reportOnly:
 }
 
 async function readPayload(): Promise<JsonObject> {
+  // `process.stdin` would load the network stack.
   const chunks: Buffer[] = [];
   let bytes = 0;
-  for await (const chunk of process.stdin) {
+  for (let chunk = await readSome(); chunk; chunk = await readSome()) {
     chunks.push(chunk);
     bytes += chunk.length;
     if (bytes > MAX_INPUT_BYTES) throw new BelayError("bad_input", "The hook's input is over 32 MB.");
@@ -53,6 +54,17 @@ async function readPayload(): Promise<JsonObject> {
   const payload = parseObject(Buffer.concat(chunks).toString());
   if (payload) return payload;
   throw new BelayError("bad_input", "The hook's input is not a JSON object.");
+}
+
+/** Null at the end. A pipe that does not block may have nothing yet. */
+function readSome(): Promise<Buffer | null> {
+  return new Promise((resolve, reject) => {
+    read(0, (error, bytes, buffer) => {
+      if (hasCode(error, "EAGAIN")) setTimeout(resolve, 1, Buffer.alloc(0));
+      else if (error) reject(error);
+      else resolve(bytes > 0 ? Buffer.from(buffer.buffer, buffer.byteOffset, bytes) : null);
+    });
+  });
 }
 
 /** Exits at once. Every commit is already in the store's log, and closing it would only cost time. */

@@ -1,5 +1,5 @@
 import { createPrivateKey, createPublicKey, generateKeyPairSync, type KeyObject, sign, verify } from "node:crypto";
-import { mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Keyring, Seal, Signer } from "../core/audit/chain.ts";
 import { sha256 } from "../core/digest.ts";
@@ -20,15 +20,15 @@ export class HomeKeys implements Signer {
   readonly #folder: string;
   /** Checking a signature costs more than the rest of a guarded call, and the last head is nearly always our own. */
   readonly #made = new Set<string>();
-  #own: (NamedKey & { secret: KeyObject }) | undefined;
+  #own: OwnKey | undefined;
 
   constructor(home: string) {
     this.#folder = join(home, "keys");
   }
 
   publicKey(): NamedKey {
-    const { name, pem, file } = this.#load();
-    return { name, pem, file };
+    const { name, key } = this.#load();
+    return { name, pem: pemOf(key), file: this.#publicFile(name) };
   }
 
   seal(text: string): Seal {
@@ -41,15 +41,20 @@ export class HomeKeys implements Signer {
 
   check(text: string, seal: Seal): ReturnType<Keyring["check"]> {
     if (this.#made.has(`${seal.key} ${seal.signature} ${text}`)) return "valid";
-    const file = join(this.#folder, `${seal.key}.pub`);
+    if (this.#own?.name === seal.key) return checkWith(this.#own.key, text, seal);
+    const file = this.#publicFile(seal.key);
     const pem = KEY_NAME.test(seal.key) ? readIfPresent(file) : null;
     return pem === null ? "unknown_key" : keyringOf([{ pem, file }]).check(text, seal);
   }
 
-  #load(): NamedKey & { secret: KeyObject } {
+  #publicFile(name: string): string {
+    return join(this.#folder, `${name}.pub`);
+  }
+
+  #load(): OwnKey {
     if (this.#own) return this.#own;
     const secretFile = join(this.#folder, "signing.key");
-    if (readIfPresent(secretFile) === null) {
+    if (!existsSync(secretFile)) {
       mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
       // Of two processes that start together one wins, and both read the winner's key.
       createFile(
@@ -58,19 +63,27 @@ export class HomeKeys implements Signer {
         0o600,
       );
     }
-    const secret = parseKey(createPrivateKey, readIfPresent(secretFile) ?? "", secretFile);
+    const secret = parseKey(createPrivateKey, readFileSync(secretFile, "utf8"), secretFile);
     const key = createPublicKey(secret);
     const name = nameOf(key);
-    const own = {
-      name,
-      secret,
-      pem: String(key.export({ type: "spki", format: "pem" })),
-      file: join(this.#folder, `${name}.pub`),
-    };
-    if (readIfPresent(own.file) === null) createFile(own.file, own.pem);
-    this.#own = own;
-    return own;
+    if (!existsSync(this.#publicFile(name))) createFile(this.#publicFile(name), pemOf(key));
+    this.#own = { name, key, secret };
+    return this.#own;
   }
+}
+
+interface OwnKey {
+  name: string;
+  key: KeyObject;
+  secret: KeyObject;
+}
+
+function pemOf(key: KeyObject): string {
+  return String(key.export({ type: "spki", format: "pem" }));
+}
+
+function checkWith(key: KeyObject, text: string, { signature }: Seal): "valid" | "invalid" {
+  return verify(null, Buffer.from(text), key, Buffer.from(signature, "base64")) ? "valid" : "invalid";
 }
 
 /** Trusts these public keys and no other. */
@@ -81,14 +94,13 @@ export function keyringOf(files: readonly { pem: string; file: string }[]): Keyr
   return {
     check(text, seal) {
       const key = keys.get(seal.key);
-      if (!key) return "unknown_key";
-      return verify(null, Buffer.from(text), key, Buffer.from(seal.signature, "base64")) ? "valid" : "invalid";
+      return key ? checkWith(key, text, seal) : "unknown_key";
     },
   };
 }
 
 function nameOf(key: KeyObject): string {
-  return `ed25519-${sha256(key.export({ type: "spki", format: "der" }).toString("hex")).slice(0, 16)}`;
+  return `ed25519-${sha256(key.export({ format: "jwk" }).x ?? "").slice(0, 16)}`;
 }
 
 function parseKey(parse: (pem: string) => KeyObject, pem: string, file: string): KeyObject {

@@ -1,4 +1,3 @@
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { accessSync, constants, existsSync } from "node:fs";
 import { hostname } from "node:os";
@@ -61,6 +60,8 @@ export function systemLauncher(table: ProcessTable, env: Env): Launcher {
 }
 
 async function launch(table: ProcessTable, spec: LaunchSpec, ownEnv: Env): Promise<Child> {
+  // Loaded here, since most commands start no process and it brings the network stack with it.
+  const { spawn } = await import("node:child_process");
   const [program = ""] = spec.argv;
   try {
     const [first = "", ...args] = spec.sandbox ? await sandboxed(spec, spec.sandbox, ownEnv) : spec.argv;

@@ -1,4 +1,3 @@
-import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import type { ProcessIdentity } from "../../core/job.ts";
 
@@ -48,11 +47,13 @@ function readProc(pid: string, name: string): string {
 
 /** For macOS, in options that the `ps` of Linux takes too. `e` appends the environment to the command. */
 export const psTable: ProcessTable = (only) => {
-  const listing = execFileSync("ps", ["axeww", "-o", "pid=,ppid=,pgid=,stat=,lstart=,command="], {
-    encoding: "latin1",
-    env: { PATH: "/bin:/usr/bin", LC_ALL: "C", TZ: "UTC" },
-    maxBuffer: Number.POSITIVE_INFINITY,
-  });
+  const listing = process
+    .getBuiltinModule("node:child_process")
+    .execFileSync("ps", ["axeww", "-o", "pid=,ppid=,pgid=,stat=,lstart=,command="], {
+      encoding: "latin1",
+      env: { PATH: "/bin:/usr/bin", LC_ALL: "C", TZ: "UTC" },
+      maxBuffer: Number.POSITIVE_INFINITY,
+    });
   return listing.split("\n").flatMap((line) => {
     const [, pid, parent, group, state, started = ""] =
       /^ *(\d+) +(\d+) +(\d+) +(\S+) +(\w+ \w+ +\d+ [\d:]+ \d+)/.exec(line) ?? [];
