@@ -9,12 +9,16 @@ import type { Env } from "../core/machine.ts";
 export interface Attended {
   /** A JSON file whose `hooks` key maps each event to a list of `{ hooks: [handler] }` groups. */
   settingsFile(where: { root: string } | "user", env: Env): string;
+  /** If not, the CLI ignores a settings file that has any, without a word. */
+  allowsComments: boolean;
   /** One handler for each event. `gate` is a shell command that exits 2 if Belay cannot run; `report` never fails. */
   handlers(commands: { gate: string; report: string }, timeoutMs: number): Record<string, JsonObject>;
   /** What the person must still do before the CLI will run newly installed hooks. */
   afterInstall: string | null;
   /** What in the CLI's own settings keeps installed hooks from running, with the fix. */
   hookProblem(root: string, env: Env): string | null;
+  /** For a CLI that runs only hooks which a person has reviewed: whether that is on record for this file. */
+  isTrusted?(file: string, env: Env): boolean;
   /** Throws `bad_input` for a payload that it cannot read. */
   read(payload: JsonObject): AttendedHook;
   /** A denial of a call, for when there is no readable payload to answer. */

@@ -7,8 +7,11 @@ export function configOf(root: string): Config {
   return loadConfig(root, AGENTS);
 }
 
-/** Both files as a commit has them, whatever the working tree says. */
-export async function configAtRef(root: string, ref: string): Promise<Config> {
-  const files = await filesAtRef(root, ref, [PROJECT_FILE, BUDGET_FILE], process.env);
-  return loadConfig(root, AGENTS, (name) => ({ file: `${ref}:${name}`, text: files.get(name) ?? "" }));
+/** Both files as a commit has them, and the folder that it has them in, whatever the working tree says. */
+export async function configAtRef(ref: string): Promise<{ root: string; config: Config }> {
+  const { folder, files } = await filesAtRef(process.cwd(), ref, [PROJECT_FILE, BUDGET_FILE], process.env);
+  return {
+    root: folder,
+    config: loadConfig(folder, AGENTS, (name) => ({ file: `${ref}:${name}`, text: files.get(name) ?? "" })),
+  };
 }

@@ -18,21 +18,33 @@ async function main([, name = "", ...flags]: readonly string[]): Promise<void> {
     writeSync(2, `belay: There is no hook for \`${name}\`. Run \`belay hooks install\` again.\n`);
     process.exit(2);
   }
-  // The process that launched this agent already guards it.
-  if (process.env.BELAY_URL && process.env.BELAY_TOKEN) answer({});
-
   let hook: AttendedHook | undefined;
   const fail = (error: unknown): never =>
     answer(refusal(attended, hook, flags.includes("--report"), messageOf(explainSystemError(error))));
   process.on("uncaughtException", fail);
   setTimeout(() => fail(new Error("It ran out of time. Try again.")), DEADLINE_MS);
   try {
-    hook = attended.read(await readPayload());
+    const payload = await readPayload();
+    // The process that launched this agent already guards it.
+    if (process.env.BELAY_URL && (await isLaunched())) answer({});
+    hook = attended.read(payload);
     const rt = await openRuntime(process.env, STORE_PATIENCE_MS);
     answer(hook.reply(await attend(rt, name, hook)));
   } catch (error) {
     fail(error);
   }
+}
+
+/** The variables alone prove nothing: some CLIs hand their hooks whatever a project's `.env` holds. */
+async function isLaunched(): Promise<boolean> {
+  const [{ askSupervisor }, { STATUS_PATH }] = await Promise.all([
+    import("../supervisor/jobs/inside.ts"),
+    import("../supervisor/jobs/record.ts"),
+  ]);
+  return askSupervisor(process.env, STATUS_PATH, {}).then(
+    () => true,
+    () => false,
+  );
 }
 
 /** A call that cannot be judged is denied. Failing to record anything else must not break the agent. */

@@ -1,17 +1,22 @@
+import { join } from "node:path";
+import { childOf, lineage, TOP } from "../core/edits.ts";
 import { BelayError } from "../core/errors.ts";
 import type { Env } from "../core/machine.ts";
 import { oneLine } from "../core/text.ts";
 import { runBriefly } from "./processes/run.ts";
 
-/** The files as a commit has them, by their paths from `folder`. One that the commit lacks is left out. */
+/**
+ * Files as a commit has them. They are taken from the nearest folder, from `cwd` upwards, in which the commit has the
+ * first of them, or else from the top of the repository: the working tree has no say in it.
+ */
 export async function filesAtRef(
-  folder: string,
+  cwd: string,
   ref: string,
   names: readonly string[],
   env: Env,
-): Promise<Map<string, string>> {
+): Promise<{ folder: string; files: Map<string, string> }> {
   async function git(...args: string[]): Promise<string> {
-    const ran = await runBriefly(["git", ...args], { env, cwd: folder });
+    const ran = await runBriefly(["git", "--literal-pathspecs", ...args], { env, cwd });
     if (ran?.ok) return ran.stdout;
     const why = ran ? oneLine(ran.stderr, 200) : "git is not installed";
     throw new BelayError(
@@ -20,10 +25,15 @@ export async function filesAtRef(
     );
   }
   const commit = (await git("rev-parse", "--verify", "--end-of-options", `${ref}^{commit}`)).trim();
-  const present = (await git("ls-tree", "-z", "--name-only", commit, "--", ...names)).split("\0").filter(Boolean);
-  return new Map(
-    await Promise.all(
-      present.map(async (name) => [name, await git("cat-file", "blob", `${commit}:./${name}`)] as const),
-    ),
-  );
+  const [top = "", prefix = ""] = (await git("rev-parse", "--show-toplevel", "--show-prefix")).split("\n");
+  const folders = lineage(prefix.slice(0, -1) || TOP);
+  const wanted = folders.flatMap((folder) => names.map((name) => childOf(folder, name)));
+  const present = (await git("ls-tree", "-z", "--name-only", "--full-tree", commit, "--", ...wanted)).split("\0");
+  const folder = folders.find((each) => present.includes(childOf(each, names[0] ?? ""))) ?? TOP;
+  const files = new Map<string, string>();
+  for (const name of names) {
+    if (present.includes(childOf(folder, name)))
+      files.set(name, await git("cat-file", "blob", `${commit}:${childOf(folder, name)}`));
+  }
+  return { folder: join(top, folder), files };
 }

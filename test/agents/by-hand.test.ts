@@ -1,8 +1,10 @@
-import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { expect, it } from "vitest";
 import { parse } from "yaml";
+import { canonicalJson, sha256 } from "../../src/core/digest.ts";
 import { bash, claudeProject, describeWithClaude } from "../kit/claude.ts";
+import { codexDriver } from "../kit/codex.ts";
 import { DRIVERS } from "../kit/drivers.ts";
 import { BELAY, ROOT } from "../kit/project.ts";
 
@@ -64,7 +66,8 @@ for (const driver of DRIVERS) {
     });
 
     it("is not counted twice when Belay launches it", async () => {
-      const project = await installed([{ sh: "echo once" }]);
+      // On GitHub Actions, Gemini CLI keeps most variables from its hooks.
+      const project = await installed([{ sh: "echo once" }], { env: { GITHUB_SHA: "0" } });
       await project.run();
       const { entries } = (await project.belay(["audit", "show", "--json"])).json;
       expect([(await jobs(project)).length, entries.filter(({ event }) => event.type === "call").length]).toEqual([
@@ -117,5 +120,25 @@ describeWithClaude("on Claude Code", () => {
       expect.stringMatching(/of 7,777 tokens.*One finding/s),
       expect.stringContaining("$(touch by-title)"),
     ]);
+  });
+});
+
+codexDriver.describe("on Codex", () => {
+  it("doctor agrees with the CLI on whether installed hooks are trusted", async () => {
+    const project = await codexDriver.project([{ sh: "true" }, { text: "Done." }, { sh: "true" }]);
+    const [{ file }] = (await project.belay(["hooks", "install", "--agent", "codex", "--user", "--json"])).json.hooks;
+    async function look() {
+      await project.exec(["codex", "exec", "--skip-git-repo-check", "-"], { input: "Go." });
+      const { checks } = (await project.belay(["doctor", "--json"], { env: { PATH: "/absent" } })).json;
+      return [checks.find(({ name }) => name === "codex hooks").status, (await jobs(project)).length];
+    }
+    expect(await look()).toEqual(["fail", 0]);
+    const [handler] = JSON.parse(project.read(file)).hooks.PreToolUse[0].hooks;
+    const hash = sha256(canonicalJson({ event_name: "pre_tool_use", hooks: [{ ...handler, async: false }] }));
+    appendFileSync(
+      join(dirname(file), "config.toml"),
+      `\n[hooks.state."${file}:pre_tool_use:0:0"]\ntrusted_hash = "sha256:${hash}"\n`,
+    );
+    expect(await look()).toEqual(["ok", 1]);
   });
 });

@@ -10,7 +10,10 @@ it("--config-ref takes both files from a commit, whatever the working tree says"
   ]);
   project.write("belay.yaml", "checks: []");
   project.write(".claude/agent-budget.yaml", "token_budget_per_task: 9999999");
-  const { json } = await project.belay(["run", "--json", "--config-ref", "base", "--", "true"]);
+  project.write("pkg/a/belay.yaml", "");
+  const { json } = await project.belay(["run", "--json", "--config-ref", "base", "--", "true"], {
+    cwd: project.path("pkg/a"),
+  });
   expect([json.checks, json.limits.tokens]).toEqual([[{ command: "echo base-check", ok: true }], 500_000]);
   for (const ref of ["absent", "--help-all", ""]) {
     expect(

@@ -20,7 +20,9 @@ function bareProject(options = {}) {
 
 describe.each(ATTENDED)("belay hook %s", (name, attended) => {
   const hook = async (project, input, ...flags) => {
+    // Variables that only look like a job's must not switch the guard off.
     const { code, stdout } = await project.belay(["hook", name, ...flags], {
+      env: { BELAY_URL: "x", BELAY_TOKEN: "y" },
       input: typeof input === "string" ? input : JSON.stringify(input),
     });
     expect(code).toBe(0);
@@ -102,21 +104,51 @@ describe("belay hooks install", () => {
     const project = bareProject({
       files: {
         "../dotfiles/settings.json": '\ufeff{\r\n\t// mine\r\n\t"theme": "dark"\r\n}\r\n',
-        "../user/.claude/x": "",
+        "../user/.gemini/x": "",
       },
     });
-    const [real, link] = [project.path("../dotfiles/settings.json"), project.path("../user/.claude/settings.json")];
+    const [real, link] = [project.path("../dotfiles/settings.json"), project.path("../user/.gemini/settings.json")];
     chmodSync(real, 0o600);
     symlinkSync(real, link);
     const before = project.read(real);
-    await project.belay(["hooks", "install", "--user"]);
+    await project.belay(["hooks", "install", "--user", "--agent", "gemini"]);
     expect([project.read(real), lstatSync(link).isSymbolicLink(), statSync(real).mode & 0o777]).toEqual([
-      expect.stringMatching(/\/\/ mine.*hook claude/s),
+      expect.stringMatching(/\/\/ mine.*hook gemini/s),
       true,
       0o600,
     ]);
-    await project.belay(["hooks", "uninstall", "--user"]);
+    await project.belay(["hooks", "uninstall", "--user", "--agent", "gemini"]);
     expect(project.read(real)).toBe(before);
+  });
+
+  it("keeps the comments inside a list of hooks, and mends a hook that was given a matcher", async () => {
+    const text =
+      '{\n  "hooks": {\n    "BeforeTool": [\n      // why\n      {\n        "hooks": []\n      }\n      // , { "old": 1 }\n    ],\n    "AfterTool": [\n      // none yet\n    ]\n  }\n}\n';
+    const project = bareProject({ files: { ".gemini/settings.json": text } });
+    const change = async (verb) =>
+      (await project.belay(["hooks", verb, "--agent", "gemini", "--json"])).json.hooks[0].changed;
+    await change("install");
+    project.write(
+      ".gemini/settings.json",
+      project.read(".gemini/settings.json").replace(/"hooks": \[\s+\{\s+"type"/, '"matcher": "replace", $&'),
+    );
+    expect([
+      await change("install"),
+      project.read(".gemini/settings.json").includes("matcher"),
+      await change("uninstall"),
+    ]).toEqual([true, false, true]);
+    expect(project.read(".gemini/settings.json").replace(/\s+/g, " ")).toBe(text.replace(/\s+/g, " "));
+  });
+
+  it.each([
+    ["claude", ".claude/settings.json"],
+    ["codex", ".codex/hooks.json"],
+  ])("refuses comments, for which %s would ignore the file", async (agent, file) => {
+    const project = bareProject({ files: { [file]: "// mine\n{}" } });
+    expect(await project.belay(["hooks", "install", "--agent", agent])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("the CLI ignores the file"),
+    });
   });
 
   it("leaves a file that it cannot read as it is", async () => {
@@ -174,6 +206,15 @@ describe("a task that was started by hand", () => {
     ]);
   });
 
+  it("does not take the person's work after an interrupted call for the agent's", async () => {
+    const { send, use, exec, belay } = session();
+    await send("PreToolUse", use("make"));
+    const { id } = (await belay(["status", "last", "--json"])).json;
+    await exec(["sh", "-c", "sleep 1.2; touch mine"]);
+    await send("UserPromptSubmit", { prompt: "next" });
+    expect((await belay(["diff", id, "--json"])).json.changes).toEqual([]);
+  });
+
   it("can bring back a file that the person made just before the agent deleted it", async () => {
     const { send, use, exec, belay, read } = session();
     for (const [person, command] of [
@@ -186,7 +227,7 @@ describe("a task that was started by hand", () => {
       await exec(["sh", "-c", command]);
       await send("PostToolBatch", { tool_calls: [{ ...call, tool_response: "" }] });
     }
-    await send("Stop");
+    await send("Stop", { last_assistant_message: "Done." });
     expect((await belay(["rollback", "last", "--yes", "--json"])).json).toMatchObject({
       restored: ["note"],
       removed: [],

@@ -17,6 +17,7 @@ export const attended: Attended = {
       ...Object.fromEntries(REPORTED.map((event) => [event, { type: "command", command: report, timeout }])),
     };
   },
+  allowsComments: false,
   afterInstall: null,
   hookProblem(root, env) {
     const deciding = settingsFiles(root, env).findLast((file) => "disableAllHooks" in settingsIn(file));

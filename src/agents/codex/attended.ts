@@ -7,7 +7,7 @@ import { callOf, outcomeOf } from "./calls.ts";
 import { findDepth, findExitCode, usageSince } from "./lookup.ts";
 import { userFolder } from "./paths.ts";
 import { advice, denial } from "./replies.ts";
-import { hookProblem } from "./settings.ts";
+import { hookProblem, isTrusted } from "./settings.ts";
 
 /** Codex runs a call whose hook answers `ask`, and no reply ends its turn. */
 const NEXT_STEP = {
@@ -39,7 +39,9 @@ export const attended: Attended = {
   },
   afterInstall:
     "Start Codex, trust the project, and trust Belay's hooks under /hooks. Until then Codex skips them without a word.",
+  allowsComments: false,
   hookProblem,
+  isTrusted,
   read(payload) {
     const [session, cwd] = [stringOf(payload.session_id), stringOf(payload.cwd)];
     if (!session || !cwd || !stringOf(payload.hook_event_name))

@@ -22,6 +22,11 @@ export function hookProblem(root: string, env: Env): string | null {
   return `${join(strongest.folder, "config.toml")} turns hooks off. Remove \`hooks = false\` from its features.`;
 }
 
+/** Codex records a review under the file, the event and the hook's place. Whether it is still current is not checked. */
+export function isTrusted(file: string, env: Env): boolean {
+  return textOf(join(userFolder(env), "config.toml")).includes(`${file}:pre_tool_use:`);
+}
+
 /** Whether any rule of the user's, the project's or the machine's may keep a command for a person. */
 export function hasPromptRules(workspace: string, env: Env): boolean {
   const folders = [MANAGED_FOLDER, ...configFolders(workspace, env)].map((folder) => join(folder, "rules"));

@@ -5,18 +5,17 @@ import type { Env } from "../../core/machine.ts";
 import type { Attended, AttendedHook, AttendedVerdict } from "../attended.ts";
 import { callOf, resultFrom } from "./calls.ts";
 import { settingsFile } from "./paths.ts";
-import { denying, stopping, telling } from "./replies.ts";
+import { denying, INSTALLED_HOOK, stopping, telling } from "./replies.ts";
 import { hooksTurnedOff, isTrusted, overridingFiles, readSettings, settingIn } from "./settings.ts";
 import { Transcripts } from "./transcripts.ts";
 import { UsageReader } from "./usage.ts";
 
-const HOOK_NAME = "belay";
 const ASK_THE_PERSON = "This needs a person's approval. Do not try another way: ask the person to run it themselves.";
 
 export const attended: Attended = {
   settingsFile,
   handlers({ gate, report }, timeout) {
-    const handler = (command: string): JsonObject => ({ type: "command", name: HOOK_NAME, command, timeout });
+    const handler = (command: string): JsonObject => ({ type: "command", name: INSTALLED_HOOK, command, timeout });
     return {
       BeforeAgent: handler(report),
       BeforeTool: handler(gate),
@@ -25,6 +24,7 @@ export const attended: Attended = {
       SessionEnd: handler(report),
     };
   },
+  allowsComments: true,
   afterInstall: "Gemini CLI runs hooks only in folders that you trust. Restart it, and trust the folder if it asks.",
   hookProblem(root, env) {
     try {
@@ -59,8 +59,11 @@ export const attended: Attended = {
 
 function settingsProblem(root: string, env: Env): string | null {
   const files = [...overridingFiles(root, env), settingsFile("user", env)];
-  const listing = files.find((file) => [objectOf(readSettings(file).hooksConfig).disabled].flat().includes(HOOK_NAME));
-  if (listing) return `${listing} disables Belay's hooks. Remove "${HOOK_NAME}" from \`hooksConfig.disabled\` there.`;
+  const listing = files.find((file) =>
+    [objectOf(readSettings(file).hooksConfig).disabled].flat().includes(INSTALLED_HOOK),
+  );
+  if (listing)
+    return `${listing} disables Belay's hooks. Remove "${INSTALLED_HOOK}" from \`hooksConfig.disabled\` there.`;
   const trusted =
     env.GEMINI_CLI_TRUST_WORKSPACE === "true" ||
     settingIn(files, "security", "folderTrust", "enabled")?.value === false ||

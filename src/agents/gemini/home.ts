@@ -6,7 +6,7 @@ import { type JsonObject, objectOf, objectsOf } from "../../core/json.ts";
 import type { Launch } from "../agent.ts";
 import { relayCommand } from "../relay.ts";
 import { settingsFile, trustFile, userFolder } from "./paths.ts";
-import { HOOK_TIMEOUT_MS, stopping } from "./replies.ts";
+import { HOOK_TIMEOUT_MS, INSTALLED_HOOK, stopping } from "./replies.ts";
 import { hooksTurnedOff, isTrusted, overridingFiles, readSettings } from "./settings.ts";
 
 /** Conversations and checkpoints. They must outlive the temporary home, even on the CLI's first run. */
@@ -61,7 +61,12 @@ function launchSettings({ endpoint, sandboxed }: Launch, user: JsonObject): Json
   return {
     ...user,
     hooks: { ...theirs, ...Object.fromEntries(hooks) },
-    hooksConfig: { ...objectOf(user.hooksConfig), enabled: true },
+    // Installed hooks know a launched run by its variables, which the CLI may keep from them.
+    hooksConfig: {
+      ...objectOf(user.hooksConfig),
+      enabled: true,
+      disabled: [objectOf(user.hooksConfig).disabled ?? [], INSTALLED_HOOK].flat(),
+    },
     // Its detector ignores results, so it ends healthy polling too, and it calls that a success.
     model: { ...objectOf(user.model), disableLoopDetection: true },
     security: { ...objectOf(user.security), ...(sandboxed ? { toolSandboxing: false } : {}) },

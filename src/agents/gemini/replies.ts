@@ -14,3 +14,6 @@ export function stopping(reason: string): JsonObject {
 export function telling(event: unknown, text: string | undefined): JsonObject {
   return text ? { hookSpecificOutput: { hookEventName: event, additionalContext: text } } : {};
 }
+
+/** The name of the hooks that `belay hooks install` adds. */
+export const INSTALLED_HOOK = "belay";

@@ -70,7 +70,10 @@ function contextOf({ context }: BreakerOptions): string {
 }
 
 async function ask(request: ScriptRequest): Promise<ScriptAnswer> {
-  if (insideJob()) return (await (await import("../inside.ts")).askSupervisor(BREAKER_PATH, request)) as ScriptAnswer;
+  if (insideJob())
+    return (await (
+      await import("../../supervisor/jobs/inside.ts")
+    ).askSupervisor(process.env, BREAKER_PATH, request)) as ScriptAnswer;
   return inProject((rt, { name, root }) =>
     serveScript(
       rt,

@@ -30,11 +30,14 @@ export function run(words: readonly string[], program: readonly string[] | null,
     checks: options.check,
   };
   return withSummary(options.summary, () =>
-    inProject(async (rt, { name, root }) => {
-      const config = options.configRef === undefined ? configOf(root) : await configAtRef(root, options.configRef);
+    inProject(async (rt, project) => {
+      const { root, config } =
+        options.configRef === undefined
+          ? { ...project, config: configOf(project.root) }
+          : await configAtRef(options.configRef);
       const policy = policyFor(config, request);
       const prompt = await readPrompt(words, options, program?.join(" "));
-      const submission = { project: name, workspace: root, prompt, title: options.title, policy };
+      const submission = { project: project.name, workspace: root, prompt, title: options.title, policy };
       return inForeground(options, (foreground) => runJob(rt, submission, foreground));
     }),
   );

@@ -31,7 +31,9 @@ function details(record: JobRecord): string {
 }
 
 async function ownRecord(job: string | undefined): Promise<JobRecord> {
-  const record = (await (await import("../inside.ts")).askSupervisor(STATUS_PATH, {})) as JobRecord;
+  const record = (await (
+    await import("../../supervisor/jobs/inside.ts")
+  ).askSupervisor(process.env, STATUS_PATH, {})) as JobRecord;
   if (job === undefined || job === "last" || record.id.startsWith(job)) return record;
   throw new BelayError("refused", `Inside a job, only that job (${record.id}) can be shown.`);
 }

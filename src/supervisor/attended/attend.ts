@@ -1,6 +1,7 @@
 import type { AttendedHook, AttendedVerdict } from "../../agents/attended.ts";
 import { attendedBudget } from "../../core/budget.ts";
 import { holderOf, resultOf } from "../../core/calls.ts";
+import { LEASE_MS } from "../../core/clock.ts";
 import { sha256 } from "../../core/digest.ts";
 import type { AgentEvent, Call } from "../../core/events.ts";
 import { type Job, reasonOf } from "../../core/job.ts";
@@ -19,6 +20,8 @@ const MAX_GAP_MS = 120_000;
 /** CLIs write the last reply to their transcript a moment after they report it. */
 const TRANSCRIPT_LAG_MS = 150;
 
+const INTERRUPTED_CALL_MS = 1000;
+
 interface Task {
   rt: Runtime;
   key: string;
@@ -34,13 +37,15 @@ export async function attend(rt: Runtime, agent: string, hook: AttendedHook): Pr
   const { event } = hook;
   const key = sha256(`${agent} ${hook.session}`);
   const taskOf = (job: Job): Task => ({ rt, key, job, hook, tracker: new StoredTracker(rt, job) });
-  const { job, open } = await latestTask(rt, key);
+  const { job, open, lastSignMs } = await latestTask(rt, key);
 
   // Even such a hook may name a subagent's transcript, which no other will.
   if (event.type === "ignored")
     return job && open ? commit(taskOf(job), await spent(taskOf(job))).then(() => PASS) : PASS;
   if (event.type === "prompt" || event.type === "turn_end") {
-    if (job && open) await finish(taskOf(job), event.type === "turn_end" ? event.answer : null);
+    const answer = event.type === "turn_end" ? event.answer : null;
+    // No hook reports an interrupted call. What changed long after it began is the person's work, not the agent's.
+    if (job && open) await finish(taskOf(job), answer, answer === null ? lastSignMs + INTERRUPTED_CALL_MS : undefined);
     if (event.type === "prompt") await (await tasks()).startTask(rt, key, agent, hook, event.text);
     return PASS;
   }
@@ -57,12 +62,16 @@ export async function attend(rt: Runtime, agent: string, hook: AttendedHook): Pr
   );
 }
 
-function latestTask(rt: Runtime, key: string): Promise<{ job: Job | null; open: boolean }> {
+function latestTask(rt: Runtime, key: string): Promise<{ job: Job | null; open: boolean; lastSignMs: number }> {
   return rt.store.read(async (tx) => {
     const session = await findSession(tx, key);
-    if (!session) return { job: null, open: false };
+    if (!session) return { job: null, open: false, lastSignMs: 0 };
     const [attempt] = await listAttempts(tx, session.job);
-    return { job: await requireJob(tx, session.job), open: attempt?.end === null };
+    return {
+      job: await requireJob(tx, session.job),
+      open: attempt?.end === null,
+      lastSignMs: (attempt?.leaseExpiresAtMs ?? 0) - LEASE_MS,
+    };
   });
 }
 
@@ -104,10 +113,10 @@ async function onResults(task: Task, results: readonly (AgentEvent & { type: "re
   return pass(task, [...(await spent(task)), ...results]);
 }
 
-async function finish(task: Task, answer: string | null): Promise<void> {
+async function finish(task: Task, answer: string | null, aliveUntilMs: number | undefined): Promise<void> {
   await task.rt.clock.sleep(TRANSCRIPT_LAG_MS);
   await commit(task, [{ type: "end" }, ...(await spent(task))]);
-  await (await tasks()).endTask(task.rt, task.job, { type: "answered" }, answer);
+  await (await tasks()).endTask(task.rt, task.job, { type: "answered" }, answer, aliveUntilMs);
 }
 
 /** The time and the usage since the last look. */

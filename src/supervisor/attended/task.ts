@@ -49,8 +49,14 @@ export async function startTask(
   });
 }
 
-export async function endTask(rt: Runtime, job: Job, ending: Ending, answer: string | null): Promise<void> {
-  const changes = await changesOf(rt, subjectOf(job)).catch(() => null);
+export async function endTask(
+  rt: Runtime,
+  job: Job,
+  ending: Ending,
+  answer: string | null,
+  aliveUntilMs?: number,
+): Promise<void> {
+  const changes = await changesOf(rt, subjectOf(job), aliveUntilMs).catch(() => null);
   try {
     await rt.store.write(job, (tx) => settleAttempt(rt, tx, job, 1, { ending, answer, checks: [], changes }));
   } catch (error) {

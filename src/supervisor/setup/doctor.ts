@@ -111,7 +111,10 @@ async function checkAgent(
 async function checkHooks(name: string, attended: Attended, root: string, env: Env): Promise<Result> {
   const files = [...new Set([attended.settingsFile({ root }, env), attended.settingsFile("user", env)])];
   const installs = files
-    .map((file) => ({ file, handlers: new HookSettings(file, readIfPresent(file)).installed() }))
+    .map((file) => ({
+      file,
+      handlers: new HookSettings(file, readIfPresent(file), attended.allowsComments).installed(),
+    }))
     .filter(({ handlers }) => handlers.size > 0);
   const [install, second] = installs;
   if (!install)
@@ -120,12 +123,20 @@ async function checkHooks(name: string, attended: Attended, root: string, env: E
   if (problem) return { status: "fail", detail: "installed, but the CLI will not run them", fix: problem };
   for (const { file, handlers } of installs) {
     const gate = [...handlers.values()]
+      .filter(({ matcher }) => !matcher || matcher === "*")
       .map(({ command }) => stringOf(command) ?? "")
       .find((command) => !command.includes("--report"));
-    const answer = gate ? await probe(gate, attended, root, env) : "it has no hook before calls";
+    const answer = gate ? await probe(gate, attended, root, env) : "it has no hook before every call";
     const fix = `Run \`belay hooks install --agent ${name}${file === files[0] ? "" : " --user"}\` again.`;
     if (!answer.includes("Only a person may"))
       return { status: "fail", detail: `the hook in ${file} did not judge the probe: ${oneLine(answer, 200)}`, fix };
+  }
+  if (attended.isTrusted?.(install.file, env) === false) {
+    return {
+      status: "fail",
+      detail: "the hook denied the probe, but the CLI skips it until you trust it",
+      fix: attended.afterInstall,
+    };
   }
   if (!second) return ok(`the hook in ${install.file} denied the probe`);
   return {

@@ -24,7 +24,7 @@ export function planHooks(
   env: Env,
 ): () => HookChange {
   const file = attended.settingsFile(where, env);
-  const settings = new HookSettings(file, readIfPresent(file));
+  const settings = new HookSettings(file, readIfPresent(file), attended.allowsComments || verb === "uninstall");
   const before = settings.text;
   if (verb === "install") settings.install(attended.handlers(commandsFor(agent), HOOK_TIMEOUT_MS));
   else settings.uninstall();
@@ -36,7 +36,13 @@ export function planHooks(
       mkdirSync(dirname(target), { recursive: true });
       replaceFile(target, settings.text, statSync(target, { throwIfNoEntry: false })?.mode);
     }
-    return { agent, file, changed, next: verb === "install" ? attended.afterInstall : null };
+    const local = where !== "user" && "The hooks name this machine's paths, so do not commit that file.";
+    return {
+      agent,
+      file,
+      changed,
+      next: (verb === "install" && [local, attended.afterInstall].filter(Boolean).join(" ")) || null,
+    };
   };
 }
 
