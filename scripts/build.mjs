@@ -1,12 +1,28 @@
 // Bundles the command, and saves its compiled code: hooks pay for its start on every call.
 import { execFileSync } from "node:child_process";
 import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { build } from "esbuild";
 
 /** Large, and needed only where settings are read, so each is a file of its own. */
 const ON_DEMAND = ["zod", "yaml"];
+
+const SQLITE = "@photostructure/sqlite";
+
+/** Bundles the JavaScript of the SQLite binding, which finds the native part from its installed folder. */
+const sqliteBinding = {
+  name: SQLITE,
+  setup(esbuild) {
+    const path = createRequire(import.meta.url).resolve(SQLITE);
+    const prelude = `const __dirname = require("node:path").dirname(require.resolve("${SQLITE}"));`;
+    esbuild.onResolve({ filter: /^@photostructure\/sqlite$/ }, ({ kind }) =>
+      kind === "import-statement" ? { path } : null,
+    );
+    esbuild.onLoad({ filter: /@photostructure\/sqlite\// }, () => ({ contents: prelude + readFileSync(path, "utf8") }));
+  },
+};
 
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 const inputs = [];
@@ -67,6 +83,7 @@ await bundle({
   entryPoints: { main: "src/cli/main.ts", hook: "src/hook/main.ts" },
   alias: Object.fromEntries(ON_DEMAND.map((name) => [name, `./${name}.cjs`])),
   external: [...Object.keys(dependencies), ...ON_DEMAND.map((name) => `./${name}.cjs`)],
+  plugins: [sqliteBinding],
   banner: { js: "(function (require, __dirname) {" },
   footer: { js: "})" },
 });

@@ -29,7 +29,9 @@ async function main([, name = "", ...flags]: readonly string[]): Promise<void> {
     if (process.env.BELAY_URL && (await isLaunched())) answer({});
     hook = attended.read(payload);
     const rt = await openRuntime(process.env, STORE_PATIENCE_MS);
-    answer(hook.reply(await attend(rt, name, hook)));
+    const reply = hook.reply(await attend(rt, name, hook));
+    // The verdict is committed, and stands whether or not the store can be tidied.
+    await rt.store.tidy().finally(() => answer(reply));
   } catch (error) {
     fail(error);
   }
@@ -79,7 +81,6 @@ function readSome(): Promise<Buffer | null> {
   });
 }
 
-/** Exits at once. Every commit is already in the store's log, and closing it would only cost time. */
 function answer(reply: JsonObject): never {
   writeSync(1, JSON.stringify(reply));
   process.exit(0);

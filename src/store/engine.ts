@@ -13,6 +13,7 @@ export interface Engine {
   makeDurable(db: Transaction<Tables>): Promise<() => void>;
   /** Sets up a database that is about to be migrated. It runs outside any transaction. */
   prepare(): void;
+  tidy(): void;
   /** Null for an error that is not the database's. */
   explain(error: unknown): BelayError | null;
 }

@@ -37,6 +37,7 @@ export function postgresEngine(url: string): Engine {
       return () => {};
     },
     prepare: () => {},
+    tidy: () => {},
     explain: (error) => explain(error, label),
   };
 }

@@ -1,4 +1,4 @@
-import { closeSync, fsyncSync, openSync } from "node:fs";
+import { closeSync, fsyncSync, openSync, statSync } from "node:fs";
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from "@photostructure/sqlite";
 import {
   type CompiledQuery,
@@ -17,6 +17,8 @@ import type { Engine } from "./engine.ts";
 import type { Tables } from "./tables.ts";
 
 const MAX_STATEMENTS = 200;
+/** The first process to open the file reads its whole log, and one that exits at once never empties it. */
+const MAX_LEFT_LOG_BYTES = 256 * 1024;
 
 export function sqliteEngine(file: string): Engine {
   const driver = new SqliteDriver(file);
@@ -37,6 +39,9 @@ export function sqliteEngine(file: string): Engine {
     lock: async () => {},
     makeDurable: async () => () => syncLog(file),
     prepare: () => driver.database().exec("pragma journal_mode = wal"),
+    tidy() {
+      if (statSync(`${file}-wal`).size > MAX_LEFT_LOG_BYTES) driver.database().exec("pragma wal_checkpoint(truncate)");
+    },
     explain: (error) => explain(error, file),
   };
 }

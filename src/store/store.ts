@@ -23,6 +23,8 @@ export interface Store {
   /** The same, and on disk when it returns: for what something irreversible will rest on. */
   writeDurably<T>(key: JobKey, work: (tx: Tx) => Promise<T>): Promise<T>;
   close(): Promise<void>;
+  /** In place of `close`, for a process that exits at once. It waits for the disk only now and then. */
+  tidy(): Promise<void>;
 }
 
 /** An outage is waited out for `outageMs`. */
@@ -63,6 +65,7 @@ export async function openStore(location: StoreLocation, clock: Clock, outageMs 
       return result;
     },
     close: () => engine.db.destroy(),
+    tidy: async () => engine.tidy(),
   };
 }
 

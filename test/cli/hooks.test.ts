@@ -18,6 +18,17 @@ function bareProject(options = {}) {
   return project;
 }
 
+it("keeps the store's log short over many hooks", async () => {
+  const project = makeProject();
+  const [[name, attended]] = ATTENDED;
+  const sizes = [];
+  for (let call = 0; call < 25; call++) {
+    await project.belay(["hook", name], { input: JSON.stringify(attended.probe(`echo ${call}`, project.dir)) });
+    sizes.push(statSync(join(project.env.BELAY_HOME, "belay.db-wal"), { throwIfNoEntry: false })?.size ?? 0);
+  }
+  expect(Math.max(...sizes)).toBeLessThanOrEqual(256 * 1024);
+});
+
 describe.each(ATTENDED)("belay hook %s", (name, attended) => {
   const hook = async (project, input, ...flags) => {
     // Variables that only look like a job's must not switch the guard off.
