@@ -8,7 +8,7 @@ import { dirname, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { BELAY, machine, median, PEER, report, timed } from "./measure.mjs";
 
-const ROUNDS = 41;
+const ROUNDS = 101;
 const PAYLOADS = {
   claude: { hook_event_name: "PreToolUse", tool_name: "Bash" },
   codex: { hook_event_name: "PreToolUse", tool_name: "Bash" },

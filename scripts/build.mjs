@@ -16,7 +16,9 @@ const sqliteBinding = {
   name: SQLITE,
   setup(esbuild) {
     const path = createRequire(import.meta.url).resolve(SQLITE);
-    const prelude = `const __dirname = require("node:path").dirname(require.resolve("${SQLITE}"));`;
+    // `require.resolve` would load Node's resolver for ES modules.
+    const prelude = `const __dirname = require.resolve.paths("${SQLITE}")
+      .map((folder) => folder + "/${SQLITE}/dist").find(require("node:fs").existsSync);`;
     esbuild.onResolve({ filter: /^@photostructure\/sqlite$/ }, ({ kind }) =>
       kind === "import-statement" ? { path } : null,
     );
@@ -79,14 +81,17 @@ function licences() {
 rmSync("dist", { recursive: true, force: true });
 mkdirSync("dist");
 await bundle({ entryPoints: Object.fromEntries(ON_DEMAND.map((name) => [name, name])) });
-await bundle({
-  entryPoints: { main: "src/cli/main.ts", hook: "src/hook/main.ts" },
-  alias: Object.fromEntries(ON_DEMAND.map((name) => [name, `./${name}.cjs`])),
-  external: [...Object.keys(dependencies), ...ON_DEMAND.map((name) => `./${name}.cjs`)],
+const alias = Object.fromEntries(ON_DEMAND.map((name) => [name, `./${name}.cjs`]));
+const launched = {
+  alias,
+  external: [...Object.keys(dependencies), ...Object.values(alias)],
   plugins: [sqliteBinding],
   banner: { js: "(function (require, __dirname) {" },
   footer: { js: "})" },
-});
+};
+await bundle({ ...launched, entryPoints: { main: "src/cli/main.ts" } });
+// A hook never prints a stack trace, so it can do without names.
+await bundle({ ...launched, entryPoints: { hook: "src/hook/main.ts" }, minifyIdentifiers: true });
 copyFileSync("scripts/launcher.cjs", "dist/belay.cjs");
 copyFileSync("scripts/relay.sh", "dist/relay.sh");
 writeFileSync("dist/THIRD-PARTY-LICENSES.txt", licences());
