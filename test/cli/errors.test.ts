@@ -95,7 +95,7 @@ describeNeeding(
 
     it.each([
       ["full", "cat /dev/zero > $BELAY_HOME/fill 2>/dev/null", /disk is full/],
-      ["read-only", "mount -o remount,ro $BELAY_HOME", /writable.*BELAY_HOME/],
+      ["read-only", "mount -o remount,bind,ro $BELAY_HOME", /writable.*BELAY_HOME/],
     ])("a home that is %s starts no agent", async (_, spoil, message) => {
       const { stdout, stderr } = await onSmallDisk(`${spoil}; belay run -- touch started; ls`);
       expect([stdout, stderr]).toEqual(["", expect.stringMatching(/^belay: [^\n]+\n$/)]);
