@@ -1,3 +1,4 @@
+import type { SelectQueryBuilder } from "kysely";
 import type { Approval } from "../core/approval.ts";
 import type { JobKey } from "../core/job.ts";
 import type { Tables, Tx } from "./tables.ts";
@@ -22,42 +23,26 @@ export async function updateApproval({ db }: Tx, approval: Approval): Promise<vo
 
 /** Oldest first. */
 export async function approvalsOfJob({ db }: Tx, { project, id }: JobKey): Promise<Approval[]> {
-  return parsed(
-    await db
-      .selectFrom("approvals")
-      .select("value")
-      .where("project", "=", project)
-      .where("job", "=", id)
-      .orderBy("seq")
-      .execute(),
-  );
+  return parsed(await ofProject(db, project).where("job", "=", id).orderBy("seq").execute());
 }
 
 export async function approvalsWithPrefix({ db }: Tx, project: string, prefix: string): Promise<Approval[]> {
-  const all = db.selectFrom("approvals").select("value").where("project", "=", project);
+  const all = ofProject(db, project);
   return parsed(await all.where("id", ">=", prefix.padEnd(8, "0")).where("id", "<=", prefix.padEnd(8, "f")).execute());
 }
 
 /** Oldest first. */
 export async function pendingApprovals({ db }: Tx, project: string): Promise<Approval[]> {
-  const rows = await db
-    .selectFrom("approvals")
-    .select("value")
-    .where("project", "=", project)
-    .where("state", "=", "pending")
-    .execute();
+  const rows = await ofProject(db, project).where("state", "=", "pending").execute();
   return parsed(rows).sort((a, b) => a.requestedAtMs - b.requestedAtMs);
 }
 
 export async function approvalsWithWaiver({ db }: Tx, project: string, nowMs: number): Promise<Approval[]> {
-  return parsed(
-    await db
-      .selectFrom("approvals")
-      .select("value")
-      .where("project", "=", project)
-      .where("waiver_expires_at", ">", nowMs)
-      .execute(),
-  );
+  return parsed(await ofProject(db, project).where("waiver_expires_at", ">", nowMs).execute());
+}
+
+function ofProject(db: Tx["db"], project: string): SelectQueryBuilder<Tables, "approvals", { value: string }> {
+  return db.selectFrom("approvals").select("value").where("project", "=", project);
 }
 
 function changing(approval: Approval): Pick<Tables["approvals"], "state" | "waiver_expires_at" | "value"> {
