@@ -33,7 +33,17 @@ export async function claudeProject(script, options = {}) {
     ...project,
     model,
     run: (...flags) => project.belay(["run", "--agent", "claude", "--json", ...flags, "Fix the failing test."]),
+    prepareInteractive: () => prepareInteractive(project),
   };
+}
+
+function prepareInteractive(project) {
+  const state = {
+    hasCompletedOnboarding: true,
+    customApiKeyResponses: { approved: [project.env.ANTHROPIC_API_KEY.slice(-20)] },
+    projects: { [project.dir]: { hasTrustDialogAccepted: true } },
+  };
+  project.write("../user/.claude.json", JSON.stringify(state));
 }
 
 export const tool = (name, input, more = {}) => ({ tools: [[name, input]], ...more });

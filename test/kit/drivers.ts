@@ -9,6 +9,11 @@ import { geminiDriver } from "./gemini.ts";
  * - `model.requests`, each with `told`: the text that the model got since its last reply; and `model.tokens()`
  * - `run(...flags)`, which is `belay run --json` on that agent
  * - `byHand(prompt)`, which starts the CLI headless and without Belay, its own prompts off and its installed hooks trusted
+ * - `prepareInteractive()`, after which the plain command (the driver's `name`) reaches its prompt in the project's
+ *   folder with no dialog. Call it after `belay hooks install --user`, as it trusts the hooks that it finds. The CLI's
+ *   own approval dialogs stay on. It turns off Codex's shared daemon, which copies 400 MB into the home and runs every
+ *   session's hooks in the first session's environment. Pass `{ daemon: true }` to keep it, as users do by default.
+ *   What Claude Code and Codex ask the model for themselves, such as a title, takes no step and has `thread: "side"`.
  *
  * A step is `{ sh, description?, outputTokens? }`, `{ write: [path, content] }`, `{ text }`, `{ quota: true }`, or a
  * function of the request that returns one. With no steps left the model answers "Done."

@@ -61,6 +61,8 @@ export async function geminiProject(steps, options = {}) {
     run: (...flags) => project.belay(["run", "--agent", "gemini", "--json", ...flags, "Fix the failing test."]),
     byHand: (prompt) =>
       project.exec(["gemini", "--approval-mode=yolo"], { input: prompt, env: { GEMINI_CLI_TRUST_WORKSPACE: "true" } }),
+    prepareInteractive: () =>
+      project.write("../user/.gemini/trustedFolders.json", JSON.stringify({ [project.dir]: "TRUST_FOLDER" })),
   };
 }
 
