@@ -6,7 +6,7 @@ const common = { testTimeout: 120_000, hookTimeout: 120_000, expect: { poll: { t
 export default defineConfig({
   test: {
     // Most tests wait for processes, so even two cores are worth sharing.
-    maxWorkers: 3,
+    maxWorkers: 4,
     projects: [
       { test: { ...common, name: "local", include: ["test/**/*.test.ts"], exclude: ["test/agents/**"] } },
       // These drive real agent CLIs, and run only under scripts/offline.sh.

@@ -11,8 +11,6 @@ export const HOOK_PATH = "/v1/events";
 
 /** A kind of program that Belay can drive. An agent only translates: it decides nothing and spawns nothing. */
 export interface Agent extends AgentKind {
-  /** A plain program sends no hooks and keeps no conversation. */
-  isPlain(lane: Lane): boolean;
   strongerModel(model: string | null): string | null;
   /** Where it reads hooks from. No agent may change these. */
   settingsFiles(workspace: string, env: Env): string[];
@@ -64,6 +62,8 @@ export interface Session {
   poll(): Observation[];
   /** The output shows the model at work, so a first hook should have come by now. */
   isWorking(): boolean;
+  /** A request to the model may be outstanding, so silence is no sign of trouble. */
+  awaitsModel(): boolean;
   finish(exit: Exit): Report & { observations?: Observation[] };
 }
 

@@ -1,6 +1,8 @@
 import type { AgentEvent, Call } from "../core/events.ts";
 import type { JsonObject } from "../core/json.ts";
 import type { Env } from "../core/machine.ts";
+import type { Lane } from "../core/policy.ts";
+import type { Screen } from "./screen.ts";
 
 /**
  * An agent that a person started, with Belay's hooks in its settings. Each hook is a process of its own, so nothing
@@ -21,6 +23,17 @@ export interface Attended {
   isTrusted?(file: string, env: Env): boolean;
   /** Throws `bad_input` for a payload that it cannot read. */
   read(payload: JsonObject): AttendedHook;
+  /** What `tmux capture-pane -e` shows of its interactive screen. */
+  readScreen(text: string): Promise<Screen>;
+  /**
+   * For a CLI whose first hook comes only with its first prompt: whether this process will run the installed ones.
+   * For any other, only a hook that has run is proof.
+   */
+  willRunHooks?(startedAtMs: number, root: string, env: Env): boolean;
+  /** Without this flag, its hooks do not run under the session's own process, and cannot be told from another's. */
+  sessionFlag?: string;
+  /** Starts it interactively. `handlers` are given if none are installed: null then means that it must have them. */
+  interactive(lane: Lane, conversation: string | null, handlers: Record<string, JsonObject> | null): string[] | null;
   /** A denial of a call, for when there is no readable payload to answer. */
   denial(reason: string): JsonObject;
   /** The payload that asks to run a shell command, for `belay doctor` and the benchmark. */
@@ -31,24 +44,31 @@ export interface AttendedHook {
   /** The CLI's id for the conversation, the same for its subagents. */
   session: string;
   cwd: string;
-  event:
+  event: /** The session has started. */
+    | { type: "ready" }
     | { type: "prompt"; text: string }
     | { type: "call"; call: Call }
+    /** The CLI is about to show its own dialog for a call. */
+    | { type: "permission"; call: Call }
     | { type: "results"; results: Extract<AgentEvent, { type: "result" }>[] }
     /** The agent has answered the prompt, or the session is over. */
-    | { type: "turn_end"; answer: string | null }
+    | { type: "turn_end"; answer: string | null; failure?: string | undefined }
     | { type: "ignored" };
   /** What has been used since `cursor`, which is stored as JSON between hooks and starts as null. Costs are left null. */
   usage(cursor: unknown): { events: AgentEvent[]; cursor: unknown };
-  /** Never says "allow", which would skip the person's own prompts. With no safe dialog, `ask` must deny. */
+  /** With no safe dialog, `ask` must deny. */
   reply(verdict: AttendedVerdict): JsonObject;
   /** The CLI sends a result even for a call that was denied. If not, Belay records one itself. */
   reportsDenials: boolean;
 }
 
 export type AttendedVerdict =
-  /** `warning` is for the model, and `notice` for the person. */
-  | { verdict: "pass"; warning?: string | undefined; notice?: string | undefined }
+  /**
+   * `pass` leaves the person's own prompts in place, and `allow`, which only a bound job says, skips them.
+   * `warning` is for the model, and `notice` for the person.
+   */
+  | { verdict: "pass" | "allow"; warning?: string | undefined; notice?: string | undefined }
   | { verdict: "ask" | "deny" | "stop"; reason: string };
 
-export const HOOK_TIMEOUT_MS = 60_000;
+/** Long enough to hold a bound job's call for approval. A hook that judges a call by itself keeps its own deadline. */
+export const HOOK_TIMEOUT_MS = 86_400_000;

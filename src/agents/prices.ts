@@ -1,4 +1,4 @@
-import type { TokenCounts } from "../core/events.ts";
+import type { AgentEvent, TokenCounts } from "../core/events.ts";
 
 /** An estimate in US dollars at list prices, or null for a model that the bundled table lacks. */
 export type Pricer = (model: string | null, tokens: TokenCounts) => number | null;
@@ -15,4 +15,12 @@ export async function loadPricer(): Promise<Pricer> {
     };
     return calcPrice(usage, model)?.total_price ?? null;
   };
+}
+
+export function priced(events: readonly AgentEvent[], price: Pricer | null): AgentEvent[] {
+  return events.map((each) =>
+    each.type === "usage" && price
+      ? { ...each, reply: { ...each.reply, costUsd: price(each.reply.model, each.reply.tokens) } }
+      : each,
+  );
 }

@@ -1,22 +1,52 @@
-import { locateProject, type Project } from "../config/project.ts";
+import type { Config } from "../config/load.ts";
+import type { Project } from "../config/project.ts";
+import { locateProject } from "../config/project.ts";
 import { BelayError } from "../core/errors.ts";
 import type { Env } from "../core/machine.ts";
-import { openRuntime, type Runtime } from "../supervisor/runtime.ts";
+import { AgentRegistry } from "../host/bindings.ts";
+import type { Endpoint } from "../host/loopback.ts";
+import type { Desk } from "../supervisor/queue/desk.ts";
+import { openDesk } from "../supervisor/queue/desk.ts";
+import type { Runtime } from "../supervisor/runtime.ts";
+import { openRuntime } from "../supervisor/runtime.ts";
+import { say } from "./view/terminal.ts";
 
-export function insideJob(): boolean {
-  return Boolean(process.env.BELAY_URL && process.env.BELAY_TOKEN);
+/** Where the job that this command runs inside is supervised. Null outside any. */
+export async function enclosingJob(): Promise<Endpoint | null> {
+  const { BELAY_URL: url, BELAY_TOKEN: token } = process.env;
+  if (url && token) return { url, token };
+  const binding = new AgentRegistry(process.env).ownBinding();
+  return binding && (await (await import("../supervisor/jobs/inside.ts")).isServed(binding)) ? binding : null;
 }
 
-export function refuseInsideJob(): void {
-  if (insideJob())
+export async function refuseInsideJob(): Promise<void> {
+  if (await enclosingJob())
     throw new BelayError("refused", "This command is not available inside a job. A person can run it outside.");
 }
 
 /** Opens the store for the current project. A command that an agent runs inside a job never does. */
 export async function inProject<T>(work: (rt: Runtime, project: Project) => Promise<T>): Promise<T> {
-  refuseInsideJob();
+  await refuseInsideJob();
   const project = await locateProject(process.cwd());
   return withRuntime(process.env, (rt) => work(rt, project));
+}
+
+/** For commands that work alike inside a job and outside. `ref` is the commit to read settings from. */
+export async function atDesk<T>(work: (desk: Desk) => Promise<T>, ref?: string): Promise<T> {
+  const job = await enclosingJob();
+  if (job && ref !== undefined)
+    throw new BelayError("refused", "A child has its parent's settings. Leave out --config-ref.");
+  if (job) return work((await import("../supervisor/jobs/inside.ts")).remoteDesk(job));
+  return inProject((rt, project) => work(deskOf(rt, project, ref)));
+}
+
+export function deskOf(rt: Runtime, { name, root }: Project, ref?: string): Desk {
+  return openDesk(rt, { project: name, config: () => configFor(root, ref), trouble: say });
+}
+
+export async function configFor(root: string, ref: string | undefined): Promise<Config> {
+  const { configAtRef, configOf } = await import("../supervisor/config.ts");
+  return ref === undefined ? configOf(root) : configAtRef(process.cwd(), ref, process.env);
 }
 
 export async function withRuntime<T>(env: Env, work: (rt: Runtime) => Promise<T>): Promise<T> {

@@ -1,12 +1,10 @@
 import type { JobRecord } from "../supervisor/jobs/record.ts";
 import type { Foreground } from "../supervisor/jobs/watcher.ts";
 import { hasTerminal } from "./ask.ts";
-import { exitCodeOf } from "./exit-codes.ts";
 import type { JsonOption } from "./options.ts";
+import { reportOutcome } from "./outcome.ts";
 import { askForDecision } from "./terminal-approver.ts";
-import { summaryLines } from "./view/job.ts";
 import { LiveView } from "./view/live.ts";
-import { err, print, printJson, safe } from "./view/terminal.ts";
 
 const SIGNALS = { SIGINT: "Ctrl-C", SIGTERM: "SIGTERM", SIGHUP: "the closing of its terminal" } as const;
 
@@ -27,15 +25,6 @@ export async function inForeground(
   );
   const record = await work({ watcher: view, signal: cancel.signal, ask }).finally(() => view.close());
 
-  if (json) printJson(record);
-  else if (
-    record.answer !== null &&
-    record.state !== "cancelled" &&
-    !(process.stdout.isTTY && view.justShowed(record.answer))
-  ) {
-    print(safe(record.answer));
-  }
-  process.stderr.write(`${summaryLines(record, err).join("\n")}\n`);
-  process.exitCode = exitCodeOf(record.state);
+  reportOutcome(record, { json }, process.stdout.isTTY && view.justShowed(record.answer ?? ""));
   return record;
 }

@@ -22,8 +22,8 @@ async function main(argv: readonly string[]): Promise<void> {
       process.once("exit", () => process.exit(EXIT.failed));
     });
   }
-  // What follows `run --` is a program, which the parser would mix up with the prompt.
-  const split = argv[0] === "run" && argv.includes("--") ? argv.indexOf("--") : argv.length;
+  // What follows `--` is a program, which the parser would mix up with the prompt.
+  const split = (argv[0] === "run" || argv[0] === "submit") && argv.includes("--") ? argv.indexOf("--") : argv.length;
   const own = argv.slice(0, split);
   try {
     await buildProgram(split < argv.length ? argv.slice(split + 1) : null).parseAsync(own, { from: "user" });

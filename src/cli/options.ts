@@ -40,6 +40,12 @@ export function amountsOf({ tokens, time, cost }: Amounts): Amounts {
 }
 
 export function repeated(value: string, earlier: string[] = []): string[] {
-  if (value.trim() === "") throw new InvalidArgumentError("It must not be empty.");
-  return [...earlier, value];
+  return [...earlier, notEmpty(value)];
 }
+
+export function notEmpty(value: string): string {
+  if (value.trim() === "") throw new InvalidArgumentError("It must not be empty. Is a variable unset?");
+  return value;
+}
+
+export const JOB = "an id, the start of one, or `last`";

@@ -1,13 +1,11 @@
 import { Command, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
-import { countFrom, DURATION, TOKENS } from "../config/quantities.ts";
+import { DURATION, TOKENS } from "../config/quantities.ts";
 import { PRESETS } from "../core/budget.ts";
-import { ON_ASK, SANDBOX_MODES } from "../core/policy.ts";
 import { approvalCommands } from "./approval-commands.ts";
-import { exampleText, parser, repeated, subcommand, withAmounts } from "./options.ts";
+import { jobCommands } from "./job-commands.ts";
+import { exampleText, JOB, parser, repeated, subcommand } from "./options.ts";
 import { breakerCommands, snapshotCommands } from "./recovery-commands.ts";
-
-const JOB = "an id, the start of one, or `last`";
 
 /** Each command is loaded only when it runs, which keeps the others' dependencies out of its start-up. */
 export function buildProgram(afterDashes: readonly string[] | null): Command {
@@ -25,67 +23,6 @@ export function buildProgram(afterDashes: readonly string[] | null): Command {
   setupCommands(belay);
   auditCommands(belay);
   return belay;
-}
-
-function jobCommands(belay: Command, program: readonly string[] | null): void {
-  const run = subcommand(
-    belay,
-    "run",
-    "run a job in the foreground",
-    'belay run --agent claude --tokens 200k "fix the failing test"',
-    'belay run --check "npm test" --prompt-file task.md',
-    "belay run --time 10m -- ./nightly.sh --full",
-  )
-    .usage("[options] [prompt] | [options] -- <program> [args...]")
-    .argument("[prompt...]", "the task; none reads it from stdin, and a last `-` appends stdin to it")
-    .option("--agent <lane>", "the lane to run on (default: claude)")
-    .option("--role <role>", "worker (default), planner, reviewer, or one of your own")
-    .addOption(
-      new Option("--on-ask <action>", "when a call needs approval (default: wait, or deny if CI is set)").choices(
-        ON_ASK,
-      ),
-    )
-    .addOption(new Option("--sandbox <mode>", "overrides belay.yaml (default: auto)").choices(SANDBOX_MODES))
-    .option("--prompt <text>", "the task, as an option")
-    .option("--prompt-file <file>", "read the task from a file")
-    .option("--check <command>", "must pass for the job to be done; may be repeated", repeated)
-    .option("--config-ref <ref>", "read belay.yaml and the budget from this git commit")
-    .option("--summary <file>", "write the outcome there, as Markdown")
-    .option("--title <text>", "a short name for the job")
-    .option("--model <name>", "overrides the lane's model");
-  withAmounts(run, "stop past").action(async (words, options) =>
-    (await import("./commands/run.ts")).run(words, program, options),
-  );
-
-  subcommand(belay, "status", "show one job, or the project's latest", "belay status", "belay status last --json")
-    .argument("[job]", JOB)
-    .option("--limit <count>", "how many jobs to list", parser(countFrom(1)), 50)
-    .action(async (job, options) => (await import("./commands/status.ts")).status(job, options));
-
-  subcommand(belay, "logs", "show a job's steps", "belay logs last --follow")
-    .argument("[job]", JOB, "last")
-    .option("-f, --follow", "keep printing until the job ends")
-    .action(async (job, options) => (await import("./commands/logs.ts")).logs(job, options));
-
-  subcommand(belay, "cancel", "stop a job and all that it started", "belay cancel last")
-    .argument("<job>", JOB)
-    .action(async (job, options) => (await import("./commands/cancel.ts")).cancel(job, options));
-
-  const resume = subcommand(
-    belay,
-    "resume",
-    "carry on a job that is blocked, waiting, queued, failed or cancelled",
-    "belay resume last --option A",
-    'belay resume last --message "the fixture is in test/data" --tokens 50k',
-  )
-    .argument("<job>", JOB)
-    .option("--option <letter>", "take this option of the handoff")
-    .option("--message <text>", "tell the agent this")
-    .option("--summary <file>", "write the outcome there, as Markdown")
-    .option("--model <name>", "go on with another model");
-  withAmounts(resume, "add").action(async (job, options) =>
-    (await import("./commands/resume.ts")).resume(job, options),
-  );
 }
 
 function upkeepCommands(belay: Command): void {

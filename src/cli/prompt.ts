@@ -1,5 +1,4 @@
 import { createReadStream } from "node:fs";
-import type { Readable } from "node:stream";
 import { BelayError, hasCode, messageOf } from "../core/errors.ts";
 
 const MAX_PROMPT_BYTES = 1024 * 1024;
@@ -16,7 +15,7 @@ export async function readPrompt(
   fallback?: string,
 ): Promise<string> {
   if (words.length > 1 && words.at(-1) === "-") {
-    return `${await readPrompt(words.slice(0, -1), { prompt, promptFile })}\n\n${await readAll(process.stdin, "stdin")}`;
+    return `${await readPrompt(words.slice(0, -1), { prompt, promptFile })}\n\n${await readText("-", "the task")}`;
   }
   const given = [words.length > 0 ? words.join(" ") : undefined, prompt, promptFile].filter(
     (each) => each !== undefined,
@@ -24,18 +23,15 @@ export async function readPrompt(
   if (given.length > 1)
     throw new BelayError("bad_usage", "Give the task once: as an argument, with --prompt or with --prompt-file.");
   const [source = fallback ?? (process.stdin.isTTY ? "" : "-")] = given;
-  const text =
-    source === "-"
-      ? await readAll(process.stdin, "stdin")
-      : promptFile
-        ? await readAll(createReadStream(promptFile), promptFile)
-        : source;
+  const text = source === "-" || promptFile ? await readText(source, "the task") : source;
   if (text.trim() === "")
     throw new BelayError("bad_usage", 'There is no task. Give one, as in: belay run "fix the failing test"');
   return text;
 }
 
-async function readAll(stream: Readable, name: string): Promise<string> {
+/** `-` is stdin. */
+export async function readText(file: string, what: string): Promise<string> {
+  const [stream, name] = file === "-" ? [process.stdin, "stdin"] : [createReadStream(file), file];
   const chunks: Buffer[] = [];
   let bytes = 0;
   try {
@@ -43,7 +39,7 @@ async function readAll(stream: Readable, name: string): Promise<string> {
       chunks.push(chunk);
       bytes += chunk.length;
       if (bytes > MAX_PROMPT_BYTES)
-        throw new Error("it is over 1 MB. Put the material in the project and name it in the task");
+        throw new Error("it is over 1 MB. Put the material in the project and name the file");
     }
     return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks)).trimEnd();
   } catch (cause) {
@@ -52,6 +48,6 @@ async function readAll(stream: Readable, name: string): Promise<string> {
       : hasCode(cause, "ENOENT", "EISDIR")
         ? "there is no such file. Check the path"
         : messageOf(cause);
-    throw new BelayError("bad_input", `Cannot read the task from ${name}: ${why}.`, { cause });
+    throw new BelayError("bad_input", `Cannot read ${what} from ${name}: ${why}.`, { cause });
   }
 }

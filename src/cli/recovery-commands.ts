@@ -35,7 +35,7 @@ export function snapshotCommands(belay: Command): void {
     .option("--message <text>", "a note for the audit trail")
     .action(async (options) => (await load()).snapshot(options));
 
-  subcommand(belay, "gc", "remove old snapshots of ended jobs", "belay gc --older-than 7d")
+  subcommand(belay, "gc", "remove old snapshots and merged worktrees of ended jobs", "belay gc --older-than 7d")
     .option("--older-than <duration>", "default: snapshots.keep in belay.yaml, or 14d", parser(DURATION_OR_ZERO))
     .option("--dry-run", "only list them")
     .action(async (options) => (await load()).gc(options));

@@ -1,7 +1,9 @@
 import { existsSync, readFileSync } from "node:fs";
-import { resolve } from "node:path";
+import { homedir } from "node:os";
+import { basename, resolve } from "node:path";
 import { BelayError } from "../core/errors.ts";
 import type { AgentKind, Lane, Policy } from "../core/policy.ts";
+import { isShell } from "../core/programs.ts";
 import { BUDGET_FILE, PROJECT_FILE, settingsFile } from "./project.ts";
 import { classPoliciesOf, recoveryOf, snapshotSettingsOf } from "./recovery.ts";
 import { type ConfiguredRole, rolesOf, rulesOf } from "./roles.ts";
@@ -15,6 +17,9 @@ import {
 } from "./schema.ts";
 import { parseYamlFile, type SourceText, type YamlFile } from "./yaml-file.ts";
 
+const DEFAULT_CONCURRENCY = 4;
+const SETUP_TIMEOUT_MS = 20 * 60_000;
+
 export interface ConfiguredLane {
   lane: Lane;
   settings: LaneSettings;
@@ -22,7 +27,8 @@ export interface ConfiguredLane {
   declared: boolean;
 }
 
-export interface Config extends Pick<Policy, "recovery" | "classes" | "snapshots" | "rules" | "sandbox"> {
+export interface Config
+  extends Pick<Policy, "recovery" | "classes" | "snapshots" | "rules" | "sandbox" | "worktree" | "source"> {
   roles: ReadonlyMap<string, ConfiguredRole>;
   approvals: NonNullable<ProjectSettings["approvals"]>;
   checks: readonly CheckSettings[];
@@ -34,18 +40,19 @@ export interface Config extends Pick<Policy, "recovery" | "classes" | "snapshots
 export function loadConfig(
   root: string,
   agents: Readonly<Record<string, AgentKind>>,
-  read = (name: string): SourceText => sourceOf(root, name),
+  commit?: { ref: string; read(name: string): SourceText },
 ): Config {
+  const read = commit?.read ?? ((name: string): SourceText => sourceOf(root, name));
   const project = parseYamlFile(read(PROJECT_FILE), projectSchema);
   const budget = parseYamlFile(read(BUDGET_FILE), budgetSchema);
   checkRecommendations(budget, [], budget.settings);
 
   const lanes = new Map<string, ConfiguredLane>();
   for (const [name, agent] of Object.entries(agents)) {
-    if (agent.program) lanes.set(name, { lane: laneOf(name, {}), settings: {}, declared: false });
+    if (agent.program) lanes.set(name, { lane: laneOf(name, {}, root), settings: {}, declared: false });
   }
   for (const [name, settings] of Object.entries(project.settings.lanes ?? {})) {
-    const lane = laneOf(name, settings ?? {});
+    const lane = laneOf(name, settings ?? {}, root);
     checkLane(project, lane, agents);
     checkRecommendations(project, ["lanes", name, "budget"], settings?.budget ?? {});
     lanes.set(name, { lane, settings: settings ?? {}, declared: true });
@@ -58,7 +65,15 @@ export function loadConfig(
     );
   }
   const jobsDir = resolve(root, project.settings.jobs_dir ?? ".belay/jobs");
+  const { copy, setup, timeout, dir } = project.settings.worktree ?? {};
   return {
+    source: { root, ref: commit?.ref ?? null },
+    worktree: {
+      copy: copy ?? [],
+      setup: setup ?? [],
+      timeoutMs: timeout ?? SETUP_TIMEOUT_MS,
+      folder: dir ? folderFrom(root, dir) : null,
+    },
     lanes,
     jobsDir,
     budget: budget.settings,
@@ -73,15 +88,23 @@ export function loadConfig(
   };
 }
 
-export function laneOf(name: string, settings: LaneSettings): Lane {
+function folderFrom(root: string, path: string): string {
+  return resolve(root, path.replace(/^~(?=\/|$)/, homedir));
+}
+
+export function laneOf(name: string, settings: LaneSettings, root: string): Lane {
+  const agent = settings.agent ?? name;
   return {
     name,
-    agent: settings.agent ?? name,
+    agent,
     command: settings.command ?? null,
     args: settings.args ?? [],
     cwd: null,
     model: settings.model ?? null,
-    hooks: settings.hooks ?? false,
+    hooks: agent !== "command" || (settings.hooks ?? false),
+    concurrency: settings.concurrency ?? DEFAULT_CONCURRENCY,
+    workspace: settings.workspace ? folderFrom(root, settings.workspace) : null,
+    foreground: settings.foreground ?? null,
     rerun: settings.rerun ?? false,
     env: settings.env ?? {},
     unsetEnv: settings.unset_env ?? [],
@@ -101,9 +124,17 @@ function sourceOf(root: string, name: string): SourceText {
 function checkLane(file: YamlFile<ProjectSettings>, lane: Lane, agents: Readonly<Record<string, AgentKind>>): void {
   const agent = Object.hasOwn(agents, lane.agent) ? agents[lane.agent] : undefined;
   const problem = agent
-    ? agent.laneProblem(lane)
+    ? (foregroundProblem(lane) ?? agent.laneProblem(lane))
     : { key: "agent", text: `\`agent\` must be one of: ${Object.keys(agents).join(", ")}` };
   if (problem) throw file.errorAt(["lanes", lane.name, problem.key], `lane \`${lane.name}\`: ${problem.text}.`);
+}
+
+function foregroundProblem({ foreground, hooks }: Lane): { key: string; text: string } | null {
+  if (foreground === null) return null;
+  if (hooks) return { key: "foreground", text: "`foreground` is for a `command` lane without hooks. Remove it" };
+  return isShell(basename(foreground))
+    ? { key: "foreground", text: "Belay never types into a shell. Name the agent's own program, or its script" }
+    : null;
 }
 
 function checkRecommendations(file: YamlFile<unknown>, path: readonly string[], budget: BudgetSettings): void {

@@ -13,11 +13,13 @@ const DEFAULT_SUBAGENTS = 50;
 const DEFAULT_APPROVAL_WAIT_MS = 600_000;
 const DEFAULT_APPROVAL_LIFE_MS = 12 * 3_600_000;
 const DEFAULT_CONSULT_MS = 120_000;
+const DEFAULT_IDLE_MS = 120_000;
 
 export interface JobRequest {
   /** A lane's name, or a plain program and the folder that it was typed in. */
   target: { lane: string } | { program: readonly string[]; cwd: string };
   limits: Amounts;
+  idleMs?: number | undefined;
   model?: string | undefined;
   role?: string | undefined;
   sandbox?: Policy["sandbox"] | undefined;
@@ -61,6 +63,9 @@ export function policyFor(config: Config, request: JobRequest): Policy {
     snapshots: config.snapshots,
     recommendations: { min, max: Math.max(min, settings.handoff_recommendations_max ?? 3) },
     jobsDir: config.jobsDir,
+    idleMs: request.idleMs ?? settings.idle_timeout_seconds ?? DEFAULT_IDLE_MS,
+    worktree: config.worktree,
+    source: config.source,
   };
 }
 
@@ -84,7 +89,10 @@ export function budgetOf(settings: BudgetSettings, flags: Amounts): Budget {
 
 function targetOf(config: Config, target: JobRequest["target"]): Pick<ConfiguredLane, "lane" | "settings"> {
   if ("program" in target)
-    return { lane: { ...laneOf("command", { command: [...target.program] }), cwd: target.cwd }, settings: {} };
+    return {
+      lane: { ...laneOf("command", { command: [...target.program] }, config.source.root), cwd: target.cwd },
+      settings: {},
+    };
   const found = config.lanes.get(target.lane);
   if (found) return found;
   const known = [...config.lanes.keys()].join(", ");

@@ -21,12 +21,14 @@ function quantity(kind: Quantity, description: string) {
 
 const word = z.union([z.string(), z.number(), z.boolean()], "must be text").transform(String);
 const name = word.refine((text) => /^[^\p{Cc}]{1,200}$/u.test(text), "must be 1 to 200 characters on one line");
+const path = word.refine((text) => /^[^\p{Cc}]{1,4000}$/u.test(text), "must be a path");
 const words = z.array(word, "must be a list, such as [./agent.sh, --fast]");
 
 export const budgetSchema = z.strictObject({
   token_budget_per_task: quantity(TOKENS, "Fresh input, cache writes and output, over all attempts and subagents."),
   time_budget_seconds: quantity(DURATION, "Running time. Waiting and a sleeping machine are not counted."),
   cost_budget_per_session: quantity(DOLLARS, "Estimated US dollars for a job and its children."),
+  idle_timeout_seconds: quantity(DURATION, "How long an agent may give no sign while it waits for nothing."),
   repeated_exploration_limit: quantity(countFrom(1), "How often the same unchanged lines or folder may be read."),
   max_subagent_depth: quantity(countFrom(0), "How deeply subagents may nest."),
   max_subagents: quantity(countFrom(0), "How many subagents a job may start in all."),
@@ -51,14 +53,16 @@ const recoveryKeys = {
 const recoverySchema = z.strictObject(recoveryKeys);
 const shellText = word.refine((text) => text.trim() !== "", "must be a command");
 
+const oneOrMore = <Item extends z.ZodType>(item: Item) =>
+  z
+    .preprocess((value) => (typeof value === "string" ? [value] : value), z.array(item, "must be text, or a list"))
+    .nullish();
+
 const checkSchema = z.strictObject({
   run: shellText,
   timeout: quantity(DURATION, "The check fails if it runs longer."),
   optional: flag.describe("The job may be done although this check keeps failing."),
-  after_edit: z
-    .preprocess((value) => (typeof value === "string" ? [value] : value), words)
-    .nullish()
-    .describe("Globs of files whose edits also run it."),
+  after_edit: oneOrMore(word).describe("Globs of files whose edits also run it."),
   ...recoveryKeys,
 });
 
@@ -86,6 +90,9 @@ const laneSchema = z.strictObject({
   model: name.nullish(),
   peer: name.nullish().describe("The lane to consult, read-only, when retries run out."),
   rerun: flag.describe("A plain program may be run again after a failure."),
+  concurrency: quantity(countFrom(1, 1000), "How many of its jobs may run at once."),
+  workspace: path.nullish().describe("The folder that its jobs run in, from the project's root."),
+  foreground: name.nullish().describe("The program that a tmux session must be running, for an agent without hooks."),
   checks: checksSchema,
   hooks: flag.describe("The `command` speaks Belay's hook protocol."),
   env: z
@@ -134,6 +141,19 @@ export const projectSchema = z.strictObject({
       enabled: flag,
       max_size: quantity(BYTES, "The disk ceiling for each workspace."),
       keep: quantity(DURATION, "The age past which `belay gc` removes an ended job's snapshots."),
+    })
+    .nullish(),
+  worktree: z
+    .strictObject({
+      copy: oneOrMore(
+        path.refine(
+          (text) => !/^[/~]|(^|\/)\.\.(\/|$)/.test(text),
+          "must be a path inside the workspace, such as .env",
+        ),
+      ).describe("Files and folders that git does not track, to copy into each worktree."),
+      setup: oneOrMore(shellText).describe("Commands that prepare a worktree, before the budget starts."),
+      timeout: quantity(DURATION, "How long each of those may run."),
+      dir: path.nullish().describe("Where worktrees are made."),
     })
     .nullish(),
   lanes: z.record(name, laneSchema.nullable(), "must be a map of lane names to their settings").nullish(),

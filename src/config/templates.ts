@@ -10,6 +10,9 @@ token_budget_per_task: ${preset.tokens}
 # Running time. Time spent queued, waiting for a person or with the machine asleep is not counted.
 time_budget_seconds: ${preset.timeS}
 
+# How long an agent may give no sign while it waits for no call, model or approval.
+# idle_timeout_seconds: 120
+
 # How often the same unchanged lines, or the same folder, may be read with no progress in between.
 repeated_exploration_limit: ${preset.exploration}
 
@@ -63,6 +66,10 @@ lanes:
 # auto uses bubblewrap where it works; require refuses to run without it; off never uses it.
 # sandbox: auto
 
+# What a job with --worktree needs before it starts.
+# worktree:
+#   copy: [.env]
+#   setup: npm ci
 # Where briefs, results and handoffs are written.
 # jobs_dir: .belay/jobs
 `;

@@ -1,31 +1,57 @@
 import { formatAmounts } from "./budget.ts";
 import type { Job, Turn } from "./job.ts";
 import { describeRole } from "./roles.ts";
+import { clipStart } from "./text.ts";
+
+const MAX_HANDOVER_CHARS = 100_000;
 
 /** What the agent is told. It explains the limits; it is not what enforces them. */
 export function renderBrief(job: Job, turn?: Turn): string {
   if (turn?.cause === "consult") return `# Belay consultation\n\n- Job ID: ${job.id}\n\n## The task\n\n${job.prompt}\n`;
-  const { role } = job.policy;
-  const checks = job.policy.checks.map(({ command }) => `\n- Check, run when you finish: ${command}`).join("");
-  return `# Belay job
-
-- Job ID: ${job.id}
-- Target Agent: ${job.policy.lane.name}
-- Role: ${role.name.charAt(0).toUpperCase()}${role.name.slice(1)}
-- Budget: ${formatAmounts(job.policy.budget.limits).join(", ")}${checks}
-
-${describeRole(role)}
-
-You are running unattended, so nobody can answer a question. Stop your background commands before you answer.
+  const { lane, role, recommendations } = job.policy;
+  const { after } = job;
+  const sections = [
+    "# Belay job",
+    facts(job).join("\n"),
+    describeRole(role),
+    job.session && !lane.hooks && reporting(job),
+    `You are running unattended, so nobody can answer a question. Stop your background commands before you answer.
 If you cannot finish, end your answer with a YAML list
-under the key \`blocked\`. Give each item a \`problem\`, your \`attempts\`, up to ${job.policy.recommendations.max} \`recommendations\` (each
+under the key \`blocked\`. Give each item a \`problem\`, your \`attempts\`, up to ${recommendations.max} \`recommendations\` (each
 "option_A: what to do | risk: R0 | rationale: why", where R0 is harmless, R1 recoverable and R2 irreversible),
-an \`agent_recommendation\` and \`why_human_needed\`. Leave the list out when you have finished.
+an \`agent_recommendation\` and \`why_human_needed\`. Leave the list out when you have finished.`,
+    `## Evidence owed\n\n${evidenceOwed(job).join("\n")}`,
+    after?.answer &&
+      `## The result of job ${after.id}, which this one follows\n\n${clipStart(after.answer, MAX_HANDOVER_CHARS)}`,
+    `## Task\n\n${job.prompt}`,
+  ];
+  return `${sections.filter(Boolean).join("\n\n")}\n`;
+}
 
-## Task
+function facts(job: Job): string[] {
+  const { lane, role, budget, idleMs } = job.policy;
+  const { time = 0, ...others } = budget.limits;
+  return [
+    `Job ID: ${job.id}`,
+    `Target Agent: ${lane.name}${job.session ? ` (session: tmux:${job.session.name})` : ""}`,
+    `Role: ${role.name.charAt(0).toUpperCase()}${role.name.slice(1)}`,
+    `Timeout: ${Math.floor(time / 1000)}s`,
+    `Idle: ${idleMs / 1000}s${lane.hooks ? "" : " (not enforced on an agent without hooks)"}`,
+    `Budget: ${formatAmounts(others).join(", ")}`,
+    ...(job.worktree ? [`Worktree: ${job.workspace}. Belay commits your work to ${job.worktree.branch}.`] : []),
+  ].map((fact) => `- ${fact}`);
+}
 
-${job.prompt}
-`;
+function reporting({ id }: Job): string {
+  return `Before anything else, run \`belay job ack ${id}\`. When you have finished, run
+\`belay job done ${id} --result "your answer"\`, or give a long answer with \`--result-file FILE\`.`;
+}
+
+function evidenceOwed({ policy }: Job): string[] {
+  return [
+    "- Your final answer, which is kept as the job's result.",
+    ...policy.checks.map(({ command }) => `- Check, run when you finish: ${command}`),
+  ];
 }
 
 /** For an attempt that has no conversation to carry on, and so needs the whole brief again. */

@@ -17,6 +17,8 @@ export interface Budget {
   subagents: number;
   /** A person is watching, so a loop is only warned of. */
   attended?: true;
+  /** A person has added to a child's budget, which its ancestors' limits then no longer bound. */
+  independent?: true;
 }
 
 export const PRESETS = {

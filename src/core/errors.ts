@@ -4,6 +4,8 @@ export type ErrorCode =
   | "bad_input"
   | "refused"
   | "launch_failed"
+  | "git_failed"
+  | "tmux_failed"
   | "disk_full"
   | "not_writable"
   | "store_unavailable"

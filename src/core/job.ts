@@ -27,8 +27,9 @@ export interface Turn {
 }
 
 export type JobStatus =
-  | { state: "queued"; turn: Turn }
-  | { state: "running" }
+  /** `held` is what last kept it from starting, where only the process that tried can tell. */
+  | { state: "queued"; turn: Turn; held?: string | undefined }
+  | { state: "running"; cause: Turn["cause"] }
   /** For approval, with no process left. */
   | { state: "waiting" }
   | { state: "blocked"; signal: Signal | null; handoff: Handoff }
@@ -38,7 +39,49 @@ export type JobStatus =
 
 export type JobState = JobStatus["state"];
 
-export interface Job extends JobKey {
+/** Nothing more happens to such a job unless a person resumes it. */
+export function hasEnded(state: string): boolean {
+  return state === "done" || state === "failed" || state === "cancelled";
+}
+
+/** A checkout and a branch that belong to one job. */
+export interface Worktree {
+  /** The repository's shared folder, which outlives any of its checkouts. */
+  gitFolder: string;
+  /** The workspace that it stands in for, from which files are copied. */
+  source: string;
+  path: string;
+  branch: string;
+  /** The commit to start from. */
+  base: string;
+  /** The branch's tip when the job was done. */
+  commit: string | null;
+  /** By `belay gc`. */
+  removed: boolean;
+}
+
+export interface TmuxSession {
+  socket: string;
+  name: string;
+}
+
+/** How a job is tied to others, and to the place where it runs. */
+export interface Ties {
+  /** Submitting under the same key gives this job again. */
+  key: string | null;
+  /** The job that must be done first. Its answer is filled in when this one starts. */
+  after: { id: string; answer: string | null } | null;
+  /** The jobs that delegated it, nearest first. */
+  ancestors: readonly string[];
+  worktree: Worktree | null;
+  session: TmuxSession | null;
+  /** The foreground command that sees it through. While that lives, no worker takes the job. */
+  attendant: Supervisor | null;
+}
+
+export const NO_TIES: Ties = { key: null, after: null, ancestors: [], worktree: null, session: null, attendant: null };
+
+export interface Job extends JobKey, Ties {
   status: JobStatus;
   title: string;
   prompt: string;
@@ -57,6 +100,9 @@ export interface ProcessIdentity {
   pid: number;
   started: string;
 }
+
+/** A Belay process. */
+export type Supervisor = ProcessIdentity & { host: string };
 
 /** All that is needed to find what an attempt started, even from another Belay process. */
 export interface Ownership {
@@ -103,7 +149,7 @@ export interface Attempt {
   model: string | null;
   /** The agent's own id for the conversation, by which a later attempt carries it on. */
   conversation: string | null;
-  supervisor: ProcessIdentity & { host: string };
+  supervisor: Supervisor;
   ownership: Ownership;
   leaseExpiresAtMs: number;
   startedAtMs: number;
@@ -139,11 +185,16 @@ export function failedWith(failures: readonly JobFailure[]): Ending {
   return { type: "failed", reason: failures.map(({ summary }) => summary).join(" "), failures };
 }
 
-export function laneFor(policy: Policy, { cause }: Turn): Lane {
+export function laneFor(policy: Policy, { cause }: Pick<Turn, "cause">): Lane {
   return (cause === "consult" && policy.peer) || policy.lane;
 }
 
 /** A peer only reads, whatever the job's role. */
-export function roleFor(policy: Policy, { cause }: Turn): Role {
+export function roleFor(policy: Policy, { cause }: Pick<Turn, "cause">): Role {
   return cause === "consult" ? BUILT_IN_ROLES.reviewer : policy.role;
+}
+
+/** A peer is launched afresh, wherever the job's own agent lives. */
+export function sessionFor({ session }: Job, { cause }: Pick<Turn, "cause">): TmuxSession | null {
+  return cause === "consult" ? null : session;
 }

@@ -2,9 +2,16 @@ import { type Approval, unheard } from "./approval.ts";
 import { usedUp } from "./budget.ts";
 import { overspent } from "./guard.ts";
 import { agentBlock } from "./handoff/agent-block.ts";
-import { handoffForAgent, handoffForDeletedTests, handoffForFailure, handoffForStop } from "./handoff/derive.ts";
+import {
+  handoffForAgent,
+  handoffForDeletedTests,
+  handoffForFailure,
+  handoffForLoss,
+  handoffForStop,
+} from "./handoff/derive.ts";
 import type { Handoff } from "./handoff/handoff.ts";
 import type { Situation } from "./handoff/options.ts";
+import { restartOf } from "./handoff/requeue.ts";
 import { type Attempt, describeEnding, type Ending, type JobFailure, type JobStatus, type Turn } from "./job.ts";
 import { adviceMessage, approvalMessage, consultQuestion, retryMessage } from "./messages.ts";
 import { nextStep, STRATEGIES, type Step } from "./next-step.ts";
@@ -37,8 +44,8 @@ export function climb(ended: Ended, situation: Situation): Climb {
     ending.type === "failed" ? ending.failures.some(({ of }) => of === "check") : ending.type !== "stopped";
   const awaited = mayWait ? afterRequests(ended, situation) : null;
   if (awaited) return awaited;
-  if (ending.type === "lost" || ending.type === "parked")
-    return { status: { state: "failed", reason: describeEnding(ending) } };
+  if (ending.type === "parked") return { status: { state: "failed", reason: describeEnding(ending) } };
+  if (ending.type === "lost") return afterLoss(ended, situation);
   if (attempts.at(-1)?.turn.cause === "consult") return afterConsult(ended, situation);
   if (ending.type === "stopped") return blocked(handoffForStop(ending.stop, attempts, situation), ending);
   const items = agentBlock(answer ?? "", situation.plain);
@@ -56,6 +63,21 @@ function afterRequests({ attempts, approvals, ending }: Ended, situation: Situat
   const isOpen = ({ status, requestedAtMs }: Approval): boolean =>
     status.state === "pending" && (ending.type === "parked" || ending.type === "lost" || requestedAtMs >= sinceMs);
   return approvals.some(isOpen) ? { status: { state: "waiting" } } : null;
+}
+
+/** A job that itself brings its supervisor down must not do so for ever. */
+const MAX_LOSSES = 5;
+
+function afterLoss({ attempts, ending }: Ended, situation: Situation): Climb {
+  const last = attempts.at(-1)?.turn;
+  const losses = roundOf(attempts).filter(({ end }) => end?.ending.type === "lost").length;
+  const mayRepeat = !situation.plain || situation.policy.lane.rerun || last?.cause === "consult";
+  if (last?.cause !== "by_hand" && (!mayRepeat || losses >= MAX_LOSSES))
+    return blocked(handoffForLoss(attempts, situation));
+  // Whoever ran it in the foreground decides whether it goes on, not a worker that happens by later.
+  if (situation.foreground || last?.cause === "by_hand")
+    return { status: { state: "failed", reason: describeEnding(ending) } };
+  return queue(restartOf(last), attempts, situation);
 }
 
 function afterFailure(ended: Ended, ending: Ending & { type: "failed" }, situation: Situation): Climb {

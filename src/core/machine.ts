@@ -8,3 +8,6 @@ export interface Exit {
 }
 
 export type Stream = "stdout" | "stderr";
+
+/** What no agent may inherit. */
+export const WITHHELD: Env = { BELAY_DATABASE_URL: undefined, BELAY_CREDENTIAL: undefined };

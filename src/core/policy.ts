@@ -15,10 +15,16 @@ export interface Lane {
   /** Where the program starts. Null: the workspace. */
   cwd: string | null;
   model: string | null;
-  /** A `command` agent that speaks the hook protocol, as opposed to a plain program. */
+  /** Belay sees its calls. If not, it is a plain program, which keeps no conversation either. */
   hooks: boolean;
   /** A plain program may be run again after a failure. */
   rerun: boolean;
+  /** How many of its jobs may run at once. */
+  concurrency: number;
+  /** Absolute. Null: the project's root. */
+  workspace: string | null;
+  /** The program that a tmux session must be running, for an agent without hooks. */
+  foreground: string | null;
   env: Readonly<Record<string, string>>;
   unsetEnv: readonly string[];
 }
@@ -41,6 +47,16 @@ export interface SnapshotSettings {
   keepMs: number;
   /** Absolute paths that are never captured. */
   exclude: readonly string[];
+}
+
+export interface WorktreeSettings {
+  /** Where worktrees are made. Null: beside Belay's home. */
+  folder: string | null;
+  /** Relative to the workspace. */
+  copy: readonly string[];
+  /** For `sh -c`, in order. */
+  setup: readonly string[];
+  timeoutMs: number;
 }
 
 /** All that governs one job. It is frozen in the store at submission, so an agent cannot edit its own limits. */
@@ -69,6 +85,11 @@ export interface Policy {
   snapshots: SnapshotSettings;
   recommendations: { min: number; max: number };
   jobsDir: string;
+  /** How long an agent may give no sign while it waits for nothing. */
+  idleMs: number;
+  worktree: WorktreeSettings;
+  /** Where the settings were read, and a child's will be: a folder, as it is or as a commit has it. */
+  source: { root: string; ref: string | null };
 }
 
 /** What configuration needs to know of an agent. */

@@ -1,14 +1,15 @@
 import { read, writeSync } from "node:fs";
-import { type Attended, type AttendedHook, HOOK_TIMEOUT_MS } from "../agents/attended.ts";
+import type { Attended, AttendedHook } from "../agents/attended.ts";
 import { AGENTS } from "../agents/index.ts";
 import { BelayError, explainSystemError, hasCode, messageOf } from "../core/errors.ts";
 import { type JsonObject, parseObject } from "../core/json.ts";
+import { AgentRegistry } from "../host/bindings.ts";
 import { attend } from "../supervisor/attended/attend.ts";
 import { openRuntime } from "../supervisor/runtime.ts";
 
 const MAX_INPUT_BYTES = 32 * 1024 * 1024;
-/** A CLI that gives up on a hook runs the call, so the answer must come first. */
-const DEADLINE_MS = HOOK_TIMEOUT_MS - 10_000;
+/** An agent must not hang on a hook that has nobody to wait for. */
+const DEADLINE_MS = 50_000;
 const STORE_PATIENCE_MS = 3000;
 
 /** `belay hook AGENT [--report]`. It always answers in that CLI's format, and exits 0. */
@@ -22,12 +23,23 @@ async function main([, name = "", ...flags]: readonly string[]): Promise<void> {
   const fail = (error: unknown): never =>
     answer(refusal(attended, hook, flags.includes("--report"), messageOf(explainSystemError(error))));
   process.on("uncaughtException", fail);
-  setTimeout(() => fail(new Error("It ran out of time. Try again.")), DEADLINE_MS);
+  const deadline = setTimeout(() => fail(new Error("It ran out of time. Try again.")), DEADLINE_MS);
   try {
     const payload = await readPayload();
     // The process that launched this agent already guards it.
     if (process.env.BELAY_URL && (await isLaunched())) answer({});
     hook = attended.read(payload);
+    const binding = new AgentRegistry(process.env).ownBinding();
+    if (binding) {
+      clearTimeout(deadline);
+      const reply = await (await import("../supervisor/sessions/forward.ts")).forward(
+        process.env,
+        binding,
+        hook,
+        payload,
+      );
+      if (reply) answer(reply);
+    }
     const rt = await openRuntime(process.env, STORE_PATIENCE_MS);
     const reply = hook.reply(await attend(rt, name, hook));
     // The verdict is committed, and stands whether or not the store can be tidied.
@@ -39,14 +51,8 @@ async function main([, name = "", ...flags]: readonly string[]): Promise<void> {
 
 /** The variables alone prove nothing: some CLIs hand their hooks whatever a project's `.env` holds. */
 async function isLaunched(): Promise<boolean> {
-  const [{ askSupervisor }, { STATUS_PATH }] = await Promise.all([
-    import("../supervisor/jobs/inside.ts"),
-    import("../supervisor/jobs/record.ts"),
-  ]);
-  return askSupervisor(process.env, STATUS_PATH, {}).then(
-    () => true,
-    () => false,
-  );
+  const { BELAY_URL: url = "", BELAY_TOKEN: token = "" } = process.env;
+  return (await import("../supervisor/jobs/inside.ts")).isServed({ url, token });
 }
 
 /** A call that cannot be judged is denied. Failing to record anything else must not break the agent. */

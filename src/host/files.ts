@@ -66,8 +66,8 @@ function throughTemp(
 }
 
 /** Makes a folder that git ignores, unless the user made it. All of `.belay/` shares one ignore file. */
-export function makeIgnoredFolder(folder: string): void {
+export function makeIgnoredFolder(folder: string, mode = 0o777): void {
   const ignored = basename(dirname(folder)) === ".belay" ? dirname(folder) : folder;
-  const isNew = mkdirSync(folder, { recursive: true }) !== undefined;
+  const isNew = mkdirSync(folder, { recursive: true, mode }) !== undefined;
   if (isNew && !existsSync(join(ignored, ".gitignore"))) writeFileSync(join(ignored, ".gitignore"), "*\n");
 }

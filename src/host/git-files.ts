@@ -14,7 +14,7 @@ export async function filesAtRef(
   ref: string,
   names: readonly string[],
   env: Env,
-): Promise<{ folder: string; files: Map<string, string> }> {
+): Promise<{ folder: string; commit: string; files: Map<string, string> }> {
   async function git(...args: string[]): Promise<string> {
     const ran = await runBriefly(["git", "--literal-pathspecs", ...args], { env, cwd });
     if (ran?.ok) return ran.stdout;
@@ -35,5 +35,5 @@ export async function filesAtRef(
     if (present.includes(childOf(folder, name)))
       files.set(name, await git("cat-file", "blob", `${commit}:${childOf(folder, name)}`));
   }
-  return { folder: join(top, folder), files };
+  return { folder: join(top, folder), commit, files };
 }

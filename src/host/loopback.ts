@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
 import { sha256 } from "../core/digest.ts";
-import { hasCode, messageOf } from "../core/errors.ts";
+import { BelayError, hasCode, messageOf } from "../core/errors.ts";
 import { type JsonObject, parseObject } from "../core/json.ts";
 
 const MAX_BODY_BYTES = 32 * 1024 * 1024;
@@ -35,7 +35,7 @@ export async function serveLoopback(routes: Routes): Promise<Endpoint & { close(
   const server = createServer({ keepAliveTimeout: 0 }, async (request, response) => {
     const [status, body] = await answer(request).catch((error: unknown): [number, unknown] => [
       hasCode(error, "bad_input") ? 400 : 503,
-      { error: messageOf(error) },
+      { error: messageOf(error), code: error instanceof BelayError ? error.code : undefined },
     ]);
     const text = JSON.stringify(body);
     response

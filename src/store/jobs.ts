@@ -1,12 +1,16 @@
-import type { Job, JobKey } from "../core/job.ts";
+import type { SelectQueryBuilder } from "kysely";
+import { sha256 } from "../core/digest.ts";
+import type { Job, JobKey, JobState } from "../core/job.ts";
 import type { Tables, Tx } from "./tables.ts";
 
+type Query = SelectQueryBuilder<Tables, "jobs", Tables["jobs"]>;
+
 export async function insertJob({ db }: Tx, job: Job, ordinal: number): Promise<void> {
-  const { project, id, title, prompt, workspace } = job;
-  const task = JSON.stringify({ title, prompt, workspace });
+  const { project, id, key, ancestors, policy } = job;
+  const fixed = { role: policy.role.name, key: key === null ? null : sha256(key), root: ancestors.at(-1) ?? null };
   await db
     .insertInto("jobs")
-    .values({ project, id, ordinal, role: job.policy.role.name, task, created_at: job.createdAtMs, ...changing(job) })
+    .values({ project, id, ordinal, created_at: job.createdAtMs, ...fixed, ...changing(job) })
     .execute();
 }
 
@@ -14,27 +18,66 @@ export async function updateJob({ db }: Tx, job: Job): Promise<void> {
   await db.updateTable("jobs").set(changing(job)).where("project", "=", job.project).where("id", "=", job.id).execute();
 }
 
-export async function findJob({ db }: Tx, { project, id }: JobKey): Promise<Job | null> {
-  const row = await db
-    .selectFrom("jobs")
-    .selectAll()
-    .where("project", "=", project)
-    .where("id", "=", id)
-    .executeTakeFirst();
-  return row ? jobOf(row) : null;
+export async function findJob(tx: Tx, { project, id }: JobKey): Promise<Job | null> {
+  return (await jobsOf(ofProject(tx, project).where("id", "=", id)))[0] ?? null;
+}
+
+/** The newest that was submitted under it. */
+export async function findJobByKey(tx: Tx, project: string, key: string): Promise<Job | null> {
+  const keyed = ofProject(tx, project).where("key", "=", sha256(key));
+  return (await jobsOf(keyed.orderBy("ordinal", "desc").limit(1)))[0] ?? null;
 }
 
 /** Newest first. */
-export async function listJobs({ db }: Tx, project: string, limit: number): Promise<Job[]> {
-  const all = db.selectFrom("jobs").selectAll().where("project", "=", project);
-  const rows = await all.orderBy("ordinal", "desc").limit(limit).execute();
-  return rows.map(jobOf);
+export function listJobs(tx: Tx, project: string, limit: number): Promise<Job[]> {
+  return jobsOf(ofProject(tx, project).orderBy("ordinal", "desc").limit(limit));
 }
 
-/** Those that run now, or were still running at that time. */
-export async function jobsActiveSince({ db }: Tx, project: string, sinceMs: number): Promise<Job[]> {
-  const all = db.selectFrom("jobs").selectAll().where("project", "=", project);
-  return (await all.where((eb) => eb("state", "=", "running").or("updated_at", ">=", sinceMs)).execute()).map(jobOf);
+/** Oldest first. */
+export function jobsInState(tx: Tx, project: string, state: JobState): Promise<Job[]> {
+  return jobsOf(ofProject(tx, project).where("state", "=", state).orderBy("ordinal"));
+}
+
+/** Oldest first, and with the place to go on from. Of the lanes in `except`, only children are given. */
+export async function pageOfQueue(
+  tx: Tx,
+  project: string,
+  { after, limit, except }: { after: number; limit: number; except: readonly string[] },
+): Promise<{ jobs: Job[]; last: number }> {
+  const queued = ofProject(tx, project).where("state", "=", "queued").where("ordinal", ">", after);
+  const wanted =
+    except.length > 0 ? queued.where((eb) => eb("lane", "not in", except).or("root", "is not", null)) : queued;
+  const rows = await wanted.orderBy("ordinal").limit(limit).execute();
+  return { jobs: rows.map(jobOf), last: rows.at(-1)?.ordinal ?? after };
+}
+
+/** Oldest first, so each comes after its parent. */
+export async function descendantsOf(tx: Tx, { project, id, ancestors }: Job): Promise<Job[]> {
+  const tree = await jobsOf(
+    ofProject(tx, project)
+      .where("root", "=", ancestors.at(-1) ?? id)
+      .orderBy("ordinal"),
+  );
+  return tree.filter((each) => each.ancestors.includes(id));
+}
+
+export function jobsWithWorktree(tx: Tx, project: string): Promise<Job[]> {
+  return jobsOf(ofProject(tx, project).where("worktree", "is not", null));
+}
+
+/** Those that are in one of these states now, or have changed since that time. Oldest first. */
+export async function jobsActiveSince(
+  tx: Tx,
+  project: string,
+  sinceMs: number,
+  states: readonly JobState[] = ["running"],
+): Promise<Job[]> {
+  // Two queries, since SQLite would serve an `or` by reading the project's whole history.
+  const rows = [
+    ...(await ofProject(tx, project).where("updated_at", ">=", sinceMs).execute()),
+    ...(await ofProject(tx, project).where("state", "in", states).execute()).filter((row) => row.updated_at < sinceMs),
+  ];
+  return rows.sort((a, b) => a.ordinal - b.ordinal).map(jobOf);
 }
 
 /** In any project. */
@@ -49,17 +92,28 @@ export async function jobIdsWithPrefix({ db }: Tx, project: string, prefix: stri
   return rows.map(({ id }) => id);
 }
 
+function ofProject({ db }: Tx, project: string): Query {
+  return db.selectFrom("jobs").selectAll().where("project", "=", project);
+}
+
+async function jobsOf(query: Query): Promise<Job[]> {
+  return (await query.execute()).map(jobOf);
+}
+
 function changing(
   job: Job,
-): Pick<Tables["jobs"], "state" | "lane" | "status" | "policy" | "answer" | "changes" | "updated_at"> {
+): Omit<Tables["jobs"], "project" | "id" | "ordinal" | "role" | "key" | "root" | "created_at"> {
+  const { project: _, id: __, status, policy, answer, changes, createdAtMs: ___, updatedAtMs, ...task } = job;
   return {
-    state: job.status.state,
-    lane: job.policy.lane.name,
-    status: JSON.stringify(job.status),
-    policy: JSON.stringify(job.policy),
-    answer: JSON.stringify(job.answer),
-    changes: JSON.stringify(job.changes),
-    updated_at: job.updatedAtMs,
+    state: status.state,
+    lane: policy.lane.name,
+    worktree: job.worktree && !job.worktree.removed ? job.worktree.branch : null,
+    status: JSON.stringify(status),
+    task: JSON.stringify(task),
+    policy: JSON.stringify(policy),
+    answer: JSON.stringify(answer),
+    changes: JSON.stringify(changes),
+    updated_at: updatedAtMs,
   };
 }
 

@@ -21,9 +21,16 @@ export interface Tables {
     policy: Json;
     answer: Json;
     changes: Json;
+    /** A digest, since a key may be any text. */
+    key: string | null;
+    /** The first of its ancestors. */
+    root: string | null;
+    /** The branch of its worktree, until that is removed. */
+    worktree: string | null;
     created_at: number;
     updated_at: number;
   };
+  workers: { project: string; id: string; supervisor: Json; seen_at: number };
   attempts: {
     project: string;
     job: string;
@@ -79,6 +86,6 @@ export interface Tables {
 
 export interface Tx {
   db: Transaction<Tables>;
-  /** Holds a name until the transaction ends. A job is always locked before its project. */
+  /** Holds a name until the transaction ends. A job is locked before its ancestors, and they before its project. */
   lock(project: string, name: string): Promise<void>;
 }

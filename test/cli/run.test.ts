@@ -268,9 +268,9 @@ describe("a running job", () => {
     expect(project.processes()).toBe(0);
   });
 
-  it("can see itself from inside, and cannot resume, cancel or start a job", async () => {
+  it("can see itself from inside, and cannot resume or cancel itself, or be a worker", async () => {
     const script =
-      'belay() { node "$0" "$@"; }; belay status "$BELAY_JOB" --json; for c in "resume last" "cancel last" "run x"; do belay $c; echo $?; done';
+      'belay() { node "$0" "$@"; }; belay status "$BELAY_JOB" --json; for c in "resume last" "cancel last" worker; do belay $c; echo $?; done';
     const project = makeProject();
     const [record, ...codes] = (await project.belay(["run", "--", "sh", "-c", script, BELAY])).stdout
       .trim()

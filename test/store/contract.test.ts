@@ -16,8 +16,10 @@ import { verifyStore } from "../../src/supervisor/audit/verify.ts";
 import { commitInputs } from "../../src/supervisor/guard/commit.ts";
 import { beginAttempt } from "../../src/supervisor/jobs/begin.ts";
 import { resolveJob } from "../../src/supervisor/jobs/find.ts";
-import { listRecords, readRecord } from "../../src/supervisor/jobs/record.ts";
+import { readRecord } from "../../src/supervisor/jobs/record.ts";
 import { freshKey, submitJob } from "../../src/supervisor/jobs/submit.ts";
+import { openDesk } from "../../src/supervisor/queue/desk.ts";
+import { placeOrder } from "../../src/supervisor/queue/order.ts";
 import { reclaim } from "../../src/supervisor/recovery/reclaim.ts";
 import { openRuntime } from "../../src/supervisor/runtime.ts";
 import { shell } from "../kit/guard.ts";
@@ -27,8 +29,9 @@ import { makeProject, scriptedProject, tempFolder } from "../kit/project.ts";
 
 async function start(rt, { project = "p", prompt = "task", id = undefined } = {}) {
   const policy = policyFor(loadConfig(tempFolder(), AGENTS), { target: { lane: "claude" }, limits: {} });
+  policy.lane.concurrency = 1000;
   const key = id ? { project, id } : await freshKey(rt, project);
-  const submission = { project, workspace: "/w", prompt, policy };
+  const submission = { project, workspace: `/w/${key.id}`, prompt, policy };
   return (await rt.store.write(key, async (tx) => beginAttempt(rt, tx, await submitJob(rt, tx, key, submission)))).job;
 }
 
@@ -65,7 +68,11 @@ function storeContract(freshEnv) {
       ["q", "ab120000"],
     ])
       await start(rt, { project, id });
-    expect((await listRecords(rt, "p", 9)).map(({ id }) => id)).toEqual(["ab340000", "ab120000", "ffff0000"]);
+    expect((await openDesk(rt, { project: "p" }).list({ limit: 9 })).map(({ id }) => id)).toEqual([
+      "ab340000",
+      "ab120000",
+      "ffff0000",
+    ]);
     const named = await Promise.all(["last", "AB1", "f"].map((name) => resolveJob(rt, "p", name)));
     expect(named.map(({ id }) => id)).toEqual(["ab340000", "ab120000", "ffff0000"]);
     await expect(resolveJob(rt, "p", "ab")).rejects.toThrow("Give more of the id");
@@ -93,9 +100,9 @@ function storeContract(freshEnv) {
     rt.advance(LEASE_MS - 1);
     await commitInputs(rt, job, 1, [call]);
     rt.advance(LEASE_MS - 1);
-    expect(await reclaim(rt, job)).toBe(false);
+    expect(await reclaim(rt, job)).toBeNull();
     rt.advance(2);
-    expect(await reclaim(rt, job)).toBe(true);
+    expect(await reclaim(rt, job)).toEqual({ id: job.id, state: "queued", stopped_processes: 0 });
     await expect(commitInputs(rt, job, 1, [usage(5)])).rejects.toMatchObject({ code: "lease_lost" });
     expect(await readRecord(rt, job)).toMatchObject({
       state: "failed",
@@ -172,6 +179,24 @@ function storeContract(freshEnv) {
     expect(await problems(rt)).toEqual([]);
     for (const statement of statements) await run(rt, statement);
     expect((await problems(rt)).join()).toContain(problem);
+  });
+
+  it("admits no more than a lane's limit of jobs that race, and charges a parent with children that race", async () => {
+    const rt = await open();
+    const origin = { project: "p", config: loadConfig(tempFolder(), AGENTS) };
+    const order = { target: { lane: "claude" }, limits: {}, prompt: "task", role: "planner", sandbox: "off" };
+    const race = (count, from) =>
+      Promise.all(
+        Array.from({ length: count }, async () => {
+          const { job } = await placeOrder(rt, from, order);
+          return rt.store.write(job, (tx) => beginAttempt(rt, tx, job));
+        }),
+      );
+    const begun = (await race(9, origin)).filter(({ type }) => type === "begun");
+    expect(begun).toHaveLength(4);
+    const children = await race(6, { ...origin, parent: { job: begun[0].job, attempt: 1 } });
+    await Promise.all(children.map(({ job }) => commitInputs(rt, job, 1, [usage(10)])));
+    expect([(await readRecord(rt, begun[0].job)).usage.tokens, await problems(rt)]).toEqual([60, []]);
   });
 
   it("does not let a later seal vouch for a chain whose hashes were recomputed", async () => {

@@ -3,10 +3,19 @@ import { countOf, type JsonObject, objectOf, objectsOf, stringOf } from "../../c
 import type { Attended, AttendedHook, AttendedVerdict } from "../attended.ts";
 import { callOf, finishedCall } from "./calls.ts";
 import { settingsFiles, settingsIn } from "./paths.ts";
+import { decision, halting, permission, telling } from "./replies.ts";
 import { Transcripts } from "./transcripts.ts";
 import { UsageReader } from "./usage.ts";
 
-const REPORTED = ["UserPromptSubmit", "PostToolBatch", "Stop", "StopFailure", "SessionEnd"];
+const REPORTED = [
+  "SessionStart",
+  "UserPromptSubmit",
+  "PermissionRequest",
+  "PostToolBatch",
+  "Stop",
+  "StopFailure",
+  "SessionEnd",
+];
 
 export const attended: Attended = {
   settingsFile: (where, env) => settingsFiles(where === "user" ? "/" : where.root, env)[where === "user" ? 0 : 1] ?? "",
@@ -26,6 +35,18 @@ export const attended: Attended = {
       : null;
   },
   read,
+  readScreen: async (text) => (await import("./screen.ts")).readScreen(text),
+  interactive({ command, args, model }, conversation, handlers) {
+    const hooks = Object.entries(handlers ?? {}).map(([event, handler]) => [event, [{ hooks: [handler] }]]);
+    return [
+      ...(command ?? ["claude"]),
+      ...args,
+      ...["--permission-mode", "default"],
+      ...["--settings", JSON.stringify({ disableAllHooks: false, hooks: Object.fromEntries(hooks) })],
+      ...(model ? [`--model=${model}`] : []),
+      ...(conversation ? [`--resume=${conversation}`] : []),
+    ];
+  },
   denial: (reason) => decision("deny", reason),
   probe: (command, cwd) => ({
     hook_event_name: "PreToolUse",
@@ -79,6 +100,10 @@ function eventOf(
       if (!stringOf(payload.tool_name) || !payload.tool_input)
         throw new BelayError("bad_input", "The hook's input names no call.");
       return { type: "call", call: callOf(payload, where) };
+    case "SessionStart":
+      return { type: "ready" };
+    case "PermissionRequest":
+      return { type: "permission", call: callOf(payload, where) };
     case "PostToolBatch":
       return {
         type: "results",
@@ -90,13 +115,19 @@ function eventOf(
     case "UserPromptSubmit":
       // The CLI wakes itself this way when background work ends.
       return text.startsWith("<task-notification>") ? { type: "ignored" } : { type: "prompt", text };
-    case "Stop":
     case "StopFailure":
-    case "SessionEnd": {
+      return {
+        type: "turn_end",
+        answer: null,
+        failure: stringOf(payload.last_assistant_message ?? payload.error) ?? "The provider failed.",
+      };
+    case "SessionEnd":
+      return { type: "turn_end", answer: null };
+    case "Stop": {
       const subagentsWork = objectsOf(payload.background_tasks).some(({ type }) => type === "subagent");
       return subagentsWork
         ? { type: "ignored" }
-        : { type: "turn_end", answer: stringOf(payload.last_assistant_message) ?? null };
+        : { type: "turn_end", answer: stringOf(payload.last_assistant_message) ?? "" };
     }
     default:
       return { type: "ignored" };
@@ -104,19 +135,17 @@ function eventOf(
 }
 
 function reply(event: string, verdict: AttendedVerdict): JsonObject {
-  if (verdict.verdict === "pass") {
-    const context = verdict.warning && {
-      hookSpecificOutput: { hookEventName: event, additionalContext: verdict.warning },
-    };
-    return { ...context, systemMessage: verdict.notice };
+  if (event === "PermissionRequest") {
+    if (verdict.verdict === "pass" || verdict.verdict === "ask") return {};
+    return permission("reason" in verdict ? verdict.reason : undefined);
   }
-  const halt = verdict.verdict === "stop" && { continue: false, stopReason: verdict.reason };
-  return {
-    ...halt,
-    ...(event === "PreToolUse" && decision(verdict.verdict === "ask" ? "ask" : "deny", verdict.reason)),
-  };
-}
-
-function decision(permissionDecision: "ask" | "deny", reason: string): JsonObject {
-  return { hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision, permissionDecisionReason: reason } };
+  if ("reason" in verdict) {
+    const halt = verdict.verdict === "stop" && halting(verdict.reason);
+    return {
+      ...halt,
+      ...(event === "PreToolUse" && decision(verdict.verdict === "ask" ? "ask" : "deny", verdict.reason)),
+    };
+  }
+  if (verdict.verdict === "allow" && event === "PreToolUse") return decision("allow");
+  return { ...telling(event, verdict.warning), systemMessage: verdict.notice };
 }

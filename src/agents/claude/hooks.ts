@@ -4,6 +4,7 @@ import { type JsonObject, objectsOf, stringOf } from "../../core/json.ts";
 import type { Verdict } from "../../core/verdict.ts";
 import type { Exchange } from "../agent.ts";
 import { callOf, finishedCall } from "./calls.ts";
+import { decision, halting, permission, telling } from "./replies.ts";
 import { HOOK_TIMEOUT_S } from "./settings.ts";
 
 const PATIENCE_MS = (HOOK_TIMEOUT_S - 60) * 1000;
@@ -14,15 +15,18 @@ const INTERACTIVE = ["AskUserQuestion", "ExitPlanMode"];
 export function exchangeOf(payload: JsonObject, subagent: Call["subagent"], failed: ReadonlySet<unknown>): Exchange {
   const where = { cwd: stringOf(payload.cwd), subagent };
   const event = payload.hook_event_name;
-  if (event === "UserPromptSubmit") return { observations: [{ type: "start" }], reply: halting };
+  if (event === "UserPromptSubmit") return { observations: [{ type: "start" }], reply: haltIfStopped };
   if (event === "PreToolUse")
-    return { observations: [], asks: { call: callOf(payload, where), patienceMs: PATIENCE_MS }, reply: decision };
+    return { observations: [], asks: { call: callOf(payload, where), patienceMs: PATIENCE_MS }, reply: answerCall };
   if (event === "PermissionRequest") {
     // It fires only for what a PreToolUse `allow` does not cover: the user's `ask` rules and sensitive files.
     const call = callOf(payload, where);
-    if (INTERACTIVE.includes(call.tool))
-      return { observations: [], reply: () => permission({ verdict: "deny", reason: "Nobody is present." }) };
-    return { observations: [], asks: { call, patienceMs: PATIENCE_MS, reserved: RESERVED }, reply: permission };
+    if (INTERACTIVE.includes(call.tool)) return { observations: [], reply: () => permission("Nobody is present.") };
+    return {
+      observations: [],
+      asks: { call, patienceMs: PATIENCE_MS, reserved: RESERVED },
+      reply: (verdict) => permission(verdict.verdict === "allow" ? undefined : verdict.reason),
+    };
   }
   if (event === "PostToolBatch") {
     const uses = objectsOf(payload.tool_calls);
@@ -32,29 +36,18 @@ export function exchangeOf(payload: JsonObject, subagent: Call["subagent"], fail
         type: "result",
         ...finishedCall(use, where, turn, failed.has(use.tool_use_id)),
       })),
-      reply: (verdict) =>
-        verdict.verdict === "allow" && verdict.warning
-          ? { hookSpecificOutput: { hookEventName: event, additionalContext: verdict.warning } }
-          : halting(verdict),
+      reply: (verdict) => (verdict.verdict === "allow" ? telling(event, verdict.warning) : haltIfStopped(verdict)),
     };
   }
   throw new BelayError("bad_input", "Belay did not ask for this hook event.");
 }
 
-function halting(verdict: Verdict): JsonObject {
-  return verdict.verdict === "stop" ? { continue: false, stopReason: verdict.reason } : {};
+function haltIfStopped(verdict: Verdict): JsonObject {
+  return verdict.verdict === "stop" ? halting(verdict.reason) : {};
 }
 
-/** `continue: false` alone still runs the tool, and a reply without `hookEventName` is ignored. */
-function decision(verdict: Verdict): JsonObject {
-  const answer =
-    verdict.verdict === "allow"
-      ? { permissionDecision: "allow" }
-      : { permissionDecision: "deny", permissionDecisionReason: verdict.reason };
-  return { ...halting(verdict), hookSpecificOutput: { hookEventName: "PreToolUse", ...answer } };
-}
-
-function permission(verdict: Verdict): JsonObject {
-  const answer = verdict.verdict === "allow" ? { behavior: "allow" } : { behavior: "deny", message: verdict.reason };
-  return { hookSpecificOutput: { hookEventName: "PermissionRequest", decision: answer } };
+function answerCall(verdict: Verdict): JsonObject {
+  return verdict.verdict === "allow"
+    ? decision("allow")
+    : { ...haltIfStopped(verdict), ...decision("deny", verdict.reason) };
 }

@@ -26,7 +26,6 @@ export const claude: Agent = {
     const flag = args.map((arg) => arg.split("=")[0] ?? "").find((each) => RESERVED_FLAGS.has(each));
     return flag ? { key: "args", text: `\`${flag}\` would keep Belay from supervising Claude Code. Remove it` } : null;
   },
-  isPlain: () => false,
   strongerModel: (model) => (model?.includes("haiku") ? "sonnet" : model?.includes("sonnet") ? "opus" : null),
   settingsFiles,
   notesFolder,

@@ -29,7 +29,7 @@ function isAtMargin({ text }: Line): boolean {
   return !text.startsWith("  ");
 }
 
-/** A placeholder is dim, except for its first letter, which is under the cursor. */
-function isEmpty({ solid, dim }: Line): boolean {
-  return (dim.trim() ? /^❯\s*\S?\s*$/ : /^❯\s*$/).test(solid);
+/** A placeholder is dim, except for its first letter, which is under the cursor. Without colours, its wording tells. */
+function isEmpty({ text, solid, dim }: Line): boolean {
+  return /^❯\sTry "[^"]*"$/.test(text) || (dim.trim() ? /^❯\s*\S?\s*$/ : /^❯\s*$/).test(solid);
 }

@@ -83,6 +83,10 @@ class ClaudeSession implements Session {
     return this.#stream.replies > 0;
   }
 
+  awaitsModel(): boolean {
+    return this.#stream.report() === null;
+  }
+
   finish(exit: Exit): Report & { observations: Observation[] } {
     const observations = this.poll();
     const summary = this.#transcripts?.summary;

@@ -1,3 +1,4 @@
+import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { resultOf } from "../../core/calls.ts";
 import { BelayError } from "../../core/errors.ts";
@@ -6,7 +7,7 @@ import type { Attended, AttendedHook, AttendedVerdict } from "../attended.ts";
 import { callOf, outcomeOf } from "./calls.ts";
 import { findDepth, findExitCode, usageSince } from "./lookup.ts";
 import { userFolder } from "./paths.ts";
-import { advice, denial } from "./replies.ts";
+import { advice, denial, permission } from "./replies.ts";
 import { hookProblem, isTrusted } from "./settings.ts";
 
 /** Codex runs a call whose hook answers `ask`, and no reply ends its turn. */
@@ -27,7 +28,9 @@ export const attended: Attended = {
       timeout,
     });
     return {
+      SessionStart: handler(report),
       UserPromptSubmit: handler(report),
+      PermissionRequest: handler(report),
       // Exit code 2 is a denial only with something on stderr.
       PreToolUse: handler(`{ ${gate}; } || { echo 'Belay could not check this call.' >&2; exit 2; }`),
       PostToolUse: handler(report),
@@ -55,6 +58,28 @@ export const attended: Attended = {
       reportsDenials: false,
     };
   },
+  readScreen: async (text) => (await import("./screen.ts")).readScreen(text),
+  willRunHooks(startedAtMs, root, env) {
+    // It reads them once, as it starts.
+    const wasRead = (file: string): boolean =>
+      (statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? Infinity) < startedAtMs + 1000;
+    const files = [attended.settingsFile({ root }, env), attended.settingsFile("user", env)];
+    return (
+      !hookProblem(root, env) &&
+      files.some((file) => wasRead(file) && isTrusted(file, env) && readFileSync(file, "utf8").includes(" hook codex"))
+    );
+  },
+  sessionFlag: "--no-daemon",
+  interactive: ({ command, args, model }, conversation, handlers) =>
+    handlers
+      ? null
+      : [
+          ...(command ?? ["codex"]),
+          ...(conversation ? ["resume", conversation] : []),
+          "--no-daemon",
+          ...args,
+          ...(model ? [`--model=${model}`] : []),
+        ],
   denial,
   probe: (command, cwd) => ({
     session_id: "belay-probe",
@@ -73,6 +98,10 @@ function eventOf(payload: JsonObject): AttendedHook["event"] {
       return payload.agent_id ? { type: "ignored" } : { type: "prompt", text: stringOf(payload.prompt) ?? "" };
     case "PreToolUse":
       return { type: "call", call: callOf(payload, findDepth(payload)) };
+    case "SessionStart":
+      return { type: "ready" };
+    case "PermissionRequest":
+      return { type: "permission", call: callOf(payload, findDepth(payload)) };
     case "PostToolUse": {
       const { output, ok } = outcomeOf(payload, findExitCode(payload));
       const call = callOf(payload, findDepth(payload));
@@ -83,7 +112,10 @@ function eventOf(payload: JsonObject): AttendedHook["event"] {
     case "SessionEnd":
       return payload.agent_id
         ? { type: "ignored" }
-        : { type: "turn_end", answer: stringOf(payload.last_assistant_message) ?? null };
+        : {
+            type: "turn_end",
+            answer: payload.hook_event_name === "Stop" ? (stringOf(payload.last_assistant_message) ?? "") : null,
+          };
     default:
       return { type: "ignored" };
   }
@@ -91,7 +123,11 @@ function eventOf(payload: JsonObject): AttendedHook["event"] {
 
 function replyTo(event: unknown, verdict: AttendedVerdict): JsonObject {
   const reachesModel = event === "PreToolUse" || event === "PostToolUse" || event === "UserPromptSubmit";
-  if (verdict.verdict === "pass") {
+  if (event === "PermissionRequest") {
+    if (verdict.verdict === "pass" || verdict.verdict === "ask") return {};
+    return permission("reason" in verdict ? { verdict: "deny", reason: verdict.reason } : { verdict: "allow" });
+  }
+  if (!("reason" in verdict)) {
     const shown = verdict.notice ? { systemMessage: verdict.notice } : {};
     return { ...shown, ...advice(event, reachesModel ? verdict.warning : undefined) };
   }

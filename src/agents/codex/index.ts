@@ -20,7 +20,6 @@ export const codex: Agent = {
     const arg = args.find((each) => RESERVED.some((pattern) => pattern.test(each)));
     return arg ? { key: "args", text: `\`${arg}\` would keep Belay from supervising Codex. Remove it` } : null;
   },
-  isPlain: () => false,
   strongerModel: (model) => (model?.endsWith("-mini") ? model.slice(0, -"-mini".length) : null),
   settingsFiles: (workspace, env) =>
     configFolders(workspace, env).flatMap((folder) => SETTINGS.map((name) => join(folder, name))),

@@ -93,6 +93,10 @@ class CodexSession implements Session {
     return this.#stream.working;
   }
 
+  awaitsModel(): boolean {
+    return this.#stream.ending === null;
+  }
+
   finish(exit: Exit): Report & { observations: Observation[] } {
     const observations = this.poll();
     return { observations, outcome: this.#outcome(exit), answer: this.#stream.lastWords() };

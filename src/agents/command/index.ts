@@ -3,8 +3,9 @@ import type { Agent } from "../agent.ts";
 export const command: Agent = {
   program: null,
   laneProblem: (lane) =>
-    lane.command ? null : { key: "command", text: "a `command` lane needs `command`, such as [./agent.sh, --fast]" },
-  isPlain: (lane) => !lane.hooks,
+    lane.command || lane.foreground
+      ? null
+      : { key: "command", text: "a `command` lane needs `command`, such as [./agent.sh, --fast]" },
   strongerModel: () => null,
   settingsFiles: () => [],
   stateFolders: () => [],

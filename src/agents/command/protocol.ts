@@ -38,6 +38,7 @@ const call = z.object(callFields).refine((each) => each.kind !== "shell" || each
 /** Unknown fields are ignored, so that an agent written for a later release still runs. */
 const event = z.discriminatedUnion("type", [
   z.object({ type: z.literal("start"), conversation: name.optional() }),
+  z.object({ type: z.literal("request") }),
   z.object({ type: z.literal("call"), call, timeout_s: z.number().positive().optional() }),
   z.object({
     type: z.literal("result"),
@@ -70,6 +71,8 @@ export class Protocol {
   readonly #launchId: string;
   readonly #open = new Map<string, Call>();
   end: (WireEvent & { type: "end" }) | null = null;
+  /** From a `request` to the next event. */
+  awaitsModel = false;
 
   constructor(price: Pricer, cwd: string, launchId: string) {
     this.#price = price;
@@ -87,6 +90,7 @@ export class Protocol {
       );
     }
     const wire = parsed.data;
+    this.awaitsModel = wire.type === "request";
     const reply = (verdict: Verdict): unknown =>
       verdict.verdict === "allow"
         ? { ...verdict, stop: false }
@@ -111,6 +115,8 @@ export class Protocol {
         return wire.conversation
           ? [{ type: "start" }, { type: "conversation", id: wire.conversation }]
           : [{ type: "start" }];
+      case "request":
+        return [];
       case "result": {
         const finished = wire.call ? { cwd: this.#cwd, ...wire.call } : this.#open.get(wire.id ?? "");
         if (!finished)

@@ -33,6 +33,7 @@ export async function openSession(launch: Launch): Promise<Session> {
     },
     poll: () => [],
     isWorking: () => false,
+    awaitsModel: () => protocol?.awaitsModel ?? false,
     finish(exit): Report {
       const { answer: said = output.stdout.text(), error } = protocol?.end ?? {};
       const answer = clipStart(said, MAX_ANSWER_CHARS) || null;

@@ -17,6 +17,7 @@ export const attended: Attended = {
   handlers({ gate, report }, timeout) {
     const handler = (command: string): JsonObject => ({ type: "command", name: INSTALLED_HOOK, command, timeout });
     return {
+      SessionStart: handler(report),
       BeforeAgent: handler(report),
       BeforeTool: handler(gate),
       AfterTool: handler(report),
@@ -47,6 +48,18 @@ export const attended: Attended = {
       reportsDenials: false,
     };
   },
+  readScreen: async (text) => (await import("./screen.ts")).readScreen(text),
+  // No hook can answer its approval dialogs, so a session that nobody watches must have none.
+  interactive: ({ command, args, model }, conversation, handlers) =>
+    handlers
+      ? null
+      : [
+          ...(command ?? ["gemini"]),
+          ...args,
+          "--approval-mode=yolo",
+          ...(model ? [`--model=${model}`] : []),
+          ...(conversation ? [`--resume=${conversation}`] : []),
+        ],
   denial: denying,
   probe: (command, cwd) => ({
     session_id: "belay-probe",
@@ -74,6 +87,8 @@ function settingsProblem(root: string, env: Env): string | null {
 
 function eventOf(payload: JsonObject): AttendedHook["event"] {
   switch (payload.hook_event_name) {
+    case "SessionStart":
+      return { type: "ready" };
     case "BeforeAgent":
       return { type: "prompt", text: stringOf(payload.prompt) ?? "" };
     case "BeforeTool":
@@ -85,7 +100,14 @@ function eventOf(payload: JsonObject): AttendedHook["event"] {
     }
     case "AfterAgent":
     case "SessionEnd":
-      return { type: "turn_end", answer: stringOf(payload.prompt_response) || null };
+      // The hook says no more than this of a provider's error.
+      return payload.prompt_response === "[no response text]"
+        ? {
+            type: "turn_end",
+            answer: null,
+            failure: "Gemini CLI ended its turn without a response. Its screen may say why.",
+          }
+        : { type: "turn_end", answer: stringOf(payload.prompt_response) ?? null };
     default:
       return { type: "ignored" };
   }
@@ -105,7 +127,7 @@ function usageSince(cursor: unknown, payload: JsonObject): ReturnType<AttendedHo
 }
 
 function replyTo(name: unknown, { type }: AttendedHook["event"], verdict: AttendedVerdict): JsonObject {
-  if (verdict.verdict === "pass")
+  if (!("reason" in verdict))
     return { ...telling(name, verdict.warning), ...(verdict.notice ? { systemMessage: verdict.notice } : {}) };
   // After an answer, a denial would become a new prompt.
   if (type === "turn_end" || type === "ignored") return { systemMessage: verdict.reason };

@@ -31,7 +31,6 @@ export const gemini: Agent = {
     const flag = args.map((arg) => arg.replace(/=.*/s, "")).find(isReserved);
     return flag ? { key: "args", text: `\`${flag}\` would keep Belay from supervising Gemini CLI. Remove it` } : null;
   },
-  isPlain: () => false,
   strongerModel: (model) => (model?.includes("flash-lite") ? "flash" : model?.includes("flash") ? "pro" : null),
   settingsFiles,
   stateFolders: (env) => [userFolder(env)],

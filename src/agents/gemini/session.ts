@@ -86,6 +86,10 @@ class GeminiSession implements Session {
     return this.#stream.started;
   }
 
+  awaitsModel(): boolean {
+    return this.#stream.stats === null;
+  }
+
   finish(exit: Exit): Report & { observations: Observation[] } {
     const { stats } = this.#stream;
     const observations = [...this.poll(), ...(stats ? this.#usage.remainder(stats) : [])];

@@ -2,7 +2,7 @@ import { BelayError } from "../../core/errors.ts";
 import type { Grade } from "../../core/risk/judge.ts";
 import { addApprover, approversOf, revokeApprover } from "../../supervisor/approvals/approvers.ts";
 import { askLine, hasTerminal } from "../ask.ts";
-import { inProject, insideJob } from "../context.ts";
+import { inProject } from "../context.ts";
 import { type CredentialOption, readCredential } from "../credential.ts";
 import type { JsonOption } from "../options.ts";
 import { out, print, printJson, safe, say, table } from "../view/terminal.ts";
@@ -34,7 +34,7 @@ export function add(name: string, options: AddOptions): Promise<void> {
 
 /** For `belay init`. */
 export async function offerFirstApprover(): Promise<void> {
-  if (insideJob() || !hasTerminal()) return;
+  if (!hasTerminal()) return;
   const actor = await inProject(async (rt) => ((await approversOf(rt)).length === 0 ? rt.actor : null));
   const answer =
     actor &&

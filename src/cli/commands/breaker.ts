@@ -4,7 +4,7 @@ import type { OpenAction, StrategyName } from "../../core/next-step.ts";
 import { formatDuration } from "../../core/text.ts";
 import { resetBreaker } from "../../supervisor/breakers/breakers.ts";
 import { BREAKER_PATH, type ScriptAnswer, type ScriptRequest, serveScript } from "../../supervisor/breakers/script.ts";
-import { inProject, insideJob } from "../context.ts";
+import { enclosingJob, inProject } from "../context.ts";
 import { EXIT } from "../exit-codes.ts";
 import type { JsonOption } from "../options.ts";
 import { breakerLine, breakerTable } from "../view/breakers.ts";
@@ -70,14 +70,15 @@ function contextOf({ context }: BreakerOptions): string {
 }
 
 async function ask(request: ScriptRequest): Promise<ScriptAnswer> {
-  if (insideJob())
+  const job = await enclosingJob();
+  if (job)
     return (await (
       await import("../../supervisor/jobs/inside.ts")
-    ).askSupervisor(process.env, BREAKER_PATH, request)) as ScriptAnswer;
+    ).askSupervisor(job, BREAKER_PATH, request)) as ScriptAnswer;
   return inProject((rt, { name, root }) =>
     serveScript(
       rt,
-      { project: name, root, defaults: async () => (await import("../config.ts")).configOf(root) },
+      { project: name, root, defaults: async () => (await import("../../supervisor/config.ts")).configOf(root) },
       request,
     ),
   );

@@ -1,10 +1,9 @@
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { policyFor } from "../../config/policy.ts";
 import { PROJECT_FILE } from "../../config/project.ts";
+import { configOf } from "../../supervisor/config.ts";
 import { runJob } from "../../supervisor/jobs/run.ts";
-import { configOf } from "../config.ts";
 import { withRuntime } from "../context.ts";
 import { EXIT } from "../exit-codes.ts";
 import { inForeground } from "../foreground.ts";
@@ -26,12 +25,11 @@ export async function demo(options: JsonOption): Promise<void> {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "belay-demo-")));
   try {
     const root = makeProject(join(folder, "project"));
-    const policy = policyFor(configOf(root), { target: { lane: "scripted" }, limits: {} });
-    const submission = { project: root, workspace: root, prompt: "Make `node test.mjs` pass.", policy };
+    const order = { target: { lane: "scripted" }, limits: {}, prompt: "Make `node test.mjs` pass." };
     say("A scripted agent will try to fix a test in a temporary project, and get stuck. No model or key is used.");
     const env = { PATH: `${dirname(process.execPath)}:${process.env.PATH}`, BELAY_HOME: join(folder, "home") };
     const record = await withRuntime(env, (rt) =>
-      inForeground(options, (foreground) => runJob(rt, submission, foreground)),
+      inForeground(options, (foreground) => runJob(rt, { project: root, config: configOf(root) }, order, foreground)),
     );
     if (record.signal !== "loop" || !record.handoff) return;
     if (!options.json) print(`\n${readFileSync(record.handoff.file, "utf8")}`);

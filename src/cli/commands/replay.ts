@@ -5,7 +5,7 @@ import { locateProject } from "../../config/project.ts";
 import type { Amounts } from "../../core/budget.ts";
 import { BelayError } from "../../core/errors.ts";
 import { formatCount, oneLine, plural } from "../../core/text.ts";
-import { configOf } from "../config.ts";
+import { configOf } from "../../supervisor/config.ts";
 import { amountsOf, type JsonOption } from "../options.ts";
 import { out, print, printJson, safe, table } from "../view/terminal.ts";
 

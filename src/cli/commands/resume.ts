@@ -11,11 +11,13 @@ interface ResumeOptions extends JsonOption, Amounts {
   summary?: string;
   message?: string;
   model?: string;
+  queue?: boolean;
 }
 
 export function resume(job: string, options: ResumeOptions): Promise<void> {
   const choice = {
     option: options.option,
+    queue: options.queue,
     message: options.message || undefined,
     model: options.model || undefined,
     extra: amountsOf(options),

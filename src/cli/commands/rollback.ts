@@ -1,11 +1,11 @@
 import { BelayError } from "../../core/errors.ts";
 import type { Conflict } from "../../core/rollback.ts";
 import type { Scope } from "../../core/timeline.ts";
+import { configOf } from "../../supervisor/config.ts";
 import { restore } from "../../supervisor/recovery/restore.ts";
 import { resolveSubject } from "../../supervisor/workspace/find.ts";
 import type { RollbackReport } from "../../supervisor/workspace/rollback.ts";
 import { askLine, hasTerminal } from "../ask.ts";
-import { configOf } from "../config.ts";
 import { inProject } from "../context.ts";
 import { EXIT } from "../exit-codes.ts";
 import type { JsonOption } from "../options.ts";
@@ -38,7 +38,7 @@ export function rollback(name: string, { json, scope, undo, dryRun, yes }: Rollb
 
   return inProject(async (rt, project) => {
     const subject = await resolveSubject(rt, project.name, name, () => configOf(project.root).snapshots);
-    const report = await restore(rt, subject, undo ? { undo } : { scope }, dryRun ? "dry_run" : confirm);
+    const report = await restore(rt, subject, undo ? { undo } : { scope }, dryRun ? "dry_run" : confirm, say);
     if (asked && !report.applied) process.exitCode = EXIT.failed;
     if (json) printJson(report);
     else print([...(asked ? [] : planLines(report)), conclusion(report, undo)].join("\n"));

@@ -13,7 +13,7 @@ export async function hooks(
   verb: "install" | "uninstall",
   { json, agent, user }: JsonOption & { agent?: string[]; user?: boolean },
 ): Promise<void> {
-  refuseInsideJob();
+  await refuseInsideJob();
   const where = user ? "user" : await locateProject(process.cwd());
   const plans = [];
   for (const name of agent ?? defaultAgents(verb)) {
@@ -43,7 +43,7 @@ function defaultAgents(verb: "install" | "uninstall"): string[] {
 }
 
 export async function doctor({ json }: JsonOption): Promise<void> {
-  refuseInsideJob();
+  await refuseInsideJob();
   const findings = await diagnose((await locateProject(process.cwd())).root, process.env);
   const ok = findings.every(({ status }) => status !== "fail");
   process.exitCode = ok ? EXIT.done : EXIT.failed;

@@ -1,27 +1,27 @@
 import { formatBytes, listOf } from "../../core/text.ts";
+import { configOf } from "../../supervisor/config.ts";
 import { diffOf } from "../../supervisor/workspace/diff.ts";
 import { resolveSubject } from "../../supervisor/workspace/find.ts";
 import { collect } from "../../supervisor/workspace/gc.ts";
 import { saveMark } from "../../supervisor/workspace/mark.ts";
-import { configOf } from "../config.ts";
-import { inProject } from "../context.ts";
+import { collectWorktrees } from "../../supervisor/worktrees/gc.ts";
+import { atDesk, enclosingJob, inProject } from "../context.ts";
 import type { JsonOption } from "../options.ts";
 import { pathText, uncoveredLines } from "../view/files.ts";
 import { out, print, printJson, safe, say } from "../view/terminal.ts";
 
-export function diff(name: string, { json }: JsonOption): Promise<void> {
-  return inProject(async (rt, project) => {
-    const found = await diffOf(
-      rt,
-      await resolveSubject(rt, project.name, name, () => configOf(project.root).snapshots),
-    );
-    if (json) return printJson(found);
-    for (const { path, change } of found.changes) say(`${change.padEnd(8)} ${pathText(path)}`);
-    if (found.changes.length === 0) say("No changes.");
-    for (const line of uncoveredLines(found.uncovered)) say(line);
-    // Piped, it is a patch for `git apply`, in which every byte counts.
-    process.stdout.write(process.stdout.isTTY ? safe(found.patch).replace(/^[-+@].*/gm, colour) : found.patch);
-  });
+export async function diff(name: string, { json }: JsonOption): Promise<void> {
+  const found = (await enclosingJob())
+    ? await atDesk((desk) => desk.diff(name))
+    : await inProject(async (rt, project) =>
+        diffOf(rt, await resolveSubject(rt, project.name, name, () => configOf(project.root).snapshots)),
+      );
+  if (json) return printJson(found);
+  for (const { path, change } of found.changes) say(`${change.padEnd(8)} ${pathText(path)}`);
+  if (found.changes.length === 0) say("No changes.");
+  for (const line of uncoveredLines(found.uncovered)) say(line);
+  // Piped, it is a patch for `git apply`, in which every byte counts.
+  process.stdout.write(process.stdout.isTTY ? safe(found.patch).replace(/^[-+@].*/gm, colour) : found.patch);
 }
 
 function colour(line: string): string {
@@ -53,10 +53,14 @@ export function gc({
 }: JsonOption & { olderThan?: number; dryRun?: boolean }): Promise<void> {
   return inProject(async (rt, { name, root }) => {
     const settings = configOf(root).snapshots;
+    const worktrees = await collectWorktrees(rt, name, dryRun);
     const collected = await collect(rt, name, settings, olderThan ?? settings.keepMs, dryRun);
     const whose = collected.removed.length > 0 ? `the snapshots of ${listOf(collected.removed, 10)}` : "no snapshots";
-    if (json) printJson(collected);
-    else
-      print(dryRun ? `Would remove ${whose}.` : `Removed ${whose}, and freed ${formatBytes(collected.freed_bytes)}.`);
+    if (json) return printJson({ ...collected, ...worktrees });
+    const { removed_worktrees: merged, kept_worktrees: unmerged } = worktrees;
+    print(dryRun ? `Would remove ${whose}.` : `Removed ${whose}, and freed ${formatBytes(collected.freed_bytes)}.`);
+    if (merged.length > 0)
+      print(`${dryRun ? "Would remove" : "Removed"} the merged worktrees and branches of ${listOf(merged, 10)}.`);
+    if (unmerged.length > 0) print(`Kept the worktrees of ${listOf(unmerged, 10)}, whose work is not merged.`);
   });
 }

@@ -1,39 +1,35 @@
-import { BelayError } from "../../core/errors.ts";
+import { formatDuration } from "../../core/text.ts";
 import { viewBreakers } from "../../supervisor/breakers/breakers.ts";
-import { resolveJob } from "../../supervisor/jobs/find.ts";
-import { type JobRecord, listRecords, readRecord, STATUS_PATH } from "../../supervisor/jobs/record.ts";
-import { inProject, insideJob } from "../context.ts";
+import { atDesk, deskOf, enclosingJob, inProject } from "../context.ts";
 import type { JsonOption } from "../options.ts";
 import { breakerTable } from "../view/breakers.ts";
-import { jobTable, summaryLines } from "../view/job.ts";
-import { out, print, printJson, safe } from "../view/terminal.ts";
+import { jobDetails } from "../view/job.ts";
+import { jobDigest, jobTable } from "../view/jobs.ts";
+import { out, print, printJson } from "../view/terminal.ts";
 
-export async function status(job: string | undefined, { json, limit }: JsonOption & { limit: number }): Promise<void> {
-  const overview = insideJob()
-    ? { jobs: [await ownRecord(job)], escalations: [] }
-    : await inProject(async (rt, { name }) =>
-        job === undefined
-          ? { jobs: await listRecords(rt, name, limit), escalations: await viewBreakers(rt, name, "escalated") }
-          : { jobs: [await readRecord(rt, await resolveJob(rt, name, job))], escalations: [] },
-      );
-  const [first] = overview.jobs;
-  if (json) return printJson(job === undefined ? overview : first);
-  if (first) print(job === undefined ? jobTable(overview.jobs, out, Date.now()) : details(first));
+interface StatusOptions extends JsonOption {
+  limit?: number;
+  since?: number;
+}
+
+const DEFAULT_LIMIT = 50;
+
+export async function status(job: string | undefined, { json, limit, since }: StatusOptions): Promise<void> {
+  if (job !== undefined) {
+    const record = await atDesk((desk) => desk.show(job));
+    return json ? printJson(record) : print(jobDetails(record, out));
+  }
+  const listing = { limit: limit ?? (since === undefined ? DEFAULT_LIMIT : Number.MAX_SAFE_INTEGER), sinceMs: since };
+  const { jobs, escalations } = (await enclosingJob())
+    ? { jobs: await atDesk((desk) => desk.list(listing)), escalations: [] }
+    : await inProject(async (rt, project) => ({
+        jobs: await deskOf(rt, project).list(listing),
+        escalations: await viewBreakers(rt, project.name, "escalated"),
+      }));
+  if (json) return printJson({ jobs, escalations });
+  if (jobs.length > 0) print(since === undefined ? jobTable(jobs, out, Date.now()) : jobDigest(jobs, out));
+  else if (since !== undefined) print(`No job has changed in the last ${formatDuration(since)}, and none is open.`);
   else print('This project has no jobs yet. Start one with: belay run "the task"');
-  if (overview.escalations.length > 0)
-    print(`\nEscalated, until \`belay breaker reset --context NAME\`:\n${breakerTable(overview.escalations)}`);
-}
-
-function details(record: JobRecord): string {
-  const about = `${record.title} (lane ${record.lane}, role ${record.role})`;
-  const answer = record.answer === null ? [] : ["", safe(record.answer)];
-  return [out.bold(safe(about)), ...summaryLines(record, out), ...answer].join("\n");
-}
-
-async function ownRecord(job: string | undefined): Promise<JobRecord> {
-  const record = (await (
-    await import("../../supervisor/jobs/inside.ts")
-  ).askSupervisor(process.env, STATUS_PATH, {})) as JobRecord;
-  if (job === undefined || job === "last" || record.id.startsWith(job)) return record;
-  throw new BelayError("refused", `Inside a job, only that job (${record.id}) can be shown.`);
+  if (escalations.length > 0)
+    print(`\nEscalated, until \`belay breaker reset --context NAME\`:\n${breakerTable(escalations)}`);
 }

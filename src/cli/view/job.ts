@@ -2,7 +2,7 @@ import type { JobState } from "../../core/job.ts";
 import { formatCount, formatDuration, formatUsd, listOf, oneLine, plural } from "../../core/text.ts";
 import type { JobRecord } from "../../supervisor/jobs/record.ts";
 import { actionText } from "./approvals.ts";
-import { type Paint, safe, table } from "./terminal.ts";
+import { type Paint, safe } from "./terminal.ts";
 
 const COLOURS: Record<JobState, "green" | "yellow" | "red" | "cyan" | "gray"> = {
   queued: "gray",
@@ -14,8 +14,8 @@ const COLOURS: Record<JobState, "green" | "yellow" | "red" | "cyan" | "gray"> = 
   cancelled: "gray",
 };
 
-function stateText({ state, signal, orphaned }: JobRecord, paint: Paint): string {
-  const detail = orphaned ? "orphaned" : signal;
+export function stateText({ state, signal, orphaned, guarded, session }: JobRecord, paint: Paint): string {
+  const detail = [orphaned ? "orphaned" : signal, session && !guarded && "unguarded"].filter(Boolean).join(", ");
   return paint[COLOURS[state]](detail ? `${state} (${detail})` : state);
 }
 
@@ -31,14 +31,30 @@ export function meterText({ usage, limits }: Pick<JobRecord, "usage" | "limits">
   ].join(" · ");
 }
 
+export function headline(record: JobRecord, paint: Paint): string {
+  const reason = record.waits_for ? `It waits for ${record.waits_for}.` : record.reason;
+  return `Job ${record.id} ${stateText(record, paint)}${reason ? `: ${safe(reason)}` : "."}`;
+}
+
+export function jobDetails(record: JobRecord, paint: Paint): string {
+  const answer = record.answer === null ? [] : ["", safe(record.answer)];
+  return [paint.bold(aboutText(record)), ...summaryLines(record, paint), ...answer].join("\n");
+}
+
+export function aboutText({ title, lane, role, session, parent }: JobRecord): string {
+  const facts = [`lane ${lane}`, `role ${role}`, session, parent && `child of ${parent}`];
+  return safe(`${title} (${facts.filter(Boolean).join(", ")})`);
+}
+
 export function summaryLines(record: JobRecord, paint: Paint): string[] {
-  const { id, reason, handoff, attempts, usage } = record;
-  const lines = [`Job ${id} ${stateText(record, paint)}${reason ? `: ${safe(reason)}` : "."}`];
+  const { id, handoff, attempts, usage } = record;
+  const lines = [headline(record, paint)];
   // A job that never launched has nothing to add to its reason.
   const launched =
-    record.state !== "failed" || usage.tokens !== null || attempts.some(({ failure_class }) => failure_class);
+    attempts.length > 0 &&
+    (record.state !== "failed" || usage.tokens !== null || attempts.some(({ failure_class }) => failure_class));
   if (launched) lines.push(paint.dim(`${meterText(record)} · ${plural(attempts.length, "attempt")}`));
-  lines.push(...evidenceLines(record, paint), ...approvalLines(record, paint));
+  lines.push(...evidenceLines(record, paint), ...worktreeLines(record), ...approvalLines(record, paint));
   if (record.retry_at)
     lines.push(`It waits for its provider until ${new Date(record.retry_at).toString().slice(0, 24)}.`);
   if (record.orphaned) lines.push(`Its supervisor is gone. Run \`belay resume ${id}\` or \`belay cancel ${id}\`.`);
@@ -52,7 +68,18 @@ export function summaryLines(record: JobRecord, paint: Paint): string[] {
   ];
 }
 
-function evidenceLines({ id, state, checks, changes }: JobRecord, paint: Paint): string[] {
+function worktreeLines({ state, worktree, attempts }: JobRecord): string[] {
+  if (!worktree || attempts.length === 0) return [];
+  if (!worktree.path) return ["Its worktree was merged, and has been removed."];
+  if (state !== "done") return [`Its worktree is ${safe(worktree.path)}`];
+  return [
+    worktree.commit
+      ? `Committed to ${worktree.branch}. To take it: git merge ${worktree.branch}`
+      : "It left nothing to commit.",
+  ];
+}
+
+export function evidenceLines({ id, state, checks, changes }: JobRecord, paint: Paint): string[] {
   const verdicts = checks.map(
     ({ command, ok }) =>
       `${safe(oneLine(command, 60))} ${ok ? "passed" : state === "done" ? "failed and was skipped" : "failed"}`,
@@ -77,7 +104,7 @@ function evidenceLines({ id, state, checks, changes }: JobRecord, paint: Paint):
   ].filter((line) => typeof line === "string");
 }
 
-function approvalLines({ id, state, approvals }: JobRecord, paint: Paint): string[] {
+function approvalLines({ id, state, approvals, next_command }: JobRecord, paint: Paint): string[] {
   const lines = approvals.flatMap(({ id: request, state: decision, grade, action }) => {
     const label = { pending: `Waits for approval ${request}`, denied: "Denied" }[decision as string];
     return label ? [paint.yellow(`${label} (${grade}): ${oneLine(actionText(action), 150)}`)] : [];
@@ -86,22 +113,6 @@ function approvalLines({ id, state, approvals }: JobRecord, paint: Paint): strin
     lines.push(
       `Decide with \`belay resume ${id}\` at a terminal, or with \`belay approve\` or \`belay deny\` and then resume.`,
     );
-  if (state === "queued" && approvals.length > 0) lines.push(`Run \`belay resume ${id}\` to carry on.`);
+  if (next_command === "belay worker") lines.push(`Run \`belay worker\` or \`belay resume ${id}\` to carry on.`);
   return [...new Set(lines)];
-}
-
-export function jobTable(records: readonly JobRecord[], paint: Paint, nowMs: number): string {
-  const header = ["JOB", "LANE", "ROLE", "STATE", "TOKENS", "COST", "TIME", "AGE", "TITLE"].map(paint.dim);
-  const rows = records.map((record) => [
-    record.id,
-    safe(record.lane),
-    safe(record.role),
-    stateText(record, paint),
-    record.usage.tokens === null ? "-" : formatCount(record.usage.tokens),
-    record.usage.cost_usd === null ? "-" : `~${formatUsd(record.usage.cost_usd)}`,
-    formatDuration(record.usage.time_s * 1000),
-    formatDuration(Math.round((nowMs - Date.parse(record.created_at)) / 1000) * 1000),
-    safe(oneLine(record.title, 50)),
-  ]);
-  return table([header, ...rows]);
 }

@@ -1,10 +1,13 @@
+import type { Hold } from "../../core/admit.ts";
 import type { AuditEntry } from "../../core/audit/chain.ts";
 import type { Budget } from "../../core/budget.ts";
 import type { Spend } from "../../core/spend.ts";
 import { clip } from "../../core/text.ts";
+import type { JobRecord } from "../../supervisor/jobs/record.ts";
 import { limitsRecord, usageRecord } from "../../supervisor/jobs/record.ts";
-import type { Watcher } from "../../supervisor/jobs/watcher.ts";
+import type { Repair, Watcher } from "../../supervisor/jobs/watcher.ts";
 import { meterText } from "./job.ts";
+import { QueueView, repairLine } from "./queue.ts";
 import { stepLines } from "./steps.ts";
 import { err, safe } from "./terminal.ts";
 
@@ -15,6 +18,9 @@ const REMEMBERED_CHARS = 200;
 export class LiveView implements Watcher {
   readonly #stream: NodeJS.WriteStream;
   readonly #live: boolean;
+  /** For the jobs that the main one delegates. */
+  readonly #others = new QueueView((line) => this.#draw([`    ${line}`]));
+  #main = "";
   #meters = "";
   #lastOutput = "";
   /** Lines that wait while a question is on the screen. */
@@ -26,7 +32,28 @@ export class LiveView implements Watcher {
     this.#live = stream.isTTY === true && process.env.TERM !== "dumb";
   }
 
+  follow(id: string): void {
+    this.#main = id;
+  }
+
+  held(id: string, hold: Hold): void {
+    if (id !== this.#main) this.#others.held(id, hold);
+    else if (hold.on !== "time") this.#draw([err.dim(safe(`Job ${id} waits for ${hold.waitsFor}.`))]);
+  }
+
+  left(record: JobRecord): void {
+    if (record.id !== this.#main) this.#others.left(record);
+  }
+
+  repaired(repair: Repair): void {
+    this.#draw([repairLine(repair)]);
+  }
+
   entries(entries: readonly AuditEntry[]): void {
+    if (entries[0]?.chain !== this.#main) {
+      this.#others.entries(entries);
+      return;
+    }
     for (const { event } of entries) {
       if (event.type === "output")
         this.#lastOutput = `${this.#lastOutput}\n${event.text}`.trimEnd().slice(-REMEMBERED_CHARS);
@@ -35,8 +62,8 @@ export class LiveView implements Watcher {
     if (lines.length > 0) this.#draw(lines);
   }
 
-  spend(spend: Spend, budget: Budget): void {
-    if (!this.#live) return;
+  spend(id: string, spend: Spend, budget: Budget): void {
+    if (!this.#live || id !== this.#main) return;
     this.#meters = meterText({ usage: usageRecord(spend), limits: limitsRecord(budget) });
     this.#draw([]);
   }

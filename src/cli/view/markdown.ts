@@ -1,6 +1,6 @@
 import { clipStart } from "../../core/text.ts";
 import type { JobRecord } from "../../supervisor/jobs/record.ts";
-import { summaryLines } from "./job.ts";
+import { aboutText, summaryLines } from "./job.ts";
 import { plain, safe } from "./terminal.ts";
 
 /** GitHub takes 65,536 characters in a comment. */
@@ -14,8 +14,7 @@ function fenced(text: string): string {
 
 export function jobMarkdown(record: JobRecord): string {
   const answer = record.answer === null ? "" : `\n### Answer\n\n${fenced(clipStart(record.answer, MAX_ANSWER_CHARS))}`;
-  const about = `${record.title} (lane ${record.lane}, role ${record.role})`;
-  return `## Belay job ${record.id}: ${record.state}\n\n${fenced([about, ...summaryLines(record, plain)].join("\n"))}${answer}`;
+  return `## Belay job ${record.id}: ${record.state}\n\n${fenced([aboutText(record), ...summaryLines(record, plain)].join("\n"))}${answer}`;
 }
 
 export function errorMarkdown(message: string): string {

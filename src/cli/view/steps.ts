@@ -54,6 +54,14 @@ export function stepLines({ chain, event }: AuditEntry, paint: Paint): string[] 
             ),
           ]
         : [];
+    case "job.held":
+      return [paint.dim(line(`Waiting for ${event.waits_for}.`))];
+    case "job.delivered":
+      return [`  ${line(`delivered to tmux session ${event.session}`)}`];
+    case "job.delegated":
+      return [`    ${line(`delegated job ${event.child} to ${event.lane} as ${event.role}`)}`];
+    case "worktree.committed":
+      return [`  committed ${event.commit.slice(0, 8)} to ${event.branch}`];
     case "check.started":
       return [`  ${paint.cyan("check")} ${line(event.command)}`];
     case "check.ended":

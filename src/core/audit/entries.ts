@@ -16,7 +16,22 @@ export type Fact =
   | { type: "chain.opened"; job: string }
   /** Written when the head that an entry would extend has no valid seal, so that resealing cannot hide it. */
   | { type: "chain.unsealed"; key: string }
-  | { type: "job.submitted"; by: string; lane: string; role: string; prompt: string; limits: Amounts }
+  | {
+      type: "job.submitted";
+      by: string;
+      lane: string;
+      role: string;
+      prompt: string;
+      limits: Amounts;
+      parent?: string | undefined;
+      after?: string | undefined;
+      session?: string | undefined;
+    }
+  | { type: "job.held"; waits_for: string }
+  | { type: "job.delegated"; child: string; lane: string; role: string }
+  | { type: "job.delivered"; session: string }
+  | { type: "worktree.committed"; branch: string; commit: string }
+  | { type: "worktree.removed"; by: string; path: string }
   | { type: "job.resumed"; by: string; action: Action; limits: Amounts }
   | { type: "job.cancel_requested"; by: string }
   | { type: "job.settled"; state: JobState; reason: string | null; tokens: number | null; time_ms: number }

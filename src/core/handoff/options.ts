@@ -11,6 +11,8 @@ export interface Situation {
   spend: Spend;
   /** A plain program has no conversation to continue: it can only be run again. */
   plain: boolean;
+  /** A `run` or `resume` command had the job, as opposed to a worker. */
+  foreground: boolean;
   strongerModel: string | null;
   /** Null without snapshots. */
   changedFiles: number | null;

@@ -15,6 +15,8 @@ export function requeue(
   const lane = (action.type === "reroute" && lanes.find(({ name }) => name === action.lane)) || policy.lane;
   return {
     ...job,
+    // A session holds one agent, so another lane needs a launch of its own.
+    session: lane === policy.lane ? job.session : null,
     status: { state: "queued", turn: turnOf(job, action.message, last) },
     policy: {
       ...policy,
@@ -32,5 +34,10 @@ function turnOf({ status }: Job, message: string | undefined, last: Turn | undef
   }
   if (status.state === "blocked" || message !== undefined) return { cause: "resume", message: message ?? null };
   if (status.state === "queued") return { ...status.turn, notBeforeMs: undefined };
+  return last ? restartOf(last) : { cause: "start", message: null };
+}
+
+/** The turn that takes up one which was cut off. */
+export function restartOf(last: Turn | undefined): Turn {
   return { cause: last?.cause === "consult" ? "consult" : "restart", message: last?.message ?? null };
 }

@@ -3,6 +3,7 @@ import { hasCode } from "../../core/errors.ts";
 import type { Env } from "../../core/machine.ts";
 
 const TIMEOUT_MS = 60_000;
+const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
 
 export interface Ran {
   ok: boolean;
@@ -14,14 +15,19 @@ export interface Ran {
 /** Runs a short command to its end. Null if there is no such program. */
 export function runBriefly(
   [program = "", ...args]: readonly string[],
-  { env, cwd, input = "" }: { env: Env; cwd?: string; input?: string },
+  { env, cwd, input = "", timeoutMs = TIMEOUT_MS }: { env: Env; cwd?: string; input?: string; timeoutMs?: number },
 ): Promise<Ran | null> {
   return new Promise((resolve) => {
-    const child = execFile(program, args, { env, cwd, timeout: TIMEOUT_MS }, (error, stdout, stderr) => {
-      resolve(
-        hasCode(error, "ENOENT") ? null : { ok: !error, stdout, stderr: stderr.trim() || (error?.message ?? "") },
-      );
-    });
+    const child = execFile(
+      program,
+      args,
+      { env, cwd, timeout: timeoutMs, maxBuffer: MAX_OUTPUT_BYTES },
+      (error, stdout, stderr) => {
+        resolve(
+          hasCode(error, "ENOENT") ? null : { ok: !error, stdout, stderr: stderr.trim() || (error?.message ?? "") },
+        );
+      },
+    );
     child.stdin?.on("error", () => {}).end(input);
   });
 }

@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
+import { uptime } from "node:os";
 import type { ProcessIdentity } from "../../core/job.ts";
 
 export interface ProcessInfo extends ProcessIdentity {
@@ -6,6 +7,9 @@ export interface ProcessInfo extends ProcessIdentity {
   group: number;
   /** Its group is the one that its terminal reads for. */
   inForeground: boolean;
+  argv(): string[];
+  /** To the second. */
+  startedAtMs(): number;
   /** Whether the environment that it started with holds this text. False where that cannot be read. */
   carries(marker: string): boolean;
 }
@@ -29,6 +33,9 @@ export const procTable: ProcessTable = (only) => {
         parent: Number(parent),
         group: Number(group),
         inForeground: rest[2] === group,
+        // In hundredths of a second since the machine started.
+        startedAtMs: () => Date.now() - uptime() * 1000 + Number(started) * 10,
+        argv: () => Buffer.from(readProc(pid, "cmdline"), "latin1").toString().split("\0").filter(Boolean),
         started,
         carries,
       },
@@ -55,8 +62,8 @@ export const psTable: ProcessTable = (only) => {
       maxBuffer: Number.POSITIVE_INFINITY,
     });
   return listing.split("\n").flatMap((line) => {
-    const [, pid, parent, group, state, started = ""] =
-      /^ *(\d+) +(\d+) +(\d+) +(\S+) +(\w+ \w+ +\d+ [\d:]+ \d+)/.exec(line) ?? [];
+    const [, pid, parent, group, state, started = "", command = ""] =
+      /^ *(\d+) +(\d+) +(\d+) +(\S+) +(\w+ \w+ +\d+ [\d:]+ \d+) *(.*)/.exec(line) ?? [];
     if (pid === undefined || state?.startsWith("Z") || (only !== undefined && Number(pid) !== only)) return [];
     const carries = (marker: string): boolean => line.includes(marker);
     return [
@@ -65,6 +72,8 @@ export const psTable: ProcessTable = (only) => {
         parent: Number(parent),
         group: Number(group),
         inForeground: state?.includes("+") === true,
+        argv: () => command.split(" "),
+        startedAtMs: () => Date.parse(`${started} UTC`),
         started,
         carries,
       },
@@ -81,4 +90,10 @@ export function identify(table: ProcessTable, pid: number): ProcessIdentity | nu
 
 export function sameProcess(a: ProcessIdentity | null, b: ProcessIdentity | null): boolean {
   return a !== null && b !== null && a.pid === b.pid && a.started === b.started;
+}
+
+/** A process, its parent, and so on upwards. */
+export function lineageOf(processes: readonly ProcessInfo[], pid: number): ProcessInfo[] {
+  const found = processes.find((each) => each.pid === pid);
+  return found ? [found, ...(found.parent === pid ? [] : lineageOf(processes, found.parent))] : [];
 }

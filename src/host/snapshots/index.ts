@@ -1,3 +1,4 @@
+import { rmSync } from "node:fs";
 import { type FileChange, netChanges, type Uncovered } from "../../core/edits.ts";
 import type { Conflict } from "../../core/rollback.ts";
 import { capture } from "./capture.ts";
@@ -42,6 +43,8 @@ export interface Snapshots {
   copy(id: SnapshotId, folder: string): Promise<void>;
   /** Forgets every snapshot but these and those of the last minute, and frees the disk. */
   prune(keep: readonly SnapshotId[]): Promise<{ freedBytes: number }>;
+  /** Removes every snapshot, for a workspace that is going away. */
+  discard(): Promise<void>;
 }
 
 /** Calls run one at a time for each workspace: in order within this object, and under a lock across processes. */
@@ -72,6 +75,7 @@ export function openSnapshots(options: SnapshotOptions): Snapshots {
         return { after: await capture(trees), conflicts: [...conflicts, ...arisen] };
       }),
     copy: (id, folder) => run(async (trees) => copyOut(trees, await trees.open(id), folder)),
+    discard: async () => rmSync(shadow.dir, { recursive: true, force: true }),
     prune: (keep) => run((trees) => prune(trees, keep)),
   };
 }

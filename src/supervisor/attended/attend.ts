@@ -1,10 +1,12 @@
 import type { AttendedHook, AttendedVerdict } from "../../agents/attended.ts";
+import { loadPricer, priced } from "../../agents/prices.ts";
 import { attendedBudget } from "../../core/budget.ts";
 import { holderOf, resultOf } from "../../core/calls.ts";
 import { LEASE_MS } from "../../core/clock.ts";
 import { sha256 } from "../../core/digest.ts";
 import type { AgentEvent, Call } from "../../core/events.ts";
 import { type Job, reasonOf } from "../../core/job.ts";
+import { AgentRegistry } from "../../host/bindings.ts";
 import { listAttempts } from "../../store/attempts.ts";
 import { type AttendedSession, findSession, saveSession } from "../../store/sessions.ts";
 import { commitInputs, type GuardInput } from "../guard/commit.ts";
@@ -35,6 +37,9 @@ const tasks = (): Promise<typeof import("./task.ts")> => import("./task.ts");
 /** Answers one hook of an agent that a person started. Each prompt is a job with a single attempt. */
 export async function attend(rt: Runtime, agent: string, hook: AttendedHook): Promise<AttendedVerdict> {
   const { event } = hook;
+  if (rt.env.TMUX && (event.type === "ready" || event.type === "prompt")) new AgentRegistry(rt.env).noteHooked();
+  // The CLI's own dialog is for the person who is there.
+  if (event.type === "ready" || event.type === "permission") return PASS;
   const key = sha256(`${agent} ${hook.session}`);
   const taskOf = (job: Job): Task => ({ rt, key, job, hook, tracker: new StoredTracker(rt, job) });
   const { job, open, lastSignMs } = await latestTask(rt, key);
@@ -81,7 +86,7 @@ function wasStopped({ status }: Job): boolean {
 
 async function onCall(task: Task, call: Call): Promise<AttendedVerdict> {
   const { rt, job, hook, tracker } = task;
-  const place = placeOf(job.workspace, job.policy.jobsDir, rt.env);
+  const place = placeOf(job.workspace, job.policy, rt.env);
   const {
     grade,
     verdict: ruled,
@@ -96,12 +101,10 @@ async function onCall(task: Task, call: Call): Promise<AttendedVerdict> {
     await changeSession(task, ({ writing }) => ({ writing: [...writing, holderOf(call)] }));
     await tracker.open();
   }
-  if (verdict.verdict === "pass") return { ...verdict, notice: tracker.notice ?? verdict.notice };
+  if (!("reason" in verdict)) return { ...verdict, notice: tracker.notice ?? verdict.notice };
   if (hook.reportsDenials || verdict.verdict === "stop") return verdict;
   const after = await pass(task, [{ type: "result", call, result: resultOf(verdict.reason, { ok: false }) }]);
-  return after.verdict === "pass"
-    ? { ...verdict, reason: [verdict.reason, after.warning].filter(Boolean).join("\n") }
-    : after;
+  return "reason" in after ? after : { ...verdict, reason: [verdict.reason, after.warning].filter(Boolean).join("\n") };
 }
 
 async function onResults(task: Task, results: readonly (AgentEvent & { type: "result" })[]): Promise<AttendedVerdict> {
@@ -129,17 +132,9 @@ async function spent(task: Task): Promise<GuardInput[]> {
     return { cursor: read.cursor, lastSeenMs: rt.clock.nowMs() };
   });
   // The price table takes longer to load than all the rest of a hook.
-  const price =
-    job.policy.budget.limits.cost === undefined ? null : await (await import("../../agents/prices.ts")).loadPricer();
-  const priced = events.map((each) =>
-    each.type === "usage" && price
-      ? { ...each, reply: { ...each.reply, costUsd: price(each.reply.model, each.reply.tokens) } }
-      : each,
-  );
-  return [
-    { type: "tick", elapsedMs: Math.min(MAX_GAP_MS, Math.max(0, after.lastSeenMs - before.lastSeenMs)) },
-    ...priced,
-  ];
+  const price = job.policy.budget.limits.cost === undefined ? null : await loadPricer();
+  const elapsedMs = Math.min(MAX_GAP_MS, Math.max(0, after.lastSeenMs - before.lastSeenMs));
+  return [{ type: "tick", elapsedMs }, ...priced(events, price)];
 }
 
 async function pass(task: Task, inputs: readonly GuardInput[]): Promise<AttendedVerdict> {

@@ -1,12 +1,11 @@
 import type { AttendedHook } from "../../agents/attended.ts";
-import { AGENTS } from "../../agents/index.ts";
-import { loadConfig } from "../../config/load.ts";
 import { policyFor } from "../../config/policy.ts";
 import { locateProject } from "../../config/project.ts";
 import { hasCode } from "../../core/errors.ts";
 import type { Ending, Job } from "../../core/job.ts";
 import { updateLiveAttempt } from "../../store/attempts.ts";
 import { findSession, saveSession } from "../../store/sessions.ts";
+import { configOf } from "../config.ts";
 import { beginAttempt } from "../jobs/begin.ts";
 import { requireJob } from "../jobs/find.ts";
 import { settleAttempt } from "../jobs/settle.ts";
@@ -25,7 +24,7 @@ export async function startTask(
   prompt: string,
 ): Promise<Job> {
   const { name, root } = await locateProject(hook.cwd);
-  const policy = { ...policyFor(loadConfig(root, AGENTS), { target: { lane: agent }, limits: {} }), checks: [] };
+  const policy = { ...policyFor(configOf(root), { target: { lane: agent }, limits: {} }), checks: [] };
   const job = await freshKey(rt, name);
   return rt.store.write({ project: "", id: key }, async (tx) => {
     const session = await findSession(tx, key);
@@ -37,6 +36,7 @@ export async function startTask(
       ...submitted,
       status: { state: "queued", turn: { cause: "by_hand", message: null } },
     });
+    if (begun.type !== "begun") throw new Error("A task that a person started is always admitted.");
     await updateLiveAttempt(tx, job, begun.attempt.number, { conversation: hook.session });
     // What the conversation used before this prompt is not this task's.
     await saveSession(tx, key, {

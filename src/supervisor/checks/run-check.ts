@@ -1,57 +1,23 @@
-import { OutputTail } from "../../agents/output.ts";
 import type { FailureClass } from "../../core/failures/classes.ts";
 import type { JobFailure } from "../../core/job.ts";
 import type { Check } from "../../core/policy.ts";
-import { formatDuration, oneLine } from "../../core/text.ts";
-import { markerEnv } from "../../host/processes/stop.ts";
+import { oneLine } from "../../core/text.ts";
 import type { Live } from "../jobs/live.ts";
 import { classifyNow } from "../recovery/classify.ts";
+import { runShell } from "./run-shell.ts";
 
-const OUTPUT_CHARS = 6000;
-
-/** Null if it passed. It ends early, and fails, when the attempt's gate closes. */
-export async function runCheck(
-  { rt, job, attempt, gate, env, place, unsandboxed }: Live,
-  check: Check,
-  cwd = job.workspace,
-): Promise<JobFailure | null> {
-  const output = new OutputTail(OUTPUT_CHARS);
-  const child = await rt.launcher.launch({
-    argv: ["/bin/sh", "-c", check.command],
-    cwd,
-    // Its own marker lets it be stopped without the agent, and the attempt's lets it be found after a crash.
-    env: { ...env, PWD: cwd, ...markerEnv(attempt.ownership.marker) },
-    marker: rt.randomHex(12),
-    // It runs code that the agent wrote.
-    sandbox: unsandboxed ? null : { place, writable: null },
-    stdin: "",
-    onLine: (line) => output.add(line),
-  });
-  const over = new AbortController();
-  const exit = await Promise.race([
-    child.exited,
-    rt.clock.sleep(check.timeoutMs, AbortSignal.any([over.signal, gate.closed])),
-  ]);
-  over.abort();
-  await child.finish();
-  if (exit?.code === 0) return null;
-
-  const text = output.text();
-  const how = exit
-    ? exit.signal
-      ? `was ended by ${exit.signal}`
-      : `failed with exit code ${exit.code}`
-    : `timed out after ${formatDuration(check.timeoutMs)}`;
-  const failureClass = exit ? classOfOutput(rt, text) : "timeout";
-  const summary = `The check \`${oneLine(check.command, 200)}\` ${how}.`;
+/** Null if it passed. */
+export async function runCheck(live: Live, check: Check, cwd = live.job.workspace): Promise<JobFailure | null> {
+  const { how, timedOut, output } = await runShell(live, check.command, check.timeoutMs, cwd);
+  if (!how) return null;
   return {
     of: "check",
     check: check.command,
-    class: failureClass,
+    class: timedOut ? "timeout" : classOfOutput(live.rt, output),
     retryAfterS: null,
     fromTool: true,
-    summary,
-    output: text,
+    summary: `The check \`${oneLine(check.command, 200)}\` ${how}.`,
+    output,
   };
 }
 

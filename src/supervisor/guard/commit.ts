@@ -1,6 +1,7 @@
 import type { Observation } from "../../agents/agent.ts";
 import type { AuditEntry } from "../../core/audit/chain.ts";
 import { type Fact, factsOf } from "../../core/audit/entries.ts";
+import type { Budget } from "../../core/budget.ts";
 import { LEASE_MS } from "../../core/clock.ts";
 import { type GuardEvent, guard } from "../../core/guard.ts";
 import { type JobGuard, NEW_THREAD_GUARD } from "../../core/guard-state.ts";
@@ -8,13 +9,14 @@ import type { Job } from "../../core/job.ts";
 import { mergeReply } from "../../core/spend.ts";
 import { combineVerdicts, type Verdict } from "../../core/verdict.ts";
 import { updateLiveAttempt } from "../../store/attempts.ts";
-import { loadJobGuard, loadThreadGuard, saveJobGuard, saveThreadGuard } from "../../store/guard-states.ts";
+import { loadJobGuard, loadThreadGuard, saveThreadGuard } from "../../store/guard-states.ts";
 import { findReply, saveReply } from "../../store/replies.ts";
 import type { Tx } from "../../store/tables.ts";
 import { record } from "../audit/record.ts";
+import { budgetOfJob, lockAncestors, saveAndCharge } from "../jobs/family.ts";
 import type { Runtime } from "../runtime.ts";
 
-const NOTES = ["output", "notice", "agent.launched", "check.started", "check.ended"] as const;
+const NOTES = ["output", "notice", "agent.launched", "job.delivered", "check.started", "check.ended"] as const;
 
 /** Recorded in order with the events, and of no concern to the guard. */
 type Note = Extract<Fact, { type: (typeof NOTES)[number] }>;
@@ -45,20 +47,23 @@ export function commitInputs(
       leaseExpiresAtMs: rt.clock.nowMs() + LEASE_MS,
       conversation,
     });
-    let state = await loadJobGuard(tx, job);
+    await lockAncestors(tx, job);
+    const before = await loadJobGuard(tx, job);
+    const budget = await budgetOfJob(tx, job, before);
+    let state = before;
     const verdicts: Verdict[] = [];
     const facts: Fact[] = [];
     for (const input of inputs) {
       if (isNote(input)) {
         facts.push(input);
       } else if (input.type !== "conversation") {
-        const decided = await decide(rt, tx, job, state, await eventOf(rt, tx, job, input));
+        const decided = await decide(rt, tx, job, budget, state, await eventOf(rt, tx, job, input));
         state = decided.state;
         verdicts.push(decided.verdict);
         facts.push(...decided.facts);
       }
     }
-    await saveJobGuard(tx, job, state);
+    await saveAndCharge(tx, job, before, state);
     return { verdict: combineVerdicts(verdicts), state, entries: await record(rt, tx, job, facts), cancelledBy };
   });
 }
@@ -79,12 +84,13 @@ async function decide(
   rt: Runtime,
   tx: Tx,
   job: Job,
+  budget: Budget,
   before: JobGuard,
   event: GuardEvent,
 ): Promise<{ state: JobGuard; verdict: Verdict; facts: Fact[] }> {
   const call = "call" in event ? event.call : null;
   const thread = call ? await loadThreadGuard(tx, job, call.subagent?.id) : NEW_THREAD_GUARD;
-  const { state, verdict, notices } = guard(job.policy.budget, { job: before, thread }, event, rt.clock.nowMs());
+  const { state, verdict, notices } = guard(budget, { job: before, thread }, event, rt.clock.nowMs());
   if (call && state.thread !== thread) await saveThreadGuard(tx, job, call.subagent?.id, state.thread);
   const facts = [...factsOf(event, verdict), ...notices.map((text): Fact => ({ type: "notice", text }))];
   return { state: state.job, verdict, facts };

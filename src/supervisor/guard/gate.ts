@@ -110,7 +110,7 @@ export class Gate {
           : batch;
       const { verdict, state, entries, cancelledBy } = await commitInputs(this.#rt, this.#job, this.#attempt, inputs);
       this.#watcher.entries(entries);
-      this.#watcher.spend(state.spend, this.#job.policy.budget);
+      this.#watcher.spend(this.#job.id, state.spend, this.#job.policy.budget);
       if (cancelledBy) this.close({ type: "cancelled", reason: `Cancelled by ${cancelledBy}.` });
       if (state.attempt.stop) this.close({ type: "stopped", stop: state.attempt.stop });
       return this.refusal() ?? verdict;

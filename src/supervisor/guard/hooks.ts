@@ -1,10 +1,11 @@
-import type { Exchange, Observation, Session } from "../../agents/agent.ts";
+import type { Exchange, Observation } from "../../agents/agent.ts";
 import { actionDigest } from "../../core/approval.ts";
 import { holderOf } from "../../core/calls.ts";
 import type { Call } from "../../core/events.ts";
-import type { JsonObject } from "../../core/json.ts";
+import { failedWith } from "../../core/job.ts";
 import { isReadOnly } from "../../core/roles.ts";
 import { startsBackgroundWork } from "../../core/shell/parse.ts";
+import { formatDuration } from "../../core/text.ts";
 import { combineVerdicts, type Ruling, type Verdict } from "../../core/verdict.ts";
 import { holdForApproval } from "../approvals/hold.ts";
 import { checksAfterEdit } from "../checks/after-edit.ts";
@@ -15,7 +16,11 @@ import { isWaived, ruleOn } from "./ruling.ts";
 /** Answers one agent's hooks, and ties its calls to the timeline of snapshots. */
 export class Hooks {
   readonly #live: Live;
-  readonly #session: Session;
+  /** The calls that were allowed and have not reported back. */
+  readonly #open = new Set<string>();
+  #hasTasks = false;
+  /** In the attempt's running time, which leaves out waiting for a person. */
+  #lastSignMs = 0;
   /** Actions that a person has just approved, about which the agent's own settings may ask again. */
   readonly #approved = new Set<string>();
   /** Nothing tells Belay when a command started with `&` ends, so it is taken to run as long as the agent. */
@@ -25,13 +30,11 @@ export class Hooks {
   /** A hook has arrived, so the launch is guarded. */
   greeted = false;
 
-  constructor(live: Live, session: Session) {
+  constructor(live: Live) {
     this.#live = live;
-    this.#session = session;
   }
 
-  async answer(payload: JsonObject): Promise<unknown> {
-    const exchange = await this.#session.hook(payload);
+  async answer(exchange: Exchange): Promise<unknown> {
     this.greeted = true;
     this.#answering++;
     try {
@@ -43,6 +46,7 @@ export class Hooks {
       return exchange.reply(verdict);
     } finally {
       this.#answering--;
+      this.#lastSignMs = this.#live.heartbeat.ranMs;
     }
   }
 
@@ -51,15 +55,40 @@ export class Hooks {
     return this.#toldToStop || this.#answering > 0;
   }
 
+  forgetCalls(): void {
+    this.#open.clear();
+  }
+
+  /** Ends the attempt if the agent has long given no sign, with nothing to wait for. `occupied` is such a sign. */
+  checkIdle(occupied: boolean): void {
+    const { job, heartbeat, gate } = this.#live;
+    const { idleMs } = job.policy;
+    if (occupied || !this.greeted || this.#answering > 0 || this.#open.size > 0 || this.#hasTasks)
+      this.#lastSignMs = heartbeat.ranMs;
+    if (heartbeat.ranMs - this.#lastSignMs <= idleMs) return;
+    const summary = `The agent was idle for ${formatDuration(idleMs)}: it sent no hook or output, and waited for no call or model.`;
+    // The provider is not at fault, so there is nothing to wait out before the next try.
+    gate.close(failedWith([{ of: "agent", class: "timeout", retryAfterS: null, fromTool: true, summary, output: "" }]));
+  }
+
   /** For what the agent's output shows, with nobody waiting for an answer. */
   observe(observations: readonly Observation[]): void {
     const { gate, tracker } = this.#live;
     gate.backlog.add(observations);
+    this.#lastSignMs = this.#live.heartbeat.ranMs;
+    this.#follow(observations);
     const tasks = observations.findLast((each) => each.type === "tasks");
     if (tasks && !this.#detached)
       void (tasks.live.length > 0 && this.#mayWriteInBackground()
         ? tracker.hold(BACKGROUND)
         : tracker.release(BACKGROUND));
+  }
+
+  #follow(observations: readonly Observation[]): void {
+    for (const each of observations) {
+      if (each.type === "tasks") this.#hasTasks = each.live.length > 0;
+      if (each.type === "result") this.#open.delete(holderOf(each.call));
+    }
   }
 
   /** A read-only role's background work is its subagents, whose calls are seen one by one. */
@@ -69,6 +98,7 @@ export class Hooks {
 
   async #observed(observations: readonly Observation[]): Promise<Verdict> {
     if (observations.length === 0) return { verdict: "allow" };
+    this.#follow(observations);
     const verdict = await this.#live.gate.pass(observations);
     if (verdict.verdict !== "allow") return verdict;
     const closing = observations.flatMap((each) =>
@@ -91,6 +121,7 @@ export class Hooks {
     } else {
       this.#approved.delete(actionDigest(call));
     }
+    if (verdict.verdict === "allow") this.#open.add(holderOf(call));
     // A read-only role's commands are watched too: a reader may not be what its name says.
     const watched = judged.writes || (call.kind === "shell" && isReadOnly(live.role));
     if (verdict.verdict === "allow" && call.kind !== "spawn" && watched) await this.#hold(call);

@@ -3,15 +3,17 @@ import { join } from "node:path";
 import { AGENTS } from "../../agents/index.ts";
 import { BUDGET_FILE, PROJECT_FILE, settingsFile } from "../../config/project.ts";
 import type { Env } from "../../core/machine.ts";
+import type { Policy } from "../../core/policy.ts";
 import type { Place } from "../../core/risk/judge.ts";
 import { homeOf } from "../../host/home.ts";
 import { realPath } from "../../host/real-path.ts";
 
 /** The machine as the guard and the sandbox both see it, from one workspace. */
-export function placeOf(workspace: string, jobsDir: string, env: Env): Place {
+export function placeOf(workspace: string, { jobsDir, source }: Pick<Policy, "jobsDir" | "source">, env: Env): Place {
   const own = [PROJECT_FILE, BUDGET_FILE, ".belay"].flatMap((name) => [
     join(workspace, name),
     settingsFile(workspace, name),
+    join(source.root, name),
   ]);
   return {
     workspace,

@@ -16,7 +16,7 @@ export function roleWatch(
   rt: Runtime,
   job: Job,
   gate: Gate,
-  { role, sandboxed, plain }: { role: Role; sandboxed: boolean; plain: boolean },
+  { role, blameless, plain }: { role: Role; blameless: boolean; plain: boolean },
 ): Attribution | null {
   const { write } = role;
   if (write === null || !(plain || isReadOnly(role))) return null;
@@ -25,7 +25,7 @@ export function roleWatch(
   return async (changes, startedAtMs) => {
     const forbidden = changes.filter(isForbidden).map(({ path }) => path);
     if (forbidden.length === 0) return true;
-    if (sandboxed && isReadOnly(role)) return false;
+    if (blameless && isReadOnly(role)) return false;
     const active = await rt.store.read((tx) => jobsActiveSince(tx, job.project, startedAtMs));
     if (
       active.some((other) => other.id !== job.id && other.workspace === job.workspace && !isReadOnly(other.policy.role))

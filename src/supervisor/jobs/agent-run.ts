@@ -10,8 +10,8 @@ import type { Child } from "../../host/processes/launcher.ts";
 import { updateLiveAttempt } from "../../store/attempts.ts";
 import { Hooks } from "../guard/hooks.ts";
 import { classifyNow } from "../recovery/classify.ts";
-import { launchOf } from "./launch.ts";
-import type { Live } from "./live.ts";
+import { announceLaunch, launchOf } from "./launch.ts";
+import type { HookRoute, Live } from "./live.ts";
 
 const FIRST_HOOK_MS = 60_000;
 /** Lets an agent that was told to stop save its conversation and leave. */
@@ -28,11 +28,11 @@ const NO_HOOK: Ending = {
 export async function runAgent(
   live: Live,
   spend: Spend,
-  serve: (hooks: Hooks) => void,
+  serve: (route: HookRoute) => void,
 ): Promise<{ ending: Ending; answer: string | null }> {
   const { rt, job, attempt, gate, tracker, heartbeat, role, place, unsandboxed } = live;
   const lane = laneFor(job.policy, attempt.turn);
-  const guarded = !agentOf(lane).isPlain(lane);
+  const guarded = lane.hooks;
   const launch = launchOf(live, lane, spend);
   let session: Session;
   try {
@@ -41,8 +41,8 @@ export async function runAgent(
     if (!(error instanceof BelayError && error.code === "bad_config")) throw error;
     return { ending: { type: "failed", reason: error.message, failures: [] }, answer: null };
   }
-  const hooks = new Hooks(live, session);
-  serve(hooks);
+  const hooks = new Hooks(live);
+  serve(async (payload) => hooks.answer(await session.hook(payload)));
   if (!guarded) await tracker.hold("program");
   const { argv, env, stdin } = session;
   const child = await rt.launcher.launch({
@@ -60,21 +60,7 @@ export async function runAgent(
     },
   });
   try {
-    const limits = guarded ? job.policy.budget.limits : { time: job.policy.budget.limits.time };
-    gate.backlog.open([
-      {
-        type: "agent.launched",
-        attempt: attempt.ordinal,
-        cause: attempt.turn.cause,
-        lane: lane.name,
-        limits,
-        billing: session.billing,
-        role: role.name,
-        sandboxed: !unsandboxed,
-        unsandboxed_because: unsandboxed,
-      },
-    ]);
-    void gate.pass([]);
+    announceLaunch(live, session.billing);
     await rt.store.write(job, (tx) => updateLiveAttempt(tx, job, attempt.number, { ownership: child.ownership }));
     await watch(live, child, () => inspect(live, session, guarded ? hooks : null), hooks);
   } finally {
@@ -103,6 +89,7 @@ async function watch({ rt, gate, heartbeat }: Live, child: Child, onBeat: () => 
 
 function inspect({ job, attempt, gate, heartbeat }: Live, session: Session, hooks: Hooks | null): void {
   gate.backlog.add(session.poll());
+  hooks?.checkIdle(session.awaitsModel());
   if (hooks && !hooks.greeted && heartbeat.ranMs > FIRST_HOOK_MS) gate.close(NO_HOOK);
   const { consultTimeoutMs } = job.policy;
   if (attempt.turn.cause === "consult" && heartbeat.ranMs > consultTimeoutMs) {
@@ -114,7 +101,7 @@ function inspect({ job, attempt, gate, heartbeat }: Live, session: Session, hook
   }
 }
 
-function endingOf({ rt, job }: Live, { outcome }: Report): Ending {
+export function endingOf({ rt, job }: Live, { outcome }: Report): Ending {
   if (outcome.type === "answered") return outcome;
   if (outcome.type === "failed") {
     if (!outcome.fault) return { type: "failed", reason: outcome.reason, failures: [] };

@@ -2,25 +2,26 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { HOOK_PATH } from "../../agents/agent.ts";
-import { agentOf } from "../../agents/index.ts";
 import { BelayError } from "../../core/errors.ts";
-import { laneFor, roleFor } from "../../core/job.ts";
+import { laneFor, roleFor, sessionFor } from "../../core/job.ts";
+import { WITHHELD } from "../../core/machine.ts";
+import type { Place } from "../../core/risk/place.ts";
 import { homeOf } from "../../host/home.ts";
-import { type Endpoint, serveLoopback } from "../../host/loopback.ts";
+import { serveLoopback } from "../../host/loopback.ts";
 import { JobScripts } from "../breakers/in-job.ts";
 import { BREAKER_PATH } from "../breakers/script.ts";
 import { Gate } from "../guard/gate.ts";
-import type { Hooks } from "../guard/hooks.ts";
 import { placeOf } from "../guard/place.ts";
 import { roleWatch } from "../guard/role-watch.ts";
 import type { Runtime } from "../runtime.ts";
 import { subjectOf } from "../workspace/timeline.ts";
 import { Tracker } from "../workspace/tracker.ts";
+import { prepareWorktree } from "../worktrees/prepare.ts";
 import type { Begun } from "./begin.ts";
 import { Heartbeat } from "./heartbeat.ts";
-import type { Live } from "./live.ts";
+import { DESK_PATH, PING_PATH } from "./inside.ts";
+import type { HookRoute, Live } from "./live.ts";
 import { runPhases } from "./phases.ts";
-import { readRecord, STATUS_PATH } from "./record.ts";
 import type { Outcome } from "./settle.ts";
 import type { Foreground } from "./watcher.ts";
 
@@ -28,54 +29,64 @@ import type { Foreground } from "./watcher.ts";
 export async function runAttempt<T>(
   rt: Runtime,
   begun: Begun,
-  { watcher, signal, ask }: Foreground,
+  { watcher, signal, interrupt, ask }: Foreground,
   conclude: (outcome: Outcome) => Promise<T>,
 ): Promise<T> {
   const { job, attempt } = begun;
   const gate = new Gate(rt, job, attempt.number, watcher);
   const cancel = (): void => gate.close({ type: "cancelled", reason: `Cancelled by ${signal.reason}.` });
+  const leave = (): void => gate.close({ type: "lost" });
   if (signal.aborted) cancel();
+  if (interrupt?.aborted) leave();
   signal.addEventListener("abort", cancel);
-
-  let hooks: Hooks | undefined;
+  interrupt?.addEventListener("abort", leave);
+  let answer: HookRoute | undefined;
   const scripts = new JobScripts(rt, job);
   const scratch = mkdtempSync(join(tmpdir(), "belay-"));
   const endpoint = await serveLoopback({
     [HOOK_PATH]: async (payload) =>
-      hooks ? hooks.answer(payload) : Promise.reject(new BelayError("refused", "No agent is running.")),
-    [STATUS_PATH]: () => readRecord(rt, job),
+      answer ? answer(payload) : Promise.reject(new BelayError("refused", "No agent is running.")),
+    [PING_PATH]: async () => ({}),
+    [DESK_PATH]: async (body) => (await import("../queue/desk-route.ts")).serveDesk(rt, begun, watcher, body),
     [BREAKER_PATH]: (body) => scripts.serve(body),
   });
   const heartbeat = new Heartbeat(rt.clock, gate);
   try {
     const live = await heartbeat.uncharged(() =>
-      setUp({ rt, job, attempt, unsandboxed: begun.unsandboxed, ask, gate, heartbeat, scratch }, endpoint),
+      setUp({ rt, job, attempt, unsandboxed: begun.unsandboxed, ask, gate, heartbeat, scratch, endpoint }),
     );
     const outcome = await runPhases(live, begun.spend, scripts, (serving) => {
-      hooks = serving;
+      answer = serving;
     });
     return await heartbeat.uncharged(() => conclude(outcome));
   } finally {
     heartbeat.stop();
     signal.removeEventListener("abort", cancel);
+    interrupt?.removeEventListener("abort", leave);
     endpoint.close();
     rmSync(scratch, { recursive: true, force: true });
   }
 }
 
-/** Takes the first snapshot, and settles what every process of the attempt may see. */
-async function setUp(given: Omit<Live, "role" | "place" | "tracker" | "env">, endpoint: Endpoint): Promise<Live> {
-  const { rt, job, attempt, gate, unsandboxed } = given;
+/** Makes the worktree, takes the first snapshot, and settles what every process of the attempt may see. */
+async function setUp(given: Omit<Live, "role" | "place" | "tracker" | "env">): Promise<Live> {
+  const { rt, job, attempt, gate, endpoint, unsandboxed } = given;
   const [lane, role] = [laneFor(job.policy, attempt.turn), roleFor(job.policy, attempt.turn)];
-  const attribution = roleWatch(rt, job, gate, { role, sandboxed: !unsandboxed, plain: agentOf(lane).isPlain(lane) });
-  const tracker = await Tracker.start(rt, subjectOf(job), gate, attribution);
+  const placeNow = (): Place =>
+    placeOf(job.workspace, job.policy, { ...rt.env, ...lane.env, BELAY_HOME: homeOf(rt.env) });
+  const env = { ...rt.env, ...WITHHELD, BELAY_JOB: job.id, BELAY_URL: endpoint.url, BELAY_TOKEN: endpoint.token };
+  await prepareWorktree({ ...given, env }, placeNow);
+  // In the sandbox a reader cannot write. A session's folder is shared with people and agents that Belay may not see.
+  const blameless = !unsandboxed || sessionFor(job, attempt.turn) !== null;
+  const attribution = roleWatch(rt, job, gate, { role, blameless, plain: !lane.hooks });
+  const subject = subjectOf(job);
+  // A worktree that could not be made has nothing to capture.
+  const settings = gate.halt ? { ...subject.settings, enabled: false } : subject.settings;
+  const tracker = await Tracker.start(rt, { ...subject, settings }, gate, attribution);
   if (job.changes?.count && (await tracker.summary())?.changes.length === 0) {
     gate.notice(
       "The snapshots of earlier attempts are gone. Their changes cannot be rolled back, or searched for deleted tests.",
     );
   }
-  const place = placeOf(job.workspace, job.policy.jobsDir, { ...rt.env, ...lane.env, BELAY_HOME: homeOf(rt.env) });
-  const withheld = { BELAY_DATABASE_URL: undefined, BELAY_CREDENTIAL: undefined };
-  const env = { ...rt.env, ...withheld, BELAY_JOB: job.id, BELAY_URL: endpoint.url, BELAY_TOKEN: endpoint.token };
-  return { ...given, role, place, tracker, env };
+  return { ...given, role, place: placeNow(), tracker, env };
 }

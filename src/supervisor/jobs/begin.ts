@@ -1,8 +1,10 @@
+import type { Admission, Hold, Refusal, Surroundings } from "../../core/admit.ts";
 import { admit } from "../../core/admit.ts";
+import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
 import { LEASE_MS } from "../../core/clock.ts";
 import { BelayError } from "../../core/errors.ts";
 import { NEW_JOB_GUARD } from "../../core/guard-state.ts";
-import { type Attempt, type Job, laneFor } from "../../core/job.ts";
+import { type Attempt, type Job, laneFor, sessionFor } from "../../core/job.ts";
 import type { Spend } from "../../core/spend.ts";
 import { insertAttempt, listAttempts } from "../../store/attempts.ts";
 import { clearThreadGuards, loadJobGuard, saveJobGuard } from "../../store/guard-states.ts";
@@ -10,9 +12,13 @@ import { updateJob } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
 import { record } from "../audit/record.ts";
 import type { Runtime } from "../runtime.ts";
+import { budgetOfJob } from "./family.ts";
+import { requireJob } from "./find.ts";
+import { TrafficReader } from "./surroundings.ts";
 
 /** An attempt that holds the job's lease and has yet to launch. */
 export interface Begun {
+  type: "begun";
   job: Job;
   attempt: Attempt;
   spend: Spend;
@@ -20,13 +26,39 @@ export interface Begun {
   unsandboxed: string | null;
 }
 
-/** Admits a queued job and takes its lease. A refusal is thrown, so that the caller's changes roll back with it. */
-export async function beginAttempt(rt: Runtime, tx: Tx, queued: Job): Promise<Begun> {
-  const state = await loadJobGuard(tx, queued);
-  const unsandboxed = await whyUnsandboxed(rt, queued);
-  const admission = admit(queued, state.spend, { sandboxProblem: unsandboxed });
-  if (admission.type === "refuse") throw new BelayError("refused", admission.reason);
+/** Puts a queued job to `admit`. `session` is what was just found in its tmux session, which no transaction can wait for. */
+async function admitJob(
+  rt: Runtime,
+  tx: Tx,
+  job: Job,
+  host: Pick<Surroundings, "sandboxProblem" | "session">,
+): Promise<Admission> {
+  // Two jobs must not both find the last slot free.
+  await tx.lock(job.project, PROJECT_CHAIN);
+  const state = await loadJobGuard(tx, job);
+  const { limits } = await budgetOfJob(tx, job, state);
+  const traffic = await new TrafficReader(tx, rt.clock.nowMs()).around(job);
+  return admit(job, { ...traffic, ...host, spend: state.spend, limits });
+}
 
+/** Throws what `admit` would say, so that the caller's changes roll back. A worker's machine is not this one's to judge. */
+export async function refuseEarly(rt: Runtime, tx: Tx, job: Job): Promise<void> {
+  const sandboxProblem = job.attendant || job.session ? await whyUnsandboxed(rt, job) : null;
+  const admission = await admitJob(rt, tx, job, { sandboxProblem, session: null });
+  if (admission.type === "refuse") throw new BelayError("refused", admission.reason);
+}
+
+/** Takes the job's lease if it is admitted. If not, nothing changes. */
+export async function beginAttempt(
+  rt: Runtime,
+  tx: Tx,
+  queued: Job,
+  session: Surroundings["session"] = null,
+): Promise<Begun | Hold | Refusal> {
+  const unsandboxed = await whyUnsandboxed(rt, queued);
+  const admission = await admitJob(rt, tx, queued, { sandboxProblem: unsandboxed, session });
+  if (admission.type !== "start") return admission;
+  const state = await loadJobGuard(tx, queued);
   const nowMs = rt.clock.nowMs();
   const { turn } = admission;
   const lane = laneFor(queued.policy, turn);
@@ -49,7 +81,11 @@ export async function beginAttempt(rt: Runtime, tx: Tx, queued: Job): Promise<Be
     startedAtMs: nowMs,
     end: null,
   };
-  const job: Job = { ...queued, status: { state: "running" }, updatedAtMs: nowMs };
+  const job: Job = {
+    ...(await takeOver(tx, queued)),
+    status: { state: "running", cause: turn.cause },
+    updatedAtMs: nowMs,
+  };
   await insertAttempt(tx, job, attempt);
   await updateJob(tx, job);
   await saveJobGuard(tx, job, { ...state, attempt: NEW_JOB_GUARD.attempt });
@@ -58,10 +94,20 @@ export async function beginAttempt(rt: Runtime, tx: Tx, queued: Job): Promise<Be
   await record(rt, tx, job, [
     { type: "attempt.started", attempt: attempt.ordinal, cause: turn.cause, lane: lane.name, model: lane.model },
   ]);
-  return { job, attempt, spend: state.spend, unsandboxed };
+  return { type: "begun", job, attempt, spend: state.spend, unsandboxed };
 }
 
-async function whyUnsandboxed(rt: Runtime, { status, policy }: Job): Promise<string | null> {
+/** A link of a chain is given the answer of the one before, and starts from its branch. */
+async function takeOver(tx: Tx, job: Job): Promise<Job> {
+  const before = job.after && (await requireJob(tx, { ...job, id: job.after.id }));
+  const base = before?.worktree ? (before.worktree.commit ?? before.worktree.base) : null;
+  const worktree = job.worktree && { ...job.worktree, base: base ?? job.worktree.base, removed: false };
+  return { ...job, after: before && { id: before.id, answer: before.answer }, worktree };
+}
+
+async function whyUnsandboxed(rt: Runtime, job: Job): Promise<string | null> {
+  const { status, policy } = job;
+  if (status.state === "queued" && sessionFor(job, status.turn)) return "it runs in a tmux session";
   if (status.state === "queued" && status.turn.cause === "by_hand") return "the agent was started by hand";
   return policy.sandbox === "off" ? "it is turned off" : rt.launcher.sandboxProblem();
 }

@@ -1,5 +1,7 @@
 import type { JobKey } from "../../core/job.ts";
+import { hasEnded } from "../../core/job.ts";
 import { listAttempts, updateLiveAttempt } from "../../store/attempts.ts";
+import { descendantsOf } from "../../store/jobs.ts";
 import { record } from "../audit/record.ts";
 import { reclaim } from "../recovery/reclaim.ts";
 import type { Runtime } from "../runtime.ts";
@@ -11,11 +13,22 @@ import type { Watcher } from "./watcher.ts";
 
 const POLL_MS = 100;
 
-/** Returns once the job has ended and its processes are gone. A job that had already ended is left as it is. */
+/** Returns once the job and its descendants have ended, and their processes are gone. What had ended is left as it is. */
 export async function cancelJob(rt: Runtime, key: JobKey, watcher: Pick<Watcher, "trouble">): Promise<JobRecord> {
-  // The attempt's own supervisor does the stopping. If it is gone or never answers, the attempt is taken from it.
-  while (!(await requestCancel(rt, key)) && !(await reclaim(rt, key))) await rt.clock.sleep(POLL_MS);
-  return publishViews(rt, key, watcher);
+  for (;;) {
+    const open = await rt.store.read(async (tx) => {
+      const job = await requireJob(tx, key);
+      return [job, ...(await descendantsOf(tx, job))].filter(({ status }) => !hasEnded(status.state));
+    });
+    if (open.length === 0) return publishViews(rt, key, watcher);
+    let stopping = false;
+    for (const job of open) {
+      // The attempt's own supervisor does the stopping. If it is gone or never answers, the attempt is taken from it.
+      if ((await requestCancel(rt, job)) || (await reclaim(rt, job))) await publishViews(rt, job, watcher);
+      else stopping = true;
+    }
+    if (stopping) await rt.clock.sleep(POLL_MS);
+  }
 }
 
 /** Whether the job has ended. */
@@ -29,7 +42,7 @@ function requestCancel(rt: Runtime, key: JobKey): Promise<boolean> {
       await record(rt, tx, key, [{ type: "job.cancel_requested", by: rt.actor }]);
       return false;
     }
-    if (["queued", "waiting", "blocked"].includes(job.status.state)) {
+    if (!hasEnded(job.status.state)) {
       await settleJob(rt, tx, job, { state: "cancelled", reason: `Cancelled by ${rt.actor}.` });
     }
     return true;

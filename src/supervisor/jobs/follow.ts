@@ -1,34 +1,47 @@
 import type { AuditEntry } from "../../core/audit/chain.ts";
-import { LEASE_MS } from "../../core/clock.ts";
-import type { JobKey } from "../../core/job.ts";
-import { readEntries } from "../../store/audit.ts";
-import type { Runtime } from "../runtime.ts";
-import { requireJob } from "./find.ts";
-import { type JobRecord, recordOf } from "./record.ts";
+import type { Clock } from "../../core/clock.ts";
+import { hasEnded } from "../../core/job.ts";
+import type { Desk } from "../queue/desk.ts";
+import { LOG_PAGE } from "../queue/desk.ts";
+import type { JobRecord } from "./record.ts";
 
 const POLL_MS = 200;
 
-/** Hands over the job's entries so far and, when following, those to come until nothing runs it. */
+/** Hands over the job's entries so far and, when following, those to come until nothing will add to them. */
 export async function readLog(
-  rt: Runtime,
-  key: JobKey,
+  desk: Desk,
+  clock: Clock,
+  name: string,
   follow: boolean,
   onEntry: (entry: AuditEntry) => Promise<void>,
 ): Promise<JobRecord> {
-  let seq = 0;
-  for (;;) {
-    const record = await rt.store.read(async (tx) => {
-      for await (const entry of readEntries(tx, key.project, { chain: key.id, seq })) {
-        await onEntry(entry);
-        seq = entry.seq;
-      }
-      return recordOf(rt, tx, await requireJob(tx, key));
-    });
-    // A queued job is between two attempts, unless its time has long passed with nobody to start the next.
-    const dueMs = Date.parse(record.retry_at ?? record.updated_at);
-    const goesOn =
-      record.state === "queued" ? rt.clock.nowMs() < dueMs + LEASE_MS : record.state === "running" && !record.orphaned;
-    if (!follow || !goesOn) return record;
-    await rt.clock.sleep(POLL_MS);
+  for (let page = { name, seq: 0 }; ; ) {
+    const { entries, record } = await desk.log(page);
+    for (const entry of entries) await onEntry(entry);
+    page = { name: record.id, seq: entries.at(-1)?.seq ?? page.seq };
+    if (entries.length > 0 && (follow || entries.length === LOG_PAGE)) continue;
+    if (!follow || !goesOn(record) || record.orphaned) return record;
+    await clock.sleep(POLL_MS);
   }
+}
+
+/** Returns when the job has ended or needs a person. `onLook` sees it meanwhile. */
+export async function waitFor(
+  desk: Desk,
+  clock: Clock,
+  name: string,
+  onLook: (record: JobRecord) => void,
+  signal?: AbortSignal,
+): Promise<JobRecord> {
+  let record = await desk.peek(name);
+  for (; goesOn(record); record = await desk.show(record.id)) {
+    onLook(record);
+    await clock.sleep(POLL_MS, signal);
+    signal?.throwIfAborted();
+  }
+  return desk.collect(record.id);
+}
+
+function goesOn({ state, needs_person }: JobRecord): boolean {
+  return !hasEnded(state) && !needs_person;
 }

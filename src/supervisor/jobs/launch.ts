@@ -1,5 +1,6 @@
 import type { Launch } from "../../agents/agent.ts";
 import { renderBrief, withMessage } from "../../core/brief.ts";
+import { laneFor } from "../../core/job.ts";
 import type { Env } from "../../core/machine.ts";
 import type { Lane } from "../../core/policy.ts";
 import { isReadOnly } from "../../core/roles.ts";
@@ -8,7 +9,11 @@ import type { Live } from "./live.ts";
 import { viewFile } from "./paths.ts";
 
 /** What an agent's folder is told, to build its command line from. */
-export function launchOf({ job, attempt, env, scratch, role, unsandboxed }: Live, lane: Lane, spend: Spend): Launch {
+export function launchOf(
+  { job, attempt, env, scratch, role, unsandboxed, endpoint }: Live,
+  lane: Lane,
+  spend: Spend,
+): Launch {
   const { cost } = job.policy.budget.limits;
   const { cause, message } = attempt.turn;
   const cwd = lane.cwd ?? job.workspace;
@@ -19,7 +24,7 @@ export function launchOf({ job, attempt, env, scratch, role, unsandboxed }: Live
     scratch,
     sandboxed: !unsandboxed,
     readOnly: isReadOnly(role),
-    endpoint: { url: env.BELAY_URL ?? "", token: env.BELAY_TOKEN ?? "" },
+    endpoint,
     prompt: cause === "consult" ? withMessage(job.prompt, message) : job.prompt,
     brief: renderBrief(job, attempt.turn),
     briefFile: viewFile(job, "brief.md"),
@@ -29,10 +34,30 @@ export function launchOf({ job, attempt, env, scratch, role, unsandboxed }: Live
   };
 }
 
-function laneEnv(inherited: Env, lane: Lane): Env {
+export function laneEnv(inherited: Env, lane: Lane): Env {
   const env: Env = { ...inherited, ...Object.fromEntries(lane.unsetEnv.map((name) => [name, undefined])), ...lane.env };
   // Hooks must reach this machine's loopback, not a proxy's.
   const proxied = Object.keys(env).some((name) => /^(https?|all)_proxy$/i.test(name) && env[name]);
   const direct = [env.no_proxy ?? env.NO_PROXY, "127.0.0.1"].filter(Boolean).join(",");
   return proxied ? { ...env, no_proxy: direct, NO_PROXY: direct } : env;
+}
+
+/** The attempt's first line, which names its limits. */
+export function announceLaunch({ job, attempt, gate, role, unsandboxed }: Live, billing: string | null): void {
+  const lane = laneFor(job.policy, attempt.turn);
+  const { limits } = job.policy.budget;
+  gate.backlog.open([
+    {
+      type: "agent.launched",
+      attempt: attempt.ordinal,
+      cause: attempt.turn.cause,
+      lane: lane.name,
+      limits: lane.hooks ? limits : { time: limits.time },
+      billing,
+      role: role.name,
+      sandboxed: !unsandboxed,
+      unsandboxed_because: unsandboxed,
+    },
+  ]);
+  void gate.pass([]);
 }

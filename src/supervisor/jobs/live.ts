@@ -1,7 +1,9 @@
 import type { Attempt, Job } from "../../core/job.ts";
+import type { JsonObject } from "../../core/json.ts";
 import type { Env } from "../../core/machine.ts";
 import type { Place } from "../../core/risk/judge.ts";
 import type { Role } from "../../core/roles.ts";
+import type { Endpoint } from "../../host/loopback.ts";
 import type { Gate } from "../guard/gate.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Tracker } from "../workspace/tracker.ts";
@@ -18,6 +20,7 @@ export interface Live {
   /** Why the attempt has no sandbox. Null if it has one. */
   unsandboxed: string | null;
   ask: Foreground["ask"];
+  endpoint: Endpoint;
   gate: Gate;
   heartbeat: Heartbeat;
   tracker: Tracker;
@@ -26,3 +29,6 @@ export interface Live {
   /** A private folder that is removed after the attempt. */
   scratch: string;
 }
+
+/** Answers what the agent posts to its attempt. */
+export type HookRoute = (payload: JsonObject) => Promise<unknown>;

@@ -1,17 +1,15 @@
 import { existsSync } from "node:fs";
-import { agentOf } from "../../agents/index.ts";
 import { explainSystemError, hasCode, messageOf } from "../../core/errors.ts";
 import { agentBlock } from "../../core/handoff/agent-block.ts";
-import { failedWith } from "../../core/job.ts";
+import { failedWith, sessionFor } from "../../core/job.ts";
 import { isReadOnly } from "../../core/roles.ts";
 import type { Spend } from "../../core/spend.ts";
 import { type ChangeSummary, summariseChanges } from "../../core/test-files.ts";
 import type { JobScripts } from "../breakers/in-job.ts";
 import { finalChecks } from "../checks/final.ts";
-import type { Hooks } from "../guard/hooks.ts";
 import { quarantine } from "../guard/quarantine.ts";
 import { runAgent } from "./agent-run.ts";
-import type { Live } from "./live.ts";
+import type { HookRoute, Live } from "./live.ts";
 import type { Outcome } from "./settle.ts";
 
 /** The agent, then its checks, then the account of what changed. */
@@ -19,18 +17,21 @@ export async function runPhases(
   live: Live,
   spend: Spend,
   scripts: JobScripts,
-  serve: (hooks: Hooks) => void,
+  serve: (route: HookRoute) => void,
 ): Promise<Outcome> {
   const { gate, heartbeat, tracker } = live;
   const absent = live.unsandboxed ? [] : live.place.protectedPaths.filter((path) => !existsSync(path));
   let outcome: Outcome = { ending: { type: "lost" }, answer: null, checks: [] };
   try {
-    if (!gate.halt) outcome = { ...outcome, ...(await runAgent(live, spend, serve)) };
+    const session = sessionFor(live.job, live.attempt.turn);
+    const run = async (): Promise<Pick<Outcome, "ending" | "answer">> =>
+      session ? (await import("../sessions/run.ts")).runInSession(live, session, serve) : runAgent(live, spend, serve);
+    if (!gate.halt) outcome = { ...outcome, ...(await run()) };
     await heartbeat.uncharged(() => tracker.releaseAll());
     if (isFinished(live, outcome) && !gate.halt) outcome = { ...outcome, ...(await verify(live, scripts)) };
   } catch (error) {
     const fault = explainSystemError(error);
-    if (fault === error && !hasCode(error, "launch_failed")) throw error;
+    if (fault === error && !hasCode(error, "launch_failed", "tmux_failed")) throw error;
     outcome.ending = { type: "failed", reason: messageOf(fault), failures: [] };
   }
   // Read before the last commit: time that runs out now cannot undo a finished attempt.
@@ -46,8 +47,8 @@ export async function runPhases(
   return { ...outcome, ...(halt && "ending" in halt && halt), ...(changes && { changes }) };
 }
 
-function isFinished({ job: { policy }, attempt }: Live, { ending, answer }: Outcome): boolean {
-  const blocks = agentBlock(answer ?? "", agentOf(policy.lane).isPlain(policy.lane));
+function isFinished({ job: { policy, session }, attempt }: Live, { ending, answer }: Outcome): boolean {
+  const blocks = agentBlock(answer ?? "", !policy.lane.hooks && !session);
   return ending.type === "answered" && attempt.turn.cause !== "consult" && blocks.length === 0;
 }
 

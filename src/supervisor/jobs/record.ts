@@ -17,16 +17,13 @@ import { knownCostUsd, knownTokens, type Spend } from "../../core/spend.ts";
 import { approvalsOfJob } from "../../store/approvals.ts";
 import { listAttempts } from "../../store/attempts.ts";
 import { loadJobGuard } from "../../store/guard-states.ts";
-import { listJobs } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
 import { type ApprovalRecord, approvalRecord } from "../approvals/list.ts";
+import { WaitReader } from "../queue/waits.ts";
 import { isOrphaned } from "../recovery/orphan.ts";
 import type { Runtime } from "../runtime.ts";
 import { requireJob } from "./find.ts";
 import { viewFile } from "./paths.ts";
-
-/** Where a process inside a job asks for that job's record. */
-export const STATUS_PATH = "/v1/job";
 
 /** A job as `--json` and `<id>.json` give it. Scripts rely on these fields: add more, but never change one. */
 export interface JobRecord {
@@ -36,6 +33,19 @@ export interface JobRecord {
   role: string;
   /** As its last attempt was. */
   sandboxed: boolean;
+  /** Belay sees its agent's calls. */
+  guarded: boolean;
+  parent: string | null;
+  after: string | null;
+  session: string | null;
+  workspace: string;
+  /** `commit` is the branch's tip once the job is done, or null if that holds nothing new. */
+  worktree: { path: string | null; branch: string; commit: string | null } | null;
+  /** What a queued job waits for. */
+  waits_for: string | null;
+  /** It cannot go on until a person decides, on this job or on one that it follows. */
+  needs_person: boolean;
+  next_command: string | null;
   title: string;
   signal: Signal | null;
   reason: string | null;
@@ -85,25 +95,37 @@ export function readRecord(rt: Runtime, key: JobKey): Promise<JobRecord> {
   return rt.store.read(async (tx) => recordOf(rt, tx, await requireJob(tx, key)));
 }
 
-/** Newest first. */
-export function listRecords(rt: Runtime, project: string, limit: number): Promise<JobRecord[]> {
-  return rt.store.read(async (tx) => {
-    const records: JobRecord[] = [];
-    for (const job of await listJobs(tx, project, limit)) records.push(await recordOf(rt, tx, job));
-    return records;
-  });
+export async function recordsOf(rt: Runtime, tx: Tx, jobs: readonly Job[]): Promise<JobRecord[]> {
+  const waits = new WaitReader(rt, tx);
+  const records: JobRecord[] = [];
+  for (const job of jobs) records.push(await recordOf(rt, tx, job, waits));
+  return records;
 }
 
-export async function recordOf(rt: Runtime, tx: Tx, job: Job): Promise<JobRecord> {
+export async function recordOf(rt: Runtime, tx: Tx, job: Job, waits = new WaitReader(rt, tx)): Promise<JobRecord> {
   const { status, policy } = job;
   const attempts = await listAttempts(tx, job);
   const blocked = status.state === "blocked" ? status : null;
-  return {
+  const wait = await waits.of(job);
+  const { worktree } = job;
+  const record = {
     id: job.id,
     state: status.state,
     lane: policy.lane.name,
     role: policy.role.name,
     sandboxed: attempts.at(-1)?.ownership.sandboxed ?? false,
+    guarded: policy.lane.hooks,
+    parent: job.ancestors[0] ?? null,
+    after: job.after?.id ?? null,
+    session: job.session && `tmux:${job.session.name}`,
+    workspace: job.workspace,
+    worktree: worktree && {
+      path: worktree.removed ? null : worktree.path,
+      branch: worktree.branch,
+      commit: worktree.commit,
+    },
+    waits_for: wait?.waitsFor ?? null,
+    needs_person: wait?.needsPerson ?? (status.state === "waiting" || status.state === "blocked"),
     title: job.title,
     signal: blocked?.signal ?? null,
     reason: reasonOf(status),
@@ -122,6 +144,23 @@ export async function recordOf(rt: Runtime, tx: Tx, job: Job): Promise<JobRecord
     created_at: new Date(job.createdAtMs).toISOString(),
     updated_at: new Date(job.updatedAtMs).toISOString(),
   };
+  return { ...record, next_command: nextCommand(record, wait === null || (await waits.isServed(job))) };
+}
+
+function nextCommand(record: Omit<JobRecord, "next_command">, isServed: boolean): string | null {
+  const { id, state, worktree, handoff } = record;
+  const request = record.approvals.find((each) => each.state === "pending");
+  const advised = /^option_(\w+)/.exec(handoff?.blocked[0]?.agent_recommendation ?? "")?.[1];
+  if (record.orphaned) return "belay reconcile";
+  if (request) return "belay approvals";
+  if (advised) return `belay resume ${id} --option ${advised}`;
+  if (state === "queued")
+    return record.needs_person ? `belay status ${record.after}` : isServed ? `belay wait ${id}` : "belay worker";
+  if (state === "running") return `belay logs ${id} --follow`;
+  if (state === "failed") return `belay logs ${id}`;
+  if (state !== "done") return null;
+  if (worktree) return worktree.path && worktree.commit && `git merge ${worktree.branch}`;
+  return record.changes?.count ? `belay diff ${id}` : null;
 }
 
 function attemptRecord({ ordinal, turn, lane, model, conversation, startedAtMs, end }: Attempt): AttemptRecord {

@@ -1,4 +1,3 @@
-import { agentOf } from "../../agents/index.ts";
 import { BelayError } from "../../core/errors.ts";
 import { type Action, type Amendment, letteredOptions } from "../../core/handoff/handoff.ts";
 import { requeue } from "../../core/handoff/requeue.ts";
@@ -6,6 +5,7 @@ import type { Job, JobKey } from "../../core/job.ts";
 import { approvalsOfJob, updateApproval } from "../../store/approvals.ts";
 import { listAttempts } from "../../store/attempts.ts";
 import { loadJobGuard } from "../../store/guard-states.ts";
+import { updateJob } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
 import { decide } from "../approvals/decide.ts";
 import { approvalRecord } from "../approvals/list.ts";
@@ -14,10 +14,13 @@ import { reclaim } from "../recovery/reclaim.ts";
 import { restore } from "../recovery/restore.ts";
 import type { Runtime } from "../runtime.ts";
 import { subjectOf } from "../workspace/timeline.ts";
-import { beginAttempt } from "./begin.ts";
+import { commitWork } from "../worktrees/commit.ts";
+import { refuseEarly } from "./begin.ts";
+import { cancelJob } from "./cancel.ts";
+import { budgetOfJob } from "./family.ts";
 import { requireJob } from "./find.ts";
 import type { JobRecord } from "./record.ts";
-import { drive } from "./run.ts";
+import { seeThrough } from "./run.ts";
 import { settleJob } from "./settle.ts";
 import { publishViews } from "./views.ts";
 import type { Foreground } from "./watcher.ts";
@@ -25,6 +28,8 @@ import type { Foreground } from "./watcher.ts";
 /** A handoff's option, a person's own changes, or the first amended by the second. */
 export interface Choice extends Amendment {
   option?: string | undefined;
+  /** Leave it for a worker. */
+  queue?: boolean | undefined;
 }
 
 /** The only way in which a job gains budget. */
@@ -37,29 +42,61 @@ export async function resumeJob(rt: Runtime, key: JobKey, choice: Choice, foregr
     return { job, action: actionOf(job, choice) };
   });
   if (chosen.action.type === "rollback") {
-    const report = await restore(rt, subjectOf(chosen.job), { scope: "task_start" }, async () => true);
+    const report = await restore(
+      rt,
+      subjectOf(chosen.job),
+      { scope: "task_start" },
+      async () => true,
+      (text) => foreground.watcher.trouble(text),
+    );
     for (const { path } of report.conflicts)
       foreground.watcher.trouble(`${path} was kept as it is, because someone else changed it.`);
   }
-  const begun = await rt.store.write(key, async (tx) => {
+  const accepted = chosen.action.type === "accept" ? await commitWork(rt, chosen.job) : null;
+  const goesOn = await rt.store.write(key, async (tx) => {
     const job = await requireJob(tx, key);
     const action = actionOf(job, choice);
-    if (action.type === "continue" || action.type === "reroute") {
-      const last = (await listAttempts(tx, key)).at(-1)?.turn;
-      const queued = requeue(job, action, (await loadJobGuard(tx, key)).spend, last);
-      await record(rt, tx, key, [{ type: "job.resumed", by: rt.actor, action, limits: queued.policy.budget.limits }]);
-      if (choice.message !== undefined) await liftDenials(tx, key);
-      return beginAttempt(rt, tx, queued);
-    }
+    if (action.type === "continue" || action.type === "reroute") return putBack(rt, tx, job, action, choice);
     await record(rt, tx, key, [{ type: "job.resumed", by: rt.actor, action, limits: job.policy.budget.limits }]);
     const reason =
       action.type === "rollback"
         ? `Rolled back by ${rt.actor}; \`belay rollback ${key.id} --undo\` brings the changes back.`
         : `Cancelled by ${rt.actor}.`;
-    await settleJob(rt, tx, job, action.type === "accept" ? { state: "done" } : { state: "cancelled", reason });
-    return null;
+    await settleJob(rt, tx, accepted ?? job, accepted ? { state: "done" } : { state: "cancelled", reason });
+    return false;
   });
-  return begun ? drive(rt, begun, foreground) : publishViews(rt, key, foreground.watcher);
+  if (goesOn && !choice.queue) return seeThrough(rt, key, foreground);
+  return goesOn || accepted ? publishViews(rt, key, foreground.watcher) : cancelJob(rt, key, foreground.watcher);
+}
+
+/** A refusal is thrown, which leaves the job as it was. */
+async function putBack(
+  rt: Runtime,
+  tx: Tx,
+  job: Job,
+  action: Extract<Action, { type: "continue" | "reroute" }>,
+  choice: Choice,
+): Promise<true> {
+  const state = await loadJobGuard(tx, job);
+  // What a person adds to a child is its own, on top of all that it could have had.
+  const frees = job.ancestors.length > 0 && (action.extra?.tokens !== undefined || action.extra?.cost !== undefined);
+  const { limits } = await budgetOfJob(tx, job, state);
+  const budget = frees ? ({ ...job.policy.budget, limits, independent: true } as const) : job.policy.budget;
+  const queued = {
+    ...requeue(
+      { ...job, policy: { ...job.policy, budget } },
+      action,
+      state.spend,
+      (await listAttempts(tx, job)).at(-1)?.turn,
+    ),
+    attendant: choice.queue ? null : rt.launcher.self(),
+    updatedAtMs: rt.clock.nowMs(),
+  };
+  await refuseEarly(rt, tx, queued);
+  await updateJob(tx, queued);
+  await record(rt, tx, job, [{ type: "job.resumed", by: rt.actor, action, limits: queued.policy.budget.limits }]);
+  if (choice.message !== undefined) await liftDenials(tx, job);
+  return true;
 }
 
 /** Launching the agent only to hold the same call again would spend tokens, so its requests are put to the person first. */
@@ -89,7 +126,7 @@ function actionOf(job: Job, { option, message, extra, model }: Choice): Action {
     throw new BelayError("bad_usage", `Job ${id} is still running. Follow it with \`belay logs ${id} --follow\`.`);
   if (status.state === "done")
     throw new BelayError("bad_usage", `Job ${id} is done. Start another with \`belay run\`.`);
-  if (model && agentOf(policy.lane).isPlain(policy.lane))
+  if (model && !policy.lane.hooks)
     throw new BelayError("bad_usage", `Job ${id} is a plain program, which has no model. Leave out --model.`);
   if (option === undefined) return { type: "continue", message, extra, model };
 

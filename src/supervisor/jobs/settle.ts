@@ -6,6 +6,7 @@ import {
   type CheckResult,
   describeEnding,
   type Ending,
+  hasEnded,
   type Job,
   type JobStatus,
   reasonOf,
@@ -55,7 +56,8 @@ export async function foresee(
   const situation = {
     policy,
     spend,
-    plain: agent.isPlain(policy.lane),
+    plain: !policy.lane.hooks && !job.session,
+    foreground: job.attendant !== null,
     strongerModel: agent.strongerModel(policy.lane.model),
     changedFiles: (outcome.changes ?? job.changes)?.count ?? null,
     rolledBack: outcome.rolledBack ?? null,
@@ -95,10 +97,11 @@ export async function settleAttempt(rt: Runtime, tx: Tx, job: Job, number: numbe
 }
 
 export async function settleJob(rt: Runtime, tx: Tx, unsettled: Job, status: JobStatus): Promise<Settled> {
-  const job = { ...unsettled, status, updatedAtMs: rt.clock.nowMs() };
+  const attendant = status.state === "queued" ? unsettled.attendant : null;
+  const job = { ...unsettled, status, attendant, updatedAtMs: rt.clock.nowMs() };
   const { spend } = await loadJobGuard(tx, job);
   await updateJob(tx, job);
-  if (["done", "failed", "cancelled"].includes(status.state)) {
+  if (hasEnded(status.state)) {
     const open = (await approvalsOfJob(tx, job)).filter((each) => each.status.state === "pending");
     for (const each of open) await updateApproval(tx, { ...each, status: { state: "withdrawn" } });
   }

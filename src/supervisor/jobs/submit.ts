@@ -1,5 +1,6 @@
 import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
-import type { Job, JobKey } from "../../core/job.ts";
+import type { Job, JobKey, Ties } from "../../core/job.ts";
+import { NO_TIES } from "../../core/job.ts";
 import type { Policy } from "../../core/policy.ts";
 import { oneLine } from "../../core/text.ts";
 import { findJob, insertJob } from "../../store/jobs.ts";
@@ -7,7 +8,7 @@ import type { Tx } from "../../store/tables.ts";
 import { record } from "../audit/record.ts";
 import type { Runtime } from "../runtime.ts";
 
-export interface Submission {
+export interface Submission extends Partial<Ties> {
   project: string;
   workspace: string;
   prompt: string;
@@ -22,15 +23,14 @@ export async function freshKey(rt: Runtime, project: string): Promise<JobKey> {
 }
 
 export async function submitJob(rt: Runtime, tx: Tx, key: JobKey, submission: Submission): Promise<Job> {
-  const { workspace, prompt, policy } = submission;
+  const { title, prompt, policy } = submission;
   const nowMs = rt.clock.nowMs();
   const job: Job = {
+    ...NO_TIES,
+    ...submission,
     ...key,
     status: { state: "queued", turn: { cause: "start", message: null } },
-    title: oneLine(rt.redact(submission.title ?? prompt), 80),
-    prompt,
-    workspace,
-    policy,
+    title: oneLine(rt.redact(title ?? prompt), 80),
     answer: null,
     changes: null,
     createdAtMs: nowMs,
@@ -42,7 +42,17 @@ export async function submitJob(rt: Runtime, tx: Tx, key: JobKey, submission: Su
   await insertJob(tx, job, opened.at(-1)?.seq ?? 0);
   const { lane, budget } = policy;
   await record(rt, tx, key, [
-    { type: "job.submitted", by: rt.actor, lane: lane.name, role: policy.role.name, prompt, limits: budget.limits },
+    {
+      type: "job.submitted",
+      by: rt.actor,
+      lane: lane.name,
+      role: policy.role.name,
+      prompt,
+      limits: budget.limits,
+      parent: job.ancestors[0],
+      after: job.after?.id,
+      session: job.session?.name,
+    },
   ]);
   return job;
 }

@@ -4,31 +4,32 @@ import { listAttempts } from "../../store/attempts.ts";
 import { requireJob } from "../jobs/find.ts";
 import { BEAT_MS } from "../jobs/heartbeat.ts";
 import { settleAttempt } from "../jobs/settle.ts";
+import type { Repair } from "../jobs/watcher.ts";
 import type { Runtime } from "../runtime.ts";
 import { changesOf } from "../workspace/diff.ts";
 import { subjectOf } from "../workspace/timeline.ts";
 import { isOrphaned } from "./orphan.ts";
 
-/** Ends the job's attempt if it is orphaned, and says whether it was. */
-export async function reclaim(rt: Runtime, key: JobKey): Promise<boolean> {
+/** Ends the job's attempt if it is orphaned. Null if it was not. */
+export async function reclaim(rt: Runtime, key: JobKey): Promise<Repair | null> {
   const attempt = (await rt.store.read((tx) => listAttempts(tx, key))).at(-1);
   // An agent that was started by hand has no supervisor to cancel it. Its next call finds the job ended.
   const isDisowned = attempt?.turn.cause === "by_hand" && attempt.cancelledBy !== null && !attempt.end;
-  if (!attempt || !(isDisowned || isOrphaned(rt, attempt))) return false;
+  if (!attempt || !(isDisowned || isOrphaned(rt, attempt))) return null;
   // Processes first: once the attempt has ended, nobody would look for them again.
   const isLocal = attempt.supervisor.host === rt.launcher.self().host;
-  const wasAlive = isLocal && (await rt.launcher.stop(attempt.ownership)).found > 0;
+  const stopped = isLocal ? (await rt.launcher.stop(attempt.ownership)).found : 0;
   const lastSignMs = attempt.leaseExpiresAtMs - LEASE_MS + BEAT_MS;
   const job = await rt.store.read((tx) => requireJob(tx, key));
   // An operation that was cut off is closed now. If snapshots are broken, whoever next needs them is told.
-  const changes = await changesOf(rt, subjectOf(job), wasAlive ? undefined : lastSignMs).catch(() => null);
-  await rt.store.write(key, async (tx) => {
+  const changes = await changesOf(rt, subjectOf(job), stopped > 0 ? undefined : lastSignMs).catch(() => null);
+  return rt.store.write(key, async (tx) => {
     const now = (await listAttempts(tx, key))[attempt.number - 1];
-    if (!now || now.end) return;
+    if (!now || now.end) return null;
     const ending: Ending = now.cancelledBy
       ? { type: "cancelled", reason: `Cancelled by ${now.cancelledBy}.` }
       : { type: "lost" };
-    await settleAttempt(rt, tx, job, attempt.number, { ending, answer: null, checks: [], changes });
+    const settled = await settleAttempt(rt, tx, job, attempt.number, { ending, answer: null, checks: [], changes });
+    return { id: job.id, stopped_processes: stopped, state: settled.job.status.state };
   });
-  return true;
 }

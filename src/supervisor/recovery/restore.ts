@@ -2,9 +2,10 @@ import { BelayError } from "../../core/errors.ts";
 import { DEFAULT_RECOVERY } from "../../core/next-step.ts";
 import { isReadOnly } from "../../core/roles.ts";
 import type { RollbackRequest } from "../../core/timeline.ts";
-import { findJob, jobsActiveSince, updateJob } from "../../store/jobs.ts";
+import { findJob, jobsInState, updateJob } from "../../store/jobs.ts";
 import { recordError } from "../breakers/record.ts";
 import type { Runtime } from "../runtime.ts";
+import { untilSessionRests } from "../sessions/rest.ts";
 import { changesOf } from "../workspace/diff.ts";
 import { type Confirm, type RollbackReport, rollBack } from "../workspace/rollback.ts";
 import type { Subject } from "../workspace/timeline.ts";
@@ -16,9 +17,11 @@ export async function restore(
   subject: Subject,
   request: RollbackRequest,
   confirm: Confirm | "dry_run",
+  onWait: (text: string) => void,
 ): Promise<RollbackReport> {
   await reclaim(rt, subject);
-  const state = (await rt.store.read((tx) => findJob(tx, subject)))?.status.state;
+  const job = await rt.store.read((tx) => findJob(tx, subject));
+  const state = job?.status.state;
   if (state === "running" || state === "queued") {
     throw new BelayError(
       "refused",
@@ -26,6 +29,7 @@ export async function restore(
     );
   }
   if (confirm === "dry_run") return rollBack(rt, subject, request, async () => false);
+  if (job) await untilSessionRests(rt, job, onWait);
   await refuseIfBusy(rt, subject);
   try {
     const report = await rollBack(rt, subject, request, confirm);
@@ -62,7 +66,7 @@ async function refreshChanges(rt: Runtime, subject: Subject): Promise<void> {
 }
 
 async function refuseIfBusy(rt: Runtime, { project, workspace }: Subject): Promise<void> {
-  const running = await rt.store.read((tx) => jobsActiveSince(tx, project, Number.MAX_SAFE_INTEGER));
+  const running = await rt.store.read((tx) => jobsInState(tx, project, "running"));
   const other = running.find((job) => job.workspace === workspace && !isReadOnly(job.policy.role));
   if (other)
     throw new BelayError(

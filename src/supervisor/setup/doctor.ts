@@ -9,11 +9,10 @@ import { explainSystemError, messageOf } from "../../core/errors.ts";
 import { stringOf } from "../../core/json.ts";
 import type { Env } from "../../core/machine.ts";
 import { oneLine } from "../../core/text.ts";
-import { readIfPresent } from "../../host/files.ts";
 import { runBriefly } from "../../host/processes/run.ts";
 import { sandboxProblem } from "../../host/sandbox.ts";
 import { openRuntime } from "../runtime.ts";
-import { HookSettings } from "./hook-settings.ts";
+import { installedHooks } from "./hooks.ts";
 
 /** Always denied, and harmless if it were run: there is no such request. */
 const PROBE = "belay approve 00000000";
@@ -42,7 +41,7 @@ export async function diagnose(root: string, env: Env): Promise<Finding[]> {
     ],
     ["store", () => checkStore(env)],
     ["git", () => checkTool(["git", "--version"], env, "Snapshots need it.")],
-    ["tmux", () => checkTool(["tmux", "-V"], env, "It keeps a job running after you disconnect.")],
+    ["tmux", () => checkTool(["tmux", "-V"], env, "Jobs for --agent-session need it.")],
     ["sandbox", () => checkSandbox(env, config)],
   ];
   for (const [name, agent] of Object.entries(AGENTS)) {
@@ -109,13 +108,7 @@ async function checkAgent(
 }
 
 async function checkHooks(name: string, attended: Attended, root: string, env: Env): Promise<Result> {
-  const files = [...new Set([attended.settingsFile({ root }, env), attended.settingsFile("user", env)])];
-  const installs = files
-    .map((file) => ({
-      file,
-      handlers: new HookSettings(file, readIfPresent(file), attended.allowsComments).installed(),
-    }))
-    .filter(({ handlers }) => handlers.size > 0);
+  const installs = installedHooks(attended, root, env);
   const [install, second] = installs;
   if (!install)
     return ok(`not installed; \`belay hooks install --agent ${name}\` guards sessions that you start yourself`);
@@ -127,7 +120,7 @@ async function checkHooks(name: string, attended: Attended, root: string, env: E
       .map(({ command }) => stringOf(command) ?? "")
       .find((command) => !command.includes("--report"));
     const answer = gate ? await probe(gate, attended, root, env) : "it has no hook before every call";
-    const fix = `Run \`belay hooks install --agent ${name}${file === files[0] ? "" : " --user"}\` again.`;
+    const fix = `Run \`belay hooks install --agent ${name}${file === attended.settingsFile({ root }, env) ? "" : " --user"}\` again.`;
     if (!answer.includes("Only a person may"))
       return { status: "fail", detail: `the hook in ${file} did not judge the probe: ${oneLine(answer, 200)}`, fix };
   }

@@ -2,6 +2,7 @@ import { mkdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { type Attended, HOOK_TIMEOUT_MS } from "../../agents/attended.ts";
 import { shellQuote } from "../../agents/relay.ts";
+import type { JsonObject } from "../../core/json.ts";
 import type { Env } from "../../core/machine.ts";
 import { readIfPresent, replaceFile } from "../../host/files.ts";
 import { realPath } from "../../host/real-path.ts";
@@ -26,7 +27,7 @@ export function planHooks(
   const file = attended.settingsFile(where, env);
   const settings = new HookSettings(file, readIfPresent(file), attended.allowsComments || verb === "uninstall");
   const before = settings.text;
-  if (verb === "install") settings.install(attended.handlers(commandsFor(agent), HOOK_TIMEOUT_MS));
+  if (verb === "install") settings.install(hookHandlers(agent, attended));
   else settings.uninstall();
   return () => {
     const changed = settings.text !== before;
@@ -44,6 +45,24 @@ export function planHooks(
       next: (verb === "install" && [local, attended.afterInstall].filter(Boolean).join(" ")) || null,
     };
   };
+}
+
+export function hookHandlers(agent: string, attended: Attended): Record<string, JsonObject> {
+  return attended.handlers(commandsFor(agent), HOOK_TIMEOUT_MS);
+}
+
+/** The project's settings and the user's, where they have Belay's hooks. */
+export function installedHooks(
+  attended: Attended,
+  root: string,
+  env: Env,
+): { file: string; handlers: Map<string, JsonObject> }[] {
+  return [...new Set([attended.settingsFile({ root }, env), attended.settingsFile("user", env)])]
+    .map((file) => ({
+      file,
+      handlers: new HookSettings(file, readIfPresent(file), attended.allowsComments).installed(),
+    }))
+    .filter(({ handlers }) => handlers.size > 0);
 }
 
 /** By absolute path, since an agent's hooks may not have the user's PATH. */

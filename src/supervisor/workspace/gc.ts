@@ -1,14 +1,12 @@
 import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
 import { hasCode } from "../../core/errors.ts";
+import { hasEnded } from "../../core/job.ts";
 import type { SnapshotSettings } from "../../core/policy.ts";
 import { findJob } from "../../store/jobs.ts";
 import { deleteOperations, listOwners, type Owner, snapshotsInUse } from "../../store/operations.ts";
 import { record } from "../audit/record.ts";
 import type { Runtime } from "../runtime.ts";
 import { type Subject, snapshotsOf } from "./timeline.ts";
-
-/** A job in any other state may still need its snapshots. */
-const ENDED: readonly (string | null)[] = ["done", "failed", "cancelled"];
 
 export interface Collected {
   /** The jobs and saved snapshots that can no longer be rolled back. */
@@ -26,7 +24,7 @@ export async function collect(
 ): Promise<Collected> {
   const owners = await rt.store.read((tx) => listOwners(tx, project));
   const old = owners.filter(
-    ({ state, atMs }) => (state === null || ENDED.includes(state)) && atMs <= rt.clock.nowMs() - ageMs,
+    ({ state, atMs }) => (state === null || hasEnded(state)) && atMs <= rt.clock.nowMs() - ageMs,
   );
   const removed = old.map(({ id }) => id);
   if (dryRun) return { removed, freed_bytes: 0 };
@@ -56,7 +54,7 @@ export async function withRoom<T>(
 async function makeRoom(rt: Runtime, subject: Subject): Promise<boolean> {
   const owners = await rt.store.read((tx) => listOwners(tx, subject.project));
   const ended = owners
-    .filter(({ state, workspace }) => ENDED.includes(state) && workspace === subject.workspace)
+    .filter(({ state, workspace }) => hasEnded(state ?? "") && workspace === subject.workspace)
     .sort((a, b) => a.atMs - b.atMs);
   // A tree that is over the ceiling by itself must not cost every earlier job its snapshots, so the newest one stays.
   const oldest = ended.slice(0, Math.floor(ended.length / 2));
@@ -70,7 +68,7 @@ async function forget(rt: Runtime, project: string, owners: readonly Owner[]): P
     await rt.store.write(owner, async (tx) => {
       // It may have been resumed since it was listed.
       const job = await findJob(tx, owner);
-      if (!job || ENDED.includes(job.status.state)) await deleteOperations(tx, owner);
+      if (!job || hasEnded(job.status.state)) await deleteOperations(tx, owner);
     });
   }
   const chain = { project, id: PROJECT_CHAIN };

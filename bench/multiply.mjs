@@ -1,0 +1,36 @@
+import { DatabaseSync } from "@photostructure/sqlite";
+
+const DAY_MS = 86_400_000;
+/** The column that names the job, in each table that has rows for one. */
+const TABLES = {
+  jobs: "id",
+  attempts: "job",
+  guard_states: "job",
+  operations: "owner",
+  audit_entries: "chain",
+  audit_heads: "chain",
+};
+
+/** Gives a store with one real job a past: copies of all its rows, under new ids, a minute apart until yesterday. */
+export function multiplyJob(file, copies) {
+  const db = new DatabaseSync(file);
+  const { id } = db.prepare("select id from jobs").get();
+  const earlier = (column) => `${column} - ${DAY_MS} - n * 60000`;
+  for (const [table, owner] of Object.entries(TABLES)) {
+    const changed = {
+      // An odd factor spreads the ids, as random ones are, and never gives one twice.
+      [owner]: `printf('%08x', (0x${id} + n * 2654435761) % 4294967296)`,
+      ...(table === "jobs" && {
+        ordinal: "-n",
+        key: "printf('%064x', n)",
+        created_at: earlier("created_at"),
+        updated_at: earlier("updated_at"),
+      }),
+    };
+    const columns = db.prepare(`select name from pragma_table_info('${table}')`).all();
+    db.exec(`with recursive copy(n) as (select 1 union all select n + 1 from copy where n < ${copies})
+      insert into ${table} select ${columns.map(({ name }) => changed[name] ?? `"${name}"`).join(", ")}
+      from copy, ${table} where ${owner} = '${id}'`);
+  }
+  db.close();
+}

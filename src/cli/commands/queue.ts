@@ -1,0 +1,55 @@
+import { systemClock } from "../../host/clock.ts";
+import { waitFor } from "../../supervisor/jobs/follow.ts";
+import type { JobRecord } from "../../supervisor/jobs/record.ts";
+import type { Desk } from "../../supervisor/queue/desk.ts";
+import type { Order } from "../../supervisor/queue/order.ts";
+import { atDesk } from "../context.ts";
+import type { JsonOption } from "../options.ts";
+import type { OrderOptions } from "../order.ts";
+import { orderOf } from "../order.ts";
+import { reportOutcome } from "../outcome.ts";
+import { withSummary } from "../summary.ts";
+import { print, printJson, say } from "../view/terminal.ts";
+
+export function submit(
+  words: readonly string[],
+  program: readonly string[] | null,
+  options: OrderOptions,
+): Promise<void> {
+  return withSummary(options.summary, async () => {
+    const order = await orderOf(words, program, options);
+    const record = await atDesk((desk) => submitTo(desk, order), options.configRef);
+    if (options.json) printJson(record);
+    else print(record.id);
+    const { id, lane, role, state, next_command: next } = record;
+    if (next === "belay worker") say(`Job ${id} is queued, but no worker is running. Start one with: belay worker`);
+    else say(`Job ${id} is ${state} on ${lane} as ${role}.${next ? ` Next: ${next}` : ""}`);
+    return record;
+  });
+}
+
+export async function submitTo(desk: Desk, order: Order): Promise<JobRecord> {
+  const { record, notes } = await desk.submit(order);
+  for (const note of notes) say(note);
+  return record;
+}
+
+export function wait(job: string, options: JsonOption & { summary?: string }): Promise<void> {
+  return withSummary(options.summary, () => atDesk((desk) => awaitJob(desk, job, options)));
+}
+
+export async function awaitJob(desk: Desk, job: string, options: JsonOption): Promise<JobRecord> {
+  let told = "";
+  const record = await waitFor(desk, systemClock, job, ({ id, waits_for, orphaned, approvals }) => {
+    const request = approvals.find(({ state }) => state === "pending");
+    const what = orphaned
+      ? "a worker or `belay reconcile`, as its supervisor is gone"
+      : request
+        ? `approval ${request.id}`
+        : waits_for;
+    if (what && what !== told && what !== "its turn") say(`Job ${id} waits for ${what}.`);
+    told = what ?? "";
+  });
+  reportOutcome(record, options);
+  return record;
+}

@@ -1,0 +1,47 @@
+import type { JobRecord } from "../../supervisor/jobs/record.ts";
+import type { Foreground } from "../../supervisor/jobs/watcher.ts";
+import { Dispatcher } from "../../supervisor/queue/dispatch.ts";
+import { reconcile } from "../../supervisor/recovery/reconcile.ts";
+import { inProject } from "../context.ts";
+import type { JsonOption } from "../options.ts";
+import { QueueView, repairLine } from "../view/queue.ts";
+import { err, print, printJson, say } from "../view/terminal.ts";
+
+export function worker({ json, once = false }: JsonOption & { once?: boolean }): Promise<void> {
+  return inProject(async (rt, project) => {
+    const view = new QueueView((line) =>
+      process.stderr.write(`${err.dim(new Date().toTimeString().slice(0, 8))} ${line}\n`),
+    );
+    // Only the last state of each job, and nothing for a worker that may run for months without being asked for it.
+    const jobs = new Map<string, JobRecord>();
+    if (json) view.onLeft = (record) => jobs.set(record.id, record);
+    say(`Working on the jobs of ${project.name}${once ? " until none is queued" : ". Ctrl-C stops"}.`);
+    const foreground = { watcher: view, signal: new AbortController().signal, ...stopSignals() };
+    await new Dispatcher(rt, { project: project.name, tree: null, once }, foreground).run();
+    if (json) printJson({ jobs: [...jobs.values()] });
+    else say("The worker has stopped. `belay status --since 12h` shows what the jobs did.");
+  });
+}
+
+/** The first signal lets running jobs finish. The second stops their agents, and they go back into the queue. */
+function stopSignals(): Pick<Foreground, "leaving" | "interrupt"> {
+  const [leaving, interrupt] = [new AbortController(), new AbortController()];
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
+    process.on(signal, () => {
+      // A closing terminal may send its signal twice.
+      if (leaving.signal.aborted && signal !== "SIGHUP") return interrupt.abort();
+      leaving.abort();
+      say("Taking no more jobs, and finishing those that run. A second Ctrl-C or SIGTERM puts them back in the queue.");
+    });
+  }
+  process.on("SIGTSTP", () => say("A worker cannot be suspended, since it would enforce nothing meanwhile."));
+  return { leaving: leaving.signal, interrupt: interrupt.signal };
+}
+
+export function reconcileJobs({ json }: JsonOption): Promise<void> {
+  return inProject(async (rt, project) => {
+    const repaired = await reconcile(rt, project.name, { trouble: say });
+    if (json) printJson({ repaired });
+    else print(repaired.map(repairLine).join("\n") || "Nothing needed repair: every running job has a supervisor.");
+  });
+}

@@ -1,0 +1,86 @@
+import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { ProcessIdentity } from "../core/job.ts";
+import type { Env } from "../core/machine.ts";
+import { createFile, readIfPresent } from "./files.ts";
+import { homeOf } from "./home.ts";
+import type { Endpoint } from "./loopback.ts";
+import { identify, lineageOf, sameProcess, systemTable } from "./processes/table.ts";
+
+/** Ties a live agent, and all that it starts, to an attempt. It outlasts an attempt that was stopped, as a latch. */
+export interface Binding extends Endpoint {
+  job: string;
+  /** Stands in the prompt that delivers the job. */
+  label: string;
+}
+
+/**
+ * What is known of live agents, in files named for their processes. A hook or a `belay` command finds its own by
+ * looking at its ancestors, which no variable that an agent clears can hide.
+ */
+export class AgentRegistry {
+  readonly #home: string;
+
+  constructor(env: Env) {
+    this.#home = join(homeOf(env), "agents");
+  }
+
+  /** False if the agent is already bound. */
+  bind(agent: ProcessIdentity, binding: Binding): boolean {
+    return createFile(this.#prepare("bound", agent), JSON.stringify(binding), 0o600);
+  }
+
+  unbind(agent: ProcessIdentity): void {
+    rmSync(this.#file("bound", agent), { force: true });
+  }
+
+  bindingOf(agent: ProcessIdentity): Binding | null {
+    return JSON.parse(readIfPresent(this.#file("bound", agent)) ?? "null");
+  }
+
+  bindings(): Binding[] {
+    return this.#agents("bound").flatMap((agent) => this.bindingOf(agent) ?? []);
+  }
+
+  /** The binding that this process is under. With no agent bound, it costs one look at a folder. */
+  ownBinding(): (Binding & { agent: ProcessIdentity }) | null {
+    if (this.#agents("bound").length === 0) return null;
+    const bound = lineageOf(systemTable(), process.pid).flatMap((agent) => {
+      const binding = this.bindingOf(agent);
+      return binding ? [{ ...binding, agent }] : [];
+    });
+    return bound[0] ?? null;
+  }
+
+  /** Called by a hook, to show that the agent above it runs Belay's hooks. */
+  noteHooked(): void {
+    for (const agent of lineageOf(systemTable(), process.ppid).filter((each) => each.inForeground))
+      writeFileSync(this.#prepare("hooked", agent), "");
+  }
+
+  isHooked(agent: ProcessIdentity): boolean {
+    return existsSync(this.#file("hooked", agent));
+  }
+
+  /** Also forgets the agents that have ended. */
+  #prepare(kind: Kind, agent: ProcessIdentity): string {
+    mkdirSync(join(this.#home, kind), { recursive: true, mode: 0o700 });
+    for (const each of this.#agents(kind))
+      if (!sameProcess(identify(systemTable, each.pid), each)) rmSync(this.#file(kind, each), { force: true });
+    return this.#file(kind, agent);
+  }
+
+  #agents(kind: Kind): ProcessIdentity[] {
+    const folder = join(this.#home, kind);
+    return (existsSync(folder) ? readdirSync(folder) : []).flatMap((name) => {
+      const [, pid, started = ""] = /^(\d+)-([^.]+)$/.exec(name) ?? [];
+      return pid ? [{ pid: Number(pid), started }] : [];
+    });
+  }
+
+  #file(kind: Kind, { pid, started }: ProcessIdentity): string {
+    return join(this.#home, kind, `${pid}-${started}`);
+  }
+}
+
+type Kind = "bound" | "hooked";

@@ -1,0 +1,152 @@
+import { existsSync, lstatSync, realpathSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import type { Worktree } from "../core/job.ts";
+import { parseObject } from "../core/json.ts";
+import type { Env } from "../core/machine.ts";
+import { below } from "../core/risk/place.ts";
+import { makeIgnoredFolder, readIfPresent, replaceFile } from "./files.ts";
+import type { Git } from "./git.ts";
+import { gitIn } from "./git.ts";
+
+/** In the worktree's own part of the repository: what preparing it left behind, which is not the job's work. */
+const PREPARED = "belay-prepared.json";
+
+export interface Checkout {
+  gitFolder: string;
+  head: string;
+  /** From the top of the checkout to the folder that was asked about. */
+  prefix: string;
+  /** A tracked file has changes that no commit holds. */
+  isDirty: boolean;
+}
+
+/** Null outside a repository, or before its first commit. */
+export async function inspectCheckout(folder: string, env: Env): Promise<Checkout | null> {
+  const git = gitIn(folder, env);
+  const found = await git.maybe("rev-parse", "--git-common-dir", "--show-prefix", "--verify", "HEAD^{commit}");
+  if (found === null) return null;
+  const [common = "", prefix = "", head = ""] = found.split("\n");
+  const isDirty = (await git.run("status", "--porcelain", "--untracked-files=no")) !== "";
+  return { gitFolder: realpathSync(resolve(folder, common)), head, prefix, isDirty };
+}
+
+/** One job's worktree. Each step can be run again after a crash. */
+export class WorktreeFolder {
+  readonly #worktree: Worktree;
+  readonly #own: Git;
+  readonly #shared: Git;
+
+  constructor(worktree: Worktree, env: Env) {
+    this.#worktree = worktree;
+    this.#own = gitIn(worktree.path, env);
+    this.#shared = gitIn(worktree.gitFolder, env);
+  }
+
+  async isPrepared(): Promise<boolean> {
+    return existsSync(join(this.#worktree.path, ".git")) && existsSync(await this.#preparedFile());
+  }
+
+  /** No agent has worked in a worktree that was never prepared, so what a crash left of one is thrown away. */
+  async create(): Promise<void> {
+    const { path, branch, base } = this.#worktree;
+    makeIgnoredFolder(dirname(path), 0o700);
+    await this.#shared.maybe("worktree", "remove", "--force", "--force", path);
+    const start = (await this.#tip()) ? [path, branch] : ["--no-track", "-b", branch, path, base];
+    await this.#shared.run("worktree", "add", ...start);
+  }
+
+  /** `copied` are never committed. Whatever else differs from the commit now is, only if it changes again. */
+  async markPrepared(copied: readonly string[]): Promise<void> {
+    const stamps = (await this.#changedPaths()).map((path) => {
+      const isCopy = copied.some((each) => below(each, join(this.#worktree.path, path)) !== null);
+      return [path, isCopy ? null : this.#stampOf(path)];
+    });
+    replaceFile(await this.#preparedFile(), JSON.stringify(Object.fromEntries(stamps)));
+  }
+
+  /** Commits the job's work to its branch, wherever the agent left HEAD, and gives the branch's tip. */
+  async commit(message: string): Promise<string> {
+    const git = this.#own;
+    const ref = `refs/heads/${this.#worktree.branch}`;
+    const { work, others } = await this.#sortChanges();
+    const fromInput = ["--pathspec-from-file=-", "--pathspec-file-nul"];
+    if (others.length > 0) await git.feed(others.join("\0"), "reset", "--quiet", ...fromInput);
+    if (work.length > 0)
+      await git.feed(
+        `${work.map((path) => path.replace(/\/$/, "")).join("\0")}\0`,
+        "update-index",
+        "--add",
+        "--remove",
+        "--replace",
+        "-z",
+        "--stdin",
+      );
+    const [tree, head] = [await git.run("write-tree"), await git.run("rev-parse", "HEAD")];
+    const isNamed = (await git.maybe("-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT")) !== null;
+    const identity = isNamed ? [] : ["-c", "user.name=Belay", "-c", "user.email=belay@localhost"];
+    const isNew = tree !== (await git.run("rev-parse", "HEAD^{tree}"));
+    const tip = isNew ? await git.feed(message, ...identity, "commit-tree", "-p", head, tree) : head;
+    await git.run(...identity, "update-ref", ref, tip);
+    await git.run(...identity, "symbolic-ref", "HEAD", ref);
+    return tip;
+  }
+
+  /** Whether removing it would lose nothing: it holds no loose work, and a branch of the user's has all its commits. */
+  async isMerged(): Promise<boolean> {
+    const exists = existsSync(this.#worktree.path);
+    if (exists && (await this.isPrepared()) && (await this.#sortChanges()).work.length > 0) return false;
+    for (const tip of new Set([await this.#tip(), exists ? await this.#own.run("rev-parse", "HEAD") : null])) {
+      if (tip && !(await this.#isKept(tip))) return false;
+    }
+    return true;
+  }
+
+  async remove(): Promise<void> {
+    const { path, branch } = this.#worktree;
+    // With the folder gone, git may have forgotten the worktree already.
+    await this.#shared[existsSync(path) ? "run" : "maybe"]("worktree", "remove", "--force", path);
+    // It fails, and the branch stays, if somebody has it checked out.
+    await this.#shared.maybe("branch", "--delete", "--force", branch);
+  }
+
+  async #isKept(commit: string): Promise<boolean> {
+    const git = this.#shared;
+    const holders = await git.run(
+      "for-each-ref",
+      "--format=%(refname)",
+      "--contains",
+      commit,
+      "refs/heads",
+      "refs/remotes",
+    );
+    if (holders.split("\n").some((ref) => ref !== "" && !/\/belay\/[0-9a-f]{8}$/.test(ref))) return true;
+    // After a squash or a rebase the commits differ, but merging the branch would change nothing.
+    const merged = await git.maybe("merge-tree", "--write-tree", "HEAD", commit);
+    return merged !== null && merged === (await git.run("rev-parse", "HEAD^{tree}"));
+  }
+
+  #tip(): Promise<string | null> {
+    return this.#shared.maybe("rev-parse", "--verify", "--quiet", `refs/heads/${this.#worktree.branch}`);
+  }
+
+  async #sortChanges(): Promise<{ work: string[]; others: string[] }> {
+    const prepared = new Map(Object.entries(parseObject(readIfPresent(await this.#preparedFile()) ?? "") ?? {}));
+    const isWork = (path: string): boolean => prepared.get(path) !== null && prepared.get(path) !== this.#stampOf(path);
+    const changed = await this.#changedPaths();
+    return { work: changed.filter(isWork), others: changed.filter((path) => !isWork(path)) };
+  }
+
+  async #changedPaths(): Promise<string[]> {
+    const listing = await this.#own.raw("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames");
+    return listing.split("\0").flatMap((entry) => entry.slice(3) || []);
+  }
+
+  #stampOf(path: string): string {
+    const stats = lstatSync(join(this.#worktree.path, path), { throwIfNoEntry: false });
+    return stats ? `${stats.size} ${stats.ctimeMs}` : "absent";
+  }
+
+  async #preparedFile(): Promise<string> {
+    return resolve(this.#worktree.path, await this.#own.run("rev-parse", "--git-path", PREPARED));
+  }
+}

@@ -1,0 +1,55 @@
+import { OutputTail } from "../../agents/output.ts";
+import { formatDuration } from "../../core/text.ts";
+import { markerEnv } from "../../host/processes/stop.ts";
+import type { Live } from "../jobs/live.ts";
+
+const OUTPUT_CHARS = 6000;
+
+export interface ShellRun {
+  /** How it failed, as in "timed out after 5m". Null if it succeeded. */
+  how: string | null;
+  timedOut: boolean;
+  /** The end of it. */
+  output: string;
+}
+
+/** Runs a command of the user's for an attempt. It ends early, and fails, when the attempt's gate closes. */
+export async function runShell(
+  {
+    rt,
+    attempt,
+    gate,
+    env,
+    place,
+    unsandboxed,
+  }: Pick<Live, "rt" | "attempt" | "gate" | "env" | "place" | "unsandboxed">,
+  command: string,
+  timeoutMs: number,
+  cwd: string,
+): Promise<ShellRun> {
+  const output = new OutputTail(OUTPUT_CHARS);
+  const child = await rt.launcher.launch({
+    argv: ["/bin/sh", "-c", command],
+    cwd,
+    // Its own marker lets it be stopped without the agent, and the attempt's lets it be found after a crash.
+    env: { ...env, PWD: cwd, ...markerEnv(attempt.ownership.marker) },
+    marker: rt.randomHex(12),
+    // It may run code that an agent wrote.
+    sandbox: unsandboxed ? null : { place, writable: null },
+    stdin: "",
+    onLine: (line) => output.add(line),
+  });
+  const over = new AbortController();
+  const exit = await Promise.race([
+    child.exited,
+    rt.clock.sleep(timeoutMs, AbortSignal.any([over.signal, gate.closed])),
+  ]);
+  over.abort();
+  await child.finish();
+  const how = exit
+    ? exit.signal
+      ? `was ended by ${exit.signal}`
+      : `failed with exit code ${exit.code}`
+    : `timed out after ${formatDuration(timeoutMs)}`;
+  return { how: exit?.code === 0 ? null : how, timedOut: !exit, output: output.text() };
+}

@@ -1,0 +1,61 @@
+import type { Hold } from "../../core/admit.ts";
+import { hold, holdFor } from "../../core/admit.ts";
+import type { Job } from "../../core/job.ts";
+import { descendantsOf, pageOfQueue } from "../../store/jobs.ts";
+import type { Tx } from "../../store/tables.ts";
+import { requireJob } from "../jobs/find.ts";
+import { TrafficReader } from "../jobs/surroundings.ts";
+import type { Runtime } from "../runtime.ts";
+
+const PAGE_JOBS = 50;
+
+/** The jobs that one process takes on. */
+export interface Shift {
+  project: string;
+  /** Only this job and its descendants. Null: every job that no foreground command attends. */
+  tree: string | null;
+  /** End when nothing is left that can go on without a person. */
+  once: boolean;
+}
+
+export interface Candidate {
+  job: Job;
+  /** As things stood when it was read. Only a job without one is worth a write. */
+  hold: Hold | null;
+}
+
+/** The shift's queued jobs, oldest first. Once a lane is full, the rest of its queue is not read. */
+export async function* candidates(rt: Runtime, { project, tree }: Shift): AsyncGenerator<Candidate> {
+  if (tree !== null) {
+    yield* await rt.store.read(async (tx) => {
+      const root = await requireJob(tx, { project, id: tree });
+      const elsewhere =
+        root.status.state === "running" ? [{ job: root, hold: hold("job", "the process that runs it") }] : [];
+      return [...elsewhere, ...(await withHolds(rt, tx, [root, ...(await descendantsOf(tx, root))]))];
+    });
+    return;
+  }
+  const full = new Set<string>();
+  for (let after = 0, more = true; more; ) {
+    const page = await rt.store.read(async (tx) => {
+      const { jobs, last } = await pageOfQueue(tx, project, { after, limit: PAGE_JOBS, except: [...full] });
+      const unattended = jobs.filter(({ attendant }) => !attendant || rt.launcher.isAlive(attendant) === false);
+      return { found: await withHolds(rt, tx, unattended), last, more: jobs.length === PAGE_JOBS };
+    });
+    for (const each of page.found) {
+      yield each;
+      if (each.hold?.on === "slot") full.add(each.job.policy.lane.name);
+    }
+    ({ last: after, more } = page);
+  }
+}
+
+async function withHolds(rt: Runtime, tx: Tx, jobs: readonly Job[]): Promise<Candidate[]> {
+  const traffic = new TrafficReader(tx, rt.clock.nowMs());
+  const found: Candidate[] = [];
+  for (const job of jobs) {
+    if (job.status.state === "queued")
+      found.push({ job, hold: holdFor(job, job.status.turn, await traffic.around(job)) });
+  }
+  return found;
+}

@@ -1,0 +1,108 @@
+import { setMaxListeners } from "node:events";
+import { hasCode, messageOf } from "../../core/errors.ts";
+import type { Begun } from "../jobs/begin.ts";
+import { cancelJob } from "../jobs/cancel.ts";
+import { drive } from "../jobs/drive.ts";
+import type { Foreground } from "../jobs/watcher.ts";
+import type { Runtime } from "../runtime.ts";
+import type { Shift } from "./candidates.ts";
+import { candidates } from "./candidates.ts";
+import { Starter } from "./starter.ts";
+import { Upkeep } from "./upkeep.ts";
+
+const POLL_MS = 200;
+const MAX_REST_MS = 2000;
+/** However long the queue, looking through it takes no more than this share of the time. */
+const SCAN_SHARE = 0.2;
+
+/** Starts queued jobs as they are admitted, and runs them side by side. A worker is one, and so is `belay run`. */
+export class Dispatcher {
+  readonly #rt: Runtime;
+  readonly #shift: Shift;
+  readonly #foreground: Foreground;
+  readonly #upkeep: Upkeep;
+  readonly #starter: Starter;
+  readonly #running = new Set<string>();
+  /** Aborted by the first fault of a foreground command, which stops its other agents. */
+  readonly #failure = new AbortController();
+  #wake = new AbortController();
+  #cancelling: Promise<unknown> | null = null;
+
+  constructor(rt: Runtime, shift: Shift, foreground: Foreground) {
+    const interrupt = AbortSignal.any([this.#failure.signal, ...(foreground.interrupt ? [foreground.interrupt] : [])]);
+    const leaving = AbortSignal.any([interrupt, ...(foreground.leaving ? [foreground.leaving] : [])]);
+    // Each attempt listens to these.
+    setMaxListeners(0, interrupt, foreground.signal);
+    this.#rt = rt;
+    this.#shift = shift;
+    this.#foreground = { ...foreground, interrupt, leaving };
+    this.#upkeep = new Upkeep(rt, shift, foreground.watcher);
+    this.#starter = new Starter(rt, foreground.watcher);
+  }
+
+  async run(): Promise<void> {
+    const { clock } = this.#rt;
+    try {
+      for (;;) {
+        this.#wake = new AbortController();
+        const startMs = clock.nowMs();
+        const wasBusy = this.#running.size > 0;
+        const pending = await this.#pass().catch((fault) => this.#fail(fault));
+        const isBusy = wasBusy || this.#running.size > 0;
+        if (!isBusy && (this.#foreground.leaving?.aborted || (this.#shift.once && !pending))) break;
+        await this.#upkeep.keepAwake(isBusy || pending);
+        const restMs = Math.max(POLL_MS, (clock.nowMs() - startMs) / SCAN_SHARE);
+        if (this.#running.size > 0 || !wasBusy) await clock.sleep(Math.min(restMs, MAX_REST_MS), this.#wake.signal);
+      }
+      await this.#cancelling;
+    } finally {
+      await this.#upkeep.close();
+    }
+    this.#failure.signal.throwIfAborted();
+  }
+
+  /** Whether any job is left in the queue that may yet start. */
+  async #pass(): Promise<boolean> {
+    const { signal, leaving, interrupt, watcher } = this.#foreground;
+    const { project, tree } = this.#shift;
+    if (interrupt?.aborted) return false;
+    if (signal.aborted && tree) {
+      const by = { ...this.#rt, actor: String(signal.reason) };
+      this.#cancelling ??= cancelJob(by, { project, id: tree }, watcher).catch((fault) => this.#fail(fault));
+      return false;
+    }
+    await this.#upkeep.tick((id) => this.#running.has(id), !leaving?.aborted);
+    let pending = false;
+    for await (const { job, hold } of candidates(this.#rt, this.#shift)) {
+      // A start outdates the holds that were read, and an end may have cleared the way for an older job.
+      if (this.#wake.signal.aborted) return true;
+      const isAwaited = job.ancestors.some((id) => this.#running.has(id));
+      if (this.#running.has(job.id) || (leaving?.aborted && !isAwaited)) continue;
+      const outcome = await this.#starter.start(job, hold);
+      if (outcome?.type === "begun") this.#drive(outcome);
+      pending ||= outcome?.type !== "hold" || outcome.on !== "person";
+    }
+    return pending;
+  }
+
+  #drive(begun: Begun): void {
+    const { id } = begun.job;
+    this.#running.add(id);
+    this.#wake.abort();
+    void drive(this.#rt, begun, this.#foreground)
+      .catch((fault) => this.#fail(fault, id))
+      .then(() => {
+        this.#running.delete(id);
+        this.#wake.abort();
+      });
+  }
+
+  /** A worker outlives the faults of its jobs, and of the store: an attempt that is left open is taken back in time. */
+  #fail(fault: unknown, job?: string): true {
+    const passes = job !== undefined || hasCode(fault, "store_unavailable");
+    if (this.#shift.tree === null && passes)
+      this.#foreground.watcher.trouble(`${job ? `Job ${job}: ` : ""}${messageOf(fault)}`);
+    else this.#failure.abort(fault);
+    return true;
+  }
+}

@@ -1,0 +1,127 @@
+import type { Config } from "../../config/load.ts";
+import type { JobRequest } from "../../config/policy.ts";
+import { policyFor } from "../../config/policy.ts";
+import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
+import { LEASE_MS } from "../../core/clock.ts";
+import { BelayError } from "../../core/errors.ts";
+import { childPolicy, whyNoChild } from "../../core/family.ts";
+import type { Job, JobKey, Supervisor } from "../../core/job.ts";
+import type { Policy } from "../../core/policy.ts";
+import { BUILT_IN_ROLES } from "../../core/roles.ts";
+import { roleWithin } from "../../core/write-scope.ts";
+import { updateLiveAttempt } from "../../store/attempts.ts";
+import { loadJobGuard } from "../../store/guard-states.ts";
+import { findJobByKey } from "../../store/jobs.ts";
+import type { Tx } from "../../store/tables.ts";
+import { record } from "../audit/record.ts";
+import { refuseEarly } from "../jobs/begin.ts";
+import { budgetOfJob, lockAncestors, saveAndCharge } from "../jobs/family.ts";
+import { requireJob } from "../jobs/find.ts";
+import { freshKey, submitJob } from "../jobs/submit.ts";
+import type { Runtime } from "../runtime.ts";
+import { chooseSite } from "./site.ts";
+
+/** A job as somebody asks for it, by any door. */
+export interface Order extends JobRequest {
+  prompt: string;
+  title?: string | undefined;
+  key?: string | undefined;
+  /** A job's id. */
+  after?: string | undefined;
+  worktree?: boolean | undefined;
+  /** The name of a tmux session. */
+  session?: string | undefined;
+}
+
+/** Where an order comes from. */
+export interface Origin {
+  project: string;
+  config: Config;
+  /** The running attempt that delegates. */
+  parent?: { job: Job; attempt: number } | undefined;
+  attendant?: Supervisor | undefined;
+}
+
+export interface Placed {
+  job: Job;
+  /** False if the key already had a job. */
+  isNew: boolean;
+  /** What the person or agent should know. */
+  notes: string[];
+}
+
+/** Puts a job in the queue. One that could never start is refused, and leaves nothing behind. */
+export async function placeOrder(rt: Runtime, origin: Origin, order: Order): Promise<Placed> {
+  const { project, config, parent } = origin;
+  // A child's keys are its parent's own, so that it can neither find nor squat on another job's.
+  const key = order.key === undefined ? null : `${parent ? `${parent.job.id}/` : ""}${order.key}`;
+  const repeat = async (tx: Tx): Promise<Placed | null> =>
+    repeatOf(key === null ? null : await findJobByKey(tx, project, key), order);
+  const known = await rt.store.read(repeat);
+  if (known) return known;
+
+  const id = await freshKey(rt, project);
+  const asked = policyFor(config, { ...order, role: order.role ?? inheritedRole(parent?.job) });
+  const after =
+    order.after === undefined ? null : await rt.store.read((tx) => requireJob(tx, { project, id: order.after ?? "" }));
+  const { notes, policy, ...site } = await chooseSite(rt, id, { order, policy: asked, parent: parent?.job, after });
+  const ancestors = parent ? [parent.job.id, ...parent.job.ancestors] : [];
+  const submission = {
+    ...site,
+    project,
+    key,
+    ancestors,
+    prompt: order.prompt,
+    title: order.title,
+    after: after && { id: after.id, answer: null },
+    attendant: origin.attendant ?? parent?.job.attendant ?? null,
+  };
+  return rt.store.write(id, async (tx) => {
+    await lockAncestors(tx, submission);
+    await tx.lock(project, PROJECT_CHAIN);
+    const raced = await repeat(tx);
+    if (raced) return raced;
+    const bounded = parent ? await adopt(rt, tx, parent, id, order, policy) : policy;
+    const job = await submitJob(rt, tx, id, { ...submission, policy: bounded });
+    await refuseEarly(rt, tx, job);
+    return { job, isNew: true, notes };
+  });
+}
+
+function repeatOf(job: Job | null, { prompt }: Order): Placed | null {
+  if (!job) return null;
+  const differs =
+    job.prompt === prompt ? "" : " Its task differs from this one, which was not queued: give that another --key.";
+  return { job, isNew: false, notes: [`Job ${job.id} already has this key, and is ${job.status.state}.${differs}`] };
+}
+
+function inheritedRole(parent: Job | undefined): string | undefined {
+  return parent && !roleWithin(BUILT_IN_ROLES.worker, parent.policy.role) ? parent.policy.role.name : undefined;
+}
+
+/** Counts a child against its parent's caps, and gives the policy that it may have. */
+async function adopt(
+  rt: Runtime,
+  tx: Tx,
+  { job: parent, attempt }: NonNullable<Origin["parent"]>,
+  child: JobKey,
+  order: Order,
+  asked: Policy,
+): Promise<Policy> {
+  const { cancelledBy } = await updateLiveAttempt(tx, parent, attempt, {
+    leaseExpiresAtMs: rt.clock.nowMs() + LEASE_MS,
+  });
+  const state = await loadJobGuard(tx, parent);
+  const problem = cancelledBy
+    ? `Job ${parent.id} is being cancelled.`
+    : order.checks?.length && parent.policy.role.write !== null
+      ? `A check may write anywhere, so a ${parent.policy.role.name} cannot add one. Leave out --check.`
+      : whyNoChild(await budgetOfJob(tx, parent, state), state);
+  if (problem) throw new BelayError("refused", problem);
+  const policy = childPolicy(asked, parent.policy, state.spend);
+  await saveAndCharge(tx, parent, state, { ...state, spawned: state.spawned + 1 });
+  await record(rt, tx, parent, [
+    { type: "job.delegated", child: child.id, lane: policy.lane.name, role: policy.role.name },
+  ]);
+  return policy;
+}

@@ -1,0 +1,74 @@
+import type { Hold, Refusal } from "../../core/admit.ts";
+import { refusal } from "../../core/admit.ts";
+import { messageOf } from "../../core/errors.ts";
+import type { Job } from "../../core/job.ts";
+import { sessionFor } from "../../core/job.ts";
+import { updateJob } from "../../store/jobs.ts";
+import { record } from "../audit/record.ts";
+import type { Begun } from "../jobs/begin.ts";
+import { beginAttempt } from "../jobs/begin.ts";
+import { requireJob } from "../jobs/find.ts";
+import { settleJob } from "../jobs/settle.ts";
+import { publishViews } from "../jobs/views.ts";
+import type { Watcher } from "../jobs/watcher.ts";
+import type { Runtime } from "../runtime.ts";
+import type { SessionWatch } from "../sessions/watch.ts";
+
+/** Puts queued jobs to `admit`, carries out its answer, and tells the watcher of each new wait. */
+export class Starter {
+  readonly #rt: Runtime;
+  readonly #watcher: Watcher;
+  readonly #told = new Map<string, string>();
+  readonly #sessions = new Map<string, SessionWatch>();
+
+  constructor(rt: Runtime, watcher: Watcher) {
+    this.#rt = rt;
+    this.#watcher = watcher;
+  }
+
+  /** Null if the job has left the queue without starting. */
+  async start(job: Job, known: Hold | null): Promise<Begun | Hold | null> {
+    const outcome = known ?? (await this.#attempt(job));
+    if (outcome?.type === "hold") {
+      if (this.#told.get(job.id) !== outcome.waitsFor) this.#watcher.held(job.id, outcome);
+      this.#told.set(job.id, outcome.waitsFor);
+    } else {
+      this.#told.delete(job.id);
+      this.#sessions.delete(job.id);
+    }
+    return outcome;
+  }
+
+  async #attempt(key: Job): Promise<Begun | Hold | null> {
+    const rt = this.#rt;
+    const session = await this.#lookAtSession(key);
+    const outcome = await rt.store.write(key, async (tx) => {
+      const job = await requireJob(tx, key);
+      if (job.status.state !== "queued") return null;
+      // A worker that takes a job from a command which has died makes it its own.
+      const attendant = job.attendant && rt.launcher.isAlive(job.attendant) !== false ? job.attendant : null;
+      const begun = await beginAttempt(rt, tx, { ...job, attendant }, session);
+      if (begun.type === "refuse") await settleJob(rt, tx, job, { state: begun.state, reason: begun.reason });
+      if (begun.type === "hold" && begun.on === "session" && begun.waitsFor !== job.status.held) {
+        await updateJob(tx, { ...job, status: { ...job.status, held: begun.waitsFor } });
+        await record(rt, tx, job, [{ type: "job.held", waits_for: begun.waitsFor }]);
+      }
+      return begun;
+    });
+    if (outcome?.type !== "refuse") return outcome;
+    this.#watcher.left(await publishViews(rt, key, this.#watcher));
+    return null;
+  }
+
+  async #lookAtSession(job: Job): Promise<Hold | Refusal | null> {
+    const session = job.status.state === "queued" && sessionFor(job, job.status.turn);
+    if (!session) return null;
+    const watch =
+      this.#sessions.get(job.id) ?? new (await import("../sessions/watch.ts")).SessionWatch(this.#rt, job, session);
+    this.#sessions.set(job.id, watch);
+    return watch.look().then(
+      (sight) => watch.obstacle(sight),
+      (error) => refusal(messageOf(error)),
+    );
+  }
+}

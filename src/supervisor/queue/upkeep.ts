@@ -1,0 +1,79 @@
+import { LEASE_MS } from "../../core/clock.ts";
+import type { Attempt, Job, JobKey } from "../../core/job.ts";
+import { findProgram } from "../../host/processes/find.ts";
+import type { Child } from "../../host/processes/launcher.ts";
+import { deleteWorker, saveWorker } from "../../store/workers.ts";
+import type { Watcher } from "../jobs/watcher.ts";
+import { reconcile } from "../recovery/reconcile.ts";
+import type { Runtime } from "../runtime.ts";
+import type { Shift } from "./candidates.ts";
+
+const RECONCILE_MS = 1000;
+const PRESENCE_MS = LEASE_MS / 6;
+/** A longer gap between ticks means that the machine slept or the store was away. */
+const GAP_MS = 5000;
+
+/** What a dispatcher does besides starting jobs: it shows itself, takes back orphans, and keeps the machine awake. */
+export class Upkeep {
+  readonly #rt: Runtime;
+  readonly #watcher: Watcher;
+  readonly #key: JobKey;
+  readonly #isWorker: boolean;
+  #tickedMs = Number.NEGATIVE_INFINITY;
+  #awakeSinceMs = 0;
+  #reconciledMs = Number.NEGATIVE_INFINITY;
+  #shownMs: number | null = null;
+  #caffeinate: Promise<Child | null> | null = null;
+
+  constructor(rt: Runtime, { project, tree }: Shift, watcher: Watcher) {
+    this.#rt = rt;
+    this.#watcher = watcher;
+    this.#key = { project, id: `worker ${rt.randomHex(8)}` };
+    this.#isWorker = tree === null;
+  }
+
+  async tick(isOwn: (id: string) => boolean, takesJobs: boolean): Promise<void> {
+    const rt = this.#rt;
+    const nowMs = rt.clock.nowMs();
+    if (nowMs - this.#tickedMs > GAP_MS) this.#awakeSinceMs = nowMs;
+    this.#tickedMs = nowMs;
+    if (!takesJobs) await this.#hide();
+    else if (this.#isWorker && nowMs - (this.#shownMs ?? Number.NEGATIVE_INFINITY) >= PRESENCE_MS) {
+      await rt.store.write(this.#key, (tx) => saveWorker(tx, this.#key, rt.launcher.self(), nowMs));
+      this.#shownMs = nowMs;
+    }
+    if (Math.abs(nowMs - this.#reconciledMs) < RECONCILE_MS) return;
+    this.#reconciledMs = nowMs;
+    // After such a gap every lease has run out, and each living holder must get the chance to renew it.
+    const trustsLeases = nowMs - this.#awakeSinceMs >= GAP_MS;
+    const spare = ({ id }: Job, { supervisor }: Attempt): boolean =>
+      isOwn(id) || (!trustsLeases && rt.launcher.isAlive(supervisor) !== false);
+    for (const repair of await reconcile(rt, this.#key.project, this.#watcher, spare)) this.#watcher.repaired(repair);
+  }
+
+  /** With `-w`, it also ends if this process is killed. */
+  async keepAwake(wanted: boolean): Promise<void> {
+    const { launcher, env, randomHex } = this.#rt;
+    if (!wanted) {
+      await (await this.#caffeinate)?.finish();
+      this.#caffeinate = null;
+      return;
+    }
+    if (this.#caffeinate) return;
+    const argv = ["caffeinate", "-i", "-w", String(launcher.self().pid)];
+    this.#caffeinate = findProgram("caffeinate", env, "/")
+      ? launcher.launch({ argv, cwd: "/", env, stdin: "", marker: randomHex(12), onLine: () => {} }).catch(() => null)
+      : Promise.resolve(null);
+  }
+
+  async close(): Promise<void> {
+    await this.keepAwake(false);
+    await this.#hide();
+  }
+
+  async #hide(): Promise<void> {
+    if (this.#shownMs === null) return;
+    this.#shownMs = null;
+    await this.#rt.store.write(this.#key, (tx) => deleteWorker(tx, this.#key, this.#rt.clock.nowMs() - LEASE_MS));
+  }
+}

@@ -1,0 +1,42 @@
+import { holdFor } from "../../core/admit.ts";
+import { LEASE_MS } from "../../core/clock.ts";
+import type { Job, Supervisor } from "../../core/job.ts";
+import type { Tx } from "../../store/tables.ts";
+import { workersSeenSince } from "../../store/workers.ts";
+import { TrafficReader } from "../jobs/surroundings.ts";
+import type { Runtime } from "../runtime.ts";
+
+export interface Wait {
+  /** Completes "It waits for …". */
+  waitsFor: string;
+  needsPerson: boolean;
+}
+
+/** Says what queued jobs wait for, within one transaction. */
+export class WaitReader {
+  readonly #rt: Runtime;
+  readonly #tx: Tx;
+  readonly #traffic: TrafficReader;
+  #hasWorker: boolean | undefined;
+
+  constructor(rt: Runtime, tx: Tx) {
+    this.#rt = rt;
+    this.#tx = tx;
+    this.#traffic = new TrafficReader(tx, rt.clock.nowMs());
+  }
+
+  async of(job: Job): Promise<Wait | null> {
+    if (job.status.state !== "queued") return null;
+    const hold = holdFor(job, job.status.turn, await this.#traffic.around(job));
+    const waits = [hold?.waitsFor ?? job.status.held, !(await this.isServed(job)) && "a worker, as none is running"];
+    return { waitsFor: waits.filter(Boolean).join(", and for ") || "its turn", needsPerson: hold?.on === "person" };
+  }
+
+  /** Whether any process is there to start the job. */
+  async isServed({ project, attendant }: Job): Promise<boolean> {
+    const { clock, launcher } = this.#rt;
+    const lives = (supervisor: Supervisor): boolean => launcher.isAlive(supervisor) !== false;
+    this.#hasWorker ??= (await workersSeenSince(this.#tx, project, clock.nowMs() - LEASE_MS)).some(lives);
+    return this.#hasWorker || (attendant !== null && lives(attendant));
+  }
+}

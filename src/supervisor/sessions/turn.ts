@@ -1,0 +1,126 @@
+import type { Exchange, Observation, Report } from "../../agents/agent.ts";
+import type { AttendedHook } from "../../agents/attended.ts";
+import { HOOK_TIMEOUT_MS } from "../../agents/attended.ts";
+import { agentOf } from "../../agents/index.ts";
+import { MAX_ANSWER_CHARS } from "../../agents/output.ts";
+import type { Pricer } from "../../agents/prices.ts";
+import { priced } from "../../agents/prices.ts";
+import { resultOf } from "../../core/calls.ts";
+import { BelayError } from "../../core/errors.ts";
+import type { JsonObject } from "../../core/json.ts";
+import { objectOf, stringOf } from "../../core/json.ts";
+import { clipStart, oneLine } from "../../core/text.ts";
+import type { Verdict } from "../../core/verdict.ts";
+import { attend } from "../attended/attend.ts";
+import { Hooks } from "../guard/hooks.ts";
+import type { Live } from "../jobs/live.ts";
+
+const PATIENCE_MS = HOOK_TIMEOUT_MS - 60_000;
+const RESERVED = "The agent's own settings keep this for a person.";
+
+/** One turn of a live agent, as its hooks or its `belay job` commands report it. */
+export class SessionTurn {
+  readonly hooks: Hooks;
+  readonly #live: Live;
+  readonly #label: string;
+  readonly #acknowledged = new AbortController();
+  /** By conversation: the job's own, and any that its commands start. */
+  readonly #usage = new Map<string, { hook: AttendedHook; cursor: unknown }>();
+  readonly #price: Pricer | null;
+  #conversation: string | null = null;
+  report: Report | null = null;
+
+  constructor(live: Live, label: string, price: Pricer | null) {
+    this.hooks = new Hooks(live);
+    this.#live = live;
+    this.#label = label;
+    this.#price = price;
+  }
+
+  get acknowledged(): AbortSignal {
+    return this.#acknowledged.signal;
+  }
+
+  /** No `reply` means that the hook is none of this job's. */
+  async answer(payload: JsonObject): Promise<{ reply?: unknown }> {
+    const attended = await agentOf(this.#live.job.policy.lane).attended?.();
+    if (!attended) return this.#hear(payload);
+    if (payload.belay_job) throw new BelayError("refused", "This agent's hooks report for it. Just give your answer.");
+    const hook = attended.read(objectOf(payload.hook));
+    const { event } = hook;
+    if (this.report || !(this.acknowledged.aborted || (await this.#isDelivery(hook)))) return {};
+    if (event.type === "turn_end" && hook.session === this.#conversation) this.report = reportOf(event);
+    this.#usage.set(hook.session, { hook, cursor: this.#usage.get(hook.session)?.cursor ?? null });
+    return { reply: await this.hooks.answer(this.#exchangeOf(hook)) };
+  }
+
+  /** What has been used since the last look. */
+  usage(): Observation[] {
+    return [...this.#usage.values()].flatMap((each) => {
+      const { events, cursor } = each.hook.usage(each.cursor);
+      each.cursor = cursor;
+      return priced(events, this.#price);
+    });
+  }
+
+  async #isDelivery(hook: AttendedHook): Promise<boolean> {
+    if (hook.event.type !== "prompt" || !hook.event.text.includes(this.#label)) return false;
+    const { rt, job, gate } = this.#live;
+    // What the session spent before is not the job's. It goes to the person's last task, if that is still open.
+    this.#usage.set(hook.session, { hook, cursor: hook.usage(null).cursor });
+    this.#conversation = hook.session;
+    this.#acknowledge();
+    gate.backlog.add([{ type: "conversation", id: hook.session }]);
+    await attend(rt, job.policy.lane.agent, { ...hook, event: { type: "turn_end", answer: null } });
+    return true;
+  }
+
+  #acknowledge(): void {
+    if (this.acknowledged.aborted) return;
+    this.#live.gate.backlog.add([{ type: "job.delivered", session: this.#live.job.session?.name ?? "" }]);
+    this.#acknowledged.abort();
+  }
+
+  #exchangeOf({ event, reply, reportsDenials }: AttendedHook): Exchange {
+    const exchange = { observations: this.report ? [] : this.usage(), reply };
+    switch (event.type) {
+      case "prompt":
+        return { ...exchange, observations: [...exchange.observations, { type: "start" }] };
+      case "results":
+        return { ...exchange, observations: [...exchange.observations, ...event.results] };
+      case "permission":
+        return { ...exchange, asks: { call: event.call, patienceMs: PATIENCE_MS, reserved: RESERVED } };
+      case "call": {
+        const { call } = event;
+        const consequences = (verdict: Verdict): Observation[] =>
+          verdict.verdict === "allow" || reportsDenials
+            ? []
+            : [{ type: "result", call, result: resultOf(verdict.reason.split("\n", 1).join(""), { ok: false }) }];
+        return { ...exchange, asks: { call, patienceMs: PATIENCE_MS }, consequences };
+      }
+      default:
+        return exchange;
+    }
+  }
+
+  #hear({ belay_job: verb, result, error }: JsonObject): { reply?: unknown } {
+    if (verb !== "ack" && verb !== "done") return {};
+    const refused = this.#live.gate.refusal();
+    if (refused && refused.verdict !== "allow")
+      throw new BelayError("refused", `${refused.reason} Stop working on it.`);
+    this.#acknowledge();
+    if (verb === "done") this.report ??= reportOf({ answer: stringOf(result) ?? "", failure: stringOf(error) });
+    return { reply: {} };
+  }
+}
+
+function reportOf({ answer, failure }: { answer: string | null; failure?: string | undefined }): Report {
+  if (failure !== undefined)
+    return { outcome: { type: "failed", reason: oneLine(failure, 2000), fault: { text: failure } }, answer: null };
+  if (answer === null)
+    return {
+      outcome: { type: "failed", reason: "The turn was interrupted, or the agent was closed, before it answered." },
+      answer,
+    };
+  return { outcome: { type: "answered" }, answer: clipStart(answer, MAX_ANSWER_CHARS) || null };
+}

@@ -1,0 +1,126 @@
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, it } from "vitest";
+import { initRepository } from "../kit/git.ts";
+import { makeProject } from "../kit/project.ts";
+import { sh, withQueue } from "../kit/queue.ts";
+
+function repository(config = undefined, files = {}) {
+  const project = withQueue(makeProject({ config, files: { "a.txt": "a\n", "lock.txt": "1\n", ...files } }));
+  const git = initRepository(project);
+  const run = async (script, ...flags) =>
+    (await project.belay(["run", "--worktree", "--json", ...flags, ...sh(script)])).json;
+  return { ...project, git, run, changed: (branch) => git("diff", "--name-status", "main", branch).split("\n") };
+}
+
+describe("a job in a worktree", () => {
+  it("commits its work to a branch, and leaves the main checkout as it was", async () => {
+    const project = repository();
+    project.write("a.txt", "unsaved\n");
+    const before = [project.git("status", "--porcelain"), project.git("rev-parse", "HEAD")];
+    const { stderr } = await project.belay([
+      "run",
+      "--worktree",
+      "--title",
+      "Tidy up",
+      ...sh("rm lock.txt; echo b > '새 파일*.txt'; echo Tidied."),
+    ]);
+    const { id, worktree } = await project.show("last");
+    expect(stderr).toContain("without the uncommitted changes");
+    expect(stderr).toContain(`git merge belay/${id}`);
+    expect(project.git("-c", "core.quotePath=false", "diff", "--name-status", "main", worktree.branch)).toBe(
+      "D\tlock.txt\nA\t새 파일*.txt",
+    );
+    expect(project.git("log", "-1", "--format=%B", worktree.branch)).toBe(`Tidy up\n\nTidied.\n\nBelay-Job: ${id}`);
+    expect([project.git("status", "--porcelain"), project.git("rev-parse", "HEAD")]).toEqual(before);
+  });
+
+  it("is prepared off the budget, and commits none of the preparation", async () => {
+    const setup = ["sleep 2; echo built > built.txt", "echo 2 > lock.txt; echo 2 > a.txt"];
+    const project = repository({ worktree: { copy: [".env*", "conf/key", "missing"], setup } });
+    for (const name of [".env", ".env.local", "conf/key"]) project.write(name, "secret");
+    const job = await project.run(
+      "cat .env built.txt; echo more >> .env; git add .env; echo 3 > a.txt; touch conf/new",
+      "--time",
+      "1.9s",
+    );
+    expect(job).toMatchObject({ state: "done", answer: "secretbuilt" });
+    expect(project.changed(job.worktree.branch)).toEqual(["M\ta.txt", "A\tconf/new"]);
+    expect((await project.belay(["logs"])).stdout).toContain("names missing, which is not in");
+  });
+
+  it("fails with the output of a setup that fails, and is prepared afresh on resume", async () => {
+    const project = repository({ worktree: { setup: 'test ! -e stale && touch stale; ls "$HOME/ready"' } });
+    expect(await project.run("touch made")).toMatchObject({
+      state: "failed",
+      reason: expect.stringContaining("No such file"),
+    });
+    project.write("../user/ready", "");
+    const { json } = await project.belay(["resume", "last", "--json"]);
+    expect(project.changed(json.worktree.branch)).toEqual(["A\tmade"]);
+  });
+
+  it("keeps the agent's own commits, even on a branch of its own, and runs no hook", async () => {
+    const project = repository();
+    writeFileSync(
+      project.path(".git/hooks/reference-transaction"),
+      '#!/bin/sh\n[ -n "$BELAY_JOB" ] || touch "$HOME/hooked"\n',
+      { mode: 0o755 },
+    );
+    const { worktree } = await project.run(
+      "git checkout -qb own; touch one; git add one; git -c user.name=A -c user.email=a@b commit -qm One; touch two",
+    );
+    expect([project.changed(worktree.branch), project.exists("../user/hooked")]).toEqual([["A\tone", "A\ttwo"], false]);
+  });
+
+  it("starts from the branch of the job that it follows", async () => {
+    const project = repository();
+    await project.submit("--worktree", ...sh("echo first >> a.txt"));
+    await project.submit("--after", "last", "--role", "reviewer", ...sh("cat a.txt"));
+    const last = await project.submit("--after", "last", ...sh("echo third >> a.txt"));
+    await project.drain();
+    expect((await project.jobs())[1].answer).toBe("a\nfirst");
+    expect(project.git("show", `belay/${last}:a.txt`)).toBe("a\nfirst\nthird");
+  });
+
+  it("works in the project's own folder of a larger repository", async () => {
+    const project = repository(undefined, { "app/belay.yaml": "", "app/src/x": "" });
+    const { json } = await project.belay(["run", "--worktree", "--json", ...sh("touch made")], {
+      cwd: project.path("app/src"),
+    });
+    expect(project.changed(json.worktree.branch)).toEqual(["A\tapp/src/made"]);
+  });
+
+  it("is refused outside a repository, and leaves no job", async () => {
+    const project = withQueue(makeProject());
+    expect(await project.belay(["submit", "--worktree", "task"])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("needs a git repository"),
+    });
+    expect(await project.jobs()).toEqual([]);
+  });
+});
+
+describe("gc", () => {
+  it("removes the worktrees that are merged or squashed, and no other", async () => {
+    const project = repository({ worktree: { copy: ".env" } });
+    project.write(".env", "secret");
+    const jobs = {};
+    for (const name of ["merged", "squashed", "unmerged", "edited"]) jobs[name] = await project.run(`touch ${name}`);
+    jobs.failed = await project.run("touch loose; exit 1");
+    for (const name of ["merged", "edited"]) project.git("merge", "--no-edit", jobs[name].worktree.branch);
+    project.git("merge", "--squash", jobs.squashed.worktree.branch);
+    project.git("commit", "--message=Squash");
+    writeFileSync(join(jobs.edited.worktree.path, "a.txt"), "a person's edit");
+
+    const left = () => Object.keys(jobs).filter((name) => existsSync(jobs[name].worktree.path));
+    expect((await project.belay(["gc", "--dry-run", "--json"])).json.removed_worktrees).toHaveLength(2);
+    expect(left()).toHaveLength(5);
+    expect((await project.belay(["gc"])).stdout).toContain("whose work is not merged");
+    expect(left()).toEqual(["unmerged", "edited", "failed"]);
+    expect(project.git("branch", "--list", "belay/*").split("\n")).toHaveLength(3);
+    expect(readFileSync(join(jobs.edited.worktree.path, "a.txt"), "utf8")).toBe("a person's edit");
+    expect(await project.show(jobs.merged.id)).toMatchObject({ worktree: { path: null }, next_command: null });
+    expect((await project.belay(["gc", "--older-than", "0s"])).code).toBe(0);
+  });
+});
