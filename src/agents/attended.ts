@@ -30,6 +30,8 @@ export interface Attended {
    * For any other, only a hook that has run is proof.
    */
   willRunHooks?(startedAtMs: number, root: string, env: Env): boolean;
+  /** It ends a turn with a hook even when a person interrupts it. */
+  reportsInterrupts?: true;
   /** Without this flag, its hooks do not run under the session's own process, and cannot be told from another's. */
   sessionFlag?: string;
   /** Starts it interactively. `handlers` are given if none are installed: null then means that it must have them. */
@@ -52,7 +54,12 @@ export interface AttendedHook {
     | { type: "permission"; call: Call }
     | { type: "results"; results: Extract<AgentEvent, { type: "result" }>[] }
     /** The agent has answered the prompt, or the session is over. */
-    | { type: "turn_end"; answer: string | null; failure?: string | undefined }
+    | {
+        type: "turn_end";
+        answer: string | null;
+        failure?: string | undefined;
+        stillRunning?: "subagents" | "commands" | undefined;
+      }
     | { type: "ignored" };
   /** What has been used since `cursor`, which is stored as JSON between hooks and starts as null. Costs are left null. */
   usage(cursor: unknown): { events: AgentEvent[]; cursor: unknown };

@@ -15,8 +15,15 @@ import { say } from "./view/terminal.ts";
 export async function enclosingJob(): Promise<Endpoint | null> {
   const { BELAY_URL: url, BELAY_TOKEN: token } = process.env;
   if (url && token) return { url, token };
-  const binding = new AgentRegistry(process.env).ownBinding();
-  return binding && (await (await import("../supervisor/jobs/inside.ts")).isServed(binding)) ? binding : null;
+  const registry = new AgentRegistry(process.env);
+  const [own, afar] = [registry.ownBinding(), registry.bindingFromAfar()];
+  const binding = own ?? afar;
+  if (binding && (await (await import("../supervisor/jobs/inside.ts")).isServed(binding))) return binding;
+  if (!afar) return null;
+  throw new BelayError(
+    "refused",
+    `The agent's own sandbox keeps this command from reaching job ${afar.job}. Run it with network access, or outside that sandbox.`,
+  );
 }
 
 export async function refuseInsideJob(): Promise<void> {

@@ -1,6 +1,7 @@
 import type { JobRecord } from "../supervisor/jobs/record.ts";
 import type { Foreground } from "../supervisor/jobs/watcher.ts";
 import { hasTerminal } from "./ask.ts";
+import { EXIT } from "./exit-codes.ts";
 import type { JsonOption } from "./options.ts";
 import { reportOutcome } from "./outcome.ts";
 import { askForDecision } from "./terminal-approver.ts";
@@ -10,7 +11,7 @@ const SIGNALS = { SIGINT: "Ctrl-C", SIGTERM: "SIGTERM", SIGHUP: "the closing of 
 
 /** Shows a job as it runs, cancels it on a signal, then prints its answer and summary and sets the exit code. */
 export async function inForeground(
-  { json }: JsonOption,
+  { json, wait, queue }: JsonOption & { wait?: boolean; queue?: boolean },
   work: (foreground: Foreground) => Promise<JobRecord>,
 ): Promise<JobRecord> {
   const cancel = new AbortController();
@@ -23,8 +24,11 @@ export async function inForeground(
   process.on("SIGTSTP", () =>
     view.trouble("A job cannot be suspended. Ctrl-C cancels it, and `belay resume` carries on."),
   );
-  const record = await work({ watcher: view, signal: cancel.signal, ask }).finally(() => view.close());
+  const record = await work({ watcher: view, signal: cancel.signal, ask, noWait: wait === false }).finally(() =>
+    view.close(),
+  );
 
   reportOutcome(record, { json }, process.stdout.isTTY && view.justShowed(record.answer ?? ""));
+  if (queue && record.state === "queued") process.exitCode = EXIT.done;
   return record;
 }

@@ -1,8 +1,10 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { countFrom, DURATION } from "../config/quantities.ts";
+import { messageOf } from "../core/errors.ts";
 import { ON_ASK, SANDBOX_MODES } from "../core/policy.ts";
 import { exampleText, JOB, notEmpty, parser, repeated, subcommand, withAmounts } from "./options.ts";
 
+const NO_WAIT = ["--no-wait", "exit 5 instead of waiting for a breaker or the next day; the job stays queued"] as const;
 const SUMMARY = ["--summary <file>", "write the outcome there, as Markdown"] as const;
 
 export function jobCommands(belay: Command, program: readonly string[] | null): void {
@@ -58,6 +60,7 @@ export function jobCommands(belay: Command, program: readonly string[] | null): 
     .argument("<job>", JOB)
     .option("--option <letter>", "take this option of the handoff")
     .option("--message <text>", "tell the agent this")
+    .option(...NO_WAIT)
     .option("--queue", "leave it for a worker, and return at once")
     .option(...SUMMARY)
     .option("--model <name>", "go on with another model");
@@ -84,6 +87,12 @@ function withOrder(command: Command): Command {
     .option("--prompt-file <file>", "read the task from a file")
     .option("--title <text>", "a short name for the job")
     .option("--check <command>", "must pass for the job to be done; may be repeated", repeated)
+    .option("--artifact <path>", "a file that the job must write, whatever its role; may be repeated", repeated)
+    .option("--verify <command>", "must succeed for the job to be done", notEmpty)
+    .option("--expect <regex>", "must match the output of --verify, or else the answer", regularExpression)
+    .option("--needs <capability>", "only a lane that has it may take the job; may be repeated", repeated)
+    .option("--no-fallback", "stay on this lane while it is open")
+    .option(...NO_WAIT)
     .option("--worktree", "work in a git worktree of its own, and commit to the branch belay/<id>")
     .option("--after <job>", "start when that job is done, with its result and from its branch", notEmpty)
     .option("--key <text>", "if a job already has this key, give that job and queue nothing", notEmpty)
@@ -100,6 +109,15 @@ function withOrder(command: Command): Command {
   return withAmounts(command, "stop past");
 }
 
+function regularExpression(text: string): string {
+  try {
+    new RegExp(notEmpty(text));
+    return text;
+  } catch (error) {
+    throw new InvalidArgumentError(`${messageOf(error).replace(/\.$/, "")}. A backslash makes a character literal.`);
+  }
+}
+
 function sessionName(text: string): string {
   if (/^tmux:./.test(text)) return text.slice("tmux:".length);
   throw new InvalidArgumentError("It must be tmux:NAME, such as tmux:planner.");
@@ -107,8 +125,9 @@ function sessionName(text: string): string {
 
 function workerCommands(belay: Command): void {
   const load = (): Promise<typeof import("./commands/worker.ts")> => import("./commands/worker.ts");
-  subcommand(belay, "worker", "run this project's queued jobs", "belay worker --once")
+  subcommand(belay, "worker", "run this project's queued jobs and schedules", "belay worker --once")
     .option("--once", "stop when no job is left that can go on without a person")
+    .addOption(new Option(...NO_WAIT).implies({ once: true }))
     .action(async (options) => (await load()).worker(options));
   subcommand(belay, "reconcile", "take back the jobs of workers that have died", "belay reconcile").action(
     async (options) => (await load()).reconcileJobs(options),

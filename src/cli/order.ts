@@ -18,6 +18,12 @@ export interface OrderOptions
   summary?: string;
   check?: string[];
   idle?: number;
+  artifact?: string[];
+  verify?: string;
+  expect?: string;
+  needs?: string[];
+  fallback?: boolean;
+  wait?: boolean;
 }
 
 /** What `run` and `submit` ask for. `program` is what follows `--`. */
@@ -40,6 +46,9 @@ export async function orderOf(
     limits: amountsOf(options),
     idleMs: options.idle,
     checks: options.check,
+    evidence: { artifacts: options.artifact, verify: options.verify, expect: options.expect },
+    needs: options.needs?.flatMap((each) => each.split(",").flatMap((need) => need.trim() || [])),
+    noFallback: options.fallback === false,
     session: options.agentSession,
     prompt: await readPrompt(words, options, program?.join(" ")),
   };

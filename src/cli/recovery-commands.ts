@@ -45,7 +45,7 @@ export function breakerCommands(belay: Command): void {
   const load = (): Promise<typeof import("./commands/breaker.ts")> => import("./commands/breaker.ts");
   const breaker = belay
     .command("breaker")
-    .description("circuit breakers for any script")
+    .description("the lanes' circuit breakers, and ones for any script")
     .addHelpText(
       "after",
       exampleText([
@@ -78,9 +78,9 @@ export function breakerCommands(belay: Command): void {
       .action(async (options) => (await load()).use(verb, options));
   }
   subcommand(breaker, "reset", "close a breaker and clear its escalation", "belay breaker reset --context sync")
-    .requiredOption("--context <name>", "the breaker")
+    .requiredOption("--context <name>", "the breaker, or a lane for all of its own")
     .action(async (options) => (await load()).reset(options));
   subcommand(breaker, "list", "show the breakers, without taking a probe", "belay breaker list")
-    .option("--context <name>", "only this one")
+    .option("--context <name>", "only this one, or this lane's")
     .action(async (options) => (await load()).list(options));
 }

@@ -1,9 +1,13 @@
 import { type Amounts, type Budget, PRESETS } from "../core/budget.ts";
 import { BelayError } from "../core/errors.ts";
+import type { Evidence } from "../core/evidence.ts";
 import { withoutUnset } from "../core/json.ts";
-import type { Policy } from "../core/policy.ts";
+import { unfitness } from "../core/lanes/fitness.ts";
+import type { Lane, Policy } from "../core/policy.ts";
 import { isReadOnly } from "../core/roles.ts";
-import { type Config, type ConfiguredLane, laneOf } from "./load.ts";
+import type { ConfiguredLane } from "./lanes.ts";
+import { fallbacksOf, laneOf } from "./lanes.ts";
+import type { Config } from "./load.ts";
 import { checkOf } from "./recovery.ts";
 import { roleNamed } from "./roles.ts";
 import type { BudgetSettings } from "./schema.ts";
@@ -13,6 +17,7 @@ const DEFAULT_SUBAGENTS = 50;
 const DEFAULT_APPROVAL_WAIT_MS = 600_000;
 const DEFAULT_APPROVAL_LIFE_MS = 12 * 3_600_000;
 const DEFAULT_CONSULT_MS = 120_000;
+const MAX_TITLE_CHARS = 500;
 const DEFAULT_IDLE_MS = 120_000;
 
 export interface JobRequest {
@@ -24,6 +29,10 @@ export interface JobRequest {
   role?: string | undefined;
   sandbox?: Policy["sandbox"] | undefined;
   onAsk?: Policy["approvals"]["onAsk"] | undefined;
+  title?: string | undefined;
+  needs?: readonly string[] | undefined;
+  noFallback?: boolean | undefined;
+  evidence?: { [Key in keyof Evidence]?: Evidence[Key] | undefined } | undefined;
   /** Run as well as the configured ones. */
   checks?: readonly string[] | undefined;
 }
@@ -43,9 +52,24 @@ export function policyFor(config: Config, request: JobRequest): Policy {
   ];
   const min = settings.handoff_recommendations_min ?? 1;
   const others = [...config.lanes.values()].filter((each) => each.declared && each.lane.agent !== "command");
+  const ruled = config.titleRules.filter(({ match }) => match.test(request.title?.slice(0, MAX_TITLE_CHARS) ?? ""));
+  const needs = [...new Set([...(request.needs ?? []), ...ruled.flatMap((rule) => rule.needs)])];
+  // A job keeps its workspace, in which another lane's command might not even exist.
+  const canTakeOver = (other: Lane): boolean =>
+    other.name !== lane.name &&
+    other.workspace === lane.workspace &&
+    !other.foreground &&
+    !unfitness(other, { role, needs });
+  const first = { ...lane, model: request.model ?? lane.model };
+  const fallbacks = request.noFallback || "program" in request.target ? [] : fallbacksOf(config.lanes, lane.name);
   return {
-    lane: { ...lane, model: request.model ?? lane.model },
-    otherLanes: others.map((each) => each.lane).filter(({ name }) => name !== lane.name),
+    lane: first,
+    route: [first, ...fallbacks.filter(canTakeOver)],
+    otherLanes: others.map((each) => each.lane).filter(canTakeOver),
+    needs,
+    evidence: { artifacts: [], verify: null, expect: null, ...withoutUnset(request.evidence ?? {}) },
+    daily: config.daily,
+    logFile: config.logFile,
     role,
     rules: config.rules,
     sandbox: request.sandbox ?? config.sandbox,
@@ -90,7 +114,10 @@ export function budgetOf(settings: BudgetSettings, flags: Amounts): Budget {
 function targetOf(config: Config, target: JobRequest["target"]): Pick<ConfiguredLane, "lane" | "settings"> {
   if ("program" in target)
     return {
-      lane: { ...laneOf("command", { command: [...target.program] }, config.source.root), cwd: target.cwd },
+      lane: {
+        ...laneOf("command", { command: [...target.program] }, config.source.root, config.laneDefaults),
+        cwd: target.cwd,
+      },
       settings: {},
     };
   const found = config.lanes.get(target.lane);

@@ -1,28 +1,13 @@
 import { z } from "zod";
 import { FAILURE_CLASSES } from "../core/failures/classes.ts";
+import { BREAKER_MODES } from "../core/lanes/settings.ts";
 import { CLASS_ACTIONS, OPEN_ACTIONS, STRATEGY_NAMES } from "../core/next-step.ts";
-import { SANDBOX_MODES } from "../core/policy.ts";
-import { BYTES, countFrom, DOLLARS, DURATION, DURATION_OR_ZERO, type Quantity, TOKENS } from "./quantities.ts";
+import { SANDBOX_MODES, WHEN_OPEN } from "../core/policy.ts";
+import { flag, name, oneOf, oneOrMore, path, pattern, quantity, shellText, word, words } from "./fields.ts";
+import { BYTES, countFrom, DOLLARS, DURATION, DURATION_OR_ZERO, TOKENS } from "./quantities.ts";
+import { scheduleSchema } from "./schedules.ts";
 
 const MAX_RECOMMENDATIONS = 9;
-
-function quantity(kind: Quantity, description: string) {
-  const message = `must be ${kind.expected}`;
-  return z
-    .union([z.number(), z.string()], message)
-    .transform((value, context) => {
-      const parsed = kind.parse(String(value));
-      if (parsed === null) context.addIssue(`${message}, not ${JSON.stringify(value)}`);
-      return parsed ?? z.NEVER;
-    })
-    .nullish()
-    .describe(description);
-}
-
-const word = z.union([z.string(), z.number(), z.boolean()], "must be text").transform(String);
-const name = word.refine((text) => /^[^\p{Cc}]{1,200}$/u.test(text), "must be 1 to 200 characters on one line");
-const path = word.refine((text) => /^[^\p{Cc}]{1,4000}$/u.test(text), "must be a path");
-const words = z.array(word, "must be a list, such as [./agent.sh, --fast]");
 
 export const budgetSchema = z.strictObject({
   token_budget_per_task: quantity(TOKENS, "Fresh input, cache writes and output, over all attempts and subagents."),
@@ -37,27 +22,23 @@ export const budgetSchema = z.strictObject({
   handoff_recommendations_max: quantity(countFrom(1, MAX_RECOMMENDATIONS), "The most options in a handoff."),
 });
 
-const flag = z.boolean("must be true or false").nullish();
-const oneOf = <const Names extends readonly string[]>(names: Names) =>
-  z.enum(names, `must be one of: ${names.join(", ")}`).nullish();
-
-const recoveryKeys = {
+const breakerKeys = {
   threshold: quantity(countFrom(1, 10_000), "The failures that open a breaker."),
   window: quantity(DURATION, "Failures this close together count even with successes between them."),
   cooldown: quantity(DURATION, "How long an open breaker waits before one probe."),
   max_cooldown: quantity(DURATION, "A failed probe doubles the cooldown up to this."),
-  strategy: oneOf(STRATEGY_NAMES),
-  on_open: oneOf(OPEN_ACTIONS),
+};
+const recoveryKeys = { ...breakerKeys, strategy: oneOf(STRATEGY_NAMES), on_open: oneOf(OPEN_ACTIONS) };
+
+const tuningSchema = z.strictObject({ ...breakerKeys, mode: oneOf(BREAKER_MODES) });
+const byKind = { infra: tuningSchema.nullish(), evidence: tuningSchema.nullish(), signature: tuningSchema.nullish() };
+
+const dailyKeys = {
+  daily_tokens: quantity(TOKENS, "Once this many are used, further jobs wait for the next day."),
+  daily_cost: quantity(DOLLARS, "The same, in estimated US dollars."),
 };
 
 const recoverySchema = z.strictObject(recoveryKeys);
-const shellText = word.refine((text) => text.trim() !== "", "must be a command");
-
-const oneOrMore = <Item extends z.ZodType>(item: Item) =>
-  z
-    .preprocess((value) => (typeof value === "string" ? [value] : value), z.array(item, "must be text, or a list"))
-    .nullish();
-
 const checkSchema = z.strictObject({
   run: shellText,
   timeout: quantity(DURATION, "The check fails if it runs longer."),
@@ -93,6 +74,14 @@ const laneSchema = z.strictObject({
   concurrency: quantity(countFrom(1, 1000), "How many of its jobs may run at once."),
   workspace: path.nullish().describe("The folder that its jobs run in, from the project's root."),
   foreground: name.nullish().describe("The program that a tmux session must be running, for an agent without hooks."),
+  roles: oneOrMore(name).describe("The roles that it takes. By default, any."),
+  capabilities: oneOrMore(name).describe("What it offers to jobs that need something."),
+  fallback: oneOrMore(name).describe("The lanes that take its jobs while it is open."),
+  when_open: oneOf(WHEN_OPEN).describe("With no fallback. By default a scheduled job is dropped, and any other held."),
+  account: name.nullish().describe("Lanes with the same one share their quota and their login."),
+  evidence: oneOf(["required", "optional"]).describe("Whether the agent's answer must name its evidence."),
+  breakers: tuningSchema.extend(byKind).nullish().describe("For all three of its breakers, or for one."),
+  ...dailyKeys,
   checks: checksSchema,
   hooks: flag.describe("The `command` speaks Belay's hook protocol."),
   env: z
@@ -134,7 +123,17 @@ export const projectSchema = z.strictObject({
       expires: quantity(DURATION, "How long an approval can be used."),
     })
     .nullish(),
-  breakers: recoverySchema.nullish().describe("Defaults for checks and for scripts' breakers."),
+  breakers: recoverySchema
+    .extend({ mode: oneOf(BREAKER_MODES), ...byKind })
+    .nullish()
+    .describe("Defaults for checks and for scripts' breakers. `mode` and the three kinds are for every lane."),
+  ...dailyKeys,
+  log_file: path.nullish().describe("Where refusals are logged."),
+  title_rules: z
+    .array(z.strictObject({ match: pattern, needs: oneOrMore(name) }), "must be a list of rules")
+    .nullish()
+    .describe("What a job needs if its title matches, in any letter case."),
+  schedules: z.record(name, scheduleSchema, "must be a map of schedule names to their settings").nullish(),
   failures: z.strictObject(Object.fromEntries(FAILURE_CLASSES.map((each) => [each, classSchema.nullish()]))).nullish(),
   snapshots: z
     .strictObject({
@@ -147,8 +146,8 @@ export const projectSchema = z.strictObject({
     .strictObject({
       copy: oneOrMore(
         path.refine(
-          (text) => !/^[/~]|(^|\/)\.\.(\/|$)/.test(text),
-          "must be a path inside the workspace, such as .env",
+          (text) => !/^[/~]|(^|\/)\.\.(\/|$)|^\.\/?$|\*\*/.test(text),
+          "must be a path inside the workspace, such as .env or packages/*/.env, with no **",
         ),
       ).describe("Files and folders that git does not track, to copy into each worktree."),
       setup: oneOrMore(shellText).describe("Commands that prepare a worktree, before the budget starts."),
@@ -164,3 +163,4 @@ export type LaneSettings = z.output<typeof laneSchema>;
 export type ProjectSettings = z.output<typeof projectSchema>;
 export type RecoverySettings = z.output<typeof recoverySchema>;
 export type CheckSettings = z.output<typeof checkSchema>;
+export type TuningSettings = z.output<typeof tuningSchema>;

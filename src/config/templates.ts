@@ -39,6 +39,8 @@ lanes:
   claude:
     agent: claude
     # model: sonnet
+    # The lanes that take its jobs while it fails or its quota is spent:
+    # fallback: [codex]
     # Another lane to consult, read-only, when retries run out:
     # peer: claude
     # Hide a stray key, so that your login is used and nothing is billed to the key:
@@ -70,6 +72,9 @@ lanes:
 # worktree:
 #   copy: [.env]
 #   setup: npm ci
+# \`belay worker\` fires these.
+# schedules:
+#   nightly: { cron: "0 3 * * *", worktree: true, prompt: "Update the dependencies." }
 # Where briefs, results and handoffs are written.
 # jobs_dir: .belay/jobs
 `;

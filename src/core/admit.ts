@@ -1,31 +1,21 @@
+import type { Admission, Hold, Refusal, Start } from "./admission.ts";
+import { hold, refusal } from "./admission.ts";
 import type { Amounts } from "./budget.ts";
 import { formatReading, usedUp } from "./budget.ts";
 import type { Job, JobState, Turn } from "./job.ts";
 import { hasEnded } from "./job.ts";
+import { unfitness } from "./lanes/fitness.ts";
+import type { Health } from "./lanes/route.ts";
+import { route } from "./lanes/route.ts";
+import { FALLBACK_MESSAGE } from "./messages.ts";
+import type { Lane } from "./policy.ts";
+import { below } from "./risk/place.ts";
 import type { Spend } from "./spend.ts";
 import type { WriteScope } from "./write-scope.ts";
 import { scopesOverlap } from "./write-scope.ts";
 
-export interface Hold {
-  type: "hold";
-  /** Completes "It waits for …". */
-  waitsFor: string;
-  /** `person` is a wait that only a person can end, and `slot` one that all of the lane's own jobs share. */
-  on: "time" | "job" | "person" | "workspace" | "slot" | "session";
-}
-
-/** `state` is what becomes of a job that was already in the queue. */
-export interface Refusal {
-  type: "refuse";
-  reason: string;
-  state: "failed" | "cancelled";
-}
-
-export type Admission = { type: "start"; turn: Turn } | Hold | Refusal;
-
-/** The other jobs, as far as they bear on one that wants to start. */
-export interface Traffic {
-  nowMs: number;
+/** The other jobs and the lanes, as far as they bear on one that wants to start. */
+export interface Traffic extends Health {
   running: readonly Job[];
   /** The job that it follows. `stuck` is that one or an earlier link, if it waits for a person. */
   predecessor: { id: string; state: JobState; stuck: string | null } | null;
@@ -45,7 +35,9 @@ export function admit(job: Job, around: Surroundings): Admission {
   if (job.status.state !== "queued") return refusal(`Job ${job.id} is ${job.status.state}.`);
   const { turn } = job.status;
   // The person has already started it.
-  if (turn.cause === "by_hand") return { type: "start", turn };
+  if (turn.cause === "by_hand") return startAsIs(job, turn);
+  const unfit = unfitness(job.policy.lane, job.policy);
+  if (unfit) return refusal(unfit);
   const { predecessor, session } = around;
   if (job.policy.sandbox === "require" && around.sandboxProblem)
     return refusal(`The job requires a sandbox, but ${around.sandboxProblem}. Change that, or use --sandbox auto.`);
@@ -58,32 +50,57 @@ export function admit(job: Job, around: Surroundings): Admission {
     const flags = spent.map(({ meter }) => `--${meter}`).join(" and ");
     return refusal(`Job ${job.id} has used ${spent.map(formatReading).join(" and ")}. Give it more with ${flags}.`);
   }
-  return holdFor(job, turn, around) ?? session ?? { type: "start", turn };
+  const admission = inTraffic(job, turn, around);
+  return (admission.type === "start" && session) || admission;
 }
 
-/** The part of `admit` that other jobs and the clock decide. It is cheap enough to ask of a whole queue. */
-export function holdFor(job: Job, turn: Turn, { nowMs, running, predecessor }: Traffic): Hold | null {
+/** The part of `admit` that other jobs, breakers and the clock decide. It is cheap enough to ask of a whole queue. */
+export function inTraffic(job: Job, turn: Turn, traffic: Traffic): Admission {
+  const { nowMs, predecessor } = traffic;
   if (predecessor?.stuck) return hold("person", `a person's decision on job ${predecessor.stuck}, which it follows`);
   if (predecessor && !hasEnded(predecessor.state)) return hold("job", `job ${predecessor.id}, which it follows`);
-  if (turn.notBeforeMs !== undefined && turn.notBeforeMs > nowMs) return hold("time", "its provider");
-  if (turn.cause === "consult") return null;
+  if (turn.cause === "consult") return startAsIs(job, turn);
+  const routed = route(job, turn, traffic);
+  if (routed.type !== "start") return routed;
+  const moves = routed.lane !== job.policy.lane;
+  if (!moves && turn.notBeforeMs !== undefined && turn.notBeforeMs > nowMs)
+    return { ...hold("retry", "its provider"), untilMs: turn.notBeforeMs };
+  const handedOn: Turn = {
+    cause: "fallback",
+    message: [FALLBACK_MESSAGE, turn.message?.replace(FALLBACK_MESSAGE, "").trim()].filter(Boolean).join("\n\n"),
+  };
+  return (
+    crowding(job, routed.lane, traffic) ?? {
+      ...routed,
+      turn: moves && job.routing.tried.length > 0 ? handedOn : turn,
+    }
+  );
+}
+
+function startAsIs({ policy }: Job, turn: Turn): Start {
+  return { type: "start", turn, lane: policy.lane, probes: [], blocks: [] };
+}
+
+function crowding(job: Job, lane: Lane, { running }: Traffic): Hold | null {
   // A person's own agent is one of their own hands: it takes no turn, and nobody waits for it.
   const others = running.filter(({ status }) => status.state === "running" && status.cause !== "by_hand");
-  const { lane } = job.policy;
-  if (
-    takesSlot(job) &&
-    others.filter((other) => takesSlot(other) && other.policy.lane.name === lane.name).length >= lane.concurrency
-  )
-    return hold("slot", `a free slot on lane ${lane.name}, which runs ${lane.concurrency} at a time`);
+  const onLane = others.filter((other) => takesSlot(other) && other.policy.lane.name === lane.name);
+  if (takesSlot(job) && onLane.length >= lane.concurrency)
+    return hold(
+      lane === job.policy.lane ? "slot" : "turn",
+      `a free slot on lane ${lane.name}, which runs ${lane.concurrency} at a time`,
+    );
   const tenant = others.find(
     ({ session }) => session && session.name === job.session?.name && session.socket === job.session.socket,
   );
-  if (tenant) return hold("workspace", `job ${tenant.id}, which has tmux session ${job.session?.name}`);
+  if (tenant) return hold("turn", `job ${tenant.id}, which has tmux session ${job.session?.name}`);
+  const twin = others.find(({ schedule }) => schedule !== null && schedule === job.schedule);
+  if (twin) return hold("turn", `job ${twin.id}, of the same schedule`);
   // A child that waited for its ancestor, which waits for the child, would never start.
   const writer = others.find(
     (other) => !job.ancestors.includes(other.id) && scopesOverlap(scopeOf(job), scopeOf(other)),
   );
-  return writer ? hold("workspace", `job ${writer.id}, which may write the same files`) : null;
+  return writer ? hold("turn", `job ${writer.id}, which may write the same files`) : null;
 }
 
 /** Children and consults work for a job that already has a slot. */
@@ -92,13 +109,7 @@ function takesSlot({ ancestors, status }: Job): boolean {
 }
 
 function scopeOf({ workspace, policy }: Job): WriteScope {
-  return { workspace, write: policy.role.write };
-}
-
-export function hold(on: Hold["on"], waitsFor: string): Hold {
-  return { type: "hold", on, waitsFor };
-}
-
-export function refusal(reason: string): Refusal {
-  return { type: "refuse", reason, state: "failed" };
+  const { write, artifacts = [] } = policy.role;
+  const inside = artifacts.flatMap((path) => below(workspace, path) ?? []);
+  return { workspace, write: write && [...write, ...inside.flatMap((path) => [path, `${path}/**`])] };
 }

@@ -1,5 +1,7 @@
 import { formatAmounts } from "./budget.ts";
 import type { Job, Turn } from "./job.ts";
+import type { Policy } from "./policy.ts";
+import { mustReport } from "./policy.ts";
 import { describeRole } from "./roles.ts";
 import { clipStart } from "./text.ts";
 
@@ -36,22 +38,38 @@ function facts(job: Job): string[] {
     `Target Agent: ${lane.name}${job.session ? ` (session: tmux:${job.session.name})` : ""}`,
     `Role: ${role.name.charAt(0).toUpperCase()}${role.name.slice(1)}`,
     `Timeout: ${Math.floor(time / 1000)}s`,
-    `Idle: ${idleMs / 1000}s${lane.hooks ? "" : " (not enforced on an agent without hooks)"}`,
-    `Budget: ${formatAmounts(others).join(", ")}`,
+    `Idle: ${idleMs / 1000}s${lane.hooks ? "" : job.session ? " (to acknowledge the job)" : " (not applied to a plain program)"}`,
+    ...(lane.hooks ? [`Budget: ${formatAmounts(others).join(", ")}`] : []),
+    ...(job.after?.branch ? [`Follows: job ${job.after.id}, whose work is on the branch ${job.after.branch}`] : []),
     ...(job.worktree ? [`Worktree: ${job.workspace}. Belay commits your work to ${job.worktree.branch}.`] : []),
   ].map((fact) => `- ${fact}`);
 }
 
 function reporting({ id }: Job): string {
   return `Before anything else, run \`belay job ack ${id}\`. When you have finished, run
-\`belay job done ${id} --result "your answer"\`, or give a long answer with \`--result-file FILE\`.`;
+\`belay job done ${id} --result "your answer"\`, or give a long answer with \`--result-file FILE\`.
+Belay cannot hold your calls for approval, so do nothing irreversible: say in your answer what you would do.`;
 }
 
 function evidenceOwed({ policy }: Job): string[] {
   return [
     "- Your final answer, which is kept as the job's result.",
     ...policy.checks.map(({ command }) => `- Check, run when you finish: ${command}`),
+    ...describeEvidence(policy).map((line) => `- ${line}`),
   ];
+}
+
+function describeEvidence(policy: Policy): string[] {
+  const { artifacts, verify, expect } = policy.evidence;
+  const source = verify || mustReport(policy) ? "The verification's output" : "Your answer";
+  const lines = [
+    ...artifacts.map((path) => `Artifact, which you must write and not leave empty (its folder exists): ${path}`),
+    verify && `Verification, run when you finish: ${verify}`,
+    expect && `${source} must match the regular expression: ${expect}`,
+    mustReport(policy) &&
+      "A report at the end of your answer, which Belay verifies: a line `artifact: PATH` for each file that you wrote as the result, a line `verification_command: COMMAND` that shows the result to be right, and a line `verification_value: TEXT` with a part of what that command prints.",
+  ];
+  return lines.filter((line) => typeof line === "string");
 }
 
 /** For an attempt that has no conversation to carry on, and so needs the whole brief again. */

@@ -64,6 +64,12 @@ export function childPolicy(asked: Policy, parent: Policy, parentSpend: Spend): 
       `A ${parent.role.name} cannot delegate to the ${asked.role.name} role, which may do more. Leave out --role.`,
     );
   }
+  if (asked.lane.foreground !== null && parent.role.write !== null) {
+    throw new BelayError(
+      "refused",
+      `Belay cannot hold lane ${asked.lane.name} to a role, so a ${parent.role.name} cannot delegate to it. Use a lane with hooks.`,
+    );
+  }
   const { limits } = asked.budget;
   const leftMs = Math.max(0, (parent.budget.limits.time ?? Infinity) - parentSpend.timeMs);
   return {

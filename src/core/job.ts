@@ -1,5 +1,7 @@
+import type { GapCode } from "./evidence.ts";
 import type { Signal, Stop } from "./guard-state.ts";
 import type { Handoff } from "./handoff/handoff.ts";
+import type { Routing } from "./lanes/routing.ts";
 import type { Failure } from "./next-step.ts";
 import type { Lane, Policy } from "./policy.ts";
 import { BUILT_IN_ROLES, type Role } from "./roles.ts";
@@ -17,31 +19,38 @@ export interface Turn {
   /**
    * `resume` follows a person's decision, and `restart` an attempt that was cut off. `retry` is the ladder's L1,
    * `consult` asks the peer at L2, and `advice` passes on its answer. `wait` follows a provider's fault,
+   * `fallback` a change of lane,
    * and `approval` a decision on a request. `by_hand` is a prompt that a person typed into an agent of their own.
    */
-  cause: "start" | "resume" | "restart" | "retry" | "consult" | "advice" | "wait" | "approval" | "by_hand";
+  cause: "start" | "resume" | "restart" | "retry" | "consult" | "advice" | "wait" | "fallback" | "approval" | "by_hand";
   message: string | null;
   notBeforeMs?: number | undefined;
   /** The earlier conversation cannot be carried on. */
   fresh?: boolean;
+  /** A person asked for it. */
+  byPerson?: true;
 }
 
 export type JobStatus =
-  /** `held` is what last kept it from starting, where only the process that tried can tell. */
-  | { state: "queued"; turn: Turn; held?: string | undefined }
+  /** `held` is the last wait that was recorded, so that it is recorded once. */
+  | { state: "queued"; turn: Turn; held?: { on: string; waitsFor: string } | undefined }
   | { state: "running"; cause: Turn["cause"] }
   /** For approval, with no process left. */
   | { state: "waiting" }
   | { state: "blocked"; signal: Signal | null; handoff: Handoff }
   | { state: "done" }
-  | { state: "failed"; reason: string }
+  | { state: "failed"; reason: string; code?: GapCode | undefined }
+  /** Never launched, as its lane was open. */
+  | { state: "dropped"; reason: string; code: string }
   | { state: "cancelled"; reason: string };
 
 export type JobState = JobStatus["state"];
 
+export const OPEN_STATES = ["queued", "running", "waiting", "blocked"] as const;
+
 /** Nothing more happens to such a job unless a person resumes it. */
 export function hasEnded(state: string): boolean {
-  return state === "done" || state === "failed" || state === "cancelled";
+  return state === "done" || state === "failed" || state === "cancelled" || state === "dropped";
 }
 
 /** A checkout and a branch that belong to one job. */
@@ -52,7 +61,9 @@ export interface Worktree {
   source: string;
   path: string;
   branch: string;
-  /** The commit to start from. */
+  /** The branch to start from, while it exists. */
+  follows: string | null;
+  /** Or else the commit. */
   base: string;
   /** The branch's tip when the job was done. */
   commit: string | null;
@@ -70,20 +81,33 @@ export interface Ties {
   /** Submitting under the same key gives this job again. */
   key: string | null;
   /** The job that must be done first. Its answer is filled in when this one starts. */
-  after: { id: string; answer: string | null } | null;
+  after: { id: string; answer: string | null; branch: string | null } | null;
   /** The jobs that delegated it, nearest first. */
   ancestors: readonly string[];
   worktree: Worktree | null;
   session: TmuxSession | null;
+  /** The name of the schedule that submitted it. */
+  schedule: string | null;
   /** The foreground command that sees it through. While that lives, no worker takes the job. */
   attendant: Supervisor | null;
 }
 
-export const NO_TIES: Ties = { key: null, after: null, ancestors: [], worktree: null, session: null, attendant: null };
+export const NO_TIES: Ties = {
+  key: null,
+  after: null,
+  ancestors: [],
+  worktree: null,
+  session: null,
+  schedule: null,
+  attendant: null,
+};
 
 export interface Job extends JobKey, Ties {
   status: JobStatus;
   title: string;
+  /** See `titleFamily`. */
+  family: string;
+  routing: Routing;
   prompt: string;
   workspace: string;
   policy: Policy;
@@ -113,7 +137,10 @@ export interface Ownership {
 }
 
 export interface JobFailure extends Failure {
-  of: "agent" | "check" | "script";
+  of: "agent" | "check" | "script" | "evidence";
+  /** The provider failed, or the agent hung or crashed as it started: any task would have met the same. */
+  ofLane?: boolean;
+  code?: GapCode;
   /** The command of the check. */
   check?: string;
   /** A whole sentence. */
@@ -129,7 +156,7 @@ export interface CheckResult {
 export type Ending =
   | { type: "answered" }
   /** With no `failures`, as when the program is missing, there is nothing to try again. */
-  | { type: "failed"; reason: string; failures: readonly JobFailure[] }
+  | { type: "failed"; reason: string; failures: readonly JobFailure[]; launch?: boolean }
   /** A check that used to fail passes, and these test files are gone. */
   | { type: "tests_deleted"; check: string; files: readonly string[] }
   | { type: "stopped"; stop: Stop }
@@ -179,6 +206,10 @@ export function reasonOf(status: JobStatus): string | null {
   if (status.state === "waiting") return describeEnding({ type: "parked" });
   if (status.state === "blocked") return status.handoff.items.map(({ problem }) => problem).join(" ");
   return "reason" in status ? status.reason : null;
+}
+
+export function launchFailure(reason: string): Ending {
+  return { type: "failed", reason, failures: [], launch: true };
 }
 
 export function failedWith(failures: readonly JobFailure[]): Ending {

@@ -13,6 +13,8 @@ import type { Handoff } from "./handoff/handoff.ts";
 import type { Situation } from "./handoff/options.ts";
 import { restartOf } from "./handoff/requeue.ts";
 import { type Attempt, describeEnding, type Ending, type JobFailure, type JobStatus, type Turn } from "./job.ts";
+import { detour } from "./lanes/detour.ts";
+import type { Routing } from "./lanes/routing.ts";
 import { adviceMessage, approvalMessage, consultQuestion, retryMessage } from "./messages.ts";
 import { nextStep, STRATEGIES, type Step } from "./next-step.ts";
 import type { Check, Policy } from "./policy.ts";
@@ -21,6 +23,8 @@ export interface Climb {
   status: JobStatus;
   /** The tree is to be restored before a person gets the job. */
   rollback?: true;
+  /** The job is leaving its lane, for now or for good. */
+  shut?: Routing["shut"];
 }
 
 /** The attempt that has just ended, with the job's whole history, which ends with it. */
@@ -71,7 +75,7 @@ const MAX_LOSSES = 5;
 function afterLoss({ attempts, ending }: Ended, situation: Situation): Climb {
   const last = attempts.at(-1)?.turn;
   const losses = roundOf(attempts).filter(({ end }) => end?.ending.type === "lost").length;
-  const mayRepeat = !situation.plain || situation.policy.lane.rerun || last?.cause === "consult";
+  const mayRepeat = situation.policy.lane.hooks || situation.policy.lane.rerun || last?.cause === "consult";
   if (last?.cause !== "by_hand" && (!mayRepeat || losses >= MAX_LOSSES))
     return blocked(handoffForLoss(attempts, situation));
   // Whoever ran it in the foreground decides whether it goes on, not a worker that happens by later.
@@ -83,10 +87,15 @@ function afterLoss({ attempts, ending }: Ended, situation: Situation): Climb {
 function afterFailure(ended: Ended, ending: Ending & { type: "failed" }, situation: Situation): Climb {
   const { policy } = situation;
   const once = situation.plain && !policy.lane.rerun;
-  if (ending.failures.every(({ of }) => once && of === "agent"))
+  const step = ending.failures.length > 0 ? stepFor(ending.failures, ended.attempts, policy) : null;
+  const shut = detour(ending, step, ended, situation);
+  if (shut)
+    return {
+      ...queue({ cause: "wait", message: ended.attempts.at(-1)?.turn.message ?? null }, ended.attempts, situation),
+      shut,
+    };
+  if (!step || ending.failures.every(({ of }) => once && of === "agent"))
     return { status: { state: "failed", reason: ending.reason } };
-
-  const step = stepFor(ending.failures, ended.attempts, policy);
   const isOptional = (failure: JobFailure): boolean => checkOf(failure, policy)?.optional === true;
   if (step.action === "skip" || (once && ending.failures.every(isOptional))) return { status: { state: "done" } };
   if (once) return handOff(ended.attempts, situation);
@@ -123,7 +132,7 @@ const SEVERITY = ["skip", "retry", "escalate", "rollback"];
 /** The gravest of the steps that an attempt's failures call for. */
 function stepFor(failures: readonly JobFailure[], attempts: readonly Attempt[], policy: Policy): Step {
   const round = roundOf(attempts);
-  const errors = round.filter(({ turn }) => !["consult", "approval", "wait"].includes(turn.cause)).length;
+  const errors = round.filter(({ turn }) => !["consult", "approval", "wait", "fallback"].includes(turn.cause)).length;
   // A provider that let work through in between has recovered, and its next fault is a new one.
   const waits =
     round.length -
@@ -180,7 +189,13 @@ function outOfBudget(attempts: readonly Attempt[], situation: Situation): Climb 
 
 function handOff(attempts: readonly Attempt[], situation: Situation): Climb {
   const failure = lastFailure(attempts) ?? { reason: "The attempt failed.", failures: [] };
-  const climbed = blocked(handoffForFailure(failure, attempts, situation));
+  // A check that fails leaves a person something to decide. A lack of evidence is simply the job's result.
+  const isGap = (each: JobFailure): boolean =>
+    each.of === "evidence" || checkOf(each, situation.policy)?.optional === true;
+  const code = failure.failures.every(isGap) ? failure.failures.find((each) => each.code)?.code : undefined;
+  const climbed: Climb = code
+    ? { status: { state: "failed", code, reason: `${code}: ${failure.reason}` } }
+    : blocked(handoffForFailure(failure, attempts, situation));
   const rollback =
     failure.failures.length > 0 && stepFor(failure.failures, attempts, situation.policy).action === "rollback";
   return rollback ? { ...climbed, rollback } : climbed;

@@ -45,3 +45,6 @@ export function approvalMessage(decided: readonly Approval[]): string {
     `A person has approved this call, which has not run yet. Make it again now, unchanged, from ${call.cwd}:\n\n${call.command ?? describeCall(call)}`;
   return decided.map((each) => (each.status.state === "granted" ? granted(each) : denialMessage(each))).join("\n\n");
 }
+
+export const FALLBACK_MESSAGE =
+  "Another agent was at work on this task when its lane failed. Whatever it changed is still in the workspace.";

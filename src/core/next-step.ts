@@ -76,7 +76,7 @@ export type Step =
   /** With `waitMs`, the fault is the provider's, and uses up no retry. */
   | { action: "retry"; waitMs?: number }
   /** With `toHuman`, no peer could help. A rollback is an escalation that first restores the tree. */
-  | { action: "escalate" | "rollback"; toHuman?: true }
+  | { action: "escalate" | "rollback"; toHuman?: true; waitedOut?: true }
   | { action: "skip" };
 
 export interface StepSettings {
@@ -85,13 +85,17 @@ export interface StepSettings {
   classes: ClassPolicies;
 }
 
+export function policyOfClass(failureClass: FailureClass, classes: ClassPolicies): ClassPolicy {
+  return { ...DEFAULT_POLICY, ...DEFAULT_POLICIES[failureClass], ...classes[failureClass] };
+}
+
 /** What follows this failure? Strategies, class policies and the ladder's first rung are all settings of this. */
 export function nextStep(failure: Failure, history: FailureHistory, { strategy, onOpen, classes }: StepSettings): Step {
-  const policy = { ...DEFAULT_POLICY, ...DEFAULT_POLICIES[failure.class], ...classes[failure.class] };
+  const policy = policyOfClass(failure.class, classes);
   if (policy.action === "escalate")
     return onOpen === "skip" ? { action: "skip" } : { action: "escalate", toHuman: true };
   if (policy.action === "wait" && !failure.fromTool) {
-    if (history.waits >= policy.maxWaits) return { action: "escalate", toHuman: true };
+    if (history.waits >= policy.maxWaits) return { action: "escalate", toHuman: true, waitedOut: true };
     // A stated delay of zero, or a reset that has just passed, must not burn all the waits at once.
     const waitMs = failure.retryAfterS ? Math.ceil(failure.retryAfterS * 1000) : policy.backoffMs * 2 ** history.waits;
     return { action: "retry", waitMs };

@@ -1,9 +1,12 @@
 import type { Budget } from "./budget.ts";
+import type { Evidence } from "./evidence.ts";
+import type { DailyCaps, LaneBreakerSettings, TunableKind } from "./lanes/settings.ts";
 import type { ClassPolicies, Recovery } from "./next-step.ts";
 import type { Rule } from "./risk/judge.ts";
 import type { Role } from "./roles.ts";
 
 export const SANDBOX_MODES = ["auto", "require", "off"] as const;
+export const WHEN_OPEN = ["hold", "drop"] as const;
 export const ON_ASK = ["wait", "deny"] as const;
 
 export interface Lane {
@@ -25,6 +28,17 @@ export interface Lane {
   workspace: string | null;
   /** The program that a tmux session must be running, for an agent without hooks. */
   foreground: string | null;
+  /** Null: any. */
+  roles: readonly string[] | null;
+  capabilities: readonly string[];
+  /** Lanes with the same one share their quota and their login. */
+  account: string | null;
+  /** Null: `drop` for a scheduled job, and `hold` for any other. */
+  whenOpen: (typeof WHEN_OPEN)[number] | null;
+  /** The agent's answer must name its evidence. */
+  reportsEvidence: boolean;
+  breakers: Readonly<Record<TunableKind, LaneBreakerSettings>>;
+  daily: DailyCaps;
   env: Readonly<Record<string, string>>;
   unsetEnv: readonly string[];
 }
@@ -64,6 +78,13 @@ export interface Policy {
   lane: Lane;
   /** The project's other lanes with an agent CLI, to which a handoff may offer the job. */
   otherLanes: readonly Lane[];
+  /** The lane that the job was sent to, and then its fallbacks and theirs, as far as they are fit for it. */
+  route: readonly Lane[];
+  needs: readonly string[];
+  evidence: Evidence;
+  daily: DailyCaps;
+  /** Null: the usual one, in Belay's home. */
+  logFile: string | null;
   role: Role;
   rules: readonly Rule[];
   sandbox: (typeof SANDBOX_MODES)[number];
@@ -98,4 +119,9 @@ export interface AgentKind {
   program: string | null;
   /** Why a lane's settings cannot work, and how to mend them. */
   laneProblem(lane: Lane): { key: string; text: string } | null;
+}
+
+/** A lane that requires evidence does not lose that right when its job falls back. */
+export function mustReport({ lane, route }: Policy): boolean {
+  return lane.reportsEvidence || route[0]?.reportsEvidence === true;
 }

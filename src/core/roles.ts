@@ -4,6 +4,8 @@ export interface Role {
   tools: readonly string[] | null;
   /** Globs of what it may change, relative to the workspace. Empty: read-only. Null: unrestricted. */
   write: readonly string[] | null;
+  /** Absolute files and folders that its job owes, and so may write whatever `write` says. */
+  artifacts?: readonly string[];
   instructions: string;
 }
 
@@ -44,9 +46,10 @@ export function isReadOnly({ write }: Role): boolean {
 }
 
 /** For the brief. */
-export function describeRole({ write, tools, instructions }: Role): string {
+export function describeRole({ write, tools, instructions, artifacts }: Role): string {
   const limits = [
     write && (write.length > 0 ? `You may write only: ${write.join(", ")}.` : "You may only read."),
+    write && artifacts?.length && "The one exception is the artifacts that you owe.",
     tools && `Your tools are: ${tools.join(", ") || "none"}.`,
   ];
   return [instructions, ...limits].filter(Boolean).join(" ");

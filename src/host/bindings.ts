@@ -5,13 +5,15 @@ import type { Env } from "../core/machine.ts";
 import { createFile, readIfPresent } from "./files.ts";
 import { homeOf } from "./home.ts";
 import type { Endpoint } from "./loopback.ts";
-import { identify, lineageOf, sameProcess, systemTable } from "./processes/table.ts";
+import { hostName, identify, lineageOf, sameProcess, systemTable } from "./processes/table.ts";
 
 /** Ties a live agent, and all that it starts, to an attempt. It outlasts an attempt that was stopped, as a latch. */
 export interface Binding extends Endpoint {
   job: string;
   /** Stands in the prompt that delivers the job. */
   label: string;
+  /** For a process in a sandbox of the agent's own, which cannot see its ancestors. */
+  pane: { socket: string; id: string; host: string };
 }
 
 /**
@@ -20,8 +22,10 @@ export interface Binding extends Endpoint {
  */
 export class AgentRegistry {
   readonly #home: string;
+  readonly #env: Env;
 
   constructor(env: Env) {
+    this.#env = env;
     this.#home = join(homeOf(env), "agents");
   }
 
@@ -50,6 +54,14 @@ export class AgentRegistry {
       return binding ? [{ ...binding, agent }] : [];
     });
     return bound[0] ?? null;
+  }
+
+  /** The binding of the pane that this process is in, if it cannot see the processes there. */
+  bindingFromAfar(): Binding | null {
+    const { TMUX, TMUX_PANE } = this.#env;
+    const isHere = ({ pane }: Binding): boolean =>
+      pane.id === TMUX_PANE && TMUX?.startsWith(`${pane.socket},`) === true && pane.host !== hostName();
+    return (TMUX && this.bindings().find(isHere)) || null;
   }
 
   /** Called by a hook, to show that the agent above it runs Belay's hooks. */

@@ -12,3 +12,12 @@ export const systemClock: Clock = {
     }
   },
 };
+
+export function localDay(ms: number): { day: string; endsAtMs: number } {
+  const date = new Date(ms);
+  const [year, month, day] = [date.getFullYear(), date.getMonth(), date.getDate()];
+  return {
+    day: new Date(Date.UTC(year, month, day)).toISOString().slice(0, 10),
+    endsAtMs: new Date(year, month, day + 1).getTime(),
+  };
+}

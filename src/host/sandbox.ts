@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Env } from "../core/machine.ts";
 import { below, type Place } from "../core/risk/place.ts";
@@ -9,6 +9,8 @@ export interface SandboxSpec {
   place: Place;
   /** Null: all of the machine is writable. A list: only these and the temp folders are, and never the workspace. */
   writable: readonly string[] | null;
+  /** Writable in any case. Their folders must exist. */
+  artifacts?: readonly string[];
 }
 
 /** Root keeps what builds and installs need. Left out is whatever could unmount, or read around, a hidden folder. */
@@ -37,7 +39,7 @@ export async function sandboxProblem(env: Env): Promise<string | null> {
 }
 
 /** The words that go before a command. Order matters: a later mount of a folder uncovers what was hidden below it. */
-export function sandboxPrefix({ place, writable }: SandboxSpec, env: Env): string[] {
+export function sandboxPrefix({ place, writable, artifacts = [] }: SandboxSpec, env: Env): string[] {
   const existing = (paths: readonly string[]): string[] =>
     [...new Set(paths.map((path) => realPath(path)))].filter((path) => existsSync(path));
   const bind = (flag: string, paths: readonly string[]): string[] => paths.flatMap((path) => [flag, path, path]);
@@ -47,12 +49,15 @@ export function sandboxPrefix({ place, writable }: SandboxSpec, env: Env): strin
   const pinned = renamableParents([...frozen, ...hidden], place).filter((folder) =>
     open.some((each) => below(each, folder) !== null),
   );
+  const room = roomFor(writable ? artifacts : [], open, realPath(place.workspace));
   const isRoot = process.getuid?.() === 0;
   return [
     "bwrap",
     ...(writable ? bind("--ro-bind", ["/"]) : []),
     ...bind("--bind", [...open, ...pinned]),
-    ...bind("--ro-bind", [...(writable ? existing([place.workspace]) : []), ...frozen]),
+    ...bind("--ro-bind", writable ? existing([place.workspace]) : []),
+    ...bind("--bind", room.folders),
+    ...bind("--ro-bind", [...room.neighbours, ...frozen]),
     ...ISOLATION,
     ...(writable
       ? []
@@ -68,6 +73,36 @@ export function sandboxPrefix({ place, writable }: SandboxSpec, env: Env): strin
     ...hidden.flatMap((folder) => ["--tmpfs", folder, "--remount-ro", folder]),
     "--",
   ];
+}
+
+/** Each is a mount, and the kernel takes longer for each that it already has. */
+const MAX_NEIGHBOURS = 300;
+
+/** Agents write a file by renaming another onto it, so its whole folder must be open. What is already there is frozen. */
+function roomFor(
+  artifacts: readonly string[],
+  open: readonly string[],
+  workspace: string,
+): { folders: string[]; neighbours: string[] } {
+  const isFolder = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isDirectory() === true;
+  const isOpen = (folder: string): boolean =>
+    below(workspace, folder) === null && open.some((each) => below(each, folder) !== null);
+  const folders = [...new Set(artifacts.map((path) => (isFolder(path) ? path : dirname(path))))]
+    .filter((each) => !isOpen(each))
+    .sort();
+  const needed = [...artifacts, ...open];
+  const neighbours = folders
+    .filter((folder) => !artifacts.some((each) => below(each, folder) !== null))
+    .flatMap((folder) =>
+      readdirSync(folder, { withFileTypes: true }).flatMap((entry) =>
+        entry.isSymbolicLink() ? [] : join(folder, entry.name),
+      ),
+    )
+    .filter((path) => !needed.some((each) => below(path, each) !== null));
+  // An open folder above the workspace would open that too.
+  const above =
+    folders.some((folder) => below(folder, workspace)) && !artifacts.some((each) => below(workspace, each) !== null);
+  return { folders, neighbours: [...neighbours.slice(0, MAX_NEIGHBOURS), ...(above ? [workspace] : [])] };
 }
 
 /**

@@ -1,9 +1,10 @@
-import { existsSync, lstatSync, realpathSync } from "node:fs";
+import { existsSync, lstatSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { Worktree } from "../core/job.ts";
 import { parseObject } from "../core/json.ts";
 import type { Env } from "../core/machine.ts";
 import { below } from "../core/risk/place.ts";
+import { isGenerated } from "../core/risk/well-known.ts";
 import { makeIgnoredFolder, readIfPresent, replaceFile } from "./files.ts";
 import type { Git } from "./git.ts";
 import { gitIn } from "./git.ts";
@@ -16,7 +17,7 @@ export interface Checkout {
   head: string;
   /** From the top of the checkout to the folder that was asked about. */
   prefix: string;
-  /** A tracked file has changes that no commit holds. */
+  /** It has changes or new files that no commit holds. */
   isDirty: boolean;
 }
 
@@ -26,7 +27,7 @@ export async function inspectCheckout(folder: string, env: Env): Promise<Checkou
   const found = await git.maybe("rev-parse", "--git-common-dir", "--show-prefix", "--verify", "HEAD^{commit}");
   if (found === null) return null;
   const [common = "", prefix = "", head = ""] = found.split("\n");
-  const isDirty = (await git.run("status", "--porcelain", "--untracked-files=no")) !== "";
+  const isDirty = (await git.run("status", "--porcelain", "--untracked-files=normal")) !== "";
   return { gitFolder: realpathSync(resolve(folder, common)), head, prefix, isDirty };
 }
 
@@ -46,22 +47,35 @@ export class WorktreeFolder {
     return existsSync(join(this.#worktree.path, ".git")) && existsSync(await this.#preparedFile());
   }
 
+  async preparedAtMs(): Promise<number> {
+    return statSync(await this.#preparedFile()).mtimeMs;
+  }
+
   /** No agent has worked in a worktree that was never prepared, so what a crash left of one is thrown away. */
   async create(): Promise<void> {
-    const { path, branch, base } = this.#worktree;
+    const { path, branch, follows } = this.#worktree;
+    const base = (follows && (await this.#tip(follows))) ?? this.#worktree.base;
     makeIgnoredFolder(dirname(path), 0o700);
     await this.#shared.maybe("worktree", "remove", "--force", "--force", path);
     const start = (await this.#tip()) ? [path, branch] : ["--no-track", "-b", branch, path, base];
     await this.#shared.run("worktree", "add", ...start);
   }
 
-  /** `copied` are never committed. Whatever else differs from the commit now is, only if it changes again. */
-  async markPrepared(copied: readonly string[]): Promise<void> {
-    const stamps = (await this.#changedPaths()).map((path) => {
-      const isCopy = copied.some((each) => below(each, join(this.#worktree.path, path)) !== null);
-      return [path, isCopy ? null : this.#stampOf(path)];
-    });
+  /**
+   * Belay never commits what was `copied`, and whatever else differs from the commit now only if it changes again.
+   * Gives the copies that git does not ignore.
+   */
+  async markPrepared(copied: readonly string[]): Promise<string[]> {
+    const changed = await this.#changedPaths();
+    const copies = changed.filter((path) =>
+      copied.some((each) => below(each, join(this.#worktree.path, path)) !== null),
+    );
+    const stamps = [...changed, ...(await this.#ignoredPaths())].map((path) => [
+      path,
+      copies.includes(path) ? null : this.#stampOf(path),
+    ]);
     replaceFile(await this.#preparedFile(), JSON.stringify(Object.fromEntries(stamps)));
+    return copies;
   }
 
   /** Commits the job's work to its branch, wherever the agent left HEAD, and gives the branch's tip. */
@@ -94,7 +108,7 @@ export class WorktreeFolder {
   /** Whether removing it would lose nothing: it holds no loose work, and a branch of the user's has all its commits. */
   async isMerged(): Promise<boolean> {
     const exists = existsSync(this.#worktree.path);
-    if (exists && (await this.isPrepared()) && (await this.#sortChanges()).work.length > 0) return false;
+    if (exists && (await this.isPrepared()) && (await this.#holdsLooseWork())) return false;
     for (const tip of new Set([await this.#tip(), exists ? await this.#own.run("rev-parse", "HEAD") : null])) {
       if (tip && !(await this.#isKept(tip))) return false;
     }
@@ -107,6 +121,32 @@ export class WorktreeFolder {
     await this.#shared[existsSync(path) ? "run" : "maybe"]("worktree", "remove", "--force", path);
     // It fails, and the branch stays, if somebody has it checked out.
     await this.#shared.maybe("branch", "--delete", "--force", branch);
+  }
+
+  /** Besides changes, that is what git does not see: ignored files that no build makes again, and other repositories. */
+  async #holdsLooseWork(): Promise<boolean> {
+    const { path: top, commit } = this.#worktree;
+    const prepared = await this.#prepared();
+    // Of a job that left nothing to commit, even a build may be the result.
+    const ignored = (await this.#ignoredPaths()).filter(
+      (path) =>
+        prepared.get(path) !== this.#stampOf(path) &&
+        !(isGenerated(path.replace(/\/$/, "")) && (commit || prepared.has(path))),
+    );
+    const links = (await this.#own.raw("ls-files", "--stage", "-z"))
+      .split("\0")
+      .filter((entry) => entry.startsWith("160000 "));
+    const nested = links.filter((entry) => existsSync(join(top, entry.slice(entry.indexOf("\t") + 1), ".git")));
+    return [...(await this.#sortChanges()).work, ...ignored, ...nested].length > 0;
+  }
+
+  async #ignoredPaths(): Promise<string[]> {
+    const listing = await this.#own.raw("status", "--porcelain", "-z", "--ignored=matching", "--no-renames");
+    return listing.split("\0").flatMap((entry) => (entry.startsWith("!! ") ? entry.slice(3) : []));
+  }
+
+  async #prepared(): Promise<Map<string, unknown>> {
+    return new Map(Object.entries(parseObject(readIfPresent(await this.#preparedFile()) ?? "") ?? {}));
   }
 
   async #isKept(commit: string): Promise<boolean> {
@@ -125,12 +165,12 @@ export class WorktreeFolder {
     return merged !== null && merged === (await git.run("rev-parse", "HEAD^{tree}"));
   }
 
-  #tip(): Promise<string | null> {
-    return this.#shared.maybe("rev-parse", "--verify", "--quiet", `refs/heads/${this.#worktree.branch}`);
+  #tip(branch = this.#worktree.branch): Promise<string | null> {
+    return this.#shared.maybe("rev-parse", "--verify", "--quiet", `refs/heads/${branch}`);
   }
 
   async #sortChanges(): Promise<{ work: string[]; others: string[] }> {
-    const prepared = new Map(Object.entries(parseObject(readIfPresent(await this.#preparedFile()) ?? "") ?? {}));
+    const prepared = await this.#prepared();
     const isWork = (path: string): boolean => prepared.get(path) !== null && prepared.get(path) !== this.#stampOf(path);
     const changed = await this.#changedPaths();
     return { work: changed.filter(isWork), others: changed.filter((path) => !isWork(path)) };

@@ -6,8 +6,14 @@ import type { Tables, Tx } from "./tables.ts";
 type Query = SelectQueryBuilder<Tables, "jobs", Tables["jobs"]>;
 
 export async function insertJob({ db }: Tx, job: Job, ordinal: number): Promise<void> {
-  const { project, id, key, ancestors, policy } = job;
-  const fixed = { role: policy.role.name, key: key === null ? null : sha256(key), root: ancestors.at(-1) ?? null };
+  const { project, id, key, ancestors, policy, family, schedule } = job;
+  const fixed = {
+    family,
+    schedule,
+    role: policy.role.name,
+    key: key === null ? null : sha256(key),
+    root: ancestors.at(-1) ?? null,
+  };
   await db
     .insertInto("jobs")
     .values({ project, id, ordinal, created_at: job.createdAtMs, ...fixed, ...changing(job) })
@@ -31,6 +37,12 @@ export async function findJobByKey(tx: Tx, project: string, key: string): Promis
 /** Newest first. */
 export function listJobs(tx: Tx, project: string, limit: number): Promise<Job[]> {
   return jobsOf(ofProject(tx, project).orderBy("ordinal", "desc").limit(limit));
+}
+
+/** The newest job that is nobody's child, if there is any. */
+export async function lastRootId({ db }: Tx, project: string): Promise<string[]> {
+  const roots = db.selectFrom("jobs").select("id").where("project", "=", project).where("root", "is", null);
+  return (await roots.orderBy("ordinal", "desc").limit(1).execute()).map(({ id }) => id);
 }
 
 /** Oldest first. */
@@ -80,6 +92,20 @@ export async function jobsActiveSince(
   return rows.sort((a, b) => a.ordinal - b.ordinal).map(jobOf);
 }
 
+export async function lastSuccessMs({ db }: Tx, { project, family }: Job): Promise<number | null> {
+  const done = db
+    .selectFrom("jobs")
+    .select("updated_at")
+    .where((eb) => eb.and({ project, family, state: "done" }));
+  return (await done.orderBy("updated_at", "desc").limit(1).executeTakeFirst())?.updated_at ?? null;
+}
+
+/** One that is queued or running. */
+export async function activeJobOfSchedule(tx: Tx, project: string, schedule: string): Promise<Job | null> {
+  const active = ofProject(tx, project).where("schedule", "=", schedule).where("state", "in", ["queued", "running"]);
+  return (await jobsOf(active.limit(1)))[0] ?? null;
+}
+
 /** In any project. */
 export async function anyRunningJob({ db }: Tx): Promise<JobKey | undefined> {
   return db.selectFrom("jobs").select(["project", "id"]).where("state", "=", "running").limit(1).executeTakeFirst();
@@ -102,7 +128,7 @@ async function jobsOf(query: Query): Promise<Job[]> {
 
 function changing(
   job: Job,
-): Omit<Tables["jobs"], "project" | "id" | "ordinal" | "role" | "key" | "root" | "created_at"> {
+): Omit<Tables["jobs"], "project" | "id" | "ordinal" | "role" | "key" | "root" | "family" | "schedule" | "created_at"> {
   const { project: _, id: __, status, policy, answer, changes, createdAtMs: ___, updatedAtMs, ...task } = job;
   return {
     state: status.state,

@@ -71,19 +71,26 @@ export async function openStore(location: StoreLocation, clock: Clock, outageMs 
 
 function reading<T>(engine: Engine, work: (tx: Tx) => Promise<T>): Promise<T> {
   const builder = engine.db.transaction().setAccessMode("read only").setIsolationLevel("repeatable read");
-  return builder.execute((db) => work(txOf(engine, db)));
+  return builder.execute((db) => work(txOf(engine, db, [])));
 }
 
-function writing<T>(engine: Engine, key: JobKey, work: (tx: Tx) => Promise<T>): Promise<T> {
-  return engine.db.transaction().execute(async (db) => {
-    const tx = txOf(engine, db);
+async function writing<T>(engine: Engine, key: JobKey, work: (tx: Tx) => Promise<T>): Promise<T> {
+  const actions: (() => void)[] = [];
+  const result = await engine.db.transaction().execute(async (db) => {
+    const tx = txOf(engine, db, actions);
     await tx.lock(key.project, key.id);
     return work(tx);
   });
+  for (const action of actions) action();
+  return result;
 }
 
-function txOf(engine: Engine, db: Tx["db"]): Tx {
-  return { db, lock: (project, name) => engine.lock(db, `belay:${project}:${name}`) };
+function txOf(engine: Engine, db: Tx["db"], actions: (() => void)[]): Tx {
+  return {
+    db,
+    lock: (project, name) => engine.lock(db, `belay:${project}:${name}`),
+    afterCommit: (action) => actions.push(action),
+  };
 }
 
 async function migrate(engine: Engine): Promise<void> {

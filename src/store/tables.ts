@@ -23,6 +23,8 @@ export interface Tables {
     changes: Json;
     /** A digest, since a key may be any text. */
     key: string | null;
+    family: string;
+    schedule: string | null;
     /** The first of its ancestors. */
     root: string | null;
     /** The branch of its worktree, until that is removed. */
@@ -30,6 +32,9 @@ export interface Tables {
     created_at: number;
     updated_at: number;
   };
+  lane_breakers: { project: string; key: string; relevant_until: number | null; changed_at: number; value: Json };
+  daily_spend: { project: string; day: string; lane: string; tokens: number; cost: number };
+  schedules: { project: string; name: string; value: Json };
   workers: { project: string; id: string; supervisor: Json; seen_at: number };
   attempts: {
     project: string;
@@ -88,4 +93,6 @@ export interface Tx {
   db: Transaction<Tables>;
   /** Holds a name until the transaction ends. A job is locked before its ancestors, and they before its project. */
   lock(project: string, name: string): Promise<void>;
+  /** For what must happen once, and only if the work is committed. It must not throw. */
+  afterCommit(action: () => void): void;
 }

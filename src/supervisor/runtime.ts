@@ -7,9 +7,10 @@ import type { Clock } from "../core/clock.ts";
 import { BelayError } from "../core/errors.ts";
 import type { Env } from "../core/machine.ts";
 import type { SnapshotSettings } from "../core/policy.ts";
-import { systemClock } from "../host/clock.ts";
+import { localDay, systemClock } from "../host/clock.ts";
 import { homeOf, prepareHome } from "../host/home.ts";
 import { HomeKeys } from "../host/keys.ts";
+import { appendToLog } from "../host/log.ts";
 import { type Launcher, systemLauncher } from "../host/processes/launcher.ts";
 import { systemTable } from "../host/processes/table.ts";
 import type { Snapshots } from "../host/snapshots/index.ts";
@@ -24,6 +25,10 @@ export interface Runtime {
   snapshots(workspace: string, settings: SnapshotSettings): Promise<Snapshots>;
   /** For times that an error states without a zone. */
   timeZone(): string;
+  /** The day that a time falls on, by the machine's own zone. */
+  dayOf(ms: number): { day: string; endsAtMs: number };
+  /** Writes a line to stderr and to the log, or to `file` in its place. It never throws. */
+  log(line: string, file: string | null): void;
   signer: Signer;
   redact: Redactor;
   /** What agents inherit. */
@@ -45,6 +50,8 @@ export async function openRuntime(env: Env, outageMs?: number): Promise<Runtime>
       return openSnapshots({ root: join(home, "snapshots"), workspace, exclude: [...exclude, home], maxBytes });
     },
     timeZone: () => Intl.DateTimeFormat().resolvedOptions().timeZone,
+    dayOf: localDay,
+    log: (line, file) => appendToLog(file ?? join(home, "belay.log"), line),
     signer: new HomeKeys(home),
     redact: redactor(env),
     env,

@@ -131,7 +131,9 @@ describe("started by hand", () => {
   it("reads recorded hooks, and refuses what it cannot read", () => {
     const events = ["SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent", "SessionEnd"];
     expect(Object.keys(attended.handlers({ gate: "g", report: "r" }, 1000))).toEqual(events);
-    const types = events.map((event) => attended.read(hookOf(event)).event.type);
+    const types = events.map(
+      (event) => attended.read(hookOf(event) ?? { ...hookOf("SessionEnd"), hook_event_name: event }).event.type,
+    );
     expect(types).toEqual(["ready", "prompt", "call", "results", "turn_end", "turn_end"]);
     expect(() => attended.read({})).toThrow("does not name");
     expect(() => attended.read({ ...hookOf("BeforeTool"), tool_input: "ls" })).toThrow("does not name");

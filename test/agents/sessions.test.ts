@@ -1,5 +1,7 @@
 import { expect, it } from "vitest";
+import { codexDriver } from "../kit/codex.ts";
 import { DRIVERS } from "../kit/drivers.ts";
+import { BELAY } from "../kit/project.ts";
 import { withTmux } from "../kit/tmux.ts";
 
 const COMMANDS = {
@@ -61,6 +63,15 @@ for (const driver of DRIVERS) {
       expect([project.exists("made"), await project.hasSession("live")]).toEqual([true, false]);
     });
 
+    it("delegates as its job", async () => {
+      const project = await setUp([{ sh: `node ${BELAY} run -- echo from-the-child` }, { text: "Led." }]);
+      const { json } = await project.run("Lead.");
+      expect([json.state, (await project.jobs()).at(-1)]).toMatchObject([
+        "done",
+        { parent: json.id, answer: "from-the-child" },
+      ]);
+    });
+
     it("is refused without Belay's hooks, with the fix", async () => {
       const project = await setUp([], { hooks: false });
       await project.start();
@@ -73,3 +84,18 @@ for (const driver of DRIVERS) {
     });
   });
 }
+
+codexDriver.describe("a Codex lead whose own sandbox hides its job", () => {
+  it("is told so, and neither opens the store nor has its supervisor taken for dead", async () => {
+    const project = withTmux(await codexDriver.project([{ sh: `node ${BELAY} run -- true` }, { text: "Led." }]));
+    await project.belay(["hooks", "install", "--user", "--agent", "codex"]);
+    project.prepareInteractive();
+    await project.startSession("live", ...COMMANDS.codex);
+    await project.sees("live", /›/);
+    await project.run("--agent-session", "tmux:live");
+    expect([await project.jobs(), project.model.requests.map(({ told }) => told).join()]).toMatchObject([
+      [{ state: "done" }],
+      expect.stringContaining("own sandbox keeps"),
+    ]);
+  });
+});

@@ -32,6 +32,14 @@ describe("a job that delegates", () => {
     expect([json.state, project.exists("deep"), (await project.jobs()).length]).toEqual(["done", true, 3]);
   });
 
+  it("is no loop for looking at its child again and again, and stays the person's `last`", async () => {
+    const project = teamOf({
+      lead: scriptedLane([{ sh: "belay submit -- true" }, { sh: "belay wait last", repeat: 8 }, { end: "led" }]),
+    });
+    await lead(project);
+    expect((await project.belay(["wait", "last"])).stdout).toBe("led\n");
+  });
+
   it("gives a child its own role by default, and never a wider one", async () => {
     const tries = ["--role worker", "--check true", "--sandbox off"].map((flags) => ({
       sh: `belay run --agent helper ${flags} Help.`,

@@ -226,8 +226,18 @@ describe("an agent's own failure", () => {
       config: { failures },
     }).run("--check", "test -e fixed");
     expect([recovered.code, causes(recovered.json)]).toEqual([0, ["start", "wait", "wait", "wait", "retry", "retry"]]);
-    const { json } = await scriptedProject([busy], { config: { failures } }).run();
-    expect([json.state, json.attempts.length, json.attempts[0].failure_class]).toEqual(["blocked", 6, "overloaded"]);
+    const { json } = await scriptedProject([busy], { config: { failures } }).run("--no-wait");
+    expect([json.state, json.attempts.length, json.attempts[0].failure_class]).toEqual(["queued", 6, "overloaded"]);
+  });
+
+  it("is handed off in the end if the provider never recovers", async () => {
+    const config = {
+      failures,
+      snapshots: { enabled: false },
+      breakers: { infra: { cooldown: "0.01s", max_cooldown: "0.01s" } },
+    };
+    const { json } = await scriptedProject([[fail("API Error: 529 Overloaded")]], { config }).run();
+    expect([json.state, json.attempts.length]).toEqual(["blocked", 30]);
   });
 
   it("starts counting again once the provider has let work through", async () => {
@@ -238,7 +248,7 @@ describe("an agent's own failure", () => {
   it("waits for a stated delay without using the time budget, and can be cancelled meanwhile", async () => {
     const project = scriptedProject([[fail("Rate limit reached. Please try again in 2 hours.")]]);
     const running = project.run("--time", "1h");
-    await expect.poll(() => running.output.stderr).toContain("Waiting 2h for the provider");
+    await expect.poll(() => running.output.stderr).toContain("waits for lane bot, which keeps failing (until ");
     const status = async () => (await project.belay(["status", "last", "--json"])).json;
     const waiting = await status();
     expect(waiting).toMatchObject({ state: "queued", retry_at: expect.any(String) });

@@ -105,14 +105,15 @@ describeNeeding("tmux", hasTmux, "a job for an agent without hooks", () => {
     const project = setUp();
     await project.start("worker-1", REPORTS, "Run rm -rf build? (y/n)");
     const id = await project.submit(...project.target, "task");
-    const worker = project.drain();
+    expect((await project.drain()).stderr).toContain("shows a question");
+    project.belay(["worker"]);
     await project.reaches(id, {
       state: "queued",
       waits_for: "tmux session worker-1, which shows a question or a menu",
     });
     expect(project.wasTypedInto("worker-1")).toBe(false);
     await project.tmux("send-keys", "-t", "=worker-1:", "Enter");
-    expect((await worker).json.jobs).toMatchObject([{ state: "done" }]);
+    await project.reaches(id, { state: "done" });
   });
 
   it("is held to its checks, and can be rolled back", async () => {
@@ -160,6 +161,26 @@ describeNeeding("tmux", hasTmux, "a job for an agent without hooks", () => {
     expect((await project.run("--role", "planner", "task")).json.answer).toContain(
       "cannot delegate to the worker role",
     );
+  });
+
+  it("is handed off, not delivered twice, if its worker is killed", async () => {
+    const project = setUp();
+    await project.start("worker-1", "belay job ack; touch begun");
+    const id = await project.submit(...project.target, "task");
+    const worker = project.belay(["worker"]);
+    await expect.poll(() => project.exists("begun")).toBe(true);
+    worker.child.kill("SIGKILL");
+    await project.drain();
+    expect([(await project.show(id)).state, project.prompts("worker-1").length]).toEqual(["blocked", 1]);
+  });
+
+  it("is refused to a parent with a limited role, and to one that is itself in that session", async () => {
+    const project = setUp();
+    const delegate = "belay submit --agent term --agent-session tmux:worker-1 x";
+    await project.start("worker-1", `belay job ack; belay job done --result "$(${delegate} 2>&1)"`);
+    const planner = await project.belay(["run", "--role", "planner", "--", "sh", "-c", delegate]);
+    expect(planner.stderr).toContain("cannot hold lane term to a role");
+    expect((await project.run("task")).json.answer).toContain("would wait for ever");
   });
 
   it("is refused under sandbox: require, and without a session", async () => {

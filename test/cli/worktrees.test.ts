@@ -37,7 +37,7 @@ describe("a job in a worktree", () => {
 
   it("is prepared off the budget, and commits none of the preparation", async () => {
     const setup = ["sleep 2; echo built > built.txt", "echo 2 > lock.txt; echo 2 > a.txt"];
-    const project = repository({ worktree: { copy: [".env*", "conf/key", "missing"], setup } });
+    const project = repository({ worktree: { copy: [".env*", "c*/key", "missing"], setup } });
     for (const name of [".env", ".env.local", "conf/key"]) project.write(name, "secret");
     const job = await project.run(
       "cat .env built.txt; echo more >> .env; git add .env; echo 3 > a.txt; touch conf/new",
@@ -83,6 +83,19 @@ describe("a job in a worktree", () => {
     expect(project.git("show", `belay/${last}:a.txt`)).toBe("a\nfirst\nthird");
   });
 
+  it("starts from that branch as a person has since amended it, and keeps it from gc meanwhile", async () => {
+    const project = repository();
+    const { worktree } = await project.run("echo wrong > a.txt");
+    writeFileSync(join(worktree.path, "a.txt"), "mended");
+    project.git("-C", worktree.path, "commit", "--all", "--message=Mend");
+    project.git("merge", worktree.branch);
+    project.git("commit", "--allow-empty", "--message=Later");
+    const next = await project.submit("--after", "last", ...sh("cat a.txt"));
+    expect((await project.belay(["gc", "--json"])).json.removed_worktrees).toEqual([]);
+    await project.drain();
+    expect((await project.show(next)).answer).toBe("mended");
+  });
+
   it("works in the project's own folder of a larger repository", async () => {
     const project = repository(undefined, { "app/belay.yaml": "", "app/src/x": "" });
     const { json } = await project.belay(["run", "--worktree", "--json", ...sh("touch made")], {
@@ -102,6 +115,22 @@ describe("a job in a worktree", () => {
 });
 
 describe("gc", () => {
+  it.each([
+    ["mkdir out; echo report > out/r.md", 0],
+    ["touch a; echo note > notes.log", 0],
+    ["touch a; echo more >> .env", 0],
+    ["git init -q sub; git -C sub -c user.name=A -c user.email=a@b commit -q --allow-empty -m One", 0],
+    ["touch a; mkdir out; touch out/built node_modules/.cache", 1],
+  ])("after `%s` and a merge removes %i worktrees", async (script, count) => {
+    const project = repository(
+      { worktree: { copy: ".env", setup: "mkdir node_modules; touch node_modules/x" } },
+      { ".gitignore": "out\n*.log\n.env\nnode_modules\n" },
+    );
+    project.write(".env", "secret");
+    project.git("merge", (await project.run(script)).worktree.branch);
+    expect((await project.belay(["gc", "--json"])).json.removed_worktrees).toHaveLength(count);
+  });
+
   it("removes the worktrees that are merged or squashed, and no other", async () => {
     const project = repository({ worktree: { copy: ".env" } });
     project.write(".env", "secret");

@@ -20,6 +20,7 @@ import { readRecord } from "../../src/supervisor/jobs/record.ts";
 import { freshKey, submitJob } from "../../src/supervisor/jobs/submit.ts";
 import { openDesk } from "../../src/supervisor/queue/desk.ts";
 import { placeOrder } from "../../src/supervisor/queue/order.ts";
+import { refuseCircularWait } from "../../src/supervisor/queue/session-waits.ts";
 import { reclaim } from "../../src/supervisor/recovery/reclaim.ts";
 import { openRuntime } from "../../src/supervisor/runtime.ts";
 import { shell } from "../kit/guard.ts";
@@ -105,7 +106,7 @@ function storeContract(freshEnv) {
     expect(await reclaim(rt, job)).toEqual({ id: job.id, state: "queued", stopped_processes: 0 });
     await expect(commitInputs(rt, job, 1, [usage(5)])).rejects.toMatchObject({ code: "lease_lost" });
     expect(await readRecord(rt, job)).toMatchObject({
-      state: "failed",
+      state: "queued",
       usage: { tokens: null },
       attempts: [{ ending: "lost" }],
     });
@@ -197,6 +198,32 @@ function storeContract(freshEnv) {
     const children = await race(6, { ...origin, parent: { job: begun[0].job, attempt: 1 } });
     await Promise.all(children.map(({ job }) => commitInputs(rt, job, 1, [usage(10)])));
     expect([(await readRecord(rt, begun[0].job)).usage.tokens, await problems(rt)]).toEqual([60, []]);
+  });
+
+  it("refuses the child that would make two sessions wait for each other", async () => {
+    const rt = await open();
+    const inSession = async (name, ties = {}) => {
+      const policy = policyFor(loadConfig(tempFolder(), AGENTS), {
+        target: { lane: "claude" },
+        limits: {},
+        role: "planner",
+      });
+      const key = await freshKey(rt, "p");
+      const submission = {
+        project: "p",
+        workspace: "/w",
+        prompt: "x",
+        policy,
+        session: { name, socket: "s" },
+        ...ties,
+      };
+      await rt.store.write(key, async (tx) => beginAttempt(rt, tx, await submitJob(rt, tx, key, submission)));
+      return { project: "p", ancestors: [key.id] };
+    };
+    const [ofA, ofB] = [await inSession("a"), await inSession("b")];
+    await rt.store.read((tx) => refuseCircularWait(tx, ofA, "b"));
+    await inSession("b", ofA);
+    await expect(rt.store.read((tx) => refuseCircularWait(tx, ofB, "a"))).rejects.toThrow("would wait for ever");
   });
 
   it("does not let a later seal vouch for a chain whose hashes were recomputed", async () => {

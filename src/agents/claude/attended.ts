@@ -124,10 +124,13 @@ function eventOf(
     case "SessionEnd":
       return { type: "turn_end", answer: null };
     case "Stop": {
-      const subagentsWork = objectsOf(payload.background_tasks).some(({ type }) => type === "subagent");
-      return subagentsWork
-        ? { type: "ignored" }
-        : { type: "turn_end", answer: stringOf(payload.last_assistant_message) ?? "" };
+      const tasks = objectsOf(payload.background_tasks);
+      const stillRunning = tasks.some(({ type }) => type === "subagent")
+        ? "subagents"
+        : tasks.length > 0
+          ? "commands"
+          : undefined;
+      return { type: "turn_end", answer: stringOf(payload.last_assistant_message) ?? "", stillRunning };
     }
     default:
       return { type: "ignored" };

@@ -70,13 +70,15 @@ export const attended: Attended = {
     );
   },
   sessionFlag: "--no-daemon",
+  reportsInterrupts: true,
+  // As under `run`: its own sandbox would refuse what Belay has allowed, and cut `belay` commands off from their job.
   interactive: ({ command, args, model }, conversation, handlers) =>
     handlers
       ? null
       : [
           ...(command ?? ["codex"]),
           ...(conversation ? ["resume", conversation] : []),
-          "--no-daemon",
+          ...["--no-daemon", "-s", "danger-full-access"],
           ...args,
           ...(model ? [`--model=${model}`] : []),
         ],

@@ -4,6 +4,7 @@ import type { OpenAction, StrategyName } from "../../core/next-step.ts";
 import { formatDuration } from "../../core/text.ts";
 import { resetBreaker } from "../../supervisor/breakers/breakers.ts";
 import { BREAKER_PATH, type ScriptAnswer, type ScriptRequest, serveScript } from "../../supervisor/breakers/script.ts";
+import { resetLaneBreakers } from "../../supervisor/lanes/breakers.ts";
 import { enclosingJob, inProject } from "../context.ts";
 import { EXIT } from "../exit-codes.ts";
 import type { JsonOption } from "../options.ts";
@@ -43,22 +44,24 @@ export async function use(verb: Exclude<ScriptRequest["verb"], "list">, options:
 }
 
 export async function reset(options: BreakerOptions): Promise<void> {
-  const { record, changed } = await inProject((rt, { name }) =>
-    resetBreaker(rt, { project: name, context: contextOf(options) }),
-  );
-  if (options.json) printJson(record);
-  else
-    print(
-      changed
-        ? breakerLine(record)
-        : `${breakerLine(record)}. There was nothing to reset; \`belay breaker list\` shows the names.`,
-    );
+  const context = contextOf(options);
+  const { records, changed } = await inProject(async (rt, { name }) => {
+    const lanes = await resetLaneBreakers(rt, name, context);
+    const script = await resetBreaker(rt, { project: name, context });
+    return {
+      records: [...lanes, ...(script.changed || lanes.length === 0 ? [script.record] : [])],
+      changed: script.changed || lanes.length > 0,
+    };
+  });
+  if (options.json) return printJson({ ...records[0], reset: changed ? records.map((each) => each.context) : [] });
+  const lines = records.map(breakerLine).join("\n");
+  print(changed ? lines : `${lines}. There was nothing to reset; \`belay breaker list\` shows the names.`);
 }
 
 export async function list({ json, context }: Partial<BreakerOptions>): Promise<void> {
   const answer = await ask({ verb: "list" });
   const breakers = ("breakers" in answer ? answer.breakers : []).filter(
-    (each) => context === undefined || each.context === context,
+    (each) => context === undefined || each.context === context || each.lane === context,
   );
   if (json) printJson({ breakers });
   else print(breakers.length > 0 ? breakerTable(breakers) : "No breaker has recorded an error yet.");

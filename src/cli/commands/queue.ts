@@ -4,12 +4,14 @@ import type { JobRecord } from "../../supervisor/jobs/record.ts";
 import type { Desk } from "../../supervisor/queue/desk.ts";
 import type { Order } from "../../supervisor/queue/order.ts";
 import { atDesk } from "../context.ts";
+import { EXIT } from "../exit-codes.ts";
 import type { JsonOption } from "../options.ts";
 import type { OrderOptions } from "../order.ts";
 import { orderOf } from "../order.ts";
 import { reportOutcome } from "../outcome.ts";
 import { withSummary } from "../summary.ts";
-import { print, printJson, say } from "../view/terminal.ts";
+import { headline, waitText } from "../view/job.ts";
+import { plain, print, printJson, say } from "../view/terminal.ts";
 
 export function submit(
   words: readonly string[],
@@ -22,10 +24,17 @@ export function submit(
     if (options.json) printJson(record);
     else print(record.id);
     const { id, lane, role, state, next_command: next } = record;
-    if (next === "belay worker") say(`Job ${id} is queued, but no worker is running. Start one with: belay worker`);
+    if (state === "dropped" || (options.wait === false && isHeld(record))) process.exitCode = EXIT.refused;
+    if (state === "dropped" || isHeld(record)) say(headline(record, plain));
+    else if (next === "belay worker")
+      say(`Job ${id} is queued, but no worker is running. Start one with: belay worker`);
     else say(`Job ${id} is ${state} on ${lane} as ${role}.${next ? ` Next: ${next}` : ""}`);
     return record;
   });
+}
+
+function isHeld({ state, retry_at, code }: JobRecord): boolean {
+  return state === "queued" && (retry_at !== null || code !== null);
 }
 
 export async function submitTo(desk: Desk, order: Order): Promise<JobRecord> {
@@ -38,17 +47,19 @@ export function wait(job: string, options: JsonOption & { summary?: string }): P
   return withSummary(options.summary, () => atDesk((desk) => awaitJob(desk, job, options)));
 }
 
-export async function awaitJob(desk: Desk, job: string, options: JsonOption): Promise<JobRecord> {
+export async function awaitJob(desk: Desk, job: string, options: JsonOption & { wait?: boolean }): Promise<JobRecord> {
   let told = "";
-  const record = await waitFor(desk, systemClock, job, ({ id, waits_for, orphaned, approvals }) => {
+  const record = await waitFor(desk, systemClock, job, (seen) => {
+    const { id, orphaned, approvals } = seen;
     const request = approvals.find(({ state }) => state === "pending");
     const what = orphaned
       ? "a worker or `belay reconcile`, as its supervisor is gone"
       : request
         ? `approval ${request.id}`
-        : waits_for;
+        : waitText(seen);
     if (what && what !== told && what !== "its turn") say(`Job ${id} waits for ${what}.`);
     told = what ?? "";
+    return options.wait !== false || !isHeld(seen);
   });
   reportOutcome(record, options);
   return record;

@@ -61,6 +61,7 @@ export function gc({
     print(dryRun ? `Would remove ${whose}.` : `Removed ${whose}, and freed ${formatBytes(collected.freed_bytes)}.`);
     if (merged.length > 0)
       print(`${dryRun ? "Would remove" : "Removed"} the merged worktrees and branches of ${listOf(merged, 10)}.`);
-    if (unmerged.length > 0) print(`Kept the worktrees of ${listOf(unmerged, 10)}, whose work is not merged.`);
+    if (unmerged.length > 0)
+      print(`Kept the worktrees of ${listOf(unmerged, 10)}, whose work is not merged, or not all in git.`);
   });
 }

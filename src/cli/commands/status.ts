@@ -1,5 +1,6 @@
 import { formatDuration } from "../../core/text.ts";
 import { viewBreakers } from "../../supervisor/breakers/breakers.ts";
+import { viewLaneBreakers } from "../../supervisor/lanes/breakers.ts";
 import { atDesk, deskOf, enclosingJob, inProject } from "../context.ts";
 import type { JsonOption } from "../options.ts";
 import { breakerTable } from "../view/breakers.ts";
@@ -20,16 +21,21 @@ export async function status(job: string | undefined, { json, limit, since }: St
     return json ? printJson(record) : print(jobDetails(record, out));
   }
   const listing = { limit: limit ?? (since === undefined ? DEFAULT_LIMIT : Number.MAX_SAFE_INTEGER), sinceMs: since };
-  const { jobs, escalations } = (await enclosingJob())
-    ? { jobs: await atDesk((desk) => desk.list(listing)), escalations: [] }
+  const { jobs, escalations, open_breakers } = (await enclosingJob())
+    ? { jobs: await atDesk((desk) => desk.list(listing)), escalations: [], open_breakers: [] }
     : await inProject(async (rt, project) => ({
         jobs: await deskOf(rt, project).list(listing),
         escalations: await viewBreakers(rt, project.name, "escalated"),
+        open_breakers: await viewLaneBreakers(rt, project.name, "tripped"),
       }));
-  if (json) return printJson({ jobs, escalations });
+  if (json) return printJson({ jobs, escalations, open_breakers });
   if (jobs.length > 0) print(since === undefined ? jobTable(jobs, out, Date.now()) : jobDigest(jobs, out));
   else if (since !== undefined) print(`No job has changed in the last ${formatDuration(since)}, and none is open.`);
   else print('This project has no jobs yet. Start one with: belay run "the task"');
+  if (open_breakers.length > 0)
+    print(
+      `\nTripped, until a probe succeeds or \`belay breaker reset --context NAME\`:\n${breakerTable(open_breakers)}`,
+    );
   if (escalations.length > 0)
     print(`\nEscalated, until \`belay breaker reset --context NAME\`:\n${breakerTable(escalations)}`);
 }

@@ -2,12 +2,14 @@ import type { JobRecord } from "../../supervisor/jobs/record.ts";
 import type { Foreground } from "../../supervisor/jobs/watcher.ts";
 import { Dispatcher } from "../../supervisor/queue/dispatch.ts";
 import { reconcile } from "../../supervisor/recovery/reconcile.ts";
+import { Scheduler } from "../../supervisor/schedules/scheduler.ts";
 import { inProject } from "../context.ts";
+import { EXIT } from "../exit-codes.ts";
 import type { JsonOption } from "../options.ts";
 import { QueueView, repairLine } from "../view/queue.ts";
 import { err, print, printJson, say } from "../view/terminal.ts";
 
-export function worker({ json, once = false }: JsonOption & { once?: boolean }): Promise<void> {
+export function worker({ json, once = false, wait }: JsonOption & { once?: boolean; wait?: boolean }): Promise<void> {
   return inProject(async (rt, project) => {
     const view = new QueueView((line) =>
       process.stderr.write(`${err.dim(new Date().toTimeString().slice(0, 8))} ${line}\n`),
@@ -16,8 +18,15 @@ export function worker({ json, once = false }: JsonOption & { once?: boolean }):
     const jobs = new Map<string, JobRecord>();
     if (json) view.onLeft = (record) => jobs.set(record.id, record);
     say(`Working on the jobs of ${project.name}${once ? " until none is queued" : ". Ctrl-C stops"}.`);
-    const foreground = { watcher: view, signal: new AbortController().signal, ...stopSignals() };
-    await new Dispatcher(rt, { project: project.name, tree: null, once }, foreground).run();
+    const foreground = {
+      watcher: view,
+      signal: new AbortController().signal,
+      noWait: wait === false,
+      ...stopSignals(),
+    };
+    const shift = { project: project.name, tree: null, once, scheduler: new Scheduler(rt, project, view) };
+    const { leftHeld } = await new Dispatcher(rt, shift, foreground).run();
+    if (leftHeld && wait === false) process.exitCode = EXIT.refused;
     if (json) printJson({ jobs: [...jobs.values()] });
     else say("The worker has stopped. `belay status --since 12h` shows what the jobs did.");
   });
@@ -31,7 +40,9 @@ function stopSignals(): Pick<Foreground, "leaving" | "interrupt"> {
       // A closing terminal may send its signal twice.
       if (leaving.signal.aborted && signal !== "SIGHUP") return interrupt.abort();
       leaving.abort();
-      say("Taking no more jobs, and finishing those that run. A second Ctrl-C or SIGTERM puts them back in the queue.");
+      say(
+        "Taking no more jobs, and finishing those that run. A second Ctrl-C or SIGTERM stops them: an agent's job is queued again, and a plain program is handed off.",
+      );
     });
   }
   process.on("SIGTSTP", () => say("A worker cannot be suspended, since it would enforce nothing meanwhile."));

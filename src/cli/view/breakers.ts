@@ -13,7 +13,7 @@ export function breakerLine(breaker: BreakerRecord): string {
 
 export function breakerTable(breakers: readonly BreakerRecord[]): string {
   const rows = breakers.map((each) => [
-    safe(oneLine(each.context, 60)),
+    safe(oneLine(each.context, each.kind === "script" ? 60 : 300)),
     stateText(each) + (each.escalated ? " (escalated)" : ""),
     `${each.error_count} of ${each.threshold}`,
     safe(oneLine(each.last_error ?? "", 80)),

@@ -1,5 +1,7 @@
+import { shellQuote } from "../../agents/relay.ts";
+import type { Hold } from "../../core/admission.ts";
 import type { JobState } from "../../core/job.ts";
-import { formatCount, formatDuration, formatUsd, listOf, oneLine, plural } from "../../core/text.ts";
+import { formatCount, formatDuration, formatUsd, isoOf, listOf, oneLine, plural } from "../../core/text.ts";
 import type { JobRecord } from "../../supervisor/jobs/record.ts";
 import { actionText } from "./approvals.ts";
 import { type Paint, safe } from "./terminal.ts";
@@ -12,6 +14,7 @@ const COLOURS: Record<JobState, "green" | "yellow" | "red" | "cyan" | "gray"> = 
   done: "green",
   failed: "red",
   cancelled: "gray",
+  dropped: "red",
 };
 
 export function stateText({ state, signal, orphaned, guarded, session }: JobRecord, paint: Paint): string {
@@ -31,8 +34,20 @@ export function meterText({ usage, limits }: Pick<JobRecord, "usage" | "limits">
   ].join(" · ");
 }
 
+export function waitText({ waits_for, retry_at }: Pick<JobRecord, "waits_for" | "retry_at">): string | null {
+  const date = retry_at === null ? null : new Date(retry_at);
+  const until = date && date.getTime() > Date.now() ? ` (until ${date.toString().slice(0, 24)})` : "";
+  return waits_for && waits_for + until;
+}
+
+export function holdLine(id: string, { waitsFor, untilMs, blocks = [] }: Hold): string {
+  const context = blocks.find((each) => each.context !== null)?.context;
+  const fix = context ? ` If the cause is mended: belay breaker reset --context ${shellQuote(context)}` : "";
+  return safe(`Job ${id} waits for ${waitText({ waits_for: waitsFor, retry_at: isoOf(untilMs) ?? null })}.${fix}`);
+}
+
 export function headline(record: JobRecord, paint: Paint): string {
-  const reason = record.waits_for ? `It waits for ${record.waits_for}.` : record.reason;
+  const reason = record.waits_for ? `It waits for ${waitText(record)}.` : record.reason;
   return `Job ${record.id} ${stateText(record, paint)}${reason ? `: ${safe(reason)}` : "."}`;
 }
 
@@ -55,8 +70,6 @@ export function summaryLines(record: JobRecord, paint: Paint): string[] {
     (record.state !== "failed" || usage.tokens !== null || attempts.some(({ failure_class }) => failure_class));
   if (launched) lines.push(paint.dim(`${meterText(record)} · ${plural(attempts.length, "attempt")}`));
   lines.push(...evidenceLines(record, paint), ...worktreeLines(record), ...approvalLines(record, paint));
-  if (record.retry_at)
-    lines.push(`It waits for its provider until ${new Date(record.retry_at).toString().slice(0, 24)}.`);
   if (record.orphaned) lines.push(`Its supervisor is gone. Run \`belay resume ${id}\` or \`belay cancel ${id}\`.`);
   if (!handoff) return lines;
   const options = handoff.blocked.flatMap(({ recommendations }) => recommendations);
@@ -70,7 +83,7 @@ export function summaryLines(record: JobRecord, paint: Paint): string[] {
 
 function worktreeLines({ state, worktree, attempts }: JobRecord): string[] {
   if (!worktree || attempts.length === 0) return [];
-  if (!worktree.path) return ["Its worktree was merged, and has been removed."];
+  if (!worktree.path) return ["Its worktree held nothing unmerged, and has been removed."];
   if (state !== "done") return [`Its worktree is ${safe(worktree.path)}`];
   return [
     worktree.commit

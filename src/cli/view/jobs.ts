@@ -1,6 +1,6 @@
 import { clip, formatCount, formatDuration, formatUsd, oneLine, plural } from "../../core/text.ts";
 import type { JobRecord } from "../../supervisor/jobs/record.ts";
-import { aboutText, evidenceLines, headline, meterText, stateText } from "./job.ts";
+import { aboutText, evidenceLines, headline, meterText, stateText, waitText } from "./job.ts";
 import type { Paint } from "./terminal.ts";
 import { safe, table } from "./terminal.ts";
 
@@ -20,9 +20,11 @@ export function jobTable(records: readonly JobRecord[], paint: Paint, nowMs: num
     safe(oneLine(record.title, 50)),
   ]);
   const [first, ...lines] = table([header, ...rows]).split("\n");
-  const withWaits = records.flatMap(({ id, waits_for }, index) => [
+  const withWaits = records.flatMap(({ id, waits_for, retry_at }, index) => [
     lines[index],
-    ...(waits_for ? [paint.dim(`${" ".repeat(id.length)}  waits for ${safe(waits_for)}`)] : []),
+    ...(waits_for
+      ? [paint.dim(`${" ".repeat(id.length)}  waits for ${safe(waitText({ waits_for, retry_at }) ?? "")}`)]
+      : []),
   ]);
   return [first, ...withWaits].join("\n");
 }

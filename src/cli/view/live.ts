@@ -1,4 +1,4 @@
-import type { Hold } from "../../core/admit.ts";
+import type { Hold } from "../../core/admission.ts";
 import type { AuditEntry } from "../../core/audit/chain.ts";
 import type { Budget } from "../../core/budget.ts";
 import type { Spend } from "../../core/spend.ts";
@@ -6,7 +6,7 @@ import { clip } from "../../core/text.ts";
 import type { JobRecord } from "../../supervisor/jobs/record.ts";
 import { limitsRecord, usageRecord } from "../../supervisor/jobs/record.ts";
 import type { Repair, Watcher } from "../../supervisor/jobs/watcher.ts";
-import { meterText } from "./job.ts";
+import { holdLine, meterText } from "./job.ts";
 import { QueueView, repairLine } from "./queue.ts";
 import { stepLines } from "./steps.ts";
 import { err, safe } from "./terminal.ts";
@@ -38,7 +38,7 @@ export class LiveView implements Watcher {
 
   held(id: string, hold: Hold): void {
     if (id !== this.#main) this.#others.held(id, hold);
-    else if (hold.on !== "time") this.#draw([err.dim(safe(`Job ${id} waits for ${hold.waitsFor}.`))]);
+    else if (hold.on !== "retry") this.#draw([holdLine(id, hold)]);
   }
 
   left(record: JobRecord): void {

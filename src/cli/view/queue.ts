@@ -1,9 +1,9 @@
-import type { Hold } from "../../core/admit.ts";
+import type { Hold } from "../../core/admission.ts";
 import type { AuditEntry } from "../../core/audit/chain.ts";
 import type { Fact } from "../../core/audit/entries.ts";
 import type { JobRecord } from "../../supervisor/jobs/record.ts";
 import type { Repair, Watcher } from "../../supervisor/jobs/watcher.ts";
-import { headline } from "./job.ts";
+import { headline, holdLine } from "./job.ts";
 import { stepLines } from "./steps.ts";
 import { err, plain, safe } from "./terminal.ts";
 
@@ -38,8 +38,8 @@ export class QueueView implements Watcher {
   }
 
   /** Taking turns is what a queue is for, and no news. */
-  held(id: string, { on, waitsFor }: Hold): void {
-    if (on !== "slot" && on !== "workspace" && on !== "job") this.#write(safe(`Job ${id} waits for ${waitsFor}.`));
+  held(id: string, hold: Hold): void {
+    if (!["slot", "turn", "job", "retry"].includes(hold.on)) this.#write(holdLine(id, hold));
   }
 
   left(record: JobRecord): void {

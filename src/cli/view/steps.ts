@@ -47,7 +47,7 @@ export function stepLines({ chain, event }: AuditEntry, paint: Paint): string[] 
     case "attempt.ended":
       return [line(`${event.cause === "consult" ? "The consult" : `Attempt ${event.attempt}`} ended. ${event.reason}`)];
     case "job.requeued":
-      return event.cause === "wait"
+      return event.cause === "wait" && event.wait_ms > 0
         ? [
             paint.yellow(
               `Waiting ${formatDuration(event.wait_ms)} for the provider. This uses no retry and no time budget.`,
@@ -56,6 +56,8 @@ export function stepLines({ chain, event }: AuditEntry, paint: Paint): string[] 
         : [];
     case "job.held":
       return [paint.dim(line(`Waiting for ${event.waits_for}.`))];
+    case "job.rerouted":
+      return [paint.yellow(line(`Moved from lane ${event.from} to ${event.to}.`))];
     case "job.delivered":
       return [`  ${line(`delivered to tmux session ${event.session}`)}`];
     case "job.delegated":

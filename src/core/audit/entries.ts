@@ -27,7 +27,18 @@ export type Fact =
       after?: string | undefined;
       session?: string | undefined;
     }
-  | { type: "job.held"; waits_for: string }
+  | { type: "job.held"; waits_for: string; until: string | null }
+  /** A breaker stood in the job's way. `code` is the one in the log. */
+  | {
+      type: "job.refused";
+      code: string;
+      lane: string;
+      breaker: string | null;
+      action: "held" | "dropped" | "rerouted" | "observed";
+    }
+  | { type: "job.rerouted"; from: string; to: string }
+  /** `job` is null for a tick that was skipped. */
+  | { type: "schedule.tick"; schedule: string; due: string; job: string | null; skipped: string | null }
   | { type: "job.delegated"; child: string; lane: string; role: string }
   | { type: "job.delivered"; session: string }
   | { type: "worktree.committed"; branch: string; commit: string }
@@ -80,6 +91,8 @@ export type Fact =
       what: string;
       by: string;
       context: string;
+      /** For a lane's breaker. */
+      lane?: string;
       state: string;
       errors: number;
       message: string | null;

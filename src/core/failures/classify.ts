@@ -70,3 +70,11 @@ function delayOf(report: FailureReport, message: Message, source: Source | undef
   const delayS = delays.find(Number.isFinite);
   return delayS === undefined ? null : Math.max(0, delayS);
 }
+
+/** Whether a failure is a provider's, by its source or else by its class. A prompt that is too long is the task's. */
+export function blamesProvider(report: FailureReport, failureClass: FailureClass): boolean {
+  if (failureClass === "context_overflow") return false;
+  return (
+    PROVIDER_STATES.includes(failureClass) || (report.source ?? evidentSource(readMessage(report.text))) === "provider"
+  );
+}

@@ -70,15 +70,16 @@ export function handoffForFailure(
 }
 
 export function handoffForLoss(attempts: readonly Attempt[], situation: Situation): Handoff {
-  const again = situation.plain
-    ? "The program starts again from the beginning, so its effects may repeat."
+  const unseen = !situation.policy.lane.hooks;
+  const again = unseen
+    ? "It starts again from the beginning, so its effects may repeat."
     : "The agent carries on in the same conversation.";
   const item = {
     problem: describeEnding({ type: "lost" }),
     attempts: attempts.map(describeAttempt),
     options: fitOptions([proceed(situation, {}, again)], situation),
-    whyHumanNeeded: situation.plain
-      ? "Belay cannot tell how far a plain program got, or whether it is safe to run twice."
+    whyHumanNeeded: unseen
+      ? "Belay cannot tell how far a program without hooks got, or whether it is safe to run twice."
       : "This has happened again and again, so the job itself may be the cause, as by using up the memory.",
   };
   return { items: [item] };

@@ -1,5 +1,6 @@
 import { type Amounts, METERS, type Meter, spentOn } from "../budget.ts";
 import type { Stop } from "../guard-state.ts";
+import type { Routing } from "../lanes/routing.ts";
 import type { Policy } from "../policy.ts";
 import type { Spend } from "../spend.ts";
 import { oneLine, plural } from "../text.ts";
@@ -13,6 +14,7 @@ export interface Situation {
   plain: boolean;
   /** A `run` or `resume` command had the job, as opposed to a worker. */
   foreground: boolean;
+  shut: Routing["shut"];
   strongerModel: string | null;
   /** Null without snapshots. */
   changedFiles: number | null;

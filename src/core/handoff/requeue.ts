@@ -17,11 +17,15 @@ export function requeue(
     ...job,
     // A session holds one agent, so another lane needs a launch of its own.
     session: lane === policy.lane ? job.session : null,
-    status: { state: "queued", turn: turnOf(job, action.message, last) },
+    status: { state: "queued", turn: { ...turnOf(job, action.message, last), byPerson: true } },
+    routing: { ...job.routing, shut: {} },
     policy: {
       ...policy,
       lane: { ...lane, model: action.model ?? lane.model },
       otherLanes: policy.otherLanes.filter((other) => other !== lane),
+      route: policy.route.map((each) =>
+        each.name === lane.name ? { ...each, model: action.model ?? lane.model } : each,
+      ),
       budget: extend(policy.budget, spend, action.extra ?? {}),
     },
   };

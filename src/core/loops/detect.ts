@@ -102,7 +102,7 @@ function exploring(reads: number, label: string, limit: number): LoopFinding[] {
 
 function isPoll(call: Call, liveTasks: readonly string[]): boolean {
   const mentioned = (id: string): boolean => [call.command ?? "", ...call.paths].some((text) => text.includes(id));
-  return call.kind === "wait" || liveTasks.some(mentioned);
+  return call.kind === "wait" || /\bbelay (wait|status|logs)\b/.test(call.command ?? "") || liveTasks.some(mentioned);
 }
 
 function observePoll(state: LoopState, call: Call, result: CallResult, { nowMs }: Context): Observation {

@@ -30,7 +30,9 @@ type Leaf = Exclude<Effect, { type: "command" }>;
 /** Self-protection comes first, then the role, then the user's rules, then the built-in verdict. Null is no effect. */
 export function decide(effect: Leaf | null, text: string, matched: readonly Rule[], context: Context): Ruling {
   const { role, rules, place } = context;
-  const { grade, verdict, does, path, loses } = assess(effect, place);
+  const assessed = assess(effect, place);
+  const isOwed = assessed.verdict !== "deny" && writesArtifact(role, effect, assessed.path, text);
+  const { grade, verdict, does, path, loses } = isOwed ? { ...assessed, ...OWED } : assessed;
   const changes = effect !== null && changesAnything([effect]);
   const ruling = (decided: Verdict, ending: string): Ruling => {
     return { text, grade, changes, verdict: decided, reason: `\`${text}\` ${does}${ending}` };
@@ -38,7 +40,7 @@ export function decide(effect: Leaf | null, text: string, matched: readonly Rule
   if (verdict === "deny") {
     return ruling("deny", ". Only a person may do that: leave it, and say in your answer what you need.");
   }
-  if (effect && !roleAllows(role, effect, path, place)) {
+  if (effect && !isOwed && !roleAllows(role, effect, path, place)) {
     return ruling("deny", `, which the ${role.name} role may not do. ${adviceFor(role)}`);
   }
   const forPath = effect?.type === "path" && path ? rulesForPath(rules, effect.access, path, place) : [];
@@ -75,6 +77,21 @@ function assess(effect: Leaf | null, place: Place): Assessment {
     case "tamper":
       return { grade: "R2", verdict: "deny", does: effect.does };
   }
+}
+
+const OWED = { grade: "R0", verdict: "allow", does: "writes an artifact that the job owes" } as const;
+
+/** Making the folder of an artifact counts too. Belay has made it already, but an agent cannot know that. */
+function writesArtifact(
+  { artifacts = [] }: Role,
+  effect: Leaf | null,
+  path: string | undefined,
+  text: string,
+): boolean {
+  if (effect?.type !== "path" || effect.access !== "write" || path === undefined || !isKnown(path)) return false;
+  return artifacts.some(
+    (each) => below(each, path) !== null || (text.startsWith("mkdir ") && below(path, each) !== null),
+  );
 }
 
 function roleAllows({ write }: Role, effect: Leaf, path: string | undefined, { workspace }: Place): boolean {

@@ -1,6 +1,5 @@
 import { once } from "node:events";
 import { accessSync, constants, existsSync } from "node:fs";
-import { hostname } from "node:os";
 import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { BelayError, hasCode, messageOf } from "../../core/errors.ts";
@@ -10,7 +9,7 @@ import type { Env, Exit, Stream } from "../../core/machine.ts";
 import type { SandboxSpec } from "../sandbox.ts";
 import { findProgram } from "./find.ts";
 import { markerEnv, type Stopped, stopOwned } from "./stop.ts";
-import { identify, type ProcessTable, sameProcess } from "./table.ts";
+import { hostName, identify, type ProcessTable, sameProcess } from "./table.ts";
 
 const MAX_LINE_CHARS = 32 * 1024 * 1024;
 /** A process that escaped the sweep may hold the pipes open for ever. */
@@ -51,9 +50,9 @@ export function systemLauncher(table: ProcessTable, env: Env): Launcher {
       probe ??= import("../sandbox.ts").then(({ sandboxProblem }) => sandboxProblem(env));
       return probe;
     },
-    self: () => ({ host: hostname(), pid: process.pid, started: identify(table, process.pid)?.started ?? "" }),
+    self: () => ({ host: hostName(), pid: process.pid, started: identify(table, process.pid)?.started ?? "" }),
     isAlive: (supervisor) =>
-      supervisor.host === hostname() ? sameProcess(identify(table, supervisor.pid), supervisor) : null,
+      supervisor.host === hostName() ? sameProcess(identify(table, supervisor.pid), supervisor) : null,
     launch: (spec) => launch(table, spec, env),
     stop: (ownership) => stopOwned(table, ownership),
   };

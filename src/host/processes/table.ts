@@ -1,5 +1,5 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { uptime } from "node:os";
+import { readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { hostname, uptime } from "node:os";
 import type { ProcessIdentity } from "../../core/job.ts";
 
 export interface ProcessInfo extends ProcessIdentity {
@@ -96,4 +96,9 @@ export function sameProcess(a: ProcessIdentity | null, b: ProcessIdentity | null
 export function lineageOf(processes: readonly ProcessInfo[], pid: number): ProcessInfo[] {
   const found = processes.find((each) => each.pid === pid);
   return found ? [found, ...(found.parent === pid ? [] : lineageOf(processes, found.parent))] : [];
+}
+
+/** Names all that shares this process's ids. A container or an agent's own sandbox sees none of its machine's. */
+export function hostName(): string {
+  return process.platform === "linux" ? `${hostname()} ${readlinkSync("/proc/self/ns/pid")}` : hostname();
 }

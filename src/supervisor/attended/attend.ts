@@ -45,7 +45,7 @@ export async function attend(rt: Runtime, agent: string, hook: AttendedHook): Pr
   const { job, open, lastSignMs } = await latestTask(rt, key);
 
   // Even such a hook may name a subagent's transcript, which no other will.
-  if (event.type === "ignored")
+  if (event.type === "ignored" || (event.type === "turn_end" && event.stillRunning === "subagents"))
     return job && open ? commit(taskOf(job), await spent(taskOf(job))).then(() => PASS) : PASS;
   if (event.type === "prompt" || event.type === "turn_end") {
     const answer = event.type === "turn_end" ? event.answer : null;

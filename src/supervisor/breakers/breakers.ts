@@ -1,5 +1,7 @@
 import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
+import type { BreakerSettings } from "../../core/breaker.ts";
 import { askBreaker, type Breaker, CLOSED, type Result, tellBreaker, viewBreaker } from "../../core/breaker.ts";
+import type { BreakerKind } from "../../core/lanes/settings.ts";
 import { DEFAULT_RECOVERY } from "../../core/next-step.ts";
 import { clip } from "../../core/text.ts";
 import {
@@ -16,6 +18,9 @@ import type { Runtime } from "../runtime.ts";
 /** A breaker as `--json` gives it. */
 export interface BreakerRecord {
   context: string;
+  kind: BreakerKind | "script";
+  /** That of its last failure. */
+  lane: string | null;
   state: Breaker["state"];
   error_count: number;
   threshold: number;
@@ -26,13 +31,21 @@ export interface BreakerRecord {
   escalation_file: string | null;
 }
 
-function breakerRecord(
-  { context, breaker, settings, lastError, escalation }: StoredBreaker,
+export function breakerRecord(
+  {
+    context,
+    breaker,
+    settings,
+    lastError,
+    escalation,
+  }: Omit<StoredBreaker, "chosen" | "settings"> & { settings: BreakerSettings },
   nowMs: number,
 ): BreakerRecord {
   const { state, errors, waitMs } = viewBreaker(breaker, settings, nowMs);
   return {
     context,
+    kind: "script",
+    lane: null,
     state,
     error_count: errors,
     threshold: settings.threshold,

@@ -1,4 +1,5 @@
 import type { Policy } from "../../core/policy.ts";
+import { viewLaneBreakers } from "../lanes/breakers.ts";
 import type { Runtime } from "../runtime.ts";
 import { type BreakerRecord, checkBreaker, recordResult, viewBreakers } from "./breakers.ts";
 import type { RecordedError, ScriptError } from "./record.ts";
@@ -20,7 +21,8 @@ export interface ScriptPlace {
 
 /** One way in for scripts, inside a job or not, so that they share one set of counters. */
 export async function serveScript(rt: Runtime, place: ScriptPlace, request: ScriptRequest): Promise<ScriptAnswer> {
-  if (request.verb === "list") return { breakers: await viewBreakers(rt, place.project) };
+  if (request.verb === "list")
+    return { breakers: [...(await viewLaneBreakers(rt, place.project)), ...(await viewBreakers(rt, place.project))] };
   const key = { project: place.project, context: request.context };
   if (request.verb === "check") return checkBreaker(rt, key, request.chosen, "a script");
   if (request.verb === "record-success") return recordResult(rt, key, request.chosen, { outcome: "success" });

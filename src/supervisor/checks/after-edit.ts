@@ -29,7 +29,7 @@ async function underBreaker(live: Live, check: Check): Promise<string | null> {
   const key = { project: job.project, job: job.id, context: check.command };
   const holder = rt.randomHex(4);
   if (!(await checkBreaker(rt, key, check.recovery, holder)).allowed) return null;
-  const failure = await runLoggedCheck(live, check);
+  const { failure } = await runLoggedCheck(live, check);
   const { state, wait_s } = await recordResult(
     rt,
     key,

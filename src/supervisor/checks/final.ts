@@ -13,7 +13,7 @@ export async function finalChecks(live: Live): Promise<{ ending: Ending; checks:
   const passed: Check[] = [];
   for (const check of live.job.policy.checks) {
     if (live.gate.halt) break;
-    const failure = await runLoggedCheck(live, check);
+    const { failure } = await runLoggedCheck(live, check);
     checks.push({ command: check.command, ok: !failure });
     if (failure) failures.push(failure);
     else passed.push(check);
@@ -48,6 +48,6 @@ async function failingAtStart(live: Live, checks: readonly Check[], start: strin
     },
   ]);
   const copied = await live.tracker.use((snapshots) => snapshots.copy(start, copy).then(() => true));
-  for (const check of checks) if (!copied || (await runCheck(live, check, copy))) return check;
+  for (const check of checks) if (!copied || (await runCheck(live, check, copy)).failure) return check;
   return undefined;
 }

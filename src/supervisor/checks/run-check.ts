@@ -1,44 +1,55 @@
 import type { FailureClass } from "../../core/failures/classes.ts";
 import type { JobFailure } from "../../core/job.ts";
 import type { Check } from "../../core/policy.ts";
-import { oneLine } from "../../core/text.ts";
+import { clipStart, oneLine } from "../../core/text.ts";
 import type { Live } from "../jobs/live.ts";
 import { classifyNow } from "../recovery/classify.ts";
 import { runShell } from "./run-shell.ts";
 
-/** Null if it passed. */
-export async function runCheck(live: Live, check: Check, cwd = live.job.workspace): Promise<JobFailure | null> {
+const SHOWN_CHARS = 6000;
+
+export interface CheckRun {
+  /** Null if it passed. */
+  failure: JobFailure | null;
+  /** Its last megabyte. */
+  output: string;
+}
+
+export async function runCheck(
+  live: Live,
+  check: Pick<Check, "command" | "timeoutMs">,
+  cwd = live.job.workspace,
+): Promise<CheckRun> {
   const { how, timedOut, output } = await runShell(live, check.command, check.timeoutMs, cwd);
-  if (!how) return null;
-  return {
+  if (!how) return { failure: null, output };
+  const shown = clipStart(output, SHOWN_CHARS);
+  const failure: JobFailure = {
     of: "check",
     check: check.command,
-    class: timedOut ? "timeout" : classOfOutput(live.rt, output),
+    class: timedOut ? "timeout" : classOfOutput(live.rt, shown),
     retryAfterS: null,
     fromTool: true,
     summary: `The check \`${oneLine(check.command, 200)}\` ${how}.`,
-    output,
+    output: shown,
   };
+  return { failure, output };
 }
 
 /** The same as a step of the job: audited, and with whatever it writes counted as the job's. */
-export async function runLoggedCheck(live: Live, check: Check): Promise<JobFailure | null> {
+export async function runLoggedCheck(
+  live: Live,
+  check: Pick<Check, "command" | "timeoutMs">,
+  cwd?: string,
+): Promise<CheckRun> {
   const { gate, tracker, rt } = live;
-  await gate.pass([{ type: "check.started", command: check.command }]);
+  const { command } = check;
+  await gate.pass([{ type: "check.started", command }]);
   const holder = `check ${rt.randomHex(4)}`;
   await tracker.hold(holder, "check");
-  const failure = await runCheck(live, check).finally(() => tracker.release(holder));
-  if (gate.halt) return failure;
-  await gate.pass([
-    {
-      type: "check.ended",
-      command: check.command,
-      ok: !failure,
-      summary: failure?.summary ?? null,
-      output: failure?.output ?? "",
-    },
-  ]);
-  return failure;
+  const run = await runCheck(live, check, cwd).finally(() => tracker.release(holder));
+  const { summary = null, output = "" } = run.failure ?? {};
+  if (!gate.halt) await gate.pass([{ type: "check.ended", command, ok: !run.failure, summary, output }]);
+  return run;
 }
 
 /** Test titles and logs speak of permissions all the time, so only a check that ends on a refusal is kept from the agent. */

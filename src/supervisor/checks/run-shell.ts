@@ -3,7 +3,7 @@ import { formatDuration } from "../../core/text.ts";
 import { markerEnv } from "../../host/processes/stop.ts";
 import type { Live } from "../jobs/live.ts";
 
-const OUTPUT_CHARS = 6000;
+const OUTPUT_CHARS = 1024 * 1024;
 
 export interface ShellRun {
   /** How it failed, as in "timed out after 5m". Null if it succeeded. */

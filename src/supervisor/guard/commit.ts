@@ -6,9 +6,12 @@ import { LEASE_MS } from "../../core/clock.ts";
 import { type GuardEvent, guard } from "../../core/guard.ts";
 import { type JobGuard, NEW_THREAD_GUARD } from "../../core/guard-state.ts";
 import type { Job } from "../../core/job.ts";
-import { mergeReply } from "../../core/spend.ts";
+import { laneFor } from "../../core/job.ts";
+import type { Spend } from "../../core/spend.ts";
+import { budgetedTokens, mergeReply } from "../../core/spend.ts";
 import { combineVerdicts, type Verdict } from "../../core/verdict.ts";
 import { updateLiveAttempt } from "../../store/attempts.ts";
+import { addDailySpend } from "../../store/daily-spend.ts";
 import { loadJobGuard, loadThreadGuard, saveThreadGuard } from "../../store/guard-states.ts";
 import { findReply, saveReply } from "../../store/replies.ts";
 import type { Tx } from "../../store/tables.ts";
@@ -64,6 +67,7 @@ export function commitInputs(
       }
     }
     await saveAndCharge(tx, job, before, state);
+    await chargeDay(rt, tx, job, before.spend, state.spend);
     return { verdict: combineVerdicts(verdicts), state, entries: await record(rt, tx, job, facts), cancelledBy };
   });
 }
@@ -94,4 +98,23 @@ async function decide(
   if (call && state.thread !== thread) await saveThreadGuard(tx, job, call.subagent?.id, state.thread);
   const facts = [...factsOf(event, verdict), ...notices.map((text): Fact => ({ type: "notice", text }))];
   return { state: state.job, verdict, facts };
+}
+
+/** What a person's own agent uses is no part of what daily caps limit. */
+async function chargeDay(
+  rt: Runtime,
+  tx: Tx,
+  { project, policy, status }: Job,
+  before: Spend,
+  after: Spend,
+): Promise<void> {
+  const [tokens, cost] = [budgetedTokens(after.tokens) - budgetedTokens(before.tokens), after.costUsd - before.costUsd];
+  if (status.state !== "running" || status.cause === "by_hand" || (tokens === 0 && cost === 0)) return;
+  await addDailySpend(tx, {
+    project,
+    day: rt.dayOf(rt.clock.nowMs()).day,
+    lane: laneFor(policy, status).name,
+    tokens,
+    cost,
+  });
 }

@@ -68,7 +68,11 @@ export class Hooks {
     if (heartbeat.ranMs - this.#lastSignMs <= idleMs) return;
     const summary = `The agent was idle for ${formatDuration(idleMs)}: it sent no hook or output, and waited for no call or model.`;
     // The provider is not at fault, so there is nothing to wait out before the next try.
-    gate.close(failedWith([{ of: "agent", class: "timeout", retryAfterS: null, fromTool: true, summary, output: "" }]));
+    gate.close(
+      failedWith([
+        { of: "agent", ofLane: true, class: "timeout", retryAfterS: null, fromTool: true, summary, output: "" },
+      ]),
+    );
   }
 
   /** For what the agent's output shows, with nobody waiting for an answer. */

@@ -1,5 +1,7 @@
+import { join, resolve } from "node:path";
 import type { FileChange } from "../../core/edits.ts";
 import type { Job } from "../../core/job.ts";
+import { below } from "../../core/risk/place.ts";
 import { matchesGlob } from "../../core/risk/rules.ts";
 import { isReadOnly, type Role } from "../../core/roles.ts";
 import { listOf } from "../../core/text.ts";
@@ -18,10 +20,13 @@ export function roleWatch(
   gate: Gate,
   { role, blameless, plain }: { role: Role; blameless: boolean; plain: boolean },
 ): Attribution | null {
-  const { write } = role;
+  const { write, artifacts = [] } = role;
   if (write === null || !(plain || isReadOnly(role))) return null;
   const isForbidden = ({ path }: FileChange): boolean =>
-    !write.some((glob) => path.endsWith("/") || matchesGlob(glob, path));
+    !write.some((glob) => path.endsWith("/") || matchesGlob(glob, path)) &&
+    !artifacts.some(
+      (each) => below(each, join(job.workspace, path)) !== null || below(resolve(job.workspace, path), each) !== null,
+    );
   return async (changes, startedAtMs) => {
     const forbidden = changes.filter(isForbidden).map(({ path }) => path);
     if (forbidden.length === 0) return true;

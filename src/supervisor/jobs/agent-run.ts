@@ -2,7 +2,8 @@ import type { Report, Session } from "../../agents/agent.ts";
 import { agentOf } from "../../agents/index.ts";
 import { formatAmount } from "../../core/budget.ts";
 import { BelayError } from "../../core/errors.ts";
-import { type Ending, failedWith, laneFor } from "../../core/job.ts";
+import { blamesProvider } from "../../core/failures/classify.ts";
+import { type Ending, failedWith, laneFor, launchFailure } from "../../core/job.ts";
 import { isReadOnly } from "../../core/roles.ts";
 import type { Spend } from "../../core/spend.ts";
 import { formatDuration } from "../../core/text.ts";
@@ -17,12 +18,9 @@ const FIRST_HOOK_MS = 60_000;
 /** Lets an agent that was told to stop save its conversation and leave. */
 const BOW_OUT_MS = 1000;
 
-const NO_HOOK: Ending = {
-  type: "failed",
-  failures: [],
-  reason:
-    "The agent sent no hook, so Belay could not guard it. Check that its version supports hooks and that no managed setting disables them; a `command` lane that sends none needs `hooks: false`.",
-};
+const NO_HOOK = launchFailure(
+  "The agent sent no hook, so Belay could not guard it. Check that its version supports hooks and that no managed setting disables them; a `command` lane that sends none needs `hooks: false`.",
+);
 
 /** Launches the agent and sees it to its end. When this returns or throws, all that it started has been stopped. */
 export async function runAgent(
@@ -39,7 +37,7 @@ export async function runAgent(
     session = await agentOf(lane).open(launch);
   } catch (error) {
     if (!(error instanceof BelayError && error.code === "bad_config")) throw error;
-    return { ending: { type: "failed", reason: error.message, failures: [] }, answer: null };
+    return { ending: launchFailure(error.message), answer: null };
   }
   const hooks = new Hooks(live);
   serve(async (payload) => hooks.answer(await session.hook(payload)));
@@ -53,7 +51,11 @@ export async function runAgent(
     marker: attempt.ownership.marker,
     sandbox: unsandboxed
       ? null
-      : { place, writable: isReadOnly(role) ? [live.scratch, ...agentOf(lane).stateFolders(launch.env)] : null },
+      : {
+          place,
+          writable: isReadOnly(role) ? [live.scratch, ...agentOf(lane).stateFolders(launch.env)] : null,
+          artifacts: role.artifacts ?? [],
+        },
     onLine(line, stream) {
       hooks.observe(session.line(line, stream));
       if (!hooks.greeted && session.isWorking()) gate.close(NO_HOOK);
@@ -75,7 +77,7 @@ export async function runAgent(
     gate.notice("The agent had given an answer, but its background work was still running.");
   }
   const unguarded = guarded && !hooks.greeted && report.outcome.type === "answered";
-  return { ending: unguarded ? NO_HOOK : endingOf(live, report), answer: report.answer };
+  return { ending: unguarded ? NO_HOOK : endingOf(live, report, guarded && !hooks.greeted), answer: report.answer };
 }
 
 async function watch({ rt, gate, heartbeat }: Live, child: Child, onBeat: () => void, hooks: Hooks): Promise<void> {
@@ -101,12 +103,15 @@ function inspect({ job, attempt, gate, heartbeat }: Live, session: Session, hook
   }
 }
 
-export function endingOf({ rt, job }: Live, { outcome }: Report): Ending {
+/** `silent` is an agent that ended before its first hook. */
+export function endingOf({ rt, job }: Live, { outcome }: Report, silent = false): Ending {
   if (outcome.type === "answered") return outcome;
   if (outcome.type === "failed") {
     if (!outcome.fault) return { type: "failed", reason: outcome.reason, failures: [] };
     const classified = classifyNow(rt, outcome.fault);
-    return failedWith([{ of: "agent", ...classified, fromTool: false, summary: outcome.reason, output: "" }]);
+    const timedOut = classified.class === "timeout" && job.policy.lane.hooks;
+    const ofLane = silent || timedOut || blamesProvider(outcome.fault, classified.class);
+    return failedWith([{ of: "agent", ofLane, ...classified, fromTool: false, summary: outcome.reason, output: "" }]);
   }
   const limit = job.policy.budget.limits[outcome.meter];
   const amount = limit === undefined ? "" : ` of ${formatAmount(outcome.meter, limit)}`;

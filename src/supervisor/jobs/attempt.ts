@@ -76,8 +76,9 @@ async function setUp(given: Omit<Live, "role" | "place" | "tracker" | "env">): P
     placeOf(job.workspace, job.policy, { ...rt.env, ...lane.env, BELAY_HOME: homeOf(rt.env) });
   const env = { ...rt.env, ...WITHHELD, BELAY_JOB: job.id, BELAY_URL: endpoint.url, BELAY_TOKEN: endpoint.token };
   await prepareWorktree({ ...given, env }, placeNow);
-  // In the sandbox a reader cannot write. A session's folder is shared with people and agents that Belay may not see.
-  const blameless = !unsandboxed || sessionFor(job, attempt.turn) !== null;
+  // In the sandbox a reader cannot write, except beside its artifacts.
+  // A session's folder is shared with people and agents that Belay may not see.
+  const blameless = (!unsandboxed && (lane.hooks || !role.artifacts)) || sessionFor(job, attempt.turn) !== null;
   const attribution = roleWatch(rt, job, gate, { role, blameless, plain: !lane.hooks });
   const subject = subjectOf(job);
   // A worktree that could not be made has nothing to capture.

@@ -1,4 +1,5 @@
-import type { Admission, Hold, Refusal, Surroundings } from "../../core/admit.ts";
+import type { Admission, Hold, Refusal } from "../../core/admission.ts";
+import type { Surroundings } from "../../core/admit.ts";
 import { admit } from "../../core/admit.ts";
 import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
 import { LEASE_MS } from "../../core/clock.ts";
@@ -11,10 +12,13 @@ import { clearThreadGuards, loadJobGuard, saveJobGuard } from "../../store/guard
 import { updateJob } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
 import { record } from "../audit/record.ts";
+import { reportBlocks } from "../lanes/log.ts";
+import { saveBreakers } from "../lanes/teach.ts";
 import type { Runtime } from "../runtime.ts";
 import { budgetOfJob } from "./family.ts";
 import { requireJob } from "./find.ts";
 import { TrafficReader } from "./surroundings.ts";
+import { turnAway } from "./turn-away.ts";
 
 /** An attempt that holds the job's lease and has yet to launch. */
 export interface Begun {
@@ -37,15 +41,19 @@ async function admitJob(
   await tx.lock(job.project, PROJECT_CHAIN);
   const state = await loadJobGuard(tx, job);
   const { limits } = await budgetOfJob(tx, job, state);
-  const traffic = await new TrafficReader(tx, rt.clock.nowMs()).around(job);
+  const traffic = await new TrafficReader(rt, tx).around(job);
   return admit(job, { ...traffic, ...host, spend: state.spend, limits });
 }
 
-/** Throws what `admit` would say, so that the caller's changes roll back. A worker's machine is not this one's to judge. */
-export async function refuseEarly(rt: Runtime, tx: Tx, job: Job): Promise<void> {
+/**
+ * Asks `admit` of a job that has just been queued. A refusal is thrown, so that the caller's changes roll back, but a
+ * drop or a hold is recorded. A worker's machine is not this one's to judge.
+ */
+export async function screenJob(rt: Runtime, tx: Tx, job: Job): Promise<Job> {
   const sandboxProblem = job.attendant || job.session ? await whyUnsandboxed(rt, job) : null;
   const admission = await admitJob(rt, tx, job, { sandboxProblem, session: null });
-  if (admission.type === "refuse") throw new BelayError("refused", admission.reason);
+  if (admission.type === "refuse" && admission.state !== "dropped") throw new BelayError("refused", admission.reason);
+  return admission.type === "start" ? job : turnAway(rt, tx, job, admission);
 }
 
 /** Takes the job's lease if it is admitted. If not, nothing changes. */
@@ -61,7 +69,8 @@ export async function beginAttempt(
   const state = await loadJobGuard(tx, queued);
   const nowMs = rt.clock.nowMs();
   const { turn } = admission;
-  const lane = laneFor(queued.policy, turn);
+  const policy = { ...queued.policy, lane: admission.lane };
+  const lane = laneFor(policy, turn);
   const consults = turn.cause === "consult";
   const earlier = await listAttempts(tx, queued);
   const own = earlier.filter((each) => each.turn.cause !== "consult");
@@ -81,11 +90,18 @@ export async function beginAttempt(
     startedAtMs: nowMs,
     end: null,
   };
+  const routing = { ...queued.routing, tried: [...new Set([...queued.routing.tried, policy.lane.name])] };
   const job: Job = {
     ...(await takeOver(tx, queued)),
+    policy,
+    routing,
     status: { state: "running", cause: turn.cause },
     updatedAtMs: nowMs,
   };
+  await saveBreakers(rt, tx, job.project, admission.probes, "probe", `job ${job.id}`);
+  await reportBlocks(rt, tx, job, admission.blocks, "rerouted");
+  const from = queued.policy.lane.name;
+  if (from !== policy.lane.name) await record(rt, tx, job, [{ type: "job.rerouted", from, to: policy.lane.name }]);
   await insertAttempt(tx, job, attempt);
   await updateJob(tx, job);
   await saveJobGuard(tx, job, { ...state, attempt: NEW_JOB_GUARD.attempt });
@@ -102,7 +118,7 @@ async function takeOver(tx: Tx, job: Job): Promise<Job> {
   const before = job.after && (await requireJob(tx, { ...job, id: job.after.id }));
   const base = before?.worktree ? (before.worktree.commit ?? before.worktree.base) : null;
   const worktree = job.worktree && { ...job.worktree, base: base ?? job.worktree.base, removed: false };
-  return { ...job, after: before && { id: before.id, answer: before.answer }, worktree };
+  return { ...job, after: job.after && { ...job.after, answer: before?.answer ?? null }, worktree };
 }
 
 async function whyUnsandboxed(rt: Runtime, job: Job): Promise<string | null> {

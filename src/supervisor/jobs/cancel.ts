@@ -1,11 +1,10 @@
 import type { JobKey } from "../../core/job.ts";
 import { hasEnded } from "../../core/job.ts";
 import { listAttempts, updateLiveAttempt } from "../../store/attempts.ts";
-import { descendantsOf } from "../../store/jobs.ts";
 import { record } from "../audit/record.ts";
 import { reclaim } from "../recovery/reclaim.ts";
 import type { Runtime } from "../runtime.ts";
-import { requireJob } from "./find.ts";
+import { requireJob, treeOf } from "./find.ts";
 import type { JobRecord } from "./record.ts";
 import { settleJob } from "./settle.ts";
 import { publishViews } from "./views.ts";
@@ -16,10 +15,7 @@ const POLL_MS = 100;
 /** Returns once the job and its descendants have ended, and their processes are gone. What had ended is left as it is. */
 export async function cancelJob(rt: Runtime, key: JobKey, watcher: Pick<Watcher, "trouble">): Promise<JobRecord> {
   for (;;) {
-    const open = await rt.store.read(async (tx) => {
-      const job = await requireJob(tx, key);
-      return [job, ...(await descendantsOf(tx, job))].filter(({ status }) => !hasEnded(status.state));
-    });
+    const open = (await rt.store.read((tx) => treeOf(tx, key))).filter(({ status }) => !hasEnded(status.state));
     if (open.length === 0) return publishViews(rt, key, watcher);
     let stopping = false;
     for (const job of open) {

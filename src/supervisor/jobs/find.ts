@@ -1,13 +1,13 @@
 import { BelayError } from "../../core/errors.ts";
 import type { Job, JobKey } from "../../core/job.ts";
-import { findJob, jobIdsWithPrefix, listJobs } from "../../store/jobs.ts";
+import { descendantsOf, findJob, jobIdsWithPrefix, lastRootId } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
 import type { Runtime } from "../runtime.ts";
 
-/** `name` is an id, a unique prefix of one, or `last`. */
+/** `name` is an id, a unique prefix of one, or `last`, which is never a child. */
 export async function resolveJob(rt: Runtime, project: string, name: string): Promise<JobKey> {
   const ids = await rt.store.read(async (tx) => {
-    if (name === "last") return (await listJobs(tx, project, 1)).map(({ id }) => id);
+    if (name === "last") return lastRootId(tx, project);
     return /^[0-9a-f]{1,8}$/i.test(name) ? jobIdsWithPrefix(tx, project, name.toLowerCase()) : [];
   });
   const [id, another] = ids;
@@ -27,4 +27,10 @@ function noSuchJob({ project, id }: JobKey): BelayError {
     "bad_usage",
     `There is no job \`${id}\` in project ${project}. \`belay status\` lists its jobs.`,
   );
+}
+
+/** The job as it is now, and then its descendants, oldest first. */
+export async function treeOf(tx: Tx, key: JobKey): Promise<Job[]> {
+  const job = await requireJob(tx, key);
+  return [job, ...(await descendantsOf(tx, job))];
 }

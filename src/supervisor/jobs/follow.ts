@@ -25,17 +25,16 @@ export async function readLog(
   }
 }
 
-/** Returns when the job has ended or needs a person. `onLook` sees it meanwhile. */
+/** Returns when the job has ended or needs a person. `onLook` sees it meanwhile, and says whether to wait on. */
 export async function waitFor(
   desk: Desk,
   clock: Clock,
   name: string,
-  onLook: (record: JobRecord) => void,
+  onLook: (record: JobRecord) => boolean,
   signal?: AbortSignal,
 ): Promise<JobRecord> {
   let record = await desk.peek(name);
-  for (; goesOn(record); record = await desk.show(record.id)) {
-    onLook(record);
+  for (; goesOn(record) && onLook(record); record = await desk.show(record.id)) {
     await clock.sleep(POLL_MS, signal);
     signal?.throwIfAborted();
   }

@@ -23,7 +23,8 @@ export function launchOf(
     env: { ...laneEnv(env, lane), PWD: cwd },
     scratch,
     sandboxed: !unsandboxed,
-    readOnly: isReadOnly(role),
+    // An agent's own read-only mode would make no exception for an artifact.
+    readOnly: isReadOnly(role) && !role.artifacts?.length,
     endpoint,
     prompt: cause === "consult" ? withMessage(job.prompt, message) : job.prompt,
     brief: renderBrief(job, attempt.turn),

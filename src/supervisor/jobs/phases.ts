@@ -6,6 +6,8 @@ import { isReadOnly } from "../../core/roles.ts";
 import type { Spend } from "../../core/spend.ts";
 import { type ChangeSummary, summariseChanges } from "../../core/test-files.ts";
 import type { JobScripts } from "../breakers/in-job.ts";
+import { makeArtifactFolders } from "../checks/artifacts.ts";
+import { EvidenceGate } from "../checks/evidence.ts";
 import { finalChecks } from "../checks/final.ts";
 import { quarantine } from "../guard/quarantine.ts";
 import { runAgent } from "./agent-run.ts";
@@ -23,16 +25,19 @@ export async function runPhases(
   const absent = live.unsandboxed ? [] : live.place.protectedPaths.filter((path) => !existsSync(path));
   let outcome: Outcome = { ending: { type: "lost" }, answer: null, checks: [] };
   try {
-    const session = sessionFor(live.job, live.attempt.turn);
-    const run = async (): Promise<Pick<Outcome, "ending" | "answer">> =>
-      session ? (await import("../sessions/run.ts")).runInSession(live, session, serve) : runAgent(live, spend, serve);
-    if (!gate.halt) outcome = { ...outcome, ...(await run()) };
+    if (!gate.halt) outcome = { ...outcome, ...(await runTurn(live, spend, serve)) };
     await heartbeat.uncharged(() => tracker.releaseAll());
-    if (isFinished(live, outcome) && !gate.halt) outcome = { ...outcome, ...(await verify(live, scripts)) };
+    if (isFinished(live, outcome) && !gate.halt)
+      outcome = { ...outcome, ...(await verify(live, scripts, outcome.answer)) };
   } catch (error) {
     const fault = explainSystemError(error);
-    if (fault === error && !hasCode(error, "launch_failed", "tmux_failed")) throw error;
-    outcome.ending = { type: "failed", reason: messageOf(fault), failures: [] };
+    if (fault === error && !hasCode(error, "launch_failed", "tmux_failed", "not_writable")) throw error;
+    outcome.ending = {
+      type: "failed",
+      reason: messageOf(fault),
+      failures: [],
+      launch: hasCode(error, "launch_failed"),
+    };
   }
   // Read before the last commit: time that runs out now cannot undo a finished attempt.
   const { halt } = gate;
@@ -47,16 +52,36 @@ export async function runPhases(
   return { ...outcome, ...(halt && "ending" in halt && halt), ...(changes && { changes }) };
 }
 
+async function runTurn(
+  live: Live,
+  spend: Spend,
+  serve: (route: HookRoute) => void,
+): Promise<Pick<Outcome, "ending" | "answer">> {
+  makeArtifactFolders(live);
+  const session = sessionFor(live.job, live.attempt.turn);
+  return session
+    ? (await import("../sessions/run.ts")).runInSession(live, session, serve)
+    : runAgent(live, spend, serve);
+}
+
 function isFinished({ job: { policy, session }, attempt }: Live, { ending, answer }: Outcome): boolean {
   const blocks = agentBlock(answer ?? "", !policy.lane.hooks && !session);
   return ending.type === "answered" && attempt.turn.cause !== "consult" && blocks.length === 0;
 }
 
-async function verify(live: Live, scripts: JobScripts): Promise<Pick<Outcome, "ending" | "checks">> {
-  const { ending, checks } = await finalChecks(live);
-  const escalated = scripts.failures();
-  if (escalated.length === 0 || ending.type === "tests_deleted") return { ending, checks };
-  return { ending: failedWith([...escalated, ...(ending.type === "failed" ? ending.failures : [])]), checks };
+async function verify(
+  live: Live,
+  scripts: JobScripts,
+  answer: string | null,
+): Promise<Pick<Outcome, "ending" | "checks">> {
+  // Before the checks, so that nothing which they write can pass for the agent's artifact.
+  const evidence = new EvidenceGate(live);
+  await evidence.verify(answer ?? "");
+  const { ending, checks: own } = await finalChecks(live);
+  const checks = [...evidence.checks, ...own];
+  const others = [...scripts.failures(), ...evidence.gaps];
+  if (others.length === 0 || ending.type === "tests_deleted") return { ending, checks };
+  return { ending: failedWith([...others, ...(ending.type === "failed" ? ending.failures : [])]), checks };
 }
 
 async function summarise(live: Live, absent: readonly string[]): Promise<ChangeSummary | null> {

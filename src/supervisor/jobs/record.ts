@@ -14,6 +14,7 @@ import {
   type Turn,
 } from "../../core/job.ts";
 import { knownCostUsd, knownTokens, type Spend } from "../../core/spend.ts";
+import { isoOf } from "../../core/text.ts";
 import { approvalsOfJob } from "../../store/approvals.ts";
 import { listAttempts } from "../../store/attempts.ts";
 import { loadJobGuard } from "../../store/guard-states.ts";
@@ -49,6 +50,9 @@ export interface JobRecord {
   title: string;
   signal: Signal | null;
   reason: string | null;
+  /** A stable name for why it failed, was dropped or is held, where there is one. */
+  code: string | null;
+  schedule: string | null;
   answer: string | null;
   /** The job is `running`, but its supervisor is gone. */
   orphaned: boolean;
@@ -58,7 +62,7 @@ export interface JobRecord {
   checks: readonly CheckResult[];
   changes: Job["changes"];
   approvals: ApprovalRecord[];
-  /** When a job that waits for its provider will try again. */
+  /** When a job that waits for its provider, a breaker or the next day will be tried. */
   retry_at: string | null;
   usage: UsageRecord;
   limits: { tokens: number | null; time_s: number | null; cost_usd: number | null };
@@ -129,6 +133,8 @@ export async function recordOf(rt: Runtime, tx: Tx, job: Job, waits = new WaitRe
     title: job.title,
     signal: blocked?.signal ?? null,
     reason: reasonOf(status),
+    code: wait?.code ?? ("code" in status ? status.code : null) ?? null,
+    schedule: job.schedule,
     answer: job.answer,
     orphaned: attempts.some((attempt) => isOrphaned(rt, attempt)),
     attempts: attempts.filter(({ turn }) => turn.cause !== "consult").map(attemptRecord),
@@ -136,8 +142,7 @@ export async function recordOf(rt: Runtime, tx: Tx, job: Job, waits = new WaitRe
     checks: attempts.findLast(({ end }) => end?.checks.length)?.end?.checks ?? [],
     changes: job.changes,
     approvals: (await approvalsOfJob(tx, job)).map((each) => approvalRecord(each, rt.clock.nowMs())),
-    retry_at:
-      status.state === "queued" && status.turn.notBeforeMs ? new Date(status.turn.notBeforeMs).toISOString() : null,
+    retry_at: isoOf(wait?.untilMs) ?? null,
     usage: usageRecord((await loadJobGuard(tx, job)).spend),
     limits: limitsRecord(policy.budget),
     handoff: blocked && { file: viewFile(job, "HANDOFF.md"), blocked: blockedEntries(blocked.handoff) },
@@ -155,8 +160,15 @@ function nextCommand(record: Omit<JobRecord, "next_command">, isServed: boolean)
   if (request) return "belay approvals";
   if (advised) return `belay resume ${id} --option ${advised}`;
   if (state === "queued")
-    return record.needs_person ? `belay status ${record.after}` : isServed ? `belay wait ${id}` : "belay worker";
+    return record.needs_person
+      ? record.code
+        ? "belay breaker list"
+        : `belay status ${record.after}`
+      : isServed
+        ? `belay wait ${id}`
+        : "belay worker";
   if (state === "running") return `belay logs ${id} --follow`;
+  if (state === "dropped") return `belay resume ${id}`;
   if (state === "failed") return `belay logs ${id}`;
   if (state !== "done") return null;
   if (worktree) return worktree.path && worktree.commit && `git merge ${worktree.branch}`;

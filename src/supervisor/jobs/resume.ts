@@ -15,7 +15,7 @@ import { restore } from "../recovery/restore.ts";
 import type { Runtime } from "../runtime.ts";
 import { subjectOf } from "../workspace/timeline.ts";
 import { commitWork } from "../worktrees/commit.ts";
-import { refuseEarly } from "./begin.ts";
+import { screenJob } from "./begin.ts";
 import { cancelJob } from "./cancel.ts";
 import { budgetOfJob } from "./family.ts";
 import { requireJob } from "./find.ts";
@@ -92,9 +92,9 @@ async function putBack(
     attendant: choice.queue ? null : rt.launcher.self(),
     updatedAtMs: rt.clock.nowMs(),
   };
-  await refuseEarly(rt, tx, queued);
   await updateJob(tx, queued);
   await record(rt, tx, job, [{ type: "job.resumed", by: rt.actor, action, limits: queued.policy.budget.limits }]);
+  await screenJob(rt, tx, queued);
   if (choice.message !== undefined) await liftDenials(tx, job);
   return true;
 }

@@ -1,9 +1,11 @@
-import type { JobKey } from "../../core/job.ts";
+import type { Job, JobKey } from "../../core/job.ts";
+import { sameProcess } from "../../host/processes/table.ts";
+import { updateJob } from "../../store/jobs.ts";
 import { Dispatcher } from "../queue/dispatch.ts";
 import type { Order, Origin } from "../queue/order.ts";
 import { placeOrder } from "../queue/order.ts";
 import type { Runtime } from "../runtime.ts";
-import { resolveJob } from "./find.ts";
+import { requireJob, resolveJob, treeOf } from "./find.ts";
 import type { JobRecord } from "./record.ts";
 import { publishViews } from "./views.ts";
 import type { Foreground } from "./watcher.ts";
@@ -20,5 +22,18 @@ export async function runJob(rt: Runtime, origin: Origin, order: Order, foregrou
 export async function seeThrough(rt: Runtime, job: JobKey, foreground: Foreground): Promise<JobRecord> {
   foreground.watcher.follow(job.id);
   await new Dispatcher(rt, { project: job.project, tree: job.id, once: true }, foreground).run();
+  await leaveToWorkers(rt, job);
   return publishViews(rt, job, foreground.watcher);
+}
+
+/** This process may live on, and a worker on another host could not tell if it did. */
+async function leaveToWorkers(rt: Runtime, root: JobKey): Promise<void> {
+  const isLeft = ({ status, attendant }: Job): boolean =>
+    status.state === "queued" && sameProcess(attendant, rt.launcher.self());
+  for (const key of (await rt.store.read((tx) => treeOf(tx, root))).filter(isLeft)) {
+    await rt.store.write(key, async (tx) => {
+      const job = await requireJob(tx, key);
+      if (isLeft(job)) await updateJob(tx, { ...job, attendant: null });
+    });
+  }
 }

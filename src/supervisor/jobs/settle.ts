@@ -12,6 +12,9 @@ import {
   reasonOf,
 } from "../../core/job.ts";
 import { type Climb, climb } from "../../core/ladder.ts";
+import type { Lesson } from "../../core/lanes/lesson.ts";
+import { lessonOf } from "../../core/lanes/lesson.ts";
+import { RETRY_DEFERRED } from "../../core/lanes/route.ts";
 import { knownTokens } from "../../core/spend.ts";
 import { approvalsOfJob, updateApproval } from "../../store/approvals.ts";
 import { listAttempts, updateLiveAttempt } from "../../store/attempts.ts";
@@ -19,6 +22,8 @@ import { loadJobGuard } from "../../store/guard-states.ts";
 import { updateJob } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
 import { record } from "../audit/record.ts";
+import { logLine } from "../lanes/log.ts";
+import { teachBreakers } from "../lanes/teach.ts";
 import type { Runtime } from "../runtime.ts";
 
 export interface Outcome {
@@ -42,7 +47,7 @@ export async function foresee(
   tx: Tx,
   job: Job,
   outcome: Outcome,
-): Promise<Climb & { attempt: Attempt & { end: object } }> {
+): Promise<Climb & { attempt: Attempt & { end: object }; earlier: Attempt[] }> {
   const { spend, attempt: counted } = await loadJobGuard(tx, job);
   const nowMs = rt.clock.nowMs();
   const end = redactJson(
@@ -58,6 +63,7 @@ export async function foresee(
     spend,
     plain: !policy.lane.hooks && !job.session,
     foreground: job.attendant !== null,
+    shut: job.routing.shut,
     strongerModel: agent.strongerModel(policy.lane.model),
     changedFiles: (outcome.changes ?? job.changes)?.count ?? null,
     rolledBack: outcome.rolledBack ?? null,
@@ -74,12 +80,14 @@ export async function foresee(
       situation,
     ),
     attempt,
+    earlier,
   };
 }
 
 /** Ends an attempt and moves the job on. It fails, and changes nothing, if the attempt has already been ended. */
 export async function settleAttempt(rt: Runtime, tx: Tx, job: Job, number: number, outcome: Outcome): Promise<Settled> {
-  const { status, attempt } = await foresee(rt, tx, job, outcome);
+  const { attempt, earlier, ...climbed } = await foresee(rt, tx, job, outcome);
+  const { status, shut = job.routing.shut } = climbed;
   const { ending } = attempt.end;
   await updateLiveAttempt(tx, job, number, { end: attempt.end });
   const { cause } = attempt.turn;
@@ -87,18 +95,27 @@ export async function settleAttempt(rt: Runtime, tx: Tx, job: Job, number: numbe
     { type: "attempt.ended", attempt: attempt.ordinal, cause, ending: ending.type, reason: describeEnding(ending) },
   ]);
   const answer = (cause === "consult" ? null : outcome.answer) ?? job.answer;
-  const settled = await settleJob(
-    rt,
-    tx,
-    { ...job, answer, changes: outcome.changes ?? job.changes },
-    redactJson(status, rt.redact),
-  );
+  // How a peer fared says nothing of the job's own lane.
+  const own = cause === "consult" ? earlier.findLast(({ turn }) => turn.cause !== "consult")?.end?.ending : ending;
+  const lesson = cause === "by_hand" ? null : lessonOf(own ?? ending, climbed, job.policy.classes);
+  if (status.state === "queued" && status.turn.cause === "wait" && ending.type === "failed" && !ending.launch)
+    logLine(rt, tx, job, RETRY_DEFERRED, { agent: attempt.lane, class: ending.failures[0]?.class });
+  const next = { ...job, answer, changes: outcome.changes ?? job.changes, routing: { ...job.routing, shut } };
+  const settled = await settleJob(rt, tx, next, redactJson(status, rt.redact), lesson);
   return { job: settled.job, entries: [...ended, ...settled.entries] };
 }
 
-export async function settleJob(rt: Runtime, tx: Tx, unsettled: Job, status: JobStatus): Promise<Settled> {
+/** Without a lesson of its own, a job that stops gives back any probe that it holds. */
+export async function settleJob(
+  rt: Runtime,
+  tx: Tx,
+  unsettled: Job,
+  status: JobStatus,
+  lesson: Lesson | null = status.state === "queued" ? null : { type: "void" },
+): Promise<Settled> {
   const attendant = status.state === "queued" ? unsettled.attendant : null;
-  const job = { ...unsettled, status, attendant, updatedAtMs: rt.clock.nowMs() };
+  const taught = lesson ? await teachBreakers(rt, tx, unsettled, lesson) : unsettled;
+  const job = { ...taught, status, attendant, updatedAtMs: rt.clock.nowMs() };
   const { spend } = await loadJobGuard(tx, job);
   await updateJob(tx, job);
   if (hasEnded(status.state)) {

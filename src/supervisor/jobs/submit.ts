@@ -1,6 +1,7 @@
 import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
 import type { Job, JobKey, Ties } from "../../core/job.ts";
 import { NO_TIES } from "../../core/job.ts";
+import { NO_ROUTING } from "../../core/lanes/routing.ts";
 import type { Policy } from "../../core/policy.ts";
 import { oneLine } from "../../core/text.ts";
 import { findJob, insertJob } from "../../store/jobs.ts";
@@ -13,6 +14,8 @@ export interface Submission extends Partial<Ties> {
   workspace: string;
   prompt: string;
   title?: string | undefined;
+  /** Not needed for a task that a person started. */
+  family?: string;
   policy: Policy;
 }
 
@@ -31,6 +34,8 @@ export async function submitJob(rt: Runtime, tx: Tx, key: JobKey, submission: Su
     ...key,
     status: { state: "queued", turn: { cause: "start", message: null } },
     title: oneLine(rt.redact(title ?? prompt), 80),
+    family: submission.family ?? "",
+    routing: NO_ROUTING,
     answer: null,
     changes: null,
     createdAtMs: nowMs,

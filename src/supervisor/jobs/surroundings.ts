@@ -1,25 +1,38 @@
 import type { Traffic } from "../../core/admit.ts";
 import type { Job, JobKey } from "../../core/job.ts";
+import { spendOfDay } from "../../store/daily-spend.ts";
 import { jobsInState } from "../../store/jobs.ts";
+import { trippedBreakers } from "../../store/lane-breakers.ts";
 import type { Tx } from "../../store/tables.ts";
+import type { Runtime } from "../runtime.ts";
 import { requireJob } from "./find.ts";
 
 /** Reads what bears on queued jobs. One serves a whole pass over the queue, and reads nothing twice. */
 export class TrafficReader {
   readonly #tx: Tx;
-  readonly #nowMs: number;
+  readonly #rt: Runtime;
   readonly #links = new Map<string, Traffic["predecessor"]>();
-  #running: Job[] | undefined;
+  #shared: Omit<Traffic, "predecessor"> | undefined;
 
-  constructor(tx: Tx, nowMs: number) {
+  constructor(rt: Runtime, tx: Tx) {
+    this.#rt = rt;
     this.#tx = tx;
-    this.#nowMs = nowMs;
   }
 
   async around({ project, after }: Job): Promise<Traffic> {
-    this.#running ??= await jobsInState(this.#tx, project, "running");
-    const predecessor = after && (await this.#link({ project, id: after.id }));
-    return { nowMs: this.#nowMs, running: this.#running, predecessor };
+    this.#shared ??= await this.#read(project);
+    return { ...this.#shared, predecessor: after && (await this.#link({ project, id: after.id })) };
+  }
+
+  async #read(project: string): Promise<Omit<Traffic, "predecessor">> {
+    const nowMs = this.#rt.clock.nowMs();
+    const { day, endsAtMs } = this.#rt.dayOf(nowMs);
+    return {
+      nowMs,
+      running: await jobsInState(this.#tx, project, "running"),
+      breakers: await trippedBreakers(this.#tx, project, nowMs),
+      today: { endsAtMs, spent: await spendOfDay(this.#tx, project, day) },
+    };
   }
 
   async #link(key: JobKey): Promise<Traffic["predecessor"]> {

@@ -1,4 +1,4 @@
-import type { Hold } from "../../core/admit.ts";
+import type { Hold } from "../../core/admission.ts";
 import type { Decision } from "../../core/approval.ts";
 import type { AuditEntry } from "../../core/audit/chain.ts";
 import type { Budget } from "../../core/budget.ts";
@@ -26,6 +26,8 @@ export interface Watcher {
 export interface Foreground {
   watcher: Watcher;
   signal: AbortSignal;
+  /** Leave a job in the queue, and return, if it is held for a breaker or a daily cap. */
+  noWait?: boolean | undefined;
   /** Start nothing more, except what a running job waits for. */
   leaving?: AbortSignal | undefined;
   /** Stop the agents now, and leave their jobs for another process to take up. */

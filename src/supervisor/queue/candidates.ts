@@ -1,10 +1,12 @@
-import type { Hold } from "../../core/admit.ts";
-import { hold, holdFor } from "../../core/admit.ts";
+import type { Hold } from "../../core/admission.ts";
+import { hold } from "../../core/admission.ts";
+import { inTraffic } from "../../core/admit.ts";
 import type { Job } from "../../core/job.ts";
 import { descendantsOf, pageOfQueue } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
 import { requireJob } from "../jobs/find.ts";
 import { TrafficReader } from "../jobs/surroundings.ts";
+import { isNews } from "../jobs/turn-away.ts";
 import type { Runtime } from "../runtime.ts";
 
 const PAGE_JOBS = 50;
@@ -16,6 +18,7 @@ export interface Shift {
   tree: string | null;
   /** End when nothing is left that can go on without a person. */
   once: boolean;
+  scheduler?: { fireDue(): Promise<void> };
 }
 
 export interface Candidate {
@@ -51,11 +54,12 @@ export async function* candidates(rt: Runtime, { project, tree }: Shift): AsyncG
 }
 
 async function withHolds(rt: Runtime, tx: Tx, jobs: readonly Job[]): Promise<Candidate[]> {
-  const traffic = new TrafficReader(tx, rt.clock.nowMs());
+  const traffic = new TrafficReader(rt, tx);
   const found: Candidate[] = [];
   for (const job of jobs) {
-    if (job.status.state === "queued")
-      found.push({ job, hold: holdFor(job, job.status.turn, await traffic.around(job)) });
+    if (job.status.state !== "queued") continue;
+    const admission = inTraffic(job, job.status.turn, await traffic.around(job));
+    found.push({ job, hold: admission.type === "hold" && !isNews(job, admission) ? admission : null });
   }
   return found;
 }

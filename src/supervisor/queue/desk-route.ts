@@ -22,6 +22,11 @@ const order = z.object({
   sandbox: z.enum(SANDBOX_MODES).optional(),
   onAsk: z.enum(ON_ASK).optional(),
   checks: z.array(text).optional(),
+  needs: z.array(text).optional(),
+  noFallback: z.boolean().optional(),
+  evidence: z
+    .object({ artifacts: z.array(text).max(100).optional(), verify: text.optional(), expect: text.optional() })
+    .optional(),
   prompt: text,
   title: z.string().optional(),
   key: text.optional(),

@@ -2,10 +2,10 @@ import type { Config } from "../../config/load.ts";
 import type { AuditEntry } from "../../core/audit/chain.ts";
 import { BelayError } from "../../core/errors.ts";
 import type { Job, JobKey } from "../../core/job.ts";
+import { OPEN_STATES } from "../../core/job.ts";
 import { readEntries } from "../../store/audit.ts";
-import { descendantsOf, jobsActiveSince, listJobs } from "../../store/jobs.ts";
-import type { Tx } from "../../store/tables.ts";
-import { requireJob, resolveJob } from "../jobs/find.ts";
+import { jobsActiveSince, listJobs } from "../../store/jobs.ts";
+import { requireJob, resolveJob, treeOf } from "../jobs/find.ts";
 import type { JobRecord } from "../jobs/record.ts";
 import { readRecord, recordOf, recordsOf } from "../jobs/record.ts";
 import type { Runtime } from "../runtime.ts";
@@ -71,7 +71,7 @@ export function openDesk(rt: Runtime, place: DeskPlace): Desk {
     list: ({ limit, sinceMs }) =>
       rt.store.read(async (tx) => {
         const jobs = parent
-          ? (await familyOf(tx, parent.job)).reverse()
+          ? (await treeOf(tx, parent.job)).reverse()
           : sinceMs === undefined
             ? await listJobs(tx, project, limit)
             : (await jobsActiveSince(tx, project, rt.clock.nowMs() - sinceMs, OPEN_STATES)).reverse();
@@ -97,15 +97,8 @@ export function openDesk(rt: Runtime, place: DeskPlace): Desk {
   };
 }
 
-const OPEN_STATES = ["queued", "running", "waiting", "blocked"] as const;
-
-/** Oldest first. */
-async function familyOf(tx: Tx, job: Job): Promise<Job[]> {
-  return [await requireJob(tx, job), ...(await descendantsOf(tx, job))];
-}
-
 async function resolveWithin(rt: Runtime, parent: Job, name: string): Promise<JobKey> {
-  const family = await rt.store.read((tx) => familyOf(tx, parent));
+  const family = await rt.store.read((tx) => treeOf(tx, parent));
   const [found, another] =
     name === "last"
       ? [family.findLast(({ ancestors }) => ancestors[0] === parent.id) ?? parent]

@@ -1,5 +1,7 @@
 import { setMaxListeners } from "node:events";
+import type { Hold } from "../../core/admission.ts";
 import { hasCode, messageOf } from "../../core/errors.ts";
+import type { Job } from "../../core/job.ts";
 import type { Begun } from "../jobs/begin.ts";
 import { cancelJob } from "../jobs/cancel.ts";
 import { drive } from "../jobs/drive.ts";
@@ -25,6 +27,7 @@ export class Dispatcher {
   readonly #running = new Set<string>();
   /** Aborted by the first fault of a foreground command, which stops its other agents. */
   readonly #failure = new AbortController();
+  #sawHeld = false;
   #wake = new AbortController();
   #cancelling: Promise<unknown> | null = null;
 
@@ -40,7 +43,8 @@ export class Dispatcher {
     this.#starter = new Starter(rt, foreground.watcher);
   }
 
-  async run(): Promise<void> {
+  /** `leftHeld` is whether a job that a breaker or a daily cap holds was still queued at the end. */
+  async run(): Promise<{ leftHeld: boolean }> {
     const { clock } = this.#rt;
     try {
       for (;;) {
@@ -59,6 +63,7 @@ export class Dispatcher {
       await this.#upkeep.close();
     }
     this.#failure.signal.throwIfAborted();
+    return { leftHeld: this.#sawHeld };
   }
 
   /** Whether any job is left in the queue that may yet start. */
@@ -73,6 +78,8 @@ export class Dispatcher {
     }
     await this.#upkeep.tick((id) => this.#running.has(id), !leaving?.aborted);
     let pending = false;
+    const stuck = new Set<string>();
+    this.#sawHeld = false;
     for await (const { job, hold } of candidates(this.#rt, this.#shift)) {
       // A start outdates the holds that were read, and an end may have cleared the way for an older job.
       if (this.#wake.signal.aborted) return true;
@@ -80,9 +87,17 @@ export class Dispatcher {
       if (this.#running.has(job.id) || (leaving?.aborted && !isAwaited)) continue;
       const outcome = await this.#starter.start(job, hold);
       if (outcome?.type === "begun") this.#drive(outcome);
-      pending ||= outcome?.type !== "hold" || outcome.on !== "person";
+      pending ||= outcome?.type !== "hold" || !this.#isStuck(job, outcome, stuck);
     }
     return pending;
+  }
+
+  /** `stuck` gathers the jobs of one pass that are not waited for, since those which follow them are not either. */
+  #isStuck({ id, after }: Job, { on, blocks, forKeys }: Hold, stuck: Set<string>): boolean {
+    this.#sawHeld ||= on === "lane" || blocks !== undefined;
+    const needsPerson = on === "person" || (forKeys && this.#shift.tree === null && this.#running.size === 0);
+    if (needsPerson || (on === "lane" && this.#foreground.noWait) || (after && stuck.has(after.id))) stuck.add(id);
+    return stuck.has(id);
   }
 
   #drive(begun: Begun): void {

@@ -6,6 +6,7 @@ import { LEASE_MS } from "../../core/clock.ts";
 import { BelayError } from "../../core/errors.ts";
 import { childPolicy, whyNoChild } from "../../core/family.ts";
 import type { Job, JobKey, Supervisor } from "../../core/job.ts";
+import { titleFamily } from "../../core/lanes/titles.ts";
 import type { Policy } from "../../core/policy.ts";
 import { BUILT_IN_ROLES } from "../../core/roles.ts";
 import { roleWithin } from "../../core/write-scope.ts";
@@ -14,17 +15,18 @@ import { loadJobGuard } from "../../store/guard-states.ts";
 import { findJobByKey } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
 import { record } from "../audit/record.ts";
-import { refuseEarly } from "../jobs/begin.ts";
+import { grantArtifacts } from "../checks/artifacts.ts";
+import { screenJob } from "../jobs/begin.ts";
 import { budgetOfJob, lockAncestors, saveAndCharge } from "../jobs/family.ts";
 import { requireJob } from "../jobs/find.ts";
 import { freshKey, submitJob } from "../jobs/submit.ts";
 import type { Runtime } from "../runtime.ts";
+import { refuseCircularWait } from "./session-waits.ts";
 import { chooseSite } from "./site.ts";
 
 /** A job as somebody asks for it, by any door. */
 export interface Order extends JobRequest {
   prompt: string;
-  title?: string | undefined;
   key?: string | undefined;
   /** A job's id. */
   after?: string | undefined;
@@ -40,6 +42,8 @@ export interface Origin {
   /** The running attempt that delegates. */
   parent?: { job: Job; attempt: number } | undefined;
   attendant?: Supervisor | undefined;
+  /** `claim` runs in the transaction that queues the job, and throws if the tick is not this process's to fire. */
+  schedule?: { name: string; claim(tx: Tx, job: string): Promise<void> } | undefined;
 }
 
 export interface Placed {
@@ -61,10 +65,17 @@ export async function placeOrder(rt: Runtime, origin: Origin, order: Order): Pro
   if (known) return known;
 
   const id = await freshKey(rt, project);
-  const asked = policyFor(config, { ...order, role: order.role ?? inheritedRole(parent?.job) });
+  const title = order.title ?? order.prompt;
+  const asked = policyFor(config, {
+    ...order,
+    title,
+    noFallback: order.noFallback || order.session !== undefined,
+    role: order.role ?? inheritedRole(parent?.job),
+  });
   const after =
     order.after === undefined ? null : await rt.store.read((tx) => requireJob(tx, { project, id: order.after ?? "" }));
-  const { notes, policy, ...site } = await chooseSite(rt, id, { order, policy: asked, parent: parent?.job, after });
+  const { notes, ...site } = await chooseSite(rt, id, { order, policy: asked, parent: parent?.job, after });
+  const policy = grantArtifacts(rt, site, parent?.job);
   const ancestors = parent ? [parent.job.id, ...parent.job.ancestors] : [];
   const submission = {
     ...site,
@@ -72,8 +83,10 @@ export async function placeOrder(rt: Runtime, origin: Origin, order: Order): Pro
     key,
     ancestors,
     prompt: order.prompt,
-    title: order.title,
-    after: after && { id: after.id, answer: null },
+    title,
+    family: titleFamily(rt.redact(title)),
+    schedule: origin.schedule?.name ?? null,
+    after: after && { id: after.id, answer: null, branch: after.worktree?.branch ?? null },
     attendant: origin.attendant ?? parent?.job.attendant ?? null,
   };
   return rt.store.write(id, async (tx) => {
@@ -81,17 +94,22 @@ export async function placeOrder(rt: Runtime, origin: Origin, order: Order): Pro
     await tx.lock(project, PROJECT_CHAIN);
     const raced = await repeat(tx);
     if (raced) return raced;
+    await origin.schedule?.claim(tx, id.id);
+    if (parent && site.session) await refuseCircularWait(tx, submission, site.session.name);
     const bounded = parent ? await adopt(rt, tx, parent, id, order, policy) : policy;
     const job = await submitJob(rt, tx, id, { ...submission, policy: bounded });
-    await refuseEarly(rt, tx, job);
-    return { job, isNew: true, notes };
+    return { job: await screenJob(rt, tx, job), isNew: true, notes };
   });
 }
 
-function repeatOf(job: Job | null, { prompt }: Order): Placed | null {
-  if (!job) return null;
-  const differs =
-    job.prompt === prompt ? "" : " Its task differs from this one, which was not queued: give that another --key.";
+function repeatOf(job: Job | null, { prompt, role, worktree, session }: Order): Placed | null {
+  if (!job || job.status.state === "dropped") return null;
+  const isSame =
+    job.prompt === prompt &&
+    job.session?.name === session &&
+    (role ?? job.policy.role.name).toLowerCase() === job.policy.role.name &&
+    (!worktree || job.worktree);
+  const differs = isSame ? "" : " Its task differs from this one, which was not queued: give that another --key.";
   return { job, isNew: false, notes: [`Job ${job.id} already has this key, and is ${job.status.state}.${differs}`] };
 }
 
@@ -114,8 +132,8 @@ async function adopt(
   const state = await loadJobGuard(tx, parent);
   const problem = cancelledBy
     ? `Job ${parent.id} is being cancelled.`
-    : order.checks?.length && parent.policy.role.write !== null
-      ? `A check may write anywhere, so a ${parent.policy.role.name} cannot add one. Leave out --check.`
+    : (order.checks?.length || order.evidence?.verify) && parent.policy.role.write !== null
+      ? `A check may write anywhere, so a ${parent.policy.role.name} cannot add one. Leave out --check and --verify.`
       : whyNoChild(await budgetOfJob(tx, parent, state), state);
   if (problem) throw new BelayError("refused", problem);
   const policy = childPolicy(asked, parent.policy, state.spend);

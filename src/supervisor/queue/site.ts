@@ -50,7 +50,8 @@ export async function chooseSite(rt: Runtime, key: JobKey, wish: Wish): Promise<
     notes: [],
   };
   const writes = !isReadOnly(policy.role);
-  const wanted = order.worktree || Boolean(after?.worktree);
+  // A live agent that only reads can look at the branch from where it is.
+  const wanted = order.worktree || Boolean(after?.worktree && (writes || !found?.workspace));
   if (found?.workspace && wanted)
     throw new BelayError(
       "refused",
@@ -83,6 +84,7 @@ function inWorktree(rt: Runtime, { id }: JobKey, site: Site, checkout: Checkout,
       `Job ${after.id} worked in another repository, so this job cannot start from its branch.`,
     );
   const cwd = policy.lane.cwd && join(workspace, below(source, policy.lane.cwd) ?? "");
+  const lane = { ...policy.lane, cwd };
   const lacks = `The worktree starts from the last commit, without the uncommitted changes in ${source}.`;
   return {
     ...site,
@@ -92,11 +94,12 @@ function inWorktree(rt: Runtime, { id }: JobKey, site: Site, checkout: Checkout,
       source,
       path,
       branch: `belay/${id}`,
+      follows: after?.worktree?.branch ?? null,
       base: checkout.head,
       commit: null,
       removed: false,
     },
-    policy: { ...policy, lane: { ...policy.lane, cwd } },
+    policy: { ...policy, lane, route: [lane, ...policy.route.slice(1)] },
     notes: checkout.isDirty && !after?.worktree ? [lacks] : [],
   };
 }

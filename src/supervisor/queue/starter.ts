@@ -1,14 +1,12 @@
-import type { Hold, Refusal } from "../../core/admit.ts";
-import { refusal } from "../../core/admit.ts";
+import type { Hold, Refusal } from "../../core/admission.ts";
+import { refusal } from "../../core/admission.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { Job } from "../../core/job.ts";
 import { sessionFor } from "../../core/job.ts";
-import { updateJob } from "../../store/jobs.ts";
-import { record } from "../audit/record.ts";
 import type { Begun } from "../jobs/begin.ts";
 import { beginAttempt } from "../jobs/begin.ts";
 import { requireJob } from "../jobs/find.ts";
-import { settleJob } from "../jobs/settle.ts";
+import { isNews, turnAway } from "../jobs/turn-away.ts";
 import { publishViews } from "../jobs/views.ts";
 import type { Watcher } from "../jobs/watcher.ts";
 import type { Runtime } from "../runtime.ts";
@@ -30,8 +28,10 @@ export class Starter {
   async start(job: Job, known: Hold | null): Promise<Begun | Hold | null> {
     const outcome = known ?? (await this.#attempt(job));
     if (outcome?.type === "hold") {
-      if (this.#told.get(job.id) !== outcome.waitsFor) this.#watcher.held(job.id, outcome);
-      this.#told.set(job.id, outcome.waitsFor);
+      // While a probe runs past its lease, the time to wait for is always now.
+      const news = `${outcome.waitsFor} ${(outcome.untilMs ?? 0) > this.#rt.clock.nowMs() && outcome.untilMs}`;
+      if (this.#told.get(job.id) !== news) this.#watcher.held(job.id, outcome);
+      this.#told.set(job.id, news);
     } else {
       this.#told.delete(job.id);
       this.#sessions.delete(job.id);
@@ -48,13 +48,10 @@ export class Starter {
       // A worker that takes a job from a command which has died makes it its own.
       const attendant = job.attendant && rt.launcher.isAlive(job.attendant) !== false ? job.attendant : null;
       const begun = await beginAttempt(rt, tx, { ...job, attendant }, session);
-      if (begun.type === "refuse") await settleJob(rt, tx, job, { state: begun.state, reason: begun.reason });
-      if (begun.type === "hold" && begun.on === "session" && begun.waitsFor !== job.status.held) {
-        await updateJob(tx, { ...job, status: { ...job.status, held: begun.waitsFor } });
-        await record(rt, tx, job, [{ type: "job.held", waits_for: begun.waitsFor }]);
-      }
+      if (begun.type !== "begun") await turnAway(rt, tx, job, begun);
       return begun;
     });
+    if (outcome?.type === "hold" && isNews(key, outcome)) await publishViews(rt, key, this.#watcher);
     if (outcome?.type !== "refuse") return outcome;
     this.#watcher.left(await publishViews(rt, key, this.#watcher));
     return null;

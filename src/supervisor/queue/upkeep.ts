@@ -13,23 +13,25 @@ const PRESENCE_MS = LEASE_MS / 6;
 /** A longer gap between ticks means that the machine slept or the store was away. */
 const GAP_MS = 5000;
 
-/** What a dispatcher does besides starting jobs: it shows itself, takes back orphans, and keeps the machine awake. */
+/** What a dispatcher does besides starting jobs: it shows itself, fires schedules, takes back orphans, and keeps the machine awake. */
 export class Upkeep {
   readonly #rt: Runtime;
   readonly #watcher: Watcher;
   readonly #key: JobKey;
   readonly #isWorker: boolean;
+  readonly #scheduler: Shift["scheduler"];
   #tickedMs = Number.NEGATIVE_INFINITY;
   #awakeSinceMs = 0;
   #reconciledMs = Number.NEGATIVE_INFINITY;
   #shownMs: number | null = null;
   #caffeinate: Promise<Child | null> | null = null;
 
-  constructor(rt: Runtime, { project, tree }: Shift, watcher: Watcher) {
+  constructor(rt: Runtime, { project, tree, scheduler }: Shift, watcher: Watcher) {
     this.#rt = rt;
     this.#watcher = watcher;
     this.#key = { project, id: `worker ${rt.randomHex(8)}` };
     this.#isWorker = tree === null;
+    this.#scheduler = scheduler;
   }
 
   async tick(isOwn: (id: string) => boolean, takesJobs: boolean): Promise<void> {
@@ -42,6 +44,7 @@ export class Upkeep {
       await rt.store.write(this.#key, (tx) => saveWorker(tx, this.#key, rt.launcher.self(), nowMs));
       this.#shownMs = nowMs;
     }
+    if (takesJobs) await this.#scheduler?.fireDue();
     if (Math.abs(nowMs - this.#reconciledMs) < RECONCILE_MS) return;
     this.#reconciledMs = nowMs;
     // After such a gap every lease has run out, and each living holder must get the chance to renew it.

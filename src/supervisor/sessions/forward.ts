@@ -24,7 +24,10 @@ export async function forward(
   // The attempt is over, but not the turn that it began. That stays stopped until it ends, or a person starts another.
   const { event } = hook;
   if (event.type === "ready") return null;
-  if (event.type === "turn_end" || (event.type === "prompt" && !event.text.includes(binding.label))) {
+  if (
+    (event.type === "turn_end" && !event.stillRunning) ||
+    (event.type === "prompt" && !event.text.includes(binding.label))
+  ) {
     new AgentRegistry(env).unbind(binding.agent);
     return null;
   }

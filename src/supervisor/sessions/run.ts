@@ -1,6 +1,6 @@
+import { agentOf } from "../../agents/index.ts";
 import { loadPricer } from "../../agents/prices.ts";
 import type { Ownership, ProcessIdentity, TmuxSession } from "../../core/job.ts";
-import type { Binding } from "../../host/bindings.ts";
 import { AgentRegistry } from "../../host/bindings.ts";
 import { markerEnv } from "../../host/processes/stop.ts";
 import { identify, sameProcess, systemTable } from "../../host/processes/table.ts";
@@ -34,9 +34,7 @@ export async function runInSession(
   serve((payload) => turn.answer(payload));
   announceLaunch(live, null);
 
-  const ready = await heartbeat.uncharged(() =>
-    claimAgent(live, watch, session, { ...live.endpoint, job: job.id, label }),
-  );
+  const ready = await heartbeat.uncharged(() => claimAgent(live, watch, session, label));
   const ownership = await ownershipOf(live, ready?.pane.root ?? null);
   if (ready) {
     if (!job.policy.lane.hooks) await tracker.hold("program");
@@ -62,13 +60,16 @@ async function claimAgent(
   live: Live,
   watch: SessionWatch,
   session: TmuxSession,
-  binding: Binding,
+  label: string,
 ): ReturnType<typeof awaitAgent> {
-  const { rt, gate } = live;
+  const { rt, job, gate, endpoint } = live;
   const registry = new AgentRegistry(rt.env);
   for (;;) {
     const ready = await awaitAgent(live, watch, session);
-    if (!ready || registry.bind(ready.agent, binding)) return ready;
+    if (!ready) return null;
+    const pane = { socket: session.socket, id: ready.pane.id, host: rt.launcher.self().host };
+    if (registry.bind(ready.agent, { url: endpoint.url, token: endpoint.token, job: job.id, label, pane }))
+      return ready;
     const other = registry.bindingOf(ready.agent);
     if (other && !(await isServed(other))) registry.unbind(ready.agent);
     else await rt.clock.sleep(POLL_MS, gate.closed);
@@ -91,13 +92,12 @@ async function follow(
   turn: SessionTurn,
   agent: ProcessIdentity,
 ): Promise<void> {
+  const attended = await agentOf(job.policy.lane).attended?.();
   while (!turn.report && !gate.halt) {
     const sight = await watch.look(agent);
     gate.backlog.add(turn.usage());
-    // No hook reports a call that a person interrupted.
-    if (sight.state === "idle") turn.hooks.forgetCalls();
-    if ("pane" in sight) turn.hooks.checkIdle(sight.state !== "idle");
-    else if (!turn.report && !sameProcess(identify(systemTable, agent.pid), agent))
+    if (attended && "pane" in sight) turn.see(sight.state, attended.reportsInterrupts === true);
+    if (!("pane" in sight) && !turn.report && !sameProcess(identify(systemTable, agent.pid), agent))
       gate.close({
         type: "failed",
         reason: `The agent in tmux session ${job.session?.name} ended before it answered.`,

@@ -4,7 +4,6 @@ import { BelayError } from "../../core/errors.ts";
 import type { Job, JobKey, TmuxSession } from "../../core/job.ts";
 import type { Policy } from "../../core/policy.ts";
 import { tmuxSocket } from "../../host/tmux.ts";
-import { jobsInState } from "../../store/jobs.ts";
 import type { Runtime } from "../runtime.ts";
 import { SessionWatch } from "./watch.ts";
 
@@ -28,12 +27,6 @@ export async function targetOf(
       `Lane ${lane.name} does not say what its session must be running. Set its \`foreground\` to the agent's program.`,
     );
   const session = { name, socket: parent?.session?.socket ?? tmuxSocket(rt.env) };
-  if (parent && (await usesSession(rt, parent, name)))
-    throw new BelayError(
-      "refused",
-      `tmux session ${name} is busy with the job that asks, so it would wait for ever. Name another.`,
-    );
-
   const first = await new SessionWatch(rt, { policy, workspace: home }, session).look();
   // An agent in another checkout of the same project works where it is.
   const there = first.state === "elsewhere" && !lane.workspace ? await locateProject(first.pane.folder) : null;
@@ -43,9 +36,4 @@ export async function targetOf(
   const obstacle = watch.obstacle(sight);
   if (obstacle?.type === "refuse") throw new BelayError("refused", obstacle.reason);
   return { session, workspace: sight.state === "absent" ? null : workspace };
-}
-
-async function usesSession(rt: Runtime, { project, id, ancestors }: Job, name: string): Promise<boolean> {
-  const running = await rt.store.read((tx) => jobsInState(tx, project, "running"));
-  return running.some((each) => each.session?.name === name && [id, ...ancestors].includes(each.id));
 }

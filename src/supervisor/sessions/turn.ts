@@ -14,8 +14,13 @@ import type { Verdict } from "../../core/verdict.ts";
 import { attend } from "../attended/attend.ts";
 import { Hooks } from "../guard/hooks.ts";
 import type { Live } from "../jobs/live.ts";
+import type { Sight } from "./watch.ts";
 
 const PATIENCE_MS = HOOK_TIMEOUT_MS - 60_000;
+/** As long as Claude Code itself waits for a background command when it runs headless. */
+const BACKGROUND_MS = 600_000;
+/** A screen can show its prompt a moment before the hook that ends the turn has run. */
+const INTERRUPTED_MS = 5000;
 const RESERVED = "The agent's own settings keep this for a person.";
 
 /** One turn of a live agent, as its hooks or its `belay job` commands report it. */
@@ -28,6 +33,10 @@ export class SessionTurn {
   readonly #usage = new Map<string, { hook: AttendedHook; cursor: unknown }>();
   readonly #price: Pricer | null;
   #conversation: string | null = null;
+  /** An answer given while background work runs, whose end wakes the agent for more. */
+  #provisional: { report: Report; untilMs: number } | null = null;
+  /** Since when the screen has shown its prompt with no hook to say why. */
+  #restingSinceMs: number | null = null;
   report: Report | null = null;
 
   constructor(live: Live, label: string, price: Pricer | null) {
@@ -49,9 +58,34 @@ export class SessionTurn {
     const hook = attended.read(objectOf(payload.hook));
     const { event } = hook;
     if (this.report || !(this.acknowledged.aborted || (await this.#isDelivery(hook)))) return {};
-    if (event.type === "turn_end" && hook.session === this.#conversation) this.report = reportOf(event);
+    if (hook.session === this.#conversation && !this.#follow(event)) return {};
     this.#usage.set(hook.session, { hook, cursor: this.#usage.get(hook.session)?.cursor ?? null });
     return { reply: await this.hooks.answer(this.#exchangeOf(hook)) };
+  }
+
+  /** Takes a look at the screen, for what no hook reports. */
+  see(screen: Sight["state"], reportsInterrupts: boolean): void {
+    const { ranMs } = this.#live.heartbeat;
+    const rests = screen === "idle" || screen === "draft";
+    if (rests) this.hooks.forgetCalls();
+    this.hooks.checkIdle(!rests || !reportsInterrupts || this.#provisional !== null);
+    this.#restingSinceMs = rests && !reportsInterrupts && !this.#provisional ? (this.#restingSinceMs ?? ranMs) : null;
+    if (rests && this.#provisional && ranMs > this.#provisional.untilMs) this.report ??= this.#provisional.report;
+    if (ranMs - (this.#restingSinceMs ?? ranMs) > INTERRUPTED_MS) this.report ??= reportOf({ answer: null });
+  }
+
+  /** False for a prompt that a person typed after interrupting the job, which is theirs and not the job's. */
+  #follow(event: AttendedHook["event"]): boolean {
+    const takenOver = event.type === "prompt" && this.#restingSinceMs !== null;
+    this.#restingSinceMs = null;
+    if (takenOver) this.report = reportOf({ answer: null });
+    if (event.type !== "turn_end") return !takenOver;
+    const report = reportOf(event);
+    const untilMs =
+      event.stillRunning === "commands" ? this.#live.heartbeat.ranMs + BACKGROUND_MS : Number.POSITIVE_INFINITY;
+    if (event.stillRunning) this.#provisional = { report, untilMs };
+    else this.report = report;
+    return true;
   }
 
   /** What has been used since the last look. */

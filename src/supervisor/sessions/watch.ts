@@ -3,8 +3,8 @@ import type { Attended } from "../../agents/attended.ts";
 import { agentOf } from "../../agents/index.ts";
 import type { Screen } from "../../agents/screen.ts";
 import { readAnyScreen } from "../../agents/screen.ts";
-import type { Hold, Refusal } from "../../core/admit.ts";
-import { hold, refusal } from "../../core/admit.ts";
+import type { Hold, Refusal } from "../../core/admission.ts";
+import { hold, refusal } from "../../core/admission.ts";
 import type { Job, ProcessIdentity, TmuxSession } from "../../core/job.ts";
 import { WITHHELD } from "../../core/machine.ts";
 import type { Lane } from "../../core/policy.ts";
@@ -76,8 +76,11 @@ export class SessionWatch {
         : readAnyScreen(without(pasted, text));
     if (state !== "idle") return { ...seen, state };
     const isNew = nowMs - agent.startedAtMs() < FIRST_HOOK_MS;
-    if (attended && !this.#isHooked(attended, agent)) return { ...seen, state: isNew ? "busy" : "unhooked" };
-    return { ...seen, state: nowMs - screen.sinceMs < STILL_MS[attended ? "hooked" : "plain"] ? "busy" : "idle" };
+    if (attended && !only && !this.#isHooked(attended, agent)) return { ...seen, state: isNew ? "busy" : "unhooked" };
+    return {
+      ...seen,
+      state: nowMs - screen.sinceMs < (attended ? (only ? 0 : STILL_MS.hooked) : STILL_MS.plain) ? "busy" : "idle",
+    };
   }
 
   #isHooked({ sessionFlag, willRunHooks }: Attended, agent: ProcessInfo): boolean {
@@ -122,9 +125,9 @@ export class SessionWatch {
       case "busy":
         return hold("session", `${session} to be idle`);
       case "draft":
-        return hold("session", `${session}, where somebody has begun to type`);
+        return { ...hold("session", `${session}, where somebody has begun to type`), forKeys: true };
       case "dialog":
-        return hold("session", `${session}, which shows a question or a menu`);
+        return { ...hold("session", `${session}, which shows a question or a menu`), forKeys: true };
     }
   }
 }

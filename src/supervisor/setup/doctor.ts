@@ -8,11 +8,13 @@ import { type Config, loadConfig } from "../../config/load.ts";
 import { explainSystemError, messageOf } from "../../core/errors.ts";
 import { stringOf } from "../../core/json.ts";
 import type { Env } from "../../core/machine.ts";
-import { oneLine } from "../../core/text.ts";
+import { isoOf, oneLine } from "../../core/text.ts";
+import { systemClock } from "../../host/clock.ts";
 import { runBriefly } from "../../host/processes/run.ts";
 import { sandboxProblem } from "../../host/sandbox.ts";
 import { openRuntime } from "../runtime.ts";
 import { installedHooks } from "./hooks.ts";
+import { scheduleMismatch } from "./schedules.ts";
 
 /** Always denied, and harmless if it were run: there is no such request. */
 const PROBE = "belay approve 00000000";
@@ -57,7 +59,18 @@ export async function diagnose(root: string, env: Env): Promise<Finding[]> {
     });
     return { name, ...(await check().catch(failed)) };
   });
-  return Promise.all(findings);
+  return [...(await Promise.all(findings)), ...(config ? checkSchedules(config) : [])];
+}
+
+function checkSchedules(config: Config): Finding[] {
+  const nowMs = systemClock.nowMs();
+  return config.schedules.map((schedule) => {
+    const mismatch = scheduleMismatch(config, schedule, nowMs);
+    const result: Result = mismatch
+      ? { status: "warn", ...mismatch }
+      : ok(`next at ${isoOf(schedule.tickAfter(nowMs))}, if a worker runs`);
+    return { name: `schedule ${schedule.name}`, ...result };
+  });
 }
 
 async function checkStore(env: Env): Promise<Result> {

@@ -3,10 +3,14 @@ import { hasCode } from "../../core/errors.ts";
 import { hasEnded } from "../../core/job.ts";
 import type { SnapshotSettings } from "../../core/policy.ts";
 import { findJob } from "../../store/jobs.ts";
+import { deleteStaleBreakers } from "../../store/lane-breakers.ts";
 import { deleteOperations, listOwners, type Owner, snapshotsInUse } from "../../store/operations.ts";
 import { record } from "../audit/record.ts";
 import type { Runtime } from "../runtime.ts";
 import { type Subject, snapshotsOf } from "./timeline.ts";
+
+/** Every distinct failure text leaves a breaker behind. */
+const BREAKER_KEEP_MS = 30 * 86_400_000;
 
 export interface Collected {
   /** The jobs and saved snapshots that can no longer be rolled back. */
@@ -29,6 +33,9 @@ export async function collect(
   const removed = old.map(({ id }) => id);
   if (dryRun) return { removed, freed_bytes: 0 };
   await forget(rt, project, old);
+  await rt.store.write({ project, id: PROJECT_CHAIN }, (tx) =>
+    deleteStaleBreakers(tx, project, rt.clock.nowMs() - BREAKER_KEEP_MS),
+  );
   let freed = 0;
   for (const workspace of new Set(owners.map((owner) => owner.workspace)))
     freed += await prune(rt, { workspace, settings });

@@ -14,8 +14,8 @@ export async function commitWork(rt: Runtime, job: Job, answer = job.answer): Pr
   const body = clip(rt.redact(answer ?? ""), MAX_BODY_CHARS).replaceAll("\0", "");
   const message = [job.title.replaceAll("\0", ""), body, `Belay-Job: ${job.id}`].filter(Boolean).join("\n\n");
   const tip = await new WorktreeFolder(worktree, rt.env).commit(`${message}\n`);
-  const inherited =
-    job.after && (await rt.store.read((tx) => requireJob(tx, { ...job, id: job.after?.id ?? "" }))).worktree?.commit;
+  const followed = job.after && { ...job, id: job.after.id };
+  const inherited = followed && (await rt.store.read((tx) => requireJob(tx, followed))).worktree?.commit;
   if (tip === worktree.base && !inherited) return job;
   await rt.store.write(job, (tx) =>
     record(rt, tx, job, [{ type: "worktree.committed", branch: worktree.branch, commit: tip }]),

@@ -1,7 +1,7 @@
-import type { Job, JobKey } from "../../core/job.ts";
-import { hasEnded } from "../../core/job.ts";
+import type { JobKey } from "../../core/job.ts";
+import { hasEnded, OPEN_STATES } from "../../core/job.ts";
 import { WorktreeFolder } from "../../host/worktrees.ts";
-import { descendantsOf, jobsWithWorktree, updateJob } from "../../store/jobs.ts";
+import { jobsActiveSince, jobsWithWorktree, updateJob } from "../../store/jobs.ts";
 import { deleteOperations } from "../../store/operations.ts";
 import type { Tx } from "../../store/tables.ts";
 import { record } from "../audit/record.ts";
@@ -19,8 +19,11 @@ export interface CollectedWorktrees {
 /** Removes the worktrees of ended jobs whose work is merged, with their branches and snapshots. */
 export async function collectWorktrees(rt: Runtime, project: string, dryRun: boolean): Promise<CollectedWorktrees> {
   const collected: CollectedWorktrees = { removed_worktrees: [], kept_worktrees: [] };
+  const open = await rt.store.read((tx) => jobsActiveSince(tx, project, Number.MAX_SAFE_INTEGER, OPEN_STATES));
   for (const job of await rt.store.read((tx) => jobsWithWorktree(tx, project))) {
-    if (!job.worktree || !hasEnded(job.status.state) || (await isInUse(rt, job))) continue;
+    if (!job.worktree || !hasEnded(job.status.state)) continue;
+    // A child may work in it or copy files from it, and a job that follows it starts from its branch.
+    if (open.some(({ ancestors, after }) => ancestors.includes(job.id) || after?.id === job.id)) continue;
     const folder = new WorktreeFolder(job.worktree, rt.env);
     // What git cannot vouch for is kept.
     const isMerged = await folder.isMerged().catch(() => false);
@@ -31,11 +34,6 @@ export async function collectWorktrees(rt: Runtime, project: string, dryRun: boo
     await rt.store.write(job, (tx) => noteRemoval(rt, tx, job));
   }
   return collected;
-}
-
-/** A child may work in its parent's worktree, or copy files from it. */
-async function isInUse(rt: Runtime, job: Job): Promise<boolean> {
-  return (await rt.store.read((tx) => descendantsOf(tx, job))).some(({ status }) => !hasEnded(status.state));
 }
 
 async function noteRemoval(rt: Runtime, tx: Tx, key: JobKey): Promise<void> {

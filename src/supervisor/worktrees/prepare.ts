@@ -1,9 +1,9 @@
-import { cpSync, existsSync, mkdirSync, readdirSync, realpathSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { cpSync, mkdirSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { explainSystemError, messageOf } from "../../core/errors.ts";
 import type { Place } from "../../core/risk/place.ts";
 import { matchesName } from "../../core/risk/wildcard.ts";
-import { clipStart, oneLine } from "../../core/text.ts";
+import { clipStart, listOf, oneLine } from "../../core/text.ts";
 import { WorktreeFolder } from "../../host/worktrees.ts";
 import { runShell } from "../checks/run-shell.ts";
 import type { Live } from "../jobs/live.ts";
@@ -19,6 +19,8 @@ export async function prepareWorktree(setting: Setting, placeNow: () => Place): 
   const fail = (reason: string): void => gate.close({ type: "failed", reason, failures: [] });
   try {
     if (await folder.isPrepared()) return;
+    if (job.changes?.count && !job.worktree.commit)
+      gate.notice("The worktree of earlier attempts is gone, with whatever they had not committed.");
     await folder.create();
     mkdirSync(job.workspace, { recursive: true });
     const copied = copyFiles(setting, job.worktree.source);
@@ -30,23 +32,31 @@ export async function prepareWorktree(setting: Setting, placeNow: () => Place): 
           `The worktree's setup \`${oneLine(command, 200)}\` ${how}. ${oneLine(clipStart(output, 600), 600)}`.trim(),
         );
     }
-    await folder.markPrepared(copied);
+    const exposed = await folder.markPrepared(copied);
+    if (exposed.length > 0)
+      gate.notice(`Git does not ignore ${listOf(exposed, 5)}, so the agent could commit that. Add it to .gitignore.`);
   } catch (error) {
     fail(`The worktree could not be made. ${messageOf(explainSystemError(error))}`);
   }
 }
 
-/** Gives the copies. The last part of an entry may have wildcards. */
+/** Gives the copies. */
 function copyFiles({ job, gate }: Setting, source: string): string[] {
   return job.policy.worktree.copy.flatMap((entry) => {
-    const from = join(source, dirname(entry));
-    const names = existsSync(from) ? readdirSync(from).filter((name) => matchesName(basename(entry), name)) : [];
-    if (names.length === 0) gate.notice(`\`worktree.copy\` names ${entry}, which is not in ${source}.`);
-    return names.map((name) => {
-      const copy = join(job.workspace, dirname(entry), name);
+    const paths = entry
+      .split("/")
+      .filter((part) => part !== "" && part !== ".")
+      .reduce((folders, part) => folders.flatMap((folder) => matchesIn(source, folder, part)), [""]);
+    if (paths.length === 0) gate.notice(`\`worktree.copy\` names ${entry}, which is not in ${source}.`);
+    return paths.map((path) => {
       // A link is followed, so that an edit of the copy cannot reach the original.
-      cpSync(realpathSync(join(from, name)), copy, { recursive: true, verbatimSymlinks: true });
-      return copy;
+      cpSync(realpathSync(join(source, path)), join(job.workspace, path), { recursive: true, verbatimSymlinks: true });
+      return join(job.workspace, path);
     });
   });
+}
+
+function matchesIn(source: string, folder: string, glob: string): string[] {
+  if (!statSync(join(source, folder), { throwIfNoEntry: false })?.isDirectory()) return [];
+  return readdirSync(join(source, folder)).flatMap((name) => (matchesName(glob, name) ? join(folder, name) : []));
 }

@@ -116,6 +116,30 @@ describeWithClaude("delegation to Claude Code", () => {
     expect([project.exists("late"), await project.hasSession("live")]).toEqual([false, true]);
   });
 
+  it("waits for the answer that follows a background command", async () => {
+    const build = tool("Bash", { command: "sleep 2; touch built", run_in_background: true });
+    const project = await liveProject([build, { text: "Waiting for the build." }, { text: "Built." }]);
+    expect((await project.run("--agent-session", "tmux:live")).json).toMatchObject({
+      answer: "Built.",
+      changes: { count: 1 },
+    });
+  });
+
+  it.each(["Forget that", null])("fails a job that a person interrupts, and then types %j", async (typed) => {
+    const project = await liveProject([bash("touch begun; sleep 600"), { text: "Another answer." }]);
+    const running = project.run("--agent-session", "tmux:live");
+    await expect.poll(() => project.exists("begun")).toBe(true);
+    await project.tmux("send-keys", "-t", "=live:", "Escape");
+    await project.sees("live", /Interrupted/);
+    if (typed) await project.say("live", typed);
+    expect((await running).json).toMatchObject({
+      state: "failed",
+      answer: null,
+      reason: expect.stringContaining("interrupted"),
+      attempts: [{}],
+    });
+  });
+
   it("starts a session with its own hooks where none are installed", async () => {
     const project = withTmux(await claudeProject([bash("touch made"), { text: "Made." }]));
     project.prepareInteractive();

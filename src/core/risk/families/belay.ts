@@ -10,13 +10,17 @@ const delegates: Effects = [{ type: "delegation" }];
 /** A plain program and a check are not guarded once they start, so an agent's are judged here. */
 const runsUnguarded: Handler = (command) => {
   const dashes = command.words.indexOf("--");
-  return [...(dashes < 0 ? [] : command.run(command.words.slice(dashes + 1))), ...runsScriptIn("--check")(command)];
+  return [
+    ...(dashes < 0 ? [] : command.run(command.words.slice(dashes + 1))),
+    ...runsScriptIn("--check")(command),
+    ...runsScriptIn("--verify")(command),
+  ];
 };
 
 export const BELAY: readonly Entry[] = [
   {
     programs: "belay|belay-agents|belay.cjs",
-    valued: "--check|--prompt|--title|--role|--agent|--context|--message",
+    valued: "--check|--verify|--prompt|--title|--role|--agent|--context|--message",
     forms: [
       ["run|submit", all(delegates, runsUnguarded)],
       ["effects run", all(WORKS, runsUnguarded)],
@@ -33,7 +37,12 @@ export const BELAY: readonly Entry[] = [
     examples: {
       read: ["belay status last", "belay explain 'belay approve 1'"],
       write: ["belay submit --agent codex --prompt 'approve it'", "belay breaker record-error --context a"],
-      ask: ["belay submit -- git push", "belay run --check 'npm publish' a", "belay rollback last"],
+      ask: [
+        "belay submit -- git push",
+        "belay run --check 'npm publish' a",
+        "belay submit --verify 'git push' a",
+        "belay rollback last",
+      ],
       deny: [
         "belay approve 1",
         "npx -y belay-agents@latest deny 1",

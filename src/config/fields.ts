@@ -1,0 +1,42 @@
+import { z } from "zod";
+import { messageOf } from "../core/errors.ts";
+import type { Quantity } from "./quantities.ts";
+
+// The kinds of value that settings are made of.
+
+export function quantity(kind: Quantity, description: string) {
+  const message = `must be ${kind.expected}`;
+  return z
+    .union([z.number(), z.string()], message)
+    .transform((value, context) => {
+      const parsed = kind.parse(String(value));
+      if (parsed === null) context.addIssue(`${message}, not ${JSON.stringify(value)}`);
+      return parsed ?? z.NEVER;
+    })
+    .nullish()
+    .describe(description);
+}
+
+export const word = z.union([z.string(), z.number(), z.boolean()], "must be text").transform(String);
+export const name = word.refine((text) => /^[^\p{Cc}]{1,200}$/u.test(text), "must be 1 to 200 characters on one line");
+export const path = word.refine((text) => /^[^\p{Cc}]{1,4000}$/u.test(text), "must be a path");
+export const words = z.array(word, "must be a list, such as [./agent.sh, --fast]");
+
+export const flag = z.boolean("must be true or false").nullish();
+export const oneOf = <const Names extends readonly string[]>(names: Names) =>
+  z.enum(names, `must be one of: ${names.join(", ")}`).nullish();
+
+export const shellText = word.refine((text) => text.trim() !== "", "must be a command");
+
+export const oneOrMore = <Item extends z.ZodType>(item: Item) =>
+  z
+    .preprocess((value) => (typeof value === "string" ? [value] : value), z.array(item, "must be text, or a list"))
+    .nullish();
+
+export const pattern = word.superRefine((text, context) => {
+  try {
+    new RegExp(text);
+  } catch (error) {
+    context.addIssue(`must be a regular expression (${messageOf(error)})`);
+  }
+});

@@ -1,0 +1,92 @@
+import { Cron, CronPattern } from "croner";
+import { z } from "zod";
+import { type BelayError, messageOf } from "../core/errors.ts";
+import { ON_ASK, SANDBOX_MODES } from "../core/policy.ts";
+import { flag, name, oneOf, oneOrMore, path, pattern, quantity, shellText, word, words } from "./fields.ts";
+import { DOLLARS, DURATION, TOKENS } from "./quantities.ts";
+import type { YamlFile } from "./yaml-file.ts";
+
+const text = word.refine((value) => value.trim() !== "", "must not be empty").nullish();
+
+/** Beside the time, these are the options of `belay submit`. */
+export const scheduleSchema = z.strictObject({
+  cron: z.string('must be a cron pattern in quotes, such as "0 3 * * *"'),
+  timezone: name.nullish().describe("Such as Asia/Seoul. By default the worker's own."),
+  agent: name.nullish(),
+  agent_session: z
+    .string()
+    .regex(/^tmux:./, "must be tmux:NAME")
+    .nullish(),
+  command: words.min(1, "must name a program").nullish().describe("A plain program, in place of a lane."),
+  prompt: text,
+  prompt_file: path.nullish(),
+  title: text,
+  role: name.nullish(),
+  model: name.nullish(),
+  check: oneOrMore(shellText),
+  artifact: oneOrMore(path),
+  verify: shellText.nullish(),
+  expect: pattern.nullish(),
+  needs: oneOrMore(name),
+  no_fallback: flag,
+  worktree: flag,
+  after: name.nullish().describe("Another schedule, whose latest job this one follows; or a job."),
+  key: text,
+  on_ask: oneOf(ON_ASK),
+  sandbox: oneOf(SANDBOX_MODES),
+  config_ref: name.nullish(),
+  tokens: quantity(TOKENS, "The job's limit."),
+  time: quantity(DURATION, "The job's limit."),
+  cost: quantity(DOLLARS, "The job's limit."),
+  idle: quantity(DURATION, "The job's limit."),
+});
+
+export type ScheduleSettings = z.output<typeof scheduleSchema>;
+
+export interface Schedule {
+  name: string;
+  settings: ScheduleSettings;
+  /** Null if there is none. */
+  tickAfter(ms: number): number | null;
+}
+
+export function schedulesOf(
+  file: YamlFile<{ schedules?: Record<string, ScheduleSettings> | null | undefined }>,
+  known: { lanes: ReadonlyMap<string, unknown>; roles: ReadonlyMap<string, unknown> },
+): Schedule[] {
+  return Object.entries(file.settings.schedules ?? {}).map(([name, settings]) => {
+    const fault = (key: string, problem: string): BelayError =>
+      file.errorAt(["schedules", name, key], `schedule \`${name}\`: ${problem}.`);
+    const { agent, role, command, prompt, prompt_file, timezone } = settings;
+    if (agent && !known.lanes.has(agent))
+      throw fault("agent", `\`agent\` must be one of: ${[...known.lanes.keys()].join(", ")}`);
+    if (role && !known.roles.has(role.toLowerCase()))
+      throw fault("role", `\`role\` must be one of: ${[...known.roles.keys()].join(", ")}`);
+    if (agent && command) throw fault("command", "give `agent` or `command`, not both");
+    if (prompt ? prompt_file : !prompt_file && !command)
+      throw fault("prompt", "give the task once, as `prompt` or `prompt_file`");
+    if (timezone && !isTimeZone(timezone))
+      throw fault("timezone", "`timezone` must be a name such as Asia/Seoul or UTC");
+    try {
+      // With a colon in it, the library would take the pattern for a single date.
+      new CronPattern(settings.cron);
+      const cron = new Cron(settings.cron, { timezone: timezone ?? undefined });
+      if (!cron.nextRun(new Date(0))) throw new Error("that day never comes");
+      return { name, settings, tickAfter: (ms) => cron.nextRun(new Date(ms))?.getTime() ?? null };
+    } catch (error) {
+      throw fault(
+        "cron",
+        `\`cron\` must be a pattern such as "0 3 * * *" (${messageOf(error).replace(/^CronPattern: |\.$/g, "")})`,
+      );
+    }
+  });
+}
+
+function isTimeZone(timeZone: string): boolean {
+  try {
+    new Intl.DateTimeFormat("en", { timeZone });
+    return true;
+  } catch {
+    return false;
+  }
+}

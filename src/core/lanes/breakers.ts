@@ -1,0 +1,37 @@
+import type { Breaker, BreakerSettings } from "../breaker.ts";
+import type { Lane } from "../policy.ts";
+import type { BreakerKind } from "./settings.ts";
+
+/** A breaker that has offered its probe for this long, with no taker, has nothing more to say. */
+export const FORGET_MS = 86_400_000;
+
+export interface LaneBreaker {
+  context: string;
+  kind: BreakerKind;
+  /** The lane of its last failure. */
+  lane: string;
+  breaker: Breaker;
+  settings: BreakerSettings;
+  lastError: string;
+  /** A signature's failures, or the evidence gaps that an infra breaker has heard of. */
+  marks: readonly { family: string; atMs: number; counted: boolean }[];
+}
+
+/** The names under which a lane's breakers stand for one title family. A signature's is found by its marks. */
+export function contextsOf(lane: Lane, family: string): Record<Exclude<BreakerKind, "signature">, string> {
+  // Programs given after `--` have nothing in common but the name of their lane.
+  const name = lane.cwd === null ? lane.name : `${lane.name} ${lane.command?.[0]}`;
+  const account = lane.account ?? name;
+  return {
+    infra: `infra:${name}`,
+    evidence: `evidence:${name}:${family}`,
+    quota: `quota:${account}`,
+    login: `login:${account}`,
+  };
+}
+
+/** The time up to which it has a say. Null for a closed one. */
+export function relevantUntil({ kind, breaker }: LaneBreaker): number | null {
+  if (breaker.state === "closed") return null;
+  return kind === "login" || breaker.state === "half_open" ? Number.MAX_SAFE_INTEGER : breaker.untilMs + FORGET_MS;
+}

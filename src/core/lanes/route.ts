@@ -1,0 +1,138 @@
+import type { Hold, Refusal, Start } from "../admission.ts";
+import { hold } from "../admission.ts";
+import { askBreaker, viewBreaker } from "../breaker.ts";
+import { formatAmount } from "../budget.ts";
+import type { Job, Turn } from "../job.ts";
+import type { Lane, Policy } from "../policy.ts";
+import type { LaneBreaker } from "./breakers.ts";
+import { contextsOf } from "./breakers.ts";
+import type { Block } from "./routing.ts";
+import type { BreakerKind } from "./settings.ts";
+
+export interface Health {
+  nowMs: number;
+  running: readonly Pick<Job, "id">[];
+  /** Those that are not closed. */
+  breakers: readonly LaneBreaker[];
+  today: { endsAtMs: number; spent: readonly { lane: string; tokens: number; cost: number }[] };
+}
+
+export const LOG_CODES: Record<BreakerKind, string> = {
+  infra: "AGENT_INFRA_CB_BLOCKED",
+  quota: "AGENT_INFRA_CB_BLOCKED",
+  login: "AGENT_INFRA_CB_BLOCKED",
+  evidence: "AGENT_EVIDENCE_GATE_CB_BLOCKED",
+  signature: "BUS_CB_BLOCKED",
+};
+
+export const RETRY_DEFERRED = "llm_infra_failure_retry_deferred";
+
+const WHY: Record<BreakerKind, string> = {
+  infra: "which keeps failing",
+  quota: "whose quota is spent",
+  login: "whose login fails",
+  evidence: "where this task keeps lacking its evidence",
+  signature: "as this task keeps failing in the same way",
+};
+
+/** The lane for a job's next attempt: its own, else a fallback that it has not tried, else one that has recovered. */
+export function route(job: Job, turn: Turn, health: Health): Start | Hold | Refusal {
+  const { policy, routing } = job;
+  const started = routing.tried.length > 0;
+  // A running job's children and retries are bounded by its budget, and holding them would only waste that.
+  const capOn = (lane: Lane): string | null =>
+    started || job.ancestors.length > 0 ? null : reachedCap(policy, lane, health);
+  const others = policy.route.filter(({ name }) => name !== policy.lane.name);
+  const untried = others.filter(({ name }) => !routing.tried.includes(name));
+  const blocks: Block[] = [];
+  let cap: string | null = null;
+  for (const lane of [policy.lane, ...untried, ...others.filter((each) => !untried.includes(each))]) {
+    const { probes, found } = inspectLane(job, turn, lane, health);
+    blocks.push(...found);
+    if (found.some(({ observed }) => !observed)) continue;
+    cap = capOn(lane);
+    if (!cap) return { type: "start", turn, lane, probes, blocks };
+    if (lane === policy.lane) return { ...hold("lane", `the next day, as ${cap}`), untilMs: health.today.endsAtMs };
+  }
+  return noRoute(
+    job,
+    blocks.filter(({ observed }) => !observed),
+    cap === null ? null : health.today.endsAtMs,
+  );
+}
+
+function noRoute({ policy, routing, schedule }: Job, blocks: Block[], capEndsMs: number | null): Hold | Refusal {
+  const lanes = [...new Set(blocks.map(({ lane }) => lane))].map((name) => {
+    const own = blocks.filter(({ lane }) => lane === name);
+    const untilMs = Math.max(...own.map((each) => each.untilMs ?? Infinity));
+    return { untilMs, text: `lane ${name}, ${own.map(({ kind }) => WHY[kind]).join(" and ")}` };
+  });
+  const text = lanes.map((each) => each.text).join(", or ");
+  const drops = (policy.lane.whenOpen ?? (schedule ? "drop" : "hold")) === "drop" && routing.tried.length === 0;
+  if (drops) return { type: "refuse", state: "dropped", reason: `It would have had to wait for ${text}.`, blocks };
+  const untilMs = Math.min(capEndsMs ?? Infinity, ...lanes.map((each) => each.untilMs));
+  return untilMs === Infinity ? { ...hold("person", text), blocks } : { ...hold("lane", text), untilMs, blocks };
+}
+
+function inspectLane(job: Job, turn: Turn, lane: Lane, health: Health): { probes: LaneBreaker[]; found: Block[] } {
+  const { nowMs, running } = health;
+  const shut = job.routing.shut[lane.name];
+  const probes: LaneBreaker[] = [];
+  const found: Block[] = [];
+  if (shut === "never" || (typeof shut === "number" && shut > nowMs))
+    found.push({
+      kind: "infra",
+      lane: lane.name,
+      context: null,
+      untilMs: shut === "never" ? null : shut,
+      observed: false,
+    });
+
+  for (const each of health.breakers.filter((one) => bearsOn(one, job, turn, lane))) {
+    const { kind, context, breaker, settings } = each;
+    const holder = breaker.state === "half_open" ? breaker.probe.holder : null;
+    // A probe that waited for its child, which waited for the probe, would never end.
+    if (holder && [job.id, ...job.ancestors].includes(holder)) continue;
+    // A job that met a bad login does not try it again by itself. A person's resume is as good as a cooldown.
+    const isBarred = running.some(({ id }) => id === holder) || (kind === "login" && shut === "login");
+    const isDue = kind === "login" && turn.byPerson && breaker.state === "open";
+    const asked = askBreaker(isDue ? { ...breaker, untilMs: nowMs } : breaker, settings, job.id, nowMs);
+    if (asked.admitted && !isBarred) {
+      probes.push({ ...each, breaker: asked.breaker });
+      continue;
+    }
+    const untilMs = kind === "login" && shut === "login" ? null : nowMs + viewBreaker(breaker, settings, nowMs).waitMs;
+    const { mode } = lane.breakers[kind === "quota" || kind === "login" ? "infra" : kind];
+    found.push({ kind, lane: lane.name, context, untilMs, observed: mode === "observe" && shut !== kind });
+  }
+  return { probes, found };
+}
+
+/** Work that is going well is not turned away for what other jobs have met, unless the account itself is out. */
+function bearsOn(
+  { kind, context, marks }: LaneBreaker,
+  { family, routing, policy }: Job,
+  { cause }: Turn,
+  lane: Lane,
+): boolean {
+  const started = routing.tried.length > 0;
+  if (kind === "signature") return !started && marks.some((mark) => mark.family === family);
+  if (context !== contextsOf(lane, family)[kind]) return false;
+  if (kind === "evidence") return !routing.tried.includes(lane.name);
+  return kind !== "infra" || lane !== policy.lane || !["retry", "advice", "approval"].includes(cause);
+}
+
+function reachedCap(policy: Policy, lane: Lane, { today }: Health): string | null {
+  const scopes = [
+    { who: "the project", caps: policy.daily, spent: today.spent },
+    { who: `lane ${lane.name}`, caps: lane.daily, spent: today.spent.filter((each) => each.lane === lane.name) },
+  ];
+  for (const { who, caps, spent } of scopes) {
+    for (const meter of ["tokens", "cost"] as const) {
+      const cap = caps[meter];
+      if (cap !== undefined && spent.reduce((sum, each) => sum + each[meter], 0) >= cap)
+        return `${who} has used its daily ${formatAmount(meter, cap)}`;
+    }
+  }
+  return null;
+}

@@ -1,0 +1,26 @@
+import type { BreakerKind } from "./settings.ts";
+
+/** Why a job stays off a lane: until a time, until that lane's quota or login is back, or for good. */
+export type Shut = number | "quota" | "login" | "never";
+
+/** What a job has been through on its lanes. */
+export interface Routing {
+  /** The lanes on which it has been launched. */
+  tried: readonly string[];
+  shut: Readonly<Record<string, Shut>>;
+  /** The breakers that have counted it. */
+  counted: readonly string[];
+}
+
+export const NO_ROUTING: Routing = { tried: [], shut: {}, counted: [] };
+
+/** One reason for which a lane turned a job away, or would have if it were not only observing. */
+export interface Block {
+  kind: BreakerKind;
+  lane: string;
+  /** Null where the lane failed only this job. */
+  context: string | null;
+  /** Null if no time ends it. */
+  untilMs: number | null;
+  observed: boolean;
+}

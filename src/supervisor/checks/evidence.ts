@@ -1,0 +1,104 @@
+import { resolve } from "node:path";
+import { runInNewContext } from "node:vm";
+import type { Call } from "../../core/events.ts";
+import type { Claim, GapCode } from "../../core/evidence.ts";
+import { readClaim } from "../../core/evidence.ts";
+import type { CheckResult, JobFailure } from "../../core/job.ts";
+import { mustReport } from "../../core/policy.ts";
+import { below } from "../../core/risk/place.ts";
+import { clipStart, oneLine } from "../../core/text.ts";
+import { ruleOn } from "../guard/ruling.ts";
+import type { Live } from "../jobs/live.ts";
+import { artifactProblem } from "./artifacts.ts";
+import { runLoggedCheck } from "./run-check.ts";
+
+const VERIFY_TIMEOUT_MS = 600_000;
+/** A pattern may come from an agent, and some take for ever on some text. */
+const MATCH_TIMEOUT_MS = 2000;
+const SHOWN_CHARS = 2000;
+
+/** Looks for all that a job owes, and all that its answer claims where the lane asks for a report. */
+export class EvidenceGate {
+  readonly gaps: JobFailure[] = [];
+  readonly checks: CheckResult[] = [];
+  readonly #live: Live;
+  readonly #cwd: string;
+
+  constructor(live: Live) {
+    this.#live = live;
+    this.#cwd = live.job.policy.lane.cwd ?? live.job.workspace;
+  }
+
+  async verify(answer: string): Promise<void> {
+    const { policy } = this.#live.job;
+    const { artifacts, verify, expect } = policy.evidence;
+    const claim = mustReport(policy) ? readClaim(answer) : null;
+    if (claim?.artifacts.length === 0)
+      this.#gap("execution_artifact_path_not_found", "The answer has no line `artifact: PATH`.");
+    await this.#findArtifacts([...artifacts, ...(claim?.artifacts ?? [])]);
+    const given = verify === null ? null : await this.#run(verify);
+    const claimed = claim && (await this.#testClaim(claim, claim.command === verify ? given : undefined));
+    const subject = verify ? given : claim ? claimed : answer;
+    if (expect === null || subject === null || matches(expect, subject)) return;
+    this.#gap(
+      "missing_verification_value",
+      `The ${verify || claim ? "verification's output" : "answer"} does not match /${expect}/.`,
+      subject,
+    );
+  }
+
+  async #findArtifacts(paths: readonly string[]): Promise<void> {
+    for (const path of new Set(paths.map((each) => resolve(this.#cwd, each)))) {
+      const problem = await artifactProblem(this.#live, path);
+      const shown = oneLine(below(this.#live.job.workspace, path) || path, 300);
+      if (problem) this.#gap("execution_artifact_path_not_found", `The artifact ${shown} ${problem}.`);
+    }
+  }
+
+  /** Gives the output of the claim's command, which is `known` if that has already been run. */
+  async #testClaim({ command, value }: Claim, known: string | null | undefined): Promise<string | null> {
+    let output = known ?? null;
+    if (command === null)
+      this.#gap("missing_verification_command", "The answer has no line `verification_command: COMMAND`.");
+    else if (known === undefined && (await this.#passesGuard(command))) output = await this.#run(command);
+    if (value === null) this.#gap("missing_verification_value", "The answer has no line `verification_value: TEXT`.");
+    else if (output?.includes(value) === false)
+      this.#gap("missing_verification_value", `The verification did not print \`${oneLine(value, 200)}\`.`, output);
+    return output;
+  }
+
+  /** The agent's command is a call like any other, except that nobody is asked about it. */
+  async #passesGuard(command: string): Promise<boolean> {
+    const live = this.#live;
+    const call: Call = { tool: "verify", kind: "shell", command, paths: [], cwd: this.#cwd };
+    const { grade, verdict, reason } = await ruleOn({ ...live, role: { ...live.role, tools: null } }, call);
+    if (verdict === "allow") return true;
+    await live.gate.pass([{ type: "call", call, ruling: { grade, verdict: "deny", reason } }]);
+    this.#gap(
+      "missing_verification_command",
+      `The verification command was not run. ${reason} Name one that only looks at the result.`,
+    );
+    return false;
+  }
+
+  /** Null if it failed. */
+  async #run(command: string): Promise<string | null> {
+    const { failure, output } = await runLoggedCheck(this.#live, { command, timeoutMs: VERIFY_TIMEOUT_MS }, this.#cwd);
+    this.checks.push({ command, ok: !failure });
+    if (failure) this.#gap("missing_verification_command", failure.summary.replace("check", "verification"), output);
+    return failure ? null : output;
+  }
+
+  #gap(code: GapCode, summary: string, output = ""): void {
+    const failure = { of: "evidence", class: "malformed_output", retryAfterS: null, fromTool: true } as const;
+    this.gaps.push({ ...failure, code, summary, output: clipStart(output, SHOWN_CHARS) });
+  }
+}
+
+function matches(pattern: string, text: string): boolean {
+  try {
+    return runInNewContext('new RegExp(pattern, "m").test(text)', { pattern, text }, { timeout: MATCH_TIMEOUT_MS });
+  } catch {
+    return false;
+  }
+}

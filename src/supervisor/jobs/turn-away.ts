@@ -1,0 +1,35 @@
+import type { Hold, Refusal } from "../../core/admission.ts";
+import type { Job, JobStatus } from "../../core/job.ts";
+import { LOG_CODES } from "../../core/lanes/route.ts";
+import { isoOf } from "../../core/text.ts";
+import { updateJob } from "../../store/jobs.ts";
+import type { Tx } from "../../store/tables.ts";
+import { record } from "../audit/record.ts";
+import { reportBlocks } from "../lanes/log.ts";
+import type { Runtime } from "../runtime.ts";
+import { settleJob } from "./settle.ts";
+
+/** Whether a hold is one to record, and has not been. Taking turns is no news, and is worked out whenever it is asked. */
+export function isNews({ status }: Job, { on, waitsFor, blocks }: Hold): boolean {
+  const matters = on === "lane" || on === "session" || blocks !== undefined;
+  return matters && status.state === "queued" && status.held?.waitsFor !== waitsFor;
+}
+
+/** Carries out a refusal, or records a hold once. */
+export async function turnAway(rt: Runtime, tx: Tx, job: Job, admission: Hold | Refusal): Promise<Job> {
+  const { blocks = [] } = admission;
+  if (admission.type === "refuse") {
+    const { state, reason } = admission;
+    await reportBlocks(rt, tx, job, blocks, "dropped");
+    const status: JobStatus =
+      state === "dropped" ? { state, reason, code: LOG_CODES[blocks[0]?.kind ?? "infra"] } : { state, reason };
+    return (await settleJob(rt, tx, job, status)).job;
+  }
+  if (job.status.state !== "queued" || !isNews(job, admission)) return job;
+  const { on, waitsFor, untilMs } = admission;
+  const held = { ...job, status: { ...job.status, held: { on, waitsFor } } };
+  await updateJob(tx, held);
+  await reportBlocks(rt, tx, job, blocks, "held");
+  await record(rt, tx, job, [{ type: "job.held", waits_for: waitsFor, until: isoOf(untilMs) ?? null }]);
+  return held;
+}

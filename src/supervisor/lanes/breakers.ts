@@ -1,0 +1,39 @@
+import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
+import { CLOSED } from "../../core/breaker.ts";
+import type { LaneBreaker } from "../../core/lanes/breakers.ts";
+import { relevantUntil } from "../../core/lanes/breakers.ts";
+import { allLaneBreakers, trippedBreakers } from "../../store/lane-breakers.ts";
+import type { BreakerRecord } from "../breakers/breakers.ts";
+import { breakerRecord } from "../breakers/breakers.ts";
+import type { Runtime } from "../runtime.ts";
+import { saveBreakers } from "./teach.ts";
+
+/** Those that count any failure now. */
+export async function viewLaneBreakers(rt: Runtime, project: string, only?: "tripped"): Promise<BreakerRecord[]> {
+  const nowMs = rt.clock.nowMs();
+  const stored = await rt.store.read((tx) =>
+    only ? trippedBreakers(tx, project, nowMs) : allLaneBreakers(tx, project),
+  );
+  return stored
+    .filter((each) => (relevantUntil(each) ?? nowMs) >= nowMs)
+    .map((each) => recordOfLane(each, nowMs))
+    .filter(({ error_count }) => error_count > 0)
+    .sort((a, b) => (a.context < b.context ? -1 : 1));
+}
+
+/** `name` is a breaker's context, or a lane, which stands for all whose last failure was on it. */
+export function resetLaneBreakers(rt: Runtime, project: string, name: string): Promise<BreakerRecord[]> {
+  return rt.store.write({ project, id: PROJECT_CHAIN }, async (tx) => {
+    const named = (await allLaneBreakers(tx, project)).filter(({ context, lane }) => context === name || lane === name);
+    const reset = named.map((each) => ({ ...each, breaker: CLOSED, marks: [] }));
+    await saveBreakers(rt, tx, project, reset, "reset", rt.actor);
+    return reset.map((each) => recordOfLane(each, rt.clock.nowMs()));
+  });
+}
+
+/** A bad login is escalated, since only a person can mend it. */
+function recordOfLane(stored: LaneBreaker, nowMs: number): BreakerRecord {
+  const { kind, lane, breaker } = stored;
+  const escalation = kind === "login" && breaker.state !== "closed" ? { atMs: nowMs, file: null } : null;
+  return { ...breakerRecord({ ...stored, escalation }, nowMs), kind, lane };
+}

@@ -1,0 +1,66 @@
+import { shellQuote } from "../../agents/relay.ts";
+import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
+import type { Fact } from "../../core/audit/entries.ts";
+import { viewBreaker } from "../../core/breaker.ts";
+import type { Job } from "../../core/job.ts";
+import type { LaneBreaker } from "../../core/lanes/breakers.ts";
+import { contextsOf } from "../../core/lanes/breakers.ts";
+import { contextsTaught, learn } from "../../core/lanes/learn.ts";
+import type { Lesson } from "../../core/lanes/lesson.ts";
+import { lastSuccessMs } from "../../store/jobs.ts";
+import { findLaneBreakers, saveLaneBreaker, trippedBreakers } from "../../store/lane-breakers.ts";
+import type { Tx } from "../../store/tables.ts";
+import { record } from "../audit/record.ts";
+import type { Runtime } from "../runtime.ts";
+import { logLine } from "./log.ts";
+
+/** Tells the lanes' breakers how a job has fared, and gives the job with those that have counted it. */
+export async function teachBreakers(rt: Runtime, tx: Tx, job: Job, lesson: Lesson): Promise<Job> {
+  const { project, id, family, routing } = job;
+  const nowMs = rt.clock.nowMs();
+  await tx.lock(project, PROJECT_CHAIN);
+  const succeededAtMs = lesson.type === "other" ? await lastSuccessMs(tx, job) : null;
+  const witness = { id, family, lane: job.policy.lane, counted: routing.counted, succeededAtMs };
+  const tripped = await trippedBreakers(tx, project, nowMs);
+  const found = [...tripped, ...(await findLaneBreakers(tx, project, contextsTaught(witness, lesson)))];
+  const { changed, counted } = learn(
+    [...new Map(found.map((each) => [each.context, each])).values()],
+    witness,
+    lesson,
+    nowMs,
+  );
+  await saveBreakers(rt, tx, project, changed, "text" in lesson ? "error" : lesson.type, `job ${id}`);
+  const { login } = contextsOf(witness.lane, family);
+  if (lesson.type === "login" && !tripped.some(({ context }) => context === login)) {
+    const fix = `Log in again, then run: belay breaker reset --context ${shellQuote(login)}`;
+    logLine(rt, tx, job, "AGENT_LOGIN_FAILED", { agent: witness.lane.name, fix });
+  }
+  return { ...job, routing: { ...routing, counted } };
+}
+
+/** The caller holds the project's lock. */
+export async function saveBreakers(
+  rt: Runtime,
+  tx: Tx,
+  project: string,
+  breakers: readonly LaneBreaker[],
+  what: string,
+  by: string,
+): Promise<void> {
+  const nowMs = rt.clock.nowMs();
+  for (const each of breakers) await saveLaneBreaker(tx, project, each, nowMs);
+  const facts = breakers.map(({ context, lane, breaker, settings, lastError }): Fact => {
+    const { errors } = viewBreaker(breaker, settings, nowMs);
+    return {
+      type: "breaker",
+      what,
+      by,
+      context,
+      lane,
+      state: breaker.state,
+      errors,
+      message: what === "error" ? lastError : null,
+    };
+  });
+  await record(rt, tx, { project, id: PROJECT_CHAIN }, facts);
+}

@@ -1,0 +1,125 @@
+import { statSync } from "node:fs";
+import type { Config } from "../../config/load.ts";
+import type { Project } from "../../config/project.ts";
+import { BUDGET_FILE, PROJECT_FILE, settingsFile } from "../../config/project.ts";
+import type { Schedule } from "../../config/schedules.ts";
+import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
+import { BelayError, explainSystemError, hasCode, messageOf } from "../../core/errors.ts";
+import { activeJobOfSchedule } from "../../store/jobs.ts";
+import type { ScheduleState } from "../../store/schedules.ts";
+import { saveSchedule, scheduleStates } from "../../store/schedules.ts";
+import type { Tx } from "../../store/tables.ts";
+import { record } from "../audit/record.ts";
+import { configAtRef, configOf } from "../config.ts";
+import { publishViews } from "../jobs/views.ts";
+import type { Watcher } from "../jobs/watcher.ts";
+import { placeOrder } from "../queue/order.ts";
+import type { Runtime } from "../runtime.ts";
+import { scheduledOrder } from "./order.ts";
+
+interface Tick {
+  dueMs: number;
+  job: string | null;
+  skipped: string | null;
+}
+
+/** Fires a project's schedules. Any number may run at once: a tick is claimed in the commit that queues its job. */
+export class Scheduler {
+  readonly #rt: Runtime;
+  readonly #project: Project;
+  readonly #watcher: Pick<Watcher, "trouble" | "left">;
+  #loaded: { stamp: string; config: Config | null } = { stamp: "", config: null };
+
+  constructor(rt: Runtime, project: Project, watcher: Pick<Watcher, "trouble" | "left">) {
+    this.#rt = rt;
+    this.#project = project;
+    this.#watcher = watcher;
+  }
+
+  async fireDue(): Promise<void> {
+    const { store, clock } = this.#rt;
+    const config = this.#config();
+    if (!config?.schedules.length) return;
+    const states = await store.read((tx) => scheduleStates(tx, this.#project.name));
+    for (const schedule of config.schedules) {
+      const state = states.get(schedule.name);
+      // A new or changed schedule has missed nothing.
+      if (state?.timing !== timingOf(schedule)) await this.#pass(schedule, state, null);
+      else {
+        const dueMs = schedule.tickAfter(state.doneUpToMs);
+        if (dueMs !== null && dueMs <= clock.nowMs()) await this.#fire(config, schedule, state, dueMs);
+      }
+    }
+  }
+
+  /** Settings that are broken are reported once, and the last good ones stay in force. */
+  #config(): Config | null {
+    const { root } = this.#project;
+    const stamp = [PROJECT_FILE, BUDGET_FILE]
+      .map((name) => statSync(settingsFile(root, name), { throwIfNoEntry: false })?.ctimeMs)
+      .join();
+    if (stamp === this.#loaded.stamp) return this.#loaded.config;
+    this.#loaded.stamp = stamp;
+    try {
+      this.#loaded.config = configOf(root);
+    } catch (error) {
+      this.#watcher.trouble(`The schedules were not read. ${messageOf(error)}`);
+    }
+    return this.#loaded.config;
+  }
+
+  async #fire(current: Config, schedule: Schedule, state: ScheduleState, dueMs: number): Promise<void> {
+    const rt = this.#rt;
+    const { name: project, root } = this.#project;
+    const { name, settings } = schedule;
+    const claim = async (tx: Tx, job: string): Promise<void> => {
+      const active = await activeJobOfSchedule(tx, project, name);
+      if (active) throw new BelayError("refused", `Its job ${active.id} is still ${active.status.state}.`);
+      if (!(await this.#advance(tx, schedule, state, { dueMs, job, skipped: null })))
+        throw new BelayError("refused", "Another worker fired it.");
+    };
+    try {
+      const config = settings.config_ref ? await configAtRef(root, settings.config_ref, rt.env) : current;
+      const order = await scheduledOrder(rt, this.#project, schedule);
+      const { job, isNew, notes } = await placeOrder(rt, { project, config, schedule: { name, claim } }, order);
+      if (!isNew) throw new BelayError("refused", notes.join(" "));
+      const record = await publishViews(rt, job, this.#watcher);
+      if (record.state === "dropped") this.#watcher.left(record);
+    } catch (cause) {
+      const error = explainSystemError(cause);
+      if (hasCode(error, "store_unavailable")) throw error;
+      if (await this.#pass(schedule, state, { dueMs, job: null, skipped: messageOf(error) }))
+        this.#watcher.trouble(`Schedule ${name} skipped a tick. ${messageOf(error)}`);
+    }
+  }
+
+  #pass(schedule: Schedule, state: ScheduleState | undefined, tick: Tick | null): Promise<boolean> {
+    return this.#rt.store.write({ project: this.#project.name, id: PROJECT_CHAIN }, (tx) =>
+      this.#advance(tx, schedule, state, tick),
+    );
+  }
+
+  /** Moves the schedule up to now, which makes all missed ticks one. False if another worker has moved it since `seen`. */
+  async #advance(tx: Tx, schedule: Schedule, seen: ScheduleState | undefined, tick: Tick | null): Promise<boolean> {
+    const project = this.#project.name;
+    const { name } = schedule;
+    if (JSON.stringify((await scheduleStates(tx, project)).get(name)) !== JSON.stringify(seen)) return false;
+    const state = {
+      timing: timingOf(schedule),
+      doneUpToMs: this.#rt.clock.nowMs(),
+      lastJob: tick?.job ?? seen?.lastJob ?? null,
+    };
+    await saveSchedule(tx, project, name, state);
+    if (tick) {
+      const { dueMs, ...outcome } = tick;
+      await record(this.#rt, tx, { project, id: PROJECT_CHAIN }, [
+        { type: "schedule.tick", schedule: name, due: new Date(dueMs).toISOString(), ...outcome },
+      ]);
+    }
+    return true;
+  }
+}
+
+function timingOf({ settings }: Schedule): string {
+  return `${settings.cron} ${settings.timezone ?? ""}`;
+}

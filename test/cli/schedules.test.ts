@@ -1,0 +1,116 @@
+import { describe, expect, it } from "vitest";
+import { makeProject, scriptedLane } from "../kit/project.ts";
+import { gate, open, withQueue } from "../kit/queue.ts";
+import { MINUTE, supervisorOf } from "../kit/supervisor.ts";
+
+const HOUR = 60 * MINUTE;
+const projectOf = (schedules, lanes = {}) => withQueue(makeProject({ config: { sandbox: "off", schedules, lanes } }));
+
+async function clocked(schedules, lanes = {}, start = undefined) {
+  const project = projectOf(schedules, lanes);
+  const supervisor = await supervisorOf(project, start);
+  async function later(ms) {
+    supervisor.advance(ms);
+    await Promise.all([1, 2, 3].map(() => supervisor.scheduler().fireDue()));
+    return (await project.jobs()).map(({ state }) => state);
+  }
+  await later(0);
+  return { ...supervisor, project, later };
+}
+
+describe("a schedule", () => {
+  it("fires once for a tick in its own zone, however many workers look, with the options of submit", async () => {
+    const daily = {
+      cron: "30 0 * * *",
+      timezone: "Asia/Seoul",
+      command: ["sh", "-c", "echo 7 > out/{date}"],
+      title: "Brief {date}",
+      role: "planner",
+      artifact: "out/{date}",
+      verify: "cat out/*",
+      expect: 7,
+      time: "5m",
+    };
+    const { later, work, project } = await clocked({ daily });
+    expect([await later(7.5 * HOUR - 1), await later(1)]).toEqual([[], ["queued"]]);
+    await work();
+    expect(await project.jobs()).toMatchObject([
+      { state: "done", schedule: "daily", title: "Brief 2026-01-06", role: "planner", limits: { time_s: 300 } },
+    ]);
+  });
+
+  it("fires missed ticks once, never beside its open job, and beside a blocked one", async () => {
+    const bot = scriptedLane([{ end: "blocked:\n  - problem: Which one?" }]);
+    const { later, work } = await clocked({ hourly: { cron: "0 * * * *", agent: "bot", prompt: "task" } }, { bot });
+    expect([await later(9 * HOUR), await later(HOUR)]).toEqual([["queued"], ["queued"]]);
+    await work();
+    expect([await later(MINUTE), await later(HOUR)]).toEqual([["blocked"], ["blocked", "queued"]]);
+  });
+
+  it("fires once on the night that the clocks go back", async () => {
+    const { later, work } = await clocked(
+      { nightly: { cron: "30 2 * * *", timezone: "Europe/Berlin", command: ["true"] } },
+      {},
+      "2026-10-24T23:00:00Z",
+    );
+    for (let step = 0; step < 8; step++) await later(30 * MINUTE).then(work);
+    expect(await later(0)).toEqual(["done"]);
+  });
+
+  it("drops its job while the lane is open, unless the lane says hold", async () => {
+    const lane = (more) => ({ agent: "command", command: ["./missing"], breakers: { threshold: 1 }, ...more });
+    const schedules = {
+      a: { cron: "*/5 * * * *", agent: "a", prompt: "x" },
+      b: { cron: "*/5 * * * *", agent: "b", prompt: "x" },
+    };
+    const { later, work } = await clocked(schedules, { a: lane(), b: lane({ when_open: "hold" }) });
+    await later(5 * MINUTE).then(work);
+    expect(await later(5 * MINUTE)).toEqual(["failed", "failed", "dropped", "queued"]);
+  });
+
+  it("runs under two real workers without overlap, and outlasts a broken belay.yaml", async () => {
+    const project = projectOf({ tick: { cron: "* * * * * *", role: "reviewer", command: ["sh", "-c", gate("go")] } });
+    const workers = [project.belay(["worker"]), project.belay(["worker"])];
+    await expect
+      .poll(
+        () =>
+          workers
+            .map(({ output }) => output.stderr)
+            .join()
+            .split("is still running").length,
+      )
+      .toBeGreaterThan(3);
+    expect(await project.jobs()).toMatchObject([{ state: "running" }]);
+    project.write("belay.yaml", "lanes: [");
+    await expect.poll(() => workers[0].output.stderr).toContain("The schedules were not read");
+    open(project, "go");
+    await expect.poll(async () => (await project.jobs()).length).toBeGreaterThan(2);
+    const ticks = (await project.belay(["audit", "export"])).stdout.match(/"due":"[^"]+"/g);
+    expect(new Set(ticks).size).toBe(ticks.length);
+  });
+
+  it.each([
+    [{ cron: "61 * * * *" }, "`cron` must be a pattern"],
+    [{ cron: "0 0 31 2 *" }, "never comes"],
+    [{ cron: "2027-01-01T10:00:00" }, "`cron` must be a pattern"],
+    [{ timezone: "Seoul" }, "such as Asia/Seoul"],
+    [{ agent: "nobody" }, "`agent` must be one of"],
+    [{ prompt: null }, "give the task once"],
+    [{ expect: "(" }, "must be a regular expression"],
+  ])("with %j is an error at its line", async (change, text) => {
+    const { code, stderr } = await projectOf({ s: { cron: "0 * * * *", prompt: "x", ...change } }).belay([
+      "submit",
+      "x",
+    ]);
+    expect([code, stderr]).toEqual([2, expect.stringMatching(/belay\.yaml:\d+: /)]);
+    expect(stderr).toContain(text);
+  });
+
+  it.each([
+    ["0 */3 * * *", "never holds a tick back"],
+    ["* * * * *", "one trip costs 45 ticks"],
+  ])("every %s is warned of by doctor", async (cron, text) => {
+    const { checks } = (await projectOf({ s: { cron, prompt: "x" } }).belay(["doctor", "--json"])).json;
+    expect(checks.at(-1)).toMatchObject({ name: "schedule s", status: "warn", detail: expect.stringContaining(text) });
+  });
+});
