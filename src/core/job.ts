@@ -1,7 +1,7 @@
 import type { GapCode } from "./evidence.ts";
 import type { Signal, Stop } from "./guard-state.ts";
 import type { Handoff } from "./handoff/handoff.ts";
-import type { Routing } from "./lanes/routing.ts";
+import type { Lesson, Routing } from "./lanes/routing.ts";
 import type { Failure } from "./next-step.ts";
 import type { Lane, Policy } from "./policy.ts";
 import { BUILT_IN_ROLES, type Role } from "./roles.ts";
@@ -182,7 +182,15 @@ export interface Attempt {
   startedAtMs: number;
   /** Who asked to cancel. The attempt's supervisor finds it when it renews the lease. */
   cancelledBy: string | null;
-  end: { atMs: number; ending: Ending; checks: readonly CheckResult[]; calls: number; lastCall: string | null } | null;
+  end: {
+    atMs: number;
+    ending: Ending;
+    checks: readonly CheckResult[];
+    calls: number;
+    lastCall: string | null;
+    /** What the breakers were told, if anything. */
+    lesson?: Lesson | null;
+  } | null;
 }
 
 export function describeEnding(ending: Ending): string {

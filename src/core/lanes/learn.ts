@@ -5,7 +5,7 @@ import type { Lane } from "../policy.ts";
 import { clip } from "../text.ts";
 import type { LaneBreaker } from "./breakers.ts";
 import { contextsOf, relevantUntil } from "./breakers.ts";
-import type { Lesson } from "./lesson.ts";
+import type { Lesson } from "./routing.ts";
 import type { BreakerKind } from "./settings.ts";
 import { failureSignature } from "./titles.ts";
 

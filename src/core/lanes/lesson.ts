@@ -5,13 +5,7 @@ import type { Climb } from "../ladder.ts";
 import type { ClassPolicies } from "../next-step.ts";
 import { policyOfClass } from "../next-step.ts";
 import { clipStart } from "../text.ts";
-
-/** What a job's outcome says about its lane. `other` is a failure that says nothing of it, and `void` is no outcome. */
-export type Lesson =
-  | { type: "success" | "void" }
-  | { type: "infra" | "gap" | "other" | "login"; text: string }
-  /** `resetMs` is the stated wait, and `backoffMs` the first one where none is stated. */
-  | { type: "quota"; text: string; resetMs: number | null; backoffMs: number };
+import type { Lesson } from "./routing.ts";
 
 /** Null while the job goes on where it is: it is counted by how it ends there, not by each attempt. */
 export function lessonOf(ending: Ending, { status, shut }: Climb, classes: ClassPolicies): Lesson | null {

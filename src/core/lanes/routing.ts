@@ -24,3 +24,10 @@ export interface Block {
   untilMs: number | null;
   observed: boolean;
 }
+
+/** What a job's outcome says about its lane. `other` is a failure that says nothing of it, and `void` is no outcome. */
+export type Lesson =
+  | { type: "success" | "void" }
+  | { type: "infra" | "gap" | "other" | "login"; text: string }
+  /** `resetMs` is the stated wait, and `backoffMs` the first one where none is stated. */
+  | { type: "quota"; text: string; resetMs: number | null; backoffMs: number };

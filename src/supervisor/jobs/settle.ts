@@ -12,9 +12,9 @@ import {
   reasonOf,
 } from "../../core/job.ts";
 import { type Climb, climb } from "../../core/ladder.ts";
-import type { Lesson } from "../../core/lanes/lesson.ts";
 import { lessonOf } from "../../core/lanes/lesson.ts";
 import { RETRY_DEFERRED } from "../../core/lanes/route.ts";
+import type { Lesson } from "../../core/lanes/routing.ts";
 import { knownTokens } from "../../core/spend.ts";
 import { approvalsOfJob, updateApproval } from "../../store/approvals.ts";
 import { listAttempts, updateLiveAttempt } from "../../store/attempts.ts";
@@ -89,15 +89,15 @@ export async function settleAttempt(rt: Runtime, tx: Tx, job: Job, number: numbe
   const { attempt, earlier, ...climbed } = await foresee(rt, tx, job, outcome);
   const { status, shut = job.routing.shut } = climbed;
   const { ending } = attempt.end;
-  await updateLiveAttempt(tx, job, number, { end: attempt.end });
   const { cause } = attempt.turn;
+  // How a peer fared says nothing of the job's own lane.
+  const own = cause === "consult" ? earlier.findLast(({ turn }) => turn.cause !== "consult")?.end?.ending : ending;
+  const lesson = cause === "by_hand" ? null : lessonOf(own ?? ending, climbed, job.policy.classes);
+  await updateLiveAttempt(tx, job, number, { end: { ...attempt.end, lesson } });
   const ended = await record(rt, tx, job, [
     { type: "attempt.ended", attempt: attempt.ordinal, cause, ending: ending.type, reason: describeEnding(ending) },
   ]);
   const answer = (cause === "consult" ? null : outcome.answer) ?? job.answer;
-  // How a peer fared says nothing of the job's own lane.
-  const own = cause === "consult" ? earlier.findLast(({ turn }) => turn.cause !== "consult")?.end?.ending : ending;
-  const lesson = cause === "by_hand" ? null : lessonOf(own ?? ending, climbed, job.policy.classes);
   if (status.state === "queued" && status.turn.cause === "wait" && ending.type === "failed" && !ending.launch)
     logLine(rt, tx, job, RETRY_DEFERRED, { agent: attempt.lane, class: ending.failures[0]?.class });
   const next = { ...job, answer, changes: outcome.changes ?? job.changes, routing: { ...job.routing, shut } };

@@ -6,7 +6,7 @@ import type { Job } from "../../core/job.ts";
 import type { LaneBreaker } from "../../core/lanes/breakers.ts";
 import { contextsOf } from "../../core/lanes/breakers.ts";
 import { contextsTaught, learn } from "../../core/lanes/learn.ts";
-import type { Lesson } from "../../core/lanes/lesson.ts";
+import type { Lesson } from "../../core/lanes/routing.ts";
 import { lastSuccessMs } from "../../store/jobs.ts";
 import { findLaneBreakers, saveLaneBreaker, trippedBreakers } from "../../store/lane-breakers.ts";
 import type { Tx } from "../../store/tables.ts";
