@@ -1,13 +1,15 @@
-// Bundles the command, and saves its compiled code: hooks pay for its start on every call.
+// Bundles the library and the command, and saves the command's compiled code: hooks pay for its start on every call.
 import { execFileSync } from "node:child_process";
 import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { build } from "esbuild";
 
 /** Large, and needed only where settings are read, so each is a file of its own. */
 const ON_DEMAND = ["zod", "yaml"];
+
+const LIBRARY = ["index", "langgraph", "ai"];
 
 const SQLITE = "@photostructure/sqlite";
 
@@ -26,7 +28,7 @@ const sqliteBinding = {
   },
 };
 
-const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 const inputs = [];
 
 async function bundle(options) {
@@ -49,6 +51,54 @@ async function bundle(options) {
   const escaped = (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
   for (const { path, text } of outputFiles) writeFileSync(path, text.replace(/[\x80-\uffff]/g, escaped));
   inputs.push(...Object.keys(metafile.inputs));
+}
+
+/** The library's three entries share their chunks, so that there is one `BelayError` and one current job. */
+async function bundleLibrary() {
+  const { metafile } = await build({
+    entryPoints: LIBRARY.map((name) => `src/sdk/${name}.ts`),
+    outdir: "dist",
+    bundle: true,
+    splitting: true,
+    // They stay beside the entries, where `__dirname` finds the relay script.
+    chunkNames: "library-[hash]",
+    platform: "node",
+    target: "node20.20",
+    format: "esm",
+    external: [...Object.keys(dependencies), ...Object.keys(peerDependencies)],
+    define: { __dirname: "import.meta.dirname" },
+    banner: {
+      js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
+    },
+    metafile: true,
+  });
+  inputs.push(...Object.keys(metafile.inputs));
+}
+
+/** Ships only the declarations that the entries lead to. */
+function writeDeclarations() {
+  const all = mkdtempSync(join(tmpdir(), "belay-types-"));
+  const compiler = join(dirname(createRequire(import.meta.url).resolve("typescript/package.json")), "bin/tsc");
+  const flags = [
+    "--noEmit",
+    "false",
+    "--noCheck",
+    "--declaration",
+    "--emitDeclarationOnly",
+    "--rootDir",
+    "src",
+    "--outDir",
+    all,
+  ];
+  execFileSync(process.execPath, [compiler, ...flags], { stdio: "inherit" });
+  const needed = new Set(LIBRARY.map((name) => `sdk/${name}.d.ts`));
+  for (const name of needed) {
+    const text = readFileSync(join(all, name), "utf8").replace(/(from "\.[^"]+)\.ts"/g, '$1.js"');
+    for (const [, path] of text.matchAll(/from "(\.[^"]+)\.js"/g)) needed.add(join(dirname(name), `${path}.d.ts`));
+    mkdirSync(dirname(`dist/types/${name}`), { recursive: true });
+    writeFileSync(`dist/types/${name}`, text);
+  }
+  rmSync(all, { recursive: true });
 }
 
 function warmCaches() {
@@ -92,6 +142,8 @@ const launched = {
 await bundle({ ...launched, entryPoints: { main: "src/cli/main.ts" } });
 // A hook never prints a stack trace, so it can do without names.
 await bundle({ ...launched, entryPoints: { hook: "src/hook/main.ts" }, minifyIdentifiers: true });
+await bundleLibrary();
+writeDeclarations();
 copyFileSync("scripts/launcher.cjs", "dist/belay.cjs");
 copyFileSync("scripts/relay.sh", "dist/relay.sh");
 writeFileSync("dist/THIRD-PARTY-LICENSES.txt", licences());

@@ -36,12 +36,12 @@ roles:
     write: ["reports/**"]
     instructions: Collect today's data, and say where each figure comes from.
   portfolio:
-    # Without a web tool, and with no `write`, it can only read files and write the artifact that it owes.
-    tools: [Read, Bash, Write, Edit]
+    # With no shell or web tool, and with no `write`, it can only read files and write the artifact that it owes.
+    tools: [Read, Write, Edit]
     instructions: Use only the analysts' reports under reports/.
 
 title_rules:
-  - { match: "collect|fetch|scrape|수집", needs: data-collection }
+  - { match: "^collect (macro|filings|prices|data)|데이터 수집", needs: data-collection }
 
 schedules:
   macro:

@@ -49,7 +49,7 @@ export interface AttendedHook {
   event: /** The session has started. */
     | { type: "ready" }
     | { type: "prompt"; text: string }
-    | { type: "call"; call: Call }
+    | { type: "call"; call: Call; inBackground?: true }
     /** The CLI is about to show its own dialog for a call. */
     | { type: "permission"; call: Call }
     | { type: "results"; results: Extract<AgentEvent, { type: "result" }>[] }

@@ -1,12 +1,9 @@
 import { join } from "node:path";
+import { shellQuote } from "../core/text.ts";
 
 /** The build puts the script beside the bundle. */
 function relayFile(): string {
   return join(__dirname, "relay.sh");
-}
-
-export function shellQuote(word: string): string {
-  return `'${word.replaceAll("'", "'\\''")}'`;
 }
 
 /** The hook command for a CLI that has no HTTP hooks. `fallback` is its reply to a call when Belay does not answer. */

@@ -3,28 +3,12 @@ import type { Project } from "../config/project.ts";
 import { locateProject } from "../config/project.ts";
 import { BelayError } from "../core/errors.ts";
 import type { Env } from "../core/machine.ts";
-import { AgentRegistry } from "../host/bindings.ts";
-import type { Endpoint } from "../host/loopback.ts";
+import { enclosingJob } from "../supervisor/jobs/enclosing.ts";
 import type { Desk } from "../supervisor/queue/desk.ts";
 import { openDesk } from "../supervisor/queue/desk.ts";
 import type { Runtime } from "../supervisor/runtime.ts";
 import { openRuntime } from "../supervisor/runtime.ts";
 import { say } from "./view/terminal.ts";
-
-/** Where the job that this command runs inside is supervised. Null outside any. */
-export async function enclosingJob(): Promise<Endpoint | null> {
-  const { BELAY_URL: url, BELAY_TOKEN: token } = process.env;
-  if (url && token) return { url, token };
-  const registry = new AgentRegistry(process.env);
-  const [own, afar] = [registry.ownBinding(), registry.bindingFromAfar()];
-  const binding = own ?? afar;
-  if (binding && (await (await import("../supervisor/jobs/inside.ts")).isServed(binding))) return binding;
-  if (!afar) return null;
-  throw new BelayError(
-    "refused",
-    `The agent's own sandbox keeps this command from reaching job ${afar.job}. Run it with network access, or outside that sandbox.`,
-  );
-}
 
 export async function refuseInsideJob(): Promise<void> {
   if (await enclosingJob())

@@ -1,5 +1,5 @@
+import type { Foreground } from "../supervisor/jobs/foreground.ts";
 import type { JobRecord } from "../supervisor/jobs/record.ts";
-import type { Foreground } from "../supervisor/jobs/watcher.ts";
 import { hasTerminal } from "./ask.ts";
 import { EXIT } from "./exit-codes.ts";
 import type { JsonOption } from "./options.ts";
@@ -29,6 +29,7 @@ export async function inForeground(
   );
 
   reportOutcome(record, { json }, process.stdout.isTTY && view.justShowed(record.answer ?? ""));
-  if (queue && record.state === "queued") process.exitCode = EXIT.done;
+  if (record.state === "queued" && (queue || !(record.code || record.retry_at || record.needs_person)))
+    process.exitCode = EXIT.done;
   return record;
 }

@@ -110,8 +110,9 @@ function withOrder(command: Command): Command {
 }
 
 function regularExpression(text: string): string {
+  notEmpty(text);
   try {
-    new RegExp(notEmpty(text));
+    new RegExp(text);
     return text;
   } catch (error) {
     throw new InvalidArgumentError(`${messageOf(error).replace(/\.$/, "")}. A backslash makes a character literal.`);

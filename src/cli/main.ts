@@ -10,7 +10,12 @@ const EXIT_BY_CODE: Partial<Record<ErrorCode, number>> = {
   bad_input: EXIT.usage,
   not_writable: EXIT.usage,
   store_too_new: EXIT.usage,
+  effect_conflict: EXIT.usage,
+  effect_unknown: EXIT.blocked,
+  approval_pending: EXIT.waiting,
   refused: EXIT.refused,
+  denied: EXIT.refused,
+  job_stopped: EXIT.refused,
 };
 
 async function main(argv: readonly string[]): Promise<void> {
@@ -23,7 +28,8 @@ async function main(argv: readonly string[]): Promise<void> {
     });
   }
   // What follows `--` is a program, which the parser would mix up with the prompt.
-  const split = (argv[0] === "run" || argv[0] === "submit") && argv.includes("--") ? argv.indexOf("--") : argv.length;
+  const split =
+    ["run", "submit", "effects"].includes(argv[0] ?? "") && argv.includes("--") ? argv.indexOf("--") : argv.length;
   const own = argv.slice(0, split);
   try {
     await buildProgram(split < argv.length ? argv.slice(split + 1) : null).parseAsync(own, { from: "user" });
@@ -40,7 +46,10 @@ function report(error: unknown, json: boolean): number {
   const message = known ? fault.message : `Unexpected error: ${messageOf(fault)}. Set BELAY_DEBUG=1 to see where.`;
   say(`belay: ${message}`);
   if (process.env.BELAY_DEBUG) console.error(fault);
-  if (json) printJson({ error: { code: known ? fault.code : "internal", message } });
+  if (json)
+    printJson({
+      error: { code: known ? fault.code : "internal", message, request: known ? fault.request : undefined },
+    });
   return (known && EXIT_BY_CODE[fault.code]) || EXIT.failed;
 }
 

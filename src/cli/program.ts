@@ -3,6 +3,7 @@ import manifest from "../../package.json" with { type: "json" };
 import { DURATION, TOKENS } from "../config/quantities.ts";
 import { PRESETS } from "../core/budget.ts";
 import { approvalCommands } from "./approval-commands.ts";
+import { effectCommands } from "./effect-commands.ts";
 import { jobCommands } from "./job-commands.ts";
 import { exampleText, JOB, parser, repeated, subcommand } from "./options.ts";
 import { breakerCommands, snapshotCommands } from "./recovery-commands.ts";
@@ -18,6 +19,7 @@ export function buildProgram(afterDashes: readonly string[] | null): Command {
   jobCommands(belay, afterDashes);
   snapshotCommands(belay);
   approvalCommands(belay);
+  effectCommands(belay, afterDashes);
   breakerCommands(belay);
   upkeepCommands(belay);
   setupCommands(belay);

@@ -30,7 +30,7 @@ export async function readPrompt(
 }
 
 /** `-` is stdin. */
-export async function readText(file: string, what: string): Promise<string> {
+export async function readText(file: string, what: string, keep: "whole" | "trimmed" = "trimmed"): Promise<string> {
   const [stream, name] = file === "-" ? [process.stdin, "stdin"] : [createReadStream(file), file];
   const chunks: Buffer[] = [];
   let bytes = 0;
@@ -41,7 +41,8 @@ export async function readText(file: string, what: string): Promise<string> {
       if (bytes > MAX_PROMPT_BYTES)
         throw new Error("it is over 1 MB. Put the material in the project and name the file");
     }
-    return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks)).trimEnd();
+    const text = new TextDecoder("utf-8", { fatal: true, ignoreBOM: keep === "whole" }).decode(Buffer.concat(chunks));
+    return keep === "whole" ? text : text.trimEnd();
   } catch (cause) {
     const why = hasCode(cause, "ERR_ENCODING_INVALID_ENCODED_DATA")
       ? "it is not UTF-8 text. Save it as UTF-8"

@@ -4,7 +4,7 @@ import type { Evidence } from "../core/evidence.ts";
 import { withoutUnset } from "../core/json.ts";
 import { unfitness } from "../core/lanes/fitness.ts";
 import type { Lane, Policy } from "../core/policy.ts";
-import { isReadOnly } from "../core/roles.ts";
+import { isReadOnly, SERVICE_ROLE } from "../core/roles.ts";
 import type { ConfiguredLane } from "./lanes.ts";
 import { fallbacksOf, laneOf } from "./lanes.ts";
 import type { Config } from "./load.ts";
@@ -17,12 +17,13 @@ const DEFAULT_SUBAGENTS = 50;
 const DEFAULT_APPROVAL_WAIT_MS = 600_000;
 const DEFAULT_APPROVAL_LIFE_MS = 12 * 3_600_000;
 const DEFAULT_CONSULT_MS = 120_000;
+const LOOP_CONCURRENCY = 1000;
 const MAX_TITLE_CHARS = 500;
 const DEFAULT_IDLE_MS = 120_000;
 
 export interface JobRequest {
-  /** A lane's name, or a plain program and the folder that it was typed in. */
-  target: { lane: string } | { program: readonly string[]; cwd: string };
+  /** A lane's name, a plain program and the folder that it was typed in, or the lane of a library's own loop. */
+  target: { lane: string } | { program: readonly string[]; cwd: string } | { loop: string };
   limits: Amounts;
   idleMs?: number | undefined;
   model?: string | undefined;
@@ -40,7 +41,8 @@ export interface JobRequest {
 /** Flag, then lane, then role, then budget file, then default. */
 export function policyFor(config: Config, request: JobRequest): Policy {
   const { lane, settings: own } = targetOf(config, request.target);
-  const { role, budget } = roleNamed(config.roles, request.role);
+  const isService = lane.inProcess && request.role === undefined;
+  const { role, budget } = isService ? { role: SERVICE_ROLE, budget: {} } : roleNamed(config.roles, request.role);
   const settings = { ...config.budget, ...withoutUnset(budget), ...withoutUnset(own.budget ?? {}) };
   // A role that cannot change the tree cannot mend what its checks find.
   const configured = isReadOnly(role) ? [] : (own.checks ?? config.checks);
@@ -61,11 +63,11 @@ export function policyFor(config: Config, request: JobRequest): Policy {
     !other.foreground &&
     !unfitness(other, { role, needs });
   const first = { ...lane, model: request.model ?? lane.model };
-  const fallbacks = request.noFallback || "program" in request.target ? [] : fallbacksOf(config.lanes, lane.name);
+  const fallbacks = request.noFallback || !("lane" in request.target) ? [] : fallbacksOf(config.lanes, lane.name);
   return {
     lane: first,
     route: [first, ...fallbacks.filter(canTakeOver)],
-    otherLanes: others.map((each) => each.lane).filter(canTakeOver),
+    otherLanes: (lane.inProcess ? [] : others).map((each) => each.lane).filter(canTakeOver),
     needs,
     evidence: { artifacts: [], verify: null, expect: null, ...withoutUnset(request.evidence ?? {}) },
     daily: config.daily,
@@ -73,23 +75,27 @@ export function policyFor(config: Config, request: JobRequest): Policy {
     role,
     rules: config.rules,
     sandbox: request.sandbox ?? config.sandbox,
-    approvals: {
-      onAsk: request.onAsk ?? "wait",
-      waitMs: config.approvals.wait ?? DEFAULT_APPROVAL_WAIT_MS,
-      expiresMs: config.approvals.expires ?? DEFAULT_APPROVAL_LIFE_MS,
-    },
+    approvals: approvalSettingsOf(config, request.onAsk),
     budget: budgetOf(settings, request.limits),
     checks: checks.map((check) => checkOf(check, config.recovery)),
     recovery: config.recovery,
     classes: config.classes,
-    peer: config.lanes.get(own.peer ?? "")?.lane ?? null,
+    peer: (!lane.inProcess && config.lanes.get(own.peer ?? "")?.lane) || null,
     consultTimeoutMs: settings.peer_consult_timeout_seconds ?? DEFAULT_CONSULT_MS,
-    snapshots: config.snapshots,
+    snapshots: isService ? { ...config.snapshots, enabled: false } : config.snapshots,
     recommendations: { min, max: Math.max(min, settings.handoff_recommendations_max ?? 3) },
     jobsDir: config.jobsDir,
     idleMs: request.idleMs ?? settings.idle_timeout_seconds ?? DEFAULT_IDLE_MS,
     worktree: config.worktree,
     source: config.source,
+  };
+}
+
+export function approvalSettingsOf({ approvals }: Config, onAsk: JobRequest["onAsk"] = "wait"): Policy["approvals"] {
+  return {
+    onAsk,
+    waitMs: approvals.wait ?? DEFAULT_APPROVAL_WAIT_MS,
+    expiresMs: approvals.expires ?? DEFAULT_APPROVAL_LIFE_MS,
   };
 }
 
@@ -120,6 +126,16 @@ function targetOf(config: Config, target: JobRequest["target"]): Pick<Configured
       },
       settings: {},
     };
+  if ("loop" in target) {
+    const settings = { concurrency: LOOP_CONCURRENCY, ...withoutUnset(config.lanes.get(target.loop)?.settings ?? {}) };
+    const lane = laneOf(
+      target.loop,
+      { ...settings, agent: "command", hooks: true, rerun: false },
+      config.source.root,
+      config.laneDefaults,
+    );
+    return { lane: { ...lane, inProcess: true }, settings };
+  }
   const found = config.lanes.get(target.lane);
   if (found) return found;
   const known = [...config.lanes.keys()].join(", ");

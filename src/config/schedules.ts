@@ -72,7 +72,7 @@ export function schedulesOf(
       new CronPattern(settings.cron);
       const cron = new Cron(settings.cron, { timezone: timezone ?? undefined });
       if (!cron.nextRun(new Date(0))) throw new Error("that day never comes");
-      return { name, settings, tickAfter: (ms) => cron.nextRun(new Date(ms))?.getTime() ?? null };
+      return { name, settings, tickAfter: (ms) => tickAfter(cron, ms) };
     } catch (error) {
       throw fault(
         "cron",
@@ -80,6 +80,22 @@ export function schedulesOf(
       );
     }
   });
+}
+
+const HOUR_MS = 3_600_000;
+
+/**
+ * When the clocks go back, the library knows the repeated hour only as it first came, and gives times in the past.
+ * A pattern for every hour fires in both. Any other fires in the first alone.
+ */
+function tickAfter(cron: Cron, ms: number): number | null {
+  const next = (fromMs: number): number => cron.nextRun(new Date(fromMs))?.getTime() ?? Infinity;
+  let tickMs = next(ms);
+  for (let fromMs = ms; tickMs <= ms; fromMs += 60_000) tickMs = next(fromMs);
+  const isHourly = /^@hourly$|^(\S+ ){1,2}\*( \S+){3}$/.test(cron.getPattern()?.trim().replace(/\s+/g, " ") ?? "");
+  const repeatMs = next(ms - HOUR_MS) + HOUR_MS;
+  const repeats = isHourly && repeatMs > ms && repeatMs < tickMs && cron.match(new Date(repeatMs));
+  return repeats ? repeatMs : tickMs === Infinity ? null : tickMs;
 }
 
 function isTimeZone(timeZone: string): boolean {

@@ -40,7 +40,10 @@ export interface Waiver {
 export interface Approval {
   project: string;
   id: string;
+  /** For an effect that no job asks for, this stands for the effect. */
   job: string;
+  /** The action id of such an effect. */
+  effect?: { id: string; expiresMs: number };
   /** Exactly what would run. */
   call: Call;
   digest: string;

@@ -47,3 +47,11 @@ export function describeCall(call: Call): string {
 export function holderOf(call: Call): string {
   return `call ${call.id ?? callDigest(call)}`;
 }
+
+/** The result of a call that was denied. Lines after the first are warnings, which must not make a repeat look like news. */
+export function deniedResult(
+  call: Call,
+  { reason }: { reason: string },
+): { type: "result"; call: Call; result: CallResult } {
+  return { type: "result", call, result: resultOf(reason.split("\n", 1).join(""), { ok: false }) };
+}

@@ -14,16 +14,27 @@ export type ErrorCode =
   | "snapshot_damaged"
   | "snapshot_full"
   | "snapshot_failed"
-  | "lease_lost";
+  | "lease_lost"
+  | "approval_pending"
+  | "denied"
+  | "effect_conflict"
+  | "effect_unknown"
+  | "job_stopped"
+  | "needs_review"
+  | "path_escapes";
 
 /** A fault that a person can act on. Its message is one line that names the cause and the fix. */
 export class BelayError extends Error {
   override readonly name = "BelayError";
   readonly code: ErrorCode;
 
-  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+  /** With `approval_pending`: the id to give to `belay approve`. */
+  readonly request: string | undefined;
+
+  constructor(code: ErrorCode, message: string, options?: { cause?: unknown; request?: string | undefined }) {
     super(message, options);
     this.code = code;
+    this.request = options?.request;
   }
 }
 

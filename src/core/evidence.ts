@@ -21,8 +21,8 @@ const MAX_REPORT_CHARS = 64_000;
 const MAX_ARTIFACTS = 100;
 const KEYS = {
   artifact: /^(execution_)?artifacts?(_paths?)?$/,
-  command: /^(verification_command|verify)$/,
-  value: /^(verification_value|expect)$/,
+  command: /^verification_command$/,
+  value: /^verification_value$/,
 };
 /** A line of the report, perhaps as an item of a list or in bold. */
 const ENTRY = /^[\s>*_-]{0,20}([a-z][a-z_ ]{0,30}?)[*_]{0,2} ?:[*_]{0,2}(?:\s+(.*))?$/i;

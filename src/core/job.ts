@@ -188,6 +188,8 @@ export interface Attempt {
     checks: readonly CheckResult[];
     calls: number;
     lastCall: string | null;
+    /** When the agent itself had ended, if checks came after it. */
+    answeredAtMs?: number | undefined;
     /** What the breakers were told, if anything. */
     lesson?: Lesson | null;
   } | null;

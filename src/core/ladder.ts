@@ -78,6 +78,7 @@ function afterLoss({ attempts, ending }: Ended, situation: Situation): Climb {
   const mayRepeat = situation.policy.lane.hooks || situation.policy.lane.rerun || last?.cause === "consult";
   if (last?.cause !== "by_hand" && (!mayRepeat || losses >= MAX_LOSSES))
     return blocked(handoffForLoss(attempts, situation));
+  if (situation.policy.lane.inProcess) return queue(restartOf(last), attempts, situation);
   // Whoever ran it in the foreground decides whether it goes on, not a worker that happens by later.
   if (situation.foreground || last?.cause === "by_hand")
     return { status: { state: "failed", reason: describeEnding(ending) } };

@@ -20,6 +20,8 @@ export interface Lane {
   model: string | null;
   /** Belay sees its calls. If not, it is a plain program, which keeps no conversation either. */
   hooks: boolean;
+  /** Its agent is a loop in a program that uses the library, and only that program can run its jobs. */
+  inProcess?: true;
   /** A plain program may be run again after a failure. */
   rerun: boolean;
   /** How many of its jobs may run at once. */

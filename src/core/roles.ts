@@ -34,6 +34,9 @@ export const BUILT_IN_ROLES: Record<"worker" | "planner" | "reviewer", Role> = {
   },
 };
 
+/** For a library's loop that names no role. It writes no files, so any number can run in one project. */
+export const SERVICE_ROLE: Role = { name: "service", tools: ["**"], write: [], instructions: "" };
+
 /** What a denied agent may do instead. */
 export function adviceFor({ write }: Role): string {
   if (write === null) return "Find another way, or say in your answer what you need.";

@@ -51,3 +51,12 @@ export function formatBytes(bytes: number): string {
 export function isoOf(ms: number | null | undefined): string | undefined {
   return ms === null || ms === undefined ? undefined : new Date(ms).toISOString();
 }
+
+export function shellQuote(word: string): string {
+  return `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+/** Quoted only where a word needs it. */
+export function shellLine(words: readonly string[]): string {
+  return words.map((word) => (/^[\w./:@%+,-]+$/.test(word) ? word : shellQuote(word))).join(" ");
+}

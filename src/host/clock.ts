@@ -21,3 +21,7 @@ export function localDay(ms: number): { day: string; endsAtMs: number } {
     endsAtMs: new Date(year, month, day + 1).getTime(),
   };
 }
+
+export function localTimeZone(): string {
+  return Intl.DateTimeFormat().resolvedOptions().timeZone;
+}

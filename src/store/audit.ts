@@ -4,6 +4,7 @@ import { parseObject } from "../core/json.ts";
 import type { Tables, Tx } from "./tables.ts";
 
 const PAGE_ROWS = 500;
+const INSERT_ROWS = 32;
 
 export async function findHead({ db }: Tx, project: string, chain: string): Promise<ChainHead | null> {
   const heads = db.selectFrom("audit_heads").selectAll().where("project", "=", project);
@@ -18,11 +19,9 @@ export async function listHeads({ db }: Tx, project: string): Promise<ChainHead[
 }
 
 export async function appendEntries({ db }: Tx, entries: readonly AuditEntry[], head: ChainHead): Promise<void> {
-  for (const entry of entries) {
-    await db
-      .insertInto("audit_entries")
-      .values({ ...entry, event: JSON.stringify(entry.event) })
-      .execute();
+  for (let at = 0; at < entries.length; at += INSERT_ROWS) {
+    const rows = entries.slice(at, at + INSERT_ROWS).map((entry) => ({ ...entry, event: JSON.stringify(entry.event) }));
+    await db.insertInto("audit_entries").values(rows).execute();
   }
   const tip = { seq: head.seq, hash: head.hash, ...head.seal };
   await db

@@ -34,6 +34,7 @@ export interface Tables {
   };
   lane_breakers: { project: string; key: string; relevant_until: number | null; changed_at: number; value: Json };
   daily_spend: { project: string; day: string; lane: string; tokens: number; cost: number };
+  effects: { project: string; key: string; state: string; updated_at: number; value: Json };
   schedules: { project: string; name: string; value: Json };
   workers: { project: string; id: string; supervisor: Json; seen_at: number };
   attempts: {

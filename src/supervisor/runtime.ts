@@ -7,7 +7,7 @@ import type { Clock } from "../core/clock.ts";
 import { BelayError } from "../core/errors.ts";
 import type { Env } from "../core/machine.ts";
 import type { SnapshotSettings } from "../core/policy.ts";
-import { localDay, systemClock } from "../host/clock.ts";
+import { localDay, localTimeZone, systemClock } from "../host/clock.ts";
 import { homeOf, prepareHome } from "../host/home.ts";
 import { HomeKeys } from "../host/keys.ts";
 import { appendToLog } from "../host/log.ts";
@@ -43,13 +43,13 @@ export async function openRuntime(env: Env, outageMs?: number): Promise<Runtime>
   return {
     store: await openStore(storeLocation(env, home), systemClock, outageMs),
     clock: systemClock,
-    randomHex: (bytes) => randomBytes(bytes).toString("hex"),
+    randomHex,
     launcher: systemLauncher(systemTable, env),
     async snapshots(workspace, { exclude, maxBytes }) {
       const { openSnapshots } = await import("../host/snapshots/index.ts");
       return openSnapshots({ root: join(home, "snapshots"), workspace, exclude: [...exclude, home], maxBytes });
     },
-    timeZone: () => Intl.DateTimeFormat().resolvedOptions().timeZone,
+    timeZone: localTimeZone,
     dayOf: localDay,
     log: (line, file) => appendToLog(file ?? join(home, "belay.log"), line),
     signer: new HomeKeys(home),
@@ -72,4 +72,8 @@ function userName(): string {
     // A container may run under an id that has no account.
     return `uid ${process.getuid?.()}`;
   }
+}
+
+export function randomHex(bytes: number): string {
+  return randomBytes(bytes).toString("hex");
 }

@@ -42,6 +42,13 @@ describe("a job that owes evidence", () => {
     expect((await runPlain("true", ["--worktree", "--artifact", "old"], project)).json.code).toBe(ARTIFACT);
   });
 
+  it("is not credited on a retry with what its check wrote, and fails on a folder that cannot be made", async () => {
+    const project = makeProject({ config: { lanes: { bot: scriptedLane([]) } } });
+    const run = (...flags) => project.belay(["run", "--agent", "bot", "--json", ...flags, "task"]);
+    expect((await run("--artifact", "out", "--check", "sleep 0.1; echo x > out")).json.code).toBe(ARTIFACT);
+    expect((await run("--artifact", "/proc/no/such")).json.reason).toContain("Cannot make /proc/no");
+  });
+
   it("hears of a gap like a failed check, and may close it", async () => {
     const project = makeProject({
       config: { lanes: { bot: scriptedLane([{ sh: "echo a > one" }], [{ sh: "echo b > two" }]) } },

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { cpSync, readdirSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, it } from "vitest";
@@ -104,8 +104,19 @@ describeNeeding("tmux", hasTmux, "on a terminal", () => {
   });
 });
 
+const USER_PROGRAM = `import * as library from "belay-agents";
+const belay = await library.openBelay();
+const { job, value } = await belay.supervise({ prompt: "Count." }, () =>
+  belay.effect({ id: "a", payload: { text: "abc" }, grade: "R0" }, ({ text }) => text.length),
+);
+// @ts-expect-error The result is known to be a number.
+value satisfies string | undefined;
+console.log(Object.keys(library).join(), value, job.state);
+await belay.close();
+`;
+
 it.each(["a packed file", "a git URL"])(
-  "an install from %s runs the demo outside the checkout",
+  "an install from %s runs the demo, and type-checks and runs the library, outside the checkout",
   async (source) => {
     const [checkout, outside] = [tempFolder(), tempFolder()];
     // Installing needs the machine's registry settings, so the environment is kept.
@@ -138,6 +149,21 @@ it.each(["a packed file", "a git URL"])(
         : `./${run(outside, "npm", "pack", "--silent", "--prefer-offline", url).split("\n").at(-1)}`;
     run(outside, "npm", "install", "--prefix", ".", "--prefer-offline", spec);
     expect(JSON.parse(run(outside, "node_modules/.bin/belay", "demo", "--json")).signal).toBe("loop");
+
+    expect(["ai", "@langchain"].filter((name) => existsSync(join(outside, "node_modules", name)))).toEqual([]);
+    writeFileSync(join(outside, "user.mts"), USER_PROGRAM);
+    run(
+      outside,
+      join(ROOT, "node_modules/.bin/tsc"),
+      "user.mts",
+      "--strict",
+      "--module",
+      "nodenext",
+      "--target",
+      "es2022",
+    );
+    const printed = run(outside, "env", `BELAY_HOME=${join(outside, "state")}`, "node", "user.mjs");
+    expect(printed).toBe("BelayError,confine,openBelay 3 done");
   },
   300_000,
 );

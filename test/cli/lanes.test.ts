@@ -139,6 +139,33 @@ describe("a lane's breakers", () => {
     expect(states).toEqual([...Array(3).fill("execution_artifact_path_not_found"), "AGENT_INFRA_CB_BLOCKED"]);
   });
 
+  it("let a healthy job through although a bad task keeps taking the probe", async () => {
+    const { run, advance } = await inProcess({ a: shell({ when_open: "drop" }) });
+    const gap = (title) => run("a", "true", { title, evidence: { artifacts: ["none"] } });
+    for (const title of ["Other", "Bad", "Bad"]) await gap(title);
+    advance(45 * MINUTE);
+    expect([(await gap("Bad")).state, (await run("a", "true")).state]).toEqual(["failed", "done"]);
+  });
+
+  it("forget a gap that successes have followed, and a plain program's 401", async () => {
+    const { run, advance } = await inProcess({ a: shell({ when_open: "drop" }) });
+    for (const title of ["Other", null, "Bad", "Bad"]) {
+      await run("a", "true", title ? { title, evidence: { artifacts: ["none"] } } : {});
+      advance(title === "Other" ? MINUTE : 60 * MINUTE);
+    }
+    await run("a", "echo 'HTTP 401: Bad credentials' >&2; exit 1");
+    expect((await run("a", "true")).state).toBe("done");
+  });
+
+  it("refuse two tasks that take turns to fail in the same way", async () => {
+    const { run, advance } = await inProcess({ a: shell({ when_open: "drop" }) });
+    let launched = 0;
+    for (let n = 0; n < 33; n++, advance(32 * MINUTE))
+      launched += (await run("a", "echo no database >&2; exit 1", { title: n % 2 ? "Macro" : "Prices" })).attempts
+        .length;
+    expect(launched).toBeLessThan(17);
+  });
+
   it("count a job once, however many attempts it made", async () => {
     const project = projectOf({ bot: scriptedLane([fail("API Error: 529 Overloaded")]) });
     const { code, json } = await project.belay(["run", "--agent", "bot", "--no-wait", "--json", "task"]);
@@ -150,6 +177,8 @@ describe("a lane's breakers", () => {
     expect((await project.belay(["breaker", "list", "--json"])).json.breakers).toMatchObject([
       { state: "closed", error_count: 1 },
     ]);
+    await project.belay(["breaker", "reset", "--context", "bot"]);
+    expect((await project.show("last")).retry_at).toBeNull();
     expect(logOf(project)[0]).toContain("llm_infra_failure_retry_deferred agent=bot class=overloaded");
   });
 
@@ -286,6 +315,15 @@ describe("routing", () => {
 });
 
 describe("daily caps", () => {
+  it("keep a started job off a fallback that has reached its own", async () => {
+    const { run } = await inProcess({
+      a: { ...scriptedLane([fail(QUOTA)]), fallback: "b" },
+      b: { ...scriptedLane([usage("m", 9)]), daily_tokens: 5 },
+    });
+    await run("b", "spend");
+    expect(await run("a", "task")).toMatchObject({ state: "queued", lane: "a" });
+  });
+
   it.each([
     ["a lane's tokens", { daily_tokens: 1000 }, {}, "done"],
     ["the project's cost", {}, { daily_cost: 1 }, "queued"],

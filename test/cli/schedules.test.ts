@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { configOf } from "../../src/supervisor/config.ts";
 import { makeProject, scriptedLane } from "../kit/project.ts";
 import { gate, open, withQueue } from "../kit/queue.ts";
 import { MINUTE, supervisorOf } from "../kit/supervisor.ts";
@@ -57,6 +58,20 @@ describe("a schedule", () => {
     expect(await later(0)).toEqual(["done"]);
   });
 
+  it.each([
+    ["30 1 * * *", "06:05", ["2026-11-02T06:30"]],
+    ["*/30 * * * *", "05:20", ["05:30", "06:00", "06:30", "07:00", "07:30"]],
+  ])("%s goes forward from %s UTC through a repeated hour", (cron, from, ticks) => {
+    const [{ tickAfter }] = configOf(
+      projectOf({ s: { cron, timezone: "America/New_York", prompt: "x" } }).dir,
+    ).schedules;
+    let atMs = Date.parse(`2026-11-01T${from}Z`);
+    for (const tick of ticks) {
+      atMs = tickAfter(atMs);
+      expect(new Date(atMs).toISOString()).toContain(tick);
+    }
+  });
+
   it("drops its job while the lane is open, unless the lane says hold", async () => {
     const lane = (more) => ({ agent: "command", command: ["./missing"], breakers: { threshold: 1 }, ...more });
     const schedules = {
@@ -105,6 +120,16 @@ describe("a schedule", () => {
     expect([code, stderr]).toEqual([2, expect.stringMatching(/belay\.yaml:\d+: /)]);
     expect(stderr).toContain(text);
   });
+
+  it.each([{ prompt: null, prompt_file: "none.md" }, { after: "typo" }, { needs: "data" }])(
+    "with %j fails doctor",
+    async (change) => {
+      const { checks } = (
+        await projectOf({ s: { cron: "@daily", prompt: "x", ...change } }).belay(["doctor", "--json"])
+      ).json;
+      expect(checks.at(-1)).toMatchObject({ status: "fail", detail: "every tick would be skipped" });
+    },
+  );
 
   it.each([
     ["0 */3 * * *", "never holds a tick back"],

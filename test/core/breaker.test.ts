@@ -144,7 +144,7 @@ describe("nextStep", () => {
       5000, 10_000, 80_000,
     ]);
     expect(step({ class: "rate_limit", retryAfterS: 9.432 }).waitMs).toBe(9432);
-    expect(step({ class: "rate_limit" }, { waits: 5 })).toEqual({ action: "escalate", toHuman: true });
+    expect(step({ class: "rate_limit" }, { waits: 5 })).toEqual({ action: "escalate", toHuman: true, waitedOut: true });
   });
 
   it("sends a tool's timeout back to the agent, and auth and permission to a person unless told otherwise", () => {

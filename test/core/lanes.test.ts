@@ -24,7 +24,9 @@ describe("a title's family", () => {
     ],
     ["日次レポート 2026年12月25日(金)", "【再試行】日次レポート 2027年1月4日 月曜日"],
     ["Отчёт за 25 декабря 2026", "Повтор 2: отчёт за 3 января 2027"],
-    ["Bericht vom 25. Dezember 2026", "Bericht vom 3. März 2027"],
+    ["Bericht vom 25. Dezember 2026", "Bericht vom 3. März", "Bericht vom Montag 05.01."],
+    ["日报 二〇二六年一月五日 上午", "日报 二〇二六年十二月二十六日 下午"],
+    ["Sync req_a8Kx2LmQpz", "Sync req_bT7yWnRs4c - retry 2", "Sync req_1 (2nd attempt)"],
     ["تقرير ٢٥ ديسمبر", "تقرير ٣ يناير"],
   ])("is one for %s and its kin", (...titles) => {
     expect(new Set(titles.map(titleFamily)).size).toBe(1);
@@ -63,8 +65,8 @@ it("a failure's signature leaves out counts, timings, ids and temporary paths", 
 
 describe("an agent's report", () => {
   it.each([
-    "artifact: a b.md\nartifact: c\nverification_command: grep 'x: y' c\nverification_value: x: y",
-    "```yaml\r\nevidence:\r\n  artifacts:\r\n    - a b.md\r\n    - \"c\"\r\n  verify: \"grep 'x: y' c\"\r\n  expect: 'x: y'\r\n```",
+    "artifact: a b.md\nartifact: c\nverification_command: grep 'x: y' c\nverification_value: x: y\nNext:\n- Verify: the numbers",
+    "```yaml\r\nevidence:\r\n  artifacts:\r\n    - a b.md\r\n    - \"c\"\r\n  verification_command: \"grep 'x: y' c\"\r\n  verification_value: 'x: y'\r\n```",
     "* **Artifacts**: [a b.md, `c`]\n* **Verification Command:** `grep 'x: y' c`\n* verification value: `x: y`  ",
   ])("is read from %j", (answer) => {
     expect(readClaim(answer)).toEqual({ artifacts: ["a b.md", "c"], command: "grep 'x: y' c", value: "x: y" });
@@ -73,7 +75,7 @@ describe("an agent's report", () => {
   it("is read whole after any prose", () => {
     const property = fc.property(
       fc.string(),
-      (prose) => readClaim(`${prose}\nverify: "$a" = "$b"`).command === '"$a" = "$b"',
+      (prose) => readClaim(`${prose}\nverification_command: "$a" = "$b"`).command === '"$a" = "$b"',
     );
     fc.assert(property, { seed: 7 });
   });

@@ -1,46 +1,22 @@
-import { execFileSync } from "node:child_process";
-import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { delimiter, join } from "node:path";
-import pg from "pg";
+import { afterAll, beforeAll, describe } from "vitest";
+import { hasPostgres, startCluster } from "./cluster.mjs";
+import { describeNeeding } from "./needs.ts";
 
-const DEBIAN = "/usr/lib/postgresql";
-const folders = [
-  ...(existsSync(DEBIAN) ? readdirSync(DEBIAN).map((version) => join(DEBIAN, version, "bin")) : []),
-  ...(process.env.PATH ?? "").split(delimiter),
-];
-const bin = folders.find((folder) => existsSync(join(folder, "initdb")));
+export { hasPostgres, startCluster };
 
-export const hasPostgres = bin !== undefined;
+/** `body` is given a function that makes the variables for a fresh database. */
+export function describeOnPostgres(name, body) {
+  describeNeeding("PostgreSQL's initdb", hasPostgres, `${name} on PostgreSQL`, () => {
+    let cluster: ReturnType<typeof startCluster>;
+    beforeAll(() => {
+      cluster = startCluster();
+    });
+    afterAll(() => cluster.remove());
+    body(async () => ({ BELAY_DATABASE_URL: await cluster.freshUrl() }));
+  });
+}
 
-/** A throwaway cluster that listens only on a socket in its own folder. */
-export function startCluster() {
-  const folder = mkdtempSync(join(tmpdir(), "belay-pg-"));
-  // PostgreSQL refuses to run as root.
-  const user = process.getuid() === 0 ? { uid: 65534, gid: 65534 } : {};
-  if (user.uid) chownSync(folder, user.uid, user.gid);
-  const run = (program, ...args) =>
-    execFileSync(join(bin, program), args, { ...user, cwd: folder, env: {}, stdio: "ignore" });
-  const start = () =>
-    run("pg_ctl", "start", "-w", "-D", "data", "-l", "log", "-o", `-k ${folder} -c listen_addresses= -c fsync=off`);
-  const stop = () => run("pg_ctl", "stop", "-w", "-D", "data", "-m", "immediate");
-  const urlOf = (database) => `postgres://belay@/${database}?host=${folder}`;
-  run("initdb", "-D", "data", "-U", "belay", "-A", "trust", "-E", "UTF8", "--no-sync");
-  start();
-  let databases = 0;
-  return {
-    start,
-    stop,
-    async freshUrl() {
-      const name = `test_${databases++}`;
-      const client = new pg.Client(urlOf("postgres"));
-      await client.connect();
-      await client.query(`create database ${name}`).finally(() => client.end());
-      return urlOf(name);
-    },
-    remove() {
-      stop();
-      rmSync(folder, { recursive: true });
-    },
-  };
+export function describeOnBothStores(name, body) {
+  describe(`${name} on SQLite`, () => body(async () => ({})));
+  describeOnPostgres(name, body);
 }

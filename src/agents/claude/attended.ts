@@ -99,7 +99,12 @@ function eventOf(
     case "PreToolUse":
       if (!stringOf(payload.tool_name) || !payload.tool_input)
         throw new BelayError("bad_input", "The hook's input names no call.");
-      return { type: "call", call: callOf(payload, where) };
+      return {
+        type: "call",
+        call: callOf(payload, where),
+        ...(objectOf(payload.tool_input).run_in_background === true &&
+          payload.tool_name === "Bash" && { inBackground: true }),
+      };
     case "SessionStart":
       return { type: "ready" };
     case "PermissionRequest":

@@ -1,6 +1,7 @@
 import { canonicalJson, sha256 } from "../../core/digest.ts";
+import { shellQuote } from "../../core/text.ts";
 import type { Launch } from "../agent.ts";
-import { relayCommand, shellQuote } from "../relay.ts";
+import { relayCommand } from "../relay.ts";
 import { halt } from "./replies.ts";
 
 export const HOOK_TIMEOUT_S = 86_400;

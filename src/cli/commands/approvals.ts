@@ -51,11 +51,14 @@ export function decideOn(name: string, approve: boolean, options: DecideOptions)
       { credential: await readCredential(options) },
       { approve, comment: options.comment ?? null, allow },
     );
-    const job = await publishViews(rt, { project: project.name, id: decided.job }, { trouble: say });
+    const job = decided.effect
+      ? null
+      : await publishViews(rt, { project: project.name, id: decided.job }, { trouble: say });
     if (options.json) return printJson(approvalRecord(decided, rt.clock.nowMs()));
     if (decided.waiver)
       print(safe(`\`${options.allow}\` is allowed in this project for ${formatDuration(options.for ?? 0)}.`));
-    const next = job.state === "queued" ? ` Its job is queued: run \`belay resume ${job.id}\`.` : "";
+    const next =
+      job?.next_command === "belay worker" ? ` Its job is queued: run \`belay resume ${job.id}\`, or a worker.` : "";
     print(`Request ${decided.id} is ${approve ? "approved" : "denied"}.${next}`);
   });
 }

@@ -4,8 +4,9 @@ import type { OpenAction, StrategyName } from "../../core/next-step.ts";
 import { formatDuration } from "../../core/text.ts";
 import { resetBreaker } from "../../supervisor/breakers/breakers.ts";
 import { BREAKER_PATH, type ScriptAnswer, type ScriptRequest, serveScript } from "../../supervisor/breakers/script.ts";
+import { enclosingJob } from "../../supervisor/jobs/enclosing.ts";
 import { resetLaneBreakers } from "../../supervisor/lanes/breakers.ts";
-import { enclosingJob, inProject } from "../context.ts";
+import { configFor, inProject } from "../context.ts";
 import { EXIT } from "../exit-codes.ts";
 import type { JsonOption } from "../options.ts";
 import { breakerLine, breakerTable } from "../view/breakers.ts";
@@ -45,8 +46,10 @@ export async function use(verb: Exclude<ScriptRequest["verb"], "list">, options:
 
 export async function reset(options: BreakerOptions): Promise<void> {
   const context = contextOf(options);
-  const { records, changed } = await inProject(async (rt, { name }) => {
-    const lanes = await resetLaneBreakers(rt, name, context);
+  const { records, changed } = await inProject(async (rt, { name, root }) => {
+    // A breaker must be within reach while the settings are broken.
+    const config = await configFor(root, undefined).catch(() => null);
+    const lanes = await resetLaneBreakers(rt, name, context, config?.lanes.get(context)?.lane.account ?? context);
     const script = await resetBreaker(rt, { project: name, context });
     return {
       records: [...lanes, ...(script.changed || lanes.length === 0 ? [script.record] : [])],

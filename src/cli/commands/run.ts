@@ -1,5 +1,6 @@
+import { enclosingJob } from "../../supervisor/jobs/enclosing.ts";
 import { runJob } from "../../supervisor/jobs/run.ts";
-import { atDesk, configFor, enclosingJob, inProject } from "../context.ts";
+import { atDesk, configFor, inProject } from "../context.ts";
 import { inForeground } from "../foreground.ts";
 import type { OrderOptions } from "../order.ts";
 import { orderOf } from "../order.ts";

@@ -1,11 +1,12 @@
 import { formatBytes, listOf } from "../../core/text.ts";
 import { configOf } from "../../supervisor/config.ts";
+import { enclosingJob } from "../../supervisor/jobs/enclosing.ts";
 import { diffOf } from "../../supervisor/workspace/diff.ts";
 import { resolveSubject } from "../../supervisor/workspace/find.ts";
 import { collect } from "../../supervisor/workspace/gc.ts";
 import { saveMark } from "../../supervisor/workspace/mark.ts";
 import { collectWorktrees } from "../../supervisor/worktrees/gc.ts";
-import { atDesk, enclosingJob, inProject } from "../context.ts";
+import { atDesk, inProject } from "../context.ts";
 import type { JsonOption } from "../options.ts";
 import { pathText, uncoveredLines } from "../view/files.ts";
 import { out, print, printJson, safe, say } from "../view/terminal.ts";

@@ -1,5 +1,5 @@
+import type { Foreground } from "../../supervisor/jobs/foreground.ts";
 import type { JobRecord } from "../../supervisor/jobs/record.ts";
-import type { Foreground } from "../../supervisor/jobs/watcher.ts";
 import { Dispatcher } from "../../supervisor/queue/dispatch.ts";
 import { reconcile } from "../../supervisor/recovery/reconcile.ts";
 import { Scheduler } from "../../supervisor/schedules/scheduler.ts";

@@ -15,9 +15,18 @@ export function actionText({ tool, command, paths }: ApprovalRecord["action"]): 
 
 export function requestLines({ id, job, grade, reason, action }: ApprovalRecord, paint: Paint): string[] {
   const input =
-    action.input === undefined ? [] : [`  with ${exact(clip(JSON.stringify(action.input), MAX_INPUT_CHARS))}`];
+    action.input === undefined
+      ? []
+      : [
+          `  with ${exact(clip(JSON.stringify(action.input), MAX_INPUT_CHARS))}`,
+          ...(JSON.stringify(action.input).length > MAX_INPUT_CHARS
+            ? ["  That is cut. `belay approvals --json` has all of it."]
+            : []),
+        ];
   return [
-    paint.bold(`Request ${id} of job ${job}: ${grade === "R2" ? paint.red("R2, irreversible") : grade}`),
+    paint.bold(
+      `Request ${id} ${job ? `of job ${job}` : "for an effect"}: ${grade === "R2" ? paint.red("R2, irreversible") : grade}`,
+    ),
     ...actionText(action)
       .split("\n")
       .map((line) => `  ${paint.cyan("|")} ${line}`),

@@ -1,7 +1,6 @@
-import { shellQuote } from "../../agents/relay.ts";
 import type { Hold } from "../../core/admission.ts";
 import type { JobState } from "../../core/job.ts";
-import { formatCount, formatDuration, formatUsd, isoOf, listOf, oneLine, plural } from "../../core/text.ts";
+import { formatCount, formatDuration, formatUsd, isoOf, listOf, oneLine, plural, shellQuote } from "../../core/text.ts";
 import type { JobRecord } from "../../supervisor/jobs/record.ts";
 import { actionText } from "./approvals.ts";
 import { type Paint, safe } from "./terminal.ts";
@@ -41,7 +40,8 @@ export function waitText({ waits_for, retry_at }: Pick<JobRecord, "waits_for" | 
 }
 
 export function holdLine(id: string, { waitsFor, untilMs, blocks = [] }: Hold): string {
-  const context = blocks.find((each) => each.context !== null)?.context;
+  const context =
+    blocks.find((each) => each.context !== null)?.context ?? blocks.find((each) => each.untilMs !== null)?.lane;
   const fix = context ? ` If the cause is mended: belay breaker reset --context ${shellQuote(context)}` : "";
   return safe(`Job ${id} waits for ${waitText({ waits_for: waitsFor, retry_at: isoOf(untilMs) ?? null })}.${fix}`);
 }

@@ -36,6 +36,28 @@ export type Fact =
       breaker: string | null;
       action: "held" | "dropped" | "rerouted" | "observed";
     }
+  /** `approved_by` is null for one that needed no approval. */
+  | {
+      type: "effect.claimed";
+      id: string;
+      name: string;
+      digest: string;
+      grade: Grade;
+      payload: string;
+      approved_by: string | null;
+      job: string | null;
+      by: string;
+    }
+  | { type: "effect.refused"; id: string; name: string; digest: string; reason: string }
+  | {
+      type: "effect.settled";
+      id: string;
+      digest: string;
+      state: string;
+      via: "holder" | "reconcile" | "person" | "belay";
+      by: string;
+      detail: string | null;
+    }
   | { type: "job.rerouted"; from: string; to: string }
   /** `job` is null for a tick that was skipped. */
   | { type: "schedule.tick"; schedule: string; due: string; job: string | null; skipped: string | null }

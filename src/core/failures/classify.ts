@@ -71,10 +71,13 @@ function delayOf(report: FailureReport, message: Message, source: Source | undef
   return delayS === undefined ? null : Math.max(0, delayS);
 }
 
+const MODEL_LOGIN =
+  /api[ _-]?key|run \/login|oauth token|authentication_error|\b(claude|codex|gemini|anthropic|openai)\b/i;
+
 /** Whether a failure is a provider's, by its source or else by its class. A prompt that is too long is the task's. */
 export function blamesProvider(report: FailureReport, failureClass: FailureClass): boolean {
   if (failureClass === "context_overflow") return false;
-  return (
-    PROVIDER_STATES.includes(failureClass) || (report.source ?? evidentSource(readMessage(report.text))) === "provider"
-  );
+  if ((report.source ?? evidentSource(readMessage(report.text))) === "provider") return true;
+  // Any service can refuse a login, and one such failure shuts a whole account.
+  return failureClass === "auth" ? MODEL_LOGIN.test(report.text) : PROVIDER_STATES.includes(failureClass);
 }

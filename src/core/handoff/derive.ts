@@ -62,6 +62,7 @@ export function handoffForFailure(
     ),
     whyHumanNeeded:
       outside ||
+      (situation.policy.lane.inProcess && "Its program has tried all that it could.") ||
       (situation.plain
         ? "A plain program cannot be told what failed."
         : "The failure outlasted every try that the ladder allows."),

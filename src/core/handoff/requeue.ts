@@ -18,7 +18,8 @@ export function requeue(
     // A session holds one agent, so another lane needs a launch of its own.
     session: lane === policy.lane ? job.session : null,
     status: { state: "queued", turn: { ...turnOf(job, action.message, last), byPerson: true } },
-    routing: { ...job.routing, shut: {} },
+    // A person who moves a job does not want it to fall back to where it was.
+    routing: { ...job.routing, shut: lane === policy.lane ? {} : { [policy.lane.name]: "never" } },
     policy: {
       ...policy,
       lane: { ...lane, model: action.model ?? lane.model },

@@ -5,6 +5,15 @@ import type { BreakerKind } from "./settings.ts";
 /** A breaker that has offered its probe for this long, with no taker, has nothing more to say. */
 export const FORGET_MS = 86_400_000;
 
+export interface Mark {
+  family: string;
+  atMs: number;
+  /** It is among the failures that the breaker holds against its threshold. */
+  counted: boolean;
+  /** A success has followed, so it counts only while it is within the window. */
+  forgiven?: true;
+}
+
 export interface LaneBreaker {
   context: string;
   kind: BreakerKind;
@@ -14,7 +23,7 @@ export interface LaneBreaker {
   settings: BreakerSettings;
   lastError: string;
   /** A signature's failures, or the evidence gaps that an infra breaker has heard of. */
-  marks: readonly { family: string; atMs: number; counted: boolean }[];
+  marks: readonly Mark[];
 }
 
 /** The names under which a lane's breakers stand for one title family. A signature's is found by its marks. */

@@ -3,7 +3,7 @@ import { CLOSED, tellBreaker, viewBreaker } from "../breaker.ts";
 import { canonicalJson } from "../digest.ts";
 import type { Lane } from "../policy.ts";
 import { clip } from "../text.ts";
-import type { LaneBreaker } from "./breakers.ts";
+import type { LaneBreaker, Mark } from "./breakers.ts";
 import { contextsOf, relevantUntil } from "./breakers.ts";
 import type { Lesson } from "./routing.ts";
 import type { BreakerKind } from "./settings.ts";
@@ -69,14 +69,14 @@ export function learn(
       const lanes = [failing("infra", contexts.infra, lesson.text, infra)].filter(isNew);
       failed = [
         ...own.map((each) => tell(each, "failure")),
-        ...lanes.map((each) => countGaps(marked(each, family, nowMs), tell)),
+        ...lanes.map((each) => countGaps(each, family, nowMs, tell)),
       ];
       break;
     }
     case "other":
       failed = [failing("signature", signatureOf(lesson.text), lesson.text, signature)]
         .filter(isNew)
-        .map((each) => withStreak(tell(marked(breakStreak(each, witness), family, nowMs), "failure"), nowMs));
+        .map((each) => tell(withStreak(each, witness, nowMs), "failure"));
       break;
     case "login":
       failed = [trip(failing("login", contexts.login, lesson.text, { ...infra, threshold: 1 }), null, nowMs)];
@@ -105,44 +105,51 @@ function holdsProbe({ breaker }: LaneBreaker, id: string): boolean {
   return breaker.state === "half_open" && breaker.probe.holder === id;
 }
 
-function marked(each: LaneBreaker, family: string, atMs: number): LaneBreaker {
-  return { ...each, marks: [...each.marks, { family, atMs, counted: false }].slice(-MAX_MARKS) };
+function isRecent({ settings }: LaneBreaker, { atMs }: Mark, nowMs: number): boolean {
+  return nowMs - atMs <= (settings.windowMs ?? 0);
 }
 
 /** Gaps in one family are that task's fault. Once they span two they are the lane's, the earlier ones included. */
 function countGaps(
-  infra: LaneBreaker,
+  before: LaneBreaker,
+  family: string,
+  nowMs: number,
   tell: (each: LaneBreaker, outcome: "failure", atMs: number) => LaneBreaker,
 ): LaneBreaker {
-  const { marks } = infra;
-  if (new Set(marks.map(({ family }) => family)).size < 2) return infra;
+  const { breaker, settings } = before;
+  const earlier = before.marks.filter((mark) => !mark.forgiven || isRecent(before, mark, nowMs));
+  // A task that is known to lack its evidence proves nothing as a probe, and would keep the lane shut for all others.
+  if (breaker.state !== "closed" && earlier.some((mark) => mark.family === family)) return before;
+  const marks = [...earlier, { family, atMs: nowMs, counted: false }].slice(-MAX_MARKS);
+  if (marks.every((mark) => mark.family === family)) return { ...before, marks };
   // The last to be counted is this job's own, so that the cooldown starts now.
-  const uncounted = marks.filter(({ counted }) => !counted);
-  const room =
-    infra.breaker.state === "closed"
-      ? infra.settings.threshold - Math.max(infra.breaker.inARow, infra.breaker.recentMs.length)
-      : 1;
-  const told = uncounted.slice(-Math.max(1, room)).reduce((each, { atMs }) => tell(each, "failure", atMs), infra);
-  return { ...told, marks: marks.map((mark) => ({ ...mark, counted: true })) };
+  const room = breaker.state === "closed" ? settings.threshold - viewBreaker(breaker, settings, nowMs).errors : 1;
+  const due = marks.filter(({ counted }) => !counted).slice(-Math.max(1, room));
+  return {
+    ...due.reduce((each, { atMs }) => tell(each, "failure", atMs), before),
+    marks: marks.map((mark) => ({ ...mark, counted: true })),
+  };
 }
 
 /** A success ends the run of gaps, but those within the window still count. */
 function forgive(each: LaneBreaker, nowMs: number): LaneBreaker {
   if (each.breaker.state !== "closed") return each;
-  const isRecent = ({ atMs }: { atMs: number }): boolean => nowMs - atMs <= (each.settings.windowMs ?? 0);
-  return { ...each, marks: each.kind === "infra" ? each.marks.filter(isRecent) : [] };
+  const kept = each.kind === "infra" ? each.marks.filter((mark) => isRecent(each, mark, nowMs)) : [];
+  return { ...each, marks: kept.map((mark) => ({ ...mark, forgiven: true })) };
 }
 
-/** Outside its window, a signature counts only the failures of one family with no success between them. */
-function breakStreak(each: LaneBreaker, { family, succeededAtMs }: Witness): LaneBreaker {
-  const last = each.marks.at(-1);
-  const goesOn = last?.family === family && (succeededAtMs ?? -1) < last.atMs;
-  return goesOn || each.breaker.state !== "closed" ? each : { ...each, breaker: { ...each.breaker, inARow: 0 } };
-}
-
-/** Keeps the marks of the failures that count, since only their families are refused. */
-function withStreak(each: LaneBreaker, nowMs: number): LaneBreaker {
-  return { ...each, marks: each.marks.slice(-viewBreaker(each.breaker, each.settings, nowMs).errors) };
+/** Outside its window, a signature counts the failures that this job's own family has had since it last succeeded. */
+function withStreak(each: LaneBreaker, { family, succeededAtMs }: Witness, nowMs: number): LaneBreaker {
+  const { breaker } = each;
+  const isOfStreak = (mark: Mark): boolean => mark.family === family && mark.atMs > (succeededAtMs ?? -1);
+  const own = { family, atMs: nowMs, counted: true };
+  if (breaker.state !== "closed") return { ...each, marks: [...each.marks, own].slice(-MAX_MARKS) };
+  const marks = each.marks.map((mark) => ({ ...mark, counted: isOfStreak(mark) || isRecent(each, mark, nowMs) }));
+  return {
+    ...each,
+    breaker: { ...breaker, inARow: marks.filter(isOfStreak).length },
+    marks: [...marks, own].slice(-MAX_MARKS),
+  };
 }
 
 /** Opens at once. Jobs that were already under way add nothing, unless they know of a later reset. */

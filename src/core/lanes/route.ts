@@ -38,10 +38,9 @@ const WHY: Record<BreakerKind, string> = {
 /** The lane for a job's next attempt: its own, else a fallback that it has not tried, else one that has recovered. */
 export function route(job: Job, turn: Turn, health: Health): Start | Hold | Refusal {
   const { policy, routing } = job;
-  const started = routing.tried.length > 0;
   // A running job's children and retries are bounded by its budget, and holding them would only waste that.
   const capOn = (lane: Lane): string | null =>
-    started || job.ancestors.length > 0 ? null : reachedCap(policy, lane, health);
+    routing.tried.includes(lane.name) || job.ancestors.length > 0 ? null : reachedCap(policy, lane, health);
   const others = policy.route.filter(({ name }) => name !== policy.lane.name);
   const untried = others.filter(({ name }) => !routing.tried.includes(name));
   const blocks: Block[] = [];
@@ -116,7 +115,7 @@ function bearsOn(
   lane: Lane,
 ): boolean {
   const started = routing.tried.length > 0;
-  if (kind === "signature") return !started && marks.some((mark) => mark.family === family);
+  if (kind === "signature") return !started && marks.some((mark) => mark.counted && mark.family === family);
   if (context !== contextsOf(lane, family)[kind]) return false;
   if (kind === "evidence") return !routing.tried.includes(lane.name);
   return kind !== "infra" || lane !== policy.lane || !["retry", "advice", "approval"].includes(cause);

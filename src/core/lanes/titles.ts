@@ -10,19 +10,22 @@ const AGAIN =
 const COUNT = String.raw`[\s#]*\p{Nd}*(?:\s*(?:/|of)\s*\p{Nd}+)?`;
 /** A marker in brackets stands anywhere. A bare one counts only as a prefix, with a number or a mark after it. */
 const RETRY = new RegExp(
-  String.raw`[[(【]\s*(?:auto.?)?(?:${AGAIN})[^\])】]{0,30}[\])】]|^(?:\s*(?:auto.?)?(?:re(?=:)|${AGAIN})(?:${COUNT}\s*[:|–—-]|[\s#]*\p{Nd}+))+`,
+  String.raw`[:|–—-]\s*(?:${AGAIN})${COUNT}\s*$|[[(【]\s*(?:auto.?|\d+(?:st|nd|rd|th) )?(?:${AGAIN})[^\])】]{0,30}[\])】]|^(?:\s*(?:auto.?)?(?:re(?=:)|${AGAIN})(?:${COUNT}\s*[:|–—-]|[\s#]*\p{Nd}+))+`,
   "gu",
 );
 const IDS =
-  /\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|(?<![a-z\d])(?=[a-z]{0,64}\d)(?:[0-9a-f]{6,}|(?=(?:[a-z]{0,64}\d){3})[a-z\d]{8,})(?![a-z\d])/g;
+  /\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|(?<![a-z\d])(?=[a-z]{0,64}\d)(?:[0-9a-f]{6,}|(?=(?:[a-z]{0,64}\d){2})[a-z\d]{8,})(?![a-z\d])/g;
 const TIMES =
-  /(?<=\d)t(?=\d)|(?<=\d)\s?(?:st|nd|rd|th|z|[ap]\.?m)(?!\p{L})|[월화수목금토일]요일|[月火水木金土日]曜日?|(?:星期|周)[一二三四五六日天]|\([월화수목금토일月火水木金土日]\)|오[전후]|午[前後]/gu;
+  /(?<=\d)t(?=\d)|(?<=\d)\s?(?:st|nd|rd|th|z|[ap]\.?m)(?!\p{L})|[월화수목금토일]요일|[月火水木金土日]曜日?|(?:星期|周)[一二三四五六日天]|\([월화수목금토일月火水木金土日]\)|오[전후]|午[前後]|[上下]午|[〇零一二三四五六七八九十]{1,4}(?=[年月日])/gu;
 const ENGLISH =
   /^(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|nov(ember)?|dec(ember)?|(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?)$/;
 
 /** Languages whose dates spell out months or days, by the script that gives them away. */
 const LANGUAGES: readonly [RegExp, readonly string[]][] = [
-  [/\d\.? (de )?\p{Script=Latin}{3,}( de)? \d{4}/u, ["de", "fr", "es", "pt", "it", "nl", "pl", "tr"]],
+  [
+    /\b\d\d?\.? (de )?\p{Script=Latin}{3,}|\p{Script=Latin},? \d\d?[./]\d/u,
+    ["de", "fr", "es", "pt", "it", "nl", "pl", "tr"],
+  ],
   [/\p{Script=Cyrillic}/u, ["ru", "uk"]],
   [/\p{Script=Greek}/u, ["el"]],
   [/\p{Script=Arabic}/u, ["ar"]],

@@ -38,8 +38,8 @@ export async function stopOwned(table: ProcessTable, ownership: Ownership): Prom
       // Remembered, because a child that cleared its environment has nothing else to show once its parent is gone.
       known.add(keyOf(each));
       seen.add(keyOf(each));
-      if (waitedMs >= GRACE_MS) signal(each.pid, "SIGKILL");
-      else if (!asked.has(keyOf(each))) signal(each.pid, "SIGTERM");
+      if (waitedMs >= GRACE_MS) signalProcess(each.pid, "SIGKILL");
+      else if (!asked.has(keyOf(each))) signalProcess(each.pid, "SIGTERM");
       asked.add(keyOf(each));
     }
     await sleep(POLL_MS);
@@ -61,7 +61,7 @@ function keyOf({ pid, started }: ProcessIdentity): string {
   return `${pid} ${started}`;
 }
 
-function signal(pid: number, name: NodeJS.Signals): void {
+export function signalProcess(pid: number, name: NodeJS.Signals): void {
   try {
     process.kill(pid, name);
   } catch {

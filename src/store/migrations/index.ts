@@ -4,6 +4,7 @@ import { approvals } from "./003-approvals.ts";
 import { sessions } from "./004-sessions.ts";
 import { queue } from "./005-queue.ts";
 import { lanes } from "./006-lanes.ts";
+import { effects } from "./007-effects.ts";
 
 /** In SQL that both engines accept. A released migration is never changed: add the next one. */
-export const MIGRATIONS: readonly (readonly string[])[] = [jobs, recovery, approvals, sessions, queue, lanes];
+export const MIGRATIONS: readonly (readonly string[])[] = [jobs, recovery, approvals, sessions, queue, lanes, effects];

@@ -7,6 +7,7 @@ import {
   unheard,
   type Waiver,
 } from "../../core/approval.ts";
+import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
 import { describeCall } from "../../core/calls.ts";
 import { BelayError } from "../../core/errors.ts";
 import { approvalMessage } from "../../core/messages.ts";
@@ -28,15 +29,16 @@ export type Identity = { terminal: true } | { credential: string };
 /** Of two who race, the second is refused. A job that waited goes back into the queue. */
 export async function decide(
   rt: Runtime,
-  request: Pick<Approval, "project" | "id" | "job">,
+  request: Pick<Approval, "project" | "id" | "job" | "effect">,
   identity: Identity,
   decision: Decision,
 ): Promise<Approval> {
   const key = { project: request.project, id: request.job };
   if ("credential" in identity) await rt.store.read((tx) => authenticate(tx, identity.credential));
   await reclaim(rt, key);
-  return rt.store.writeDurably(key, async (tx) => {
-    const job = await requireJob(tx, key);
+  const chain = request.effect ? { ...key, id: PROJECT_CHAIN } : key;
+  return rt.store.writeDurably(chain, async (tx) => {
+    const job = request.effect ? null : await requireJob(tx, key);
     const approvals = await approvalsOfJob(tx, key);
     const pending = approvals.find(({ id }) => id === request.id) as Approval;
     const { by, maxGrade } = await deciderOf(rt, tx, identity, pending);
@@ -45,7 +47,11 @@ export async function decide(
     const nowMs = rt.clock.nowMs();
     const common = { by, atMs: nowMs, comment: decision.comment };
     const status: ApprovalStatus = decision.approve
-      ? { state: "granted", expiresAtMs: nowMs + job.policy.approvals.expiresMs, ...common }
+      ? {
+          state: "granted",
+          expiresAtMs: nowMs + (job?.policy.approvals.expiresMs ?? request.effect?.expiresMs ?? 0),
+          ...common,
+        }
       : { state: "denied", told: false, stands: true, ...common };
     const waiver =
       decision.approve && decision.allow
@@ -54,7 +60,7 @@ export async function decide(
     const decided = { ...pending, status, waiver };
     await updateApproval(tx, decided);
     const { id, digest, grade, call } = decided;
-    await record(rt, tx, key, [
+    await record(rt, tx, chain, [
       {
         type: "approval.decided",
         request: id,
@@ -69,7 +75,7 @@ export async function decide(
       },
     ]);
 
-    if (job.status.state === "waiting" || (job.status.state === "queued" && job.status.turn.cause === "approval")) {
+    if (job?.status.state === "waiting" || (job?.status.state === "queued" && job.status.turn.cause === "approval")) {
       const sinceMs = (await listAttempts(tx, key)).at(-1)?.startedAtMs ?? 0;
       const message = approvalMessage(
         unheard(

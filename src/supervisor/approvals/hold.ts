@@ -1,16 +1,13 @@
-import { type Approval, type ApprovalStatus, actionDigest, stillHolds } from "../../core/approval.ts";
-import type { Fact } from "../../core/audit/entries.ts";
-import { describeCall } from "../../core/calls.ts";
+import type { Approval } from "../../core/approval.ts";
 import { hasCode } from "../../core/errors.ts";
 import type { Call } from "../../core/events.ts";
 import { denialMessage } from "../../core/messages.ts";
 import type { Ruling, Verdict } from "../../core/verdict.ts";
-import { approvalsOfJob, approvalsWithPrefix, insertApproval, updateApproval } from "../../store/approvals.ts";
-import { listApprovers } from "../../store/approvers.ts";
-import type { Tx } from "../../store/tables.ts";
+import { approvalsWithPrefix } from "../../store/approvals.ts";
 import type { Live } from "../jobs/live.ts";
 import { decide } from "./decide.ts";
 import { approvalRecord } from "./list.ts";
+import { takeApproval } from "./take.ts";
 
 const POLL_MS = 200;
 const NEEDS_THE_MACHINE = /(^|[\s;&|(])(sudo|doas|p?kill|killall)\s/;
@@ -23,6 +20,12 @@ export async function holdForApproval(live: Live, call: Call, ruling: Ruling, pa
   const { rt, job, gate, heartbeat } = live;
   const { waitMs } = job.policy.approvals;
   const deadlineMs = rt.clock.nowMs() + Math.min(waitMs, patienceMs);
+  const confined = !live.unsandboxed && NEEDS_THE_MACHINE.test(call.command ?? "");
+  const caveat = confined
+    ? " In the sandbox it can neither gain root nor reach other processes; that takes --sandbox off."
+    : "";
+  const mayAsk = job.policy.approvals.onAsk === "wait" && live.attempt.turn.cause !== "consult";
+  const asking = { owner: job, call, ruling: { ...ruling, reason: ruling.reason + caveat }, mayAsk };
   const over = new AbortController();
   const asked = new Set<string>();
   try {
@@ -30,7 +33,7 @@ export async function holdForApproval(live: Live, call: Call, ruling: Ruling, pa
       for (;;) {
         const refusal = gate.refusal();
         if (refusal) return refusal;
-        const approval = await gate.writeDurably((tx) => claim(live, tx, call, ruling));
+        const approval = await gate.writeDurably((tx) => takeApproval(rt, tx, asking));
         const { id, status } = approval;
         if (status.state === "used") return { verdict: "allow" };
         if (status.state === "denied") return { verdict: "deny", reason: denialMessage(approval) };
@@ -45,77 +48,6 @@ export async function holdForApproval(live: Live, call: Call, ruling: Ruling, pa
   } finally {
     over.abort();
   }
-}
-
-/** Finds or makes the request for this action, and spends its approval if it has one. */
-async function claim(live: Live, tx: Tx, call: Call, ruling: Ruling): Promise<{ result: Approval; facts: Fact[] }> {
-  const { rt, job } = live;
-  const nowMs = rt.clock.nowMs();
-  const digest = actionDigest(call);
-  const approvals = await approvalsOfJob(tx, job);
-  const known = approvals.findLast((each) => each.digest === digest);
-  if (known && stillHolds(known, await listApprovers(tx), nowMs)) {
-    const { status } = known;
-    if (status.state !== "granted" && status.state !== "denied") return { result: known, facts: [] };
-    const { by, atMs, comment } = status;
-    const result: Approval = {
-      ...known,
-      status: status.state === "granted" ? { state: "used", by, atMs, comment } : { ...status, told: true },
-    };
-    await updateApproval(tx, result);
-    return {
-      result,
-      facts: [
-        { type: "approval.applied", request: known.id, digest, approved: status.state === "granted", by: by.name },
-      ],
-    };
-  }
-
-  const { grade } = ruling;
-  const confined = !live.unsandboxed && NEEDS_THE_MACHINE.test(call.command ?? "");
-  const reason = confined
-    ? `${ruling.reason} In the sandbox it can neither gain root nor reach other processes; that takes --sandbox off.`
-    : ruling.reason;
-  const status = firstStatus(live, nowMs);
-  const result = {
-    project: job.project,
-    id: rt.randomHex(4),
-    job: job.id,
-    call,
-    digest,
-    grade,
-    reason,
-    requestedAtMs: nowMs,
-    status,
-    waiver: null,
-  };
-  await insertApproval(tx, result, approvals.length + 1);
-  return {
-    result,
-    facts: [
-      {
-        type: "approval.requested",
-        request: result.id,
-        digest,
-        grade,
-        reason,
-        summary: describeCall(call),
-        asked: status.state === "pending",
-      },
-    ],
-  };
-}
-
-function firstStatus({ job, attempt }: Live, atMs: number): ApprovalStatus {
-  if (job.policy.approvals.onAsk === "wait" && attempt.turn.cause !== "consult") return { state: "pending" };
-  return {
-    state: "denied",
-    by: { name: "the job's policy", via: "policy" },
-    atMs,
-    comment: null,
-    told: true,
-    stands: false,
-  };
 }
 
 async function isDecidedBy({ rt, gate }: Live, { project, id }: Approval, deadlineMs: number): Promise<boolean> {

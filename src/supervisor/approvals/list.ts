@@ -4,12 +4,15 @@ import type { Call } from "../../core/events.ts";
 import type { Grade, Rule } from "../../core/risk/judge.ts";
 import { approvalsWithPrefix, approvalsWithWaiver, pendingApprovals } from "../../store/approvals.ts";
 import { listApprovers } from "../../store/approvers.ts";
+import type { Tx } from "../../store/tables.ts";
 import type { Runtime } from "../runtime.ts";
 
 /** A request as `--json` gives it. */
 export interface ApprovalRecord {
   id: string;
-  job: string;
+  /** Null for an effect that no job asks for. */
+  job: string | null;
+  effect: string | null;
   state: Approval["status"]["state"] | "expired";
   grade: Grade;
   reason: string;
@@ -22,14 +25,15 @@ export interface ApprovalRecord {
 }
 
 export function approvalRecord(
-  { id, job, grade, reason, call, digest, requestedAtMs, status }: Approval,
+  { id, job, effect, grade, reason, call, digest, requestedAtMs, status }: Approval,
   nowMs: number,
 ): ApprovalRecord {
   const decided = "by" in status ? status : null;
   const { tool, kind, command, paths, cwd, input } = call;
   return {
     id,
-    job,
+    job: effect ? null : job,
+    effect: effect?.id ?? null,
     state: status.state === "granted" && nowMs >= status.expiresAtMs ? "expired" : status.state,
     grade,
     reason,
@@ -55,14 +59,17 @@ export interface WaiverRecord {
   expires_at: string;
 }
 
-/** A waiver ends with its time, or with its approver. */
 export function liveWaivers(rt: Runtime, project: string): Promise<{ waiver: Waiver; by: string }[]> {
-  return rt.store.read(async (tx) => {
-    const approvers = await listApprovers(tx);
-    return (await approvalsWithWaiver(tx, project, rt.clock.nowMs())).flatMap(({ waiver, status }) =>
-      waiver && "by" in status && isStillTrusted(status, approvers) ? [{ waiver, by: status.by.name }] : [],
-    );
-  });
+  return rt.store.read((tx) => waiversIn(rt, tx, project));
+}
+
+/** A waiver ends with its time, or with its approver. */
+export async function waiversIn(rt: Runtime, tx: Tx, project: string): Promise<{ waiver: Waiver; by: string }[]> {
+  const granting = await approvalsWithWaiver(tx, project, rt.clock.nowMs());
+  const approvers = granting.length > 0 ? await listApprovers(tx) : [];
+  return granting.flatMap(({ waiver, status }) =>
+    waiver && "by" in status && isStillTrusted(status, approvers) ? [{ waiver, by: status.by.name }] : [],
+  );
 }
 
 export async function listWaivers(rt: Runtime, project: string): Promise<WaiverRecord[]> {

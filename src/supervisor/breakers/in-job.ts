@@ -2,6 +2,7 @@ import { z } from "zod";
 import { BelayError } from "../../core/errors.ts";
 import type { Job, JobFailure } from "../../core/job.ts";
 import type { JsonObject } from "../../core/json.ts";
+import type { Strategy } from "../../core/next-step.ts";
 import { OPEN_ACTIONS, STRATEGY_NAMES } from "../../core/next-step.ts";
 import { oneLine } from "../../core/text.ts";
 import type { Runtime } from "../runtime.ts";
@@ -17,6 +18,7 @@ const requestSchema = z.union([
     message: z.string().optional(),
     source: z.string().optional(),
     details: z.string().optional(),
+    countOnly: z.boolean().optional(),
     chosen: z
       .object({
         threshold: z.int().positive(),
@@ -29,6 +31,8 @@ const requestSchema = z.union([
       .partial(),
   }),
 ]);
+
+const COUNT_ONLY: Strategy = { onError: () => "retry", onOpen: () => "retry" };
 
 /** Serves the scripts of one attempt. An escalation that no success has followed fails the attempt when it ends. */
 export class JobScripts {
@@ -45,7 +49,11 @@ export class JobScripts {
     const { data: request } = requestSchema.safeParse(body);
     if (!request) throw new BelayError("bad_input", "This is no breaker request. Use `belay breaker`.");
     const { project, policy } = this.#job;
-    const answer = await serveScript(this.#rt, { project, root: null, defaults: async () => policy }, request);
+    const answer = await serveScript(
+      this.#rt,
+      { project, root: null, defaults: async () => policy },
+      "countOnly" in request && request.countOnly ? { ...request, strategy: COUNT_ONLY } : request,
+    );
     if (request.verb === "record-success") this.#escalated.delete(request.context);
     if ("action" in answer && (answer.action === "escalate" || answer.action === "rollback")) {
       const summary = `A script escalated its breaker \`${oneLine(answer.context, 100)}\`.`;

@@ -3,6 +3,7 @@ import { redactJson } from "../../core/audit/redact.ts";
 import { tellBreaker, viewBreaker } from "../../core/breaker.ts";
 import type { Classified } from "../../core/failures/classify.ts";
 import { countOf, objectOf, parseObject, stringOf } from "../../core/json.ts";
+import type { Strategy } from "../../core/next-step.ts";
 import { nextStep, type Recovery, STRATEGIES, type StepAction } from "../../core/next-step.ts";
 import type { Policy } from "../../core/policy.ts";
 import { clip } from "../../core/text.ts";
@@ -21,6 +22,8 @@ export interface ScriptError {
   /** Text, or a JSON object whose `status`, `code` and `retry_after_s` outrank the wording. */
   details?: string | undefined;
   chosen: Partial<Recovery>;
+  /** In place of the named one. */
+  strategy?: Strategy | undefined;
 }
 
 export interface RecordedError extends BreakerRecord {
@@ -53,9 +56,10 @@ export async function recordError(
       // A script does its own waiting, with the breaker as its limit, so every class is left to the strategy.
       const failure = { class: failureClass, retryAfterS, fromTool: true };
       const step = nextStep(failure, history, {
-        strategy: STRATEGIES[settings.strategy],
+        strategy: error.strategy ?? STRATEGIES[settings.strategy],
         onOpen: settings.onOpen,
-        classes: defaults.classes,
+        // A strategy of the caller's own has the last word on every class.
+        classes: error.strategy ? { [failureClass]: { action: "retry" } } : defaults.classes,
       });
       const trips = before.breaker.state === "closed" && history.open;
       const escalates = (step.action === "escalate" || step.action === "rollback") && (trips || !before.escalation);

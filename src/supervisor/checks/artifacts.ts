@@ -31,6 +31,11 @@ export function grantArtifacts(
         given.replace(/^~(?=\/)/, () => place.home),
       ),
     );
+    if (given.includes("*"))
+      throw new BelayError(
+        "bad_usage",
+        `An artifact is one path, so ${given} cannot have a wildcard. Name its folder, with a final /.`,
+      );
     const touches = (own: string): boolean =>
       below(own.toLowerCase(), path.toLowerCase()) !== null || below(path, own) !== null;
     if (place.protectedPaths.some(touches))
@@ -69,19 +74,23 @@ export function makeArtifactFolders({ job, role }: Live): void {
     makeFolder(path.endsWith("/") ? path : dirname(path));
 }
 
+/** Step by step, since Node's own recursion never ends in a folder such as /proc. */
 function makeFolder(folder: string): void {
+  if (statOf(folder)?.isDirectory()) return;
+  makeFolder(dirname(folder));
   try {
-    mkdirSync(folder, { recursive: true });
+    mkdirSync(folder);
   } catch (cause) {
-    throw new BelayError(
-      "not_writable",
-      `Cannot make ${folder} for an artifact (${messageOf(cause)}). Check the path.`,
-      { cause },
-    );
+    if (!statOf(folder)?.isDirectory())
+      throw new BelayError(
+        "not_writable",
+        `Cannot make ${folder} for an artifact (${messageOf(cause)}). Check the path.`,
+        { cause },
+      );
   }
 }
 
-/** Null if it is there, has content, and was written while an attempt of this job ran. A folder needs one such file. */
+/** Null if it is there, has content, and was written while this job's agent ran. A folder needs one such file. */
 export async function artifactProblem({ rt, job, place }: Live, path: string): Promise<string | null> {
   const stats = statOf(path);
   if (!stats) return "does not exist";
@@ -94,7 +103,9 @@ export async function artifactProblem({ rt, job, place }: Live, path: string): P
   // Unlike the time of modification, this one cannot be set, and moves when a file is renamed into place.
   const isOwn = ({ ctimeMs }: Stats): boolean =>
     ctimeMs > readyMs &&
-    attempts.some(({ startedAtMs, end }) => startedAtMs <= ctimeMs && ctimeMs <= (end?.atMs ?? Infinity));
+    attempts.some(
+      ({ startedAtMs, end }) => startedAtMs <= ctimeMs && ctimeMs <= (end?.answeredAtMs ?? end?.atMs ?? Infinity),
+    );
   return files.some(isOwn) ? null : "was not written by this job";
 }
 

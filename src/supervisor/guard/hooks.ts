@@ -34,7 +34,7 @@ export class Hooks {
     this.#live = live;
   }
 
-  async answer(exchange: Exchange): Promise<unknown> {
+  async answer<Reply>(exchange: Omit<Exchange, "reply"> & { reply(verdict: Verdict): Reply }): Promise<Reply> {
     this.greeted = true;
     this.#answering++;
     try {

@@ -10,6 +10,7 @@ import { homeOf } from "../../host/home.ts";
 import { serveLoopback } from "../../host/loopback.ts";
 import { JobScripts } from "../breakers/in-job.ts";
 import { BREAKER_PATH } from "../breakers/script.ts";
+import { EFFECTS_PATH } from "../effects/port.ts";
 import { Gate } from "../guard/gate.ts";
 import { placeOf } from "../guard/place.ts";
 import { roleWatch } from "../guard/role-watch.ts";
@@ -18,18 +19,18 @@ import { subjectOf } from "../workspace/timeline.ts";
 import { Tracker } from "../workspace/tracker.ts";
 import { prepareWorktree } from "../worktrees/prepare.ts";
 import type { Begun } from "./begin.ts";
+import type { Foreground } from "./foreground.ts";
 import { Heartbeat } from "./heartbeat.ts";
 import { DESK_PATH, PING_PATH } from "./inside.ts";
 import type { HookRoute, Live } from "./live.ts";
 import { runPhases } from "./phases.ts";
 import type { Outcome } from "./settle.ts";
-import type { Foreground } from "./watcher.ts";
 
 /** Runs an attempt's phases under one lease: the first snapshot, the agent, the checks. `conclude` runs under it too. */
 export async function runAttempt<T>(
   rt: Runtime,
   begun: Begun,
-  { watcher, signal, interrupt, ask }: Foreground,
+  { watcher, signal, interrupt, ask, loop }: Foreground,
   conclude: (outcome: Outcome) => Promise<T>,
 ): Promise<T> {
   const { job, attempt } = begun;
@@ -41,6 +42,7 @@ export async function runAttempt<T>(
   signal.addEventListener("abort", cancel);
   interrupt?.addEventListener("abort", leave);
   let answer: HookRoute | undefined;
+  let effects: Promise<HookRoute> | undefined;
   const scripts = new JobScripts(rt, job);
   const scratch = mkdtempSync(join(tmpdir(), "belay-"));
   const endpoint = await serveLoopback({
@@ -48,14 +50,17 @@ export async function runAttempt<T>(
       answer ? answer(payload) : Promise.reject(new BelayError("refused", "No agent is running.")),
     [PING_PATH]: async () => ({}),
     [DESK_PATH]: async (body) => (await import("../queue/desk-route.ts")).serveDesk(rt, begun, watcher, body),
+    [EFFECTS_PATH]: async (body) => {
+      effects ??= import("../effects/route.ts").then(async ({ effectsRoute }) => effectsRoute(await ready));
+      return (await effects)(body);
+    },
     [BREAKER_PATH]: (body) => scripts.serve(body),
   });
   const heartbeat = new Heartbeat(rt.clock, gate);
+  const given = { rt, job, attempt, unsandboxed: begun.unsandboxed, ask, loop, gate, heartbeat, scratch, endpoint };
+  const ready = heartbeat.uncharged(() => setUp(given));
   try {
-    const live = await heartbeat.uncharged(() =>
-      setUp({ rt, job, attempt, unsandboxed: begun.unsandboxed, ask, gate, heartbeat, scratch, endpoint }),
-    );
-    const outcome = await runPhases(live, begun.spend, scripts, (serving) => {
+    const outcome = await runPhases(await ready, begun.spend, scripts, (serving) => {
       answer = serving;
     });
     return await heartbeat.uncharged(() => conclude(outcome));

@@ -123,6 +123,7 @@ async function takeOver(tx: Tx, job: Job): Promise<Job> {
 
 async function whyUnsandboxed(rt: Runtime, job: Job): Promise<string | null> {
   const { status, policy } = job;
+  if (policy.lane.inProcess) return "it is a loop in a program of your own";
   if (status.state === "queued" && sessionFor(job, status.turn)) return "it runs in a tmux session";
   if (status.state === "queued" && status.turn.cause === "by_hand") return "the agent was started by hand";
   return policy.sandbox === "off" ? "it is turned off" : rt.launcher.sandboxProblem();

@@ -11,10 +11,10 @@ import { commitWork } from "../worktrees/commit.ts";
 import { runAttempt } from "./attempt.ts";
 import type { Begun } from "./begin.ts";
 import { beginAttempt } from "./begin.ts";
+import type { Foreground } from "./foreground.ts";
 import type { Outcome } from "./settle.ts";
 import { foresee, settleAttempt } from "./settle.ts";
 import { publishViews } from "./views.ts";
-import type { Foreground } from "./watcher.ts";
 
 /** Runs a job's attempts for as long as each is admitted straight after the last. */
 export async function drive(rt: Runtime, first: Begun, foreground: Foreground): Promise<void> {

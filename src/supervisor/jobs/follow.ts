@@ -30,11 +30,11 @@ export async function waitFor(
   desk: Desk,
   clock: Clock,
   name: string,
-  onLook: (record: JobRecord) => boolean,
+  onLook: (record: JobRecord) => boolean | Promise<boolean>,
   signal?: AbortSignal,
 ): Promise<JobRecord> {
   let record = await desk.peek(name);
-  for (; goesOn(record) && onLook(record); record = await desk.show(record.id)) {
+  for (; goesOn(record) && (await onLook(record)); record = await desk.show(record.id)) {
     await clock.sleep(POLL_MS, signal);
     signal?.throwIfAborted();
   }

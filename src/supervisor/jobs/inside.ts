@@ -5,6 +5,8 @@ import type { ErrorCode } from "../../core/errors.ts";
 import { BelayError, messageOf } from "../../core/errors.ts";
 import { objectOf } from "../../core/json.ts";
 import type { Endpoint } from "../../host/loopback.ts";
+import type { EffectPort, Move } from "../effects/port.ts";
+import { EFFECTS_PATH } from "../effects/port.ts";
 import type { Desk } from "../queue/desk.ts";
 
 export const DESK_PATH = "/v1/jobs";
@@ -51,5 +53,12 @@ export function remoteDesk(endpoint: Endpoint): Desk {
     log: ask("log"),
     diff: ask("diff"),
     cancel: ask("cancel"),
+  };
+}
+
+export function remoteEffects(endpoint: Endpoint): EffectPort {
+  return {
+    claim: (claim) => askSupervisor(endpoint, EFFECTS_PATH, { claim }) as Promise<Move>,
+    settle: (settle) => askSupervisor(endpoint, EFFECTS_PATH, { settle }),
   };
 }

@@ -1,14 +1,15 @@
-import type { Attempt, Job } from "../../core/job.ts";
+import type { Decision } from "../../core/approval.ts";
+import type { Attempt, Ending, Job } from "../../core/job.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { Env } from "../../core/machine.ts";
 import type { Place } from "../../core/risk/judge.ts";
 import type { Role } from "../../core/roles.ts";
 import type { Endpoint } from "../../host/loopback.ts";
+import type { ApprovalRecord } from "../approvals/list.ts";
 import type { Gate } from "../guard/gate.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Tracker } from "../workspace/tracker.ts";
 import type { Heartbeat } from "./heartbeat.ts";
-import type { Foreground } from "./watcher.ts";
 
 /** An attempt in progress, as each of its phases sees it. */
 export interface Live {
@@ -19,7 +20,9 @@ export interface Live {
   place: Place;
   /** Why the attempt has no sandbox. Null if it has one. */
   unsandboxed: string | null;
-  ask: Foreground["ask"];
+  ask: Ask | undefined;
+  /** For a job whose agent is code in this process. */
+  loop: ((live: Live) => Promise<{ ending: Ending; answer: string | null }>) | undefined;
   endpoint: Endpoint;
   gate: Gate;
   heartbeat: Heartbeat;
@@ -32,3 +35,6 @@ export interface Live {
 
 /** Answers what the agent posts to its attempt. */
 export type HookRoute = (payload: JsonObject) => Promise<unknown>;
+
+/** Puts a request to the person at the command's own terminal, until the signal withdraws it. */
+export type Ask = (request: ApprovalRecord, signal: AbortSignal) => Promise<Decision | null>;

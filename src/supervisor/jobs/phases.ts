@@ -28,7 +28,7 @@ export async function runPhases(
     if (!gate.halt) outcome = { ...outcome, ...(await runTurn(live, spend, serve)) };
     await heartbeat.uncharged(() => tracker.releaseAll());
     if (isFinished(live, outcome) && !gate.halt)
-      outcome = { ...outcome, ...(await verify(live, scripts, outcome.answer)) };
+      outcome = { ...outcome, answeredAtMs: live.rt.clock.nowMs(), ...(await verify(live, scripts, outcome.answer)) };
   } catch (error) {
     const fault = explainSystemError(error);
     if (fault === error && !hasCode(error, "launch_failed", "tmux_failed", "not_writable")) throw error;
@@ -58,6 +58,7 @@ async function runTurn(
   serve: (route: HookRoute) => void,
 ): Promise<Pick<Outcome, "ending" | "answer">> {
   makeArtifactFolders(live);
+  if (live.job.policy.lane.inProcess && live.loop) return live.loop(live);
   const session = sessionFor(live.job, live.attempt.turn);
   return session
     ? (await import("../sessions/run.ts")).runInSession(live, session, serve)

@@ -149,7 +149,10 @@ export async function recordOf(rt: Runtime, tx: Tx, job: Job, waits = new WaitRe
     created_at: new Date(job.createdAtMs).toISOString(),
     updated_at: new Date(job.updatedAtMs).toISOString(),
   };
-  return { ...record, next_command: nextCommand(record, wait === null || (await waits.isServed(job))) };
+  return {
+    ...record,
+    next_command: nextCommand(record, wait === null || policy.lane.inProcess || (await waits.isServed(job))),
+  };
 }
 
 function nextCommand(record: Omit<JobRecord, "next_command">, isServed: boolean): string | null {

@@ -19,11 +19,11 @@ import { screenJob } from "./begin.ts";
 import { cancelJob } from "./cancel.ts";
 import { budgetOfJob } from "./family.ts";
 import { requireJob } from "./find.ts";
+import type { Foreground } from "./foreground.ts";
 import type { JobRecord } from "./record.ts";
 import { seeThrough } from "./run.ts";
 import { settleJob } from "./settle.ts";
 import { publishViews } from "./views.ts";
-import type { Foreground } from "./watcher.ts";
 
 /** A handoff's option, a person's own changes, or the first amended by the second. */
 export interface Choice extends Amendment {
@@ -65,7 +65,7 @@ export async function resumeJob(rt: Runtime, key: JobKey, choice: Choice, foregr
     await settleJob(rt, tx, accepted ?? job, accepted ? { state: "done" } : { state: "cancelled", reason });
     return false;
   });
-  if (goesOn && !choice.queue) return seeThrough(rt, key, foreground);
+  if (goesOn && !choice.queue && !chosen.job.policy.lane.inProcess) return seeThrough(rt, key, foreground);
   return goesOn || accepted ? publishViews(rt, key, foreground.watcher) : cancelJob(rt, key, foreground.watcher);
 }
 
@@ -89,7 +89,7 @@ async function putBack(
       state.spend,
       (await listAttempts(tx, job)).at(-1)?.turn,
     ),
-    attendant: choice.queue ? null : rt.launcher.self(),
+    attendant: choice.queue || job.policy.lane.inProcess ? null : rt.launcher.self(),
     updatedAtMs: rt.clock.nowMs(),
   };
   await updateJob(tx, queued);

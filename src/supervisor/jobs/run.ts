@@ -6,9 +6,9 @@ import type { Order, Origin } from "../queue/order.ts";
 import { placeOrder } from "../queue/order.ts";
 import type { Runtime } from "../runtime.ts";
 import { requireJob, resolveJob, treeOf } from "./find.ts";
+import type { Foreground } from "./foreground.ts";
 import type { JobRecord } from "./record.ts";
 import { publishViews } from "./views.ts";
-import type { Foreground } from "./watcher.ts";
 
 /** Submits a job and runs it in this process. */
 export async function runJob(rt: Runtime, origin: Origin, order: Order, foreground: Foreground): Promise<JobRecord> {

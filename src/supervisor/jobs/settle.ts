@@ -30,6 +30,7 @@ export interface Outcome {
   ending: Ending;
   answer: string | null;
   checks: readonly CheckResult[];
+  answeredAtMs?: number;
   /** Absent without snapshots. */
   changes?: Job["changes"];
   /** What became of a rollback that the settings asked for. */
@@ -51,7 +52,14 @@ export async function foresee(
   const { spend, attempt: counted } = await loadJobGuard(tx, job);
   const nowMs = rt.clock.nowMs();
   const end = redactJson(
-    { atMs: nowMs, ending: outcome.ending, checks: outcome.checks, calls: counted.calls, lastCall: counted.lastCall },
+    {
+      atMs: nowMs,
+      ending: outcome.ending,
+      checks: outcome.checks,
+      answeredAtMs: outcome.answeredAtMs,
+      calls: counted.calls,
+      lastCall: counted.lastCall,
+    },
     rt.redact,
   );
   const earlier = await listAttempts(tx, job);
@@ -61,7 +69,7 @@ export async function foresee(
   const situation = {
     policy,
     spend,
-    plain: !policy.lane.hooks && !job.session,
+    plain: (!policy.lane.hooks && !job.session) || policy.lane.inProcess === true,
     foreground: job.attendant !== null,
     shut: job.routing.shut,
     strongerModel: agent.strongerModel(policy.lane.model),

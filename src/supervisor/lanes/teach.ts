@@ -1,4 +1,3 @@
-import { shellQuote } from "../../agents/relay.ts";
 import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
 import type { Fact } from "../../core/audit/entries.ts";
 import { viewBreaker } from "../../core/breaker.ts";
@@ -7,6 +6,7 @@ import type { LaneBreaker } from "../../core/lanes/breakers.ts";
 import { contextsOf } from "../../core/lanes/breakers.ts";
 import { contextsTaught, learn } from "../../core/lanes/learn.ts";
 import type { Lesson } from "../../core/lanes/routing.ts";
+import { shellQuote } from "../../core/text.ts";
 import { lastSuccessMs } from "../../store/jobs.ts";
 import { findLaneBreakers, saveLaneBreaker, trippedBreakers } from "../../store/lane-breakers.ts";
 import type { Tx } from "../../store/tables.ts";

@@ -42,7 +42,9 @@ export async function* candidates(rt: Runtime, { project, tree }: Shift): AsyncG
   for (let after = 0, more = true; more; ) {
     const page = await rt.store.read(async (tx) => {
       const { jobs, last } = await pageOfQueue(tx, project, { after, limit: PAGE_JOBS, except: [...full] });
-      const unattended = jobs.filter(({ attendant }) => !attendant || rt.launcher.isAlive(attendant) === false);
+      const unattended = jobs.filter(
+        ({ attendant, policy }) => !policy.lane.inProcess && (!attendant || rt.launcher.isAlive(attendant) === false),
+      );
       return { found: await withHolds(rt, tx, unattended), last, more: jobs.length === PAGE_JOBS };
     });
     for (const each of page.found) {

@@ -5,7 +5,7 @@ import type { Job } from "../../core/job.ts";
 import type { Begun } from "../jobs/begin.ts";
 import { cancelJob } from "../jobs/cancel.ts";
 import { drive } from "../jobs/drive.ts";
-import type { Foreground } from "../jobs/watcher.ts";
+import type { Foreground } from "../jobs/foreground.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Shift } from "./candidates.ts";
 import { candidates } from "./candidates.ts";

@@ -34,7 +34,11 @@ export class WaitReader {
     const admission = inTraffic(job, turn, await this.#traffic.around(job));
     const hold = admission.type === "hold" ? admission : null;
     const cause = hold?.waitsFor ?? (held?.on === "session" && held.waitsFor);
-    const waits = [cause, !(await this.isServed(job)) && "a worker, as none is running"];
+    const waits = [
+      cause,
+      !(await this.isServed(job)) &&
+        (job.policy.lane.inProcess ? "its own program to take it up" : "a worker, as none is running"),
+    ];
     const [block] = hold?.blocks ?? [];
     return {
       waitsFor: waits.filter(Boolean).join(", and for ") || "its turn",
@@ -45,10 +49,10 @@ export class WaitReader {
   }
 
   /** Whether any process is there to start the job. */
-  async isServed({ project, attendant }: Job): Promise<boolean> {
+  async isServed({ project, attendant, policy }: Job): Promise<boolean> {
     const { clock, launcher } = this.#rt;
     const lives = (supervisor: Supervisor): boolean => launcher.isAlive(supervisor) !== false;
     this.#hasWorker ??= (await workersSeenSince(this.#tx, project, clock.nowMs() - LEASE_MS)).some(lives);
-    return this.#hasWorker || (attendant !== null && lives(attendant));
+    return (this.#hasWorker && !policy.lane.inProcess) || (attendant !== null && lives(attendant));
   }
 }

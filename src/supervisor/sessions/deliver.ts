@@ -1,8 +1,7 @@
-import { shellQuote } from "../../agents/relay.ts";
 import { renderBrief, withMessage } from "../../core/brief.ts";
 import type { TmuxSession } from "../../core/job.ts";
 import type { Env } from "../../core/machine.ts";
-import { formatDuration } from "../../core/text.ts";
+import { formatDuration, shellQuote } from "../../core/text.ts";
 import type { Pane } from "../../host/tmux.ts";
 import { tmuxSocket } from "../../host/tmux.ts";
 import type { Live } from "../jobs/live.ts";

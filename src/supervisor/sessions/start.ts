@@ -1,11 +1,11 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { agentOf } from "../../agents/index.ts";
-import { shellQuote } from "../../agents/relay.ts";
 import { BelayError } from "../../core/errors.ts";
 import type { Env } from "../../core/machine.ts";
 import { WITHHELD } from "../../core/machine.ts";
 import type { Lane } from "../../core/policy.ts";
+import { shellQuote } from "../../core/text.ts";
 import { homeOf } from "../../host/home.ts";
 import { findProgram } from "../../host/processes/find.ts";
 import { markerEnv } from "../../host/processes/stop.ts";

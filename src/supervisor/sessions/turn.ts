@@ -5,7 +5,7 @@ import { agentOf } from "../../agents/index.ts";
 import { MAX_ANSWER_CHARS } from "../../agents/output.ts";
 import type { Pricer } from "../../agents/prices.ts";
 import { priced } from "../../agents/prices.ts";
-import { resultOf } from "../../core/calls.ts";
+import { deniedResult, holderOf } from "../../core/calls.ts";
 import { BelayError } from "../../core/errors.ts";
 import type { JsonObject } from "../../core/json.ts";
 import { objectOf, stringOf } from "../../core/json.ts";
@@ -20,7 +20,7 @@ const PATIENCE_MS = HOOK_TIMEOUT_MS - 60_000;
 /** As long as Claude Code itself waits for a background command when it runs headless. */
 const BACKGROUND_MS = 600_000;
 /** A screen can show its prompt a moment before the hook that ends the turn has run. */
-const INTERRUPTED_MS = 5000;
+const INTERRUPTED_MS = 15_000;
 const RESERVED = "The agent's own settings keep this for a person.";
 
 /** One turn of a live agent, as its hooks or its `belay job` commands report it. */
@@ -126,10 +126,10 @@ export class SessionTurn {
         return { ...exchange, asks: { call: event.call, patienceMs: PATIENCE_MS, reserved: RESERVED } };
       case "call": {
         const { call } = event;
+        // Nothing reports when it ends, so whatever changes from now on is taken to be its work.
+        if (event.inBackground) this.hooks.observe([{ type: "tasks", live: [holderOf(call)] }]);
         const consequences = (verdict: Verdict): Observation[] =>
-          verdict.verdict === "allow" || reportsDenials
-            ? []
-            : [{ type: "result", call, result: resultOf(verdict.reason.split("\n", 1).join(""), { ok: false }) }];
+          verdict.verdict === "allow" || reportsDenials ? [] : [deniedResult(call, verdict)];
         return { ...exchange, asks: { call, patienceMs: PATIENCE_MS }, consequences };
       }
       default:

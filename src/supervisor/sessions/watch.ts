@@ -23,6 +23,7 @@ const STILL_MS = { hooked: 500, plain: 2000 };
 
 /** An agent may show its prompt before its first hook has run. */
 const FIRST_HOOK_MS = 10_000;
+const STARTED_MS = 120_000;
 
 export type Sight =
   | { state: "absent" }
@@ -75,7 +76,7 @@ export class SessionWatch {
         ? await attended.readScreen(text)
         : readAnyScreen(without(pasted, text));
     if (state !== "idle") return { ...seen, state };
-    const isNew = nowMs - agent.startedAtMs() < FIRST_HOOK_MS;
+    const isNew = nowMs - agent.startedAtMs() < STARTED_MS && nowMs - screen.sinceMs < FIRST_HOOK_MS;
     if (attended && !only && !this.#isHooked(attended, agent)) return { ...seen, state: isNew ? "busy" : "unhooked" };
     return {
       ...seen,

@@ -14,7 +14,7 @@ import { runBriefly } from "../../host/processes/run.ts";
 import { sandboxProblem } from "../../host/sandbox.ts";
 import { openRuntime } from "../runtime.ts";
 import { installedHooks } from "./hooks.ts";
-import { scheduleMismatch } from "./schedules.ts";
+import { scheduleMismatch, scheduleProblem } from "./schedules.ts";
 
 /** Always denied, and harmless if it were run: there is no such request. */
 const PROBE = "belay approve 00000000";
@@ -65,6 +65,9 @@ export async function diagnose(root: string, env: Env): Promise<Finding[]> {
 function checkSchedules(config: Config): Finding[] {
   const nowMs = systemClock.nowMs();
   return config.schedules.map((schedule) => {
+    const problem = scheduleProblem(config, schedule);
+    if (problem)
+      return { name: `schedule ${schedule.name}`, status: "fail", detail: "every tick would be skipped", fix: problem };
     const mismatch = scheduleMismatch(config, schedule, nowMs);
     const result: Result = mismatch
       ? { status: "warn", ...mismatch }

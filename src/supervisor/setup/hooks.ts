@@ -1,9 +1,9 @@
 import { mkdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { type Attended, HOOK_TIMEOUT_MS } from "../../agents/attended.ts";
-import { shellQuote } from "../../agents/relay.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { Env } from "../../core/machine.ts";
+import { shellQuote } from "../../core/text.ts";
 import { readIfPresent, replaceFile } from "../../host/files.ts";
 import { realPath } from "../../host/real-path.ts";
 import { HookSettings } from "./hook-settings.ts";

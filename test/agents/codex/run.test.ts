@@ -143,6 +143,7 @@ describeWithCodex("codex", () => {
     await project.byHand("Go.");
     const reports = project.read("reports").trim().split(/\n+/);
     expect(reports.map((line) => attended.read(JSON.parse(line)).event)).toEqual([
+      { type: "ready" },
       { type: "prompt", text: "Go." },
       { type: "turn_end", answer: "Done." },
       { type: "turn_end", answer: null },

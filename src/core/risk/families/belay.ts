@@ -17,13 +17,25 @@ const runsUnguarded: Handler = (command) => {
   ];
 };
 
+/** An effect of the default grade asks by itself, and only if it has not run. Asking here too would be twice. */
+const runsGated: Handler = (command) => {
+  const calmed = (effects: Effects): Effects =>
+    effects.flatMap((each) =>
+      each.type === "hazard" ? [] : each.type === "command" ? { ...each, effects: calmed(each.effects) } : each,
+    );
+  const own = command.words.slice(0, command.words.indexOf("--"));
+  return own.every((word) => isKnown(word) && !word.startsWith("--grade"))
+    ? calmed(runsUnguarded(command))
+    : runsUnguarded(command);
+};
+
 export const BELAY: readonly Entry[] = [
   {
     programs: "belay|belay-agents|belay.cjs",
     valued: "--check|--verify|--prompt|--title|--role|--agent|--context|--message",
     forms: [
       ["run|submit", all(delegates, runsUnguarded)],
-      ["effects run", all(WORKS, runsUnguarded)],
+      ["effects run", all(WORKS, runsGated)],
       ["approve|deny|approvers|resume|hooks|hook|init|gc", tampers],
       ["breaker|effects reset|resolve", tampers],
       HELP,
@@ -36,12 +48,17 @@ export const BELAY: readonly Entry[] = [
     ],
     examples: {
       read: ["belay status last", "belay explain 'belay approve 1'"],
-      write: ["belay submit --agent codex --prompt 'approve it'", "belay breaker record-error --context a"],
+      write: [
+        "belay submit --agent codex --prompt 'approve it'",
+        "belay breaker record-error --context a",
+        "belay effects run --id a -- git push",
+      ],
       ask: [
         "belay submit -- git push",
         "belay run --check 'npm publish' a",
         "belay submit --verify 'git push' a",
         "belay rollback last",
+        "belay effects run --id a --grade R0 -- git push",
       ],
       deny: [
         "belay approve 1",

@@ -1,0 +1,153 @@
+import { canonicalJson, sha256 } from "./digest.ts";
+import { BelayError } from "./errors.ts";
+import type { Call } from "./events.ts";
+import type { Supervisor } from "./job.ts";
+import type { Grade } from "./risk/effects.ts";
+import { type Rule, rulesForTool } from "./risk/rules.ts";
+import { strictest } from "./risk/ruling.ts";
+import { shellLine } from "./text.ts";
+
+const MAX_ID_CHARS = 500;
+export const MAX_JSON_CHARS = 4 * 1024 * 1024;
+
+/** An action on the outside world, as somebody asks for it. */
+export interface EffectAction {
+  id: string;
+  /** What kind of action it is, for people and for rules. */
+  name: string;
+  /** JSON. */
+  payload: unknown;
+  /** The folder of a program. It is kept from the first request, and is no part of what makes two the same. */
+  cwd?: string | undefined;
+  grade: Grade;
+}
+
+/** One execution. Only who holds its token can say how it went. */
+export interface EffectClaim {
+  token: string;
+  process: Supervisor;
+  /** The attempt that it runs in, whose end is the end of it too. */
+  within: { job: string; attempt: number } | null;
+  /** After this it is no longer waited for. */
+  deadlineMs: number;
+  /** How long a request that timed out may yet arrive. */
+  graceMs: number;
+}
+
+export type EffectStatus =
+  /** It has not happened, and may be claimed once it is approved. */
+  | { state: "open" }
+  | { state: "running"; claim: EffectClaim }
+  /** Before `quietAtMs`, that the service has nothing proves nothing. */
+  | { state: "unknown"; claim: EffectClaim; why: string; quietAtMs: number }
+  | { state: "done"; result: unknown };
+
+export interface Effect extends EffectAction {
+  project: string;
+  digest: string;
+  status: EffectStatus;
+  /** Who let it run. That holds for as long as it is known not to have happened. */
+  approvedBy: string | null;
+  job: string | null;
+  createdAtMs: number;
+  updatedAtMs: number;
+}
+
+/** How an execution went, as its holder or a reconciliation tells. */
+export type EffectOutcome =
+  { type: "done"; result: unknown } | { type: "not_done" } | { type: "unknown"; why: string; timedOut: boolean };
+
+export function effectDigest({ name, payload }: EffectAction): string {
+  return sha256(canonicalJson([name, payload]));
+}
+
+export function checkEffect({ id, name, grade }: EffectAction): void {
+  const isText = (text: unknown): boolean =>
+    typeof text === "string" && text.trim() !== "" && text.length <= MAX_ID_CHARS && !/\p{Cc}/u.test(text);
+  if (!isText(id) || !isText(name))
+    throw new BelayError("bad_usage", `An effect's id and name must be 1 to ${MAX_ID_CHARS} characters on one line.`);
+  if (!["R0", "R1", "R2"].includes(grade)) throw new BelayError("bad_usage", "An effect's grade must be R0, R1 or R2.");
+}
+
+/** A claim whose holder is gone, or overdue, may have run or not. */
+export function statusNow(status: EffectStatus, holderIsGone: boolean, nowMs: number): EffectStatus {
+  if (status.state !== "running") return status;
+  const { claim } = status;
+  if (holderIsGone) return { state: "unknown", claim, why: "its process ended in mid-flight", quietAtMs: nowMs };
+  const quietAtMs = claim.deadlineMs + claim.graceMs;
+  return nowMs > quietAtMs ? { state: "unknown", claim, why: "its process never reported", quietAtMs } : status;
+}
+
+/** Null if the outcome is about an execution that is no longer the last. A late result still settles an unknown one. */
+export function settleClaim(
+  status: EffectStatus,
+  token: string,
+  outcome: EffectOutcome,
+  nowMs: number,
+): EffectStatus | null {
+  if (!("claim" in status) || status.claim.token !== token) return null;
+  if (outcome.type === "done") return { state: "done", result: outcome.result };
+  if (outcome.type === "not_done") return { state: "open" };
+  const { claim } = status;
+  return { state: "unknown", claim, why: outcome.why, quietAtMs: nowMs + (outcome.timedOut ? claim.graceMs : 0) };
+}
+
+/** An effect as approvers and rules see it. A program's shows as the command that would ask for it again. */
+export function callOfEffect({ id, name, payload, cwd }: EffectAction): Call {
+  const tool = `effect:${name}`;
+  if (cwd === undefined) return { tool, kind: "other", paths: [], input: { id, payload } };
+  const { argv, stdin } = payload as ProgramPayload;
+  const words = ["belay", "effects", "run", "--id", id, ...(stdin === undefined ? [] : ["--stdin"]), "--", ...argv];
+  return {
+    tool,
+    kind: "other",
+    paths: [],
+    cwd,
+    command: shellLine(words),
+    ...(stdin !== undefined && { input: { stdin } }),
+  };
+}
+
+export interface ProgramPayload {
+  argv: readonly string[];
+  stdin?: string | undefined;
+}
+
+/** R0 runs, and any other grade asks, unless a `tool` rule or an approver's waiver says otherwise. */
+export function verdictOnEffect(action: EffectAction, rules: readonly Rule[]): "allow" | "ask" | "deny" {
+  const matched = rulesForTool(rules, `effect:${action.name}`);
+  const waived = matched.some((rule) => rule.waives);
+  const [rule] = strictest(matched.filter(({ verdict }) => !(waived && verdict === "ask")));
+  return rule?.verdict ?? (action.grade === "R0" ? "allow" : "ask");
+}
+
+export const EFFECT_STATES = ["unknown", "running", "open", "done"] as const;
+
+/** Output that is not UTF-8 is kept as base64, so that a replay gives the same bytes. */
+export interface ProgramResult {
+  exit_code: number;
+  encoding: "utf8" | "base64";
+  stdout: string;
+  stderr: string;
+  /** Output past the limit was shown once, and not kept. */
+  truncated: boolean;
+}
+
+export function programResult(
+  exitCode: number,
+  stdout: Buffer,
+  stderr: Buffer = Buffer.alloc(0),
+  truncated = false,
+): ProgramResult {
+  // Control characters take six bytes each in JSON.
+  const isText = (bytes: Buffer): boolean =>
+    Buffer.from(bytes.toString()).equals(bytes) && JSON.stringify(bytes.toString()).length < bytes.length * 1.5 + 1000;
+  const encoding = isText(stdout) && isText(stderr) ? "utf8" : "base64";
+  return {
+    exit_code: exitCode,
+    encoding,
+    stdout: stdout.toString(encoding),
+    stderr: stderr.toString(encoding),
+    truncated,
+  };
+}

@@ -1,0 +1,100 @@
+import type { Config } from "../config/load.ts";
+import { approvalSettingsOf } from "../config/policy.ts";
+import type { Project } from "../config/project.ts";
+import { locateProject } from "../config/project.ts";
+import { BelayError } from "../core/errors.ts";
+import type { Env } from "../core/machine.ts";
+import type { ClassPolicies } from "../core/next-step.ts";
+import { localTimeZone, systemClock } from "../host/clock.ts";
+import type { Endpoint } from "../host/loopback.ts";
+import { systemLauncher } from "../host/processes/launcher.ts";
+import { systemTable } from "../host/processes/table.ts";
+import type { RecordedError } from "../supervisor/breakers/record.ts";
+import type { ScriptAnswer, ScriptRequest } from "../supervisor/breakers/script.ts";
+import { BREAKER_PATH, serveScript } from "../supervisor/breakers/script.ts";
+import { configOf } from "../supervisor/config.ts";
+import { Ledger } from "../supervisor/effects/ledger.ts";
+import type { EffectPort } from "../supervisor/effects/port.ts";
+import { standaloneEffects } from "../supervisor/effects/standalone.ts";
+import { enclosingJob } from "../supervisor/jobs/enclosing.ts";
+import { askSupervisor, remoteDesk, remoteEffects } from "../supervisor/jobs/inside.ts";
+import type { LoopAttempt } from "../supervisor/jobs/loop.ts";
+import type { Desk } from "../supervisor/queue/desk.ts";
+import { openDesk } from "../supervisor/queue/desk.ts";
+import type { Runtime } from "../supervisor/runtime.ts";
+import { openRuntime, randomHex } from "../supervisor/runtime.ts";
+
+/** What the library works on: the store, or inside a job that job's supervisor. */
+export interface Backend {
+  host: Pick<Runtime, "clock" | "launcher" | "randomHex" | "timeZone">;
+  desk: Desk;
+  effects: EffectPort;
+  classes: ClassPolicies;
+  breaker(request: ScriptRequest): Promise<ScriptAnswer>;
+  /** Throws inside a job that Belay launched, which never opens the store. */
+  local(what: string): { rt: Runtime; project: Project; config: Config };
+  close(): Promise<void>;
+}
+
+export async function openBackend(cwd: string, env: Env): Promise<Backend> {
+  const job = await enclosingJob(env);
+  if (job) return remoteBackend(job, env);
+  const project = await locateProject(cwd);
+  const config = configOf(project.root);
+  const rt = await openRuntime(env);
+  const { name, root } = project;
+  return {
+    host: rt,
+    desk: openDesk(rt, { project: name, config: async () => configOf(root), trouble }),
+    effects: standaloneEffects(rt, new Ledger(rt, name), name, {
+      rules: config.rules,
+      approvals: approvalSettingsOf(config),
+    }),
+    classes: config.classes,
+    breaker: (request) => serveScript(rt, { project: name, root, defaults: async () => config }, request),
+    local: () => ({ rt, project, config }),
+    close: () => rt.store.close(),
+  };
+}
+
+/** The same, for the code that a supervised loop runs: its effects and its children are the job's. */
+export function backendOfLoop(outer: Backend, { live, effects }: LoopAttempt): Backend {
+  const { rt, job, attempt } = live;
+  const { config } = outer.local("");
+  const parent = { job, attempt: attempt.number };
+  return {
+    ...outer,
+    effects,
+    desk: openDesk(rt, { project: job.project, parent, config: async () => config, trouble }),
+    local: refuse,
+  };
+}
+
+function remoteBackend(job: Endpoint, env: Env): Backend {
+  return {
+    host: { clock: systemClock, launcher: systemLauncher(systemTable, env), randomHex, timeZone: localTimeZone },
+    desk: remoteDesk(job),
+    effects: remoteEffects(job),
+    classes: {},
+    async breaker(request) {
+      const send = (body: object): Promise<ScriptAnswer> =>
+        askSupervisor(job, BREAKER_PATH, body) as Promise<ScriptAnswer>;
+      if (request.verb !== "record-error" || !request.strategy) return send(request);
+      // A strategy is code, and cannot be sent. The supervisor only counts, and what follows is decided here.
+      const counted = (await send({ ...request, countOnly: true })) as RecordedError;
+      const failure = { class: counted.failure_class, retryAfterS: counted.retry_after_s, fromTool: true };
+      const context = { failure, errors: counted.error_count, onOpen: "escalate" } as const;
+      return { ...counted, action: request.strategy[counted.state === "closed" ? "onError" : "onOpen"](context) };
+    },
+    local: refuse,
+    close: async () => {},
+  };
+}
+
+function refuse(what: string): never {
+  throw new BelayError("refused", `\`${what}\` is not available inside a job. Call it outside.`);
+}
+
+export function trouble(text: string): void {
+  process.emitWarning(text, "BelayWarning");
+}

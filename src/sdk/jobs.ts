@@ -1,0 +1,46 @@
+import { BelayError } from "../core/errors.ts";
+import { withoutUnset } from "../core/json.ts";
+import { waitFor } from "../supervisor/jobs/follow.ts";
+import { LOG_PAGE } from "../supervisor/queue/desk.ts";
+import type { Order } from "../supervisor/queue/order.ts";
+import type { Backend } from "./backend.ts";
+import { positive } from "./numbers.ts";
+import type { Belay, Job, JobOptions, SubmitOptions } from "./types.ts";
+
+export function orderOfJob(options: JobOptions, target: Order["target"]): Order {
+  const { prompt, title, role, key } = options;
+  if (typeof prompt !== "string" || prompt.trim() === "")
+    throw new BelayError("bad_usage", "A job needs a `prompt`: the task, in words.");
+  const limits = {
+    tokens: positive("tokens", options.tokens),
+    time: positive("timeMs", options.timeMs),
+    cost: positive("costUsd", options.costUsd),
+  };
+  return { target, prompt, title, role, key, limits: withoutUnset(limits) };
+}
+
+export function submittedOrder(options: SubmitOptions): Order {
+  const { lane = "claude", after, worktree, checks, needs, artifacts, verify, expect } = options;
+  return { ...orderOfJob(options, { lane }), after, worktree, checks, needs, evidence: { artifacts, verify, expect } };
+}
+
+export async function followJob(
+  { desk, host }: Backend,
+  name: string,
+  { signal, onEvent }: NonNullable<Parameters<Belay["wait"]>[1]>,
+): Promise<Job> {
+  const { id } = await desk.peek(name);
+  let seq = 0;
+  async function catchUp(): Promise<true> {
+    for (let more = onEvent !== undefined; more; ) {
+      const { entries } = await desk.log({ name: id, seq });
+      for (const entry of entries) onEvent?.({ ...entry.event, at: entry.at });
+      seq = entries.at(-1)?.seq ?? seq;
+      more = entries.length === LOG_PAGE;
+    }
+    return true;
+  }
+  const job = await waitFor(desk, host.clock, id, catchUp, signal);
+  await catchUp();
+  return job;
+}

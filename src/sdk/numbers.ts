@@ -1,0 +1,12 @@
+import { BelayError } from "../core/errors.ts";
+
+/** A limit of NaN would never be reached, and JavaScript hands one over without a word. */
+export function positive(name: string, value: number | undefined): number | undefined {
+  if (value === undefined || (Number.isFinite(value) && value > 0)) return value;
+  throw new BelayError("bad_usage", `\`${name}\` must be a number above zero, not ${value}.`);
+}
+
+export function count(name: string, value: number | undefined): number | undefined {
+  if (value === undefined || (Number.isSafeInteger(value) && value >= 0)) return value;
+  throw new BelayError("bad_usage", `\`${name}\` must be a whole number, 0 or more, not ${value}.`);
+}

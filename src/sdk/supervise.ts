@@ -1,0 +1,116 @@
+import { inspect } from "node:util";
+import { MAX_ANSWER_CHARS } from "../agents/output.ts";
+import { loadPricer } from "../agents/prices.ts";
+import { resultOf } from "../core/calls.ts";
+import { BelayError, hasCode, messageOf } from "../core/errors.ts";
+import type { Call, ReplyUsage } from "../core/events.ts";
+import { clipStart } from "../core/text.ts";
+import type { Foreground } from "../supervisor/jobs/foreground.ts";
+import { LoopAttempt } from "../supervisor/jobs/loop.ts";
+import { runJob } from "../supervisor/jobs/run.ts";
+import type { Backend } from "./backend.ts";
+import { orderOfJob } from "./jobs.ts";
+import { count, positive } from "./numbers.ts";
+import type { Job, JobOptions, SupervisedJob, ToolCall, Usage } from "./types.ts";
+
+/** These end the job in a state that says it all, so they are not thrown as well. */
+const TOLD_BY_STATE = ["job_stopped", "approval_pending", "needs_review", "effect_unknown"];
+const nothing = (): void => {};
+
+export async function supervise<Value>(
+  backend: Backend,
+  options: JobOptions,
+  loop: (job: SupervisedJob, attempt: LoopAttempt) => Promise<Value>,
+): Promise<{ job: Job; value: Value | undefined }> {
+  const { rt, project, config } = backend.local("supervise");
+  const [cancel, started, over] = [new AbortController(), new AbortController(), new AbortController()];
+  options.signal?.addEventListener("abort", () => cancel.abort("its program"), { signal: over.signal });
+  const ended: { value?: Value; error?: unknown } = {};
+  const foreground: Foreground = {
+    watcher: {
+      follow: nothing,
+      entries: nothing,
+      spend: nothing,
+      held: nothing,
+      left: nothing,
+      repaired: nothing,
+      trouble: nothing,
+    },
+    signal: cancel.signal,
+    // One call runs the loop once: only its caller knows how to take it up again.
+    leaving: started.signal,
+    loop(live) {
+      started.abort();
+      const attempt = new LoopAttempt(live);
+      return attempt.run(async () => {
+        try {
+          ended.value = await loop(handleOf(attempt), attempt);
+          return typeof ended.value === "string" ? clipStart(ended.value, MAX_ANSWER_CHARS) : null;
+        } catch (error) {
+          if (!attempt.signal.aborted && !hasCode(error, ...TOLD_BY_STATE)) ended.error = error;
+          throw error;
+        }
+      });
+    },
+  };
+  const order = orderOfJob(options, { loop: options.lane ?? "library" });
+  const job = await runJob(rt, { project: project.name, config }, order, foreground).finally(() => over.abort());
+  if ("error" in ended) throw ended.error;
+  return { job, value: ended.value };
+}
+
+function handleOf(attempt: LoopAttempt): SupervisedJob {
+  const {
+    rt,
+    job,
+    attempt: { turn },
+  } = attempt.live;
+  return {
+    id: job.id,
+    signal: attempt.signal,
+    message: turn.cause === "resume" ? turn.message : null,
+    proceed: () => attempt.tell({ type: "start" }),
+    takeWarnings: () => attempt.takeWarnings(),
+    usage: async (usage) =>
+      attempt.tell({ type: "usage", reply: { id: rt.randomHex(8), ...(await pricedUsage(usage)) } }),
+    async call(given, run) {
+      const call = { id: rt.randomHex(8), cwd: job.workspace, ...callOfTool(given) };
+      await attempt.ask(call);
+      let result: Awaited<ReturnType<typeof run>>;
+      try {
+        result = await run();
+      } catch (error) {
+        if (!attempt.signal.aborted)
+          await attempt.tell({ type: "result", call, result: resultOf(messageOf(error), { ok: false }) });
+        throw error;
+      }
+      // It has happened, so its result is given even if it was the job's last. The next call hears of the stop.
+      const output =
+        typeof result === "string"
+          ? result
+          : inspect(result, { depth: null, maxArrayLength: null, maxStringLength: null });
+      await attempt
+        .tell({ type: "result", call, result: resultOf(result === undefined ? "" : output, { ok: true }) })
+        .catch(nothing);
+      return result;
+    },
+  };
+}
+
+function callOfTool({ tool, kind, command, paths = [], input }: ToolCall): Call {
+  if (command !== undefined && (kind ?? "shell") !== "shell")
+    throw new BelayError("bad_usage", "A call with a `command` must be of kind `shell`.");
+  return { tool, kind: kind ?? (command === undefined ? "other" : "shell"), command, paths, input };
+}
+
+async function pricedUsage(usage: Usage): Promise<Omit<ReplyUsage, "id">> {
+  const tokens = {
+    input: count("inputTokens", usage.inputTokens ?? Number.NaN) ?? 0,
+    output: count("outputTokens", usage.outputTokens ?? Number.NaN) ?? 0,
+    cacheRead: count("cacheReadTokens", usage.cacheReadTokens) ?? 0,
+    cacheWrite: count("cacheWriteTokens", usage.cacheWriteTokens) ?? 0,
+  };
+  const model = usage.model ?? null;
+  const stated = usage.costUsd === 0 ? 0 : positive("costUsd", usage.costUsd);
+  return { model, tokens, costUsd: stated ?? (await loadPricer())(model, tokens) };
+}

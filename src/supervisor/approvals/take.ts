@@ -1,0 +1,87 @@
+import type { Approval, ApprovalStatus } from "../../core/approval.ts";
+import { actionDigest, stillHolds } from "../../core/approval.ts";
+import type { Fact } from "../../core/audit/entries.ts";
+import { describeCall } from "../../core/calls.ts";
+import type { Call } from "../../core/events.ts";
+import type { JobKey } from "../../core/job.ts";
+import type { Ruling } from "../../core/verdict.ts";
+import { approvalsOfJob, insertApproval, updateApproval } from "../../store/approvals.ts";
+import { listApprovers } from "../../store/approvers.ts";
+import type { Tx } from "../../store/tables.ts";
+import type { Runtime } from "../runtime.ts";
+
+export interface Asking {
+  owner: JobKey;
+  effect?: Approval["effect"];
+  call: Call;
+  ruling: Ruling;
+  /** If not, the request is denied as it is made. */
+  mayAsk: boolean;
+}
+
+/** Finds or makes the request for this action, and spends its approval if it has one. */
+export async function takeApproval(
+  rt: Runtime,
+  tx: Tx,
+  { owner: job, effect, call, ruling, mayAsk }: Asking,
+): Promise<{ result: Approval; facts: Fact[] }> {
+  const nowMs = rt.clock.nowMs();
+  const digest = actionDigest(call);
+  const approvals = await approvalsOfJob(tx, job);
+  const known = approvals.findLast((each) => each.digest === digest);
+  if (known && stillHolds(known, await listApprovers(tx), nowMs)) {
+    const { status } = known;
+    if (status.state !== "granted" && (status.state !== "denied" || (effect && status.told)))
+      return { result: known, facts: [] };
+    const { by, atMs, comment } = status;
+    const result: Approval = {
+      ...known,
+      status: status.state === "granted" ? { state: "used", by, atMs, comment } : { ...status, told: true },
+    };
+    await updateApproval(tx, result);
+    return {
+      result,
+      facts: [
+        { type: "approval.applied", request: known.id, digest, approved: status.state === "granted", by: by.name },
+      ],
+    };
+  }
+
+  const { grade, reason } = ruling;
+  const byPolicy = {
+    by: { name: "the job's policy", via: "policy" },
+    atMs: nowMs,
+    comment: null,
+    told: true,
+    stands: false,
+  } as const;
+  const status: ApprovalStatus = mayAsk ? { state: "pending" } : { state: "denied", ...byPolicy };
+  const result = {
+    project: job.project,
+    id: rt.randomHex(4),
+    job: job.id,
+    ...(effect && { effect }),
+    call,
+    digest,
+    grade,
+    reason,
+    requestedAtMs: nowMs,
+    status,
+    waiver: null,
+  };
+  await insertApproval(tx, result, approvals.length + 1);
+  return {
+    result,
+    facts: [
+      {
+        type: "approval.requested",
+        request: result.id,
+        digest,
+        grade,
+        reason,
+        summary: describeCall(call),
+        asked: status.state === "pending",
+      },
+    ],
+  };
+}

@@ -1,0 +1,153 @@
+import type { Fact } from "../../core/audit/entries.ts";
+import type { Effect, EffectClaim, EffectStatus } from "../../core/effect.ts";
+import { effectDigest, settleClaim, statusNow } from "../../core/effect.ts";
+import { BelayError } from "../../core/errors.ts";
+import { clip } from "../../core/text.ts";
+import { listAttempts } from "../../store/attempts.ts";
+import type { Tx } from "../../store/tables.ts";
+import { isOrphaned } from "../recovery/orphan.ts";
+import type { Runtime } from "../runtime.ts";
+import type { Change } from "./ledger.ts";
+import type { ClaimRequest, Move, SettleRequest } from "./port.ts";
+
+const MAX_GRACE_MS = 30_000;
+const MAX_AUDITED_CHARS = 4000;
+
+/** Who may let an effect run. It gives the approver's name, null if none is needed, or what the caller gets instead. */
+export type Gatekeeper = (
+  effect: Effect,
+  tx: Tx,
+) => Promise<{ facts?: readonly Fact[] } & ({ by: string | null } | { answer: Move | BelayError })>;
+
+/** Claims an effect for one execution, or says why not. */
+export async function claimEffect(
+  rt: Runtime,
+  tx: Tx,
+  stored: Effect | null,
+  request: ClaimRequest,
+  { project, within, gatekeeper }: { project: string; within: EffectClaim["within"]; gatekeeper: Gatekeeper },
+): Promise<Change<Move>> {
+  const { action, token, process, timeoutMs } = request;
+  const nowMs = rt.clock.nowMs();
+  const digest = effectDigest(action);
+  if (stored && stored.digest !== digest)
+    return {
+      answer: new BelayError(
+        "effect_conflict",
+        `The action id ${action.id} already stands for another payload. Give a separate action its own id.`,
+      ),
+    };
+  const fresh = {
+    ...action,
+    project,
+    digest,
+    approvedBy: null,
+    job: within?.job ?? null,
+    createdAtMs: nowMs,
+    updatedAtMs: nowMs,
+  };
+  // Asking again with a lower grade must not get round an approval, nor asking from elsewhere move what was approved.
+  const effect: Effect = stored
+    ? {
+        ...stored,
+        grade: stored.grade === "R2" || action.grade === "R0" ? stored.grade : action.grade,
+        cwd: stored.approvedBy ? stored.cwd : action.cwd,
+      }
+    : { ...fresh, status: { state: "open" } };
+  const { payload, cwd } = effect;
+  const status = await currentStatus(rt, tx, effect, request.abandoned);
+  switch (status.state) {
+    case "done":
+      return { answer: { type: "replay", result: status.result } };
+    case "running": {
+      const { claim } = status;
+      return {
+        answer:
+          claim.token === token ? { type: "run", payload, cwd, deadlineMs: claim.deadlineMs } : { type: "wait", claim },
+      };
+    }
+    case "unknown": {
+      const answer: Move = {
+        type: "reconcile",
+        token: status.claim.token,
+        payload,
+        why: status.why,
+        quietAtMs: status.quietAtMs,
+      };
+      return status === effect.status ? { answer } : { ...settled(rt, effect, status, "belay"), answer };
+    }
+  }
+  const gate = await gatekeeper(effect, tx);
+  const { facts = [] } = gate;
+  if ("answer" in gate)
+    return { effect: stored?.grade === effect.grade ? undefined : effect, facts, answer: gate.answer };
+  const claim = { token, process, within, deadlineMs: nowMs + timeoutMs, graceMs: Math.min(timeoutMs, MAX_GRACE_MS) };
+  const { id, name, grade } = effect;
+  const shown = clip(JSON.stringify(payload), MAX_AUDITED_CHARS);
+  return {
+    effect: { ...effect, approvedBy: gate.by, status: { state: "running", claim } },
+    facts: [
+      ...facts,
+      {
+        type: "effect.claimed",
+        id,
+        name,
+        digest,
+        grade,
+        payload: shown,
+        approved_by: gate.by,
+        job: within?.job ?? null,
+        by: rt.actor,
+      },
+    ],
+    answer: { type: "run", payload, cwd, deadlineMs: claim.deadlineMs },
+  };
+}
+
+export function settleEffect(rt: Runtime, effect: Effect | null, { token, outcome, via }: SettleRequest): Change<null> {
+  const status = effect && settleClaim(effect.status, token, outcome, rt.clock.nowMs());
+  return effect && status ? { ...settled(rt, effect, status, via), answer: null } : { answer: null };
+}
+
+export async function currentStatus(
+  rt: Runtime,
+  tx: Tx,
+  { project, status }: Effect,
+  abandoned?: string,
+): Promise<EffectStatus> {
+  if (status.state !== "running") return status;
+  const { token, process, within } = status.claim;
+  const attempt = within && (await listAttempts(tx, { project, id: within.job }))[within.attempt - 1];
+  // A library's own loop outlives its attempt, which a launched agent's processes do not.
+  const diedWithJob = attempt && (attempt.end || isOrphaned(rt, attempt)) && rt.launcher.isAlive(process) !== true;
+  return statusNow(
+    status,
+    token === abandoned || Boolean(diedWithJob) || rt.launcher.isAlive(process) === false,
+    rt.clock.nowMs(),
+  );
+}
+
+export function settled(
+  rt: Runtime,
+  effect: Effect,
+  status: EffectStatus,
+  via: Extract<Fact, { type: "effect.settled" }>["via"],
+): Omit<Change<never>, "answer"> {
+  const detail =
+    status.state === "done" ? JSON.stringify(status.result) : status.state === "unknown" ? status.why : undefined;
+  const { id, digest } = effect;
+  return {
+    effect: { ...effect, status },
+    facts: [
+      {
+        type: "effect.settled",
+        id,
+        digest,
+        state: status.state,
+        via,
+        by: rt.actor,
+        detail: detail ? clip(detail, MAX_AUDITED_CHARS) : null,
+      },
+    ],
+  };
+}

@@ -1,0 +1,96 @@
+import { actionDigest } from "../../core/approval.ts";
+import type { EffectAction, ProgramPayload } from "../../core/effect.ts";
+import { callOfEffect } from "../../core/effect.ts";
+import { BelayError, hasCode } from "../../core/errors.ts";
+import { matchesGlob } from "../../core/risk/rules.ts";
+import { BUILT_IN_ROLES } from "../../core/roles.ts";
+import { shellLine } from "../../core/text.ts";
+import type { Ruling } from "../../core/verdict.ts";
+import { approvalsOfJob } from "../../store/approvals.ts";
+import { holdForApproval } from "../approvals/hold.ts";
+import { approvalRecord } from "../approvals/list.ts";
+import { ruleOn } from "../guard/ruling.ts";
+import type { Live } from "../jobs/live.ts";
+import type { Gatekeeper } from "./claims.ts";
+import { claimEffect, settleEffect } from "./claims.ts";
+import { Ledger } from "./ledger.ts";
+import type { ClaimRequest, EffectPort, Move } from "./port.ts";
+import { refuseEffect, ruleOnEffect, rulingOf } from "./standalone.ts";
+
+/** The effects of one attempt. They are held to its role and rules, and approved as its calls are. */
+export function effectsOfJob(live: Live): EffectPort {
+  const { rt, job, attempt, gate } = live;
+  const ledger = new Ledger(rt, job.project);
+  const within = { job: job.id, attempt: attempt.number };
+
+  /** Throws `approval_pending` if it needs an approval and has none. */
+  function tryClaim(request: ClaimRequest, judged: Ruling, approvedBy: string | null): Promise<Move> {
+    const gatekeeper: Gatekeeper = async (effect, tx) => {
+      const verdict = await ruleOnEffect(rt, tx, effect, job.policy.rules);
+      if (verdict === "deny") return refuseEffect(effect, `A rule denies the effect ${effect.name}.`);
+      if (judged.verdict === "deny") return refuseEffect(effect, judged.reason);
+      const by = approvedBy ?? effect.approvedBy;
+      return by || (verdict === "allow" && judged.verdict === "allow")
+        ? { by }
+        : { answer: new BelayError("approval_pending", "") };
+    };
+    return ledger.change(request.action.id, (effect, tx) =>
+      claimEffect(rt, tx, effect, request, { project: job.project, within, gatekeeper }),
+    );
+  }
+
+  return {
+    async claim(request) {
+      const refusal = gate.refusal();
+      if (refusal && "reason" in refusal) throw new BelayError("job_stopped", refusal.reason);
+      const judged = await judgeEffect(live, request.action);
+      try {
+        return await tryClaim(request, judged, null);
+      } catch (error) {
+        if (!hasCode(error, "approval_pending")) throw error;
+      }
+      const call = callOfEffect(request.action);
+      const ruling =
+        judged.verdict === "ask" && judged.grade > request.action.grade ? judged : rulingOf(request.action);
+      const verdict = await holdForApproval(
+        live,
+        call,
+        ruling,
+        request.waits && request.told ? Number.POSITIVE_INFINITY : 0,
+      );
+      const approval = (await rt.store.read((tx) => approvalsOfJob(tx, job))).findLast(
+        ({ digest }) => digest === actionDigest(call),
+      );
+      if (verdict.verdict === "allow")
+        return tryClaim(request, judged, approval && "by" in approval.status ? approval.status.by.name : rt.actor);
+      if (approval?.status.state === "pending")
+        return {
+          type: "ask",
+          request: approvalRecord(approval, rt.clock.nowMs()),
+          final: request.told === true || gate.halt !== null,
+        };
+      throw new BelayError(verdict.verdict === "stop" ? "job_stopped" : "denied", verdict.reason);
+    },
+    settle: (request) => ledger.change(request.id, (effect) => settleEffect(rt, effect, request)),
+  };
+}
+
+/** A program is judged as if the agent had run it, so that no grade which the agent states can lower what it takes. */
+async function judgeEffect(live: Live, action: EffectAction): Promise<Ruling> {
+  const { role } = live;
+  if (
+    role.write !== null &&
+    !role.tools?.some((glob) => matchesGlob(glob, `effect:${action.name}`) || matchesGlob(glob, action.name))
+  )
+    return {
+      grade: action.grade,
+      verdict: "deny",
+      reason: `The ${role.name} role may not run the effect ${action.name}. A role gets one by naming it in its \`tools\`.`,
+    };
+  if (action.cwd === undefined) return { grade: action.grade, verdict: "allow", reason: "" };
+  const command = shellLine((action.payload as ProgramPayload).argv);
+  return ruleOn(
+    { ...live, role: BUILT_IN_ROLES.worker },
+    { tool: "shell", kind: "shell", command, paths: [], cwd: action.cwd },
+  );
+}

@@ -1,0 +1,94 @@
+import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
+import type { Fact } from "../../core/audit/entries.ts";
+import type { Effect } from "../../core/effect.ts";
+import { BelayError } from "../../core/errors.ts";
+import { findEffects, insertEffects, updateEffects } from "../../store/effects.ts";
+import type { Tx } from "../../store/tables.ts";
+import { record } from "../audit/record.ts";
+import type { Runtime } from "../runtime.ts";
+
+const MAX_BATCH = 32;
+
+/** What one change makes of an effect. An `error` is thrown at its caller once the rest has been committed. */
+export interface Change<T> {
+  effect?: Effect | undefined;
+  facts?: readonly Fact[];
+  answer: T | BelayError;
+}
+
+type Work<T> = (effect: Effect | null, tx: Tx) => Change<T> | Promise<Change<T>>;
+
+interface Waiting {
+  id: string;
+  work: Work<unknown>;
+  resolve(answer: unknown): void;
+  reject(error: unknown): void;
+}
+
+/**
+ * Changes a project's effects, each with its audit entries and on disk before its caller goes on. All share the
+ * project's chain, and so its lock: changes that arrive during one commit go together into the next.
+ */
+export class Ledger {
+  readonly #rt: Runtime;
+  readonly #project: string;
+  readonly #waiting: Waiting[] = [];
+  #flushing = false;
+
+  constructor(rt: Runtime, project: string) {
+    this.#rt = rt;
+    this.#project = project;
+  }
+
+  change<T>(id: string, work: Work<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      this.#waiting.push({ id, work, resolve, reject });
+      if (!this.#flushing) void this.#flush();
+    });
+  }
+
+  async #flush(): Promise<void> {
+    this.#flushing = true;
+    while (this.#waiting.length > 0) {
+      const batch = this.#waiting.splice(0, MAX_BATCH);
+      try {
+        const answers = await this.#rt.store.writeDurably({ project: this.#project, id: PROJECT_CHAIN }, (tx) =>
+          this.#apply(tx, batch),
+        );
+        for (const [index, answer] of answers.entries())
+          batch[index]?.[answer instanceof BelayError ? "reject" : "resolve"](answer);
+      } catch (error) {
+        for (const { reject } of batch) reject(error);
+      }
+    }
+    this.#flushing = false;
+  }
+
+  async #apply(tx: Tx, batch: readonly Waiting[]): Promise<unknown[]> {
+    const found = await findEffects(
+      tx,
+      this.#project,
+      batch.map(({ id }) => id),
+    );
+    const stored = new Map(found.map((effect) => [effect.id, effect]));
+    const changed = new Map<string, Effect>();
+    const facts: Fact[] = [];
+    const answers: unknown[] = [];
+    for (const { id, work } of batch) {
+      const change = await work(changed.get(id) ?? stored.get(id) ?? null, tx);
+      if (change.effect) changed.set(id, { ...change.effect, updatedAtMs: this.#rt.clock.nowMs() });
+      facts.push(...(change.facts ?? []));
+      answers.push(change.answer);
+    }
+    await insertEffects(
+      tx,
+      [...changed.values()].filter(({ id }) => !stored.has(id)),
+    );
+    await updateEffects(
+      tx,
+      [...changed.values()].filter(({ id }) => stored.has(id)),
+    );
+    await record(this.#rt, tx, { project: this.#project, id: PROJECT_CHAIN }, facts);
+    return answers;
+  }
+}

@@ -1,0 +1,133 @@
+import type { EffectAction, EffectOutcome } from "../../core/effect.ts";
+import { checkEffect, MAX_JSON_CHARS } from "../../core/effect.ts";
+import { BelayError, messageOf } from "../../core/errors.ts";
+import { oneLine, shellLine } from "../../core/text.ts";
+import type { ApprovalRecord } from "../approvals/list.ts";
+import type { Runtime } from "../runtime.ts";
+import { timeoutError, withTimeout } from "../timeout.ts";
+import type { ClaimRequest, EffectPort, Move } from "./port.ts";
+
+const FIRST_POLL_MS = 10;
+const LAST_POLL_MS = 500;
+
+/** Thrown by an execution that is sure that nothing happened. Its `cause` is what the caller then gets. */
+export class NotDone extends Error {}
+
+export interface Performance {
+  action: EffectAction;
+  timeoutMs: number;
+  /** Wait for a person. If not, `approval_pending` is thrown. */
+  waits: boolean;
+  signal: AbortSignal | undefined;
+  run(stored: { payload: unknown; cwd: string | undefined }, signal: AbortSignal): Promise<unknown>;
+  /** Asks the service. Null is that it cannot tell. */
+  reconcile?: ((payload: unknown) => Promise<Exclude<EffectOutcome, { type: "unknown" }> | null>) | undefined;
+  /** Told once of each request that is waited for. */
+  onRequest?: ((request: ApprovalRecord) => void) | undefined;
+}
+
+type Host = Pick<Runtime, "clock" | "launcher" | "randomHex">;
+
+/** The caller's side of an effect: gives its result, having run it only if nobody had. */
+export async function performEffect(
+  host: Host,
+  port: EffectPort,
+  performance: Performance,
+): Promise<{ result: unknown; replayed: boolean }> {
+  const { action, timeoutMs, waits, signal } = performance;
+  checkEffect(action);
+  const request: ClaimRequest = { action, timeoutMs, waits, token: host.randomHex(12), process: host.launcher.self() };
+  let told = "";
+  for (let pollMs = FIRST_POLL_MS; ; pollMs = Math.min(pollMs * 2, LAST_POLL_MS)) {
+    signal?.throwIfAborted();
+    const move = await port.claim(request);
+    if (move.type === "replay") return { result: move.result, replayed: true };
+    if (move.type === "run")
+      return { result: await execute(host, port, performance, request.token, move), replayed: false };
+    if (move.type === "wait" && host.launcher.isAlive(move.claim.process) === false)
+      request.abandoned = move.claim.token;
+    if (move.type === "reconcile") await reconcileWith(host, port, performance, move);
+    if (move.type === "ask") {
+      const { id } = move.request;
+      if (id !== told) performance.onRequest?.(move.request);
+      told = id;
+      request.told = true;
+      if (!waits || move.final)
+        throw new BelayError("approval_pending", `The effect ${action.id} waits for a person: belay approve ${id}`, {
+          request: id,
+        });
+    }
+    await host.clock.sleep(pollMs, signal);
+  }
+}
+
+async function execute(
+  { clock }: Host,
+  port: EffectPort,
+  performance: Performance,
+  token: string,
+  move: Move & { type: "run" },
+): Promise<unknown> {
+  const {
+    action: { id },
+    timeoutMs,
+    signal,
+  } = performance;
+  const report = (outcome: EffectOutcome): Promise<unknown> => port.settle({ id, token, outcome, via: "holder" });
+  const work = async (limited: AbortSignal): Promise<unknown> => {
+    // After a long pause, somebody may already have been told that it did not happen.
+    if (limited.aborted || clock.nowMs() > move.deadlineMs)
+      throw new NotDone("", { cause: limited.reason ?? timeoutError(timeoutMs) });
+    const result = asStored(await performance.run(move, limited));
+    // Even after its time, a result is the best news there can be.
+    await report({ type: "done", result });
+    return result;
+  };
+  const ended = await withTimeout(clock, timeoutMs, signal, work);
+  if ("value" in ended) return ended.value;
+  const { error: cause, cutOff } = ended;
+  if (cause instanceof NotDone) {
+    await report({ type: "not_done" });
+    throw cause.cause;
+  }
+  const why = oneLine(messageOf(cause), 500);
+  await report({ type: "unknown", why, timedOut: cutOff });
+  throw unknownEffect(id, why, cause);
+}
+
+async function reconcileWith(
+  { clock }: Host,
+  port: EffectPort,
+  { action: { id }, reconcile, signal }: Performance,
+  move: Move & { type: "reconcile" },
+): Promise<void> {
+  const askedAtMs = clock.nowMs();
+  const outcome = await reconcile?.(move.payload).catch((cause: unknown) =>
+    Promise.reject(unknownEffect(id, move.why, cause)),
+  );
+  if (!outcome) throw unknownEffect(id, move.why);
+  if (outcome.type === "not_done" && askedAtMs < move.quietAtMs) return clock.sleep(move.quietAtMs - askedAtMs, signal);
+  await port.settle({
+    id,
+    token: move.token,
+    via: "reconcile",
+    outcome: outcome.type === "done" ? { type: "done", result: asStored(outcome.result) } : outcome,
+  });
+}
+
+function unknownEffect(id: string, why: string, cause?: unknown): BelayError {
+  const fix = `Look at the service, then run: belay effects resolve ${shellLine([id])} --done, or --not-done`;
+  return new BelayError(
+    "effect_unknown",
+    `Whether the effect ${id} happened is unknown (${why.replace(/\.$/, "")}), so it is not run again. ${fix}`,
+    { cause },
+  );
+}
+
+/** The first caller gets just what later ones will. */
+export function asStored(value: unknown): unknown {
+  const text = JSON.stringify(value);
+  if (text !== undefined && text.length > MAX_JSON_CHARS)
+    throw new BelayError("bad_input", "A payload or result may have 4 MB of JSON at most. Pass a reference.");
+  return text === undefined ? undefined : JSON.parse(text);
+}

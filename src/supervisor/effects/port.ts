@@ -1,0 +1,41 @@
+import type { EffectAction, EffectClaim, EffectOutcome } from "../../core/effect.ts";
+import type { Supervisor } from "../../core/job.ts";
+import type { ApprovalRecord } from "../approvals/list.ts";
+
+export const EFFECTS_PATH = "/v1/effects";
+
+export interface ClaimRequest {
+  action: EffectAction;
+  /** Chosen by the caller, so that a commit whose answer was lost is recognised when it is tried again. */
+  token: string;
+  process: Supervisor;
+  timeoutMs: number;
+  /** Whether the caller would wait for a person. */
+  waits: boolean;
+  /** It knows of its request for approval, so it can now be kept waiting. */
+  told?: boolean | undefined;
+  /** The token of a claim whose process the caller has seen to be gone, as only one in the same sandbox can. */
+  abandoned?: string | undefined;
+}
+
+/** What the caller is to do. A refusal is thrown. */
+export type Move =
+  | { type: "run"; payload: unknown; cwd: string | undefined; deadlineMs: number }
+  | { type: "replay"; result: unknown }
+  | { type: "wait"; claim: Pick<EffectClaim, "token" | "process"> }
+  | { type: "reconcile"; token: string; payload: unknown; why: string; quietAtMs: number }
+  /** With `final`, waiting is over: the job has parked. */
+  | { type: "ask"; request: ApprovalRecord; final: boolean };
+
+export interface SettleRequest {
+  id: string;
+  token: string;
+  outcome: EffectOutcome;
+  via: "holder" | "reconcile";
+}
+
+/** The store's side of an effect. Inside a job it is reached through the supervisor. */
+export interface EffectPort {
+  claim(request: ClaimRequest): Promise<Move>;
+  settle(request: SettleRequest): Promise<unknown>;
+}

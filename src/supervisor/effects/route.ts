@@ -1,0 +1,71 @@
+import { z } from "zod";
+import { checkEffect } from "../../core/effect.ts";
+import { BelayError } from "../../core/errors.ts";
+import type { JsonObject } from "../../core/json.ts";
+import type { Live } from "../jobs/live.ts";
+import { effectsOfJob } from "./in-job.ts";
+
+const text = z.string().min(1);
+
+const action = z.union([
+  z.strictObject({ id: text, name: text, grade: z.enum(["R0", "R1", "R2"]), payload: z.unknown() }),
+  z.strictObject({
+    id: text,
+    name: text,
+    grade: z.enum(["R0", "R1", "R2"]),
+    cwd: text,
+    payload: z.object({ argv: z.array(z.string()).min(1), stdin: z.string().optional() }),
+  }),
+]);
+
+const request = z.union([
+  z.object({
+    claim: z.object({
+      action,
+      token: text,
+      process: z.object({ host: text, pid: z.int(), started: z.string() }),
+      timeoutMs: z.number().positive(),
+      waits: z.boolean(),
+      told: z.boolean().optional(),
+      abandoned: text.optional(),
+    }),
+  }),
+  z.object({
+    settle: z.object({
+      id: text,
+      token: text,
+      via: z.enum(["holder", "reconcile"]),
+      outcome: z.union([
+        z.object({ type: z.literal("done"), result: z.unknown() }),
+        z.object({ type: z.literal("not_done") }),
+        z.object({ type: z.literal("unknown"), why: z.string(), timedOut: z.boolean() }),
+      ]),
+    }),
+  }),
+]);
+
+/** Serves effects to the processes of one attempt. They can report on their own executions, and resolve nothing. */
+export function effectsRoute(live: Live): (body: JsonObject) => Promise<unknown> {
+  const port = effectsOfJob(live);
+  const [held, doubted] = [new Set<string>(), new Set<string>()];
+  return async (body) => {
+    const { data } = request.safeParse(body);
+    if (!data) throw new BelayError("bad_input", "This is no request about an effect. Use `belay effects run`.");
+    if ("claim" in data) {
+      checkEffect(data.claim.action);
+      const move = await port.claim(data.claim);
+      if (move.type === "run") held.add(data.claim.token);
+      return move;
+    }
+    const { id, token, via, outcome } = data.settle;
+    if (via !== "holder" || !held.has(token))
+      throw new BelayError(
+        "effect_unknown",
+        `Whether the effect ${id} happened is unknown, and no job may settle that. A person can: belay effects list`,
+      );
+    // Having said that it does not know, a process may still report a late success, and nothing else.
+    if (outcome.type === "not_done" && doubted.has(token)) return null;
+    if (outcome.type === "unknown") doubted.add(token);
+    return port.settle(data.settle);
+  };
+}

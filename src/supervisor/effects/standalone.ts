@@ -1,0 +1,78 @@
+import type { Fact } from "../../core/audit/entries.ts";
+import { shortDigest } from "../../core/digest.ts";
+import type { Effect, EffectAction } from "../../core/effect.ts";
+import { callOfEffect, verdictOnEffect } from "../../core/effect.ts";
+import { BelayError } from "../../core/errors.ts";
+import { denialMessage } from "../../core/messages.ts";
+import type { Policy } from "../../core/policy.ts";
+import type { Rule } from "../../core/risk/rules.ts";
+import type { Ruling } from "../../core/verdict.ts";
+import type { Tx } from "../../store/tables.ts";
+import { approvalRecord, waiversIn } from "../approvals/list.ts";
+import { takeApproval } from "../approvals/take.ts";
+import type { Runtime } from "../runtime.ts";
+import type { Gatekeeper } from "./claims.ts";
+import { claimEffect, settleEffect } from "./claims.ts";
+import type { Ledger } from "./ledger.ts";
+import type { EffectPort } from "./port.ts";
+
+/** Effects that no job asks for. Their requests for approval belong to the effect, and outlast any process. */
+export function standaloneEffects(
+  rt: Runtime,
+  ledger: Ledger,
+  project: string,
+  policy: Pick<Policy, "rules" | "approvals">,
+): EffectPort {
+  const gatekeeper: Gatekeeper = async (effect, tx) => {
+    const verdict = await ruleOnEffect(rt, tx, effect, policy.rules);
+    if (verdict === "deny") return refuseEffect(effect, `A rule denies the effect ${effect.name}.`);
+    if (verdict === "allow" || effect.approvedBy) return { by: effect.approvedBy };
+    const { result: approval, facts } = await takeApproval(rt, tx, {
+      owner: { project, id: `effect ${shortDigest(effect.id)}${effect.digest.slice(0, 12)}` },
+      effect: { id: effect.id, expiresMs: policy.approvals.expiresMs },
+      call: callOfEffect(effect),
+      ruling: rulingOf(effect),
+      mayAsk: true,
+    });
+    const { status } = approval;
+    if (status.state === "used") return { by: status.by.name, facts };
+    const answer =
+      status.state === "denied"
+        ? new BelayError("denied", denialMessage(approval))
+        : ({ type: "ask", request: approvalRecord(approval, rt.clock.nowMs()), final: false } as const);
+    return { answer, facts };
+  };
+  return {
+    claim: (request) =>
+      ledger.change(request.action.id, (effect, tx) =>
+        claimEffect(rt, tx, effect, request, { project, within: null, gatekeeper }),
+      ),
+    settle: (request) => ledger.change(request.id, (effect) => settleEffect(rt, effect, request)),
+  };
+}
+
+export async function ruleOnEffect(
+  rt: Runtime,
+  tx: Tx,
+  effect: Effect,
+  rules: readonly Rule[],
+): Promise<"allow" | "ask" | "deny"> {
+  const verdict = verdictOnEffect(effect, rules);
+  if (verdict !== "ask") return verdict;
+  const waivers = (await waiversIn(rt, tx, effect.project)).flatMap(({ waiver }) =>
+    waiver.maxGrade >= effect.grade ? waiver.rule : [],
+  );
+  return verdictOnEffect(effect, [...rules, ...waivers]);
+}
+
+export function rulingOf({ id, grade }: EffectAction): Ruling {
+  return {
+    grade: grade === "R0" ? "R1" : grade,
+    verdict: "ask",
+    reason: `The effect ${id} acts on the outside world, once.`,
+  };
+}
+
+export function refuseEffect({ id, name, digest }: Effect, reason: string): { answer: BelayError; facts: Fact[] } {
+  return { answer: new BelayError("denied", reason), facts: [{ type: "effect.refused", id, name, digest, reason }] };
+}

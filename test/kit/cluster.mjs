@@ -1,0 +1,56 @@
+import { execFileSync } from "node:child_process";
+import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, join } from "node:path";
+import pg from "pg";
+
+const DEBIAN = "/usr/lib/postgresql";
+const folders = [
+  ...(existsSync(DEBIAN) ? readdirSync(DEBIAN).map((version) => join(DEBIAN, version, "bin")) : []),
+  ...(process.env.PATH ?? "").split(delimiter),
+];
+const bin = folders.find((folder) => existsSync(join(folder, "initdb")));
+
+export const hasPostgres = bin !== undefined;
+
+/** A throwaway cluster that listens only on a socket in its own folder. */
+export function startCluster({ durable = false } = {}) {
+  const folder = mkdtempSync(join(tmpdir(), "belay-pg-"));
+  // PostgreSQL refuses to run as root.
+  const user = process.getuid() === 0 ? { uid: 65534, gid: 65534 } : {};
+  if (user.uid) chownSync(folder, user.uid, user.gid);
+  const run = (program, ...args) =>
+    execFileSync(join(bin, program), args, { ...user, cwd: folder, env: {}, stdio: "ignore" });
+  const start = () =>
+    run(
+      "pg_ctl",
+      "start",
+      "-w",
+      "-D",
+      "data",
+      "-l",
+      "log",
+      "-o",
+      `-k ${folder} -c listen_addresses= -c fsync=${durable}`,
+    );
+  const stop = () => run("pg_ctl", "stop", "-w", "-D", "data", "-m", "immediate");
+  const urlOf = (database) => `postgres://belay@/${database}?host=${folder}`;
+  run("initdb", "-D", "data", "-U", "belay", "-A", "trust", "-E", "UTF8", "--no-sync");
+  start();
+  let databases = 0;
+  return {
+    start,
+    stop,
+    async freshUrl() {
+      const name = `test_${databases++}`;
+      const client = new pg.Client(urlOf("postgres"));
+      await client.connect();
+      await client.query(`create database ${name}`).finally(() => client.end());
+      return urlOf(name);
+    },
+    remove() {
+      stop();
+      rmSync(folder, { recursive: true });
+    },
+  };
+}
