@@ -6,8 +6,8 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { build } from "esbuild";
 
-/** Large, and needed only where settings are read, so each is a file of its own. */
-const ON_DEMAND = ["zod", "yaml"];
+/** Large, and needed only where settings or exports are read, so each is a file of its own. */
+const ON_DEMAND = { zod: "zod", yaml: "yaml", csv: "csv-parse/sync" };
 
 const SQLITE = "@photostructure/sqlite";
 
@@ -80,8 +80,8 @@ function licences() {
 
 rmSync("dist", { recursive: true, force: true });
 mkdirSync("dist");
-await bundle({ entryPoints: Object.fromEntries(ON_DEMAND.map((name) => [name, name])) });
-const alias = Object.fromEntries(ON_DEMAND.map((name) => [name, `./${name}.cjs`]));
+await bundle({ entryPoints: ON_DEMAND });
+const alias = Object.fromEntries(Object.entries(ON_DEMAND).map(([file, name]) => [name, `./${file}.cjs`]));
 const launched = {
   alias,
   external: [...Object.keys(dependencies), ...Object.values(alias)],
