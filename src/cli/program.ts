@@ -3,6 +3,7 @@ import manifest from "../../package.json" with { type: "json" };
 import { DURATION, TOKENS } from "../config/quantities.ts";
 import { PRESETS } from "../core/budget.ts";
 import { approvalCommands } from "./approval-commands.ts";
+import { backtestCommands } from "./backtest-commands.ts";
 import { jobCommands } from "./job-commands.ts";
 import { exampleText, JOB, parser, repeated, subcommand } from "./options.ts";
 import { breakerCommands, snapshotCommands } from "./recovery-commands.ts";
@@ -19,6 +20,7 @@ export function buildProgram(afterDashes: readonly string[] | null): Command {
   snapshotCommands(belay);
   approvalCommands(belay);
   breakerCommands(belay);
+  backtestCommands(belay);
   upkeepCommands(belay);
   setupCommands(belay);
   auditCommands(belay);

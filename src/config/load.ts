@@ -39,7 +39,7 @@ export interface Config
 export function loadConfig(
   root: string,
   agents: Readonly<Record<string, AgentKind>>,
-  commit?: { ref: string; read(name: string): SourceText },
+  commit?: { ref: string | null; read(name: string): SourceText },
 ): Config {
   const read = commit?.read ?? ((name: string): SourceText => sourceOf(root, name));
   const project = parseYamlFile(read(PROJECT_FILE), projectSchema);
@@ -80,7 +80,7 @@ export function loadConfig(
   };
 }
 
-function sourceOf(root: string, name: string): SourceText {
+export function sourceOf(root: string, name: string): SourceText {
   const file = settingsFile(root, name);
   if (existsSync(file)) return { file, text: readFileSync(file, "utf8") };
   // Limits that are silently ignored are worse than none.

@@ -52,8 +52,7 @@ export function policyFor(config: Config, request: JobRequest): Policy {
   ];
   const min = settings.handoff_recommendations_min ?? 1;
   const others = [...config.lanes.values()].filter((each) => each.declared && each.lane.agent !== "command");
-  const ruled = config.titleRules.filter(({ match }) => match.test(request.title?.slice(0, MAX_TITLE_CHARS) ?? ""));
-  const needs = [...new Set([...(request.needs ?? []), ...ruled.flatMap((rule) => rule.needs)])];
+  const needs = needsOf(config, request);
   // A job keeps its workspace, in which another lane's command might not even exist.
   const canTakeOver = (other: Lane): boolean =>
     other.name !== lane.name &&
@@ -91,6 +90,12 @@ export function policyFor(config: Config, request: JobRequest): Policy {
     worktree: config.worktree,
     source: config.source,
   };
+}
+
+/** What a job asks for itself, and what the rules make of its title. */
+export function needsOf({ titleRules }: Config, request: Pick<JobRequest, "title" | "needs">): string[] {
+  const ruled = titleRules.filter(({ match }) => match.test(request.title?.slice(0, MAX_TITLE_CHARS) ?? ""));
+  return [...new Set([...(request.needs ?? []), ...ruled.flatMap((rule) => rule.needs)])];
 }
 
 /** A limit that nobody set gives a notice at the `standard` value, and stops the job only at the `coding` one. */

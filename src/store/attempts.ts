@@ -61,7 +61,7 @@ export async function listAttempts({ db }: Tx, job: JobKey): Promise<Attempt[]> 
   return (await attempts.orderBy("number").execute()).map(attemptOf);
 }
 
-function attemptOf(row: Tables["attempts"]): Attempt {
+export function attemptOf(row: Tables["attempts"]): Attempt {
   return {
     number: row.number,
     ordinal: row.ordinal,

@@ -4,7 +4,7 @@ import type { Tx } from "./tables.ts";
 
 // Each thread has a row of its own, so that a call costs the same however many subagents the job has.
 
-const JOB_SCOPE = "job";
+export const JOB_SCOPE = "job";
 
 function threadScope(subagent: string | undefined): string {
   return subagent === undefined ? "main" : `subagent ${JSON.stringify(subagent)}`;

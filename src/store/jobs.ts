@@ -143,7 +143,7 @@ function changing(
   };
 }
 
-function jobOf(row: Tables["jobs"]): Job {
+export function jobOf(row: Tables["jobs"]): Job {
   return {
     project: row.project,
     id: row.id,

@@ -1,12 +1,27 @@
+import { readFileSync } from "node:fs";
 import { AGENTS } from "../agents/index.ts";
 import type { Config } from "../config/load.ts";
-import { loadConfig } from "../config/load.ts";
+import { loadConfig, sourceOf } from "../config/load.ts";
 import { BUDGET_FILE, PROJECT_FILE } from "../config/project.ts";
+import type { SourceText } from "../config/yaml-file.ts";
+import { BelayError, hasCode } from "../core/errors.ts";
 import type { Env } from "../core/machine.ts";
 import { filesAtRef } from "../host/git-files.ts";
 
 export function configOf(root: string): Config {
   return loadConfig(root, AGENTS);
+}
+
+/** As it would be with `file` for the project's belay.yaml. */
+export function configWith(root: string, file: string): Config {
+  const read = (name: string): SourceText =>
+    name === PROJECT_FILE ? { file, text: readFileSync(file, "utf8") } : sourceOf(root, name);
+  try {
+    return loadConfig(root, AGENTS, { ref: null, read });
+  } catch (cause) {
+    if (!hasCode(cause, "ENOENT", "ENOTDIR", "EISDIR")) throw cause;
+    throw new BelayError("bad_usage", `There is no file ${file}. Give the path of a belay.yaml to try.`, { cause });
+  }
 }
 
 /** Both files as a commit has them, from the folder that it has them in, whatever the working tree says. */

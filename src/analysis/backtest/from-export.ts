@@ -1,0 +1,49 @@
+import type { GapCode } from "../../core/evidence.ts";
+import { blamesProvider, classify } from "../../core/failures/classify.ts";
+import { faultLesson } from "../../core/lanes/lesson.ts";
+import type { Lesson } from "../../core/lanes/routing.ts";
+import { titleFamily } from "../../core/lanes/titles.ts";
+import type { PastJob } from "../history/past-job.ts";
+import { FIRST_TURN, type Past, type RecordedJob } from "./past.ts";
+
+const GAP_CODES: readonly GapCode[] = [
+  "execution_artifact_path_not_found",
+  "missing_verification_command",
+  "missing_verification_value",
+];
+const SUCCESS: Lesson = { type: "success" };
+const MAX_REMEMBERED = 50_000;
+
+/** `jobs` are oldest first. Each is converted only when it is reached, so that a long history is in memory once. */
+export function pastOfExport(jobs: readonly PastJob[]): Past {
+  function* recorded(): Generator<RecordedJob> {
+    const families = new Map<string, string>();
+    const lessons = new Map<string, Lesson>();
+    for (const [index, { lane, title, atMs, endedAtMs, outcome, error }] of jobs.entries()) {
+      const endMs = endedAtMs ?? atMs;
+      const lesson = outcome === "failure" ? (lessons.get(error) ?? lessonOfError(error, endMs)) : SUCCESS;
+      // The wait until a stated time of day depends on when it was read.
+      if (outcome === "failure" && !(lesson.type === "quota" && lesson.resetMs)) remember(lessons, error, lesson);
+      const family = families.get(title) ?? remember(families, title, titleFamily(title));
+      const run = outcome === "unknown" ? null : { lane, startMs: atMs, endMs, lesson };
+      yield { id: String(index), lane, title, family, steps: [{ askedAtMs: atMs, turn: FIRST_TURN, run }] };
+    }
+  }
+  const endMs = jobs.reduce((last, job) => Math.max(last, job.endedAtMs ?? job.atMs), 0);
+  return { count: jobs.length, jobs: { [Symbol.iterator]: recorded }, resets: [], endMs };
+}
+
+function lessonOfError(text: string, nowMs: number): Lesson {
+  if (GAP_CODES.some((code) => text.toLowerCase().includes(code))) return { type: "gap", text };
+  const fault = classify({ text }, { ms: nowMs, timeZone: "UTC" });
+  // As for a live agent, running out of time is held against the lane.
+  const ofLane = fault.class === "timeout" || blamesProvider({ text }, fault.class);
+  return ofLane ? faultLesson(fault, text, {}) : { type: "other", text };
+}
+
+/** Bounded, since titles that hold a date or an id never come again. */
+function remember<Value>(known: Map<string, Value>, key: string, value: Value): Value {
+  if (known.size >= MAX_REMEMBERED) known.clear();
+  known.set(key, value);
+  return value;
+}

@@ -1,0 +1,108 @@
+import { type Job, NO_TIES } from "../../core/job.ts";
+import { NO_ROUTING } from "../../core/lanes/routing.ts";
+import type { Policy } from "../../core/policy.ts";
+import { hasFailed, hasSucceeded, type RecordedJob, type Step } from "./past.ts";
+import type { LaneResult } from "./tally.ts";
+
+type Mark = "holds" | "drops" | "reroutes" | "refusals" | "observed" | "unknowns" | "still_held";
+
+/** One job's way through a simulation, and what it adds to its lane's figures. */
+export class Passage {
+  readonly recorded: RecordedJob;
+  readonly age: number;
+  /** It stays `queued` throughout, so that `admit` never takes it for the holder of a slot or a workspace. */
+  job: Job;
+  step: Step;
+  /** The breakers whose probes it has taken. */
+  probes: readonly string[] = [];
+  readonly #result: LaneResult;
+  #index = 0;
+  #marks: readonly Mark[] = [];
+  #heldAtMs: number | null = null;
+  #charged = false;
+
+  constructor(recorded: RecordedJob, policy: Policy, age: number, result: LaneResult) {
+    const { id, title, family, own, steps } = recorded;
+    this.recorded = recorded;
+    this.age = age;
+    this.#result = result;
+    [this.step] = steps;
+    const { turn, askedAtMs } = this.step;
+    this.job = {
+      id,
+      title,
+      family,
+      policy,
+      status: { state: "queued", turn },
+      routing: NO_ROUTING,
+      project: "",
+      prompt: "",
+      workspace: "",
+      answer: null,
+      changes: null,
+      createdAtMs: askedAtMs,
+      updatedAtMs: askedAtMs,
+      ...NO_TIES,
+    };
+    this.job.schedule = own?.schedule ?? null;
+    this.job.ancestors = own?.ancestors ?? NO_TIES.ancestors;
+    result.jobs++;
+    if (steps.some(({ run }) => hasFailed(run))) result.failures++;
+    if (steps.some(({ run }) => hasSucceeded(run))) result.successes++;
+  }
+
+  get next(): Step | undefined {
+    return this.recorded.steps[this.#index + 1];
+  }
+
+  moveOn(step: Step): void {
+    const { policy, routing } = this.job;
+    const lane = policy.otherLanes.find(({ name }) => name === step.resumed?.lane) ?? policy.lane;
+    this.#index++;
+    this.step = step;
+    this.job.status = { state: "queued", turn: step.turn };
+    if (step.resumed) this.job = { ...this.job, policy: { ...policy, lane }, routing: { ...routing, shut: {} } };
+  }
+
+  /** What it really spent, given only once. */
+  takeSpend(): { tokens: number; cost: number } | undefined {
+    const spent = this.#charged ? undefined : this.recorded.own?.spent;
+    this.#charged = true;
+    return spent;
+  }
+
+  /** A job counts once under each heading, however often it gets there. */
+  mark(mark: Mark): void {
+    if (this.#marks.includes(mark)) return;
+    this.#marks = [...this.#marks, mark];
+    this.#result[mark]++;
+  }
+
+  hold(nowMs: number): void {
+    this.mark("holds");
+    this.#heldAtMs ??= nowMs;
+  }
+
+  endHold(nowMs: number): void {
+    const heldS = Math.round((nowMs - (this.#heldAtMs ?? nowMs)) / 1000);
+    this.#result.longest_hold_s = Math.max(this.#result.longest_hold_s, heldS);
+    this.#heldAtMs = null;
+  }
+
+  /**
+   * The policy has kept the job from running as it did, and its record says no more. `launch` is where and when it
+   * was launched instead, if it was.
+   */
+  turnAway(launch: { lane: string; atMs: number } | null): void {
+    const runs = this.recorded.steps.slice(this.#index).map(({ run }) => run);
+    const success = runs.find(hasSucceeded);
+    if (hasFailed(runs.find((run) => hasFailed(run) || hasSucceeded(run)))) {
+      this.#result.failures_avoided++;
+      if (launch) this.#result.failures_moved++;
+    }
+    // Sent straight to the fallback on which it did succeed, it has lost nothing.
+    if (!success || (launch?.lane === success.lane && launch.atMs <= success.startMs)) return;
+    this.#result.successes_blocked++;
+    if (launch) this.#result.successes_moved++;
+  }
+}

@@ -1,0 +1,72 @@
+import type { AuditEntry } from "../core/audit/chain.ts";
+import type { Fact } from "../core/audit/entries.ts";
+import type { JobGuard } from "../core/guard-state.ts";
+import type { Attempt, Job } from "../core/job.ts";
+import { NO_SPEND, type Spend } from "../core/spend.ts";
+import { attemptOf } from "./attempts.ts";
+import { JOB_SCOPE } from "./guard-states.ts";
+import { jobOf } from "./jobs.ts";
+import type { Tx } from "./tables.ts";
+
+const PAGE_JOBS = 500;
+
+export type Happening = Pick<AuditEntry, "chain" | "at" | "event">;
+
+export interface JobStory {
+  job: Job;
+  attempts: Attempt[];
+  happenings: Happening[];
+  spend: Spend;
+}
+
+/** Every job of a project, oldest first, with its audit entries of these types. */
+export async function* jobStories(tx: Tx, project: string, types: readonly Fact["type"][]): AsyncGenerator<JobStory> {
+  const { db } = tx;
+  const jobs = db.selectFrom("jobs").selectAll().where("project", "=", project);
+  const attempts = db.selectFrom("attempts").selectAll().where("project", "=", project);
+  const guards = db.selectFrom("guard_states").select(["job", "state"]).where("project", "=", project);
+  for (let after = -1; ; ) {
+    const rows = await jobs.where("ordinal", ">", after).orderBy("ordinal").limit(PAGE_JOBS).execute();
+    const last = rows.at(-1);
+    if (!last) return;
+    const ids = rows.map(({ id }) => id);
+    const launched = await attempts.where("job", "in", ids).orderBy("job").orderBy("number").execute();
+    const states = await guards.where("job", "in", ids).where("scope", "=", JOB_SCOPE).execute();
+    const happened = await happeningsOf(tx, project, ids, types);
+    for (const row of rows) {
+      const state = states.find(({ job }) => job === row.id)?.state;
+      yield {
+        job: jobOf(row),
+        attempts: launched.filter(({ job }) => job === row.id).map(attemptOf),
+        happenings: happened.filter(({ chain }) => chain === row.id),
+        spend: state ? (JSON.parse(state) as JobGuard).spend : NO_SPEND,
+      };
+    }
+    after = last.ordinal;
+  }
+}
+
+export async function countJobs({ db }: Tx, project: string): Promise<number> {
+  const counted = db.selectFrom("jobs").select((eb) => eb.fn.countAll().as("count"));
+  return Number((await counted.where("project", "=", project).executeTakeFirstOrThrow()).count);
+}
+
+/** Chain by chain, oldest first. Most entries are calls, which the text match spares parsing. */
+export async function happeningsOf(
+  { db }: Tx,
+  project: string,
+  chains: readonly string[],
+  types: readonly Fact["type"][],
+): Promise<Happening[]> {
+  const rows = await db
+    .selectFrom("audit_entries")
+    .select(["chain", "at", "event"])
+    .where("project", "=", project)
+    .where("chain", "in", chains)
+    .where((eb) => eb.or(types.map((type) => eb("event", "like", `%"type":"${type}"%`))))
+    .orderBy("chain")
+    .orderBy("seq")
+    .execute();
+  const parsed = rows.map((row): Happening => ({ ...row, event: JSON.parse(row.event) }));
+  return parsed.filter(({ event }) => types.includes(event.type));
+}
