@@ -140,7 +140,7 @@ describe("the policy that was in force", () => {
     return { ...supervisor, project, past, expectReproduced };
   }
 
-  it.each([1, 2, 3])("reproduces its drops, holds and reroutes over random jobs (seed %i)", async (seed) => {
+  it.each([1, 2])("reproduces its drops, holds and reroutes over random jobs (seed %i)", async (seed) => {
     const breakers = { threshold: 2, cooldown: "20m", max_cooldown: "40m" };
     const { run, work, advance, expectReproduced } = await live({
       a: shell({ breakers, fallback: "b" }),

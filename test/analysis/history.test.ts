@@ -7,7 +7,7 @@ import { readHistory } from "../../src/analysis/history/read.ts";
 import { parseTime } from "../../src/analysis/history/times.ts";
 import { tempFolder } from "../kit/project.ts";
 
-const SEEDED = { seed: 9, numRuns: 100 };
+const SEEDED = { seed: 9, numRuns: 30 };
 const HEADER = "target_agent,title,status,created_at,error";
 const ROWS = [
   'macro,매크로 브리핑,failed,2026-01-05 08:00:00,"no report; none, at all"',

@@ -3,6 +3,9 @@ import type { Job } from "../../core/job.ts";
 import { contextsOf, type LaneBreaker, relevantUntil } from "../../core/lanes/breakers.ts";
 import { contextsTaught, learn } from "../../core/lanes/learn.ts";
 import type { Lesson } from "../../core/lanes/routing.ts";
+import { memoize } from "../../core/memoize.ts";
+import type { Lane } from "../../core/policy.ts";
+import { remember } from "./remember.ts";
 import type { Tally } from "./tally.ts";
 
 /**
@@ -17,6 +20,7 @@ export class Board {
   readonly #trippedAtMs = new Map<string, number>();
   readonly #signaturesOfFamily = new Map<string, Set<string>>();
   readonly #succeededAtMs = new Map<string, number>();
+  readonly #contexts = memoize((_: Lane) => new Map<string, string[]>());
 
   /** `onRelease` hears of a breaker that may let jobs pass sooner than it had said. */
   constructor(tally: Tally, onRelease: (context: string) => void) {
@@ -26,30 +30,42 @@ export class Board {
 
   facing({ policy, family }: Job, nowMs: number): LaneBreaker[] {
     if (this.#trippedAtMs.size === 0) return [];
-    const signatures = this.#signaturesOfFamily.get(family);
-    const contexts = new Set(signatures);
-    for (const lane of [policy.lane, ...policy.route])
-      for (const context of Object.values(contextsOf(lane, family))) contexts.add(context);
     const found: LaneBreaker[] = [];
-    for (const context of contexts) {
+    const look = (context: string): boolean => {
       const each = this.#breakers.get(context);
-      if (each && (relevantUntil(each) ?? -Infinity) >= nowMs) found.push(each);
-      else signatures?.delete(context);
-    }
+      const isTripped = each !== undefined && (relevantUntil(each) ?? -Infinity) >= nowMs;
+      if (isTripped && !found.includes(each)) found.push(each);
+      return isTripped;
+    };
+    if (policy.lane !== policy.route[0]) this.#contextsOf(policy.lane, family).forEach(look);
+    for (const lane of policy.route) this.#contextsOf(lane, family).forEach(look);
+    const signatures = this.#signaturesOfFamily.get(family);
+    for (const context of signatures ?? []) if (!look(context)) signatures?.delete(context);
     return found;
   }
 
   /** `probes` are those that the job has taken. Gives the breakers that have now counted it. */
-  teach({ id, family, policy, routing }: Job, probes: readonly string[], lesson: Lesson, nowMs: number): string[] {
+  teach(
+    { id, family, policy, routing }: Job,
+    probes: readonly string[],
+    lesson: Lesson,
+    nowMs: number,
+  ): readonly string[] {
     const succeededAtMs = this.#succeededAtMs.get(family) ?? null;
+    if (lesson.type === "success") this.#succeededAtMs.set(family, nowMs);
     const witness = { id, family, lane: policy.lane, counted: routing.counted, succeededAtMs };
-    const contexts = new Set([...contextsTaught(witness, lesson), ...probes]);
-    const known = [...contexts].flatMap((context) => this.#breakers.get(context) ?? []);
+    const taught = "text" in lesson ? contextsTaught(witness, lesson) : this.#contextsOf(policy.lane, family);
+    const known: LaneBreaker[] = [];
+    for (const context of taught.concat(probes)) {
+      const each = this.#breakers.get(context);
+      if (each && !known.includes(each)) known.push(each);
+    }
+    // A healthy job on a healthy lane, as most are, has no breaker to tell.
+    if (known.length === 0 && !("text" in lesson)) return routing.counted;
     const { changed, counted } = learn(known, witness, lesson, nowMs);
     for (const each of changed) this.save(each, nowMs);
     // Comparing breakers is most of what `learn` costs, and one that remembers nothing is the same as none.
     for (const { context } of known) if (this.#isAtRest(context, nowMs)) this.#breakers.delete(context);
-    if (lesson.type === "success") this.#succeededAtMs.set(family, nowMs);
     return counted;
   }
 
@@ -77,6 +93,12 @@ export class Board {
   /** Counts the time of those that are still open. */
   stop(nowMs: number): void {
     for (const context of this.#trippedAtMs.keys()) this.#countShut(context, nowMs);
+  }
+
+  /** Kept, since building and hashing the names anew would be most of a healthy job's cost. */
+  #contextsOf(lane: Lane, family: string): string[] {
+    const known = this.#contexts(lane);
+    return known.get(family) ?? remember(known, family, Object.values(contextsOf(lane, family)));
   }
 
   #isAtRest(context: string, nowMs: number): boolean {

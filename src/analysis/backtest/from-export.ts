@@ -5,6 +5,7 @@ import type { Lesson } from "../../core/lanes/routing.ts";
 import { titleFamily } from "../../core/lanes/titles.ts";
 import type { PastJob } from "../history/past-job.ts";
 import { FIRST_TURN, type Past, type RecordedJob } from "./past.ts";
+import { remember } from "./remember.ts";
 
 const GAP_CODES: readonly GapCode[] = [
   "execution_artifact_path_not_found",
@@ -12,7 +13,6 @@ const GAP_CODES: readonly GapCode[] = [
   "missing_verification_value",
 ];
 const SUCCESS: Lesson = { type: "success" };
-const MAX_REMEMBERED = 50_000;
 
 /** `jobs` are oldest first. Each is converted only when it is reached, so that a long history is in memory once. */
 export function pastOfExport(jobs: readonly PastJob[]): Past {
@@ -24,7 +24,9 @@ export function pastOfExport(jobs: readonly PastJob[]): Past {
       const lesson = outcome === "failure" ? (lessons.get(error) ?? lessonOfError(error, endMs)) : SUCCESS;
       // The wait until a stated time of day depends on when it was read.
       if (outcome === "failure" && !(lesson.type === "quota" && lesson.resetMs)) remember(lessons, error, lesson);
-      const family = families.get(title) ?? remember(families, title, titleFamily(title));
+      // Titles that differ only in their digits, as dated ones do, have one family.
+      const shape = title.replace(/[1-9]/g, "0");
+      const family = families.get(shape) ?? remember(families, shape, titleFamily(title));
       const run = outcome === "unknown" ? null : { lane, startMs: atMs, endMs, lesson };
       yield { id: String(index), lane, title, family, steps: [{ askedAtMs: atMs, turn: FIRST_TURN, run }] };
     }
@@ -39,11 +41,4 @@ function lessonOfError(text: string, nowMs: number): Lesson {
   // As for a live agent, running out of time is held against the lane.
   const ofLane = fault.class === "timeout" || blamesProvider({ text }, fault.class);
   return ofLane ? faultLesson(fault, text, {}) : { type: "other", text };
-}
-
-/** Bounded, since titles that hold a date or an id never come again. */
-function remember<Value>(known: Map<string, Value>, key: string, value: Value): Value {
-  if (known.size >= MAX_REMEMBERED) known.clear();
-  known.set(key, value);
-  return value;
 }

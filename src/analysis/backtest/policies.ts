@@ -1,6 +1,7 @@
 import { type ConfiguredLane, laneOf } from "../../config/lanes.ts";
 import type { Config } from "../../config/load.ts";
 import { needsOf, policyFor } from "../../config/policy.ts";
+import { memoize } from "../../core/memoize.ts";
 import type { Policy } from "../../core/policy.ts";
 import { laneKey } from "../history/read.ts";
 import type { RecordedJob } from "./past.ts";
@@ -10,7 +11,7 @@ export class Policies {
   /** The lanes of the history that the configuration lacks, and that have default settings. */
   readonly undeclared = new Set<string>();
   readonly #config: Omit<Config, "lanes"> & { lanes: Map<string, ConfiguredLane> };
-  readonly #known = new Map<string, Policy>();
+  readonly #known = memoize((_lane: string) => new Map<string, Policy>());
 
   constructor(config: Config) {
     this.#config = { ...config, lanes: new Map(config.lanes) };
@@ -18,13 +19,15 @@ export class Policies {
 
   of({ lane, title, own }: RecordedJob): Policy {
     const needs = needsOf(this.#config, { title, needs: own?.needs });
-    const key = JSON.stringify([lane, needs, own?.role, own?.pinned, own?.program?.program[0]]);
-    let policy = this.#known.get(key);
+    const key =
+      own || needs.length > 0 ? JSON.stringify([needs, own?.role, own?.pinned, own?.program?.program[0]]) : "";
+    const known = this.#known(lane);
+    let policy = known.get(key);
     if (!policy) {
       const role = own && this.#config.roles.has(own.role) ? own.role : undefined;
       const target = own?.program ?? { lane: this.#declare(lane) };
       policy = policyFor(this.#config, { target, limits: {}, needs, role, noFallback: own?.pinned });
-      this.#known.set(key, policy);
+      known.set(key, policy);
     }
     return policy;
   }

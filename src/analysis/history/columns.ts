@@ -1,3 +1,4 @@
+import { memoize } from "../../core/memoize.ts";
 import { listOf, oneLine } from "../../core/text.ts";
 import { FIELDS, type Field, type HistoryOptions } from "./options.ts";
 import { badHistory, keyOf } from "./table.ts";
@@ -19,13 +20,15 @@ const NAMES: Record<Field, readonly string[]> = {
 
 export const REQUIRED: readonly Field[] = ["lane", "status", "time"];
 
+const ranksOf = memoize((field: Field) => NAMES[field].map((rank) => rank.split(" ").map(keyOf)));
+
 function candidates(columns: readonly string[], field: Field, options: HistoryOptions): number[] {
   const named = options.columns?.[field];
   const where = (matches: (column: string) => boolean): number[] =>
     columns.flatMap((column, index) => (matches(column) ? [index] : []));
   const exact = where((column) => column === named);
   if (exact.length > 0) return exact;
-  const ranks = named === undefined ? NAMES[field].map((rank) => rank.split(" ").map(keyOf)) : [[keyOf(named)]];
+  const ranks = named === undefined ? ranksOf(field) : [[keyOf(named)]];
   return ranks.map((keys) => where((column) => keys.includes(keyOf(column)))).find(({ length }) => length > 0) ?? [];
 }
 

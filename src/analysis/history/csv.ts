@@ -65,7 +65,7 @@ export function csvTable(text: string, options: HistoryOptions): Table {
 /** The line and separator that name the most fields, or failing that give the most cells. */
 function findHeader(text: string, options: HistoryOptions): Header {
   const readings = text.split("\n", HEAD_LINES).flatMap((line, index) =>
-    SEPARATORS.map((delimiter) => {
+    SEPARATORS.filter((each) => each === "," || line.includes(each)).map((delimiter) => {
       const [cells = []] = parse(line, { ...LENIENT, delimiter, skip_records_with_error: true });
       const columns = cells.map((cell) => cell.trim());
       return { delimiter, columns, line: index + 1, fields: fieldsIn(columns, options).length };

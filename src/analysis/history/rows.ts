@@ -8,6 +8,7 @@ import { badHistory, type RowSink, type Table } from "./table.ts";
 import { type EitherOrder, parseTime } from "./times.ts";
 
 const MAX_PLACES = 5;
+const PLAIN = /^[ -~]*$/;
 /** How databases and spreadsheets write an empty cell. */
 const NOTHING = /^(?:null|none|nan|n\/a|\\N|-)$/i;
 
@@ -114,5 +115,5 @@ function isEither(time: Time): time is EitherOrder {
 
 function textOf(cell: unknown): string {
   const text = typeof cell === "object" && cell !== null ? canonicalJson(cell) : String(cell ?? "");
-  return stripVTControlCharacters(text).replaceAll("\0", "").trim().normalize();
+  return (PLAIN.test(text) ? text : stripVTControlCharacters(text).replaceAll("\0", "").normalize()).trim();
 }

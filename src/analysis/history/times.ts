@@ -9,6 +9,7 @@ const ZONE_HOURS = new Map(
   Object.entries({ kst: 9, jst: 9, cet: 1, cest: 2, est: -5, edt: -4, cdt: -5, mst: -7, mdt: -6, pst: -8, pdt: -7 }),
 );
 
+const STANDARD = /^20\d\d-(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])T(?:[01]\d|2[0-3])(?::[0-5]\d){2}(?:\.\d{3})?Z$/;
 const WEEKDAY = /^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? /;
 const YEAR_FIRST = /^(\d{4}) ?[-/.년年] ?(\d\d?) ?[-/.월月] ?(\d\d?)[.일日]?(.*)$/;
 const COMPACT = /^((?:19|20)\d\d)(\d\d)(\d\d)(?:[t _-]?(\d\d)(\d\d)(\d\d)(z?))?$/;
@@ -19,8 +20,10 @@ const CLOCK =
   /^(?:t|,? (?:at )?|[_:])(?:(오전|오후) ?)?(\d\d?)(?:[:.]|시 ?)(\d\d?)분?(?:[:. ](\d\d?)초?(?:[.,](\d+))?)? ?(?:([ap])\.?m\.?)? ?(.*)$/;
 const OFFSET = /^(?:z|utc|gmt)?(?:([+-])(\d\d?)(?::?(\d\d))?(?: [a-z]{3,4})?)?(?: ?[([].*[)\]])?$/;
 
-/** A time without a zone is UTC. `Date.parse` is no use here: it takes the machine's zone, and guesses at the rest. */
+/** A time without a zone is UTC. `Date.parse` would take the machine's zone, and guess at other spellings. */
 export function parseTime(cell: string): number | EitherOrder | null {
+  // The commonest spelling is left to `Date.parse`. Days after the 28th may not exist, which it overlooks.
+  if (STANDARD.test(cell)) return Date.parse(cell);
   const text = cell.normalize("NFKC").toLowerCase().replace(/\s+/g, " ").trim().replace(WEEKDAY, "");
   const iso = YEAR_FIRST.exec(text);
   if (iso) return instant(iso[1], iso[2], iso[3], iso[4]);

@@ -1,0 +1,5 @@
+# Belay's default breakers, enforced.
+lanes:
+  macro: { agent: claude }
+  news: { agent: claude }
+  guardian: { agent: codex }
