@@ -7,6 +7,7 @@ import { backtestCommands } from "./backtest-commands.ts";
 import { jobCommands } from "./job-commands.ts";
 import { exampleText, JOB, parser, repeated, subcommand } from "./options.ts";
 import { breakerCommands, snapshotCommands } from "./recovery-commands.ts";
+import { reportCommands } from "./report-commands.ts";
 
 /** Each command is loaded only when it runs, which keeps the others' dependencies out of its start-up. */
 export function buildProgram(afterDashes: readonly string[] | null): Command {
@@ -22,6 +23,7 @@ export function buildProgram(afterDashes: readonly string[] | null): Command {
   breakerCommands(belay);
   backtestCommands(belay);
   upkeepCommands(belay);
+  reportCommands(belay);
   setupCommands(belay);
   auditCommands(belay);
   return belay;

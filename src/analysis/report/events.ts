@@ -1,0 +1,39 @@
+import type { ProjectEvent } from "../../store/report.ts";
+import type { JobFacts } from "./facts.ts";
+import { groupBy } from "./lists.ts";
+
+/** Something that counts against a lane. */
+export interface Mark {
+  atMs: number;
+  lane: string | null;
+}
+
+/** Each time that a lane's breaker opened, as it does again after a failed probe. */
+export function tripsOf(events: readonly ProjectEvent[]): Mark[] {
+  const last = new Map<string, { state: string; errors: number }>();
+  return events.flatMap(({ atMs, event }) => {
+    if (event.type !== "breaker" || event.lane === undefined) return [];
+    const before = last.get(event.context);
+    last.set(event.context, event);
+    if (event.what !== "error" || event.state !== "open") return [];
+    const grew = event.errors > (before?.errors ?? 0);
+    // Failures go on being counted while it is open, so a count that did not grow began afresh, after it was forgotten.
+    if (before?.state === "open" && grew) return [];
+    // The probe was given back by a job that failed for some other reason.
+    if (before?.state === "half_open" && !grew) return [];
+    return [{ atMs, lane: event.lane }];
+  });
+}
+
+/** A skipped tick has no job, so it goes to the lane of its schedule's job before it, or else of the first. */
+export function skippedTicks(events: readonly ProjectEvent[], jobs: readonly JobFacts[]): Mark[] {
+  const laneOfJob = new Map(jobs.map(({ id, lane }) => [id, lane]));
+  const lanes = new Map([...groupBy(jobs, ({ schedule }) => schedule)].map(([name, [first]]) => [name, first.lane]));
+  return events.flatMap(({ atMs, event }) => {
+    if (event.type !== "schedule.tick") return [];
+    if (event.job === null) return [{ atMs, lane: lanes.get(event.schedule) ?? null }];
+    const lane = laneOfJob.get(event.job);
+    if (lane !== undefined) lanes.set(event.schedule, lane);
+    return [];
+  });
+}

@@ -1,0 +1,43 @@
+import type { JobFacts, Outcome } from "./facts.ts";
+import { groupBy } from "./lists.ts";
+import type { Outcomes, Point, Rate } from "./report.ts";
+import { iso } from "./words.ts";
+
+const MAX_STEPS = 31;
+const MINUTE_MS = 60_000;
+const DAY_MS = 1440 * MINUTE_MS;
+const YEAR_MS = 365 * DAY_MS;
+const STEPS_MS = [...[1, 5, 15, 60, 180].map((each) => each * MINUTE_MS), ...[1, 7, 30].map((each) => each * DAY_MS)];
+
+export interface Period {
+  fromMs: number;
+  toMs: number;
+}
+
+export function outcomesOf(jobs: readonly { outcome: Outcome }[]): Outcomes {
+  const counts = { done: 0, failed: 0, dropped: 0, cancelled: 0, open: 0 };
+  for (const { outcome } of jobs) counts[outcome]++;
+  return {
+    jobs: jobs.length,
+    ...counts,
+    failure_rate: rateOf(counts.failed, counts.done + counts.failed),
+    completion: rateOf(counts.done, jobs.length - counts.open),
+  };
+}
+
+export function rateOf(part: number, whole: number): Rate {
+  return whole === 0 ? null : part / whole;
+}
+
+/** Steps start on round times of UTC, so that a point keeps its jobs from one report to the next. */
+export function timelineOf(jobs: readonly JobFacts[], { fromMs, toMs }: Period): Point[] {
+  const stepMs = STEPS_MS.find((each) => toMs - fromMs <= each * MAX_STEPS) ?? YEAR_MS;
+  const stepOf = (ms: number): number => Math.floor(ms / stepMs);
+  // Another host's clock may be ahead of this one.
+  const steps = groupBy(jobs, ({ atMs }) => stepOf(Math.min(atMs, toMs)));
+  return Array.from({ length: stepOf(toMs) - stepOf(fromMs) + 1 }, (_, index) => {
+    const step = stepOf(fromMs) + index;
+    const { jobs: count, done, failed, failure_rate } = outcomesOf(steps.get(step) ?? []);
+    return { from: iso(Math.max(fromMs, step * stepMs)), jobs: count, done, failed, failure_rate };
+  });
+}

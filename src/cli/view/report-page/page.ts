@@ -1,0 +1,96 @@
+import { hash } from "node:crypto";
+import type { Baseline, Report, Warning } from "../../../analysis/report/report.ts";
+import { percent } from "../../../analysis/report/words.ts";
+import { formatCount, plural } from "../../../core/text.ts";
+import type { Column, Sheet } from "../report/sheet.ts";
+import { sheetsOf } from "../report/sheets.ts";
+import { byHandText, costText, NO_JOBS, spanText, tokensText } from "../report/words.ts";
+import { jobsChart, LEGEND, PATTERNS, rateChart, shareBar, stepText } from "./charts.ts";
+import { html, type Markup } from "./markup.ts";
+import { STYLE } from "./style.ts";
+
+/** Past this, a cell needs two places in the grid that a table becomes on a phone. */
+const NARROW_CHARS = 11;
+
+const HEADINGS: Record<Warning["kind"], string> = {
+  completion_fell: "Completion fell",
+  unclear_task: "A task may be unclear",
+};
+
+export function reportPage(report: Report): string {
+  const { project, total, warnings } = report;
+  const name = project.split("/").at(-1) || project;
+  const style = `'sha256-${hash("sha256", String(STYLE), "base64")}'`;
+  const byHand = byHandText(report);
+  return String(html`<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src ${style}; base-uri 'none'; form-action 'none'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Belay report: ${name}</title>
+<style>${STYLE}</style>
+</head>
+<body>
+${PATTERNS}
+<main>
+<header><h1>${name}</h1><p class="soft">Belay report, ${spanText(report)}</p></header>
+${total.jobs > 0 ? tiles(report) : html`<p class="empty">${NO_JOBS.replaceAll("`", "")}</p>`}
+${warnings.map(({ kind, text }) => html`<p class="warning"><strong>${HEADINGS[kind]}</strong> ${text}</p>\n`)}
+${total.jobs > 0 ? charts(report) : null}
+${sheetsOf(report).map(section)}
+${byHand && html`<section><p class="soft">${byHand}</p></section>`}
+</main>
+</body>
+</html>
+`);
+}
+
+function tiles({ total, comparison }: Report): Markup {
+  const before = comparison && comparison.total.jobs > 0 ? comparison.total : null;
+  const tile = (name: string, detail: string, show: (figures: Baseline) => string | undefined): Markup => {
+    const earlier = before && show(before);
+    return html`<div><dt>${name}</dt><dd class="figure">${show(total) ?? null}</dd><dd>${detail}</dd>${earlier ? html`<dd>before: ${earlier}</dd>` : null}</div>\n`;
+  };
+  const { done, failed, jobs, open } = total;
+  return html`<dl class="tiles">${[
+    tile("Jobs", `${formatCount(open)} still open`, (each) => formatCount(each.jobs)),
+    tile("Completion", `${formatCount(done)} of ${formatCount(jobs - open)} ended`, (each) => percent(each.completion)),
+    tile("Failure rate", `${formatCount(failed)} of ${formatCount(done + failed)} run`, (each) =>
+      percent(each.failure_rate),
+    ),
+    tile("Estimated cost", `tokens: ${tokensText(total.spend)}`, ({ spend }) => spend && costText(spend)),
+  ]}</dl>`;
+}
+
+function charts({ total, lanes }: Report): Markup {
+  const step = stepText(total.timeline);
+  const figures = lanes
+    .filter(({ failure_rate }) => failure_rate !== null)
+    .map(({ lane, failure_rate, done, failed, timeline }) => {
+      const caption = html`<strong>${lane}</strong><span class="soft">${percent(failure_rate)} of ${plural(done + failed, "job")}</span>`;
+      return html`<figure><figcaption>${caption}</figcaption>${rateChart(lane, timeline)}</figure>\n`;
+    });
+  return html`<section><h2>Jobs per ${step}</h2>${LEGEND}${jobsChart(total.timeline)}</section>
+${figures.length > 0 ? html`<section><h2>Failure rate per ${step}</h2><div class="lanes">${figures}</div></section>` : null}`;
+}
+
+function section({ title, columns, rows, note }: Sheet): Markup {
+  const head = columns.map(({ name, kind }) => html`<th scope="col" class="${kind}">${name}</th>`);
+  const widths = columns.map((_, index) =>
+    rows.some(({ cells }) => (cells[index] ?? "").length > NARROW_CHARS) ? " wide" : "",
+  );
+  const body = rows.map(({ cells, share, isTotal }) => {
+    const cell = ({ name, kind }: Column, index: number): Markup => {
+      const text = cells[index] ?? "";
+      if (index === 0) return html`<th scope="row">${text}</th>`;
+      const content = kind === "bar" && share !== null ? html`${shareBar(share)}<span>${text}</span>` : text;
+      return html`<td class="${kind}${kind === "prose" ? "" : (widths[index] ?? "")}" data-label="${name}">${content}</td>`;
+    };
+    return html`<tr class="${isTotal ? "total" : "row"}">${columns.map(cell)}</tr>\n`;
+  });
+  return html`<section><h2>${title}</h2>
+<table><thead><tr>${head}</tr></thead><tbody>
+${body}</tbody></table>${note && html`<p class="note">${note}</p>`}</section>
+`;
+}

@@ -1,0 +1,124 @@
+import type { Approval } from "../core/approval.ts";
+import { PROJECT_CHAIN } from "../core/audit/chain.ts";
+import type { Fact } from "../core/audit/entries.ts";
+import type { JobGuard } from "../core/guard-state.ts";
+import type { Attempt, Job } from "../core/job.ts";
+import { parseObject } from "../core/json.ts";
+import { NO_SPEND, type Spend } from "../core/spend.ts";
+import { JOB_SCOPE } from "./guard-states.ts";
+import { jobOf } from "./jobs.ts";
+import type { Tx } from "./tables.ts";
+
+const PAGE_ROWS = 200;
+
+export type Refused = Extract<Fact, { type: "job.refused" }>;
+
+export interface JobHistory {
+  job: Job;
+  ordinal: number;
+  /** Oldest first. */
+  attempts: Pick<Attempt, "turn" | "end">[];
+  /** Its descendants' is included. */
+  spend: Spend;
+  approvals: Approval[];
+  refusals: Refused[];
+}
+
+export interface ProjectEvent {
+  atMs: number;
+  event: Extract<Fact, { type: "breaker" | "schedule.tick" }>;
+}
+
+/** In no useful order. Submission has no index by time, but a job is never submitted after its last change. */
+export async function* jobsSubmittedSince(tx: Tx, project: string, sinceMs: number): AsyncGenerator<JobHistory> {
+  const jobs = tx.db.selectFrom("jobs").selectAll().where("project", "=", project);
+  for (let after = { updated_at: sinceMs, id: "" }; ; ) {
+    const { updated_at: changedMs, id } = after;
+    const rows = await jobs
+      .where("updated_at", ">=", changedMs)
+      .where((eb) => eb("updated_at", ">", changedMs).or("id", ">", id))
+      .orderBy("updated_at")
+      .orderBy("id")
+      .limit(PAGE_ROWS)
+      .execute();
+    const wanted = rows.filter((row) => row.created_at >= sinceMs);
+    const histories = wanted.map((row): JobHistory => {
+      return { job: jobOf(row), ordinal: row.ordinal, attempts: [], spend: NO_SPEND, approvals: [], refusals: [] };
+    });
+    if (histories.length > 0) await fillIn(tx, project, new Map(histories.map((each) => [each.job.id, each])));
+    yield* histories;
+    const last = rows.at(-1);
+    if (!last || rows.length < PAGE_ROWS) return;
+    after = last;
+  }
+}
+
+/** One query for each table, whatever the size of the page. */
+async function fillIn(tx: Tx, project: string, page: ReadonlyMap<string, JobHistory>): Promise<void> {
+  const ids = [...page.keys()];
+  const of = (id: string): JobHistory => page.get(id) as JobHistory;
+  const from = (table: "attempts" | "guard_states" | "approvals") =>
+    tx.db.selectFrom(table).where("project", "=", project).where("job", "in", ids);
+
+  for (const row of await from("attempts")
+    .select(["job", "turn", "outcome"])
+    .orderBy("job")
+    .orderBy("number")
+    .execute())
+    of(row.job).attempts.push({ turn: JSON.parse(row.turn), end: JSON.parse(row.outcome ?? "null") });
+  for (const row of await from("guard_states").select(["job", "state"]).where("scope", "=", JOB_SCOPE).execute())
+    of(row.job).spend = (JSON.parse(row.state) as JobGuard).spend;
+  for (const row of await from("approvals").select(["job", "value"]).execute())
+    of(row.job).approvals.push(JSON.parse(row.value));
+  for (const row of await refusalsOf(tx, project, [...page.values()])) {
+    const refused = parseObject(row.event);
+    if (refused) of(row.chain).refusals.push(refused as Refused);
+  }
+}
+
+/**
+ * Refusals lie among a job's calls, with no index of their own. But one comes only while a job is queued, so the usual
+ * job, which started with its second entry and was never queued again, need not be searched.
+ */
+async function refusalsOf(
+  { db }: Tx,
+  project: string,
+  page: readonly JobHistory[],
+): Promise<{ chain: string; event: string }[]> {
+  const entries = db.selectFrom("audit_entries").where("project", "=", project);
+  const ids = (some: readonly JobHistory[]): string[] => some.map(({ job }) => job.id);
+  const seconds = entries.select("chain").where("chain", "in", ids(page)).where("seq", "=", 2);
+  const prompt = await seconds.where("event", "like", `${opening("attempt.started")}%`).execute();
+  const startedAtOnce = new Set(prompt.map(({ chain }) => chain));
+  const suspects = page.filter(
+    ({ job, attempts }) =>
+      !startedAtOnce.has(job.id) || attempts.length > 1 || ["queued", "cancelled"].includes(job.status.state),
+  );
+  if (suspects.length === 0) return [];
+  const searched = entries.select(["chain", "event"]).where("chain", "in", ids(suspects));
+  return searched.where("event", "like", `${opening("job.refused")}%`).execute();
+}
+
+/** Oldest first. The project's chain is read from its end, until a whole page is too old: hosts' clocks may differ. */
+export async function projectEventsSince({ db }: Tx, project: string, sinceMs: number): Promise<ProjectEvent[]> {
+  const entries = db.selectFrom("audit_entries").select(["seq", "at", "event"]).where("project", "=", project);
+  const chain = entries.where("chain", "=", PROJECT_CHAIN).orderBy("seq", "desc").limit(PAGE_ROWS);
+  const events: ProjectEvent[] = [];
+  for (let page = chain; ; ) {
+    const rows = await page.execute();
+    const recent = rows.filter(({ at }) => Date.parse(at) >= sinceMs);
+    for (const row of recent) {
+      const event = parseObject(row.event) as Fact | null;
+      if (event?.type === "breaker" || event?.type === "schedule.tick")
+        events.push({ atMs: Date.parse(row.at), event });
+    }
+    const last = rows.at(-1);
+    if (!last || recent.length === 0) return events.reverse();
+    page = chain.where("seq", "<", last.seq);
+  }
+}
+
+/** How a stored entry of that type begins. */
+function opening(type: Fact["type"]): string {
+  return `{"type":"${type}"`;
+}
