@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import { DURATION, type Quantity } from "../config/quantities.ts";
+import { withHistoryOptions } from "./history-options.ts";
 import { notEmpty, parser, subcommand } from "./options.ts";
 
 const WEEK_MS = 7 * 86_400_000;
@@ -11,7 +12,7 @@ const PERIOD: Quantity = {
 };
 
 export function reportCommands(belay: Command): void {
-  subcommand(
+  const report = subcommand(
     belay,
     "report",
     "show how each lane has fared: failures, breakers, spend and waits",
@@ -22,6 +23,6 @@ export function reportCommands(belay: Command): void {
       new Option("--since <duration>", "how far back to look").argParser(parser(PERIOD)).default(WEEK_MS, "7d"),
     )
     .option("--compare [file]", "set it against the period before, or another orchestrator's export", notEmpty)
-    .option("--html <file>", "also write it as one page, with charts", notEmpty)
-    .action(async (options) => (await import("./commands/report.ts")).report(options));
+    .option("--html <file>", "also write it as one page, with charts", notEmpty);
+  withHistoryOptions(report).action(async (options) => (await import("./commands/report.ts")).report(options));
 }

@@ -9,7 +9,7 @@ import { JOB_SCOPE } from "./guard-states.ts";
 import { jobOf } from "./jobs.ts";
 import type { Tx } from "./tables.ts";
 
-const PAGE_ROWS = 200;
+const PAGE_ROWS = 100;
 
 export type Refused = Extract<Fact, { type: "job.refused" }>;
 

@@ -128,8 +128,8 @@ function figures(freshEnv) {
   });
 
   it("measures waits for a person, and sets tasks started by hand apart", async () => {
-    const asks = scriptedLane([{ sh: "git push --force origin main", timeout_s: 1 }, DONE]);
-    const { run, rt, advance, project, report } = await open({ a: asks });
+    const asks = scriptedLane([{ sh: "git push --force origin main" }, DONE]);
+    const { run, rt, advance, project, report } = await open({ a: asks }, { approvals: { wait: "0s" } });
     await run("a", "never asks", { onAsk: "deny" });
     await run("a", "first", { title: "One" });
     const [request] = await rt.store.read((tx) => pendingApprovals(tx, project.dir));
@@ -145,12 +145,12 @@ function figures(freshEnv) {
     expect([by_hand.tasks, total.jobs, total.failed, lanes.length]).toEqual([1, 3, 0, 1]);
   });
 
-  it("reads a period of several pages whole, and little of what came before", async () => {
+  it("reads a period of several pages whole, and no job from before it", async () => {
     const lane = shell({ when_open: "drop", breakers: { threshold: 1, cooldown: "30d" } });
     const { run, rt, advance, report } = await open({ a: lane });
     await run("a", BUSY);
-    for (let n = 0; n < 205; n++) await run("a", "true");
-    expect((await report()).of.a).toMatchObject({ jobs: 206, trips: 1, refusals: { dropped: 205 } });
+    for (let n = 0; n < 102; n++) await run("a", "true");
+    expect((await report()).of.a).toMatchObject({ jobs: 103, trips: 1, refusals: { dropped: 102 } });
 
     advance(3 * DAY);
     await run("a", "true");

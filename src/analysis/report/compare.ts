@@ -1,4 +1,5 @@
 import type { PastJob } from "../history/past-job.ts";
+import { laneKey } from "../history/read.ts";
 import { policyHistories } from "./changes.ts";
 import type { JobFacts, Outcome } from "./facts.ts";
 import { dropsText, fallsAfterChanges, fallText } from "./falls.ts";
@@ -42,7 +43,10 @@ export function withExport(past: readonly PastJob[], now: Pick<Report, "total" |
   const outcomes = (some: readonly PastJob[]): Outcomes =>
     outcomesOf(some.map(({ outcome }) => ({ outcome: PAST_OUTCOMES[outcome] })));
   const total = outcomes(past);
-  const lanes = new Map([...groupBy(past, ({ lane }) => lane)].map(([lane, own]) => [lane, outcomes(own)]));
+  const spellings = new Map(now.lanes.map(({ lane }) => [laneKey(lane), lane]));
+  const lanes = new Map(
+    [...groupBy(past, ({ lane }) => lane)].map(([lane, own]) => [spellings.get(laneKey(lane)) ?? lane, outcomes(own)]),
+  );
   const fell = (lane: string | null, before: Outcomes | undefined, after: Outcomes): Warning[] => {
     const fall = before && fallText(before, after);
     const text = `Completion ${lane === null ? "over all lanes" : `on lane ${lane}`} ${fall} since the time before Belay.`;

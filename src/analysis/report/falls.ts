@@ -2,7 +2,7 @@ import { formatCount, plural } from "../../core/text.ts";
 import type { PolicyHistory } from "./changes.ts";
 import { outcomesOf } from "./outcomes.ts";
 import type { Outcomes, Warning } from "./report.ts";
-import { changeText, percent, timeText } from "./words.ts";
+import { percent, timeText } from "./words.ts";
 
 const MIN_JOBS = 10;
 const MIN_FALL_POINTS = 15;
@@ -29,9 +29,10 @@ export function fallsAfterChanges({ jobs, changes }: PolicyHistory, sinceMs: num
     const after = outcomesOf(under);
     const fall = under.some(({ atMs }) => atMs >= sinceMs) && fallText(outcomesOf(jobs.slice(start, index)), after);
     if (!fall) return [];
+    const settings = change.settings.map(({ name, from, to }) => `${name} from ${from} to ${to}`);
     const text =
       `Completion of the jobs sent to lane ${change.lane} ${fall} after its policy changed at ` +
-      `${timeText(change.at)} UTC: ${changeText(change)}.${dropsText(after)}`;
+      `${timeText(change.at)} UTC: ${settings.join("; ")}.${dropsText(after)}`;
     return [{ kind: "completion_fell", lane: change.lane, text }];
   });
 }

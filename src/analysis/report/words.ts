@@ -1,4 +1,4 @@
-import type { PolicyChange, Rate } from "./report.ts";
+import type { Rate } from "./report.ts";
 
 export function iso(ms: number): string {
   return new Date(ms).toISOString();
@@ -14,8 +14,4 @@ export function percent(rate: Rate): string {
   if (rate === null) return "-";
   if (rate > 0 && rate < 0.005) return "<1%";
   return rate < 1 && rate >= 0.995 ? ">99%" : `${Math.round(rate * 100)}%`;
-}
-
-export function changeText({ settings }: PolicyChange): string {
-  return settings.map(({ name, from, to }) => `${name} from ${from} to ${to}`).join("; ");
 }

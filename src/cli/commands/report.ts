@@ -1,14 +1,17 @@
-import { writeFileSync } from "node:fs";
+import { existsSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
+import type { PastJob } from "../../analysis/history/past-job.ts";
+import { describeSkipped, readHistory } from "../../analysis/history/read.ts";
 import { readReport } from "../../analysis/report/read.ts";
 import { BelayError, hasCode } from "../../core/errors.ts";
 import { inProject } from "../context.ts";
+import { type HistoryFlags, hasHistoryOptions, historyOptionsOf } from "../history-options.ts";
 import type { JsonOption } from "../options.ts";
 import { reportText } from "../view/report/text.ts";
 import { reportPage } from "../view/report-page/page.ts";
 import { out, print, printJson, say } from "../view/terminal.ts";
 
-interface ReportOptions extends JsonOption {
+interface ReportOptions extends JsonOption, HistoryFlags {
   since: number;
   compare?: string | true;
   html?: string;
@@ -16,8 +19,10 @@ interface ReportOptions extends JsonOption {
 
 export async function report(options: ReportOptions): Promise<void> {
   const { since, compare, html, json } = options;
+  if (typeof compare !== "string" && hasHistoryOptions(options))
+    throw new BelayError("bad_usage", "Those flags say how to read an export. Name one, as in --compare jobs.csv.");
   const value = await inProject(async ({ store, clock }, { name: project }) => {
-    const against = compare ? "previous" : null;
+    const against = typeof compare === "string" ? await readExport(compare, options) : compare ? "previous" : null;
     const toMs = clock.nowMs();
     return readReport(store, { project, period: { fromMs: Math.max(0, toMs - since), toMs }, against });
   });
@@ -25,6 +30,21 @@ export async function report(options: ReportOptions): Promise<void> {
   if (json) printJson(value);
   else print(reportText(value, out));
   if (html !== undefined) say(`Wrote ${html}.`);
+}
+
+async function readExport(file: string, options: ReportOptions): Promise<PastJob[]> {
+  const { jobs, skipped } = await readHistory(file, historyOptionsOf(options));
+  if (jobs.length === 0) throw new BelayError("bad_input", `${file} holds no jobs. Export the history again.`);
+  if (options.html !== undefined && isSameFile(file, options.html))
+    throw new BelayError("bad_usage", `The page would overwrite the export, ${file}. Give --html another name.`);
+  const trouble = describeSkipped(skipped);
+  if (trouble) say(trouble);
+  return jobs;
+}
+
+function isSameFile(...paths: [string, string]): boolean {
+  const [a, b] = paths.map((path) => (existsSync(path) ? statSync(path) : null));
+  return Boolean(a && b && a.dev === b.dev && a.ino === b.ino);
 }
 
 function writePage(file: string, page: string): void {

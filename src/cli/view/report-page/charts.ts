@@ -1,4 +1,4 @@
-import type { Point } from "../../../analysis/report/report.ts";
+import type { Point, PolicyChange } from "../../../analysis/report/report.ts";
 import { percent, timeText } from "../../../analysis/report/words.ts";
 import { formatCount, formatDuration, plural } from "../../../core/text.ts";
 import { html, type Markup } from "./markup.ts";
@@ -56,7 +56,7 @@ export function jobsChart(points: readonly Point[]): Markup {
 }
 
 /** A step in which no job ran has no rate, so the line breaks there. */
-export function rateChart(lane: string, points: readonly Point[]): Markup {
+export function rateChart(lane: string, points: readonly Point[], changes: readonly PolicyChange[]): Markup {
   const height = 72;
   const yOf = (rate: number): string => (TOP + (1 - rate) * height).toFixed(1);
   const marks = points.map(({ from, failure_rate: rate, failed, done }, index) => {
@@ -70,7 +70,14 @@ export function rateChart(lane: string, points: readonly Point[]): Markup {
     const title = `${timeText(from)}: ${percent(rate)} of ${plural(failed + done, "job")}`;
     return html`${line}<circle class="dot" cx="${x}" cy="${y}" r="3"><title>${title}</title></circle>`;
   });
-  return plot(`Failure rate of lane ${lane} in each ${stepText(points)}`, height, ["0%", "50%", "100%"], points, marks);
+  // The first step may be cut short, so times are placed from the last.
+  const lastMs = Date.parse(points.at(-1)?.from ?? "");
+  const rules = changes.map(({ at }) => {
+    const x = across(points.length - 1 + (Date.parse(at) - lastMs) / stepMsOf(points), points);
+    return html`<line class="change" x1="${x}" x2="${x}" y1="${TOP - 6}" y2="${TOP + height}"><title>Policy changed, ${timeText(at)}</title></line>`;
+  });
+  const label = `Failure rate of lane ${lane} in each ${stepText(points)}`;
+  return plot(label, height, ["0%", "50%", "100%"], points, [...rules, ...marks]);
 }
 
 export function shareBar(share: number): Markup {

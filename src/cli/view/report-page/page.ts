@@ -10,7 +10,7 @@ import { html, type Markup } from "./markup.ts";
 import { STYLE } from "./style.ts";
 
 /** Past this, a cell needs two places in the grid that a table becomes on a phone. */
-const NARROW_CHARS = 11;
+const NARROW_CHARS = 12;
 
 const HEADINGS: Record<Warning["kind"], string> = {
   completion_fell: "Completion fell",
@@ -20,13 +20,13 @@ const HEADINGS: Record<Warning["kind"], string> = {
 export function reportPage(report: Report): string {
   const { project, total, warnings } = report;
   const name = project.split("/").at(-1) || project;
-  const style = `'sha256-${hash("sha256", String(STYLE), "base64")}'`;
+  const styleHash = hash("sha256", String(STYLE), "base64");
   const byHand = byHandText(report);
   return String(html`<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src ${style}; base-uri 'none'; form-action 'none'">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'sha256-${styleHash}'; base-uri 'none'; form-action 'none'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>Belay report: ${name}</title>
 <style>${STYLE}</style>
@@ -34,9 +34,9 @@ export function reportPage(report: Report): string {
 <body>
 ${PATTERNS}
 <main>
-<header><h1>${name}</h1><p class="soft">Belay report, ${spanText(report)}</p></header>
+<header><h1>${name}</h1><p class="soft">Belay report, ${withTimes(spanText(report))}</p></header>
 ${total.jobs > 0 ? tiles(report) : html`<p class="empty">${NO_JOBS.replaceAll("`", "")}</p>`}
-${warnings.map(({ kind, text }) => html`<p class="warning"><strong>${HEADINGS[kind]}</strong> ${text}</p>\n`)}
+${warnings.map(({ kind, text }) => html`<p class="warning"><strong>${HEADINGS[kind]}</strong> ${withTimes(text)}</p>\n`)}
 ${total.jobs > 0 ? charts(report) : null}
 ${sheetsOf(report).map(section)}
 ${byHand && html`<section><p class="soft">${byHand}</p></section>`}
@@ -44,6 +44,13 @@ ${byHand && html`<section><p class="soft">${byHand}</p></section>`}
 </body>
 </html>
 `);
+}
+
+/** Keeps each time on one line, where a browser would break it at a hyphen. */
+function withTimes(text: string): (string | Markup)[] {
+  return text
+    .split(/(\d{4}-\d\d-\d\d \d\d:\d\d)/)
+    .map((part, index) => (index % 2 ? html`<time>${part}</time>` : part));
 }
 
 function tiles({ total, comparison }: Report): Markup {
@@ -63,22 +70,25 @@ function tiles({ total, comparison }: Report): Markup {
   ]}</dl>`;
 }
 
-function charts({ total, lanes }: Report): Markup {
+function charts({ from, to, total, lanes, comparison }: Report): Markup {
+  const changes = comparison?.policy_changes.filter(({ at }) => at >= from && at <= to) ?? [];
+  const note = `The line breaks where no job ran.${changes.length > 0 ? " A dashed rule marks a policy change." : ""}`;
   const step = stepText(total.timeline);
   const figures = lanes
     .filter(({ failure_rate }) => failure_rate !== null)
     .map(({ lane, failure_rate, done, failed, timeline }) => {
       const caption = html`<strong>${lane}</strong><span class="soft">${percent(failure_rate)} of ${plural(done + failed, "job")}</span>`;
-      return html`<figure><figcaption>${caption}</figcaption>${rateChart(lane, timeline)}</figure>\n`;
+      const own = changes.filter((change) => change.lane === lane);
+      return html`<figure><figcaption>${caption}</figcaption>${rateChart(lane, timeline, own)}</figure>\n`;
     });
   return html`<section><h2>Jobs per ${step}</h2>${LEGEND}${jobsChart(total.timeline)}</section>
-${figures.length > 0 ? html`<section><h2>Failure rate per ${step}</h2><div class="lanes">${figures}</div></section>` : null}`;
+${figures.length > 0 ? html`<section><h2>Failure rate per ${step}</h2><div class="lanes">${figures}</div><p class="note">${note}</p></section>` : null}`;
 }
 
 function section({ title, columns, rows, note }: Sheet): Markup {
   const head = columns.map(({ name, kind }) => html`<th scope="col" class="${kind}">${name}</th>`);
-  const widths = columns.map((_, index) =>
-    rows.some(({ cells }) => (cells[index] ?? "").length > NARROW_CHARS) ? " wide" : "",
+  const widths = columns.map(({ name }, index) =>
+    [name, ...rows.map(({ cells }) => cells[index] ?? "")].some((text) => text.length > NARROW_CHARS) ? " wide" : "",
   );
   const body = rows.map(({ cells, share, isTotal }) => {
     const cell = ({ name, kind }: Column, index: number): Markup => {
@@ -91,6 +101,6 @@ function section({ title, columns, rows, note }: Sheet): Markup {
   });
   return html`<section><h2>${title}</h2>
 <table><thead><tr>${head}</tr></thead><tbody>
-${body}</tbody></table>${note && html`<p class="note">${note}</p>`}</section>
+${body}</tbody></table>${note && html`<p class="note">${withTimes(note)}</p>`}</section>
 `;
 }

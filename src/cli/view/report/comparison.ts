@@ -1,7 +1,7 @@
 import { sum } from "../../../analysis/report/lists.ts";
 import { rateOf } from "../../../analysis/report/outcomes.ts";
 import type { Baseline, PolicyChange, Report } from "../../../analysis/report/report.ts";
-import { changeText, percent, timeText } from "../../../analysis/report/words.ts";
+import { percent, timeText } from "../../../analysis/report/words.ts";
 import { formatCount } from "../../../core/text.ts";
 import { type Layout, type Sheet, sheetOf } from "./sheet.ts";
 import { baselineText, costText, spanText } from "./words.ts";
@@ -17,8 +17,10 @@ interface Pair {
 type PairColumn = Layout<Pair>["columns"][number];
 
 function paired(name: string, show: (side: Baseline) => string | undefined): PairColumn {
-  const side = (figures: Baseline | undefined): string => (figures && show(figures)) ?? "-";
-  const cell = ({ before, now }: Pair): string => `${side(before)} → ${side(now)}`.replace(/^- → -$/, "-");
+  const cell = ({ before, now }: Pair): string => {
+    const sides = [before, now].flatMap((side) => (side ? [show(side) ?? "-"] : []));
+    return sides.every((text) => text === sides[0] && !/\d/.test(text)) ? (sides[0] ?? "-") : sides.join(" → ");
+  };
   return [name, "number", cell];
 }
 
@@ -34,12 +36,13 @@ const OWN_RECORDS: PairColumn[] = [
   paired("Delivered", ({ scheduled }) => scheduled && percent(rateOf(scheduled.delivered, scheduled.due))),
 ];
 
-const CHANGES: Layout<PolicyChange> = {
+const CHANGES: Layout<Omit<PolicyChange, "settings"> & PolicyChange["settings"][number]> = {
   title: "Policy changes",
   columns: [
     ["Lane", "name", ({ lane }) => lane],
     ["First seen", "name", ({ at }) => timeText(at)],
-    ["Change", "prose", changeText],
+    ["Setting", "name", ({ name }) => name],
+    ["Change", "prose", ({ from, to }) => `${from} → ${to}`],
   ],
 };
 
@@ -52,19 +55,19 @@ export function comparisonSheets({ comparison, total, lanes }: Report): Sheet[] 
   const layout: Layout<Pair> = {
     title: `Against ${baselineText(comparison)}`,
     columns: [
-      ["Lane", "name", ({ lane }) => lane],
+      ["Lane", "name", ({ lane, before, now }) => (before && now ? lane : `${lane} (${now ? "now" : "before"} only)`)],
       paired("Jobs", ({ jobs }) => formatCount(jobs)),
       ...RATES,
       ...(isExport ? [] : OWN_RECORDS),
     ],
-    note:
-      comparison.total.jobs > 0
-        ? `Before → now. Before is ${spanText(comparison)}.${caveat}`
-        : `Before → now. There were no jobs from ${spanText(comparison)}.`,
+    note: `Before → now. Before is ${spanText(comparison)}.${caveat}`,
   };
   const pairs = [...names].map((lane) => ({ lane, before: before?.get(lane), now: now?.get(lane) }));
   return [
     sheetOf(layout, pairs, { lane: ALL_LANES, before: comparison.total, now: total }),
-    sheetOf(CHANGES, comparison.policy_changes),
+    sheetOf(
+      CHANGES,
+      comparison.policy_changes.flatMap(({ settings, ...change }) => settings.map((each) => ({ ...change, ...each }))),
+    ),
   ];
 }

@@ -45,7 +45,7 @@ const STREAKS: Layout<Named<Streak>> = {
     ["Failures", "number", ({ failures }) => formatCount(failures)],
     ["First", "name", ({ from }) => timeText(from)],
     ["Last", "name", ({ to }) => timeText(to)],
-    ["Since", "name", ({ ongoing }) => (ongoing ? "no success" : "recovered")],
+    ["Since then", "name", ({ ongoing }) => (ongoing ? "no success" : "recovered")],
     ["Title", "prose", ({ title }) => title],
   ],
 };
