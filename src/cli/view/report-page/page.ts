@@ -55,13 +55,20 @@ function withTimes(text: string): (string | Markup)[] {
 
 function tiles({ total, comparison }: Report): Markup {
   const before = comparison && comparison.total.jobs > 0 ? comparison.total : null;
-  const tile = (name: string, detail: string, show: (figures: Baseline) => string | undefined): Markup => {
-    const earlier = before && show(before);
+  const tile = (
+    name: string,
+    detail: string,
+    show: (figures: Baseline) => string | undefined,
+    past = before,
+  ): Markup => {
+    const earlier = past && show(past);
     return html`<div><dt>${name}</dt><dd class="figure">${show(total) ?? null}</dd><dd>${detail}</dd>${earlier ? html`<dd>before: ${earlier}</dd>` : null}</div>\n`;
   };
   const { done, failed, jobs, open } = total;
+  // An export may span any time, so its count says nothing beside this one.
+  const asLong = comparison?.against === "previous" ? before : null;
   return html`<dl class="tiles">${[
-    tile("Jobs", `${formatCount(open)} still open`, (each) => formatCount(each.jobs)),
+    tile("Jobs", `${formatCount(open)} still open`, (each) => formatCount(each.jobs), asLong),
     tile("Completion", `${formatCount(done)} of ${formatCount(jobs - open)} ended`, (each) => percent(each.completion)),
     tile("Failure rate", `${formatCount(failed)} of ${formatCount(done + failed)} run`, (each) =>
       percent(each.failure_rate),

@@ -77,7 +77,7 @@ tbody th { max-width: 14rem; overflow: hidden; text-overflow: ellipsis; }
 @media print {
   body { font-size: 10pt; }
   main { max-width: none; padding: 0; }
-  table { font-size: 8pt; }
+  table, thead th, .note { font-size: 8.5pt; }
   th, td { padding: .3rem .35rem; }
   .share { width: 2.5rem; }
   .tiles div, .warning { border: 1px solid var(--line); }
