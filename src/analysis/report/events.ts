@@ -8,7 +8,7 @@ export interface Mark {
   lane: string | null;
 }
 
-/** Each time that a lane's breaker opened, as it does again after a failed probe. */
+/** Each time that a lane's closed breaker opened. As in a backtest, a failed probe is no new trip. */
 export function tripsOf(events: readonly ProjectEvent[]): Mark[] {
   const last = new Map<string, { state: string; errors: number }>();
   return events.flatMap(({ atMs, event }) => {
@@ -16,12 +16,9 @@ export function tripsOf(events: readonly ProjectEvent[]): Mark[] {
     const before = last.get(event.context);
     last.set(event.context, event);
     if (event.what !== "error" || event.state !== "open") return [];
-    const grew = event.errors > (before?.errors ?? 0);
     // Failures go on being counted while it is open, so a count that did not grow began afresh, after it was forgotten.
-    if (before?.state === "open" && grew) return [];
-    // The probe was given back by a job that failed for some other reason.
-    if (before?.state === "half_open" && !grew) return [];
-    return [{ atMs, lane: event.lane }];
+    const wasForgotten = before?.state === "open" && event.errors <= before.errors;
+    return !before || before.state === "closed" || wasForgotten ? [{ atMs, lane: event.lane }] : [];
   });
 }
 
