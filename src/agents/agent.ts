@@ -6,6 +6,7 @@ import type { Env, Exit, Stream } from "../core/machine.ts";
 import type { AgentKind, Lane } from "../core/policy.ts";
 import type { Verdict } from "../core/verdict.ts";
 import type { Attended } from "./attended.ts";
+import type { History } from "./history.ts";
 
 export const HOOK_PATH = "/v1/events";
 
@@ -22,6 +23,8 @@ export interface Agent extends AgentKind {
   testedVersion: string | null;
   /** Absent for an agent that has no settings to install hooks in. */
   attended?(): Promise<Attended>;
+  /** Absent for an agent that keeps no transcripts. */
+  history?(): Promise<History>;
   /** Throws `bad_config` if the agent's own settings rule out a guarded run, which fails the job. */
   open(launch: Launch): Promise<Session>;
 }

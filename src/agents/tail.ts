@@ -26,10 +26,10 @@ export class FileTail {
   }
 
   /** The lines completed since the last call. */
-  *lines(): Generator<string> {
+  *lines(chunkBytes: number = CHUNK_BYTES): Generator<string> {
     const size = statSync(this.#file, { throwIfNoEntry: false })?.size ?? 0;
     if (size <= this.#offset) return;
-    const buffer = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, size - this.#offset));
+    const buffer = Buffer.allocUnsafe(Math.min(chunkBytes, size - this.#offset));
     const descriptor = openSync(this.#file, "r");
     try {
       for (let bytes = 1; bytes > 0 && this.#offset < size; ) {
@@ -42,5 +42,10 @@ export class FileTail {
     } finally {
       closeSync(descriptor);
     }
+  }
+
+  /** A last line that has no line break, for a reader that will not look again. */
+  end(): string[] {
+    return this.#splitter.end();
   }
 }

@@ -7,6 +7,14 @@ import { clipStart } from "./text.ts";
 
 const MAX_HANDOVER_CHARS = 100_000;
 
+/** Opens the prompt of an attempt that carries on a conversation. */
+export const CONTINUE = "Continue with the task.";
+
+/** The task in a prompt that is a brief. Null for a prompt that Belay did not write. */
+export function taskInBrief(prompt: string): string | null {
+  return /^# Belay (?:job|consultation)\n.*?\n## (?:Task|The task)\n\n(.*)/s.exec(prompt)?.[1] ?? null;
+}
+
 /** What the agent is told. It explains the limits; it is not what enforces them. */
 export function renderBrief(job: Job, turn?: Turn): string {
   if (turn?.cause === "consult") return `# Belay consultation\n\n- Job ID: ${job.id}\n\n## The task\n\n${job.prompt}\n`;

@@ -32,5 +32,6 @@ export const claude: Agent = {
   stateFolders: (env) => [userFolder(env)],
   testedVersion: "2.1.358",
   attended: async () => (await import("./attended.ts")).attended,
+  history: async () => (await import("./history.ts")).history,
   open: async (launch) => (await import("./session.ts")).openSession(launch),
 };

@@ -26,6 +26,11 @@ export function settingsIn(file: string): JsonObject {
   }
 }
 
+/** Holds the transcripts of the sessions that were started in a folder. */
+export function projectFolder(workspace: string, env: Env): string {
+  return join(userFolder(env), "projects", workspace.replace(/[^A-Za-z0-9]/g, "-"));
+}
+
 export function notesFolder(workspace: string, env: Env): string {
-  return join(userFolder(env), "projects", workspace.replace(/[^A-Za-z0-9]/g, "-"), "memory");
+  return join(projectFolder(workspace, env), "memory");
 }

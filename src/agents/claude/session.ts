@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { withMessage } from "../../core/brief.ts";
+import { CONTINUE, withMessage } from "../../core/brief.ts";
 import type { Call } from "../../core/events.ts";
 import { type JsonObject, objectsOf, stringOf } from "../../core/json.ts";
 import type { Env, Exit, Stream } from "../../core/machine.ts";
@@ -44,7 +44,7 @@ class ClaudeSession implements Session {
     this.env = { ...launch.env, CLAUDECODE: undefined, CLAUDE_CODE_SIMPLE: undefined };
     // The lead-in keeps a message that starts with a slash from running as one of the CLI's commands.
     this.stdin = launch.conversation
-      ? `Continue with the task.\n\n${launch.message ?? ""}`
+      ? `${CONTINUE}\n\n${launch.message ?? ""}`
       : withMessage(launch.brief, launch.message);
     this.billing = billingOf(launch.env, user);
     this.#usage = usage;

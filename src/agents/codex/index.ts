@@ -26,5 +26,6 @@ export const codex: Agent = {
   stateFolders: (env) => [userFolder(env)],
   testedVersion: "0.177.3",
   attended: async () => (await import("./attended.ts")).attended,
+  history: async () => (await import("./history.ts")).history,
   open: async (launch) => (await import("./session.ts")).openSession(launch),
 };

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { withMessage } from "../../core/brief.ts";
+import { CONTINUE, withMessage } from "../../core/brief.ts";
 import { type JsonObject, stringOf } from "../../core/json.ts";
 import type { Env, Exit, Stream } from "../../core/machine.ts";
 import { oneLine } from "../../core/text.ts";
@@ -45,7 +45,7 @@ class CodexSession implements Session {
     this.argv = commandLine(launch);
     this.env = launch.env;
     this.stdin = launch.conversation
-      ? `Continue with the task.\n\n${launch.message ?? ""}`
+      ? `${CONTINUE}\n\n${launch.message ?? ""}`
       : withMessage(launch.brief, launch.message);
     this.billing = billingOf(launch.env);
     this.#price = price;

@@ -6,10 +6,10 @@ import { FileTail } from "../tail.ts";
 import { textOf } from "./calls.ts";
 import { causeOf, depthOf, exitOf, recordOf, USAGE_RECORD, usageOf } from "./records.ts";
 
-const STILL_RUNNING = /^Process running with session ID /m;
+export const STILL_RUNNING = /^Process running with session ID /m;
 const SCRIPT_ENDED = /^Script (completed|failed|terminated)/;
 /** Starts the id of a call that a script made in code mode. */
-const SCRIPTED = "exec-";
+export const SCRIPTED = "exec-";
 
 /** The main thread or one subagent: its transcript, and its calls that have no result yet. */
 export class Thread {

@@ -36,5 +36,6 @@ export const gemini: Agent = {
   stateFolders: (env) => [userFolder(env)],
   testedVersion: "0.72.0",
   attended: async () => (await import("./attended.ts")).attended,
+  history: async () => (await import("./history.ts")).history,
   open: async (launch) => (await import("./session.ts")).openSession(launch),
 };

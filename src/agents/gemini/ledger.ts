@@ -40,7 +40,7 @@ export class Ledger {
         this.#open.set(key, { ...entry, call: { ...call, subagent: thread } });
       }
       const entry = this.#open.get(key);
-      if (!entry || !["success", "error", "cancelled"].includes(String(use.status))) continue;
+      if (!entry || !hasEnded(use)) continue;
       this.#open.delete(key);
       if (use.status !== "success") this.#unhooked.push(failure(entry, errorOf(use)));
     }
@@ -92,7 +92,11 @@ function failure({ call, turn }: Pick<Entry, "call" | "turn">, text: string): Ag
   return { type: "result", call, result: resultOf(text, { ok: false, turn }) };
 }
 
-function errorOf(use: JsonObject): string {
+export function hasEnded(use: JsonObject): boolean {
+  return ["success", "error", "cancelled"].includes(String(use.status));
+}
+
+export function errorOf(use: JsonObject): string {
   const { response } = objectOf(objectsOf(use.result)[0]?.functionResponse);
   return stringOf(objectOf(response).error) ?? String(use.status);
 }

@@ -1,4 +1,4 @@
-import { withMessage } from "../../core/brief.ts";
+import { CONTINUE, withMessage } from "../../core/brief.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { Env, Exit, Stream } from "../../core/machine.ts";
@@ -53,7 +53,7 @@ class GeminiSession implements Session {
       // Its container would be outside Belay's sandbox, and out of reach of Belay's port.
       ...(launch.sandboxed ? { GEMINI_SANDBOX: "false" } : {}),
     };
-    this.stdin = withMessage(conversation ? "Continue with the task." : launch.brief, message);
+    this.stdin = withMessage(conversation ? CONTINUE : launch.brief, message);
     this.billing = billingOf(launch.cwd, launch.env);
     this.#price = price;
     this.#usage = new UsageReader(price);

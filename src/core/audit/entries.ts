@@ -70,6 +70,7 @@ export type Fact =
       command: string | undefined;
       paths: readonly string[];
       range: LineRange | undefined;
+      cwd?: string | undefined;
       digest: string;
       grade: Grade | undefined;
       verdict: "allow" | "ask" | "deny";
@@ -82,6 +83,8 @@ export type Fact =
       summary: string;
       ok: boolean;
       output: string;
+      /** What the loop detector was given, so that a replay can come to its finding. `range` is what was really read. */
+      seen?: { digest: string | null; masked: boolean; turn: string | undefined; range: LineRange | undefined };
     }
   | { type: "job.requeued"; cause: Turn["cause"]; message: string | null; wait_ms: number }
   | { type: "check.started"; command: string }
@@ -138,7 +141,8 @@ export function factsOf(event: GuardEvent, verdict: Verdict): Fact[] {
   const warnings: Fact[] =
     verdict.verdict === "allow" && verdict.warning ? [{ type: "warning", text: verdict.warning }] : [];
   if (event.type === "result") {
-    return [{ type: "result", ...common, ok: event.result.ok, output: event.result.outputHead }, ...warnings];
+    const { ok, outputHead: output, outputDigest: digest, masked, turn } = event.result;
+    return [{ type: "result", ...common, ok, output, seen: { digest, masked, turn, range: call.range } }, ...warnings];
   }
   const fact: Fact = {
     type: "call",
@@ -148,6 +152,7 @@ export function factsOf(event: GuardEvent, verdict: Verdict): Fact[] {
     command: call.command && clip(call.command, MAX_COMMAND_CHARS),
     paths: call.paths,
     range: call.range,
+    cwd: call.cwd,
     digest: callDigest(call),
     grade: event.ruling?.grade,
     verdict: verdict.verdict === "allow" ? (event.ruling?.verdict ?? "allow") : "deny",

@@ -2,7 +2,7 @@ import type { AttendedHook, AttendedVerdict } from "../../agents/attended.ts";
 import { loadPricer, priced } from "../../agents/prices.ts";
 import { attendedBudget } from "../../core/budget.ts";
 import { holderOf, resultOf } from "../../core/calls.ts";
-import { LEASE_MS } from "../../core/clock.ts";
+import { LEASE_MS, MAX_GAP_MS } from "../../core/clock.ts";
 import { sha256 } from "../../core/digest.ts";
 import type { AgentEvent, Call } from "../../core/events.ts";
 import { type Job, reasonOf } from "../../core/job.ts";
@@ -17,8 +17,6 @@ import type { Runtime } from "../runtime.ts";
 import { StoredTracker } from "./timeline.ts";
 
 const PASS: AttendedVerdict = { verdict: "pass" };
-/** A longer gap between hooks is most likely the person, away from a dialog. */
-const MAX_GAP_MS = 120_000;
 /** CLIs write the last reply to their transcript a moment after they report it. */
 const TRANSCRIPT_LAG_MS = 150;
 

@@ -1,0 +1,104 @@
+import type { Call, TokenCounts } from "../../core/events.ts";
+import { isObject, type JsonObject, objectOf, objectsOf, stringOf } from "../../core/json.ts";
+import { combineTokens, NO_TOKENS } from "../../core/spend.ts";
+import type { PastEvent, Translator } from "../history.ts";
+import { callOf, finishedCall } from "./calls.ts";
+import type { UsageReader } from "./usage.ts";
+
+/** Records that hold no call, result or usage. */
+const BOOKKEEPING =
+  /^(attachment|system|progress|summary|queue-operation|last-prompt|tools-used|call-started|atis-latch|tag|pr-link|worktree-state|content-replacement|api-request.*|agent-.*|.*-(snapshot|title)|file-history-.*|(permission-)?mode)$/;
+
+/** What the CLI says in the person's name: wake-ups, compaction, and the echo of what never reached the model. */
+const NOT_A_PROMPT =
+  /^(<(task-notification|local-command-\w+|bash-\w+|system-reminder)>|\[Request interrupted|(<command-name>)?\/compact\b)/;
+
+const REMINDER = "\n\n<system-reminder>";
+
+/** What the threads of a conversation have in common. */
+interface Shared {
+  usage: UsageReader;
+  /** The background tasks that are running. */
+  tasks: Set<string>;
+}
+
+/** The records of the main thread, or of one subagent. */
+export class PastThread implements Translator {
+  readonly #shared: Shared;
+  readonly #open = new Map<unknown, { use: JsonObject; where: Pick<Call, "cwd" | "subagent">; turn?: string }>();
+  #promptsSinceExit = 0;
+  #side: TokenCounts = NO_TOKENS;
+  #exits = 0;
+
+  constructor(shared: Shared) {
+    this.#shared = shared;
+  }
+
+  translate(record: JsonObject): PastEvent[] | null {
+    const { type, message } = record;
+    if (type === "assistant" && isObject(message)) return this.#reply(record, message);
+    if (type === "user" && isObject(message)) return this.#told(record, message);
+    if (type === "cost-state") return this.#exit(record);
+    if (type === "queue-operation") return this.#taskEnded(stringOf(record.content) ?? "");
+    return BOOKKEEPING.test(stringOf(type) ?? "") ? [] : null;
+  }
+
+  #reply(record: JsonObject, message: JsonObject): PastEvent[] {
+    const id = record.isSidechain ? (stringOf(record.agentId) ?? "subagent") : undefined;
+    const where = { cwd: stringOf(record.cwd), subagent: id === undefined ? undefined : { id, depth: 1 } };
+    const events: PastEvent[] = this.#shared.usage.reply(record);
+    for (const block of objectsOf(message.content)) {
+      if (block.type !== "tool_use" || this.#open.has(block.id)) continue;
+      const use = { tool_name: block.name, tool_input: block.input, tool_use_id: block.id };
+      this.#open.set(block.id, { use, where, turn: stringOf(message.id) });
+      events.push({ type: "call", call: callOf(use, where) });
+    }
+    return events;
+  }
+
+  #told(record: JsonObject, { content }: JsonObject): PastEvent[] {
+    const blocks = objectsOf(content);
+    const results = blocks.filter(({ type }) => type === "tool_result");
+    if (results.length > 0) return [...results.flatMap((block) => this.#result(block)), ...this.#taskStarted(record)];
+    const texts = [stringOf(content), ...blocks.map(({ text }) => stringOf(text))].filter((text) => text !== undefined);
+    const own = texts.filter((text) => !NOT_A_PROMPT.test(text));
+    if (record.isSidechain || record.isMeta || record.isCompactSummary || (texts.length > 0 && own.length === 0))
+      return this.#taskEnded(texts.join("\n"));
+    this.#promptsSinceExit++;
+    return [{ type: "prompt", text: own.join("\n"), key: stringOf(record.uuid) }];
+  }
+
+  #result({ tool_use_id: id, content, is_error: failed }: JsonObject): PastEvent[] {
+    const open = this.#open.get(id);
+    if (!open) return [];
+    this.#open.delete(id);
+    // Reminders are added after the hooks have seen the output, and would make a repeat look like news.
+    const text = stringOf(content);
+    const response = text?.trimEnd().endsWith("</system-reminder>") ? text.split(REMINDER, 1)[0] : content;
+    const use = { ...open.use, tool_response: response };
+    return [{ type: "result", ...finishedCall(use, open.where, open.turn, failed === true) }];
+  }
+
+  #taskStarted(record: JsonObject): PastEvent[] {
+    const { backgroundTaskId, isAsync, agentId } = objectOf(record.toolUseResult);
+    const id = stringOf(isAsync ? agentId : backgroundTaskId);
+    return id === undefined ? [] : [{ type: "tasks", live: [...this.#shared.tasks.add(id)] }];
+  }
+
+  #taskEnded(text: string): PastEvent[] {
+    const id = /^<task-notification>\s*<task-id>([^<]+)/.exec(text)?.[1];
+    return id && this.#shared.tasks.delete(id) ? [{ type: "tasks", live: [...this.#shared.tasks] }] : [];
+  }
+
+  /** The totals show what compaction and other side requests used, but not which of several prompts caused them. */
+  #exit(record: JsonObject): PastEvent[] {
+    const id = `exit-${this.#exits++}`;
+    const side = this.#shared.usage.summary(record, id).find((event) => event.type === "usage")?.reply;
+    const tokens = combineTokens(side?.tokens ?? NO_TOKENS, this.#side, (now, before) => Math.max(0, now - before));
+    const attributable = side && this.#promptsSinceExit <= 1;
+    this.#side = side?.tokens ?? this.#side;
+    this.#promptsSinceExit = 0;
+    this.#shared.tasks.clear();
+    return attributable ? [{ type: "end" }, { type: "usage", reply: { ...side, tokens } }] : [{ type: "end" }];
+  }
+}
