@@ -1,28 +1,14 @@
 import { z } from "zod";
 import { resultOf } from "../core/calls.ts";
 import { BelayError } from "../core/errors.ts";
-import { CALL_KINDS, type Call, type CallResult, type TokenCounts } from "../core/events.ts";
+import { CALL_KINDS, type Call } from "../core/events.ts";
 import { parseObject } from "../core/json.ts";
 import { NO_TOKENS } from "../core/spend.ts";
 import { readLines } from "../host/read-lines.ts";
+import type { RecordedEvent, RecordedRun } from "./replay/recording.ts";
 
 /** Traces cut commands here, so one of this length may not be the whole call. */
 const COMMAND_CUT_CHARS = 2000;
-
-export interface RecordedStep {
-  call: Call;
-  result: CallResult;
-  /** Of the reply that made the call, on its first step. */
-  tokens: TokenCounts | null;
-  /** Since the start of the run. */
-  atMs: number | null;
-}
-
-export interface RecordedRun {
-  id: string;
-  resolved: boolean | null;
-  steps: RecordedStep[];
-}
 
 const label = z.union([z.string(), z.number()]).transform(String);
 const amount = z.number().nonnegative().nullish();
@@ -44,7 +30,13 @@ const stepSchema = z.object({
   cached: amount,
 });
 
-const runSchema = z.object({ id: label, resolved: z.boolean().nullish(), seconds: amount, steps: z.array(stepSchema) });
+const runSchema = z.object({
+  id: label,
+  resolved: z.boolean().nullish(),
+  seconds: amount,
+  workspace: z.string().startsWith("/").nullish().catch(null),
+  steps: z.array(stepSchema),
+});
 
 export async function* readTrace(file: string): AsyncGenerator<RecordedRun> {
   for await (const { number, text } of readLines(file)) {
@@ -55,21 +47,26 @@ export async function* readTrace(file: string): AsyncGenerator<RecordedRun> {
       const problem = value ? `\`${issue?.path.join(".")}\`: ${issue?.message}` : "not a JSON object";
       throw new BelayError(
         "bad_input",
-        `${file}:${number}: ${problem}. A trace is UTF-8 with one run a line; see docs/replay.md.`,
+        `${file}:${number}: ${problem}. Give a trace (UTF-8, one run a line) or an unpacked transcript of an agent CLI; see docs/replay.md.`,
       );
     }
-    const { id, resolved, seconds, steps } = parsed.data;
+    const { id, resolved, seconds, workspace, steps } = parsed.data;
     // A trace times only the whole run, so its steps are taken to be evenly spread.
-    const atMs = (index: number): number | null => (seconds ? (seconds * 1000 * (index + 1)) / steps.length : null);
+    const timeAt = (index: number): number => Math.round(((seconds ?? 0) * 1000 * index) / steps.length);
     yield {
       id,
+      source: "trace",
+      title: null,
+      startedAtMs: null,
       resolved: resolved ?? null,
-      steps: steps.map((step, index) => ({ ...stepOf(step), atMs: atMs(index) })),
+      workspace: workspace ?? null,
+      timed: Boolean(seconds),
+      events: steps.flatMap((step, index) => eventsOf(step, String(index), timeAt(index), timeAt(index + 1))),
     };
   }
 }
 
-function stepOf(step: z.output<typeof stepSchema>): Omit<RecordedStep, "atMs"> {
+function eventsOf(step: z.output<typeof stepSchema>, id: string, startMs: number, endMs: number): RecordedEvent[] {
   const wholeCommand = step.kind === "shell" && step.command && step.command.length < COMMAND_CUT_CHARS;
   const [first = 1, last = -1] = step.range ?? [];
   const call: Call = {
@@ -86,6 +83,13 @@ function stepOf(step: z.output<typeof stepSchema>): Omit<RecordedStep, "atMs"> {
   const silent = shown.outputDigest === null || step.tool === "format_error";
   const outputDigest = silent ? null : (step.output_norm_hash ?? step.output_hash ?? shown.outputDigest);
   const cacheRead = step.cached ?? 0;
-  const tokens = step.tokens ? { ...NO_TOKENS, input: Math.max(0, step.tokens - cacheRead), cacheRead } : null;
-  return { call, result: { ...shown, outputDigest, masked: shown.masked || Boolean(step.output_norm_hash) }, tokens };
+  const tokens = { ...NO_TOKENS, input: Math.max(0, (step.tokens ?? 0) - cacheRead), cacheRead };
+  const usage: RecordedEvent = { type: "usage", reply: { id, model: null, tokens, costUsd: null }, ranMs: startMs };
+  const result = { ...shown, outputDigest, masked: shown.masked || Boolean(step.output_norm_hash) };
+  const cut = step.kind === "shell" && !wholeCommand;
+  return [
+    ...(step.tokens ? [usage] : []),
+    { type: "call", call, cut, ranMs: startMs },
+    { type: "result", call, result, ranMs: endMs },
+  ];
 }

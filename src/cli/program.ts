@@ -1,12 +1,12 @@
 import { Command, Option } from "commander";
 import manifest from "../../package.json" with { type: "json" };
-import { DURATION, TOKENS } from "../config/quantities.ts";
 import { PRESETS } from "../core/budget.ts";
 import { approvalCommands } from "./approval-commands.ts";
 import { backtestCommands } from "./backtest-commands.ts";
 import { jobCommands } from "./job-commands.ts";
-import { exampleText, JOB, parser, repeated, subcommand } from "./options.ts";
+import { exampleText, JOB, repeated, subcommand } from "./options.ts";
 import { breakerCommands, snapshotCommands } from "./recovery-commands.ts";
+import { replayCommands } from "./replay-commands.ts";
 import { reportCommands } from "./report-commands.ts";
 
 /** Each command is loaded only when it runs, which keeps the others' dependencies out of its start-up. */
@@ -22,6 +22,7 @@ export function buildProgram(afterDashes: readonly string[] | null): Command {
   approvalCommands(belay);
   breakerCommands(belay);
   backtestCommands(belay);
+  replayCommands(belay);
   upkeepCommands(belay);
   reportCommands(belay);
   setupCommands(belay);
@@ -35,13 +36,6 @@ function upkeepCommands(belay: Command): void {
       new Option("--preset <name>", "the budget to start from").choices(Object.keys(PRESETS)).default("coding"),
     )
     .action(async (options) => (await import("./commands/init.ts")).init(options));
-
-  subcommand(belay, "replay", "try the project's budget on recorded runs", "belay replay runs.jsonl.gz --signals loops")
-    .argument("<file...>", "traces, one run a line")
-    .option("--signals <list>", "what may stop a run", "loops,tokens,time")
-    .option("--tokens <count>", "try this token limit", parser(TOKENS))
-    .option("--time <duration>", "try this time limit", parser(DURATION))
-    .action(async (files, options) => (await import("./commands/replay.ts")).replayFiles(files, options));
 
   subcommand(belay, "demo", "watch Belay stop a looping agent; needs no key", "belay demo").action(async (options) =>
     (await import("./commands/demo.ts")).demo(options),

@@ -39,6 +39,12 @@ export function listJobs(tx: Tx, project: string, limit: number): Promise<Job[]>
   return jobsOf(ofProject(tx, project).orderBy("ordinal", "desc").limit(limit));
 }
 
+/** Of the jobs that are nobody's child, oldest first. */
+export async function rootIds({ db }: Tx, project: string): Promise<string[]> {
+  const roots = db.selectFrom("jobs").select("id").where("project", "=", project).where("root", "is", null);
+  return (await roots.orderBy("ordinal").execute()).map(({ id }) => id);
+}
+
 /** The newest job that is nobody's child, if there is any. */
 export async function lastRootId({ db }: Tx, project: string): Promise<string[]> {
   const roots = db.selectFrom("jobs").select("id").where("project", "=", project).where("root", "is", null);

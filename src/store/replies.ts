@@ -17,3 +17,10 @@ export async function saveReply({ db }: Tx, job: JobKey, reply: ReplyUsage, atMs
     .onConflict((conflict) => conflict.columns(["project", "job", "id"]).doUpdateSet({ usage }))
     .execute();
 }
+
+/** Oldest first, each at its final counts and at the time when it was first charged. */
+export async function listReplies({ db }: Tx, job: JobKey): Promise<{ reply: ReplyUsage; atMs: number }[]> {
+  const replies = db.selectFrom("replies").where("project", "=", job.project).where("job", "=", job.id);
+  const rows = await replies.select(["usage", "at"]).orderBy("at").execute();
+  return rows.map(({ usage, at }) => ({ reply: JSON.parse(usage), atMs: at }));
+}

@@ -1,61 +1,141 @@
-import type { Amounts, Budget } from "../core/budget.ts";
-import { type GuardEvent, guard } from "../core/guard.ts";
-import { NEW_JOB_GUARD, NEW_THREAD_GUARD, type Signal, type ThreadGuard } from "../core/guard-state.ts";
-import type { RecordedRun, RecordedStep } from "./trace.ts";
+import type { Pricer } from "../../agents/prices.ts";
+import type { Amounts, Budget } from "../../core/budget.ts";
+import { describeCall } from "../../core/calls.ts";
+import type { Call, ReplyUsage } from "../../core/events.ts";
+import { type GuardEvent, guard } from "../../core/guard.ts";
+import { NEW_JOB_GUARD, NEW_THREAD_GUARD, type Stop, type ThreadGuard } from "../../core/guard-state.ts";
+import { type Grade, judge } from "../../core/risk/judge.ts";
+import type { Context } from "../../core/risk/ruling.ts";
+import { charge, mergeReply, NO_SPEND, type Spend } from "../../core/spend.ts";
+import type { RecordedEvent, RecordedRun } from "./recording.ts";
 
 export const SIGNAL_GROUPS = ["loops", "tokens", "time"] as const;
 export type SignalGroup = (typeof SIGNAL_GROUPS)[number];
 
-export interface Replayed {
-  id: string;
-  /** The step of the stop, counted from 0. */
-  stopped_at: number | null;
-  signal: Signal | null;
-  reason: string | null;
-  steps: number;
-  resolved: boolean | null;
+/** The policy on trial. */
+export interface Trial {
+  budget: Budget;
+  context: Context;
+  price: Pricer;
 }
 
-/** Runs a recording through the live guard, with only the chosen signals armed. */
-export function replay(run: RecordedRun, configured: Budget, signals: readonly SignalGroup[]): Replayed {
-  const armed = (meter: "tokens" | "time"): Amounts =>
-    signals.includes(meter) ? { [meter]: configured.limits[meter] } : {};
-  const budget = {
-    ...configured,
-    limits: { ...armed("tokens"), ...armed("time") },
+/** A call that would not simply have run. */
+export interface Question {
+  step: number;
+  command: string;
+  verdict: "ask" | "deny";
+  grade: Grade;
+  reason: string;
+}
+
+export interface Replayed extends Omit<RecordedRun, "events" | "role"> {
+  steps: number;
+  /** `step` counts from 0, and `after` is what the run went on to spend. */
+  stop: (Stop & { step: number; after: Spend }) | null;
+  /** A loop would have stopped it, had no limit done so first. */
+  looped: boolean;
+  spend: Spend;
+  questions: Question[];
+}
+
+/** A refused spawn changes what an agent does next, which no recording shows, so subagents are never capped. */
+export function armed(budget: Budget, signals: readonly SignalGroup[]): Budget {
+  const limit = (meter: "tokens" | "time"): Amounts =>
+    signals.includes(meter) ? { [meter]: budget.limits[meter] } : {};
+  return {
+    ...budget,
+    limits: { ...limit("tokens"), ...limit("time") },
+    notices: {},
     subagents: Infinity,
     subagentDepth: Infinity,
+    ...(signals.includes("loops") ? {} : { attended: true }),
   };
-  const about = { steps: run.steps.length, resolved: run.resolved };
-  const threads = new Map<string | undefined, ThreadGuard>();
-  let job = NEW_JOB_GUARD;
-  for (const [index, step] of run.steps.entries()) {
-    const subagent = step.call.subagent?.id;
-    for (const event of eventsOf(step, index, job.spend.timeMs, signals)) {
-      const { state } = guard(
-        budget,
-        { job, thread: threads.get(subagent) ?? NEW_THREAD_GUARD },
-        event,
-        step.atMs ?? 0,
-      );
-      job = state.job;
-      threads.set(subagent, state.thread);
-    }
-    const { stop } = job.attempt;
-    if (stop) return { id: run.id, stopped_at: index, signal: stop.signal, reason: stop.reason, ...about };
-  }
-  return { id: run.id, stopped_at: null, signal: null, reason: null, ...about };
 }
 
-function* eventsOf(
-  { call, result, tokens, atMs }: RecordedStep,
-  index: number,
-  spentMs: number,
-  signals: readonly SignalGroup[],
-): Generator<GuardEvent> {
-  if (tokens) yield { type: "usage", reply: { id: String(index), model: null, tokens, costUsd: null }, charged: null };
-  yield { type: "call", call };
-  if (atMs !== null) yield { type: "tick", elapsedMs: Math.round(atMs) - spentMs };
-  // Only results feed the loop detector.
-  if (signals.includes("loops")) yield { type: "result", call, result };
+/** Runs a recording through the live `judge` and `guard`, to its end. */
+export function replay({ events, role: _, ...about }: RecordedRun, trial: Trial): Replayed {
+  const rerun = new Rerun(trial);
+  for (const event of events) rerun.take(event);
+  return { ...about, ...rerun.outcome() };
+}
+
+class Rerun {
+  readonly #trial: Trial;
+  readonly #threads = new Map<string | undefined, ThreadGuard>();
+  readonly #charged = new Map<string, ReplyUsage>();
+  /** The steps that have no result yet, by the id of their call. */
+  readonly #open = new Map<string | undefined, number>();
+  readonly #questions: Question[] = [];
+  #budget: Budget;
+  #job = NEW_JOB_GUARD;
+  #steps = 0;
+  #stop: (Stop & { step: number; ranMs: number }) | null = null;
+  #after = NO_SPEND;
+  #looped = false;
+
+  constructor(trial: Trial) {
+    this.#trial = trial;
+    this.#budget = trial.budget;
+  }
+
+  take(event: RecordedEvent): void {
+    const elapsedMs = event.ranMs - this.#job.spend.timeMs;
+    if (elapsedMs > 0) this.#decide({ type: "tick", elapsedMs });
+    if (event.type === "start") {
+      // As in a live job, each attempt is told something new, so what it repeats from the last one is no loop.
+      this.#threads.clear();
+      this.#job = { ...this.#job, attempt: NEW_JOB_GUARD.attempt };
+    }
+    if (event.type === "call") this.#call(event.call, event.cut);
+    else if (event.type === "usage") this.#usage(event.reply);
+    else this.#decide(event, event.type === "result" ? this.#open.get(event.call.id) : undefined);
+    if (event.type === "result") this.#open.delete(event.call.id);
+  }
+
+  outcome(): Pick<Replayed, "steps" | "stop" | "looped" | "spend" | "questions"> {
+    const { spend } = this.#job;
+    const after = { ...this.#after, usage: spend.usage, timeMs: spend.timeMs - (this.#stop?.ranMs ?? 0) };
+    const stop = this.#stop && { signal: this.#stop.signal, reason: this.#stop.reason, step: this.#stop.step, after };
+    return { steps: this.#steps, stop, looped: this.#looped, spend, questions: this.#questions };
+  }
+
+  #call(call: Call, cut: boolean | undefined): void {
+    const step = this.#steps++;
+    this.#open.set(call.id, step);
+    const ruling = cut ? undefined : judge(call, this.#trial.context);
+    if (ruling && ruling.verdict !== "allow") {
+      const { verdict, grade, reason } = ruling;
+      this.#questions.push({ step, command: describeCall(call), verdict, grade, reason });
+    }
+    this.#decide({ type: "call", call, ruling });
+  }
+
+  #usage(reply: ReplyUsage): void {
+    const charged = this.#charged.get(reply.id) ?? null;
+    this.#charged.set(reply.id, mergeReply(charged, reply));
+    // Looking up a price is slow, so only what follows a stop is priced.
+    const priced = (each: ReplyUsage): ReplyUsage => ({
+      ...each,
+      costUsd: each.costUsd ?? this.#trial.price(each.model, each.tokens),
+    });
+    if (this.#stop) this.#after = charge(this.#after, charged && priced(charged), priced(reply));
+    this.#decide({ type: "usage", reply, charged });
+  }
+
+  #decide(event: GuardEvent, step: number = Math.max(0, this.#steps - 1)): void {
+    const subagent = "call" in event ? event.call.subagent?.id : undefined;
+    const before = { job: this.#job, thread: this.#threads.get(subagent) ?? NEW_THREAD_GUARD };
+    const { job, thread } = guard(this.#budget, before, event, before.job.spend.timeMs).state;
+    const { stop } = job.attempt;
+    if (stop) this.#stop ??= { ...stop, step, ranMs: job.spend.timeMs };
+    if (stop?.signal === "tokens" || stop?.signal === "time") {
+      // The recording goes on. With the limits lifted, the rest of it shows whether it was a loop as well.
+      this.#budget = { ...this.#budget, limits: {} };
+      this.#decide(event, step);
+      return;
+    }
+    this.#looped ||= stop !== null;
+    this.#job = job;
+    this.#threads.set(subagent, thread);
+  }
 }

@@ -1,25 +1,57 @@
-import { type Replayed, replay, SIGNAL_GROUPS, type SignalGroup } from "../../analysis/replay.ts";
-import { readTrace } from "../../analysis/trace.ts";
+import { AGENTS } from "../../agents/index.ts";
+import { loadPricer } from "../../agents/prices.ts";
+import type { RecordedRun } from "../../analysis/replay/recording.ts";
+import {
+  armed,
+  type Replayed,
+  replay,
+  SIGNAL_GROUPS,
+  type SignalGroup,
+  type Trial,
+} from "../../analysis/replay/replay.ts";
+import { suggest } from "../../analysis/replay/suggest.ts";
+import type { Config } from "../../config/load.ts";
 import { budgetOf } from "../../config/policy.ts";
-import { locateProject } from "../../config/project.ts";
+import { BUDGET_FILE, locateProject } from "../../config/project.ts";
+import { roleNamed } from "../../config/roles.ts";
+import { redactJson, redactor } from "../../core/audit/redact.ts";
 import type { Amounts } from "../../core/budget.ts";
 import { BelayError } from "../../core/errors.ts";
-import { formatCount, oneLine, plural } from "../../core/text.ts";
+import { withoutUnset } from "../../core/json.ts";
+import { below, type Place } from "../../core/risk/place.ts";
+import { knownTokens } from "../../core/spend.ts";
 import { configOf } from "../../supervisor/config.ts";
+import { placeOf } from "../../supervisor/guard/place.ts";
 import { amountsOf, type JsonOption } from "../options.ts";
-import { out, print, printJson, safe, table } from "../view/terminal.ts";
+import { type JobChoice, readRuns } from "../replay-sources.ts";
+import { replayReport, skippedNote } from "../view/replay.ts";
+import { replayJson } from "../view/replay-json.ts";
+import { print, printJson, say } from "../view/terminal.ts";
 
-export async function replayFiles(
-  files: readonly string[],
-  options: JsonOption & Amounts & { signals: string },
-): Promise<void> {
+type Options = JsonOption & Amounts & JobChoice & { signals: string; suggest?: boolean };
+
+export async function replayRuns(files: readonly string[], options: Options): Promise<void> {
   const signals = options.signals.split(",").map(signalGroup);
   const { root } = await locateProject(process.cwd());
-  const budget = budgetOf(configOf(root).budget, amountsOf(options));
+  const config = configOf(root);
+  const budget = armed(budgetOf(config.budget, amountsOf(options)), signals);
+  const [price, contextOf, redact] = [await loadPricer(), contexts(config, root), redactor(process.env)];
   const runs: Replayed[] = [];
-  for (const file of files) for await (const run of readTrace(file)) runs.push(replay(run, budget, signals));
-  if (options.json) printJson({ runs });
-  else print(report(runs));
+  const reading = await readRuns(files, options, root, (run) => {
+    const replayed = replay(run, { budget, price, context: contextOf(run) });
+    // A fork may begin with the remains of a compacted conversation.
+    if (run.source in AGENTS && replayed.steps === 0 && knownTokens(replayed.spend) === 0) return;
+    // This makes a copy, which also lets go of the long texts that a title or a command was cut from.
+    runs.push(redactJson(replayed, redact));
+  });
+  if (files.length === 0) runs.sort((a, b) => (a.startedAtMs ?? 0) - (b.startedAtMs ?? 0));
+  if (reading.skipped.first) say(skippedNote(reading.skipped));
+  if (options.suggest && runs.length === 0)
+    throw new BelayError("bad_input", `There is nothing to fit a budget to. ${reading.whyNone}`);
+  const suggestion = options.suggest ? suggest(runs, budget.explorationLimit) : null;
+  if (options.json) printJson(replayJson(runs, reading.skipped, suggestion));
+  else if (suggestion) printSuggestion(suggestion.file, config);
+  else print(runs.length > 0 ? replayReport(runs, budget) : `There are no runs to replay. ${reading.whyNone}`);
 }
 
 function signalGroup(name: string): SignalGroup {
@@ -28,22 +60,20 @@ function signalGroup(name: string): SignalGroup {
   throw new BelayError("bad_usage", `\`${name}\` is not a signal. Give --signals some of: ${SIGNAL_GROUPS.join(",")}.`);
 }
 
-function report(runs: readonly Replayed[]): string {
-  const stopped = runs.filter((run) => run.signal);
-  const outcome = ({ resolved }: Replayed): string => (resolved === null ? "-" : resolved ? "succeeded" : "failed");
-  const rows = stopped.map((run) => [
-    safe(oneLine(run.id, 60)),
-    outcome(run),
-    `${run.stopped_at} of ${run.steps}`,
-    run.signal ?? "",
-    safe(oneLine(run.reason ?? "", 100)),
-  ]);
-  const tallies = ["succeeded", "failed"].flatMap((label) => {
-    const count = (some: readonly Replayed[]): number => some.filter((run) => outcome(run) === label).length;
-    return count(runs) > 0 ? [`${formatCount(count(stopped))} of ${formatCount(count(runs))} that ${label}`] : [];
-  });
-  const total = `Belay would have stopped ${formatCount(stopped.length)} of ${plural(runs.length, "run")}${tallies.length > 0 ? `: ${tallies.join(", ")}` : ""}.`;
-  return rows.length > 0
-    ? `${table([["RUN", "OUTCOME", "STEP", "SIGNAL", "WHY"].map(out.dim), ...rows])}\n\n${total}`
-    : total;
+/** A run is judged where it ran, which for a transcript from elsewhere is not this project. */
+function contexts(config: Config, root: string): (run: RecordedRun) => Trial["context"] {
+  const places = new Map<string, Place>();
+  return ({ source, workspace, role = roleNamed(config.roles).role }) => {
+    // An agent that is started in a folder of the project has all of the project to work in.
+    const folder = workspace === null || (source !== "job" && below(root, workspace) !== null) ? root : workspace;
+    const place = places.get(folder) ?? placeOf(folder, config, process.env);
+    places.set(folder, place);
+    return { role, rules: config.rules, place };
+  };
+}
+
+function printSuggestion(file: string, config: Config): void {
+  print(file.trimEnd());
+  const others = Object.keys(withoutUnset(config.budget)).filter((key) => !file.includes(`\n${key}:`));
+  if (others.length > 0) say(`${BUDGET_FILE} also sets ${others.join(", ")}. Keep those lines if you replace it.`);
 }

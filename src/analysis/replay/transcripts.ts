@@ -1,0 +1,107 @@
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import type { History, LineListener, TimedEvent, Transcript } from "../../agents/history.ts";
+import { AGENTS } from "../../agents/index.ts";
+import { CONTINUE, taskInBrief } from "../../core/brief.ts";
+import { MAX_GAP_MS } from "../../core/clock.ts";
+import type { Env } from "../../core/machine.ts";
+import { oneLine } from "../../core/text.ts";
+import type { RecordedEvent, RecordedRun } from "./recording.ts";
+
+const TITLE_CHARS = 100;
+
+export interface Found {
+  agent: string;
+  transcript: Transcript;
+}
+
+export type Histories = readonly (readonly [agent: string, history: History])[];
+
+export async function loadHistories(): Promise<Histories> {
+  const loading = Object.entries(AGENTS).flatMap(([name, agent]) =>
+    agent.history ? [agent.history().then((history) => [name, history] as const)] : [],
+  );
+  return Promise.all(loading);
+}
+
+/** Oldest first, so that a run is credited to its own conversation and not to a fork's copy. */
+export function findTranscripts(histories: Histories, root: string, env: Env): Found[] {
+  return histories
+    .flatMap(([agent, history]) => history.find(root, env).map((transcript) => ({ agent, transcript })))
+    .map((found) => ({ found, stats: statSync(found.transcript.files[0] ?? "") }))
+    .sort(({ stats: a }, { stats: b }) => a.birthtimeMs - b.birthtimeMs || a.mtimeMs - b.mtimeMs)
+    .map(({ found }) => found);
+}
+
+/** Tells transcripts from the other files. A subagent's file that is named beside its parent's is read with that. */
+export function sortFiles(histories: Histories, files: readonly string[]): (Found | { trace: string })[] {
+  const named = [...new Set(files)].map((file) => {
+    for (const [agent, history] of histories) {
+      const transcript = history.recognise(resolve(file));
+      if (transcript) return { agent, transcript };
+    }
+    return { trace: file };
+  });
+  const subagents = new Set<unknown>(named.flatMap(({ transcript }) => transcript?.files.slice(1) ?? []));
+  return named.filter(({ transcript }) => !subagents.has(transcript?.files[0]));
+}
+
+/** Cuts a conversation at a person's prompts. `owners` holds the prompts seen so far, with the conversation of each. */
+export function* runsOf(
+  { agent, transcript }: Found,
+  listener: LineListener,
+  owners: Map<string, string>,
+): Generator<RecordedRun> {
+  const stream = transcript.events(listener)[Symbol.iterator]();
+  const [file = ""] = transcript.files;
+  const pull = (): TimedEvent | undefined => {
+    for (;;) {
+      const event: TimedEvent | undefined = stream.next().value;
+      // A prompt that is written a second time is not asked a second time.
+      if (event?.type !== "prompt" || event.key === undefined || owners.get(event.key) !== file) return event;
+    }
+  };
+  let next = pull();
+
+  function* rest(sinceMs: number | null, isJob: boolean): Generator<RecordedEvent> {
+    let [lastMs, ranMs, exited] = [sinceMs, 0, false];
+    for (; next; next = pull()) {
+      const { atMs } = next;
+      if (next.type === "prompt") {
+        if (!isJob || !next.text.startsWith(CONTINUE)) return;
+        [lastMs, exited] = [atMs, false];
+        yield { type: "start", ranMs };
+        continue;
+      }
+      // Other events, and the totals that follow an exit, may come long after the CLI went back to its prompt.
+      if (atMs !== null && isWork(next) && !exited && atMs >= (lastMs ?? atMs)) {
+        ranMs += Math.min(MAX_GAP_MS, atMs - (lastMs ?? atMs));
+        lastMs = atMs;
+      }
+      exited = next.type === "end";
+      yield { ...next, ranMs };
+    }
+  }
+
+  for (let number = 1; next; ) {
+    const { atMs } = next;
+    const { text = null, key = undefined } = next.type === "prompt" ? next : {};
+    const isCopy = key !== undefined && owners.has(key);
+    if (key !== undefined) owners.set(key, file);
+    if (text !== null) next = pull();
+    const task = text === null ? null : taskInBrief(text);
+    const events = rest(atMs, task !== null);
+    // A prompt that the model never answered, such as one of the CLI's own commands, is no run.
+    if (isCopy || !next || next.type === "prompt" || next.type === "end") {
+      for (const _ of events);
+      continue;
+    }
+    const title = text === null ? null : oneLine(task ?? text, TITLE_CHARS);
+    const about = { source: agent, title, startedAtMs: atMs, resolved: null, timed: atMs !== null };
+    yield { id: `${transcript.id}:${number++}`, ...about, workspace: transcript.cwd, events };
+  }
+}
+
+function isWork({ type }: TimedEvent): boolean {
+  return type === "call" || type === "result" || type === "usage";
+}

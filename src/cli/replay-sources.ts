@@ -1,0 +1,101 @@
+import { existsSync, statSync } from "node:fs";
+import { join } from "node:path";
+import type { LineListener, SkippedLine } from "../agents/history.ts";
+import { readJob } from "../analysis/replay/jobs.ts";
+import type { RecordedRun } from "../analysis/replay/recording.ts";
+import { type Found, findTranscripts, loadHistories, runsOf, sortFiles } from "../analysis/replay/transcripts.ts";
+import { readTrace } from "../analysis/trace.ts";
+import { BelayError } from "../core/errors.ts";
+import { homeOf } from "../host/home.ts";
+import { rootIds } from "../store/jobs.ts";
+import { requireJob, resolveJob } from "../supervisor/jobs/find.ts";
+import { inProject } from "./context.ts";
+import { type ProgressBar, progressBar } from "./view/progress.ts";
+
+export interface JobChoice {
+  job?: string[];
+  jobs?: boolean;
+}
+
+/** The transcript lines that could not be used. */
+export interface Skipped {
+  cut: number;
+  unknown: number;
+  first: SkippedLine | null;
+}
+
+type Take = (run: RecordedRun) => void;
+
+const NO_JOBS =
+  "This project has no jobs yet. `belay replay` without --job or --jobs reads your agents' own transcripts.";
+
+/** Hands over, one at a time, the runs that the command line names. `whyNone` is what to say if there were none. */
+export async function readRuns(
+  files: readonly string[],
+  choice: JobChoice,
+  root: string,
+  take: Take,
+): Promise<{ skipped: Skipped; whyNone: string }> {
+  const wantsJobs = Boolean(choice.job || choice.jobs);
+  const searches = files.length === 0 && !wantsJobs;
+  const histories = await loadHistories();
+  const inputs = searches ? findTranscripts(histories, root, process.env) : sortFiles(histories, files);
+  const bar = progressBar("Replaying");
+  try {
+    if (wantsJobs) await readJobs(choice.job, take, bar);
+    const skipped = await readFiles(inputs, take, bar);
+    const folders = histories.map(([, history]) => `${history.folder(process.env)} (${history.label})`).join(", ");
+    const notFound = `No transcript of work in ${root} is under ${folders}. Run this in a project that an agent has worked in, or name a file.`;
+    return { skipped, whyNone: searches ? notFound : wantsJobs ? NO_JOBS : "The files hold no run." };
+  } finally {
+    bar.close();
+  }
+}
+
+async function readFiles(
+  inputs: readonly (Found | { trace: string })[],
+  take: Take,
+  bar: ProgressBar,
+): Promise<Skipped> {
+  const sizeOf = (file: string): number => (existsSync(file) ? statSync(file).size : 0);
+  const files = inputs.flatMap((input) => ("trace" in input ? [input.trace] : input.transcript.files));
+  const total = files.reduce((sum, file) => sum + sizeOf(file), 0);
+  const skipped: Skipped = { cut: 0, unknown: 0, first: null };
+  const owners = new Map<string, string>();
+  let done = 0;
+  const listener: LineListener = {
+    read(bytes: number): void {
+      done += bytes;
+      bar.update(done, total);
+    },
+    skipped(line: SkippedLine): void {
+      skipped[line.why]++;
+      skipped.first ??= line;
+    },
+  };
+  for (const input of inputs) {
+    if ("trace" in input) {
+      for await (const run of readTrace(input.trace)) take(run);
+      listener.read(sizeOf(input.trace));
+    } else {
+      for (const run of runsOf(input, listener, owners)) take(run);
+    }
+  }
+  return skipped;
+}
+
+async function readJobs(names: readonly string[] | undefined, take: Take, bar: ProgressBar): Promise<void> {
+  // Opening a store that is not there would create it.
+  if (!process.env.BELAY_DATABASE_URL && !existsSync(join(homeOf(process.env), "belay.db"))) {
+    if (names) throw new BelayError("bad_usage", `There is no job \`${names[0]}\`. ${NO_JOBS}`);
+    return;
+  }
+  await inProject(async (rt, { name: project }) => {
+    const ids = new Set(names ? [] : await rt.store.read((tx) => rootIds(tx, project)));
+    for (const name of names ?? []) ids.add((await resolveJob(rt, project, name)).id);
+    for (const [index, id] of [...ids].entries()) {
+      take(await rt.store.read(async (tx) => readJob(tx, await requireJob(tx, { project, id }))));
+      bar.update(index + 1, ids.size);
+    }
+  });
+}
