@@ -91,7 +91,9 @@ const launched = {
 };
 await bundle({ ...launched, entryPoints: { main: "src/cli/main.ts" } });
 // A hook never prints a stack trace, so it can do without names.
-await bundle({ ...launched, entryPoints: { hook: "src/hook/main.ts" }, minifyIdentifiers: true });
+// Nor does it replay, so the agents' readers of past transcripts are left out.
+const external = [...launched.external, "./history.ts"];
+await bundle({ ...launched, external, entryPoints: { hook: "src/hook/main.ts" }, minifyIdentifiers: true });
 copyFileSync("scripts/launcher.cjs", "dist/belay.cjs");
 copyFileSync("scripts/relay.sh", "dist/relay.sh");
 writeFileSync("dist/THIRD-PARTY-LICENSES.txt", licences());
