@@ -1,10 +1,10 @@
 // Times `belay backtest` on generated histories in each format. The argument is the largest number of rows.
-import { execFileSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
-import { BELAY, machine, report, timed } from "./measure.mjs";
+import { BELAY, machine, report } from "./measure.mjs";
 
 const ROWS = Number(process.argv[2] ?? 1_000_000);
 const LANES = 20;
@@ -44,22 +44,26 @@ const ways = [{ when_open: "drop" }, { fallback: "lane0" }, { breakers: { thresh
 const lanes = Array.from({ length: LANES }, (_, n) => [`lane${n}`, { agent: "claude", ...ways[n % 3] }]);
 writeFileSync(join(cwd, "proposed.yaml"), JSON.stringify({ lanes: Object.fromEntries(lanes) }));
 
-async function measure(format, count) {
+const USAGE = `data:text/javascript,process.on("exit", () => console.error(JSON.stringify(process.resourceUsage())))`;
+
+function measure(format, count) {
   rmSync(join(cwd, "history"), { force: true });
   WRITERS[format](join(cwd, "history"), rowsOf(count));
-  const args = [BELAY, "backtest", "--policy", "proposed.yaml", "--history", "history", "--json"];
-  return timed(() => {
-    const { jobs } = JSON.parse(execFileSync(process.execPath, args, { cwd, env: { HOME: cwd } }));
-    if (jobs !== count) throw new Error(`Only ${jobs} of ${count} rows were read.`);
-  });
+  const args = ["--import", USAGE, BELAY, "backtest", "--policy", "proposed.yaml", "--history", "history", "--json"];
+  const start = performance.now();
+  const { stdout, stderr } = spawnSync(process.execPath, args, { cwd, env: { HOME: cwd }, encoding: "utf8" });
+  const ms = performance.now() - start;
+  if (!stdout.startsWith(`{"jobs":${count},`)) throw new Error(`Not all ${count} rows were read. ${stderr}`);
+  const { userCPUTime, systemCPUTime, maxRSS } = JSON.parse(stderr);
+  return { ms, cpuMs: (userCPUTime + systemCPUTime) / 1000, megabytes: Math.round(maxRSS / 1024) };
 }
 
 console.log(machine());
 try {
   for (const format of Object.keys(WRITERS)) {
-    const [quarterMs, wholeMs] = [await measure(format, ROWS / 4), await measure(format, ROWS)];
-    report(`${format}, ${ROWS} rows against a minute`, wholeMs, 60_000, 1);
-    report(`${format}, against a quarter of them`, wholeMs, quarterMs, 5);
+    const [quarter, whole] = [measure(format, ROWS / 4), measure(format, ROWS)];
+    report(`${format}, ${ROWS} rows in ${whole.megabytes} MB, against a minute`, whole.ms, 60_000, 1);
+    report(`${format}, processor time against a quarter of the rows`, whole.cpuMs, quarter.cpuMs, 5);
   }
 } finally {
   rmSync(cwd, { recursive: true });
