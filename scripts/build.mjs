@@ -6,8 +6,8 @@ import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { build } from "esbuild";
 
-/** Large, and needed only where settings are read, so each is a file of its own. */
-const ON_DEMAND = ["zod", "yaml"];
+/** Large, and needed only where settings or exports are read, so each is a file of its own. */
+const ON_DEMAND = { zod: "zod", yaml: "yaml", csv: "csv-parse/sync" };
 
 const LIBRARY = ["index", "langgraph", "ai"];
 
@@ -130,8 +130,8 @@ function licences() {
 
 rmSync("dist", { recursive: true, force: true });
 mkdirSync("dist");
-await bundle({ entryPoints: Object.fromEntries(ON_DEMAND.map((name) => [name, name])) });
-const alias = Object.fromEntries(ON_DEMAND.map((name) => [name, `./${name}.cjs`]));
+await bundle({ entryPoints: ON_DEMAND });
+const alias = Object.fromEntries(Object.entries(ON_DEMAND).map(([file, name]) => [name, `./${file}.cjs`]));
 const launched = {
   alias,
   external: [...Object.keys(dependencies), ...Object.values(alias)],
@@ -141,7 +141,9 @@ const launched = {
 };
 await bundle({ ...launched, entryPoints: { main: "src/cli/main.ts" } });
 // A hook never prints a stack trace, so it can do without names.
-await bundle({ ...launched, entryPoints: { hook: "src/hook/main.ts" }, minifyIdentifiers: true });
+// Nor does it replay, so the agents' readers of past transcripts are left out.
+const external = [...launched.external, "./history.ts"];
+await bundle({ ...launched, external, entryPoints: { hook: "src/hook/main.ts" }, minifyIdentifiers: true });
 await bundleLibrary();
 writeDeclarations();
 copyFileSync("scripts/launcher.cjs", "dist/belay.cjs");
