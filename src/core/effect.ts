@@ -1,3 +1,4 @@
+import type { Approval, Decided } from "./approval.ts";
 import { canonicalJson, sha256 } from "./digest.ts";
 import { BelayError } from "./errors.ts";
 import type { Call } from "./events.ts";
@@ -8,6 +9,8 @@ import { strictest } from "./risk/ruling.ts";
 import { shellLine } from "./text.ts";
 
 const MAX_ID_CHARS = 500;
+/** How long after its deadline a holder has to say how it went. */
+const REPORT_WITHIN_MS = 30_000;
 export const MAX_JSON_CHARS = 4 * 1024 * 1024;
 
 /** An action on the outside world, as somebody asks for it. */
@@ -30,32 +33,35 @@ export interface EffectClaim {
   within: { job: string; attempt: number } | null;
   /** After this it is no longer waited for. */
   deadlineMs: number;
-  /** How long a request that timed out may yet arrive. */
-  graceMs: number;
 }
 
 export type EffectStatus =
   /** It has not happened, and may be claimed once it is approved. */
   | { state: "open" }
   | { state: "running"; claim: EffectClaim }
-  /** Before `quietAtMs`, that the service has nothing proves nothing. */
-  | { state: "unknown"; claim: EffectClaim; why: string; quietAtMs: number }
+  /** Its request may have been on its way as late as `sinceMs`. */
+  | { state: "unknown"; claim: EffectClaim; why: string; sinceMs: number }
   | { state: "done"; result: unknown };
+
+/** A person's leave for one effect. */
+export interface EffectApproval extends Decided {
+  grade: Grade;
+  expiresAtMs: number;
+}
 
 export interface Effect extends EffectAction {
   project: string;
   digest: string;
   status: EffectStatus;
-  /** Who let it run. That holds for as long as it is known not to have happened. */
-  approvedBy: string | null;
+  /** Kept, so that nobody is asked twice for what is known not to have happened. */
+  approval: EffectApproval | null;
   job: string | null;
   createdAtMs: number;
   updatedAtMs: number;
 }
 
 /** How an execution went, as its holder or a reconciliation tells. */
-export type EffectOutcome =
-  { type: "done"; result: unknown } | { type: "not_done" } | { type: "unknown"; why: string; timedOut: boolean };
+export type EffectOutcome = { type: "done"; result: unknown } | { type: "not_done" } | { type: "unknown"; why: string };
 
 export function effectDigest({ name, payload }: EffectAction): string {
   return sha256(canonicalJson([name, payload]));
@@ -73,9 +79,10 @@ export function checkEffect({ id, name, grade }: EffectAction): void {
 export function statusNow(status: EffectStatus, holderIsGone: boolean, nowMs: number): EffectStatus {
   if (status.state !== "running") return status;
   const { claim } = status;
-  if (holderIsGone) return { state: "unknown", claim, why: "its process ended in mid-flight", quietAtMs: nowMs };
-  const quietAtMs = claim.deadlineMs + claim.graceMs;
-  return nowMs > quietAtMs ? { state: "unknown", claim, why: "its process never reported", quietAtMs } : status;
+  if (holderIsGone) return { state: "unknown", claim, why: "its process ended in mid-flight", sinceMs: nowMs };
+  return nowMs > claim.deadlineMs + REPORT_WITHIN_MS
+    ? { state: "unknown", claim, why: "its process never reported", sinceMs: claim.deadlineMs }
+    : status;
 }
 
 /** Null if the outcome is about an execution that is no longer the last. A late result still settles an unknown one. */
@@ -88,8 +95,14 @@ export function settleClaim(
   if (!("claim" in status) || status.claim.token !== token) return null;
   if (outcome.type === "done") return { state: "done", result: outcome.result };
   if (outcome.type === "not_done") return { state: "open" };
-  const { claim } = status;
-  return { state: "unknown", claim, why: outcome.why, quietAtMs: nowMs + (outcome.timedOut ? claim.graceMs : 0) };
+  return { state: "unknown", claim: status.claim, why: outcome.why, sinceMs: nowMs };
+}
+
+/** Null unless the request has just been spent on the effect. */
+export function effectApprovalOf({ status, grade }: Approval, expiresMs: number): EffectApproval | null {
+  if (status.state !== "used") return null;
+  const { by, atMs, comment } = status;
+  return { by, atMs, comment, grade, expiresAtMs: atMs + expiresMs };
 }
 
 /** An effect as approvers and rules see it. A program's shows as the command that would ask for it again. */

@@ -56,3 +56,12 @@ export function waitBeforeRetry(
   const isStated = Boolean(failure.retryAfterS) || waitMs === Infinity;
   return isStated && waitMs > maxWaitMs ? null : Math.min(waitMs, maxWaitMs);
 }
+
+/** Whether another request to the same service might well succeed. */
+export function isFaultOfRequest(
+  kind: StepKind,
+  { status = 0, class: name }: Classified & { status: number | undefined },
+): boolean {
+  if (name === "quota_exhausted" || name === "auth") return false;
+  return (kind === "model" && name === "context_overflow") || [400, 404, 405, 410, 413, 414, 415, 422].includes(status);
+}

@@ -1,8 +1,10 @@
 import type { LanguageModelMiddleware, Tool } from "ai";
+import { shortDigest } from "../core/digest.ts";
 import { BelayError } from "../core/errors.ts";
 import { systemClock } from "../host/clock.ts";
 import { withTimeout } from "../supervisor/timeout.ts";
-import { useTool } from "./tool.ts";
+import { toolUser } from "./tool.ts";
+
 import type { Belay, StepOptions, SupervisedJob, ToolOptions } from "./types.ts";
 
 type Request = Parameters<NonNullable<LanguageModelMiddleware["wrapGenerate"]>>[0];
@@ -103,15 +105,20 @@ export function guardTool<Input, Result>(
 ): Tool<Input, Result> {
   const { execute } = tool;
   if (!execute) throw new BelayError("bad_usage", `The tool ${name} has no \`execute\`, so there is nothing to guard.`);
+  const useTool = toolUser(belay, options);
   const guarded: typeof execute = (input, context) =>
-    useTool(belay, options, {
+    useTool({
       name,
       input,
-      callId: `${name}:${context.toolCallId}`,
+      // Some models number their calls afresh in each reply.
+      callId: `${name}:${context.toolCallId}:${shortDigest(JSON.stringify([belay.job?.id, context.messages]))}`,
       signal: context.abortSignal,
       waits: true,
-      run: async (stored, abortSignal, effect) =>
-        lastOf(await execute.call(tool, stored, Object.assign({ belay: effect }, context, { abortSignal }))),
+      async run(stored, abortSignal, effect) {
+        // A schema may have made dates of the input, which the stored JSON has lost.
+        const approved = JSON.stringify(input) === JSON.stringify(stored) ? input : stored;
+        return lastOf(await execute.call(tool, approved, Object.assign({ belay: effect }, context, { abortSignal })));
+      },
     });
   return { ...tool, execute: guarded } as Tool<Input, Result>;
 }

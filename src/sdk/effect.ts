@@ -4,7 +4,7 @@ import type { Performance } from "../supervisor/effects/perform.ts";
 import { asStored, NotDone, performEffect } from "../supervisor/effects/perform.ts";
 import { withTimeout } from "../supervisor/timeout.ts";
 import type { Backend } from "./backend.ts";
-import { positive } from "./numbers.ts";
+import { count, positive } from "./numbers.ts";
 import type { EffectContext, EffectOptions } from "./types.ts";
 
 const TIMEOUT_MS = 60_000;
@@ -13,8 +13,11 @@ export async function runEffect<Payload, Result>(
   { host, effects }: Backend,
   options: EffectOptions<Payload, Result>,
   run: (payload: Payload, context: EffectContext) => Result | Promise<Result>,
+  onStart: () => void,
 ): Promise<Result> {
   const { id, name = "effect", grade = "R2", signal, reconcile, onRequest } = options;
+  if (typeof run !== "function")
+    throw new BelayError("bad_usage", "An effect needs a function to run, after its options.");
   const timeoutMs = positive("timeoutMs", options.timeoutMs) ?? TIMEOUT_MS;
   const notDone = (cause: unknown): Error => new NotDone(messageOf(cause), { cause });
   async function ask(payload: unknown): ReturnType<NonNullable<Performance["reconcile"]>> {
@@ -31,8 +34,12 @@ export async function runEffect<Payload, Result>(
     timeoutMs,
     signal,
     waits: options.wait ?? true,
-    run: async ({ payload }, limited) => run(payload as Payload, { id, signal: limited, notDone }),
+    async run({ payload }, limited) {
+      onStart();
+      return run(payload as Payload, { id, signal: limited, notDone });
+    },
     reconcile: ask,
+    graceMs: count("graceMs", options.graceMs),
     onRequest: (request) => onRequest?.(request.id),
   });
   return result as Result;

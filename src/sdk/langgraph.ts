@@ -1,13 +1,16 @@
 import { BaseCallbackHandler } from "@langchain/core/callbacks/base";
+import { parseCallbackConfigArg } from "@langchain/core/callbacks/manager";
 import { isAIMessage } from "@langchain/core/messages";
 import type { ChatGeneration, LLMResult } from "@langchain/core/outputs";
+import { ensureConfig, type RunnableConfig } from "@langchain/core/runnables";
 import { DynamicStructuredTool, type StructuredToolInterface, type ToolRunnableConfig } from "@langchain/core/tools";
 import { interrupt } from "@langchain/langgraph";
 import { canonicalJson, shortDigest } from "../core/digest.ts";
 import { BelayError, hasCode } from "../core/errors.ts";
 import { objectOf, stringOf } from "../core/json.ts";
 import type { ToolUse } from "./tool.ts";
-import { useTool } from "./tool.ts";
+import { toolUser } from "./tool.ts";
+
 import type { Belay, ToolOptions } from "./types.ts";
 
 /**
@@ -20,9 +23,10 @@ export function guardTool<Input = Record<string, unknown>>(
   options: ToolOptions<Input, unknown> = {},
 ): DynamicStructuredTool {
   const { name, description, schema, returnDirect } = tool;
-  async function func(given: unknown, _: unknown, config: ToolRunnableConfig = {}): Promise<unknown> {
-    const input = given as Input;
-    const { configurable = {}, toolCall, signal } = config;
+  const useTool = toolUser(belay, options);
+  async function func(parsed: unknown, _: unknown, config: ToolRunnableConfig = {}): Promise<unknown> {
+    const { configurable: { belayInput = parsed, ...configurable } = {}, toolCall, signal } = config;
+    const input = belayInput as Input;
     // Both are the same in every process that resumes the same checkpoint.
     const place = toolCall?.id ?? configurable.checkpoint_ns;
     if (options.grade !== "R0" && !options.actionId && !place)
@@ -39,7 +43,7 @@ export function guardTool<Input = Record<string, unknown>>(
       });
     for (;;) {
       try {
-        const result = await useTool(belay, options, { name, input, callId, signal, waits: false, run });
+        const result = await useTool({ name, input, callId, signal, waits: false, run });
         const warnings = belay.job?.takeWarnings() ?? [];
         return warnings.length === 0
           ? result
@@ -51,7 +55,15 @@ export function guardTool<Input = Record<string, unknown>>(
       }
     }
   }
-  return new DynamicStructuredTool({ name, description, schema, returnDirect, func });
+  return new UnparsedTool({ name, description, schema, returnDirect, func });
+}
+
+/** Also passes on its input as it was given. The wrapped tool parses it, and a schema's transforms must apply once. */
+class UnparsedTool extends DynamicStructuredTool {
+  override call: DynamicStructuredTool["call"] = (belayInput, given, tags) => {
+    const config = ensureConfig<RunnableConfig>(parseCallbackConfigArg(given));
+    return super.call(belayInput, { ...config, configurable: { ...config.configurable, belayInput } }, tags);
+  };
 }
 
 /** Charges each reply of a model to the job that it runs in, and refuses a request once that job is stopped. */

@@ -8,6 +8,7 @@ import { backendOfLoop, openBackend } from "./backend.ts";
 import { breakerOf } from "./breaker.ts";
 import { runEffect } from "./effect.ts";
 import { followJob, submittedOrder } from "./jobs.ts";
+import type { NestedEffects } from "./nested.ts";
 import { runStep } from "./step.ts";
 import { supervise } from "./supervise.ts";
 import type { Abortable, Belay, SupervisedJob } from "./types.ts";
@@ -22,10 +23,15 @@ export async function openBelay({
 } = {}): Promise<Belay> {
   const outermost = await openBackend(cwd, env);
   const scope = new AsyncLocalStorage<{ job: SupervisedJob; attempt: LoopAttempt; backend: Backend }>();
+  /** The tries of the steps that the caller is in, outermost first. */
+  const tries = new AsyncLocalStorage<{ signal: AbortSignal; effects: NestedEffects }[]>();
+  const running = new Set<Promise<unknown>>();
   const backend = (): Backend => scope.getStore()?.backend ?? outermost;
-  /** Inside a job, whatever waits also ends when the job is stopped. */
+  /** Inside a job, whatever waits also ends when the job is stopped, and inside a step when its try does. */
   const bound = <Options extends Abortable>(options: Options): Options => {
-    const signals = [options.signal, scope.getStore()?.job.signal].filter((signal) => signal !== undefined);
+    const signals = [options.signal, scope.getStore()?.job.signal, tries.getStore()?.at(-1)?.signal].filter(
+      (signal) => signal !== undefined,
+    );
     const signal = signals.length > 1 ? AbortSignal.any(signals) : signals[0];
     signal?.throwIfAborted();
     return { ...options, signal };
@@ -34,10 +40,21 @@ export async function openBelay({
     bound(options);
     return backend();
   };
+  const asTry =
+    <Result>(run: (signal: AbortSignal) => Promise<Result>) =>
+    (signal: AbortSignal, effects: NestedEffects) =>
+      tries.run([...(tries.getStore() ?? []), { signal, effects }], run, signal);
 
   return {
-    effect: async (options, run) => runEffect(backend(), bound(options), run),
-    step: async (options, run) => runStep(backend(), scope.getStore()?.attempt, bound(options), run),
+    async effect(options, run) {
+      const effect = runEffect(backend(), bound(options), run, () => running.add(effect));
+      for (const { effects } of tries.getStore() ?? []) effects.add(effect);
+      return effect.finally(() => running.delete(effect));
+    },
+    async step(options, run) {
+      const fallback = options.fallback && asTry(options.fallback);
+      return runStep(backend(), scope.getStore()?.attempt, bound({ ...options, fallback }), asTry(run));
+    },
     supervise: async (options, loop) =>
       supervise(backend(), bound(options), (job, attempt) =>
         scope.run({ job, attempt, backend: backendOfLoop(outermost, attempt) }, loop, job),
@@ -70,6 +87,10 @@ export async function openBelay({
         () => {},
       );
     },
-    close: () => outermost.close(),
+    async close() {
+      // An effect in mid-flight must still record its result.
+      await Promise.allSettled(running);
+      await outermost.close();
+    },
   };
 }

@@ -1,13 +1,13 @@
 import { BelayError } from "../core/errors.ts";
 import { reportOfThrown } from "../core/failures/thrown.ts";
-import { waitBeforeRetry } from "../core/step-policy.ts";
+import { isFaultOfRequest, waitBeforeRetry } from "../core/step-policy.ts";
 import { oneLine, shellLine } from "../core/text.ts";
 import type { LoopAttempt } from "../supervisor/jobs/loop.ts";
 import { classifyNow } from "../supervisor/recovery/classify.ts";
-import type { Timed } from "../supervisor/timeout.ts";
 import { withTimeout } from "../supervisor/timeout.ts";
 import type { Backend } from "./backend.ts";
 import { breakerOf } from "./breaker.ts";
+import { NestedEffects } from "./nested.ts";
 import { count, positive } from "./numbers.ts";
 import type { StepOptions } from "./types.ts";
 
@@ -16,15 +16,20 @@ const RETRIES = 3;
 const BACKOFF_MS = 1000;
 const MAX_WAIT_MS = 60_000;
 
+type Try<Result> = (signal: AbortSignal, effects: NestedEffects) => Promise<Result>;
+type Options<Result> = Omit<StepOptions<Result>, "fallback"> & { fallback?: Try<Result> | undefined };
+
 export async function runStep<Result>(
   backend: Backend,
   attempt: LoopAttempt | undefined,
-  options: StepOptions<Result>,
-  run: (signal: AbortSignal) => Promise<Result>,
+  options: Options<Result>,
+  run: Try<Result>,
 ): Promise<Result> {
   const { name, kind = "outside", fallback } = options;
   if (typeof name !== "string" || name === "")
     throw new BelayError("bad_usage", "A step needs a `name`, which names its breaker.");
+  if (!Object.hasOwn(TIMEOUTS_MS, kind))
+    throw new BelayError("bad_usage", 'A step\'s `kind` must be "model" or "outside".');
   const context = `${kind}:${name}`;
   // With a fallback, it is too early to call a person.
   const breaker = breakerOf(() => backend, context, { strategy: () => (fallback ? "skip" : "escalate") });
@@ -33,13 +38,16 @@ export async function runStep<Result>(
     await breaker.succeeded();
     return first.value;
   }
-  if (first) await breaker.failed(first.error);
+  // A service that turns down one request is in good health, and other callers must still reach it.
+  if (first) await (first.ofRequest ? breaker.succeeded() : breaker.failed(first.error));
   if (fallback)
     return runStep(backend, attempt, { ...options, name: `${name}:fallback`, fallback: undefined }, fallback);
   const why = first
     ? `failed: ${oneLine(reportOfThrown(first.error, 0).text, 500).replace(/\.$/, "")}`
     : "is not tried while its breaker is open";
-  const fix = `Once that is mended: belay breaker reset --context ${shellLine([context])}`;
+  const fix = first?.ofRequest
+    ? "Change the request."
+    : `Once that is mended: belay breaker reset --context ${shellLine([context])}`;
   throw new BelayError("needs_review", `The step ${name} ${why}. ${fix}`, { cause: first?.error });
 }
 
@@ -47,9 +55,9 @@ export async function runStep<Result>(
 async function tryHard<Result>(
   { host, classes }: Backend,
   attempt: LoopAttempt | undefined,
-  options: StepOptions<Result>,
-  run: (signal: AbortSignal) => Promise<Result>,
-): Promise<Timed<Result>> {
+  options: Options<Result>,
+  run: Try<Result>,
+): Promise<{ value: Result } | { error: unknown; ofRequest: boolean }> {
   const { kind = "outside", signal } = options;
   const timeoutMs = positive("timeoutMs", options.timeoutMs) ?? TIMEOUTS_MS[kind];
   const limits = {
@@ -59,8 +67,12 @@ async function tryHard<Result>(
   };
   for (let failures = 1; ; failures++) {
     if (kind === "model") await attempt?.tell({ type: "start" });
-    const tried = await withTimeout(host.clock, timeoutMs, signal, async (limited) => run(limited));
+    const effects = new NestedEffects();
+    const tried = await withTimeout(effects.patient(host.clock), timeoutMs, signal, async (limited) =>
+      run(limited, effects),
+    );
     if ("value" in tried) return tried;
+    await effects.settled();
     signal?.throwIfAborted();
     if (tried.error instanceof BelayError) throw tried.error;
     const report = reportOfThrown(tried.error, host.clock.nowMs());
@@ -69,7 +81,7 @@ async function tryHard<Result>(
       status: report.status,
     };
     const waitMs = waitBeforeRetry(kind, failure, failures, limits, classes);
-    if (waitMs === null) return tried;
+    if (waitMs === null) return { error: tried.error, ofRequest: isFaultOfRequest(kind, failure) };
     if (kind === "model") await attempt?.tell({ type: "provider_wait", ms: waitMs });
     await host.clock.sleep(waitMs, signal);
     signal?.throwIfAborted();

@@ -1,3 +1,5 @@
+import { canonicalJson } from "../core/digest.ts";
+import { BelayError, hasCode } from "../core/errors.ts";
 import type { FailureReport } from "../core/failures/classify.ts";
 import { reportOfThrown } from "../core/failures/thrown.ts";
 import type { Belay, EffectContext, ToolOptions } from "./types.ts";
@@ -13,32 +15,41 @@ export interface ToolUse<Input, Result> {
   run(input: Input, signal: AbortSignal, effect?: EffectContext): Promise<Result>;
 }
 
-/** One call of a framework's tool: through the guard if there is a job, and then as a step or as an effect. */
-export function useTool<Input, Result>(
+/** Gives what makes one call of a framework's tool: through the guard if there is a job, and then as a step or as an effect. */
+export function toolUser<Input, Result>(
   belay: Belay,
   options: ToolOptions<Input, Result>,
-  use: ToolUse<Input, Result>,
-): Promise<Result> {
+): (use: ToolUse<Input, Result>) => Promise<Result> {
   const { grade = "R2", timeoutMs, reconcile, onRequest, actionId } = options;
-  const { name, input, signal } = use;
-  const perform = (): Promise<Result> =>
-    grade === "R0"
-      ? read(belay, timeoutMs, use)
-      : belay.effect(
-          {
-            id: actionId?.(input) ?? use.callId,
-            name,
-            payload: input,
-            grade,
-            timeoutMs,
-            reconcile,
-            onRequest,
-            signal,
-            wait: use.waits,
-          },
-          (stored, effect) => use.run(stored, effect.signal, effect),
-        );
-  return belay.job?.call({ tool: name, kind: grade === "R0" ? "search" : "other", input }, perform) ?? perform();
+  if (grade === "R0" && (actionId || reconcile))
+    throw new BelayError(
+      "bad_usage",
+      "An R0 tool only reads, and may run many times. For one that runs once without asking, leave out `grade` and add an allow rule for `effect:NAME`.",
+    );
+  // A model that is told of a failure calls again under a new id, and means the same action.
+  const unknown = new Map<string, string>();
+
+  async function act({ name, input, callId, signal, waits, run }: ToolUse<Input, Result>): Promise<Result> {
+    const json = canonicalJson(input);
+    const id = actionId?.(input) ?? unknown.get(json) ?? callId;
+    const effect = { id, name, payload: input, grade, timeoutMs, reconcile, onRequest, signal, wait: waits };
+    try {
+      const result = await belay.effect(effect, (stored, context) => run(stored, context.signal, context));
+      unknown.delete(json);
+      return result;
+    } catch (error) {
+      if (hasCode(error, "effect_unknown")) unknown.set(json, id);
+      throw error;
+    }
+  }
+
+  return (use) => {
+    const perform = (): Promise<Result> => (grade === "R0" ? read(belay, timeoutMs, use) : act(use));
+    return (
+      belay.job?.call({ tool: use.name, kind: grade === "R0" ? "search" : "other", input: use.input }, perform) ??
+      perform()
+    );
+  };
 }
 
 /** A tool that fails on the model's own input is the model's to hear of. Only a service's fault is a step's. */

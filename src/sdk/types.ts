@@ -51,6 +51,8 @@ export interface EffectOptions<Payload, Result> extends Abortable {
   grade?: Grade | undefined;
   /** By default 60 seconds. */
   timeoutMs?: number | undefined;
+  /** How long a request that got no answer may yet arrive. By default the timeout, up to 30 seconds. */
+  graceMs?: number | undefined;
   /** By default the call waits for approval. If false, it throws `approval_pending`. */
   wait?: boolean | undefined;
   /** Is given the id of a request for approval, once. */

@@ -1,5 +1,7 @@
+import { spawnSync } from "node:child_process";
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { confine } from "../../src/sdk/index.ts";
@@ -172,7 +174,7 @@ describeOnBothStores("an effect", (freshEnv) => {
 
     const seen = [];
     for (let step = 1, code = null; code === null; step++) {
-      const options = { id: `mail-${step}`, payload: `mail-${step}`, name: "mail" };
+      const options = { id: `mail-${step}`, payload: `mail-${step}`, name: "mail", graceMs: 0 };
       const { request } = await rejection(belay.effect({ ...options, wait: false }, never));
       await project.belay(["approve", request], project.approver);
       const killed = await project.node(program(options.id, step));
@@ -189,6 +191,101 @@ describeOnBothStores("an effect", (freshEnv) => {
     }
     expect([...new Set(seen)]).toEqual(["0 sent", "0 effect_unknown", "1 effect_unknown", "1 sent"]);
     expect((await project.belay(["audit", "verify"])).code).toBe(0);
+  });
+});
+
+describe("an effect's approval", () => {
+  const failing = (_, { notDone }) => Promise.reject(notDone(new Error("offline")));
+  async function setUp() {
+    const project = await libraryProject();
+    const belay = await project.open();
+    const ask = (options, run = () => "ran") =>
+      belay.effect({ payload: 1, wait: false, ...options }, run).catch((error) => error);
+    const grades = async () =>
+      (await project.belay(["approvals", "--json"])).json.approvals.map(({ grade }) => grade).sort();
+    return { project, belay, ask, grades };
+  }
+
+  it("is asked at the highest grade ever stated, in a job too", async () => {
+    const { belay, ask, grades } = await setUp();
+    const lesser = await ask({ id: "a", grade: "R1" });
+    expect((await ask({ id: "a" })).request).not.toBe(lesser.request);
+    await belay.supervise({ prompt: "Send." }, () => ask({ id: "a", grade: "R0" }));
+    expect(await grades()).toEqual(["R1", "R2", "R2"]);
+  });
+
+  it("is not replaced by a later rule once denied, and ends with its approver's rights", async () => {
+    const { project, ask } = await setUp();
+    const decide = async (verb, options, ...flags) =>
+      project.belay([verb, (await ask(options)).request, ...flags], project.approver);
+    await decide("deny", { id: "a", name: "mail" });
+    await decide("approve", { id: "b", name: "mail" }, "--allow", "effect:mail");
+    expect([(await ask({ id: "a", name: "mail" })).code, await ask({ id: "c", name: "mail" })]).toEqual([
+      "denied",
+      "ran",
+    ]);
+
+    const { credential } = (await project.belay(["approvers", "add", "second", "--json"], project.approver)).json;
+    await project.belay(["approve", (await ask({ id: "d" })).request], { env: { BELAY_CREDENTIAL: credential } });
+    expect((await ask({ id: "d" }, failing)).message).toBe("offline");
+    await project.belay(["approvers", "revoke", "second"], project.approver);
+    expect((await ask({ id: "d" })).code).toBe("approval_pending");
+  });
+});
+
+describe("an effect in trouble", () => {
+  it("is not run again while a request that failed may yet arrive", async () => {
+    const belay = await (await libraryProject()).open();
+    const options = { id: "a", payload: 1, grade: "R0", graceMs: 3000 };
+    await rejection(belay.effect(options, () => Promise.reject(new Error("timed out"))));
+    const answers = [{ done: false }, { done: true, result: "arrived" }];
+    expect(await belay.effect({ ...options, reconcile: async () => answers.shift() }, () => "twice")).toBe("arrived");
+  });
+
+  it("is done though its result cannot be stored or Belay is closed, and takes no payload that JSON would empty", async () => {
+    const project = await libraryProject();
+    const belay = await project.open();
+    const [a, b] = ["a", "b"].map((id) => ({ id, payload: 1, grade: "R0" }));
+    for (const [options, run] of [[{ ...a, payload: new Set([1]) }, () => 1], [a], [a, () => 1n]])
+      expect((await rejection(belay.effect(options, run))).code).toBe("bad_usage");
+    expect(await belay.effect(a, () => "twice")).toBeUndefined();
+    const other = await project.open();
+    expect(await other.effect(b, async () => void other.close() ?? sleep(50, "sent"))).toBe("sent");
+  });
+
+  it("takes its program with it when Belay is killed", async () => {
+    const project = await libraryProject();
+    await project.belay([
+      "effects",
+      "run",
+      "--id",
+      "a",
+      "--grade",
+      "R0",
+      "--",
+      "sh",
+      "-c",
+      "echo $$ > pid; echo up; sleep 0.5; kill -9 $PPID; exec sleep 600",
+    ]);
+    await expect
+      .poll(() => spawnSync("ps", ["-o", "args=", "-p", project.read("pid").trim()]).stdout.toString())
+      .toMatch(/^$|defunct/);
+  });
+
+  it("holds up the step that it is in, whose fallback never sends as well", async () => {
+    const project = await libraryProject();
+    const belay = await project.open();
+    const step = (run) => belay.step({ name: "a", timeoutMs: 200, retries: 0, fallback: async () => "fallback" }, run);
+    const waiting = step(() => belay.effect({ id: "a", payload: 1 }, () => sleep(500, "sent")));
+    await project.decide();
+    expect(await waiting).toBe("sent");
+    const lost = () =>
+      belay.effect({ id: "b", payload: 1, grade: "R0" }, () =>
+        sleep(50).then(() => Promise.reject(new Error("hang up"))),
+      );
+    expect((await rejection(step(() => Promise.all([lost(), Promise.reject(new Error("other"))])))).code).toBe(
+      "effect_unknown",
+    );
   });
 });
 

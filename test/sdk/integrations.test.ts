@@ -237,3 +237,41 @@ describe("the AI SDK", () => {
     expect(scripted.requests.some(({ told }) => told.includes("Belay: you took"))).toBe(signal === "loop");
   });
 });
+
+describe("a wrapped tool", () => {
+  const open = async () =>
+    (await libraryProject({ config: { rules: [{ tool: "effect:send", verdict: "allow" }] } })).open();
+
+  it("gets its input through its schema once", async () => {
+    const belay = await open();
+    const cents = z.object({ amount: z.number().transform((whole) => whole * 100) });
+    const charge = forGraph.guardTool(
+      belay,
+      langchainTool(({ amount }) => amount, { name: "send", schema: cents }),
+      { actionId: () => "a" },
+    );
+    const dated = forAi.guardTool(belay, "send", { execute: ({ at }) => at.getTime() });
+    expect([
+      await charge.invoke({ amount: 5 }),
+      await dated.execute({ at: new Date(7) }, { toolCallId: "b", messages: [] }),
+    ]).toEqual([500, 7]);
+  });
+
+  it("runs for a call id that a model uses again, and not for a new one that retries an unknown call", async () => {
+    const belay = await open();
+    const sent = [];
+    const send = forAi.guardTool(belay, "send", {
+      execute: ({ to }) => sent.push(to) && (to === "lost" ? Promise.reject(new Error("hang up")) : "sent"),
+    });
+    const call = (to, toolCallId, content) =>
+      send.execute({ to }, { toolCallId, messages: [{ role: "user", content }] }).catch(({ code }) => code);
+    expect([
+      await call("a", "0", "x"),
+      await call("a", "0", "y"),
+      await call("lost", "1", "x"),
+      await call("lost", "2", "y"),
+    ]).toEqual(["sent", "sent", "effect_unknown", "effect_unknown"]);
+    expect(sent).toEqual(["a", "a", "lost"]);
+    expect(() => forAi.guardTool(belay, "send", send, { grade: "R0", actionId: () => "a" })).toThrow("only reads");
+  });
+});

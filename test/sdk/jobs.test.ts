@@ -136,6 +136,13 @@ describe("a step", () => {
     expect((await project.belay(["status", "--json"])).json.escalations).toMatchObject([{ context: "outside:a" }]);
   });
 
+  it("keeps a service open to others, however many of its requests are bad", async () => {
+    const belay = await (await libraryProject()).open();
+    const { url } = await service(() => [404]);
+    for (let n = 0; n < 4; n++) expect(await codeOf(belay.step({ name: "a" }, get(url)))).toBe("needs_review");
+    expect(await belay.step({ name: "a" }, async () => "ok")).toBe("ok");
+  });
+
   it("tries an effect again only when it was certainly not done", async () => {
     const belay = await (await libraryProject()).open();
     let tries = 0;

@@ -152,7 +152,7 @@ export function resolveOne(
   return inProject(async (rt, { name }) => {
     const record = await resolveEffect(rt, name, id, {
       done: done === true,
-      result: result && (parseObject(`{"value":${result}}`)?.value ?? result),
+      result: result && (parseObject(`{"value":${result}}`) ?? { value: result }).value,
     });
     if (json) printJson(record);
     else

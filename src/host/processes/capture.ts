@@ -4,6 +4,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Env, Exit, Stream } from "../../core/machine.ts";
 import { signalProcess } from "./stop.ts";
 
+/** Ends the program if this process is killed. Left running, it could act after a person has found that it had not. */
+const WARDEN = 'read group && { read ended || kill -s KILL -- "-$group"; }';
 const MAX_KEPT_BYTES = 1024 * 1024;
 /** A process that it left in the background may hold the pipes open for ever. */
 const DRAIN_MS = 1000;
@@ -27,8 +29,12 @@ export async function runCapturing(
     show,
   }: { cwd: string; env: Env; stdin: string; signal: AbortSignal; show(stream: Stream, bytes: Buffer): void },
 ): Promise<Captured> {
+  const warden = spawn("/bin/sh", ["-c", WARDEN], { detached: true, stdio: ["pipe", "ignore", "ignore"] });
+  warden.stdin.on("error", () => {});
   // In a group of its own, so that all of it can be stopped.
   const child = spawn(program, args, { cwd, env, detached: true });
+  if (child.pid === undefined) warden.stdin.end();
+  else warden.stdin.write(`${child.pid}\n`);
   await once(child, "spawn");
   const stop = (name: NodeJS.Signals): void => signalProcess(-(child.pid as number), name);
   signal.addEventListener("abort", () => {
@@ -47,6 +53,7 @@ export async function runCapturing(
   }
   const closed = once(child, "close");
   const [code, killedBy] = await once(child, "exit");
+  warden.stdin.end("\n");
   await Promise.race([closed, sleep(DRAIN_MS, undefined, { ref: false })]);
   for (const pipe of [child.stdout, child.stderr]) pipe.destroy();
   const truncated = Math.max(sizes.stdout, sizes.stderr) > MAX_KEPT_BYTES;

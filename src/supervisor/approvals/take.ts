@@ -29,10 +29,11 @@ export async function takeApproval(
   const digest = actionDigest(call);
   const approvals = await approvalsOfJob(tx, job);
   const known = approvals.findLast((each) => each.digest === digest);
-  if (known && stillHolds(known, await listApprovers(tx), nowMs)) {
+  // Leave for a lesser risk may have come from somebody who could not give it for this one.
+  const covers = known && (known.grade >= ruling.grade || known.status.state === "denied");
+  if (covers && stillHolds(known, await listApprovers(tx), nowMs)) {
     const { status } = known;
-    if (status.state !== "granted" && (status.state !== "denied" || (effect && status.told)))
-      return { result: known, facts: [] };
+    if (status.state !== "granted" && status.state !== "denied") return { result: known, facts: [] };
     const { by, atMs, comment } = status;
     const result: Approval = {
       ...known,

@@ -1,8 +1,14 @@
+import { isStillTrusted } from "../../core/approval.ts";
 import type { Fact } from "../../core/audit/entries.ts";
-import type { Effect, EffectClaim, EffectStatus } from "../../core/effect.ts";
+import { shortDigest } from "../../core/digest.ts";
+import type { Effect, EffectApproval, EffectClaim, EffectStatus } from "../../core/effect.ts";
 import { effectDigest, settleClaim, statusNow } from "../../core/effect.ts";
 import { BelayError } from "../../core/errors.ts";
+import type { JobKey } from "../../core/job.ts";
+import { denialMessage } from "../../core/messages.ts";
 import { clip } from "../../core/text.ts";
+import { approvalsOfJob } from "../../store/approvals.ts";
+import { listApprovers } from "../../store/approvers.ts";
 import { listAttempts } from "../../store/attempts.ts";
 import type { Tx } from "../../store/tables.ts";
 import { isOrphaned } from "../recovery/orphan.ts";
@@ -10,14 +16,13 @@ import type { Runtime } from "../runtime.ts";
 import type { Change } from "./ledger.ts";
 import type { ClaimRequest, Move, SettleRequest } from "./port.ts";
 
-const MAX_GRACE_MS = 30_000;
 const MAX_AUDITED_CHARS = 4000;
 
-/** Who may let an effect run. It gives the approver's name, null if none is needed, or what the caller gets instead. */
+/** Who may let an effect run. It gives the approval, null if none is needed, or what the caller gets instead. */
 export type Gatekeeper = (
   effect: Effect,
   tx: Tx,
-) => Promise<{ facts?: readonly Fact[] } & ({ by: string | null } | { answer: Move | BelayError })>;
+) => Promise<{ facts?: readonly Fact[] } & ({ approval: EffectApproval | null } | { answer: Move | BelayError })>;
 
 /** Claims an effect for one execution, or says why not. */
 export async function claimEffect(
@@ -41,7 +46,7 @@ export async function claimEffect(
     ...action,
     project,
     digest,
-    approvedBy: null,
+    approval: null,
     job: within?.job ?? null,
     createdAtMs: nowMs,
     updatedAtMs: nowMs,
@@ -51,7 +56,7 @@ export async function claimEffect(
     ? {
         ...stored,
         grade: stored.grade === "R2" || action.grade === "R0" ? stored.grade : action.grade,
-        cwd: stored.approvedBy ? stored.cwd : action.cwd,
+        cwd: stored.approval ? stored.cwd : action.cwd,
       }
     : { ...fresh, status: { state: "open" } };
   const { payload, cwd } = effect;
@@ -72,20 +77,23 @@ export async function claimEffect(
         token: status.claim.token,
         payload,
         why: status.why,
-        quietAtMs: status.quietAtMs,
+        sinceMs: status.sinceMs,
       };
       return status === effect.status ? { answer } : { ...settled(rt, effect, status, "belay"), answer };
     }
   }
-  const gate = await gatekeeper(effect, tx);
+  // Only an effect that was asked for before can have been denied.
+  const denial = stored && (await approvalsOfJob(tx, ownerOf(effect))).find(({ status }) => status.state === "denied");
+  if (denial) return { answer: new BelayError("denied", denialMessage(denial)) };
+  const gate = await gatekeeper({ ...effect, approval: await standingApproval(tx, effect, nowMs) }, tx);
   const { facts = [] } = gate;
   if ("answer" in gate)
     return { effect: stored?.grade === effect.grade ? undefined : effect, facts, answer: gate.answer };
-  const claim = { token, process, within, deadlineMs: nowMs + timeoutMs, graceMs: Math.min(timeoutMs, MAX_GRACE_MS) };
+  const claim = { token, process, within, deadlineMs: nowMs + timeoutMs };
   const { id, name, grade } = effect;
   const shown = clip(JSON.stringify(payload), MAX_AUDITED_CHARS);
   return {
-    effect: { ...effect, approvedBy: gate.by, status: { state: "running", claim } },
+    effect: { ...effect, approval: gate.approval, status: { state: "running", claim } },
     facts: [
       ...facts,
       {
@@ -95,13 +103,23 @@ export async function claimEffect(
         digest,
         grade,
         payload: shown,
-        approved_by: gate.by,
+        approved_by: gate.approval?.by.name ?? null,
         job: within?.job ?? null,
         by: rt.actor,
       },
     ],
     answer: { type: "run", payload, cwd, deadlineMs: claim.deadlineMs },
   };
+}
+
+/** Stands for a job, as the owner of the requests that no job has made for this effect. */
+export function ownerOf({ project, id, digest }: Effect): JobKey {
+  return { project, id: `effect ${shortDigest(id)}${digest.slice(0, 12)}` };
+}
+
+async function standingApproval(tx: Tx, { approval, grade }: Effect, nowMs: number): Promise<EffectApproval | null> {
+  const covers = approval !== null && approval.grade >= grade && nowMs < approval.expiresAtMs;
+  return covers && isStillTrusted(approval, await listApprovers(tx)) ? approval : null;
 }
 
 export function settleEffect(rt: Runtime, effect: Effect | null, { token, outcome, via }: SettleRequest): Change<null> {

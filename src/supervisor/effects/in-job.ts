@@ -1,6 +1,6 @@
 import { actionDigest } from "../../core/approval.ts";
-import type { EffectAction, ProgramPayload } from "../../core/effect.ts";
-import { callOfEffect } from "../../core/effect.ts";
+import type { EffectAction, EffectApproval, ProgramPayload } from "../../core/effect.ts";
+import { callOfEffect, effectApprovalOf } from "../../core/effect.ts";
 import { BelayError, hasCode } from "../../core/errors.ts";
 import { matchesGlob } from "../../core/risk/rules.ts";
 import { BUILT_IN_ROLES } from "../../core/roles.ts";
@@ -23,54 +23,55 @@ export function effectsOfJob(live: Live): EffectPort {
   const ledger = new Ledger(rt, job.project);
   const within = { job: job.id, attempt: attempt.number };
 
-  /** Throws `approval_pending` if it needs an approval and has none. */
-  function tryClaim(request: ClaimRequest, judged: Ruling, approvedBy: string | null): Promise<Move> {
+  /** Gives the ruling to ask a person about, if the effect needs an approval and has none. */
+  async function tryClaim(request: ClaimRequest, judged: Ruling, given: EffectApproval | null): Promise<Move | Ruling> {
+    let question: Ruling | undefined;
     const gatekeeper: Gatekeeper = async (effect, tx) => {
       const verdict = await ruleOnEffect(rt, tx, effect, job.policy.rules);
       if (verdict === "deny") return refuseEffect(effect, `A rule denies the effect ${effect.name}.`);
       if (judged.verdict === "deny") return refuseEffect(effect, judged.reason);
-      const by = approvedBy ?? effect.approvedBy;
-      return by || (verdict === "allow" && judged.verdict === "allow")
-        ? { by }
-        : { answer: new BelayError("approval_pending", "") };
+      if (verdict === "allow" && judged.verdict === "allow") return { approval: effect.approval };
+      const ruling = judged.verdict === "ask" && judged.grade > effect.grade ? judged : rulingOf(effect);
+      const approval = given ?? effect.approval;
+      if (approval && approval.grade >= ruling.grade) return { approval };
+      question = ruling;
+      return { answer: new BelayError("approval_pending", "") };
     };
-    return ledger.change(request.action.id, (effect, tx) =>
-      claimEffect(rt, tx, effect, request, { project: job.project, within, gatekeeper }),
+    return ledger
+      .change(request.action.id, (effect, tx) =>
+        claimEffect(rt, tx, effect, request, { project: job.project, within, gatekeeper }),
+      )
+      .catch((error) => (question && hasCode(error, "approval_pending") ? question : Promise.reject(error)));
+  }
+
+  async function claim(request: ClaimRequest, given: EffectApproval | null = null): Promise<Move> {
+    const refusal = gate.refusal();
+    if (refusal && "reason" in refusal) throw new BelayError("job_stopped", refusal.reason);
+    const ruling = await tryClaim(request, await judgeEffect(live, request.action), given);
+    if ("type" in ruling) return ruling;
+    const call = callOfEffect(request.action);
+    const verdict = await holdForApproval(
+      live,
+      call,
+      ruling,
+      request.waits && request.told ? Number.POSITIVE_INFINITY : 0,
     );
+    const approval = (await rt.store.read((tx) => approvalsOfJob(tx, job))).findLast(
+      ({ digest }) => digest === actionDigest(call),
+    );
+    if (verdict.verdict === "allow")
+      return claim(request, approval ? effectApprovalOf(approval, job.policy.approvals.expiresMs) : null);
+    if (approval?.status.state === "pending")
+      return {
+        type: "ask",
+        request: approvalRecord(approval, rt.clock.nowMs()),
+        final: request.told === true || gate.halt !== null,
+      };
+    throw new BelayError(verdict.verdict === "stop" ? "job_stopped" : "denied", verdict.reason);
   }
 
   return {
-    async claim(request) {
-      const refusal = gate.refusal();
-      if (refusal && "reason" in refusal) throw new BelayError("job_stopped", refusal.reason);
-      const judged = await judgeEffect(live, request.action);
-      try {
-        return await tryClaim(request, judged, null);
-      } catch (error) {
-        if (!hasCode(error, "approval_pending")) throw error;
-      }
-      const call = callOfEffect(request.action);
-      const ruling =
-        judged.verdict === "ask" && judged.grade > request.action.grade ? judged : rulingOf(request.action);
-      const verdict = await holdForApproval(
-        live,
-        call,
-        ruling,
-        request.waits && request.told ? Number.POSITIVE_INFINITY : 0,
-      );
-      const approval = (await rt.store.read((tx) => approvalsOfJob(tx, job))).findLast(
-        ({ digest }) => digest === actionDigest(call),
-      );
-      if (verdict.verdict === "allow")
-        return tryClaim(request, judged, approval && "by" in approval.status ? approval.status.by.name : rt.actor);
-      if (approval?.status.state === "pending")
-        return {
-          type: "ask",
-          request: approvalRecord(approval, rt.clock.nowMs()),
-          final: request.told === true || gate.halt !== null,
-        };
-      throw new BelayError(verdict.verdict === "stop" ? "job_stopped" : "denied", verdict.reason);
-    },
+    claim: (request) => claim(request),
     settle: (request) => ledger.change(request.id, (effect) => settleEffect(rt, effect, request)),
   };
 }

@@ -79,7 +79,7 @@ export function resolveEffect(
 }
 
 function recordOfEffect(
-  { id, name, grade, payload, approvedBy, job, createdAtMs, updatedAtMs }: Effect,
+  { id, name, grade, payload, approval, job, createdAtMs, updatedAtMs }: Effect,
   status: EffectStatus,
 ): EffectRecord {
   return {
@@ -90,7 +90,7 @@ function recordOfEffect(
     payload,
     result: (status.state === "done" ? status.result : null) ?? null,
     reason: status.state === "unknown" ? status.why : null,
-    approved_by: approvedBy,
+    approved_by: approval?.by.name ?? null,
     job,
     created_at: new Date(createdAtMs).toISOString(),
     updated_at: new Date(updatedAtMs).toISOString(),

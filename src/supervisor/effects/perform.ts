@@ -9,6 +9,7 @@ import type { ClaimRequest, EffectPort, Move } from "./port.ts";
 
 const FIRST_POLL_MS = 10;
 const LAST_POLL_MS = 500;
+const MAX_GRACE_MS = 30_000;
 
 /** Thrown by an execution that is sure that nothing happened. Its `cause` is what the caller then gets. */
 export class NotDone extends Error {}
@@ -22,6 +23,8 @@ export interface Performance {
   run(stored: { payload: unknown; cwd: string | undefined }, signal: AbortSignal): Promise<unknown>;
   /** Asks the service. Null is that it cannot tell. */
   reconcile?: ((payload: unknown) => Promise<Exclude<EffectOutcome, { type: "unknown" }> | null>) | undefined;
+  /** How long a request that got no answer may yet arrive. Until then, that the service has nothing proves nothing. */
+  graceMs?: number | undefined;
   /** Told once of each request that is waited for. */
   onRequest?: ((request: ApprovalRecord) => void) | undefined;
 }
@@ -74,39 +77,54 @@ async function execute(
     signal,
   } = performance;
   const report = (outcome: EffectOutcome): Promise<unknown> => port.settle({ id, token, outcome, via: "holder" });
-  const work = async (limited: AbortSignal): Promise<unknown> => {
+  const work = async (limited: AbortSignal): Promise<Kept> => {
     // After a long pause, somebody may already have been told that it did not happen.
     if (limited.aborted || clock.nowMs() > move.deadlineMs)
       throw new NotDone("", { cause: limited.reason ?? timeoutError(timeoutMs) });
-    const result = asStored(await performance.run(move, limited));
+    const kept = keep(id, await performance.run(move, limited));
     // Even after its time, a result is the best news there can be.
-    await report({ type: "done", result });
-    return result;
+    await report({ type: "done", result: kept.result });
+    return kept;
   };
   const ended = await withTimeout(clock, timeoutMs, signal, work);
-  if ("value" in ended) return ended.value;
-  const { error: cause, cutOff } = ended;
+  if ("value" in ended) return ended.value.fault ? Promise.reject(ended.value.fault) : ended.value.result;
+  const cause = ended.error;
   if (cause instanceof NotDone) {
     await report({ type: "not_done" });
     throw cause.cause;
   }
   const why = oneLine(messageOf(cause), 500);
-  await report({ type: "unknown", why, timedOut: cutOff });
+  await report({ type: "unknown", why });
   throw unknownEffect(id, why, cause);
+}
+
+type Kept = { result?: unknown; fault?: BelayError };
+
+/** An effect has happened even if its result cannot be stored. */
+function keep(id: string, result: unknown): Kept {
+  try {
+    return { result: asStored(result) };
+  } catch (cause) {
+    return {
+      fault: new BelayError("bad_usage", `The effect ${id} is done, but without a result. ${messageOf(cause)}`, {
+        cause,
+      }),
+    };
+  }
 }
 
 async function reconcileWith(
   { clock }: Host,
   port: EffectPort,
-  { action: { id }, reconcile, signal }: Performance,
+  { action: { id }, reconcile, signal, timeoutMs, graceMs = Math.min(timeoutMs, MAX_GRACE_MS) }: Performance,
   move: Move & { type: "reconcile" },
 ): Promise<void> {
-  const askedAtMs = clock.nowMs();
+  const untilQuietMs = move.sinceMs + graceMs - clock.nowMs();
   const outcome = await reconcile?.(move.payload).catch((cause: unknown) =>
     Promise.reject(unknownEffect(id, move.why, cause)),
   );
   if (!outcome) throw unknownEffect(id, move.why);
-  if (outcome.type === "not_done" && askedAtMs < move.quietAtMs) return clock.sleep(move.quietAtMs - askedAtMs, signal);
+  if (outcome.type === "not_done" && untilQuietMs > 0) return clock.sleep(untilQuietMs, signal);
   await port.settle({
     id,
     token: move.token,
@@ -126,7 +144,12 @@ function unknownEffect(id: string, why: string, cause?: unknown): BelayError {
 
 /** The first caller gets just what later ones will. */
 export function asStored(value: unknown): unknown {
-  const text = JSON.stringify(value);
+  const text = JSON.stringify(value, (_, each) => {
+    // JSON would keep nothing of the first two, and say nothing.
+    if (each instanceof Set || each instanceof Map || typeof each === "bigint")
+      throw new BelayError("bad_usage", `A payload or result must be JSON, which has no ${each.constructor.name}.`);
+    return each;
+  });
   if (text !== undefined && text.length > MAX_JSON_CHARS)
     throw new BelayError("bad_input", "A payload or result may have 4 MB of JSON at most. Pass a reference.");
   return text === undefined ? undefined : JSON.parse(text);

@@ -23,7 +23,7 @@ export type Move =
   | { type: "run"; payload: unknown; cwd: string | undefined; deadlineMs: number }
   | { type: "replay"; result: unknown }
   | { type: "wait"; claim: Pick<EffectClaim, "token" | "process"> }
-  | { type: "reconcile"; token: string; payload: unknown; why: string; quietAtMs: number }
+  | { type: "reconcile"; token: string; payload: unknown; why: string; sinceMs: number }
   /** With `final`, waiting is over: the job has parked. */
   | { type: "ask"; request: ApprovalRecord; final: boolean };
 

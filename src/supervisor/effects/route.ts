@@ -38,7 +38,7 @@ const request = z.union([
       outcome: z.union([
         z.object({ type: z.literal("done"), result: z.unknown() }),
         z.object({ type: z.literal("not_done") }),
-        z.object({ type: z.literal("unknown"), why: z.string(), timedOut: z.boolean() }),
+        z.object({ type: z.literal("unknown"), why: z.string() }),
       ]),
     }),
   }),

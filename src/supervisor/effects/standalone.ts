@@ -1,9 +1,7 @@
 import type { Fact } from "../../core/audit/entries.ts";
-import { shortDigest } from "../../core/digest.ts";
 import type { Effect, EffectAction } from "../../core/effect.ts";
-import { callOfEffect, verdictOnEffect } from "../../core/effect.ts";
+import { callOfEffect, effectApprovalOf, verdictOnEffect } from "../../core/effect.ts";
 import { BelayError } from "../../core/errors.ts";
-import { denialMessage } from "../../core/messages.ts";
 import type { Policy } from "../../core/policy.ts";
 import type { Rule } from "../../core/risk/rules.ts";
 import type { Ruling } from "../../core/verdict.ts";
@@ -12,7 +10,7 @@ import { approvalRecord, waiversIn } from "../approvals/list.ts";
 import { takeApproval } from "../approvals/take.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Gatekeeper } from "./claims.ts";
-import { claimEffect, settleEffect } from "./claims.ts";
+import { claimEffect, ownerOf, settleEffect } from "./claims.ts";
 import type { Ledger } from "./ledger.ts";
 import type { EffectPort } from "./port.ts";
 
@@ -26,21 +24,18 @@ export function standaloneEffects(
   const gatekeeper: Gatekeeper = async (effect, tx) => {
     const verdict = await ruleOnEffect(rt, tx, effect, policy.rules);
     if (verdict === "deny") return refuseEffect(effect, `A rule denies the effect ${effect.name}.`);
-    if (verdict === "allow" || effect.approvedBy) return { by: effect.approvedBy };
-    const { result: approval, facts } = await takeApproval(rt, tx, {
-      owner: { project, id: `effect ${shortDigest(effect.id)}${effect.digest.slice(0, 12)}` },
-      effect: { id: effect.id, expiresMs: policy.approvals.expiresMs },
+    if (verdict === "allow" || effect.approval) return { approval: effect.approval };
+    const { expiresMs } = policy.approvals;
+    const { result: request, facts } = await takeApproval(rt, tx, {
+      owner: ownerOf(effect),
+      effect: { id: effect.id, expiresMs },
       call: callOfEffect(effect),
       ruling: rulingOf(effect),
       mayAsk: true,
     });
-    const { status } = approval;
-    if (status.state === "used") return { by: status.by.name, facts };
-    const answer =
-      status.state === "denied"
-        ? new BelayError("denied", denialMessage(approval))
-        : ({ type: "ask", request: approvalRecord(approval, rt.clock.nowMs()), final: false } as const);
-    return { answer, facts };
+    const approval = effectApprovalOf(request, expiresMs);
+    if (approval) return { approval, facts };
+    return { answer: { type: "ask", request: approvalRecord(request, rt.clock.nowMs()), final: false }, facts };
   };
   return {
     claim: (request) =>
