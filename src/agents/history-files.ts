@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { type JsonObject, parseObject, stringOf } from "../core/json.ts";
-import type { LineListener, PastEvent, TimedEvent, Translator } from "./history.ts";
+import type { LineListener, PastEvent, TimedEvent, Transcript, Translator } from "./history.ts";
 import { FileTail } from "./tail.ts";
 
 /** Small, since many files are opened only for their first line, and many subagents may be open at once. */
@@ -30,6 +30,17 @@ export function firstRecord(file: string, test: (record: JsonObject) => boolean)
     if (--left === 0) break;
   }
   return null;
+}
+
+/** A file that ends inside its first record, too soon to show who wrote it. Reading it only counts that line as cut. */
+export function cutTranscript(file: string): Transcript | null {
+  if (!existsSync(file) || !statSync(file).isFile()) return null;
+  const [line = "", second] = linesOf(new FileTail(file));
+  // A trace has `steps`, and a bad line in one is an error.
+  if (second !== undefined || !/^\ufeff?\{/.test(line) || recordIn(line) || line.includes('"steps"')) return null;
+  const cwd = stringOf(parseObject(`{${/"cwd": ?"(?:[^"\\]|\\.)*"/.exec(line)?.[0] ?? ""}}`)?.cwd) ?? null;
+  const thread = { file, translator: () => ({ translate: () => null }) };
+  return { id: file, cwd, files: [file], events: (listener) => eventsIn(thread, listener) };
 }
 
 /** Interleaves threads by time. A subagent's file is opened only when its time has come. */

@@ -39,15 +39,18 @@ const runSchema = z.object({
 });
 
 export async function* readTrace(file: string): AsyncGenerator<RecordedRun> {
+  let isFirst = true;
   for await (const { number, text } of readLines(file)) {
     const value = parseObject(text);
+    if (isFirst && !text.includes('"steps"')) throw new BelayError("bad_input", `${file} ${whyNoTrace(file, text)}`);
+    isFirst = false;
     const parsed = runSchema.safeParse(value);
     if (!parsed.success) {
       const [issue] = parsed.error.issues;
       const problem = value ? `\`${issue?.path.join(".")}\`: ${issue?.message}` : "not a JSON object";
       throw new BelayError(
         "bad_input",
-        `${file}:${number}: ${problem}. Give a trace (UTF-8, one run a line) or an unpacked transcript of an agent CLI; see docs/replay.md.`,
+        `${file}:${number}: ${problem}. A trace is UTF-8, with one run a line; see docs/replay.md.`,
       );
     }
     const { id, resolved, seconds, workspace, steps } = parsed.data;
@@ -64,6 +67,14 @@ export async function* readTrace(file: string): AsyncGenerator<RecordedRun> {
       events: steps.flatMap((step, index) => eventsOf(step, String(index), timeAt(index), timeAt(index + 1))),
     };
   }
+}
+
+/** For a file that no agent's reader knew either. */
+function whyNoTrace(file: string, firstLine: string): string {
+  // Gzip's two magic bytes, as UTF-8 decodes them.
+  if (firstLine.startsWith("\x1f\ufffd")) return "is gzipped. Unpack it, or if it is a trace, end its name in .gz.";
+  if (file.endsWith(".gz")) return "is gzipped and is no trace. If it is a transcript, unpack it first.";
+  return "is neither a transcript file of Claude Code, Codex or Gemini CLI, nor a trace with `steps` on each line. See docs/replay.md.";
 }
 
 function eventsOf(step: z.output<typeof stepSchema>, id: string, startMs: number, endMs: number): RecordedEvent[] {

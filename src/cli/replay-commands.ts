@@ -21,6 +21,12 @@ export function replayCommands(belay: Command): void {
     .option("--signals <list>", "what may stop a run", "loops,tokens,time")
     .option("--tokens <count>", "try this token limit", parser(TOKENS))
     .option("--time <duration>", "try this time limit", parser(DURATION))
-    .addOption(new Option("--suggest", "print a budget file that is fitted to these runs").conflicts("signals"))
+    .addOption(
+      new Option("--suggest", "print a budget file that is fitted to these runs").conflicts([
+        "signals",
+        "tokens",
+        "time",
+      ]),
+    )
     .action(async (files, options) => (await import("./commands/replay.ts")).replayRuns(files, options));
 }

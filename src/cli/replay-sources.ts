@@ -27,7 +27,7 @@ export interface Skipped {
 type Take = (run: RecordedRun) => void;
 
 const NO_JOBS =
-  "This project has no jobs yet. `belay replay` without --job or --jobs reads your agents' own transcripts.";
+  "No job has run in this project yet. `belay replay` without --job or --jobs reads your agents' own transcripts.";
 
 /** Hands over, one at a time, the runs that the command line names. `whyNone` is what to say if there were none. */
 export async function readRuns(
@@ -94,7 +94,9 @@ async function readJobs(names: readonly string[] | undefined, take: Take, bar: P
     const ids = new Set(names ? [] : await rt.store.read((tx) => rootIds(tx, project)));
     for (const name of names ?? []) ids.add((await resolveJob(rt, project, name)).id);
     for (const [index, id] of [...ids].entries()) {
-      take(await rt.store.read(async (tx) => readJob(tx, await requireJob(tx, { project, id }))));
+      const run = await rt.store.read(async (tx) => readJob(tx, await requireJob(tx, { project, id })));
+      if (run) take(run);
+      else if (names) throw new BelayError("bad_usage", `Job ${id} has not run. Name one that has, or give --jobs.`);
       bar.update(index + 1, ids.size);
     }
   });

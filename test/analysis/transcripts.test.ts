@@ -1,10 +1,14 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { callOf } from "../../src/agents/codex/calls.ts";
+import { suggest } from "../../src/analysis/replay/suggest.ts";
 import { loadHistories, runsOf, sortFiles } from "../../src/analysis/replay/transcripts.ts";
+import { readTrace } from "../../src/analysis/trace.ts";
 import { ROOT, tempFolder } from "../kit/project.ts";
+import { replayed } from "../kit/replay.ts";
 import { CLIS, transcriptText } from "../kit/transcripts.mjs";
 
 const RUNS = { seed: 9, numRuns: 60 };
@@ -84,6 +88,23 @@ describe.each(CLIS)("%s", (cli) => {
     ]);
   });
 
+  it("a suggested time limit leaves room for slow calls in full", () => {
+    const file = generated(cli, [{ prompt: "build" }, ...["a", "b", "c", "d"].map((name) => ({ sh: `make ${name}` }))]);
+    let lateMs = 0;
+    const slow = readFileSync(file, "utf8").replace(/^.+$/gm, (line) => {
+      if (/"tool_result"|"CommandExecution"|"success"/.test(line)) lateMs += 1_200_000;
+      return line.replace(/2026-[^"]+Z/g, (time) => new Date(Date.parse(time) + lateMs).toISOString());
+    });
+    writeFileSync(file, slow);
+    expect(suggest(read(file).runs.map(replayed), 3).file).toMatch(/took 1h20m.*\ntime_budget_seconds: 7200\n/);
+  });
+
+  it("a file that ends inside its first line is counted as cut, and the next is read", () => {
+    const [stub, whole] = [generated(cli, STEPS), generated(cli, STEPS)];
+    writeFileSync(stub, readFileSync(stub).subarray(0, 20));
+    expect(read(stub, whole)).toMatchObject({ runs: [{}, {}], skipped: [{ file: stub, line: 1, why: "cut" }] });
+  });
+
   it("the attempts of a job are one run", () => {
     const brief = { prompt: "# Belay job\n\n- Job ID: 1\n\n## Task\n\nFix it.\n" };
     const { runs } = read(
@@ -119,7 +140,7 @@ describe.each(CLIS)("%s", (cli) => {
   it("a file that ends at any byte gives the events up to there", () => {
     const file = generated(cli, STEPS);
     const [{ events }, bytes] = [read(file), readFileSync(file)];
-    const property = fc.property(fc.integer({ min: bytes.indexOf("\n"), max: bytes.length }), (size) => {
+    const property = fc.property(fc.integer({ min: 1, max: bytes.length }), (size) => {
       writeFileSync(file, bytes.subarray(0, size));
       const found = read(file);
       expect(found.events).toEqual(events.slice(0, found.events.length));
@@ -140,6 +161,18 @@ it.each([
 ])("in %s, %j starts no run", (cli, step) => {
   const { runs, skipped } = read(generated(cli, [{ prompt: "one" }, { sh: "a" }, step, { sh: "b" }]));
   expect([runs.map(tokensOf), skipped]).toEqual([[200], []]);
+});
+
+it.each([
+  ["t.jsonl.gz", gzipSync(readFileSync(RECORDED.claude)), /is gzipped and is no trace.*unpack/],
+  ["t.jsonl", gzipSync('{"id":1,"steps":[]}'), /is gzipped\. Unpack/],
+  ["package.json", '{"name":"x"}', /neither a transcript .* nor a trace/],
+  ["cut.jsonl", '{"id":1,"steps":[{', /:1: not a JSON object/],
+])("%s is refused with its cause", async (name, content, cause) => {
+  const file = join(tempFolder(), name);
+  writeFileSync(file, content);
+  expect(sortFiles(histories, [file])).toEqual([{ trace: file }]);
+  await expect(readTrace(file).next()).rejects.toThrow(cause);
 });
 
 it("Claude Code's side requests are charged only where one prompt can have caused them", () => {

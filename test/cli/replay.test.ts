@@ -1,7 +1,13 @@
 import { readdirSync } from "node:fs";
 import { expect, it } from "vitest";
-import { makeProject, scriptedProject, usage } from "../kit/project.ts";
+import { readJob } from "../../src/analysis/replay/jobs.ts";
+import { suggest } from "../../src/analysis/replay/suggest.ts";
+import { replayReport } from "../../src/cli/view/replay.ts";
+import { requireJob } from "../../src/supervisor/jobs/find.ts";
+import { makeProject, scriptedLane, scriptedProject, usage } from "../kit/project.ts";
+import { replayed as rerun } from "../kit/replay.ts";
 import { CLIS, geminiProjectNote, transcriptFile, transcriptText } from "../kit/transcripts.mjs";
+import { BUSY, DONE, reporting, shell } from "../report/kit.ts";
 
 const HEALTHY = [{ prompt: "Ship \x1b]0;x\x07it" }, { sh: "make", tokens: 90_000 }, { sh: "git push -f", afterS: 109 }];
 const LOOP = [{ prompt: "Fix it" }, ...Array(10).fill({ sh: "npm test", failed: true, tokens: 100_000 })];
@@ -16,6 +22,8 @@ it("finds the project's transcripts, says what would have happened, and creates 
   const project = makeProject({ budget: { token_budget_per_task: "5m" } });
   for (const cli of CLIS) record(project, cli, [...HEALTHY, ...LOOP], { tail: '{"type":"novel"}\n{"ty' });
   for (const cli of ["claude", "codex"]) record(project, cli, LOOP, { id: "other", cwd: `${project.dir}-2` });
+  for (const cli of CLIS) project.write(transcriptFile(cli, project.env.HOME, project.dir, "stub"), '{"ty');
+  project.write(transcriptFile("codex", project.env.HOME, "", "other-stub"), '{"payload":{"cwd":"/elsewhere","in');
   const before = readdirSync(project.base, { recursive: true });
 
   const { json } = await project.belay(["replay", "--json"]);
@@ -27,11 +35,11 @@ it("finds the project's transcripts, says what would have happened, and creates 
       { id: `${cli}:2`, stopped_at: 5, signal: "loop", steps: 10, after_stop: after, asks: [] },
     ]),
   );
-  expect(json.skipped_lines).toEqual({ cut: 3, unknown: 3 });
+  expect(json.skipped_lines).toEqual({ cut: 6, unknown: 3 });
 
   const { code, stdout, stderr } = await project.belay(["replay"]);
-  expect(stdout).toMatch(/^Ship it\n.*Asks at step 1: git push -f.*step 5 of 10 \(loop\).*3 of 6 runs.*1,200,000 tok/s);
-  expect([code, stderr]).toEqual([0, expect.stringMatching(/^Skipped 6 transcript lines.*\.jsonl:\d+\.\n$/)]);
+  expect(stdout).toMatch(/^Ship it\n.*Asks at step 2: git push -f.*step 6 of 10 \(loop\).*3 of 6 runs.*1,200,000 tok/s);
+  expect([code, stderr]).toEqual([0, expect.stringMatching(/^Skipped 9 transcript lines.*\.jsonl:\d+\.\n$/)]);
   expect((await project.belay(["replay", "--jobs", "--json"])).json.runs).toEqual([]);
   expect(readdirSync(project.base, { recursive: true })).toEqual(before);
 });
@@ -74,9 +82,25 @@ it("replays a job with all its attempts, from what the guard was given", async (
   ]);
 });
 
+it("takes no dropped job for a run, and warns of one that its own limit cut off", async () => {
+  const { run, rt, project } = await reporting({
+    plain: shell({ when_open: "drop", breakers: { threshold: 1 } }),
+    agent: scriptedLane([usage("a", 600), { sh: "true" }, DONE]),
+  });
+  const read = ({ id }) => rt.store.read(async (tx) => readJob(tx, await requireJob(tx, { project: project.dir, id })));
+  const plain = rerun(await read(await run("plain", BUSY)));
+  expect(await read(await run("plain", "true"))).toBeNull();
+  const cutOff = rerun(await read(await run("agent", "task", { limits: { tokens: 500 } })));
+  expect(suggest([plain], 3).file).not.toContain("Warning");
+  expect(suggest([plain, cutOff], 3).file).toContain(`cut off 1 job unfinished, such as ${cutOff.id}.`);
+  const stop = { signal: "time", reason: "Too slow.", step: 0, after: plain.spend };
+  expect(replayReport([{ ...plain, stop }], { limits: {} })).toContain("Stopped (time)");
+});
+
 it.each([
   [[], 0, /^There are no runs to replay\..*\.claude\/projects.*\n$/],
   [["--suggest"], 2, /^belay: There is nothing to fit.*\n$/],
+  [["--suggest", "--time", "5m"], 2, /--suggest.* cannot be used with .*--time.*\n$/],
   [["--job", "last"], 2, /^belay: There is no job `last`.*\n$/],
 ])("with no history, replay %j says so in one line", async (flags, code, message) => {
   const project = makeProject();

@@ -2,7 +2,7 @@ import { basename, dirname, join } from "node:path";
 import { stringOf } from "../../core/json.ts";
 import { below } from "../../core/risk/place.ts";
 import type { History, Transcript } from "../history.ts";
-import { firstRecord, mergeThreads, pathsIn } from "../history-files.ts";
+import { cutTranscript, firstRecord, mergeThreads, pathsIn } from "../history-files.ts";
 import { PastThread } from "./past-thread.ts";
 import { projectFolder, userFolder } from "./paths.ts";
 import { UsageReader } from "./usage.ts";
@@ -19,8 +19,8 @@ export const history: History = {
     // A folder's name cannot tell `app/web` from `app-web`, but the records can.
     return pathsIn(dirname(own), new RegExp(`^${name}`))
       .flatMap((folder) => pathsIn(folder, /\.jsonl$/))
-      .flatMap((file) => recognise(file) ?? [])
-      .filter(({ cwd }) => cwd !== null && below(root, cwd) !== null);
+      .flatMap((file) => recognise(file) ?? cutTranscript(file) ?? [])
+      .filter(({ cwd, files: [file = ""] }) => (cwd === null ? dirname(file) === own : below(root, cwd) !== null));
   },
   recognise,
 };

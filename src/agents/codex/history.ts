@@ -2,7 +2,7 @@ import { basename, dirname, join } from "node:path";
 import { isObject, objectOf, stringOf } from "../../core/json.ts";
 import { below } from "../../core/risk/place.ts";
 import type { History, Transcript } from "../history.ts";
-import { firstRecord, mergeThreads, pathsIn } from "../history-files.ts";
+import { cutTranscript, firstRecord, mergeThreads, pathsIn } from "../history-files.ts";
 import { type Header, PastThread } from "./past-thread.ts";
 import { userFolder } from "./paths.ts";
 import { depthOf } from "./records.ts";
@@ -19,9 +19,16 @@ export const history: History = {
     const folders = [history.folder(env), join(userFolder(env), "archived_sessions")];
     const headers = folders.flatMap((folder) => headersIn(folder, true));
     const subagents = bySession(headers);
-    return headers
+    const mains = headers
       .filter(({ id, session, cwd }) => id === session && cwd !== undefined && below(root, cwd) !== null)
       .map((main) => transcriptOf(main, subagents));
+    const known = new Set(headers.map(({ file }) => file));
+    // All projects share these folders, so a file that was cut before it named its own may be this one's.
+    const cut = folders
+      .flatMap((folder) => pathsIn(folder, /\.jsonl$/, true))
+      .flatMap((file) => (known.has(file) ? [] : (cutTranscript(file) ?? [])))
+      .filter(({ cwd }) => cwd === null || below(root, cwd) !== null);
+    return [...mains, ...cut];
   },
   recognise(file) {
     const main = headerOf(file);

@@ -4,7 +4,7 @@ import { sha256 } from "../../core/digest.ts";
 import { stringOf } from "../../core/json.ts";
 import { below } from "../../core/risk/place.ts";
 import type { History, Transcript } from "../history.ts";
-import { firstRecord, mergeThreads, pathsIn } from "../history-files.ts";
+import { cutTranscript, firstRecord, mergeThreads, pathsIn } from "../history-files.ts";
 import { PastThread } from "./past-thread.ts";
 import { userFolder } from "./paths.ts";
 
@@ -16,7 +16,9 @@ export const history: History = {
       // Earlier releases name the folder by a hash, and leave no note in it.
       const cwd = basename(folder) === sha256(root) ? root : projectOf(folder);
       if (cwd === null || below(root, cwd) === null) return [];
-      return pathsIn(join(folder, "chats"), /\.jsonl$/).flatMap((file) => transcriptOf(file, cwd) ?? []);
+      return pathsIn(join(folder, "chats"), /\.jsonl$/).flatMap(
+        (file) => transcriptOf(file, cwd) ?? cutTranscript(file) ?? [],
+      );
     });
   },
   recognise: (file) => transcriptOf(file, projectOf(dirname(dirname(file)))),

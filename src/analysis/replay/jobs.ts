@@ -1,8 +1,10 @@
 import type { Fact } from "../../core/audit/entries.ts";
+import { METERS } from "../../core/budget.ts";
 import { resultOf } from "../../core/calls.ts";
 import type { Call, ReplyUsage } from "../../core/events.ts";
 import type { Job } from "../../core/job.ts";
 import type { Spend } from "../../core/spend.ts";
+import { listAttempts } from "../../store/attempts.ts";
 import { readEntries } from "../../store/audit.ts";
 import { loadJobGuard } from "../../store/guard-states.ts";
 import { descendantsOf } from "../../store/jobs.ts";
@@ -12,8 +14,14 @@ import type { RecordedEvent, RecordedRun } from "./recording.ts";
 
 type Moment = { atMs: number; fact: Fact | { type: "reply"; reply: ReplyUsage } };
 
-/** A job with all its attempts, from its audit trail. Its children's tokens are its own, as they were when it ran. */
-export async function readJob(tx: Tx, job: Job): Promise<RecordedRun> {
+/**
+ * A job with all its attempts, from its audit trail, or null if it has had none. Its children's tokens are its own, as
+ * they were when it ran.
+ */
+export async function readJob(tx: Tx, job: Job): Promise<RecordedRun | null> {
+  const last = (await listAttempts(tx, job)).at(-1);
+  if (!last) return null;
+  const ending = last.end?.ending;
   const moments: Moment[] = [];
   for (const payer of [job, ...(await descendantsOf(tx, job))]) {
     for (const { reply, atMs } of await listReplies(tx, payer))
@@ -36,6 +44,7 @@ export async function readJob(tx: Tx, job: Job): Promise<RecordedRun> {
     workspace: job.workspace,
     role: job.policy.role,
     timed: true,
+    cutOff: ending?.type === "stopped" && METERS.some((meter) => meter === ending.stop.signal),
     events: eventsOf(
       moments.sort((a, b) => a.atMs - b.atMs),
       spend,

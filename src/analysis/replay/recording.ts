@@ -10,6 +10,8 @@ export type RecordedEvent = (
 ) & {
   /** The running time that the run had been charged by then. */
   ranMs: number;
+  /** The same with slow calls in full, where `ranMs` has cut them short. */
+  uncappedMs?: number;
 };
 
 /** What one budget would apply to, from any source. */
@@ -26,6 +28,8 @@ export interface RecordedRun {
   role?: Role;
   /** If not, its running time is unknown. */
   timed: boolean;
+  /** A limit of its own ended it, so it needed more than it used. */
+  cutOff?: boolean;
   /** May be a stream, which must be read to its end before the next run is asked for. */
   events: Iterable<RecordedEvent>;
 }

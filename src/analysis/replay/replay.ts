@@ -35,6 +35,8 @@ export interface Replayed extends Omit<RecordedRun, "events" | "role"> {
   /** A loop would have stopped it, had no limit done so first. */
   looped: boolean;
   spend: Spend;
+  /** The time that a live run would have been charged, if no person kept a call waiting. */
+  uncappedMs: number;
   questions: Question[];
 }
 
@@ -72,6 +74,7 @@ class Rerun {
   #stop: (Stop & { step: number; ranMs: number }) | null = null;
   #after = NO_SPEND;
   #looped = false;
+  #uncappedMs = 0;
 
   constructor(trial: Trial) {
     this.#trial = trial;
@@ -79,6 +82,7 @@ class Rerun {
   }
 
   take(event: RecordedEvent): void {
+    this.#uncappedMs = Math.max(this.#uncappedMs, event.uncappedMs ?? event.ranMs);
     const elapsedMs = event.ranMs - this.#job.spend.timeMs;
     if (elapsedMs > 0) this.#decide({ type: "tick", elapsedMs });
     if (event.type === "start") {
@@ -92,11 +96,18 @@ class Rerun {
     if (event.type === "result") this.#open.delete(event.call.id);
   }
 
-  outcome(): Pick<Replayed, "steps" | "stop" | "looped" | "spend" | "questions"> {
+  outcome(): Pick<Replayed, "steps" | "stop" | "looped" | "spend" | "uncappedMs" | "questions"> {
     const { spend } = this.#job;
     const after = { ...this.#after, usage: spend.usage, timeMs: spend.timeMs - (this.#stop?.ranMs ?? 0) };
     const stop = this.#stop && { signal: this.#stop.signal, reason: this.#stop.reason, step: this.#stop.step, after };
-    return { steps: this.#steps, stop, looped: this.#looped, spend, questions: this.#questions };
+    return {
+      steps: this.#steps,
+      stop,
+      looped: this.#looped,
+      spend,
+      uncappedMs: this.#uncappedMs,
+      questions: this.#questions,
+    };
   }
 
   #call(call: Call, cut: boolean | undefined): void {

@@ -18,14 +18,20 @@ export interface Suggestion {
 export function suggest(runs: readonly Replayed[], explorationLimit: number): Suggestion {
   const healthy = runs.filter(({ looped }) => !looped);
   const stopped = runs.length - healthy.length;
-  const most = (meter: "tokens" | "time"): number =>
-    healthy.reduce((max, { spend }) => Math.max(max, spentOn(meter, spend)), 0);
-  const [tokens, timeMs] = [most("tokens"), most("time")];
+  const most = (amount: (run: Replayed) => number): number =>
+    healthy.reduce((max, run) => Math.max(max, amount(run)), 0);
+  const [tokens, timeMs] = [most(({ spend }) => spentOn("tokens", spend)), most(({ uncappedMs }) => uncappedMs)];
+  const cutOff = healthy.filter((run) => run.cutOff);
   const stoppedShare = stopped / runs.length;
   const percent = Number((stoppedShare * 100).toFixed(1));
   const sections = [
     `# Fitted by \`belay replay --suggest\` to ${plural(runs.length, "past run")}.
 # It would have stopped ${formatCount(stopped)} of them (${percent}%)${stopped > 0 ? ": those that looped" : ""}.`,
+    ...(cutOff[0]
+      ? [
+          `# Warning: a limit cut off ${plural(cutOff.length, "job")} unfinished, such as ${cutOff[0].id}. Such work may need more than these limits.`,
+        ]
+      : []),
     tokens > 0
       ? `# The largest run that did not loop used ${formatCount(tokens)} tokens. Cache reads are not counted.
 token_budget_per_task: ${roundTokens(tokens * HEADROOM)}`

@@ -1,6 +1,7 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import type { History, LineListener, TimedEvent, Transcript } from "../../agents/history.ts";
+import { cutTranscript } from "../../agents/history-files.ts";
 import { AGENTS } from "../../agents/index.ts";
 import { CONTINUE, taskInBrief } from "../../core/brief.ts";
 import { MAX_GAP_MS } from "../../core/clock.ts";
@@ -15,7 +16,7 @@ export interface Found {
   transcript: Transcript;
 }
 
-export type Histories = readonly (readonly [agent: string, history: History])[];
+type Histories = readonly (readonly [agent: string, history: History])[];
 
 export async function loadHistories(): Promise<Histories> {
   const loading = Object.entries(AGENTS).flatMap(([name, agent]) =>
@@ -40,7 +41,8 @@ export function sortFiles(histories: Histories, files: readonly string[]): (Foun
       const transcript = history.recognise(resolve(file));
       if (transcript) return { agent, transcript };
     }
-    return { trace: file };
+    const transcript = cutTranscript(resolve(file));
+    return transcript ? { agent: "unknown", transcript } : { trace: file };
   });
   const subagents = new Set<unknown>(named.flatMap(({ transcript }) => transcript?.files.slice(1) ?? []));
   return named.filter(({ transcript }) => !subagents.has(transcript?.files[0]));
@@ -64,22 +66,29 @@ export function* runsOf(
   let next = pull();
 
   function* rest(sinceMs: number | null, isJob: boolean): Generator<RecordedEvent> {
-    let [lastMs, ranMs, exited] = [sinceMs, 0, false];
+    let [lastMs, ranMs, uncappedMs, exited] = [sinceMs, 0, 0, false];
+    const open = new Set<string | undefined>();
     for (; next; next = pull()) {
       const { atMs } = next;
       if (next.type === "prompt") {
         if (!isJob || !next.text.startsWith(CONTINUE)) return;
         [lastMs, exited] = [atMs, false];
+        open.clear();
         yield { type: "start", ranMs };
         continue;
       }
       // Other events, and the totals that follow an exit, may come long after the CLI went back to its prompt.
       if (atMs !== null && isWork(next) && !exited && atMs >= (lastMs ?? atMs)) {
-        ranMs += Math.min(MAX_GAP_MS, atMs - (lastMs ?? atMs));
+        const gapMs = atMs - (lastMs ?? atMs);
+        ranMs += Math.min(MAX_GAP_MS, gapMs);
+        // Some calls are written down only once they have ended, so the gap before a call may be its own.
+        uncappedMs += open.size > 0 || next.type !== "usage" ? gapMs : Math.min(MAX_GAP_MS, gapMs);
         lastMs = atMs;
       }
+      if (next.type === "call") open.add(next.call.id);
+      if (next.type === "result") open.delete(next.call.id);
       exited = next.type === "end";
-      yield { ...next, ranMs };
+      yield { ...next, ranMs, uncappedMs };
     }
   }
 

@@ -45,17 +45,19 @@ function runLines(run: Replayed): string[] {
   const when = isoOf(run.startedAtMs)?.replace(/T(\d\d:\d\d).*/, " $1 UTC");
   const about = [run.source, text(run.id, 80), when, outcomeOf(run)].filter(Boolean).join("  ");
   const after = afterStop(run);
+  // A plain program has no steps.
+  const where = stop && steps > 0 ? ` at step ${stop.step + 1} of ${steps}` : "";
   return [
     ...(run.title ? [out.bold(text(run.title, 100)), `  ${out.dim(about)}`] : [out.bold(about)]),
     stop
-      ? `  ${out.red(`Stopped at step ${stop.step} of ${steps} (${stop.signal})`)}: ${text(stop.reason, 200)}`
+      ? `  ${out.red(`Stopped${where} (${stop.signal})`)}: ${text(stop.reason, 200)}`
       : `  ${out.green("Not stopped")}: ${plural(steps, "step")}, ${formatSpent(usageOf(run))}.`,
     ...(after ? [`  Spent after that: ${formatSpent(after)}.`] : []),
   ];
 }
 
 function questionsOf({ questions }: Replayed): string[] {
-  return questionLines(questions.map((question) => [question, `at step ${question.step}`]));
+  return questionLines(questions.map((question) => [question, `at step ${question.step + 1}`]));
 }
 
 function commonQuestions(runs: readonly Replayed[]): string[] {
