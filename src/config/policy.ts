@@ -3,7 +3,7 @@ import { BelayError } from "../core/errors.ts";
 import type { Evidence } from "../core/evidence.ts";
 import { withoutUnset } from "../core/json.ts";
 import { unfitness } from "../core/lanes/fitness.ts";
-import type { Lane, Policy } from "../core/policy.ts";
+import { type Lane, overriding, type Policy } from "../core/policy.ts";
 import { isReadOnly, SERVICE_ROLE } from "../core/roles.ts";
 import type { ConfiguredLane } from "./lanes.ts";
 import { fallbacksOf, laneOf } from "./lanes.ts";
@@ -87,6 +87,12 @@ export function policyFor(config: Config, request: JobRequest): Policy {
     idleMs: request.idleMs ?? settings.idle_timeout_seconds ?? DEFAULT_IDLE_MS,
     worktree: config.worktree,
     source: config.source,
+    overridden: overriding({
+      ...request.limits,
+      model: request.model,
+      checks: request.checks?.[0],
+      fallback: request.noFallback || undefined,
+    }),
   };
 }
 

@@ -1,4 +1,4 @@
-import type { Budget } from "./budget.ts";
+import { type Budget, METERS } from "./budget.ts";
 import type { Evidence } from "./evidence.ts";
 import type { DailyCaps, LaneBreakerSettings, TunableKind } from "./lanes/settings.ts";
 import type { ClassPolicies, Recovery } from "./next-step.ts";
@@ -8,6 +8,7 @@ import type { Role } from "./roles.ts";
 export const SANDBOX_MODES = ["auto", "require", "off"] as const;
 export const WHEN_OPEN = ["hold", "drop"] as const;
 export const ON_ASK = ["wait", "deny"] as const;
+const OVERRIDES = ["fallback", "model", "checks", ...METERS] as const;
 
 export interface Lane {
   name: string;
@@ -75,6 +76,9 @@ export interface WorktreeSettings {
   timeoutMs: number;
 }
 
+/** A setting that one job may have in place of the configured one. */
+export type Override = (typeof OVERRIDES)[number];
+
 /** All that governs one job. It is frozen in the store at submission, so an agent cannot edit its own limits. */
 export interface Policy {
   lane: Lane;
@@ -113,6 +117,8 @@ export interface Policy {
   worktree: WorktreeSettings;
   /** Where the settings were read, and a child's will be: a folder, as it is or as a commit has it. */
   source: { root: string; ref: string | null };
+  /** What a flag or a resume set, and so says nothing of the configuration. Absent: nothing. */
+  overridden?: readonly Override[];
 }
 
 /** What configuration needs to know of an agent. */
@@ -121,6 +127,11 @@ export interface AgentKind {
   program: string | null;
   /** Why a lane's settings cannot work, and how to mend them. */
   laneProblem(lane: Lane): { key: string; text: string } | null;
+}
+
+/** `given` holds a value for each setting that is now the job's own. */
+export function overriding(given: Partial<Record<Override, unknown>>, earlier: readonly Override[] = []): Override[] {
+  return [...new Set([...earlier, ...OVERRIDES.filter((name) => given[name] !== undefined)])];
 }
 
 /** A lane that requires evidence does not lose that right when its job falls back. */

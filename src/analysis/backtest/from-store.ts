@@ -39,7 +39,7 @@ function recordOf(story: JobStory): RecordedJob {
     needs: policy.needs,
     schedule,
     ancestors,
-    pinned: session !== null,
+    pinned: policy.overridden?.includes("fallback") ?? session !== null,
     program: command && cwd !== null ? { program: command, cwd } : null,
     spent: { tokens: budgetedTokens(story.spend.tokens), cost: story.spend.costUsd },
   };

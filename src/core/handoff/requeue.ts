@@ -1,5 +1,6 @@
 import { extend } from "../budget.ts";
 import type { Job, Turn } from "../job.ts";
+import { overriding } from "../policy.ts";
 import type { Spend } from "../spend.ts";
 import type { Action } from "./handoff.ts";
 
@@ -28,6 +29,7 @@ export function requeue(
         each.name === lane.name ? { ...each, model: action.model ?? lane.model } : each,
       ),
       budget: extend(policy.budget, spend, action.extra ?? {}),
+      overridden: overriding({ ...action.extra, model: action.model }, policy.overridden),
     },
   };
 }

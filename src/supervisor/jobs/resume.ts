@@ -2,6 +2,7 @@ import { BelayError } from "../../core/errors.ts";
 import { type Action, type Amendment, letteredOptions } from "../../core/handoff/handoff.ts";
 import { requeue } from "../../core/handoff/requeue.ts";
 import type { Job, JobKey } from "../../core/job.ts";
+import { overriding } from "../../core/policy.ts";
 import { approvalsOfJob, updateApproval } from "../../store/approvals.ts";
 import { listAttempts } from "../../store/attempts.ts";
 import { loadJobGuard } from "../../store/guard-states.ts";
@@ -82,9 +83,10 @@ async function putBack(
   const frees = job.ancestors.length > 0 && (action.extra?.tokens !== undefined || action.extra?.cost !== undefined);
   const { limits } = await budgetOfJob(tx, job, state);
   const budget = frees ? ({ ...job.policy.budget, limits, independent: true } as const) : job.policy.budget;
+  const overridden = overriding(frees ? { tokens: limits.tokens, cost: limits.cost } : {}, job.policy.overridden);
   const queued = {
     ...requeue(
-      { ...job, policy: { ...job.policy, budget } },
+      { ...job, policy: { ...job.policy, budget, overridden } },
       action,
       state.spend,
       (await listAttempts(tx, job)).at(-1)?.turn,
