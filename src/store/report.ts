@@ -17,7 +17,7 @@ export interface JobHistory {
   job: Job;
   ordinal: number;
   /** Oldest first. */
-  attempts: Pick<Attempt, "turn" | "end">[];
+  attempts: Pick<Attempt, "lane" | "turn" | "end">[];
   /** Its descendants' is included. */
   spend: Spend;
   approvals: Approval[];
@@ -61,11 +61,11 @@ async function fillIn(tx: Tx, project: string, page: ReadonlyMap<string, JobHist
     tx.db.selectFrom(table).where("project", "=", project).where("job", "in", ids);
 
   for (const row of await from("attempts")
-    .select(["job", "turn", "outcome"])
+    .select(["job", "lane", "turn", "outcome"])
     .orderBy("job")
     .orderBy("number")
     .execute())
-    of(row.job).attempts.push({ turn: JSON.parse(row.turn), end: JSON.parse(row.outcome ?? "null") });
+    of(row.job).attempts.push({ lane: row.lane, turn: JSON.parse(row.turn), end: JSON.parse(row.outcome ?? "null") });
   for (const row of await from("guard_states").select(["job", "state"]).where("scope", "=", JOB_SCOPE).execute())
     of(row.job).spend = (JSON.parse(row.state) as JobGuard).spend;
   for (const row of await from("approvals").select(["job", "value"]).execute())

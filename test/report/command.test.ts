@@ -37,7 +37,16 @@ it("compares rates with an export, and leaves out what that cannot say", async (
   const rows = statuses.map((status, n) => `Macro,Briefing,${status},2025-03-${10 + n} 07:00`);
   project.write("old.csv", ["who,title,status,created_at", ...rows, "Macro,Briefing,done,soon"].join("\n"));
 
-  const { json, stderr } = await project.belay(["report", "--compare", "old.csv", "--lane-column", "who", "--json"]);
+  const { json, stderr } = await project.belay([
+    "report",
+    "--compare",
+    "old.csv",
+    "--lane-column",
+    "who",
+    "--json",
+    "--html",
+    "page.html",
+  ]);
   const rates = { jobs: 20, failure_rate: 2 / 18, completion: 0.8 };
   expect(json.comparison).toEqual({
     against: "export",
@@ -46,11 +55,13 @@ it("compares rates with an export, and leaves out what that cannot say", async (
     total: rates,
     lanes: [{ lane: "macro", ...rates }],
     policy_changes: [],
+    skipped: { count: 1, unit: "line", first: [{ at: 22, reason: expect.any(String) }] },
   });
   expect(json.warnings).toMatchObject([
     { lane: "macro", text: expect.stringContaining("80% of 20 jobs to 10% of 10") },
   ]);
   expect(stderr).toContain("1 row could not be read");
+  expect(project.read("page.html")).toContain("1 row could not be read: line 22");
 });
 
 it("tells a newcomer that there are no jobs, and names the cause of bad input", async () => {

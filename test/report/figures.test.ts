@@ -72,6 +72,7 @@ function figures(freshEnv) {
     expect(of.drops).toMatchObject({ trips: 1, refusals: { dropped: 2 }, dropped: 2, failed: 2, failure_rate: 1 });
     expect(of.holds).toMatchObject({ trips: 1, refusals: { held: 1 }, completion: 0.5 });
     expect(of.moves).toMatchObject({ jobs: 0, failure_rate: null, trips: 1, refusals: { rerouted: 2 } });
+    expect([of.moves.causes, of.spare.causes]).toMatchObject([[{ cause: "overloaded", jobs: 1 }], []]);
     expect(of.spare).toMatchObject({ jobs: 2, done: 2, trips: 0, refusals: { rerouted: 0 } });
     expect(of.watches).toMatchObject({ trips: 1, refusals: { observed: 1 } });
   });

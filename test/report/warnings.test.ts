@@ -1,6 +1,13 @@
 import { describe, expect, it } from "vitest";
 import { fallText } from "../../src/analysis/report/falls.ts";
 import { outcomesOf } from "../../src/analysis/report/outcomes.ts";
+import { reportText } from "../../src/cli/view/report/text.ts";
+import { reportPage } from "../../src/cli/view/report-page/page.ts";
+import { out } from "../../src/cli/view/terminal.ts";
+import { policyFor } from "../../src/config/policy.ts";
+import { requeue } from "../../src/core/handoff/requeue.ts";
+import { NO_SPEND } from "../../src/core/spend.ts";
+import { configOf } from "../../src/supervisor/config.ts";
 import { BUSY, DAY, NEVER_OPENS, reporting, shell, times } from "./kit.ts";
 
 const PREVIOUS = { against: "previous" };
@@ -44,15 +51,45 @@ describe("a comparison with the period before", () => {
     await runAll("a", times(10, "true"));
     advance(DAY);
     await runAll("a", times(7, "false"), { limits: { tokens: 5 }, checks: ["true"], onAsk: "deny", idleMs: 9000 });
-    await runAll("a", times(3, "false"), { noFallback: true });
+    await runAll("a", times(3, "false"), { noFallback: true, model: "own" });
     await runAll("a", ["false"]);
     expect(await report(PREVIOUS)).toMatchObject({ warnings: [], comparison: { policy_changes: [] } });
 
     configure(lanes({}));
-    await runAll("a", times(5, "true"));
+    await runAll("a", ["true"]);
     expect((await report(PREVIOUS)).comparison.policy_changes).toMatchObject([
       { at: "2026-01-06T08:21:00.000Z", settings: [{ name: "fallback", from: "b", to: "none" }] },
     ]);
+  });
+
+  it("sees a change of budget, model or checks once, in the first job that did not override it", async () => {
+    const lanes = (model, tokens, checks) => ({
+      a: shell({ model, checks, budget: { token_budget_per_task: tokens } }),
+    });
+    const { runAll, configure, project, report } = await reporting(lanes("old", 1000, []));
+    await runAll("a", ["true"]);
+    await runAll("a", ["true"], { role: "reviewer" });
+    configure(lanes("new", 2000, [{ run: "true" }]));
+    await runAll("a", ["true"], { limits: { tokens: 5 } });
+    await runAll("a", ["true"]);
+    await runAll("a", ["true"], { role: "reviewer" });
+    const value = await report(PREVIOUS);
+    expect(value.comparison.policy_changes.map(({ settings }) => settings)).toEqual([
+      [
+        { name: "model", from: "old", to: "new" },
+        { name: "checks", from: "none", to: expect.stringMatching(/^1 /) },
+      ],
+      [{ name: "token_budget_per_task", from: "1,000", to: "2,000" }],
+    ]);
+    for (const shown of [reportText(value, out), reportPage(value)]) {
+      expect(shown).toMatch(/nothing to compare with.*Policy changes/s);
+      expect(shown).not.toContain("now only");
+    }
+
+    const policy = policyFor(configOf(project.dir), { target: { lane: "a" }, limits: {}, noFallback: true });
+    const action = { type: "continue", model: "own", extra: { time: 1000 } };
+    const resumed = requeue({ policy, status: { state: "failed" } }, action, NO_SPEND);
+    expect(resumed.policy.overridden).toEqual(["fallback", "model", "time"]);
   });
 
   it.each([

@@ -1,6 +1,5 @@
 import type { ProjectEvent } from "../../store/report.ts";
-import type { PastJob } from "../history/past-job.ts";
-import { type Compared, withExport, withPrevious } from "./compare.ts";
+import { type Compared, type Export, withExport, withPrevious } from "./compare.ts";
 import { skippedTicks, tripsOf } from "./events.ts";
 import type { JobFacts } from "./facts.ts";
 import { causesOf, streaksOf, unclearTasks } from "./failures.ts";
@@ -14,7 +13,7 @@ export interface Question {
   project: string;
   /** It ends now. */
   period: Period;
-  against: "previous" | readonly PastJob[] | null;
+  against: "previous" | Export | null;
 }
 
 export function periodBefore({ fromMs, toMs }: Period): Period {
@@ -34,7 +33,8 @@ export function buildReport(
     const isIn = ({ atMs }: { atMs: number }): boolean => atMs >= fromMs && atMs < toMs;
     const own = jobs.filter(isIn);
     const refusals = own.flatMap((job) => job.refusals);
-    return { jobs: own, refusals, trips: trips.filter(isIn), skips: skips.filter(isIn) };
+    const failures = own.flatMap((job) => job.failures);
+    return { jobs: own, refusals, failures, trips: trips.filter(isIn), skips: skips.filter(isIn) };
   };
   const figuresOf = (activity: Activity): Figures => ({
     ...outcomesOf(activity.jobs),
@@ -46,7 +46,7 @@ export function buildReport(
   const activities = byLane(current);
   const total = figuresOf(current);
   const lanes = activities.map(([lane, each]): LaneReport => {
-    return { lane, ...figuresOf(each), causes: causesOf(each.jobs), streaks: streaksOf(each.jobs) };
+    return { lane, ...figuresOf(each), causes: causesOf(each.failures), streaks: streaksOf(each.jobs) };
   });
   const before = periodBefore(period);
   const compared: Compared | null =

@@ -4,11 +4,11 @@ import type { PolicyChange } from "./report.ts";
 import { type FrozenPolicy, NONE } from "./settings.ts";
 import { iso } from "./words.ts";
 
-/** `--no-fallback` freezes the same policy as a lane with no fallback, which is believed only of so many jobs in a row. */
-const MIN_WITHOUT_FALLBACK = 5;
-
 type Setting = PolicyChange["settings"][number];
 type Governed = JobFacts & { policy: FrozenPolicy };
+/** By setting and then by sort: the last value, and the places of the last job to show it and of the change to it. */
+type Seen = Map<string, Map<string, Sighting>>;
+type Sighting = { value: string; at: number; changedAt: number };
 
 /** The jobs sent to one lane, wherever they ended, and the places among them at which its policy changed. */
 export interface PolicyHistory {
@@ -19,10 +19,9 @@ export interface PolicyHistory {
 export function policyHistories(all: readonly JobFacts[]): PolicyHistory[] {
   const governed = all.filter((job): job is Governed => job.policy !== null);
   return [...groupBy(governed, ({ policy }) => JSON.stringify([policy.lane, policy.ref])).values()].map((jobs) => {
-    const fallbacks = fallbackChanges(jobs);
+    const seen: Seen = new Map();
     const changes = jobs.flatMap((job, index) => {
-      const fallback = fallbacks.get(job);
-      const settings = [...differences(jobs[index - 1]?.policy, job.policy), ...(fallback ? [fallback] : [])];
+      const settings = [...differences(jobs[index - 1]?.policy, job.policy), ...varied(seen, job.policy, index)];
       return settings.length > 0 ? [{ index, change: { lane: job.policy.lane, at: iso(job.atMs), settings } }] : [];
     });
     return { jobs, changes };
@@ -44,29 +43,15 @@ function differences(before: FrozenPolicy | undefined, after: FrozenPolicy): Set
   });
 }
 
-/** By the first job to show each. */
-function fallbackChanges(jobs: readonly Governed[]): Map<Governed, Setting> {
-  const seen = [...groupBy(jobs, ({ policy }) => policy.sort).values()].flatMap((sort) => {
-    const believed = runsOf(sort).filter(
-      (run) => run[0].policy.fallback !== NONE || run.length >= MIN_WITHOUT_FALLBACK,
-    );
-    return believed.flatMap(([job], index) => {
-      const [from, to] = [believed[index - 1]?.[0].policy.fallback, job.policy.fallback];
-      return from === undefined || from === to ? [] : [{ job, setting: { name: "fallback", from, to } }];
-    });
+/** Sets each value against the last that a job of the same sort did not override, and notes it in `seen`. */
+function varied(seen: Seen, { varying }: FrozenPolicy, at: number): Setting[] {
+  return varying.flatMap(({ name, value, sort }) => {
+    const sorts = seen.get(name) ?? new Map<string, Sighting>();
+    const last = sorts.get(sort);
+    const changed = last !== undefined && last.value !== value;
+    // Each sort of job meets the same change in its own time.
+    const isNew = changed && ![...sorts.values()].some((other) => other.value === value && other.changedAt > last.at);
+    seen.set(name, sorts.set(sort, { value, at, changedAt: changed ? at : (last?.changedAt ?? -1) }));
+    return isNew ? [{ name, from: last.value, to: value }] : [];
   });
-  seen.sort((a, b) => a.job.ordinal - b.job.ordinal);
-  // Each sort of job meets the same change in its own time.
-  const first = seen.filter(({ setting }, index) => setting.to !== seen[index - 1]?.setting.to);
-  return new Map(first.map(({ job, setting }) => [job, setting]));
-}
-
-function runsOf(jobs: readonly Governed[]): [Governed, ...Governed[]][] {
-  const runs: [Governed, ...Governed[]][] = [];
-  for (const job of jobs) {
-    const run = runs.at(-1);
-    if (run?.[0].policy.fallback === job.policy.fallback) run.push(job);
-    else runs.push([job]);
-  }
-  return runs;
 }

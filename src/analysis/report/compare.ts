@@ -1,5 +1,5 @@
 import type { PastJob } from "../history/past-job.ts";
-import { laneKey } from "../history/read.ts";
+import { type History, laneKey } from "../history/read.ts";
 import { policyHistories } from "./changes.ts";
 import type { JobFacts, Outcome } from "./facts.ts";
 import { dropsText, fallsAfterChanges, fallText } from "./falls.ts";
@@ -8,6 +8,8 @@ import { outcomesOf, type Period } from "./outcomes.ts";
 import type { Baseline, Comparison, Outcomes, Report, Warning } from "./report.ts";
 import { type Activity, byLane, supervisionOf } from "./supervision.ts";
 import { iso } from "./words.ts";
+
+export type Export = Pick<History, "jobs" | "skipped">;
 
 export interface Compared {
   comparison: Comparison;
@@ -30,6 +32,7 @@ export function withPrevious(previous: Activity, { fromMs, toMs }: Period, jobs:
       total: baseline(previous),
       lanes: byLane(previous).map(([lane, activity]) => ({ lane, ...baseline(activity) })),
       policy_changes: changes.sort((a, b) => Date.parse(a.at) - Date.parse(b.at)),
+      skipped: null,
     },
     warnings: histories.flatMap((history) => fallsAfterChanges(history, toMs)),
   };
@@ -39,7 +42,7 @@ export function withPrevious(previous: Activity, { fromMs, toMs }: Period, jobs:
 const PAST_OUTCOMES: Record<PastJob["outcome"], Outcome> = { success: "done", failure: "failed", unknown: "cancelled" };
 
 /** The export is the time before Belay, whatever its dates, so the policy change is Belay itself. */
-export function withExport(past: readonly PastJob[], now: Pick<Report, "total" | "lanes">): Compared {
+export function withExport({ jobs: past, skipped }: Export, now: Pick<Report, "total" | "lanes">): Compared {
   const outcomes = (some: readonly PastJob[]): Outcomes =>
     outcomesOf(some.map(({ outcome }) => ({ outcome: PAST_OUTCOMES[outcome] })));
   const total = outcomes(past);
@@ -63,6 +66,7 @@ export function withExport(past: readonly PastJob[], now: Pick<Report, "total" |
         .map(([lane, each]) => ({ lane, ...ratesOf(each) }))
         .sort((a, b) => b.jobs - a.jobs || (a.lane < b.lane ? -1 : 1)),
       policy_changes: [],
+      skipped,
     },
     // Lanes may have had other names then, or have each too few jobs.
     warnings: warnings.length > 0 ? warnings : fell(null, total, now.total),

@@ -38,7 +38,8 @@ export interface JobFacts {
   schedule: string | null;
   byHand: boolean;
   outcome: Outcome;
-  failure: { cause: string; reason: string } | null;
+  /** One for each lane that it failed on and left, and one for its last lane if it failed for good. */
+  failures: { job: string; lane: string; cause: string; reason: string }[];
   exhaustedRetries: boolean;
   tokens: Amount;
   cost: Amount;
@@ -54,6 +55,7 @@ export function factsOf(history: JobHistory, nowMs: number): JobFacts {
   const neverRan = attempts.length === 0;
   const ending = attempts.findLast(({ turn }) => turn.cause !== "consult")?.end?.ending;
   const reason = reasonOf(job.status) ?? (ending ? describeEnding(ending) : "");
+  const last = { lane: job.policy.lane.name, cause: causeOf(history, ending), reason };
   return {
     id: job.id,
     ordinal,
@@ -65,8 +67,11 @@ export function factsOf(history: JobHistory, nowMs: number): JobFacts {
     schedule: job.schedule,
     byHand,
     outcome,
-    failure:
-      outcome === "failed" ? { cause: causeOf(history, ending), reason: oneLine(reason, MAX_REASON_CHARS) } : null,
+    failures: [...failuresLeft(history), ...(outcome === "failed" ? [last] : [])].map((each) => ({
+      ...each,
+      job: job.id,
+      reason: oneLine(each.reason, MAX_REASON_CHARS),
+    })),
     exhaustedRetries: exhaustedRetries(history),
     tokens: { amount: budgetedTokens(spend.tokens), isWhole: neverRan || knownTokens(spend) !== null },
     cost: { amount: spend.costUsd, isWhole: neverRan || knownCostUsd(spend) !== null },
@@ -76,10 +81,23 @@ export function factsOf(history: JobHistory, nowMs: number): JobFacts {
   };
 }
 
+function failuresLeft({ job, attempts }: JobHistory): { lane: string; cause: string; reason: string }[] {
+  const left = attempts.filter(({ lane, turn }) => lane !== job.policy.lane.name && turn.cause !== "consult");
+  const lastEndings = new Map(left.map(({ lane, end }) => [lane, end?.ending]));
+  return [...lastEndings].flatMap(([lane, ending]) =>
+    ending?.type === "failed" || ending?.type === "stopped" || ending?.type === "tests_deleted"
+      ? [{ lane, cause: causeOfEnding(ending), reason: describeEnding(ending) }]
+      : [],
+  );
+}
+
 function causeOf({ job: { status } }: JobHistory, ending: Ending | undefined): string {
   if (status.state === "blocked" && status.signal) return status.signal;
   if (status.state === "failed" && status.code) return status.code;
-  if (!ending) return "not_started";
+  return ending ? causeOfEnding(ending) : "not_started";
+}
+
+function causeOfEnding(ending: Ending): string {
   if (ending.type === "answered") return "agent_handoff";
   if (ending.type === "stopped") return ending.stop.signal;
   if (ending.type !== "failed") return ending.type;

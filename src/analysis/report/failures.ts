@@ -8,11 +8,10 @@ const MIN_STREAK = 4;
 const MIN_EXHAUSTED = 3;
 const MIN_EXHAUSTED_SHARE = 0.2;
 
-// Each of these takes the jobs of one lane, in the order of submission.
+// Each of these takes the jobs or the failures of one lane, in the order of submission.
 
 /** The commonest first. */
-export function causesOf(jobs: readonly JobFacts[]): Cause[] {
-  const failures = jobs.flatMap(({ id, failure }) => (failure ? [{ job: id, ...failure }] : []));
+export function causesOf(failures: JobFacts["failures"]): Cause[] {
   return [...groupBy(failures, ({ cause }) => cause)]
     .map(([cause, all]) => ({ cause, jobs: all.length, job: lastOf(all).job, reason: lastOf(all).reason }))
     .sort((a, b) => b.jobs - a.jobs);

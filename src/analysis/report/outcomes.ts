@@ -1,3 +1,4 @@
+import { DAY_MS } from "../../core/failures/zone.ts";
 import type { JobFacts, Outcome } from "./facts.ts";
 import { groupBy } from "./lists.ts";
 import type { Outcomes, Point, Rate } from "./report.ts";
@@ -5,7 +6,6 @@ import { iso } from "./words.ts";
 
 const MAX_STEPS = 31;
 const MINUTE_MS = 60_000;
-const DAY_MS = 1440 * MINUTE_MS;
 const YEAR_MS = 365 * DAY_MS;
 const STEPS_MS = [...[1, 5, 15, 60, 180].map((each) => each * MINUTE_MS), ...[1, 7, 30].map((each) => each * DAY_MS)];
 

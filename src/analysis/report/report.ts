@@ -1,5 +1,7 @@
 // The value that the terminal, the page and `--json` all show. Scripts rely on these fields: add, but never change one.
 
+import type { Skipped } from "../history/read.ts";
+
 /** From 0 to 1. Null where no job is behind it. */
 export type Rate = number | null;
 
@@ -82,6 +84,8 @@ export interface Comparison {
   total: Baseline;
   lanes: (Baseline & { lane: string })[];
   policy_changes: PolicyChange[];
+  /** The rows of an export that could not be read. Null against the period before. */
+  skipped: Skipped | null;
 }
 
 export interface Warning {

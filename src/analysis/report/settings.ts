@@ -1,5 +1,5 @@
 import { canonicalJson, shortDigest } from "../../core/digest.ts";
-import type { Lane, Policy } from "../../core/policy.ts";
+import type { Lane, Override, Policy } from "../../core/policy.ts";
 import { formatCount, formatDuration, formatUsd } from "../../core/text.ts";
 import type { JobHistory } from "../../store/report.ts";
 
@@ -12,26 +12,52 @@ export interface FrozenPolicy {
   ref: string | null;
   /** Names and values as a JSON object, since text is small and quick to compare. */
   settings: string;
-  fallback: string;
-  /** A job's fallbacks are those fit for it, so only jobs of one sort can be expected to have the same. */
+  /** The other settings, without those that the job overrode. */
+  varying: readonly Varying[];
+}
+
+export interface Varying {
+  name: string;
+  value: string;
+  /** Only jobs of one sort can be expected to have the same value. */
   sort: string;
 }
 
 /** Null for a child, whose settings are partly its parent's. */
 export function frozenPolicy({ job }: JobHistory): FrozenPolicy | null {
   const { policy } = job;
-  const [lane, ...fallbacks] = policy.route;
+  const [lane] = policy.route;
   if (!lane || job.ancestors.length > 0) return null;
   return {
     lane: lane.name,
     ref: policy.source.ref,
     settings: JSON.stringify(settingsOf(lane, policy)),
-    fallback: listed(fallbacks.map(({ name }) => name)),
-    sort: JSON.stringify([policy.role.name, policy.needs, job.schedule, job.session !== null]),
+    varying: varyingOf(lane, policy),
   };
 }
 
-/** Only what no flag can set. The budget, the model and the checks are therefore left out. */
+/** What a flag can set, or the job's role decides. */
+function varyingOf(lane: Lane, { route, role, needs, budget, checks, overridden }: Policy): Varying[] {
+  const setting = (name: string, value: string, flag?: Override, sort = role.name): Varying[] =>
+    flag && overridden?.includes(flag) ? [] : [{ name, value, sort }];
+  // A job's fallbacks are those fit for it.
+  const fitness = JSON.stringify([role.name, needs.toSorted()]);
+  // A check's `recovery` follows the project's breakers, whose change is named already.
+  const ownOfChecks = checks.map(({ recovery: _, ...own }) => own);
+  return [
+    ...setting("fallback", listed(route.slice(1).map(({ name }) => name)), "fallback", fitness),
+    ...setting("model", lane.model ?? "default", "model", ""),
+    ...setting("checks", fingerprint(ownOfChecks), "checks"),
+    ...setting("token_budget_per_task", shown(budget.limits.tokens, formatCount), "tokens"),
+    ...setting("time_budget_seconds", shown(budget.limits.time, formatDuration), "time"),
+    ...setting("cost_budget_per_session", shown(budget.limits.cost, formatUsd), "cost"),
+    ...setting("repeated_exploration_limit", String(budget.explorationLimit)),
+    ...setting("max_subagents", String(budget.subagents)),
+    ...setting("max_subagent_depth", String(budget.subagentDepth)),
+  ];
+}
+
+/** What all the jobs of a lane share. */
 function settingsOf(lane: Lane, { peer, recovery, rules, daily }: Policy): Record<string, string> {
   const breakers = Object.entries(lane.breakers).flatMap(([kind, each]) => [
     [`breakers.${kind}.threshold`, String(each.threshold)],
@@ -56,12 +82,16 @@ function settingsOf(lane: Lane, { peer, recovery, rules, daily }: Policy): Recor
     "project.breakers.threshold": String(recovery.threshold),
     "project.breakers.strategy": recovery.strategy,
     "project.breakers.on_open": recovery.onOpen,
-    "project.rules": rules.length > 0 ? `${rules.length} (${shortDigest(canonicalJson(rules)).slice(0, 6)})` : NONE,
+    "project.rules": fingerprint(rules),
   };
 }
 
 function shown(value: number | null | undefined, format: (value: number) => string): string {
   return value === null || value === undefined ? NONE : format(value);
+}
+
+function fingerprint(items: readonly unknown[]): string {
+  return items.length > 0 ? `${items.length} (${shortDigest(canonicalJson(items)).slice(0, 6)})` : NONE;
 }
 
 function listed(names: readonly string[]): string {

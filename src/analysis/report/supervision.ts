@@ -8,16 +8,18 @@ import { spentBy } from "./spend.ts";
 export interface Activity {
   jobs: readonly JobFacts[];
   refusals: JobFacts["refusals"];
+  failures: JobFacts["failures"];
   trips: readonly Mark[];
   skips: readonly Mark[];
 }
 
-/** The busiest first. A lane whose jobs all went elsewhere still has its refusals. */
+/** The busiest first. A lane whose jobs all went elsewhere still has its refusals and failures. */
 export function byLane(all: Activity): [lane: string, activity: Activity][] {
   const split = <Item extends { lane: string | null }>(items: readonly Item[]): Map<string | null, Item[]> =>
     groupBy(items, ({ lane }) => lane);
   const [jobs, refusals, trips, skips] = [split(all.jobs), split(all.refusals), split(all.trips), split(all.skips)];
-  const names = new Set([jobs, refusals, trips, skips].flatMap((each) => [...each.keys()]));
+  const failures = split(all.failures);
+  const names = new Set([jobs, refusals, failures, trips, skips].flatMap((each) => [...each.keys()]));
   return [...names]
     .filter((lane) => lane !== null)
     .sort()
@@ -26,6 +28,7 @@ export function byLane(all: Activity): [lane: string, activity: Activity][] {
       {
         jobs: jobs.get(lane) ?? [],
         refusals: refusals.get(lane) ?? [],
+        failures: failures.get(lane) ?? [],
         trips: trips.get(lane) ?? [],
         skips: skips.get(lane) ?? [],
       },

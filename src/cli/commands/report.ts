@@ -1,12 +1,13 @@
 import { existsSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import type { PastJob } from "../../analysis/history/past-job.ts";
 import { describeSkipped, readHistory } from "../../analysis/history/read.ts";
+import type { Export } from "../../analysis/report/compare.ts";
 import { readReport } from "../../analysis/report/read.ts";
 import { BelayError, hasCode } from "../../core/errors.ts";
 import { inProject } from "../context.ts";
 import { type HistoryFlags, hasHistoryOptions, historyOptionsOf } from "../history-options.ts";
 import type { JsonOption } from "../options.ts";
+import { progressBar } from "../view/progress.ts";
 import { reportText } from "../view/report/text.ts";
 import { reportPage } from "../view/report-page/page.ts";
 import { out, print, printJson, say } from "../view/terminal.ts";
@@ -32,14 +33,15 @@ export async function report(options: ReportOptions): Promise<void> {
   if (html !== undefined) say(`Wrote ${html}.`);
 }
 
-async function readExport(file: string, options: ReportOptions): Promise<PastJob[]> {
-  const { jobs, skipped } = await readHistory(file, historyOptionsOf(options));
+async function readExport(file: string, options: ReportOptions): Promise<Export> {
+  const bar = progressBar("Reading");
+  const { jobs, skipped } = await readHistory(file, historyOptionsOf(options), bar.update).finally(bar.close);
   if (jobs.length === 0) throw new BelayError("bad_input", `${file} holds no jobs. Export the history again.`);
   if (options.html !== undefined && isSameFile(file, options.html))
     throw new BelayError("bad_usage", `The page would overwrite the export, ${file}. Give --html another name.`);
   const trouble = describeSkipped(skipped);
   if (trouble) say(trouble);
-  return jobs;
+  return { jobs, skipped };
 }
 
 function isSameFile(...paths: [string, string]): boolean {

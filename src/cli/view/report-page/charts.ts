@@ -1,5 +1,6 @@
 import type { Point, PolicyChange } from "../../../analysis/report/report.ts";
 import { percent, timeText } from "../../../analysis/report/words.ts";
+import { DAY_MS } from "../../../core/failures/zone.ts";
 import { formatCount, formatDuration, plural } from "../../../core/text.ts";
 import { html, type Markup } from "./markup.ts";
 
@@ -8,7 +9,6 @@ import { html, type Markup } from "./markup.ts";
 const TOP = 10;
 const AXIS_HEIGHT = 24;
 const MAX_TIME_LABELS = 4;
-const DAY_MS = 86_400_000;
 
 /** Each series has its own fill as well as its own colour: solid, hatched, or hollow. */
 const SERIES: readonly { name: string; label: string; count: (point: Point) => number }[] = [

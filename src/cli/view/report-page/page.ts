@@ -1,10 +1,11 @@
 import { hash } from "node:crypto";
+import { describeSkipped } from "../../../analysis/history/read.ts";
 import type { Baseline, Report, Warning } from "../../../analysis/report/report.ts";
 import { percent } from "../../../analysis/report/words.ts";
 import { formatCount, plural } from "../../../core/text.ts";
 import type { Column, Sheet } from "../report/sheet.ts";
 import { sheetsOf } from "../report/sheets.ts";
-import { byHandText, costText, NO_JOBS, spanText, tokensText } from "../report/words.ts";
+import { byHandText, costText, NO_JOBS, noBaselineText, spanText, tokensText } from "../report/words.ts";
 import { jobsChart, LEGEND, PATTERNS, rateChart, shareBar, stepText } from "./charts.ts";
 import { html, type Markup } from "./markup.ts";
 import { STYLE } from "./style.ts";
@@ -22,6 +23,8 @@ export function reportPage(report: Report): string {
   const name = project.split("/").at(-1) || project;
   const styleHash = hash("sha256", String(STYLE), "base64");
   const byHand = byHandText(report);
+  const skipped = report.comparison?.skipped ? describeSkipped(report.comparison.skipped) : null;
+  const noBaseline = noBaselineText(report);
   return String(html`<!doctype html>
 <html lang="en">
 <head>
@@ -36,6 +39,8 @@ ${PATTERNS}
 <main>
 <header><h1>${name}</h1><p class="soft">Belay report, ${withTimes(spanText(report))}</p></header>
 ${total.jobs > 0 ? tiles(report) : html`<p class="empty">${NO_JOBS.replaceAll("`", "")}</p>`}
+${noBaseline && html`<p class="note">${withTimes(noBaseline)}</p>`}
+${skipped && html`<p class="warning"><strong>The export was read in part</strong> ${skipped}</p>`}
 ${warnings.map(({ kind, text }) => html`<p class="warning"><strong>${HEADINGS[kind]}</strong> ${withTimes(text)}</p>\n`)}
 ${total.jobs > 0 ? charts(report) : null}
 ${sheetsOf(report).map(section)}

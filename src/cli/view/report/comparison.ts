@@ -64,7 +64,7 @@ export function comparisonSheets({ comparison, total, lanes }: Report): Sheet[] 
   };
   const pairs = [...names].map((lane) => ({ lane, before: before?.get(lane), now: now?.get(lane) }));
   return [
-    sheetOf(layout, pairs, { lane: ALL_LANES, before: comparison.total, now: total }),
+    sheetOf(layout, comparison.total.jobs > 0 ? pairs : [], { lane: ALL_LANES, before: comparison.total, now: total }),
     sheetOf(
       CHANGES,
       comparison.policy_changes.flatMap(({ settings, ...change }) => settings.map((each) => ({ ...change, ...each }))),

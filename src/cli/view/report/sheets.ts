@@ -36,6 +36,7 @@ const CAUSES: Layout<Named<Cause> & { share: number }> = {
     ["Latest", "prose", ({ job, reason }) => `${job}: ${reason}`],
   ],
   share: ({ share }) => share,
+  note: "A job also counts on each lane that it failed on and left, however it ended.",
 };
 
 const STREAKS: Layout<Named<Streak>> = {

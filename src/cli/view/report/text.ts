@@ -3,7 +3,7 @@ import { oneLine, plural } from "../../../core/text.ts";
 import { type Paint, safe, table } from "../terminal.ts";
 import type { Sheet } from "./sheet.ts";
 import { sheetsOf } from "./sheets.ts";
-import { byHandText, spanText, summaryText } from "./words.ts";
+import { byHandText, noBaselineText, spanText, summaryText } from "./words.ts";
 
 const MAX_ROWS = 30;
 const MAX_CHARS = { name: 40, number: 40, bar: 40, prose: 100 } as const;
@@ -11,8 +11,10 @@ const MAX_CHARS = { name: 40, number: 40, bar: 40, prose: 100 } as const;
 export function reportText(report: Report, paint: Paint): string {
   const line = (text: string): string => safe(text).replaceAll("\n", " ");
   const byHand = byHandText(report);
+  const noBaseline = noBaselineText(report);
   return [
     `${paint.bold(line(report.project))}, ${spanText(report)}\n${summaryText(report)}`,
+    ...(noBaseline ? [noBaseline] : []),
     ...report.warnings.map(({ text }) => `${paint.yellow("Warning:")} ${line(text)}`),
     ...sheetsOf(report).map((sheet) => sheetText(sheet, paint)),
     ...(byHand ? [byHand] : []),

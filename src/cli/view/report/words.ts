@@ -33,6 +33,11 @@ export function baselineText({ against }: Comparison): string {
   return against === "previous" ? "the period before" : "the time before Belay";
 }
 
+export function noBaselineText({ comparison }: Report): string | null {
+  if (!comparison || comparison.total.jobs > 0) return null;
+  return `There is nothing to compare with: no jobs were submitted in ${baselineText(comparison)}, ${spanText(comparison)}.`;
+}
+
 export function tokensText({ tokens, jobs_without_tokens }: Spent): string {
   return tokens === null ? "unknown" : `${formatCount(tokens)}${jobs_without_tokens > 0 ? "+" : ""}`;
 }
