@@ -1,5 +1,5 @@
 // Effects per second on PostgreSQL beside DBOS's durable steps, in interleaved rounds, and the same on SQLite.
-// Both commit to disk. It starts a cluster of its own, with the server's default settings.
+// Both commit to disk. The argument is how many make a round. It starts a cluster of its own, with the server's default settings.
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -9,7 +9,7 @@ import { startCluster } from "../test/kit/cluster.mjs";
 import { machine, median, timed } from "./measure.mjs";
 
 const ROUNDS = 7;
-const EACH_ROUND = 400;
+const EACH_ROUND = Number(process.argv[2] ?? 400);
 const TARGET = 0.5;
 
 const cluster = startCluster({ durable: true });

@@ -2,6 +2,7 @@ import { Kysely, PostgresDialect, sql } from "kysely";
 import pg from "pg";
 import { BelayError, hasCode, messageOf } from "../core/errors.ts";
 import type { Engine } from "./engine.ts";
+import { pipelined } from "./pipeline.ts";
 import type { Tables } from "./tables.ts";
 
 const CONNECT_TIMEOUT_MS = 5000;
@@ -15,13 +16,14 @@ export function postgresEngine(url: string): Engine {
   const pool = new pg.Pool({
     connectionString: url,
     types,
+    pipeline: true,
     connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
     query_timeout: STALL_TIMEOUT_MS,
   });
   // A broken connection also fails the query that next uses it, and is reported there. Unheard, it would end the process.
   pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
   return {
-    db: new Kysely<Tables>({ dialect: new PostgresDialect({ pool }) }),
+    db: new Kysely<Tables>({ dialect: new PostgresDialect({ pool: pipelined(pool) }) }),
     label,
     async hasTable(db, name) {
       const { rows } =

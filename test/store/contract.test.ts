@@ -95,6 +95,18 @@ function storeContract(freshEnv) {
     expect(await verifyStore(rt.store, "p", rt.signer)).toEqual({ entries: 0, chains: 0, problems: [] });
   });
 
+  it("throws the first fault of a transaction, though nothing reads after it, and keeps none of it", async () => {
+    const rt = await open();
+    const failing = rt.store.write({ project: "p", id: "test" }, async ({ db }) => {
+      await db.updateTable("schema_version").set({ version: 99 }).execute();
+      await db.insertInto("schema_version").values({ version: null }).execute();
+      await db.deleteFrom("schema_version").execute();
+    });
+    await expect(failing).rejects.toThrow(/not.null/i);
+    const rows = await rt.store.read(({ db }) => db.selectFrom("schema_version").selectAll().execute());
+    expect(rows.map(({ version }) => version < 99)).toEqual([true]);
+  });
+
   it("renews a lease with each commit, and fences out its holder after a takeover", async () => {
     const rt = await open();
     const job = await start(rt);
