@@ -1,5 +1,9 @@
-export type GapCode =
-  "execution_artifact_path_not_found" | "missing_verification_command" | "missing_verification_value";
+export const GAP_CODES = [
+  "execution_artifact_path_not_found",
+  "missing_verification_command",
+  "missing_verification_value",
+] as const;
+export type GapCode = (typeof GAP_CODES)[number];
 
 /** What a job was told to show for itself. */
 export interface Evidence {

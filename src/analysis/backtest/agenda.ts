@@ -1,7 +1,7 @@
 /** Within one instant, runs end first, then people act, and then jobs ask to start. */
 export const PHASE = { end: 0, reset: 1, ask: 2 } as const;
 
-export interface Appointment {
+interface Appointment {
   atMs: number;
   phase: (typeof PHASE)[keyof typeof PHASE];
   /** Lower is older. */

@@ -1,4 +1,4 @@
-import type { GapCode } from "../../core/evidence.ts";
+import { GAP_CODES } from "../../core/evidence.ts";
 import { blamesProvider, classify } from "../../core/failures/classify.ts";
 import { faultLesson } from "../../core/lanes/lesson.ts";
 import type { Lesson } from "../../core/lanes/routing.ts";
@@ -7,11 +7,6 @@ import type { PastJob } from "../history/past-job.ts";
 import { FIRST_TURN, type Past, type RecordedJob } from "./past.ts";
 import { remember } from "./remember.ts";
 
-const GAP_CODES: readonly GapCode[] = [
-  "execution_artifact_path_not_found",
-  "missing_verification_command",
-  "missing_verification_value",
-];
 const SUCCESS: Lesson = { type: "success" };
 
 /** `jobs` are oldest first. Each is converted only when it is reached, so that a long history is in memory once. */
