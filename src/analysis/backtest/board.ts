@@ -64,7 +64,7 @@ export class Board {
     if (known.length === 0 && !("text" in lesson)) return routing.counted;
     const { changed, counted } = learn(known, witness, lesson, nowMs);
     for (const each of changed) this.save(each, nowMs);
-    // Comparing breakers is most of what `learn` costs, and one that remembers nothing is the same as none.
+    // One that remembers nothing is the same as none, and spares the next healthy job a call of `learn`.
     for (const { context } of known) if (this.#isAtRest(context, nowMs)) this.#breakers.delete(context);
     return counted;
   }

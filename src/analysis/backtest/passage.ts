@@ -42,10 +42,15 @@ export class Passage {
       changes: null,
       createdAtMs: askedAtMs,
       updatedAtMs: askedAtMs,
-      ...NO_TIES,
+      // Spelled out, since a spread here is several times slower.
+      key: null,
+      after: null,
+      worktree: null,
+      session: null,
+      attendant: null,
+      schedule: own?.schedule ?? null,
+      ancestors: own?.ancestors ?? NO_TIES.ancestors,
     };
-    this.job.schedule = own?.schedule ?? null;
-    this.job.ancestors = own?.ancestors ?? NO_TIES.ancestors;
     result.jobs++;
     if (steps.some(({ run }) => hasFailed(run))) result.failures++;
     if (steps.some(({ run }) => hasSucceeded(run))) result.successes++;

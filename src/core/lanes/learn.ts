@@ -1,6 +1,6 @@
 import type { BreakerSettings, Result } from "../breaker.ts";
 import { CLOSED, tellBreaker, viewBreaker } from "../breaker.ts";
-import { canonicalJson } from "../digest.ts";
+import { isObject } from "../json.ts";
 import type { Lane } from "../policy.ts";
 import { clip } from "../text.ts";
 import type { LaneBreaker, Mark } from "./breakers.ts";
@@ -96,9 +96,19 @@ export function learn(
   });
   const added = failed.filter(({ context }) => !known.some((each) => each.context === context));
   return {
-    changed: [...after.filter((each, index) => canonicalJson(each) !== canonicalJson(known[index])), ...added],
+    changed: [...after.filter((each, index) => !isSame(each, known[index])), ...added],
     counted: [...new Set([...witness.counted, ...failed.map(({ context }) => context)])],
   };
+}
+
+/** For plain data. A breaker shares most parts with its earlier self, and a backtest compares millions of them. */
+function isSame(a: unknown, b: unknown): boolean {
+  if (a === b) return true;
+  if (Array.isArray(a) && Array.isArray(b)) return a.length === b.length && a.every((each, at) => isSame(each, b[at]));
+  if (!isObject(a) || !isObject(b)) return false;
+  for (const key in a) if (!isSame(a[key], b[key])) return false;
+  for (const key in b) if (a[key] === undefined && b[key] !== undefined) return false;
+  return true;
 }
 
 function holdsProbe({ breaker }: LaneBreaker, id: string): boolean {
