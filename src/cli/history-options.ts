@@ -24,7 +24,7 @@ export function withHistoryOptions(command: Command): Command {
   command.option("--table <name>", "the SQLite table or view that holds the jobs", notEmpty);
   for (const field of FIELDS) command.option(`--${field}-column <name>`, `the column for ${HOLDS[field]}`, notEmpty);
   return command
-    .addOption(new Option("--date-order <order>", "how to read 01/02/2026").choices(DATE_ORDERS))
+    .addOption(new Option("--date-order <order>", "how to read 01/02/2026 or 26.01.02").choices(DATE_ORDERS))
     .option("--status-means <word=outcome>", "success, failure or unknown; may be repeated", statusMeaning);
 }
 

@@ -43,6 +43,15 @@ describe("an export", () => {
     ["with other words for the same", `${CSV.replace("failed", "ERROR.").replace("done", "완료")}NULL`],
     ["with the day first", CSV.replace(/2026-01-(\d\d)/g, "$1/01/2026")],
     ["with the month first", CSV.replace(/2026-01-(\d\d)/g, "1/$1/26")],
+    ["with the year first", CSV.replace(/2026-01-0?(\d+)/g, "26. 1. $1.")],
+    ["in UTF-16", Buffer.from(`\ufeff${separated("\t")}`, "utf16le")],
+    ["in big-endian UTF-16", Buffer.from(`\ufeff${CSV}`, "utf16le").swap16()],
+    ["with the date and the time apart", CSV.replace("created_at", "Date,Time").replace(/(?<=\d) (?=\d)/g, ",")],
+    ["with Korean headers", CSV.replace(HEADER, "에이전트,제목,상태,날짜,시간,오류").replace(/(?<=\d) (?=\d)/g, ",")],
+    ["with emoji", CSV.replace("failed", "⚠️ Failed").replace("done", "✅ Done")],
+    ["as a list in a JSON object", JSON.stringify({ users: [{ name: "a" }], jobs: RECORDS })],
+    ["as indented JSON", JSON.stringify({ data: { jobs: RECORDS } }, null, 2)],
+    ["as indented objects in a row", RECORDS.map((each) => JSON.stringify(each, null, 2)).join("\n")],
     ["as JSON Lines", RECORDS.map((each) => JSON.stringify(each)).join("\n\n")],
     ["as a JSON array", JSON.stringify(RECORDS, null, 2)],
   ])("gives the same jobs %s", async (_, content) => {
@@ -99,6 +108,40 @@ describe("an export", () => {
   });
 
   it.each([
+    ['a,"urgent fix,done,2026-01-05,', 'c,"quoted, too",done,2026-01-07,'],
+    ['a,"urgent fix,done,2026-01-05,', 'c,t,failed,2026-01-07,no 5"'],
+    ['a,t,failed,2026-01-05,"no report', 'c,"quoted",done,2026-01-07,'],
+  ])("loses only its own row to the stray quote in %s, before %s", async (stray, later) => {
+    const { jobs, skipped } = await read([HEADER, stray, 'b,t,done,2026-01-06,""', later].join("\n"));
+    expect([jobs.map(({ lane }) => lane), skipped]).toMatchObject([["b", "c"], { count: 1, first: [{ at: 2 }] }]);
+  });
+
+  it("keeps quotes that enclose no whole cell", async () => {
+    const { jobs } = await read(`${HEADER}\na,"Big, bad" news,failed,2026-01-05,say "no"`);
+    expect(jobs).toMatchObject([{ title: '"Big, bad" news', error: 'say "no"' }]);
+  });
+
+  it.each(["26.01.05 00:00:00", "26/01/05", "26-01-05"])("does not guess the year of %s", async (date) => {
+    const content = `${HEADER}\na,t,done,${date},`;
+    await expect(read(content)).rejects.toThrow("the day or the year first. Give --date-order dmy or ymd.");
+    expect((await read(content, { dateOrder: "ymd" })).jobs[0].atMs).toBe(Date.UTC(2026, 0, 5));
+    expect((await read(content, { dateOrder: "dmy" })).jobs[0].atMs).toBe(Date.UTC(2005, 0, 26));
+  });
+
+  it("has dotted dates read with the day first, unless a flag says otherwise", async () => {
+    const content = `${HEADER}\na,t,done,01.02.2026,`;
+    expect((await read(content)).jobs[0].atMs).toBe(Date.UTC(2026, 1, 1));
+    expect((await read(content, { dateOrder: "mdy" })).jobs[0].atMs).toBe(Date.UTC(2026, 0, 2));
+  });
+
+  it("has an end that is only a time of day dated too", async () => {
+    const { jobs } = await read(
+      "lane,status,Start Date,Start Time,End Date,End Time\na,done,1/15/2026,11 PM,1/16/2026,0:30",
+    );
+    expect(jobs).toMatchObject([{ atMs: Date.UTC(2026, 0, 15, 23), endedAtMs: Date.UTC(2026, 0, 16, 0, 30) }]);
+  });
+
+  it.each([
     [`${HEADER}\na,t,done,01/02/2026,`, /`01\/02\/2026` \(line 2\).*--date-order/, { dateOrder: "mdy" }],
     [`${HEADER}\na,t,done,13/01/2026,\na,t,done,01/13/2026,`, /day first, but .*line 3/, { dateOrder: "mdy" }],
     [
@@ -114,7 +157,13 @@ describe("an export", () => {
   });
 
   it.each([
-    [Buffer.from(`\ufeff${CSV}`, "utf16le"), /Save it as CSV UTF-8/],
+    [Buffer.from(`${HEADER}\na,café,done,2026-01-05,`, "latin1"), /Save it as CSV UTF-8/],
+    [Buffer.from("fffe000061000000", "hex"), /Save it as CSV UTF-8/],
+    [JSON.stringify({ old: RECORDS, new: RECORDS }), /any of the lists `old`, `new`/],
+    [JSON.stringify({ jobs: RECORDS }).slice(0, -9), /JSON is broken/],
+    [JSON.stringify({ jobs: RECORDS }, null, 2).slice(0, -9), /JSON is broken/],
+    [`${HEADER}\na,t,done,2026-01-15 15:04 IST,`, /zone that Belay does not know.*its offset/],
+    [`${HEADER}\na,t,done,15 janvier 2026,`, /is no time.*in a spelling such as/],
     ["", /it is empty/],
     [`${HEADER}\na,t,done,08:00,`, /line 2 \(`08:00` is no time\).*--time-column/],
   ])("is refused if nothing can be made of it (%#)", async (content, message) => {
@@ -136,12 +185,22 @@ describe("a time", () => {
     "Thu, 15 Jan 2026 15:04:00 GMT",
     "January 15th, 2026 at 3:04\u202fp.m.",
     "Fri Jan 16 2026 00:04:00 GMT+0900 (Korean Standard Time)",
+    "Thu Jan 15 15:04:00 2026",
+    "Thu Jan 15 15:04:00 UTC 2026",
+    "Fri Jan 16 00:04:00 2026 +0900",
+    "2026년 1월 15일 목요일 15:04:00",
+    "26년 1월 15일 15:04",
+    "2026-01-15 (목) 15:04",
     "20260115T150400Z",
     "1768489440",
     "1768489440000000000",
     "46037,627778",
     "2461056.127778",
   ])("is read from %s", (text) => expect(parseTime(text)).toBe(Date.UTC(2026, 0, 15, 15, 4)));
+
+  it.each(["2026-01-15 3 PM", "Jan 15, 2026 at 3pm", "2026년 1월 15일 오후 3시"])("is a whole hour in %s", (text) =>
+    expect(parseTime(text)).toBe(Date.UTC(2026, 0, 15, 15)),
+  );
 
   it.each(["2026-02-30", "2026-01-15 25:00", "2026-01-15 15:04 IST", "0001-01-01T00:00:00Z", "15 Foo 2026", "42", ""])(
     "is not guessed from %j",

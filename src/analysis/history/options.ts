@@ -3,7 +3,7 @@ import type { PastJob } from "./past-job.ts";
 export const FIELDS = ["lane", "title", "status", "time", "end", "error"] as const;
 export type Field = (typeof FIELDS)[number];
 
-export const DATE_ORDERS = ["dmy", "mdy"] as const;
+export const DATE_ORDERS = ["dmy", "mdy", "ymd"] as const;
 export type DateOrder = (typeof DATE_ORDERS)[number];
 
 /** What settles a file that could be read in more than one way. */

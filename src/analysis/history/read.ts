@@ -3,6 +3,7 @@ import { BelayError, hasCode, messageOf } from "../../core/errors.ts";
 import { memoize } from "../../core/memoize.ts";
 import { plural } from "../../core/text.ts";
 import { placesOf } from "./columns.ts";
+import { csvTable } from "./csv.ts";
 import { isJson, jsonTable } from "./json.ts";
 import { FIELDS, type Field, type HistoryOptions } from "./options.ts";
 import type { PastJob } from "./past-job.ts";
@@ -32,7 +33,7 @@ export async function readHistory(
   if (typeof content !== "string") return (await import("./sqlite.ts")).withSqliteTable(file, content, options, read);
   if (options.table !== undefined) throw badHistory(file, "it is no SQLite database. Leave out --table.");
   if (content.trim() === "") throw badHistory(file, "it is empty. Export the history again.");
-  return read(isJson(content) ? jsonTable(file, content) : (await import("./csv.ts")).csvTable(content, options));
+  return read(isJson(content) ? jsonTable(file, content, options) : csvTable(content, options));
 }
 
 /** A sentence for the user, or null if every row was read. */
@@ -56,7 +57,8 @@ async function contentOf(file: string): Promise<Buffer | string> {
       // A pipe cannot be read twice, and is no database.
       if ((await handle.stat()).isFile()) await handle.read(head, 0, head.length, 0);
       if (head.toString("latin1").startsWith(SQLITE_MAGIC)) return head;
-      return new TextDecoder("utf-8", { fatal: true }).decode(await handle.readFile()).replace(/\r\n?/g, "\n");
+      const bytes = await handle.readFile();
+      return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n");
     } finally {
       await handle.close();
     }
@@ -74,6 +76,13 @@ async function contentOf(file: string): Promise<Buffer | string> {
   }
 }
 
+function encodingOf(bytes: Buffer): string {
+  const mark = bytes.toString("hex", 0, 4);
+  // UTF-32's mark begins like UTF-16's.
+  if (mark.startsWith("fffe") && mark !== "fffe0000") return "utf-16le";
+  return mark.startsWith("feff") ? "utf-16be" : "utf-8";
+}
+
 function historyOf(file: string, table: Table, options: HistoryOptions, onProgress: Progress): History {
   const places = placesOf(file, table.columns, options);
   const collector = new JobCollector(file, table.unit, options);
@@ -81,10 +90,19 @@ function historyOf(file: string, table: Table, options: HistoryOptions, onProgre
   const { skipped } = collector;
   const jobs = collector.finish();
   if (jobs.length === 0 && skipped.count > 0)
-    throw badHistory(file, `${describeSkipped(skipped)} None is left. Name the right columns, as with --time-column.`);
+    throw badHistory(file, `${describeSkipped(skipped)} None is left. ${fixFor(skipped)}`);
   spellLanesAlike(jobs);
   const columns = FIELDS.map((field, index) => [field, table.columns[places[index] ?? -1] ?? null]);
   return { jobs: jobs.sort(inOrder), skipped, columns: Object.fromEntries(columns) };
+}
+
+function fixFor({ first }: Skipped): string {
+  const isFor = (words: RegExp): boolean => first.some(({ reason }) => words.test(reason));
+  if (isFor(/` has a zone/)) return "Replace the zone with its offset, as in `2026-01-15 15:04 +05:30`.";
+  if (isFor(/^no date in the order/)) return "Check --date-order.";
+  return isFor(/` is no time$/)
+    ? "Save the times in a spelling such as `2026-01-15 15:04 +09:00`, or if that is the wrong column, give --time-column."
+    : "Name the right columns, as with --time-column.";
 }
 
 /** Each lane takes its plainest spelling, or else its commonest. */

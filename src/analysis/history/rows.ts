@@ -1,16 +1,18 @@
 import { stripVTControlCharacters } from "node:util";
 import { canonicalJson } from "../../core/digest.ts";
 import { listOf, oneLine } from "../../core/text.ts";
-import type { DateOrder, HistoryOptions } from "./options.ts";
+import { DateClues } from "./date-order.ts";
+import type { HistoryOptions } from "./options.ts";
 import type { PastJob } from "./past-job.ts";
 import { statusReader } from "./statuses.ts";
 import { badHistory, type RowSink, type Table } from "./table.ts";
-import { type EitherOrder, parseTime } from "./times.ts";
+import { type EitherOrder, hasUnknownZone, parseTime } from "./times.ts";
 
 const MAX_PLACES = 5;
 const PLAIN = /^[ -~]*$/;
 /** How databases and spreadsheets write an empty cell. */
 const NOTHING = /^(?:null|none|nan|n\/a|\\N|-)$/i;
+const CLOCK_ONLY = /^(?:오[전후]|\d\d?(?:[:시]| ?[ap]\.?m))/i;
 
 /** The rows that could not be read. */
 export interface Skipped {
@@ -21,17 +23,16 @@ export interface Skipped {
 
 type Time = ReturnType<typeof parseTime>;
 
-/** Turns rows, whose cells are in the order of `FIELDS`, into jobs. */
+/** Turns rows, whose cells are in the order of `placesOf`, into jobs. */
 export class JobCollector implements RowSink {
   readonly skipped: Skipped;
   readonly #file: string;
   readonly #options: HistoryOptions;
   readonly #outcomeOf: ReturnType<typeof statusReader>;
   readonly #jobs: PastJob[] = [];
-  /** Those whose dates wait for the whole file to show whether the day comes first. */
+  /** Those whose dates wait for the whole file to show their order. */
   readonly #undated: { job: PastJob; place: number; time: Time; end: Time }[] = [];
-  /** The first date that only this order can read, or that both can. */
-  readonly #examples: Partial<Record<DateOrder | "both", string>> = {};
+  readonly #clues = new DateClues();
   readonly #strangeWords = new Map<string, number>();
 
   constructor(file: string, unit: Table["unit"], options: HistoryOptions) {
@@ -45,27 +46,31 @@ export class JobCollector implements RowSink {
     if (this.skipped.count++ < MAX_PLACES) this.skipped.first.push({ at, reason });
   }
 
-  row(place: number, cells: readonly unknown[], short = false): void {
-    const [lane = "", title = "", status = "", timeText = "", endText = "", error = ""] = cells.map(textOf);
+  row(place: number, cells: readonly unknown[], short = false): boolean {
+    const [lane = "", title = "", status = "", start = "", stop = "", error = "", date = "", endDate = ""] =
+      cells.map(textOf);
+    const timeText = dated(start, date);
     const time = this.#timeOf(timeText, place);
     const outcome = this.#outcomeOf(status);
-    if (time === null) this.skip(place, timeText ? `\`${oneLine(timeText, 40)}\` is no time` : "no time");
-    else if (!lane || !status) this.skip(place, lane ? "no status" : "no lane");
-    else if (!outcome && short) this.skip(place, "cut short");
-    else if (!outcome) this.#strangeWords.set(status, this.#strangeWords.get(status) ?? place);
+    if (time === null || !lane || !status || (!outcome && short)) {
+      this.skip(place, time === null ? whyNoTime(timeText) : !lane ? "no lane" : status ? "cut short" : "no status");
+      return false;
+    }
+    if (!outcome) this.#strangeWords.set(status, this.#strangeWords.get(status) ?? place);
     else {
       const job: PastJob = { lane, title, atMs: 0, endedAtMs: null, outcome, error: NOTHING.test(error) ? "" : error };
       // Such a status is all that some histories say of the cause.
-      if (outcome === "failure" && /^time/i.test(status)) job.error ||= "Timed out";
-      const end = endText ? this.#timeOf(endText, place) : null;
+      if (outcome === "failure" && /^\P{L}*time/iu.test(status)) job.error ||= "Timed out";
+      const end = stop ? this.#timeOf(dated(stop, endDate || date), place) : null;
       if (isEither(time) || isEither(end)) this.#undated.push({ job, place, time, end });
       else this.#add(job, time, end);
     }
+    return true;
   }
 
   finish(): PastJob[] {
     this.#refuseStrangeWords();
-    const order = this.#dateOrder();
+    const order = this.#options.dateOrder ?? this.#clues.order(this.#file);
     const settled = (time: Time): number | null => (isEither(time) ? time[order] : time);
     for (const { job, place, time, end } of this.#undated) {
       const atMs = settled(time);
@@ -82,21 +87,9 @@ export class JobCollector implements RowSink {
   }
 
   #timeOf(text: string, place: number): Time {
-    const time = parseTime(text);
-    if (isEither(time)) {
-      const order = time.mdy === null ? "dmy" : time.dmy === null ? "mdy" : "both";
-      this.#examples[order] ??= `\`${oneLine(text, 40)}\` (${this.skipped.unit} ${place})`;
-    }
+    const time = parseTime(text, this.#options.dateOrder);
+    if (isEither(time)) this.#clues.add(time, () => `\`${oneLine(text, 40)}\` (${this.skipped.unit} ${place})`);
     return time;
-  }
-
-  #dateOrder(): DateOrder {
-    if (this.#options.dateOrder) return this.#options.dateOrder;
-    const { dmy, mdy, both } = this.#examples;
-    const fix = "Give --date-order dmy or --date-order mdy.";
-    if (dmy && mdy) throw badHistory(this.#file, `${dmy} has the day first, but ${mdy} the month. ${fix}`);
-    if (both && !dmy && !mdy) throw badHistory(this.#file, `${both} could have the day or the month first. ${fix}`);
-    return mdy ? "mdy" : "dmy";
   }
 
   #refuseStrangeWords(): void {
@@ -109,11 +102,21 @@ export class JobCollector implements RowSink {
   }
 }
 
+function dated(time: string, date: string): string {
+  return date && CLOCK_ONLY.test(time) ? `${date} ${time}` : time;
+}
+
+function whyNoTime(text: string): string {
+  if (!text) return "no time";
+  return `\`${oneLine(text, 40)}\` ${hasUnknownZone(text) ? "has a zone that Belay does not know" : "is no time"}`;
+}
+
 function isEither(time: Time): time is EitherOrder {
   return typeof time === "object" && time !== null;
 }
 
 function textOf(cell: unknown): string {
-  const text = typeof cell === "object" && cell !== null ? canonicalJson(cell) : String(cell ?? "");
+  if (cell === undefined || cell === null || cell === "") return "";
+  const text = typeof cell === "object" ? canonicalJson(cell) : String(cell);
   return (PLAIN.test(text) ? text : stripVTControlCharacters(text).replaceAll("\0", "").normalize()).trim();
 }

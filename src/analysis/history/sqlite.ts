@@ -3,7 +3,7 @@ import { pathToFileURL } from "node:url";
 import { DatabaseSync, type DatabaseSyncInstance } from "@photostructure/sqlite";
 import { BelayError, messageOf } from "../../core/errors.ts";
 import { listOf } from "../../core/text.ts";
-import { fieldsIn, REQUIRED } from "./columns.ts";
+import { holdsJobs } from "./columns.ts";
 import type { HistoryOptions } from "./options.ts";
 import { badHistory, type Table } from "./table.ts";
 
@@ -47,14 +47,10 @@ function tableOf(file: string, database: DatabaseSyncInstance, options: HistoryO
     namesOf(`select name from pragma_table_list where type in (${types}) and name not glob 'sqlite_*' order by name`);
   const tables = listed("'table'");
   const all = listed("'table', 'view'");
-  const holdsJobs = (table: string): boolean => {
-    const fields = fieldsIn(columnsOf(table), options);
-    return REQUIRED.every((field) => fields.includes(field));
-  };
   const named = options.table?.toLowerCase();
   const found =
     named === undefined
-      ? tables.filter((table) => tables.length === 1 || holdsJobs(table))
+      ? tables.filter((table) => tables.length === 1 || holdsJobs(columnsOf(table), options))
       : all.filter((table) => table.toLowerCase() === named);
   const [table] = found;
   if (all.length === 0) throw badHistory(file, "it has no tables. Check that it is the right database.");

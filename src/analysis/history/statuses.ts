@@ -13,11 +13,13 @@ const WORDS: Record<Outcome, string> = {
     대기 진행중 취소`,
 };
 
+const EMOJI = /\p{So}|\p{Extended_Pictographic}|\p{Emoji_Modifier}|\p{Variation_Selector}/gu;
+
 /** Gives undefined for a word of unknown meaning. */
 export function statusReader({ statuses = [] }: HistoryOptions): (word: string) => Outcome | undefined {
   const usual = Object.entries(WORDS).flatMap(([outcome, words]) =>
     words.split(/\s+/).map((word) => [word, outcome as Outcome] as const),
   );
   const known = new Map([...usual, ...statuses].map(([word, outcome]) => [keyOf(word), outcome]));
-  return memoize((word) => known.get(keyOf(word)));
+  return memoize((word) => known.get(keyOf(word)) ?? known.get(keyOf(word.replace(EMOJI, ""))));
 }

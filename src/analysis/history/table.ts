@@ -3,8 +3,8 @@ import { BelayError } from "../../core/errors.ts";
 export type Progress = (done: number, total: number) => void;
 
 export interface RowSink {
-  /** `short` is a row with fewer cells than the header, which may have been cut off. */
-  row(place: number, cells: readonly unknown[], short?: boolean): void;
+  /** `short` is a row with fewer cells than the header, which may have been cut off. False if it is skipped. */
+  row(place: number, cells: readonly unknown[], short?: boolean): boolean;
   skip(place: number, reason: string): void;
 }
 

@@ -11,35 +11,60 @@ const ZONE_HOURS = new Map(
 
 const STANDARD = /^20\d\d-(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])T(?:[01]\d|2[0-3])(?::[0-5]\d){2}(?:\.\d{3})?Z$/;
 const WEEKDAY = /^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? /;
-const YEAR_FIRST = /^(\d{4}) ?[-/.년年] ?(\d\d?) ?[-/.월月] ?(\d\d?)[.일日]?(.*)$/;
+const WEEKDAY_AFTER =
+  / ?(?:\(?[월화수목금토일]요일\)?|\((?:[월화수목금토일月火水木金土日]|mon|tue|wed|thu|fri|sat|sun)\))/;
+/** As `date` and git print it. */
+const YEAR_AFTER_CLOCK = /^([a-z]{3} \d\d?) (\d\d:\d\d:\d\d(?: \S+)?) (\d{4})\b/;
+const YEAR_FIRST = /^(\d{4}|\d\d(?=[년年])) ?[-/.년年] ?(\d\d?) ?[-/.월月] ?(\d\d?)[.일日]?(.*)$/;
 const COMPACT = /^((?:19|20)\d\d)(\d\d)(\d\d)(?:[t _-]?(\d\d)(\d\d)(\d\d)(z?))?$/;
-const YEAR_LAST = /^(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)(.*)$/;
+const THREE_NUMBERS = /^(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d?)(?!\d)\.?(.*)$/;
 const DAY_NAME = /^(?<day>\d\d?)(?:st|nd|rd|th|\.)?[ /-](?<name>[a-z]{3,})\.?,?[ /-](?<year>\d{4}|\d\d)(?<rest>\D.*)?$/;
 const NAME_DAY = /^(?<name>[a-z]{3,})\.? (?<day>\d\d?)(?:st|nd|rd|th)?,? (?<year>\d{4})(?<rest>\D.*)?$/;
 const CLOCK =
   /^(?:t|,? (?:at )?|[_:])(?:(오전|오후) ?)?(\d\d?)(?:[:.]|시 ?)(\d\d?)분?(?:[:. ](\d\d?)초?(?:[.,](\d+))?)? ?(?:([ap])\.?m\.?)? ?(.*)$/;
+const WHOLE_HOUR = /(?<=[ 전후])(\d\d?)(?:(?= ?[ap]\.?m)|시(?! ?\d))/;
 const OFFSET = /^(?:z|utc|gmt)?(?:([+-])(\d\d?)(?::?(\d\d))?(?: [a-z]{3,4})?)?(?: ?[([].*[)\]])?$/;
 
 /** A time without a zone is UTC. `Date.parse` would take the machine's zone, and guess at other spellings. */
-export function parseTime(cell: string): number | EitherOrder | null {
+export function parseTime(cell: string, order?: DateOrder): number | EitherOrder | null {
   // The commonest spelling is left to `Date.parse`. Days after the 28th may not exist, which it overlooks.
   if (STANDARD.test(cell)) return Date.parse(cell);
-  const text = cell.normalize("NFKC").toLowerCase().replace(/\s+/g, " ").trim().replace(WEEKDAY, "");
+  const text = cell
+    .normalize("NFKC")
+    .toLowerCase()
+    .replace(/\s+/g, " ")
+    .trim()
+    .replace(WEEKDAY, "")
+    .replace(WEEKDAY_AFTER, "")
+    .replace(YEAR_AFTER_CLOCK, "$1 $3 $2");
   const iso = YEAR_FIRST.exec(text);
   if (iso) return instant(iso[1], iso[2], iso[3], iso[4]);
   const compact = COMPACT.exec(text);
   if (compact) return instant(compact[1], compact[2], compact[3], compact[4] && ` ${compact.slice(4, 7).join(":")}`);
   if (/^\d+([.,]\d+)?$/.test(text)) return fromNumber(Number(text.replace(",", ".")));
-  const [, first, mark, second, year, rest] = YEAR_LAST.exec(text) ?? [];
-  if (mark) {
-    const [dmy, mdy] = [instant(year, second, first, rest), instant(year, first, second, rest)];
-    // Nobody who writes dots puts the month first.
-    return mark === "." || dmy === mdy ? dmy : { dmy, mdy };
-  }
+  const numbers = THREE_NUMBERS.exec(text);
+  if (numbers) return inEachOrder(numbers, order);
   const named = (DAY_NAME.exec(text) ?? NAME_DAY.exec(text))?.groups;
   if (!named) return null;
   const month = MONTHS.findIndex((each) => each.startsWith(named.name ?? "")) + 1;
   return instant(named.year, String(month), named.day, named.rest);
+}
+
+/** Whether it is only its zone, such as the ambiguous IST, that keeps a cell from being a time. */
+export function hasUnknownZone(cell: string): boolean {
+  const zoneless = cell.replace(/(?<=:\d\d(?:\.\d{1,9})?(?: ?[ap]m)?) [a-z][\w/]+(?=(?: \d{4})?$)/i, "");
+  return zoneless !== cell && parseTime(zoneless) !== null;
+}
+
+function inEachOrder(numbers: readonly string[], order: DateOrder | undefined): number | EitherOrder | null {
+  const [, first = "", mark, second, third = "", rest] = numbers;
+  const dmy = third.length > 1 ? instant(third, second, first, rest) : null;
+  // Hardly anybody who writes dots puts the month first, so that takes a flag.
+  const mayBeMonth = mark !== "." || order === "mdy";
+  const mdy = third.length > 1 && mayBeMonth ? instant(third, first, second, rest) : null;
+  const ymd = first.length === 2 && third.length < 4 ? instant(first, second, third, rest) : null;
+  const isPlain = ymd === null && (dmy === mdy || (!mayBeMonth && third.length === 4));
+  return isPlain ? dmy : { dmy, mdy, ymd };
 }
 
 function instant(year = "", month = "", day = "", rest = ""): number | null {
@@ -51,7 +76,8 @@ function instant(year = "", month = "", day = "", rest = ""): number | null {
 }
 
 function clockMs(text: string): number | null {
-  const [, korean, hour, minute, second = "0", fraction = "", latin, zone = ""] = CLOCK.exec(text) ?? [];
+  const [, korean, hour, minute, second = "0", fraction = "", latin, zone = ""] =
+    CLOCK.exec(text.replace(WHOLE_HOUR, "$1:00")) ?? [];
   const half = korean ?? latin;
   const offsetMinutes = offsetOf(zone);
   const exists = Number(hour) <= (half ? 12 : 23) && Number(minute) < 60 && Number(second) <= 60;
