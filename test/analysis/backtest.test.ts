@@ -4,6 +4,8 @@ import { Agenda } from "../../src/analysis/backtest/agenda.ts";
 import { backtest } from "../../src/analysis/backtest/backtest.ts";
 import { pastOfExport } from "../../src/analysis/backtest/from-export.ts";
 import { pastOfStore } from "../../src/analysis/backtest/from-store.ts";
+import { samenessNote } from "../../src/analysis/backtest/settings.ts";
+import { proposedConfig } from "../../src/cli/commands/backtest.ts";
 import { localDay } from "../../src/host/clock.ts";
 import { jobStories } from "../../src/store/job-stories.ts";
 import { configOf } from "../../src/supervisor/config.ts";
@@ -21,6 +23,25 @@ function resultOf(past, config) {
   const { lanes } = backtest(past, { current: proposed, proposed }, (ms) => localDay(ms).endsAtMs);
   return Object.fromEntries(lanes.map((each) => [each.lane, each]));
 }
+
+it.each([
+  [{ lanes: { a: shell({ budget: { token_budget_per_task: 1000 } }) }, checks: ["true"] }, true],
+  [{ lanes: { a: shell({ breakers: { threshold: 9 } }) } }, false],
+  [{ breakers: { mode: "observe" } }, false],
+])("says when a proposal changes nothing that is simulated: %j", (config, isSaid) => {
+  const configs = {
+    current: configOf(makeProject({ config: {} }).dir),
+    proposed: configOf(makeProject({ config }).dir),
+  };
+  const past = pastOfExport([{ lane: "a", title: "", atMs: 0, endedAtMs: null, outcome: "success", error: "" }]);
+  const result = backtest(past, configs, () => Infinity);
+  expect(samenessNote(result, configs)).toEqual(isSaid ? expect.stringContaining("`belay replay`") : null);
+});
+
+it("points to replay when it is given a budget file", () => {
+  const { dir } = makeProject({ files: { "limits.yaml": "token_budget_per_task: 200k" } });
+  expect(() => proposedConfig(dir, `${dir}/limits.yaml`)).toThrow(/is a budget file.*`belay replay`/);
+});
 
 describe("an export", () => {
   /** Each row is a minute, an error or null, and what else differs. */

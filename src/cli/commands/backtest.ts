@@ -1,12 +1,16 @@
+import { readFileSync } from "node:fs";
 import { backtest } from "../../analysis/backtest/backtest.ts";
 import { pastOfExport } from "../../analysis/backtest/from-export.ts";
 import { pastOfStore } from "../../analysis/backtest/from-store.ts";
 import type { Past } from "../../analysis/backtest/past.ts";
+import { samenessNote } from "../../analysis/backtest/settings.ts";
 import { describeSkipped, type History, readHistory, type Skipped } from "../../analysis/history/read.ts";
 import type { Progress } from "../../analysis/history/table.ts";
 import type { Config } from "../../config/load.ts";
 import { locateProject } from "../../config/project.ts";
-import { BelayError } from "../../core/errors.ts";
+import { budgetSchema } from "../../config/schema.ts";
+import { parseYamlFile } from "../../config/yaml-file.ts";
+import { BelayError, hasCode } from "../../core/errors.ts";
 import { localDay } from "../../host/clock.ts";
 import { configOf, configWith } from "../../supervisor/config.ts";
 import { inProject } from "../context.ts";
@@ -20,12 +24,34 @@ type Options = JsonOption & HistoryFlags & { policy: string; history?: string };
 
 export async function runBacktest(options: Options): Promise<void> {
   const { root } = await locateProject(process.cwd());
-  const configs = { current: configOf(root), proposed: configWith(root, options.policy) };
-  const { past, skipped, notes } = await withBar("Reading", (update) => load(options, configs.proposed, update));
+  const configs = { current: configOf(root), proposed: proposedConfig(root, options.policy) };
+  const { past, skipped, notes: gaps } = await withBar("Reading", (update) => load(options, configs.proposed, update));
   const dayEnd = (ms: number): number => localDay(ms).endsAtMs;
   const result = await withBar("Backtesting", async (update) => backtest(past, configs, dayEnd, update));
+  const sameness = samenessNote(result, configs);
+  const notes = sameness ? [sameness, ...gaps] : gaps;
   if (options.json) printJson({ ...result, skipped, notes });
   else print(backtestText(result, notes, options.history));
+}
+
+export function proposedConfig(root: string, file: string): Config {
+  try {
+    return configWith(root, file);
+  } catch (cause) {
+    if (!hasCode(cause, "bad_config") || !isBudgetFile(file)) throw cause;
+    const fix = "Try budgets with `belay replay`, or give --policy a belay.yaml.";
+    throw new BelayError("bad_usage", `${file} is a budget file, and a backtest does not simulate budgets. ${fix}`, {
+      cause,
+    });
+  }
+}
+
+function isBudgetFile(file: string): boolean {
+  try {
+    return Object.keys(parseYamlFile({ file, text: readFileSync(file, "utf8") }, budgetSchema).settings).length > 0;
+  } catch {
+    return false;
+  }
 }
 
 async function load(
