@@ -6,8 +6,8 @@ import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { build } from "esbuild";
 
-/** Large, and needed only where settings or exports are read, so each is a file of its own. */
-const ON_DEMAND = { zod: "zod", yaml: "yaml", csv: "csv-parse/sync" };
+/** Large, and needed only where settings are read, so each is a file of its own. */
+const ON_DEMAND = { zod: "zod", yaml: "yaml" };
 
 const LIBRARY = ["index", "langgraph", "ai"];
 
