@@ -16,7 +16,7 @@ const PAYLOADS = {
 };
 
 const folder = mkdtempSync(join(tmpdir(), "belay-bench-"));
-const [cwd, env] = [
+const [project, env] = [
   join(folder, "project"),
   { PATH: process.env.PATH, HOME: folder, BELAY_HOME: join(folder, "state") },
 ];
@@ -26,6 +26,11 @@ const jobs = [];
 async function endpointOf(agent) {
   const file = join(folder, `${agent}.address`);
   writeFileSync(file, "");
+  // Each in a project of its own, or the second would wait for the first.
+  const cwd = join(folder, agent);
+  const command = ["sh", "-c", 'echo "$BELAY_URL $BELAY_TOKEN" > "$ADDRESS"; sleep 600', "sh"];
+  mkdirSync(cwd);
+  writeFileSync(join(cwd, "belay.yaml"), JSON.stringify({ lanes: { [agent]: { command } } }));
   jobs.push(
     spawn(process.execPath, [BELAY, "run", "--agent", agent, "benchmark"], {
       cwd,
@@ -35,10 +40,10 @@ async function endpointOf(agent) {
   );
   while (!readFileSync(file, "utf8")) await setTimeout(50);
   const [BELAY_URL, BELAY_TOKEN] = readFileSync(file, "utf8").trim().split(" ");
-  return { BELAY_URL, BELAY_TOKEN };
+  return { cwd, BELAY_URL, BELAY_TOKEN };
 }
 
-function hook(command, agent, round, more = {}) {
+function hook(command, agent, round, { cwd = project, ...more } = {}) {
   const tool_input = { command: `cd src && git log --oneline -${round + 1} | grep -c fix` };
   const input = JSON.stringify({
     session_id: "bench",
@@ -52,9 +57,7 @@ function hook(command, agent, round, more = {}) {
 }
 
 try {
-  const command = ["sh", "-c", 'echo "$BELAY_URL $BELAY_TOKEN" > "$ADDRESS"; sleep 600', "sh"];
-  mkdirSync(cwd);
-  writeFileSync(join(cwd, "belay.yaml"), JSON.stringify({ lanes: { codex: { command }, gemini: { command } } }));
+  mkdirSync(project);
   const cases = [["peer", 0, (round) => hook(`"${process.execPath}" "${PEER}" hook --claude-code`, "claude", round)]];
   for (const agent of ["codex", "gemini"]) {
     const endpoint = await endpointOf(agent);

@@ -9,8 +9,11 @@ export interface Engine {
   label: string;
   hasTable(db: Transaction<Tables>, name: string): Promise<boolean>;
   lock(db: Transaction<Tables>, name: string): Promise<void>;
-  /** Sees to it that the open transaction reaches the disk. The result is called once it has committed. */
-  makeDurable(db: Transaction<Tables>): Promise<() => void>;
+  /**
+   * Takes the lock before the next statement, and sees to it that the transaction reaches the disk. The result is called
+   * once it has committed.
+   */
+  lockDurably(db: Transaction<Tables>, name: string): Promise<() => void>;
   /** Sets up a database that is about to be migrated. It runs outside any transaction. */
   prepare(): void;
   tidy(): void;

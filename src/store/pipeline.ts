@@ -1,8 +1,11 @@
 import type { PostgresPool, PostgresPoolClient } from "kysely";
 import type pg from "pg";
 
+/** Starts a query whose rows are of no interest. */
+export const UNREAD = "/* unread */";
+
 const MAX_PREPARED = 200;
-const GIVES_NOTHING = /^(?:begin|start transaction|set|insert|update|delete)\b(?!.* returning )/s;
+const GIVES_NOTHING = /^(?:begin|start transaction|insert|update|delete)\b(?!.* returning )/s;
 
 /**
  * Lends connections that go on without waiting for a statement that gives no rows. All work is in transactions, so
@@ -21,7 +24,7 @@ export function pipelined(pool: pg.Pool): PostgresPool {
     async function query(text: string, values: unknown[]): Promise<unknown> {
       const name = values.length > 0 && nameOf(text);
       const answer = client.query({ text, values, ...(name && { name }) }).catch((error) => void failures.push(error));
-      const result = GIVES_NOTHING.test(text) ? { rows: [] } : await answer;
+      const result = GIVES_NOTHING.test(text) || text.startsWith(UNREAD) ? { rows: [] } : await answer;
       // The cause of a rollback has been thrown already.
       if (failures.length > 0 && text !== "rollback") throw failures[0];
       return result ?? { rows: [] };

@@ -1,8 +1,9 @@
+import type { RawBuilder } from "kysely";
 import { Kysely, PostgresDialect, sql } from "kysely";
 import pg from "pg";
 import { BelayError, hasCode, messageOf } from "../core/errors.ts";
 import type { Engine } from "./engine.ts";
-import { pipelined } from "./pipeline.ts";
+import { pipelined, UNREAD } from "./pipeline.ts";
 import type { Tables } from "./tables.ts";
 
 const CONNECT_TIMEOUT_MS = 5000;
@@ -31,17 +32,21 @@ export function postgresEngine(url: string): Engine {
       return rows.length > 0;
     },
     async lock(db, name) {
-      await sql`select set_config('idle_in_transaction_session_timeout', ${String(STALL_TIMEOUT_MS)}, true),
-        pg_advisory_xact_lock(hashtextextended(${name}, 0))`.execute(db);
+      await sql`select ${locking(name)}`.execute(db);
     },
-    async makeDurable(db) {
-      await sql`set local synchronous_commit = on`.execute(db);
+    async lockDurably(db, name) {
+      await sql`${sql.raw(UNREAD)} select set_config('synchronous_commit', 'on', true), ${locking(name)}`.execute(db);
       return () => {};
     },
     prepare: () => {},
     tidy: () => {},
     explain: (error) => explain(error, label),
   };
+}
+
+function locking(name: string): RawBuilder<unknown> {
+  return sql`set_config('idle_in_transaction_session_timeout', ${String(STALL_TIMEOUT_MS)}, true),
+    pg_advisory_xact_lock(hashtextextended(${name}, 0))`;
 }
 
 function explain(error: unknown, label: string): BelayError | null {

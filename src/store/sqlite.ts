@@ -37,7 +37,7 @@ export function sqliteEngine(file: string): Engine {
       (await sql`select 1 from sqlite_master where name = ${name}`.execute(tx)).rows.length > 0,
     // A write transaction already holds the whole file.
     lock: async () => {},
-    makeDurable: async () => () => syncLog(file),
+    lockDurably: async () => () => syncLog(file),
     prepare: () => driver.database().exec("pragma journal_mode = wal"),
     tidy() {
       if (statSync(`${file}-wal`).size > MAX_LEFT_LOG_BYTES) driver.database().exec("pragma wal_checkpoint(truncate)");

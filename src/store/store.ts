@@ -59,7 +59,10 @@ export async function openStore(location: StoreLocation, clock: Clock, outageMs 
     write: (key, work) => patiently(outageMs, () => writing(engine, key, work)),
     async writeDurably(key, work) {
       const [sync, result] = await patiently(outageMs, () =>
-        writing(engine, key, async (tx) => [await engine.makeDurable(tx.db), await work(tx)] as const),
+        transact(
+          engine,
+          async (tx) => [await engine.lockDurably(tx.db, lockName(key.project, key.id)), await work(tx)] as const,
+        ),
       );
       sync();
       return result;
@@ -74,13 +77,13 @@ function reading<T>(engine: Engine, work: (tx: Tx) => Promise<T>): Promise<T> {
   return builder.execute((db) => work(txOf(engine, db, [])));
 }
 
-async function writing<T>(engine: Engine, key: JobKey, work: (tx: Tx) => Promise<T>): Promise<T> {
+function writing<T>(engine: Engine, key: JobKey, work: (tx: Tx) => Promise<T>): Promise<T> {
+  return transact(engine, (tx) => tx.lock(key.project, key.id).then(() => work(tx)));
+}
+
+async function transact<T>(engine: Engine, work: (tx: Tx) => Promise<T>): Promise<T> {
   const actions: (() => void)[] = [];
-  const result = await engine.db.transaction().execute(async (db) => {
-    const tx = txOf(engine, db, actions);
-    await tx.lock(key.project, key.id);
-    return work(tx);
-  });
+  const result = await engine.db.transaction().execute((db) => work(txOf(engine, db, actions)));
   for (const action of actions) action();
   return result;
 }
@@ -88,9 +91,13 @@ async function writing<T>(engine: Engine, key: JobKey, work: (tx: Tx) => Promise
 function txOf(engine: Engine, db: Tx["db"], actions: (() => void)[]): Tx {
   return {
     db,
-    lock: (project, name) => engine.lock(db, `belay:${project}:${name}`),
+    lock: (project, name) => engine.lock(db, lockName(project, name)),
     afterCommit: (action) => actions.push(action),
   };
+}
+
+function lockName(project: string, name: string): string {
+  return `belay:${project}:${name}`;
 }
 
 async function migrate(engine: Engine): Promise<void> {
