@@ -161,7 +161,7 @@ describeOnBothStores("an effect", (freshEnv) => {
       const step = () => ++steps === ${step} && process.kill(process.pid, "SIGKILL");
       for (const [owner, method] of [[pg.Client.prototype, "query"], [DatabaseSync.prototype, "exec"]]) {
         const real = owner[method];
-        owner[method] = function (...args) { if (/^(begin|start|commit)/.test(args[0])) step(); return real.apply(this, args); };
+        owner[method] = function (...args) { if (/^(begin|start|commit)/.test(args[0].text ?? args[0])) step(); return real.apply(this, args); };
       }
       await belay.effect({ id: "${id}", payload: "${id}", name: "mail" }, async (body) => {
         step();
