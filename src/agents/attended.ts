@@ -48,7 +48,11 @@ export interface AttendedHook {
   cwd: string;
   event: /** The session has started. */
     | { type: "ready" }
-    | { type: "prompt"; text: string }
+    | {
+        type: "prompt";
+        text: string /** How often a person has interrupted this conversation. */;
+        countInterrupts?: () => number;
+      }
     | { type: "call"; call: Call; inBackground?: true }
     /** The CLI is about to show its own dialog for a call. */
     | { type: "permission"; call: Call }

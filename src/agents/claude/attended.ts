@@ -1,5 +1,6 @@
 import { BelayError } from "../../core/errors.ts";
 import { countOf, type JsonObject, objectOf, objectsOf, stringOf } from "../../core/json.ts";
+import { readIfPresent } from "../../host/files.ts";
 import type { Attended, AttendedHook, AttendedVerdict } from "../attended.ts";
 import { callOf, finishedCall } from "./calls.ts";
 import { settingsFiles, settingsIn } from "./paths.ts";
@@ -119,7 +120,9 @@ function eventOf(
       };
     case "UserPromptSubmit":
       // The CLI wakes itself this way when background work ends.
-      return text.startsWith("<task-notification>") ? { type: "ignored" } : { type: "prompt", text };
+      return text.startsWith("<task-notification>")
+        ? { type: "ignored" }
+        : { type: "prompt", text, countInterrupts: () => interruptsIn(stringOf(payload.transcript_path)) };
     case "StopFailure":
       return {
         type: "turn_end",
@@ -156,4 +159,9 @@ function reply(event: string, verdict: AttendedVerdict): JsonObject {
   }
   if (verdict.verdict === "allow" && event === "PreToolUse") return decision("allow");
   return { ...telling(event, verdict.warning), systemMessage: verdict.notice };
+}
+
+/** No hook reports an interrupt. Quoted in a message, the marker has its quotes escaped. */
+function interruptsIn(transcript: string | undefined): number {
+  return ((transcript && readIfPresent(transcript)) || "").split('"text":"[Request interrupted').length - 1;
 }

@@ -37,6 +37,7 @@ export class SessionTurn {
   #provisional: { report: Report; untilMs: number } | null = null;
   /** Since when the screen has shown its prompt with no hook to say why. */
   #restingSinceMs: number | null = null;
+  #interruptsAtDelivery: number | null = null;
   report: Report | null = null;
 
   constructor(live: Live, label: string, price: Pricer | null) {
@@ -76,7 +77,11 @@ export class SessionTurn {
 
   /** False for a prompt that a person typed after interrupting the job, which is theirs and not the job's. */
   #follow(event: AttendedHook["event"]): boolean {
-    const takenOver = event.type === "prompt" && this.#restingSinceMs !== null;
+    // A quick typist leaves no moment at which the screen is seen at rest.
+    const interrupts = event.type === "prompt" ? (event.countInterrupts?.() ?? 0) : 0;
+    this.#interruptsAtDelivery ??= interrupts;
+    const takenOver =
+      event.type === "prompt" && (this.#restingSinceMs !== null || interrupts > this.#interruptsAtDelivery);
     this.#restingSinceMs = null;
     if (takenOver) this.report = reportOf({ answer: null });
     if (event.type !== "turn_end") return !takenOver;
