@@ -1,6 +1,6 @@
+import { existsSync, readFileSync } from "node:fs";
 import { BelayError } from "../../core/errors.ts";
 import { countOf, type JsonObject, objectOf, objectsOf, stringOf } from "../../core/json.ts";
-import { readIfPresent } from "../../host/files.ts";
 import type { Attended, AttendedHook, AttendedVerdict } from "../attended.ts";
 import { callOf, finishedCall } from "./calls.ts";
 import { settingsFiles, settingsIn } from "./paths.ts";
@@ -163,5 +163,6 @@ function reply(event: string, verdict: AttendedVerdict): JsonObject {
 
 /** No hook reports an interrupt. Quoted in a message, the marker has its quotes escaped. */
 function interruptsIn(transcript: string | undefined): number {
-  return ((transcript && readIfPresent(transcript)) || "").split('"text":"[Request interrupted').length - 1;
+  if (!transcript || !existsSync(transcript)) return 0;
+  return readFileSync(transcript, "utf8").split('"text":"[Request interrupted').length - 1;
 }
