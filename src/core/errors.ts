@@ -59,3 +59,12 @@ export function explainSystemError(error: unknown): unknown {
   }
   return error;
 }
+
+export function unreadable(file: string, cause: unknown): BelayError {
+  const why = hasCode(cause, "ENOENT")
+    ? "there is no such file"
+    : hasCode(cause, "EISDIR")
+      ? "it is a folder"
+      : messageOf(cause);
+  return new BelayError("bad_input", `Cannot read ${file}: ${why}. Check the path and the file.`, { cause });
+}

@@ -1,7 +1,7 @@
 import { createReadStream } from "node:fs";
 import { pipeline, type Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
-import { BelayError, hasCode, messageOf } from "../core/errors.ts";
+import { unreadable } from "../core/errors.ts";
 import { LineSplitter } from "../core/lines.ts";
 
 const MAX_LINE_CHARS = 256 * 1024 * 1024;
@@ -18,12 +18,7 @@ export async function* readLines(file: string): AsyncGenerator<{ number: number;
   try {
     for await (const chunk of bytes) yield* numbered(splitter.push(decoder.decode(chunk, { stream: true })));
   } catch (cause) {
-    const why = hasCode(cause, "ENOENT")
-      ? "there is no such file"
-      : hasCode(cause, "EISDIR")
-        ? "it is a folder"
-        : messageOf(cause);
-    throw new BelayError("bad_input", `Cannot read ${file}: ${why}. Check the path and the file.`, { cause });
+    throw unreadable(file, cause);
   }
   yield* numbered(splitter.end());
 }

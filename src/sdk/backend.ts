@@ -1,5 +1,4 @@
 import type { Config } from "../config/load.ts";
-import { approvalSettingsOf } from "../config/policy.ts";
 import type { Project } from "../config/project.ts";
 import { locateProject } from "../config/project.ts";
 import { BelayError } from "../core/errors.ts";
@@ -13,7 +12,6 @@ import type { RecordedError } from "../supervisor/breakers/record.ts";
 import type { ScriptAnswer, ScriptRequest } from "../supervisor/breakers/script.ts";
 import { BREAKER_PATH, serveScript } from "../supervisor/breakers/script.ts";
 import { configOf } from "../supervisor/config.ts";
-import { Ledger } from "../supervisor/effects/ledger.ts";
 import type { EffectPort } from "../supervisor/effects/port.ts";
 import { standaloneEffects } from "../supervisor/effects/standalone.ts";
 import { enclosingJob } from "../supervisor/jobs/enclosing.ts";
@@ -46,10 +44,7 @@ export async function openBackend(cwd: string, env: Env): Promise<Backend> {
   return {
     host: rt,
     desk: openDesk(rt, { project: name, config: async () => configOf(root), trouble }),
-    effects: standaloneEffects(rt, new Ledger(rt, name), name, {
-      rules: config.rules,
-      approvals: approvalSettingsOf(config),
-    }),
+    effects: standaloneEffects(rt, name, config),
     classes: config.classes,
     breaker: (request) => serveScript(rt, { project: name, root, defaults: async () => config }, request),
     local: () => ({ rt, project, config }),

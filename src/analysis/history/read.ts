@@ -1,5 +1,5 @@
 import { open } from "node:fs/promises";
-import { BelayError, hasCode, messageOf } from "../../core/errors.ts";
+import { hasCode, unreadable } from "../../core/errors.ts";
 import { memoize } from "../../core/memoize.ts";
 import { plural } from "../../core/text.ts";
 import { placesOf } from "./columns.ts";
@@ -67,12 +67,7 @@ async function contentOf(file: string): Promise<Buffer | string> {
       throw badHistory(file, "it is neither UTF-8 text nor SQLite. Save it as CSV UTF-8.");
     if (hasCode(cause, "ERR_STRING_TOO_LONG", "ERR_FS_FILE_TOO_LARGE"))
       throw badHistory(file, "it is over 512 MB. Export fewer rows or columns, or import it into SQLite.");
-    const why = hasCode(cause, "ENOENT")
-      ? "there is no such file"
-      : hasCode(cause, "EISDIR")
-        ? "it is a folder"
-        : messageOf(cause);
-    throw new BelayError("bad_input", `Cannot read ${file}: ${why}. Check the path and the file.`, { cause });
+    throw unreadable(file, cause);
   }
 }
 

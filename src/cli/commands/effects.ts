@@ -1,6 +1,5 @@
 import { fstatSync } from "node:fs";
 import { basename } from "node:path";
-import { approvalSettingsOf } from "../../config/policy.ts";
 import type { Project } from "../../config/project.ts";
 import type { ProgramPayload, ProgramResult } from "../../core/effect.ts";
 import { programResult } from "../../core/effect.ts";
@@ -17,7 +16,6 @@ import { decide } from "../../supervisor/approvals/decide.ts";
 import type { ApprovalRecord } from "../../supervisor/approvals/list.ts";
 import { resolveApproval } from "../../supervisor/approvals/list.ts";
 import { configOf } from "../../supervisor/config.ts";
-import { Ledger } from "../../supervisor/effects/ledger.ts";
 import type { EffectRecord } from "../../supervisor/effects/list.ts";
 import { listEffects, resolveEffect } from "../../supervisor/effects/list.ts";
 import type { Performance } from "../../supervisor/effects/perform.ts";
@@ -77,11 +75,7 @@ async function performAlone(
   { name, root }: Project,
   performance: Performance,
 ): ReturnType<typeof performEffect> {
-  const config = configOf(root);
-  const port = standaloneEffects(rt, new Ledger(rt, name), name, {
-    rules: config.rules,
-    approvals: approvalSettingsOf(config),
-  });
+  const port = standaloneEffects(rt, name, configOf(root));
   const over = new AbortController();
   async function ask(request: ApprovalRecord): Promise<void> {
     const decision = await askForDecision(request, over.signal);

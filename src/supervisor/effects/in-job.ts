@@ -56,9 +56,8 @@ export function effectsOfJob(live: Live): EffectPort {
       ruling,
       request.waits && request.told ? Number.POSITIVE_INFINITY : 0,
     );
-    const approval = (await rt.store.read((tx) => approvalsOfJob(tx, job))).findLast(
-      ({ digest }) => digest === actionDigest(call),
-    );
+    const asked = actionDigest(call);
+    const approval = (await rt.store.read((tx) => approvalsOfJob(tx, job))).findLast(({ digest }) => digest === asked);
     if (verdict.verdict === "allow")
       return claim(request, approval ? effectApprovalOf(approval, job.policy.approvals.expiresMs) : null);
     if (approval?.status.state === "pending")

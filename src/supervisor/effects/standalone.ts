@@ -1,8 +1,9 @@
+import type { Config } from "../../config/load.ts";
+import { approvalSettingsOf } from "../../config/policy.ts";
 import type { Fact } from "../../core/audit/entries.ts";
 import type { Effect, EffectAction } from "../../core/effect.ts";
 import { callOfEffect, effectApprovalOf, verdictOnEffect } from "../../core/effect.ts";
 import { BelayError } from "../../core/errors.ts";
-import type { Policy } from "../../core/policy.ts";
 import type { Rule } from "../../core/risk/rules.ts";
 import type { Ruling } from "../../core/verdict.ts";
 import type { Tx } from "../../store/tables.ts";
@@ -11,21 +12,17 @@ import { takeApproval } from "../approvals/take.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Gatekeeper } from "./claims.ts";
 import { claimEffect, ownerOf, settleEffect } from "./claims.ts";
-import type { Ledger } from "./ledger.ts";
+import { Ledger } from "./ledger.ts";
 import type { EffectPort } from "./port.ts";
 
 /** Effects that no job asks for. Their requests for approval belong to the effect, and outlast any process. */
-export function standaloneEffects(
-  rt: Runtime,
-  ledger: Ledger,
-  project: string,
-  policy: Pick<Policy, "rules" | "approvals">,
-): EffectPort {
+export function standaloneEffects(rt: Runtime, project: string, config: Config): EffectPort {
+  const ledger = new Ledger(rt, project);
+  const { expiresMs } = approvalSettingsOf(config);
   const gatekeeper: Gatekeeper = async (effect, tx) => {
-    const verdict = await ruleOnEffect(rt, tx, effect, policy.rules);
+    const verdict = await ruleOnEffect(rt, tx, effect, config.rules);
     if (verdict === "deny") return refuseEffect(effect, `A rule denies the effect ${effect.name}.`);
     if (verdict === "allow" || effect.approval) return { approval: effect.approval };
-    const { expiresMs } = policy.approvals;
     const { result: request, facts } = await takeApproval(rt, tx, {
       owner: ownerOf(effect),
       effect: { id: effect.id, expiresMs },
