@@ -6,7 +6,8 @@ const LAYERS = [
   ["core"],
   ["config", "store", "agents", "host"],
   ["supervisor", "analysis"],
-  ["cli", "hook", "server", "sdk"],
+  ["server"],
+  ["cli", "hook", "sdk"],
 ];
 const PURE_BUILT_INS = ["node:path", "node:crypto", "node:util"];
 const IMPURE =

@@ -1,10 +1,11 @@
 import { type Command, Option } from "commander";
 import { DURATION } from "../config/quantities.ts";
+import { RIGHTS } from "../core/approval.ts";
 import { exampleText, parser, repeated, subcommand } from "./options.ts";
 
 const HOUR_MS = 3_600_000;
 
-function withCredential(command: Command): Command {
+export function withCredential(command: Command): Command {
   return command.option(
     "--credential-file <file>",
     "holds your credential; else BELAY_CREDENTIAL does, or you are asked",
@@ -71,6 +72,11 @@ function approverCommands(belay: Command): void {
     ),
   )
     .argument("<name>")
+    .addOption(
+      new Option("--right <right>", "a viewer or a submitter can only use `belay serve`")
+        .choices(RIGHTS)
+        .default("approver"),
+    )
     .addOption(new Option("--grade <grade>", "the highest that they may approve").choices(["R1", "R2"]).default("R2"))
     .option("--project <name>", "limit them to this project, where . is the current one; may be repeated", repeated)
     .action(async (name, options) => (await load()).add(name, options));

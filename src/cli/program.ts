@@ -9,6 +9,7 @@ import { exampleText, JOB, repeated, subcommand } from "./options.ts";
 import { breakerCommands, snapshotCommands } from "./recovery-commands.ts";
 import { replayCommands } from "./replay-commands.ts";
 import { reportCommands } from "./report-commands.ts";
+import { serveCommands } from "./serve-commands.ts";
 
 /** Each command is loaded only when it runs, which keeps the others' dependencies out of its start-up. */
 export function buildProgram(afterDashes: readonly string[] | null): Command {
@@ -25,6 +26,7 @@ export function buildProgram(afterDashes: readonly string[] | null): Command {
   breakerCommands(belay);
   backtestCommands(belay);
   replayCommands(belay);
+  serveCommands(belay);
   upkeepCommands(belay);
   reportCommands(belay);
   setupCommands(belay);
@@ -38,10 +40,6 @@ function upkeepCommands(belay: Command): void {
       new Option("--preset <name>", "the budget to start from").choices(Object.keys(PRESETS)).default("coding"),
     )
     .action(async (options) => (await import("./commands/init.ts")).init(options));
-
-  subcommand(belay, "demo", "watch Belay stop a looping agent; needs no key", "belay demo").action(async (options) =>
-    (await import("./commands/demo.ts")).demo(options),
-  );
 }
 
 function setupCommands(belay: Command): void {

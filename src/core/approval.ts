@@ -54,8 +54,18 @@ export interface Approval {
   waiver: Waiver | null;
 }
 
+/** Each includes those before it. */
+export const RIGHTS = ["viewer", "submitter", "approver"] as const;
+export type Right = (typeof RIGHTS)[number];
+
+export function hasRight(own: Right, needed: Right): boolean {
+  return RIGHTS.indexOf(own) >= RIGHTS.indexOf(needed);
+}
+
+/** The holder of a credential. */
 export interface Approver {
   name: string;
+  right: Right;
   maxGrade: Grade;
   /** Null: all of them. */
   projects: readonly string[] | null;
@@ -91,6 +101,8 @@ export function unheard(approvals: readonly Approval[], sinceMs: number): Approv
 export function covers(approver: Approver, { maxGrade, projects }: Pick<Approver, "maxGrade" | "projects">): boolean {
   const own = approver.projects;
   return (
-    approver.maxGrade >= maxGrade && (own === null || (projects?.every((project) => own.includes(project)) ?? false))
+    approver.right === "approver" &&
+    approver.maxGrade >= maxGrade &&
+    (own === null || (projects?.every((project) => own.includes(project)) ?? false))
   );
 }

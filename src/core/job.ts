@@ -47,6 +47,7 @@ export type JobStatus =
 export type JobState = JobStatus["state"];
 
 export const OPEN_STATES = ["queued", "running", "waiting", "blocked"] as const;
+export const JOB_STATES = [...OPEN_STATES, "done", "failed", "dropped", "cancelled"] as const;
 
 /** Nothing more happens to such a job unless a person resumes it. */
 export function hasEnded(state: string): boolean {

@@ -75,6 +75,10 @@ export interface Tables {
     value: Json;
   };
   approvers: { name: string; credential_hash: string; value: Json };
+  sign_ins: { token_hash: string; expires_at: number; value: Json };
+  servers: { project: string; url: string };
+  /** `due_at` is null for one that has been given up. */
+  outbox: { project: string; id: string; due_at: number | null; value: Json };
   sessions: { key: string; value: Json };
   guard_states: { project: string; job: string; scope: string; state: Json };
   replies: { project: string; job: string; id: string; usage: Json; at: number };

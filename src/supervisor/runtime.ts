@@ -11,6 +11,7 @@ import { localDay, localTimeZone, systemClock } from "../host/clock.ts";
 import { homeOf, prepareHome } from "../host/home.ts";
 import { HomeKeys } from "../host/keys.ts";
 import { appendToLog } from "../host/log.ts";
+import type { Endpoint, Routes } from "../host/loopback.ts";
 import { type Launcher, systemLauncher } from "../host/processes/launcher.ts";
 import { systemTable } from "../host/processes/table.ts";
 import type { Snapshots } from "../host/snapshots/index.ts";
@@ -22,6 +23,8 @@ export interface Runtime {
   clock: Clock;
   randomHex(bytes: number): string;
   launcher: Launcher;
+  /** Serves the processes of one attempt. */
+  serve(routes: Routes): Promise<Endpoint & { close(): void }>;
   snapshots(workspace: string, settings: SnapshotSettings): Promise<Snapshots>;
   /** For times that an error states without a zone. */
   timeZone(): string;
@@ -45,6 +48,7 @@ export async function openRuntime(env: Env, outageMs?: number): Promise<Runtime>
     clock: systemClock,
     randomHex,
     launcher: systemLauncher(systemTable, env),
+    serve: async (routes) => (await import("../host/loopback.ts")).serveLoopback(routes),
     async snapshots(workspace, { exclude, maxBytes }) {
       const { openSnapshots } = await import("../host/snapshots/index.ts");
       return openSnapshots({ root: join(home, "snapshots"), workspace, exclude: [...exclude, home], maxBytes });

@@ -1,3 +1,4 @@
+import type { Right } from "../../core/approval.ts";
 import { BelayError } from "../../core/errors.ts";
 import type { Grade } from "../../core/risk/judge.ts";
 import { addApprover, approversOf, revokeApprover } from "../../supervisor/approvals/approvers.ts";
@@ -8,6 +9,7 @@ import type { JsonOption } from "../options.ts";
 import { out, print, printJson, safe, say, table } from "../view/terminal.ts";
 
 interface AddOptions extends JsonOption, CredentialOption {
+  right: Right;
   grade: Grade;
   project?: string[];
 }
@@ -21,10 +23,10 @@ export function add(name: string, options: AddOptions): Promise<void> {
     const credential = await addApprover(
       rt,
       project.name,
-      { name, maxGrade: options.grade, projects },
+      { name, right: options.right, maxGrade: options.grade, projects },
       isFirst ? null : await readCredential(options),
     );
-    if (options.json) return printJson({ name, max_grade: options.grade, projects, credential });
+    if (options.json) return printJson({ name, right: options.right, max_grade: options.grade, projects, credential });
     say(
       `This is ${name}'s credential. It is shown only once. Keep it where no agent can read it, such as a password manager.`,
     );
@@ -41,24 +43,31 @@ export async function offerFirstApprover(): Promise<void> {
     (await askLine(
       `To approve a job's requests from outside its own terminal, you need a credential. Enrol ${actor} now? [y/N] `,
     ));
-  if (actor && /^y(es)?$/i.test(answer ?? "")) await add(actor, { grade: "R2" });
+  if (actor && /^y(es)?$/i.test(answer ?? "")) await add(actor, { right: "approver", grade: "R2" });
 }
 
 export function list({ json }: JsonOption): Promise<void> {
   return inProject(async (rt) => {
-    const approvers = (await approversOf(rt)).map(({ name, maxGrade, projects, addedBy }) => ({
+    const approvers = (await approversOf(rt)).map(({ name, right, maxGrade, projects, addedBy }) => ({
       name,
+      right,
       max_grade: maxGrade,
       projects,
       added_by: addedBy,
     }));
     if (json) return printJson({ approvers });
     const rows = approvers.map((each) =>
-      [each.name, each.max_grade, each.added_by, each.projects?.join(", ") ?? "all"].map(safe),
+      [
+        each.name,
+        each.right,
+        each.right === "approver" ? each.max_grade : "-",
+        each.added_by,
+        each.projects?.join(", ") ?? "all",
+      ].map(safe),
     );
     print(
       rows.length > 0
-        ? table([["NAME", "UP TO", "ADDED BY", "PROJECTS"].map(out.dim), ...rows])
+        ? table([["NAME", "RIGHT", "UP TO", "ADDED BY", "PROJECTS"].map(out.dim), ...rows])
         : "Nobody is enrolled. Run `belay approvers add NAME`.",
     );
   });

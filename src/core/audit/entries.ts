@@ -1,4 +1,4 @@
-import type { Decider, Waiver } from "../approval.ts";
+import type { Decider, Right, Waiver } from "../approval.ts";
 import type { Amounts } from "../budget.ts";
 import { callDigest, describeCall } from "../calls.ts";
 import type { CallKind, LineRange } from "../events.ts";
@@ -145,7 +145,14 @@ export type Fact =
     }
   /** The agent was given the decision, and an approval was spent. */
   | { type: "approval.applied"; request: string; digest: string; approved: boolean; by: string }
-  | { type: "approver.added"; name: string; max_grade: Grade; projects: readonly string[] | null; by: string }
+  | {
+      type: "approver.added";
+      name: string;
+      right: Right;
+      max_grade: Grade;
+      projects: readonly string[] | null;
+      by: string;
+    }
   | { type: "approver.revoked"; name: string; by: string }
   | { type: "operation"; seq: number; kind: string; before: string; after: string }
   | { type: "snapshot.saved"; by: string; id: string; note: string | null }

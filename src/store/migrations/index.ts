@@ -5,6 +5,18 @@ import { sessions } from "./004-sessions.ts";
 import { queue } from "./005-queue.ts";
 import { lanes } from "./006-lanes.ts";
 import { effects } from "./007-effects.ts";
+import { serve } from "./008-serve.ts";
+import { outbox } from "./009-outbox.ts";
 
 /** In SQL that both engines accept. A released migration is never changed: add the next one. */
-export const MIGRATIONS: readonly (readonly string[])[] = [jobs, recovery, approvals, sessions, queue, lanes, effects];
+export const MIGRATIONS: readonly (readonly string[])[] = [
+  jobs,
+  recovery,
+  approvals,
+  sessions,
+  queue,
+  lanes,
+  effects,
+  serve,
+  outbox,
+];

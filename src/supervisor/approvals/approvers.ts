@@ -29,16 +29,16 @@ export function approversOf(rt: Runtime): Promise<Approver[]> {
 export async function addApprover(
   rt: Runtime,
   project: string,
-  wanted: Pick<Approver, "name" | "maxGrade" | "projects">,
+  wanted: Pick<Approver, "name" | "right" | "maxGrade" | "projects">,
   credential: string | null,
 ): Promise<string> {
   if (!/^[\p{L}\p{N}][\p{L}\p{N} ._@+-]{0,63}$/u.test(wanted.name)) {
     throw new BelayError("bad_usage", "An approver's name takes up to 64 letters, digits, spaces and ._@+- signs.");
   }
-  if (credential === null && (wanted.maxGrade !== "R2" || wanted.projects)) {
+  if (credential === null && (wanted.right !== "approver" || wanted.maxGrade !== "R2" || wanted.projects)) {
     throw new BelayError(
       "bad_usage",
-      "The first approver enrols all the others, so needs every right. Leave out --grade and --project.",
+      "The first approver enrols all the others, so needs every right. Leave out --right, --grade and --project.",
     );
   }
   const issued = `belay_${rt.randomHex(32)}`;
@@ -55,6 +55,7 @@ export async function addApprover(
     await audit(rt, tx, project, {
       type: "approver.added",
       name: wanted.name,
+      right: wanted.right,
       max_grade: wanted.maxGrade,
       projects: wanted.projects,
       by: addedBy,

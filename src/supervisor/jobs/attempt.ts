@@ -7,7 +7,6 @@ import { laneFor, roleFor, sessionFor } from "../../core/job.ts";
 import { WITHHELD } from "../../core/machine.ts";
 import type { Place } from "../../core/risk/place.ts";
 import { homeOf } from "../../host/home.ts";
-import { serveLoopback } from "../../host/loopback.ts";
 import { JobScripts } from "../breakers/in-job.ts";
 import { BREAKER_PATH } from "../breakers/script.ts";
 import { EFFECTS_PATH } from "../effects/port.ts";
@@ -45,7 +44,7 @@ export async function runAttempt<T>(
   let effects: Promise<HookRoute> | undefined;
   const scripts = new JobScripts(rt, job);
   const scratch = mkdtempSync(join(tmpdir(), "belay-"));
-  const endpoint = await serveLoopback({
+  const endpoint = await rt.serve({
     [HOOK_PATH]: async (payload) =>
       answer ? answer(payload) : Promise.reject(new BelayError("refused", "No agent is running.")),
     [PING_PATH]: async () => ({}),

@@ -1,11 +1,12 @@
 import { mkdirSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname } from "node:path";
 import { type Attended, HOOK_TIMEOUT_MS } from "../../agents/attended.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { Env } from "../../core/machine.ts";
 import { shellQuote } from "../../core/text.ts";
 import { readIfPresent, replaceFile } from "../../host/files.ts";
 import { realPath } from "../../host/real-path.ts";
+import { belayCommand } from "../../host/self.ts";
 import { HookSettings } from "./hook-settings.ts";
 
 export interface HookChange {
@@ -67,7 +68,7 @@ export function installedHooks(
 
 /** By absolute path, since an agent's hooks may not have the user's PATH. */
 function commandsFor(agent: string): { gate: string; report: string } {
-  const hook = `${shellQuote(process.execPath)} ${shellQuote(join(__dirname, "belay.cjs"))} hook ${agent}`;
+  const hook = `${belayCommand().map(shellQuote).join(" ")} hook ${agent}`;
   const failed = "Belay cannot run, so this call is denied. A person should run: belay doctor";
   return { gate: `${hook} || { echo '${failed}' >&2; exit 2; }`, report: `${hook} --report || true` };
 }

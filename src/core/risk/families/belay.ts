@@ -36,7 +36,7 @@ export const BELAY: readonly Entry[] = [
     forms: [
       ["run|submit", all(delegates, runsUnguarded)],
       ["effects run", all(WORKS, runsGated)],
-      ["approve|deny|approvers|resume|hooks|hook|init|gc", tampers],
+      ["approve|deny|approvers|resume|hooks|hook|init|gc|serve|store|notify", tampers],
       ["breaker|effects reset|resolve", tampers],
       HELP,
       ["status|logs|diff|explain|wait|approvals|audit|replay|backtest|report|help", READS],
@@ -65,6 +65,7 @@ export const BELAY: readonly Entry[] = [
         "npx -y belay-agents@latest deny 1",
         "node dist/belay.cjs hooks uninstall",
         "./node_modules/.bin/belay --json breaker reset",
+        "belay serve --port 8000",
         "belay $VERB 1",
       ],
     },

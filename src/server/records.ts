@@ -1,0 +1,119 @@
+// The records that the command's `--json` gives too. Each is typed by its interface, so that the two cannot drift apart.
+import { z } from "zod";
+import type { AuditEntry } from "../core/audit/chain.ts";
+import { JOB_STATES } from "../core/job.ts";
+import type { ApprovalRecord } from "../supervisor/approvals/list.ts";
+import type { BreakerRecord } from "../supervisor/breakers/breakers.ts";
+import type { EffectRecord } from "../supervisor/effects/list.ts";
+import type { JobRecord } from "../supervisor/jobs/record.ts";
+
+export const time = z.iso.datetime();
+export const grade = z.enum(["R0", "R1", "R2"]);
+const [text, maybeText, maybeNumber] = [z.string(), z.string().nullable(), z.number().nullable()];
+const open = z.looseObject({});
+
+/** A schema for every field of a record. Nested values are described only as far as a caller needs. */
+function record<Record>(id: string, fields: { [Key in keyof Required<Record>]: z.ZodType }): z.ZodType<Record> {
+  return z.object(fields).meta({ id }) as unknown as z.ZodType<Record>;
+}
+
+export const approval = record<ApprovalRecord>("Approval", {
+  id: text,
+  job: maybeText,
+  effect: maybeText,
+  state: z.enum(["pending", "granted", "used", "denied", "withdrawn", "expired"]),
+  grade,
+  reason: text,
+  action: z.looseObject({
+    tool: text,
+    kind: text,
+    command: text.optional(),
+    paths: z.array(text),
+    cwd: text.optional(),
+  }),
+  digest: text,
+  requested_at: time,
+  decided_by: maybeText,
+  decided_via: maybeText,
+  comment: maybeText,
+});
+
+const attempt = z.looseObject({
+  number: z.int(),
+  cause: text,
+  lane: text,
+  started_at: time,
+  ended_at: time.nullable(),
+});
+
+export const job = record<JobRecord>("Job", {
+  id: text,
+  state: z.enum(JOB_STATES),
+  title: text,
+  lane: text,
+  role: text,
+  sandboxed: z.boolean(),
+  guarded: z.boolean(),
+  parent: maybeText,
+  after: maybeText,
+  session: maybeText,
+  schedule: maybeText,
+  workspace: text,
+  worktree: z.object({ path: maybeText, branch: text, commit: maybeText }).nullable(),
+  waits_for: maybeText,
+  needs_person: z.boolean(),
+  next_command: maybeText,
+  signal: maybeText,
+  reason: maybeText,
+  code: maybeText,
+  answer: maybeText,
+  orphaned: z.boolean(),
+  attempts: z.array(attempt),
+  consults: z.array(attempt),
+  checks: z.array(z.object({ command: text, ok: z.boolean() })),
+  changes: z.looseObject({ count: z.int() }).nullable(),
+  approvals: z.array(approval),
+  retry_at: time.nullable(),
+  usage: z.looseObject({ tokens: maybeNumber, cost_usd: maybeNumber, time_s: z.number() }).describe("Null is unknown."),
+  limits: z.object({ tokens: maybeNumber, time_s: maybeNumber, cost_usd: maybeNumber }),
+  handoff: z.object({ file: text, blocked: z.array(open) }).nullable(),
+  created_at: time,
+  updated_at: time,
+});
+
+export const entry = record<AuditEntry>("AuditEntry", {
+  project: text,
+  chain: text.describe("A job's id, or `project`."),
+  seq: z.int(),
+  at: time,
+  event: z.looseObject({ type: text }),
+  prev: maybeText,
+  hash: text,
+});
+
+export const breaker = record<BreakerRecord>("Breaker", {
+  context: text,
+  kind: text,
+  lane: maybeText,
+  state: z.enum(["closed", "open", "half_open"]),
+  error_count: z.int(),
+  threshold: z.int(),
+  wait_s: z.number(),
+  last_error: maybeText,
+  escalated: z.boolean(),
+  escalation_file: maybeText,
+});
+
+export const effect = record<EffectRecord>("Effect", {
+  id: text,
+  name: text,
+  state: text,
+  grade,
+  payload: z.unknown(),
+  result: z.unknown(),
+  reason: maybeText,
+  approved_by: maybeText,
+  job: maybeText,
+  created_at: time,
+  updated_at: time,
+});

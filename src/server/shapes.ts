@@ -1,0 +1,185 @@
+// What the API takes and gives. The OpenAPI document is made from these, and the dashboard is typed by them.
+import { z } from "zod";
+import { RIGHTS } from "../core/approval.ts";
+import { JOB_STATES } from "../core/job.ts";
+import { approval, breaker, effect, entry, grade, job, time } from "./records.ts";
+
+const text = z
+  .string()
+  .min(1)
+  .max(2000)
+  .refine((value) => !value.includes("\0"), "must hold no NUL");
+const amount = z.number().positive().max(1e12).optional();
+const limit = z.coerce.number().int().min(1).max(200).default(50);
+const amounts = { tokens: amount, time_s: amount, cost_usd: amount };
+
+export const failure = z.object({ error: z.object({ code: z.string(), message: z.string() }) });
+
+export const me = z.object({
+  name: z.string(),
+  right: z.enum(RIGHTS),
+  max_grade: grade,
+  project: z.string(),
+  limited_because: z.string().nullable().describe("Why this sign-in may not approve, and what to do about it."),
+});
+export const signIn = z.strictObject({ secret: text.describe("A credential, or the code of a sign-in link.") });
+export const signedIn = z.object({ token: z.string().describe("Send it as the bearer token."), me });
+
+export const request = z.object({
+  approval,
+  job: job.nullable(),
+  steps: z.array(entry).describe("What the job did just before it asked, oldest first."),
+});
+export const decision = z.strictObject({ approve: z.boolean(), comment: z.string().max(2000).optional() });
+
+export const handoffItem = z.object({
+  problem: z.string(),
+  attempts: z.array(z.string()),
+  why_human_needed: z.string(),
+  options: z.array(
+    z.object({
+      letter: z.string(),
+      action: z.enum(["continue", "reroute", "rollback", "accept", "cancel"]),
+      label: z.string(),
+      risk: grade,
+      rationale: z.string(),
+      recommended: z.boolean(),
+    }),
+  ),
+});
+
+export const inbox = z.object({
+  requests: z.array(request),
+  handoffs: z.array(z.object({ job, items: z.array(handoffItem) })),
+  effects: z.array(effect).describe("Those of unknown outcome."),
+  breakers: z.array(breaker).describe("Those that only a person can close."),
+  more: z.boolean().describe("A list was cut at 50."),
+});
+export const resolution = z.strictObject({ id: text, done: z.boolean(), result: z.unknown().optional() });
+
+const searched = {
+  next: z.string().nullable().describe("The `cursor` of the next page. A search may give few rows or none, and go on."),
+};
+export const jobQuery = z.strictObject({
+  state: z.enum(JOB_STATES).optional(),
+  lane: text.optional(),
+  role: text.optional(),
+  q: text.optional().describe("A part of the title, or the start of the id."),
+  cursor: z
+    .string()
+    .regex(/^\d{1,15}$/)
+    .optional(),
+  limit,
+});
+export const jobPage = z.object({ jobs: z.array(job).describe("Newest first."), ...searched });
+
+export const order = z.strictObject({
+  lane: text,
+  prompt: z.string().regex(/\S/, "must not be empty"),
+  title: text.optional(),
+  role: text.optional(),
+  key: text.optional().describe("If a job already has this key, it is given and nothing is queued."),
+  after: text.optional(),
+  worktree: z.boolean().optional(),
+});
+
+export const jobDetail = z.object({
+  job,
+  brief: z.string(),
+  handoff: z.array(handoffItem),
+  spend: z
+    .array(z.object({ at: time, tokens: z.number(), cost_usd: z.number().nullable() }))
+    .describe("Running totals of its own model replies, thinned to 200 points."),
+  entry_count: z.int().describe("The `seq` of its newest entry."),
+});
+export const entryQuery = z.strictObject({
+  after: z.coerce
+    .number()
+    .int()
+    .min(0)
+    .max(2 ** 31 - 1)
+    .default(0),
+});
+export const entryPage = z.object({ entries: z.array(entry).describe("The next 500 after that `seq`.") });
+
+export const resumption = z.strictObject({
+  option: text.optional().describe("A letter of the handoff."),
+  message: z.string().min(1).optional(),
+  ...amounts,
+  seen: time.optional().describe("The job's `updated_at`. It is refused if the job has moved on since."),
+});
+
+const uncovered = z.array(z.object({ path: z.string(), reason: z.string() })).describe("What no snapshot holds.");
+export const diff = z.object({
+  changes: z.array(z.object({ path: z.string(), change: z.enum(["added", "modified", "deleted"]) })),
+  uncovered,
+  patch: z.string(),
+  cut: z.boolean().describe("The patch was cut at a million characters."),
+});
+export const rollbackRequest = z.strictObject({
+  scope: z.enum(["task_start", "last_operation", "undo"]).default("task_start"),
+  confirm: text.optional().describe("The `digest` of a preview. Without it, nothing is changed."),
+});
+export const rollback = z.object({
+  applied: z.boolean(),
+  digest: z.string(),
+  restored: z.array(z.string()),
+  removed: z.array(z.string()),
+  conflicts: z.array(z.object({ path: z.string(), reason: z.enum(["changed", "not_empty", "no_parent"]) })),
+  uncovered,
+});
+
+export const laneQuery = z.strictObject({ period: z.enum(["24h", "7d"]).default("24h") });
+export const lane = z.object({
+  name: z.string(),
+  agent: z.string().nullable().describe("Null for a lane that is not in the settings."),
+  concurrency: z.int().nullable(),
+  running: z.int(),
+  queued: z.int(),
+  fallback: z.array(z.string()),
+  breakers: z.array(breaker).describe("Those that count any failure now."),
+  history: z
+    .array(z.object({ at: time, attempts: z.int(), failed: z.int() }))
+    .describe("Ended attempts by their start, in 24 equal steps, oldest first."),
+});
+export const lanes = z.object({
+  lanes: z.array(lane),
+  scripts: z.array(breaker).describe("The breakers of scripts."),
+  roles: z.array(z.string()),
+  config_problem: z.string().nullable(),
+});
+export const reset = z.strictObject({ context: text.describe("A breaker's, or the name of a lane.") });
+export const breakers = z.object({ breakers: z.array(breaker) });
+
+export const auditQuery = z.strictObject({
+  q: text.optional().describe("Text anywhere in the event, in any letter case."),
+  type: text.optional().describe("The start of an event's type, such as `approval`."),
+  job: text.optional(),
+  cursor: z
+    .string()
+    .regex(/^[\w:.-]{1,40} \w{1,8} \d{1,9}$/)
+    .optional(),
+  limit,
+});
+export const auditPage = z.object({ entries: z.array(entry).describe("Newest first."), ...searched });
+export const verification = z.object({
+  ok: z.boolean(),
+  entries: z.int(),
+  chains: z.int(),
+  problems: z.array(z.string()),
+  checked_at: time,
+});
+
+export type Me = z.output<typeof me>;
+export type SignedIn = z.output<typeof signedIn>;
+export type Request = z.output<typeof request>;
+export type HandoffItem = z.output<typeof handoffItem>;
+export type Inbox = z.output<typeof inbox>;
+export type JobPage = z.output<typeof jobPage>;
+export type JobDetail = z.output<typeof jobDetail>;
+export type Diff = z.output<typeof diff>;
+export type Rollback = z.output<typeof rollback>;
+export type Lane = z.output<typeof lane>;
+export type Lanes = z.output<typeof lanes>;
+export type AuditPage = z.output<typeof auditPage>;
+export type Verification = z.output<typeof verification>;
