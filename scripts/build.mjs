@@ -6,8 +6,8 @@ import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { build } from "esbuild";
 
-/** Large, and needed only where settings are read, so each is a file of its own. */
-const ON_DEMAND = { zod: "zod", yaml: "yaml" };
+/** Large, and needed by few commands, so each is a file of its own. */
+const ON_DEMAND = { zod: "zod", yaml: "yaml", metrics: "prom-client" };
 
 const LIBRARY = ["index", "langgraph", "ai"];
 

@@ -1,4 +1,5 @@
 import { BelayError } from "../core/errors.ts";
+import type { Env } from "../core/machine.ts";
 import { readIfPresent } from "../host/files.ts";
 import { askSecret, hasTerminal } from "./ask.ts";
 
@@ -7,12 +8,16 @@ export interface CredentialOption {
 }
 
 /** Never from an argument, which any process on the machine could read. */
-export async function readCredential({ credentialFile }: CredentialOption): Promise<string> {
+export function givenCredential({ credentialFile }: CredentialOption, env: Env): string | null {
   const fromFile = credentialFile === undefined ? null : readIfPresent(credentialFile);
   if (credentialFile !== undefined && fromFile === null)
     throw new BelayError("bad_input", `There is no file ${credentialFile}. Check the path.`);
+  return fromFile || env.BELAY_CREDENTIAL || null;
+}
+
+export async function readCredential(options: CredentialOption): Promise<string> {
   const credential =
-    fromFile || process.env.BELAY_CREDENTIAL || (hasTerminal() ? await askSecret("Approver's credential: ") : null);
+    givenCredential(options, process.env) ?? (hasTerminal() ? await askSecret("Approver's credential: ") : null);
   if (credential) return credential;
   throw new BelayError(
     "refused",

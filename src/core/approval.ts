@@ -4,8 +4,8 @@ import type { Grade, Rule } from "./risk/judge.ts";
 
 export interface Decider {
   name: string;
-  /** How Belay knows who it is. `policy` is nobody: the job was told not to ask. */
-  via: "terminal" | "credential" | "policy";
+  /** How Belay knows who it is. `link` is a server's sign-in link. `policy` is nobody: the job was told not to ask. */
+  via: "terminal" | "credential" | "link" | "policy";
 }
 
 export interface Decided {
@@ -98,7 +98,10 @@ export function unheard(approvals: readonly Approval[], sinceMs: number): Approv
 }
 
 /** Whether `approver` holds at least these rights. Nobody can approve, grant or revoke beyond their own. */
-export function covers(approver: Approver, { maxGrade, projects }: Pick<Approver, "maxGrade" | "projects">): boolean {
+export function covers(
+  approver: Pick<Approver, "right" | "maxGrade" | "projects">,
+  { maxGrade, projects }: Pick<Approver, "maxGrade" | "projects">,
+): boolean {
   const own = approver.projects;
   return (
     approver.right === "approver" &&

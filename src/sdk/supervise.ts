@@ -8,6 +8,7 @@ import { clipStart } from "../core/text.ts";
 import type { Foreground } from "../supervisor/jobs/foreground.ts";
 import { LoopAttempt } from "../supervisor/jobs/loop.ts";
 import { runJob } from "../supervisor/jobs/run.ts";
+import { SILENT } from "../supervisor/jobs/watcher.ts";
 import type { Backend } from "./backend.ts";
 import { orderOfJob } from "./jobs.ts";
 import { count, positive } from "./numbers.ts";
@@ -15,7 +16,6 @@ import type { Job, JobOptions, SupervisedJob, ToolCall, Usage } from "./types.ts
 
 /** These end the job in a state that says it all, so they are not thrown as well. */
 const TOLD_BY_STATE = ["job_stopped", "approval_pending", "needs_review", "effect_unknown"];
-const nothing = (): void => {};
 
 export async function supervise<Value>(
   backend: Backend,
@@ -27,15 +27,7 @@ export async function supervise<Value>(
   options.signal?.addEventListener("abort", () => cancel.abort("its program"), { signal: over.signal });
   const ended: { value?: Value; error?: unknown } = {};
   const foreground: Foreground = {
-    watcher: {
-      follow: nothing,
-      entries: nothing,
-      spend: nothing,
-      held: nothing,
-      left: nothing,
-      repaired: nothing,
-      trouble: nothing,
-    },
+    watcher: SILENT,
     signal: cancel.signal,
     // One call runs the loop once: only its caller knows how to take it up again.
     leaving: started.signal,
@@ -91,7 +83,7 @@ function handleOf(attempt: LoopAttempt): SupervisedJob {
           : inspect(result, { depth: null, maxArrayLength: null, maxStringLength: null });
       await attempt
         .tell({ type: "result", call, result: resultOf(result === undefined ? "" : output, { ok: true }) })
-        .catch(nothing);
+        .catch(() => {});
       return result;
     },
   };

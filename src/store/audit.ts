@@ -44,8 +44,7 @@ export async function* readEntries(
       ? all.where("chain", "=", chain).where("seq", ">", seq)
       : all.where((eb) => eb(eb.refTuple("chain", "seq"), ">", eb.tuple(chain, seq)));
     const rows = await rest.orderBy("chain").orderBy("seq").limit(PAGE_ROWS).execute();
-    // An event that is no longer JSON was tampered with. It is passed on, for its hash to give it away.
-    for (const row of rows) yield { ...row, event: (parseObject(row.event) ?? {}) as Fact };
+    yield* rows.map(entryOf);
     const last = rows.at(-1);
     if (!last || rows.length < PAGE_ROWS) return;
     after = last;
@@ -54,4 +53,9 @@ export async function* readEntries(
 
 function headOf({ key, signature, ...head }: Tables["audit_heads"]): ChainHead {
   return { ...head, seal: { key, signature } };
+}
+
+/** An event that is no longer JSON was tampered with. It is passed on, for its hash to give it away. */
+export function entryOf(row: Tables["audit_entries"]): AuditEntry {
+  return { ...row, event: (parseObject(row.event) ?? {}) as Fact };
 }

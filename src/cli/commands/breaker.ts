@@ -2,10 +2,9 @@ import { BelayError } from "../../core/errors.ts";
 import { withoutUnset } from "../../core/json.ts";
 import type { OpenAction, StrategyName } from "../../core/next-step.ts";
 import { formatDuration } from "../../core/text.ts";
-import { resetBreaker } from "../../supervisor/breakers/breakers.ts";
+import { resetNamed } from "../../supervisor/breakers/reset.ts";
 import { BREAKER_PATH, type ScriptAnswer, type ScriptRequest, serveScript } from "../../supervisor/breakers/script.ts";
 import { enclosingJob } from "../../supervisor/jobs/enclosing.ts";
-import { resetLaneBreakers } from "../../supervisor/lanes/breakers.ts";
 import { configFor, inProject } from "../context.ts";
 import { EXIT } from "../exit-codes.ts";
 import type { JsonOption } from "../options.ts";
@@ -46,16 +45,9 @@ export async function use(verb: Exclude<ScriptRequest["verb"], "list">, options:
 
 export async function reset(options: BreakerOptions): Promise<void> {
   const context = contextOf(options);
-  const { records, changed } = await inProject(async (rt, { name, root }) => {
-    // A breaker must be within reach while the settings are broken.
-    const config = await configFor(root, undefined).catch(() => null);
-    const lanes = await resetLaneBreakers(rt, name, context, config?.lanes.get(context)?.lane.account ?? context);
-    const script = await resetBreaker(rt, { project: name, context });
-    return {
-      records: [...lanes, ...(script.changed || lanes.length === 0 ? [script.record] : [])],
-      changed: script.changed || lanes.length > 0,
-    };
-  });
+  const { records, changed } = await inProject(async (rt, { name, root }) =>
+    resetNamed(rt, name, context, await configFor(root, undefined).catch(() => null)),
+  );
   if (options.json) return printJson({ ...records[0], reset: changed ? records.map((each) => each.context) : [] });
   const lines = records.map(breakerLine).join("\n");
   print(changed ? lines : `${lines}. There was nothing to reset; \`belay breaker list\` shows the names.`);

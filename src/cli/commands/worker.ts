@@ -1,7 +1,9 @@
+import type { Project } from "../../config/project.ts";
 import type { Foreground } from "../../supervisor/jobs/foreground.ts";
 import type { JobRecord } from "../../supervisor/jobs/record.ts";
 import { Dispatcher } from "../../supervisor/queue/dispatch.ts";
 import { reconcile } from "../../supervisor/recovery/reconcile.ts";
+import type { Runtime } from "../../supervisor/runtime.ts";
 import { Scheduler } from "../../supervisor/schedules/scheduler.ts";
 import { inProject } from "../context.ts";
 import { EXIT } from "../exit-codes.ts";
@@ -11,34 +13,46 @@ import { err, print, printJson, say } from "../view/terminal.ts";
 
 export function worker({ json, once = false, wait }: JsonOption & { once?: boolean; wait?: boolean }): Promise<void> {
   return inProject(async (rt, project) => {
-    const view = new QueueView((line) =>
-      process.stderr.write(`${err.dim(new Date().toTimeString().slice(0, 8))} ${line}\n`),
-    );
     // Only the last state of each job, and nothing for a worker that may run for months without being asked for it.
     const jobs = new Map<string, JobRecord>();
-    if (json) view.onLeft = (record) => jobs.set(record.id, record);
-    say(`Working on the jobs of ${project.name}${once ? " until none is queued" : ". Ctrl-C stops"}.`);
-    const foreground = {
-      watcher: view,
-      signal: new AbortController().signal,
-      noWait: wait === false,
-      ...stopSignals(),
-    };
-    const shift = { project: project.name, tree: null, once, scheduler: new Scheduler(rt, project, view) };
-    const { leftHeld } = await new Dispatcher(rt, shift, foreground).run();
+    const onLeft = json ? (record: JobRecord): unknown => jobs.set(record.id, record) : undefined;
+    const { leftHeld } = await work(rt, project, { once, noWait: wait === false, onLeft });
     if (leftHeld && wait === false) process.exitCode = EXIT.refused;
     if (json) printJson({ jobs: [...jobs.values()] });
     else say("The worker has stopped. `belay status --since 12h` shows what the jobs did.");
   });
 }
 
+interface Work {
+  once?: boolean;
+  noWait?: boolean;
+  impatient?: boolean | undefined;
+  onLeft?: ((record: JobRecord) => void) | undefined;
+}
+
+/** Runs the project's jobs and schedules, with a line on stderr for each turn that they take. */
+export function work(
+  rt: Runtime,
+  project: Project,
+  { once = false, noWait, impatient, onLeft }: Work,
+): Promise<{ leftHeld: boolean }> {
+  const view = new QueueView((line) =>
+    process.stderr.write(`${err.dim(new Date().toTimeString().slice(0, 8))} ${line}\n`),
+  );
+  if (onLeft) view.onLeft = onLeft;
+  const foreground = { watcher: view, signal: new AbortController().signal, noWait, ...stopSignals(impatient) };
+  say(`Working on the jobs of ${project.name}${once ? " until none is queued" : ". Ctrl-C stops"}.`);
+  const shift = { project: project.name, tree: null, once, scheduler: new Scheduler(rt, project, view) };
+  return new Dispatcher(rt, shift, foreground).run();
+}
+
 /** The first signal lets running jobs finish. The second stops their agents, and they go back into the queue. */
-function stopSignals(): Pick<Foreground, "leaving" | "interrupt"> {
+function stopSignals(impatient = false): Pick<Foreground, "leaving" | "interrupt"> {
   const [leaving, interrupt] = [new AbortController(), new AbortController()];
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
     process.on(signal, () => {
       // A closing terminal may send its signal twice.
-      if (leaving.signal.aborted && signal !== "SIGHUP") return interrupt.abort();
+      if (impatient || (leaving.signal.aborted && signal !== "SIGHUP")) return interrupt.abort();
       leaving.abort();
       say(
         "Taking no more jobs, and finishing those that run. A second Ctrl-C or SIGTERM stops them: an agent's job is queued again, and a plain program is handed off.",

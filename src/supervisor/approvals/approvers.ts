@@ -12,8 +12,12 @@ import type { Runtime } from "../runtime.ts";
 const ALL_APPROVERS = { project: "", id: "approvers" };
 
 /** A credential is 256 random bits, so a fast hash is as safe as a slow one. */
+export function credentialHash(credential: string): string {
+  return sha256(credential.trim());
+}
+
 export async function authenticate(tx: Tx, credential: string): Promise<Approver> {
-  const approver = await approverByHash(tx, sha256(credential.trim()));
+  const approver = await approverByHash(tx, credentialHash(credential));
   if (approver) return approver;
   throw new BelayError(
     "refused",
@@ -51,7 +55,7 @@ export async function addApprover(
         `${wanted.name} is already an approver. Choose another name, or revoke that one first.`,
       );
     }
-    await insertApprover(tx, { ...wanted, addedBy, addedAtMs: rt.clock.nowMs() }, sha256(issued));
+    await insertApprover(tx, { ...wanted, addedBy, addedAtMs: rt.clock.nowMs() }, credentialHash(issued));
     await audit(rt, tx, project, {
       type: "approver.added",
       name: wanted.name,
@@ -92,6 +96,8 @@ async function firstEnroller(rt: Runtime, tx: Tx, enrolled: readonly Approver[])
 async function sponsor(tx: Tx, credential: string, rights: Pick<Approver, "maxGrade" | "projects">): Promise<string> {
   const approver = await authenticate(tx, credential);
   if (covers(approver, rights)) return approver.name;
+  if (approver.right !== "approver")
+    throw new BelayError("refused", `${approver.name} is a ${approver.right}. Only an approver can enrol or revoke.`);
   throw new BelayError("refused", `${approver.name} cannot give or take away rights wider than their own.`);
 }
 

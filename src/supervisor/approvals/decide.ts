@@ -15,16 +15,18 @@ import type { Grade } from "../../core/risk/judge.ts";
 import { ruleProblem } from "../../core/risk/rules.ts";
 import { approvalsOfJob, updateApproval } from "../../store/approvals.ts";
 import { listAttempts } from "../../store/attempts.ts";
+import type { Proof } from "../../store/sign-ins.ts";
 import type { Tx } from "../../store/tables.ts";
 import { record } from "../audit/record.ts";
 import { requireJob } from "../jobs/find.ts";
 import { settleJob } from "../jobs/settle.ts";
 import { reclaim } from "../recovery/reclaim.ts";
 import type { Runtime } from "../runtime.ts";
-import { authenticate } from "./approvers.ts";
+import { authenticate, credentialHash } from "./approvers.ts";
+import { personOf } from "./sign-in.ts";
 
-/** The terminal is that of the foreground command which runs the job. Anywhere else takes a credential. */
-export type Identity = { terminal: true } | { credential: string };
+/** The terminal is that of the foreground command which runs the job. Anywhere else takes a credential, or a sign-in. */
+export type Identity = { terminal: true } | { credential: string } | { proof: Proof };
 
 /** Of two who race, the second is refused. A job that waited goes back into the queue. */
 export async function decide(
@@ -96,12 +98,13 @@ async function deciderOf(
   { project, grade }: Approval,
 ): Promise<{ by: Decider; maxGrade: Grade }> {
   if ("terminal" in identity) return { by: { name: rt.actor, via: "terminal" }, maxGrade: "R2" };
-  const approver = await authenticate(tx, identity.credential);
-  if (covers(approver, { maxGrade: grade, projects: [project] }))
-    return { by: { name: approver.name, via: "credential" }, maxGrade: approver.maxGrade };
+  const proof = "proof" in identity ? identity.proof : { credentialHash: credentialHash(identity.credential) };
+  const approver = await personOf(tx, proof, project);
+  if (approver && covers(approver, { maxGrade: grade, projects: [project] }))
+    return { by: { name: approver.name, via: "link" in proof ? "link" : "credential" }, maxGrade: approver.maxGrade };
   throw new BelayError(
     "refused",
-    `${approver.name} may not decide on ${grade} actions in this project. \`belay approvers list\` shows who may.`,
+    `${approver?.name ?? "This approver"} may not decide on ${grade} actions in this project. \`belay approvers list\` shows who may.`,
   );
 }
 

@@ -31,6 +31,8 @@ export interface Choice extends Amendment {
   option?: string | undefined;
   /** Leave it for a worker. */
   queue?: boolean | undefined;
+  /** When the job had last changed, as the person saw it. A letter may name another option by now. */
+  seenAtMs?: number | undefined;
 }
 
 /** The only way in which a job gains budget. */
@@ -122,8 +124,10 @@ async function liftDenials(tx: Tx, key: JobKey): Promise<void> {
   }
 }
 
-function actionOf(job: Job, { option, message, extra, model }: Choice): Action {
+function actionOf(job: Job, { option, message, extra, model, seenAtMs }: Choice): Action {
   const { id, status, policy } = job;
+  if (seenAtMs !== undefined && seenAtMs !== job.updatedAtMs)
+    throw new BelayError("refused", `Job ${id} has moved on since you looked, and is ${status.state}. Look again.`);
   if (status.state === "running")
     throw new BelayError("bad_usage", `Job ${id} is still running. Follow it with \`belay logs ${id} --follow\`.`);
   if (status.state === "done")

@@ -20,6 +20,19 @@ export interface Watcher {
   trouble(text: string): void;
 }
 
+const nothing = (): void => {};
+
+/** For a door that shows nothing as it happens. */
+export const SILENT: Watcher = {
+  follow: nothing,
+  entries: nothing,
+  spend: nothing,
+  held: nothing,
+  left: nothing,
+  repaired: nothing,
+  trouble: nothing,
+};
+
 /** What became of a job whose supervisor was gone. */
 export interface Repair {
   id: string;

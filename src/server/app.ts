@@ -1,0 +1,122 @@
+import { getConnInfo } from "@hono/node-server/conninfo";
+import { type Context, Hono } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import type { z } from "zod";
+import { hasRight } from "../core/approval.ts";
+import { BelayError, type ErrorCode, explainSystemError, messageOf } from "../core/errors.ts";
+import { parseObject } from "../core/json.ts";
+import { clip } from "../core/text.ts";
+import { signIn } from "../supervisor/approvals/sign-in.ts";
+import type { Entrance } from "./entrance.ts";
+import { openApi } from "./openapi.ts";
+import { refuseForeign } from "./origin.ts";
+import { loadPage } from "./page.ts";
+import { HttpError, type Route, route, type Site } from "./route.ts";
+import { meOf } from "./routes/session.ts";
+import * as shapes from "./shapes.ts";
+
+const MAX_BODY_BYTES = 1024 * 1024;
+const STATUS: Partial<Record<ErrorCode, number>> = {
+  bad_usage: 400,
+  bad_input: 400,
+  bad_config: 409,
+  refused: 409,
+  store_unavailable: 503,
+};
+const HEADERS = { "cache-control": "no-store", "x-content-type-options": "nosniff", "referrer-policy": "no-referrer" };
+
+/** Only three things are open to anyone: health, the page, which holds no data, and signing in. */
+export function buildApp(site: Site, entrance: Entrance, routes: readonly Route[], url: string): Hono {
+  const { rt } = site;
+  const addressOf = (c: Context): string => getConnInfo(c).remote.address ?? "";
+  const bearerOf = (c: Context): string => /^Bearer (.+)$/i.exec(c.req.header("authorization") ?? "")?.[1] ?? "";
+  const app = new Hono();
+  app.onError((error) => failure(site, error));
+  app.use(async (c, next) => {
+    refuseForeign(c.req.raw, url);
+    await next();
+    for (const [name, value] of Object.entries(HEADERS)) c.res.headers.set(name, value);
+  });
+  const limited = bodyLimit({
+    maxSize: MAX_BODY_BYTES,
+    onError: () =>
+      failure(
+        site,
+        new HttpError(413, "too_large", "The body is over 1 MB. Put long text in a file, and name that.", {
+          connection: "close",
+        }),
+      ),
+  });
+  app.use(limited);
+
+  app.get("/health", async (c) => c.json({ ok: await rt.store.readOnce(async () => true) }));
+  app.get("/", loadPage());
+  app.post("/api/session", async (c) => {
+    const person = await entrance.admit(parsed(shapes.signIn, await jsonOf(c)).secret, addressOf(c));
+    return c.json({
+      token: await signIn(rt, person.proof),
+      me: meOf(person, site.project.name),
+    } satisfies shapes.SignedIn);
+  });
+
+  const described = route({
+    method: "get",
+    path: "/api/openapi.json",
+    summary: "This document",
+    right: "viewer",
+    gives: "application/json",
+    handle: async (): Promise<Response> => Response.json(openApi([...routes, described])),
+  });
+  for (const { method, path, right, query, body, handle } of [...routes, described]) {
+    app[method](path.replace("{id}", ":id"), async (c) => {
+      const bearer = bearerOf(c);
+      const person = await entrance.identify(bearer, addressOf(c));
+      if (!hasRight(person.right, right))
+        throw new HttpError(
+          403,
+          "forbidden",
+          `This takes the right of ${right === "approver" ? "an" : "a"} ${right}. ${person.limitedBecause}`,
+        );
+      const result = await handle({
+        ...site,
+        rt: { ...rt, actor: person.name },
+        person,
+        bearer,
+        id: c.req.param("id") ?? "",
+        // A form sends the fields that were left empty, too.
+        query: query && parsed(query, Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value))),
+        body: body && parsed(body, await jsonOf(c)),
+      });
+      return result instanceof Response ? result : c.json(result);
+    });
+  }
+  app.all("*", async (c) => {
+    await entrance.identify(bearerOf(c), addressOf(c));
+    throw new HttpError(404, "not_found", "There is no such route. /api/openapi.json lists them.");
+  });
+  return app;
+}
+
+async function jsonOf(c: Context): Promise<unknown> {
+  const text = await c.req.text();
+  const body = text === "" ? {} : parseObject(text);
+  if (body) return body;
+  throw new BelayError("bad_input", "The body must be one JSON object.");
+}
+
+function parsed<T>(shape: z.ZodType<T>, value: unknown): T {
+  const { data, error } = shape.safeParse(value);
+  if (!error) return data;
+  const problems = error.issues.map(({ path, message }) => [...path, clip(message, 200)].join(": "));
+  throw new BelayError("bad_input", `${problems.join("; ")}. /api/openapi.json describes the request.`);
+}
+
+function failure({ trouble }: Site, cause: unknown): Response {
+  const error = explainSystemError(cause);
+  const answer = (status: number, code: string, message: string, headers = {}): Response =>
+    Response.json({ error: { code, message } }, { status, headers });
+  if (error instanceof HttpError) return answer(error.status, error.code, error.message, error.headers);
+  if (error instanceof BelayError) return answer(STATUS[error.code] ?? 500, error.code, error.message);
+  trouble(`A request failed: ${messageOf(error)}`);
+  return answer(500, "internal", "Unexpected error. The server's own output says more.");
+}

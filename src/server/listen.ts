@@ -1,0 +1,87 @@
+import { once, setMaxListeners } from "node:events";
+import { createServer } from "node:http";
+import { type AddressInfo, isIPv6 } from "node:net";
+import { getRequestListener } from "@hono/node-server";
+import { BelayError, hasCode, messageOf } from "../core/errors.ts";
+import { saveServerUrl } from "../store/servers.ts";
+import { personOf, proofOfLink } from "../supervisor/approvals/sign-in.ts";
+import type { Runtime } from "../supervisor/runtime.ts";
+import { buildApp } from "./app.ts";
+import { Entrance } from "./entrance.ts";
+import { Metrics } from "./metrics.ts";
+import type { Site } from "./route.ts";
+import { auditRoutes } from "./routes/audit.ts";
+import { CHANGE_ROUTES } from "./routes/changes.ts";
+import { eventRoutes } from "./routes/events.ts";
+import { INBOX_ROUTES } from "./routes/inbox.ts";
+import { JOB_ROUTES } from "./routes/jobs.ts";
+import { LANE_ROUTES } from "./routes/lanes.ts";
+import { SESSION_ROUTES } from "./routes/session.ts";
+
+export interface Address {
+  host: string;
+  port: number;
+  /** Where people reach the server, if not where it listens. */
+  url?: string | undefined;
+}
+
+export interface Listening {
+  url: string;
+  port: number;
+  /** It signs in once. */
+  link: string;
+  /** Why the link may not approve. */
+  limitedBecause: string | null;
+  /** For the worker that runs beside it. */
+  rt: Runtime;
+  close(): void;
+}
+
+/** With a `credential`, the sign-in link stands for its holder. */
+export async function listen(
+  site: Site,
+  { host, port: wanted, url: given }: Address,
+  credential: string | null,
+): Promise<Listening> {
+  const { rt, project } = site;
+  const proof = await proofOfLink(rt, project.name, credential);
+  const server = createServer();
+  await once(server.listen(wanted, host), "listening").catch((cause) => {
+    const fix = hasCode(cause, "EADDRINUSE")
+      ? "the port is taken. Is Belay serving already? Give another with --port"
+      : `${messageOf(cause)}. Check --host and --port`;
+    throw new BelayError("bad_usage", `Cannot listen on ${host} port ${wanted}: ${fix}.`, { cause });
+  });
+  const closing = new AbortController();
+  setMaxListeners(0, closing.signal);
+  function close(): void {
+    closing.abort();
+    server.close().closeAllConnections();
+  }
+  try {
+    const { port } = server.address() as AddressInfo;
+    const reachable = ["0.0.0.0", "::"].includes(host) ? "127.0.0.1" : host;
+    const url = given ?? `http://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}`;
+    const [entrance, metrics] = [new Entrance(site), new Metrics(site)];
+    const routes = [
+      ...SESSION_ROUTES,
+      ...INBOX_ROUTES,
+      ...JOB_ROUTES,
+      ...CHANGE_ROUTES,
+      ...LANE_ROUTES,
+      ...auditRoutes(site),
+      ...eventRoutes(site, closing.signal),
+      metrics.route(),
+    ];
+    server.on("request", getRequestListener(buildApp(site, entrance, routes, url).fetch));
+    const person = await rt.store.write({ project: project.name, id: "server" }, async (tx) => {
+      await saveServerUrl(tx, project.name, url);
+      return personOf(tx, proof, project.name);
+    });
+    const link = `${url}/#/sign-in/${entrance.offerLink(proof)}`;
+    return { url, port, link, limitedBecause: person?.limitedBecause ?? null, rt: metrics.timing(rt), close };
+  } catch (error) {
+    close();
+    throw error;
+  }
+}

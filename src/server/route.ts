@@ -1,0 +1,66 @@
+import type { z } from "zod";
+import type { Project } from "../config/project.ts";
+import type { Right } from "../core/approval.ts";
+import { hasCode, messageOf } from "../core/errors.ts";
+import type { Person } from "../supervisor/approvals/sign-in.ts";
+import type { Runtime } from "../supervisor/runtime.ts";
+
+export interface Site {
+  rt: Runtime;
+  project: Project;
+  trouble(text: string): void;
+}
+
+/** A request that has passed every check. Its runtime acts in the person's name. */
+export interface Call<Query = undefined, Body = undefined> extends Site {
+  person: Person;
+  bearer: string;
+  /** What stands for `{id}` in the path. */
+  id: string;
+  query: Query;
+  body: Body;
+}
+
+/** A route as it is served and as the OpenAPI document describes it. */
+export interface Route<Query = unknown, Body = unknown, Result = unknown> {
+  method: "get" | "post" | "delete";
+  path: string;
+  summary: string;
+  right: Right;
+  query?: z.ZodType<Query>;
+  body?: z.ZodType<Body>;
+  /** The shape of its JSON, or the media type of the `Response` that it makes itself. */
+  gives: z.ZodType<Result> | string;
+  handle(call: Call<Query, Body>): Promise<NoInfer<Result>>;
+}
+
+/** Ties a handler's types to its shapes. */
+export function route<Query, Body, Result = Response>(described: Route<Query, Body, Result>): Route {
+  return described;
+}
+
+/** A refusal that only HTTP knows of. */
+export class HttpError extends Error {
+  readonly status: number;
+  readonly code: string;
+  readonly headers: Record<string, string>;
+
+  constructor(status: number, code: string, message: string, headers: Record<string, string> = {}) {
+    super(message);
+    this.status = status;
+    this.code = code;
+    this.headers = headers;
+  }
+}
+
+/** For looking up what a path names. */
+export function orNotFound<T>(lookup: Promise<T>): Promise<T> {
+  return lookup.catch((error) => {
+    throw hasCode(error, "bad_usage") ? new HttpError(404, "not_found", messageOf(error)) : error;
+  });
+}
+
+/** Node has had `ReadableStream.from` since 20.6, but its types lack it. */
+export function streamOf(chunks: AsyncIterable<Uint8Array>): ReadableStream {
+  return (ReadableStream as unknown as { from(chunks: AsyncIterable<Uint8Array>): ReadableStream }).from(chunks);
+}

@@ -1,0 +1,154 @@
+import { renderBrief } from "../../core/brief.ts";
+import type { ReplyUsage } from "../../core/events.ts";
+import { describeAction, letteredOptions } from "../../core/handoff/handoff.ts";
+import type { Job, JobKey } from "../../core/job.ts";
+import { withoutUnset } from "../../core/json.ts";
+import { budgetedTokens, charge, knownCostUsd, NO_SPEND } from "../../core/spend.ts";
+import { findHead } from "../../store/audit.ts";
+import { listReplies } from "../../store/replies.ts";
+import { searchJobs } from "../../store/search.ts";
+import { configOf } from "../../supervisor/config.ts";
+import { cancelJob } from "../../supervisor/jobs/cancel.ts";
+import { requireJob, resolveJob } from "../../supervisor/jobs/find.ts";
+import { recordOf, recordsOf } from "../../supervisor/jobs/record.ts";
+import { resumeJob } from "../../supervisor/jobs/resume.ts";
+import { SILENT } from "../../supervisor/jobs/watcher.ts";
+import type { Desk } from "../../supervisor/queue/desk.ts";
+import { openDesk } from "../../supervisor/queue/desk.ts";
+import * as records from "../records.ts";
+import { type Call, orNotFound, type Route, route } from "../route.ts";
+import * as shapes from "../shapes.ts";
+
+const MAX_POINTS = 200;
+
+export const JOB_ROUTES: readonly Route[] = [
+  route({
+    method: "get",
+    path: "/api/jobs",
+    summary: "List and search jobs",
+    right: "viewer",
+    query: shapes.jobQuery,
+    gives: shapes.jobPage,
+    handle: ({ rt, project, query: { q, cursor, role, ...filters } }) =>
+      rt.store.read(async (tx) => {
+        const search = {
+          ...filters,
+          role: role?.toLowerCase(),
+          text: q,
+          before: cursor === undefined ? undefined : Number(cursor),
+        };
+        const { items, next } = await searchJobs(tx, project.name, search);
+        return { jobs: await recordsOf(rt, tx, items), next: next === null ? null : String(next) };
+      }),
+  }),
+  // There is no way to name a program or a check, or to change a limit: a submitter gets a lane as it is configured.
+  route({
+    method: "post",
+    path: "/api/jobs",
+    summary: "Queue a job on a lane",
+    right: "submitter",
+    body: shapes.order,
+    gives: records.job,
+    async handle(call) {
+      const { lane, ...order } = call.body;
+      return (await deskOf(call).submit({ ...order, target: { lane }, limits: {} })).record;
+    },
+  }),
+  route({
+    method: "get",
+    path: "/api/jobs/{id}",
+    summary: "A job, with its brief, handoff and spend",
+    right: "viewer",
+    gives: shapes.jobDetail,
+    async handle(call) {
+      const { rt } = call;
+      const key = await keyOf(call);
+      return rt.store.read(async (tx) => {
+        const job = await requireJob(tx, key);
+        return {
+          job: await recordOf(rt, tx, job),
+          brief: renderBrief(job),
+          handoff: handoffItems(job),
+          spend: runningTotals(await listReplies(tx, key)),
+          entry_count: (await findHead(tx, key.project, key.id))?.seq ?? 0,
+        };
+      });
+    },
+  }),
+  route({
+    method: "get",
+    path: "/api/jobs/{id}/entries",
+    summary: "A job's calls, verdicts and other entries",
+    right: "viewer",
+    query: shapes.entryQuery,
+    gives: shapes.entryPage,
+    handle: async (call) => ({
+      entries: (await orNotFound(deskOf(call).log({ name: call.id, seq: call.query.after }))).entries,
+    }),
+  }),
+  route({
+    method: "post",
+    path: "/api/jobs/{id}/cancel",
+    summary: "Cancel a job and its children",
+    right: "submitter",
+    gives: records.job,
+    handle: async (call) => cancelJob(call.rt, await keyOf(call), call),
+  }),
+  route({
+    method: "post",
+    path: "/api/jobs/{id}/resume",
+    summary: "Take an option of a handoff, or queue a job again",
+    right: "approver",
+    body: shapes.resumption,
+    gives: records.job,
+    async handle(call) {
+      const { option, message, tokens, time_s, cost_usd: cost, seen } = call.body;
+      const extra = withoutUnset({ tokens, cost, time: time_s && time_s * 1000 });
+      const choice = {
+        option,
+        message,
+        extra,
+        queue: true,
+        seenAtMs: seen === undefined ? undefined : Date.parse(seen),
+      };
+      const foreground = { watcher: { ...SILENT, trouble: call.trouble }, signal: new AbortController().signal };
+      return resumeJob(call.rt, await keyOf(call), choice, foreground);
+    },
+  }),
+];
+
+export function keyOf({ rt, project, id }: Call<unknown, unknown>): Promise<JobKey> {
+  return orNotFound(resolveJob(rt, project.name, id));
+}
+
+function deskOf({ rt, project, trouble }: Call<unknown, unknown>): Desk {
+  return openDesk(rt, { project: project.name, config: async () => configOf(project.root), trouble });
+}
+
+export function handoffItems({ status }: Job): shapes.HandoffItem[] {
+  if (status.state !== "blocked") return [];
+  const lettered = letteredOptions(status.handoff);
+  return status.handoff.items.map(({ problem, attempts, whyHumanNeeded, recommended }, item) => ({
+    problem,
+    attempts: [...attempts],
+    why_human_needed: whyHumanNeeded,
+    options: (lettered[item] ?? []).map(({ letter, action, risk, rationale }, index) => ({
+      letter,
+      action: action.type,
+      label: describeAction(action),
+      risk,
+      rationale,
+      recommended: index === (recommended?.index ?? 0),
+    })),
+  }));
+}
+
+function runningTotals(replies: readonly { reply: ReplyUsage; atMs: number }[]): shapes.JobDetail["spend"] {
+  const every = Math.ceil(replies.length / MAX_POINTS);
+  let spend = NO_SPEND;
+  return replies.flatMap(({ reply, atMs }, index) => {
+    spend = charge(spend, null, reply);
+    if ((replies.length - 1 - index) % every !== 0) return [];
+    return { at: new Date(atMs).toISOString(), tokens: budgetedTokens(spend.tokens), cost_usd: knownCostUsd(spend) };
+  });
+}

@@ -1,0 +1,81 @@
+import type { Approver } from "../../core/approval.ts";
+import { sha256 } from "../../core/digest.ts";
+import { BelayError } from "../../core/errors.ts";
+import { approverByHash, listApprovers } from "../../store/approvers.ts";
+import { anyRunningJob } from "../../store/jobs.ts";
+import { deleteSignIn, findSignIn, insertSignIn, type Proof } from "../../store/sign-ins.ts";
+import type { Tx } from "../../store/tables.ts";
+import type { Runtime } from "../runtime.ts";
+import { authenticate, credentialHash } from "./approvers.ts";
+
+const SIGN_INS = { project: "", id: "sign-ins" };
+const SIGN_IN_MS = 30 * 86_400_000;
+const TOKEN_PREFIX = "session_";
+
+export interface Person extends Pick<Approver, "name" | "right" | "maxGrade" | "projects"> {
+  proof: Proof;
+  /** Why they may not approve, and what to do about it. */
+  limitedBecause: string | null;
+}
+
+/** What a server's sign-in link stands for: the credential that it was started with, or else whoever started it. */
+export function proofOfLink(rt: Runtime, project: string, credential: string | null): Promise<Proof> {
+  return rt.store.read(async (tx) => {
+    if (credential === null) return { link: { name: rt.actor, project, alone: !(await anyRunningJob(tx)) } };
+    const { name } = await authenticate(tx, credential);
+    const proof = { credentialHash: credentialHash(credential) };
+    if (await personOf(tx, proof, project)) return proof;
+    throw new BelayError("refused", `${name} has no rights in this project. \`belay approvers list\` shows who has.`);
+  });
+}
+
+/** Null if the proof holds nothing in this project, or no longer does. */
+export async function personOf(tx: Tx, proof: Proof, project: string): Promise<Person | null> {
+  if ("credentialHash" in proof) {
+    const holder = await approverByHash(tx, proof.credentialHash);
+    if (!holder || holder.projects?.includes(project) === false) return null;
+    const limitedBecause =
+      holder.right === "approver"
+        ? null
+        : `${holder.name} is a ${holder.right}. Sign in with an approver's credential.`;
+    return { ...holder, proof, limitedBecause };
+  }
+  if (proof.link.project !== project) return null;
+  // An agent could start a server of its own, so a link approves only when its holder could be the first approver.
+  const limitedBecause =
+    (await listApprovers(tx)).length > 0
+      ? "Approvers are enrolled, so this takes an approver's credential. Sign in with one."
+      : proof.link.alone
+        ? null
+        : "A job was running when this server started, so its link cannot approve. While none runs, start it again or run `belay approvers add NAME`.";
+  const right = limitedBecause ? "submitter" : "approver";
+  return { name: proof.link.name, right, maxGrade: "R2", projects: [project], proof, limitedBecause };
+}
+
+export function isSignInToken(bearer: string): boolean {
+  return bearer.startsWith(TOKEN_PREFIX);
+}
+
+/** Whoever presents a sign-in's token, or a credential. */
+export function bearerOf(rt: Runtime, project: string, bearer: string): Promise<Person | null> {
+  return rt.store.read(async (tx) => {
+    const proof = isSignInToken(bearer)
+      ? await findSignIn(tx, sha256(bearer), rt.clock.nowMs())
+      : { credentialHash: credentialHash(bearer) };
+    return proof && personOf(tx, proof, project);
+  });
+}
+
+/** Gives a token that a browser keeps, so that it need not keep the credential. */
+export async function signIn(rt: Runtime, proof: Proof): Promise<string> {
+  const token = TOKEN_PREFIX + rt.randomHex(32);
+  await rt.store.write(SIGN_INS, async (tx) => {
+    await deleteSignIn(tx, sha256(token), rt.clock.nowMs());
+    await insertSignIn(tx, sha256(token), proof, rt.clock.nowMs() + SIGN_IN_MS);
+  });
+  return token;
+}
+
+export function signOut(rt: Runtime, token: string): Promise<void> {
+  return rt.store.writeDurably(SIGN_INS, (tx) => deleteSignIn(tx, sha256(token), rt.clock.nowMs()));
+}
