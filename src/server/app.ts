@@ -67,7 +67,7 @@ export function buildApp(site: Site, entrance: Entrance, routes: readonly Route[
     gives: "application/json",
     handle: async (): Promise<Response> => Response.json(openApi([...routes, described])),
   });
-  for (const { method, path, right, query, body, handle } of [...routes, described]) {
+  for (const { method, path, right, query, body, gives, handle } of [...routes, described]) {
     app[method](path.replace("{id}", ":id"), async (c) => {
       const bearer = bearerOf(c);
       const person = await entrance.identify(bearer, addressOf(c));
@@ -87,7 +87,7 @@ export function buildApp(site: Site, entrance: Entrance, routes: readonly Route[
         query: query && parsed(query, Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value))),
         body: body && parsed(body, await jsonOf(c)),
       });
-      return result instanceof Response ? result : c.json(result);
+      return typeof gives === "string" ? (result as Response) : c.json(result);
     });
   }
   app.all("*", async (c) => {
