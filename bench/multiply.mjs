@@ -11,7 +11,7 @@ const TABLES = {
   audit_heads: "chain",
 };
 
-/** Gives a store with one real job a past: copies of all its rows, under new ids, a minute apart until yesterday. */
+/** Gives a store with one real job a past: copies of all its rows, a minute apart until yesterday. It counts the entries. */
 export function multiplyJob(file, copies) {
   const db = new DatabaseSync(file);
   const { id } = db.prepare("select id from jobs").get();
@@ -20,6 +20,8 @@ export function multiplyJob(file, copies) {
     const changed = {
       // An odd factor spreads the ids, as random ones are, and never gives one twice.
       [owner]: `printf('%08x', (0x${id} + n * 2654435761) % 4294967296)`,
+      ...(table === "attempts" && { started_at: earlier("started_at") }),
+      ...(table === "audit_entries" && { at: "strftime('%Y-%m-%dT%H:%M:%fZ', at, '-1 day', -n || ' minutes')" }),
       ...(table === "jobs" && {
         ordinal: "-n",
         key: "printf('%064x', n)",
@@ -32,5 +34,7 @@ export function multiplyJob(file, copies) {
       insert into ${table} select ${columns.map(({ name }) => changed[name] ?? `"${name}"`).join(", ")}
       from copy, ${table} where ${owner} = '${id}'`);
   }
+  const { entries } = db.prepare("select count(*) as entries from audit_entries").get();
   db.close();
+  return entries;
 }

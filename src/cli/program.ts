@@ -35,6 +35,14 @@ export function buildProgram(afterDashes: readonly string[] | null): Command {
 }
 
 function upkeepCommands(belay: Command): void {
+  const example = "BELAY_DATABASE_URL=postgres://db.example.com/belay belay store copy";
+  const store = belay
+    .command("store")
+    .description("move to PostgreSQL")
+    .addHelpText("after", exampleText([example]));
+  subcommand(store, "copy", "copy the SQLite store into the database at BELAY_DATABASE_URL", example)
+    .option("--from <file>", "by default, belay.db in Belay's home")
+    .action(async (options) => (await import("./commands/store.ts")).copy(options));
   subcommand(belay, "init", "write commented configuration; never overwrites", "belay init --preset monorepo")
     .addOption(
       new Option("--preset <name>", "the budget to start from").choices(Object.keys(PRESETS)).default("coding"),
@@ -82,6 +90,14 @@ function auditCommands(belay: Command): void {
     .argument("[file]", "an export")
     .option("--key <file>", "trust only this public key; may be repeated", repeated)
     .action(async (file, options) => (await load()).verify(file, options));
+  subcommand(
+    audit,
+    "trust",
+    "list the keys of a fleet's hosts, or trust those named",
+    "belay audit trust ed25519-3f9a1c2e5b7d9f01",
+  )
+    .argument("[key...]")
+    .action(async (names, options) => (await load()).trust(names, options));
   subcommand(
     audit,
     "key",

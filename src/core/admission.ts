@@ -19,8 +19,8 @@ export interface Hold {
   type: "hold";
   /** Completes "It waits for …". */
   waitsFor: string;
-  /** `person` is a wait that only a person can end, and `slot` one that all of the lane's own jobs share. */
-  on: "retry" | "lane" | "job" | "person" | "turn" | "slot" | "session";
+  /** `person` is a wait that only a person can end, and `slot` one that all of the lane's own jobs share. `share` and `host` hold for one worker of a fleet. */
+  on: "retry" | "lane" | "job" | "person" | "turn" | "slot" | "share" | "host" | "session";
   /** Somebody must press a key in a session, and may be about to. */
   forKeys?: true;
   untilMs?: number;

@@ -2,6 +2,8 @@ import type { Admission, Hold, Refusal, Start } from "./admission.ts";
 import { hold, refusal } from "./admission.ts";
 import type { Amounts } from "./budget.ts";
 import { formatReading, usedUp } from "./budget.ts";
+import type { Crew } from "./fleet.ts";
+import { onSameMachine, staffing } from "./fleet.ts";
 import type { Job, JobState, Turn } from "./job.ts";
 import { hasEnded } from "./job.ts";
 import { unfitness } from "./lanes/fitness.ts";
@@ -17,6 +19,8 @@ import { scopesOverlap } from "./write-scope.ts";
 /** The other jobs and the lanes, as far as they bear on one that wants to start. */
 export interface Traffic extends Health {
   running: readonly Job[];
+  /** Only when a worker of a fleet asks. */
+  crew?: Crew | undefined;
   /** The job that it follows. `stuck` is that one or an earlier link, if it waits for a person. */
   predecessor: { id: string; state: JobState; stuck: string | null } | null;
 }
@@ -81,7 +85,7 @@ function startAsIs({ policy }: Job, turn: Turn): Start {
   return { type: "start", turn, lane: policy.lane, probes: [], blocks: [] };
 }
 
-function crowding(job: Job, lane: Lane, { running }: Traffic): Hold | null {
+function crowding(job: Job, lane: Lane, { running, crew }: Traffic): Hold | null {
   // A person's own agent is one of their own hands: it takes no turn, and nobody waits for it.
   const others = running.filter(({ status }) => status.state === "running" && status.cause !== "by_hand");
   const onLane = others.filter((other) => takesSlot(other) && other.policy.lane.name === lane.name);
@@ -90,14 +94,17 @@ function crowding(job: Job, lane: Lane, { running }: Traffic): Hold | null {
       lane === job.policy.lane ? "slot" : "turn",
       `a free slot on lane ${lane.name}, which runs ${lane.concurrency} at a time`,
     );
-  const tenant = others.find(
+  const understaffed = crew && staffing(job, lane, crew, onLane);
+  if (understaffed) return understaffed;
+  const beside = others.filter((other) => onSameMachine(job, other));
+  const tenant = beside.find(
     ({ session }) => session && session.name === job.session?.name && session.socket === job.session.socket,
   );
   if (tenant) return hold("turn", `job ${tenant.id}, which has tmux session ${job.session?.name}`);
   const twin = others.find(({ schedule }) => schedule !== null && schedule === job.schedule);
   if (twin) return hold("turn", `job ${twin.id}, of the same schedule`);
   // A child that waited for its ancestor, which waits for the child, would never start.
-  const writer = others.find(
+  const writer = beside.find(
     (other) => !job.ancestors.includes(other.id) && scopesOverlap(scopeOf(job), scopeOf(other)),
   );
   return writer ? hold("turn", `job ${writer.id}, which may write the same files`) : null;

@@ -110,6 +110,10 @@ export interface Job extends JobKey, Ties {
   family: string;
   routing: Routing;
   prompt: string;
+  /** Where its paths lead, and its snapshots are. Empty where there is no fleet. */
+  host: string;
+  /** Where it was submitted, if it has moved since. Its views are kept there too. */
+  origin?: { host: string; jobsDir: string };
   workspace: string;
   policy: Policy;
   /** The last thing that the agent said, whether or not it finished. */

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { Keyring, Seal, Signer } from "../core/audit/chain.ts";
 import { sha256 } from "../core/digest.ts";
 import { BelayError } from "../core/errors.ts";
-import { createFile, readIfPresent } from "./files.ts";
+import { createFile, readIfPresent, replaceFile } from "./files.ts";
 
 const KEY_NAME = /^ed25519-[0-9a-f]{16}$/;
 const REMEMBERED_SEALS = 256;
@@ -20,6 +20,7 @@ export class HomeKeys implements Signer {
   readonly #folder: string;
   /** Checking a signature costs more than the rest of a guarded call, and the last head is nearly always our own. */
   readonly #made = new Set<string>();
+  readonly #known = new Map<string, KeyObject>();
   #own: OwnKey | undefined;
 
   constructor(home: string) {
@@ -41,10 +42,31 @@ export class HomeKeys implements Signer {
 
   check(text: string, seal: Seal): ReturnType<Keyring["check"]> {
     if (this.#made.has(`${seal.key} ${seal.signature} ${text}`)) return "valid";
-    if (this.#own?.name === seal.key) return checkWith(this.#own.key, text, seal);
-    const file = this.#publicFile(seal.key);
-    const pem = KEY_NAME.test(seal.key) ? readIfPresent(file) : null;
-    return pem === null ? "unknown_key" : keyringOf([{ pem, file }]).check(text, seal);
+    const key = this.#trusted(seal.key);
+    return key ? checkWith(key, text, seal) : "unknown_key";
+  }
+
+  trusts(name: string): boolean {
+    return this.#trusted(name) !== undefined;
+  }
+
+  trust({ name, pem }: Omit<NamedKey, "file">): void {
+    // The name is what a person has compared, so it must be this key's.
+    if (nameOf(parseKey(createPublicKey, pem, `The stored key ${name}`)) !== name)
+      throw new BelayError(
+        "refused",
+        `The key that the store holds as ${name} is another. Copy that host's keys/${name}.pub here.`,
+      );
+    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    replaceFile(this.#publicFile(name), pem);
+  }
+
+  #trusted(name: string): KeyObject | undefined {
+    const file = this.#publicFile(name);
+    const pem = this.#known.has(name) || !KEY_NAME.test(name) ? null : readIfPresent(file);
+    const key = pem === null ? null : parseKey(createPublicKey, pem, file);
+    if (key) this.#known.set(nameOf(key), key);
+    return this.#known.get(name);
   }
 
   #publicFile(name: string): string {
@@ -67,6 +89,7 @@ export class HomeKeys implements Signer {
     const key = createPublicKey(secret);
     const name = nameOf(key);
     if (!existsSync(this.#publicFile(name))) createFile(this.#publicFile(name), pemOf(key));
+    this.#known.set(name, key);
     this.#own = { name, key, secret };
     return this.#own;
   }

@@ -31,6 +31,14 @@ export async function inspectCheckout(folder: string, env: Env): Promise<Checkou
   return { gitFolder: realpathSync(resolve(folder, common)), head, prefix, isDirty };
 }
 
+/** The repository's shared folder, if it holds this commit. */
+export async function gitFolderWith(folder: string, commit: string, env: Env): Promise<string | null> {
+  const found =
+    existsSync(folder) &&
+    (await gitIn(folder, env).maybe("rev-parse", "--git-common-dir", "--verify", `${commit}^{commit}`));
+  return found ? realpathSync(resolve(folder, found.split("\n")[0] ?? "")) : null;
+}
+
 /** One job's worktree. Each step can be run again after a crash. */
 export class WorktreeFolder {
   readonly #worktree: Worktree;

@@ -58,6 +58,7 @@ export const job = record<JobRecord>("Job", {
   after: maybeText,
   session: maybeText,
   schedule: maybeText,
+  host: maybeText,
   workspace: text,
   worktree: z.object({ path: maybeText, branch: text, commit: maybeText }).nullable(),
   waits_for: maybeText,

@@ -1,6 +1,14 @@
 import type { Kysely, Transaction } from "kysely";
 import type { BelayError } from "../core/errors.ts";
-import type { Tables } from "./tables.ts";
+import type { Tables, WakeUp } from "./tables.ts";
+
+/** What only a store that many hosts share has. */
+export interface Fleet {
+  /** How far the database's clock is ahead of this process's. */
+  skewMs(): number;
+  /** Takes wake-ups for these lanes until the signal, through any outage. Each goes to one listener. */
+  listen(project: string, lanes: readonly string[], onWake: () => void, signal: AbortSignal): Promise<void>;
+}
 
 /** All that differs between SQLite and PostgreSQL. */
 export interface Engine {
@@ -15,7 +23,9 @@ export interface Engine {
    */
   lockDurably(db: Transaction<Tables>, name: string): Promise<() => void>;
   /** Sets up a database that is about to be migrated. It runs outside any transaction. */
-  prepare(): void;
+  prepare(): Promise<void>;
+  wake(db: Transaction<Tables>, wakeUp: WakeUp): Promise<void>;
+  fleet: Fleet | null;
   tidy(): void;
   /** Null for an error that is not the database's. */
   explain(error: unknown): BelayError | null;

@@ -135,8 +135,9 @@ async function jobsOf(query: Query): Promise<Job[]> {
 function changing(
   job: Job,
 ): Omit<Tables["jobs"], "project" | "id" | "ordinal" | "role" | "key" | "root" | "family" | "schedule" | "created_at"> {
-  const { project: _, id: __, status, policy, answer, changes, createdAtMs: ___, updatedAtMs, ...task } = job;
+  const { project: _, id: __, host, status, policy, answer, changes, createdAtMs: ___, updatedAtMs, ...task } = job;
   return {
+    host,
     state: status.state,
     lane: policy.lane.name,
     worktree: job.worktree && !job.worktree.removed ? job.worktree.branch : null,
@@ -153,6 +154,7 @@ export function jobOf(row: Tables["jobs"]): Job {
   return {
     project: row.project,
     id: row.id,
+    host: row.host,
     ...JSON.parse(row.task),
     status: JSON.parse(row.status),
     policy: JSON.parse(row.policy),

@@ -4,6 +4,7 @@ import type { Tables, Tx } from "./tables.ts";
 
 /** A job, or a snapshot saved outside any. */
 export interface Owner extends JobKey {
+  host: string;
   workspace: string;
 }
 
@@ -34,7 +35,7 @@ function operationOf({ seq, kind, before, after, started_at }: Tables["operation
 
 export async function insertOperation(
   tx: Tx,
-  { project, id, workspace }: Owner,
+  { project, id, host, workspace }: Owner,
   operation: Omit<Operation, "seq">,
 ): Promise<Operation> {
   const seq = ((await lastOperation(tx, { project, id }))?.seq ?? 0) + 1;
@@ -45,6 +46,7 @@ export async function insertOperation(
       project,
       owner: id,
       seq,
+      host,
       workspace,
       type: kind.type,
       kind: JSON.stringify(kind),
@@ -83,13 +85,26 @@ export async function deleteOperations({ db }: Tx, { project, id }: JobKey): Pro
 
 /** Newest first. */
 export async function listMarks({ db }: Tx, project: string): Promise<Mark[]> {
-  const marks = db.selectFrom("operations").select(["owner", "workspace", "started_at"]).where("project", "=", project);
+  const marks = db
+    .selectFrom("operations")
+    .select(["owner", "host", "workspace", "started_at"])
+    .where("project", "=", project);
   const rows = await marks.where("type", "=", "mark").orderBy("started_at", "desc").execute();
-  return rows.map(({ owner, workspace, started_at }) => ({ project, id: owner, workspace, atMs: started_at }));
+  return rows.map(({ owner, host, workspace, started_at }) => ({
+    project,
+    id: owner,
+    host,
+    workspace,
+    atMs: started_at,
+  }));
 }
 
-/** Those who have snapshots, with the time of their last, and their state if they are jobs. */
-export async function listOwners({ db }: Tx, project: string): Promise<(Mark & { state: string | null })[]> {
+/** Those who have snapshots on this host, with the time of their last, and their state if they are jobs. */
+export async function listOwners(
+  { db }: Tx,
+  project: string,
+  host: string,
+): Promise<(Mark & { state: string | null })[]> {
   const rows = await db
     .selectFrom("operations")
     .leftJoin("jobs", (join) =>
@@ -97,9 +112,10 @@ export async function listOwners({ db }: Tx, project: string): Promise<(Mark & {
     )
     .select((eb) => ["owner", "workspace", "state", eb.fn.max("started_at").as("last")])
     .where("operations.project", "=", project)
+    .where("operations.host", "=", host)
     .groupBy(["owner", "workspace", "state"])
     .execute();
-  return rows.map(({ owner, workspace, state, last }) => ({ project, id: owner, workspace, state, atMs: last }));
+  return rows.map(({ owner, workspace, state, last }) => ({ project, id: owner, host, workspace, state, atMs: last }));
 }
 
 /** Across projects, since one folder may have been known by several names. */

@@ -1,47 +1,66 @@
 import type { RawBuilder } from "kysely";
 import { Kysely, PostgresDialect, sql } from "kysely";
 import pg from "pg";
+import type { Clock } from "../core/clock.ts";
 import { BelayError, hasCode, messageOf } from "../core/errors.ts";
+import { enqueue, installDispatch, listener } from "./dispatch.ts";
 import type { Engine } from "./engine.ts";
 import { pipelined, UNREAD } from "./pipeline.ts";
+import { Skew } from "./skew.ts";
 import type { Tables } from "./tables.ts";
 
 const CONNECT_TIMEOUT_MS = 5000;
 /** Under a lease, so that a silent connection, or a paused holder of a lock, cannot use one up. */
 const STALL_TIMEOUT_MS = 15_000;
 
-export function postgresEngine(url: string): Engine {
+const NOW_MS = sql<number>`cast(extract(epoch from clock_timestamp()) * 1000 as bigint)`;
+
+export function postgresEngine(url: string, clock: Clock): Engine {
   const label = url.replace(/\/\/[^/]*@/, "//").replace(/\?.*/, "");
   const types = new pg.TypeOverrides();
   types.setTypeParser(pg.types.builtins.INT8, Number);
-  const pool = new pg.Pool({
-    connectionString: url,
-    types,
-    pipeline: true,
-    connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
-    query_timeout: STALL_TIMEOUT_MS,
-  });
-  // A broken connection also fails the query that next uses it, and is reported there. Unheard, it would end the process.
-  pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
+  const skew = new Skew(clock);
   return {
-    db: new Kysely<Tables>({ dialect: new PostgresDialect({ pool: pipelined(pool) }) }),
+    db: new Kysely<Tables>({
+      dialect: new PostgresDialect({ pool: pipelined(poolOf(url, { types, pipeline: true })) }),
+    }),
     label,
     async hasTable(db, name) {
+      // The store's first query, so that even a process which only reads knows the time.
+      await skew.measure(async () => (await db.selectNoFrom(NOW_MS.as("now")).executeTakeFirstOrThrow()).now);
       const { rows } =
         await sql`select 1 from pg_tables where schemaname = current_schema() and tablename = ${name}`.execute(db);
       return rows.length > 0;
     },
-    async lock(db, name) {
-      await sql`select ${locking(name)}`.execute(db);
-    },
+    lock: (db, name) =>
+      skew.measure(
+        async () =>
+          (await sql<{ now: number }>`select ${locking(name)}, ${NOW_MS} as now`.execute(db)).rows[0]?.now as number,
+      ),
     async lockDurably(db, name) {
       await sql`${sql.raw(UNREAD)} select set_config('synchronous_commit', 'on', true), ${locking(name)}`.execute(db);
       return () => {};
     },
-    prepare: () => {},
+    async prepare() {
+      const pool = poolOf(url);
+      await installDispatch(pool).finally(() => pool.end());
+    },
+    wake: enqueue,
+    fleet: { skewMs: () => skew.ms, listen: listener(() => poolOf(url, { max: 3 }), clock) },
     tidy: () => {},
     explain: (error) => explain(error, label),
   };
+}
+
+function poolOf(connectionString: string, more: pg.PoolConfig = {}): pg.Pool {
+  const pool = new pg.Pool({
+    connectionString,
+    connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+    query_timeout: STALL_TIMEOUT_MS,
+    ...more,
+  });
+  // A broken connection also fails the query that next uses it, and is reported there. Unheard, it would end the process.
+  return pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
 }
 
 function locking(name: string): RawBuilder<unknown> {

@@ -38,7 +38,9 @@ export function sqliteEngine(file: string): Engine {
     // A write transaction already holds the whole file.
     lock: async () => {},
     lockDurably: async () => () => syncLog(file),
-    prepare: () => driver.database().exec("pragma journal_mode = wal"),
+    prepare: async () => driver.database().exec("pragma journal_mode = wal"),
+    wake: async () => {},
+    fleet: null,
     tidy() {
       if (statSync(`${file}-wal`).size > MAX_LEFT_LOG_BYTES) driver.database().exec("pragma wal_checkpoint(truncate)");
     },

@@ -2,7 +2,7 @@ import { sql } from "kysely";
 import { type Clock, LEASE_MS } from "../core/clock.ts";
 import { BelayError, hasCode } from "../core/errors.ts";
 import type { JobKey } from "../core/job.ts";
-import type { Engine } from "./engine.ts";
+import type { Engine, Fleet } from "./engine.ts";
 import { MIGRATIONS } from "./migrations/index.ts";
 import type { Tx } from "./tables.ts";
 
@@ -14,6 +14,7 @@ export type StoreLocation = { file: string } | { url: string };
 
 /** Work may be run again after an outage, so it must do nothing but read and write the store. */
 export interface Store {
+  fleet: Fleet | null;
   /** Sees one consistent state. */
   read<T>(work: (tx: Tx) => Promise<T>): Promise<T>;
   /** The same, for work that cannot be run twice. */
@@ -31,7 +32,7 @@ export interface Store {
 export async function openStore(location: StoreLocation, clock: Clock, outageMs = LEASE_MS): Promise<Store> {
   const engine =
     "url" in location
-      ? (await import("./postgres.ts")).postgresEngine(location.url)
+      ? (await import("./postgres.ts")).postgresEngine(location.url, clock)
       : (await import("./sqlite.ts")).sqliteEngine(location.file);
 
   async function patiently<T>(patienceMs: number, work: () => Promise<T>): Promise<T> {
@@ -54,6 +55,7 @@ export async function openStore(location: StoreLocation, clock: Clock, outageMs 
     throw error;
   }
   return {
+    fleet: engine.fleet,
     read: (work) => patiently(outageMs, () => reading(engine, work)),
     readOnce: (work) => patiently(0, () => reading(engine, work)),
     write: (key, work) => patiently(outageMs, () => writing(engine, key, work)),
@@ -92,6 +94,7 @@ function txOf(engine: Engine, db: Tx["db"], actions: (() => void)[]): Tx {
   return {
     db,
     lock: (project, name) => engine.lock(db, lockName(project, name)),
+    wake: (wakeUp) => engine.wake(db, wakeUp),
     afterCommit: (action) => actions.push(action),
   };
 }
@@ -102,7 +105,7 @@ function lockName(project: string, name: string): string {
 
 async function migrate(engine: Engine): Promise<void> {
   if ((await reading(engine, (tx) => versionOf(engine, tx))) === MIGRATIONS.length) return;
-  engine.prepare();
+  await engine.prepare();
   await writing(engine, { project: "", id: "schema" }, async (tx) => {
     // Another process may have migrated while this one waited for the lock.
     const version = await versionOf(engine, tx);

@@ -23,6 +23,7 @@ export interface Tables {
     changes: Json;
     /** A digest, since a key may be any text. */
     key: string | null;
+    host: string;
     family: string;
     schedule: string | null;
     /** The first of its ancestors. */
@@ -36,7 +37,8 @@ export interface Tables {
   daily_spend: { project: string; day: string; lane: string; tokens: number; cost: number };
   effects: { project: string; key: string; state: string; updated_at: number; value: Json };
   schedules: { project: string; name: string; value: Json };
-  workers: { project: string; id: string; supervisor: Json; seen_at: number };
+  workers: { project: string; id: string; supervisor: Json; post: Json; seen_at: number };
+  public_keys: { name: string; value: Json };
   attempts: {
     project: string;
     job: string;
@@ -58,6 +60,7 @@ export interface Tables {
     project: string;
     owner: string;
     seq: number;
+    host: string;
     workspace: string;
     type: string;
     kind: Json;
@@ -94,10 +97,19 @@ export interface Tables {
   audit_heads: { project: string; chain: string; seq: number; hash: string; key: string; signature: string };
 }
 
+export interface WakeUp {
+  project: string;
+  job: string;
+  lane: string;
+  afterMs: number;
+}
+
 export interface Tx {
   db: Transaction<Tables>;
   /** Holds a name until the transaction ends. A job is locked before its ancestors, and they before its project. */
   lock(project: string, name: string): Promise<void>;
+  /** Has a worker look at the queue, if this work is committed. Where there is no fleet, workers look by themselves. */
+  wake(wakeUp: WakeUp): Promise<void>;
   /** For what must happen once, and only if the work is committed. It must not throw. */
   afterCommit(action: () => void): void;
 }

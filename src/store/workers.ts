@@ -1,16 +1,24 @@
+import type { Post } from "../core/fleet.ts";
 import type { JobKey, Supervisor } from "../core/job.ts";
 import type { Tx } from "./tables.ts";
+
+export interface Worker {
+  supervisor: Supervisor;
+  /** Null where there is no fleet. */
+  post: Post | null;
+}
 
 export async function saveWorker(
   { db }: Tx,
   { project, id }: JobKey,
-  supervisor: Supervisor,
+  { supervisor, post }: Worker,
   nowMs: number,
 ): Promise<void> {
+  const changing = { post: JSON.stringify(post), seen_at: nowMs };
   await db
     .insertInto("workers")
-    .values({ project, id, supervisor: JSON.stringify(supervisor), seen_at: nowMs })
-    .onConflict((conflict) => conflict.columns(["project", "id"]).doUpdateSet({ seen_at: nowMs }))
+    .values({ project, id, supervisor: JSON.stringify(supervisor), ...changing })
+    .onConflict((conflict) => conflict.columns(["project", "id"]).doUpdateSet(changing))
     .execute();
 }
 
@@ -20,7 +28,8 @@ export async function deleteWorker({ db }: Tx, { project, id }: JobKey, beforeMs
   await workers.where((eb) => eb("id", "=", id).or("seen_at", "<", beforeMs)).execute();
 }
 
-export async function workersSeenSince({ db }: Tx, project: string, sinceMs: number): Promise<Supervisor[]> {
-  const workers = db.selectFrom("workers").select("supervisor").where("project", "=", project);
-  return (await workers.where("seen_at", ">=", sinceMs).execute()).map(({ supervisor }) => JSON.parse(supervisor));
+export async function workersSeenSince({ db }: Tx, project: string, sinceMs: number): Promise<Worker[]> {
+  const workers = db.selectFrom("workers").select(["supervisor", "post"]).where("project", "=", project);
+  const rows = await workers.where("seen_at", ">=", sinceMs).execute();
+  return rows.map(({ supervisor, post }) => ({ supervisor: JSON.parse(supervisor), post: JSON.parse(post) }));
 }

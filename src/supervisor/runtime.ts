@@ -1,10 +1,12 @@
 import { randomBytes } from "node:crypto";
-import { userInfo } from "node:os";
+import { hostname, userInfo } from "node:os";
 import { join } from "node:path";
 import type { Signer } from "../core/audit/chain.ts";
 import { type Redactor, redactor } from "../core/audit/redact.ts";
 import type { Clock } from "../core/clock.ts";
 import { BelayError } from "../core/errors.ts";
+import type { Crew } from "../core/fleet.ts";
+import { hostOf } from "../core/fleet.ts";
 import type { Env } from "../core/machine.ts";
 import type { SnapshotSettings } from "../core/policy.ts";
 import { localDay, localTimeZone, systemClock } from "../host/clock.ts";
@@ -15,11 +17,16 @@ import type { Endpoint, Routes } from "../host/loopback.ts";
 import { type Launcher, systemLauncher } from "../host/processes/launcher.ts";
 import { systemTable } from "../host/processes/table.ts";
 import type { Snapshots } from "../host/snapshots/index.ts";
+import { publishKey } from "../store/public-keys.ts";
 import { openStore, type Store, type StoreLocation } from "../store/store.ts";
 
 /** All that a use case touches outside itself, as one argument, so that a test can replace any of it. */
 export interface Runtime {
   store: Store;
+  /** See core/fleet.ts. Empty where there is no fleet. */
+  host: string;
+  /** Only a worker of a fleet has one. */
+  crew?(): Crew;
   clock: Clock;
   randomHex(bytes: number): string;
   launcher: Launcher;
@@ -43,8 +50,13 @@ export interface Runtime {
 export async function openRuntime(env: Env, outageMs?: number): Promise<Runtime> {
   const home = homeOf(env);
   prepareHome(home);
+  const store = await openStore(storeLocation(env, home), systemClock, outageMs);
+  const host = store.fleet ? hostOf(env.BELAY_HOST || hostname(), home) : "";
+  const signer = new HomeKeys(home);
+  if (store.fleet) await publish(store, host, signer).catch((error) => store.close().then(() => Promise.reject(error)));
   return {
-    store: await openStore(storeLocation(env, home), systemClock, outageMs),
+    store,
+    host,
     clock: systemClock,
     randomHex,
     launcher: systemLauncher(systemTable, env),
@@ -56,11 +68,22 @@ export async function openRuntime(env: Env, outageMs?: number): Promise<Runtime>
     timeZone: localTimeZone,
     dayOf: localDay,
     log: (line, file) => appendToLog(file ?? join(home, "belay.log"), line),
-    signer: new HomeKeys(home),
+    signer,
     redact: redactor(env),
     env,
     actor: userName(),
   };
+}
+
+/** Leases go by the database's clock, on which all hosts agree. */
+export function leaseNowMs({ clock, store }: Runtime): number {
+  return clock.nowMs() + (store.fleet?.skewMs() ?? 0);
+}
+
+/** A host may be long gone by the time that somebody verifies what it sealed. */
+async function publish(store: Store, host: string, keys: HomeKeys): Promise<void> {
+  const { name, pem } = keys.publicKey();
+  await store.write({ project: "", id: name }, (tx) => publishKey(tx, { name, pem, host }));
 }
 
 function storeLocation({ BELAY_DATABASE_URL: url }: Env, home: string): StoreLocation {

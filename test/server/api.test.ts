@@ -111,7 +111,7 @@ describeOnBothStores("the API", (storeEnv) => {
   });
 
   it("shows and resets lanes, pages and searches, and verifies and exports the trail", async () => {
-    const down = { agent: "command", command: ["./missing"], fallback: ["bot"], breakers: { threshold: 1 } };
+    const down = { agent: "command", command: ["./belay.yaml"], fallback: ["bot"], breakers: { threshold: 1 } };
     const options = { env: await storeEnv(), config: { lanes: { down, idle: scriptedLane([]) } } };
     const { project, api, get, post, submit, reaches } = await served([[{ end: "Done." }]], options);
     const ids = [await submit({ lane: "down", title: "Résumé 100%" })];
@@ -125,7 +125,7 @@ describeOnBothStores("the API", (storeEnv) => {
     const shut = await lane();
     expect(shut).toMatchObject({
       fallback: ["bot"],
-      breakers: [{ state: "open", last_error: expect.stringContaining("missing") }],
+      breakers: [{ state: "open", last_error: expect.stringContaining("not executable") }],
     });
     expect(shut.history.filter(({ attempts }) => attempts)).toMatchObject([{ attempts: 1, failed: 1 }]);
     await post(shapes.breakers, "/api/breakers/reset", { context: "down" });

@@ -49,6 +49,7 @@ export class Passage {
       session: null,
       attendant: null,
       schedule: own?.schedule ?? null,
+      host: "",
       ancestors: own?.ancestors ?? NO_TIES.ancestors,
     };
     result.jobs++;

@@ -6,13 +6,14 @@ import { homeOf, prepareHome } from "../../host/home.ts";
 import { HomeKeys, keyringOf } from "../../host/keys.ts";
 import { readLines } from "../../host/read-lines.ts";
 import { readEntries } from "../../store/audit.ts";
+import { publishedKeys } from "../../store/public-keys.ts";
 import { exportTrail } from "../../supervisor/audit/export.ts";
 import { verifyExport, verifyStore } from "../../supervisor/audit/verify.ts";
 import { resolveJob } from "../../supervisor/jobs/find.ts";
 import { inProject } from "../context.ts";
 import { EXIT } from "../exit-codes.ts";
 import type { JsonOption } from "../options.ts";
-import { out, print, printJson, printJsonList, printPaced, safe } from "../view/terminal.ts";
+import { out, print, printJson, printJsonList, printPaced, safe, table } from "../view/terminal.ts";
 
 export function show(job: string | undefined, { json }: JsonOption): Promise<void> {
   return inProject(async (rt, { name }) => {
@@ -69,4 +70,25 @@ export function key({ json }: JsonOption): void {
   const { name, pem, file } = new HomeKeys(home).publicKey();
   if (json) printJson({ name, file, public_key: pem });
   else print(pem.trimEnd());
+}
+
+/** With no names, it only lists the keys that hosts have published. */
+export function trust(names: readonly string[], { json }: JsonOption): Promise<void> {
+  return inProject(async (rt) => {
+    const own = new HomeKeys(homeOf(process.env));
+    const published = await rt.store.read(publishedKeys);
+    for (const name of names) {
+      const found = published.find((each) => each.name === name);
+      if (!found)
+        throw new BelayError("bad_usage", `No host has published a key ${name}. \`belay audit trust\` lists them.`);
+      own.trust(found);
+    }
+    const keys = published.map(({ name, host }) => ({ name, host, trusted: own.trusts(name) }));
+    if (json) return printJson({ keys });
+    if (keys.length === 0) return print("Only the hosts of a fleet publish their keys, and this store has none.");
+    const rows = keys.map(({ name, host, trusted }) => [safe(name), trusted ? "yes" : "no", safe(host)]);
+    print(table([["KEY", "TRUSTED", "SAYS IT IS"].map(out.dim), ...rows]));
+    if (keys.some(({ trusted }) => !trusted))
+      print("Compare a key with the one that its host's worker prints as it starts. Then: belay audit trust KEY");
+  });
 }

@@ -1,4 +1,7 @@
 import type { Project } from "../../config/project.ts";
+import { homeOf } from "../../host/home.ts";
+import { HomeKeys } from "../../host/keys.ts";
+import { Station } from "../../supervisor/fleet/station.ts";
 import type { Foreground } from "../../supervisor/jobs/foreground.ts";
 import type { JobRecord } from "../../supervisor/jobs/record.ts";
 import { Dispatcher } from "../../supervisor/queue/dispatch.ts";
@@ -42,7 +45,12 @@ export function work(
   if (onLeft) view.onLeft = onLeft;
   const foreground = { watcher: view, signal: new AbortController().signal, noWait, ...stopSignals(impatient) };
   say(`Working on the jobs of ${project.name}${once ? " until none is queued" : ". Ctrl-C stops"}.`);
-  const shift = { project: project.name, tree: null, once, scheduler: new Scheduler(rt, project, view) };
+  const station = rt.store.fleet ? new Station(rt, project, (text) => view.trouble(text)) : undefined;
+  if (station)
+    say(
+      `This is host ${rt.host}, with key ${new HomeKeys(homeOf(rt.env)).publicKey().name} and the lanes: ${station.crew.own.lanes.join(", ")}.`,
+    );
+  const shift = { project: project.name, tree: null, once, station, scheduler: new Scheduler(rt, project, view) };
   return new Dispatcher(rt, shift, foreground).run();
 }
 

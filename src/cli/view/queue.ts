@@ -39,7 +39,7 @@ export class QueueView implements Watcher {
 
   /** Taking turns is what a queue is for, and no news. */
   held(id: string, hold: Hold): void {
-    if (!["slot", "turn", "job", "retry"].includes(hold.on)) this.#write(holdLine(id, hold));
+    if (!["slot", "share", "host", "turn", "job", "retry"].includes(hold.on)) this.#write(holdLine(id, hold));
   }
 
   left(record: JobRecord): void {

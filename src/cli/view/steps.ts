@@ -58,6 +58,8 @@ export function stepLines({ chain, event }: AuditEntry, paint: Paint): string[] 
       return [paint.dim(line(`Waiting for ${event.waits_for}.`))];
     case "job.rerouted":
       return [paint.yellow(line(`Moved from lane ${event.from} to ${event.to}.`))];
+    case "job.moved":
+      return [paint.dim(line(`Taken by host ${event.to}.`))];
     case "job.delivered":
       return [`  ${line(`delivered to tmux session ${event.session}`)}`];
     case "job.delegated":

@@ -16,6 +16,8 @@ export type Fact =
   | { type: "chain.opened"; job: string }
   /** Written when the head that an entry would extend has no valid seal, so that resealing cannot hide it. */
   | { type: "chain.unsealed"; key: string }
+  /** The seal of the head that this entry extends, by a key that was not known here. Whoever verifies checks it. */
+  | { type: "chain.inherited"; key: string; signature: string }
   | {
       type: "job.submitted";
       by: string;
@@ -58,6 +60,7 @@ export type Fact =
       by: string;
       detail: string | null;
     }
+  | { type: "job.moved"; from: string; to: string }
   | { type: "job.rerouted"; from: string; to: string }
   /** `job` is null for a tick that was skipped. */
   | { type: "schedule.tick"; schedule: string; due: string; job: string | null; skipped: string | null }

@@ -15,6 +15,7 @@ export class TrailVerifier {
   readonly #tails = new Map<string, AuditEntry>();
   readonly #opened: string[] = [];
   readonly #problems: string[] = [];
+  readonly #unknownKeys = new Set<string>();
   #previous: AuditEntry | null = null;
   #entries = 0;
 
@@ -37,6 +38,12 @@ export class TrailVerifier {
       this.report(`${name} does not follow the entry before it, which was replaced`);
     else if (tail && tail !== this.#previous) this.report(`${name} is apart from its chain: entries were reordered`);
     else if (entry.event.type === "chain.unsealed") this.report(`${name} was added to a head that had no valid seal`);
+    else if (entry.event.type === "chain.inherited")
+      this.checkSeal(
+        `the head before ${name}`,
+        headText({ ...entry, seq: entry.seq - 1, hash: entry.prev ?? "" }),
+        entry.event,
+      );
     else if (entry.event.type === "chain.opened" && entry.chain === PROJECT_CHAIN) this.#opened.push(entry.event.job);
     this.#tails.set(entry.chain, entry);
     this.#previous = entry;
@@ -46,8 +53,11 @@ export class TrailVerifier {
   checkSeal(what: string, text: string, seal: Seal): void {
     const result = this.#keyring.check(text, seal);
     if (result === "invalid") this.report(`${what} does not match its seal`);
-    if (result === "unknown_key")
-      this.report(`${what} is sealed by key ${seal.key}, which is not here: pass its public key with --key`);
+    if (result !== "unknown_key" || this.#unknownKeys.has(seal.key)) return;
+    this.#unknownKeys.add(seal.key);
+    this.report(
+      `${what} is sealed by key ${seal.key}, which is not here: pass its public key with --key, or see \`belay audit trust\``,
+    );
   }
 
   /** `heads` are in the order in which the chains should have come. */

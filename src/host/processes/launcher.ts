@@ -45,14 +45,15 @@ export interface Launcher {
 
 export function systemLauncher(table: ProcessTable, env: Env): Launcher {
   let probe: Promise<string | null> | undefined;
+  const host = (): string => [hostName(), env.BELAY_HOST].filter(Boolean).join(" ");
   return {
     sandboxProblem() {
       probe ??= import("../sandbox.ts").then(({ sandboxProblem }) => sandboxProblem(env));
       return probe;
     },
-    self: () => ({ host: hostName(), pid: process.pid, started: identify(table, process.pid)?.started ?? "" }),
+    self: () => ({ host: host(), pid: process.pid, started: identify(table, process.pid)?.started ?? "" }),
     isAlive: (supervisor) =>
-      supervisor.host === hostName() ? sameProcess(identify(table, supervisor.pid), supervisor) : null,
+      supervisor.host === host() ? sameProcess(identify(table, supervisor.pid), supervisor) : null,
     launch: (spec) => launch(table, spec, env),
     stop: (ownership) => stopOwned(table, ownership),
   };

@@ -9,7 +9,7 @@ import type { Tx } from "../../store/tables.ts";
 import { record } from "../audit/record.ts";
 import type { Runtime } from "../runtime.ts";
 
-const ALL_APPROVERS = { project: "", id: "approvers" };
+export const ALL_APPROVERS = { project: "", id: "approvers" };
 
 /** A credential is 256 random bits, so a fast hash is as safe as a slow one. */
 export function credentialHash(credential: string): string {

@@ -2,7 +2,7 @@ import type { AttendedHook, AttendedVerdict } from "../../agents/attended.ts";
 import { loadPricer, priced } from "../../agents/prices.ts";
 import { attendedBudget } from "../../core/budget.ts";
 import { holderOf, resultOf } from "../../core/calls.ts";
-import { LEASE_MS, MAX_GAP_MS } from "../../core/clock.ts";
+import { MAX_GAP_MS } from "../../core/clock.ts";
 import { sha256 } from "../../core/digest.ts";
 import type { AgentEvent, Call } from "../../core/events.ts";
 import { type Job, reasonOf } from "../../core/job.ts";
@@ -13,6 +13,7 @@ import { commitInputs, type GuardInput } from "../guard/commit.ts";
 import { placeOf } from "../guard/place.ts";
 import { ruleOn } from "../guard/ruling.ts";
 import { requireJob } from "../jobs/find.ts";
+import { lastSignMs } from "../recovery/orphan.ts";
 import type { Runtime } from "../runtime.ts";
 import { StoredTracker } from "./timeline.ts";
 
@@ -73,7 +74,7 @@ function latestTask(rt: Runtime, key: string): Promise<{ job: Job | null; open: 
     return {
       job: await requireJob(tx, session.job),
       open: attempt?.end === null,
-      lastSignMs: (attempt?.leaseExpiresAtMs ?? 0) - LEASE_MS,
+      lastSignMs: attempt ? lastSignMs(rt, attempt) : 0,
     };
   });
 }

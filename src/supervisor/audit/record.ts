@@ -1,3 +1,4 @@
+import type { ChainHead, Keyring } from "../../core/audit/chain.ts";
 import { type AuditEntry, headText, linkEntries } from "../../core/audit/chain.ts";
 import type { Fact } from "../../core/audit/entries.ts";
 import { redactJson } from "../../core/audit/redact.ts";
@@ -15,18 +16,19 @@ export async function record(
 ): Promise<AuditEntry[]> {
   if (facts.length === 0) return [];
   const head = await findHead(tx, project, chain);
-  const unsealed: Fact[] =
-    head && rt.signer.check(headText(head), head.seal) !== "valid"
-      ? [{ type: "chain.unsealed", key: head.seal.key }]
-      : [];
-  const entries = linkEntries(
-    { project, chain },
-    head,
-    [...unsealed, ...redactJson(facts, rt.redact)],
-    rt.clock.nowMs(),
-  );
+  const doubts = head ? doubtsAbout(rt.signer, head) : [];
+  const entries = linkEntries({ project, chain }, head, [...doubts, ...redactJson(facts, rt.redact)], rt.clock.nowMs());
   const { seq, hash } = entries.at(-1) as AuditEntry;
   const tip = { project, chain, seq, hash };
   await appendEntries(tx, entries, { ...tip, seal: rt.signer.seal(headText(tip)) });
   return entries;
+}
+
+/** A new seal must not vouch for a head whose own was not found good. */
+function doubtsAbout(keyring: Keyring, head: ChainHead): Fact[] {
+  const result = keyring.check(headText(head), head.seal);
+  if (result === "valid") return [];
+  return [
+    result === "invalid" ? { type: "chain.unsealed", key: head.seal.key } : { type: "chain.inherited", ...head.seal },
+  ];
 }

@@ -18,6 +18,7 @@ import type { Tx } from "../../store/tables.ts";
 import { record } from "../audit/record.ts";
 import { budgetOfJob, lockAncestors, saveAndCharge } from "../jobs/family.ts";
 import type { Runtime } from "../runtime.ts";
+import { leaseNowMs } from "../runtime.ts";
 
 const NOTES = ["output", "notice", "agent.launched", "job.delivered", "check.started", "check.ended"] as const;
 
@@ -47,7 +48,7 @@ export function commitInputs(
   return rt.store.write(job, async (tx) => {
     const conversation = inputs.findLast((input) => input.type === "conversation")?.id;
     const { cancelledBy } = await updateLiveAttempt(tx, job, attempt, {
-      leaseExpiresAtMs: rt.clock.nowMs() + LEASE_MS,
+      leaseExpiresAtMs: leaseNowMs(rt) + LEASE_MS,
       conversation,
     });
     await lockAncestors(tx, job);

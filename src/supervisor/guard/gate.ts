@@ -8,6 +8,7 @@ import type { Tx } from "../../store/tables.ts";
 import { record } from "../audit/record.ts";
 import type { Watcher } from "../jobs/watcher.ts";
 import type { Runtime } from "../runtime.ts";
+import { leaseNowMs } from "../runtime.ts";
 import { Backlog } from "./backlog.ts";
 import { commitInputs, type GuardInput } from "./commit.ts";
 
@@ -82,7 +83,7 @@ export class Gate {
   }
 
   async #renew(tx: Tx): Promise<void> {
-    await updateLiveAttempt(tx, this.#job, this.#attempt, { leaseExpiresAtMs: this.#rt.clock.nowMs() + LEASE_MS });
+    await updateLiveAttempt(tx, this.#job, this.#attempt, { leaseExpiresAtMs: leaseNowMs(this.#rt) + LEASE_MS });
   }
 
   /** Commits the backlog and these inputs. It never rejects: what cannot be recorded is not allowed. */

@@ -63,7 +63,10 @@ export async function runAgent(
   });
   try {
     announceLaunch(live, session.billing);
-    await rt.store.write(job, (tx) => updateLiveAttempt(tx, job, attempt.number, { ownership: child.ownership }));
+    // Not awaited, so that the agent can be stopped while the store is away. Its marker is stored already.
+    rt.store
+      .write(job, (tx) => updateLiveAttempt(tx, job, attempt.number, { ownership: child.ownership }))
+      .catch((fault) => gate.fail(fault));
     await watch(live, child, () => inspect(live, session, guarded ? hooks : null), hooks);
   } finally {
     const survivors = await heartbeat.uncharged(() => child.finish());

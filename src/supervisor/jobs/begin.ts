@@ -14,7 +14,9 @@ import type { Tx } from "../../store/tables.ts";
 import { record } from "../audit/record.ts";
 import { reportBlocks } from "../lanes/log.ts";
 import { saveBreakers } from "../lanes/teach.ts";
+import { wakeWorker } from "../queue/wake.ts";
 import type { Runtime } from "../runtime.ts";
+import { leaseNowMs } from "../runtime.ts";
 import { budgetOfJob } from "./family.ts";
 import { requireJob } from "./find.ts";
 import { TrafficReader } from "./surroundings.ts";
@@ -53,6 +55,8 @@ export async function screenJob(rt: Runtime, tx: Tx, job: Job): Promise<Job> {
   const sandboxProblem = job.attendant || job.session ? await whyUnsandboxed(rt, job) : null;
   const admission = await admitJob(rt, tx, job, { sandboxProblem, session: null });
   if (admission.type === "refuse" && admission.state !== "dropped") throw new BelayError("refused", admission.reason);
+  if (admission.type === "start" || (admission.type === "hold" && admission.on !== "slot"))
+    await wakeWorker(rt, tx, job);
   return admission.type === "start" ? job : turnAway(rt, tx, job, admission);
 }
 
@@ -86,7 +90,7 @@ export async function beginAttempt(
     // Stored before the launch, so that a crash at any later moment leaves a way to find the processes.
     ownership: { marker: rt.randomHex(12), root: null, sandboxed: !unsandboxed },
     cancelledBy: null,
-    leaseExpiresAtMs: nowMs + LEASE_MS,
+    leaseExpiresAtMs: leaseNowMs(rt) + LEASE_MS,
     startedAtMs: nowMs,
     end: null,
   };

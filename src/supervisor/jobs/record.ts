@@ -39,6 +39,8 @@ export interface JobRecord {
   parent: string | null;
   after: string | null;
   session: string | null;
+  /** In a fleet, where its workspace and snapshots are. */
+  host: string | null;
   workspace: string;
   /** `commit` is the branch's tip once the job is done, or null if that holds nothing new. */
   worktree: { path: string | null; branch: string; commit: string | null } | null;
@@ -122,6 +124,7 @@ export async function recordOf(rt: Runtime, tx: Tx, job: Job, waits = new WaitRe
     parent: job.ancestors[0] ?? null,
     after: job.after?.id ?? null,
     session: job.session && `tmux:${job.session.name}`,
+    host: job.host || null,
     workspace: job.workspace,
     worktree: worktree && {
       path: worktree.removed ? null : worktree.path,
@@ -151,7 +154,7 @@ export async function recordOf(rt: Runtime, tx: Tx, job: Job, waits = new WaitRe
   };
   return {
     ...record,
-    next_command: nextCommand(record, wait === null || policy.lane.inProcess || (await waits.isServed(job))),
+    next_command: nextCommand(record, wait === null || policy.lane.inProcess || !(await waits.missingProcess(job))),
   };
 }
 

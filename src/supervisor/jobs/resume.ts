@@ -56,10 +56,12 @@ export async function resumeJob(rt: Runtime, key: JobKey, choice: Choice, foregr
       foreground.watcher.trouble(`${path} was kept as it is, because someone else changed it.`);
   }
   const accepted = chosen.action.type === "accept" ? await commitWork(rt, chosen.job) : null;
+  const queues = choice.queue || chosen.job.policy.lane.inProcess || chosen.job.host !== rt.host;
   const goesOn = await rt.store.write(key, async (tx) => {
     const job = await requireJob(tx, key);
     const action = actionOf(job, choice);
-    if (action.type === "continue" || action.type === "reroute") return putBack(rt, tx, job, action, choice);
+    if (action.type === "continue" || action.type === "reroute")
+      return putBack(rt, tx, job, action, { ...choice, queue: queues });
     await record(rt, tx, key, [{ type: "job.resumed", by: rt.actor, action, limits: job.policy.budget.limits }]);
     const reason =
       action.type === "rollback"
@@ -68,7 +70,7 @@ export async function resumeJob(rt: Runtime, key: JobKey, choice: Choice, foregr
     await settleJob(rt, tx, accepted ?? job, accepted ? { state: "done" } : { state: "cancelled", reason });
     return false;
   });
-  if (goesOn && !choice.queue && !chosen.job.policy.lane.inProcess) return seeThrough(rt, key, foreground);
+  if (goesOn && !queues) return seeThrough(rt, key, foreground);
   return goesOn || accepted ? publishViews(rt, key, foreground.watcher) : cancelJob(rt, key, foreground.watcher);
 }
 
@@ -93,7 +95,7 @@ async function putBack(
       state.spend,
       (await listAttempts(tx, job)).at(-1)?.turn,
     ),
-    attendant: choice.queue || job.policy.lane.inProcess ? null : rt.launcher.self(),
+    attendant: choice.queue ? null : rt.launcher.self(),
     updatedAtMs: rt.clock.nowMs(),
   };
   await updateJob(tx, queued);

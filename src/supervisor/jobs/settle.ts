@@ -24,6 +24,7 @@ import type { Tx } from "../../store/tables.ts";
 import { record } from "../audit/record.ts";
 import { logLine } from "../lanes/log.ts";
 import { teachBreakers } from "../lanes/teach.ts";
+import { wakeWorker } from "../queue/wake.ts";
 import type { Runtime } from "../runtime.ts";
 
 export interface Outcome {
@@ -126,6 +127,7 @@ export async function settleJob(
   const job = { ...taught, status, attendant, updatedAtMs: rt.clock.nowMs() };
   const { spend } = await loadJobGuard(tx, job);
   await updateJob(tx, job);
+  if (status.state === "queued") await wakeWorker(rt, tx, job, status.turn.notBeforeMs);
   if (hasEnded(status.state)) {
     const open = (await approvalsOfJob(tx, job)).filter((each) => each.status.state === "pending");
     for (const each of open) await updateApproval(tx, { ...each, status: { state: "withdrawn" } });

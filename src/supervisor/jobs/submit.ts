@@ -32,6 +32,7 @@ export async function submitJob(rt: Runtime, tx: Tx, key: JobKey, submission: Su
     ...NO_TIES,
     ...submission,
     ...key,
+    host: rt.host,
     status: { state: "queued", turn: { cause: "start", message: null } },
     title: oneLine(rt.redact(title ?? prompt), 80),
     family: submission.family ?? "",

@@ -29,6 +29,7 @@ export class TrafficReader {
     const { day, endsAtMs } = this.#rt.dayOf(nowMs);
     return {
       nowMs,
+      crew: this.#rt.crew?.(),
       running: await jobsInState(this.#tx, project, "running"),
       breakers: await trippedBreakers(this.#tx, project, nowMs),
       today: { endsAtMs, spent: await spendOfDay(this.#tx, project, day) },

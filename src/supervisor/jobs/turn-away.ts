@@ -6,6 +6,7 @@ import { updateJob } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
 import { record } from "../audit/record.ts";
 import { reportBlocks } from "../lanes/log.ts";
+import { wakeWorker } from "../queue/wake.ts";
 import type { Runtime } from "../runtime.ts";
 import { settleJob } from "./settle.ts";
 
@@ -29,6 +30,7 @@ export async function turnAway(rt: Runtime, tx: Tx, job: Job, admission: Hold | 
   const { on, waitsFor, untilMs } = admission;
   const held = { ...job, status: { ...job.status, held: { on, waitsFor } } };
   await updateJob(tx, held);
+  if (untilMs !== undefined) await wakeWorker(rt, tx, job, untilMs);
   await reportBlocks(rt, tx, job, blocks, "held");
   await record(rt, tx, job, [{ type: "job.held", waits_for: waitsFor, until: isoOf(untilMs) ?? null }]);
   return held;

@@ -19,8 +19,9 @@ export async function publishViews(rt: Runtime, key: JobKey, watcher: Pick<Watch
     const found = await requireJob(tx, key);
     return { job: found, record: await recordOf(rt, tx, found) };
   });
+  const jobsDir = job.host === rt.host ? job.policy.jobsDir : job.origin?.host === rt.host ? job.origin.jobsDir : null;
   try {
-    writeViews(job, record, rt.redact);
+    if (jobsDir) writeViews({ ...job, policy: { ...job.policy, jobsDir } }, record, rt.redact);
   } catch (error) {
     watcher.trouble(`${messageOf(explainSystemError(error))} The job itself is safe: see \`belay status ${job.id}\`.`);
   }
@@ -32,7 +33,7 @@ function writeViews(job: Job, record: JobRecord, redact: Redactor): void {
   mkdirSync(join(job.policy.jobsDir, job.id), { recursive: true });
   replaceFile(viewFile(job, "brief.md"), renderBrief(job));
   if (job.answer !== null) replaceFile(viewFile(job, "result.md"), `${job.answer}\n`);
-  if (record.handoff) replaceFile(record.handoff.file, handoffPage(job, record.handoff.blocked));
+  if (record.handoff) replaceFile(viewFile(job, "HANDOFF.md"), handoffPage(job, record.handoff.blocked));
   else rmSync(viewFile(job, "HANDOFF.md"), { force: true });
   replaceFile(
     join(job.policy.jobsDir, `${job.id}.json`),

@@ -43,5 +43,5 @@ export function logLine(rt: Runtime, tx: Tx, job: Job, code: string, fields: Rec
   const line = [isoOf(rt.clock.nowMs()), code, ...pairs.map(([name, value = ""]) => `${name}=${quoted(value)}`)].join(
     " ",
   );
-  tx.afterCommit(() => rt.log(line, job.policy.logFile));
+  tx.afterCommit(() => rt.log(line, job.host === rt.host ? job.policy.logFile : null));
 }

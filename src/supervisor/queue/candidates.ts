@@ -4,12 +4,15 @@ import { inTraffic } from "../../core/admit.ts";
 import type { Job } from "../../core/job.ts";
 import { descendantsOf, pageOfQueue } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
+import type { Station } from "../fleet/station.ts";
 import { requireJob } from "../jobs/find.ts";
 import { TrafficReader } from "../jobs/surroundings.ts";
 import { isNews } from "../jobs/turn-away.ts";
 import type { Runtime } from "../runtime.ts";
 
-const PAGE_JOBS = 50;
+/** A pass often ends at the first job that it reads, so pages start small. */
+const FIRST_PAGE_JOBS = 8;
+const MAX_PAGE_JOBS = 128;
 
 /** The jobs that one process takes on. */
 export interface Shift {
@@ -19,16 +22,19 @@ export interface Shift {
   /** End when nothing is left that can go on without a person. */
   once: boolean;
   scheduler?: { fireDue(): Promise<void> };
+  /** For a worker of a fleet. */
+  station?: Station | undefined;
 }
 
 export interface Candidate {
+  /** As it would be on this host. */
   job: Job;
   /** As things stood when it was read. Only a job without one is worth a write. */
   hold: Hold | null;
 }
 
 /** The shift's queued jobs, oldest first. Once a lane is full, the rest of its queue is not read. */
-export async function* candidates(rt: Runtime, { project, tree }: Shift): AsyncGenerator<Candidate> {
+export async function* candidates(rt: Runtime, { project, tree, station }: Shift): AsyncGenerator<Candidate> {
   if (tree !== null) {
     yield* await rt.store.read(async (tx) => {
       const root = await requireJob(tx, { project, id: tree });
@@ -39,13 +45,18 @@ export async function* candidates(rt: Runtime, { project, tree }: Shift): AsyncG
     return;
   }
   const full = new Set<string>();
-  for (let after = 0, more = true; more; ) {
+  for (let after = 0, limit = FIRST_PAGE_JOBS, more = true; more; limit = Math.min(limit * 2, MAX_PAGE_JOBS)) {
     const page = await rt.store.read(async (tx) => {
-      const { jobs, last } = await pageOfQueue(tx, project, { after, limit: PAGE_JOBS, except: [...full] });
+      const { jobs, last } = await pageOfQueue(tx, project, { after, limit, except: [...full] });
       const unattended = jobs.filter(
         ({ attendant, policy }) => !policy.lane.inProcess && (!attendant || rt.launcher.isAlive(attendant) === false),
       );
-      return { found: await withHolds(rt, tx, unattended), last, more: jobs.length === PAGE_JOBS };
+      const here: Job[] = [];
+      for (const job of unattended) {
+        const local = station ? await station.localise(tx, job) : job;
+        if (local) here.push(local);
+      }
+      return { found: await withHolds(rt, tx, here), last, more: jobs.length === limit };
     });
     for (const each of page.found) {
       yield each;

@@ -28,6 +28,7 @@ export class Dispatcher {
   /** Aborted by the first fault of a foreground command, which stops its other agents. */
   readonly #failure = new AbortController();
   #sawHeld = false;
+  #ends = 0;
   #wake = new AbortController();
   #cancelling: Promise<unknown> | null = null;
 
@@ -36,16 +37,18 @@ export class Dispatcher {
     const leaving = AbortSignal.any([interrupt, ...(foreground.leaving ? [foreground.leaving] : [])]);
     // Each attempt listens to these.
     setMaxListeners(0, interrupt, foreground.signal);
-    this.#rt = rt;
+    const { station } = shift;
+    this.#rt = station ? { ...rt, crew: () => station.crew } : rt;
     this.#shift = shift;
     this.#foreground = { ...foreground, interrupt, leaving };
-    this.#upkeep = new Upkeep(rt, shift, foreground.watcher);
-    this.#starter = new Starter(rt, foreground.watcher);
+    this.#upkeep = new Upkeep(this.#rt, shift, foreground.watcher);
+    this.#starter = new Starter(this.#rt, foreground.watcher, station);
   }
 
   /** `leftHeld` is whether a job that a breaker or a daily cap holds was still queued at the end. */
   async run(): Promise<{ leftHeld: boolean }> {
     const { clock } = this.#rt;
+    this.#foreground.leaving?.addEventListener("abort", () => this.#wake.abort());
     try {
       for (;;) {
         this.#wake = new AbortController();
@@ -55,12 +58,14 @@ export class Dispatcher {
         const isBusy = wasBusy || this.#running.size > 0;
         if (!isBusy && (this.#foreground.leaving?.aborted || (this.#shift.once && !pending))) break;
         await this.#upkeep.keepAwake(isBusy || pending);
-        const restMs = Math.max(POLL_MS, (clock.nowMs() - startMs) / SCAN_SHARE);
+        // A fleet's worker is woken, and looks by itself only for what no wake-up tells of, such as a reset.
+        const isWoken = this.#shift.station && !this.#shift.once && !this.#foreground.leaving?.aborted;
+        const restMs = isWoken ? MAX_REST_MS : Math.max(POLL_MS, (clock.nowMs() - startMs) / SCAN_SHARE);
         if (this.#running.size > 0 || !wasBusy) await clock.sleep(Math.min(restMs, MAX_REST_MS), this.#wake.signal);
       }
       await this.#cancelling;
     } finally {
-      await this.#upkeep.close();
+      await Promise.all([this.#upkeep.close(), this.#shift.station?.close()]);
     }
     this.#failure.signal.throwIfAborted();
     return { leftHeld: this.#sawHeld };
@@ -76,19 +81,31 @@ export class Dispatcher {
       this.#cancelling ??= cancelJob(by, { project, id: tree }, watcher).catch((fault) => this.#fail(fault));
       return false;
     }
+    if (leaving?.aborted) void this.#shift.station?.close();
+    else
+      await this.#shift.station?.refresh(() => {
+        this.#wake.abort();
+      });
     await this.#upkeep.tick((id) => this.#running.has(id), !leaving?.aborted);
     let pending = false;
-    const stuck = new Set<string>();
+    let hasStarted = false;
+    const ends = this.#ends;
+    const [seen, stuck] = [new Set<string>(), new Set<string>()];
     this.#sawHeld = false;
     for await (const { job, hold } of candidates(this.#rt, this.#shift)) {
-      // A start outdates the holds that were read, and an end may have cleared the way for an older job.
-      if (this.#wake.signal.aborted) return true;
+      // An end may have cleared the way for an older job.
+      if (this.#ends !== ends) return true;
+      seen.add(job.id);
       const isAwaited = job.ancestors.some((id) => this.#running.has(id));
       if (this.#running.has(job.id) || (leaving?.aborted && !isAwaited)) continue;
       const outcome = await this.#starter.start(job, hold);
       if (outcome?.type === "begun") this.#drive(outcome);
+      // A start outdates the holds that were read, and reading them again is cheaper than a write for each.
+      else if (hasStarted && hold === null) return true;
+      hasStarted ||= outcome?.type === "begun";
       pending ||= outcome?.type !== "hold" || !this.#isStuck(job, outcome, stuck);
     }
+    this.#starter.keepOnly(seen);
     return pending;
   }
 
@@ -96,7 +113,8 @@ export class Dispatcher {
   #isStuck({ id, after }: Job, { on, blocks, forKeys }: Hold, stuck: Set<string>): boolean {
     this.#sawHeld ||= on === "lane" || blocks !== undefined;
     const needsPerson = on === "person" || (forKeys && this.#shift.tree === null && this.#running.size === 0);
-    if (needsPerson || (on === "lane" && this.#foreground.noWait) || (after && stuck.has(after.id))) stuck.add(id);
+    if (needsPerson || on === "host" || (on === "lane" && this.#foreground.noWait) || (after && stuck.has(after.id)))
+      stuck.add(id);
     return stuck.has(id);
   }
 
@@ -108,6 +126,7 @@ export class Dispatcher {
       .catch((fault) => this.#fail(fault, id))
       .then(() => {
         this.#running.delete(id);
+        this.#ends++;
         this.#wake.abort();
       });
   }

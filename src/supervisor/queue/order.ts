@@ -21,6 +21,7 @@ import { budgetOfJob, lockAncestors, saveAndCharge } from "../jobs/family.ts";
 import { requireJob } from "../jobs/find.ts";
 import { freshKey, submitJob } from "../jobs/submit.ts";
 import type { Runtime } from "../runtime.ts";
+import { leaseNowMs } from "../runtime.ts";
 import { refuseCircularWait } from "./session-waits.ts";
 import { chooseSite } from "./site.ts";
 
@@ -127,7 +128,7 @@ async function adopt(
   asked: Policy,
 ): Promise<Policy> {
   const { cancelledBy } = await updateLiveAttempt(tx, parent, attempt, {
-    leaseExpiresAtMs: rt.clock.nowMs() + LEASE_MS,
+    leaseExpiresAtMs: leaseNowMs(rt) + LEASE_MS,
   });
   const state = await loadJobGuard(tx, parent);
   const problem = cancelledBy

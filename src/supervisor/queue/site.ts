@@ -74,9 +74,7 @@ export async function chooseSite(rt: Runtime, key: JobKey, wish: Wish): Promise<
 
 function inWorktree(rt: Runtime, { id }: JobKey, site: Site, checkout: Checkout, after: Job | null): Site {
   const { policy, workspace: source } = site;
-  // Not in Belay's home, which no job may read, nor in the project, whose own tools would take it for more source.
-  const folder = realPath(policy.worktree.folder ?? `${homeOf(rt.env)}-worktrees`);
-  const path = join(folder, `${basename(policy.source.root)}-${id}`);
+  const path = worktreePath(rt, policy, id);
   const workspace = resolve(path, checkout.prefix);
   if (after?.worktree && after.worktree.gitFolder !== checkout.gitFolder)
     throw new BelayError(
@@ -102,4 +100,9 @@ function inWorktree(rt: Runtime, { id }: JobKey, site: Site, checkout: Checkout,
     policy: { ...policy, lane, route: [lane, ...policy.route.slice(1)] },
     notes: checkout.isDirty && !after?.worktree ? [lacks] : [],
   };
+}
+
+/** Not in Belay's home, which no job may read, nor in the project, whose own tools would take it for more source. */
+export function worktreePath(rt: Runtime, { worktree, source }: Policy, id: string): string {
+  return join(realPath(worktree.folder ?? `${homeOf(rt.env)}-worktrees`), `${basename(source.root)}-${id}`);
 }

@@ -1,8 +1,13 @@
 import type { Hold, Refusal } from "../../core/admission.ts";
 import { refusal } from "../../core/admission.ts";
 import { messageOf } from "../../core/errors.ts";
+import { hasStarted } from "../../core/fleet.ts";
 import type { Job } from "../../core/job.ts";
 import { sessionFor } from "../../core/job.ts";
+import { deleteOperations } from "../../store/operations.ts";
+import type { Tx } from "../../store/tables.ts";
+import { record } from "../audit/record.ts";
+import type { Station } from "../fleet/station.ts";
 import type { Begun } from "../jobs/begin.ts";
 import { beginAttempt } from "../jobs/begin.ts";
 import { requireJob } from "../jobs/find.ts";
@@ -16,15 +21,17 @@ import type { SessionWatch } from "../sessions/watch.ts";
 export class Starter {
   readonly #rt: Runtime;
   readonly #watcher: Watcher;
+  readonly #station: Station | undefined;
   readonly #told = new Map<string, string>();
   readonly #sessions = new Map<string, SessionWatch>();
 
-  constructor(rt: Runtime, watcher: Watcher) {
+  constructor(rt: Runtime, watcher: Watcher, station?: Station) {
+    this.#station = station;
     this.#rt = rt;
     this.#watcher = watcher;
   }
 
-  /** Null if the job has left the queue without starting. */
+  /** Null if the job has left the queue without starting, or is no longer this host's to take. */
   async start(job: Job, known: Hold | null): Promise<Begun | Hold | null> {
     const outcome = known ?? (await this.#attempt(job));
     if (outcome?.type === "hold") {
@@ -39,16 +46,25 @@ export class Starter {
     return outcome;
   }
 
+  /** Forgets the jobs that other processes have taken from the queue. */
+  keepOnly(queued: ReadonlySet<string>): void {
+    for (const notes of [this.#told, this.#sessions])
+      for (const id of notes.keys()) if (!queued.has(id)) notes.delete(id);
+  }
+
   async #attempt(key: Job): Promise<Begun | Hold | null> {
     const rt = this.#rt;
     const session = await this.#lookAtSession(key);
     const outcome = await rt.store.write(key, async (tx) => {
-      const job = await requireJob(tx, key);
-      if (job.status.state !== "queued") return null;
+      const stored = await requireJob(tx, key);
+      if (stored.status.state !== "queued") return null;
+      const job = this.#station ? await this.#station.localise(tx, stored) : stored;
+      if (!job) return null;
       // A worker that takes a job from a command which has died makes it its own.
       const attendant = job.attendant && rt.launcher.isAlive(job.attendant) !== false ? job.attendant : null;
       const begun = await beginAttempt(rt, tx, { ...job, attendant }, session);
-      if (begun.type !== "begun") await turnAway(rt, tx, job, begun);
+      if (begun.type !== "begun") await turnAway(rt, tx, stored, begun);
+      else if (job.host !== stored.host) await noteMove(rt, tx, stored);
       return begun;
     });
     if (outcome?.type === "hold" && isNews(key, outcome)) await publishViews(rt, key, this.#watcher);
@@ -68,4 +84,10 @@ export class Starter {
       (error) => refusal(messageOf(error)),
     );
   }
+}
+
+/** Its snapshots stay behind, so nothing that it did there can be rolled back from here. */
+async function noteMove(rt: Runtime, tx: Tx, job: Job): Promise<void> {
+  if (hasStarted(job)) await deleteOperations(tx, job);
+  await record(rt, tx, job, [{ type: "job.moved", from: job.host, to: rt.host }]);
 }

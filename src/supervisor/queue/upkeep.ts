@@ -6,6 +6,7 @@ import { deleteWorker, saveWorker } from "../../store/workers.ts";
 import type { Watcher } from "../jobs/watcher.ts";
 import { reconcile } from "../recovery/reconcile.ts";
 import type { Runtime } from "../runtime.ts";
+import { leaseNowMs } from "../runtime.ts";
 import type { Shift } from "./candidates.ts";
 
 const RECONCILE_MS = 1000;
@@ -41,7 +42,9 @@ export class Upkeep {
     this.#tickedMs = nowMs;
     if (!takesJobs) await this.#hide();
     else if (this.#isWorker && nowMs - (this.#shownMs ?? Number.NEGATIVE_INFINITY) >= PRESENCE_MS) {
-      await rt.store.write(this.#key, (tx) => saveWorker(tx, this.#key, rt.launcher.self(), nowMs));
+      await rt.store.write(this.#key, (tx) =>
+        saveWorker(tx, this.#key, { supervisor: rt.launcher.self(), post: rt.crew?.().own ?? null }, leaseNowMs(rt)),
+      );
       this.#shownMs = nowMs;
     }
     if (takesJobs) await this.#scheduler?.fireDue();
@@ -77,6 +80,6 @@ export class Upkeep {
   async #hide(): Promise<void> {
     if (this.#shownMs === null) return;
     this.#shownMs = null;
-    await this.#rt.store.write(this.#key, (tx) => deleteWorker(tx, this.#key, this.#rt.clock.nowMs() - LEASE_MS));
+    await this.#rt.store.write(this.#key, (tx) => deleteWorker(tx, this.#key, leaseNowMs(this.#rt) - LEASE_MS));
   }
 }

@@ -1,9 +1,9 @@
 import { inTraffic } from "../../core/admit.ts";
-import { LEASE_MS } from "../../core/clock.ts";
-import type { Job, Supervisor } from "../../core/job.ts";
+import type { Job } from "../../core/job.ts";
 import { LOG_CODES, RETRY_DEFERRED } from "../../core/lanes/route.ts";
 import type { Tx } from "../../store/tables.ts";
-import { workersSeenSince } from "../../store/workers.ts";
+import type { Worker } from "../../store/workers.ts";
+import { liveWorkers, readBoundHost } from "../fleet/workers.ts";
 import { TrafficReader } from "../jobs/surroundings.ts";
 import type { Runtime } from "../runtime.ts";
 
@@ -20,7 +20,7 @@ export class WaitReader {
   readonly #rt: Runtime;
   readonly #tx: Tx;
   readonly #traffic: TrafficReader;
-  #hasWorker: boolean | undefined;
+  #workers: Worker[] | undefined;
 
   constructor(rt: Runtime, tx: Tx) {
     this.#rt = rt;
@@ -34,25 +34,31 @@ export class WaitReader {
     const admission = inTraffic(job, turn, await this.#traffic.around(job));
     const hold = admission.type === "hold" ? admission : null;
     const cause = hold?.waitsFor ?? (held?.on === "session" && held.waitsFor);
-    const waits = [
-      cause,
-      !(await this.isServed(job)) &&
-        (job.policy.lane.inProcess ? "its own program to take it up" : "a worker, as none is running"),
-    ];
+    const waits = [cause, await this.missingProcess(job)];
     const [block] = hold?.blocks ?? [];
     return {
-      waitsFor: waits.filter(Boolean).join(", and for ") || "its turn",
+      waitsFor:
+        waits.filter(Boolean).join(", and for ") ||
+        (this.#rt.store.fleet ? "a worker with room for it, and with its folder, program and commit" : "its turn"),
       needsPerson: hold?.on === "person",
       untilMs: hold?.untilMs,
       code: turn.cause === "wait" ? RETRY_DEFERRED : block ? LOG_CODES[block.kind] : null,
     };
   }
 
-  /** Whether any process is there to start the job. */
-  async isServed({ project, attendant, policy }: Job): Promise<boolean> {
-    const { clock, launcher } = this.#rt;
-    const lives = (supervisor: Supervisor): boolean => launcher.isAlive(supervisor) !== false;
-    this.#hasWorker ??= (await workersSeenSince(this.#tx, project, clock.nowMs() - LEASE_MS)).some(lives);
-    return (this.#hasWorker && !policy.lane.inProcess) || (attendant !== null && lives(attendant));
+  /** The process that the job needs and that is not there. Null if one is there to start it. */
+  async missingProcess(job: Job): Promise<string | null> {
+    const rt = this.#rt;
+    const { attendant, policy } = job;
+    if (attendant && rt.launcher.isAlive(attendant) !== false) return null;
+    if (policy.lane.inProcess) return "its own program to take it up";
+    this.#workers ??= await liveWorkers(rt, this.#tx, job.project);
+    if (!rt.store.fleet || this.#workers.length === 0)
+      return this.#workers.length > 0 ? null : "a worker, as none is running";
+    const posts = this.#workers.flatMap(({ post }) => post ?? []);
+    const bound = await readBoundHost(rt, this.#tx, job, posts);
+    const able = posts.filter(({ host, lanes }) => host === (bound ?? host) && lanes.includes(policy.lane.name));
+    if (able.length > 0) return null;
+    return `a worker that has lane ${policy.lane.name}${bound ? `, on host ${bound}, where its files are` : ""}`;
   }
 }

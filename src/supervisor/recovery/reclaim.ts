@@ -1,4 +1,3 @@
-import { LEASE_MS } from "../../core/clock.ts";
 import type { Ending, JobKey } from "../../core/job.ts";
 import { listAttempts } from "../../store/attempts.ts";
 import { requireJob } from "../jobs/find.ts";
@@ -8,7 +7,7 @@ import type { Repair } from "../jobs/watcher.ts";
 import type { Runtime } from "../runtime.ts";
 import { changesOf } from "../workspace/diff.ts";
 import { subjectOf } from "../workspace/timeline.ts";
-import { isOrphaned } from "./orphan.ts";
+import { isOrphaned, lastSignMs } from "./orphan.ts";
 
 /** Ends the job's attempt if it is orphaned. Null if it was not. */
 export async function reclaim(rt: Runtime, key: JobKey): Promise<Repair | null> {
@@ -19,13 +18,17 @@ export async function reclaim(rt: Runtime, key: JobKey): Promise<Repair | null> 
   // Processes first: once the attempt has ended, nobody would look for them again.
   const isLocal = attempt.supervisor.host === rt.launcher.self().host;
   const stopped = isLocal ? (await rt.launcher.stop(attempt.ownership)).found : 0;
-  const lastSignMs = attempt.leaseExpiresAtMs - LEASE_MS + BEAT_MS;
   const job = await rt.store.read((tx) => requireJob(tx, key));
-  // An operation that was cut off is closed now. If snapshots are broken, whoever next needs them is told.
-  const changes = await changesOf(rt, subjectOf(job), stopped > 0 ? undefined : lastSignMs).catch(() => null);
+  // An operation that was cut off is closed now. If snapshots are broken or on another host, whoever next needs them is told.
+  const changes = await changesOf(
+    rt,
+    subjectOf(job),
+    stopped > 0 ? undefined : lastSignMs(rt, attempt) + BEAT_MS,
+  ).catch(() => null);
   return rt.store.write(key, async (tx) => {
     const now = (await listAttempts(tx, key))[attempt.number - 1];
-    if (!now || now.end) return null;
+    // A holder on another host has lost nothing yet, and may have renewed its lease meanwhile.
+    if (!now || now.end || !(isLocal || isDisowned || isOrphaned(rt, now))) return null;
     const ending: Ending = now.cancelledBy
       ? { type: "cancelled", reason: `Cancelled by ${now.cancelledBy}.` }
       : { type: "lost" };

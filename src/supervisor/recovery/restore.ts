@@ -9,6 +9,7 @@ import { untilSessionRests } from "../sessions/rest.ts";
 import { changesOf } from "../workspace/diff.ts";
 import { type Confirm, type RollbackReport, rollBack } from "../workspace/rollback.ts";
 import type { Subject } from "../workspace/timeline.ts";
+import { requireHere } from "../workspace/timeline.ts";
 import { reclaim } from "./reclaim.ts";
 
 /** A rollback that a person asked for. It waits for no running job, and one that fails escalates. */
@@ -19,6 +20,7 @@ export async function restore(
   confirm: Confirm | "dry_run",
   onWait: (text: string) => void,
 ): Promise<RollbackReport> {
+  requireHere(rt, subject);
   await reclaim(rt, subject);
   const job = await rt.store.read((tx) => findJob(tx, subject));
   const state = job?.status.state;
@@ -67,7 +69,9 @@ async function refreshChanges(rt: Runtime, subject: Subject): Promise<void> {
 
 async function refuseIfBusy(rt: Runtime, { project, workspace }: Subject): Promise<void> {
   const running = await rt.store.read((tx) => jobsInState(tx, project, "running"));
-  const other = running.find((job) => job.workspace === workspace && !isReadOnly(job.policy.role));
+  const other = running.find(
+    (job) => job.host === rt.host && job.workspace === workspace && !isReadOnly(job.policy.role),
+  );
   if (other)
     throw new BelayError(
       "refused",

@@ -1,7 +1,5 @@
-import { statSync } from "node:fs";
 import type { Config } from "../../config/load.ts";
 import type { Project } from "../../config/project.ts";
-import { BUDGET_FILE, PROJECT_FILE, settingsFile } from "../../config/project.ts";
 import type { Schedule } from "../../config/schedules.ts";
 import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
 import { BelayError, explainSystemError, hasCode, messageOf } from "../../core/errors.ts";
@@ -10,7 +8,8 @@ import type { ScheduleState } from "../../store/schedules.ts";
 import { saveSchedule, scheduleStates } from "../../store/schedules.ts";
 import type { Tx } from "../../store/tables.ts";
 import { record } from "../audit/record.ts";
-import { configAtRef, configOf } from "../config.ts";
+import { configAtRef } from "../config.ts";
+import { CurrentConfig } from "../current-config.ts";
 import { publishViews } from "../jobs/views.ts";
 import type { Watcher } from "../jobs/watcher.ts";
 import { placeOrder } from "../queue/order.ts";
@@ -28,17 +27,20 @@ export class Scheduler {
   readonly #rt: Runtime;
   readonly #project: Project;
   readonly #watcher: Pick<Watcher, "trouble" | "left">;
-  #loaded: { stamp: string; config: Config | null } = { stamp: "", config: null };
+  readonly #settings: CurrentConfig;
 
   constructor(rt: Runtime, project: Project, watcher: Pick<Watcher, "trouble" | "left">) {
     this.#rt = rt;
     this.#project = project;
     this.#watcher = watcher;
+    this.#settings = new CurrentConfig(project.root, (problem) =>
+      watcher.trouble(`The schedules were not read. ${problem}`),
+    );
   }
 
   async fireDue(): Promise<void> {
     const { store, clock } = this.#rt;
-    const config = this.#config();
+    const config = this.#settings.get();
     if (!config?.schedules.length) return;
     const states = await store.read((tx) => scheduleStates(tx, this.#project.name));
     for (const schedule of config.schedules) {
@@ -50,22 +52,6 @@ export class Scheduler {
         if (dueMs !== null && dueMs <= clock.nowMs()) await this.#fire(config, schedule, state, dueMs);
       }
     }
-  }
-
-  /** Settings that are broken are reported once, and the last good ones stay in force. */
-  #config(): Config | null {
-    const { root } = this.#project;
-    const stamp = [PROJECT_FILE, BUDGET_FILE]
-      .map((name) => statSync(settingsFile(root, name), { throwIfNoEntry: false })?.ctimeMs)
-      .join();
-    if (stamp === this.#loaded.stamp) return this.#loaded.config;
-    this.#loaded.stamp = stamp;
-    try {
-      this.#loaded.config = configOf(root);
-    } catch (error) {
-      this.#watcher.trouble(`The schedules were not read. ${messageOf(error)}`);
-    }
-    return this.#loaded.config;
   }
 
   async #fire(current: Config, schedule: Schedule, state: ScheduleState, dueMs: number): Promise<void> {

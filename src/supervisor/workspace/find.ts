@@ -21,5 +21,5 @@ export async function resolveSubject(
   } catch (error) {
     if (!mark || !hasCode(error, "bad_usage")) throw error;
   }
-  return { project, id: mark.id, workspace: mark.workspace, settings: settings() };
+  return { project, id: mark.id, host: mark.host, workspace: mark.workspace, settings: settings() };
 }

@@ -7,7 +7,7 @@ import { deleteStaleBreakers } from "../../store/lane-breakers.ts";
 import { deleteOperations, listOwners, type Owner, snapshotsInUse } from "../../store/operations.ts";
 import { record } from "../audit/record.ts";
 import type { Runtime } from "../runtime.ts";
-import { type Subject, snapshotsOf } from "./timeline.ts";
+import type { Subject } from "./timeline.ts";
 
 /** Every distinct failure text leaves a breaker behind. */
 const BREAKER_KEEP_MS = 30 * 86_400_000;
@@ -26,7 +26,7 @@ export async function collect(
   ageMs: number,
   dryRun: boolean,
 ): Promise<Collected> {
-  const owners = await rt.store.read((tx) => listOwners(tx, project));
+  const owners = await rt.store.read((tx) => listOwners(tx, project, rt.host));
   const old = owners.filter(
     ({ state, atMs }) => (state === null || hasEnded(state)) && atMs <= rt.clock.nowMs() - ageMs,
   );
@@ -59,7 +59,7 @@ export async function withRoom<T>(
 
 /** At the ceiling, the older half of the workspace's ended jobs give way. False if nothing was left to remove. */
 async function makeRoom(rt: Runtime, subject: Subject): Promise<boolean> {
-  const owners = await rt.store.read((tx) => listOwners(tx, subject.project));
+  const owners = await rt.store.read((tx) => listOwners(tx, subject.project, rt.host));
   const ended = owners
     .filter(({ state, workspace }) => hasEnded(state ?? "") && workspace === subject.workspace)
     .sort((a, b) => a.atMs - b.atMs);
@@ -85,6 +85,6 @@ async function forget(rt: Runtime, project: string, owners: readonly Owner[]): P
 }
 
 async function prune(rt: Runtime, subject: Pick<Subject, "workspace" | "settings">): Promise<number> {
-  const snapshots = await snapshotsOf(rt, subject);
+  const snapshots = await rt.snapshots(subject.workspace, subject.settings);
   return (await snapshots.prune(await rt.store.read((tx) => snapshotsInUse(tx, subject.workspace)))).freedBytes;
 }

@@ -4,22 +4,22 @@ import { insertOperation } from "../../store/operations.ts";
 import { record } from "../audit/record.ts";
 import { freshKey } from "../jobs/submit.ts";
 import type { Runtime } from "../runtime.ts";
-import { type Subject, snapshotsOf } from "./timeline.ts";
+import type { Subject } from "./timeline.ts";
 
 /** Saves a snapshot outside any job. Its id serves `diff` and `rollback` as a job's does. */
 export async function saveMark(
   rt: Runtime,
-  place: Omit<Subject, "id">,
+  place: Omit<Subject, "id" | "host">,
   note: string | null,
 ): Promise<{ id: string; uncovered: Uncovered[] }> {
-  const snapshots = await snapshotsOf(rt, place);
+  const snapshots = await rt.snapshots(place.workspace, place.settings);
   const before = await snapshots.capture();
   const { id } = await freshKey(rt, place.project);
   const chain = { project: place.project, id: PROJECT_CHAIN };
   await rt.store.write(chain, async (tx) => {
     await insertOperation(
       tx,
-      { ...place, id },
+      { ...place, id, host: rt.host },
       { kind: { type: "mark", note }, before, after: before, startedAtMs: rt.clock.nowMs() },
     );
     await record(rt, tx, chain, [{ type: "snapshot.saved", by: rt.actor, id, note }]);

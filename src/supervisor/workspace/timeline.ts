@@ -14,15 +14,24 @@ export interface Subject extends Owner {
   settings: SnapshotSettings;
 }
 
-export function subjectOf({ project, id, workspace, policy }: Job): Subject {
-  return { project, id, workspace, settings: policy.snapshots };
+export function subjectOf({ project, id, host, workspace, policy }: Job): Subject {
+  return { project, id, host, workspace, settings: policy.snapshots };
 }
 
-export function snapshotsOf(
+export async function snapshotsOf(
   rt: Runtime,
-  { workspace, settings }: Pick<Subject, "workspace" | "settings">,
+  subject: Pick<Subject, "host" | "workspace" | "settings">,
 ): Promise<Snapshots> {
-  return rt.snapshots(workspace, settings);
+  requireHere(rt, subject);
+  return rt.snapshots(subject.workspace, subject.settings);
+}
+
+export function requireHere(rt: Runtime, { host }: Pick<Subject, "host">): void {
+  if (host !== rt.host)
+    throw new BelayError(
+      "refused",
+      `Its files and snapshots are on host ${host}, and this is ${rt.host}. Run this there.`,
+    );
 }
 
 /**

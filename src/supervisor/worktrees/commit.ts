@@ -4,6 +4,7 @@ import { WorktreeFolder } from "../../host/worktrees.ts";
 import { record } from "../audit/record.ts";
 import { requireJob } from "../jobs/find.ts";
 import type { Runtime } from "../runtime.ts";
+import { requireHere } from "../workspace/timeline.ts";
 
 const MAX_BODY_CHARS = 4000;
 
@@ -11,6 +12,7 @@ const MAX_BODY_CHARS = 4000;
 export async function commitWork(rt: Runtime, job: Job, answer = job.answer): Promise<Job> {
   const { worktree } = job;
   if (!worktree) return job;
+  requireHere(rt, job);
   const body = clip(rt.redact(answer ?? ""), MAX_BODY_CHARS).replaceAll("\0", "");
   const message = [job.title.replaceAll("\0", ""), body, `Belay-Job: ${job.id}`].filter(Boolean).join("\n\n");
   const tip = await new WorktreeFolder(worktree, rt.env).commit(`${message}\n`);

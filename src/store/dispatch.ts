@@ -1,0 +1,61 @@
+// graphile-worker carries wake-ups to a fleet. It holds none for longer than a moment, so that a dead worker's lock on
+// one delays nothing: who runs a job is for the job's lease to say.
+import { sql } from "kysely";
+import type pg from "pg";
+import type { Clock } from "../core/clock.ts";
+import { sha256 } from "../core/digest.ts";
+import type { Fleet } from "./engine.ts";
+import { UNREAD } from "./pipeline.ts";
+import type { Tx, WakeUp } from "./tables.ts";
+
+/** Apart from the schema that an application's own graphile-worker would use. */
+const SCHEMA = "belay_dispatch";
+/** How often a delayed wake-up is looked for. Any other is announced. */
+const POLL_MS = 500;
+const RESTART_MS = 1000;
+const BATCH = 50;
+
+export async function enqueue(db: Tx["db"], { project, job, lane, afterMs }: WakeUp): Promise<void> {
+  const runAt = sql`now() + ${Math.max(0, afterMs)} * interval '1 millisecond'`;
+  await sql`${sql.raw(UNREAD)} select from ${sql.raw(SCHEMA)}.add_job(${taskOf(project, lane)}, ${JSON.stringify({ job })}, run_at := ${runAt})`.execute(
+    db,
+  );
+}
+
+export async function installDispatch(pgPool: pg.Pool): Promise<void> {
+  const { graphile, options } = await load(pgPool);
+  await graphile.runMigrations(options);
+}
+
+export function listener(newPool: () => pg.Pool, clock: Clock): Fleet["listen"] {
+  return async (project, lanes, onWake, signal) => {
+    const taskList = Object.fromEntries(lanes.map((lane) => [taskOf(project, lane), () => onWake()]));
+    const pool = newPool();
+    const { graphile, options } = await load(pool);
+    const preset = { worker: { localQueue: { size: BATCH }, completeJobBatchDelay: POLL_MS } };
+    while (!signal.aborted) {
+      // An outage ends the runner. The worker's own queries report it, and its own looks at the queue go on meanwhile.
+      const runner = await graphile
+        .run({ ...options, preset, taskList, pollInterval: POLL_MS, parsedCronItems: [], noHandleSignals: true })
+        .catch(() => null);
+      const ended = new AbortController();
+      void runner?.promise.catch(() => {}).then(() => ended.abort());
+      if (runner) await clock.sleep(Number.POSITIVE_INFINITY, AbortSignal.any([signal, ended.signal]));
+      await runner?.stop().catch(() => {});
+      await clock.sleep(RESTART_MS, signal);
+    }
+    await pool.end();
+  };
+}
+
+async function load(
+  pgPool: pg.Pool,
+): Promise<{ graphile: typeof import("graphile-worker"); options: import("graphile-worker").SharedOptions }> {
+  const graphile = await import("graphile-worker");
+  return { graphile, options: { pgPool, schema: SCHEMA, logger: new graphile.Logger(() => () => {}) } };
+}
+
+/** A worker registers the tasks of its own project and lanes, and so is handed no others. */
+function taskOf(project: string, lane: string): string {
+  return sha256(JSON.stringify([project, lane]));
+}

@@ -1,0 +1,22 @@
+import type { Tx } from "./tables.ts";
+
+/** Anybody who can write the database can add one, so none is trusted until a person says so. */
+export interface PublishedKey {
+  name: string;
+  pem: string;
+  host: string;
+}
+
+export async function publishKey({ db }: Tx, key: PublishedKey): Promise<void> {
+  await db
+    .insertInto("public_keys")
+    .values({ name: key.name, value: JSON.stringify(key) })
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+}
+
+export async function publishedKeys({ db }: Tx): Promise<PublishedKey[]> {
+  return (await db.selectFrom("public_keys").select("value").orderBy("name").execute()).map(({ value }) =>
+    JSON.parse(value),
+  );
+}

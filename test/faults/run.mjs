@@ -1,0 +1,140 @@
+// Runs jobs on three workers while faults are done to them, and then holds the store against what really ran.
+import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { openBelay } from "belay-agents";
+import { BELAY, startFleet } from "./fleet.mjs";
+
+const note = (file) => `echo $BELAY_JOB >> $HOME/${file}`;
+const send = `"${process.execPath}" "${BELAY}" effects run --id $BELAY_JOB --grade R0 -- sh -c '${note("sent")}'`;
+const lane = (script, more) => ({ agent: "command", command: ["sh", "-c", script], concurrency: 3, ...more });
+const LANES = {
+  // It may be started only once. If its worker is lost, a person is asked.
+  once: lane(`${note("ran")}; sleep 0.2`),
+  // It is started again, but its effect is not repeated. Exit code 3 says that the effect is left to a person.
+  again: lane(`${note("ran")}; ${send} || [ $? = 3 ] && sleep 0.2`, { rerun: true }),
+};
+
+const FAULTS = {
+  async kill(worker) {
+    worker.child.kill("SIGKILL");
+    await once(worker.child, "exit");
+    worker.start();
+  },
+  pause: (worker) => pause(worker, 2000),
+  "pause past the lease": (worker) => pause(worker, 35_000),
+  async "cut off past the lease"({ link }) {
+    link.cut();
+    await sleep(35_000);
+    link.mend();
+  },
+  async "restart PostgreSQL"(_, { cluster }) {
+    cluster.stop();
+    await sleep(1000);
+    cluster.start();
+  },
+};
+
+async function pause({ child }, ms) {
+  child.kill("SIGSTOP");
+  await sleep(ms);
+  child.kill("SIGCONT");
+}
+
+/** `faults` are spread over the run by its progress, so that each one meets running jobs on a machine of any speed. */
+export async function runFaults({ store, jobs, faults }) {
+  const fleet = await startFleet({ store, lanes: LANES, workers: 3 });
+  const belay = await openBelay(fleet.desk);
+  try {
+    const submitting = submitAll(belay, jobs);
+    const busy = fleet.workers.map(() => Promise.resolve());
+    for (const [index, name] of faults.entries()) {
+      const due = Math.floor(((index + 1) * jobs) / (faults.length + 2));
+      await until(
+        () => new Set(fleet.lines("ran")).size >= due,
+        () => fleet.lines("ran").length,
+      );
+      const turn = index % busy.length;
+      await busy[turn];
+      busy[turn] = FAULTS[name](fleet.workers[turn], fleet);
+      if (name === "restart PostgreSQL") await busy[turn];
+    }
+    const [ids] = await Promise.all([submitting, ...busy]);
+    for (const id of ids) await belay.wait(id, { signal: AbortSignal.timeout(STALL_MS) });
+    return judge(fleet, ids);
+  } finally {
+    await belay.close();
+    await fleet.remove();
+  }
+}
+
+const STALL_MS = 100_000;
+
+async function until(holds, progress) {
+  for (let seen = { at: Date.now() }; !holds(); await sleep(20)) {
+    if (progress() !== seen.value) seen = { value: progress(), at: Date.now() };
+    if (Date.now() - seen.at > STALL_MS) throw new Error("The queue has stalled.");
+  }
+}
+
+/** A caller that hears no answer submits again, under the same key. */
+async function submitAll(belay, jobs) {
+  const ids = [];
+  while (ids.length < jobs) {
+    const order = {
+      lane: ids.length % 2 ? "once" : "again",
+      role: "reviewer",
+      prompt: "Work.",
+      key: `job ${ids.length}`,
+    };
+    await belay.submit(order).then(
+      ({ id }) => ids.push(id),
+      (error) => error.code === "store_unavailable" || Promise.reject(error),
+    );
+  }
+  return ids;
+}
+
+function judge(fleet, ids) {
+  const times = (lines) => (id) => lines.filter((line) => line === id).length;
+  const [ran, sent] = [times(fleet.lines("ran")), times(fleet.lines("sent"))];
+  const { jobs } = fleet.belay("status", "--limit", String(ids.length * 2));
+  const effects = new Map(
+    fleet.belay("effects", "list", "--limit", String(ids.length)).effects.map(({ id, state }) => [id, state]),
+  );
+  fleet.belay("audit", "trust", ...fleet.belay("audit", "trust").keys.map(({ name }) => name));
+  const problems = fleet.belay("audit", "verify").problems;
+  const check = (holds, problem) => holds || problems.push(problem);
+
+  check(
+    jobs
+      .map(({ id }) => id)
+      .sort()
+      .join() === ids.toSorted().join(),
+    "the store's jobs are not those that were accepted",
+  );
+  for (const [n, { child }] of fleet.workers.entries())
+    check(child.exitCode === null, `worker ${n} ended by itself: ${fleet.lines(`worker-${n}.log`).slice(-5)}`);
+  for (const { id, lane, state, attempts, reason } of jobs) {
+    const wasCutOff = attempts.at(-1)?.ending === "lost";
+    check(
+      state === "done" ? ran(id) > 0 : state === "blocked" && wasCutOff,
+      `job ${id} is ${state} after ${ran(id)} runs: ${reason}`,
+    );
+    check(ran(id) <= (lane === "once" ? 1 : attempts.length), `job ${id} ran ${ran(id)} times`);
+    check(attempts.filter(({ ending }) => ending === "answered").length <= 1, `job ${id} was finished twice`);
+    if (lane === "once" || state !== "done") continue;
+    const effect = effects.get(id);
+    check(
+      effect === "done" ? sent(id) === 1 : effect === "unknown" && sent(id) <= 1,
+      `the effect of job ${id} is ${effect}, and happened ${sent(id)} times`,
+    );
+  }
+  return {
+    problems,
+    done: jobs.filter(({ state }) => state === "done").length,
+    handedOff: jobs.filter(({ state }) => state === "blocked").length,
+    attemptsLost: jobs.flatMap(({ attempts }) => attempts).filter(({ ending }) => ending === "lost").length,
+    effectsDone: [...effects.values()].filter((state) => state === "done").length,
+    effectsUnknown: [...effects.values()].filter((state) => state === "unknown").length,
+  };
+}

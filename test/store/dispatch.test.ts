@@ -1,0 +1,51 @@
+import { sql } from "kysely";
+import { expect, it, onTestFinished } from "vitest";
+import { systemClock } from "../../src/host/clock.ts";
+import { Skew } from "../../src/store/skew.ts";
+import { openStore } from "../../src/store/store.ts";
+import { describeOnPostgres } from "../kit/postgres.ts";
+
+describeOnPostgres("wake-ups", (storeEnv) => {
+  it("reach a listener of their project and lane, when they are due, and only if committed", async () => {
+    const store = await openStore({ url: (await storeEnv()).BELAY_DATABASE_URL }, systemClock);
+    const stop = new AbortController();
+    let wakes = 0;
+    const listening = store.fleet.listen("p", ["fast"], () => wakes++, stop.signal);
+    onTestFinished(async () => {
+      stop.abort();
+      await listening.finally(() => store.close());
+    });
+    const wake = (job, more, then = () => {}) =>
+      store.write({ project: "p", id: job }, (tx) =>
+        tx.wake({ project: "p", job, lane: "fast", afterMs: 0, ...more }).then(then),
+      );
+    const left = async () =>
+      (await store.read(({ db }) => sql`select 1 from belay_dispatch.jobs`.execute(db))).rows.length;
+
+    await expect(wake("undone", {}, () => Promise.reject(new Error("rolled back")))).rejects.toThrow("rolled back");
+    await wake("other lane", { lane: "slow" });
+    await wake("other project", { project: "q" });
+    await wake("tomorrow", { afterMs: 86_400_000 });
+    await wake("soon", { afterMs: 100 });
+    await wake("now", {});
+    await expect.poll(async () => [wakes, await left()]).toEqual([2, 3]);
+  });
+});
+
+it("follows the database's clock, and is not misled by a slow answer", async () => {
+  let nowMs = 0;
+  const skew = new Skew({ nowMs: () => nowMs });
+  const measure = (aheadMs, thereMs, backMs) =>
+    skew.measure(async () => {
+      const read = nowMs + thereMs + aheadMs;
+      nowMs += thereMs + backMs;
+      return read;
+    });
+  await measure(5000, 1, 1);
+  expect(skew.ms).toBe(4999);
+  await measure(5000, 9000, 1);
+  await measure(5000, 1, 60_000);
+  expect(skew.ms).toBe(4999);
+  await measure(-3000, 1, 1);
+  expect(skew.ms).toBe(-2999);
+});
