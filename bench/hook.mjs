@@ -26,9 +26,9 @@ try {
   const { calls, steps, shell, peer: peerTimes } = JSON.parse(readFileSync(results, "utf8"));
   const around = (times, number) => median(times.slice(number - 50, number + 50));
   console.log(`${machine()}; ${calls.length} calls, ${entries} sealed audit entries`);
-  report("Read call against cc-safety-net", median(calls), median(peerTimes), 1 / 20);
+  report("Read call against cc-safety-net", median(calls), median(peerTimes), 1 / 30);
   report("Read call and its result against cc-safety-net", median(steps), median(peerTimes));
-  report("Shell call against cc-safety-net", median(shell), median(peerTimes), 1 / 20);
+  report("Shell call against cc-safety-net", median(shell), median(peerTimes), 1 / 30);
   report("10,000th call against the 100th", around(calls, 10_000), around(calls, 100), 1.5);
   report("10,000th call and result against the 1,000th", around(steps, 10_000), around(steps, 1000), 1.5);
 } finally {

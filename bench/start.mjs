@@ -15,15 +15,16 @@ try {
   node(BELAY, "breaker", "record-error", "--context", "bench");
   const commands = {
     empty: ["empty.cjs"],
+    "--help": [BELAY, "--help"],
     "breaker check": [BELAY, "breaker", "check", "--context", "bench"],
     status: [BELAY, "status"],
   };
-  const times = { empty: [], "breaker check": [], status: [] };
+  const times = Object.fromEntries(Object.keys(commands).map((name) => [name, []]));
   for (let round = 0; round < ROUNDS; round++) {
     for (const [name, args] of Object.entries(commands)) times[name].push(await timed(() => node(...args)));
   }
   console.log(machine());
-  for (const name of ["breaker check", "status"])
+  for (const name of Object.keys(commands).slice(1))
     report(`belay ${name} against an empty Node`, median(times[name]), median(times.empty), 3);
 } finally {
   rmSync(cwd, { recursive: true, force: true });
