@@ -14,9 +14,9 @@ export interface Project {
 /** Needs no valid configuration, so that a job can still be watched and cancelled after `belay.yaml` is broken. */
 export async function locateProject(cwd: string): Promise<Project> {
   const start = realpathSync(cwd);
-  const configured = nearestWith(start, PROJECT_FILE);
+  const configured = nearest(start, (folder) => existsSync(join(folder, PROJECT_FILE)));
   if (configured) return { name: (await declaredName(join(configured, PROJECT_FILE))) ?? configured, root: configured };
-  const worktree = nearestWith(start, ".git");
+  const worktree = nearest(start, isWorktree);
   // A linked worktree shares the main one's jobs, but a job started in it must not edit the main one's files.
   if (!worktree) return { name: start, root: start };
   const file = settingsFile(worktree, PROJECT_FILE);
@@ -26,12 +26,20 @@ export async function locateProject(cwd: string): Promise<Project> {
 /** A linked worktree lacks the files that git does not track, so it takes those from the main one. */
 export function settingsFile(root: string, name: string): string {
   const own = join(root, name);
-  return existsSync(own) || !existsSync(join(root, ".git")) ? own : join(mainWorktreeOf(root), name);
+  return existsSync(own) || !isWorktree(root) ? own : join(mainWorktreeOf(root), name);
 }
 
-function nearestWith(folder: string, name: string): string | null {
-  if (existsSync(join(folder, name))) return folder;
-  return dirname(folder) === folder ? null : nearestWith(dirname(folder), name);
+function nearest(folder: string, isWanted: (folder: string) => boolean): string | null {
+  if (isWanted(folder)) return folder;
+  return dirname(folder) === folder ? null : nearest(dirname(folder), isWanted);
+}
+
+/** The name alone proves nothing: while Codex's sandbox runs a command, it keeps an empty `.git` in `/tmp`. */
+function isWorktree(folder: string): boolean {
+  const dotGit = join(folder, ".git");
+  if (!existsSync(dotGit)) return false;
+  const stats = statSync(dotGit, { throwIfNoEntry: false });
+  return stats?.isFile() ? stats.size > 0 : existsSync(join(dotGit, "HEAD"));
 }
 
 async function declaredName(file: string): Promise<string | null> {

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, symlinkSync } from "node:fs";
+import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
@@ -130,6 +130,17 @@ describe("the project", () => {
     expect(await locateProject(path("../link/a/b"))).toEqual({ name: dir, root: dir });
     write("belay.yaml", "project: shop\nlanes: [broken");
     expect(await locateProject(dir)).toEqual({ name: "shop", root: dir });
+  });
+
+  it.each([
+    ["folder", (path) => mkdirSync(path)],
+    ["file", (path) => writeFileSync(path, "")],
+  ])("is not moved by an empty %s named .git, as an agent's sandbox makes", async (_, make) => {
+    const { dir, path, exec } = makeProject({ files: { "a/b/c": "" } });
+    make(path("a/.git"));
+    expect(await locateProject(path("a/b"))).toEqual({ name: path("a/b"), root: path("a/b") });
+    await exec(["git", "init"]);
+    expect(await locateProject(path("a/b"))).toEqual({ name: dir, root: dir });
   });
 
   it("is the main worktree for a linked one, whose jobs still run in the linked one", async () => {

@@ -17,6 +17,8 @@ export function repositoryAt(top: string): Repository | undefined {
   const canBeAnArgument = typeof encodePath(top) === "string";
   if (!statOf(dotGit) || !canBeAnArgument) return undefined;
   const pointer = readText(dotGit)?.match(/^gitdir: (.+)/)?.[1];
+  // An agent's sandbox may put an empty `.git` in any folder that it can write.
+  if (!pointer && !statOf(join(dotGit, "HEAD"))) return undefined;
   const gitDir = pointer ? resolve(top, pointer) : dotGit;
   const commonDir = resolve(gitDir, readText(join(gitDir, "commondir"))?.trim() ?? ".");
   return { top, gitDir, excludeFile: join(commonDir, "info/exclude") };

@@ -60,6 +60,12 @@ test("each repository's own rules apply, in a linked worktree too", async () => 
   expect(await gaps(w)).toEqual(["inner/out: ignored", "linked/tmp: ignored"]);
 });
 
+test("an empty .git, as an agent's sandbox makes, is no repository", async () => {
+  const w = new Fixture({ ".gitignore": "build\n", "inner/build/a": "a", "dist/a": "a" });
+  w.sh("mkdir ../.git inner/.git; echo dist > ../.gitignore");
+  expect(await gaps(w)).toEqual(["inner/build: ignored"]);
+});
+
 test("a repository above the workspace lends its rules, unless it ignores the workspace", async () => {
   const w = new Fixture({ "src/a": "a", "dist/a": "a" });
   w.sh("cd ..; git init; echo dist > .gitignore");
