@@ -3,13 +3,16 @@ import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import { onTestFinished } from "vitest";
+import { onTestFailed, onTestFinished } from "vitest";
 import { stringify } from "yaml";
 import { markerEnv, stopOwned } from "../../src/host/processes/stop.ts";
 import { identify, systemTable } from "../../src/host/processes/table.ts";
 
 export const ROOT = resolve(import.meta.dirname, "../..");
 export const BELAY = join(ROOT, "dist/belay.cjs");
+
+const MAX_REPORTED_COMMANDS = 20;
+const MAX_REPORTED_CHARS = 2000;
 
 export function tempFolder() {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "belay-test-")));
@@ -21,6 +24,16 @@ export function isAlive(pid) {
   return identify(systemTable, Number(pid)) !== null;
 }
 
+/** An assertion seldom shows why a command went wrong, so a failed test prints what its last commands complained of. */
+function reportStderr(commands) {
+  const loud = commands.filter(({ output }) => output.stderr !== "").slice(-MAX_REPORTED_COMMANDS);
+  for (const { argv, child, output } of loud) {
+    const line = argv.join(" ").replace(`${process.execPath} ${BELAY}`, "belay").slice(0, 200);
+    const end = child.exitCode ?? child.signalCode ?? "pending";
+    console.error(`$ ${line} (exit ${end})\n${output.stderr.slice(-MAX_REPORTED_CHARS)}`);
+  }
+}
+
 /** A project with a home and a store of its own, in which the built command runs with a cleared environment. */
 export function makeProject({ files = {}, config = undefined, budget = undefined, env: extraEnv = {} } = {}) {
   const base = tempFolder();
@@ -29,6 +42,8 @@ export function makeProject({ files = {}, config = undefined, budget = undefined
   for (const name of ["project", "user", "tmp"]) mkdirSync(join(base, name));
   // Whatever a failed test leaves running ends here, before its folder is removed.
   onTestFinished(async () => void (await stopOwned(systemTable, { marker, root: null })));
+  const commands = [];
+  onTestFailed(() => reportStderr(commands));
   const env = {
     PATH: `${dirname(process.execPath)}:/usr/bin:/bin`,
     HOME: join(base, "user"),
@@ -56,6 +71,7 @@ export function makeProject({ files = {}, config = undefined, budget = undefined
     const child = spawn(argv[0], argv.slice(1), { cwd, env: { ...env, ...more } });
     child.stdin.on("error", () => {}).end(input);
     const output = { stdout: "", stderr: "" };
+    commands.push({ argv, child, output });
     for (const name of ["stdout", "stderr"])
       child[name].setEncoding("utf8").on("data", (text) => (output[name] += text));
     const done = once(child, "close").then(([code]) => ({
