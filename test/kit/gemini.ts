@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import { join } from "node:path";
 import { scriptedGoogle } from "./google.ts";
@@ -6,6 +6,8 @@ import { describeNeeding } from "./needs.ts";
 import { makeProject, ROOT } from "./project.ts";
 
 const PINNED = join(ROOT, "test/agents/node_modules/.bin/gemini");
+/** Without this flag, which the CLI passes on to its relaunch, V8 spends 3 s optimising the shell parser's WebAssembly. */
+const LAUNCHER = `#!/bin/sh\nexec '${process.execPath}' --liftoff-only '${PINNED}' "$@"\n`;
 const DAILY_QUOTA = {
   status: 429,
   message: "You exceeded your current quota, please check your plan and billing details.",
@@ -48,7 +50,7 @@ export async function geminiProject(steps, options = {}) {
   const model = await scriptedGoogle(steps.map(translate));
   const bin = join(project.base, "bin");
   mkdirSync(bin);
-  symlinkSync(PINNED, join(bin, "gemini"));
+  writeFileSync(join(bin, "gemini"), LAUNCHER, { mode: 0o755 });
   project.write(USER_SETTINGS_FILE, JSON.stringify(USER_SETTINGS));
   Object.assign(project.env, {
     PATH: `${bin}:${project.env.PATH}`,

@@ -11,6 +11,9 @@ import { identify, systemTable } from "../../src/host/processes/table.ts";
 export const ROOT = resolve(import.meta.dirname, "../..");
 export const BELAY = join(ROOT, "dist/belay.cjs");
 
+/** For a poll that starts a command, which at the usual interval would take a core from what it waits for. */
+export const COMMAND_POLL = { interval: 400 };
+
 const MAX_REPORTED_COMMANDS = 20;
 const MAX_REPORTED_CHARS = 2000;
 

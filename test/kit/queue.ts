@@ -1,7 +1,7 @@
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { BELAY } from "./project.ts";
+import { BELAY, COMMAND_POLL } from "./project.ts";
 
 /** Adds the queue's commands to a project, and puts `belay` on the PATH of all that it runs. */
 export function withQueue(project) {
@@ -23,7 +23,7 @@ export function withQueue(project) {
       return json.id;
     },
     drain: () => project.belay(["worker", "--once", "--json"]),
-    reaches: (id, expected) => expect.poll(() => show(id)).toMatchObject(expected),
+    reaches: (id, expected) => expect.poll(() => show(id), COMMAND_POLL).toMatchObject(expected),
   };
 }
 

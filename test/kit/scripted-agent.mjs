@@ -1,18 +1,20 @@
 // A `command` agent that plays steps: `sh` is a guarded shell call that really runs, `run` runs without asking, `send`
 // posts a raw event, and `end` answers. The brief and every reply are appended to $HOME/agent.jsonl.
 import { spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { appendFileSync, readFileSync } from "node:fs";
+import { request } from "node:http";
 
 const log = (value) => appendFileSync(`${process.env.HOME}/agent.jsonl`, `${JSON.stringify(value)}\n`);
 
+/** Without `fetch`, whose WebAssembly costs several times the rest of a start. */
 async function send(event) {
-  const response = await fetch(`${process.env.BELAY_URL}/v1/events`, {
-    method: "POST",
-    headers: { authorization: `Bearer ${process.env.BELAY_TOKEN}` },
-    body: JSON.stringify(event),
-  });
-  const reply = await response.json();
-  log({ event, status: response.status, reply });
+  const headers = { authorization: `Bearer ${process.env.BELAY_TOKEN}` };
+  // With no connection kept, none can go stale during a long step.
+  const sent = request(`${process.env.BELAY_URL}/v1/events`, { method: "POST", headers, agent: false });
+  const [response] = await once(sent.end(JSON.stringify(event)), "response");
+  const reply = JSON.parse(Buffer.concat(await response.toArray()).toString());
+  log({ event, status: response.statusCode, reply });
   if (reply.stop) process.exit(0);
   return reply;
 }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { addApprover } from "../../src/supervisor/approvals/approvers.ts";
 import { openRuntime } from "../../src/supervisor/runtime.ts";
-import { BELAY } from "./project.ts";
+import { BELAY, COMMAND_POLL } from "./project.ts";
 
 export const hasTmux = spawnSync("tmux", ["-V"]).status === 0;
 export const hasSandbox =
@@ -36,6 +36,6 @@ export async function enrol(project, name = "lead") {
 
 export async function pendingRequests(project, count = 1) {
   const pending = async () => (await project.belay(["approvals", "--json"])).json.approvals;
-  await expect.poll(async () => (await pending()).length).toBe(count);
+  await expect.poll(async () => (await pending()).length, COMMAND_POLL).toBe(count);
   return pending();
 }
