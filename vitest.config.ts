@@ -1,16 +1,25 @@
 import { defineConfig } from "vitest/config";
 
-// Timeouts only end a hung test. No test asserts on speed.
-const common = { testTimeout: 120_000, hookTimeout: 120_000, expect: { poll: { timeout: 60_000, interval: 50 } } };
+const common = {
+  // Timeouts only end a hung test. No test asserts on speed.
+  testTimeout: 120_000,
+  hookTimeout: 120_000,
+  expect: { poll: { timeout: 60_000, interval: 50 } },
+  // A worker loads the source once for all its files, so a test must not mock a module or leave a global changed.
+  isolate: false,
+};
+const INSTALL = "test/install.test.ts";
 
 export default defineConfig({
   test: {
     // Most tests wait for processes, so even two cores are worth sharing.
     maxWorkers: 4,
     projects: [
-      { test: { ...common, name: "local", include: ["test/**/*.test.ts"], exclude: ["test/agents/**"] } },
+      { test: { ...common, name: "local", include: ["test/**/*.test.ts"], exclude: ["test/agents/**", INSTALL] } },
       // These drive real agent CLIs, and run only under scripts/offline.sh.
       { test: { ...common, name: "agents", include: ["test/agents/**/*.test.ts"], exclude: ["**/node_modules/**"] } },
+      // The only tests that need the network, for the package registry.
+      { test: { ...common, name: "install", include: [INSTALL] } },
     ],
   },
 });

@@ -1,15 +1,12 @@
 import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, it, vi } from "vitest";
+import { expect, it } from "vitest";
 import { attended } from "../../src/agents/codex/attended.ts";
 import { callOf } from "../../src/agents/codex/calls.ts";
 import { codex } from "../../src/agents/codex/index.ts";
 import { billingOf } from "../../src/agents/codex/settings.ts";
 import { patchOf } from "../kit/codex.ts";
 import { ROOT, tempFolder } from "../kit/project.ts";
-
-// The relay's place is known only to the bundle.
-vi.mock("../../src/agents/relay.ts", async (original) => ({ ...(await original()), relayCommand: () => "relay" }));
 
 const fixture = (name) => join(ROOT, "test/fixtures/codex", `${name}.jsonl`);
 const linesOf = (name) => readFileSync(fixture(name), "utf8").trim().split("\n");

@@ -1,11 +1,10 @@
-import { spawnSync } from "node:child_process";
-import { cpSync, existsSync, readdirSync, writeFileSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, it } from "vitest";
 import { parse } from "yaml";
 import { describeNeeding } from "../kit/needs.ts";
-import { makeProject, ROOT, scriptedProject, tempFolder, usage } from "../kit/project.ts";
+import { makeProject, ROOT, scriptedProject, usage } from "../kit/project.ts";
 import { hasTmux, inTerminal } from "../kit/terminal.ts";
 
 it.each([
@@ -103,70 +102,6 @@ describeNeeding("tmux", hasTmux, "on a terminal", () => {
     await terminal.sees(/\$ until.*\nThe answer\.\nJob \w+ done\.\n1,234 of/);
   });
 });
-
-const USER_PROGRAM = `import * as library from "belay-agents";
-const belay = await library.openBelay();
-const { job, value } = await belay.supervise({ prompt: "Count." }, () =>
-  belay.effect({ id: "a", payload: { text: "abc" }, grade: "R0" }, ({ text }) => text.length),
-);
-// @ts-expect-error The result is known to be a number.
-value satisfies string | undefined;
-console.log(Object.keys(library).join(), value, job.state);
-await belay.close();
-`;
-
-it.each(["a packed file", "a git URL"])(
-  "an install from %s runs the demo, and type-checks and runs the library, outside the checkout",
-  async (source) => {
-    const [checkout, outside] = [tempFolder(), tempFolder()];
-    // Installing needs the machine's registry settings, so the environment is kept.
-    function run(cwd, program, ...args) {
-      const { status, stdout, stderr } = spawnSync(program, args, { cwd, encoding: "utf8" });
-      expect(status, stderr).toBe(0);
-      return stdout.trim();
-    }
-    for (const name of [
-      "package.json",
-      "package-lock.json",
-      "tsconfig.json",
-      ".gitignore",
-      "src",
-      "scripts",
-      "examples",
-    ]) {
-      cpSync(join(ROOT, name), join(checkout, name), { recursive: true });
-    }
-    run(
-      checkout,
-      "sh",
-      "-c",
-      "git init -q && git add -A && git -c user.name=t -c user.email=t@example.com commit -qm copy",
-    );
-    const url = `git+file://${checkout}`;
-    const spec =
-      source === "a git URL"
-        ? url
-        : `./${run(outside, "npm", "pack", "--silent", "--prefer-offline", url).split("\n").at(-1)}`;
-    run(outside, "npm", "install", "--prefix", ".", "--prefer-offline", spec);
-    expect(JSON.parse(run(outside, "node_modules/.bin/belay", "demo", "--json")).signal).toBe("loop");
-
-    expect(["ai", "@langchain"].filter((name) => existsSync(join(outside, "node_modules", name)))).toEqual([]);
-    writeFileSync(join(outside, "user.mts"), USER_PROGRAM);
-    run(
-      outside,
-      join(ROOT, "node_modules/.bin/tsc"),
-      "user.mts",
-      "--strict",
-      "--module",
-      "nodenext",
-      "--target",
-      "es2022",
-    );
-    const printed = run(outside, "env", `BELAY_HOME=${join(outside, "state")}`, "node", "user.mjs");
-    expect(printed).toBe("BelayError,confine,openBelay 3 done");
-  },
-  300_000,
-);
 
 it("the import check fails on an upward import, a spawn outside the host and a clock in the core", async () => {
   const files = {
