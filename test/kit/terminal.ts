@@ -28,9 +28,12 @@ export async function inTerminal(project, line) {
 /** Enrols a first approver, as a person at a terminal would, and gives the options that make a command theirs. */
 export async function enrol(project, name = "lead") {
   const rt = await openRuntime(project.env);
-  const credential = await addApprover(rt, project.dir, { name, maxGrade: "R2", projects: null }, null).finally(() =>
-    rt.store.close(),
-  );
+  const credential = await addApprover(
+    rt,
+    project.dir,
+    { name, right: "approver", maxGrade: "R2", projects: null },
+    null,
+  ).finally(() => rt.store.close());
   return { env: { BELAY_CREDENTIAL: credential } };
 }
 
