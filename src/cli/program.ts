@@ -5,6 +5,7 @@ import { approvalCommands } from "./approval-commands.ts";
 import { backtestCommands } from "./backtest-commands.ts";
 import { effectCommands } from "./effect-commands.ts";
 import { jobCommands } from "./job-commands.ts";
+import { notifyCommands } from "./notify-commands.ts";
 import { exampleText, JOB, repeated, subcommand } from "./options.ts";
 import { breakerCommands, snapshotCommands } from "./recovery-commands.ts";
 import { replayCommands } from "./replay-commands.ts";
@@ -27,6 +28,7 @@ export function buildProgram(afterDashes: readonly string[] | null): Command {
   backtestCommands(belay);
   replayCommands(belay);
   serveCommands(belay);
+  notifyCommands(belay);
   upkeepCommands(belay);
   reportCommands(belay);
   setupCommands(belay);

@@ -4,6 +4,7 @@ import { BelayError } from "../core/errors.ts";
 import type { AgentKind, Policy } from "../core/policy.ts";
 import type { ConfiguredLane, LaneDefaults } from "./lanes.ts";
 import { dailyCapsOf, folderFrom, lanesOf } from "./lanes.ts";
+import { receiversOf } from "./notify.ts";
 import { BUDGET_FILE, PROJECT_FILE, settingsFile } from "./project.ts";
 import { classPoliciesOf, recoveryOf, snapshotSettingsOf } from "./recovery.ts";
 import { type ConfiguredRole, rolesOf, rulesOf } from "./roles.ts";
@@ -23,7 +24,7 @@ const SETUP_TIMEOUT_MS = 20 * 60_000;
 export interface Config
   extends Pick<
     Policy,
-    "recovery" | "classes" | "snapshots" | "rules" | "sandbox" | "worktree" | "source" | "daily" | "logFile"
+    "recovery" | "classes" | "snapshots" | "rules" | "sandbox" | "worktree" | "source" | "daily" | "logFile" | "notify"
   > {
   roles: ReadonlyMap<string, ConfiguredRole>;
   approvals: NonNullable<ProjectSettings["approvals"]>;
@@ -70,6 +71,7 @@ export function loadConfig(
     logFile: log_file ? folderFrom(root, log_file) : null,
     titleRules: (title_rules ?? []).map(({ match, needs }) => ({ match: new RegExp(match, "i"), needs: needs ?? [] })),
     schedules: schedulesOf(project, { lanes, roles }),
+    notify: receiversOf(project, root),
     rules: rulesOf(project),
     sandbox: project.settings.sandbox ?? "auto",
     approvals: project.settings.approvals ?? {},

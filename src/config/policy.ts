@@ -71,6 +71,7 @@ export function policyFor(config: Config, request: JobRequest): Policy {
     evidence: { artifacts: [], verify: null, expect: null, ...withoutUnset(request.evidence ?? {}) },
     daily: config.daily,
     logFile: config.logFile,
+    notify: config.notify,
     role,
     rules: config.rules,
     sandbox: request.sandbox ?? config.sandbox,

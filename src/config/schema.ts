@@ -4,6 +4,7 @@ import { BREAKER_MODES } from "../core/lanes/settings.ts";
 import { CLASS_ACTIONS, OPEN_ACTIONS, STRATEGY_NAMES } from "../core/next-step.ts";
 import { SANDBOX_MODES, WHEN_OPEN } from "../core/policy.ts";
 import { flag, name, oneOf, oneOrMore, path, pattern, quantity, shellText, word, words } from "./fields.ts";
+import { receiverSchema } from "./notify.ts";
 import { BYTES, countFrom, DOLLARS, DURATION, DURATION_OR_ZERO, TOKENS } from "./quantities.ts";
 import { scheduleSchema } from "./schedules.ts";
 
@@ -134,6 +135,10 @@ export const projectSchema = z.strictObject({
     .nullish()
     .describe("What a job needs if its title matches, in any letter case."),
   schedules: z.record(name, scheduleSchema, "must be a map of schedule names to their settings").nullish(),
+  notify: z
+    .array(receiverSchema, "must be a list of receivers, each starting with `-`")
+    .nullish()
+    .describe("Who is told of approvals, handoffs, trips and finished jobs."),
   failures: z.strictObject(Object.fromEntries(FAILURE_CLASSES.map((each) => [each, classSchema.nullish()]))).nullish(),
   snapshots: z
     .strictObject({

@@ -75,6 +75,11 @@ lanes:
 # \`belay worker\` fires these.
 # schedules:
 #   nightly: { cron: "0 3 * * *", worktree: true, prompt: "Update the dependencies." }
+# Who is told when a job needs you. Agents never see the variables. Try it with: belay notify test
+# notify:
+#   - slack: \${SLACK_WEBHOOK_URL}
+#   - ntfy: https://ntfy.sh/\${NTFY_TOPIC}
+#     on: [approval, handoff, trip, finished]
 # Where briefs, results and handoffs are written.
 # jobs_dir: .belay/jobs
 `;

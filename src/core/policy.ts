@@ -2,6 +2,7 @@ import { type Budget, METERS } from "./budget.ts";
 import type { Evidence } from "./evidence.ts";
 import type { DailyCaps, LaneBreakerSettings, TunableKind } from "./lanes/settings.ts";
 import type { ClassPolicies, Recovery } from "./next-step.ts";
+import type { Receiver } from "./notify/receivers.ts";
 import type { Rule } from "./risk/judge.ts";
 import type { Role } from "./roles.ts";
 
@@ -91,6 +92,8 @@ export interface Policy {
   daily: DailyCaps;
   /** Null: the usual one, in Belay's home. */
   logFile: string | null;
+  /** Absent: nobody. */
+  notify?: readonly Receiver[];
   role: Role;
   rules: readonly Rule[];
   sandbox: (typeof SANDBOX_MODES)[number];

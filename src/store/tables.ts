@@ -78,7 +78,16 @@ export interface Tables {
   sign_ins: { token_hash: string; expires_at: number; value: Json };
   servers: { project: string; url: string };
   /** `due_at` is null for one that has been given up. */
-  outbox: { project: string; id: string; due_at: number | null; value: Json };
+  outbox: {
+    project: string;
+    id: string;
+    target: Json;
+    created_at: number;
+    due_at: number | null;
+    lease: Json | null;
+    value: Json;
+  };
+  couriers: { project: string; process: Json };
   sessions: { key: string; value: Json };
   guard_states: { project: string; job: string; scope: string; state: Json };
   replies: { project: string; job: string; id: string; usage: Json; at: number };

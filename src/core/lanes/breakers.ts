@@ -44,3 +44,17 @@ export function relevantUntil({ kind, breaker }: LaneBreaker): number | null {
   if (breaker.state === "closed") return null;
   return kind === "login" || breaker.state === "half_open" ? Number.MAX_SAFE_INTEGER : breaker.untilMs + FORGET_MS;
 }
+
+/** Of the breakers that a job on `lane` has changed, those that were closed and now turn jobs away. */
+export function newlyTripped(
+  changed: readonly LaneBreaker[],
+  tripped: readonly LaneBreaker[],
+  lane: Lane,
+): LaneBreaker[] {
+  return changed.filter(
+    ({ kind, context, breaker }) =>
+      breaker.state === "open" &&
+      !tripped.some((each) => each.context === context) &&
+      lane.breakers[kind === "quota" || kind === "login" ? "infra" : kind].mode === "enforce",
+  );
+}

@@ -25,7 +25,8 @@ export async function holdForApproval(live: Live, call: Call, ruling: Ruling, pa
     ? " In the sandbox it can neither gain root nor reach other processes; that takes --sandbox off."
     : "";
   const mayAsk = job.policy.approvals.onAsk === "wait" && live.attempt.turn.cause !== "consult";
-  const asking = { owner: job, call, ruling: { ...ruling, reason: ruling.reason + caveat }, mayAsk };
+  const receivers = job.policy.notify;
+  const asking = { owner: job, call, ruling: { ...ruling, reason: ruling.reason + caveat }, mayAsk, receivers };
   const over = new AbortController();
   const asked = new Set<string>();
   try {

@@ -3,27 +3,30 @@ import { actionDigest, stillHolds } from "../../core/approval.ts";
 import type { Fact } from "../../core/audit/entries.ts";
 import { describeCall } from "../../core/calls.ts";
 import type { Call } from "../../core/events.ts";
-import type { JobKey } from "../../core/job.ts";
+import type { Job, JobKey } from "../../core/job.ts";
+import type { Receiver } from "../../core/notify/receivers.ts";
 import type { Ruling } from "../../core/verdict.ts";
 import { approvalsOfJob, insertApproval, updateApproval } from "../../store/approvals.ts";
 import { listApprovers } from "../../store/approvers.ts";
 import type { Tx } from "../../store/tables.ts";
+import { notify } from "../notify/notify.ts";
 import type { Runtime } from "../runtime.ts";
 
 export interface Asking {
-  owner: JobKey;
+  owner: Job | JobKey;
   effect?: Approval["effect"];
   call: Call;
   ruling: Ruling;
   /** If not, the request is denied as it is made. */
   mayAsk: boolean;
+  receivers: readonly Receiver[] | undefined;
 }
 
 /** Finds or makes the request for this action, and spends its approval if it has one. */
 export async function takeApproval(
   rt: Runtime,
   tx: Tx,
-  { owner: job, effect, call, ruling, mayAsk }: Asking,
+  { owner: job, effect, call, ruling, mayAsk, receivers }: Asking,
 ): Promise<{ result: Approval; facts: Fact[] }> {
   const nowMs = rt.clock.nowMs();
   const digest = actionDigest(call);
@@ -71,6 +74,8 @@ export async function takeApproval(
     waiver: null,
   };
   await insertApproval(tx, result, approvals.length + 1);
+  const requested = { type: "requested", approval: result, job: "title" in job ? job : null } as const;
+  if (mayAsk) await notify(rt, tx, job.project, receivers, requested);
   return {
     result,
     facts: [

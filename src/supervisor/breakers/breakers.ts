@@ -12,6 +12,7 @@ import {
   type StoredBreaker,
   saveBreaker,
 } from "../../store/breakers.ts";
+import type { Tx } from "../../store/tables.ts";
 import { record } from "../audit/record.ts";
 import type { Runtime } from "../runtime.ts";
 
@@ -66,6 +67,7 @@ export function changeBreaker<T extends { stored: StoredBreaker }>(
   key: BreakerKey,
   what: "error" | "success" | "void" | "probe" | "reset",
   change: (stored: StoredBreaker, nowMs: number) => T,
+  announce?: (tx: Tx, changed: T) => Promise<void>,
 ): Promise<T & { record: BreakerRecord }> {
   return rt.store.write({ project: key.project, id: breakerId(key) }, async (tx) => {
     const before = (await findBreaker(tx, key)) ?? unused(key);
@@ -75,6 +77,7 @@ export function changeBreaker<T extends { stored: StoredBreaker }>(
     // A hook may report success on every edit, and that is no news.
     if (JSON.stringify(changed.stored) === JSON.stringify(before)) return { ...changed, record: shown };
     await saveBreaker(tx, key, changed.stored);
+    await announce?.(tx, changed);
     const chain = { project: key.project, id: key.job ?? PROJECT_CHAIN };
     await tx.lock(chain.project, chain.id);
     const message = what === "error" ? shown.last_error : null;

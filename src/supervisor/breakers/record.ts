@@ -8,6 +8,7 @@ import { nextStep, type Recovery, STRATEGIES, type StepAction } from "../../core
 import type { Policy } from "../../core/policy.ts";
 import { clip } from "../../core/text.ts";
 import { makeIgnoredFolder, replaceFile } from "../../host/files.ts";
+import { notify } from "../notify/notify.ts";
 import { classifyNow } from "../recovery/classify.ts";
 import type { Runtime } from "../runtime.ts";
 import { type BreakerRecord, changeBreaker, choosing } from "./breakers.ts";
@@ -37,7 +38,7 @@ export async function recordError(
   rt: Runtime,
   { project, root }: { project: string; root: string | null },
   error: ScriptError,
-  defaults: Pick<Policy, "recovery" | "classes">,
+  defaults: Pick<Policy, "recovery" | "classes" | "notify">,
 ): Promise<RecordedError> {
   const { class: failureClass, retryAfterS } = classifyError(rt, error);
   const { record, action, isNew } = await changeBreaker(
@@ -71,7 +72,13 @@ export async function recordError(
         stored: { context: error.context, breaker, chosen, settings, lastError, escalation },
         action: step.action,
         isNew: escalates,
+        trips,
       };
+    },
+    async (tx, { stored: { context, breaker, lastError: error }, trips, isNew }) => {
+      if (trips) await notify(rt, tx, project, defaults.notify, { type: "script_tripped", context, breaker, error });
+      // Inside a job an escalation climbs the ladder, which ends in a handoff of its own if it needs a person.
+      if (isNew && root !== null) await notify(rt, tx, project, defaults.notify, { type: "escalated", context, error });
     },
   );
   const recorded = { ...record, action, failure_class: failureClass, retry_after_s: retryAfterS };

@@ -16,7 +16,7 @@ export interface ScriptPlace {
   /** Null inside a job, where to escalate is to climb the ladder. */
   root: string | null;
   /** Only an error needs them, so that `check` loads no configuration. */
-  defaults(): Promise<Pick<Policy, "recovery" | "classes">>;
+  defaults(): Promise<Pick<Policy, "recovery" | "classes" | "notify">>;
 }
 
 /** One way in for scripts, inside a job or not, so that they share one set of counters. */

@@ -20,7 +20,7 @@ import { refuseEffect, ruleOnEffect, rulingOf } from "./standalone.ts";
 /** The effects of one attempt. They are held to its role and rules, and approved as its calls are. */
 export function effectsOfJob(live: Live): EffectPort {
   const { rt, job, attempt, gate } = live;
-  const ledger = new Ledger(rt, job.project);
+  const ledger = new Ledger(rt, job.project, job.policy.notify);
   const within = { job: job.id, attempt: attempt.number };
 
   /** Gives the ruling to ask a person about, if the effect needs an approval and has none. */

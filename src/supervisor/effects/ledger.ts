@@ -2,9 +2,11 @@ import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
 import type { Fact } from "../../core/audit/entries.ts";
 import type { Effect } from "../../core/effect.ts";
 import { BelayError } from "../../core/errors.ts";
+import type { Receiver } from "../../core/notify/receivers.ts";
 import { findEffects, insertEffects, updateEffects } from "../../store/effects.ts";
 import type { Tx } from "../../store/tables.ts";
 import { record } from "../audit/record.ts";
+import { notify } from "../notify/notify.ts";
 import type { Runtime } from "../runtime.ts";
 
 const MAX_BATCH = 32;
@@ -32,12 +34,14 @@ interface Waiting {
 export class Ledger {
   readonly #rt: Runtime;
   readonly #project: string;
+  readonly #receivers: readonly Receiver[];
   readonly #waiting: Waiting[] = [];
   #flushing = false;
 
-  constructor(rt: Runtime, project: string) {
+  constructor(rt: Runtime, project: string, receivers: readonly Receiver[] = []) {
     this.#rt = rt;
     this.#project = project;
+    this.#receivers = receivers;
   }
 
   change<T>(id: string, work: Work<T>): Promise<T> {
@@ -88,6 +92,14 @@ export class Ledger {
       tx,
       [...changed.values()].filter(({ id }) => stored.has(id)),
     );
+    for (const effect of changed.values()) {
+      if (effect.status.state === "unknown" && stored.get(effect.id)?.status.state !== "unknown")
+        await notify(this.#rt, tx, this.#project, this.#receivers, {
+          type: "effect_unknown",
+          effect,
+          why: effect.status.why,
+        });
+    }
     await record(this.#rt, tx, { project: this.#project, id: PROJECT_CHAIN }, facts);
     return answers;
   }

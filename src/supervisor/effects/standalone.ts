@@ -17,7 +17,7 @@ import type { EffectPort } from "./port.ts";
 
 /** Effects that no job asks for. Their requests for approval belong to the effect, and outlast any process. */
 export function standaloneEffects(rt: Runtime, project: string, config: Config): EffectPort {
-  const ledger = new Ledger(rt, project);
+  const ledger = new Ledger(rt, project, config.notify);
   const { expiresMs } = approvalSettingsOf(config);
   const gatekeeper: Gatekeeper = async (effect, tx) => {
     const verdict = await ruleOnEffect(rt, tx, effect, config.rules);
@@ -29,6 +29,7 @@ export function standaloneEffects(rt: Runtime, project: string, config: Config):
       call: callOfEffect(effect),
       ruling: rulingOf(effect),
       mayAsk: true,
+      receivers: config.notify,
     });
     const approval = effectApprovalOf(request, expiresMs);
     if (approval) return { approval, facts };

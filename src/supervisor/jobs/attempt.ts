@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { HOOK_PATH } from "../../agents/agent.ts";
 import { BelayError } from "../../core/errors.ts";
 import { laneFor, roleFor, sessionFor } from "../../core/job.ts";
-import { WITHHELD } from "../../core/machine.ts";
+import { withheldFrom } from "../../core/notify/receivers.ts";
 import type { Place } from "../../core/risk/place.ts";
 import { homeOf } from "../../host/home.ts";
 import { JobScripts } from "../breakers/in-job.ts";
@@ -78,7 +78,13 @@ async function setUp(given: Omit<Live, "role" | "place" | "tracker" | "env">): P
   const [lane, role] = [laneFor(job.policy, attempt.turn), roleFor(job.policy, attempt.turn)];
   const placeNow = (): Place =>
     placeOf(job.workspace, job.policy, { ...rt.env, ...lane.env, BELAY_HOME: homeOf(rt.env) });
-  const env = { ...rt.env, ...WITHHELD, BELAY_JOB: job.id, BELAY_URL: endpoint.url, BELAY_TOKEN: endpoint.token };
+  const env = {
+    ...rt.env,
+    ...withheldFrom(job.policy),
+    BELAY_JOB: job.id,
+    BELAY_URL: endpoint.url,
+    BELAY_TOKEN: endpoint.token,
+  };
   await prepareWorktree({ ...given, env }, placeNow);
   // In the sandbox a reader cannot write, except beside its artifacts.
   // A session's folder is shared with people and agents that Belay may not see.

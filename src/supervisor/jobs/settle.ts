@@ -24,6 +24,7 @@ import type { Tx } from "../../store/tables.ts";
 import { record } from "../audit/record.ts";
 import { logLine } from "../lanes/log.ts";
 import { teachBreakers } from "../lanes/teach.ts";
+import { notify } from "../notify/notify.ts";
 import type { Runtime } from "../runtime.ts";
 
 export interface Outcome {
@@ -129,6 +130,10 @@ export async function settleJob(
   if (hasEnded(status.state)) {
     const open = (await approvalsOfJob(tx, job)).filter((each) => each.status.state === "pending");
     for (const each of open) await updateApproval(tx, { ...each, status: { state: "withdrawn" } });
+  }
+  if (job.policy.notify?.length) {
+    const byHand = (await listAttempts(tx, job)).at(-1)?.turn.cause === "by_hand";
+    await notify(rt, tx, job.project, job.policy.notify, { type: "settled", job, byHand });
   }
   const entries = await record(rt, tx, job, [
     status.state === "queued"

@@ -35,13 +35,15 @@ export async function reportBlocks(
   await record(rt, tx, job, facts);
 }
 
-/** Each value is one word or a JSON string, so that no title can start a line or pose as a field. */
 export function logLine(rt: Runtime, tx: Tx, job: Job, code: string, fields: Record<string, string | undefined>): void {
+  const line = formatLine(rt, code, { ...fields, job: job.id, title: job.title, project: job.project });
+  tx.afterCommit(() => rt.log(line, job.policy.logFile));
+}
+
+/** Each value is one word or a JSON string, so that no title can start a line or pose as a field. */
+export function formatLine(rt: Runtime, code: string, fields: Record<string, string | undefined>): string {
   const quoted = (text: string): string =>
     /^[\p{L}\p{N}_.:@/-]+$/u.test(text) ? text : JSON.stringify(text).replace(/[\p{Cc}\p{Cf}\u2028\u2029]/gu, "\ufffd");
-  const pairs = Object.entries(withoutUnset({ ...fields, job: job.id, title: job.title, project: job.project }));
-  const line = [isoOf(rt.clock.nowMs()), code, ...pairs.map(([name, value = ""]) => `${name}=${quoted(value)}`)].join(
-    " ",
-  );
-  tx.afterCommit(() => rt.log(line, job.policy.logFile));
+  const pairs = Object.entries(withoutUnset(fields)).map(([name, value = ""]) => `${name}=${quoted(value)}`);
+  return [isoOf(rt.clock.nowMs()), code, ...pairs].join(" ");
 }

@@ -3,7 +3,7 @@ import type { Fact } from "../../core/audit/entries.ts";
 import { viewBreaker } from "../../core/breaker.ts";
 import type { Job } from "../../core/job.ts";
 import type { LaneBreaker } from "../../core/lanes/breakers.ts";
-import { contextsOf } from "../../core/lanes/breakers.ts";
+import { contextsOf, newlyTripped } from "../../core/lanes/breakers.ts";
 import { contextsTaught, learn } from "../../core/lanes/learn.ts";
 import type { Lesson } from "../../core/lanes/routing.ts";
 import { shellQuote } from "../../core/text.ts";
@@ -11,6 +11,7 @@ import { lastSuccessMs } from "../../store/jobs.ts";
 import { findLaneBreakers, saveLaneBreaker, trippedBreakers } from "../../store/lane-breakers.ts";
 import type { Tx } from "../../store/tables.ts";
 import { record } from "../audit/record.ts";
+import { notify } from "../notify/notify.ts";
 import type { Runtime } from "../runtime.ts";
 import { logLine } from "./log.ts";
 
@@ -30,6 +31,8 @@ export async function teachBreakers(rt: Runtime, tx: Tx, job: Job, lesson: Lesso
     nowMs,
   );
   await saveBreakers(rt, tx, project, changed, "text" in lesson ? "error" : lesson.type, `job ${id}`);
+  for (const each of newlyTripped(changed, tripped, witness.lane))
+    await notify(rt, tx, project, job.policy.notify, { type: "lane_tripped", tripped: each, job: id });
   const { login } = contextsOf(witness.lane, family);
   if (lesson.type === "login" && !tripped.some(({ context }) => context === login)) {
     const fix = `Log in again, then run: belay breaker reset --context ${shellQuote(login)}`;

@@ -13,25 +13,31 @@ const PRESENCE_MS = LEASE_MS / 6;
 /** A longer gap between ticks means that the machine slept or the store was away. */
 const GAP_MS = 5000;
 
-/** What a dispatcher does besides starting jobs: it shows itself, fires schedules, takes back orphans, and keeps the machine awake. */
+/** What a dispatcher does besides starting jobs: it shows itself, fires schedules, sends notifications, takes back orphans, and keeps the machine awake. */
 export class Upkeep {
   readonly #rt: Runtime;
   readonly #watcher: Watcher;
   readonly #key: JobKey;
   readonly #isWorker: boolean;
   readonly #scheduler: Shift["scheduler"];
+  readonly #endCourier: Promise<() => Promise<void>> | null;
   #tickedMs = Number.NEGATIVE_INFINITY;
   #awakeSinceMs = 0;
   #reconciledMs = Number.NEGATIVE_INFINITY;
   #shownMs: number | null = null;
   #caffeinate: Promise<Child | null> | null = null;
 
-  constructor(rt: Runtime, { project, tree, scheduler }: Shift, watcher: Watcher) {
+  constructor(rt: Runtime, { project, tree, once, scheduler }: Shift, watcher: Watcher) {
     this.#rt = rt;
     this.#watcher = watcher;
     this.#key = { project, id: `worker ${rt.randomHex(8)}` };
     this.#isWorker = tree === null;
     this.#scheduler = scheduler;
+    this.#endCourier = this.#isWorker
+      ? import("../notify/resident.ts").then(({ startResident }) =>
+          startResident(rt, { project, once }, (text) => watcher.trouble(text)),
+        )
+      : null;
   }
 
   async tick(isOwn: (id: string) => boolean, takesJobs: boolean): Promise<void> {
@@ -70,6 +76,7 @@ export class Upkeep {
   }
 
   async close(): Promise<void> {
+    await (await this.#endCourier)?.();
     await this.keepAwake(false);
     await this.#hide();
   }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { agentOf } from "../../agents/index.ts";
 import { BelayError } from "../../core/errors.ts";
 import type { Env } from "../../core/machine.ts";
-import { WITHHELD } from "../../core/machine.ts";
+import { withheldFrom } from "../../core/notify/receivers.ts";
 import type { Lane } from "../../core/policy.ts";
 import { shellQuote } from "../../core/text.ts";
 import { homeOf } from "../../host/home.ts";
@@ -22,7 +22,7 @@ export async function startAgent({ rt, job, attempt, scratch }: Live, tmux: Tmux
   const { lane } = job.policy;
   // Without colours, a placeholder in the input cannot be told from typed text.
   const own = {
-    ...WITHHELD,
+    ...withheldFrom(job.policy),
     CLAUDECODE: undefined,
     NO_COLOR: undefined,
     BELAY_HOME: homeOf(rt.env),

@@ -6,7 +6,7 @@ import { readAnyScreen } from "../../agents/screen.ts";
 import type { Hold, Refusal } from "../../core/admission.ts";
 import { hold, refusal } from "../../core/admission.ts";
 import type { Job, ProcessIdentity, TmuxSession } from "../../core/job.ts";
-import { WITHHELD } from "../../core/machine.ts";
+import { withheldFrom } from "../../core/notify/receivers.ts";
 import type { Lane } from "../../core/policy.ts";
 import { isShell, programOf, runsProgram } from "../../core/programs.ts";
 import { below } from "../../core/risk/place.ts";
@@ -40,7 +40,7 @@ export class SessionWatch {
   #screen: { text: string; sinceMs: number } | null = null;
 
   constructor(rt: Runtime, job: Pick<Job, "policy" | "workspace">, session: TmuxSession) {
-    this.tmux = new Tmux(session, { ...rt.env, ...WITHHELD });
+    this.tmux = new Tmux(session, { ...rt.env, ...withheldFrom(job.policy) });
     this.#rt = rt;
     this.#job = job;
     this.#name = session.name;

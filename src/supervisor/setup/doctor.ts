@@ -14,6 +14,7 @@ import { runBriefly } from "../../host/processes/run.ts";
 import { sandboxProblem } from "../../host/sandbox.ts";
 import { openRuntime } from "../runtime.ts";
 import { installedHooks } from "./hooks.ts";
+import { checkNotifications } from "./notifications.ts";
 import { scheduleMismatch, scheduleProblem } from "./schedules.ts";
 
 /** Always denied, and harmless if it were run: there is no such request. */
@@ -51,15 +52,18 @@ export async function diagnose(root: string, env: Env): Promise<Finding[]> {
     if (agent.program) checks.push([name, () => checkAgent(name, agent, config, { env, cwd: root })]);
     if (attended) checks.push([`${name} hooks`, () => checkHooks(name, attended, root, env)]);
   }
-  const findings = checks.map(async ([name, check]): Promise<Finding> => {
+  const findingOf = async ([name, check]: (typeof checks)[number]): Promise<Finding> => {
     const failed = (error: unknown): Result => ({
       status: "fail",
       detail: "cannot be used",
       fix: messageOf(explainSystemError(error)),
     });
     return { name, ...(await check().catch(failed)) };
-  });
-  return [...(await Promise.all(findings)), ...(config ? checkSchedules(config) : [])];
+  };
+  const findings = await Promise.all(checks.map(findingOf));
+  const receivers = config?.notify ?? [];
+  if (receivers.length > 0) findings.push(await findingOf(["notify", () => checkNotifications(root, receivers, env)]));
+  return [...findings, ...(config ? checkSchedules(config) : [])];
 }
 
 function checkSchedules(config: Config): Finding[] {

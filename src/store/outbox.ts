@@ -1,0 +1,136 @@
+import type { SelectQueryBuilder } from "kysely";
+import type { JobKey, Supervisor } from "../core/job.ts";
+import type { Message } from "../core/notify/message.ts";
+import type { Target } from "../core/notify/receivers.ts";
+import type { Tables, Tx } from "./tables.ts";
+
+type Query = SelectQueryBuilder<Tables, "outbox", Tables["outbox"]>;
+
+/** One notification for one receiver. It is removed once it has been delivered. */
+export interface Parcel extends JobKey {
+  target: Target;
+  message: Message;
+  /** Null once it has been given up. */
+  dueAtMs: number | null;
+  tries: number;
+  lastError: string | null;
+  lease: { token: string; holder: Supervisor; expiresAtMs: number } | null;
+}
+
+/** Whoever changes a parcel that is already stored holds this lock. Adding one needs none. */
+export function outboxKey(project: string): JobKey {
+  return { project, id: "outbox" };
+}
+
+export async function insertParcels({ db }: Tx, parcels: readonly Parcel[]): Promise<void> {
+  const rows = parcels.map((parcel) => {
+    const { project, id, target, message } = parcel;
+    return { project, id, target: JSON.stringify(target), created_at: message.atMs, ...changing(parcel) };
+  });
+  await db.insertInto("outbox").values(rows).execute();
+}
+
+export async function updateParcel({ db }: Tx, parcel: Parcel): Promise<void> {
+  const { project, id } = parcel;
+  await db.updateTable("outbox").set(changing(parcel)).where("project", "=", project).where("id", "=", id).execute();
+}
+
+export async function deleteParcel({ db }: Tx, { project, id }: JobKey): Promise<void> {
+  await db.deleteFrom("outbox").where("project", "=", project).where("id", "=", id).execute();
+}
+
+export async function findParcel(tx: Tx, { project, id }: JobKey): Promise<Parcel | undefined> {
+  return (await parcelsOf(ofProject(tx, project).where("id", "=", id)))[0];
+}
+
+/** Newest first. */
+export function listParcels(tx: Tx, project: string): Promise<Parcel[]> {
+  return parcelsOf(ofProject(tx, project).orderBy("created_at", "desc").orderBy("id"));
+}
+
+/** The receivers for which something waits, each with the time that the first of it is due. */
+export async function waitingTargets({ db }: Tx, project: string): Promise<{ target: Target; dueAtMs: number }[]> {
+  const rows = await db
+    .selectFrom("outbox")
+    .select(({ fn }) => ["target", fn.min<number>("due_at").as("due_at")])
+    .where("project", "=", project)
+    .where("due_at", "is not", null)
+    .groupBy("target")
+    .execute();
+  return rows.map((row) => ({ target: JSON.parse(row.target), dueAtMs: row.due_at }));
+}
+
+export function leasedParcels(tx: Tx, project: string, target: Target): Promise<Parcel[]> {
+  return parcelsOf(ofTarget(tx, project, target).where("lease", "is not", null));
+}
+
+export async function oldestDue(tx: Tx, project: string, target: Target, byMs: number): Promise<Parcel | undefined> {
+  return (await parcelsOf(ofTarget(tx, project, target).where("due_at", "<=", byMs).orderBy("created_at").limit(1)))[0];
+}
+
+/** Nothing that waits for this receiver is due before that time. */
+export async function postpone({ db }: Tx, project: string, target: Target, untilMs: number): Promise<void> {
+  const parcels = db.updateTable("outbox").set({ due_at: untilMs }).where("project", "=", project);
+  await parcels.where("target", "=", JSON.stringify(target)).where("due_at", "<", untilMs).execute();
+}
+
+/** Those that were given up, too. */
+export async function makeAllDue({ db }: Tx, project: string, nowMs: number): Promise<void> {
+  const parcels = db.updateTable("outbox").set({ due_at: nowMs }).where("project", "=", project);
+  await parcels.where((eb) => eb("due_at", "is", null).or("due_at", ">", nowMs)).execute();
+}
+
+/** Of those that were given up, only the newest stay. */
+export async function pruneGivenUp({ db }: Tx, project: string, keep: number): Promise<void> {
+  const givenUp = db.selectFrom("outbox").select("id").where("project", "=", project).where("due_at", "is", null);
+  const all = db.deleteFrom("outbox").where("project", "=", project).where("due_at", "is", null);
+  await all.where("id", "not in", givenUp.orderBy("created_at", "desc").limit(keep)).execute();
+}
+
+export async function saveLingerer({ db }: Tx, project: string, courier: Supervisor): Promise<void> {
+  const changing = { process: JSON.stringify(courier) };
+  await db
+    .insertInto("couriers")
+    .values({ project, ...changing })
+    .onConflict((conflict) => conflict.column("project").doUpdateSet(changing))
+    .execute();
+}
+
+/** The courier that last said it would wait for the project's retries. */
+export async function lingererOf({ db }: Tx, project: string): Promise<Supervisor | null> {
+  const row = await db.selectFrom("couriers").select("process").where("project", "=", project).executeTakeFirst();
+  return row ? JSON.parse(row.process) : null;
+}
+
+function ofProject({ db }: Tx, project: string): Query {
+  return db.selectFrom("outbox").selectAll().where("project", "=", project);
+}
+
+function ofTarget(tx: Tx, project: string, target: Target): Query {
+  return ofProject(tx, project).where("target", "=", JSON.stringify(target));
+}
+
+function changing({
+  dueAtMs,
+  lease,
+  message,
+  tries,
+  lastError,
+}: Parcel): Pick<Tables["outbox"], "due_at" | "lease" | "value"> {
+  return {
+    due_at: dueAtMs,
+    lease: lease && JSON.stringify(lease),
+    value: JSON.stringify({ message, tries, lastError }),
+  };
+}
+
+async function parcelsOf(query: Query): Promise<Parcel[]> {
+  return (await query.execute()).map(({ project, id, target, due_at, lease, value }) => ({
+    project,
+    id,
+    target: JSON.parse(target),
+    dueAtMs: due_at,
+    lease: lease && JSON.parse(lease),
+    ...JSON.parse(value),
+  }));
+}

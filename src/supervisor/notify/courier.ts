@@ -1,0 +1,101 @@
+import { setMaxListeners } from "node:events";
+import { type Target, unsetVariables } from "../../core/notify/receivers.ts";
+import { GIVE_UP_MS, type Undelivered } from "../../core/notify/retry.ts";
+import { type Parcel, waitingTargets } from "../../store/outbox.ts";
+import type { Runtime } from "../runtime.ts";
+import { claimParcel, settleParcel } from "./claims.ts";
+import { deliver } from "./deliver.ts";
+
+const POLL_MS = 1000;
+
+/** What is left, due or not. */
+export interface Backlog {
+  hasWork: boolean;
+  /** Some of it needs variables that this process does not have. */
+  hasForeignWork: boolean;
+}
+
+export interface CourierWatcher {
+  /** The store failed. A parcel that was on its way is tried again when its lease has run out. */
+  fault(error: unknown): void;
+  tried?(parcel: Parcel, outcome: Undelivered | null): void;
+}
+
+/** Empties a project's outbox. Each receiver has a round of its own, so a slow one holds up no other. */
+export class Courier {
+  readonly #rt: Runtime;
+  readonly #project: string;
+  readonly #watcher: CourierWatcher;
+  readonly #rounds = new Map<string, Promise<void>>();
+  readonly #leaving = new AbortController();
+  #wake = new AbortController();
+
+  constructor(rt: Runtime, project: string, watcher: CourierWatcher) {
+    this.#rt = rt;
+    this.#project = project;
+    this.#watcher = watcher;
+    setMaxListeners(0, this.#leaving.signal);
+  }
+
+  /** Looks at the outbox for as long as `stays` says so, and returns when its rounds have ended. */
+  async run(stays: (backlog: Backlog) => boolean | Promise<boolean>): Promise<void> {
+    try {
+      while (!this.#leaving.signal.aborted) {
+        this.#wake = new AbortController();
+        const backlog = await this.#look().catch((error) => {
+          this.#watcher.fault(error);
+          return { hasWork: false, hasForeignWork: false };
+        });
+        if (!(await stays(backlog))) break;
+        await this.#rt.clock.sleep(POLL_MS, this.#wake.signal);
+      }
+    } finally {
+      await Promise.all(this.#rounds.values());
+    }
+  }
+
+  wake(): void {
+    this.#wake.abort();
+  }
+
+  /** Cuts off the deliveries under way, and gives their parcels back. */
+  leave(): void {
+    this.#leaving.abort();
+    this.wake();
+  }
+
+  async #look(): Promise<Backlog> {
+    const rt = this.#rt;
+    const backlog = { hasWork: false, hasForeignWork: false };
+    for (const { target, dueAtMs } of await rt.store.read((tx) => waitingTargets(tx, this.#project))) {
+      const canSend = unsetVariables(target, rt.env).length === 0;
+      backlog[canSend ? "hasWork" : "hasForeignWork"] = true;
+      // Another process may have the variables, so without them a parcel is taken only to be given up.
+      const byMs = rt.clock.nowMs() - (canSend ? 0 : GIVE_UP_MS);
+      const key = JSON.stringify(target);
+      if (dueAtMs > byMs || this.#rounds.has(key)) continue;
+      const round = this.#round(target, byMs).catch((error) => this.#watcher.fault(error));
+      this.#rounds.set(
+        key,
+        round.finally(() => this.#rounds.delete(key)),
+      );
+    }
+    return backlog;
+  }
+
+  async #round(target: Target, byMs: number): Promise<void> {
+    const { signal } = this.#leaving;
+    for (let tried = 0; !signal.aborted; tried++) {
+      const claimed = await claimParcel(this.#rt, this.#project, target, byMs);
+      if (!claimed) {
+        // More may have come meanwhile. After a round that did nothing, looking again at once would spin.
+        if (tried > 0) this.wake();
+        return;
+      }
+      const { parcel, server } = claimed;
+      const outcome = await deliver(this.#rt, target, { id: parcel.id, message: parcel.message, server }, signal);
+      await settleParcel(this.#rt, parcel, outcome && signal.aborted ? "cut_off" : outcome);
+      this.#watcher.tried?.(parcel, outcome);
+    }
+  }
+}
