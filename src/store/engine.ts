@@ -1,4 +1,4 @@
-import type { Kysely, Transaction } from "kysely";
+import type { Kysely } from "kysely";
 import type { BelayError } from "../core/errors.ts";
 import type { Tables, WakeUp } from "./tables.ts";
 
@@ -12,19 +12,21 @@ export interface Fleet {
 
 /** All that differs between SQLite and PostgreSQL. */
 export interface Engine {
-  db: Kysely<Tables>;
+  /** A read sees one consistent state. A write commits all of the work or none. */
+  transact<T>(mode: "read" | "write", work: (db: Kysely<Tables>) => Promise<T>): Promise<T>;
+  close(): Promise<void>;
   /** Names the database in messages, without credentials. */
   label: string;
-  hasTable(db: Transaction<Tables>, name: string): Promise<boolean>;
-  lock(db: Transaction<Tables>, name: string): Promise<void>;
+  hasTable(db: Kysely<Tables>, name: string): Promise<boolean>;
+  /** Takes the lock before the next statement. */
+  lock(db: Kysely<Tables>, name: string): Promise<void>;
   /**
-   * Takes the lock before the next statement, and sees to it that the transaction reaches the disk. The result is called
-   * once it has committed.
+   * The same, and sees to it that the transaction reaches the disk. The result is called once it has committed.
    */
-  lockDurably(db: Transaction<Tables>, name: string): Promise<() => void>;
+  lockDurably(db: Kysely<Tables>, name: string): Promise<() => void>;
   /** Sets up a database that is about to be migrated. It runs outside any transaction. */
   prepare(): Promise<void>;
-  wake(db: Transaction<Tables>, wakeUp: WakeUp): Promise<void>;
+  wake(db: Kysely<Tables>, wakeUp: WakeUp): Promise<void>;
   fleet: Fleet | null;
   tidy(): void;
   /** Null for an error that is not the database's. */

@@ -1,5 +1,5 @@
 import type { RawBuilder } from "kysely";
-import { Kysely, PostgresDialect, sql } from "kysely";
+import { sql } from "kysely";
 import pg from "pg";
 import type { Clock } from "../core/clock.ts";
 import { BelayError, hasCode, messageOf } from "../core/errors.ts";
@@ -7,7 +7,7 @@ import { enqueue, installDispatch, listener } from "./dispatch.ts";
 import type { Engine } from "./engine.ts";
 import { pipelined, UNREAD } from "./pipeline.ts";
 import { Skew } from "./skew.ts";
-import type { Tables } from "./tables.ts";
+import type { Tx } from "./tables.ts";
 
 const CONNECT_TIMEOUT_MS = 5000;
 /** Under a lease, so that a silent connection, or a paused holder of a lock, cannot use one up. */
@@ -20,30 +20,33 @@ export function postgresEngine(url: string, clock: Clock): Engine {
   const types = new pg.TypeOverrides();
   types.setTypeParser(pg.types.builtins.INT8, Number);
   const skew = new Skew(clock);
+  const pool = poolOf(url, { types, pipeline: true });
+  const readTime = async (db: Tx["db"]): Promise<number> =>
+    (await db.selectNoFrom(NOW_MS.as("now")).executeTakeFirstOrThrow()).now;
+  const transact = pipelined(pool);
   return {
-    db: new Kysely<Tables>({
-      dialect: new PostgresDialect({ pool: pipelined(poolOf(url, { types, pipeline: true })) }),
-    }),
+    transact: (mode, work) =>
+      transact(mode, async (db) => {
+        await skew.refresh(() => readTime(db));
+        return work(db);
+      }),
+    close: () => pool.end(),
     label,
     async hasTable(db, name) {
-      // The store's first query, so that even a process which only reads knows the time.
-      await skew.measure(async () => (await db.selectNoFrom(NOW_MS.as("now")).executeTakeFirstOrThrow()).now);
       const { rows } =
         await sql`select 1 from pg_tables where schemaname = current_schema() and tablename = ${name}`.execute(db);
       return rows.length > 0;
     },
-    lock: (db, name) =>
-      skew.measure(
-        async () =>
-          (await sql<{ now: number }>`select ${locking(name)}, ${NOW_MS} as now`.execute(db)).rows[0]?.now as number,
-      ),
+    async lock(db, name) {
+      await sql`${sql.raw(UNREAD)} select ${locking(name)}`.execute(db);
+    },
     async lockDurably(db, name) {
       await sql`${sql.raw(UNREAD)} select set_config('synchronous_commit', 'on', true), ${locking(name)}`.execute(db);
       return () => {};
     },
     async prepare() {
-      const pool = poolOf(url);
-      await installDispatch(pool).finally(() => pool.end());
+      const plain = poolOf(url);
+      await installDispatch(plain).finally(() => plain.end());
     },
     wake: enqueue,
     fleet: { skewMs: () => skew.ms, listen: listener(() => poolOf(url, { max: 3 }), clock) },

@@ -1,8 +1,11 @@
 import type { Clock } from "../core/clock.ts";
 
-/** Follows how far the database's clock is ahead of this process's, from queries that also read the time. */
+const FRESH_MS = 1000;
+
+/** Follows how far the database's clock is ahead of this process's. */
 export class Skew {
   readonly #clock: Clock;
+  #askedMs = Number.NEGATIVE_INFINITY;
   ms = 0;
 
   constructor(clock: Clock) {
@@ -10,9 +13,11 @@ export class Skew {
   }
 
   /** The time was read somewhere between asking and hearing, so a slow answer widens the range and moves nothing. */
-  async measure(readDatabaseMs: () => Promise<number>): Promise<void> {
+  async refresh(readDatabaseMs: () => Promise<number>): Promise<void> {
     const askedMs = this.#clock.nowMs();
+    if (Math.abs(askedMs - this.#askedMs) < FRESH_MS) return;
     const databaseMs = await readDatabaseMs();
+    this.#askedMs = askedMs;
     this.ms = Math.min(Math.max(this.ms, databaseMs - this.#clock.nowMs()), databaseMs - askedMs);
   }
 }

@@ -31,7 +31,12 @@ export function sqliteEngine(file: string): Engine {
     },
   });
   return {
-    db,
+    transact: (mode, work) =>
+      db
+        .transaction()
+        .setAccessMode(mode === "read" ? "read only" : "read write")
+        .execute(work),
+    close: () => db.destroy(),
     label: file,
     hasTable: async (tx, name) =>
       (await sql`select 1 from sqlite_master where name = ${name}`.execute(tx)).rows.length > 0,

@@ -51,7 +51,7 @@ export async function openStore(location: StoreLocation, clock: Clock, outageMs 
   try {
     await patiently(Math.min(outageMs, OPEN_PATIENCE_MS), () => migrate(engine));
   } catch (error) {
-    await engine.db.destroy();
+    await engine.close();
     throw error;
   }
   return {
@@ -69,14 +69,13 @@ export async function openStore(location: StoreLocation, clock: Clock, outageMs 
       sync();
       return result;
     },
-    close: () => engine.db.destroy(),
+    close: () => engine.close(),
     tidy: async () => engine.tidy(),
   };
 }
 
 function reading<T>(engine: Engine, work: (tx: Tx) => Promise<T>): Promise<T> {
-  const builder = engine.db.transaction().setAccessMode("read only").setIsolationLevel("repeatable read");
-  return builder.execute((db) => work(txOf(engine, db, [])));
+  return engine.transact("read", (db) => work(txOf(engine, db, [])));
 }
 
 function writing<T>(engine: Engine, key: JobKey, work: (tx: Tx) => Promise<T>): Promise<T> {
@@ -85,15 +84,20 @@ function writing<T>(engine: Engine, key: JobKey, work: (tx: Tx) => Promise<T>): 
 
 async function transact<T>(engine: Engine, work: (tx: Tx) => Promise<T>): Promise<T> {
   const actions: (() => void)[] = [];
-  const result = await engine.db.transaction().execute((db) => work(txOf(engine, db, actions)));
+  const result = await engine.transact("write", (db) => work(txOf(engine, db, actions)));
   for (const action of actions) action();
   return result;
 }
 
 function txOf(engine: Engine, db: Tx["db"], actions: (() => void)[]): Tx {
+  const held = new Set<string>();
   return {
     db,
-    lock: (project, name) => engine.lock(db, lockName(project, name)),
+    async lock(project, name) {
+      const lock = lockName(project, name);
+      if (!held.has(lock)) await engine.lock(db, lock);
+      held.add(lock);
+    },
     wake: (wakeUp) => engine.wake(db, wakeUp),
     afterCommit: (action) => actions.push(action),
   };

@@ -1,4 +1,4 @@
-import type { Transaction } from "kysely";
+import type { Kysely } from "kysely";
 
 /**
  * Free text is stored inside JSON, because the SQLite binding cuts a string at NUL and PostgreSQL refuses one.
@@ -114,7 +114,7 @@ export interface WakeUp {
 }
 
 export interface Tx {
-  db: Transaction<Tables>;
+  db: Kysely<Tables>;
   /** Holds a name until the transaction ends. A job is locked before its ancestors, and they before its project. */
   lock(project: string, name: string): Promise<void>;
   /** Has a worker look at the queue, if this work is committed. Where there is no fleet, workers look by themselves. */

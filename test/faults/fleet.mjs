@@ -1,24 +1,30 @@
 // Real workers on a real store, for the fault runs. On PostgreSQL each is a host of its own, behind a link that can be cut.
+
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, openSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { startCluster } from "../kit/cluster.mjs";
 
 export const BELAY = join(import.meta.dirname, "../../dist/belay.cjs");
 const SOCKET = ".s.PGSQL.5432";
 
-export async function startFleet({ store, lanes, workers: count }) {
+export async function startFleet({ store, lanes, roles, workers: count }) {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "belay-faults-")));
   const cluster = store === "postgres" ? startCluster({ durable: true }) : null;
   const url = await cluster?.freshUrl();
 
+  /** Of a file that agents append to, in the home that they share. */
+  const lines = (name) =>
+    readFileSync(join(folder, name), { encoding: "utf8", flag: "a+" }).split("\n").filter(Boolean);
+
   function place(name, databaseUrl) {
     const cwd = join(folder, cluster ? name : "all", "checkout");
     mkdirSync(cwd, { recursive: true });
-    writeFileSync(join(cwd, "belay.yaml"), JSON.stringify({ project: "faults", sandbox: "off", lanes }));
+    writeFileSync(join(cwd, "belay.yaml"), JSON.stringify({ project: "faults", sandbox: "off", lanes, roles }));
     const fleet = cluster && { BELAY_DATABASE_URL: databaseUrl, BELAY_HOST: name };
     return { cwd, env: { PATH: process.env.PATH, HOME: folder, BELAY_HOME: join(cwd, "../state"), ...fleet } };
   }
@@ -30,12 +36,17 @@ export async function startFleet({ store, lanes, workers: count }) {
       ...place(name, link && url.replace(/host=.*/, `host=${link.folder}`)),
       stdio: ["ignore", log, log],
     };
+    const starts = () => lines(`${name}.log`).filter((line) => line.startsWith("Working on")).length;
     const worker = {
       link,
       child: null,
-      start: () => (worker.child = spawn(process.execPath, [BELAY, "worker"], options)),
+      async start() {
+        const earlier = starts();
+        worker.child = spawn(process.execPath, [BELAY, "worker"], options);
+        while (starts() === earlier && worker.child.exitCode === null) await sleep(20);
+      },
     };
-    worker.start();
+    await worker.start();
     return worker;
   }
 
@@ -45,8 +56,7 @@ export async function startFleet({ store, lanes, workers: count }) {
     cluster,
     desk,
     workers,
-    /** The lines of a file that agents append to, in the home that they share. */
-    lines: (name) => readFileSync(join(folder, name), { encoding: "utf8", flag: "a+" }).split("\n").filter(Boolean),
+    lines,
     belay(...args) {
       try {
         return JSON.parse(execFileSync(process.execPath, [BELAY, ...args, "--json"], { ...desk, maxBuffer: Infinity }));

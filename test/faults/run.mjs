@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { openBelay } from "belay-agents";
 import { BELAY, startFleet } from "./fleet.mjs";
 
+const STALL_MS = 100_000;
 const note = (file) => `echo $BELAY_JOB >> $HOME/${file}`;
 const send = `"${process.execPath}" "${BELAY}" effects run --id $BELAY_JOB --grade R0 -- sh -c '${note("sent")}'`;
 const lane = (script, more) => ({ agent: "command", command: ["sh", "-c", script], concurrency: 3, ...more });
@@ -18,7 +19,7 @@ const FAULTS = {
   async kill(worker) {
     worker.child.kill("SIGKILL");
     await once(worker.child, "exit");
-    worker.start();
+    await worker.start();
   },
   pause: (worker) => pause(worker, 2000),
   "pause past the lease": (worker) => pause(worker, 35_000),
@@ -42,7 +43,7 @@ async function pause({ child }, ms) {
 
 /** `faults` are spread over the run by its progress, so that each one meets running jobs on a machine of any speed. */
 export async function runFaults({ store, jobs, faults }) {
-  const fleet = await startFleet({ store, lanes: LANES, workers: 3 });
+  const fleet = await startFleet({ store, lanes: LANES, roles: { sender: { tools: ["sh"] } }, workers: 3 });
   const belay = await openBelay(fleet.desk);
   try {
     const submitting = submitAll(belay, jobs);
@@ -54,7 +55,8 @@ export async function runFaults({ store, jobs, faults }) {
         () => fleet.lines("ran").length,
       );
       const turn = index % busy.length;
-      await busy[turn];
+      // A worker that starts while the database is away ends with an error, for its service manager to act on.
+      await (name === "restart PostgreSQL" ? Promise.all(busy) : busy[turn]);
       busy[turn] = FAULTS[name](fleet.workers[turn], fleet);
       if (name === "restart PostgreSQL") await busy[turn];
     }
@@ -66,8 +68,6 @@ export async function runFaults({ store, jobs, faults }) {
     await fleet.remove();
   }
 }
-
-const STALL_MS = 100_000;
 
 async function until(holds, progress) {
   for (let seen = { at: Date.now() }; !holds(); await sleep(20)) {
@@ -82,7 +82,7 @@ async function submitAll(belay, jobs) {
   while (ids.length < jobs) {
     const order = {
       lane: ids.length % 2 ? "once" : "again",
-      role: "reviewer",
+      role: "sender",
       prompt: "Work.",
       key: `job ${ids.length}`,
     };

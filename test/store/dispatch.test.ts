@@ -35,12 +35,14 @@ describeOnPostgres("wake-ups", (storeEnv) => {
 it("follows the database's clock, and is not misled by a slow answer", async () => {
   let nowMs = 0;
   const skew = new Skew({ nowMs: () => nowMs });
-  const measure = (aheadMs, thereMs, backMs) =>
-    skew.measure(async () => {
+  function measure(aheadMs, thereMs, backMs) {
+    nowMs += 1000;
+    return skew.refresh(async () => {
       const read = nowMs + thereMs + aheadMs;
       nowMs += thereMs + backMs;
       return read;
     });
+  }
   await measure(5000, 1, 1);
   expect(skew.ms).toBe(4999);
   await measure(5000, 9000, 1);

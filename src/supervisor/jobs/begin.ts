@@ -41,9 +41,8 @@ async function admitJob(
 ): Promise<Admission> {
   // Two jobs must not both find the last slot free.
   await tx.lock(job.project, PROJECT_CHAIN);
-  const state = await loadJobGuard(tx, job);
+  const [state, traffic] = await Promise.all([loadJobGuard(tx, job), new TrafficReader(rt, tx).around(job)]);
   const { limits } = await budgetOfJob(tx, job, state);
-  const traffic = await new TrafficReader(rt, tx).around(job);
   return admit(job, { ...traffic, ...host, spend: state.spend, limits });
 }
 
@@ -70,13 +69,12 @@ export async function beginAttempt(
   const unsandboxed = await whyUnsandboxed(rt, queued);
   const admission = await admitJob(rt, tx, queued, { sandboxProblem: unsandboxed, session });
   if (admission.type !== "start") return admission;
-  const state = await loadJobGuard(tx, queued);
+  const [state, earlier] = await Promise.all([loadJobGuard(tx, queued), listAttempts(tx, queued)]);
   const nowMs = rt.clock.nowMs();
   const { turn } = admission;
   const policy = { ...queued.policy, lane: admission.lane };
   const lane = laneFor(policy, turn);
   const consults = turn.cause === "consult";
-  const earlier = await listAttempts(tx, queued);
   const own = earlier.filter((each) => each.turn.cause !== "consult");
   const attempt: Attempt = {
     number: earlier.length + 1,
@@ -108,9 +106,11 @@ export async function beginAttempt(
   if (from !== policy.lane.name) await record(rt, tx, job, [{ type: "job.rerouted", from, to: policy.lane.name }]);
   await insertAttempt(tx, job, attempt);
   await updateJob(tx, job);
-  await saveJobGuard(tx, job, { ...state, attempt: NEW_JOB_GUARD.attempt });
-  // Each attempt is told something new, so what it repeats from the last one is no loop.
-  await clearThreadGuards(tx, job);
+  if (earlier.length > 0) {
+    await saveJobGuard(tx, job, { ...state, attempt: NEW_JOB_GUARD.attempt });
+    // Each attempt is told something new, so what it repeats from the last one is no loop.
+    await clearThreadGuards(tx, job);
+  }
   await record(rt, tx, job, [
     { type: "attempt.started", attempt: attempt.ordinal, cause: turn.cause, lane: lane.name, model: lane.model },
   ]);

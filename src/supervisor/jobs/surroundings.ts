@@ -27,13 +27,12 @@ export class TrafficReader {
   async #read(project: string): Promise<Omit<Traffic, "predecessor">> {
     const nowMs = this.#rt.clock.nowMs();
     const { day, endsAtMs } = this.#rt.dayOf(nowMs);
-    return {
-      nowMs,
-      crew: this.#rt.crew?.(),
-      running: await jobsInState(this.#tx, project, "running"),
-      breakers: await trippedBreakers(this.#tx, project, nowMs),
-      today: { endsAtMs, spent: await spendOfDay(this.#tx, project, day) },
-    };
+    const [running, breakers, spent] = await Promise.all([
+      jobsInState(this.#tx, project, "running"),
+      trippedBreakers(this.#tx, project, nowMs),
+      spendOfDay(this.#tx, project, day),
+    ]);
+    return { nowMs, crew: this.#rt.crew?.(), running, breakers, today: { endsAtMs, spent } };
   }
 
   async #link(key: JobKey): Promise<Traffic["predecessor"]> {

@@ -62,7 +62,7 @@ export async function placeOrder(rt: Runtime, origin: Origin, order: Order): Pro
   const key = order.key === undefined ? null : `${parent ? `${parent.job.id}/` : ""}${order.key}`;
   const repeat = async (tx: Tx): Promise<Placed | null> =>
     repeatOf(key === null ? null : await findJobByKey(tx, project, key), order);
-  const known = await rt.store.read(repeat);
+  const known = key !== null && (await rt.store.read(repeat));
   if (known) return known;
 
   const id = await freshKey(rt, project);
