@@ -5,6 +5,7 @@ import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { build } from "esbuild";
+import { buildDashboard } from "./dashboard.mjs";
 
 /** Large, and needed by few commands, so each is a file of its own. */
 const ON_DEMAND = { zod: "zod", yaml: "yaml", metrics: "prom-client" };
@@ -145,6 +146,7 @@ await bundle({ ...launched, entryPoints: { main: "src/cli/main.ts" } });
 const external = [...launched.external, "./history.ts"];
 await bundle({ ...launched, external, entryPoints: { hook: "src/hook/main.ts" }, minifyIdentifiers: true });
 await bundleLibrary();
+inputs.push(...(await buildDashboard()));
 writeDeclarations();
 copyFileSync("scripts/launcher.cjs", "dist/belay.cjs");
 copyFileSync("scripts/relay.sh", "dist/relay.sh");

@@ -1,0 +1,32 @@
+import { type Query, withQuery } from "./api.ts";
+import { Cell } from "./cell.ts";
+import { redeemLink } from "./session.ts";
+
+export interface Route {
+  path: string;
+  query: Record<string, string>;
+}
+
+export const route = new Cell<Route>({ path: "/", query: {} });
+
+export function href(path: string, query: Query = {}): string {
+  return `#${withQuery(path, query)}`;
+}
+
+/** Changes filters without adding a step to the browser's history. */
+export function setQuery(change: Query): void {
+  history.replaceState(null, "", href(route.value.path, { ...route.value.query, ...change }));
+  readAddress();
+}
+
+export function readAddress(): void {
+  const [, path = "", search = ""] = /^#?([^?]*)\??(.*)$/s.exec(location.hash) ?? [];
+  const code = /^\/sign-in\/(.+)/.exec(path)?.[1];
+  if (!code) {
+    route.set({ path: path || "/", query: Object.fromEntries(new URLSearchParams(search)) });
+    return;
+  }
+  // The code leaves the address and the history, for the page that was asked for before it.
+  history.replaceState(null, "", href(route.value.path, route.value.query));
+  void redeemLink(code);
+}

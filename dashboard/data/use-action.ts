@@ -1,0 +1,28 @@
+import { useRef, useState } from "preact/hooks";
+import { asError } from "./api.ts";
+import { refresh } from "./stream.ts";
+
+export interface Action {
+  busy: boolean;
+  error: string | null;
+  run(work: () => Promise<unknown>): Promise<void>;
+}
+
+/** Something that a person asks for. A second press while it runs does nothing. */
+export function useAction(): Action {
+  const [state, setState] = useState<Omit<Action, "run">>({ busy: false, error: null });
+  const running = useRef(false);
+  async function run(work: () => Promise<unknown>): Promise<void> {
+    if (running.current) return;
+    running.current = true;
+    setState({ busy: true, error: null });
+    const error = await work().then(
+      () => null,
+      (thrown) => asError(thrown).message,
+    );
+    running.current = false;
+    setState({ busy: false, error });
+    refresh();
+  }
+  return { ...state, run };
+}

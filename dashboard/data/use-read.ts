@@ -1,0 +1,68 @@
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { type ApiError, asError, get } from "./api.ts";
+import { changes, pause } from "./stream.ts";
+
+const MIN_PAUSE_MS = 400;
+/** A view spends at most a quarter of its time reading, so that a busy server is not kept busy by its watchers. */
+const PAUSE_PER_READ_MS = 3;
+
+export interface Read<Data> {
+  /** It stays through a failed refresh. */
+  data?: Data;
+  error?: ApiError;
+  busy: boolean;
+  /** Reads again at once. */
+  again(): void;
+}
+
+/** `last` is what the same key gave before. `show` puts up a part while the rest is read. */
+type Reader<Data> = (signal: AbortSignal, last: Data | undefined, show: (part: Data) => void) => Promise<Data>;
+
+/** Reads when `key` changes and, if `live`, whenever the server says so: one read at a time, with a pause between. */
+export function useReader<Data>(key: string, reader: Reader<Data>, live = true): Read<Data> {
+  const [state, setState] = useState<Omit<Read<Data>, "again"> & { key: string }>({ key, busy: true });
+  const [round, setRound] = useState(0);
+  const current = state.key === key ? state : { key, busy: true };
+  const latest = useRef({ reader, data: current.data });
+  latest.current = { reader, data: current.data };
+
+  useLayoutEffect(() => {
+    const stop = new AbortController();
+    const { signal } = stop;
+    let { data } = latest.current;
+    let [reading, stale] = [false, false];
+    function put(next: Data | undefined, busy: boolean, error?: ApiError): void {
+      data = next;
+      if (!signal.aborted) setState({ key, data, busy, error });
+    }
+    async function read(): Promise<void> {
+      stale = true;
+      if (reading) return;
+      for (reading = true; stale && !signal.aborted; ) {
+        stale = false;
+        const startedMs = performance.now();
+        await latest.current
+          .reader(signal, data, (part) => put(part, true))
+          .then(
+            (whole) => put(whole, false),
+            (thrown) => put(data, false, asError(thrown)),
+          );
+        await pause(Math.max(MIN_PAUSE_MS, (performance.now() - startedMs) * PAUSE_PER_READ_MS), signal);
+      }
+      reading = false;
+    }
+    put(data, true);
+    void read();
+    const unwatch = live ? changes.watch(read) : null;
+    return () => {
+      stop.abort();
+      unwatch?.();
+    };
+  }, [key, round, live]);
+
+  return { ...current, again: () => setRound((count) => count + 1) };
+}
+
+export function useRead<Data>(path: string, live = true): Read<Data> {
+  return useReader(path, (signal) => get<Data>(path, signal), live);
+}

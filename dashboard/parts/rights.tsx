@@ -1,0 +1,59 @@
+import type { ComponentChildren } from "preact";
+import { Cell, useCell } from "../data/cell.ts";
+import { me, type Need, whyNot } from "../data/session.ts";
+import { CredentialForm } from "./credential-form.tsx";
+import { Dialog } from "./dialog.tsx";
+import { Icon } from "./icon.tsx";
+import { Prose } from "./text.tsx";
+
+export const APPROVER: Need = { right: "approver" };
+export const SUBMITTER: Need = { right: "submitter" };
+
+/** Why a credential is being asked for. */
+const asking = new Cell<string | null>(null);
+
+interface ActProps {
+  need: Need;
+  onPress(): void;
+  class?: string;
+  /** It stays focusable, so that a keyboard does not lose its place. */
+  off?: boolean;
+  title?: string | undefined;
+  children: ComponentChildren;
+}
+
+/** A button that takes a right. Without the right it asks for a credential, and the person presses it again. */
+export function Act({ need, onPress, off = false, children, ...rest }: ActProps) {
+  const lack = whyNot(useCell(me), need);
+  return (
+    <button type="button" {...rest} aria-disabled={off} onClick={() => off || (lack ? asking.set(lack) : onPress())}>
+      {lack && <Icon name="lock" />}
+      {children}
+    </button>
+  );
+}
+
+export function RightsNote({ need }: { need: Need }) {
+  const lack = whyNot(useCell(me), need);
+  return lack ? (
+    <p class="muted small">
+      <Prose text={lack} />{" "}
+      <button type="button" class="link" onClick={() => asking.set(lack)}>
+        Sign in with a credential
+      </button>
+    </p>
+  ) : null;
+}
+
+export function CredentialDialog() {
+  const why = useCell(asking);
+  const close = (): void => asking.set(null);
+  return why ? (
+    <Dialog title="This needs a credential" onClose={close}>
+      <p>
+        <Prose text={why} />
+      </p>
+      <CredentialForm onDone={close} />
+    </Dialog>
+  ) : null;
+}

@@ -1,0 +1,98 @@
+import { useMemo } from "preact/hooks";
+import type { Entry, Fact } from "../data/types.ts";
+import { Badge, type Tone } from "./badge.tsx";
+import { Exact, Prose } from "./text.tsx";
+import { Clock } from "./time.tsx";
+import { VERDICT_TONES, wordingOf } from "./wording.ts";
+
+type Call = Extract<Fact, { type: "call" }>;
+type Result = Extract<Fact, { type: "result" }>;
+
+interface Step {
+  entry: Entry;
+  result?: Result;
+}
+
+/** A call and its result are one step. */
+function stepsOf(entries: readonly Entry[]): Step[] {
+  const steps: Step[] = [];
+  const open = new Map<string, Step>();
+  const pairOf = ({ subagent, id, summary }: Call | Result): string => `${subagent} ${id ?? summary}`;
+  for (const entry of entries) {
+    const { event } = entry;
+    const asked = event.type === "result" && open.get(pairOf(event));
+    if (asked) {
+      asked.result = event;
+      open.delete(pairOf(event));
+    } else if (!wordingOf(event).minor) {
+      const step = { entry };
+      steps.push(step);
+      if (event.type === "call") open.set(pairOf(event), step);
+    }
+  }
+  return steps;
+}
+
+export function Steps({ entries }: { entries: readonly Entry[] }) {
+  // The same elements are not compared again, so a refresh that brings no entry costs nothing here.
+  return useMemo(
+    () => (
+      <ol class="steps">
+        {stepsOf(entries).map((step) => (
+          <StepRow key={step.entry.seq} {...step} />
+        ))}
+      </ol>
+    ),
+    [entries],
+  );
+}
+
+function StepRow({ entry: { at, event }, result }: Step) {
+  const wording = wordingOf(event);
+  const output = (event.type === "call" ? result?.output : wording.output)?.trimEnd();
+  const tone: Tone = wording.tone;
+  const line = event.type === "call" ? <CallLine call={event} result={result} /> : <Prose text={wording.text} />;
+  return (
+    <li class={tone}>
+      <Clock at={at} />
+      <span class="dot" />
+      <div class={"subagent" in event && event.subagent ? "step nested" : "step"}>
+        {output ? (
+          <details open={event.type === "output" || undefined}>
+            <summary>{line}</summary>
+            <pre class="well">
+              <Exact text={output} tabs />
+            </pre>
+          </details>
+        ) : (
+          <div>{line}</div>
+        )}
+        {event.type === "call" && event.verdict === "deny" && event.reason && (
+          <p class="small toned">
+            <Prose text={event.reason.replace("Belay denied this. ", "")} />
+          </p>
+        )}
+      </div>
+    </li>
+  );
+}
+
+function CallLine({ call, result }: { call: Call; result: Result | undefined }) {
+  return (
+    <span class="call">
+      <span class="mono">
+        {call.command !== undefined && <span class="muted">$ </span>}
+        <Exact text={call.summary} />
+      </span>
+      <span class="verdict">
+        {result?.ok === false && call.verdict !== "deny" && <span class="bad toned">failed</span>}
+        {call.grade && call.grade !== "R0" && <span>{call.grade}</span>}
+        {call.verdict === "allow" ? (
+          <span>allow</span>
+        ) : (
+          <Badge tone={VERDICT_TONES[call.verdict]}>{call.verdict}</Badge>
+        )}
+      </span>
+    </span>
+  );
+}

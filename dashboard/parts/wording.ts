@@ -1,0 +1,142 @@
+import { formatCount, formatDuration, plural } from "../../src/core/text.ts";
+import type { Fact } from "../data/types.ts";
+import type { Tone } from "./badge.tsx";
+
+export interface Wording {
+  text: string;
+  tone: Tone;
+  /** More than fits a line. */
+  output?: string;
+  /** Bookkeeping, which the audit shows and a timeline leaves out. */
+  minor?: boolean;
+}
+
+const say = (text: string, tone: Tone = "quiet", output?: string): Wording => ({ text, tone, output });
+const minor = (text: string): Wording => ({ text, tone: "quiet", minor: true });
+const also = (text: string | null | undefined): string => (text ? `: ${text}` : ".");
+
+export const VERDICT_TONES = { allow: "quiet", ask: "warn", deny: "bad" } as const;
+const RESUMED = {
+  continue: "to continue",
+  reroute: "on another lane",
+  rollback: "to roll back",
+  accept: "to accept the work",
+  cancel: "to cancel",
+};
+
+/** An audit event in a sentence. */
+export function wordingOf(event: Fact): Wording {
+  switch (event.type) {
+    case "call":
+      return say(`${event.verdict}: \`${event.summary}\``, VERDICT_TONES[event.verdict]);
+    case "result":
+      return say(`${event.ok ? "Ran" : "Failed"}: \`${event.summary}\``, "quiet", event.output);
+    case "output":
+      return say("The program wrote:", "quiet", event.text);
+    case "warning":
+      return say(`Warned the agent: ${event.text.replace(/^Belay: /, "")}`, "warn");
+    case "notice":
+      return say(event.text, "warn");
+    case "job.submitted":
+      return say(`Submitted by ${event.by} to ${event.lane} as ${event.role}.`);
+    case "job.held":
+      return say(`Waiting for ${event.waits_for}.`);
+    case "job.refused":
+      return say(`Lane ${event.lane} turned it away (${event.action})${also(event.breaker)}`, "warn");
+    case "job.rerouted":
+      return say(`Moved from lane ${event.from} to ${event.to}.`, "warn");
+    case "job.delegated":
+      return say(`Delegated job ${event.child} to ${event.lane} as ${event.role}.`);
+    case "job.delivered":
+      return say(`Delivered to tmux session ${event.session}.`);
+    case "job.resumed":
+      return say(`Resumed by ${event.by} ${RESUMED[event.action.type]}.`, "info", messageOf(event.action));
+    case "job.requeued":
+      return event.cause === "wait" && event.wait_ms > 0
+        ? say(`Waiting ${formatDuration(event.wait_ms)} for the provider.`, "warn")
+        : minor(`Queued again (${event.cause}).`);
+    case "job.cancel_requested":
+      return say(`${event.by} asked to cancel it.`);
+    case "job.settled": {
+      const tone = event.state === "done" ? "good" : event.state === "failed" ? "bad" : "warn";
+      const tokens = event.tokens === null ? "" : ` and ${formatCount(event.tokens)} tokens`;
+      return say(`The job is ${event.state}, after ${formatDuration(event.time_ms)}${tokens}.`, tone);
+    }
+    case "attempt.started":
+      return minor(`Attempt ${event.attempt} started on ${event.lane} (${event.cause}).`);
+    case "agent.launched": {
+      if (event.cause === "consult") return say(`Consulting ${event.lane}, read-only.`, "info");
+      const sandbox = event.sandboxed ? "Sandboxed." : `Not sandboxed${also(event.unsandboxed_because)}`;
+      return say(`Attempt ${event.attempt} on ${event.lane} as ${event.role}.`, "info", sandbox);
+    }
+    case "attempt.ended":
+      return say(`${event.cause === "consult" ? "The consult" : `Attempt ${event.attempt}`} ended. ${event.reason}`);
+    case "check.started":
+      return say(`Checking with \`${event.command}\`.`);
+    case "check.ended":
+      return say(
+        `The check \`${event.command}\` ${event.ok ? "passed" : "failed"}.`,
+        event.ok ? "good" : "bad",
+        event.output,
+      );
+    case "approval.requested":
+      return event.asked
+        ? say(`Asked for approval of \`${event.summary}\` (${event.grade}).`, "warn")
+        : say(`Denied \`${event.summary}\`, as this job may not ask.`, "bad");
+    case "approval.decided":
+      return say(
+        `${event.approved ? "Approved" : "Denied"} by ${event.by}${also(event.comment)}`,
+        event.approved ? "good" : "bad",
+      );
+    case "approval.applied":
+      return minor(`The agent was told of the ${event.approved ? "approval" : "denial"} by ${event.by}.`);
+    case "approver.added":
+      return say(`${event.by} enrolled ${event.name} as ${event.right}, up to ${event.max_grade}.`);
+    case "approver.revoked":
+      return say(`${event.by} revoked ${event.name}.`);
+    case "effect.claimed":
+      return say(`Effect ${event.id} was claimed (${event.grade}).`, "quiet", event.payload);
+    case "effect.refused":
+      return say(`Effect ${event.id} was refused: ${event.reason}`, "bad");
+    case "effect.settled":
+      return say(
+        `Effect ${event.id} is ${event.state}${also(event.detail)}`,
+        event.state === "unknown" ? "warn" : "quiet",
+      );
+    case "breaker":
+      return say(
+        `Breaker ${event.context} is ${event.state.replace("_", "-")} (${event.what})${also(event.message)}`,
+        event.state === "open" ? "bad" : "quiet",
+      );
+    case "rollback":
+      return say(
+        `${event.scope === "undo" ? "Rollback undone" : "Rolled back"} by ${event.by}: ${event.restored} restored, ${event.removed} removed, ${event.conflicts} kept.`,
+        "info",
+      );
+    case "schedule.tick":
+      return say(
+        `Schedule ${event.schedule} ${event.job ? `queued job ${event.job}.` : `was skipped${also(event.skipped)}`}`,
+      );
+    case "worktree.committed":
+      return say(`Committed ${event.commit.slice(0, 8)} to ${event.branch}.`, "good");
+    case "worktree.removed":
+      return minor(`${event.by} removed the worktree.`);
+    case "operation":
+      return minor(`Snapshots were taken around operation ${event.seq}.`);
+    case "snapshot.saved":
+      return minor(`${event.by} saved snapshot ${event.id}${also(event.note)}`);
+    case "snapshots.removed":
+      return minor(`${event.by} removed the snapshots of ${plural(event.of.length, "job")}.`);
+    case "chain.opened":
+      return minor(`The chain of job ${event.job} was opened.`);
+    case "chain.unsealed":
+      return say("The head of this chain had no valid seal.", "bad");
+    default:
+      // Entries are a format that grows, and a newer release may share the store.
+      return minor((event as { type: string }).type);
+  }
+}
+
+function messageOf(action: object): string | undefined {
+  return "message" in action && typeof action.message === "string" ? action.message : undefined;
+}

@@ -1,0 +1,82 @@
+import type { ComponentChildren } from "preact";
+import { useId, useLayoutEffect, useRef } from "preact/hooks";
+import { href } from "../../data/route.ts";
+import type { Job } from "../../data/types.ts";
+import type { Tone } from "../../parts/badge.tsx";
+import { Icon } from "../../parts/icon.tsx";
+import { Problem } from "../../parts/states.tsx";
+import { Ago } from "../../parts/time.tsx";
+
+export interface Outcome {
+  tone: Tone;
+  text: string;
+}
+
+interface Props {
+  kind: string;
+  title: ComponentChildren;
+  about?: ComponentChildren;
+  badge?: ComponentChildren;
+  at?: string;
+  children: ComponentChildren;
+  controls: ComponentChildren;
+  error: string | null;
+  /** Once it needs nobody any more. */
+  outcome: Outcome | null;
+}
+
+/** One thing that needs a person. Its outcome takes the room of its controls, so the cards below stay where they are. */
+export function Card({ kind, title, about, badge, at, children, controls, error, outcome }: Props) {
+  const id = useId();
+  const [asking, answer] = [useRef<HTMLDivElement>(null), useRef<HTMLParagraphElement>(null)];
+  // Read before the controls turn inert, which takes the focus from them.
+  const hadFocus = asking.current?.contains(document.activeElement);
+  useLayoutEffect(() => {
+    if (outcome && hadFocus) answer.current?.focus({ preventScroll: true });
+  }, [outcome !== null]);
+  return (
+    <article class={outcome ? "card need settled" : "card need"} aria-labelledby={id}>
+      <header>
+        <div id={id}>
+          <p class="kind">{kind}</p>
+          <h2>{title}</h2>
+        </div>
+        {badge}
+        <p class="about muted small">
+          {about}
+          {at && <Ago at={at} />}
+        </p>
+      </header>
+      {children}
+      <footer>
+        <div ref={asking} class="stack" inert={outcome !== null}>
+          {controls}
+          <Problem text={error} />
+        </div>
+        <p ref={answer} class={`outcome toned ${outcome?.tone ?? ""}`} role="status" tabIndex={-1}>
+          {outcome && <Icon name={outcome.tone === "bad" ? "close" : "check"} />}
+          {outcome && <bdi>{outcome.text}</bdi>}
+        </p>
+      </footer>
+    </article>
+  );
+}
+
+export function JobLink({ job }: { job: Job }) {
+  return (
+    <a href={href(`/jobs/${job.id}`)}>
+      <bdi>{job.title}</bdi>
+    </a>
+  );
+}
+
+export function JobAbout({ job }: { job: Job }) {
+  return (
+    <>
+      <span class="mono">{job.id}</span>
+      <span>
+        {job.role} on {job.lane}
+      </span>
+    </>
+  );
+}

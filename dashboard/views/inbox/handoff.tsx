@@ -1,0 +1,116 @@
+import { useState } from "preact/hooks";
+import { post } from "../../data/api.ts";
+import type { HandoffItem, Job } from "../../data/types.ts";
+import { useAction } from "../../data/use-action.ts";
+import { Badge, GradeBadge } from "../../parts/badge.tsx";
+import { Act, APPROVER, RightsNote } from "../../parts/rights.tsx";
+import { Prose } from "../../parts/text.tsx";
+import { RollbackDialog } from "../job/rollback.tsx";
+import { Card, JobAbout, JobLink } from "./card.tsx";
+
+type Option = HandoffItem["options"][number];
+
+export function HandoffCard({ job, items, gone }: { job: Job; items: HandoffItem[]; gone: boolean }) {
+  const [words, setWords] = useState("");
+  const [chosen, setChosen] = useState<{ letter: string | undefined } | null>(null);
+  const [previewed, setPreviewed] = useState<Option | null>(null);
+  const { run, busy, error } = useAction();
+  const message = words.trim() || undefined;
+
+  async function resume(letter?: string): Promise<void> {
+    await post(`jobs/${job.id}/resume`, { option: letter, message, seen: job.updated_at });
+    setChosen({ letter });
+  }
+  // A rollback changes files, so it is seen before it is done.
+  const choose = (option: Option) =>
+    option.action === "rollback" ? setPreviewed(option) : run(() => resume(option.letter));
+
+  const controls = (
+    <>
+      <div class="decide">
+        <input
+          type="text"
+          aria-label="Your own words"
+          placeholder="Or answer in your own words"
+          value={words}
+          onInput={(event) => setWords(event.currentTarget.value)}
+        />
+        <Act need={APPROVER} off={busy || !message} onPress={() => run(resume)}>
+          Send and continue
+        </Act>
+      </div>
+      <RightsNote need={APPROVER} />
+    </>
+  );
+  const mine = chosen && (chosen.letter ? `You chose option ${chosen.letter}.` : "Your answer was sent.");
+  return (
+    <Card
+      kind="Handoff"
+      title={<JobLink job={job} />}
+      about={<JobAbout job={job} />}
+      badge={job.signal && <Badge tone="warn">stopped: {job.signal.replace("_", "-")}</Badge>}
+      at={job.updated_at}
+      controls={controls}
+      error={error}
+      outcome={mine ? { tone: "good", text: mine } : gone ? { tone: "quiet", text: "The job has moved on." } : null}
+    >
+      {items.map((item) => (
+        <section key={item.options[0]?.letter} class="stack">
+          <p>
+            <Prose text={item.problem} />
+          </p>
+          <details class="more">
+            <summary>What was tried, and why it needs a person</summary>
+            <ul class="bullets">
+              {[...item.attempts, item.why_human_needed].map((text) => (
+                <li key={text}>
+                  <Prose text={text} />
+                </li>
+              ))}
+            </ul>
+          </details>
+          <div class="options">
+            {item.options.map((option) => (
+              <Act
+                key={option.letter}
+                need={APPROVER}
+                class={option.recommended ? "option recommended" : "option"}
+                off={busy || gone || chosen !== null}
+                onPress={() => choose(option)}
+              >
+                <OptionText option={option} />
+              </Act>
+            ))}
+          </div>
+        </section>
+      ))}
+      {previewed && (
+        <RollbackDialog job={job} onClose={() => setPreviewed(null)} instead={() => resume(previewed.letter)} />
+      )}
+    </Card>
+  );
+}
+
+function OptionText({ option: { letter, label, rationale, risk, recommended } }: { option: Option }) {
+  const [, action = label, told] = /^(.*?), telling the agent: (.*)$/s.exec(label) ?? [];
+  return (
+    <>
+      <span class="letter">{letter}</span>
+      <span class="option-text">
+        <span class="row">
+          <strong>{action}</strong>
+          {recommended && <Badge tone="info">Recommended</Badge>}
+          {risk !== "R0" && <GradeBadge grade={risk} />}
+        </span>
+        {told && (
+          <span class="small">
+            Tells the agent: <Prose text={told} />
+          </span>
+        )}
+        <span class="muted small">
+          <Prose text={rationale} />
+        </span>
+      </span>
+    </>
+  );
+}

@@ -1,0 +1,115 @@
+import { useEffect, useState } from "preact/hooks";
+import { plural } from "../../../src/core/text.ts";
+import { get, post } from "../../data/api.ts";
+import type { Approval, Request } from "../../data/types.ts";
+import { useAction } from "../../data/use-action.ts";
+import { GradeBadge } from "../../parts/badge.tsx";
+import { Act, RightsNote } from "../../parts/rights.tsx";
+import { Steps } from "../../parts/steps.tsx";
+import { Exact, Fact, hasUnseen, Json, Path, Prose } from "../../parts/text.tsx";
+import { Card, JobAbout, JobLink, type Outcome } from "./card.tsx";
+
+/** `gone` is that it has left the list of those that wait. */
+export function RequestCard({ request, gone = false }: { request: Request; gone?: boolean }) {
+  const { approval, job, steps } = request;
+  const [decided, setDecided] = useState<Approval | null>(null);
+  const [comment, setComment] = useState("");
+  const { run, busy, error } = useAction();
+  const path = `approvals/${approval.id}`;
+  const keep = (answer: Request): void => setDecided(answer.approval);
+  useEffect(() => {
+    if (gone && !decided) get<Request>(path).then(keep, () => {});
+  }, [gone]);
+
+  const decide = (approve: boolean) =>
+    run(() => post<Request>(`${path}/decision`, { approve, comment: comment.trim() || undefined }).then(keep));
+  const need = { right: "approver", grade: approval.grade } as const;
+  const controls = (
+    <>
+      {/* Not a form: Enter in the comment must not decide. */}
+      <div class="decide">
+        <input
+          type="text"
+          aria-label="Comment"
+          placeholder="Comment (optional)"
+          maxLength={2000}
+          value={comment}
+          onInput={(event) => setComment(event.currentTarget.value)}
+        />
+        <Act need={need} off={busy} onPress={() => decide(false)}>
+          Deny
+        </Act>
+        <Act need={need} off={busy} class="primary" onPress={() => decide(true)}>
+          Approve
+        </Act>
+      </div>
+      <RightsNote need={need} />
+    </>
+  );
+  return (
+    <Card
+      kind="Approval"
+      title={job ? <JobLink job={job} /> : <Exact text={`Effect ${approval.effect}`} />}
+      about={job && <JobAbout job={job} />}
+      badge={<GradeBadge grade={approval.grade} />}
+      at={approval.requested_at}
+      controls={controls}
+      error={error}
+      outcome={outcomeOf(decided ?? approval) ?? (gone ? { tone: "quiet", text: "It has left this list." } : null)}
+    >
+      <Action approval={approval} />
+      {steps.length > 0 && (
+        <details class="more" open>
+          <summary>The steps before it</summary>
+          <Steps entries={steps} />
+        </details>
+      )}
+    </Card>
+  );
+}
+
+/** All of it, uncut and in no box that scrolls: whatever is out of sight would be approved too. */
+function Action({ approval: { action, reason } }: { approval: Approval }) {
+  const { tool, command, paths, cwd, input } = action;
+  const lines = command?.split("\n").length ?? 1;
+  const hidden = [command ?? tool, ...paths, cwd ?? "", JSON.stringify(input) ?? ""].some(hasUnseen);
+  return (
+    <>
+      <pre class="action">
+        <Exact text={command ?? tool} />
+      </pre>
+      {hidden && <p class="note warn">This action holds characters that cannot be seen. Each is marked by its code.</p>}
+      <dl class="facts">
+        {lines > 1 && <Fact name="Length">{plural(lines, "line")}</Fact>}
+        <Fact name="Why it asks">
+          <Prose text={reason} />
+        </Fact>
+        {cwd && (
+          <Fact name="Folder">
+            <Path path={cwd} />
+          </Fact>
+        )}
+        {paths.length > 0 && (
+          <Fact name="Paths">
+            {paths.map((path) => (
+              <Path key={path} path={path} />
+            ))}
+          </Fact>
+        )}
+        {input !== undefined && (
+          <Fact name="Input">
+            <Json value={input} />
+          </Fact>
+        )}
+      </dl>
+    </>
+  );
+}
+
+function outcomeOf({ state, decided_by, comment }: Approval): Outcome | null {
+  const by = `by ${decided_by}${comment ? `: ${comment}` : "."}`;
+  if (state === "pending") return null;
+  if (state === "withdrawn") return { tone: "quiet", text: "Withdrawn: the job ended without it." };
+  if (state === "expired") return { tone: "quiet", text: `Expired unused. It was approved ${by}` };
+  return state === "denied" ? { tone: "bad", text: `Denied ${by}` } : { tone: "good", text: `Approved ${by}` };
+}

@@ -1,0 +1,90 @@
+import { useMemo, useState } from "preact/hooks";
+import { listOf, plural } from "../../../src/core/text.ts";
+import { get } from "../../data/api.ts";
+import type { Diff, Job } from "../../data/types.ts";
+import { useReader } from "../../data/use-read.ts";
+import { Badge } from "../../parts/badge.tsx";
+import { Empty, Loaded } from "../../parts/states.tsx";
+import { Exact, Path } from "../../parts/text.tsx";
+import { type FilePatch, parsePatch } from "./patch.ts";
+
+/** Files past this many lines in all start closed, and a closed one is not rendered. */
+const OPEN_LINES = 1500;
+const CHANGE_TONES = { added: "good", modified: "quiet", deleted: "bad" } as const;
+
+export function Changes({ job }: { job: Job }) {
+  // A diff is costly, so other jobs' changes are no reason to read it again.
+  const key = `${job.id} ${job.updated_at} ${job.changes?.count}`;
+  const read = useReader(key, (signal) => get<Diff>(`jobs/${job.id}/diff`, signal), job.state === "running");
+  return (
+    <Loaded read={read} what="the diff">
+      {(diff) => <Files diff={diff} id={job.id} />}
+    </Loaded>
+  );
+}
+
+function Files({ diff: { changes, patch, uncovered, cut }, id }: { diff: Diff; id: string }) {
+  const files = useMemo(() => parsePatch(patch), [patch]);
+  const kinds = new Map(changes.map(({ path, change }) => [path, change]));
+  const patched = new Set(files.map(({ name }) => name));
+  const others = changes.filter(({ path }) => !patched.has(path)).map(({ path, change }) => `${path} (${change})`);
+  const gaps = uncovered.map(({ path, reason }) => `${path} (${reason.replaceAll("_", " ")})`);
+  let lines = 0;
+  return (
+    <div class="changes">
+      {changes.length === 0 && (
+        <Empty title="No changes">This job has changed no file, or its changes were rolled back.</Empty>
+      )}
+      {files.map((file) => {
+        lines += file.lines.length;
+        return <File key={file.name} file={file} change={kinds.get(file.name)} startsOpen={lines <= OPEN_LINES} />;
+      })}
+      {cut && (
+        <p class="note warn">
+          The patch is cut here. <code>belay diff {id}</code> prints all of it.
+        </p>
+      )}
+      {others.length > 0 && (
+        <p class="muted small">
+          {plural(others.length, "more path")}: <Exact text={listOf(others, 50)} />
+        </p>
+      )}
+      {gaps.length > 0 && (
+        <p class="muted small">
+          Not covered by snapshots: <Exact text={listOf(gaps, 20)} />
+        </p>
+      )}
+    </div>
+  );
+}
+
+interface FileProps {
+  file: FilePatch;
+  change: keyof typeof CHANGE_TONES | undefined;
+  startsOpen: boolean;
+}
+
+function File({ file, change, startsOpen }: FileProps) {
+  const [open, setOpen] = useState(startsOpen);
+  const body = useMemo(
+    () =>
+      open &&
+      file.lines.map(({ kind, text, number }) => (
+        <div class={`line ${kind}`} data-number={number}>
+          <Exact text={text.replace(/\r$/, "")} tabs />
+        </div>
+      )),
+    [file, open],
+  );
+  return (
+    <details class="file" open={open} onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <summary>
+        <Path path={file.name} />
+        {change && change !== "modified" && <Badge tone={CHANGE_TONES[change]}>{change}</Badge>}
+        <span class="good toned small">+{file.added}</span>
+        <span class="bad toned small">−{file.removed}</span>
+      </summary>
+      {body}
+    </details>
+  );
+}

@@ -1,0 +1,81 @@
+import { useRef } from "preact/hooks";
+import { plural } from "../../../src/core/text.ts";
+import { href } from "../../data/route.ts";
+import type { Job } from "../../data/types.ts";
+import { StateBadge } from "../../parts/badge.tsx";
+import { BudgetBar } from "../../parts/budget.tsx";
+import { Toast } from "../../parts/states.tsx";
+import { Ago } from "../../parts/time.tsx";
+import { statusOf } from "../job/status.ts";
+import { useSteady } from "./use-steady.ts";
+
+const COLUMNS = ["Job", "State", "Lane and role", "Tokens", "Time", "Cost", "Updated"];
+
+export function JobTable({ jobs }: { jobs: Job[] }) {
+  const table = useRef<HTMLTableElement>(null);
+  const { rows, arrived, catchUp } = useSteady(jobs, table);
+  return (
+    <div class="card flush">
+      <table ref={table} class="jobs">
+        <thead>
+          <tr>
+            {COLUMNS.map((name) => (
+              <th key={name} scope="col">
+                {name}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {rows.map((row) => (
+            <JobRow key={row.job.id} {...row} />
+          ))}
+        </tbody>
+      </table>
+      {(arrived > 0 || rows.some(({ stale }) => stale)) && (
+        <Toast>
+          {arrived > 0 ? plural(arrived, "new job") : "The list has changed"}
+          <button type="button" onClick={catchUp}>
+            Show
+          </button>
+        </Toast>
+      )}
+    </div>
+  );
+}
+
+function JobRow({ job, stale }: { job: Job; stale: boolean }) {
+  const status = statusOf(job);
+  return (
+    <tr class={stale ? "stale" : undefined}>
+      <td>
+        <a class="clip" href={href(`/jobs/${job.id}`)}>
+          <bdi>{job.title}</bdi>
+        </a>
+        <div class="clip small muted">
+          <span class="mono">{job.id}</span>{" "}
+          <bdi class={status.needsYou ? "warn toned" : undefined}>{status.text.replaceAll("`", "")}</bdi>
+        </div>
+      </td>
+      <td>
+        <StateBadge job={job} />
+      </td>
+      <td>
+        <div class="clip">{job.lane}</div>
+        <div class="clip small muted">{job.role}</div>
+      </td>
+      <td>
+        <BudgetBar job={job} meter="tokens" />
+      </td>
+      <td>
+        <BudgetBar job={job} meter="time_s" />
+      </td>
+      <td>
+        <BudgetBar job={job} meter="cost_usd" />
+      </td>
+      <td class="small muted">
+        <Ago at={job.updated_at} />
+      </td>
+    </tr>
+  );
+}

@@ -1,0 +1,81 @@
+import { useMemo, useState } from "preact/hooks";
+import { formatDuration } from "../../../src/core/text.ts";
+import { post } from "../../data/api.ts";
+import type { Breaker } from "../../data/types.ts";
+import { useAction } from "../../data/use-action.ts";
+import { useNow } from "../../data/use-now.ts";
+import { Badge } from "../../parts/badge.tsx";
+import { Dialog } from "../../parts/dialog.tsx";
+import { Act, APPROVER } from "../../parts/rights.tsx";
+import { Problem } from "../../parts/states.tsx";
+import { Exact, Prose } from "../../parts/text.tsx";
+
+export const BREAKER_TONES = { closed: "good", half_open: "warn", open: "bad" } as const;
+
+export function worstOf(breakers: readonly Breaker[]): Breaker["state"] {
+  return (["open", "half_open"] as const).find((state) => breakers.some((each) => each.state === state)) ?? "closed";
+}
+
+export function BreakerBadge({ state }: Pick<Breaker, "state">) {
+  return <Badge tone={BREAKER_TONES[state]}>{state.replace("_", "-")}</Badge>;
+}
+
+export function Breakers({ breakers }: { breakers: readonly Breaker[] }) {
+  const [asked, setAsked] = useState<string | null>(null);
+  return (
+    <>
+      {breakers.map((breaker) => (
+        <div key={breaker.context} class="breaker">
+          <div>
+            <p class="row">
+              <strong class="mono">
+                <Exact text={breaker.context} />
+              </strong>
+              <BreakerBadge state={breaker.state} />
+              <span class="muted small">
+                errors {breaker.error_count} of {breaker.threshold}
+              </span>
+            </p>
+            <p class="muted small">
+              <Prose text={breaker.last_error ?? "No cause was recorded."} />
+            </p>
+          </div>
+          <TimeLeft breaker={breaker} />
+          <Act need={APPROVER} onPress={() => setAsked(breaker.context)}>
+            Reset
+          </Act>
+        </div>
+      ))}
+      {asked !== null && <ResetDialog context={asked} onClose={() => setAsked(null)} />}
+    </>
+  );
+}
+
+function TimeLeft({ breaker }: { breaker: Breaker }) {
+  // From the wait and not from a date, so that a wrong clock on this device does not matter.
+  const untilMs = useMemo(() => Date.now() + breaker.wait_s * 1000, [breaker]);
+  const leftMs = Math.ceil((untilMs - useNow(1000)) / 1000) * 1000;
+  const open = leftMs > 0 ? `${formatDuration(leftMs)} left` : "A probe may pass";
+  const halfOpen = breaker.wait_s > 0 ? "A probe is running" : "A probe may pass";
+  const text = breaker.escalated ? "Needs a person" : { open, half_open: halfOpen, closed: "" }[breaker.state];
+  return <span class="time-left">{text}</span>;
+}
+
+function ResetDialog({ context, onClose }: { context: string; onClose(): void }) {
+  const { run, busy, error } = useAction();
+  const reset = () => run(() => post("breakers/reset", { context }).then(onClose));
+  return (
+    <Dialog title="Reset this breaker?" onClose={onClose}>
+      <pre class="well">
+        <Exact text={context} />
+      </pre>
+      <p>It closes and forgets its errors, and what it held goes ahead at once. Mend the cause first.</p>
+      <Problem text={error} />
+      <footer>
+        <button type="button" class="primary" aria-disabled={busy} onClick={reset}>
+          Reset the breaker
+        </button>
+      </footer>
+    </Dialog>
+  );
+}

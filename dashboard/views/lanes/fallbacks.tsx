@@ -1,0 +1,44 @@
+import type { Lane } from "../../data/types.ts";
+import { Icon } from "../../parts/icon.tsx";
+import { BREAKER_TONES, worstOf } from "./breaker.tsx";
+
+export function FallbackMap({ lanes }: { lanes: readonly Lane[] }) {
+  const routes = lanes.filter(({ fallback }) => fallback.length > 0);
+  function stop(name: string) {
+    const state = worstOf(lanes.find((lane) => lane.name === name)?.breakers ?? []);
+    return (
+      <span class={`stop ${BREAKER_TONES[state]}`}>
+        <span class="dot" />
+        {name}
+        {state !== "closed" && <span class="toned small">{state.replace("_", "-")}</span>}
+      </span>
+    );
+  }
+  return (
+    <section class="card stack">
+      <h2>Fallback map</h2>
+      <p class="muted small">
+        {routes.length > 0 ? (
+          "While a lane is open, its jobs go to the first fallback that is fit and closed."
+        ) : (
+          <>
+            No lane has a fallback. Give one <code>fallback: [LANE]</code> in <code>belay.yaml</code>, and its jobs move
+            on when it fails.
+          </>
+        )}
+      </p>
+      {routes.map(({ name, fallback }) => (
+        <p key={name} class="route">
+          {stop(name)}
+          {fallback.map((next, index) => (
+            <span key={next} class="route">
+              <Icon name="arrow" />
+              <span class="unseen">{index === 0 ? "falls back to" : "then"}</span>
+              {stop(next)}
+            </span>
+          ))}
+        </p>
+      ))}
+    </section>
+  );
+}

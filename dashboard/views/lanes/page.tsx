@@ -1,0 +1,96 @@
+import { useState } from "preact/hooks";
+import { href, type Route, setQuery } from "../../data/route.ts";
+import type { Lane, Lanes } from "../../data/types.ts";
+import { useRead } from "../../data/use-read.ts";
+import { Switch } from "../../parts/forms.tsx";
+import { PageHead } from "../../parts/page.tsx";
+import { Empty, Loaded, Problem } from "../../parts/states.tsx";
+import { BreakerBadge, Breakers, worstOf } from "./breaker.tsx";
+import { Failures } from "./failures.tsx";
+import { FallbackMap } from "./fallbacks.tsx";
+import { isUsed } from "./order.ts";
+
+const PERIODS = [
+  ["24h", "24 hours"],
+  ["7d", "7 days"],
+] as const;
+
+export function LanesPage({ query }: Pick<Route, "query">) {
+  const period = query.period === "7d" ? "7d" : "24h";
+  const read = useRead<Lanes>(`lanes?period=${period}`);
+  return (
+    <>
+      <PageHead title="Lanes">
+        <Switch label="Period" choices={PERIODS} value={period} onChange={(to) => setQuery({ period: to })} />
+      </PageHead>
+      <Loaded read={read} what="the lanes">
+        {(data) => <Board {...data} period={period} />}
+      </Loaded>
+    </>
+  );
+}
+
+function Board({ lanes, scripts, config_problem, period }: Lanes & { period: string }) {
+  // Those in trouble come first when the page opens. After that a lane keeps its place, and a new one goes last.
+  const [order] = useState(
+    () => new Set(lanes.filter((lane) => worstOf(lane.breakers) !== "closed").map(({ name }) => name)),
+  );
+  for (const { name } of lanes.filter(isUsed)) order.add(name);
+  const used = [...order].flatMap((name) => lanes.find((lane) => lane.name === name) ?? []);
+  const idle = lanes.filter(({ name }) => !order.has(name));
+  return (
+    <div class="columns">
+      <div class="pile">
+        <Problem text={config_problem} />
+        {used.length === 0 && (
+          <Empty icon="lanes" title="No lane was used in this period">
+            Queue a job from <a href="#/jobs">Jobs</a>, and its lane's failures and breakers appear here.
+          </Empty>
+        )}
+        {used.map((lane) => (
+          <LaneCard key={lane.name} lane={lane} period={period} />
+        ))}
+        {scripts.length > 0 && (
+          <section class="card lane">
+            <h2>Scripts' breakers</h2>
+            <Breakers breakers={scripts} />
+          </section>
+        )}
+      </div>
+      <aside>
+        <FallbackMap lanes={lanes} />
+        {idle.length > 0 && (
+          <section class="card stack">
+            <h2>Not used in this period</h2>
+            <p class="muted">{idle.map(({ name }) => name).join(", ")}</p>
+          </section>
+        )}
+      </aside>
+    </div>
+  );
+}
+
+function LaneCard({ lane, period }: { lane: Lane; period: string }) {
+  const { name, agent, running, concurrency, queued, breakers, history } = lane;
+  return (
+    <section class="card lane" aria-label={`Lane ${name}`}>
+      <header>
+        <div>
+          <div class="row">
+            <h2>
+              <a href={href("/jobs", { lane: name })}>{name}</a>
+            </h2>
+            <BreakerBadge state={worstOf(breakers)} />
+          </div>
+          <p class="about muted small">
+            <span>{agent ?? "not in the settings"}</span>
+            <span>{concurrency === null ? running : `${running} of ${concurrency}`} running</span>
+            <span>{queued} queued</span>
+          </p>
+        </div>
+        <Failures history={history} period={period} />
+      </header>
+      <Breakers breakers={breakers} />
+    </section>
+  );
+}
