@@ -2,7 +2,7 @@
 import { writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
-const ICON = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="1 1 22 22" fill="none" stroke="#e2702a" stroke-width="2.8" stroke-linecap="round" stroke-linejoin="round"><path d="M9 3h3a6 6 0 0 1 6 6v7a5 5 0 0 1-10 0M9 3a3 3 0 0 0-3 3v3l4.5 5"/></svg>`;
+const ICON = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="1 1 22 22" fill="none" stroke="#e2702a" stroke-width="2.8" stroke-linecap="round" stroke-linejoin="round"><path d="M8.5 9a6 6 0 1 0 12 0 6 6 0 1 0-12 0M3.7 16.7a3.6 3.6 0 1 0 7.2 0 3.6 3.6 0 1 0-7.2 0"/></svg>`;
 
 /** Gives the files that went into it, for the licence notices. */
 export async function buildDashboard() {

@@ -23,7 +23,8 @@ export function BudgetBar({ job, meter }: { job: Job; meter: Meter }) {
       <span class="budget-name">{name}</span>
       <span class="budget-amount">
         {spent === null ? <span class="muted">unknown</span> : format(spent)}
-        {spent !== null && <span class="muted">{limit === null ? " · no limit" : ` / ${format(limit)}`}</span>}
+        {spent !== null && limit !== null && <span class="muted"> / {format(limit)}</span>}
+        {spent !== null && limit === null && <span class="muted unlimited"> · no limit</span>}
       </span>
       <span class={share === null ? "track unmeasured" : "track"} aria-hidden="true">
         {share ? <span style={{ width: `${Math.min(100, share * 100)}%` }} /> : null}

@@ -1,5 +1,6 @@
 const PATHS = {
-  belay: "M9 3h3a6 6 0 0 1 6 6v7a5 5 0 0 1-10 0M9 3a3 3 0 0 0-3 3v3l4.5 5",
+  // A figure-eight belay device.
+  belay: "M8.5 9a6 6 0 1 0 12 0 6 6 0 1 0-12 0M3.7 16.7a3.6 3.6 0 1 0 7.2 0 3.6 3.6 0 1 0-7.2 0",
   inbox: "M3 13l3-8h12l3 8v6H3zM3 13h5l1.5 3h5l1.5-3h5",
   jobs: "M9 6h11M9 12h11M9 18h11M4.5 6h.01M4.5 12h.01M4.5 18h.01",
   lanes: "M3 7h17M17 4l3 3-3 3M6 7c6 0 3 10 10 10h4M17 14l3 3-3 3",

@@ -1,6 +1,6 @@
 import { useMemo } from "preact/hooks";
 import type { Entry, Fact } from "../data/types.ts";
-import { Badge, type Tone } from "./badge.tsx";
+import { Badge } from "./badge.tsx";
 import { Exact, Prose } from "./text.tsx";
 import { Clock } from "./time.tsx";
 import { VERDICT_TONES, wordingOf } from "./wording.ts";
@@ -50,10 +50,9 @@ export function Steps({ entries }: { entries: readonly Entry[] }) {
 function StepRow({ entry: { at, event }, result }: Step) {
   const wording = wordingOf(event);
   const output = (event.type === "call" ? result?.output : wording.output)?.trimEnd();
-  const tone: Tone = wording.tone;
   const line = event.type === "call" ? <CallLine call={event} result={result} /> : <Prose text={wording.text} />;
   return (
-    <li class={tone}>
+    <li class={wording.tone}>
       <Clock at={at} />
       <span class="dot" />
       <div class={"subagent" in event && event.subagent ? "step nested" : "step"}>

@@ -16,6 +16,7 @@ const minor = (text: string): Wording => ({ text, tone: "quiet", minor: true });
 const also = (text: string | null | undefined): string => (text ? `: ${text}` : ".");
 
 export const VERDICT_TONES = { allow: "quiet", ask: "warn", deny: "bad" } as const;
+const VERDICTS = { allow: "Allowed", ask: "Asked", deny: "Denied" };
 const RESUMED = {
   continue: "to continue",
   reroute: "on another lane",
@@ -28,7 +29,7 @@ const RESUMED = {
 export function wordingOf(event: Fact): Wording {
   switch (event.type) {
     case "call":
-      return say(`${event.verdict}: \`${event.summary}\``, VERDICT_TONES[event.verdict]);
+      return say(`${VERDICTS[event.verdict]}: \`${event.summary}\``, VERDICT_TONES[event.verdict]);
     case "result":
       return say(`${event.ok ? "Ran" : "Failed"}: \`${event.summary}\``, "quiet", event.output);
     case "output":
@@ -70,7 +71,10 @@ export function wordingOf(event: Fact): Wording {
       return say(`Attempt ${event.attempt} on ${event.lane} as ${event.role}.`, "info", sandbox);
     }
     case "attempt.ended":
-      return say(`${event.cause === "consult" ? "The consult" : `Attempt ${event.attempt}`} ended. ${event.reason}`);
+      return say(
+        `${event.cause === "consult" ? "The consult" : `Attempt ${event.attempt}`} ended. ${event.reason}`,
+        event.ending === "failed" ? "bad" : event.ending === "stopped" ? "warn" : "quiet",
+      );
     case "check.started":
       return say(`Checking with \`${event.command}\`.`);
     case "check.ended":

@@ -5,6 +5,7 @@ import type { Job } from "../../data/types.ts";
 import type { Tone } from "../../parts/badge.tsx";
 import { Icon } from "../../parts/icon.tsx";
 import { Problem } from "../../parts/states.tsx";
+import { Words } from "../../parts/text.tsx";
 import { Ago } from "../../parts/time.tsx";
 
 export interface Outcome {
@@ -35,13 +36,13 @@ export function Card({ kind, title, about, badge, at, children, controls, error,
     if (outcome && hadFocus) answer.current?.focus({ preventScroll: true });
   }, [outcome !== null]);
   return (
-    <article class={outcome ? "card need settled" : "card need"} aria-labelledby={id}>
+    <article class={outcome ? "card need settled" : "card need"} aria-labelledby={`${id}-kind ${id}`}>
       <header>
-        <div id={id}>
-          <p class="kind">{kind}</p>
-          <h2>{title}</h2>
-        </div>
+        <p id={`${id}-kind`} class="kind">
+          {kind}
+        </p>
         {badge}
+        <h2 id={id}>{title}</h2>
         <p class="about muted small">
           {about}
           {at && <Ago at={at} />}
@@ -55,7 +56,7 @@ export function Card({ kind, title, about, badge, at, children, controls, error,
         </div>
         <p ref={answer} class={`outcome toned ${outcome?.tone ?? ""}`} role="status" tabIndex={-1}>
           {outcome && <Icon name={outcome.tone === "bad" ? "close" : "check"} />}
-          {outcome && <bdi>{outcome.text}</bdi>}
+          {outcome && <Words text={outcome.text} />}
         </p>
       </footer>
     </article>
@@ -65,7 +66,7 @@ export function Card({ kind, title, about, badge, at, children, controls, error,
 export function JobLink({ job }: { job: Job }) {
   return (
     <a href={href(`/jobs/${job.id}`)}>
-      <bdi>{job.title}</bdi>
+      <Words text={job.title} />
     </a>
   );
 }

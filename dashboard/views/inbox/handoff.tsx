@@ -4,7 +4,7 @@ import type { HandoffItem, Job } from "../../data/types.ts";
 import { useAction } from "../../data/use-action.ts";
 import { Badge, GradeBadge } from "../../parts/badge.tsx";
 import { Act, APPROVER, RightsNote } from "../../parts/rights.tsx";
-import { Prose } from "../../parts/text.tsx";
+import { Prose, Words } from "../../parts/text.tsx";
 import { RollbackDialog } from "../job/rollback.tsx";
 import { Card, JobAbout, JobLink } from "./card.tsx";
 
@@ -31,7 +31,7 @@ export function HandoffCard({ job, items, gone }: { job: Job; items: HandoffItem
         <input
           type="text"
           aria-label="Your own words"
-          placeholder="Or answer in your own words"
+          placeholder="Your own words, alone or with an option"
           value={words}
           onInput={(event) => setWords(event.currentTarget.value)}
         />
@@ -98,18 +98,20 @@ function OptionText({ option: { letter, label, rationale, risk, recommended } }:
       <span class="letter">{letter}</span>
       <span class="option-text">
         <span class="row">
-          <strong>{action}</strong>
+          <strong>
+            <Words text={action} />
+          </strong>
           {recommended && <Badge tone="info">Recommended</Badge>}
           {risk !== "R0" && <GradeBadge grade={risk} />}
         </span>
-        {told && (
-          <span class="small">
-            Tells the agent: <Prose text={told} />
-          </span>
-        )}
         <span class="muted small">
           <Prose text={rationale} />
         </span>
+        {told && (
+          <span class="told muted small">
+            Tells the agent: <Prose text={told} />
+          </span>
+        )}
       </span>
     </>
   );

@@ -72,6 +72,7 @@ export function RequestCard({ request, gone = false }: { request: Request; gone?
 function Action({ approval: { action, reason } }: { approval: Approval }) {
   const { tool, command, paths, cwd, input } = action;
   const lines = command?.split("\n").length ?? 1;
+  const quoted = `\`${command}\` `;
   const hidden = [command ?? tool, ...paths, cwd ?? "", JSON.stringify(input) ?? ""].some(hasUnseen);
   return (
     <>
@@ -82,7 +83,7 @@ function Action({ approval: { action, reason } }: { approval: Approval }) {
       <dl class="facts">
         {lines > 1 && <Fact name="Length">{plural(lines, "line")}</Fact>}
         <Fact name="Why it asks">
-          <Prose text={reason} />
+          <Prose text={reason.startsWith(quoted) ? `It ${reason.slice(quoted.length)}` : reason} />
         </Fact>
         {cwd && (
           <Fact name="Folder">

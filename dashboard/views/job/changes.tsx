@@ -10,6 +10,7 @@ import { type FilePatch, parsePatch } from "./patch.ts";
 
 /** Files past this many lines in all start closed, and a closed one is not rendered. */
 const OPEN_LINES = 1500;
+const SIGNS = { added: "+", removed: "−", same: "", hunk: "", meta: "" };
 const CHANGE_TONES = { added: "good", modified: "quiet", deleted: "bad" } as const;
 
 export function Changes({ job }: { job: Job }) {
@@ -71,7 +72,8 @@ function File({ file, change, startsOpen }: FileProps) {
       open &&
       file.lines.map(({ kind, text, number }) => (
         <div class={`line ${kind}`} data-number={number}>
-          <Exact text={text.replace(/\r$/, "")} tabs />
+          <span class="sign">{SIGNS[kind]}</span>
+          <Exact text={text} tabs />
         </div>
       )),
     [file, open],

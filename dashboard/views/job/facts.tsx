@@ -19,7 +19,7 @@ export function Facts({ job }: { job: Job }) {
   const paths = (name: string, list: readonly string[] = []) =>
     list.length > 0 && (
       <Fact name={name}>
-        <Exact text={listOf(list, 10)} />
+        <Exact text={listOf(list, 4)} />
       </Fact>
     );
   return (

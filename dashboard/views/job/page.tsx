@@ -3,7 +3,7 @@ import type { Job, JobDetail } from "../../data/types.ts";
 import { useRead } from "../../data/use-read.ts";
 import { StateBadge } from "../../parts/badge.tsx";
 import { Empty, Loaded } from "../../parts/states.tsx";
-import { Prose } from "../../parts/text.tsx";
+import { Prose, Words } from "../../parts/text.tsx";
 import { JobAbout } from "../inbox/card.tsx";
 import { Changes } from "./changes.tsx";
 import { Controls } from "./controls.tsx";
@@ -36,7 +36,11 @@ export function JobPage({ id, query }: { id: string } & Pick<Route, "query">) {
               {tab === "timeline" && <Timeline id={detail.job.id} count={detail.entry_count} after={query.after} />}
               {tab === "diff" && <Changes job={detail.job} />}
               {tab === "answer" && <Answer text={detail.job.answer} />}
-              {tab === "brief" && <pre class="document">{detail.brief}</pre>}
+              {tab === "brief" && (
+                <pre class="document">
+                  <Words text={detail.brief} />
+                </pre>
+              )}
             </section>
             <aside>
               <Spend detail={detail} />
@@ -54,7 +58,7 @@ function Head({ job }: { job: Job }) {
   return (
     <header class="job-head">
       <h1>
-        <bdi>{job.title}</bdi>
+        <Words text={job.title} />
       </h1>
       <Controls job={job} />
       <p class="about muted small">
@@ -70,7 +74,9 @@ function Head({ job }: { job: Job }) {
 
 function Answer({ text }: { text: string | null }) {
   return text ? (
-    <div class="document">{text}</div>
+    <div class="document">
+      <Words text={text} />
+    </div>
   ) : (
     <Empty title="No answer">The last thing that the agent says appears here. The timeline shows what it did.</Empty>
   );

@@ -33,14 +33,20 @@ export function parsePatch(patch: string): FilePatch[] {
       if (!/^(index|---|\+\+\+|(new|deleted) file mode) /.test(text)) file.lines.push({ kind: "meta", text });
     } else if (text.startsWith("+")) {
       file.added++;
-      file.lines.push({ kind: "added", text, number: at.next++ });
+      file.lines.push({ kind: "added", text: text.slice(1), number: at.next++ });
     } else if (text.startsWith("-")) {
       file.removed++;
-      file.lines.push({ kind: "removed", text, number: at.old++ });
+      file.lines.push({ kind: "removed", text: text.slice(1), number: at.old++ });
     } else {
       at.old++;
-      file.lines.push({ kind: "same", text, number: at.next++ });
+      file.lines.push({ kind: "same", text: text.slice(1), number: at.next++ });
     }
   }
-  return files;
+  return files.map(withoutUniformReturns);
+}
+
+/** Carriage returns are worth seeing only where some lines have them and others do not. */
+function withoutUniformReturns(file: FilePatch): FilePatch {
+  if (file.lines.some(({ number, text }) => number !== undefined && !text.endsWith("\r"))) return file;
+  return { ...file, lines: file.lines.map((line) => ({ ...line, text: line.text.replace(/\r$/, "") })) };
 }

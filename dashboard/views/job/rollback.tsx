@@ -11,9 +11,9 @@ import { Loaded, Problem } from "../../parts/states.tsx";
 import { Path } from "../../parts/text.tsx";
 
 const SCOPES = [
-  ["task_start", "All its changes"],
+  ["task_start", "Everything"],
   ["last_operation", "Last operation"],
-  ["undo", "Undo a rollback"],
+  ["undo", "Undo"],
 ] as const;
 type Scope = (typeof SCOPES)[number][0];
 

@@ -40,7 +40,8 @@ function Chart({ detail: { job, spend }, meter }: { detail: JobDetail; meter: Ch
   const limit = job.limits[meter];
   const startMs = Math.min(first.ms, Date.parse(job.attempts[0]?.started_at ?? job.created_at));
   const top = Math.max(limit ?? 0, last.amount) * 1.18 || 1;
-  const x = (ms: number): string => (((ms - startMs) / (last.ms - startMs || 1)) * 100).toFixed(2);
+  // The last step stops short of the edge, where it could not be seen.
+  const x = (ms: number): string => (((ms - startMs) / (last.ms - startMs || 1)) * 97).toFixed(2);
   const y = (amount: number): string => (100 - (amount / top) * 100).toFixed(2);
   // Steps, since nothing is spent between two replies.
   const line = `M0 100${points.map(({ ms, amount }) => `H${x(ms)}V${y(amount)}`).join("")}H100`;

@@ -5,6 +5,7 @@ import type { Job } from "../../data/types.ts";
 import { StateBadge } from "../../parts/badge.tsx";
 import { BudgetBar } from "../../parts/budget.tsx";
 import { Toast } from "../../parts/states.tsx";
+import { Words } from "../../parts/text.tsx";
 import { Ago } from "../../parts/time.tsx";
 import { statusOf } from "../job/status.ts";
 import { useSteady } from "./use-steady.ts";
@@ -50,11 +51,13 @@ function JobRow({ job, stale }: { job: Job; stale: boolean }) {
     <tr class={stale ? "stale" : undefined}>
       <td>
         <a class="clip" href={href(`/jobs/${job.id}`)}>
-          <bdi>{job.title}</bdi>
+          <Words text={job.title} />
         </a>
         <div class="clip small muted">
           <span class="mono">{job.id}</span>{" "}
-          <bdi class={status.needsYou ? "warn toned" : undefined}>{status.text.replaceAll("`", "")}</bdi>
+          <span class={status.needsYou ? "warn toned" : undefined}>
+            <Words text={status.text.replaceAll("`", "")} />
+          </span>
         </div>
       </td>
       <td>

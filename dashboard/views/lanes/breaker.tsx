@@ -16,8 +16,12 @@ export function worstOf(breakers: readonly Breaker[]): Breaker["state"] {
   return (["open", "half_open"] as const).find((state) => breakers.some((each) => each.state === state)) ?? "closed";
 }
 
-export function BreakerBadge({ state }: Pick<Breaker, "state">) {
-  return <Badge tone={BREAKER_TONES[state]}>{state.replace("_", "-")}</Badge>;
+export function BreakerBadge({ state, noun }: { state: Breaker["state"]; noun?: string }) {
+  return (
+    <Badge tone={BREAKER_TONES[state]}>
+      {noun} {state.replace("_", "-")}
+    </Badge>
+  );
 }
 
 export function Breakers({ breakers }: { breakers: readonly Breaker[] }) {
@@ -27,17 +31,15 @@ export function Breakers({ breakers }: { breakers: readonly Breaker[] }) {
       {breakers.map((breaker) => (
         <div key={breaker.context} class="breaker">
           <div>
-            <p class="row">
+            <p class="breaker-name">
+              <BreakerBadge state={breaker.state} />
               <strong class="mono">
                 <Exact text={breaker.context} />
               </strong>
-              <BreakerBadge state={breaker.state} />
-              <span class="muted small">
-                errors {breaker.error_count} of {breaker.threshold}
-              </span>
             </p>
             <p class="muted small">
-              <Prose text={breaker.last_error ?? "No cause was recorded."} />
+              Errors {breaker.error_count} of {breaker.threshold}.{" "}
+              <Prose text={breaker.last_error ? `The last: ${breaker.last_error}` : "No cause was recorded."} />
             </p>
           </div>
           <TimeLeft breaker={breaker} />

@@ -28,16 +28,17 @@ export function FallbackMap({ lanes }: { lanes: readonly Lane[] }) {
         )}
       </p>
       {routes.map(({ name, fallback }) => (
-        <p key={name} class="route">
+        <div key={name} class="route">
           {stop(name)}
-          {fallback.map((next, index) => (
-            <span key={next} class="route">
-              <Icon name="arrow" />
-              <span class="unseen">{index === 0 ? "falls back to" : "then"}</span>
-              {stop(next)}
-            </span>
-          ))}
-        </p>
+          <ol aria-label={`Fallbacks of ${name}, in order`}>
+            {fallback.map((next) => (
+              <li key={next}>
+                <Icon name="arrow" />
+                {stop(next)}
+              </li>
+            ))}
+          </ol>
+        </div>
       ))}
     </section>
   );

@@ -72,6 +72,7 @@ function Board({ lanes, scripts, config_problem, period }: Lanes & { period: str
 
 function LaneCard({ lane, period }: { lane: Lane; period: string }) {
   const { name, agent, running, concurrency, queued, breakers, history } = lane;
+  const state = worstOf(breakers);
   return (
     <section class="card lane" aria-label={`Lane ${name}`}>
       <header>
@@ -80,7 +81,7 @@ function LaneCard({ lane, period }: { lane: Lane; period: string }) {
             <h2>
               <a href={href("/jobs", { lane: name })}>{name}</a>
             </h2>
-            <BreakerBadge state={worstOf(breakers)} />
+            <BreakerBadge state={state} noun={state === "closed" ? "breakers" : "breaker"} />
           </div>
           <p class="about muted small">
             <span>{agent ?? "not in the settings"}</span>
