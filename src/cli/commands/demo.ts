@@ -21,7 +21,8 @@ process.exitCode = got === 5 ? 0 : 1;
 };
 
 /** A real job on a scripted agent, with a project and a store that are thrown away. */
-export async function demo(options: JsonOption): Promise<void> {
+export async function demo(options: JsonOption & { serve?: boolean; port?: number }): Promise<void> {
+  if (options.serve) return (await import("./demo-serve.ts")).serveDemo(options);
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "belay-demo-")));
   try {
     const root = makeProject(join(folder, "project"));

@@ -1,0 +1,1 @@
+export const rank = (hits) => hits.toSorted((a, b) => a.score - b.score);
