@@ -1,10 +1,10 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
-import { get } from "./data/api.ts";
+import { get, refusals } from "./data/api.ts";
 import { useCell } from "./data/cell.ts";
 import { type Route, route } from "./data/route.ts";
 import { me, redeeming } from "./data/session.ts";
-import { followEvents } from "./data/stream.ts";
+import { connection, followEvents } from "./data/stream.ts";
 import { token } from "./data/token.ts";
 import type { Inbox, Me } from "./data/types.ts";
 import { type Read, useRead, useReader } from "./data/use-read.ts";
@@ -28,8 +28,9 @@ export function App() {
 function SignedIn({ bearer }: { bearer: string }) {
   const [address, who] = [useCell(route), useCell(me)];
   const inbox = useRead<Inbox>("inbox");
-  // Rights can change under a sign-in, as when the first approver is enrolled.
-  const session = useReader(bearer, async (signal) => me.set(await get<Me>("session", signal)));
+  // Rights can change under a sign-in, as when the first approver is enrolled. A refusal is the sign of that.
+  const occasion = `${bearer} ${useCell(refusals)} ${useCell(connection) === "lost"}`;
+  const session = useReader(occasion, async (signal) => me.set(await get<Me>("session", signal)), false);
   useEffect(followEvents, [bearer]);
 
   const main = useRef<HTMLElement>(null);

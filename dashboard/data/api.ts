@@ -14,6 +14,9 @@ export class ApiError extends Error {
 /** Why the sign-in page is shown, if there is more to say than that nobody is signed in. */
 export const signInProblem = new Cell<string | null>(null);
 
+/** Counts the requests that were refused for lack of a right. */
+export const refusals = new Cell(0);
+
 const UNREACHABLE = "Belay did not answer. Check that `belay serve` is running, then try again.";
 
 interface Options {
@@ -39,6 +42,7 @@ export async function send(path: string, options: Options = {}): Promise<Respons
     signInProblem.set(signInProblem.value ?? "Your sign-in has ended. Sign in again to go on.");
     keepToken(null);
   }
+  if (response.status === 403) refusals.set(refusals.value + 1);
   const failure = await response.json().catch(() => null);
   const fallback = `The server answered ${response.status}. Look at the output of \`belay serve\`, then try again.`;
   throw new ApiError(response.status, failure?.error?.message ?? fallback);

@@ -3,7 +3,7 @@ import type { Entry, Fact } from "../data/types.ts";
 import { Badge } from "./badge.tsx";
 import { Exact, Prose } from "./text.tsx";
 import { Clock } from "./time.tsx";
-import { VERDICT_TONES, wordingOf } from "./wording.ts";
+import { VERDICT_TONES, VERDICTS, wordingOf } from "./wording.ts";
 
 type Call = Extract<Fact, { type: "call" }>;
 type Result = Extract<Fact, { type: "result" }>;
@@ -77,6 +77,10 @@ function StepRow({ entry: { at, event }, result }: Step) {
 }
 
 function CallLine({ call, result }: { call: Call; result: Result | undefined }) {
+  // Belay's own refusal comes back as a failed result, though nothing ran.
+  const failed =
+    result?.ok === false && call.verdict !== "deny" && !/^(PreToolUse:\S+ hook error: )?Belay /.test(result.output);
+  const verdict = VERDICTS[call.verdict].toLowerCase();
   return (
     <span class="call">
       <span class="mono">
@@ -84,13 +88,13 @@ function CallLine({ call, result }: { call: Call; result: Result | undefined }) 
         <Exact text={call.summary} />
       </span>
       <span class="verdict">
-        {result?.ok === false && call.verdict !== "deny" && <span class="bad toned">failed</span>}
         {call.grade && call.grade !== "R0" && <span>{call.grade}</span>}
         {call.verdict === "allow" ? (
-          <span>allow</span>
+          <span>{verdict}</span>
         ) : (
-          <Badge tone={VERDICT_TONES[call.verdict]}>{call.verdict}</Badge>
+          <Badge tone={VERDICT_TONES[call.verdict]}>{verdict}</Badge>
         )}
+        {failed && <span class="bad toned">failed</span>}
       </span>
     </span>
   );

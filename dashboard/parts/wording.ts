@@ -16,7 +16,7 @@ const minor = (text: string): Wording => ({ text, tone: "quiet", minor: true });
 const also = (text: string | null | undefined): string => (text ? `: ${text}` : ".");
 
 export const VERDICT_TONES = { allow: "quiet", ask: "warn", deny: "bad" } as const;
-const VERDICTS = { allow: "Allowed", ask: "Asked", deny: "Denied" };
+export const VERDICTS = { allow: "Allowed", ask: "Asked", deny: "Denied" };
 const RESUMED = {
   continue: "to continue",
   reroute: "on another lane",
@@ -61,7 +61,11 @@ export function wordingOf(event: Fact): Wording {
     case "job.settled": {
       const tone = event.state === "done" ? "good" : event.state === "failed" ? "bad" : "warn";
       const tokens = event.tokens === null ? "" : ` and ${formatCount(event.tokens)} tokens`;
-      return say(`The job is ${event.state}, after ${formatDuration(event.time_ms)}${tokens}.`, tone);
+      return say(
+        `The job is ${event.state}, after ${formatDuration(event.time_ms)}${tokens}.`,
+        tone,
+        event.reason ?? undefined,
+      );
     }
     case "attempt.started":
       return minor(`Attempt ${event.attempt} started on ${event.lane} (${event.cause}).`);

@@ -42,6 +42,10 @@ export function HandoffCard({ job, items, gone }: { job: Job; items: HandoffItem
       <RightsNote need={APPROVER} />
     </>
   );
+  function classOf({ letter, recommended }: Option): string {
+    if (chosen) return letter === chosen.letter ? "option marked chosen" : "option";
+    return recommended ? "option marked" : "option";
+  }
   const mine = chosen && (chosen.letter ? `You chose option ${chosen.letter}.` : "Your answer was sent.");
   return (
     <Card
@@ -74,7 +78,7 @@ export function HandoffCard({ job, items, gone }: { job: Job; items: HandoffItem
               <Act
                 key={option.letter}
                 need={APPROVER}
-                class={option.recommended ? "option recommended" : "option"}
+                class={classOf(option)}
                 off={busy || gone || chosen !== null}
                 onPress={() => choose(option)}
               >

@@ -66,7 +66,7 @@ function Head({ job }: { job: Job }) {
         <JobAbout job={job} />
       </p>
       <p class={needsYou ? "status warn toned" : "status muted"}>
-        <Prose text={text} />
+        <Prose text={job.state === "blocked" ? "It was handed off, and waits for a decision." : text} />
       </p>
     </header>
   );

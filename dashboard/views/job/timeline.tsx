@@ -25,7 +25,7 @@ export function Timeline({ id, count, after }: Props) {
     const newest = last.at(-1)?.seq;
     // Whoever has scrolled up is reading, so nothing is taken from above them.
     const room = from !== null ? PAGE : atEnd.current ? Infinity : 2 * PAGE;
-    if (last.length >= room) return last;
+    if (last.length >= room || (newest ?? 0) >= count) return last;
     const keeps = newest !== undefined && (from !== null || !atEnd.current || count - newest < PAGE);
     const seq = keeps ? newest : (from ?? Math.max(0, count - PAGE));
     const { entries } = await get<{ entries: Entry[] }>(`jobs/${id}/entries?after=${seq}`, signal);
@@ -35,11 +35,10 @@ export function Timeline({ id, count, after }: Props) {
   });
   const [first = 1, last = 0] = [read.data?.[0]?.seq, read.data?.at(-1)?.seq];
 
-  // After a burst, one page may not have reached the end, and no further change need come.
-  const behind = from === null && last > 0 && last < count;
-  useLayoutEffect(() => {
-    if (behind && atEnd.current) read.again();
-  }, [behind, last]);
+  function catchUp(): void {
+    if (last > 0 && last < count && !read.busy) read.again();
+  }
+  useLayoutEffect(catchUp, [last, count]);
   useLayoutEffect(() => {
     atEnd.current = true;
   }, [from]);
@@ -52,6 +51,7 @@ export function Timeline({ id, count, after }: Props) {
     currentTarget: HTMLElement;
   }): void {
     atEnd.current = scrollTop + clientHeight > scrollHeight - 24;
+    if (atEnd.current && from === null) catchUp();
   }
 
   const go = (words: string, possible: boolean, to: number | null) => (

@@ -10,7 +10,7 @@ import { Ago } from "../../parts/time.tsx";
 import { statusOf } from "../job/status.ts";
 import { useSteady } from "./use-steady.ts";
 
-const COLUMNS = ["Job", "State", "Lane and role", "Tokens", "Time", "Cost", "Updated"];
+const COLUMNS = ["Job", "State", "Lane and role", "Tokens", "Time", "Cost", "Submitted"];
 
 export function JobTable({ jobs }: { jobs: Job[] }) {
   const table = useRef<HTMLTableElement>(null);
@@ -77,7 +77,7 @@ function JobRow({ job, stale }: { job: Job; stale: boolean }) {
         <BudgetBar job={job} meter="cost_usd" />
       </td>
       <td class="small muted">
-        <Ago at={job.updated_at} />
+        <Ago at={job.created_at} />
       </td>
     </tr>
   );
