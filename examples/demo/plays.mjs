@@ -53,7 +53,7 @@ const PLAYS = {
 
   async Refund({ read, sh }) {
     await read("refund.mjs");
-    await sh("belay effects run --id refund-1042 --timeout 1s -- node refund.mjs 1042");
+    await sh("belay effects run --id refund-1042 --timeout 5s -- node refund.mjs 1042");
     return "The payment service did not answer, so the refund may or may not have gone out. I did not send it again.";
   },
 

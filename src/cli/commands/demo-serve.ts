@@ -25,7 +25,7 @@ const JOBS = [
 /** Real jobs on a scripted agent, in the dashboard. The project and the store are thrown away. */
 export async function serveDemo({ json, port = 0 }: JsonOption & { port?: number }): Promise<void> {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "belay-demo-")));
-  // Until the worker handles signals, one would end the process and leave the folder behind.
+  // Until the worker handles signals, one would end the process and leave the folder behind. So it is kept for it.
   let interrupted = false;
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => (interrupted = true));
   try {
@@ -35,11 +35,12 @@ export async function serveDemo({ json, port = 0 }: JsonOption & { port?: number
     await withRuntime(env, async (own) => {
       const rt = { ...own, actor: "demo" };
       async function ready(): Promise<void> {
+        if (interrupted) return void process.emit("SIGINT");
         const desk = deskOf(rt, project);
         for (const { lane, ...order } of JOBS)
           if (!interrupted) await desk.submit({ ...order, target: { lane }, limits: {} });
       }
-      if (!interrupted) await serveIn(rt, project, { port, host: "127.0.0.1", json }, { ready, impatient: true });
+      await serveIn(rt, project, { port, host: "127.0.0.1", json }, { ready, impatient: true });
     });
   } finally {
     rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
