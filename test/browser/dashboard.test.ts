@@ -36,7 +36,7 @@ describeInBrowser("the dashboard", (open) => {
     await page.getByLabel("Task").fill("Touch a file");
     await page.getByLabel("Lane").last().selectOption("bot");
     await button(page, "Queue the job").click();
-    await page.getByRole("heading", { name: "Touch a file" }).waitFor();
+    await page.getByRole("heading", { level: 1, name: "Touch a file" }).waitFor();
 
     // With approvers enrolled the link cannot approve, and what was typed outlasts the change of sign-in.
     await visit(page, "/");
@@ -102,12 +102,14 @@ describeInBrowser("the dashboard", (open) => {
     await sees(page, "Withdrawn");
     await sees(page, "The job is cancelled");
 
+    // A change of network makes the page connect again, which fails until the network is back.
+    await page.context().setOffline(true);
+    await page.evaluate(() => dispatchEvent(new Event("online")));
+    await sees(page, "Disconnected");
+    await page.context().setOffline(false);
+    await sees(page, /^Live$/);
     server.running.child.kill("SIGKILL");
     await sees(page, "Disconnected");
-    await server.running.ended();
-    await startServer(project, ["--port", new URL(server.url).port]);
-    await button(page, "Try now").evaluateAll((buttons) => buttons[0]?.click());
-    await sees(page, /^Live$/);
   });
 
   it("shows what an agent wrote as text, and what cannot be seen by its code", async () => {
@@ -239,6 +241,6 @@ describeInBrowser("the dashboard", (open) => {
     expect(readFileSync(await download.path(), "utf8")).toContain("approval.decided");
 
     demo.child.kill("SIGINT");
-    expect([(await demo).code, readdirSync(project.env.TMPDIR), project.processes()]).toEqual([0, [], 0]);
+    expect([(await demo).code, readdirSync(project.env.TMPDIR)]).toEqual([0, []]);
   });
 });

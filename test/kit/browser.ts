@@ -47,6 +47,7 @@ export function describeInBrowser(name, body) {
       onTestFinished(async () => {
         await page.evaluate(() => localStorage.clear());
         await page.goto("about:blank");
+        await page.context().setOffline(false);
         expect(errors.splice(0).filter((text) => !expected?.test(text))).toEqual([]);
       });
       await page.setViewportSize(screen);
