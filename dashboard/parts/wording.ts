@@ -46,6 +46,8 @@ export function wordingOf(event: Fact): Wording {
       return say(`Lane ${event.lane} turned it away (${event.action})${also(event.breaker)}`, "warn");
     case "job.rerouted":
       return say(`Moved from lane ${event.from} to ${event.to}.`, "warn");
+    case "job.moved":
+      return say(`Taken by host ${event.to}, from ${event.from}.`);
     case "job.delegated":
       return say(`Delegated job ${event.child} to ${event.lane} as ${event.role}.`);
     case "job.delivered":
@@ -137,6 +139,8 @@ export function wordingOf(event: Fact): Wording {
       return minor(`${event.by} removed the snapshots of ${plural(event.of.length, "job")}.`);
     case "chain.opened":
       return minor(`The chain of job ${event.job} was opened.`);
+    case "chain.inherited":
+      return minor(`This chain goes on from a head that was sealed elsewhere, with key ${event.key}.`);
     case "chain.unsealed":
       return say("The head of this chain had no valid seal.", "bad");
     default:
