@@ -4,7 +4,16 @@ import { join } from "node:path";
 import { expect, it } from "vitest";
 import { ROOT, tempFolder } from "./kit/project.ts";
 
-const SOURCES = ["package.json", "package-lock.json", "tsconfig.json", ".gitignore", "src", "scripts", "examples"];
+const SOURCES = [
+  "package.json",
+  "package-lock.json",
+  "tsconfig.json",
+  ".gitignore",
+  "src",
+  "dashboard",
+  "scripts",
+  "examples",
+];
 // Installing needs the machine's registry settings, so the environment is kept.
 const ENV = { ...process.env, npm_config_prefer_offline: "true", npm_config_audit: "false", npm_config_fund: "false" };
 
