@@ -81,5 +81,4 @@ export type AttendedVerdict =
   | { verdict: "pass" | "allow"; warning?: string | undefined; notice?: string | undefined }
   | { verdict: "ask" | "deny" | "stop"; reason: string };
 
-/** Long enough to hold a bound job's call for approval. A hook that judges a call by itself keeps its own deadline. */
-export const HOOK_TIMEOUT_MS = 86_400_000;
+export { HOOK_TIMEOUT_MS } from "./timeouts.ts";

@@ -2,9 +2,10 @@ import { existsSync, readFileSync } from "node:fs";
 import { BelayError } from "../../core/errors.ts";
 import { countOf, type JsonObject, objectOf, objectsOf, stringOf } from "../../core/json.ts";
 import type { Attended, AttendedHook, AttendedVerdict } from "../attended.ts";
+import { permission, telling } from "../replies.ts";
 import { callOf, finishedCall } from "./calls.ts";
 import { settingsFiles, settingsIn } from "./paths.ts";
-import { decision, halting, permission, telling } from "./replies.ts";
+import { decision, halting } from "./replies.ts";
 import { Transcripts } from "./transcripts.ts";
 import { UsageReader } from "./usage.ts";
 
@@ -146,10 +147,7 @@ function eventOf(
 }
 
 function reply(event: string, verdict: AttendedVerdict): JsonObject {
-  if (event === "PermissionRequest") {
-    if (verdict.verdict === "pass" || verdict.verdict === "ask") return {};
-    return permission("reason" in verdict ? verdict.reason : undefined);
-  }
+  if (event === "PermissionRequest") return permission(verdict);
   if ("reason" in verdict) {
     const halt = verdict.verdict === "stop" && halting(verdict.reason);
     return {

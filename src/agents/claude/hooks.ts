@@ -3,11 +3,11 @@ import type { Call } from "../../core/events.ts";
 import { type JsonObject, objectsOf, stringOf } from "../../core/json.ts";
 import type { Verdict } from "../../core/verdict.ts";
 import type { Exchange } from "../agent.ts";
+import { permission, telling } from "../replies.ts";
+import { PATIENCE_MS } from "../timeouts.ts";
 import { callOf, finishedCall } from "./calls.ts";
-import { decision, halting, permission, telling } from "./replies.ts";
-import { HOOK_TIMEOUT_S } from "./settings.ts";
+import { decision, halting } from "./replies.ts";
 
-const PATIENCE_MS = (HOOK_TIMEOUT_S - 60) * 1000;
 const RESERVED = "Claude Code keeps this for a person, by an `ask` rule or because the file is sensitive.";
 /** These ask for a conversation, which no approval can give. */
 const INTERACTIVE = ["AskUserQuestion", "ExitPlanMode"];
@@ -21,11 +21,12 @@ export function exchangeOf(payload: JsonObject, subagent: Call["subagent"], fail
   if (event === "PermissionRequest") {
     // It fires only for what a PreToolUse `allow` does not cover: the user's `ask` rules and sensitive files.
     const call = callOf(payload, where);
-    if (INTERACTIVE.includes(call.tool)) return { observations: [], reply: () => permission("Nobody is present.") };
+    if (INTERACTIVE.includes(call.tool))
+      return { observations: [], reply: () => permission({ verdict: "deny", reason: "Nobody is present." }) };
     return {
       observations: [],
       asks: { call, patienceMs: PATIENCE_MS, reserved: RESERVED },
-      reply: (verdict) => permission(verdict.verdict === "allow" ? undefined : verdict.reason),
+      reply: permission,
     };
   }
   if (event === "PostToolBatch") {

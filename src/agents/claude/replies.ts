@@ -9,13 +9,3 @@ export function halting(reason: string): JsonObject {
 export function decision(permissionDecision: "allow" | "ask" | "deny", reason?: string): JsonObject {
   return { hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision, permissionDecisionReason: reason } };
 }
-
-/** Allows, unless there is a reason to deny. */
-export function permission(denial: string | undefined): JsonObject {
-  const answer = denial === undefined ? { behavior: "allow" } : { behavior: "deny", message: denial };
-  return { hookSpecificOutput: { hookEventName: "PermissionRequest", decision: answer } };
-}
-
-export function telling(event: unknown, warning: string | undefined): JsonObject {
-  return warning ? { hookSpecificOutput: { hookEventName: event, additionalContext: warning } } : {};
-}

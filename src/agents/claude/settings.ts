@@ -1,11 +1,11 @@
 import { type JsonObject, objectOf } from "../../core/json.ts";
 import type { Env } from "../../core/machine.ts";
 import { HOOK_PATH, type Launch } from "../agent.ts";
+import { HOOK_TIMEOUT_S } from "../timeouts.ts";
 import { settingsFiles, settingsIn } from "./paths.ts";
 
 /** `PostToolBatch` stands in for the per-call result hooks, which never show a denied or invalid call. */
 const HOOK_EVENTS = ["UserPromptSubmit", "PreToolUse", "PermissionRequest", "PostToolBatch"];
-export const HOOK_TIMEOUT_S = 86_400;
 
 /** The user's settings, weakest first. They are only ever read. */
 export function readUserSettings({ env, cwd }: Launch): JsonObject[] {

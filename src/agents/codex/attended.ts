@@ -4,10 +4,11 @@ import { resultOf } from "../../core/calls.ts";
 import { BelayError } from "../../core/errors.ts";
 import { type JsonObject, stringOf } from "../../core/json.ts";
 import type { Attended, AttendedHook, AttendedVerdict } from "../attended.ts";
+import { permission, telling } from "../replies.ts";
 import { callOf, outcomeOf } from "./calls.ts";
 import { findDepth, findExitCode, usageSince } from "./lookup.ts";
 import { userFolder } from "./paths.ts";
-import { advice, denial, permission } from "./replies.ts";
+import { denial } from "./replies.ts";
 import { hookProblem, isTrusted } from "./settings.ts";
 
 /** Codex runs a call whose hook answers `ask`, and no reply ends its turn. */
@@ -125,15 +126,12 @@ function eventOf(payload: JsonObject): AttendedHook["event"] {
 
 function replyTo(event: unknown, verdict: AttendedVerdict): JsonObject {
   const reachesModel = event === "PreToolUse" || event === "PostToolUse" || event === "UserPromptSubmit";
-  if (event === "PermissionRequest") {
-    if (verdict.verdict === "pass" || verdict.verdict === "ask") return {};
-    return permission("reason" in verdict ? { verdict: "deny", reason: verdict.reason } : { verdict: "allow" });
-  }
+  if (event === "PermissionRequest") return permission(verdict);
   if (!("reason" in verdict)) {
     const shown = verdict.notice ? { systemMessage: verdict.notice } : {};
-    return { ...shown, ...advice(event, reachesModel ? verdict.warning : undefined) };
+    return { ...shown, ...telling(event, reachesModel ? verdict.warning : undefined) };
   }
   const reason = verdict.reason + NEXT_STEP[verdict.verdict];
   if (event === "PreToolUse") return denial(reason);
-  return { systemMessage: verdict.reason, ...advice(event, reachesModel ? reason : undefined) };
+  return { systemMessage: verdict.reason, ...telling(event, reachesModel ? reason : undefined) };
 }

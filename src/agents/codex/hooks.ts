@@ -2,13 +2,12 @@ import { BelayError } from "../../core/errors.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { Verdict } from "../../core/verdict.ts";
 import type { Exchange } from "../agent.ts";
+import { permission, telling } from "../replies.ts";
+import { PATIENCE_MS } from "../timeouts.ts";
 import { callOf, outcomeOf } from "./calls.ts";
-import { HOOK_TIMEOUT_S } from "./launch.ts";
-import { advice, denial, halt, permission } from "./replies.ts";
+import { denial, halt } from "./replies.ts";
 import type { Thread } from "./thread.ts";
 
-/** Codex runs a call whose hook times out. */
-const PATIENCE_MS = (HOOK_TIMEOUT_S - 60) * 1000;
 const RESERVED = "Codex's own settings keep this for a person.";
 
 export function exchangeOf(payload: JsonObject, thread: Thread, promptRules: boolean): Exchange {
@@ -22,7 +21,7 @@ export function exchangeOf(payload: JsonObject, thread: Thread, promptRules: boo
 function translate(payload: JsonObject, thread: Thread, promptRules: boolean): Exchange {
   const event = payload.hook_event_name;
   const advise = (verdict: Verdict): JsonObject =>
-    advice(event, verdict.verdict === "allow" ? verdict.warning : verdict.reason);
+    telling(event, verdict.verdict === "allow" ? verdict.warning : verdict.reason);
   switch (event) {
     case "UserPromptSubmit":
       return { observations: [{ type: "start" }], reply: () => ({}) };

@@ -2,9 +2,8 @@ import { canonicalJson, sha256 } from "../../core/digest.ts";
 import { shellQuote } from "../../core/text.ts";
 import type { Launch } from "../agent.ts";
 import { relayCommand } from "../relay.ts";
+import { HOOK_TIMEOUT_S } from "../timeouts.ts";
 import { halt } from "./replies.ts";
-
-export const HOOK_TIMEOUT_S = 86_400;
 
 const HOOKS = {
   UserPromptSubmit: "gate",

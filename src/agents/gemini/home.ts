@@ -5,8 +5,9 @@ import { BelayError } from "../../core/errors.ts";
 import { type JsonObject, objectOf, objectsOf } from "../../core/json.ts";
 import type { Launch } from "../agent.ts";
 import { relayCommand } from "../relay.ts";
+import { HOOK_TIMEOUT_MS } from "../timeouts.ts";
 import { settingsFile, trustFile, userFolder } from "./paths.ts";
-import { HOOK_TIMEOUT_MS, INSTALLED_HOOK, stopping } from "./replies.ts";
+import { INSTALLED_HOOK, stopping } from "./replies.ts";
 import { hooksTurnedOff, isTrusted, overridingFiles, readSettings } from "./settings.ts";
 
 /** Conversations and checkpoints. They must outlive the temporary home, even on the CLI's first run. */

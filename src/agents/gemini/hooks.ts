@@ -2,10 +2,10 @@ import { BelayError } from "../../core/errors.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { Verdict } from "../../core/verdict.ts";
 import type { Exchange } from "../agent.ts";
+import { telling } from "../replies.ts";
+import { PATIENCE_MS } from "../timeouts.ts";
 import type { Ledger } from "./ledger.ts";
-import { denying, HOOK_TIMEOUT_MS, stopping, telling } from "./replies.ts";
-
-const PATIENCE_MS = HOOK_TIMEOUT_MS - 60_000;
+import { denying, stopping } from "./replies.ts";
 
 /** Translates the hooks of one launch. */
 export class HookReader {

@@ -1,0 +1,17 @@
+import type { JsonObject } from "../core/json.ts";
+import type { Verdict } from "../core/verdict.ts";
+import type { AttendedVerdict } from "./attended.ts";
+
+// The replies to hooks that more than one CLI reads in the same form.
+
+/** No decision, and perhaps a word for the model. Gemini CLI ignores it before a call. */
+export function telling(event: unknown, text: string | undefined): JsonObject {
+  return text ? { hookSpecificOutput: { hookEventName: event, additionalContext: text } } : {};
+}
+
+/** Answers a `PermissionRequest`. `pass` and `ask` leave the CLI's dialog to the person. */
+export function permission(verdict: Verdict | AttendedVerdict): JsonObject {
+  if (verdict.verdict === "pass" || verdict.verdict === "ask") return {};
+  const decision = "reason" in verdict ? { behavior: "deny", message: verdict.reason } : { behavior: "allow" };
+  return { hookSpecificOutput: { hookEventName: "PermissionRequest", decision } };
+}
