@@ -1,5 +1,6 @@
 import type { Exit } from "../core/machine.ts";
 import { clipStart, oneLine } from "../core/text.ts";
+import type { Report } from "./agent.ts";
 
 export const MAX_ANSWER_CHARS = 1024 * 1024;
 
@@ -22,7 +23,10 @@ export class OutputTail {
   }
 }
 
-export function describeExit(program: string, exit: Exit, lastWords: string): string {
+/** The outcome of a program that gave no account of its failure but its exit and the end of its stderr. */
+export function failedExit([program = ""]: readonly string[], exit: Exit, stderr: OutputTail): Report["outcome"] {
+  const text = stderr.text();
   const how = exit.signal ? `was ended by ${exit.signal}` : `exited with code ${exit.code}`;
-  return `\`${program}\` ${how}${lastWords ? `: ${oneLine(clipStart(lastWords, 500), 500)}` : "."}`;
+  const reason = `\`${program}\` ${how}${text ? `: ${oneLine(clipStart(text, 500), 500)}` : "."}`;
+  return { type: "failed", reason, fault: { text } };
 }

@@ -6,7 +6,7 @@ import type { Call } from "../../core/events.ts";
 import { type JsonObject, objectsOf, stringOf } from "../../core/json.ts";
 import type { Env, Exit, Stream } from "../../core/machine.ts";
 import type { Exchange, Launch, Observation, Report, Session } from "../agent.ts";
-import { describeExit, OutputTail } from "../output.ts";
+import { failedExit, OutputTail } from "../output.ts";
 import { loadPricer } from "../prices.ts";
 import { exchangeOf } from "./hooks.ts";
 import { billingOf, launchSettings, readUserSettings } from "./settings.ts";
@@ -91,14 +91,9 @@ class ClaudeSession implements Session {
     const observations = this.poll();
     const summary = this.#transcripts?.summary;
     if (summary) observations.push(...this.#usage.summary(summary, this.#conversation));
-    const reason = describeExit(this.argv[0] ?? "", exit, this.#stderr.text());
-    return {
-      observations,
-      ...(this.#stream.report() ?? {
-        outcome: { type: "failed", reason, fault: { text: this.#stderr.text() } },
-        answer: this.#stream.lastWords(),
-      }),
-    };
+    const report = this.#stream.report();
+    if (report) return { observations, ...report };
+    return { observations, outcome: failedExit(this.argv, exit, this.#stderr), answer: this.#stream.lastWords() };
   }
 
   /**

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type JsonObject, objectOf, parseObject, stringOf } from "../../core/json.ts";
+import { shellQuote } from "../../core/text.ts";
 
 // A transcript has the model's words for a call, where `callOf` reads a hook's. These give the hook's.
 
@@ -51,7 +52,7 @@ function shellHook(id: unknown, words: unknown, cwd: string | undefined): JsonOb
 function lineOf(words: readonly string[]): string {
   const [, flag = "", script] = words;
   if (words.length === 3 && script !== undefined && /^-l?c$/.test(flag) && /sh$/.test(words[0] ?? "")) return script;
-  return words.map((word) => (/^[\w./=:@+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(" ");
+  return words.map((word) => (/^[\w./=:@+-]+$/.test(word) ? word : shellQuote(word))).join(" ");
 }
 
 function patchLines([path, value]: [string, unknown]): string[] {

@@ -4,8 +4,8 @@ import { type JsonObject, stringOf } from "../../core/json.ts";
 import type { Env, Exit, Stream } from "../../core/machine.ts";
 import { oneLine } from "../../core/text.ts";
 import type { Exchange, Launch, Observation, Report, Session } from "../agent.ts";
-import { describeExit, OutputTail } from "../output.ts";
-import { loadPricer, type Pricer } from "../prices.ts";
+import { failedExit, OutputTail } from "../output.ts";
+import { loadPricer, type Pricer, priced } from "../prices.ts";
 import { exchangeOf } from "./hooks.ts";
 import { commandLine } from "./launch.ts";
 import { billingOf, hasPromptRules } from "./settings.ts";
@@ -78,15 +78,7 @@ class CodexSession implements Session {
     const usage = [...this.#threads.values()].flatMap((thread) => thread.read());
     this.#hasUsage ||= usage.length > 0;
     const overdue = this.#calls >= CALLS_BEFORE_DOUBT || (this.#stream.working && this.#stream.ending !== null);
-    return [
-      ...this.#conversation(),
-      ...usage.map((each) =>
-        each.type === "usage"
-          ? { ...each, reply: { ...each.reply, costUsd: this.#price(each.reply.model, each.reply.tokens) } }
-          : each,
-      ),
-      ...(overdue && !this.#hasUsage ? [NO_USAGE] : []),
-    ];
+    return [...this.#conversation(), ...priced(usage, this.#price), ...(overdue && !this.#hasUsage ? [NO_USAGE] : [])];
   }
 
   isWorking(): boolean {
@@ -111,8 +103,7 @@ class CodexSession implements Session {
     if (ending && (working || this.#calls > 0)) return { type: "answered" };
     if (ending)
       return { type: "failed", reason: "Codex ended without doing anything. A hook may have refused the prompt." };
-    const text = this.#stderr.text();
-    return { type: "failed", reason: describeExit(this.argv[0] ?? "", exit, text), fault: { text } };
+    return failedExit(this.argv, exit, this.#stderr);
   }
 
   /** Until the model has replied, a resumed conversation might lack the prompt. */

@@ -3,7 +3,7 @@ import { withMessage } from "../../core/brief.ts";
 import { BelayError } from "../../core/errors.ts";
 import { clipStart, oneLine } from "../../core/text.ts";
 import type { Launch, Report, Session } from "../agent.ts";
-import { describeExit, MAX_ANSWER_CHARS, OutputTail } from "../output.ts";
+import { failedExit, MAX_ANSWER_CHARS, OutputTail } from "../output.ts";
 import { loadPricer } from "../prices.ts";
 import { Protocol } from "./protocol.ts";
 
@@ -40,8 +40,7 @@ export async function openSession(launch: Launch): Promise<Session> {
       if (error !== undefined)
         return { outcome: { type: "failed", reason: oneLine(error, 2000), fault: { text: error } }, answer };
       if (exit.code === 0) return { outcome: { type: "answered" }, answer };
-      const text = output.stderr.text();
-      return { outcome: { type: "failed", reason: describeExit(argv[0] ?? "", exit, text), fault: { text } }, answer };
+      return { outcome: failedExit(argv, exit, output.stderr), answer };
     },
   };
 }

@@ -3,7 +3,7 @@ import { messageOf } from "../../core/errors.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { Env, Exit, Stream } from "../../core/machine.ts";
 import type { Exchange, Launch, Observation, Report, Session } from "../agent.ts";
-import { describeExit, OutputTail } from "../output.ts";
+import { failedExit, OutputTail } from "../output.ts";
 import { loadPricer, type Pricer } from "../prices.ts";
 import { makeHome } from "./home.ts";
 import { HookReader } from "./hooks.ts";
@@ -95,9 +95,7 @@ class GeminiSession implements Session {
     const observations = [...this.poll(), ...(stats ? this.#usage.remainder(stats) : [])];
     const report = this.#stream.report(exit, this.#hooks.modelHasTheFloor);
     if (report) return { observations, ...report };
-    const text = this.#stderr.text();
-    const reason = describeExit(this.argv[0] ?? "", exit, text);
-    return { observations, outcome: { type: "failed", reason, fault: { text } }, answer: this.#stream.lastWords() };
+    return { observations, outcome: failedExit(this.argv, exit, this.#stderr), answer: this.#stream.lastWords() };
   }
 
   /** Their calls are over, and their replies are not in this process's totals, but the last may be uncharged. */
