@@ -4,6 +4,7 @@ import { countOf, type JsonObject, objectOf, objectsOf, stringOf } from "../../c
 import type { Attended, AttendedHook, AttendedVerdict } from "../attended.ts";
 import { permission, telling } from "../replies.ts";
 import { callOf, finishedCall } from "./calls.ts";
+import { INTERRUPTED, TASK_ENDED } from "./markers.ts";
 import { settingsFiles, settingsIn } from "./paths.ts";
 import { decision, halting } from "./replies.ts";
 import { Transcripts } from "./transcripts.ts";
@@ -120,8 +121,7 @@ function eventOf(
         })),
       };
     case "UserPromptSubmit":
-      // The CLI wakes itself this way when background work ends.
-      return text.startsWith("<task-notification>")
+      return text.startsWith(TASK_ENDED)
         ? { type: "ignored" }
         : { type: "prompt", text, countInterrupts: () => interruptsIn(stringOf(payload.transcript_path)) };
     case "StopFailure":
@@ -162,5 +162,5 @@ function reply(event: string, verdict: AttendedVerdict): JsonObject {
 /** No hook reports an interrupt. Quoted in a message, the marker has its quotes escaped. */
 function interruptsIn(transcript: string | undefined): number {
   if (!transcript || !existsSync(transcript)) return 0;
-  return readFileSync(transcript, "utf8").split('"text":"[Request interrupted').length - 1;
+  return readFileSync(transcript, "utf8").split(`"text":"${INTERRUPTED}`).length - 1;
 }

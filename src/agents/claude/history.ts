@@ -4,7 +4,7 @@ import { below } from "../../core/risk/place.ts";
 import type { History, Transcript } from "../history.ts";
 import { cutTranscript, firstRecord, mergeThreads, pathsIn } from "../history-files.ts";
 import { PastThread } from "./past-thread.ts";
-import { projectFolder, userFolder } from "./paths.ts";
+import { projectFolder, subagentFolder, userFolder } from "./paths.ts";
 import { UsageReader } from "./usage.ts";
 
 /** The CLI cuts the name of a project's folder here, and adds a hash. */
@@ -30,7 +30,7 @@ function recognise(file: string): Transcript | null {
     firstRecord(file, ({ sessionId, cwd }) => typeof sessionId === "string" && typeof cwd === "string") ??
     firstRecord(file, ({ sessionId, type }) => typeof sessionId === "string" && typeof type === "string");
   if (!head) return null;
-  const subagents = pathsIn(join(file.replace(/\.jsonl$/, ""), "subagents"), /(^|\/)agent-[^/]*\.jsonl$/, true);
+  const subagents = pathsIn(subagentFolder(file), /(^|\/)agent-[^/]*\.jsonl$/, true);
   const files = [file, ...subagents];
   // A fork's first records may still name the session that they were copied from.
   const named = /^[0-9a-f-]{36}(?=\.jsonl$)/.exec(basename(file))?.[0];

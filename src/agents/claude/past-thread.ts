@@ -3,15 +3,16 @@ import { isObject, type JsonObject, objectOf, objectsOf, stringOf } from "../../
 import { combineTokens, NO_TOKENS } from "../../core/spend.ts";
 import type { PastEvent, Translator } from "../history.ts";
 import { callOf, finishedCall } from "./calls.ts";
+import { INTERRUPTED, TASK_ENDED } from "./markers.ts";
 import type { UsageReader } from "./usage.ts";
 
 /** Records that hold no call, result or usage. */
 const BOOKKEEPING =
   /^(attachment|system|progress|summary|queue-operation|last-prompt|tools-used|call-started|atis-latch|tag|pr-link|worktree-state|content-replacement|api-request.*|agent-.*|.*-(snapshot|title)|file-history-.*|(permission-)?mode)$/;
 
-/** What the CLI says in the person's name: wake-ups, compaction, and the echo of what never reached the model. */
-const NOT_A_PROMPT =
-  /^(<(task-notification|local-command-\w+|bash-\w+|system-reminder)>|\[Request interrupted|(<command-name>)?\/compact\b)/;
+/** Reminders, compaction, and the echo of what never reached the model. */
+const ECHO = /^(<(local-command-\w+|bash-\w+|system-reminder)>|(<command-name>)?\/compact\b)/;
+const TASK_ID = new RegExp(`^${TASK_ENDED}\\s*<task-id>([^<]+)`);
 
 const REMINDER = "\n\n<system-reminder>";
 
@@ -61,7 +62,7 @@ export class PastThread implements Translator {
     const results = blocks.filter(({ type }) => type === "tool_result");
     if (results.length > 0) return [...results.flatMap((block) => this.#result(block)), ...this.#taskStarted(record)];
     const texts = [stringOf(content), ...blocks.map(({ text }) => stringOf(text))].filter((text) => text !== undefined);
-    const own = texts.filter((text) => !NOT_A_PROMPT.test(text));
+    const own = texts.filter(isPersonsOwn);
     if (record.isSidechain || record.isMeta || record.isCompactSummary || (texts.length > 0 && own.length === 0))
       return this.#taskEnded(texts.join("\n"));
     this.#promptsSinceExit++;
@@ -86,7 +87,7 @@ export class PastThread implements Translator {
   }
 
   #taskEnded(text: string): PastEvent[] {
-    const id = /^<task-notification>\s*<task-id>([^<]+)/.exec(text)?.[1];
+    const id = TASK_ID.exec(text)?.[1];
     return id && this.#shared.tasks.delete(id) ? [{ type: "tasks", live: [...this.#shared.tasks] }] : [];
   }
 
@@ -101,4 +102,8 @@ export class PastThread implements Translator {
     this.#shared.tasks.clear();
     return attributable ? [{ type: "end" }, { type: "usage", reply: { ...side, tokens } }] : [{ type: "end" }];
   }
+}
+
+function isPersonsOwn(text: string): boolean {
+  return !text.startsWith(INTERRUPTED) && !text.startsWith(TASK_ENDED) && !ECHO.test(text);
 }

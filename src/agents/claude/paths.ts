@@ -34,3 +34,7 @@ export function projectFolder(workspace: string, env: Env): string {
 export function notesFolder(workspace: string, env: Env): string {
   return join(projectFolder(workspace, env), "memory");
 }
+
+export function subagentFolder(transcript: string): string {
+  return join(transcript.replace(/\.jsonl$/, ""), "subagents");
+}

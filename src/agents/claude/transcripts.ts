@@ -4,6 +4,7 @@ import { messageOf } from "../../core/errors.ts";
 import type { AgentEvent } from "../../core/events.ts";
 import { countOf, type JsonObject, objectOf, objectsOf, parseObject } from "../../core/json.ts";
 import { FileTail } from "../tail.ts";
+import { subagentFolder } from "./paths.ts";
 import type { UsageReader } from "./usage.ts";
 
 /** A conversation's transcript and its subagents' ones: the only live source of final output counts. */
@@ -19,7 +20,7 @@ export class Transcripts {
   /** `offsets` say how far an earlier process has read. */
   constructor(file: string, usage: UsageReader, offsets: ReadonlyMap<string, number> = new Map()) {
     this.#usage = usage;
-    this.#subagentFolder = join(file.replace(/\.jsonl$/, ""), "subagents");
+    this.#subagentFolder = subagentFolder(file);
     this.#tails.set(file, new FileTail(file));
     for (const [each, offset] of offsets) this.#tails.set(each, new FileTail(each, offset));
   }
