@@ -1,7 +1,7 @@
 import type { Call } from "../events.ts";
 import { REPOSITORY } from "../shell/output.ts";
 import { Scope } from "../shell/scope.ts";
-import { pathFrom, UNKNOWN } from "../shell/text.ts";
+import { expandHome, pathFrom, UNKNOWN } from "../shell/text.ts";
 import { type Access, type Effects, opaque, READS } from "./effects.ts";
 import { inspect } from "./inspect.ts";
 import type { Place } from "./place.ts";
@@ -10,14 +10,7 @@ import type { Place } from "./place.ts";
 export function effectsOfCall(call: Call, { workspace, home, tempDirs }: Place): Effects {
   const cwd = pathFrom(workspace, call.cwd ?? ".");
   const touch = (access: Access): Effects =>
-    call.paths.map((path) => ({
-      type: "path",
-      access,
-      path: pathFrom(
-        cwd,
-        path.replace(/^~(?=\/|$)/, () => home),
-      ),
-    }));
+    call.paths.map((path) => ({ type: "path", access, path: pathFrom(cwd, expandHome(path, home)) }));
   switch (call.kind) {
     case "shell":
       return inspect(

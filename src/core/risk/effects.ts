@@ -27,6 +27,9 @@ export type Effects = readonly Effect[];
 export const READS: Effects = [];
 export const RUNS_CODE: Effects = opaque("runs code that may write");
 export const WORKS: Effects = opaque("makes local changes");
+export const RUNS_UNSEEN_CODE: Effects = irreversible("runs downloaded or decoded code that nobody has seen");
+export const SENDS_CHANGE: Effects = irreversible("sends a change to a server");
+export const CHANGES_SETTINGS: Effects = risky("changes settings outside the workspace");
 
 export function opaque(does: string): Effects {
   return [{ type: "opaque", does }];
@@ -42,6 +45,10 @@ export function irreversible(does: string): Effects {
 
 export function isReading(access: Access): boolean {
   return access === "list" || access === "read" || access === "search";
+}
+
+export function isRemoving(access: Access): boolean {
+  return access === "delete" || access === "move";
 }
 
 export function changesAnything(effects: Effects): boolean {

@@ -6,7 +6,7 @@ import type { Scope } from "../shell/scope.ts";
 import { readScript } from "../shell/script.ts";
 import { FOREIGN, isKnown } from "../shell/text.ts";
 import { entryFor } from "./catalogue.ts";
-import { type Access, type Effects, irreversible, opaque, READS } from "./effects.ts";
+import { type Access, type Effects, isRemoving, opaque, READS, RUNS_UNSEEN_CODE } from "./effects.ts";
 import { type Entry, effectsOf, fits, type Invocation, type Surroundings } from "./entry.ts";
 import { byConvention, UNKNOWN_PROGRAM, UNKNOWN_SYNTAX } from "./unknown.ts";
 
@@ -53,7 +53,7 @@ function inspectCommand(words: readonly string[], around: Surroundings, meter: M
 }
 
 function inspectProgram([program = "", ...words]: readonly string[], around: Surroundings, meter: Meter): Effects {
-  if (program.includes(FOREIGN)) return irreversible("runs downloaded or decoded code that nobody has seen");
+  if (program.includes(FOREIGN)) return RUNS_UNSEEN_CODE;
   const entry = entryFor(posix.basename(program));
   if (entry) {
     const effects = asksForHelp(words) ? READS : apply(entry, words, around, meter);
@@ -77,7 +77,7 @@ function apply(entry: Entry, words: readonly string[], around: Surroundings, met
 }
 
 function touch(access: Access, paths: readonly string[], scope: Scope, meter: Meter): Effects {
-  const isFile = (path: string) => path !== "" && (access === "delete" || access === "move" || !STREAM.test(path));
+  const isFile = (path: string) => path !== "" && (isRemoving(access) || !STREAM.test(path));
   return paths.filter(isFile).flatMap((given) =>
     scope.resolve(given).map((path) => {
       meter.spend(path.length);

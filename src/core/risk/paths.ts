@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { display, isKnown, UNKNOWN } from "../shell/text.ts";
-import { type Access, type Grade, isReading, type Verdict } from "./effects.ts";
+import { type Access, type Grade, isReading, isRemoving, type Verdict } from "./effects.ts";
 import { below, locate, type Place, reach } from "./place.ts";
 import { isGenerated, isSecret } from "./well-known.ts";
 
@@ -33,8 +33,7 @@ type Finding = readonly [Grade, Verdict, remark?: string];
 
 /** `place` is a `realPlace`. */
 export function assessPath(access: Access, given: string, place: Place): Assessment {
-  const removes = access === "delete" || access === "move";
-  const path = resolve(given, !removes, place);
+  const path = resolve(given, !isRemoving(access), place);
   const [grade, verdict, remark] = isReading(access)
     ? assessRead(access, path, place)
     : assessChange(access, path, place);
@@ -64,7 +63,7 @@ function assessRead(access: Access, path: string, place: Place): Finding {
 }
 
 function assessChange(access: Access, path: string, place: Place): Finding {
-  const removes = access === "delete" || access === "move";
+  const removes = isRemoving(access);
   const hits = (target: string) => {
     // On a file system that ignores case, `Belay.yaml` is the same file.
     const lies = path === UNKNOWN ? null : reach(path.toLowerCase(), target.toLowerCase());

@@ -2,8 +2,8 @@ import { posix } from "node:path";
 import picomatch from "picomatch";
 import { memoize } from "../memoize.ts";
 import { parseShell } from "../shell/parse.ts";
-import { isKnown } from "../shell/text.ts";
-import type { Access, Verdict } from "./effects.ts";
+import { expandHome, isKnown } from "../shell/text.ts";
+import { type Access, isRemoving, type Verdict } from "./effects.ts";
 import { programName } from "./inspect.ts";
 import { below, locate, type Place, reach } from "./place.ts";
 import { matchesWildcard } from "./wildcard.ts";
@@ -34,8 +34,9 @@ export function rulesForCommand(rules: readonly Rule[], words: readonly string[]
     const allows = rule.verdict === "allow";
     const patterns = wordsOf(rule.command);
     const matches = (word: string, at: number) => {
-      const pattern = patterns[at]?.replace(/^~(?=\/|$)/, () => home);
-      if (pattern === undefined) return false;
+      const written = patterns[at];
+      if (typeof written !== "string") return false;
+      const pattern = expandHome(written, home);
       if (!isKnown(word)) return !allows && at > 0;
       // Or `rm -rf /srv/cache/*` would allow `/srv/cache/../..`.
       if (allows && word !== pattern && word.split("/").includes("..")) return false;
@@ -51,19 +52,12 @@ export function rulesForPath(rules: readonly Rule[], access: Access, path: strin
   return rules.filter((rule) => {
     if (!("path" in rule) || (rule.verdict === "allow" && !isKnown(path))) return false;
     const { base, glob } = partsOf(rule.path);
-    const root = locate(
-      posix.resolve(
-        place.workspace,
-        base.replace(/^~(?=\/|$)/, () => place.home),
-      ),
-      true,
-      place,
-    );
+    const root = locate(posix.resolve(place.workspace, expandHome(base, place.home)), true, place);
     const relative = below(root, path);
     if (relative !== null) return glob === "" || glob === "**" || matchesGlob(glob, relative);
     if (rule.verdict === "allow" || !path.startsWith("/") || (glob !== "" && glob !== "**")) return false;
     const lies = reach(path, root);
-    return lies === "inside" || (lies === "above" && (access === "delete" || access === "move"));
+    return lies === "inside" || (lies === "above" && isRemoving(access));
   });
 }
 

@@ -9,12 +9,12 @@ export const UNKNOWN_PROGRAM = opaque("runs a program that may write");
 
 /** With no entry to go by, the conventions that most programs share still show some of what it does. */
 export const byConvention: Handler = (command) => {
-  const dashes = command.words.indexOf("--");
+  const inner = command.afterDashes();
   return [
     ...UNKNOWN_PROGRAM,
     ...command.touch(command.has("--write|--fix|--in-place") ? "write" : "read", command.operands),
     ...command.touch("write", command.values(OUTPUT)),
     // As in `aws-vault exec prod -- aws s3 rm …`.
-    ...(dashes < 0 ? [] : command.run(command.words.slice(dashes + 1))),
+    ...(inner ? command.run(inner) : []),
   ];
 };

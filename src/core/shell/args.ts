@@ -62,6 +62,12 @@ export class Args {
     return this.from(operand).slice(1);
   }
 
+  /** The words after the first `--`. Null if there is none. */
+  afterDashes(): readonly string[] | null {
+    const dashes = this.words.indexOf("--");
+    return dashes < 0 ? null : this.words.slice(dashes + 1);
+  }
+
   /** Returns how many further words the option took. */
   #option(word: string, next = UNKNOWN): 0 | 1 {
     const valued = namesIn(this.#syntax.valued ?? "");

@@ -23,6 +23,10 @@ export function pathFrom(folder: string, path: string): string {
   return path.startsWith("/") || path.startsWith(UNKNOWN) ? path : `${folder}/${path}`;
 }
 
+export function expandHome(path: string, home: string): string {
+  return path.replace(/^~(?=\/|$)/, () => home);
+}
+
 export function linesOf(text: string): string[] {
   return text.split("\n").filter((line) => line !== "");
 }

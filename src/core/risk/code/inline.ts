@@ -1,5 +1,5 @@
-import { FOREIGN, isKnown, UNKNOWN } from "../../shell/text.ts";
-import { type Access, type Effects, irreversible, RUNS_CODE } from "../effects.ts";
+import { expandHome, FOREIGN, isKnown, UNKNOWN } from "../../shell/text.ts";
+import { type Access, type Effects, RUNS_CODE, RUNS_UNSEEN_CODE, SENDS_CHANGE } from "../effects.ts";
 import type { Invocation } from "../entry.ts";
 import { isLocal } from "../hosts.ts";
 import { type Masked, mask } from "./mask.ts";
@@ -22,7 +22,7 @@ const WINDOW_CHARS = 400;
  * deletes or writes, a literal command that it runs, a literal URL that it changes.
  */
 export function inlineEffects(source: string, tokens: RegExp, command: Invocation): Effects {
-  if (source.includes(FOREIGN)) return irreversible("runs downloaded or decoded code that nobody has seen");
+  if (source.includes(FOREIGN)) return RUNS_UNSEEN_CODE;
   const masked = mask(source, tokens);
   const { code, stringsIn } = masked;
   const pathOf = pathReader(masked, command.scope.get("HOME"));
@@ -37,9 +37,7 @@ export function inlineEffects(source: string, tokens: RegExp, command: Invocatio
     if (groups.run && first.trim().startsWith("[")) return command.run(target, { stdin: null });
     if (groups.run) return /^\s*"\d+"\s*$/.test(first) ? runText(target[0] ?? "", others[0] ?? "") : [];
     const changes = groups.send || options.some((option) => /^(post|put|patch|delete)$/i.test(option));
-    return changes && target[0]?.startsWith("http") && !isLocal(target[0])
-      ? irreversible("sends a change to a server")
-      : [];
+    return changes && target[0]?.startsWith("http") && !isLocal(target[0]) ? SENDS_CHANGE : [];
   });
   const methods = [...code.matchAll(METHOD)].flatMap(({ index, groups = {} }) =>
     touch(groups.write ? "write" : groups.remove ? "delete" : "read", receiverAt(code, index)),
@@ -67,7 +65,7 @@ function pathReader({ code, stringsIn }: Masked, home: string): (expression: str
       .replace(PATH_HELPER, "");
     if (!/^(?:"\d+"|[\s~()+/,.])+$/.test(bare)) return UNKNOWN;
     const pieces = (bare.match(/~|"\d+"/g) ?? []).map((piece) => stringsIn(piece)[0] ?? piece);
-    const path = pieces.join(bare.includes("+") ? "" : "/").replace(/^~(?=\/|$)/, () => home);
+    const path = expandHome(pieces.join(bare.includes("+") ? "" : "/"), home);
     return /[{$]/.test(path) ? UNKNOWN : path;
   };
 }

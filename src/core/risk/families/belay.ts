@@ -9,9 +9,9 @@ const delegates: Effects = [{ type: "delegation" }];
 
 /** A plain program and a check are not guarded once they start, so an agent's are judged here. */
 const runsUnguarded: Handler = (command) => {
-  const dashes = command.words.indexOf("--");
+  const inner = command.afterDashes();
   return [
-    ...(dashes < 0 ? [] : command.run(command.words.slice(dashes + 1))),
+    ...(inner ? command.run(inner) : []),
     ...runsScriptIn("--check")(command),
     ...runsScriptIn("--verify")(command),
   ];

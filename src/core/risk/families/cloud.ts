@@ -1,4 +1,4 @@
-import { irreversible, READS, risky, WORKS } from "../effects.ts";
+import { CHANGES_SETTINGS, irreversible, READS, risky, WORKS } from "../effects.ts";
 import { type Entry, type Form, type Handler, HELP, onValues, worksHere } from "../entry.ts";
 
 export const destroysRemote = irreversible("deletes remote resources");
@@ -73,7 +73,7 @@ export const CLOUD: readonly Entry[] = [
     forms: [
       ["** access|print-*-token|get-access-token", showsSecret],
       ["kv|secret get", showsSecret],
-      ["** get-credentials", risky("changes settings outside the workspace")],
+      ["** get-credentials", CHANGES_SETTINGS],
       ["run services|jobs|revisions list|describe", READS],
       ...BY_VERB,
     ],

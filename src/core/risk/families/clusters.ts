@@ -1,11 +1,8 @@
-import { READS, risky, WORKS } from "../effects.ts";
+import { CHANGES_SETTINGS, READS, WORKS } from "../effects.ts";
 import { type Entry, type Handler, HELP, remotely } from "../entry.ts";
 import { BY_VERB, changesRemote, destroysRemote, showsSecret } from "./cloud.ts";
 
-const execInPod: Handler = (command) => {
-  const dashes = command.words.indexOf("--");
-  return remotely(command.run(dashes < 0 ? command.from(2) : command.words.slice(dashes + 1)));
-};
+const execInPod: Handler = (command) => remotely(command.run(command.afterDashes() ?? command.from(2)));
 
 export const CLUSTERS: readonly Entry[] = [
   {
@@ -22,7 +19,7 @@ export const CLUSTERS: readonly Entry[] = [
         READS,
       ],
       ["config|rollout|auth view|get-*|current-context|status|history|can-i|whoami", READS],
-      ["config", risky("changes settings outside the workspace")],
+      ["config", CHANGES_SETTINGS],
       ["port-forward|proxy", WORKS],
       ["delete|drain", destroysRemote],
       ["", changesRemote],

@@ -17,9 +17,9 @@ const revertsOperands: Handler = (command) => loses(command, "revert", command.o
 const PATH_LIKE = /^\.|\/$|[*]|\.[a-z]\w*$|^(src|lib|app|tests?|docs|packages)(\/|$)|file$/i;
 
 const checkout: Handler = (command) => {
-  const { words, operands } = command;
-  if (words.includes("--")) return loses(command, "revert", words.slice(words.indexOf("--") + 1));
-  const paths = operands.filter((operand, at) => at > 0 || PATH_LIKE.test(operand));
+  const named = command.afterDashes();
+  if (named) return loses(command, "revert", named);
+  const paths = command.operands.filter((operand, at) => at > 0 || PATH_LIKE.test(operand));
   return paths.length > 0 ? loses(command, "revert", paths) : worksHere(command);
 };
 

@@ -1,4 +1,4 @@
-import { irreversible, READS, risky, WORKS } from "../effects.ts";
+import { CHANGES_SETTINGS, irreversible, READS, WORKS } from "../effects.ts";
 import { type Entry, type Handler, HELP, worksHere } from "../entry.ts";
 import { showsSecret } from "./cloud.ts";
 
@@ -24,7 +24,7 @@ export const HOSTING: readonly Entry[] = [
       ["* list|ls|view|status|diff|checks|watch|get", READS],
       ["* checkout|clone|download", worksHere],
       ["* create --dry-run", WORKS],
-      ["auth|config|alias|extension", risky("changes settings outside the workspace")],
+      ["auth|config|alias|extension", CHANGES_SETTINGS],
       ["", changesHost],
     ],
     examples: {

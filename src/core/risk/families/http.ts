@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { isKnown } from "../../shell/text.ts";
-import { type Effects, irreversible, opaque, READS, RUNS_CODE } from "../effects.ts";
+import { type Effects, opaque, READS, RUNS_CODE, SENDS_CHANGE } from "../effects.ts";
 import type { Entry, Handler, Invocation } from "../entry.ts";
 import { isLocal } from "../hosts.ts";
 
@@ -13,7 +13,7 @@ const WGET_BODY = "--post-data|--post-file|--body-data|--body-file";
 function request(method: string, urls: readonly string[]): Effects {
   if (/^(get|head|options)$/i.test(method)) return READS;
   const isTest = urls.length > 0 && urls.every(isLocal) && isKnown(method) && !/^delete$/i.test(method);
-  return isTest ? opaque("sends a change to a local server") : irreversible("sends a change to a server");
+  return isTest ? opaque("sends a change to a local server") : SENDS_CHANGE;
 }
 
 function saves(command: Invocation, files: readonly string[]): Effects {

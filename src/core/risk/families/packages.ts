@@ -1,9 +1,8 @@
-import { READS, RUNS_CODE, risky } from "../effects.ts";
+import { CHANGES_SETTINGS, READS, RUNS_CODE, risky } from "../effects.ts";
 import { all, type Entry, type Handler, HELP, like, onValues, worksHere } from "../entry.ts";
 import { PUBLISH_DRY_RUN, publishes } from "./publishing.ts";
 
 const installsOutside = risky("installs or removes software outside the workspace");
-const changesSettings = risky("changes settings outside the workspace");
 
 /** `pnpm prisma …` runs a script of that name if there is one, and otherwise the program. */
 const runsScriptOrProgram: Handler = (command) => [...RUNS_CODE, ...command.run(command.from(0))];
@@ -24,7 +23,7 @@ export const PACKAGES: readonly Entry[] = [
       ["config|pkg|dist-tag|owner|access get|list|ls", READS],
       PUBLISH_DRY_RUN,
       ["publish|pub|unpublish|deprecate|dist-tag|owner|access", publishes],
-      ["config|set|login|logout|adduser|token", changesSettings],
+      ["config|set|login|logout|adduser|token", CHANGES_SETTINGS],
       ["-g|--global", installsOutside],
       ["global", installsOutside],
       ["link $", installsOutside],
@@ -55,7 +54,7 @@ export const PACKAGES: readonly Entry[] = [
       HELP,
       ["list|show|freeze|check|index|debug|inspect", READS],
       ["config|cache list|get|dir|info", READS],
-      ["config", changesSettings],
+      ["config", CHANGES_SETTINGS],
       ["-t|--target|--prefix|--root", all(RUNS_CODE, onValues("write", "-t|--target|--prefix|--root"))],
       ["--user|--break-system-packages|--system !--dry-run", installsOutside],
     ],
@@ -106,7 +105,7 @@ export const PACKAGES: readonly Entry[] = [
   {
     programs: "go",
     forms: [
-      ["env -w|-u", changesSettings],
+      ["env -w|-u", CHANGES_SETTINGS],
       ["install", installsOutside],
       ["version|env|doc|list", READS],
     ],
