@@ -8,7 +8,7 @@ import { FileTail } from "./tail.ts";
 const CHUNK_BYTES = 64 * 1024;
 const HEAD_LINES = 100;
 
-export interface ThreadFile {
+interface ThreadFile {
   file: string;
   translator(): Translator;
 }

@@ -9,7 +9,7 @@ import { createFile, readIfPresent, replaceFile } from "./files.ts";
 const KEY_NAME = /^ed25519-[0-9a-f]{16}$/;
 const REMEMBERED_SEALS = 256;
 
-export interface NamedKey {
+interface NamedKey {
   name: string;
   pem: string;
   file: string;

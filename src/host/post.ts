@@ -1,6 +1,6 @@
 import type { Post } from "../core/notify/formats.ts";
 
-export interface Answer {
+interface Answer {
   status: number;
   retryAfter: string | undefined;
 }

@@ -5,10 +5,8 @@ import { BelayError } from "../core/errors.ts";
 import type { ProcessIdentity, TmuxSession } from "../core/job.ts";
 import type { Env } from "../core/machine.ts";
 import { oneLine } from "../core/text.ts";
-import type { Ran } from "./processes/run.ts";
-import { runBriefly } from "./processes/run.ts";
-import type { ProcessInfo } from "./processes/table.ts";
-import { identify, lineageOf, systemTable } from "./processes/table.ts";
+import { type Ran, runBriefly } from "./processes/run.ts";
+import { identify, lineageOf, type ProcessInfo, systemTable } from "./processes/table.ts";
 
 const FIELDS = [
   "pane_id",

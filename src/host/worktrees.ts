@@ -6,8 +6,7 @@ import type { Env } from "../core/machine.ts";
 import { below } from "../core/risk/place.ts";
 import { isGenerated } from "../core/risk/well-known.ts";
 import { makeIgnoredFolder, readIfPresent, replaceFile } from "./files.ts";
-import type { Git } from "./git.ts";
-import { gitIn } from "./git.ts";
+import { type Git, gitIn } from "./git.ts";
 
 /** In the worktree's own part of the repository: what preparing it left behind, which is not the job's work. */
 const PREPARED = "belay-prepared.json";

@@ -4,7 +4,7 @@ import { countOf, type JsonObject, objectOf, stringOf } from "../../core/json.ts
 import { budgetedTokens, combineTokens } from "../../core/spend.ts";
 import type { Pricer } from "../prices.ts";
 
-export const UNKNOWN_FORMAT: AgentEvent = {
+const UNKNOWN_FORMAT: AgentEvent = {
   type: "usage_unreadable",
   reason: "Gemini CLI reports it in a form that Belay does not know",
 };

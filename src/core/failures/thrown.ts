@@ -1,5 +1,4 @@
-import type { JsonObject } from "../json.ts";
-import { countOf, isObject, objectOf, stringOf } from "../json.ts";
+import { countOf, isObject, type JsonObject, objectOf, stringOf } from "../json.ts";
 import type { FailureReport } from "./classify.ts";
 
 const MAX_CAUSES = 5;

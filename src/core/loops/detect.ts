@@ -22,7 +22,7 @@ export interface LoopState {
 
 export const NO_LOOP: LoopState = { repeats: { steps: [] }, reads: [], poll: null, warned: false };
 
-export interface LoopFinding {
+interface LoopFinding {
   level: "warn" | "stop";
   signal: "loop" | "exploration";
   /** Completes "The agent …" or "You …". */

@@ -44,7 +44,7 @@ export interface Repeats {
   failing?: { label: string; count: number } | undefined;
 }
 
-export interface Streak {
+interface Streak {
   /** How many more stale steps the nearest limit allows. Zero or less is a loop. */
   stepsLeft: number;
   length: number;

@@ -1,4 +1,4 @@
-export interface Find {
+interface Find {
   roots: readonly string[];
   /** Globs that cover every path that it can find. */
   matches: readonly string[];

@@ -11,7 +11,7 @@ const MAX_KEPT_BYTES = 1024 * 1024;
 const DRAIN_MS = 1000;
 const KILL_AFTER_MS = 3000;
 
-export interface Captured {
+interface Captured {
   exit: Exit;
   stdout: Buffer;
   stderr: Buffer;

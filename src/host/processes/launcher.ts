@@ -15,7 +15,7 @@ const MAX_LINE_CHARS = 32 * 1024 * 1024;
 /** A process that escaped the sweep may hold the pipes open for ever. */
 const DRAIN_MS = 1000;
 
-export interface LaunchSpec {
+interface LaunchSpec {
   argv: readonly string[];
   cwd: string;
   env: Env;

@@ -13,7 +13,7 @@ import { captureSpan, editsOf, type Span } from "./spans.ts";
 import { withTrees } from "./transaction.ts";
 import type { SnapshotId, Trees } from "./trees.ts";
 
-export type { Conflict, FileChange, RollbackPlan, SnapshotId, SnapshotOptions, Span, Uncovered };
+export type { RollbackPlan, SnapshotId, SnapshotOptions, Span };
 
 /** Spans are given oldest first. Paths are relative to the workspace, except in `notCovered`. */
 export interface Snapshots {

@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import { appendFileSync, chmodSync, renameSync, rmdirSync, rmSync, unlinkSync } from "node:fs";
 import { dirname } from "node:path";
+import { sha256 } from "../../core/digest.ts";
 import { modeOf, readText, realPathOf, statOf } from "./disk.ts";
 import { encodePath } from "./names.ts";
 import { pace } from "./pace.ts";
@@ -26,7 +26,7 @@ export function note(shadow: Shadow, entry: Note): void {
 
 /** Beside its path, since a rename is atomic only within one file system. */
 export function draftOf(absolute: string): string {
-  return `${dirname(absolute)}/.belay-${createHash("sha256").update(absolute).digest("hex").slice(0, 16)}`;
+  return `${dirname(absolute)}/.belay-${sha256(absolute).slice(0, 16)}`;
 }
 
 /** False if a folder above the path is missing or has become a link. */

@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { sha256 } from "../../core/digest.ts";
 import { TOP } from "../../core/edits.ts";
 import { realPathOf, writeAtomically } from "./disk.ts";
 
@@ -42,7 +42,7 @@ export class Shadow {
   constructor({ root, workspace, exclude }: SnapshotOptions) {
     const realRoot = realPathOf(resolve(root));
     this.workspace = realPathOf(resolve(workspace));
-    this.dir = join(realRoot, createHash("sha256").update(this.workspace).digest("hex").slice(0, 24));
+    this.dir = join(realRoot, sha256(this.workspace).slice(0, 24));
     const paths = [realRoot, ...exclude.flatMap((path) => [resolve(path), realPathOf(resolve(path))])];
     this.excluded = new Set(paths.flatMap((path) => this.relative(path) ?? []).sort());
   }

@@ -22,7 +22,7 @@ export type SnapshotId = string;
 export type Entry =
   Exclude<Version, { kind: "folder" }> | { kind: "folder"; mode: number; listing: string; whole: boolean };
 
-export type Listing = ReadonlyMap<string, Entry>;
+type Listing = ReadonlyMap<string, Entry>;
 
 /**
  * Snapshots, as hash trees of entries. Git's own trees would not do: they cannot hold full modes, empty folders
