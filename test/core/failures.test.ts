@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { classify, FAILURE_CLASSES, type FailureClass, type FailureReport } from "../../src/core/failures/classify.ts";
+import { reportOfThrown } from "../../src/core/failures/thrown.ts";
 
 /** A Friday. */
 const NOW = { ms: Date.parse("2026-12-25T12:00:00Z"), timeZone: "UTC" };
@@ -380,5 +381,27 @@ describe.each(FAILURE_CLASSES)("messages of class %s", (expected) => {
 
   it.each(cases)("%j", (text, retryAfterS) => {
     expect(classify({ text }, NOW)).toEqual({ class: expected, retryAfterS });
+  });
+});
+
+describe("a thrown value", () => {
+  const wrapped = (cause: Error, layers: number): Error =>
+    layers === 0 ? cause : new Error("It failed", { cause: wrapped(cause, layers - 1) });
+
+  it.each([0, 1, 2, 3, 4])("gives the fields of an error under %i others", (layers) => {
+    const response = { status: 429, headers: { "Retry-After": "7" } };
+    const root = Object.assign(new Error("Slow down"), { code: "rate_limited", response });
+    expect(reportOfThrown(wrapped(root, layers), NOW.ms)).toEqual({
+      text: expect.stringContaining("Slow down"),
+      status: 429,
+      code: "rate_limited",
+      retryAfterS: 7,
+    });
+  });
+
+  it("may be its own cause", () => {
+    const error = new Error("Round");
+    error.cause = error;
+    expect(reportOfThrown(error, NOW.ms).text).toBe("Round");
   });
 });

@@ -5,9 +5,9 @@ const MAX_CAUSES = 5;
 
 /** Reads a thrown value as HTTP clients and model SDKs shape theirs, or a `Response`, with its chain of causes. */
 export function reportOfThrown(thrown: unknown, nowMs: number): FailureReport {
-  const chain: JsonObject[] = [];
-  for (let each = thrown; isObject(each) && chain.length < MAX_CAUSES; each = each.cause)
-    chain.push(each, objectOf(each.response));
+  const errors: JsonObject[] = [];
+  for (let each = thrown; isObject(each) && errors.length < MAX_CAUSES; each = each.cause) errors.push(each);
+  const chain = errors.flatMap((each) => [each, objectOf(each.response)]);
   const first = <T>(read: (each: JsonObject) => T | undefined): T | undefined =>
     chain.map(read).find((value) => value !== undefined);
   const status = first((each) => countOf(each.status) ?? countOf(each.statusCode));
