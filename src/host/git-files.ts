@@ -16,7 +16,7 @@ export async function filesAtRef(
   env: Env,
 ): Promise<{ folder: string; commit: string; files: Map<string, string> }> {
   async function git(...args: string[]): Promise<string> {
-    const ran = await runBriefly(["git", "--literal-pathspecs", ...args], { env, cwd });
+    const ran = await runBriefly(["git", "--literal-pathspecs", ...args], { env: { ...env, ...LOCATORS }, cwd });
     if (ran?.ok) return ran.stdout;
     const why = ran ? oneLine(ran.stderr, 200) : "git is not installed";
     throw new BelayError(

@@ -15,10 +15,10 @@ export async function withTimeout<T>(
   const abort = (): void => limit.abort(signal?.reason);
   // A listener, since `AbortSignal.any` would leave a trace of each call on a signal that lives long.
   signal?.addEventListener("abort", abort, { signal: over.signal });
-  if (signal?.aborted) abort();
   const cutOff = new Promise<Timed<T>>((resolve) =>
     limit.signal.addEventListener("abort", () => resolve({ error: limit.signal.reason, cutOff: true })),
   );
+  if (signal?.aborted) abort();
   void clock.sleep(timeoutMs, over.signal).then(() => over.signal.aborted || limit.abort(timeoutError(timeoutMs)));
   try {
     return await Promise.race([

@@ -6,7 +6,7 @@ import { BELAY, startFleet } from "./fleet.mjs";
 
 const STALL_MS = 100_000;
 const note = (file) => `echo $BELAY_JOB >> $HOME/${file}`;
-const send = `"${process.execPath}" "${BELAY}" effects run --id $BELAY_JOB --grade R0 -- sh -c '${note("sent")}'`;
+const send = `"${process.execPath}" "${BELAY}" effects run --id $BELAY_JOB --grade R0 -- ./send`;
 const lane = (script, more) => ({ agent: "command", command: ["sh", "-c", script], concurrency: 3, ...more });
 const LANES = {
   // It may be started only once. If its worker is lost, a person is asked.
@@ -43,7 +43,7 @@ async function pause({ child }, ms) {
 
 /** `faults` are spread over the run by its progress, so that each one meets running jobs on a machine of any speed. */
 export async function runFaults({ store, jobs, faults }) {
-  const fleet = await startFleet({ store, lanes: LANES, roles: { sender: { tools: ["sh"] } }, workers: 3 });
+  const fleet = await startFleet({ store, lanes: LANES, roles: { sender: { tools: ["effect:*"] } }, scripts: { send: note("sent") }, workers: 3 });
   const belay = await openBelay(fleet.desk);
   try {
     const submitting = submitAll(belay, jobs);

@@ -19,19 +19,19 @@ import type { ClaimRequest, Move, SettleRequest } from "./port.ts";
 const MAX_AUDITED_CHARS = 4000;
 
 /** Who may let an effect run. It gives the approval, null if none is needed, or what the caller gets instead. */
-export type Gatekeeper = (
+export type Gatekeeper<Instead = never> = (
   effect: Effect,
   tx: Tx,
-) => Promise<{ facts?: readonly Fact[] } & ({ approval: EffectApproval | null } | { answer: Move | BelayError })>;
+) => Promise<{ facts?: readonly Fact[] } & ({ approval: EffectApproval | null } | { answer: Move | BelayError | Instead })>;
 
 /** Claims an effect for one execution, or says why not. */
-export async function claimEffect(
+export async function claimEffect<Instead = never>(
   rt: Runtime,
   tx: Tx,
   stored: Effect | null,
   request: ClaimRequest,
-  { project, within, gatekeeper }: { project: string; within: EffectClaim["within"]; gatekeeper: Gatekeeper },
-): Promise<Change<Move>> {
+  { project, within, gatekeeper }: { project: string; within: EffectClaim["within"]; gatekeeper: Gatekeeper<Instead> },
+): Promise<Change<Move | Instead>> {
   const { action, token, process, timeoutMs } = request;
   const nowMs = rt.clock.nowMs();
   const digest = effectDigest(action);

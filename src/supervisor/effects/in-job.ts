@@ -25,23 +25,16 @@ export function effectsOfJob(live: Live): EffectPort {
 
   /** Gives the ruling to ask a person about, if the effect needs an approval and has none. */
   async function tryClaim(request: ClaimRequest, judged: Ruling, given: EffectApproval | null): Promise<Move | Ruling> {
-    let question: Ruling | undefined;
-    const gatekeeper: Gatekeeper = async (effect, tx) => {
+    const gatekeeper: Gatekeeper<Ruling> = async (effect, tx) => {
       const verdict = await ruleOnEffect(rt, tx, effect, job.policy.rules);
       if (verdict === "deny") return refuseEffect(effect, `A rule denies the effect ${effect.name}.`);
       if (judged.verdict === "deny") return refuseEffect(effect, judged.reason);
       if (verdict === "allow" && judged.verdict === "allow") return { approval: effect.approval };
       const ruling = judged.verdict === "ask" && judged.grade > effect.grade ? judged : rulingOf(effect);
       const approval = given ?? effect.approval;
-      if (approval && approval.grade >= ruling.grade) return { approval };
-      question = ruling;
-      return { answer: new BelayError("approval_pending", "") };
+      return approval && approval.grade >= ruling.grade ? { approval } : { answer: ruling };
     };
-    return ledger
-      .change(request.action.id, (effect, tx) =>
-        claimEffect(rt, tx, effect, request, { project: job.project, within, gatekeeper }),
-      )
-      .catch((error) => (question && hasCode(error, "approval_pending") ? question : Promise.reject(error)));
+    return ledger.change(request.action.id, (effect, tx) => claimEffect(rt, tx, effect, request, { project: job.project, within, gatekeeper }));
   }
 
   async function claim(request: ClaimRequest, given: EffectApproval | null = null): Promise<Move> {
