@@ -80,5 +80,3 @@ export type AttendedVerdict =
    */
   | { verdict: "pass" | "allow"; warning?: string | undefined; notice?: string | undefined }
   | { verdict: "ask" | "deny" | "stop"; reason: string };
-
-export { HOOK_TIMEOUT_MS } from "./timeouts.ts";

@@ -3,6 +3,7 @@ import { childOf, lineage, TOP } from "../core/edits.ts";
 import { BelayError } from "../core/errors.ts";
 import type { Env } from "../core/machine.ts";
 import { oneLine } from "../core/text.ts";
+import { LOCATORS } from "./git.ts";
 import { runBriefly } from "./processes/run.ts";
 
 /**

@@ -31,7 +31,7 @@ export function jobsByLane(
     : jobs.groupBy(["lane", "state"]).execute();
 }
 
-/** Ended attempts since `fromMs`, by lane and by the step of time in which they began. */
+/** Ended attempts since `fromMs`, by lane and by the step of time in which they began. One that Belay stopped has failed too. */
 export function countAttempts(
   { db }: Tx,
   project: string,
@@ -45,7 +45,9 @@ export function countAttempts(
       sql<number>`(started_at - ${sql.lit(fromMs)}) / ${sql.lit(stepMs)}`.as("step"),
       db.fn.countAll<number>().as("attempts"),
       // Inside a JSON string the quotes would be escaped, so no text can pose as this field, or as those below.
-      sql<number>`count(*) filter (where outcome like '%"type":"failed"%')`.as("failed"),
+      sql<number>`count(*) filter (where outcome like '%"type":"failed"%' or outcome like '%"type":"stopped"%')`.as(
+        "failed",
+      ),
     ])
     .where("project", "=", project)
     .where("started_at", ">=", fromMs)

@@ -1,10 +1,10 @@
 import type { Exchange, Observation, Report } from "../../agents/agent.ts";
 import type { AttendedHook } from "../../agents/attended.ts";
-import { HOOK_TIMEOUT_MS } from "../../agents/attended.ts";
 import { agentOf } from "../../agents/index.ts";
 import { MAX_ANSWER_CHARS } from "../../agents/output.ts";
 import type { Pricer } from "../../agents/prices.ts";
 import { priced } from "../../agents/prices.ts";
+import { PATIENCE_MS } from "../../agents/timeouts.ts";
 import { deniedResult, holderOf } from "../../core/calls.ts";
 import { BelayError } from "../../core/errors.ts";
 import type { JsonObject } from "../../core/json.ts";
@@ -16,7 +16,6 @@ import { Hooks } from "../guard/hooks.ts";
 import type { Live } from "../jobs/live.ts";
 import type { Sight } from "./watch.ts";
 
-const PATIENCE_MS = HOOK_TIMEOUT_MS - 60_000;
 /** As long as Claude Code itself waits for a background command when it runs headless. */
 const BACKGROUND_MS = 600_000;
 /** A screen can show its prompt a moment before the hook that ends the turn has run. */

@@ -1,6 +1,7 @@
 import { mkdirSync, statSync } from "node:fs";
 import { dirname } from "node:path";
-import { type Attended, HOOK_TIMEOUT_MS } from "../../agents/attended.ts";
+import type { Attended } from "../../agents/attended.ts";
+import { HOOK_TIMEOUT_MS } from "../../agents/timeouts.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { Env } from "../../core/machine.ts";
 import { shellQuote } from "../../core/text.ts";
