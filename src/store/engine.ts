@@ -7,6 +7,8 @@ export interface Engine {
   db: Kysely<Tables>;
   /** Names the database in messages, without credentials. */
   label: string;
+  /** A commit that seems to have failed may have succeeded. */
+  losesAnswers: boolean;
   hasTable(db: Transaction<Tables>, name: string): Promise<boolean>;
   lock(db: Transaction<Tables>, name: string): Promise<void>;
   /**

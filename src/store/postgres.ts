@@ -26,6 +26,7 @@ export function postgresEngine(url: string): Engine {
   return {
     db: new Kysely<Tables>({ dialect: new PostgresDialect({ pool: pipelined(pool) }) }),
     label,
+    losesAnswers: true,
     async hasTable(db, name) {
       const { rows } =
         await sql`select 1 from pg_tables where schemaname = current_schema() and tablename = ${name}`.execute(db);

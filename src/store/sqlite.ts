@@ -33,6 +33,7 @@ export function sqliteEngine(file: string): Engine {
   return {
     db,
     label: file,
+    losesAnswers: false,
     hasTable: async (tx, name) =>
       (await sql`select 1 from sqlite_master where name = ${name}`.execute(tx)).rows.length > 0,
     // A write transaction already holds the whole file.

@@ -4,6 +4,7 @@ import { BelayError, hasCode } from "../core/errors.ts";
 import type { JobKey } from "../core/job.ts";
 import type { Engine } from "./engine.ts";
 import { MIGRATIONS } from "./migrations/index.ts";
+import { Receipts } from "./receipts.ts";
 import type { Tx } from "./tables.ts";
 
 const MAX_RETRY_DELAY_MS = 50;
@@ -12,7 +13,7 @@ const OPEN_PATIENCE_MS = 5000;
 
 export type StoreLocation = { file: string } | { url: string };
 
-/** Work may be run again after an outage, so it must do nothing but read and write the store. */
+/** Work may be run again after an outage, so it must do nothing but read and write the store. It commits only once. */
 export interface Store {
   /** Sees one consistent state. */
   read<T>(work: (tx: Tx) => Promise<T>): Promise<T>;
@@ -47,6 +48,12 @@ export async function openStore(location: StoreLocation, clock: Clock, outageMs 
     }
   }
 
+  const receipts = new Receipts(clock);
+  const committing: Receipts["once"] = (work, commit) => {
+    const retrying: typeof commit = (each) => patiently(outageMs, () => commit(each));
+    return engine.losesAnswers ? receipts.once(work, retrying) : retrying(work);
+  };
+
   try {
     await patiently(Math.min(outageMs, OPEN_PATIENCE_MS), () => migrate(engine));
   } catch (error) {
@@ -56,12 +63,12 @@ export async function openStore(location: StoreLocation, clock: Clock, outageMs 
   return {
     read: (work) => patiently(outageMs, () => reading(engine, work)),
     readOnce: (work) => patiently(0, () => reading(engine, work)),
-    write: (key, work) => patiently(outageMs, () => writing(engine, key, work)),
+    write: (key, work) => committing(work, (once) => writing(engine, key, once)),
     async writeDurably(key, work) {
-      const [sync, result] = await patiently(outageMs, () =>
+      const [sync, result] = await committing(work, (once) =>
         transact(
           engine,
-          async (tx) => [await engine.lockDurably(tx.db, lockName(key.project, key.id)), await work(tx)] as const,
+          async (tx) => [await engine.lockDurably(tx.db, lockName(key.project, key.id)), await once(tx)] as const,
         ),
       );
       sync();

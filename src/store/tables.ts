@@ -79,6 +79,7 @@ export interface Tables {
   servers: { project: string; url: string };
   /** `due_at` is null for one that has been given up. */
   outbox: { project: string; id: string; due_at: number | null; value: Json };
+  receipts: { id: string; serial: number; at: number };
   sessions: { key: string; value: Json };
   guard_states: { project: string; job: string; scope: string; state: Json };
   replies: { project: string; job: string; id: string; usage: Json; at: number };

@@ -7,6 +7,7 @@ import { lanes } from "./006-lanes.ts";
 import { effects } from "./007-effects.ts";
 import { serve } from "./008-serve.ts";
 import { outbox } from "./009-outbox.ts";
+import { receipts } from "./010-receipts.ts";
 
 /** In SQL that both engines accept. A released migration is never changed: add the next one. */
 export const MIGRATIONS: readonly (readonly string[])[] = [
@@ -19,4 +20,5 @@ export const MIGRATIONS: readonly (readonly string[])[] = [
   effects,
   serve,
   outbox,
+  receipts,
 ];
