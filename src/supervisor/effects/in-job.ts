@@ -7,6 +7,7 @@ import { BUILT_IN_ROLES } from "../../core/roles.ts";
 import { shellLine } from "../../core/text.ts";
 import type { Ruling } from "../../core/verdict.ts";
 import { approvalsOfJob } from "../../store/approvals.ts";
+import { listAttempts } from "../../store/attempts.ts";
 import { holdForApproval } from "../approvals/hold.ts";
 import { approvalRecord } from "../approvals/list.ts";
 import { ruleOn } from "../guard/ruling.ts";
@@ -27,6 +28,9 @@ export function effectsOfJob(live: Live): EffectPort {
   async function tryClaim(request: ClaimRequest, judged: Ruling, given: EffectApproval | null): Promise<Move | Ruling> {
     let question: Ruling | undefined;
     const gatekeeper: Gatekeeper = async (effect, tx) => {
+      // The ledger writes under the project's lock, and so passes no fence of the attempt's.
+      if ((await listAttempts(tx, job))[attempt.number - 1]?.end)
+        return { answer: new BelayError("job_stopped", `Another process has taken over job ${job.id}.`) };
       const verdict = await ruleOnEffect(rt, tx, effect, job.policy.rules);
       if (verdict === "deny") return refuseEffect(effect, `A rule denies the effect ${effect.name}.`);
       if (judged.verdict === "deny") return refuseEffect(effect, judged.reason);
