@@ -1,0 +1,113 @@
+import { LEASE_MS } from "../../src/core/clock.ts";
+import type { Process } from "./process.ts";
+import type { World } from "./world.ts";
+
+/** A transaction is named by each audit fact that it writes, and is a `heartbeat` if it writes none. */
+const COMMITS = [
+  "job.submitted",
+  "attempt.started",
+  "call",
+  "heartbeat",
+  "approval.requested",
+  "approval.decided",
+  "approval.applied",
+  "effect.claimed",
+  "effect.settled",
+  "breaker",
+  "attempt.ended",
+  "job.resumed",
+];
+
+export const POINTS = [
+  ...COMMITS.flatMap((name) => [`before:${name}`, `after:${name}`]),
+  "after:read",
+  "agent.launched",
+  "effect.sent",
+];
+
+/** The points that a run passes often. Any other is struck the first time. */
+const MAX_SPARES: Record<string, number> = {
+  read: 40,
+  heartbeat: 20,
+  "job.submitted": 1,
+  "attempt.started": 3,
+  "agent.launched": 3,
+  call: 2,
+  "attempt.ended": 3,
+};
+
+/** With `disconnect`, one transaction gets no answer, whether or not it has committed. */
+export const KINDS = [
+  "kill",
+  "disconnect",
+  "short pause",
+  "long pause",
+  "short outage",
+  "long outage",
+  "short partition",
+  "long partition",
+] as const;
+
+interface Fault {
+  point: string;
+  kind: (typeof KINDS)[number];
+  /** How often the point is passed unharmed first. */
+  spares: number;
+}
+
+/** Strikes processes at named points, until the calm. */
+export class Faults {
+  readonly #world: World;
+  readonly #cutUntilMs = new Map<string, number>();
+  #armed: Fault[];
+  #lastsUntilMs = 0;
+
+  constructor(world: World) {
+    const { random } = world;
+    this.#world = world;
+    this.#armed = random.some(2, 5, () => {
+      const point = random.pick(POINTS);
+      const kind = random.pick(["kill", "kill", "disconnect", "disconnect", ...KINDS] as const);
+      return { point, kind, spares: random.int(0, MAX_SPARES[point.replace(/.*:/, "")] ?? 0) };
+    });
+  }
+
+  /** What has begun runs its course. */
+  calm(): void {
+    this.#armed = [];
+  }
+
+  /** Whether a long pause or outage is under way. */
+  isLasting(): boolean {
+    return this.#world.timeline.nowMs < this.#lastsUntilMs;
+  }
+
+  isCutOff({ host }: Process): boolean {
+    return this.#world.timeline.nowMs < (this.#cutUntilMs.get(host) ?? 0);
+  }
+
+  /** The kind of fault that the process meets at one of these points, if any. */
+  reach(process: Process, points: readonly string[]): Fault["kind"] | null {
+    const fault = this.#armed.find((each) => points.includes(each.point) && each.spares-- <= 0);
+    if (!fault) return null;
+    this.#armed = this.#armed.filter((each) => each !== fault);
+    this.#world.note(process, `meets a ${fault.kind} at ${fault.point}`, fault.kind, fault.point);
+    this.#strike(process, fault.kind);
+    return fault.kind;
+  }
+
+  #strike(process: Process, kind: Fault["kind"]): void {
+    const { random, timeline, hosts, witness } = this.#world;
+    if (kind === "disconnect") return;
+    const forMs = kind.startsWith("long") ? random.int(LEASE_MS - 3000, LEASE_MS + 12_000) : random.int(500, 8000);
+    const untilMs = timeline.nowMs + forMs;
+    process.wasKilled = kind === "kill";
+    if (kind === "kill") process.kill();
+    else if (kind.endsWith("pause")) process.pausedUntilMs = untilMs;
+    else
+      for (const host of kind.endsWith("outage") ? hosts : [process.host])
+        this.#cutUntilMs.set(host, Math.max(untilMs, this.#cutUntilMs.get(host) ?? 0));
+    if (kind.startsWith("long")) this.#lastsUntilMs = untilMs;
+    if (kind !== "kill") witness.disturbedMs += forMs;
+  }
+}

@@ -1,0 +1,169 @@
+import type { Fact } from "../../src/core/audit/entries.ts";
+import { LEASE_MS } from "../../src/core/clock.ts";
+import type { EffectAction } from "../../src/core/effect.ts";
+import { hasCode, messageOf } from "../../src/core/errors.ts";
+import type { JobState } from "../../src/core/job.ts";
+import type { Written } from "./connection.ts";
+import { Probes } from "./probes.ts";
+import type { Process } from "./process.ts";
+import type { Task } from "./scenario.ts";
+import type { World } from "./world.ts";
+
+/** The seven guarantees, and then: no commit is made twice, no two agents share a job, nothing fails without cause. */
+export type Check =
+  "jobs" | "fence" | "effects" | "approvals" | "probes" | "audit" | "drain" | "commits" | "overlap" | "errors";
+
+/** An attempt as it was seen from outside. */
+export interface Tenure {
+  holder: Process;
+  agent: Process | null;
+  /** Its agent did all its work. */
+  finished: boolean;
+  endedBy: Process | null;
+}
+
+/** Only the process that holds a job's open attempt may write these to its chain. */
+const FENCED = ["agent.launched", "call", "result", "output", "approval.requested", "approval.applied"];
+
+/** Keeps the world's own record, and checks each deed and each commit against it as it happens. */
+export class Witness {
+  readonly accepted = new Map<string, Task>();
+  /** The jobs that somebody has set out to cancel. */
+  readonly unwanted = new Set<string>();
+  readonly seen = new Set<Fact["type"]>();
+  readonly states = new Map<string, JobState>();
+  readonly tenures = new Map<string, Tenure[]>();
+  readonly #world: World;
+  readonly #probes = new Probes();
+  /** By action: the requests that the person approved, and how often it has run. */
+  readonly #leave = new Map<string, { requests: Set<string>; runs: number }>();
+  readonly #recorded = new Set<string>();
+  entries = 0;
+  /** How long pauses and outages have lasted, in all. */
+  disturbedMs = 0;
+  failure: { check: Check; text: string } | null = null;
+
+  constructor(world: World) {
+    this.#world = world;
+  }
+
+  broke(check: Check, text: string): void {
+    this.failure ??= { check, text };
+  }
+
+  threw(process: Process, error: unknown): void {
+    this.#world.note(process, `fails: ${messageOf(error)}`);
+    // A command gives up on a store that it cannot open within seconds.
+    const hasCause = hasCode(error, "store_unavailable") || (hasCode(error, "lease_lost") && this.#mayLoseLeases());
+    if (!hasCause) this.broke("errors", `${process.name} threw: ${(error instanceof Error && error.stack) || error}`);
+  }
+
+  troubled(process: Process, text: string): void {
+    this.#world.note(process, `reports: ${text}`, ...(/taken over/.test(text) ? ["a stale holder is refused"] : []));
+    if (!this.#mayLoseLeases() || !/store|taken over/.test(text)) this.broke("errors", `${process.name}: ${text}`);
+  }
+
+  approved(action: string, request: string): void {
+    this.#leaveFor(action).requests.add(request);
+  }
+
+  ranGated(process: Process, action: string): void {
+    this.#world.note(process, `runs ${action}`, "a gated action runs");
+    const leave = this.#leaveFor(action);
+    if (leave.runs > 0) this.#world.reached.add("a gated action runs again");
+    if (++leave.runs > leave.requests.size)
+      this.broke("approvals", `${action} has run ${leave.runs} times, on ${leave.requests.size} approvals.`);
+  }
+
+  happened(process: Process, { id, grade }: EffectAction, again: boolean): void {
+    if (again) this.broke("effects", `The effect ${id} has happened twice.`);
+    if (grade !== "R0") this.ranGated(process, id);
+  }
+
+  launched(parent: Process, agent: Process, job: string): void {
+    this.#world.note(parent, `launches ${agent.name} for ${job}`);
+    const tenures = this.tenures.get(job) ?? [];
+    const own = tenures.findLast(({ holder }) => holder === parent);
+    if (!own || own.agent) return this.broke("overlap", `${agent.name} was launched for no attempt of its own.`);
+    own.agent = agent;
+    const rival = tenures.find((each) => each !== own && each.agent?.isAlive && !isOutOfReach(each));
+    if (rival && !isOutOfReach(own)) this.broke("overlap", `${agent.name} and ${rival.agent?.name} both run ${job}.`);
+  }
+
+  finished(agent: Process): void {
+    for (const tenure of [...this.tenures.values()].flat()) tenure.finished ||= tenure.agent === agent;
+  }
+
+  committed(process: Process, written: readonly Written[]): void {
+    this.entries += written.length;
+    const second = this.#probes.follow(written, this.#world.reached);
+    for (const { chain, fact } of written) {
+      this.#world.note(process, `commits to ${chain}: ${JSON.stringify(fact)}`);
+      this.#checkFence(process, chain, fact);
+      this.seen.add(fact.type);
+      this.#checkOnce(fact);
+      this.#follow(process, chain, fact);
+    }
+    if (second) this.broke("probes", second);
+  }
+
+  #checkFence(process: Process, chain: string, fact: Fact): void {
+    const job = fact.type === "effect.claimed" ? fact.job : chain;
+    const last = this.tenures.get(job ?? "")?.at(-1);
+    if (!last) return;
+    const isOpen = !last.endedBy;
+    const holds = isOpen && last.holder === process;
+    const isStale =
+      fact.type === "attempt.started"
+        ? isOpen
+        : fact.type === "attempt.ended"
+          ? !(holds || (isOpen && ["lost", "cancelled"].includes(fact.ending)))
+          : !holds && (FENCED.includes(fact.type) || fact.type === "effect.claimed");
+    if (isStale) this.broke("fence", `${process.name} committed ${fact.type} for ${job}, whose lease it did not hold.`);
+  }
+
+  #checkOnce(fact: Fact): void {
+    const name =
+      fact.type === "call" || fact.type === "result" ? fact.id : fact.type === "job.submitted" && fact.prompt;
+    if (!name) return;
+    const text = `${fact.type} ${name}`;
+    if (this.#recorded.has(text)) this.broke("commits", `${text} was committed twice.`);
+    this.#recorded.add(text);
+  }
+
+  #follow(process: Process, job: string, fact: Fact): void {
+    const tenures = this.tenures.get(job) ?? [];
+    if (["job.submitted", "job.requeued", "job.resumed"].includes(fact.type)) this.states.set(job, "queued");
+    if (fact.type === "job.settled") this.states.set(job, fact.state);
+    if (fact.type === "attempt.started") {
+      this.states.set(job, "running");
+      this.tenures.set(job, [...tenures, { holder: process, agent: null, finished: false, endedBy: null }]);
+    }
+    const last = tenures.at(-1);
+    if (fact.type !== "attempt.ended" || !last) return;
+    last.endedBy = process;
+    this.#world.reached.add(`an attempt is ${fact.ending}`);
+    if (fact.ending === "lost" && last.holder.wasKilled) this.#world.reached.add("a dead holder is taken over");
+    if (fact.ending !== "lost" || !last.holder.isAlive) return;
+    if (!this.#mayLoseLeases()) this.broke("errors", `An attempt of ${job} was lost, though its holder was well.`);
+  }
+
+  /** A disturbance that is well short of a lease must interrupt nothing. */
+  #mayLoseLeases(): boolean {
+    return this.disturbedMs > LEASE_MS / 3;
+  }
+
+  #leaveFor(action: string): { requests: Set<string>; runs: number } {
+    const leave = this.#leave.get(action) ?? { requests: new Set(), runs: 0 };
+    this.#leave.set(action, leave);
+    return leave;
+  }
+}
+
+/** Nobody could have stopped its agent in time: its holder was paused or cut off, or was killed and taken over from afar. */
+function isOutOfReach({ holder, endedBy }: Tenure): boolean {
+  return (
+    endedBy !== null &&
+    (holder.pausedUntilMs > 0 || holder.wasCutOff || (holder.wasKilled && endedBy.host !== holder.host))
+  );
+}
