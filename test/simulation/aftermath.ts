@@ -2,17 +2,17 @@ import type { Job } from "../../src/core/job.ts";
 import { listHeads } from "../../src/store/audit.ts";
 import { listJobs } from "../../src/store/jobs.ts";
 import { verifyStore } from "../../src/supervisor/audit/verify.ts";
-import { PROJECT, type World } from "./world.ts";
+import { type Fleet, PROJECT } from "./fleet.ts";
 
 /** Holds the store against the world's record at the end. Gives the hashes that vouch for the whole trail. */
-export async function checkAftermath(world: World): Promise<string[]> {
-  const { witness } = world;
-  const { store, signer } = world.stage.rt;
+export async function checkAftermath(fleet: Fleet): Promise<string[]> {
+  const { witness } = fleet;
+  const { store, signer } = fleet.stage.rt;
   const jobs = await store.read((tx) => listJobs(tx, PROJECT, 100));
   for (const id of witness.accepted.keys())
     if (!jobs.some((job) => job.id === id)) witness.broke("jobs", `Job ${id} was accepted, and is not in the store.`);
   for (const job of jobs) {
-    if (!hasEndedForCause(world, job))
+    if (!hasEndedForCause(fleet, job))
       witness.broke("jobs", `Job ${job.id} is ${job.status.state}, which neither its agents nor a person made it.`);
   }
   const { problems, entries } = await verifyStore(store, PROJECT, signer);
@@ -22,7 +22,7 @@ export async function checkAftermath(world: World): Promise<string[]> {
   return (await store.read((tx) => listHeads(tx, PROJECT))).map(({ hash }) => hash);
 }
 
-function hasEndedForCause({ witness }: World, { id, status, answer, after }: Job): boolean {
+function hasEndedForCause({ witness }: Fleet, { id, status, answer, after }: Job): boolean {
   if (status.state === "cancelled")
     return witness.unwanted.has(id) || (after !== null && /follows/.test(status.reason));
   if (status.state === "failed") return witness.unwanted.has(id);

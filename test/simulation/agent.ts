@@ -2,14 +2,17 @@ import { HOOK_PATH } from "../../src/agents/agent.ts";
 import { BelayError, hasCode } from "../../src/core/errors.ts";
 import type { LaunchSpec } from "../../src/host/processes/launcher.ts";
 import { EFFECTS_PATH, type Move } from "../../src/supervisor/effects/port.ts";
+import type { Machines } from "./machine.ts";
 import type { Process } from "./process.ts";
 import type { Step, Task } from "./scenario.ts";
-import { Rebuff } from "./service.ts";
+import { Rebuff, type Service } from "./service.ts";
 import type { World } from "./world.ts";
+
+type Surroundings = World & { machines: Machines; service: Service };
 
 /** Plays one launch of a task's agent, and gives its exit code. */
 export async function playAgent(
-  world: World,
+  world: Surroundings,
   self: Process,
   { argv: [lane, prompt], env }: LaunchSpec,
   print: (line: string) => void,
@@ -37,12 +40,12 @@ export async function playAgent(
 
 /** Speaks the neutral hook protocol, and heeds every verdict. */
 class HookedAgent {
-  readonly #world: World;
+  readonly #world: Surroundings;
   readonly #self: Process;
   readonly #url: string;
   readonly #job: string;
 
-  constructor(world: World, self: Process, url: string, job: string) {
+  constructor(world: Surroundings, self: Process, url: string, job: string) {
     this.#world = world;
     this.#self = self;
     this.#url = url;

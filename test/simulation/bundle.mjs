@@ -20,7 +20,8 @@ export async function loadSimulator(mutants = {}) {
     platform: "node",
     format: "cjs",
     mainFields: ["module", "main"],
-    external: ["@photostructure/sqlite", "pg", "graphile-worker"],
+    external: ["@photostructure/sqlite", "pg", "graphile-worker", "@pydantic/genai-prices"],
+    supported: { "dynamic-import": false },
     define: { "import.meta.url": JSON.stringify(import.meta.url) },
     plugins: [connecting, mutating(mutants)],
   });

@@ -1,18 +1,13 @@
 import { CompiledQuery, type TransactionBuilder } from "kysely";
-import type { Fact } from "../../src/core/audit/entries.ts";
 import type { Clock } from "../../src/core/clock.ts";
 import { BelayError } from "../../src/core/errors.ts";
 import type { Engine } from "../../src/store/engine.ts";
 import { sqliteEngine as realEngine } from "../../src/store/sqlite.ts";
 import { openStore, type Store } from "../../src/store/store.ts";
 import type { Tables, Tx } from "../../src/store/tables.ts";
+import type { Written } from "./probes.ts";
 import type { Process } from "./process.ts";
 import type { World } from "./world.ts";
-
-export interface Written {
-  chain: string;
-  fact: Fact;
-}
 
 type Work = (db: Tx["db"]) => Promise<unknown>;
 
@@ -26,14 +21,14 @@ export function sqliteEngine(file: string): Engine {
 }
 
 /** The world's one database, as a process would reach it over a network. */
-export async function connect(world: World, process: Process): Promise<Store> {
+export async function connect(world: World, real: Engine, process: Process): Promise<Store> {
   const wrap = (builder: TransactionBuilder<Tables>, writes: boolean): object => ({
     setAccessMode: (mode: "read only") => wrap(builder.setAccessMode(mode), false),
     setIsolationLevel: () => wrap(builder, writes),
     execute: (work: Work) => transact(world, process, builder, work, writes),
   });
-  const db = { transaction: () => wrap(world.stage.engine.db.transaction(), true), destroy: async () => {} };
-  const engine = { ...world.stage.engine, db, losesAnswers: true, lockDurably: async () => () => {} };
+  const db = { transaction: () => wrap(real.db.transaction(), true), destroy: async () => {} };
+  const engine = { ...real, db, losesAnswers: true, lockDurably: async () => () => {} };
   return storeOn(engine as unknown as Engine, process.name, process.clock);
 }
 

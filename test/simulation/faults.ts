@@ -1,6 +1,6 @@
 import { LEASE_MS } from "../../src/core/clock.ts";
 import type { Process } from "./process.ts";
-import type { World } from "./world.ts";
+import type { Scene } from "./scene.ts";
 
 /** A transaction is named by each audit fact that it writes, and is a `heartbeat` if it writes none. */
 const COMMITS = [
@@ -57,14 +57,14 @@ interface Fault {
 
 /** Strikes processes at named points, until the calm. */
 export class Faults {
-  readonly #world: World;
+  readonly #scene: Scene;
   readonly #cutUntilMs = new Map<string, number>();
   #armed: Fault[];
   #lastsUntilMs = 0;
 
-  constructor(world: World) {
-    const { random } = world;
-    this.#world = world;
+  constructor(scene: Scene) {
+    const { random } = scene;
+    this.#scene = scene;
     this.#armed = random.some(2, 5, () => {
       const point = random.pick(POINTS);
       const kind = random.pick(["kill", "kill", "disconnect", "disconnect", ...KINDS] as const);
@@ -79,11 +79,11 @@ export class Faults {
 
   /** Whether a long pause or outage is under way. */
   isLasting(): boolean {
-    return this.#world.timeline.nowMs < this.#lastsUntilMs;
+    return this.#scene.timeline.nowMs < this.#lastsUntilMs;
   }
 
   isCutOff({ host }: Process): boolean {
-    return this.#world.timeline.nowMs < (this.#cutUntilMs.get(host) ?? 0);
+    return this.#scene.timeline.nowMs < (this.#cutUntilMs.get(host) ?? 0);
   }
 
   /** The kind of fault that the process meets at one of these points, if any. */
@@ -91,13 +91,13 @@ export class Faults {
     const fault = this.#armed.find((each) => points.includes(each.point) && each.spares-- <= 0);
     if (!fault) return null;
     this.#armed = this.#armed.filter((each) => each !== fault);
-    this.#world.note(process, `meets a ${fault.kind} at ${fault.point}`, fault.kind, fault.point);
+    this.#scene.note(process, `meets a ${fault.kind} at ${fault.point}`, fault.kind, fault.point);
     this.#strike(process, fault.kind);
     return fault.kind;
   }
 
   #strike(process: Process, kind: Fault["kind"]): void {
-    const { random, timeline, hosts, witness } = this.#world;
+    const { random, timeline, hosts } = this.#scene;
     if (kind === "disconnect") return;
     const forMs = kind.startsWith("long") ? random.int(LEASE_MS - 3000, LEASE_MS + 12_000) : random.int(500, 8000);
     const untilMs = timeline.nowMs + forMs;
@@ -108,6 +108,6 @@ export class Faults {
       for (const host of kind.endsWith("outage") ? hosts : [process.host])
         this.#cutUntilMs.set(host, Math.max(untilMs, this.#cutUntilMs.get(host) ?? 0));
     if (kind.startsWith("long")) this.#lastsUntilMs = untilMs;
-    if (kind !== "kill") witness.disturbedMs += forMs;
+    if (kind !== "kill") this.#scene.disturbedMs += forMs;
   }
 }

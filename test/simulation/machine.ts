@@ -3,17 +3,21 @@ import type { Exit } from "../../src/core/machine.ts";
 import type { Endpoint, Routes } from "../../src/host/loopback.ts";
 import type { Child, Launcher, LaunchSpec } from "../../src/host/processes/launcher.ts";
 import type { Runtime } from "../../src/supervisor/runtime.ts";
-import { playAgent } from "./agent.ts";
 import type { Process } from "./process.ts";
 import type { World } from "./world.ts";
+
+/** Gives the exit code. */
+type Program = (self: Process, spec: LaunchSpec, print: (line: string) => void) => Promise<number>;
 
 /** What the hosts give their processes: a process table, launches and loopback. */
 export class Machines {
   readonly #world: World;
+  readonly #program: Program;
   readonly #agents = new Map<string, Process>();
   readonly #servers = new Map<string, { owner: Process; routes: Routes; closed: Promise<void> }>();
 
-  constructor(world: World) {
+  constructor(world: World, program: Program) {
+    this.#program = program;
     this.#world = world;
   }
 
@@ -65,7 +69,7 @@ export class Machines {
     let exit: Exit = { code: null, signal: "SIGTERM" };
     const lines: string[] = [];
     const agent = world.spawn("agent", parent.host, async (self) => {
-      exit = { code: await playAgent(world, self, spec, (line) => lines.push(line)), signal: null };
+      exit = { code: await this.#program(self, spec, (line) => lines.push(line)), signal: null };
     });
     this.#agents.set(spec.marker, agent);
     world.witness.launched(parent, agent, spec.env.BELAY_JOB ?? "");

@@ -4,20 +4,20 @@ import { listPending, resolveApproval } from "../../src/supervisor/approvals/lis
 import { listEffects, resolveEffect } from "../../src/supervisor/effects/list.ts";
 import { resumeJob } from "../../src/supervisor/jobs/resume.ts";
 import type { Runtime } from "../../src/supervisor/runtime.ts";
+import { type Fleet, PROJECT } from "./fleet.ts";
 import type { Process } from "./process.ts";
-import { PROJECT, type World } from "./world.ts";
 
 /** A person who looks in now and then, and sees to whatever waits for one. */
-export async function servePeople(world: World, rt: Runtime, self: Process): Promise<void> {
-  while (!world.leaving.signal.aborted) {
-    await self.turn(world.random.int(1000, 7000));
-    if (world.witness.seen.has("approval.requested")) await decideRequests(world, rt);
-    if (world.witness.seen.has("effect.claimed")) await resolveEffects(world, rt, self);
-    await resumeJobs(world, rt, self);
+export async function servePeople(fleet: Fleet, rt: Runtime, self: Process): Promise<void> {
+  while (!fleet.leaving.signal.aborted) {
+    await self.turn(fleet.random.int(1000, 7000));
+    if (fleet.witness.seen.has("approval.requested")) await decideRequests(fleet, rt);
+    if (fleet.witness.seen.has("effect.claimed")) await resolveEffects(fleet, rt, self);
+    await resumeJobs(fleet, rt, self);
   }
 }
 
-async function decideRequests({ random, witness }: World, rt: Runtime): Promise<void> {
+async function decideRequests({ random, witness }: Fleet, rt: Runtime): Promise<void> {
   for (const { id, action } of await listPending(rt, PROJECT)) {
     const request = await resolveApproval(rt, PROJECT, id);
     const approve = random.chance(75);
@@ -27,19 +27,19 @@ async function decideRequests({ random, witness }: World, rt: Runtime): Promise<
 }
 
 /** Scripts can ask the service themselves. A job's effect takes a person. */
-async function resolveEffects(world: World, rt: Runtime, self: Process): Promise<void> {
+async function resolveEffects(fleet: Fleet, rt: Runtime, self: Process): Promise<void> {
   for (const { id, job } of await listEffects(rt, PROJECT, 10, "unknown")) {
-    const done = world.service.look(id);
+    const done = fleet.service.look(id);
     if (done === null || job === null) continue;
-    world.note(self, `finds that ${id} is ${done ? "" : "not "}done`, `resolved as ${done ? "" : "not "}done`);
+    fleet.note(self, `finds that ${id} is ${done ? "" : "not "}done`, `resolved as ${done ? "" : "not "}done`);
     await resolveEffect(rt, PROJECT, id, { done }).catch(unless(/Only an unknown one/));
   }
 }
 
-async function resumeJobs(world: World, rt: Runtime, self: Process): Promise<void> {
-  for (const [id, state] of world.witness.states) {
-    if ((state !== "blocked" && state !== "failed") || world.witness.unwanted.has(id)) continue;
-    await resumeJob(rt, { project: PROJECT, id }, { queue: true }, world.foregroundOf(self)).catch(
+async function resumeJobs(fleet: Fleet, rt: Runtime, self: Process): Promise<void> {
+  for (const [id, state] of fleet.witness.states) {
+    if ((state !== "blocked" && state !== "failed") || fleet.witness.unwanted.has(id)) continue;
+    await resumeJob(rt, { project: PROJECT, id }, { queue: true }, fleet.foregroundOf(self)).catch(
       unless(/follows job/),
     );
   }

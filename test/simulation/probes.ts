@@ -1,4 +1,10 @@
-import type { Written } from "./connection.ts";
+import type { Fact } from "../../src/core/audit/entries.ts";
+
+/** An audit entry, as it is committed. */
+export interface Written {
+  chain: string;
+  fact: Fact;
+}
 
 /** Work that is going well passes an infra breaker without a probe. */
 const UNDER_WAY = ["retry", "advice", "approval"];

@@ -1,6 +1,7 @@
 import type { EffectAction } from "../../src/core/effect.ts";
 import { NotDone, type Performance, performEffect } from "../../src/supervisor/effects/perform.ts";
 import type { EffectPort } from "../../src/supervisor/effects/port.ts";
+import type { Machines } from "./machine.ts";
 import type { Process } from "./process.ts";
 import type { World } from "./world.ts";
 
@@ -11,10 +12,12 @@ const MAX_FLIGHT_MS = 2000;
 /** The outside world that effects act on. It has no idempotency of its own. */
 export class Service {
   readonly #world: World;
+  readonly #machines: Machines;
   readonly #done = new Set<string>();
   #inFlight = 0;
 
-  constructor(world: World) {
+  constructor(world: World, machines: Machines) {
+    this.#machines = machines;
     this.#world = world;
   }
 
@@ -25,7 +28,7 @@ export class Service {
 
   /** Asks for an effect as the command and the library do. */
   async perform(process: Process, port: EffectPort, action: EffectAction, reconciles: boolean): Promise<void> {
-    const { random, machines, witness } = this.#world;
+    const { random, witness } = this.#world;
     const { id } = action;
     const reconcile: Performance["reconcile"] = async () => {
       const isDone = this.#done.has(id);
@@ -33,7 +36,7 @@ export class Service {
       return isDone ? { type: "done", result: id } : { type: "not_done" };
     };
     await performEffect(
-      { clock: process.clock, launcher: machines.launcherOf(process), randomHex: (bytes) => random.hex(bytes) },
+      { clock: process.clock, launcher: this.#machines.launcherOf(process), randomHex: (bytes) => random.hex(bytes) },
       port,
       {
         action,

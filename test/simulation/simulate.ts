@@ -3,9 +3,9 @@ import { sha256 } from "../../src/core/digest.ts";
 import { hasEnded } from "../../src/core/job.ts";
 import { startActors } from "./actors.ts";
 import { checkAftermath } from "./aftermath.ts";
+import { Fleet } from "./fleet.ts";
 import type { Stage } from "./stage.ts";
 import type { Witness } from "./witness.ts";
-import { World } from "./world.ts";
 
 export { openStage } from "./stage.ts";
 
@@ -23,26 +23,26 @@ export interface Result {
 /** Runs one seed: faults for a time, then none until the queue has drained and the workers have left. */
 export async function simulate(stage: Stage, seed: number): Promise<Result> {
   await stage.reset();
-  const world = new World(stage, seed);
-  const { witness, history } = world;
+  const fleet = new Fleet(stage, seed);
+  const { witness, history } = fleet;
   const onRejection = (error: unknown): void => witness.broke("errors", `Nothing handled: ${error}`);
   process.on("unhandledRejection", onRejection);
   try {
-    await play(world);
+    await play(fleet);
     // Rejections and signals are delivered only between turns of the event loop.
     await setImmediate();
   } finally {
     process.off("unhandledRejection", onRejection);
   }
-  const heads = await checkAftermath(world);
+  const heads = await checkAftermath(fleet);
   const digest = sha256([...history, ...heads].join("\n"));
-  return { failure: witness.failure, history, reached: [...world.reached], digest };
+  return { failure: witness.failure, history, reached: [...fleet.reached], digest };
 }
 
-async function play(world: World): Promise<void> {
-  const { timeline, witness, faults, processes } = world;
+async function play(fleet: Fleet): Promise<void> {
+  const { timeline, witness, faults, processes } = fleet;
   let isAsked = false;
-  void startActors(world).then(() => {
+  void startActors(fleet).then(() => {
     isAsked = true;
   });
   // The person resumes a job that has failed.
@@ -55,7 +55,7 @@ async function play(world: World): Promise<void> {
   faults.calm();
   if (!(await timeline.runUntil(isDrained, DRAIN_MS)))
     witness.broke("drain", `Long after the last fault, these are left: ${[...open(), ...living()].join("; ")}.`);
-  world.leaving.abort();
+  fleet.leaving.abort();
   if (!(await timeline.runUntil(() => witness.failure !== null || living().length === 0, DRAIN_MS)))
     witness.broke("drain", `These never ended: ${living().join(", ")}.`);
 }

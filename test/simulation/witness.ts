@@ -3,11 +3,11 @@ import { LEASE_MS } from "../../src/core/clock.ts";
 import type { EffectAction } from "../../src/core/effect.ts";
 import { hasCode, messageOf } from "../../src/core/errors.ts";
 import type { JobState } from "../../src/core/job.ts";
-import type { Written } from "./connection.ts";
-import { Probes } from "./probes.ts";
+
+import { Probes, type Written } from "./probes.ts";
 import type { Process } from "./process.ts";
 import type { Task } from "./scenario.ts";
-import type { World } from "./world.ts";
+import type { Scene } from "./scene.ts";
 
 /** The seven guarantees, and then: no commit is made twice, no two agents share a job, nothing fails without cause. */
 export type Check =
@@ -33,18 +33,16 @@ export class Witness {
   readonly seen = new Set<Fact["type"]>();
   readonly states = new Map<string, JobState>();
   readonly tenures = new Map<string, Tenure[]>();
-  readonly #world: World;
+  readonly #scene: Scene;
   readonly #probes = new Probes();
   /** By action: the requests that the person approved, and how often it has run. */
   readonly #leave = new Map<string, { requests: Set<string>; runs: number }>();
   readonly #recorded = new Set<string>();
   entries = 0;
-  /** How long pauses and outages have lasted, in all. */
-  disturbedMs = 0;
   failure: { check: Check; text: string } | null = null;
 
-  constructor(world: World) {
-    this.#world = world;
+  constructor(scene: Scene) {
+    this.#scene = scene;
   }
 
   broke(check: Check, text: string): void {
@@ -52,14 +50,14 @@ export class Witness {
   }
 
   threw(process: Process, error: unknown): void {
-    this.#world.note(process, `fails: ${messageOf(error)}`);
+    this.#scene.note(process, `fails: ${messageOf(error)}`);
     // A command gives up on a store that it cannot open within seconds.
     const hasCause = hasCode(error, "store_unavailable") || (hasCode(error, "lease_lost") && this.#mayLoseLeases());
     if (!hasCause) this.broke("errors", `${process.name} threw: ${(error instanceof Error && error.stack) || error}`);
   }
 
   troubled(process: Process, text: string): void {
-    this.#world.note(process, `reports: ${text}`, ...(/taken over/.test(text) ? ["a stale holder is refused"] : []));
+    this.#scene.note(process, `reports: ${text}`, ...(/taken over/.test(text) ? ["a stale holder is refused"] : []));
     if (!this.#mayLoseLeases() || !/store|taken over/.test(text)) this.broke("errors", `${process.name}: ${text}`);
   }
 
@@ -68,9 +66,9 @@ export class Witness {
   }
 
   ranGated(process: Process, action: string): void {
-    this.#world.note(process, `runs ${action}`, "a gated action runs");
+    this.#scene.note(process, `runs ${action}`, "a gated action runs");
     const leave = this.#leaveFor(action);
-    if (leave.runs > 0) this.#world.reached.add("a gated action runs again");
+    if (leave.runs > 0) this.#scene.reached.add("a gated action runs again");
     if (++leave.runs > leave.requests.size)
       this.broke("approvals", `${action} has run ${leave.runs} times, on ${leave.requests.size} approvals.`);
   }
@@ -81,10 +79,11 @@ export class Witness {
   }
 
   launched(parent: Process, agent: Process, job: string): void {
-    this.#world.note(parent, `launches ${agent.name} for ${job}`);
+    this.#scene.note(parent, `launches ${agent.name} for ${job}`);
     const tenures = this.tenures.get(job) ?? [];
     const own = tenures.findLast(({ holder }) => holder === parent);
-    if (!own || own.agent) return this.broke("overlap", `${agent.name} was launched for no attempt of its own.`);
+    if (!own || own.agent) this.broke("overlap", `${agent.name} was launched for no attempt of its own.`);
+    if (!own) return;
     own.agent = agent;
     const rival = tenures.find((each) => each !== own && each.agent?.isAlive && !isOutOfReach(each));
     if (rival && !isOutOfReach(own)) this.broke("overlap", `${agent.name} and ${rival.agent?.name} both run ${job}.`);
@@ -96,9 +95,9 @@ export class Witness {
 
   committed(process: Process, written: readonly Written[]): void {
     this.entries += written.length;
-    const second = this.#probes.follow(written, this.#world.reached);
+    const second = this.#probes.follow(written, this.#scene.reached);
     for (const { chain, fact } of written) {
-      this.#world.note(process, `commits to ${chain}: ${JSON.stringify(fact)}`);
+      this.#scene.note(process, `commits to ${chain}: ${JSON.stringify(fact)}`);
       this.#checkFence(process, chain, fact);
       this.seen.add(fact.type);
       this.#checkOnce(fact);
@@ -142,15 +141,15 @@ export class Witness {
     const last = tenures.at(-1);
     if (fact.type !== "attempt.ended" || !last) return;
     last.endedBy = process;
-    this.#world.reached.add(`an attempt is ${fact.ending}`);
-    if (fact.ending === "lost" && last.holder.wasKilled) this.#world.reached.add("a dead holder is taken over");
+    this.#scene.reached.add(`an attempt is ${fact.ending}`);
+    if (fact.ending === "lost" && last.holder.wasKilled) this.#scene.reached.add("a dead holder is taken over");
     if (fact.ending !== "lost" || !last.holder.isAlive) return;
     if (!this.#mayLoseLeases()) this.broke("errors", `An attempt of ${job} was lost, though its holder was well.`);
   }
 
   /** A disturbance that is well short of a lease must interrupt nothing. */
   #mayLoseLeases(): boolean {
-    return this.disturbedMs > LEASE_MS / 3;
+    return this.#scene.disturbedMs > LEASE_MS / 3;
   }
 
   #leaveFor(action: string): { requests: Set<string>; runs: number } {
