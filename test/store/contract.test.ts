@@ -13,7 +13,9 @@ import { findJob } from "../../src/store/jobs.ts";
 import { openStore } from "../../src/store/store.ts";
 import { record } from "../../src/supervisor/audit/record.ts";
 import { verifyStore } from "../../src/supervisor/audit/verify.ts";
+import { effectsOfJob } from "../../src/supervisor/effects/in-job.ts";
 import { commitInputs } from "../../src/supervisor/guard/commit.ts";
+import { Gate } from "../../src/supervisor/guard/gate.ts";
 import { beginAttempt } from "../../src/supervisor/jobs/begin.ts";
 import { resolveJob } from "../../src/supervisor/jobs/find.ts";
 import { readRecord } from "../../src/supervisor/jobs/record.ts";
@@ -105,6 +107,23 @@ function storeContract(freshEnv) {
     await expect(failing).rejects.toThrow(/not.null/i);
     const rows = await rt.store.read(({ db }) => db.selectFrom("schema_version").selectAll().execute());
     expect(rows.map(({ version }) => version < 99)).toEqual([true]);
+  });
+
+  it("lets no attempt claim an effect after a takeover", async () => {
+    const rt = await open();
+    const job = await start(rt);
+    const port = effectsOfJob({ rt, job, attempt: { number: 1 }, role: job.policy.role, gate: new Gate(rt, job, 1) });
+    const claim = (id) =>
+      port.claim({
+        action: { id, name: "pay", grade: "R0", payload: 1 },
+        token: id,
+        process: rt.launcher.self(),
+        timeoutMs: 1000,
+      });
+    expect(await claim("before")).toMatchObject({ type: "run" });
+    rt.advance(LEASE_MS + 1);
+    await reclaim(rt, job);
+    await expect(claim("after")).rejects.toMatchObject({ code: "job_stopped" });
   });
 
   it("renews a lease with each commit, and fences out its holder after a takeover", async () => {
