@@ -1,13 +1,15 @@
 import { join } from "node:path";
 import { sql } from "kysely";
-import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
+import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
 import { AGENTS } from "../../src/agents/index.ts";
 import { loadConfig } from "../../src/config/load.ts";
 import { policyFor } from "../../src/config/policy.ts";
 import { hashOf } from "../../src/core/audit/chain.ts";
 import { LEASE_MS } from "../../src/core/clock.ts";
+import { NEW_JOB_GUARD } from "../../src/core/guard-state.ts";
 import { NO_TOKENS } from "../../src/core/spend.ts";
 import { systemClock } from "../../src/host/clock.ts";
+import { listAttempts } from "../../src/store/attempts.ts";
 import { readEntries } from "../../src/store/audit.ts";
 import { findJob } from "../../src/store/jobs.ts";
 import { openStore } from "../../src/store/store.ts";
@@ -16,6 +18,7 @@ import { verifyStore } from "../../src/supervisor/audit/verify.ts";
 import { effectsOfJob } from "../../src/supervisor/effects/in-job.ts";
 import { commitInputs } from "../../src/supervisor/guard/commit.ts";
 import { Gate } from "../../src/supervisor/guard/gate.ts";
+import { runAttempt } from "../../src/supervisor/jobs/attempt.ts";
 import { beginAttempt } from "../../src/supervisor/jobs/begin.ts";
 import { resolveJob } from "../../src/supervisor/jobs/find.ts";
 import { readRecord } from "../../src/supervisor/jobs/record.ts";
@@ -124,6 +127,21 @@ function storeContract(freshEnv) {
     rt.advance(LEASE_MS + 1);
     await reclaim(rt, job);
     await expect(claim("after")).rejects.toMatchObject({ code: "job_stopped" });
+  });
+
+  it("launches nothing for an attempt that was taken over before it got that far", async () => {
+    const rt = await open();
+    const job = await start(rt);
+    const [attempt] = await rt.store.read((tx) => listAttempts(tx, job));
+    rt.advance(LEASE_MS + 1);
+    await reclaim(rt, job);
+    const launch = vi.fn(() => Promise.reject(new Error("launched")));
+    const policy = { ...job.policy, lane: { ...job.policy.lane, agent: "command" }, snapshots: { enabled: false } };
+    const begun = { job: { ...job, policy }, attempt, spend: NEW_JOB_GUARD.spend, unsandboxed: "off" };
+    const foreground = { signal: new AbortController().signal };
+    const running = runAttempt({ ...rt, launcher: { ...rt.launcher, launch } }, begun, foreground, async () => {});
+    await expect(running).rejects.toMatchObject({ code: "lease_lost" });
+    expect(launch).not.toHaveBeenCalled();
   });
 
   it("renews a lease with each commit, and fences out its holder after a takeover", async () => {

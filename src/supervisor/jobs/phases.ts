@@ -11,6 +11,7 @@ import { EvidenceGate } from "../checks/evidence.ts";
 import { finalChecks } from "../checks/final.ts";
 import { quarantine } from "../guard/quarantine.ts";
 import { runAgent } from "./agent-run.ts";
+import { BEAT_MS } from "./heartbeat.ts";
 import type { HookRoute, Live } from "./live.ts";
 import type { Outcome } from "./settle.ts";
 
@@ -25,6 +26,8 @@ export async function runPhases(
   const absent = live.unsandboxed ? [] : live.place.protectedPaths.filter((path) => !existsSync(path));
   let outcome: Outcome = { ending: { type: "lost" }, answer: null, checks: [] };
   try {
+    // After a pause or an outage the job may be another's by now, and then nothing must be launched.
+    if (live.rt.clock.nowMs() - live.attempt.startedAtMs > BEAT_MS) await heartbeat.uncharged(() => gate.pass([]));
     if (!gate.halt) outcome = { ...outcome, ...(await runTurn(live, spend, serve)) };
     await heartbeat.uncharged(() => tracker.releaseAll());
     if (isFinished(live, outcome) && !gate.halt)
