@@ -7,7 +7,8 @@ import { lanes } from "./006-lanes.ts";
 import { effects } from "./007-effects.ts";
 import { serve } from "./008-serve.ts";
 import { outbox } from "./009-outbox.ts";
-import { receipts } from "./010-receipts.ts";
+import { fleet } from "./010-fleet.ts";
+import { receipts } from "./011-receipts.ts";
 
 /** In SQL that both engines accept. A released migration is never changed: add the next one. */
 export const MIGRATIONS: readonly (readonly string[])[] = [
@@ -20,5 +21,6 @@ export const MIGRATIONS: readonly (readonly string[])[] = [
   effects,
   serve,
   outbox,
+  fleet,
   receipts,
 ];
