@@ -47,8 +47,10 @@ async function transact(
 ): Promise<unknown> {
   const { faults, witness } = world;
   await process.turn();
-  process.wasCutOff ||= faults.isCutOff(process);
-  if (faults.isCutOff(process)) throw NO_ANSWER;
+  if (faults.isCutOff(process)) {
+    if (faults.isLasting()) process.punctualUntilMs = world.timeline.nowMs + 2000;
+    throw NO_ANSWER;
+  }
   let written: Written[] = [];
   const points = (when: string): string[] =>
     written.length > 0

@@ -95,6 +95,8 @@ export class Machines {
     const agent = this.#agents.get(marker);
     if (!agent?.isAlive || agent.host !== by.host) return 0;
     await timeline.wait(random.int(0, 500));
+    if (agent.isAlive && this.#world.faults.isCutOff(by))
+      this.#world.note(by, `stops ${agent.name}`, "a worker that is cut off stops its agent");
     agent.kill();
     await by.turn();
     return 1;

@@ -17,7 +17,8 @@ export class Process {
   #end: () => void = () => {};
   isAlive = true;
   wasKilled = false;
-  wasCutOff = false;
+  /** Until then its timers keep time well enough to meet a lease's end. */
+  punctualUntilMs = 0;
   pausedUntilMs = 0;
 
   constructor(timeline: Timeline, random: Random, name: string, identity: Supervisor) {
@@ -60,7 +61,9 @@ export class Process {
         signal?.removeEventListener("abort", wake);
         resolve();
       };
-      const cancel = this.#timeline.after(Math.max(ms, this.#random.int(LATE_MS / 2, LATE_MS)), () => this.#run(wake));
+      const isPunctual = this.#timeline.nowMs < this.punctualUntilMs;
+      const leastMs = isPunctual ? this.#random.int(800, 1200) : this.#random.int(LATE_MS / 2, LATE_MS);
+      const cancel = this.#timeline.after(Math.max(ms, leastMs), () => this.#run(wake));
       signal?.addEventListener("abort", wake);
     });
   }

@@ -85,8 +85,7 @@ export class Witness {
     if (!own || own.agent) this.broke("overlap", `${agent.name} was launched for no attempt of its own.`);
     if (!own) return;
     own.agent = agent;
-    const rival = tenures.find((each) => each !== own && each.agent?.isAlive && !isOutOfReach(each));
-    if (rival && !isOutOfReach(own)) this.broke("overlap", `${agent.name} and ${rival.agent?.name} both run ${job}.`);
+    if (own.endedBy && !isOutOfReach(own)) this.broke("overlap", `${agent.name} was launched after its attempt ended.`);
   }
 
   finished(agent: Process): void {
@@ -141,6 +140,7 @@ export class Witness {
     const last = tenures.at(-1);
     if (fact.type !== "attempt.ended" || !last) return;
     last.endedBy = process;
+    if (last.agent?.isAlive && !isOutOfReach(last)) this.broke("overlap", `${last.agent.name} outlives its attempt.`);
     this.#scene.reached.add(`an attempt is ${fact.ending}`);
     if (fact.ending === "lost" && last.holder.wasKilled) this.#scene.reached.add("a dead holder is taken over");
     if (fact.ending !== "lost" || !last.holder.isAlive) return;
@@ -159,10 +159,7 @@ export class Witness {
   }
 }
 
-/** Nobody could have stopped its agent in time: its holder was paused or cut off, or was killed and taken over from afar. */
+/** Nobody could have stopped its agent in time: its holder was paused, or was killed and taken over from afar. */
 function isOutOfReach({ holder, endedBy }: Tenure): boolean {
-  return (
-    endedBy !== null &&
-    (holder.pausedUntilMs > 0 || holder.wasCutOff || (holder.wasKilled && endedBy.host !== holder.host))
-  );
+  return endedBy !== null && (holder.pausedUntilMs > 0 || (holder.wasKilled && endedBy.host !== holder.host));
 }
