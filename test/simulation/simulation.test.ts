@@ -9,6 +9,7 @@ const SEEDS_FOR_A_MUTANT = 10;
 const SITUATIONS = [
   ...["answered", "failed", "parked", "cancelled", "lost"].map((ending) => `an attempt is ${ending}`),
   ...["a probe of infra", "a probe of quota", "resolved as done", "resolved as not done"],
+  "a worker that is cut off stops its agent",
 ];
 
 const results = new Map<number, Result>();

@@ -3,13 +3,12 @@ import { LEASE_MS } from "../../src/core/clock.ts";
 import type { EffectAction } from "../../src/core/effect.ts";
 import { hasCode, messageOf } from "../../src/core/errors.ts";
 import type { JobState } from "../../src/core/job.ts";
-
 import { Probes, type Written } from "./probes.ts";
 import type { Process } from "./process.ts";
 import type { Task } from "./scenario.ts";
 import type { Scene } from "./scene.ts";
 
-/** The seven guarantees, and then: no commit is made twice, no two agents share a job, nothing fails without cause. */
+/** The seven guarantees, and then: no commit is made twice, no agent outlives its attempt, nothing fails without cause. */
 export type Check =
   "jobs" | "fence" | "effects" | "approvals" | "probes" | "audit" | "drain" | "commits" | "overlap" | "errors";
 
