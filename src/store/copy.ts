@@ -25,6 +25,7 @@ const IS_COPIED = {
   // These describe a database or a process, and no project.
   schema_version: false,
   workers: false,
+  couriers: false,
   sign_ins: false,
   public_keys: false,
   receipts: false,

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, symlinkSync } from "node:fs";
+import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
@@ -62,6 +62,16 @@ it.each([
   [{ config: "rules:\n  - { command: a | b, verdict: allow }" }, /:2: a rule takes one plain command/],
   [{ config: "rules:\n  - { verdict: allow }" }, /:2: a rule needs exactly one of/],
   [{ config: "checks:\n  - { run: a, timout: 1s }" }, /:2: unknown key `timout`.*`timeout`/],
+  [{ config: "notify:\n  slack: ${A}" }, /:1: `notify` must be a list of receivers/],
+  [{ config: "notify:\n  - on: trip" }, /:2: `notify.0`: give one of: webhook, slack, ntfy, command/],
+  [{ config: "notify:\n  - slack: ${A}\n    ntfy: ${B}" }, /:3: .*two receivers/],
+  [{ config: "notify:\n  - slack: ${A}\n    on: [done]" }, /:3: .*must be one of: approval, handoff, trip, finished/],
+  [{ config: "notify:\n  - slack: ${A}\n    token: ${B}" }, /:3: .*only ntfy takes a `token`/],
+  [{ config: "notify:\n  - slack: $URL" }, /:2: .*must write a variable as \$\{VARIABLE\}/],
+  [{ config: "notify:\n  - slack: hooks.example/x" }, /:2: .*must be an http:\/\/ or https:\/\/ address/],
+  [{ config: "notify:\n  - ntfy: https://ntfy.example" }, /:2: .*must end in a topic/],
+  [{ config: "notify:\n  - webhook: ${A}" }, /:2: .*Add `secret: \$\{VARIABLE\}`/],
+  [{ config: "notify:\n  - webhook: ${A}\n    secret: abc" }, /:3: `notify.0.secret` must be written \$\{VARIABLE\}/],
   [{ config: "lanes:\n\tclaude: {}" }, /:2: Tabs/],
   [{ files: { "belay.yml": "lanes: {}" } }, /Rename it to belay\.yaml/],
 ])("names the file, line and fix for %j", (options, message) => {
@@ -130,6 +140,17 @@ describe("the project", () => {
     expect(await locateProject(path("../link/a/b"))).toEqual({ name: dir, root: dir });
     write("belay.yaml", "project: shop\nlanes: [broken");
     expect(await locateProject(dir)).toEqual({ name: "shop", root: dir });
+  });
+
+  it.each([
+    ["folder", (path) => mkdirSync(path)],
+    ["file", (path) => writeFileSync(path, "")],
+  ])("is not moved by an empty %s named .git, as an agent's sandbox makes", async (_, make) => {
+    const { dir, path, exec } = makeProject({ files: { "a/b/c": "" } });
+    make(path("a/.git"));
+    expect(await locateProject(path("a/b"))).toEqual({ name: path("a/b"), root: path("a/b") });
+    await exec(["git", "init"]);
+    expect(await locateProject(path("a/b"))).toEqual({ name: dir, root: dir });
   });
 
   it("is the main worktree for a linked one, whose jobs still run in the linked one", async () => {

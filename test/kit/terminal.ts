@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { addApprover } from "../../src/supervisor/approvals/approvers.ts";
 import { openRuntime } from "../../src/supervisor/runtime.ts";
-import { BELAY } from "./project.ts";
+import { BELAY, COMMAND_POLL } from "./project.ts";
 
 export const hasTmux = spawnSync("tmux", ["-V"]).status === 0;
 export const hasSandbox =
@@ -28,14 +28,17 @@ export async function inTerminal(project, line) {
 /** Enrols a first approver, as a person at a terminal would, and gives the options that make a command theirs. */
 export async function enrol(project, name = "lead") {
   const rt = await openRuntime(project.env);
-  const credential = await addApprover(rt, project.dir, { name, maxGrade: "R2", projects: null }, null).finally(() =>
-    rt.store.close(),
-  );
+  const credential = await addApprover(
+    rt,
+    project.dir,
+    { name, right: "approver", maxGrade: "R2", projects: null },
+    null,
+  ).finally(() => rt.store.close());
   return { env: { BELAY_CREDENTIAL: credential } };
 }
 
 export async function pendingRequests(project, count = 1) {
   const pending = async () => (await project.belay(["approvals", "--json"])).json.approvals;
-  await expect.poll(async () => (await pending()).length).toBe(count);
+  await expect.poll(async () => (await pending()).length, COMMAND_POLL).toBe(count);
   return pending();
 }
