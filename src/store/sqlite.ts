@@ -31,7 +31,12 @@ export function sqliteEngine(file: string): Engine {
     },
   });
   return {
-    db,
+    transact: (mode, work) =>
+      db
+        .transaction()
+        .setAccessMode(mode === "read" ? "read only" : "read write")
+        .execute(work),
+    close: () => db.destroy(),
     label: file,
     losesAnswers: false,
     hasTable: async (tx, name) =>

@@ -1,15 +1,13 @@
-import { CompiledQuery, type TransactionBuilder } from "kysely";
+import { CompiledQuery } from "kysely";
 import type { Clock } from "../../src/core/clock.ts";
 import { BelayError } from "../../src/core/errors.ts";
 import type { Engine } from "../../src/store/engine.ts";
 import { sqliteEngine as realEngine } from "../../src/store/sqlite.ts";
 import { openStore, type Store } from "../../src/store/store.ts";
-import type { Tables, Tx } from "../../src/store/tables.ts";
+import type { Tx } from "../../src/store/tables.ts";
 import type { Written } from "./probes.ts";
 import type { Process } from "./process.ts";
 import type { World } from "./world.ts";
-
-type Work = (db: Tx["db"]) => Promise<unknown>;
 
 const NO_ANSWER = new BelayError("store_unavailable", "The store gives no answer.");
 
@@ -22,14 +20,14 @@ export function sqliteEngine(file: string): Engine {
 
 /** The world's one database, as a process would reach it over a network. */
 export async function connect(world: World, real: Engine, process: Process): Promise<Store> {
-  const wrap = (builder: TransactionBuilder<Tables>, writes: boolean): object => ({
-    setAccessMode: (mode: "read only") => wrap(builder.setAccessMode(mode), false),
-    setIsolationLevel: () => wrap(builder, writes),
-    execute: (work: Work) => transact(world, process, builder, work, writes),
-  });
-  const db = { transaction: () => wrap(real.db.transaction(), true), destroy: async () => {} };
-  const engine = { ...real, db, losesAnswers: true, lockDurably: async () => () => {} };
-  return storeOn(engine as unknown as Engine, process.name, process.clock);
+  const engine: Engine = {
+    ...real,
+    transact: (mode, work) => transact(world, process, real, mode, work),
+    close: async () => {},
+    losesAnswers: true,
+    lockDurably: async () => () => {},
+  };
+  return storeOn(engine, process.name, process.clock);
 }
 
 export function storeOn(engine: Engine, name: string, clock: Clock): Promise<Store> {
@@ -38,13 +36,14 @@ export function storeOn(engine: Engine, name: string, clock: Clock): Promise<Sto
 }
 
 /** No time passes within a transaction. One that meets a fault before its commit is rolled back. */
-async function transact(
+async function transact<T>(
   world: World,
   process: Process,
-  builder: TransactionBuilder<Tables>,
-  work: Work,
-  writes: boolean,
-): Promise<unknown> {
+  real: Engine,
+  mode: "read" | "write",
+  work: (db: Tx["db"]) => Promise<T>,
+): Promise<T> {
+  const writes = mode === "write";
   const { faults, witness } = world;
   await process.turn();
   if (faults.isCutOff(process)) {
@@ -57,7 +56,7 @@ async function transact(
       ? written.map(({ fact }) => `${when}:${fact.type}`)
       : [`${when}:${writes ? "heartbeat" : "read"}`];
   try {
-    const result = await builder.execute(async (db) => {
+    const result = await real.transact(mode, async (db) => {
       const value = await work(db);
       if (writes) written = await writtenSince(db, witness.entries);
       if (faults.reach(process, points("before"))) throw NO_ANSWER;

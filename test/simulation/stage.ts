@@ -38,10 +38,11 @@ export async function openStage(): Promise<Stage> {
   await real.store.close();
   const engine = sqliteEngine(join(root, "simulated.db"));
   const store = await storeOn(engine, "stage", real.clock);
-  // One connection serves all simulated processes, so the file needs no locks and no log.
-  for (const setting of ["locking_mode = exclusive", "journal_mode = memory", "synchronous = off"])
-    await sql.raw(`pragma ${setting}`).execute(engine.db);
-  const tables = await sql<{ name: string }>`select name from sqlite_master where type = 'table'`.execute(engine.db);
+  const tables = await engine.transact("read", async (db) => {
+    // One connection serves all simulated processes, so the file need not be locked anew for each transaction.
+    await sql`pragma locking_mode = exclusive`.execute(db);
+    return sql<{ name: string }>`select name from sqlite_master where type = 'table'`.execute(db);
+  });
   const configs = Array.from({ length: WORKSPACES }, (_, index) => {
     const workspace = join(root, `workspace-${index}`);
     mkdirSync(workspace);
@@ -64,8 +65,10 @@ export async function openStage(): Promise<Stage> {
     async reset() {
       rmSync(run, { recursive: true, force: true });
       mkdirSync(run);
-      for (const { name } of tables.rows)
-        if (name !== "schema_version") await sql`delete from ${sql.table(name)}`.execute(engine.db);
+      await engine.transact("write", async (db) => {
+        for (const { name } of tables.rows)
+          if (name !== "schema_version") await sql`delete from ${sql.table(name)}`.execute(db);
+      });
     },
     close() {
       if (TMPDIR === undefined) delete process.env.TMPDIR;

@@ -2,9 +2,11 @@ import { existsSync, readFileSync } from "node:fs";
 import { BelayError } from "../../core/errors.ts";
 import { countOf, type JsonObject, objectOf, objectsOf, stringOf } from "../../core/json.ts";
 import type { Attended, AttendedHook, AttendedVerdict } from "../attended.ts";
+import { permission, telling } from "../replies.ts";
 import { callOf, finishedCall } from "./calls.ts";
+import { INTERRUPTED, TASK_ENDED } from "./markers.ts";
 import { settingsFiles, settingsIn } from "./paths.ts";
-import { decision, halting, permission, telling } from "./replies.ts";
+import { decision, halting } from "./replies.ts";
 import { Transcripts } from "./transcripts.ts";
 import { UsageReader } from "./usage.ts";
 
@@ -119,8 +121,7 @@ function eventOf(
         })),
       };
     case "UserPromptSubmit":
-      // The CLI wakes itself this way when background work ends.
-      return text.startsWith("<task-notification>")
+      return text.startsWith(TASK_ENDED)
         ? { type: "ignored" }
         : { type: "prompt", text, countInterrupts: () => interruptsIn(stringOf(payload.transcript_path)) };
     case "StopFailure":
@@ -146,10 +147,7 @@ function eventOf(
 }
 
 function reply(event: string, verdict: AttendedVerdict): JsonObject {
-  if (event === "PermissionRequest") {
-    if (verdict.verdict === "pass" || verdict.verdict === "ask") return {};
-    return permission("reason" in verdict ? verdict.reason : undefined);
-  }
+  if (event === "PermissionRequest") return permission(verdict);
   if ("reason" in verdict) {
     const halt = verdict.verdict === "stop" && halting(verdict.reason);
     return {
@@ -164,5 +162,5 @@ function reply(event: string, verdict: AttendedVerdict): JsonObject {
 /** No hook reports an interrupt. Quoted in a message, the marker has its quotes escaped. */
 function interruptsIn(transcript: string | undefined): number {
   if (!transcript || !existsSync(transcript)) return 0;
-  return readFileSync(transcript, "utf8").split('"text":"[Request interrupted').length - 1;
+  return readFileSync(transcript, "utf8").split(`"text":"${INTERRUPTED}`).length - 1;
 }

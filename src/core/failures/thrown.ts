@@ -1,14 +1,13 @@
-import type { JsonObject } from "../json.ts";
-import { countOf, isObject, objectOf, stringOf } from "../json.ts";
+import { countOf, isObject, type JsonObject, objectOf, stringOf } from "../json.ts";
 import type { FailureReport } from "./classify.ts";
 
 const MAX_CAUSES = 5;
 
 /** Reads a thrown value as HTTP clients and model SDKs shape theirs, or a `Response`, with its chain of causes. */
 export function reportOfThrown(thrown: unknown, nowMs: number): FailureReport {
-  const chain: JsonObject[] = [];
-  for (let each = thrown; isObject(each) && chain.length < MAX_CAUSES; each = each.cause)
-    chain.push(each, objectOf(each.response));
+  const errors: JsonObject[] = [];
+  for (let each = thrown; isObject(each) && errors.length < MAX_CAUSES; each = each.cause) errors.push(each);
+  const chain = errors.flatMap((each) => [each, objectOf(each.response)]);
   const first = <T>(read: (each: JsonObject) => T | undefined): T | undefined =>
     chain.map(read).find((value) => value !== undefined);
   const status = first((each) => countOf(each.status) ?? countOf(each.statusCode));

@@ -26,8 +26,7 @@ export function effectsOfJob(live: Live): EffectPort {
 
   /** Gives the ruling to ask a person about, if the effect needs an approval and has none. */
   async function tryClaim(request: ClaimRequest, judged: Ruling, given: EffectApproval | null): Promise<Move | Ruling> {
-    let question: Ruling | undefined;
-    const gatekeeper: Gatekeeper = async (effect, tx) => {
+    const gatekeeper: Gatekeeper<Ruling> = async (effect, tx) => {
       // The ledger writes under the project's lock, and so passes no fence of the attempt's.
       if ((await listAttempts(tx, job))[attempt.number - 1]?.end)
         return { answer: new BelayError("job_stopped", `Another process has taken over job ${job.id}.`) };
@@ -37,15 +36,11 @@ export function effectsOfJob(live: Live): EffectPort {
       if (verdict === "allow" && judged.verdict === "allow") return { approval: effect.approval };
       const ruling = judged.verdict === "ask" && judged.grade > effect.grade ? judged : rulingOf(effect);
       const approval = given ?? effect.approval;
-      if (approval && approval.grade >= ruling.grade) return { approval };
-      question = ruling;
-      return { answer: new BelayError("approval_pending", "") };
+      return approval && approval.grade >= ruling.grade ? { approval } : { answer: ruling };
     };
-    return ledger
-      .change(request.action.id, (effect, tx) =>
-        claimEffect(rt, tx, effect, request, { project: job.project, within, gatekeeper }),
-      )
-      .catch((error) => (question && hasCode(error, "approval_pending") ? question : Promise.reject(error)));
+    return ledger.change(request.action.id, (effect, tx) =>
+      claimEffect(rt, tx, effect, request, { project: job.project, within, gatekeeper }),
+    );
   }
 
   async function claim(request: ClaimRequest, given: EffectApproval | null = null): Promise<Move> {
