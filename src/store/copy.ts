@@ -28,6 +28,7 @@ const IS_COPIED = {
   couriers: false,
   sign_ins: false,
   public_keys: false,
+  receipts: false,
 } satisfies Record<keyof Tables, boolean>;
 
 export const COPIED_TABLES = Object.entries(IS_COPIED).flatMap(([name, isCopied]) =>

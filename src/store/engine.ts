@@ -17,6 +17,8 @@ export interface Engine {
   close(): Promise<void>;
   /** Names the database in messages, without credentials. */
   label: string;
+  /** A commit that seems to have failed may have succeeded. */
+  losesAnswers: boolean;
   hasTable(db: Kysely<Tables>, name: string): Promise<boolean>;
   /** Takes the lock before the next statement. */
   lock(db: Kysely<Tables>, name: string): Promise<void>;

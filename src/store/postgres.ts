@@ -32,6 +32,7 @@ export function postgresEngine(url: string, clock: Clock): Engine {
       }),
     close: () => pool.end(),
     label,
+    losesAnswers: true,
     async hasTable(db, name) {
       const { rows } =
         await sql`select 1 from pg_tables where schemaname = current_schema() and tablename = ${name}`.execute(db);

@@ -91,6 +91,7 @@ export interface Tables {
     value: Json;
   };
   couriers: { project: string; process: Json };
+  receipts: { id: string; serial: number; at: number };
   sessions: { key: string; value: Json };
   guard_states: { project: string; job: string; scope: string; state: Json };
   replies: { project: string; job: string; id: string; usage: Json; at: number };

@@ -1,19 +1,24 @@
 import { join } from "node:path";
 import { sql } from "kysely";
-import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
+import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
 import { AGENTS } from "../../src/agents/index.ts";
 import { loadConfig } from "../../src/config/load.ts";
 import { policyFor } from "../../src/config/policy.ts";
 import { hashOf } from "../../src/core/audit/chain.ts";
 import { LEASE_MS } from "../../src/core/clock.ts";
+import { NEW_JOB_GUARD } from "../../src/core/guard-state.ts";
 import { NO_TOKENS } from "../../src/core/spend.ts";
 import { systemClock } from "../../src/host/clock.ts";
+import { listAttempts } from "../../src/store/attempts.ts";
 import { readEntries } from "../../src/store/audit.ts";
 import { findJob } from "../../src/store/jobs.ts";
 import { openStore } from "../../src/store/store.ts";
 import { record } from "../../src/supervisor/audit/record.ts";
 import { verifyStore } from "../../src/supervisor/audit/verify.ts";
+import { effectsOfJob } from "../../src/supervisor/effects/in-job.ts";
 import { commitInputs } from "../../src/supervisor/guard/commit.ts";
+import { Gate } from "../../src/supervisor/guard/gate.ts";
+import { runAttempt } from "../../src/supervisor/jobs/attempt.ts";
 import { beginAttempt } from "../../src/supervisor/jobs/begin.ts";
 import { resolveJob } from "../../src/supervisor/jobs/find.ts";
 import { readRecord } from "../../src/supervisor/jobs/record.ts";
@@ -105,6 +110,38 @@ function storeContract(freshEnv) {
     await expect(failing).rejects.toThrow(/not.null/i);
     const rows = await rt.store.read(({ db }) => db.selectFrom("schema_version").selectAll().execute());
     expect(rows.map(({ version }) => version < 99)).toEqual([true]);
+  });
+
+  it("lets no attempt claim an effect after a takeover", async () => {
+    const rt = await open();
+    const job = await start(rt);
+    const port = effectsOfJob({ rt, job, attempt: { number: 1 }, role: job.policy.role, gate: new Gate(rt, job, 1) });
+    const claim = (id) =>
+      port.claim({
+        action: { id, name: "pay", grade: "R0", payload: 1 },
+        token: id,
+        process: rt.launcher.self(),
+        timeoutMs: 1000,
+      });
+    expect(await claim("before")).toMatchObject({ type: "run" });
+    rt.advance(LEASE_MS + 1);
+    await reclaim(rt, job);
+    await expect(claim("after")).rejects.toMatchObject({ code: "job_stopped" });
+  });
+
+  it("launches nothing for an attempt that was taken over before it got that far", async () => {
+    const rt = await open();
+    const job = await start(rt);
+    const [attempt] = await rt.store.read((tx) => listAttempts(tx, job));
+    rt.advance(LEASE_MS + 1);
+    await reclaim(rt, job);
+    const launch = vi.fn(() => Promise.reject(new Error("launched")));
+    const policy = { ...job.policy, lane: { ...job.policy.lane, agent: "command" }, snapshots: { enabled: false } };
+    const begun = { job: { ...job, policy }, attempt, spend: NEW_JOB_GUARD.spend, unsandboxed: "off" };
+    const foreground = { signal: new AbortController().signal };
+    const running = runAttempt({ ...rt, launcher: { ...rt.launcher, launch } }, begun, foreground, async () => {});
+    await expect(running).rejects.toMatchObject({ code: "lease_lost" });
+    expect(launch).not.toHaveBeenCalled();
   });
 
   it("renews a lease with each commit, and fences out its holder after a takeover", async () => {

@@ -8,6 +8,7 @@ import { effects } from "./007-effects.ts";
 import { serve } from "./008-serve.ts";
 import { outbox } from "./009-outbox.ts";
 import { fleet } from "./010-fleet.ts";
+import { receipts } from "./011-receipts.ts";
 
 /** In SQL that both engines accept. A released migration is never changed: add the next one. */
 export const MIGRATIONS: readonly (readonly string[])[] = [
@@ -21,4 +22,5 @@ export const MIGRATIONS: readonly (readonly string[])[] = [
   serve,
   outbox,
   fleet,
+  receipts,
 ];

@@ -1,12 +1,13 @@
 import { actionDigest } from "../../core/approval.ts";
 import type { EffectAction, EffectApproval, ProgramPayload } from "../../core/effect.ts";
 import { callOfEffect, effectApprovalOf } from "../../core/effect.ts";
-import { BelayError, hasCode } from "../../core/errors.ts";
+import { BelayError } from "../../core/errors.ts";
 import { matchesGlob } from "../../core/risk/rules.ts";
 import { BUILT_IN_ROLES } from "../../core/roles.ts";
 import { shellLine } from "../../core/text.ts";
 import type { Ruling } from "../../core/verdict.ts";
 import { approvalsOfJob } from "../../store/approvals.ts";
+import { listAttempts } from "../../store/attempts.ts";
 import { holdForApproval } from "../approvals/hold.ts";
 import { approvalRecord } from "../approvals/list.ts";
 import { ruleOn } from "../guard/ruling.ts";
@@ -26,6 +27,9 @@ export function effectsOfJob(live: Live): EffectPort {
   /** Gives the ruling to ask a person about, if the effect needs an approval and has none. */
   async function tryClaim(request: ClaimRequest, judged: Ruling, given: EffectApproval | null): Promise<Move | Ruling> {
     const gatekeeper: Gatekeeper<Ruling> = async (effect, tx) => {
+      // The ledger writes under the project's lock, and so passes no fence of the attempt's.
+      if ((await listAttempts(tx, job))[attempt.number - 1]?.end)
+        return { answer: new BelayError("job_stopped", `Another process has taken over job ${job.id}.`) };
       const verdict = await ruleOnEffect(rt, tx, effect, job.policy.rules);
       if (verdict === "deny") return refuseEffect(effect, `A rule denies the effect ${effect.name}.`);
       if (judged.verdict === "deny") return refuseEffect(effect, judged.reason);
@@ -34,7 +38,9 @@ export function effectsOfJob(live: Live): EffectPort {
       const approval = given ?? effect.approval;
       return approval && approval.grade >= ruling.grade ? { approval } : { answer: ruling };
     };
-    return ledger.change(request.action.id, (effect, tx) => claimEffect(rt, tx, effect, request, { project: job.project, within, gatekeeper }));
+    return ledger.change(request.action.id, (effect, tx) =>
+      claimEffect(rt, tx, effect, request, { project: job.project, within, gatekeeper }),
+    );
   }
 
   async function claim(request: ClaimRequest, given: EffectApproval | null = null): Promise<Move> {
