@@ -30,7 +30,7 @@ export interface Result {
   holder?: string;
 }
 
-export interface BreakerView {
+interface BreakerView {
   state: Breaker["state"];
   /** The count that is held against the threshold. */
   errors: number;

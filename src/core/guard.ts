@@ -19,7 +19,7 @@ export type GuardEvent =
   | { type: "usage"; reply: ReplyUsage; charged: ReplyUsage | null }
   | { type: "tick"; elapsedMs: number };
 
-export interface Decision {
+interface Decision {
   state: GuardState;
   verdict: Verdict;
   /** For the user, each at most once in a job. */

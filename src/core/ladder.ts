@@ -28,7 +28,7 @@ export interface Climb {
 }
 
 /** The attempt that has just ended, with the job's whole history, which ends with it. */
-export interface Ended {
+interface Ended {
   attempts: readonly Attempt[];
   ending: Ending;
   answer: string | null;

@@ -13,7 +13,7 @@ export interface Failure {
   fromTool: boolean;
 }
 
-export interface FailureHistory {
+interface FailureHistory {
   /** This failure included. */
   errors: number;
   /** The threshold has been reached. */
@@ -22,7 +22,7 @@ export interface FailureHistory {
   waits: number;
 }
 
-export interface StrategyContext {
+interface StrategyContext {
   failure: Failure;
   errors: number;
   /** What the settings ask for at the threshold. */
@@ -79,7 +79,7 @@ export type Step =
   | { action: "escalate" | "rollback"; toHuman?: true; waitedOut?: true }
   | { action: "skip" };
 
-export interface StepSettings {
+interface StepSettings {
   strategy: Strategy;
   onOpen: OpenAction;
   classes: ClassPolicies;

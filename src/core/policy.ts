@@ -67,7 +67,7 @@ export interface SnapshotSettings {
   exclude: readonly string[];
 }
 
-export interface WorktreeSettings {
+interface WorktreeSettings {
   /** Where worktrees are made. Null: beside Belay's home. */
   folder: string | null;
   /** Relative to the workspace. */

@@ -36,7 +36,7 @@ export interface Rollback {
   uncovered: Uncovered[];
 }
 
-export interface Present {
+interface Present {
   /** Of each edited path and its parent. */
   versions: ReadonlyMap<string, Version>;
   /** The paths directly inside each edited folder, captured or not. */

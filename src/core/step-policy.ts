@@ -3,9 +3,9 @@ import type { Classified } from "./failures/classify.ts";
 import type { ClassPolicies, ClassPolicy } from "./next-step.ts";
 import { nextStep, policyOfClass, STRATEGIES } from "./next-step.ts";
 
-export type StepKind = "model" | "outside";
+type StepKind = "model" | "outside";
 
-export interface StepLimits {
+interface StepLimits {
   retries: number;
   /** The first wait, where the failure states none. It doubles each time. */
   backoffMs: number;

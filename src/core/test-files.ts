@@ -6,7 +6,7 @@ const CODE =
 const TEST_FOLDER = /(^|\/)(tests?|specs?|__tests__|e2e)\//i;
 const TEST_NAME = /^(test|spec)s?[._-]|[._-](test|spec|cy)s?\.|[a-z](Test|Spec)s?\.|^Test[A-Z]|\.(bats|feature|t)$/;
 
-export interface TestChanges {
+interface TestChanges {
   changed: string[];
   deleted: string[];
 }

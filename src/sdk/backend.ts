@@ -90,6 +90,6 @@ function refuse(what: string): never {
   throw new BelayError("refused", `\`${what}\` is not available inside a job. Call it outside.`);
 }
 
-export function trouble(text: string): void {
+function trouble(text: string): void {
   process.emitWarning(text, "BelayWarning");
 }

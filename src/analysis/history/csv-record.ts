@@ -1,4 +1,4 @@
-export interface CsvRecord {
+interface CsvRecord {
   cells: string[];
   /** The place of the line end that follows it. */
   end: number;

@@ -16,7 +16,7 @@ export interface FrozenPolicy {
   varying: readonly Varying[];
 }
 
-export interface Varying {
+interface Varying {
   name: string;
   value: string;
   /** Only jobs of one sort can be expected to have the same value. */

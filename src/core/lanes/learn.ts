@@ -13,7 +13,7 @@ const MAX_MARKS = 100;
 const MAX_ERROR_CHARS = 500;
 
 /** The job that a lesson comes from. */
-export interface Witness {
+interface Witness {
   id: string;
   lane: Lane;
   family: string;

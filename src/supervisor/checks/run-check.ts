@@ -8,7 +8,7 @@ import { runShell } from "./run-shell.ts";
 
 const SHOWN_CHARS = 6000;
 
-export interface CheckRun {
+interface CheckRun {
   /** Null if it passed. */
   failure: JobFailure | null;
   /** Its last megabyte. */

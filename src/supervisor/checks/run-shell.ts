@@ -5,7 +5,7 @@ import type { Live } from "../jobs/live.ts";
 
 const OUTPUT_CHARS = 1024 * 1024;
 
-export interface ShellRun {
+interface ShellRun {
   /** How it failed, as in "timed out after 5m". Null if it succeeded. */
   how: string | null;
   timedOut: boolean;

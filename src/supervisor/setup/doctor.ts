@@ -20,7 +20,7 @@ import { scheduleMismatch, scheduleProblem } from "./schedules.ts";
 /** Always denied, and harmless if it were run: there is no such request. */
 const PROBE = "belay approve 00000000";
 
-export interface Finding {
+interface Finding {
   name: string;
   /** `warn` is something missing or unproven. `fail` is something set up that does not work. */
   status: "ok" | "warn" | "fail";

@@ -9,7 +9,7 @@ import { realPath } from "../../host/real-path.ts";
 import { belayCommand } from "../../host/self.ts";
 import { HookSettings } from "./hook-settings.ts";
 
-export interface HookChange {
+interface HookChange {
   agent: string;
   file: string;
   changed: boolean;
