@@ -1,16 +1,9 @@
 import { type Command, Option } from "commander";
 import { DURATION } from "../config/quantities.ts";
 import { RIGHTS } from "../core/approval.ts";
-import { exampleText, parser, repeated, subcommand } from "./options.ts";
+import { commandGroup, parser, repeated, subcommand, withCredential } from "./options.ts";
 
 const HOUR_MS = 3_600_000;
-
-export function withCredential(command: Command): Command {
-  return command.option(
-    "--credential-file <file>",
-    "holds your credential; else BELAY_CREDENTIAL does, or you are asked",
-  );
-}
 
 export function approvalCommands(belay: Command): void {
   const load = (): Promise<typeof import("./commands/approvals.ts")> => import("./commands/approvals.ts");
@@ -59,10 +52,12 @@ export function approvalCommands(belay: Command): void {
 
 function approverCommands(belay: Command): void {
   const load = (): Promise<typeof import("./commands/approvers.ts")> => import("./commands/approvers.ts");
-  const approvers = belay
-    .command("approvers")
-    .description("who may approve from outside a job's own terminal")
-    .addHelpText("after", exampleText(["belay approvers add $USER"]));
+  const approvers = commandGroup(
+    belay,
+    "approvers",
+    "who may approve from outside a job's own terminal",
+    "belay approvers add $USER",
+  );
   withCredential(
     subcommand(
       approvers,

@@ -1,16 +1,13 @@
 import { type Command, Option } from "commander";
 import { countFrom, DURATION } from "../config/quantities.ts";
-import { exampleText, notEmpty, parser, subcommand } from "./options.ts";
+import { commandGroup, notEmpty, parser, subcommand } from "./options.ts";
 
 const TIMEOUT_MS = 600_000;
 
 export function effectCommands(belay: Command, program: readonly string[] | null): void {
   const load = (): Promise<typeof import("./commands/effects.ts")> => import("./commands/effects.ts");
   const example = "belay effects run --id invoice-1042 -- ./send-invoice.sh 1042";
-  const effects = belay
-    .command("effects")
-    .description("run something at most once, from any language")
-    .addHelpText("after", exampleText([example]));
+  const effects = commandGroup(belay, "effects", "run something at most once, from any language", example);
   subcommand(effects, "run", "run a program once for its id; after that, replay its output and exit code", example)
     .usage("[options] -- <program> [args...]")
     .requiredOption("--id <id>", "names the action; the program gets it as BELAY_ACTION_ID", notEmpty)

@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { countFrom, DURATION } from "../config/quantities.ts";
 import { messageOf } from "../core/errors.ts";
 import { ON_ASK, SANDBOX_MODES } from "../core/policy.ts";
-import { exampleText, JOB, notEmpty, parser, repeated, subcommand, withAmounts } from "./options.ts";
+import { commandGroup, JOB, notEmpty, parser, repeated, subcommand, withAmounts } from "./options.ts";
 
 const NO_WAIT = ["--no-wait", "exit 5 instead of waiting for a breaker or the next day; the job stays queued"] as const;
 const SUMMARY = ["--summary <file>", "write the outcome there, as Markdown"] as const;
@@ -68,7 +68,7 @@ export function jobCommands(belay: Command, program: readonly string[] | null): 
     (await import("./commands/resume.ts")).resume(job, options),
   );
   workerCommands(belay);
-  reportCommands(belay);
+  sessionCommands(belay);
 }
 
 /** `run` and `submit` take the same options. */
@@ -135,12 +135,14 @@ function workerCommands(belay: Command): void {
   );
 }
 
-function reportCommands(belay: Command): void {
+function sessionCommands(belay: Command): void {
   const load = (): Promise<typeof import("./commands/job.ts")> => import("./commands/job.ts");
-  const job = belay
-    .command("job")
-    .description("for an agent without hooks, to report on a job in its tmux session")
-    .addHelpText("after", exampleText(["belay job ack 3f9a1c2e"]));
+  const job = commandGroup(
+    belay,
+    "job",
+    "for an agent without hooks, to report on a job in its tmux session",
+    "belay job ack 3f9a1c2e",
+  );
   subcommand(job, "ack", "say that the job has arrived", "belay job ack 3f9a1c2e")
     .argument("[job]", "its id; by default, the one in this session")
     .action(async (id, options) => (await load()).report("ack", id, options));

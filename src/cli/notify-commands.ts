@@ -1,12 +1,14 @@
 import { type Command, Option } from "commander";
-import { exampleText, subcommand } from "./options.ts";
+import { commandGroup, subcommand } from "./options.ts";
 
 export function notifyCommands(belay: Command): void {
   const load = (): Promise<typeof import("./commands/notify.ts")> => import("./commands/notify.ts");
-  const notify = belay
-    .command("notify")
-    .description("test the receivers of notifications, and see what has not reached them")
-    .addHelpText("after", exampleText(["belay notify test"]));
+  const notify = commandGroup(
+    belay,
+    "notify",
+    "test the receivers of notifications, and see what has not reached them",
+    "belay notify test",
+  );
   subcommand(notify, "test", "send a test to every receiver now", "belay notify test").action(async (options) =>
     (await load()).test(options),
   );

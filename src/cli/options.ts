@@ -16,6 +16,14 @@ export function subcommand(parent: Command, usage: string, description: string, 
     .addHelpText("after", exampleText(examples));
 }
 
+/** A command that only holds others. */
+export function commandGroup(parent: Command, name: string, description: string, example: string): Command {
+  return parent
+    .command(name)
+    .description(description)
+    .addHelpText("after", exampleText([example]));
+}
+
 export function exampleText(examples: readonly string[]): string {
   return `\nExample${examples.length > 1 ? "s" : ""}:\n${examples.map((example) => `  ${example}`).join("\n")}`;
 }
@@ -33,6 +41,13 @@ export function withAmounts(command: Command, verb: string): Command {
     .option("--tokens <count>", `${verb} this many tokens, such as 200k`, parser(TOKENS))
     .option("--time <duration>", `${verb} this much running time, such as 45m`, parser(DURATION))
     .option("--cost <usd>", `${verb} this many estimated US dollars`, parser(DOLLARS));
+}
+
+export function withCredential(command: Command): Command {
+  return command.option(
+    "--credential-file <file>",
+    "holds your credential; else BELAY_CREDENTIAL does, or you are asked",
+  );
 }
 
 export function amountsOf({ tokens, time, cost }: Amounts): Amounts {

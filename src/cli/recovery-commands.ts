@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { countFrom, DURATION, DURATION_OR_ZERO } from "../config/quantities.ts";
 import { OPEN_ACTIONS, STRATEGY_NAMES } from "../core/next-step.ts";
 import { SCOPES } from "../core/timeline.ts";
-import { exampleText, parser, subcommand } from "./options.ts";
+import { commandGroup, parser, subcommand } from "./options.ts";
 
 const SUBJECT = "a job or a saved snapshot: an id, the start of one, or `last`";
 
@@ -43,15 +43,12 @@ export function snapshotCommands(belay: Command): void {
 
 export function breakerCommands(belay: Command): void {
   const load = (): Promise<typeof import("./commands/breaker.ts")> => import("./commands/breaker.ts");
-  const breaker = belay
-    .command("breaker")
-    .description("the lanes' circuit breakers, and ones for any script")
-    .addHelpText(
-      "after",
-      exampleText([
-        "belay breaker check --context sync && { ./sync.sh && belay breaker record-success --context sync || belay breaker record-error --context sync; }",
-      ]),
-    );
+  const breaker = commandGroup(
+    belay,
+    "breaker",
+    "the lanes' circuit breakers, and ones for any script",
+    "belay breaker check --context sync && { ./sync.sh && belay breaker record-success --context sync || belay breaker record-error --context sync; }",
+  );
   const verbs = [
     ["record-error", "count a failure, and say what to do next", ' --message "HTTP 429" --threshold 5'],
     ["record-success", "count a success", ""],

@@ -1,6 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { withCredential } from "./approval-commands.ts";
-import { notEmpty, subcommand } from "./options.ts";
+import { notEmpty, subcommand, withCredential } from "./options.ts";
 
 export function serveCommands(belay: Command): void {
   const serve = subcommand(
