@@ -14,6 +14,10 @@ export function askLine(question: string, signal?: AbortSignal): Promise<string 
   return read(question, { output: process.stderr, terminal: false }, signal);
 }
 
+export async function askYesOrNo(question: string): Promise<boolean> {
+  return /^y(es)?$/i.test((await askLine(`${question} [y/N] `)) ?? "");
+}
+
 /** What is typed is not shown. */
 export async function askSecret(question: string): Promise<string | null> {
   const answer = read("", { output: new Writable({ write: (_chunk, _encoding, done) => done() }), terminal: true });

@@ -35,7 +35,7 @@ export function deskOf(rt: Runtime, { name, root }: Project, ref?: string): Desk
   return openDesk(rt, { project: name, config: () => configFor(root, ref), trouble: say });
 }
 
-export async function configFor(root: string, ref: string | undefined): Promise<Config> {
+export async function configFor(root: string, ref?: string): Promise<Config> {
   const { configAtRef, configOf } = await import("../supervisor/config.ts");
   return ref === undefined ? configOf(root) : configAtRef(process.cwd(), ref, process.env);
 }

@@ -1,6 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { LineListener, SkippedLine } from "../agents/history.ts";
+import type { Progress } from "../analysis/history/table.ts";
 import { readJob } from "../analysis/replay/jobs.ts";
 import type { RecordedRun } from "../analysis/replay/recording.ts";
 import { type Found, findTranscripts, loadHistories, runsOf, sortFiles } from "../analysis/replay/transcripts.ts";
@@ -10,7 +11,7 @@ import { homeOf } from "../host/home.ts";
 import { rootIds } from "../store/jobs.ts";
 import { requireJob, resolveJob } from "../supervisor/jobs/find.ts";
 import { inProject } from "./context.ts";
-import { type ProgressBar, progressBar } from "./view/progress.ts";
+import { withProgress } from "./view/progress.ts";
 
 export interface JobChoice {
   job?: string[];
@@ -40,22 +41,19 @@ export async function readRuns(
   const searches = files.length === 0 && !wantsJobs;
   const histories = await loadHistories();
   const inputs = searches ? findTranscripts(histories, root, process.env) : sortFiles(histories, files);
-  const bar = progressBar("Replaying");
-  try {
-    if (wantsJobs) await readJobs(choice.job, take, bar);
-    const skipped = await readFiles(inputs, take, bar);
+  return withProgress("Replaying", async (update) => {
+    if (wantsJobs) await readJobs(choice.job, take, update);
+    const skipped = await readFiles(inputs, take, update);
     const folders = histories.map(([, history]) => `${history.folder(process.env)} (${history.label})`).join(", ");
     const notFound = `No transcript of work in ${root} is under ${folders}. Run this in a project that an agent has worked in, or name a file.`;
     return { skipped, whyNone: searches ? notFound : wantsJobs ? NO_JOBS : "The files hold no run." };
-  } finally {
-    bar.close();
-  }
+  });
 }
 
 async function readFiles(
   inputs: readonly (Found | { trace: string })[],
   take: Take,
-  bar: ProgressBar,
+  update: Progress,
 ): Promise<Skipped> {
   const sizeOf = (file: string): number => (existsSync(file) ? statSync(file).size : 0);
   const files = inputs.flatMap((input) => ("trace" in input ? [input.trace] : input.transcript.files));
@@ -66,7 +64,7 @@ async function readFiles(
   const listener: LineListener = {
     read(bytes: number): void {
       done += bytes;
-      bar.update(done, total);
+      update(done, total);
     },
     skipped(line: SkippedLine): void {
       skipped[line.why]++;
@@ -84,7 +82,7 @@ async function readFiles(
   return skipped;
 }
 
-async function readJobs(names: readonly string[] | undefined, take: Take, bar: ProgressBar): Promise<void> {
+async function readJobs(names: readonly string[] | undefined, take: Take, update: Progress): Promise<void> {
   // Opening a store that is not there would create it.
   if (!process.env.BELAY_DATABASE_URL && !existsSync(join(homeOf(process.env), "belay.db"))) {
     if (names) throw new BelayError("bad_usage", `There is no job \`${names[0]}\`. ${NO_JOBS}`);
@@ -97,7 +95,7 @@ async function readJobs(names: readonly string[] | undefined, take: Take, bar: P
       const run = await rt.store.read(async (tx) => readJob(tx, await requireJob(tx, { project, id })));
       if (run) take(run);
       else if (names) throw new BelayError("bad_usage", `Job ${id} has not run. Name one that has, or give --jobs.`);
-      bar.update(index + 1, ids.size);
+      update(index + 1, ids.size);
     }
   });
 }

@@ -2,7 +2,7 @@ import type { Right } from "../../core/approval.ts";
 import { BelayError } from "../../core/errors.ts";
 import type { Grade } from "../../core/risk/judge.ts";
 import { addApprover, approversOf, revokeApprover } from "../../supervisor/approvals/approvers.ts";
-import { askLine, hasTerminal } from "../ask.ts";
+import { askYesOrNo, hasTerminal } from "../ask.ts";
 import { inProject } from "../context.ts";
 import { type CredentialOption, readCredential } from "../credential.ts";
 import type { JsonOption } from "../options.ts";
@@ -38,12 +38,8 @@ export function add(name: string, options: AddOptions): Promise<void> {
 export async function offerFirstApprover(): Promise<void> {
   if (!hasTerminal()) return;
   const actor = await inProject(async (rt) => ((await approversOf(rt)).length === 0 ? rt.actor : null));
-  const answer =
-    actor &&
-    (await askLine(
-      `To approve a job's requests from outside its own terminal, you need a credential. Enrol ${actor} now? [y/N] `,
-    ));
-  if (actor && /^y(es)?$/i.test(answer ?? "")) await add(actor, { right: "approver", grade: "R2" });
+  const question = `To approve a job's requests from outside its own terminal, you need a credential. Enrol ${actor} now?`;
+  if (actor && (await askYesOrNo(question))) await add(actor, { right: "approver", grade: "R2" });
 }
 
 export function list({ json }: JsonOption): Promise<void> {

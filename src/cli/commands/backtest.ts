@@ -17,7 +17,7 @@ import { inProject } from "../context.ts";
 import { type HistoryFlags, hasHistoryOptions, historyOptionsOf } from "../history-options.ts";
 import type { JsonOption } from "../options.ts";
 import { backtestText } from "../view/backtest.ts";
-import { progressBar } from "../view/progress.ts";
+import { withProgress } from "../view/progress.ts";
 import { print, printJson } from "../view/terminal.ts";
 
 type Options = JsonOption & HistoryFlags & { policy: string; history?: string };
@@ -25,9 +25,13 @@ type Options = JsonOption & HistoryFlags & { policy: string; history?: string };
 export async function runBacktest(options: Options): Promise<void> {
   const { root } = await locateProject(process.cwd());
   const configs = { current: configOf(root), proposed: proposedConfig(root, options.policy) };
-  const { past, skipped, notes: gaps } = await withBar("Reading", (update) => load(options, configs.proposed, update));
+  const {
+    past,
+    skipped,
+    notes: gaps,
+  } = await withProgress("Reading", (update) => load(options, configs.proposed, update));
   const dayEnd = (ms: number): number => localDay(ms).endsAtMs;
-  const result = await withBar("Backtesting", async (update) => backtest(past, configs, dayEnd, update));
+  const result = await withProgress("Backtesting", async (update) => backtest(past, configs, dayEnd, update));
   const sameness = samenessNote(result, configs);
   const notes = sameness ? [sameness, ...gaps] : gaps;
   if (options.json) printJson({ ...result, skipped, notes });
@@ -83,13 +87,4 @@ function gapsIn({ jobs, skipped, columns }: History, { daily, lanes }: Config): 
       `No failure has an error, so none counts against its lane, only against its task. ${columns.error ? "Check" : "Give"} --error-column.`,
     caps.some((each) => Object.keys(each).length > 0) && "An export has no spend, so daily caps were not tried.",
   ].filter((note) => typeof note === "string");
-}
-
-async function withBar<T>(label: string, work: (update: Progress) => Promise<T>): Promise<T> {
-  const bar = progressBar(label);
-  try {
-    return await work(bar.update);
-  } finally {
-    bar.close();
-  }
 }

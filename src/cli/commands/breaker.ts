@@ -46,7 +46,7 @@ export async function use(verb: Exclude<ScriptRequest["verb"], "list">, options:
 export async function reset(options: BreakerOptions): Promise<void> {
   const context = contextOf(options);
   const { records, changed } = await inProject(async (rt, { name, root }) =>
-    resetNamed(rt, name, context, await configFor(root, undefined).catch(() => null)),
+    resetNamed(rt, name, context, await configFor(root).catch(() => null)),
   );
   if (options.json) return printJson({ ...records[0], reset: changed ? records.map((each) => each.context) : [] });
   const lines = records.map(breakerLine).join("\n");
@@ -74,10 +74,6 @@ async function ask(request: ScriptRequest): Promise<ScriptAnswer> {
       await import("../../supervisor/jobs/inside.ts")
     ).askSupervisor(job, BREAKER_PATH, request)) as ScriptAnswer;
   return inProject((rt, { name, root }) =>
-    serveScript(
-      rt,
-      { project: name, root, defaults: async () => (await import("../../supervisor/config.ts")).configOf(root) },
-      request,
-    ),
+    serveScript(rt, { project: name, root, defaults: () => configFor(root) }, request),
   );
 }

@@ -10,7 +10,7 @@ import { out, print, printJson, safe, table } from "../view/terminal.ts";
 
 export function test({ json }: JsonOption): Promise<void> {
   return inProject(async (rt, { name, root }) => {
-    const { notify = [] } = await configFor(root, undefined);
+    const { notify = [] } = await configFor(root);
     if (notify.length === 0)
       throw new BelayError("bad_config", "There is no receiver to test. Add one under `notify` in belay.yaml.");
     const deliveries = await testReceivers(rt, name, notify);

@@ -7,7 +7,7 @@ import { BelayError, hasCode } from "../../core/errors.ts";
 import { inProject } from "../context.ts";
 import { type HistoryFlags, hasHistoryOptions, historyOptionsOf } from "../history-options.ts";
 import type { JsonOption } from "../options.ts";
-import { progressBar } from "../view/progress.ts";
+import { withProgress } from "../view/progress.ts";
 import { reportText } from "../view/report/text.ts";
 import { reportPage } from "../view/report-page/page.ts";
 import { out, print, printJson, say } from "../view/terminal.ts";
@@ -34,8 +34,9 @@ export async function report(options: ReportOptions): Promise<void> {
 }
 
 async function readExport(file: string, options: ReportOptions): Promise<Export> {
-  const bar = progressBar("Reading");
-  const { jobs, skipped } = await readHistory(file, historyOptionsOf(options), bar.update).finally(bar.close);
+  const { jobs, skipped } = await withProgress("Reading", (update) =>
+    readHistory(file, historyOptionsOf(options), update),
+  );
   if (jobs.length === 0) throw new BelayError("bad_input", `${file} holds no jobs. Export the history again.`);
   if (options.html !== undefined && isSameFile(file, options.html))
     throw new BelayError("bad_usage", `The page would overwrite the export, ${file}. Give --html another name.`);

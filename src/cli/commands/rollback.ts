@@ -5,7 +5,7 @@ import { configOf } from "../../supervisor/config.ts";
 import { restore } from "../../supervisor/recovery/restore.ts";
 import { resolveSubject } from "../../supervisor/workspace/find.ts";
 import type { RollbackReport } from "../../supervisor/workspace/rollback.ts";
-import { askLine, hasTerminal } from "../ask.ts";
+import { askYesOrNo, hasTerminal } from "../ask.ts";
 import { inProject } from "../context.ts";
 import { EXIT } from "../exit-codes.ts";
 import type { JsonOption } from "../options.ts";
@@ -33,7 +33,7 @@ export function rollback(name: string, { json, scope, undo, dryRun, yes }: Rollb
       throw new BelayError("bad_usage", "There is no terminal to ask at. Preview with --dry-run, then pass --yes.");
     for (const line of planLines(preview)) say(line);
     asked = true;
-    return /^y(es)?$/i.test((await askLine("Go ahead? [y/N] ")) ?? "");
+    return askYesOrNo("Go ahead?");
   }
 
   return inProject(async (rt, project) => {

@@ -1,5 +1,6 @@
 import type { Backtest, PolicyResult } from "../../analysis/backtest/backtest.ts";
 import type { LaneResult } from "../../analysis/backtest/tally.ts";
+import { timeText } from "../../analysis/report/words.ts";
 import { formatCount, formatDuration, listOf, oneLine, plural } from "../../core/text.ts";
 import { out, safe, table } from "./terminal.ts";
 
@@ -32,7 +33,6 @@ export function backtestText(result: Backtest, notes: readonly string[], file: s
     return file === undefined
       ? "This project has no jobs yet. To try the policy on another orchestrator's, give --history FILE."
       : safe(`${file} has no jobs.`);
-  const minute = (iso: string): string => iso.slice(0, 16).replace("T", " ");
   const remarks = [
     ...([...lanes, ...current.lanes].some(({ unknowns }) => unknowns > 0) ? [UNKNOWN] : []),
     ...undeclared("current", current),
@@ -40,7 +40,7 @@ export function backtestText(result: Backtest, notes: readonly string[], file: s
     ...notes,
   ];
   return [
-    `${plural(jobs, "job")}, from ${minute(from)} to ${minute(to)} UTC`,
+    `${plural(jobs, "job")}, from ${timeText(from)} to ${timeText(to)} UTC`,
     ...lanes.map((lane, index) => laneText(current.lanes[index] ?? lane, lane)),
     ...(remarks.length > 0 ? [safe(remarks.join("\n"))] : []),
   ].join("\n\n");

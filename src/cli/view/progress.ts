@@ -1,13 +1,24 @@
+import type { Progress } from "../../analysis/history/table.ts";
+
 const WIDTH = 24;
 
-export interface ProgressBar {
-  update(done: number, total: number): void;
+interface ProgressBar {
+  update: Progress;
   /** Erases the bar, so that what is printed next starts on a clean line. */
   close(): void;
 }
 
+export async function withProgress<T>(label: string, work: (update: Progress) => Promise<T>): Promise<T> {
+  const bar = progressBar(label);
+  try {
+    return await work(bar.update);
+  } finally {
+    bar.close();
+  }
+}
+
 /** Drawn on stderr, and only on a terminal. It redraws once for each percent, so `update` may be called for every row. */
-export function progressBar(label: string): ProgressBar {
+function progressBar(label: string): ProgressBar {
   const { stderr } = process;
   if (!stderr.isTTY || process.env.TERM === "dumb") return { update: () => {}, close: () => {} };
   let shown: number | null = null;
