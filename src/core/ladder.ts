@@ -122,9 +122,7 @@ function afterFailure(ended: Ended, ending: Ending & { type: "failed" }, situati
 
 function afterConsult({ attempts, ending, answer }: Ended, situation: Situation): Climb {
   const failures = lastFailure(attempts)?.failures ?? [];
-  const spent = overspent(usedUp(situation.policy.budget.limits, situation.spend));
-  if (ending.type !== "answered" || !answer)
-    return spent ? outOfBudget(attempts, situation) : handOff(attempts, situation);
+  if (ending.type !== "answered" || !answer) return outOfBudget(attempts, situation) ?? handOff(attempts, situation);
   return queue({ cause: "advice", message: adviceMessage(failures, answer) }, attempts, situation);
 }
 
@@ -177,15 +175,13 @@ function lastFailure(attempts: readonly Attempt[]): (Ending & { type: "failed" }
 
 /** An agent that is out of budget is never told to continue. */
 function queue(turn: Turn, attempts: readonly Attempt[], situation: Situation): Climb {
-  const spent = usedUp(situation.policy.budget.limits, situation.spend).length > 0;
-  return spent ? outOfBudget(attempts, situation) : { status: { state: "queued", turn } };
+  return outOfBudget(attempts, situation) ?? { status: { state: "queued", turn } };
 }
 
-function outOfBudget(attempts: readonly Attempt[], situation: Situation): Climb {
+/** Null while some of every limit is left. */
+function outOfBudget(attempts: readonly Attempt[], situation: Situation): Climb | null {
   const stop = overspent(usedUp(situation.policy.budget.limits, situation.spend));
-  return stop
-    ? blocked(handoffForStop(stop, attempts, situation), { type: "stopped", stop })
-    : handOff(attempts, situation);
+  return stop ? blocked(handoffForStop(stop, attempts, situation), { type: "stopped", stop }) : null;
 }
 
 function handOff(attempts: readonly Attempt[], situation: Situation): Climb {

@@ -33,7 +33,7 @@ export class Board {
     const found: LaneBreaker[] = [];
     const look = (context: string): boolean => {
       const each = this.#breakers.get(context);
-      const isTripped = each !== undefined && (relevantUntil(each) ?? -Infinity) >= nowMs;
+      const isTripped = each !== undefined && hasSay(each, nowMs);
       if (isTripped && !found.includes(each)) found.push(each);
       return isTripped;
     };
@@ -72,7 +72,7 @@ export class Board {
   save(after: LaneBreaker, nowMs: number): void {
     const { context, kind, lane, breaker, marks } = after;
     const before = this.#breakers.get(context);
-    const wasTripped = before !== undefined && (relevantUntil(before) ?? -Infinity) >= nowMs;
+    const wasTripped = before !== undefined && hasSay(before, nowMs);
     this.#countShut(context, nowMs);
     this.#breakers.set(context, after);
     if (breaker.state === "closed") this.#trippedAtMs.delete(context);
@@ -114,4 +114,8 @@ export class Board {
     const { lane, breaker } = each;
     this.#tally.shut(lane, sinceMs, breaker.state === "open" ? Math.min(breaker.untilMs, nowMs) : nowMs);
   }
+}
+
+function hasSay(breaker: LaneBreaker, nowMs: number): boolean {
+  return (relevantUntil(breaker) ?? -Infinity) >= nowMs;
 }

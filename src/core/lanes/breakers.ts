@@ -1,6 +1,6 @@
 import type { Breaker, BreakerSettings } from "../breaker.ts";
 import type { Lane } from "../policy.ts";
-import type { BreakerKind } from "./settings.ts";
+import type { BreakerKind, LaneBreakerSettings } from "./settings.ts";
 
 /** A breaker that has offered its probe for this long, with no taker, has nothing more to say. */
 export const FORGET_MS = 86_400_000;
@@ -39,6 +39,11 @@ export function contextsOf(lane: Lane, family: string): Record<Exclude<BreakerKi
   };
 }
 
+/** Quota and login have no settings of their own, and follow infra's. */
+export function modeOf(lane: Lane, kind: BreakerKind): LaneBreakerSettings["mode"] {
+  return lane.breakers[kind === "quota" || kind === "login" ? "infra" : kind].mode;
+}
+
 /** The time up to which it has a say. Null for a closed one. */
 export function relevantUntil({ kind, breaker }: LaneBreaker): number | null {
   if (breaker.state === "closed") return null;
@@ -53,8 +58,6 @@ export function newlyTripped(
 ): LaneBreaker[] {
   return changed.filter(
     ({ kind, context, breaker }) =>
-      breaker.state === "open" &&
-      !tripped.some((each) => each.context === context) &&
-      lane.breakers[kind === "quota" || kind === "login" ? "infra" : kind].mode === "enforce",
+      breaker.state === "open" && !tripped.some((each) => each.context === context) && modeOf(lane, kind) === "enforce",
   );
 }

@@ -5,7 +5,7 @@ import { formatAmount } from "../budget.ts";
 import type { Job, Turn } from "../job.ts";
 import type { Lane, Policy } from "../policy.ts";
 import type { LaneBreaker } from "./breakers.ts";
-import { contextsOf } from "./breakers.ts";
+import { contextsOf, modeOf } from "./breakers.ts";
 import type { Block } from "./routing.ts";
 import type { BreakerKind } from "./settings.ts";
 
@@ -101,8 +101,13 @@ function inspectLane(job: Job, turn: Turn, lane: Lane, health: Health): { probes
       continue;
     }
     const untilMs = kind === "login" && shut === "login" ? null : nowMs + viewBreaker(breaker, settings, nowMs).waitMs;
-    const { mode } = lane.breakers[kind === "quota" || kind === "login" ? "infra" : kind];
-    found.push({ kind, lane: lane.name, context, untilMs, observed: mode === "observe" && shut !== kind });
+    found.push({
+      kind,
+      lane: lane.name,
+      context,
+      untilMs,
+      observed: modeOf(lane, kind) === "observe" && shut !== kind,
+    });
   }
   return { probes, found };
 }

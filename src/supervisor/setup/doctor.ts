@@ -15,22 +15,15 @@ import { sandboxProblem } from "../../host/sandbox.ts";
 import { openRuntime } from "../runtime.ts";
 import { installedHooks } from "./hooks.ts";
 import { checkNotifications } from "./notifications.ts";
+import { ok, type Result } from "./result.ts";
 import { scheduleMismatch, scheduleProblem } from "./schedules.ts";
 
 /** Always denied, and harmless if it were run: there is no such request. */
 const PROBE = "belay approve 00000000";
 
-interface Finding {
+interface Finding extends Result {
   name: string;
-  /** `warn` is something missing or unproven. `fail` is something set up that does not work. */
-  status: "ok" | "warn" | "fail";
-  detail: string;
-  fix: string | null;
 }
-
-type Result = Omit<Finding, "name">;
-
-const ok = (detail: string): Result => ({ status: "ok", detail, fix: null });
 
 export async function diagnose(root: string, env: Env): Promise<Finding[]> {
   let config: Config | undefined;

@@ -8,15 +8,10 @@ import { findProgram } from "../../host/processes/find.ts";
 import { targetProblem } from "../notify/deliver.ts";
 import { listNotifications } from "../notify/outbox.ts";
 import { openRuntime } from "../runtime.ts";
+import { ok, type Result } from "./result.ts";
 
 /** Older failures are still listed, but no longer say that something is wrong. */
 const RECENT_MS = 7 * 86_400_000;
-
-interface Result {
-  status: "ok" | "warn" | "fail";
-  detail: string;
-  fix: string | null;
-}
 
 /** It sends nothing. */
 export async function checkNotifications(root: string, receivers: readonly Receiver[], env: Env): Promise<Result> {
@@ -50,11 +45,7 @@ export async function checkNotifications(root: string, receivers: readonly Recei
       detail: `agents can edit ${exposed}, which a receiver runs outside the sandbox`,
       fix: "Move it out of the project.",
     };
-  return {
-    status: "ok",
-    detail: `${targets.map(describeTarget).join(", ")}; \`belay notify test\` tries them`,
-    fix: null,
-  };
+  return ok(`${targets.map(describeTarget).join(", ")}; \`belay notify test\` tries them`);
 }
 
 /** The program, or the script that it is given. */
