@@ -7,7 +7,8 @@ import { dailyCapsOf, folderFrom, lanesOf } from "./lanes.ts";
 import { receiversOf } from "./notify.ts";
 import { BUDGET_FILE, PROJECT_FILE, settingsFile } from "./project.ts";
 import { classPoliciesOf, recoveryOf, snapshotSettingsOf } from "./recovery.ts";
-import { type ConfiguredRole, rolesOf, rulesOf } from "./roles.ts";
+import { type ConfiguredRole, rolesOf } from "./roles.ts";
+import { rulesOf } from "./rules.ts";
 import type { Schedule } from "./schedules.ts";
 import { schedulesOf } from "./schedules.ts";
 import {

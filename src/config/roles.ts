@@ -1,7 +1,5 @@
 import { BelayError } from "../core/errors.ts";
 import { withoutUnset } from "../core/json.ts";
-import type { Rule } from "../core/risk/judge.ts";
-import { ruleProblem } from "../core/risk/rules.ts";
 import { BUILT_IN_ROLES, isReadOnly, type Role } from "../core/roles.ts";
 import type { BudgetSettings, ProjectSettings } from "./schema.ts";
 import type { YamlFile } from "./yaml-file.ts";
@@ -52,15 +50,4 @@ export function roleNamed(roles: ReadonlyMap<string, ConfiguredRole>, name = "wo
     "bad_usage",
     `There is no role \`${name}\`. Use one of: ${[...roles.keys()].join(", ")}; or add it under \`roles\` in belay.yaml.`,
   );
-}
-
-export function rulesOf(file: YamlFile<ProjectSettings>): Rule[] {
-  return (file.settings.rules ?? []).map(({ verdict, reason, ...targets }, index) => {
-    const target = withoutUnset(targets);
-    const rule = { ...target, verdict, ...withoutUnset({ reason }) } as Rule;
-    const problem =
-      Object.keys(target).length === 1 ? ruleProblem(rule) : "needs exactly one of `command`, `tool` and `path`";
-    if (problem) throw file.errorAt(["rules", index], `a rule ${problem}.`);
-    return rule;
-  });
 }

@@ -4,7 +4,7 @@ import { Agenda } from "../../src/analysis/backtest/agenda.ts";
 import { backtest } from "../../src/analysis/backtest/backtest.ts";
 import { pastOfExport } from "../../src/analysis/backtest/from-export.ts";
 import { pastOfStore } from "../../src/analysis/backtest/from-store.ts";
-import { samenessNote } from "../../src/analysis/backtest/settings.ts";
+import { samenessNote } from "../../src/analysis/backtest/sameness.ts";
 import { proposedConfig } from "../../src/cli/commands/backtest.ts";
 import { localDay } from "../../src/host/clock.ts";
 import { jobStories } from "../../src/store/job-stories.ts";

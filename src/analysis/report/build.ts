@@ -9,7 +9,7 @@ import { spentBy, withOwnSpend } from "./spend.ts";
 import { type Activity, byLane, supervisionOf } from "./supervision.ts";
 import { iso } from "./words.ts";
 
-export interface Question {
+export interface ReportRequest {
   project: string;
   /** It ends now. */
   period: Period;
@@ -22,7 +22,7 @@ export function periodBefore({ fromMs, toMs }: Period): Period {
 
 /** A job counts, with all that came of it, in the period of its submission. */
 export function buildReport(
-  { project, period, against }: Question,
+  { project, period, against }: ReportRequest,
   facts: readonly JobFacts[],
   events: readonly ProjectEvent[],
 ): Report {

@@ -1,12 +1,12 @@
 import { FORGET_MS } from "../../core/lanes/breakers.ts";
 import { jobsSubmittedSince, projectEventsSince } from "../../store/report.ts";
 import type { Store } from "../../store/store.ts";
-import { buildReport, periodBefore, type Question } from "./build.ts";
+import { buildReport, periodBefore, type ReportRequest } from "./build.ts";
 import { factsOf, type JobFacts } from "./facts.ts";
 import type { Report } from "./report.ts";
 
-export function readReport(store: Store, question: Question): Promise<Report> {
-  const { project, period, against } = question;
+export function readReport(store: Store, request: ReportRequest): Promise<Report> {
+  const { project, period, against } = request;
   const { fromMs } = against === "previous" ? periodBefore(period) : period;
   return store.read(async (tx) => {
     const facts: JobFacts[] = [];
@@ -19,6 +19,6 @@ export function readReport(store: Store, question: Question): Promise<Report> {
       facts.push({ ...job, policy: known.get(text) ?? null });
     }
     // From earlier on, to know which breakers were open already.
-    return buildReport(question, facts, await projectEventsSince(tx, project, fromMs - FORGET_MS));
+    return buildReport(request, facts, await projectEventsSince(tx, project, fromMs - FORGET_MS));
   });
 }

@@ -3,7 +3,7 @@ import { backtest } from "../../analysis/backtest/backtest.ts";
 import { pastOfExport } from "../../analysis/backtest/from-export.ts";
 import { pastOfStore } from "../../analysis/backtest/from-store.ts";
 import type { Past } from "../../analysis/backtest/past.ts";
-import { samenessNote } from "../../analysis/backtest/settings.ts";
+import { samenessNote } from "../../analysis/backtest/sameness.ts";
 import { describeSkipped, type History, readHistory, type Skipped } from "../../analysis/history/read.ts";
 import type { Progress } from "../../analysis/history/table.ts";
 import type { Config } from "../../config/load.ts";

@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { resultOf } from "../core/calls.ts";
-import { BelayError } from "../core/errors.ts";
-import { CALL_KINDS, type Call } from "../core/events.ts";
-import { parseObject } from "../core/json.ts";
-import { NO_TOKENS } from "../core/spend.ts";
-import { readLines } from "../host/read-lines.ts";
-import type { RecordedEvent, RecordedRun } from "./replay/recording.ts";
+import { resultOf } from "../../core/calls.ts";
+import { BelayError } from "../../core/errors.ts";
+import { CALL_KINDS, type Call } from "../../core/events.ts";
+import { parseObject } from "../../core/json.ts";
+import { NO_TOKENS } from "../../core/spend.ts";
+import { readLines } from "../../host/read-lines.ts";
+import type { RecordedEvent, RecordedRun } from "./recording.ts";
 
 /** Traces cut commands here, so one of this length may not be the whole call. */
 const COMMAND_CUT_CHARS = 2000;
