@@ -41,7 +41,7 @@ export async function attend(rt: Runtime, agent: string, hook: AttendedHook): Pr
   if (event.type === "ready" || event.type === "permission") return PASS;
   const key = sha256(`${agent} ${hook.session}`);
   const taskOf = (job: Job): Task => ({ rt, key, job, hook, tracker: new StoredTracker(rt, job) });
-  const { job, open, lastSignMs } = await latestTask(rt, key);
+  const { job, open, lastSignMs, writing } = await latestTask(rt, key);
 
   // Even such a hook may name a subagent's transcript, which no other will.
   if (event.type === "ignored" || (event.type === "turn_end" && event.stillRunning === "subagents"))
@@ -59,22 +59,26 @@ export async function attend(rt: Runtime, agent: string, hook: AttendedHook): Pr
       reason: `Belay stopped this task. ${reasonOf(job.status)} A new prompt starts a new one.`,
     };
   }
-  if (event.type === "results") return job && open ? onResults(taskOf(job), event.results) : PASS;
+  if (event.type === "results") return job && open ? onResults(taskOf(job), event.results, writing) : PASS;
   return onCall(
     taskOf(job && open ? job : await (await tasks()).startTask(rt, key, agent, hook, "(no prompt was seen)")),
     event.call,
   );
 }
 
-function latestTask(rt: Runtime, key: string): Promise<{ job: Job | null; open: boolean; lastSignMs: number }> {
+function latestTask(
+  rt: Runtime,
+  key: string,
+): Promise<{ job: Job | null; open: boolean; lastSignMs: number; writing: readonly string[] }> {
   return rt.store.read(async (tx) => {
     const session = await findSession(tx, key);
-    if (!session) return { job: null, open: false, lastSignMs: 0 };
+    if (!session) return { job: null, open: false, lastSignMs: 0, writing: [] };
     const [attempt] = await listAttempts(tx, session.job);
     return {
       job: await requireJob(tx, session.job),
       open: attempt?.end === null,
       lastSignMs: attempt ? lastSignMs(rt, attempt) : 0,
+      writing: session.writing,
     };
   });
 }
@@ -106,13 +110,22 @@ async function onCall(task: Task, call: Call): Promise<AttendedVerdict> {
   return "reason" in after ? after : { ...verdict, reason: [verdict.reason, after.warning].filter(Boolean).join("\n") };
 }
 
-async function onResults(task: Task, results: readonly (AgentEvent & { type: "result" })[]): Promise<AttendedVerdict> {
+async function onResults(
+  task: Task,
+  results: readonly (AgentEvent & { type: "result" })[],
+  writing: readonly string[],
+): Promise<AttendedVerdict> {
   const done = new Set(results.map(({ call }) => holderOf(call)));
+  if (writing.some((holder) => done.has(holder))) await release(task, done);
+  return pass(task, [...(await spent(task)), ...results]);
+}
+
+/** The last writing call to report back closes the operation. */
+async function release(task: Task, done: ReadonlySet<string>): Promise<void> {
   const { before, after } = await changeSession(task, ({ writing }) => ({
     writing: writing.filter((holder) => !done.has(holder)),
   }));
   if (before.writing.length > 0 && after.writing.length === 0) await task.tracker.close();
-  return pass(task, [...(await spent(task)), ...results]);
 }
 
 async function finish(task: Task, answer: string | null, aliveUntilMs: number | undefined): Promise<void> {
