@@ -52,9 +52,16 @@ export function say(text: string): void {
   process.stderr.write(`${safe(text).replaceAll("\n", " ")}\n`);
 }
 
+/** Korean, Chinese and Japanese. Most emoji are as wide, but have a length of two already. */
+const WIDE = /[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe4f\uff01-\uff60\uffe0-\uffe6]/g;
+
+/** In a terminal's columns. */
+function width(cell = ""): number {
+  return stripVTControlCharacters(cell).normalize().replace(WIDE, "  ").length;
+}
+
 /** The last column is left ragged, so it can hold text of any script or length. */
 export function table(rows: readonly (readonly string[])[]): string {
-  const width = (cell = ""): number => stripVTControlCharacters(cell).length;
   const widths = (rows[0] ?? []).map((_, column) => rows.reduce((most, row) => Math.max(most, width(row[column])), 0));
   const pad = (cell: string, column: number): string => cell + " ".repeat((widths[column] ?? 0) - width(cell));
   return rows.map((row) => row.map(pad).join("  ").trimEnd()).join("\n");
