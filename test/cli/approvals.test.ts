@@ -268,6 +268,17 @@ describeNeeding("tmux", hasTmux, "at a terminal", () => {
     expect(sent(project).length).toBe(1);
   });
 
+  it("deny writes no colours to a stderr that is no terminal", async () => {
+    const project = gated([[send("A"), ANSWER]], { config: { approvals: { wait: "0s" } } });
+    const { env } = await enrol(project);
+    await project.run();
+    const [{ id }] = await pendingRequests(project);
+    const line = `FORCE_COLOR=1 BELAY_CREDENTIAL=${env.BELAY_CREDENTIAL} belay deny ${id} 2>${project.dir}/shown`;
+    await (await inTerminal(project, line)).sees(/exit 0/);
+    expect(project.read("shown")).toContain("| sh send.sh A");
+    expect(project.read("shown")).not.toContain("\u001b");
+  });
+
   it("init offers to enrol the first approver, but not while a job runs, and a credential is typed unseen", async () => {
     const project = makeProject();
     const running = project.belay(["run", "--", "sleep", "600"]);

@@ -12,7 +12,7 @@ import { inProject } from "../context.ts";
 import { type CredentialOption, readCredential } from "../credential.ts";
 import type { JsonOption } from "../options.ts";
 import { requestLines } from "../view/approvals.ts";
-import { out, print, printJson, safe, say } from "../view/terminal.ts";
+import { err, out, print, printJson, safe, say } from "../view/terminal.ts";
 
 export function approvals({ json }: JsonOption): Promise<void> {
   return inProject(async (rt, { name }) => {
@@ -43,7 +43,7 @@ export function decideOn(name: string, approve: boolean, options: DecideOptions)
   return inProject(async (rt, project) => {
     const request = await resolveApproval(rt, project.name, name);
     if (!options.json)
-      process.stderr.write(`${requestLines(approvalRecord(request, rt.clock.nowMs()), out).join("\n")}\n`);
+      process.stderr.write(`${requestLines(approvalRecord(request, rt.clock.nowMs()), err).join("\n")}\n`);
     const allow = options.allow === undefined ? undefined : { pattern: options.allow, forMs: options.for ?? 0 };
     const decided = await decide(
       rt,
