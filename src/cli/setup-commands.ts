@@ -4,8 +4,14 @@ import { commandGroup, repeated, subcommand } from "./options.ts";
 
 export function upkeepCommands(belay: Command): void {
   const example = "BELAY_DATABASE_URL=postgres://db.example.com/belay belay store copy";
-  const store = commandGroup(belay, "store", "move to PostgreSQL", example);
-  subcommand(store, "copy", "copy the SQLite store into the database at BELAY_DATABASE_URL", example)
+  const store = commandGroup(belay, "store", "move to PostgreSQL", "belay store copy");
+  subcommand(
+    store,
+    "copy",
+    "copy the SQLite store into the database at BELAY_DATABASE_URL",
+    "belay store copy --from old.db",
+    example,
+  )
     .option("--from <file>", "by default, belay.db in Belay's home")
     .action(async (options) => (await import("./commands/store.ts")).copy(options));
   subcommand(belay, "init", "write commented configuration; never overwrites", "belay init --preset monorepo")
