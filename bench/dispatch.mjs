@@ -1,8 +1,10 @@
 // Jobs a second from submission to a worker's lease, beside bare graphile-worker from `addJob` to its task, on one server.
+
 import { mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Logger, run } from "graphile-worker";
+import pg from "pg";
 import { startCluster } from "../test/kit/cluster.mjs";
 import { importSource } from "./bundle.mjs";
 import { machine, median, timed } from "./measure.mjs";
@@ -29,10 +31,11 @@ const { configOf, Dispatcher, openRuntime, placeOrder, SILENT, Station } = await
   { "supervisor/jobs/drive.ts": drive },
 );
 
-/** `start` is given what to call for each job that arrives, and gives `submit` and `stop`. */
+/** `start` is given a database and what to call for each job that arrives, and gives `submit` and `stop`. */
 async function contender(start) {
   let [left, finish] = [0, null];
-  const { submit, stop } = await start(() => --left === 0 && finish());
+  const url = await cluster.freshUrl();
+  const { submit, stop } = await start(url, () => --left === 0 && finish());
   async function round() {
     left = JOBS;
     const finished = new Promise((resolve) => (finish = resolve));
@@ -41,10 +44,16 @@ async function contender(start) {
     }
     await Promise.all([finished, ...Array.from({ length: CALLERS }, caller)]);
   }
-  return { round, stop, rates: [] };
+  return { url, round, stop, rates: [] };
 }
 
-async function belay(onBegun) {
+async function analyze(url) {
+  const client = new pg.Client(url);
+  await client.connect();
+  await client.query("analyze").finally(() => client.end());
+}
+
+async function belay(url, onBegun) {
   writeFileSync(
     join(root, "belay.yaml"),
     JSON.stringify({ sandbox: "off", lanes: { noop: { agent: "command", command: ["true"], concurrency: CALLERS } } }),
@@ -52,7 +61,7 @@ async function belay(onBegun) {
   const rt = await openRuntime({
     PATH: process.env.PATH,
     BELAY_HOME: join(root, "state"),
-    BELAY_DATABASE_URL: await cluster.freshUrl(),
+    BELAY_DATABASE_URL: url,
   });
   const leaving = new AbortController();
   const shift = {
@@ -79,9 +88,9 @@ async function belay(onBegun) {
   };
 }
 
-async function graphile(noop) {
+async function graphile(url, noop) {
   const options = {
-    connectionString: await cluster.freshUrl(),
+    connectionString: url,
     concurrency: CALLERS,
     logger: new Logger(() => () => {}),
   };
@@ -101,8 +110,9 @@ try {
   for (let round = 0; round <= ROUNDS; round++) {
     for (const each of contenders) {
       const ms = await timed(each.round);
-      // The first round warms up.
+      // The first round warms up, and gives the planner the statistics that autovacuum would within a minute.
       if (round > 0) each.rates.push((JOBS * 1000) / ms);
+      else await analyze(each.url);
     }
   }
   for (const each of contenders) await each.stop();

@@ -1,5 +1,4 @@
 import { existsSync, statSync } from "node:fs";
-import { join } from "node:path";
 import type { LineListener, SkippedLine } from "../agents/history.ts";
 import type { Progress } from "../analysis/history/table.ts";
 import { readJob } from "../analysis/replay/jobs.ts";
@@ -7,7 +6,7 @@ import type { RecordedRun } from "../analysis/replay/recording.ts";
 import { readTrace } from "../analysis/replay/trace.ts";
 import { type Found, findTranscripts, loadHistories, runsOf, sortFiles } from "../analysis/replay/transcripts.ts";
 import { BelayError } from "../core/errors.ts";
-import { homeOf } from "../host/home.ts";
+import { databaseFile, homeOf } from "../host/home.ts";
 import { rootIds } from "../store/jobs.ts";
 import { requireJob, resolveJob } from "../supervisor/jobs/find.ts";
 import { inProject } from "./context.ts";
@@ -84,7 +83,7 @@ async function readFiles(
 
 async function readJobs(names: readonly string[] | undefined, take: Take, update: Progress): Promise<void> {
   // Opening a store that is not there would create it.
-  if (!process.env.BELAY_DATABASE_URL && !existsSync(join(homeOf(process.env), "belay.db"))) {
+  if (!process.env.BELAY_DATABASE_URL && !existsSync(databaseFile(homeOf(process.env)))) {
     if (names) throw new BelayError("bad_usage", `There is no job \`${names[0]}\`. ${NO_JOBS}`);
     return;
   }

@@ -19,3 +19,7 @@ export function prepareHome(home: string): void {
     throw new BelayError("not_writable", `Cannot write to Belay's home, ${home}. ${fix}`, { cause: error });
   }
 }
+
+export function databaseFile(home: string): string {
+  return join(home, "belay.db");
+}

@@ -7,7 +7,7 @@ import { BelayError } from "../core/errors.ts";
 import { createFile, readIfPresent, replaceFile } from "./files.ts";
 
 const KEY_NAME = /^ed25519-[0-9a-f]{16}$/;
-const REMEMBERED_SEALS = 256;
+const REMEMBERED_SEALS = 1024;
 
 interface NamedKey {
   name: string;
@@ -35,7 +35,7 @@ export class HomeKeys implements Signer {
   seal(text: string): Seal {
     const { name, secret } = this.#load();
     const signature = sign(null, Buffer.from(text), secret).toString("base64");
-    if (this.#made.size >= REMEMBERED_SEALS) this.#made.clear();
+    if (this.#made.size >= REMEMBERED_SEALS) this.#made.delete(this.#made.values().next().value as string);
     this.#made.add(`${name} ${signature} ${text}`);
     return { key: name, signature };
   }

@@ -10,7 +10,7 @@ import { hostOf } from "../core/fleet.ts";
 import type { Env } from "../core/machine.ts";
 import type { SnapshotSettings } from "../core/policy.ts";
 import { localDay, localTimeZone, systemClock } from "../host/clock.ts";
-import { homeOf, prepareHome } from "../host/home.ts";
+import { databaseFile, homeOf, prepareHome } from "../host/home.ts";
 import { HomeKeys } from "../host/keys.ts";
 import { appendToLog } from "../host/log.ts";
 import type { Endpoint, Routes } from "../host/loopback.ts";
@@ -87,7 +87,7 @@ async function publish(store: Store, host: string, keys: HomeKeys): Promise<void
 }
 
 function storeLocation({ BELAY_DATABASE_URL: url }: Env, home: string): StoreLocation {
-  if (!url) return { file: join(home, "belay.db") };
+  if (!url) return { file: databaseFile(home) };
   if (/^postgres(ql)?:\/\//.test(url)) return { url };
   throw new BelayError("bad_config", "BELAY_DATABASE_URL must start with postgres://. Unset it to use SQLite.");
 }

@@ -4,7 +4,6 @@ import type { Project } from "../../config/project.ts";
 import type { ProgramPayload, ProgramResult } from "../../core/effect.ts";
 import { programResult } from "../../core/effect.ts";
 import { BelayError, messageOf } from "../../core/errors.ts";
-import { parseObject } from "../../core/json.ts";
 import type { Stream } from "../../core/machine.ts";
 import type { Grade } from "../../core/risk/effects.ts";
 import { formatDuration, oneLine } from "../../core/text.ts";
@@ -146,7 +145,7 @@ export function resolveOne(
   return inProject(async (rt, { name }) => {
     const record = await resolveEffect(rt, name, id, {
       done: done === true,
-      result: result && (parseObject(`{"value":${result}}`) ?? { value: result }).value,
+      result: result && jsonOrText(result),
     });
     if (json) printJson(record);
     else
@@ -156,4 +155,12 @@ export function resolveOne(
         ),
       );
   });
+}
+
+function jsonOrText(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
 }

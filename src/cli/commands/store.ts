@@ -1,9 +1,8 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { BelayError } from "../../core/errors.ts";
 import { formatCount, plural } from "../../core/text.ts";
 import { systemClock } from "../../host/clock.ts";
-import { homeOf } from "../../host/home.ts";
+import { databaseFile, homeOf } from "../../host/home.ts";
 import { openStore } from "../../store/store.ts";
 import { copyStore } from "../../supervisor/fleet/copy.ts";
 import { refuseInsideJob, withRuntime } from "../context.ts";
@@ -13,7 +12,7 @@ import { print, printJson, safe } from "../view/terminal.ts";
 
 export async function copy({ json, from }: JsonOption & { from?: string }): Promise<void> {
   await refuseInsideJob();
-  const file = from ?? join(homeOf(process.env), "belay.db");
+  const file = from ?? databaseFile(homeOf(process.env));
   if (!process.env.BELAY_DATABASE_URL)
     throw new BelayError("bad_usage", "Set BELAY_DATABASE_URL to the PostgreSQL database to copy into.");
   if (!existsSync(file))

@@ -45,15 +45,24 @@ export interface Launcher {
 
 export function systemLauncher(table: ProcessTable, env: Env): Launcher {
   let probe: Promise<string | null> | undefined;
-  const host = (): string => [hostName(), env.BELAY_HOST].filter(Boolean).join(" ");
+  let own: Attempt["supervisor"] | undefined;
+  function self(): Attempt["supervisor"] {
+    const { pid } = process;
+    own ??= {
+      host: [hostName(), env.BELAY_HOST].filter(Boolean).join(" "),
+      pid,
+      started: identify(table, pid)?.started ?? "",
+    };
+    return own;
+  }
   return {
     sandboxProblem() {
       probe ??= import("../sandbox.ts").then(({ sandboxProblem }) => sandboxProblem(env));
       return probe;
     },
-    self: () => ({ host: host(), pid: process.pid, started: identify(table, process.pid)?.started ?? "" }),
+    self,
     isAlive: (supervisor) =>
-      supervisor.host === host() ? sameProcess(identify(table, supervisor.pid), supervisor) : null,
+      supervisor.host === self().host ? sameProcess(identify(table, supervisor.pid), supervisor) : null,
     launch: (spec) => launch(table, spec, env),
     stop: (ownership) => stopOwned(table, ownership),
   };

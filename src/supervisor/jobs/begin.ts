@@ -4,6 +4,7 @@ import { admit } from "../../core/admit.ts";
 import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
 import { LEASE_MS } from "../../core/clock.ts";
 import { BelayError } from "../../core/errors.ts";
+import type { JobGuard } from "../../core/guard-state.ts";
 import { NEW_JOB_GUARD } from "../../core/guard-state.ts";
 import { type Attempt, type Job, laneFor, sessionFor } from "../../core/job.ts";
 import type { Spend } from "../../core/spend.ts";
@@ -38,12 +39,12 @@ async function admitJob(
   tx: Tx,
   job: Job,
   host: Pick<Surroundings, "sandboxProblem" | "session">,
-): Promise<Admission> {
+): Promise<{ admission: Admission; state: JobGuard }> {
   // Two jobs must not both find the last slot free.
   await tx.lock(job.project, PROJECT_CHAIN);
   const [state, traffic] = await Promise.all([loadJobGuard(tx, job), new TrafficReader(rt, tx).around(job)]);
   const { limits } = await budgetOfJob(tx, job, state);
-  return admit(job, { ...traffic, ...host, spend: state.spend, limits });
+  return { admission: admit(job, { ...traffic, ...host, spend: state.spend, limits }), state };
 }
 
 /**
@@ -52,7 +53,7 @@ async function admitJob(
  */
 export async function screenJob(rt: Runtime, tx: Tx, job: Job): Promise<Job> {
   const sandboxProblem = job.attendant || job.session ? await whyUnsandboxed(rt, job) : null;
-  const admission = await admitJob(rt, tx, job, { sandboxProblem, session: null });
+  const { admission } = await admitJob(rt, tx, job, { sandboxProblem, session: null });
   if (admission.type === "refuse" && admission.state !== "dropped") throw new BelayError("refused", admission.reason);
   if (admission.type === "start" || (admission.type === "hold" && admission.on !== "slot"))
     await wakeWorker(rt, tx, job);
@@ -67,9 +68,11 @@ export async function beginAttempt(
   session: Surroundings["session"] = null,
 ): Promise<Begun | Hold | Refusal> {
   const unsandboxed = await whyUnsandboxed(rt, queued);
-  const admission = await admitJob(rt, tx, queued, { sandboxProblem: unsandboxed, session });
+  const [{ admission, state }, earlier] = await Promise.all([
+    admitJob(rt, tx, queued, { sandboxProblem: unsandboxed, session }),
+    listAttempts(tx, queued),
+  ]);
   if (admission.type !== "start") return admission;
-  const [state, earlier] = await Promise.all([loadJobGuard(tx, queued), listAttempts(tx, queued)]);
   const nowMs = rt.clock.nowMs();
   const { turn } = admission;
   const policy = { ...queued.policy, lane: admission.lane };

@@ -1,4 +1,5 @@
 import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
+import type { Fact } from "../../core/audit/entries.ts";
 import type { Job, JobKey, Ties } from "../../core/job.ts";
 import { NO_TIES } from "../../core/job.ts";
 import { NO_ROUTING } from "../../core/lanes/routing.ts";
@@ -44,21 +45,22 @@ export async function submitJob(rt: Runtime, tx: Tx, key: JobKey, submission: Su
   };
   // The project's chain lists every job's, so that one removed whole is missed.
   await tx.lock(key.project, PROJECT_CHAIN);
-  const opened = await record(rt, tx, { ...key, id: PROJECT_CHAIN }, [{ type: "chain.opened", job: key.id }]);
-  await insertJob(tx, job, opened.at(-1)?.seq ?? 0);
   const { lane, budget } = policy;
-  await record(rt, tx, key, [
-    {
-      type: "job.submitted",
-      by: rt.actor,
-      lane: lane.name,
-      role: policy.role.name,
-      prompt,
-      limits: budget.limits,
-      parent: job.ancestors[0],
-      after: job.after?.id,
-      session: job.session?.name,
-    },
+  const submitted: Fact = {
+    type: "job.submitted",
+    by: rt.actor,
+    lane: lane.name,
+    role: policy.role.name,
+    prompt,
+    limits: budget.limits,
+    parent: job.ancestors[0],
+    after: job.after?.id,
+    session: job.session?.name,
+  };
+  const [opened] = await Promise.all([
+    record(rt, tx, { ...key, id: PROJECT_CHAIN }, [{ type: "chain.opened", job: key.id }]),
+    record(rt, tx, key, [submitted]),
   ]);
+  await insertJob(tx, job, opened.at(-1)?.seq ?? 0);
   return job;
 }

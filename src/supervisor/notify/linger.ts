@@ -1,9 +1,8 @@
 import { statSync } from "node:fs";
-import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { messageOf } from "../../core/errors.ts";
 import type { Env } from "../../core/machine.ts";
-import { homeOf } from "../../host/home.ts";
+import { databaseFile, homeOf } from "../../host/home.ts";
 import { lingererOf, outboxKey, saveLingerer } from "../../store/outbox.ts";
 import { formatLine } from "../lanes/log.ts";
 import { openRuntime, type Runtime } from "../runtime.ts";
@@ -49,5 +48,5 @@ function apply(rt: Runtime, project: string, yields: boolean): Promise<void> {
 /** SQLite goes on working with a file that has been removed or replaced. */
 function storeIdentity(env: Env): number | undefined {
   const home = homeOf(env);
-  return statSync(env.BELAY_DATABASE_URL ? home : join(home, "belay.db"), { throwIfNoEntry: false })?.ino;
+  return statSync(env.BELAY_DATABASE_URL ? home : databaseFile(home), { throwIfNoEntry: false })?.ino;
 }

@@ -29,18 +29,26 @@ export interface Shift {
 export interface Candidate {
   /** As it would be on this host. */
   job: Job;
-  /** As things stood when it was read. Only a job without one is worth a write. */
+  /** As things stood when it was read, had those before it started. Only a job without one is worth a write. */
   hold: Hold | null;
+  /** The holds of those after it count on its start. */
+  isExpected: boolean;
 }
 
-/** The shift's queued jobs, oldest first. Once a lane is full, the rest of its queue is not read. */
-export async function* candidates(rt: Runtime, { project, tree, station }: Shift): AsyncGenerator<Candidate> {
+/** The shift's queued jobs that are `wanted`, oldest first. Once a lane is full, the rest of its queue is not read. */
+export async function* candidates(
+  rt: Runtime,
+  { project, tree, station }: Shift,
+  wanted: (job: Job) => boolean,
+): AsyncGenerator<Candidate> {
   if (tree !== null) {
     yield* await rt.store.read(async (tx) => {
       const root = await requireJob(tx, { project, id: tree });
       const elsewhere =
-        root.status.state === "running" ? [{ job: root, hold: hold("job", "the process that runs it") }] : [];
-      return [...elsewhere, ...(await withHolds(rt, tx, [root, ...(await descendantsOf(tx, root))]))];
+        root.status.state === "running" && wanted(root)
+          ? [{ job: root, hold: hold("job", "the process that runs it"), isExpected: false }]
+          : [];
+      return [...elsewhere, ...(await withHolds(rt, tx, [root, ...(await descendantsOf(tx, root))].filter(wanted)))];
     });
     return;
   }
@@ -52,7 +60,7 @@ export async function* candidates(rt: Runtime, { project, tree, station }: Shift
         ({ attendant, policy }) => !policy.lane.inProcess && (!attendant || rt.launcher.isAlive(attendant) === false),
       );
       const here: Job[] = [];
-      for (const job of unattended) {
+      for (const job of unattended.filter(wanted)) {
         const local = station ? await station.localise(tx, job) : job;
         if (local) here.push(local);
       }
@@ -69,10 +77,20 @@ export async function* candidates(rt: Runtime, { project, tree, station }: Shift
 async function withHolds(rt: Runtime, tx: Tx, jobs: readonly Job[]): Promise<Candidate[]> {
   const traffic = new TrafficReader(rt, tx);
   const found: Candidate[] = [];
+  const starting: Job[] = [];
   for (const job of jobs) {
     if (job.status.state !== "queued") continue;
-    const admission = inTraffic(job, job.status.turn, await traffic.around(job));
-    found.push({ job, hold: admission.type === "hold" && !isNews(job, admission) ? admission : null });
+    const around = await traffic.around(job);
+    const admission = inTraffic(job, job.status.turn, { ...around, running: [...around.running, ...starting] });
+    // Whether a tmux session will take its job is known only by looking.
+    const isExpected = admission.type === "start" && !job.session;
+    if (isExpected)
+      starting.push({
+        ...job,
+        policy: { ...job.policy, lane: admission.lane },
+        status: { state: "running", cause: admission.turn.cause },
+      });
+    found.push({ job, isExpected, hold: admission.type === "hold" && !isNews(job, admission) ? admission : null });
   }
   return found;
 }

@@ -74,39 +74,43 @@ export class Dispatcher {
   /** Whether any job is left in the queue that may yet start. */
   async #pass(): Promise<boolean> {
     const { signal, leaving, interrupt, watcher } = this.#foreground;
-    const { project, tree } = this.#shift;
+    const { project, tree, station } = this.#shift;
     if (interrupt?.aborted) return false;
     if (signal.aborted && tree) {
       const by = { ...this.#rt, actor: String(signal.reason) };
       this.#cancelling ??= cancelJob(by, { project, id: tree }, watcher).catch((fault) => this.#fail(fault));
       return false;
     }
-    if (leaving?.aborted) void this.#shift.station?.close();
-    else
-      await this.#shift.station?.refresh(() => {
-        this.#wake.abort();
-      });
+    if (leaving?.aborted) void station?.close();
+    else await station?.refresh(() => this.#wake.abort());
     await this.#upkeep.tick((id) => this.#running.has(id), !leaving?.aborted);
-    let pending = false;
-    let hasStarted = false;
+    return this.#startAll();
+  }
+
+  async #startAll(): Promise<boolean> {
+    const { leaving } = this.#foreground;
+    const wanted = ({ id, ancestors }: Job): boolean =>
+      !this.#running.has(id) && (!leaving?.aborted || ancestors.some((each) => this.#running.has(each)));
     const ends = this.#ends;
-    const [seen, stuck] = [new Set<string>(), new Set<string>()];
+    const [held, stuck] = [new Set<string>(), new Set<string>()];
+    let pending = false;
     this.#sawHeld = false;
-    for await (const { job, hold } of candidates(this.#rt, this.#shift)) {
-      // An end may have cleared the way for an older job.
-      if (this.#ends !== ends) return true;
-      seen.add(job.id);
-      const isAwaited = job.ancestors.some((id) => this.#running.has(id));
-      if (this.#running.has(job.id) || (leaving?.aborted && !isAwaited)) continue;
+    for await (const { job, hold, isExpected } of candidates(this.#rt, this.#shift, wanted)) {
+      // An end may have cleared the way for an older job, and a signal to leave may have come meanwhile.
+      if ((held.size > 0 && this.#ends !== ends) || !wanted(job)) return true;
       const outcome = await this.#starter.start(job, hold);
       if (outcome?.type === "begun") this.#drive(outcome);
-      // A start outdates the holds that were read, and reading them again is cheaper than a write for each.
-      else if (hasStarted && hold === null) return true;
-      hasStarted ||= outcome?.type === "begun";
+      else if (isExpected) return this.#lookAgain();
+      else if (outcome) held.add(job.id);
       pending ||= outcome?.type !== "hold" || !this.#isStuck(job, outcome, stuck);
     }
-    this.#starter.keepOnly(seen);
+    this.#starter.keepOnly(held);
     return pending;
+  }
+
+  #lookAgain(): true {
+    this.#wake.abort();
+    return true;
   }
 
   /** `stuck` gathers the jobs of one pass that are not waited for, since those which follow them are not either. */
