@@ -21,6 +21,6 @@ export async function readCredential(options: CredentialOption): Promise<string>
   if (credential) return credential;
   throw new BelayError(
     "refused",
-    "This takes an approver's credential, in BELAY_CREDENTIAL or --credential-file. docs/approvals.md says how to get one.",
+    "This takes an approver's credential, in BELAY_CREDENTIAL or --credential-file. `belay approvers add NAME` gives one.",
   );
 }

@@ -11,9 +11,7 @@ export function upkeepCommands(belay: Command): void {
     "copy the SQLite store into the database at BELAY_DATABASE_URL",
     "belay store copy --from old.db",
     example,
-  )
-    .option("--from <file>", "by default, belay.db in Belay's home")
-    .action(async (options) => (await import("./commands/store.ts")).copy(options));
+  ).action(async (options) => (await import("./commands/store.ts")).copy(options));
   subcommand(belay, "init", "write commented configuration; never overwrites", "belay init --preset monorepo")
     .addOption(
       new Option("--preset <name>", "the budget to start from").choices(Object.keys(PRESETS)).default("coding"),

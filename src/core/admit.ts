@@ -85,7 +85,7 @@ function startAsIs({ policy }: Job, turn: Turn): Start {
   return { type: "start", turn, lane: policy.lane, probes: [], blocks: [] };
 }
 
-function crowding(job: Job, lane: Lane, { running, crew }: Traffic): Hold | null {
+function crowding(job: Job, lane: Lane, { running, crew, nowMs }: Traffic): Hold | null {
   // A person's own agent is one of their own hands: it takes no turn, and nobody waits for it.
   const others = running.filter(({ status }) => status.state === "running" && status.cause !== "by_hand");
   const onLane = others.filter((other) => takesSlot(other) && other.policy.lane.name === lane.name);
@@ -94,7 +94,7 @@ function crowding(job: Job, lane: Lane, { running, crew }: Traffic): Hold | null
       lane === job.policy.lane ? "slot" : "turn",
       `a free slot on lane ${lane.name}, which runs ${lane.concurrency} at a time`,
     );
-  const understaffed = crew && staffing(job, lane, crew, onLane);
+  const understaffed = crew && staffing(job, lane, crew, onLane, nowMs);
   if (understaffed) return understaffed;
   const beside = others.filter((other) => onSameMachine(job, other));
   const tenant = beside.find(

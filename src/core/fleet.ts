@@ -6,6 +6,9 @@ import type { Lane } from "./policy.ts";
 /** Long enough for a host to restart, and find the job's edits where it left them. */
 export const HOST_GRACE_MS = 300_000;
 
+/** A host with room looks at the queue sooner than this, so one that has not taken a job by then cannot. */
+const SHARE_MS = 5000;
+
 /** What a worker offers. */
 export interface Post {
   host: string;
@@ -16,12 +19,14 @@ export interface Post {
 export interface Crew {
   own: Post;
   all: readonly Post[];
+  /** The jobs that it has left to the others, each with the time since when. */
+  leftSinceMs: ReadonlyMap<string, number>;
 }
 
 export interface Whereabouts {
-  /** The job that it follows. */
-  predecessor: Job | null;
-  /** Its own host has a worker. */
+  /** The earlier links of its chain, nearest first. */
+  followed: readonly Job[];
+  /** Its own host has a worker with the lane that it would run on. */
   isStaffed: boolean;
   /** It is known to have changed files. */
   hasEdits: boolean;
@@ -41,9 +46,13 @@ export function hasStarted({ routing }: Job): boolean {
 }
 
 /** The only host that a queued job can run on. Null: any. */
-export function boundHost(job: Job, { predecessor, isStaffed, hasEdits, nowMs }: Whereabouts): string | null {
+export function boundHost(job: Job, { followed, isStaffed, hasEdits, nowMs }: Whereabouts): string | null {
   if (job.session || job.ancestors.length > 0) return job.host;
-  if (predecessor?.worktree || predecessor?.changes?.count) return predecessor.host;
+  const builtOn = followed.find(
+    ({ status, worktree, changes }) => status.state === "done" && (worktree || changes?.count),
+  );
+  // A chain that is broken or unfinished is for any worker to cancel or hold.
+  if (builtOn && followed[0]?.status.state === "done") return builtOn.host;
   if (!hasStarted(job)) return null;
   if (isStaffed) return job.host;
   // An approval, advice or a person's answer is about the work as it stands, so only a job that was cut off starts over.
@@ -52,10 +61,16 @@ export function boundHost(job: Job, { predecessor, isStaffed, hasEdits, nowMs }:
 }
 
 /** Holds a job that this worker cannot run, or should leave for a host with less to do. */
-export function staffing(job: Job, lane: Lane, { own, all }: Crew, onLane: readonly Job[]): Hold | null {
+export function staffing(
+  job: Job,
+  lane: Lane,
+  { own, all, leftSinceMs }: Crew,
+  onLane: readonly Job[],
+  nowMs: number,
+): Hold | null {
   if (job.ancestors.length > 0) return null;
   if (!own.lanes.includes(lane.name)) return hold("host", `a worker that has lane ${lane.name}`);
-  if (hasStarted(job) || job.session || job.after) return null;
+  if (hasStarted(job) || job.session || job.after || nowMs - (leftSinceMs.get(job.id) ?? nowMs) > SHARE_MS) return null;
   const hosts = new Set([own, ...all].filter(({ lanes }) => lanes.includes(lane.name)).map(({ host }) => host));
   const share = Math.ceil(lane.concurrency / hosts.size);
   if (onLane.filter(({ host }) => host === own.host).length < share) return null;

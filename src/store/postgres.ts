@@ -76,9 +76,10 @@ function explain(error: unknown, label: string): BelayError | null {
   const state = error instanceof pg.DatabaseError ? (error.code ?? "") : "";
   const fault = (code: BelayError["code"], fix: string): BelayError =>
     new BelayError(code, `Cannot use ${label}: ${messageOf(error) || "no connection"}. ${fix}`, { cause: error });
+  if (state === "42501") return fault("bad_config", "Every Belay must connect as the role that owns the database.");
   if (state === "53100") return fault("disk_full", "Free some space on the database server.");
   if (
-    /^(28|3D|3F|42501)/.test(state) ||
+    /^(28|3D|3F)/.test(state) ||
     hasCode(error, "ERR_INVALID_URL") ||
     /^SASL:|\bSSL\b|certificate/.test(messageOf(error))
   ) {

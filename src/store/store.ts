@@ -10,6 +10,7 @@ import type { Tx } from "./tables.ts";
 const MAX_RETRY_DELAY_MS = 50;
 /** Nothing is at stake before the store is open, so a wrong address is reported soon. */
 const OPEN_PATIENCE_MS = 5000;
+const HURRIED_PATIENCE_MS = 2000;
 
 export type StoreLocation = { file: string } | { url: string };
 
@@ -24,6 +25,8 @@ export interface Store {
   write<T>(key: JobKey, work: (tx: Tx) => Promise<T>): Promise<T>;
   /** The same, and on disk when it returns: for what something irreversible will rest on. */
   writeDurably<T>(key: JobKey, work: (tx: Tx) => Promise<T>): Promise<T>;
+  /** From now on an outage is waited out only briefly: for a process that wants to end. */
+  hurry(): void;
   close(): Promise<void>;
   /** In place of `close`, for a process that exits at once. It waits for the disk only now and then. */
   tidy(): Promise<void>;
@@ -36,14 +39,17 @@ export async function openStore(location: StoreLocation, clock: Clock, outageMs 
       ? (await import("./postgres.ts")).postgresEngine(location.url, clock)
       : (await import("./sqlite.ts")).sqliteEngine(location.file);
 
+  let mostPatienceMs = Number.POSITIVE_INFINITY;
+
   async function patiently<T>(patienceMs: number, work: () => Promise<T>): Promise<T> {
-    const deadlineMs = clock.nowMs() + patienceMs;
+    const startMs = clock.nowMs();
     for (let delayMs = 1; ; delayMs = Math.min(delayMs * 2, MAX_RETRY_DELAY_MS)) {
       try {
         return await work();
       } catch (error) {
         const fault = error instanceof BelayError ? error : (engine.explain(error) ?? error);
-        if (!hasCode(fault, "store_unavailable") || clock.nowMs() >= deadlineMs) throw fault;
+        if (!hasCode(fault, "store_unavailable") || clock.nowMs() - startMs >= Math.min(patienceMs, mostPatienceMs))
+          throw fault;
         await clock.sleep(delayMs);
       }
     }
@@ -75,6 +81,9 @@ export async function openStore(location: StoreLocation, clock: Clock, outageMs 
       );
       sync();
       return result;
+    },
+    hurry() {
+      mostPatienceMs = HURRIED_PATIENCE_MS;
     },
     close: () => engine.close(),
     tidy: async () => engine.tidy(),

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import pg from "pg";
 import { expect, it } from "vitest";
@@ -23,10 +23,10 @@ describeOnPostgres("a fleet", (storeEnv) => {
     const project = await fleetOf({ build: { agent: "command", command: ["./build.sh"] } });
     const [a, b] = [hostOf(project, "a"), hostOf(project, "b")];
     writeFileSync(join(b.dir, "build.sh"), "#!/bin/sh\npwd | tee built.txt", { mode: 0o755 });
-    await a.startWorker();
+    const workers = [await a.startWorker()];
     const id = await project.submit("--agent", "build", "--prompt", "Build.");
     await project.reaches(id, { waits_for: "a worker that has lane build" });
-    const worker = await b.startWorker();
+    workers.push(await b.startWorker());
     expect((await project.belay(["wait", id, "--json"])).json).toMatchObject({
       state: "done",
       host: b.id,
@@ -43,11 +43,18 @@ describeOnPostgres("a fleet", (storeEnv) => {
     expect((await b.belay(["diff", id])).stdout).toContain("built.txt");
     const next = await project.submit("--after", id, ...sh("cat built.txt"));
     await project.reaches(next, { state: "done", host: b.id });
+    const typed = await a.belay(["run", "--json", "--after", next, ...sh("cat built.txt")]);
+    expect(typed.stderr).toContain(`a worker on host ${b.id}`);
+    expect(typed.json).toMatchObject({ state: "done", host: b.id, answer: b.dir });
 
-    const key = /with key (\S+)/.exec(worker.output.stderr)[1];
-    expect((await project.belay(["audit", "verify", "--json"])).json.problems).toEqual([expect.stringContaining(key)]);
-    expect((await project.belay(["audit", "trust", key, "--json"])).json.keys).toContainEqual({
-      name: key,
+    const { checks } = (await a.belay(["doctor", "--json"])).json;
+    expect(checks.find(({ name }) => name === "fleet").detail).toMatch(new RegExp(`${b.id} \\([^)]*build`));
+
+    const keys = workers.map(({ output }) => /with key (\S+)/.exec(output.stderr)[1]);
+    const { problems } = (await project.belay(["audit", "verify", "--json"])).json;
+    expect(problems.map((problem) => /key (\S+),/.exec(problem)[1]).sort()).toEqual(keys.toSorted());
+    expect((await project.belay(["audit", "trust", ...keys, "--json"])).json.keys).toContainEqual({
+      name: keys[1],
       host: b.id,
       trusted: true,
     });
@@ -118,6 +125,47 @@ describeOnPostgres("a fleet", (storeEnv) => {
     expect([state, worktree.path]).toEqual(["done", join(project.base, `b/state-worktrees/checkout-${id}`)]);
     expect((await project.exec(["git", "show", `belay/${id}:a.txt`], { cwd: b.dir })).stdout).toBe("new\n");
     expect(readFileSync(join(b.dir, "a.txt"), "utf8")).toBe("old\n");
+
+    await project.exec([
+      "sh",
+      "-c",
+      "git -c user.name=t -c user.email=t@example.com commit -qm unpushed --allow-empty",
+    ]);
+    const next = await project.submit("--after", id, ...sh("cat a.txt"));
+    await project.submit("--worktree", ...sh("true"));
+    const { json, stderr } = await b.belay(["worker", "--once", "--json"]);
+    expect([json.jobs, stderr]).toMatchObject([[{ id: next, answer: "new" }], expect.stringContaining("lacks commit")]);
+  });
+
+  it("falls back to a lane that only another host has, in that host's own folder", async () => {
+    const first = {
+      agent: "command",
+      command: ["./first.sh"],
+      fallback: ["second"],
+      rerun: true,
+      workspace: "../data",
+    };
+    const project = await fleetOf({
+      first,
+      second: { agent: "command", command: ["./second.sh"], workspace: "../data" },
+    });
+    const [a, b] = [hostOf(project, "a"), hostOf(project, "b")];
+    for (const [name, script] of [
+      ["a/data/first.sh", "echo 'API Error: 401 invalid api key' >&2; exit 1"],
+      ["b/data/second.sh", "pwd"],
+    ]) {
+      project.write(`../${name}`, `#!/bin/sh\n${script}`);
+      chmodSync(join(project.base, name), 0o755);
+    }
+    await a.startWorker();
+    const id = await project.submit("--agent", "first", "--prompt", "Do it.");
+    await project.reaches(id, { host: a.id, waits_for: "a worker that has lane second" });
+    await b.belay(["worker", "--once"]);
+    expect(await project.show(id)).toMatchObject({
+      state: "done",
+      lane: "second",
+      answer: join(project.base, "b/data"),
+    });
   });
 
   it("takes over an SQLite store whole, once, and not while it is in use", async () => {

@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { configOf } from "../../src/supervisor/config.ts";
+import { Scheduler } from "../../src/supervisor/schedules/scheduler.ts";
 import { makeProject, scriptedLane } from "../kit/project.ts";
 import { gate, open, withQueue } from "../kit/queue.ts";
 import { MINUTE, supervisorOf } from "../kit/supervisor.ts";
@@ -38,6 +39,24 @@ describe("a schedule", () => {
     expect(await project.jobs()).toMatchObject([
       { state: "done", schedule: "daily", title: "Brief 2026-01-06", role: "planner", limits: { time_s: 300 } },
     ]);
+  });
+
+  it("goes on firing while two workers' files give it different times", async () => {
+    const settings = (cron) => ({ sandbox: "off", schedules: { tick: { cron, timezone: "UTC", command: ["true"] } } });
+    const [project, other] = ["0 * * * *", "30 * * * *"].map((cron) =>
+      withQueue(makeProject({ config: settings(cron) })),
+    );
+    const { rt, advance, scheduler } = await supervisorOf(project);
+    const told = [];
+    const both = [
+      scheduler(),
+      new Scheduler(rt, { name: project.dir, root: other.dir }, { trouble: (text) => told.push(text) }),
+    ];
+    for (let minutes = 0; minutes <= 60; minutes += 10, advance(10 * MINUTE))
+      for (const each of both) await each.fireDue();
+    const { entries } = (await project.belay(["audit", "show", "--json"])).json;
+    expect(entries.flatMap(({ event }) => event.due?.slice(11, 16) ?? [])).toEqual(["08:30", "09:00"]);
+    expect(told).toEqual([expect.stringContaining("Another worker has schedule tick")]);
   });
 
   it("fires missed ticks once, never beside its open job, and beside a blocked one", async () => {

@@ -337,6 +337,14 @@ describeNeeding("PostgreSQL's initdb", hasPostgres, "the store on PostgreSQL", (
       await meanwhile().finally(cluster.start);
     }));
 
+  it("lets a worker stop while the server is away", async () => {
+    const worker = makeProject({ env: await freshEnv() }).belay(["worker"]);
+    await expect.poll(() => worker.output.stderr).toContain("This is host");
+    cluster.stop();
+    worker.child.kill("SIGTERM");
+    expect((await worker.finally(cluster.start)).code).toBe(0);
+  });
+
   it("does not pass its address on to the agent", async () => {
     const project = makeProject({ env: await freshEnv() });
     expect((await project.belay(["run", "--", "sh", "-c", "echo ${BELAY_DATABASE_URL:-unset}"])).stdout).toBe(

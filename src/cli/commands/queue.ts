@@ -26,6 +26,7 @@ export function submit(
     const { id, lane, role, state, next_command: next } = record;
     if (state === "dropped" || (options.wait === false && isHeld(record))) process.exitCode = EXIT.refused;
     if (state === "dropped" || isHeld(record)) say(headline(record, plain));
+    else if (next === "belay worker" && record.host) say(`${headline(record, plain)} Start one with: belay worker`);
     else if (next === "belay worker")
       say(`Job ${id} is queued, but no worker is running. Start one with: belay worker`);
     else say(`Job ${id} is ${state} on ${lane} as ${role}.${next ? ` Next: ${next}` : ""}`);

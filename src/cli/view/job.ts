@@ -69,6 +69,7 @@ export function summaryLines(record: JobRecord, paint: Paint): string[] {
     attempts.length > 0 &&
     (record.state !== "failed" || usage.tokens !== null || attempts.some(({ failure_class }) => failure_class));
   if (launched) lines.push(paint.dim(`${meterText(record)} · ${plural(attempts.length, "attempt")}`));
+  if (launched && record.host) lines.push(paint.dim(`Its files are on host ${safe(record.host)}.`));
   lines.push(...evidenceLines(record, paint), ...worktreeLines(record), ...approvalLines(record, paint));
   if (record.orphaned) lines.push(`Its supervisor is gone. Run \`belay resume ${id}\` or \`belay cancel ${id}\`.`);
   if (!handoff) return lines;
@@ -117,7 +118,7 @@ export function evidenceLines({ id, state, checks, changes }: JobRecord, paint: 
   ].filter((line) => typeof line === "string");
 }
 
-function approvalLines({ id, state, approvals, next_command }: JobRecord, paint: Paint): string[] {
+function approvalLines({ id, state, host, approvals, next_command }: JobRecord, paint: Paint): string[] {
   const lines = approvals.flatMap(({ id: request, state: decision, grade, action }) => {
     const label = { pending: `Waits for approval ${request}`, denied: "Denied" }[decision as string];
     return label ? [paint.yellow(`${label} (${grade}): ${oneLine(actionText(action), 150)}`)] : [];
@@ -126,6 +127,7 @@ function approvalLines({ id, state, approvals, next_command }: JobRecord, paint:
     lines.push(
       `Decide with \`belay resume ${id}\` at a terminal, or with \`belay approve\` or \`belay deny\` and then resume.`,
     );
-  if (next_command === "belay worker") lines.push(`Run \`belay worker\` or \`belay resume ${id}\` to carry on.`);
+  if (next_command === "belay worker" && !host)
+    lines.push(`Run \`belay worker\` or \`belay resume ${id}\` to carry on.`);
   return [...new Set(lines)];
 }

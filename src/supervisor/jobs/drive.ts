@@ -33,11 +33,10 @@ export async function drive(rt: Runtime, first: Begun, foreground: Foreground): 
   } catch (cause) {
     const error = explainSystemError(cause);
     if (!(error instanceof BelayError) || error.code === "lease_lost") throw error;
-    throw new BelayError(
-      error.code,
-      `${error.message} The agent was stopped; \`belay resume ${first.job.id}\` carries on.`,
-      { cause },
-    );
+    const next = first.job.attendant
+      ? `\`belay resume ${first.job.id}\` carries on`
+      : "a worker will take its job back";
+    throw new BelayError(error.code, `${error.message} The agent was stopped; ${next}.`, { cause });
   }
 }
 

@@ -11,6 +11,11 @@ export async function resolveJob(rt: Runtime, project: string, name: string): Pr
     return /^[0-9a-f]{1,8}$/i.test(name) ? jobIdsWithPrefix(tx, project, name.toLowerCase()) : [];
   });
   const [id, another] = ids;
+  if (id === undefined && name === "last")
+    throw new BelayError(
+      "bad_usage",
+      `There is no job \`last\`, as project ${project} has no jobs yet. Start one with \`belay run\`.`,
+    );
   if (id === undefined) throw noSuchJob({ project, id: name });
   if (another === undefined) return { project, id };
   throw new BelayError("bad_usage", `\`${name}\` could be job ${id} or ${another}. Give more of the id.`);

@@ -82,8 +82,8 @@ async function withHolds(rt: Runtime, tx: Tx, jobs: readonly Job[]): Promise<Can
     if (job.status.state !== "queued") continue;
     const around = await traffic.around(job);
     const admission = inTraffic(job, job.status.turn, { ...around, running: [...around.running, ...starting] });
-    // Whether a tmux session will take its job is known only by looking.
-    const isExpected = admission.type === "start" && !job.session;
+    // More is asked of these as they start: whether the session is free, and where the files are.
+    const isExpected = admission.type === "start" && !job.session && !job.after && job.host === rt.host;
     if (isExpected)
       starting.push({
         ...job,

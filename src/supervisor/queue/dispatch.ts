@@ -48,7 +48,8 @@ export class Dispatcher {
   /** `leftHeld` is whether a job that a breaker or a daily cap holds was still queued at the end. */
   async run(): Promise<{ leftHeld: boolean }> {
     const { clock } = this.#rt;
-    this.#foreground.leaving?.addEventListener("abort", () => this.#wake.abort());
+    for (const signal of [this.#foreground.leaving, this.#foreground.interrupt])
+      signal?.addEventListener("abort", () => this.#onLeaving());
     try {
       for (;;) {
         this.#wake = new AbortController();
@@ -108,6 +109,13 @@ export class Dispatcher {
     return pending;
   }
 
+  /** With no job to finish, a worker has nothing that is worth waiting out an outage for. */
+  #onLeaving(): void {
+    if (this.#shift.tree === null && (this.#running.size === 0 || this.#foreground.interrupt?.aborted))
+      this.#rt.store.hurry();
+    this.#wake.abort();
+  }
+
   #lookAgain(): true {
     this.#wake.abort();
     return true;
@@ -117,7 +125,8 @@ export class Dispatcher {
   #isStuck({ id, after }: Job, { on, blocks, forKeys }: Hold, stuck: Set<string>): boolean {
     this.#sawHeld ||= on === "lane" || blocks !== undefined;
     const needsPerson = on === "person" || (forKeys && this.#shift.tree === null && this.#running.size === 0);
-    if (needsPerson || on === "host" || (on === "lane" && this.#foreground.noWait) || (after && stuck.has(after.id)))
+    const isForOthers = on === "host" && this.#shift.tree === null;
+    if (needsPerson || isForOthers || (on === "lane" && this.#foreground.noWait) || (after && stuck.has(after.id)))
       stuck.add(id);
     return stuck.has(id);
   }

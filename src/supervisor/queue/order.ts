@@ -73,6 +73,11 @@ export async function placeOrder(rt: Runtime, origin: Origin, order: Order): Pro
     noFallback: order.noFallback || order.session !== undefined,
     role: order.role ?? inheritedRole(parent?.job),
   });
+  if (parent && rt.crew?.().own.lanes.includes(asked.lane.name) === false)
+    throw new BelayError(
+      "refused",
+      `A child runs on its parent's host, which lacks the program or the folder of lane ${asked.lane.name}. Choose another lane.`,
+    );
   const after =
     order.after === undefined ? null : await rt.store.read((tx) => requireJob(tx, { project, id: order.after ?? "" }));
   const { notes, ...site } = await chooseSite(rt, id, { order, policy: asked, parent: parent?.job, after });

@@ -27,7 +27,9 @@ export async function chooseSite(rt: Runtime, key: JobKey, wish: Wish): Promise<
   const { order, policy, parent, after } = wish;
   const { lane } = policy;
   const home = lane.workspace === null ? (parent?.workspace ?? policy.source.root) : realPath(lane.workspace);
-  if (!statSync(home, { throwIfNoEntry: false })?.isDirectory())
+  // In a fleet only the host that runs the job needs the folder.
+  const mayBeElsewhere = rt.store.fleet && !parent && order.session === undefined;
+  if (!mayBeElsewhere && !statSync(home, { throwIfNoEntry: false })?.isDirectory())
     throw new BelayError(
       "bad_config",
       `Lane ${lane.name} works in ${home}, which is no folder. Correct its \`workspace\`.`,
@@ -76,7 +78,7 @@ function inWorktree(rt: Runtime, { id }: JobKey, site: Site, checkout: Checkout,
   const { policy, workspace: source } = site;
   const path = worktreePath(rt, policy, id);
   const workspace = resolve(path, checkout.prefix);
-  if (after?.worktree && after.worktree.gitFolder !== checkout.gitFolder)
+  if (after?.worktree && after.host === rt.host && after.worktree.gitFolder !== checkout.gitFolder)
     throw new BelayError(
       "bad_usage",
       `Job ${after.id} worked in another repository, so this job cannot start from its branch.`,

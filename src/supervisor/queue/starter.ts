@@ -1,13 +1,15 @@
 import type { Hold, Refusal } from "../../core/admission.ts";
-import { refusal } from "../../core/admission.ts";
+import { hold, refusal } from "../../core/admission.ts";
 import { messageOf } from "../../core/errors.ts";
 import { hasStarted } from "../../core/fleet.ts";
 import type { Job } from "../../core/job.ts";
 import { sessionFor } from "../../core/job.ts";
+import { updateJob } from "../../store/jobs.ts";
 import { deleteOperations } from "../../store/operations.ts";
 import type { Tx } from "../../store/tables.ts";
 import { record } from "../audit/record.ts";
 import type { Station } from "../fleet/station.ts";
+import { readNeeds } from "../fleet/workers.ts";
 import type { Begun } from "../jobs/begin.ts";
 import { beginAttempt } from "../jobs/begin.ts";
 import { requireJob } from "../jobs/find.ts";
@@ -16,6 +18,7 @@ import { publishViews } from "../jobs/views.ts";
 import type { Watcher } from "../jobs/watcher.ts";
 import type { Runtime } from "../runtime.ts";
 import type { SessionWatch } from "../sessions/watch.ts";
+import { wakeWorker } from "./wake.ts";
 
 /** Puts queued jobs to `admit`, carries out its answer, and tells the watcher of each new wait. */
 export class Starter {
@@ -34,6 +37,7 @@ export class Starter {
   /** Null if the job has left the queue without starting, or is no longer this host's to take. */
   async start(job: Job, known: Hold | null): Promise<Begun | Hold | null> {
     const outcome = known ?? (await this.#attempt(job));
+    this.#station?.saw(job.id, outcome?.type === "hold" ? outcome : null);
     if (outcome?.type === "hold") {
       // While a probe runs past its lease, the time to wait for is always now.
       const news = `${outcome.waitsFor} ${(outcome.untilMs ?? 0) > this.#rt.clock.nowMs() && outcome.untilMs}`;
@@ -48,6 +52,7 @@ export class Starter {
 
   /** Forgets the jobs that other processes have taken from the queue. */
   keepOnly(queued: ReadonlySet<string>): void {
+    this.#station?.keepOnly(queued);
     for (const notes of [this.#told, this.#sessions])
       for (const id of notes.keys()) if (!queued.has(id)) notes.delete(id);
   }
@@ -60,6 +65,8 @@ export class Starter {
       if (stored.status.state !== "queued") return null;
       const job = this.#station ? await this.#station.localise(tx, stored) : stored;
       if (!job) return null;
+      const elsewhere = rt.store.fleet && !this.#station && (await leaveToItsHost(rt, tx, job));
+      if (elsewhere) return elsewhere;
       // A worker that takes a job from a command which has died makes it its own.
       const attendant = job.attendant && rt.launcher.isAlive(job.attendant) !== false ? job.attendant : null;
       const begun = await beginAttempt(rt, tx, { ...job, attendant }, session);
@@ -90,4 +97,15 @@ export class Starter {
 async function noteMove(rt: Runtime, tx: Tx, job: Job): Promise<void> {
   if (hasStarted(job)) await deleteOperations(tx, job);
   await record(rt, tx, job, [{ type: "job.moved", from: job.host, to: rt.host }]);
+}
+
+/** A foreground command may be typed on another host than has the job's files. It then only waits for a worker. */
+async function leaveToItsHost(rt: Runtime, tx: Tx, job: Job): Promise<Hold | null> {
+  const host = job.host === rt.host && job.after ? (await readNeeds(rt, tx, job, [])).host : job.host;
+  if ((host ?? rt.host) === rt.host) return null;
+  if (job.attendant) {
+    await updateJob(tx, { ...job, attendant: null });
+    await wakeWorker(rt, tx, { ...job, attendant: null });
+  }
+  return hold("host", `a worker on host ${host}, where its files are`);
 }

@@ -1,4 +1,5 @@
 import { LEASE_MS } from "../../core/clock.ts";
+import { hasCode } from "../../core/errors.ts";
 import type { Attempt, Job, JobKey } from "../../core/job.ts";
 import { findProgram } from "../../host/processes/find.ts";
 import type { Child } from "../../host/processes/launcher.ts";
@@ -81,7 +82,8 @@ export class Upkeep {
   async close(): Promise<void> {
     await (await this.#endCourier)?.();
     await this.keepAwake(false);
-    await this.#hide();
+    // Its row counts for nothing once it is as old as a lease.
+    await this.#hide().catch((error) => hasCode(error, "store_unavailable") || Promise.reject(error));
   }
 
   async #hide(): Promise<void> {

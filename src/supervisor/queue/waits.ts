@@ -3,9 +3,12 @@ import type { Job } from "../../core/job.ts";
 import { LOG_CODES, RETRY_DEFERRED } from "../../core/lanes/route.ts";
 import type { Tx } from "../../store/tables.ts";
 import type { Worker } from "../../store/workers.ts";
-import { liveWorkers, readBoundHost } from "../fleet/workers.ts";
+import { liveWorkers, readNeeds } from "../fleet/workers.ts";
 import { TrafficReader } from "../jobs/surroundings.ts";
 import type { Runtime } from "../runtime.ts";
+
+/** Any worker that could take a job would have by then. */
+const PASSED_OVER_MS = 10_000;
 
 export interface Wait {
   /** Completes "It waits for …". */
@@ -35,11 +38,15 @@ export class WaitReader {
     const hold = admission.type === "hold" ? admission : null;
     const cause = hold?.waitsFor ?? (held?.on === "session" && held.waitsFor);
     const waits = [cause, await this.missingProcess(job)];
+    const isPassedOver =
+      this.#rt.store.fleet && !job.attendant && this.#rt.clock.nowMs() - job.updatedAtMs > PASSED_OVER_MS;
     const [block] = hold?.blocks ?? [];
     return {
       waitsFor:
         waits.filter(Boolean).join(", and for ") ||
-        (this.#rt.store.fleet ? "a worker with room for it, and with its folder, program and commit" : "its turn"),
+        (isPassedOver
+          ? "a worker that has its folder, program and commit; their output says what they lack"
+          : "its turn"),
       needsPerson: hold?.on === "person",
       untilMs: hold?.untilMs,
       code: turn.cause === "wait" ? RETRY_DEFERRED : block ? LOG_CODES[block.kind] : null,
@@ -56,9 +63,8 @@ export class WaitReader {
     if (!rt.store.fleet || this.#workers.length === 0)
       return this.#workers.length > 0 ? null : "a worker, as none is running";
     const posts = this.#workers.flatMap(({ post }) => post ?? []);
-    const bound = await readBoundHost(rt, this.#tx, job, posts);
-    const able = posts.filter(({ host, lanes }) => host === (bound ?? host) && lanes.includes(policy.lane.name));
-    if (able.length > 0) return null;
-    return `a worker that has lane ${policy.lane.name}${bound ? `, on host ${bound}, where its files are` : ""}`;
+    const { lane, host } = await readNeeds(rt, this.#tx, job, posts);
+    if (posts.some((post) => post.host === (host ?? post.host) && post.lanes.includes(lane))) return null;
+    return `a worker that has lane ${lane}${host ? `, on host ${host}, where its files are` : ""}`;
   }
 }

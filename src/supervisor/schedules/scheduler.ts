@@ -28,6 +28,9 @@ export class Scheduler {
   readonly #project: Project;
   readonly #watcher: Pick<Watcher, "trouble" | "left">;
   readonly #settings: CurrentConfig;
+  /** As this worker last read them. */
+  readonly #timings = new Map<string, string>();
+  readonly #warned = new Set<string>();
 
   constructor(rt: Runtime, project: Project, watcher: Pick<Watcher, "trouble" | "left">) {
     this.#rt = rt;
@@ -45,13 +48,23 @@ export class Scheduler {
     const states = await store.read((tx) => scheduleStates(tx, this.#project.name));
     for (const schedule of config.schedules) {
       const state = states.get(schedule.name);
-      // A new or changed schedule has missed nothing.
-      if (state?.timing !== timingOf(schedule)) await this.#pass(schedule, state, null);
+      const timing = timingOf(schedule);
+      const isNew = this.#timings.get(schedule.name) !== timing;
+      // A new or changed schedule has missed nothing. One that another worker has otherwise goes by both timings.
+      if (!state || (isNew && state.timing !== timing)) await this.#pass(schedule, state, null);
       else {
+        if (state.timing !== timing) this.#warnOfOther(schedule.name, state.timing);
         const dueMs = schedule.tickAfter(state.doneUpToMs);
         if (dueMs !== null && dueMs <= clock.nowMs()) await this.#fire(config, schedule, state, dueMs);
       }
+      this.#timings.set(schedule.name, timing);
     }
+  }
+
+  #warnOfOther(name: string, timing: string): void {
+    const warning = `Another worker has schedule ${name} as \`${timing.trim()}\`. It fires at the times of both until their belay.yaml agree.`;
+    if (!this.#warned.has(warning)) this.#watcher.trouble(warning);
+    this.#warned.add(warning);
   }
 
   async #fire(current: Config, schedule: Schedule, state: ScheduleState, dueMs: number): Promise<void> {

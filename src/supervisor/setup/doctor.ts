@@ -13,6 +13,7 @@ import { systemClock } from "../../host/clock.ts";
 import { runBriefly } from "../../host/processes/run.ts";
 import { sandboxProblem } from "../../host/sandbox.ts";
 import { openRuntime } from "../runtime.ts";
+import { checkFleet } from "./fleet.ts";
 import { installedHooks } from "./hooks.ts";
 import { checkNotifications } from "./notifications.ts";
 import { ok, type Result } from "./result.ts";
@@ -54,6 +55,7 @@ export async function diagnose(root: string, env: Env): Promise<Finding[]> {
     return { name, ...(await check().catch(failed)) };
   };
   const findings = await Promise.all(checks.map(findingOf));
+  if (env.BELAY_DATABASE_URL) findings.push(await findingOf(["fleet", () => checkFleet(root, env)]));
   const receivers = config?.notify ?? [];
   if (receivers.length > 0) findings.push(await findingOf(["notify", () => checkNotifications(root, receivers, env)]));
   return [...findings, ...(config ? checkSchedules(config) : [])];
