@@ -63,3 +63,26 @@ export async function git(
   if (fault) throw fault;
   return output;
 }
+
+/** The start of git's output. Git is stopped once it has given `maxBytes`. */
+export async function gitUpTo(
+  shadow: Shadow,
+  args: readonly string[],
+  options: GitOptions,
+  maxBytes: number,
+): Promise<Buffer> {
+  const { child, ended } = startGit(shadow, args, options);
+  child.stdin.end();
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of child.stdout) {
+    chunks.push(chunk);
+    bytes += chunk.length;
+    if (bytes < maxBytes) continue;
+    child.kill("SIGKILL");
+    break;
+  }
+  const fault = await ended;
+  if (fault && bytes < maxBytes) throw fault;
+  return Buffer.concat(chunks, Math.min(bytes, maxBytes));
+}

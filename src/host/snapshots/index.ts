@@ -4,13 +4,14 @@ import type { Conflict } from "../../core/rollback.ts";
 import { capture } from "./capture.ts";
 import { copyOut } from "./copy.ts";
 import { notCovered } from "./coverage.ts";
-import { patchOf } from "./patch.ts";
+import { isSound } from "./objects.ts";
+import { blobsOf, patchOf } from "./patch.ts";
 import { plan, type RollbackPlan, verify } from "./plan.ts";
 import { prune } from "./prune.ts";
 import { restore } from "./restore.ts";
 import { Shadow, type SnapshotOptions } from "./shadow.ts";
 import { captureSpan, editsOf, type Span } from "./spans.ts";
-import { withTrees } from "./transaction.ts";
+import { explain, withTrees } from "./transaction.ts";
 import type { SnapshotId, Trees } from "./trees.ts";
 
 export type { RollbackPlan, SnapshotId, SnapshotOptions, Span };
@@ -26,8 +27,8 @@ export interface Snapshots {
   captureSpan(base: SnapshotId, startedAtMs: number): Promise<Span>;
   /** The net change of the spans, without what a human changed between them. */
   changes(spans: readonly Span[]): Promise<FileChange[]>;
-  /** The same as a unified diff. */
-  patch(spans: readonly Span[]): Promise<string>;
+  /** The same as a unified diff, or its first `maxBytes`. Other calls go on while git makes it. */
+  patch(spans: readonly Span[], maxBytes?: number): Promise<string>;
   /** What the snapshot does not hold, besides every `.git` and `.belay`. */
   uncovered(id: SnapshotId): Promise<Uncovered[]>;
   /** Of these absolute paths or globs, the existing parts that the snapshot could not bring back. */
@@ -59,11 +60,29 @@ export function openSnapshots(options: SnapshotOptions): Snapshots {
   // A full shadow must not stop anyone from seeing what changed, or from rolling it back.
   const runPastCeiling = <T>(work: (trees: Trees) => Promise<T>): Promise<T> => run(work, Number.POSITIVE_INFINITY);
 
+  async function patch(spans: readonly Span[], maxBytes = Number.POSITIVE_INFINITY): Promise<string> {
+    const edits = await runPastCeiling((trees) => editsOf(trees, spans));
+    async function refuseDamage(): Promise<void> {
+      for (const hash of blobsOf(edits))
+        if (!(await isSound(shadow, hash))) await runPastCeiling(({ objects }) => objects.get(hash));
+    }
+    try {
+      // A whole patch may be applied. The start of one is only read, and must not cost a reading of every file.
+      if (maxBytes === Number.POSITIVE_INFINITY) await refuseDamage();
+      return await patchOf(shadow, edits, maxBytes).catch(async (error) => {
+        await refuseDamage();
+        throw error;
+      });
+    } catch (cause) {
+      throw explain(shadow, cause);
+    }
+  }
+
   return {
     capture: () => run(capture),
     captureSpan: (base, startedAtMs) => run((trees) => captureSpan(trees, base, startedAtMs)),
     changes: (spans) => run(async (trees) => netChanges(await editsOf(trees, spans))),
-    patch: (spans) => runPastCeiling(async (trees) => patchOf(trees, await editsOf(trees, spans))),
+    patch,
     uncovered: (id) => run(async (trees) => trees.uncovered(await trees.open(id))),
     notCovered: (id, paths) => run((trees) => notCovered(trees, id, paths)),
     plan: (spans) => runPastCeiling((trees) => plan(trees, spans)),

@@ -22,6 +22,21 @@ export async function hashOf(content: Buffer): Promise<string> {
   return hash.digest("hex");
 }
 
+/** Stores a small blob in a folder of objects that is the caller's own, and gives its hash. */
+export async function writeBlob(folder: string, content: Buffer): Promise<string> {
+  const hash = await hashOf(content);
+  const file = fileOf(folder, hash);
+  mkdirSync(dirname(file), { recursive: true });
+  writeAtomically(file, deflateSync(Buffer.concat([headerOf(content), content]), FAST));
+  return hash;
+}
+
+/** Whether a blob is stored and still has its hash. It changes nothing, so it needs no lock. */
+export async function isSound(shadow: Shadow, hash: string): Promise<boolean> {
+  const packed = ifReachable(() => readFileSync(fileOf(shadow.file("objects"), hash)));
+  return (await contentOf(packed, hash)) !== undefined;
+}
+
 /** For `catch`: gives the fallback for a damaged snapshot, and lets other faults through. */
 export function ifDamaged<T>(fallback: T): (error: unknown) => T {
   return (error) => {
@@ -60,8 +75,8 @@ export class Objects {
   async get(hash: string): Promise<Buffer> {
     const file = this.#fileOf(hash);
     const packed = ifReachable(() => readFileSync(file));
-    const content = packed && (await unpack(packed).catch(() => undefined));
-    if (content && (await hashOf(content)) === hash) return content;
+    const content = await contentOf(packed, hash);
+    if (content) return content;
     // Without the bad copy and the cache that vouches for it, the next capture stores the workspace's copy afresh.
     rmSync(file, { force: true });
     rmSync(this.#shadow.file("cache"), { recursive: true, force: true });
@@ -134,8 +149,17 @@ export class Objects {
   }
 
   #fileOf(hash: string): string {
-    return `${this.#folder}/${hash.slice(0, 2)}/${hash.slice(2)}`;
+    return fileOf(this.#folder, hash);
   }
+}
+
+function fileOf(folder: string, hash: string): string {
+  return `${folder}/${hash.slice(0, 2)}/${hash.slice(2)}`;
+}
+
+async function contentOf(packed: Buffer | undefined, hash: string): Promise<Buffer | undefined> {
+  const content = packed && (await unpack(packed).catch(() => undefined));
+  return content && (await hashOf(content)) === hash ? content : undefined;
 }
 
 function headerOf(content: Buffer): Buffer {

@@ -1,13 +1,15 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { ABSENT } from "../../core/edits.ts";
-import { namesIn } from "./disk.ts";
+import { ifReachable, namesIn, statOf } from "./disk.ts";
 import { ifDamaged } from "./objects.ts";
 import { pace } from "./pace.ts";
 import type { Entry, SnapshotId, Trees } from "./trees.ts";
 
 /** Long enough for whoever took a snapshot to have recorded it. */
 const GRACE_MS = 60_000;
+/** A patch is made outside the lock, so only its age shows that a scratch folder was left by a killed process. */
+const SCRATCH_MS = 3_600_000;
 
 /** A damaged snapshot keeps what can still be reached of it, and does not stop the rest. */
 export async function prune(trees: Trees, keep: readonly SnapshotId[]): Promise<{ freedBytes: number }> {
@@ -29,6 +31,10 @@ export async function prune(trees: Trees, keep: readonly SnapshotId[]): Promise<
       await mark(await trees.open(id).catch(ifDamaged(ABSENT)));
     } else rmSync(join(taken, id));
     await pace();
+  }
+  for (const name of ifReachable(() => namesIn(trees.shadow.file("scratch"))) ?? []) {
+    const folder = join(trees.shadow.file("scratch"), name);
+    if (Date.now() - Number(statOf(folder)?.mtimeMs) > SCRATCH_MS) rmSync(folder, { recursive: true, force: true });
   }
   return { freedBytes: await trees.objects.retain((hash) => needed.has(hash) || listed.has(hash)) };
 }

@@ -21,11 +21,12 @@ export async function withTrees<T>(shadow: Shadow, maxBytes: number, work: (tree
       }
     });
   } catch (cause) {
-    throw cause instanceof BelayError ? cause : explain(shadow, cause);
+    throw explain(shadow, cause);
   }
 }
 
-function explain({ workspace }: Shadow, cause: unknown): BelayError {
+export function explain({ workspace }: Shadow, cause: unknown): BelayError {
+  if (cause instanceof BelayError) return cause;
   const problem = `Snapshots of ${workspace} failed (${messageOf(cause)})`.replaceAll("\n", " ");
   return hasCode(cause, "ENOSPC", "EDQUOT")
     ? new BelayError("snapshot_full", `${problem}; free some disk, or run \`belay gc\`.`, { cause })

@@ -12,7 +12,7 @@ export interface Diff {
 }
 
 /** What a job has changed and not had rolled back, without what a person changed meanwhile. It may still be running. */
-export async function diffOf(rt: Runtime, subject: Subject): Promise<Diff> {
+export async function diffOf(rt: Runtime, subject: Subject, maxPatchBytes?: number): Promise<Diff> {
   const snapshots = await snapshotsOf(rt, subject);
   const timeline = await loadTimeline(rt, subject, snapshots, false);
   const spans = spansOf(timeline[0]?.kind.type === "mark" ? timeline.slice(0, 1) : timeline);
@@ -22,7 +22,7 @@ export async function diffOf(rt: Runtime, subject: Subject): Promise<Diff> {
     id: subject.id,
     changes: await snapshots.changes(spans),
     uncovered: await snapshots.uncovered(last.after),
-    patch: await snapshots.patch(spans),
+    patch: await snapshots.patch(spans, maxPatchBytes),
   };
 }
 

@@ -71,3 +71,14 @@ test("the patch applies with git, and holds none of a human's lines", async () =
   expect(patch).not.toContain("+human");
   expect(await w.snapshots.patch([])).toBe("");
 });
+
+test("a patch stops at its limit, and several can be made at once", async () => {
+  const w = new Fixture({ a: "1\n" });
+  const spans = [await w.operate("seq 100000 > a; ln -s a link")];
+  w.sh("echo human >> a");
+  spans.push(await w.operate("echo again >> a"));
+  const whole = await w.snapshots.patch(spans);
+  const limits = [100, whole.length - 5, whole.length + 5];
+  const starts = await Promise.all(limits.map((limit) => w.snapshots.patch(spans, limit)));
+  expect(starts.map((start, i) => start === whole.slice(0, limits[i]))).toEqual([true, true, true]);
+});
