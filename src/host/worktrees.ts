@@ -112,6 +112,11 @@ export class WorktreeFolder {
     return tip;
   }
 
+  async differsFromBase(commit: string): Promise<boolean> {
+    const treeOf = (each: string): Promise<string> => this.#shared.run("rev-parse", `${each}^{tree}`);
+    return (await treeOf(commit)) !== (await treeOf(this.#worktree.base));
+  }
+
   /** Whether removing it would lose nothing: it holds no loose work, and a branch of the user's has all its commits. */
   async isMerged(): Promise<boolean> {
     const exists = existsSync(this.#worktree.path);

@@ -35,6 +35,20 @@ describe("a job in a worktree", () => {
     expect([project.git("status", "--porcelain"), project.git("rev-parse", "HEAD")]).toEqual(before);
   });
 
+  it("commits a rollback and its undo, and advises a merge only while there is something to merge", async () => {
+    const project = repository();
+    const { id, worktree } = await project.run("echo b > a.txt; touch new");
+    await project.belay(["rollback", id, "--yes"]);
+    expect(project.changed(worktree.branch)).toEqual([""]);
+    expect(await project.show(id)).toMatchObject({ next_command: null, worktree: { commit: null } });
+    await project.belay(["rollback", id, "--undo", "--yes"]);
+    expect(project.changed(worktree.branch)).toEqual(["M\ta.txt", "A\tnew"]);
+    expect(await project.show(id)).toMatchObject({
+      next_command: `git merge ${worktree.branch}`,
+      worktree: { commit: project.git("rev-parse", worktree.branch) },
+    });
+  });
+
   it("is prepared off the budget, and commits none of the preparation", async () => {
     const setup = ["sleep 2; echo built > built.txt", "echo 2 > lock.txt; echo 2 > a.txt"];
     const project = repository({ worktree: { copy: [".env*", "c*/key", "missing"], setup } });

@@ -1,4 +1,4 @@
-import { BelayError } from "../../core/errors.ts";
+import { BelayError, hasCode, messageOf } from "../../core/errors.ts";
 import { DEFAULT_RECOVERY } from "../../core/next-step.ts";
 import { isReadOnly } from "../../core/roles.ts";
 import type { RollbackRequest } from "../../core/timeline.ts";
@@ -10,6 +10,7 @@ import { changesOf } from "../workspace/diff.ts";
 import { type Confirm, type RollbackReport, rollBack } from "../workspace/rollback.ts";
 import type { Subject } from "../workspace/timeline.ts";
 import { requireHere } from "../workspace/timeline.ts";
+import { commitRestored } from "../worktrees/commit.ts";
 import { reclaim } from "./reclaim.ts";
 
 /** A rollback that a person asked for. It waits for no running job, and one that fails escalates. */
@@ -35,9 +36,18 @@ export async function restore(
   await refuseIfBusy(rt, subject);
   try {
     const report = await rollBack(rt, subject, request, confirm);
-    if (report.applied && state) await refreshChanges(rt, subject);
+    if (report.applied && job) {
+      await refreshChanges(rt, subject);
+      await commitRestored(rt, job, "undo" in request);
+    }
     return report;
   } catch (error) {
+    if (hasCode(error, "git_failed"))
+      throw new BelayError(
+        "git_failed",
+        `The files are restored, but the job's branch is as it was. Commit them in ${subject.workspace} before you merge it. ${messageOf(error)}`,
+        { cause: error },
+      );
     if (!(error instanceof BelayError) || !error.code.startsWith("snapshot_")) throw error;
     const failure = {
       context: `rollback ${subject.id}`,
