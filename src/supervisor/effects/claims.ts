@@ -22,7 +22,9 @@ const MAX_AUDITED_CHARS = 4000;
 export type Gatekeeper<Instead = never> = (
   effect: Effect,
   tx: Tx,
-) => Promise<{ facts?: readonly Fact[] } & ({ approval: EffectApproval | null } | { answer: Move | BelayError | Instead })>;
+) => Promise<
+  { facts?: readonly Fact[] } & ({ approval: EffectApproval | null } | { answer: Move | BelayError | Instead })
+>;
 
 /** Claims an effect for one execution, or says why not. */
 export async function claimEffect<Instead = never>(

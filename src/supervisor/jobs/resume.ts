@@ -3,6 +3,7 @@ import { type Action, type Amendment, letteredOptions } from "../../core/handoff
 import { requeue } from "../../core/handoff/requeue.ts";
 import type { Job, JobKey } from "../../core/job.ts";
 import { overriding } from "../../core/policy.ts";
+import { listOf } from "../../core/text.ts";
 import { approvalsOfJob, updateApproval } from "../../store/approvals.ts";
 import { listAttempts } from "../../store/attempts.ts";
 import { loadJobGuard } from "../../store/guard-states.ts";
@@ -14,6 +15,7 @@ import { record } from "../audit/record.ts";
 import { reclaim } from "../recovery/reclaim.ts";
 import { restore } from "../recovery/restore.ts";
 import type { Runtime } from "../runtime.ts";
+import { asPreviewed } from "../workspace/rollback.ts";
 import { subjectOf } from "../workspace/timeline.ts";
 import { commitWork } from "../worktrees/commit.ts";
 import { screenJob } from "./begin.ts";
@@ -26,6 +28,8 @@ import { seeThrough } from "./run.ts";
 import { settleJob } from "./settle.ts";
 import { publishViews } from "./views.ts";
 
+const MAX_KEPT_PATHS = 10;
+
 /** A handoff's option, a person's own changes, or the first amended by the second. */
 export interface Choice extends Amendment {
   option?: string | undefined;
@@ -33,6 +37,8 @@ export interface Choice extends Amendment {
   queue?: boolean | undefined;
   /** When the job had last changed, as the person saw it. A letter may name another option by now. */
   seenAtMs?: number | undefined;
+  /** For an option that rolls back: the digest of the preview that the person saw. */
+  confirm?: string | undefined;
 }
 
 /** The only way in which a job gains budget. */
@@ -44,17 +50,7 @@ export async function resumeJob(rt: Runtime, key: JobKey, choice: Choice, foregr
     const job = await requireJob(tx, key);
     return { job, action: actionOf(job, choice) };
   });
-  if (chosen.action.type === "rollback") {
-    const report = await restore(
-      rt,
-      subjectOf(chosen.job),
-      { scope: "task_start" },
-      async () => true,
-      (text) => foreground.watcher.trouble(text),
-    );
-    for (const { path } of report.conflicts)
-      foreground.watcher.trouble(`${path} was kept as it is, because someone else changed it.`);
-  }
+  const kept = chosen.action.type === "rollback" ? await rollBackAll(rt, chosen.job, choice, foreground) : [];
   const accepted = chosen.action.type === "accept" ? await commitWork(rt, chosen.job) : null;
   const queues = choice.queue || chosen.job.policy.lane.inProcess || chosen.job.host !== rt.host;
   const goesOn = await rt.store.write(key, async (tx) => {
@@ -63,15 +59,27 @@ export async function resumeJob(rt: Runtime, key: JobKey, choice: Choice, foregr
     if (action.type === "continue" || action.type === "reroute")
       return putBack(rt, tx, job, action, { ...choice, queue: queues });
     await record(rt, tx, key, [{ type: "job.resumed", by: rt.actor, action, limits: job.policy.budget.limits }]);
+    const except = kept.length > 0 ? `, except ${listOf(kept, MAX_KEPT_PATHS)}, which someone else changed` : "";
     const reason =
       action.type === "rollback"
-        ? `Rolled back by ${rt.actor}; \`belay rollback ${key.id} --undo\` brings the changes back.`
+        ? `Rolled back by ${rt.actor}${rt.redact(except)}; \`belay rollback ${key.id} --undo\` brings the changes back.`
         : `Cancelled by ${rt.actor}.`;
     await settleJob(rt, tx, accepted ?? job, accepted ? { state: "done" } : { state: "cancelled", reason });
     return false;
   });
   if (goesOn && !queues) return seeThrough(rt, key, foreground);
   return goesOn || accepted ? publishViews(rt, key, foreground.watcher) : cancelJob(rt, key, foreground.watcher);
+}
+
+/** Gives the paths that were kept as conflicts. */
+async function rollBackAll(rt: Runtime, job: Job, choice: Choice, { watcher }: Foreground): Promise<string[]> {
+  const confirm = choice.confirm === undefined ? async () => true : asPreviewed(choice.confirm);
+  const report = await restore(rt, subjectOf(job), { scope: "task_start" }, confirm, (text) => watcher.trouble(text));
+  // A plan with nothing to do is put to nobody, yet the job would be cancelled on the strength of it.
+  if (!report.applied) await confirm(report);
+  const kept = report.conflicts.map(({ path }) => path);
+  for (const path of kept) watcher.trouble(`${path} was kept as it is, because someone else changed it.`);
+  return kept;
 }
 
 /** A refusal is thrown, which leaves the job as it was. */

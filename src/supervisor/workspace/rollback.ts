@@ -1,4 +1,5 @@
 import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
+import { sha256 } from "../../core/digest.ts";
 import type { Uncovered } from "../../core/edits.ts";
 import { BelayError } from "../../core/errors.ts";
 import type { Conflict } from "../../core/rollback.ts";
@@ -28,6 +29,22 @@ export interface RollbackReport {
 
 /** Sees what would happen, and says whether to go on. */
 export type Confirm = (preview: RollbackReport) => Promise<boolean>;
+
+/** Names a plan, so that one request can confirm what another previewed. */
+export function digestOf({ restored, removed, conflicts }: Omit<RollbackReport, "id">): string {
+  return sha256(JSON.stringify([restored, removed, conflicts]));
+}
+
+/** Refuses any plan but the one with this digest. */
+export function asPreviewed(digest: string): Confirm {
+  return async (plan) => {
+    if (digestOf(plan) === digest) return true;
+    throw new BelayError(
+      "refused",
+      "The rollback is no longer what was previewed, so nothing was changed. Preview it again.",
+    );
+  };
+}
 
 /** Nothing of the subject's may be running. Cut off at any point, it is finished by being run again. */
 export async function rollBack(
