@@ -15,7 +15,12 @@ const OPTIONS = [
   "--no-optional-locks",
 ];
 /** Set for the hooks of a repository, from one of which Belay may have been started. */
-export const LOCATORS = { GIT_DIR: undefined, GIT_WORK_TREE: undefined, GIT_INDEX_FILE: undefined, GIT_PREFIX: undefined };
+export const LOCATORS = {
+  GIT_DIR: undefined,
+  GIT_WORK_TREE: undefined,
+  GIT_INDEX_FILE: undefined,
+  GIT_PREFIX: undefined,
+};
 
 /** The user's own git, with their settings. All but `raw` give the output without its last line break. */
 export interface Git {

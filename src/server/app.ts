@@ -1,12 +1,13 @@
+import type { HttpBindings } from "@hono/node-server";
 import { getConnInfo } from "@hono/node-server/conninfo";
 import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import type { z } from "zod";
-import { hasRight } from "../core/approval.ts";
+import { hasRight, type Right } from "../core/approval.ts";
 import { BelayError, type ErrorCode, explainSystemError, messageOf } from "../core/errors.ts";
 import { parseObject } from "../core/json.ts";
 import { clip } from "../core/text.ts";
-import { signIn } from "../supervisor/approvals/sign-in.ts";
+import { type Person, signIn } from "../supervisor/approvals/sign-in.ts";
 import type { Entrance } from "./entrance.ts";
 import { openApi } from "./openapi.ts";
 import { refuseForeign } from "./origin.ts";
@@ -71,17 +72,13 @@ export function buildApp(site: Site, entrance: Entrance, routes: readonly Route[
     app[method](path.replace("{id}", ":id"), async (c) => {
       const bearer = bearerOf(c);
       const person = await entrance.identify(bearer, addressOf(c));
-      if (!hasRight(person.right, right))
-        throw new HttpError(
-          403,
-          "forbidden",
-          `This takes the right of ${right === "approver" ? "an" : "a"} ${right}. ${person.limitedBecause}`,
-        );
+      if (!hasRight(person.right, right)) throw new HttpError(403, "forbidden", lackOf(person, right));
       const result = await handle({
         ...site,
         rt: { ...rt, actor: person.name },
         person,
         bearer,
+        hangUp: () => (c.env as HttpBindings).outgoing.destroy(),
         id: c.req.param("id") ?? "",
         // A form sends the fields that were left empty, too.
         query: query && parsed(query, Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value))),
@@ -95,6 +92,12 @@ export function buildApp(site: Site, entrance: Entrance, routes: readonly Route[
     throw new HttpError(404, "not_found", "There is no such route. /api/openapi.json lists them.");
   });
   return app;
+}
+
+function lackOf({ name, right, limitedBecause }: Person, needed: Right): string {
+  return needed === "approver"
+    ? `This takes the right of an approver. ${limitedBecause}`
+    : `This takes the right of a ${needed}. ${name} is a ${right}. Sign in with a ${needed}'s credential.`;
 }
 
 async function jsonOf(c: Context): Promise<unknown> {

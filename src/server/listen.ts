@@ -3,15 +3,15 @@ import { createServer } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import { BelayError, hasCode, messageOf } from "../core/errors.ts";
-import { saveServerUrl } from "../store/servers.ts";
 import { personOf, proofOfLink } from "../supervisor/approvals/sign-in.ts";
 import type { Runtime } from "../supervisor/runtime.ts";
+import { takeLinks } from "./address.ts";
 import { buildApp } from "./app.ts";
 import { Entrance } from "./entrance.ts";
 import { Metrics } from "./metrics.ts";
 import type { Site } from "./route.ts";
 import { auditRoutes } from "./routes/audit.ts";
-import { CHANGE_ROUTES } from "./routes/changes.ts";
+import { changeRoutes } from "./routes/changes.ts";
 import { eventRoutes } from "./routes/events.ts";
 import { INBOX_ROUTES } from "./routes/inbox.ts";
 import { JOB_ROUTES } from "./routes/jobs.ts";
@@ -34,7 +34,7 @@ export interface Listening {
   limitedBecause: string | null;
   /** For the worker that runs beside it. */
   rt: Runtime;
-  close(): void;
+  close(): Promise<void>;
 }
 
 /** With a `credential`, the sign-in link stands for its holder. */
@@ -54,9 +54,11 @@ export async function listen(
   });
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
-  function close(): void {
+  let handLinksBack: (() => Promise<void>) | undefined;
+  async function close(): Promise<void> {
     closing.abort();
     server.close().closeAllConnections();
+    await handLinksBack?.();
   }
   try {
     const { port } = server.address() as AddressInfo;
@@ -67,21 +69,19 @@ export async function listen(
       ...SESSION_ROUTES,
       ...INBOX_ROUTES,
       ...JOB_ROUTES,
-      ...CHANGE_ROUTES,
+      ...changeRoutes(),
       ...LANE_ROUTES,
-      ...auditRoutes(site),
+      ...auditRoutes(site, closing.signal),
       ...eventRoutes(site, closing.signal),
       metrics.route(),
     ];
     server.on("request", getRequestListener(buildApp(site, entrance, routes, url).fetch));
-    const person = await rt.store.write({ project: project.name, id: "server" }, async (tx) => {
-      await saveServerUrl(tx, project.name, url);
-      return personOf(tx, proof, project.name);
-    });
+    handLinksBack = await takeLinks(site, url);
+    const person = await rt.store.read((tx) => personOf(tx, proof, project.name));
     const link = `${url}/#/sign-in/${entrance.offerLink(proof)}`;
     return { url, port, link, limitedBecause: person?.limitedBecause ?? null, rt: metrics.timing(rt), close };
   } catch (error) {
-    close();
+    await close();
     throw error;
   }
 }

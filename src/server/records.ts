@@ -2,10 +2,13 @@
 import { z } from "zod";
 import type { AuditEntry } from "../core/audit/chain.ts";
 import { JOB_STATES } from "../core/job.ts";
+import { clip } from "../core/text.ts";
 import type { ApprovalRecord } from "../supervisor/approvals/list.ts";
 import type { BreakerRecord } from "../supervisor/breakers/breakers.ts";
 import type { EffectRecord } from "../supervisor/effects/list.ts";
 import type { JobRecord } from "../supervisor/jobs/record.ts";
+
+const LISTED_ANSWER_CHARS = 500;
 
 export const time = z.iso.datetime();
 export const grade = z.enum(["R0", "R1", "R2"]);
@@ -67,7 +70,9 @@ export const job = record<JobRecord>("Job", {
   signal: maybeText,
   reason: maybeText,
   code: maybeText,
-  answer: maybeText,
+  answer: maybeText.describe(
+    `In a list, the inbox or a request, it is cut at ${LISTED_ANSWER_CHARS} characters. \`GET /api/jobs/{id}\` gives it whole.`,
+  ),
   orphaned: z.boolean(),
   attempts: z.array(attempt),
   consults: z.array(attempt),
@@ -81,6 +86,11 @@ export const job = record<JobRecord>("Job", {
   created_at: time,
   updated_at: time,
 });
+
+/** Lists are read again at every change, and an answer may have a megabyte. */
+export function listed(whole: JobRecord): JobRecord {
+  return { ...whole, answer: whole.answer && clip(whole.answer, LISTED_ANSWER_CHARS) };
+}
 
 export const entry = record<AuditEntry>("AuditEntry", {
   project: text,

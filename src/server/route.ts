@@ -19,6 +19,8 @@ export interface Call<Query = undefined, Body = undefined> extends Site {
   id: string;
   query: Query;
   body: Body;
+  /** Breaks the connection, which is all that can tell of a failure once an answer has begun. */
+  hangUp(): void;
 }
 
 /** A route as it is served and as the OpenAPI document describes it. */

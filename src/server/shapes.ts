@@ -54,6 +54,7 @@ export const inbox = z.object({
   effects: z.array(effect).describe("Those of unknown outcome."),
   breakers: z.array(breaker).describe("Those that only a person can close."),
   more: z.boolean().describe("A list was cut at 50."),
+  config_problem: z.string().nullable().describe("Why the project's settings cannot be read."),
 });
 export const resolution = z.strictObject({ id: text, done: z.boolean(), result: z.unknown().optional() });
 
@@ -107,6 +108,9 @@ export const resumption = z.strictObject({
   message: z.string().min(1).optional(),
   ...amounts,
   seen: time.optional().describe("The job's `updated_at`. It is refused if the job has moved on since."),
+  confirm: text
+    .optional()
+    .describe("For an option that rolls back: the `digest` of a preview. It is refused if the plan has changed."),
 });
 
 const uncovered = z.array(z.object({ path: z.string(), reason: z.string() })).describe("What no snapshot holds.");
@@ -114,7 +118,7 @@ export const diff = z.object({
   changes: z.array(z.object({ path: z.string(), change: z.enum(["added", "modified", "deleted"]) })),
   uncovered,
   patch: z.string(),
-  cut: z.boolean().describe("The patch was cut at a million characters."),
+  cut: z.boolean().describe("The patch was cut at the last whole line within a million bytes."),
 });
 export const rollbackRequest = z.strictObject({
   scope: z.enum(["task_start", "last_operation", "undo"]).default("task_start"),
@@ -132,7 +136,7 @@ export const rollback = z.object({
 export const laneQuery = z.strictObject({ period: z.enum(["24h", "7d"]).default("24h") });
 export const lane = z.object({
   name: z.string(),
-  agent: z.string().nullable().describe("Null for a lane that is not in the settings."),
+  agent: z.string().nullable().describe("Null for a lane that is not in the settings, or while those cannot be read."),
   concurrency: z.int().nullable(),
   running: z.int(),
   queued: z.int(),

@@ -76,6 +76,8 @@ it("gives each route only to those with its right, and to nobody who is revoked 
       ]);
     }
   }
+  const { message } = (await server.as(others.viewer).post("/api/jobs")).json.error;
+  expect(message).toContain("a submitter's credential");
   expect((await server.as(others.stranger).get("/api/jobs")).status).toBe(401);
 
   const viewer = await server.signIn(others.viewer);

@@ -92,6 +92,7 @@ describeOnBothStores("the API", (storeEnv) => {
     const [{ job, items }] = (await get(shapes.inbox, "/api/inbox")).handoffs;
     const { letter: option } = items[0].options.find(({ action }) => action === "continue");
     expect((await api.post(`/api/jobs/${id}/resume`, { option, seen: job.created_at })).status).toBe(409);
+    expect((await api.post(`/api/jobs/${id}/resume`)).json.error.message).toMatch(/Resume it with more tokens\.$/);
     await post(records.job, `/api/jobs/${id}/resume`, { option, tokens: 9000, seen: job.updated_at });
     await reaches(id, "done");
 
@@ -130,6 +131,7 @@ describeOnBothStores("the API", (storeEnv) => {
     expect(shut.history.filter(({ attempts }) => attempts)).toMatchObject([{ attempts: 1, failed: 1 }]);
     await post(shapes.breakers, "/api/breakers/reset", { context: "down" });
     expect((await lane()).breakers).toEqual([]);
+    await post(shapes.breakers, "/api/breakers/reset", { context: "idle" });
 
     async function all(shape, path, field) {
       const found = [];
@@ -164,9 +166,57 @@ describeOnBothStores("the API", (storeEnv) => {
       ok: true,
       entries: hashes.length,
     });
+    const kept = await get(shapes.verification, "/api/audit/verification");
+    await reaches(await submit(), "done");
+    expect(await get(shapes.verification, "/api/audit/verification")).toEqual(kept);
+    const fresh = await post(shapes.verification, "/api/audit/verification");
+    expect(fresh.entries).toBeGreaterThan(kept.entries);
+    expect(await get(shapes.verification, "/api/audit/verification")).toEqual(fresh);
     project.write("audit.jsonl", exported);
     expect((await project.belay(["audit", "verify", "audit.jsonl"])).code).toBe(0);
   });
+});
+
+it("takes a handoff's rollback only as it was previewed, and names what it kept", async () => {
+  const attempts = [[{ sh: "echo new | tee a.txt b.txt" }, usage("a", 5000), { sh: "true" }]];
+  const options = { files: { "a.txt": "old\n" }, budget: { token_budget_per_task: 1000 } };
+  const { project, api, get, post, submit, reaches } = await served(attempts, options);
+  const id = await submit();
+  await reaches(id, "blocked");
+  const { handoff } = await get(shapes.jobDetail, `/api/jobs/${id}`);
+  const { letter: option } = handoff[0].options.find(({ action }) => action === "rollback");
+  const preview = async () => (await post(shapes.rollback, `/api/jobs/${id}/rollback`)).digest;
+  const stale = await preview();
+  project.write("b.txt", "mine\n");
+  expect((await api.post(`/api/jobs/${id}/resume`, { option, confirm: stale })).status).toBe(409);
+  expect(project.read("a.txt")).toBe("new\n");
+  expect(await post(records.job, `/api/jobs/${id}/resume`, { option, confirm: await preview() })).toMatchObject({
+    state: "cancelled",
+    reason: expect.stringContaining("except b.txt"),
+  });
+  expect([project.read("a.txt"), project.read("b.txt")]).toEqual(["old\n", "mine\n"]);
+});
+
+it("refuses to resume a parked job, and names the request to decide", async () => {
+  const { api, get, submit, reaches } = await served([[{ sh: "git push --force" }]], {
+    config: { approvals: { wait: "1s" } },
+  });
+  const id = await submit();
+  await reaches(id, "waiting");
+  const [{ approval }] = (await get(shapes.inbox, "/api/inbox")).requests;
+  const { status, json } = await api.post(`/api/jobs/${id}/resume`, { tokens: 10 });
+  expect([status, json.error.message]).toEqual([409, expect.stringContaining(`request ${approval.id}`)]);
+});
+
+it("cuts a long patch, and a long answer in a list", async () => {
+  const answer = "word ".repeat(400).trim();
+  const { get, submit, reaches } = await served([[{ sh: "seq 300000 > big" }, { end: answer }]], {});
+  const id = await submit();
+  await reaches(id, "done");
+  const { patch, cut } = await get(shapes.diff, `/api/jobs/${id}/diff`);
+  expect([cut, Math.ceil(patch.length / 1000), patch.at(-1)]).toEqual([true, 1000, "\n"]);
+  expect((await get(shapes.jobPage, "/api/jobs")).jobs[0].answer).toHaveLength(500);
+  expect((await get(shapes.jobDetail, `/api/jobs/${id}`)).job.answer).toBe(answer);
 });
 
 it("resolves an effect of unknown outcome, and names the fault of a bad request", async () => {
@@ -186,6 +236,7 @@ it("resolves an effect of unknown outcome, and names the fault of a bad request"
     [await api.get("/api/jobs?lane=%00"), 400, "NUL"],
     [await api.get("/api/jobs/ffffffff"), 404, "no job"],
     [await api.get("/api/approvals/ffffffff"), 404, "no request"],
+    [await api.post("/api/breakers/reset", { context: "other" }), 404, "no such breaker"],
   ];
   for (const [{ status, json }, expected, words] of problems)
     expect([status, json.error.message]).toEqual([expected, expect.stringContaining(words)]);

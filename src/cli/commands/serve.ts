@@ -35,6 +35,6 @@ export async function serveIn(
       );
     await Promise.all([working, ready?.()]);
   } finally {
-    server.close();
+    await server.close();
   }
 }

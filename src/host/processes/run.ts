@@ -12,16 +12,25 @@ export interface Ran {
   stderr: string;
 }
 
+interface RunOptions {
+  env: Env;
+  cwd?: string;
+  input?: string;
+  timeoutMs?: number;
+  /** Ends the command. */
+  signal?: AbortSignal;
+}
+
 /** Runs a short command to its end. Null if there is no such program. */
 export function runBriefly(
   [program = "", ...args]: readonly string[],
-  { env, cwd, input = "", timeoutMs = TIMEOUT_MS }: { env: Env; cwd?: string; input?: string; timeoutMs?: number },
+  { env, cwd, input = "", timeoutMs = TIMEOUT_MS, signal }: RunOptions,
 ): Promise<Ran | null> {
   return new Promise((resolve) => {
     const child = execFile(
       program,
       args,
-      { env, cwd, timeout: timeoutMs, maxBuffer: MAX_OUTPUT_BYTES },
+      { env, cwd, signal, timeout: timeoutMs, maxBuffer: MAX_OUTPUT_BYTES },
       (error, stdout, stderr) => {
         resolve(
           hasCode(error, "ENOENT") ? null : { ok: !error, stdout, stderr: stderr.trim() || (error?.message ?? "") },

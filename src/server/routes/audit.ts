@@ -1,5 +1,5 @@
 import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
-import { BelayError } from "../../core/errors.ts";
+import { BelayError, messageOf } from "../../core/errors.ts";
 import { parseObject } from "../../core/json.ts";
 import { runBriefly } from "../../host/processes/run.ts";
 import { outputOf } from "../../host/processes/stream.ts";
@@ -9,22 +9,31 @@ import { resolveJob } from "../../supervisor/jobs/find.ts";
 import { HttpError, orNotFound, type Route, route, type Site, streamOf } from "../route.ts";
 import * as shapes from "../shapes.ts";
 
-const VERIFIED_FOR_MS = 60_000;
+const VERIFIED_FOR_MS = 3_600_000;
 const VERIFY_TIMEOUT_MS = 3_600_000;
 const MAX_EXPORTS = 4;
 
 /** Verifying and exporting read the whole trail, so each runs as a process of its own, where it holds up no agent's call. */
-export function auditRoutes(site: Site): Route[] {
-  const where = { cwd: site.project.root, env: site.rt.env };
-  let latest: { result: Promise<shapes.Verification>; staleAtMs: number } | null = null;
+export function auditRoutes(site: Site, closing: AbortSignal): Route[] {
+  const where = { cwd: site.project.root, env: site.rt.env, signal: closing };
+  let last: shapes.Verification | null = null;
+  let underWay: Promise<shapes.Verification> | null = null;
   let exports = 0;
 
   async function verify(): Promise<shapes.Verification> {
     const checked_at = new Date(site.rt.clock.nowMs()).toISOString();
     const ran = await runBriefly(belayCommand("audit", "verify", "--json"), { ...where, timeoutMs: VERIFY_TIMEOUT_MS });
     const { data } = shapes.verification.safeParse({ ...parseObject(ran?.stdout ?? ""), checked_at });
+    last = data ?? null;
     if (data) return data;
     throw new BelayError("store_unavailable", `The trail could not be read. ${ran?.stderr}`);
+  }
+
+  function verifyOnce(): Promise<shapes.Verification> {
+    underWay ??= verify().finally(() => {
+      underWay = null;
+    });
+    return underWay;
   }
 
   return [
@@ -49,22 +58,22 @@ export function auditRoutes(site: Site): Route[] {
     route({
       method: "get",
       path: "/api/audit/verification",
-      summary: "Verify the trail. The result is kept for a minute",
+      summary: "The last verification of the trail. It is verified first if there is none from the past hour",
       right: "viewer",
       gives: shapes.verification,
-      handle({ rt: { clock } }) {
-        if (latest && clock.nowMs() < latest.staleAtMs) return latest.result;
-        const run = { result: verify(), staleAtMs: Number.POSITIVE_INFINITY };
-        run.result
-          .then(
-            () => VERIFIED_FOR_MS,
-            () => 0,
-          )
-          .then((keptMs) => {
-            run.staleAtMs = clock.nowMs() + keptMs;
-          });
-        latest = run;
-        return run.result;
+      handle: async ({ rt: { clock } }) =>
+        last && clock.nowMs() - Date.parse(last.checked_at) < VERIFIED_FOR_MS ? last : verifyOnce(),
+    }),
+    route({
+      method: "post",
+      path: "/api/audit/verification",
+      summary: "Verify the trail now",
+      right: "submitter",
+      gives: shapes.verification,
+      async handle() {
+        // A run that is under way may have read past an edit already.
+        await underWay?.catch(() => {});
+        return verifyOnce();
       },
     }),
     route({
@@ -73,13 +82,17 @@ export function auditRoutes(site: Site): Route[] {
       summary: "The signed trail, as `belay audit export` prints it",
       right: "viewer",
       gives: "application/jsonl",
-      async handle() {
+      async handle({ trouble, hangUp }) {
         if (exports >= MAX_EXPORTS)
           throw new HttpError(429, "busy", "Other exports are under way. Try again when one has ended.");
         async function* counted(): AsyncGenerator<Buffer> {
           exports++;
           try {
             yield* outputOf(belayCommand("audit", "export"), where);
+          } catch (error) {
+            if (!closing.aborted) trouble(`An export was cut short: ${messageOf(error)}`);
+            // An orderly end would pass a part of the trail off as the whole.
+            hangUp();
           } finally {
             exports--;
           }

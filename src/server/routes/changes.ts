@@ -1,67 +1,71 @@
-import { sha256 } from "../../core/digest.ts";
-import { BelayError } from "../../core/errors.ts";
-import { clip } from "../../core/text.ts";
+import type { Job } from "../../core/job.ts";
 import { requireJob } from "../../supervisor/jobs/find.ts";
 import { publishViews } from "../../supervisor/jobs/views.ts";
 import { restore } from "../../supervisor/recovery/restore.ts";
+import type { Runtime } from "../../supervisor/runtime.ts";
 import { diffOf } from "../../supervisor/workspace/diff.ts";
-import type { RollbackReport } from "../../supervisor/workspace/rollback.ts";
-import type { Subject } from "../../supervisor/workspace/timeline.ts";
+import { asPreviewed, digestOf } from "../../supervisor/workspace/rollback.ts";
 import { subjectOf } from "../../supervisor/workspace/timeline.ts";
 import { type Call, type Route, route } from "../route.ts";
 import * as shapes from "../shapes.ts";
 import { keyOf } from "./jobs.ts";
 
-const MAX_PATCH_CHARS = 1_000_000;
+const MAX_PATCH_BYTES = 1_000_000;
 
-export const CHANGE_ROUTES: readonly Route[] = [
-  route({
-    method: "get",
-    path: "/api/jobs/{id}/diff",
-    summary: "What a job has changed",
-    right: "viewer",
-    gives: shapes.diff,
-    async handle(call) {
-      const { changes, uncovered, patch } = await diffOf(call.rt, await subjectIn(call));
-      return { changes, uncovered, patch: clip(patch, MAX_PATCH_CHARS), cut: patch.length > MAX_PATCH_CHARS };
-    },
-  }),
-  route({
-    method: "post",
-    path: "/api/jobs/{id}/rollback",
-    summary: "Preview a rollback, or confirm one",
-    right: "approver",
-    body: shapes.rollbackRequest,
-    gives: shapes.rollback,
-    async handle(call) {
-      const { scope, confirm } = call.body;
-      async function isAsPreviewed(plan: RollbackReport): Promise<true> {
-        if (digestOf(plan) === confirm) return true;
-        throw new BelayError(
-          "refused",
-          "The rollback is no longer what was previewed, so nothing was changed. Preview it again.",
+export function changeRoutes(): Route[] {
+  // A request that is given up leaves its diff running, so the next one joins that rather than start another.
+  const underWay = new Map<string, Promise<shapes.Diff>>();
+
+  return [
+    route({
+      method: "get",
+      path: "/api/jobs/{id}/diff",
+      summary: "What a job has changed",
+      right: "viewer",
+      gives: shapes.diff,
+      async handle(call) {
+        const job = await jobIn(call);
+        // One that began before the job ended, or was rolled back, would be out of date.
+        const key = `${job.id} ${job.status.state} ${job.changes?.count}`;
+        const diff = underWay.get(key) ?? startOfDiff(call.rt, job).finally(() => underWay.delete(key));
+        underWay.set(key, diff);
+        return diff;
+      },
+    }),
+    route({
+      method: "post",
+      path: "/api/jobs/{id}/rollback",
+      summary: "Preview a rollback, or confirm one",
+      right: "approver",
+      body: shapes.rollbackRequest,
+      gives: shapes.rollback,
+      async handle(call) {
+        const { scope, confirm } = call.body;
+        const request = scope === "undo" ? { undo: true as const } : { scope };
+        const subject = subjectOf(await jobIn(call));
+        const { id: _, ...report } = await restore(
+          call.rt,
+          subject,
+          request,
+          confirm ? asPreviewed(confirm) : "dry_run",
+          call.trouble,
         );
-      }
-      const request = scope === "undo" ? { undo: true as const } : { scope };
-      const subject = await subjectIn(call);
-      const { id: _, ...report } = await restore(
-        call.rt,
-        subject,
-        request,
-        confirm ? isAsPreviewed : "dry_run",
-        call.trouble,
-      );
-      if (report.applied) await publishViews(call.rt, subject, call);
-      return { ...report, digest: digestOf(report) };
-    },
-  }),
-];
-
-async function subjectIn(call: Call<unknown, unknown>): Promise<Subject> {
-  const key = await keyOf(call);
-  return subjectOf(await call.rt.store.read((tx) => requireJob(tx, key)));
+        if (report.applied) await publishViews(call.rt, subject, call);
+        return { ...report, digest: digestOf(report) };
+      },
+    }),
+  ];
 }
 
-function digestOf({ restored, removed, conflicts }: Omit<RollbackReport, "id">): string {
-  return sha256(JSON.stringify([restored, removed, conflicts]));
+async function jobIn(call: Call<unknown, unknown>): Promise<Job> {
+  const key = await keyOf(call);
+  return call.rt.store.read((tx) => requireJob(tx, key));
+}
+
+async function startOfDiff(rt: Runtime, job: Job): Promise<shapes.Diff> {
+  const { changes, uncovered, patch } = await diffOf(rt, subjectOf(job), MAX_PATCH_BYTES + 1);
+  const bytes = Buffer.from(patch);
+  if (bytes.length <= MAX_PATCH_BYTES) return { changes, uncovered, patch, cut: false };
+  const wholeLines = bytes.subarray(0, bytes.lastIndexOf("\n", MAX_PATCH_BYTES - 1) + 1);
+  return { changes, uncovered, patch: wholeLines.toString(), cut: true };
 }

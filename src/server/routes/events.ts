@@ -1,6 +1,7 @@
 import { changeMark, jobsByLane } from "../../store/activity.ts";
 import { bearerOf } from "../../supervisor/approvals/sign-in.ts";
 import { type Route, route, type Site, streamOf } from "../route.ts";
+import { settingsMark } from "../settings.ts";
 
 const POLL_MS = 400;
 const PING_MS = 15_000;
@@ -17,7 +18,7 @@ export function eventRoutes({ rt, project }: Site, closing: AbortSignal): Route[
     if (latest && Math.abs(clock.nowMs() - latest.atMs) < POLL_MS) return latest.mark;
     const mark = rt.store.read(async (tx) => {
       const spends = (await jobsByLane(tx, project.name, "running")).length > 0;
-      return `${await changeMark(tx, project.name)} ${spends && Math.floor(clock.nowMs() / SPEND_MS)}`;
+      return `${await changeMark(tx, project.name)} ${settingsMark(project.root)} ${spends && Math.floor(clock.nowMs() / SPEND_MS)}`;
     });
     latest = { mark, atMs: clock.nowMs() };
     return mark;

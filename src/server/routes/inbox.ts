@@ -16,6 +16,7 @@ import { viewLaneBreakers } from "../../supervisor/lanes/breakers.ts";
 import type { Runtime } from "../../supervisor/runtime.ts";
 import * as records from "../records.ts";
 import { HttpError, orNotFound, type Route, route } from "../route.ts";
+import { settingsOf } from "../settings.ts";
 import * as shapes from "../shapes.ts";
 import { handoffItems } from "./jobs.ts";
 
@@ -29,10 +30,11 @@ export const INBOX_ROUTES: readonly Route[] = [
     summary: "All that waits for a person",
     right: "viewer",
     gives: shapes.inbox,
-    async handle({ rt, project: { name } }) {
+    async handle({ rt, project: { name, root } }) {
       const effects = await listEffects(rt, name, MAX_ITEMS + 1, "unknown");
       const lanes = (await viewLaneBreakers(rt, name, "tripped")).filter(({ escalated }) => escalated);
       const breakers = [...lanes, ...(await viewBreakers(rt, name, "escalated"))];
+      const { problem } = settingsOf(root);
       return rt.store.read(async (tx) => {
         const pending = await pendingApprovals(tx, name);
         const blocked = await searchJobs(tx, name, { state: "blocked", limit: MAX_ITEMS });
@@ -42,10 +44,11 @@ export const INBOX_ROUTES: readonly Route[] = [
           effects: effects.slice(0, MAX_ITEMS),
           breakers: breakers.slice(0, MAX_ITEMS),
           more: blocked.next !== null || [pending, effects, breakers].some(({ length }) => length > MAX_ITEMS),
+          config_problem: problem,
         };
         for (const each of pending.slice(0, MAX_ITEMS)) inbox.requests.push(await requestOf(rt, tx, each));
         for (const job of blocked.items.reverse())
-          inbox.handoffs.push({ job: await recordOf(rt, tx, job), items: handoffItems(job) });
+          inbox.handoffs.push({ job: records.listed(await recordOf(rt, tx, job)), items: handoffItems(job) });
         return inbox;
       });
     },
@@ -113,5 +116,9 @@ async function requestOf(rt: Runtime, tx: Tx, approval: Approval): Promise<shape
   // The last call is the one that asks.
   const last = steps.at(-1)?.event;
   if (last?.type === "call" && last.verdict === "ask") steps.pop();
-  return { approval: shown, job: await recordOf(rt, tx, await requireJob(tx, key)), steps: steps.slice(-STEPS) };
+  return {
+    approval: shown,
+    job: records.listed(await recordOf(rt, tx, await requireJob(tx, key))),
+    steps: steps.slice(-STEPS),
+  };
 }

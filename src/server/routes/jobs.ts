@@ -16,6 +16,7 @@ import { SILENT } from "../../supervisor/jobs/watcher.ts";
 import type { Desk } from "../../supervisor/queue/desk.ts";
 import { openDesk } from "../../supervisor/queue/desk.ts";
 import * as records from "../records.ts";
+import { stillWaiting, withoutFlags } from "../refusals.ts";
 import { type Call, orNotFound, type Route, route } from "../route.ts";
 import * as shapes from "../shapes.ts";
 
@@ -38,7 +39,10 @@ export const JOB_ROUTES: readonly Route[] = [
           before: cursor === undefined ? undefined : Number(cursor),
         };
         const { items, next } = await searchJobs(tx, project.name, search);
-        return { jobs: await recordsOf(rt, tx, items), next: next === null ? null : String(next) };
+        return {
+          jobs: (await recordsOf(rt, tx, items)).map(records.listed),
+          next: next === null ? null : String(next),
+        };
       }),
   }),
   // There is no way to name a program or a check, or to change a limit: a submitter gets a lane as it is configured.
@@ -102,17 +106,23 @@ export const JOB_ROUTES: readonly Route[] = [
     body: shapes.resumption,
     gives: records.job,
     async handle(call) {
-      const { option, message, tokens, time_s, cost_usd: cost, seen } = call.body;
+      const { option, message, tokens, time_s, cost_usd: cost, seen, confirm } = call.body;
       const extra = withoutUnset({ tokens, cost, time: time_s && time_s * 1000 });
       const choice = {
         option,
         message,
         extra,
+        confirm,
         queue: true,
         seenAtMs: seen === undefined ? undefined : Date.parse(seen),
       };
       const foreground = { watcher: { ...SILENT, trouble: call.trouble }, signal: new AbortController().signal };
-      return resumeJob(call.rt, await keyOf(call), choice, foreground);
+      const job = await resumeJob(call.rt, await keyOf(call), choice, foreground).catch((error) => {
+        throw withoutFlags(error);
+      });
+      // A terminal would have been asked for the decision. Here, nothing was done.
+      if (job.state === "waiting" && message === undefined) throw stillWaiting(job);
+      return job;
     },
   }),
 ];

@@ -1,11 +1,11 @@
 import type { Config } from "../../config/load.ts";
-import { messageOf } from "../../core/errors.ts";
+import { contextsOf } from "../../core/lanes/breakers.ts";
 import { countAttempts, jobsByLane } from "../../store/activity.ts";
 import { viewBreakers } from "../../supervisor/breakers/breakers.ts";
 import { resetNamed } from "../../supervisor/breakers/reset.ts";
-import { configOf } from "../../supervisor/config.ts";
 import { viewLaneBreakers } from "../../supervisor/lanes/breakers.ts";
-import { type Route, route } from "../route.ts";
+import { HttpError, type Route, route } from "../route.ts";
+import { settingsOf } from "../settings.ts";
 import * as shapes from "../shapes.ts";
 
 const STEPS = 24;
@@ -71,17 +71,17 @@ export const LANE_ROUTES: readonly Route[] = [
     body: shapes.reset,
     gives: shapes.breakers,
     async handle({ rt, project, body }) {
-      const { records, changed } = await resetNamed(rt, project.name, body.context, settingsOf(project.root).config);
+      const { config } = settingsOf(project.root);
+      const isScript = (await viewBreakers(rt, project.name)).some(({ context }) => context === body.context);
+      const { records, changed } = await resetNamed(rt, project.name, body.context, config);
+      if (!changed && !isScript && config && !namesLane(config, body.context))
+        throw new HttpError(404, "not_found", "There is no such breaker or lane. /api/lanes lists them.");
       return { breakers: changed ? records : [] };
     },
   }),
 ];
 
-/** Lanes can be watched and reset while the settings are broken. */
-function settingsOf(root: string): { config: Config | null; problem: string | null } {
-  try {
-    return { config: configOf(root), problem: null };
-  } catch (error) {
-    return { config: null, problem: messageOf(error) };
-  }
+/** A lane's breakers are stored only once they have counted a failure. */
+function namesLane({ lanes }: Config, context: string): boolean {
+  return [...lanes.values()].some(({ lane }) => [lane.name, ...Object.values(contextsOf(lane, ""))].includes(context));
 }
