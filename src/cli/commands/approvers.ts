@@ -26,6 +26,7 @@ export function add(name: string, options: AddOptions): Promise<void> {
       { name, right: options.right, maxGrade: options.grade, projects },
       isFirst ? null : await readCredential(options),
     );
+    if (isFirst) say("From now on, a browser that signed in by a link needs a credential to approve.");
     if (options.json) return printJson({ name, right: options.right, max_grade: options.grade, projects, credential });
     say(
       `This is ${name}'s credential. It is shown only once. Keep it where no agent can read it, such as a password manager.`,

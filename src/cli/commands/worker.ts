@@ -39,11 +39,14 @@ export function work(
   project: Project,
   { once = false, noWait, impatient, onLeft }: Work,
 ): Promise<{ leftHeld: boolean }> {
-  const view = new QueueView((line) =>
-    process.stderr.write(`${err.dim(new Date().toTimeString().slice(0, 8))} ${line}\n`),
-  );
+  const signals = stopSignals(impatient);
+  const view = new QueueView((line) => {
+    // An impatient worker's jobs are thrown away with it, and news of their loss would read like a crash.
+    if (impatient && signals.interrupt?.aborted) return;
+    process.stderr.write(`${err.dim(new Date().toTimeString().slice(0, 8))} ${line}\n`);
+  });
   if (onLeft) view.onLeft = onLeft;
-  const foreground = { watcher: view, signal: new AbortController().signal, noWait, ...stopSignals(impatient) };
+  const foreground = { watcher: view, signal: new AbortController().signal, noWait, ...signals };
   say(`Working on the jobs of ${project.name}${once ? " until none is queued" : ". Ctrl-C stops"}.`);
   const station = rt.store.fleet ? new Station(rt, project, (text) => view.trouble(text)) : undefined;
   if (station)
