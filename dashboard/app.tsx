@@ -11,7 +11,7 @@ import { type Read, useRead, useReader } from "./data/use-read.ts";
 import { CredentialDialog } from "./parts/rights.tsx";
 import { Empty, Loaded } from "./parts/states.tsx";
 import { AuditPage } from "./views/audit/page.tsx";
-import { Disconnected, TopBar } from "./views/frame.tsx";
+import { BrokenSettings, Disconnected, TopBar } from "./views/frame.tsx";
 import { InboxPage } from "./views/inbox/page.tsx";
 import { RequestPage } from "./views/inbox/request-page.tsx";
 import { JobPage } from "./views/job/page.tsx";
@@ -55,6 +55,7 @@ function SignedIn({ bearer }: { bearer: string }) {
       </button>
       <TopBar section={section} count={count} />
       <main ref={main} tabIndex={-1} aria-label={title}>
+        <BrokenSettings problem={inbox.data?.config_problem} />
         <Loaded key={address.path} read={{ ...session, data: who ?? undefined }} what="your sign-in">
           {() => view}
         </Loaded>

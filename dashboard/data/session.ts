@@ -47,6 +47,9 @@ const RANK: Record<Right, number> = { viewer: 0, submitter: 1, approver: 2 };
 export function whyNot(who: Me | null, { right, grade }: Need): string | null {
   if (!who) return "Sign in first.";
   if (RANK[who.right] < RANK[right])
-    return who.limited_because ?? `This takes the ${right} right, and ${who.name} is a ${who.right}.`;
+    return (
+      (right === "approver" && who.limited_because) ||
+      `This takes the ${right} right, and ${who.name} is a ${who.right}.`
+    );
   return grade && grade > who.max_grade ? `This is ${grade}, and ${who.name} may decide up to ${who.max_grade}.` : null;
 }

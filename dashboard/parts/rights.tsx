@@ -16,6 +16,8 @@ interface ActProps {
   need: Need;
   onPress(): void;
   class?: string;
+  /** Enter in a field of its form presses it. */
+  type?: "submit";
   /** It stays focusable, so that a keyboard does not lose its place. */
   off?: boolean;
   title?: string | undefined;

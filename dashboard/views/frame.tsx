@@ -7,7 +7,7 @@ import type { Me } from "../data/types.ts";
 import { Dialog } from "../parts/dialog.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { APPROVER, RightsNote } from "../parts/rights.tsx";
-import { Fact } from "../parts/text.tsx";
+import { Fact, Prose } from "../parts/text.tsx";
 
 const SECTIONS = [
   ["/", "Needs you", "inbox"],
@@ -84,6 +84,14 @@ function Account({ who, onClose }: { who: Me; onClose(): void }) {
       </footer>
     </Dialog>
   );
+}
+
+export function BrokenSettings({ problem }: { problem: string | null | undefined }) {
+  return problem ? (
+    <p class="note bad banner" role="alert">
+      <strong>The settings cannot be read, so no job can be queued.</strong> <Prose text={problem} />
+    </p>
+  ) : null;
 }
 
 export function Disconnected() {

@@ -3,7 +3,7 @@ import { expect, it } from "vitest";
 import { record } from "../../src/supervisor/audit/record.ts";
 import { openRuntime } from "../../src/supervisor/runtime.ts";
 import { button, describeInBrowser, hasFocus, overflowOf, PHONE, sees, tabTo, visit } from "../kit/browser.ts";
-import { agentLog, makeProject, scriptedLane, scriptedProject } from "../kit/project.ts";
+import { agentLog, makeProject, scriptedLane, scriptedProject, usage } from "../kit/project.ts";
 import { enrol, startServer } from "../kit/serve.ts";
 
 const ASKS = { sandbox: "off", rules: [{ command: "touch *", verdict: "ask" }] };
@@ -176,6 +176,38 @@ describeInBrowser("the dashboard", (open) => {
     await sees(page, "Submitted by");
   });
 
+  it("pages a long diff, sends a handoff's words on Enter, and tells of broken settings", async () => {
+    const attempts = [[{ sh: "seq 300000 > big" }, usage("a", 5000), { sh: "true" }]];
+    const project = scriptedProject(attempts, { config: { sandbox: "off" }, budget: { token_budget_per_task: 1000 } });
+    const { id } = (await project.run()).json;
+    const page = await open((await startServer(project)).link, { expected: /status of 409/ });
+    await page.getByLabel("Your own words").fill("Go on");
+    await page.keyboard.press("Enter");
+    await sees(page, "Resume it with more tokens");
+
+    await visit(page, `/jobs/${id}?tab=diff`);
+    await page.getByText("partial").click();
+    await expect.poll(() => page.locator(".line").count()).toBe(2000);
+    await button(page, "Show more").click();
+    await expect.poll(() => page.locator(".line").count()).toBe(4000);
+
+    await visit(page, "/lanes");
+    const settings = project.read("belay.yaml");
+    project.write("belay.yaml", "lanes: [");
+    await sees(page, "The settings cannot be read");
+    await page.getByText("Fallback map").waitFor({ state: "detached" });
+    expect(await page.getByText("not in the settings").count()).toBe(0);
+    project.write("belay.yaml", settings);
+    await page.getByText("The settings cannot be read").waitFor({ state: "detached" });
+
+    await visit(page, "/");
+    await button(page, /Roll back/).click();
+    await sees(page.getByRole("dialog"), "This is a preview");
+    project.write("big", "mine");
+    await button(page, "Roll back and cancel").click();
+    await sees(page.getByRole("dialog"), "no longer what was previewed");
+  });
+
   it("is filled by the demo, whose jobs can all be steered from a phone", async () => {
     const project = makeProject();
     const demo = project.belay(["demo", "--serve", "--json"]);
@@ -233,14 +265,26 @@ describeInBrowser("the dashboard", (open) => {
     await visit(page, "/lanes");
     await fits("infra:primary", "529 Overloaded", /\d+m.* left/, "100% failed");
     await page.getByRole("list", { name: "Fallbacks of primary" }).waitFor();
+    const primary = page.getByRole("region", { name: "Lane primary" });
+    await button(primary, "Reset").click();
+    await button(page, "Reset the breaker").click();
+    await sees(primary, "was reset");
+    await button(primary, "Reset").waitFor({ state: "detached" });
+    expect(await hasFocus(primary.getByRole("status"))).toBe(true);
     await visit(page, "/audit");
     await page.getByLabel("Search the entries").fill("--force");
     await fits("The record is intact", "approval.decided");
     await page.waitForURL(/#\/audit\?q=--force$/);
+    await Promise.all([
+      page.waitForResponse((response) => response.request().method() === "POST" && response.ok()),
+      button(page, "Verify").click(),
+    ]);
+    await fits("The record is intact");
     const [download] = await Promise.all([page.waitForEvent("download"), button(page, "Export").click()]);
     expect(readFileSync(await download.path(), "utf8")).toContain("approval.decided");
 
     demo.child.kill("SIGINT");
     expect([(await demo).code, readdirSync(project.env.TMPDIR)]).toEqual([0, []]);
+    expect(demo.output.stderr).not.toContain("supervisor ended");
   });
 });

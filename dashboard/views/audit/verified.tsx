@@ -1,12 +1,23 @@
+import { useState } from "preact/hooks";
 import { formatCount, plural } from "../../../src/core/text.ts";
+import { get, post } from "../../data/api.ts";
 import type { Verification } from "../../data/types.ts";
-import { useRead } from "../../data/use-read.ts";
+import { useReader } from "../../data/use-read.ts";
 import { Icon } from "../../parts/icon.tsx";
+import { Act, SUBMITTER } from "../../parts/rights.tsx";
 import { Prose } from "../../parts/text.tsx";
 import { Ago } from "../../parts/time.tsx";
 
+const PATH = "audit/verification";
+
 export function Verified() {
-  const { data, error, busy, again } = useRead<Verification>("audit/verification", false);
+  const [presses, setPresses] = useState(0);
+  // Opening the page gives the server's last result, and the button a new one.
+  const { data, error, busy } = useReader(
+    String(presses),
+    (signal) => (presses > 0 ? post<Verification>(PATH) : get<Verification>(PATH, signal)),
+    false,
+  );
   const result = busy || error ? undefined : data;
   const tone = result ? (result.ok ? "good" : "bad") : error ? "warn" : "quiet";
   const verdict = {
@@ -43,9 +54,9 @@ export function Verified() {
           </ul>
         )}
       </div>
-      <button type="button" aria-disabled={busy} onClick={() => busy || again()}>
+      <Act need={SUBMITTER} off={busy} onPress={() => setPresses(presses + 1)}>
         Verify
-      </button>
+      </Act>
     </section>
   );
 }

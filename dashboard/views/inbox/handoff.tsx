@@ -17,8 +17,8 @@ export function HandoffCard({ job, items, gone }: { job: Job; items: HandoffItem
   const { run, busy, error } = useAction();
   const message = words.trim() || undefined;
 
-  async function resume(letter?: string): Promise<void> {
-    await post(`jobs/${job.id}/resume`, { option: letter, message, seen: job.updated_at });
+  async function resume(letter?: string, confirm?: string): Promise<void> {
+    await post(`jobs/${job.id}/resume`, { option: letter, message, confirm, seen: job.updated_at });
     setChosen({ letter });
   }
   // A rollback changes files, so it is seen before it is done.
@@ -27,7 +27,7 @@ export function HandoffCard({ job, items, gone }: { job: Job; items: HandoffItem
 
   const controls = (
     <>
-      <div class="decide">
+      <form class="decide" onSubmit={(event) => event.preventDefault()}>
         <input
           type="text"
           aria-label="Your own words"
@@ -35,10 +35,10 @@ export function HandoffCard({ job, items, gone }: { job: Job; items: HandoffItem
           value={words}
           onInput={(event) => setWords(event.currentTarget.value)}
         />
-        <Act need={APPROVER} off={busy || !message} onPress={() => run(resume)}>
+        <Act need={APPROVER} type="submit" off={busy || !message} onPress={() => run(resume)}>
           Send and continue
         </Act>
-      </div>
+      </form>
       <RightsNote need={APPROVER} />
     </>
   );
@@ -89,7 +89,11 @@ export function HandoffCard({ job, items, gone }: { job: Job; items: HandoffItem
         </section>
       ))}
       {previewed && (
-        <RollbackDialog job={job} onClose={() => setPreviewed(null)} instead={() => resume(previewed.letter)} />
+        <RollbackDialog
+          job={job}
+          onClose={() => setPreviewed(null)}
+          instead={(digest) => resume(previewed.letter, digest)}
+        />
       )}
     </Card>
   );

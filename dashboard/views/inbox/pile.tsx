@@ -18,7 +18,7 @@ interface Placed extends Item {
   gone: boolean;
 }
 
-export function itemsOf({ requests, handoffs, effects, breakers }: Omit<Inbox, "more">): Item[] {
+export function itemsOf({ requests, handoffs, effects, breakers }: Omit<Inbox, "more" | "config_problem">): Item[] {
   return [
     ...requests.map((request) => ({
       id: `request ${request.approval.id}`,

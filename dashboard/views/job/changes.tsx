@@ -10,16 +10,31 @@ import { type FilePatch, parsePatch } from "./patch.ts";
 
 /** Files past this many lines in all start closed, and a closed one is not rendered. */
 const OPEN_LINES = 1500;
+/** An open file grows by this many lines at a time, since a hundred thousand would freeze the tab. */
+const PAGE_LINES = 2000;
 const SIGNS = { added: "+", removed: "−", same: "", hunk: "", meta: "" };
 const CHANGE_TONES = { added: "good", modified: "quiet", deleted: "bad" } as const;
 
 export function Changes({ job }: { job: Job }) {
-  // A diff is costly, so other jobs' changes are no reason to read it again.
-  const key = `${job.id} ${job.updated_at} ${job.changes?.count}`;
-  const read = useReader(key, (signal) => get<Diff>(`jobs/${job.id}/diff`, signal), job.state === "running");
+  const running = job.state === "running";
+  // A diff is costly, and shares a lock with the agent's calls. So while the job runs, it is read only when asked for.
+  const key = running ? job.id : `${job.id} ${job.updated_at} ${job.changes?.count}`;
+  const read = useReader(key, (signal) => get<Diff>(`jobs/${job.id}/diff`, signal), false);
   return (
     <Loaded read={read} what="the diff">
-      {(diff) => <Files diff={diff} id={job.id} />}
+      {(diff) => (
+        <div class="changes">
+          {running && (
+            <div class="spread">
+              <p class="muted small">The job is running, and may have changed more since.</p>
+              <button type="button" aria-disabled={read.busy} onClick={() => read.busy || read.again()}>
+                Refresh
+              </button>
+            </div>
+          )}
+          <Files diff={diff} id={job.id} />
+        </div>
+      )}
     </Loaded>
   );
 }
@@ -32,13 +47,21 @@ function Files({ diff: { changes, patch, uncovered, cut }, id }: { diff: Diff; i
   const gaps = uncovered.map(({ path, reason }) => `${path} (${reason.replaceAll("_", " ")})`);
   let lines = 0;
   return (
-    <div class="changes">
+    <>
       {changes.length === 0 && (
         <Empty title="No changes">This job has changed no file, or its changes were rolled back.</Empty>
       )}
       {files.map((file) => {
         lines += file.lines.length;
-        return <File key={file.name} file={file} change={kinds.get(file.name)} startsOpen={lines <= OPEN_LINES} />;
+        return (
+          <File
+            key={file.name}
+            file={file}
+            change={kinds.get(file.name)}
+            startsOpen={lines <= OPEN_LINES}
+            partial={cut && file === files.at(-1)}
+          />
+        );
       })}
       {cut && (
         <p class="note warn">
@@ -55,7 +78,7 @@ function Files({ diff: { changes, patch, uncovered, cut }, id }: { diff: Diff; i
           Not covered by snapshots: <Exact text={listOf(gaps, 20)} />
         </p>
       )}
-    </div>
+    </>
   );
 }
 
@@ -63,20 +86,24 @@ interface FileProps {
   file: FilePatch;
   change: keyof typeof CHANGE_TONES | undefined;
   startsOpen: boolean;
+  /** The patch was cut in this file, so it may have more lines than are counted. */
+  partial: boolean;
 }
 
-function File({ file, change, startsOpen }: FileProps) {
+function File({ file, change, startsOpen, partial }: FileProps) {
+  const [shown, setShown] = useState(PAGE_LINES);
+  const hidden = file.lines.length - shown;
   const [open, setOpen] = useState(startsOpen);
   const body = useMemo(
     () =>
       open &&
-      file.lines.map(({ kind, text, number }) => (
+      file.lines.slice(0, shown).map(({ kind, text, number }) => (
         <div class={`line ${kind}`} data-number={number}>
           <span class="sign">{SIGNS[kind]}</span>
           <Exact text={text} tabs />
         </div>
       )),
-    [file, open],
+    [file, open, shown],
   );
   return (
     <details class="file" open={open} onToggle={(event) => setOpen(event.currentTarget.open)}>
@@ -85,8 +112,17 @@ function File({ file, change, startsOpen }: FileProps) {
         {change && change !== "modified" && <Badge tone={CHANGE_TONES[change]}>{change}</Badge>}
         <span class="good toned small">+{file.added}</span>
         <span class="bad toned small">−{file.removed}</span>
+        {partial && <Badge tone="warn">partial</Badge>}
       </summary>
       {body}
+      {open && hidden > 0 && (
+        <div class="spread rest">
+          <p class="muted small">{plural(hidden, "more line")}</p>
+          <button type="button" onClick={() => setShown(shown + PAGE_LINES)}>
+            Show more
+          </button>
+        </div>
+      )}
     </details>
   );
 }

@@ -28,7 +28,7 @@ interface Props {
   job: Job;
   onClose(): void;
   /** A handoff's option, which rolls everything back and cancels the job. */
-  instead?: () => Promise<void>;
+  instead?: (digest: string | undefined) => Promise<void>;
 }
 
 export function RollbackDialog({ job, onClose, instead }: Props) {
@@ -42,12 +42,14 @@ export function RollbackDialog({ job, onClose, instead }: Props) {
   const off = busy || preview.busy || !preview.data || (count === 0 && !instead);
 
   async function apply(): Promise<void> {
-    if (instead) return instead().then(onClose);
+    const confirm = preview.data?.digest;
     // If the files have changed since the preview, nothing is done, and the person gets a new one.
-    const answer = await post<Rollback>(path, { scope, confirm: preview.data?.digest }).catch((thrown) => {
+    function previewAgain(thrown: unknown): never {
       preview.again();
       throw thrown;
-    });
+    }
+    if (instead) return instead(confirm).then(onClose, previewAgain);
+    const answer = await post<Rollback>(path, { scope, confirm }).catch(previewAgain);
     if (answer.applied) setDone(answer);
     else preview.again();
   }

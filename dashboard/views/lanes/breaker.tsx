@@ -1,4 +1,4 @@
-import { useMemo, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { formatDuration } from "../../../src/core/text.ts";
 import { post } from "../../data/api.ts";
 import type { Breaker } from "../../data/types.ts";
@@ -26,6 +26,14 @@ export function BreakerBadge({ state, noun }: { state: Breaker["state"]; noun?: 
 
 export function Breakers({ breakers }: { breakers: readonly Breaker[] }) {
   const [asked, setAsked] = useState<string | null>(null);
+  const [done, setDone] = useState<{ context: string } | null>(null);
+  const confirmation = useRef<HTMLParagraphElement>(null);
+  // The button that had the focus goes with its breaker.
+  useLayoutEffect(() => confirmation.current?.focus({ preventScroll: true }), [done]);
+  function finish(context: string): void {
+    setAsked(null);
+    setDone({ context });
+  }
   return (
     <>
       {breakers.map((breaker) => (
@@ -48,7 +56,12 @@ export function Breakers({ breakers }: { breakers: readonly Breaker[] }) {
           </Act>
         </div>
       ))}
-      {asked !== null && <ResetDialog context={asked} onClose={() => setAsked(null)} />}
+      {done && (
+        <p ref={confirmation} class="good toned small" role="status" tabIndex={-1}>
+          <Exact text={done.context} /> was reset.
+        </p>
+      )}
+      {asked !== null && <ResetDialog context={asked} onClose={() => setAsked(null)} onDone={() => finish(asked)} />}
     </>
   );
 }
@@ -63,9 +76,9 @@ function TimeLeft({ breaker }: { breaker: Breaker }) {
   return <span class="time-left">{text}</span>;
 }
 
-function ResetDialog({ context, onClose }: { context: string; onClose(): void }) {
+function ResetDialog({ context, onClose, onDone }: { context: string; onClose(): void; onDone(): void }) {
   const { run, busy, error } = useAction();
-  const reset = () => run(() => post("breakers/reset", { context }).then(onClose));
+  const reset = () => run(() => post("breakers/reset", { context }).then(onDone));
   return (
     <Dialog title="Reset this breaker?" onClose={onClose}>
       <pre class="well">

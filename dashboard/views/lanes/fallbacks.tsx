@@ -9,7 +9,9 @@ export function FallbackMap({ lanes }: { lanes: readonly Lane[] }) {
     return (
       <span class={`stop ${BREAKER_TONES[state]}`}>
         <span class="dot" />
-        {name}
+        <span class="clip" title={name}>
+          {name}
+        </span>
         {state !== "closed" && <span class="toned small">{state.replace("_", "-")}</span>}
       </span>
     );

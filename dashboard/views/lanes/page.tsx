@@ -1,10 +1,10 @@
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { href, type Route, setQuery } from "../../data/route.ts";
 import type { Lane, Lanes } from "../../data/types.ts";
 import { useRead } from "../../data/use-read.ts";
 import { Switch } from "../../parts/forms.tsx";
 import { PageHead } from "../../parts/page.tsx";
-import { Empty, Loaded, Problem } from "../../parts/states.tsx";
+import { Empty, Loaded } from "../../parts/states.tsx";
 import { BreakerBadge, Breakers, worstOf } from "./breaker.tsx";
 import { Failures } from "./failures.tsx";
 import { FallbackMap } from "./fallbacks.tsx";
@@ -38,19 +38,21 @@ function Board({ lanes, scripts, config_problem, period }: Lanes & { period: str
   for (const { name } of lanes.filter(isUsed)) order.add(name);
   const used = [...order].flatMap((name) => lanes.find((lane) => lane.name === name) ?? []);
   const idle = lanes.filter(({ name }) => !order.has(name));
+  // Their card outlasts the reset of the last one, since it then holds the confirmation and the focus.
+  const hadScripts = useRef(false);
+  hadScripts.current ||= scripts.length > 0;
   return (
     <div class="columns">
       <div class="pile">
-        <Problem text={config_problem} />
         {used.length === 0 && (
           <Empty icon="lanes" title="No lane was used in this period">
             Queue a job from <a href="#/jobs">Jobs</a>, and its lane's failures and breakers appear here.
           </Empty>
         )}
         {used.map((lane) => (
-          <LaneCard key={lane.name} lane={lane} period={period} />
+          <LaneCard key={lane.name} lane={lane} period={period} settingsKnown={config_problem === null} />
         ))}
-        {scripts.length > 0 && (
+        {hadScripts.current && (
           <section class="card lane">
             <h2>Scripts' breakers</h2>
             <Breakers breakers={scripts} />
@@ -58,7 +60,7 @@ function Board({ lanes, scripts, config_problem, period }: Lanes & { period: str
         )}
       </div>
       <aside>
-        <FallbackMap lanes={lanes} />
+        {config_problem === null && <FallbackMap lanes={lanes} />}
         {idle.length > 0 && (
           <section class="card stack">
             <h2>Not used in this period</h2>
@@ -70,7 +72,7 @@ function Board({ lanes, scripts, config_problem, period }: Lanes & { period: str
   );
 }
 
-function LaneCard({ lane, period }: { lane: Lane; period: string }) {
+function LaneCard({ lane, period, settingsKnown }: { lane: Lane; period: string; settingsKnown: boolean }) {
   const { name, agent, running, concurrency, queued, breakers, history } = lane;
   const state = worstOf(breakers);
   return (
@@ -84,7 +86,7 @@ function LaneCard({ lane, period }: { lane: Lane; period: string }) {
             <BreakerBadge state={state} noun={state === "closed" ? "breakers" : "breaker"} />
           </div>
           <p class="about muted small">
-            <span>{agent ?? "not in the settings"}</span>
+            {settingsKnown && <span>{agent ?? "not in the settings"}</span>}
             <span>{concurrency === null ? running : `${running} of ${concurrency}`} running</span>
             <span>{queued} queued</span>
           </p>
