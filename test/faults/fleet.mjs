@@ -25,7 +25,8 @@ export async function startFleet({ store, lanes, roles, scripts = {}, workers: c
     const cwd = join(folder, cluster ? name : "all", "checkout");
     mkdirSync(cwd, { recursive: true });
     writeFileSync(join(cwd, "belay.yaml"), JSON.stringify({ project: "faults", sandbox: "off", lanes, roles }));
-    for (const [name, text] of Object.entries(scripts)) writeFileSync(join(cwd, name), `#!/bin/sh\n${text}`, { mode: 0o755 });
+    for (const [name, text] of Object.entries(scripts))
+      writeFileSync(join(cwd, name), `#!/bin/sh\n${text}`, { mode: 0o755 });
     const fleet = cluster && { BELAY_DATABASE_URL: databaseUrl, BELAY_HOST: name };
     return { cwd, env: { PATH: process.env.PATH, HOME: folder, BELAY_HOME: join(cwd, "../state"), ...fleet } };
   }
@@ -33,7 +34,8 @@ export async function startFleet({ store, lanes, roles, scripts = {}, workers: c
   async function startWorker(name) {
     const link = cluster && (await startLink(join(folder, `link-${name}`), url.split("host=")[1]));
     const log = openSync(join(folder, `${name}.log`), "a");
-    const options = { ...place(name, link && url.replace(/host=.*/, `host=${link.folder}`)),
+    const options = {
+      ...place(name, link && url.replace(/host=.*/, `host=${link.folder}`)),
       stdio: ["ignore", log, log],
     };
     const starts = () => lines(`${name}.log`).filter((line) => line.startsWith("Working on")).length;

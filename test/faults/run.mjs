@@ -43,7 +43,13 @@ async function pause({ child }, ms) {
 
 /** `faults` are spread over the run by its progress, so that each one meets running jobs on a machine of any speed. */
 export async function runFaults({ store, jobs, faults }) {
-  const fleet = await startFleet({ store, lanes: LANES, roles: { sender: { tools: ["effect:*"] } }, scripts: { send: note("sent") }, workers: 3 });
+  const fleet = await startFleet({
+    store,
+    lanes: LANES,
+    roles: { sender: { tools: ["effect:*"] } },
+    scripts: { send: note("sent") },
+    workers: 3,
+  });
   const belay = await openBelay(fleet.desk);
   try {
     const submitting = submitAll(belay, jobs);
