@@ -30,9 +30,11 @@ export async function stopOwned(table: ProcessTable, ownership: Ownership): Prom
   // To the sandbox a polite signal is a kill, which would give the agent inside no time to save its conversation.
   const asked = new Set(ownership.sandboxed ? known : []);
   const seen = new Set<string>();
-  for (let waitedMs = 0; ; waitedMs += POLL_MS) {
+  let kills = 0;
+  for (const startMs = performance.now(); ; ) {
+    const waitedMs = performance.now() - startMs;
     const owned = ownedAmong(table(), known, `${markerName(ownership.marker)}=`);
-    if (owned.length === 0 || waitedMs > GRACE_MS + KILL_PATIENCE_MS)
+    if (owned.length === 0 || kills > KILL_PATIENCE_MS / POLL_MS)
       return { found: seen.size, survivors: owned.map(({ pid }) => pid) };
     for (const each of owned) {
       // Remembered, because a child that cleared its environment has nothing else to show once its parent is gone.
@@ -42,6 +44,7 @@ export async function stopOwned(table: ProcessTable, ownership: Ownership): Prom
       else if (!asked.has(keyOf(each))) signalProcess(each.pid, "SIGTERM");
       asked.add(keyOf(each));
     }
+    if (waitedMs >= GRACE_MS) kills++;
     await sleep(POLL_MS);
   }
 }

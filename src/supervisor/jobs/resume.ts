@@ -52,7 +52,7 @@ export async function resumeJob(rt: Runtime, key: JobKey, choice: Choice, foregr
   });
   const kept = chosen.action.type === "rollback" ? await rollBackAll(rt, chosen.job, choice, foreground) : [];
   const accepted = chosen.action.type === "accept" ? await commitWork(rt, chosen.job) : null;
-  const queues = choice.queue || chosen.job.policy.lane.inProcess || chosen.job.host !== rt.host;
+  const queues = choice.queue || chosen.job.policy.lane.inProcess;
   const goesOn = await rt.store.write(key, async (tx) => {
     const job = await requireJob(tx, key);
     const action = actionOf(job, choice);
