@@ -16,19 +16,15 @@ export async function changeMark({ db }: Tx, project: string): Promise<string> {
   return `${newest.at} ${count}`;
 }
 
-export function jobsByLane(
-  { db }: Tx,
-  project: string,
-  only?: JobState,
-): Promise<{ lane: string; state: string; count: number }[]> {
-  const jobs = db
-    .selectFrom("jobs")
-    .select(["lane", "state", db.fn.countAll<number>().as("count")])
-    .where("project", "=", project);
-  // Grouped by an expression, one state is read by its own index and not by walking the lanes' whole history.
-  return only
-    ? jobs.where("state", "=", only).groupBy(["state", sql`lane || ''`, "lane"]).execute()
-    : jobs.groupBy(["lane", "state"]).execute();
+export function jobsByLane({ db }: Tx, project: string): Promise<{ lane: string; state: string; count: number }[]> {
+  const jobs = db.selectFrom("jobs").select(["lane", "state", db.fn.countAll<number>().as("count")]);
+  return jobs.where("project", "=", project).groupBy(["lane", "state"]).execute();
+}
+
+/** The lane of each job in that state. Asked for in order, they are read by the state's index and not by the lanes'. */
+export async function lanesOfJobs({ db }: Tx, project: string, state: JobState): Promise<string[]> {
+  const jobs = db.selectFrom("jobs").select("lane").where("project", "=", project).where("state", "=", state);
+  return (await jobs.orderBy("ordinal").execute()).map(({ lane }) => lane);
 }
 
 /** Ended attempts since `fromMs`, by lane and by the step of time in which they began. One that Belay stopped has failed too. */

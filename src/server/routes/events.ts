@@ -1,4 +1,4 @@
-import { changeMark, jobsByLane } from "../../store/activity.ts";
+import { changeMark, lanesOfJobs } from "../../store/activity.ts";
 import { bearerOf } from "../../supervisor/approvals/sign-in.ts";
 import { type Route, route, type Site, streamOf } from "../route.ts";
 import { settingsMark } from "../settings.ts";
@@ -17,7 +17,7 @@ export function eventRoutes({ rt, project }: Site, closing: AbortSignal): Route[
   function currentMark(): Promise<string> {
     if (latest && Math.abs(clock.nowMs() - latest.atMs) < POLL_MS) return latest.mark;
     const mark = rt.store.read(async (tx) => {
-      const spends = (await jobsByLane(tx, project.name, "running")).length > 0;
+      const spends = (await lanesOfJobs(tx, project.name, "running")).length > 0;
       return `${await changeMark(tx, project.name)} ${settingsMark(project.root)} ${spends && Math.floor(clock.nowMs() / SPEND_MS)}`;
     });
     latest = { mark, atMs: clock.nowMs() };

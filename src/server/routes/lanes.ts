@@ -1,6 +1,6 @@
 import type { Config } from "../../config/load.ts";
 import { contextsOf } from "../../core/lanes/breakers.ts";
-import { countAttempts, jobsByLane } from "../../store/activity.ts";
+import { countAttempts, lanesOfJobs } from "../../store/activity.ts";
 import { viewBreakers } from "../../supervisor/breakers/breakers.ts";
 import { resetNamed } from "../../supervisor/breakers/reset.ts";
 import { viewLaneBreakers } from "../../supervisor/lanes/breakers.ts";
@@ -24,28 +24,28 @@ export const LANE_ROUTES: readonly Route[] = [
       const stepMs = STEP_MS[query.period];
       const fromMs = (Math.floor(rt.clock.nowMs() / stepMs) - STEPS + 1) * stepMs;
       const breakers = await viewLaneBreakers(rt, project);
-      const { attempts, jobs } = await rt.store.read(async (tx) => ({
+      const { attempts, running, queued } = await rt.store.read(async (tx) => ({
         attempts: await countAttempts(tx, project, fromMs, stepMs),
-        jobs: [...(await jobsByLane(tx, project, "running")), ...(await jobsByLane(tx, project, "queued"))],
+        running: await lanesOfJobs(tx, project, "running"),
+        queued: await lanesOfJobs(tx, project, "queued"),
       }));
       const declared = [...(config?.lanes.values() ?? [])].filter((each) => each.declared);
-      const used = [...attempts, ...jobs, ...breakers].flatMap(({ lane }) => lane ?? []);
+      const used = [...[...attempts, ...breakers].flatMap(({ lane }) => lane ?? []), ...running, ...queued];
       const named = [...declared.flatMap(({ lane, settings }) => [lane.name, ...(settings.fallback ?? [])]), ...used];
       // Each agent CLI is a lane, but of interest only while there is no other.
       const names = new Set(declared.length > 0 ? named : [...(config?.lanes.keys() ?? []), ...named]);
 
       function laneNamed(name: string): shapes.Lane {
         const { lane, settings } = config?.lanes.get(name) ?? {};
-        const count = (state: string): number =>
-          jobs.find((each) => each.lane === name && each.state === state)?.count ?? 0;
+        const count = (lanes: readonly string[]): number => lanes.filter((each) => each === name).length;
         const shared = ["quota", "login"].map((kind) => `${kind}:${lane?.account ?? name}`);
         const steps = new Map(attempts.filter((each) => each.lane === name).map((each) => [each.step, each]));
         return {
           name,
           agent: lane?.agent ?? null,
           concurrency: lane?.concurrency ?? null,
-          running: count("running"),
-          queued: count("queued"),
+          running: count(running),
+          queued: count(queued),
           fallback: settings?.fallback ?? [],
           breakers: breakers.filter((each) => each.lane === name || shared.includes(each.context)),
           history: Array.from({ length: STEPS }, (_, step) => ({

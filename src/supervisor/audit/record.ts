@@ -8,14 +8,19 @@ import type { Tx } from "../../store/tables.ts";
 import type { Runtime } from "../runtime.ts";
 
 /** Adds to a chain in the transaction of the change that the facts describe. The caller holds the chain's lock. */
-export async function record(
+export async function record(rt: Runtime, tx: Tx, key: JobKey, facts: readonly Fact[]): Promise<AuditEntry[]> {
+  return facts.length === 0 ? [] : extend(rt, tx, key, await findHead(tx, key.project, key.id), facts);
+}
+
+/** The same, for a caller that has read the chain's head along with something else. */
+export async function extend(
   rt: Runtime,
   tx: Tx,
   { project, id: chain }: JobKey,
+  head: ChainHead | null,
   facts: readonly Fact[],
 ): Promise<AuditEntry[]> {
   if (facts.length === 0) return [];
-  const head = await findHead(tx, project, chain);
   const doubts = head ? doubtsAbout(rt.signer, head) : [];
   const entries = linkEntries({ project, chain }, head, [...doubts, ...redactJson(facts, rt.redact)], rt.clock.nowMs());
   const { seq, hash } = entries.at(-1) as AuditEntry;

@@ -3,9 +3,10 @@ import type { Fact } from "../../core/audit/entries.ts";
 import type { Effect } from "../../core/effect.ts";
 import { BelayError } from "../../core/errors.ts";
 import type { Receiver } from "../../core/notify/receivers.ts";
+import { findHead } from "../../store/audit.ts";
 import { findEffects, insertEffects, updateEffects } from "../../store/effects.ts";
 import type { Tx } from "../../store/tables.ts";
-import { record } from "../audit/record.ts";
+import { extend } from "../audit/record.ts";
 import { notify } from "../notify/notify.ts";
 import type { Runtime } from "../runtime.ts";
 
@@ -18,6 +19,7 @@ export interface Change<T> {
   answer: T | BelayError;
 }
 
+/** It gives its facts, and records none itself. */
 type Work<T> = (effect: Effect | null, tx: Tx) => Change<T> | Promise<Change<T>>;
 
 interface Waiting {
@@ -69,11 +71,11 @@ export class Ledger {
   }
 
   async #apply(tx: Tx, batch: readonly Waiting[]): Promise<unknown[]> {
-    const found = await findEffects(
-      tx,
-      this.#project,
-      batch.map(({ id }) => id),
-    );
+    const ids = batch.map(({ id }) => id);
+    const [found, head] = await Promise.all([
+      findEffects(tx, this.#project, ids),
+      findHead(tx, this.#project, PROJECT_CHAIN),
+    ]);
     const stored = new Map(found.map((effect) => [effect.id, effect]));
     const changed = new Map<string, Effect>();
     const facts: Fact[] = [];
@@ -100,7 +102,7 @@ export class Ledger {
           why: effect.status.why,
         });
     }
-    await record(this.#rt, tx, { project: this.#project, id: PROJECT_CHAIN }, facts);
+    await extend(this.#rt, tx, { project: this.#project, id: PROJECT_CHAIN }, head, facts);
     return answers;
   }
 }
