@@ -33,7 +33,7 @@ async function secondsToStop() {
     fleet.workers[0].link.cut();
     const cutMs = performance.now();
     let last = { signs: 0, atMs: cutMs };
-    for (; performance.now() - last.atMs < 3000; await sleep(50))
+    for (; performance.now() - last.atMs < 3000 && last.atMs - cutMs < 40_000; await sleep(50))
       if (fleet.lines("signs").length > last.signs)
         last = { signs: fleet.lines("signs").length, atMs: performance.now() };
     return (last.atMs - cutMs) / 1000;
@@ -48,10 +48,11 @@ for (const [store, faults] of Object.entries(PLANS).filter(([name]) => name === 
   console.log(`${store}, ${jobs} jobs: ${counts.join(", ")}`);
   const result = await runFaults({ store, jobs: Number(jobs), faults });
   console.log(result);
-  if (result.problems.length > 0) process.exitCode = 1;
+  // Faults that met no job would prove nothing.
+  if (result.problems.length > 0 || result.attemptsLost < KILLS.length) process.exitCode = 1;
 }
 if (only !== "sqlite") {
   const seconds = await secondsToStop();
   console.log(`A cut-off worker had stopped a stubborn agent after ${seconds.toFixed(1)} s, of a lease of 30 s.`);
-  if (seconds >= 30) process.exitCode = 1;
+  if (seconds < 20 || seconds >= 30) process.exitCode = 1;
 }

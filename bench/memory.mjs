@@ -15,18 +15,23 @@ const BATCH = 50;
 const TARGET_MB = 250;
 const TARGET_GROWTH = 1.1;
 
-// An agent that makes a guarded call, and reports its result, every two seconds.
+// A live agent makes a guarded call, and reports its result, every two seconds. A short one does so once.
 const post = (event) =>
   `curl -sf -H "authorization: Bearer $BELAY_TOKEN" -d '${JSON.stringify(event).replaceAll("N", "'$n'")}' $BELAY_URL/v1/events >/dev/null`;
 const step = [
   { type: "call", call: { id: "cN", tool: "shell", kind: "shell", command: "cat N.txt" } },
   { type: "result", id: "cN", ok: true, output: "line N" },
 ];
-const live = `${post({ type: "start" })}; for n in $(seq 15); do ${step.map(post).join("; ")}; sleep 2; done; ${post({ type: "end", answer: "Done." })}`;
-const lanes = {
-  live: { agent: "command", hooks: true, command: ["sh", "-c", live], concurrency: LIVE },
-  short: { agent: "command", command: ["true"] },
-};
+const agent = (steps, pause) => ({
+  agent: "command",
+  hooks: true,
+  command: [
+    "sh",
+    "-c",
+    `${post({ type: "start" })}; for n in $(seq ${steps}); do ${step.map(post).join("; ")}; ${pause}; done; ${post({ type: "end", answer: "Done." })}`,
+  ],
+});
+const lanes = { live: { ...agent(15, "sleep 2"), concurrency: LIVE }, short: agent(1, ":") };
 
 const folder = realpathSync(mkdtempSync(join(tmpdir(), "belay-bench-")));
 const cluster = process.argv[3] === "postgres" ? startCluster() : null;

@@ -1,18 +1,27 @@
 // Times whole commands that shell hooks call, beside an empty Node start, in interleaved rounds.
+
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { BELAY, machine, median, report, timed } from "./measure.mjs";
+import { multiplyJob } from "./multiply.mjs";
 
 const ROUNDS = 41;
 
 const cwd = mkdtempSync(join(tmpdir(), "belay-bench-"));
 try {
-  const node = (...args) => execFileSync(process.execPath, args, { cwd, env: { BELAY_HOME: join(cwd, "state") } });
+  const node = (...args) =>
+    execFileSync(process.execPath, args, {
+      cwd,
+      env: { PATH: process.env.PATH, BELAY_HOME: join(cwd, "state") },
+      stdio: "pipe",
+    });
   writeFileSync(join(cwd, "empty.cjs"), "");
   node(BELAY, "init");
   node(BELAY, "breaker", "record-error", "--context", "bench");
+  node(BELAY, "run", "--json", "--", "/bin/echo", "done");
+  multiplyJob(join(cwd, "state/belay.db"), 99);
   const commands = {
     empty: ["empty.cjs"],
     "--help": [BELAY, "--help"],

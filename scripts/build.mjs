@@ -109,12 +109,13 @@ function warmCaches() {
     ...call,
     tool_input: { command: 'cd . && git log -3 "$REF" | grep -c x 2>/dev/null; ls *.md' },
   });
-  const options = { cwd: home, env: { HOME: home, BELAY_HOME: join(home, "state") }, input };
+  const options = { cwd: home, env: { HOME: home, BELAY_HOME: join(home, "state") }, input, stdio: "pipe" };
   const run = (script, ...args) => execFileSync(process.execPath, [resolve(script), ...args], options);
   // A session's first call also reads the settings. Left out of the cache, that code slows no other call.
   run("dist/belay.cjs", "hook", "claude");
   run("scripts/warm.cjs", "hook", "claude");
   run("scripts/warm.cjs", "breaker", "check", "--context", "warm");
+  run("dist/belay.cjs", "submit", "--", "true");
   run("scripts/warm.cjs", "status");
   rmSync(home, { recursive: true });
 }

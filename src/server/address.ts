@@ -2,7 +2,7 @@ import { messageOf } from "../core/errors.ts";
 import { saveServerUrl, serverUrl } from "../store/servers.ts";
 import type { Site } from "./route.ts";
 
-const PROBE_MS = 2000;
+const PROBE_MS = 5000;
 
 /**
  * Makes notifications link to `url`, and gives a function to call once this server has stopped listening. That hands

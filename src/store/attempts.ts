@@ -77,3 +77,13 @@ export function attemptOf(row: Tables["attempts"]): Attempt {
     end: JSON.parse(row.outcome ?? "null"),
   };
 }
+
+/** Those begun since that time whose supervisor was lost. */
+export async function lostAttempts({ db }: Tx, project: string, sinceMs: number): Promise<Attempt[]> {
+  const recent = db
+    .selectFrom("attempts")
+    .selectAll()
+    .where("project", "=", project)
+    .where("started_at", ">=", sinceMs);
+  return (await recent.where("outcome", "like", '%"type":"lost"%').execute()).map(attemptOf);
+}

@@ -1,10 +1,8 @@
 import type { AuditEntry } from "../core/audit/chain.ts";
 import type { Fact } from "../core/audit/entries.ts";
-import type { JobGuard } from "../core/guard-state.ts";
 import type { Attempt, Job } from "../core/job.ts";
-import { NO_SPEND, type Spend } from "../core/spend.ts";
-import { attemptOf } from "./attempts.ts";
-import { JOB_SCOPE } from "./guard-states.ts";
+import type { Spend } from "../core/spend.ts";
+import { partsOfJobs } from "./job-parts.ts";
 import { jobOf } from "./jobs.ts";
 import type { Tx } from "./tables.ts";
 
@@ -23,24 +21,16 @@ export interface JobStory {
 export async function* jobStories(tx: Tx, project: string, types: readonly Fact["type"][]): AsyncGenerator<JobStory> {
   const { db } = tx;
   const jobs = db.selectFrom("jobs").selectAll().where("project", "=", project);
-  const attempts = db.selectFrom("attempts").selectAll().where("project", "=", project);
-  const guards = db.selectFrom("guard_states").select(["job", "state"]).where("project", "=", project);
   for (let after = -1; ; ) {
     const rows = await jobs.where("ordinal", ">", after).orderBy("ordinal").limit(PAGE_JOBS).execute();
     const last = rows.at(-1);
     if (!last) return;
     const ids = rows.map(({ id }) => id);
-    const launched = await attempts.where("job", "in", ids).orderBy("job").orderBy("number").execute();
-    const states = await guards.where("job", "in", ids).where("scope", "=", JOB_SCOPE).execute();
+    const partsOf = await partsOfJobs(tx, project, ids);
     const happened = await happeningsOf(tx, project, ids, types);
     for (const row of rows) {
-      const state = states.find(({ job }) => job === row.id)?.state;
-      yield {
-        job: jobOf(row),
-        attempts: launched.filter(({ job }) => job === row.id).map(attemptOf),
-        happenings: happened.filter(({ chain }) => chain === row.id),
-        spend: state ? (JSON.parse(state) as JobGuard).spend : NO_SPEND,
-      };
+      const { attempts, spend } = partsOf(row.id);
+      yield { job: jobOf(row), attempts, spend, happenings: happened.filter(({ chain }) => chain === row.id) };
     }
     after = last.ordinal;
   }

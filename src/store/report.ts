@@ -1,11 +1,9 @@
-import type { Approval } from "../core/approval.ts";
 import { PROJECT_CHAIN } from "../core/audit/chain.ts";
 import type { Fact } from "../core/audit/entries.ts";
-import type { JobGuard } from "../core/guard-state.ts";
-import type { Attempt, Job } from "../core/job.ts";
+import type { Job } from "../core/job.ts";
 import { parseObject } from "../core/json.ts";
-import { NO_SPEND, type Spend } from "../core/spend.ts";
-import { JOB_SCOPE } from "./guard-states.ts";
+import type { JobParts } from "./job-parts.ts";
+import { partsOfJobs } from "./job-parts.ts";
 import { jobOf } from "./jobs.ts";
 import type { Tx } from "./tables.ts";
 
@@ -13,14 +11,9 @@ const PAGE_ROWS = 100;
 
 export type Refused = Extract<Fact, { type: "job.refused" }>;
 
-export interface JobHistory {
+export interface JobHistory extends JobParts {
   job: Job;
   ordinal: number;
-  /** Oldest first. */
-  attempts: Pick<Attempt, "lane" | "turn" | "end">[];
-  /** Its descendants' is included. */
-  spend: Spend;
-  approvals: Approval[];
   refusals: Refused[];
 }
 
@@ -42,37 +35,22 @@ export async function* jobsSubmittedSince(tx: Tx, project: string, sinceMs: numb
       .limit(PAGE_ROWS)
       .execute();
     const wanted = rows.filter((row) => row.created_at >= sinceMs);
-    const histories = wanted.map((row): JobHistory => {
-      return { job: jobOf(row), ordinal: row.ordinal, attempts: [], spend: NO_SPEND, approvals: [], refusals: [] };
-    });
-    if (histories.length > 0) await fillIn(tx, project, new Map(histories.map((each) => [each.job.id, each])));
+    const partsOf = await partsOfJobs(
+      tx,
+      project,
+      wanted.map((row) => row.id),
+    );
+    const histories = wanted.map(
+      (row): JobHistory => ({ job: jobOf(row), ordinal: row.ordinal, ...partsOf(row.id), refusals: [] }),
+    );
+    for (const { chain, event } of histories.length > 0 ? await refusalsOf(tx, project, histories) : []) {
+      const refused = parseObject(event);
+      if (refused) histories.find(({ job }) => job.id === chain)?.refusals.push(refused as Refused);
+    }
     yield* histories;
     const last = rows.at(-1);
     if (!last || rows.length < PAGE_ROWS) return;
     after = last;
-  }
-}
-
-/** One query for each table, whatever the size of the page. */
-async function fillIn(tx: Tx, project: string, page: ReadonlyMap<string, JobHistory>): Promise<void> {
-  const ids = [...page.keys()];
-  const of = (id: string): JobHistory => page.get(id) as JobHistory;
-  const from = (table: "attempts" | "guard_states" | "approvals") =>
-    tx.db.selectFrom(table).where("project", "=", project).where("job", "in", ids);
-
-  for (const row of await from("attempts")
-    .select(["job", "lane", "turn", "outcome"])
-    .orderBy("job")
-    .orderBy("number")
-    .execute())
-    of(row.job).attempts.push({ lane: row.lane, turn: JSON.parse(row.turn), end: JSON.parse(row.outcome ?? "null") });
-  for (const row of await from("guard_states").select(["job", "state"]).where("scope", "=", JOB_SCOPE).execute())
-    of(row.job).spend = (JSON.parse(row.state) as JobGuard).spend;
-  for (const row of await from("approvals").select(["job", "value"]).execute())
-    of(row.job).approvals.push(JSON.parse(row.value));
-  for (const row of await refusalsOf(tx, project, [...page.values()])) {
-    const refused = parseObject(row.event);
-    if (refused) of(row.chain).refusals.push(refused as Refused);
   }
 }
 

@@ -55,7 +55,7 @@ export async function openStore(location: StoreLocation, clock: Clock, outageMs 
     }
   }
 
-  const receipts = new Receipts(clock);
+  const receipts = new Receipts({ ...clock, nowMs: () => clock.nowMs() + (engine.fleet?.skewMs() ?? 0) });
   const committing: Receipts["once"] = (work, commit) => {
     const retrying: typeof commit = (each) => patiently(outageMs, () => commit(each));
     return engine.losesAnswers ? receipts.once(work, retrying) : retrying(work);

@@ -4,7 +4,7 @@ import pg from "pg";
 import { expect, it } from "vitest";
 import { hostOf } from "../kit/fleet.ts";
 import { describeOnPostgres } from "../kit/postgres.ts";
-import { makeProject, scriptedLane, usage } from "../kit/project.ts";
+import { isAlive, makeProject, scriptedLane, usage } from "../kit/project.ts";
 import { gate, open, sh, withQueue } from "../kit/queue.ts";
 import { enrol } from "../kit/serve.ts";
 
@@ -66,6 +66,11 @@ describeOnPostgres("a fleet", (storeEnv) => {
     const [a, b] = [hostOf(project, "a"), hostOf(project, "b")];
     const [leaving] = [await a.startWorker(), await b.startWorker()];
     await expect.poll(() => query(project, "select id from workers")).toHaveLength(2);
+    // Each reads its peers before it shows itself again.
+    const [{ seen }] = await query(project, "select max(seen_at) as seen from workers");
+    await expect
+      .poll(() => query(project, `select id from workers where seen_at > ${Number(seen) + 1000}`))
+      .toHaveLength(2);
     const ids = [];
     for (const n of [1, 2, 3])
       ids.push(await project.submit("--agent", "wait", "--role", "planner", "--prompt", `Job ${n}`));
@@ -88,8 +93,9 @@ describeOnPostgres("a fleet", (storeEnv) => {
 
   it("starts a job over on another host once its own has gone, whatever the hosts' clocks say", async () => {
     const project = await fleetOf({
-      bot: scriptedLane([usage("a", 100), { sh: `test $BELAY_HOST = b || ${gate("never")}` }, { end: "Done." }]),
+      bot: scriptedLane([usage("a", 100), { sh: `test $BELAY_HOST = b || sh ../../stray.sh` }, { end: "Done." }]),
     });
+    project.write("../stray.sh", `echo $$ > $HOME/stray; ${gate("never")}`);
     project.write("../ahead.cjs", "const now = Date.now; Date.now = () => now() + 3_600_000;");
     const [a, b] = [
       hostOf(project, "a"),
@@ -98,6 +104,7 @@ describeOnPostgres("a fleet", (storeEnv) => {
     const first = await a.startWorker();
     const id = await project.submit("--agent", "bot", "--prompt", "Do it.");
     await project.reaches(id, { state: "running", usage: { tokens: 100 } });
+    await expect.poll(() => project.exists("../user/stray")).toBe(true);
     expect((await b.belay(["reconcile", "--json"])).json.repaired).toEqual([]);
     await b.startWorker();
     first.child.kill("SIGKILL");
@@ -109,6 +116,10 @@ describeOnPostgres("a fleet", (storeEnv) => {
     );
     await project.reaches(id, { state: "done", host: b.id, attempts: [{ ending: "lost" }, { cause: "restart" }] });
     expect(project.read("../user/agent.jsonl")).toContain("ran on another machine");
+    const stray = project.read("../user/stray").trim();
+    expect(isAlive(stray)).toBe(true);
+    await a.belay(["worker", "--once"]);
+    expect(isAlive(stray)).toBe(false);
   });
 
   it("makes a worktree from the same commit in the other host's clone", async () => {

@@ -28,7 +28,10 @@ export async function startFleet({ store, lanes, roles, scripts = {}, workers: c
     for (const [name, text] of Object.entries(scripts))
       writeFileSync(join(cwd, name), `#!/bin/sh\n${text}`, { mode: 0o755 });
     const fleet = cluster && { BELAY_DATABASE_URL: databaseUrl, BELAY_HOST: name };
-    return { cwd, env: { PATH: process.env.PATH, HOME: folder, BELAY_HOME: join(cwd, "../state"), ...fleet } };
+    return {
+      cwd,
+      env: { PATH: process.env.PATH, HOME: folder, WORKER: name, BELAY_HOME: join(cwd, "../state"), ...fleet },
+    };
   }
 
   async function startWorker(name) {
@@ -40,12 +43,13 @@ export async function startFleet({ store, lanes, roles, scripts = {}, workers: c
     };
     const starts = () => lines(`${name}.log`).filter((line) => line.startsWith("Working on")).length;
     const worker = {
+      name,
       link,
       child: null,
       async start() {
         const earlier = starts();
         worker.child = spawn(process.execPath, [BELAY, "worker"], options);
-        while (starts() === earlier && worker.child.exitCode === null) await sleep(20);
+        while (starts() === earlier && (worker.child.exitCode ?? worker.child.signalCode) === null) await sleep(20);
       },
     };
     await worker.start();

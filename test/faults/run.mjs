@@ -5,19 +5,22 @@ import { openBelay } from "belay-agents";
 import { BELAY, startFleet } from "./fleet.mjs";
 
 const STALL_MS = 100_000;
+/** After so many, a job that may be run again is handed off too. */
+const MAX_LOSSES = 5;
 const note = (file) => `echo $BELAY_JOB >> $HOME/${file}`;
+const begin = `echo $WORKER >> $HOME/starters; ${note("ran")}`;
 const send = `"${process.execPath}" "${BELAY}" effects run --id $BELAY_JOB --grade R0 -- ./send`;
 const lane = (script, more) => ({ agent: "command", command: ["sh", "-c", script], concurrency: 3, ...more });
 const LANES = {
   // It may be started only once. If its worker is lost, a person is asked.
-  once: lane(`${note("ran")}; sleep 0.2`),
+  once: lane(`${begin}; sleep 0.2`),
   // It is started again, but its effect is not repeated. Exit code 3 says that the effect is left to a person.
-  again: lane(`${note("ran")}; ${send} || [ $? = 3 ] && sleep 0.2`, { rerun: true }),
+  again: lane(`${begin}; ${send} || [ $? = 3 ] && sleep 0.2`, { rerun: true }),
 };
 
 const FAULTS = {
   async kill(worker) {
-    worker.child.kill("SIGKILL");
+    if (!worker.child.kill("SIGKILL")) throw new Error(`${worker.name} had ended by itself.`);
     await once(worker.child, "exit");
     await worker.start();
   },
@@ -52,27 +55,38 @@ export async function runFaults({ store, jobs, faults }) {
   });
   const belay = await openBelay(fleet.desk);
   try {
-    const submitting = submitAll(belay, jobs);
-    const busy = fleet.workers.map(() => Promise.resolve());
-    for (const [index, name] of faults.entries()) {
-      const due = Math.floor(((index + 1) * jobs) / (faults.length + 2));
-      await until(
-        () => new Set(fleet.lines("ran")).size >= due,
-        () => fleet.lines("ran").length,
-      );
-      const turn = index % busy.length;
-      // A worker that starts while the database is away ends with an error, for its service manager to act on.
-      await (name === "restart PostgreSQL" ? Promise.all(busy) : busy[turn]);
-      busy[turn] = FAULTS[name](fleet.workers[turn], fleet);
-      if (name === "restart PostgreSQL") await busy[turn];
-    }
-    const [ids] = await Promise.all([submitting, ...busy]);
+    const [ids] = await Promise.all([submitAll(belay, jobs), doFaults(fleet, jobs, faults)]);
     for (const id of ids) await belay.wait(id, { signal: AbortSignal.timeout(STALL_MS) });
     return judge(fleet, ids);
   } finally {
     await belay.close();
     await fleet.remove();
   }
+}
+
+/** Each strikes the worker that has last started a job, among those that no other fault is on. */
+async function doFaults(fleet, jobs, faults) {
+  const underWay = new Map();
+  const errors = [];
+  const started = () => new Set(fleet.lines("ran")).size;
+  for (const [index, name] of faults.entries()) {
+    // A worker that starts while the database is away ends with an error, for its service manager to act on.
+    const isForAll = name === "restart PostgreSQL";
+    if (isForAll) await Promise.all(underWay.values());
+    if (underWay.size === fleet.workers.length) await Promise.race(underWay.values());
+    const due = Math.min(jobs, Math.max(started() + 1, Math.floor(((index + 1) * jobs) / (faults.length + 2))));
+    await until(() => started() >= due, started);
+    const recent = fleet.lines("starters").map((each) => fleet.workers.find((worker) => worker.name === each));
+    const victim = [...fleet.workers, ...recent].findLast((worker) => !underWay.has(worker));
+    const fault = FAULTS[name](victim, fleet).catch((error) => errors.push(error));
+    underWay.set(
+      victim,
+      fault.then(() => underWay.delete(victim)),
+    );
+    if (isForAll) await fault;
+  }
+  await Promise.all(underWay.values());
+  if (errors.length > 0) throw errors[0];
 }
 
 async function until(holds, progress) {
@@ -119,19 +133,23 @@ function judge(fleet, ids) {
     "the store's jobs are not those that were accepted",
   );
   for (const [n, { child }] of fleet.workers.entries())
-    check(child.exitCode === null, `worker ${n} ended by itself: ${fleet.lines(`worker-${n}.log`).slice(-5)}`);
+    check(
+      child.exitCode === null && child.signalCode === null,
+      `worker ${n} ended by itself: ${fleet.lines(`worker-${n}.log`).slice(-5)}`,
+    );
   for (const { id, lane, state, attempts, reason } of jobs) {
-    const wasCutOff = attempts.at(-1)?.ending === "lost";
+    const wasCutOff = attempts.filter(({ ending }) => ending === "lost").length === (lane === "once" ? 1 : MAX_LOSSES);
     check(
       state === "done" ? ran(id) > 0 : state === "blocked" && wasCutOff,
       `job ${id} is ${state} after ${ran(id)} runs: ${reason}`,
     );
     check(ran(id) <= (lane === "once" ? 1 : attempts.length), `job ${id} ran ${ran(id)} times`);
     check(attempts.filter(({ ending }) => ending === "answered").length <= 1, `job ${id} was finished twice`);
+    check(sent(id) <= 1, `the effect of job ${id} happened ${sent(id)} times`);
     if (lane === "once" || state !== "done") continue;
     const effect = effects.get(id);
     check(
-      effect === "done" ? sent(id) === 1 : effect === "unknown" && sent(id) <= 1,
+      effect === "done" ? sent(id) === 1 : effect === "unknown",
       `the effect of job ${id} is ${effect}, and happened ${sent(id)} times`,
     );
   }

@@ -2,21 +2,12 @@ import { onTestFinished } from "vitest";
 import { systemClock } from "../../src/host/clock.ts";
 import { configOf } from "../../src/supervisor/config.ts";
 import { runJob } from "../../src/supervisor/jobs/run.ts";
+import { SILENT } from "../../src/supervisor/jobs/watcher.ts";
 import { Dispatcher } from "../../src/supervisor/queue/dispatch.ts";
 import { openRuntime } from "../../src/supervisor/runtime.ts";
 import { Scheduler } from "../../src/supervisor/schedules/scheduler.ts";
 
 export const MINUTE = 60_000;
-const nothing = () => {};
-const watcher = {
-  follow: nothing,
-  entries: nothing,
-  spend: nothing,
-  held: nothing,
-  left: nothing,
-  repaired: nothing,
-  trouble: nothing,
-};
 
 /** The real supervisor in this process, with real agents and a clock that moves only when it is told to. */
 export async function supervisorOf(project, start = "2026-01-05T08:00:00Z") {
@@ -25,7 +16,7 @@ export async function supervisorOf(project, start = "2026-01-05T08:00:00Z") {
   let nowMs = Date.parse(start);
   const log = [];
   const rt = { ...real, clock: { ...systemClock, nowMs: () => nowMs }, log: (line) => log.push(line) };
-  const foreground = { watcher, signal: new AbortController().signal, noWait: true };
+  const foreground = { watcher: SILENT, signal: new AbortController().signal, noWait: true };
   const place = { name: project.dir, root: project.dir };
   return {
     rt,
@@ -40,6 +31,6 @@ export async function supervisorOf(project, start = "2026-01-05T08:00:00Z") {
         foreground,
       ),
     work: () => new Dispatcher(rt, { project: project.dir, tree: null, once: true }, foreground).run(),
-    scheduler: () => new Scheduler(rt, place, watcher),
+    scheduler: () => new Scheduler(rt, place, SILENT),
   };
 }

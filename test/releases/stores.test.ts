@@ -12,7 +12,7 @@ const canMount = spawnSync("bwrap", ["--dev-bind", "/", "/", "--unshare-uts", "t
 describeNeeding("bubblewrap", canMount, "what a release has stored", () => {
   it.each(readdirSync(STORES))("%s reads as it did, and its work goes on", (name) => {
     const folder = tempFolder();
-    execFileSync("tar", ["-xzf", join(STORES, name), "-C", folder]);
+    execFileSync("tar", ["-xzpf", join(STORES, name), "-C", folder]);
     const read = (path) => readFileSync(join(folder, path), "utf8");
     const { jobs, queued, credential, effect, said } = JSON.parse(read("expected.json"));
     const belay = belayIn(folder);

@@ -1,7 +1,8 @@
 import { hasCode } from "../../src/core/errors.ts";
 import { decide } from "../../src/supervisor/approvals/decide.ts";
 import { listPending, resolveApproval } from "../../src/supervisor/approvals/list.ts";
-import { listEffects, resolveEffect } from "../../src/supervisor/effects/list.ts";
+import { listEffects } from "../../src/supervisor/effects/list.ts";
+import { resolveEffect } from "../../src/supervisor/effects/resolve.ts";
 import { resumeJob } from "../../src/supervisor/jobs/resume.ts";
 import type { Runtime } from "../../src/supervisor/runtime.ts";
 import { type Fleet, PROJECT } from "./fleet.ts";

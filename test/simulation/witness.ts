@@ -15,6 +15,7 @@ export type Check =
 /** An attempt as it was seen from outside. */
 export interface Tenure {
   holder: Process;
+  startedMs: number;
   agent: Process | null;
   /** Its agent did all its work. */
   finished: boolean;
@@ -134,7 +135,10 @@ export class Witness {
     if (fact.type === "job.settled") this.states.set(job, fact.state);
     if (fact.type === "attempt.started") {
       this.states.set(job, "running");
-      this.tenures.set(job, [...tenures, { holder: process, agent: null, finished: false, endedBy: null }]);
+      this.tenures.set(job, [
+        ...tenures,
+        { holder: process, startedMs: this.#scene.timeline.nowMs, agent: null, finished: false, endedBy: null },
+      ]);
     }
     const last = tenures.at(-1);
     if (fact.type !== "attempt.ended" || !last) return;
@@ -159,6 +163,9 @@ export class Witness {
 }
 
 /** Nobody could have stopped its agent in time: its holder was paused, or was killed and taken over from afar. */
-function isOutOfReach({ holder, endedBy }: Tenure): boolean {
-  return endedBy !== null && (holder.pausedUntilMs > 0 || (holder.wasKilled && endedBy.host !== holder.host));
+function isOutOfReach({ holder, startedMs, endedBy }: Tenure): boolean {
+  return (
+    endedBy !== null &&
+    ((holder.pausedUntilMs > startedMs && endedBy !== holder) || (holder.wasKilled && endedBy.host !== holder.host))
+  );
 }

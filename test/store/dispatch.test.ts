@@ -3,7 +3,13 @@ import { expect, it, onTestFinished } from "vitest";
 import { systemClock } from "../../src/host/clock.ts";
 import { Skew } from "../../src/store/skew.ts";
 import { openStore } from "../../src/store/store.ts";
+import { Station } from "../../src/supervisor/fleet/station.ts";
+import { SILENT } from "../../src/supervisor/jobs/watcher.ts";
+import { Dispatcher } from "../../src/supervisor/queue/dispatch.ts";
+import { openRuntime } from "../../src/supervisor/runtime.ts";
 import { describeOnPostgres } from "../kit/postgres.ts";
+import { makeProject } from "../kit/project.ts";
+import { withQueue } from "../kit/queue.ts";
 
 describeOnPostgres("wake-ups", (storeEnv) => {
   it("reach a listener of their project and lane, when they are due, and only if committed", async () => {
@@ -29,6 +35,24 @@ describeOnPostgres("wake-ups", (storeEnv) => {
     await wake("soon", { afterMs: 100 });
     await wake("now", {});
     await expect.poll(async () => [wakes, await left()]).toEqual([2, 3]);
+  });
+
+  it("start a job on a worker that never looks by itself", async () => {
+    const project = withQueue(makeProject({ env: await storeEnv() }));
+    const real = await openRuntime(project.env);
+    let rests = 0;
+    const sleep = (ms, signal) => systemClock.sleep(ms === 2000 && ++rests ? Infinity : ms, signal);
+    const rt = { ...real, clock: { ...systemClock, sleep } };
+    const station = new Station(rt, { name: project.dir, root: project.dir }, SILENT.trouble);
+    const leaving = new AbortController();
+    const foreground = { watcher: SILENT, signal: new AbortController().signal, leaving: leaving.signal };
+    const working = new Dispatcher(rt, { project: project.dir, tree: null, once: false, station }, foreground).run();
+    onTestFinished(async () => {
+      leaving.abort();
+      await working.finally(() => real.store.close());
+    });
+    await expect.poll(() => rests).toBe(1);
+    await project.reaches(await project.submit("--", "true"), { state: "done" });
   });
 });
 

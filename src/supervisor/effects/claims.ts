@@ -2,19 +2,18 @@ import { isStillTrusted } from "../../core/approval.ts";
 import type { Fact } from "../../core/audit/entries.ts";
 import { shortDigest } from "../../core/digest.ts";
 import type { Effect, EffectApproval, EffectClaim, EffectStatus } from "../../core/effect.ts";
-import { effectDigest, settleClaim, statusNow } from "../../core/effect.ts";
+import { effectDigest, settleClaim } from "../../core/effect.ts";
 import { BelayError } from "../../core/errors.ts";
 import type { JobKey } from "../../core/job.ts";
 import { denialMessage } from "../../core/messages.ts";
 import { clip } from "../../core/text.ts";
 import { approvalsOfJob } from "../../store/approvals.ts";
 import { listApprovers } from "../../store/approvers.ts";
-import { listAttempts } from "../../store/attempts.ts";
 import type { Tx } from "../../store/tables.ts";
-import { isOrphaned } from "../recovery/orphan.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Change } from "./ledger.ts";
 import type { ClaimRequest, Move, SettleRequest } from "./port.ts";
+import { currentStatus } from "./status.ts";
 
 const MAX_AUDITED_CHARS = 4000;
 
@@ -127,24 +126,6 @@ async function standingApproval(tx: Tx, { approval, grade }: Effect, nowMs: numb
 export function settleEffect(rt: Runtime, effect: Effect | null, { token, outcome, via }: SettleRequest): Change<null> {
   const status = effect && settleClaim(effect.status, token, outcome, rt.clock.nowMs());
   return effect && status ? { ...settled(rt, effect, status, via), answer: null } : { answer: null };
-}
-
-export async function currentStatus(
-  rt: Runtime,
-  tx: Tx,
-  { project, status }: Effect,
-  abandoned?: string,
-): Promise<EffectStatus> {
-  if (status.state !== "running") return status;
-  const { token, process, within } = status.claim;
-  const attempt = within && (await listAttempts(tx, { project, id: within.job }))[within.attempt - 1];
-  // A library's own loop outlives its attempt, which a launched agent's processes do not.
-  const diedWithJob = attempt && (attempt.end || isOrphaned(rt, attempt)) && rt.launcher.isAlive(process) !== true;
-  return statusNow(
-    status,
-    token === abandoned || Boolean(diedWithJob) || rt.launcher.isAlive(process) === false,
-    rt.clock.nowMs(),
-  );
 }
 
 export function settled(

@@ -5,7 +5,7 @@ import type { Job } from "../../core/job.ts";
 import type { Tx } from "../../store/tables.ts";
 import { CurrentConfig } from "../current-config.ts";
 import type { Runtime } from "../runtime.ts";
-import { moveHere, postOf } from "./checkout.ts";
+import { OwnCopy } from "./own-copy.ts";
 import { liveWorkers, readNeeds } from "./workers.ts";
 
 const REFRESH_MS = 1000;
@@ -16,6 +16,7 @@ export class Station {
   readonly #rt: Runtime;
   readonly #project: Project;
   readonly #settings: CurrentConfig;
+  readonly #copy: OwnCopy;
   readonly #trouble: (text: string) => void;
   readonly #leftSinceMs = new Map<string, number>();
   readonly #declined = new Set<string>();
@@ -28,7 +29,8 @@ export class Station {
     this.#project = project;
     this.#settings = new CurrentConfig(project.root, (problem) => trouble(`The lanes were not read. ${problem}`));
     this.#trouble = trouble;
-    this.crew = { own: postOf(rt, project.root, this.#settings.get()), all: [], leftSinceMs: this.#leftSinceMs };
+    this.#copy = new OwnCopy(rt, project.root);
+    this.crew = { own: this.#copy.post(this.#settings.get()), all: [], leftSinceMs: this.#leftSinceMs };
   }
 
   /** Follows changes of the settings, of the programs that are installed, and of the fleet. */
@@ -36,7 +38,7 @@ export class Station {
     const rt = this.#rt;
     if (Math.abs(rt.clock.nowMs() - this.#refreshedMs) < REFRESH_MS) return;
     this.#refreshedMs = rt.clock.nowMs();
-    const own = postOf(rt, this.#project.root, this.#settings.get());
+    const own = this.#copy.post(this.#settings.get());
     const workers = await rt.store.read((tx) => liveWorkers(rt, tx, this.#project.name));
     this.crew = { ...this.crew, own, all: workers.flatMap(({ post }) => post ?? []) };
     const lanes = JSON.stringify(own.lanes);
@@ -58,9 +60,10 @@ export class Station {
     const { lane, host } = await readNeeds(rt, tx, job, this.crew.all);
     if ((host ?? rt.host) !== rt.host) return null;
     if (job.host === rt.host) return job;
-    const moved = await moveHere(rt, job, this.#project.root, this.#settings.get());
+    if (!this.crew.own.lanes.includes(lane)) return null;
+    const moved = await this.#copy.move(job, this.#settings.get());
     if (typeof moved !== "string") return moved;
-    if (this.crew.own.lanes.includes(lane)) this.#decline(job, moved);
+    this.#decline(job, moved);
     return null;
   }
 

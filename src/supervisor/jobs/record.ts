@@ -15,9 +15,8 @@ import {
 } from "../../core/job.ts";
 import { knownCostUsd, knownTokens, type Spend } from "../../core/spend.ts";
 import { isoOf } from "../../core/text.ts";
-import { approvalsOfJob } from "../../store/approvals.ts";
-import { listAttempts } from "../../store/attempts.ts";
-import { loadJobGuard } from "../../store/guard-states.ts";
+import type { JobParts } from "../../store/job-parts.ts";
+import { partsOfJobs } from "../../store/job-parts.ts";
 import type { Tx } from "../../store/tables.ts";
 import { type ApprovalRecord, approvalRecord } from "../approvals/list.ts";
 import { WaitReader } from "../queue/waits.ts";
@@ -103,14 +102,27 @@ export function readRecord(rt: Runtime, key: JobKey): Promise<JobRecord> {
 
 export async function recordsOf(rt: Runtime, tx: Tx, jobs: readonly Job[]): Promise<JobRecord[]> {
   const waits = new WaitReader(rt, tx);
+  const partsOf = await partsOfJobs(
+    tx,
+    jobs[0]?.project ?? "",
+    jobs.map(({ id }) => id),
+  );
   const records: JobRecord[] = [];
-  for (const job of jobs) records.push(await recordOf(rt, tx, job, waits));
+  for (const job of jobs) records.push(await assemble(rt, job, partsOf(job.id), waits));
   return records;
 }
 
-export async function recordOf(rt: Runtime, tx: Tx, job: Job, waits = new WaitReader(rt, tx)): Promise<JobRecord> {
+export async function recordOf(rt: Runtime, tx: Tx, job: Job): Promise<JobRecord> {
+  return (await recordsOf(rt, tx, [job]))[0] as JobRecord;
+}
+
+async function assemble(
+  rt: Runtime,
+  job: Job,
+  { attempts, approvals, spend }: JobParts,
+  waits: WaitReader,
+): Promise<JobRecord> {
   const { status, policy } = job;
-  const attempts = await listAttempts(tx, job);
   const blocked = status.state === "blocked" ? status : null;
   const wait = await waits.of(job);
   const { worktree } = job;
@@ -144,9 +156,9 @@ export async function recordOf(rt: Runtime, tx: Tx, job: Job, waits = new WaitRe
     consults: attempts.filter(({ turn }) => turn.cause === "consult").map(attemptRecord),
     checks: attempts.findLast(({ end }) => end?.checks.length)?.end?.checks ?? [],
     changes: job.changes,
-    approvals: (await approvalsOfJob(tx, job)).map((each) => approvalRecord(each, rt.clock.nowMs())),
+    approvals: approvals.map((each) => approvalRecord(each, rt.clock.nowMs())),
     retry_at: isoOf(wait?.untilMs) ?? null,
-    usage: usageRecord((await loadJobGuard(tx, job)).spend),
+    usage: usageRecord(spend),
     limits: limitsRecord(policy.budget),
     handoff: blocked && { file: viewFile(job, "HANDOFF.md"), blocked: blockedEntries(blocked.handoff) },
     created_at: new Date(job.createdAtMs).toISOString(),

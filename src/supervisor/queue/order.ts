@@ -80,7 +80,13 @@ export async function placeOrder(rt: Runtime, origin: Origin, order: Order): Pro
     );
   const after =
     order.after === undefined ? null : await rt.store.read((tx) => requireJob(tx, { project, id: order.after ?? "" }));
-  const { notes, ...site } = await chooseSite(rt, id, { order, policy: asked, parent: parent?.job, after });
+  const { notes, ...site } = await chooseSite(rt, id, {
+    order,
+    policy: asked,
+    parent: parent?.job,
+    after,
+    isAttended: origin.attendant !== undefined,
+  });
   const policy = grantArtifacts(rt, site, parent?.job);
   const ancestors = parent ? [parent.job.id, ...parent.job.ancestors] : [];
   const submission = {

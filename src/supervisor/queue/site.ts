@@ -21,6 +21,8 @@ interface Wish {
   policy: Policy;
   parent: Job | undefined;
   after: Job | null;
+  /** The command that submits it will run it. */
+  isAttended: boolean;
 }
 
 export async function chooseSite(rt: Runtime, key: JobKey, wish: Wish): Promise<Site> {
@@ -28,7 +30,7 @@ export async function chooseSite(rt: Runtime, key: JobKey, wish: Wish): Promise<
   const { lane } = policy;
   const home = lane.workspace === null ? (parent?.workspace ?? policy.source.root) : realPath(lane.workspace);
   // In a fleet only the host that runs the job needs the folder.
-  const mayBeElsewhere = rt.store.fleet && !parent && order.session === undefined;
+  const mayBeElsewhere = rt.store.fleet && !wish.isAttended && !parent && order.session === undefined;
   if (!mayBeElsewhere && !statSync(home, { throwIfNoEntry: false })?.isDirectory())
     throw new BelayError(
       "bad_config",

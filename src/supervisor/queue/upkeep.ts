@@ -6,6 +6,7 @@ import type { Child } from "../../host/processes/launcher.ts";
 import { deleteWorker, saveWorker } from "../../store/workers.ts";
 import type { Watcher } from "../jobs/watcher.ts";
 import { reconcile } from "../recovery/reconcile.ts";
+import { stopStrays } from "../recovery/strays.ts";
 import type { Runtime } from "../runtime.ts";
 import { leaseNowMs } from "../runtime.ts";
 import type { Shift } from "./candidates.ts";
@@ -44,6 +45,8 @@ export class Upkeep {
 
   async tick(isOwn: (id: string) => boolean, takesJobs: boolean): Promise<void> {
     const rt = this.#rt;
+    if (this.#isWorker && rt.store.fleet && this.#tickedMs === Number.NEGATIVE_INFINITY)
+      await stopStrays(rt, this.#key.project);
     const nowMs = rt.clock.nowMs();
     if (nowMs - this.#tickedMs > GAP_MS) this.#awakeSinceMs = nowMs;
     this.#tickedMs = nowMs;

@@ -38,19 +38,22 @@ export class WaitReader {
     const hold = admission.type === "hold" ? admission : null;
     const cause = hold?.waitsFor ?? (held?.on === "session" && held.waitsFor);
     const waits = [cause, await this.missingProcess(job)];
-    const isPassedOver =
-      this.#rt.store.fleet && !job.attendant && this.#rt.clock.nowMs() - job.updatedAtMs > PASSED_OVER_MS;
     const [block] = hold?.blocks ?? [];
     return {
-      waitsFor:
-        waits.filter(Boolean).join(", and for ") ||
-        (isPassedOver
-          ? "a worker that has its folder, program and commit; their output says what they lack"
-          : "its turn"),
+      waitsFor: waits.filter(Boolean).join(", and for ") || this.#whyPassedOver(job) || "its turn",
       needsPerson: hold?.on === "person",
       untilMs: hold?.untilMs,
       code: turn.cause === "wait" ? RETRY_DEFERRED : block ? LOG_CODES[block.kind] : null,
     };
+  }
+
+  /** Nothing holds the job, and yet nobody has started it. */
+  #whyPassedOver({ id, host, attendant, updatedAtMs }: Job): string | null {
+    const { store, clock, launcher } = this.#rt;
+    if (!store.fleet || clock.nowMs() - updatedAtMs < PASSED_OVER_MS) return null;
+    if (!attendant) return "a worker that has its folder, program and commit; their output says what they lack";
+    if (launcher.isAlive(attendant) !== null) return null;
+    return `the command that runs it on host ${host}. If that is gone: belay resume ${id} --queue`;
   }
 
   /** The process that the job needs and that is not there. Null if one is there to start it. */

@@ -16,6 +16,9 @@ import { placeOrder } from "../queue/order.ts";
 import type { Runtime } from "../runtime.ts";
 import { scheduledOrder } from "./order.ts";
 
+/** Every other worker of a fleet has looked at a tick by then. */
+const OTHERS_MS = 10_000;
+
 interface Tick {
   dueMs: number;
   job: string | null;
@@ -87,6 +90,8 @@ export class Scheduler {
     } catch (cause) {
       const error = explainSystemError(cause);
       if (hasCode(error, "store_unavailable")) throw error;
+      // What this host lacks, such as a prompt file, another may have.
+      if (rt.store.fleet && !hasCode(error, "refused") && rt.clock.nowMs() - dueMs < OTHERS_MS) return;
       if (await this.#pass(schedule, state, { dueMs, job: null, skipped: messageOf(error) }))
         this.#watcher.trouble(`Schedule ${name} skipped a tick. ${messageOf(error)}`);
     }

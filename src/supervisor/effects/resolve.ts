@@ -1,0 +1,39 @@
+import type { EffectStatus } from "../../core/effect.ts";
+import { programResult } from "../../core/effect.ts";
+import { BelayError } from "../../core/errors.ts";
+import type { Runtime } from "../runtime.ts";
+import { settled } from "./claims.ts";
+import { Ledger } from "./ledger.ts";
+import type { EffectRecord } from "./list.ts";
+import { recordOfEffect } from "./list.ts";
+import { currentStatus } from "./status.ts";
+
+/** A person's word on an effect of unknown outcome. One that was not done runs when it is next asked for. */
+export function resolveEffect(
+  rt: Runtime,
+  project: string,
+  id: string,
+  outcome: { done: boolean; result?: unknown },
+): Promise<EffectRecord> {
+  return new Ledger(rt, project).change(id, async (effect, tx) => {
+    if (!effect)
+      return {
+        answer: new BelayError(
+          "bad_usage",
+          `There is no effect \`${id}\` in this project. \`belay effects list\` shows them.`,
+        ),
+      };
+    const { state } = await currentStatus(rt, tx, effect);
+    if (state !== "unknown")
+      return {
+        answer: new BelayError("refused", `The effect ${id} is ${state}. Only an unknown one can be resolved.`),
+      };
+    const output = typeof outcome.result === "string" ? outcome.result : JSON.stringify(outcome.result);
+    const result =
+      effect.cwd === undefined
+        ? outcome.result
+        : programResult(0, Buffer.from(output === undefined ? "" : `${output}\n`));
+    const status: EffectStatus = outcome.done ? { state: "done", result } : { state: "open" };
+    return { ...settled(rt, effect, status, "person"), answer: recordOfEffect(effect, status) };
+  });
+}

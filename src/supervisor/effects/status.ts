@@ -1,0 +1,25 @@
+import type { Effect, EffectStatus } from "../../core/effect.ts";
+import { statusNow } from "../../core/effect.ts";
+import { listAttempts } from "../../store/attempts.ts";
+import type { Tx } from "../../store/tables.ts";
+import { isOrphaned } from "../recovery/orphan.ts";
+import type { Runtime } from "../runtime.ts";
+
+/** One that is stored as running is unknown once its holder is gone, or its time is up. */
+export async function currentStatus(
+  rt: Runtime,
+  tx: Tx,
+  { project, status }: Effect,
+  abandoned?: string,
+): Promise<EffectStatus> {
+  if (status.state !== "running") return status;
+  const { token, process, within } = status.claim;
+  const attempt = within && (await listAttempts(tx, { project, id: within.job }))[within.attempt - 1];
+  // A library's own loop outlives its attempt, which a launched agent's processes do not.
+  const diedWithJob = attempt && (attempt.end || isOrphaned(rt, attempt)) && rt.launcher.isAlive(process) !== true;
+  return statusNow(
+    status,
+    token === abandoned || Boolean(diedWithJob) || rt.launcher.isAlive(process) === false,
+    rt.clock.nowMs(),
+  );
+}
