@@ -47,14 +47,18 @@ describeOnPostgres("a write whose answer is lost", (freshEnv) => {
     expect(await store.read((tx) => spendOfDay(tx, "p", "today"))).toMatchObject([{ tokens: 1 }]);
   });
 
-  it("leaves one receipt for writes in a row, which a later process clears away", async () => {
+  it("leaves one receipt for writes in a row, which a later process clears away by the database's clock", async () => {
     const { BELAY_DATABASE_URL: url } = await freshEnv();
     const receipts = (store) => store.read(({ db }) => db.selectFrom("receipts").select("serial").execute());
     const first = await open(url);
     for (let count = 0; count < 3; count++) await first.write(KEY, async () => {});
     expect(await receipts(first)).toEqual([{ serial: 3 }]);
-    const later = await open(url, { ...systemClock, nowMs: () => Date.now() + 86_400_000 });
+    const ahead = await open(url, { ...systemClock, nowMs: () => Date.now() + 86_400_000 });
+    await ahead.write(KEY, async () => {});
+    expect(await receipts(ahead)).toHaveLength(2);
+    await first.write(KEY, ({ db }) => db.updateTable("receipts").set({ at: 0 }).execute());
+    const later = await open(url);
     await later.write(KEY, async () => {});
-    expect(await receipts(later)).toEqual([{ serial: 1 }]);
+    expect((await receipts(later)).map(({ serial }) => serial).sort()).toEqual([1, 4]);
   });
 });
