@@ -2,7 +2,7 @@ import { formatCount, formatDuration, plural } from "../../src/core/text.ts";
 import type { Fact } from "../data/types.ts";
 import type { Tone } from "./badge.tsx";
 
-export interface Wording {
+interface Wording {
   text: string;
   tone: Tone;
   /** More than fits a line. */

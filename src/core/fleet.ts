@@ -23,7 +23,7 @@ export interface Crew {
   leftSinceMs: ReadonlyMap<string, number>;
 }
 
-export interface Whereabouts {
+interface Whereabouts {
   /** The earlier links of its chain, nearest first. */
   followed: readonly Job[];
   /** Its own host has a worker with the lane that it would run on. */

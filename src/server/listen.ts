@@ -25,7 +25,7 @@ export interface Address {
   url?: string | undefined;
 }
 
-export interface Listening {
+interface Listening {
   url: string;
   port: number;
   /** It signs in once. */

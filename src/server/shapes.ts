@@ -32,7 +32,7 @@ export const request = z.object({
 });
 export const decision = z.strictObject({ approve: z.boolean(), comment: z.string().max(2000).optional() });
 
-export const handoffItem = z.object({
+const handoffItem = z.object({
   problem: z.string(),
   attempts: z.array(z.string()),
   why_human_needed: z.string(),

@@ -2,9 +2,7 @@ import { BelayError } from "../core/errors.ts";
 import type { Attempt, JobKey } from "../core/job.ts";
 import type { Tables, Tx } from "./tables.ts";
 
-export type AttemptChange = Partial<
-  Pick<Attempt, "conversation" | "ownership" | "leaseExpiresAtMs" | "cancelledBy" | "end">
->;
+type AttemptChange = Partial<Pick<Attempt, "conversation" | "ownership" | "leaseExpiresAtMs" | "cancelledBy" | "end">>;
 
 export async function insertAttempt({ db }: Tx, job: JobKey, attempt: Attempt): Promise<void> {
   await db

@@ -8,7 +8,7 @@ import type { Tx } from "./tables.ts";
 
 const PAGE_JOBS = 500;
 
-export type Happening = Pick<AuditEntry, "chain" | "at" | "event">;
+type Happening = Pick<AuditEntry, "chain" | "at" | "event">;
 
 export interface JobStory {
   job: Job;

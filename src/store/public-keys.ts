@@ -1,7 +1,7 @@
 import type { Tx } from "./tables.ts";
 
 /** Anybody who can write the database can add one, so none is trusted until a person says so. */
-export interface PublishedKey {
+interface PublishedKey {
   name: string;
   pem: string;
   host: string;

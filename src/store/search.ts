@@ -17,7 +17,7 @@ export interface Page<Item, Cursor> {
   next: Cursor | null;
 }
 
-export interface JobSearch {
+interface JobSearch {
   state?: JobState | undefined;
   lane?: string | undefined;
   role?: string | undefined;
@@ -66,9 +66,9 @@ export async function searchJobs(
   return { items: rows.sort((a, b) => b.ordinal - a.ordinal).map(jobOf), next: next?.ordinal ?? null };
 }
 
-export type EntryPlace = Pick<AuditEntry, "at" | "chain" | "seq">;
+type EntryPlace = Pick<AuditEntry, "at" | "chain" | "seq">;
 
-export interface EntrySearch {
+interface EntrySearch {
   chain?: string | undefined;
   /** The start of the event's type. */
   type?: string | undefined;

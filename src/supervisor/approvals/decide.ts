@@ -26,7 +26,7 @@ import { authenticate, credentialHash } from "./approvers.ts";
 import { personOf } from "./sign-in.ts";
 
 /** The terminal is that of the foreground command which runs the job. Anywhere else takes a credential, or a sign-in. */
-export type Identity = { terminal: true } | { credential: string } | { proof: Proof };
+type Identity = { terminal: true } | { credential: string } | { proof: Proof };
 
 /** Of two who race, the second is refused. A job that waited goes back into the queue. */
 export async function decide(

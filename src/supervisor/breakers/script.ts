@@ -11,7 +11,7 @@ export type ScriptRequest = { verb: "list" } | ({ verb: "check" | "record-succes
 
 export type ScriptAnswer = { breakers: BreakerRecord[] } | (BreakerRecord & { allowed?: boolean }) | RecordedError;
 
-export interface ScriptPlace {
+interface ScriptPlace {
   project: string;
   /** Null inside a job, where to escalate is to climb the ladder. */
   root: string | null;

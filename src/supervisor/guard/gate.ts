@@ -13,7 +13,7 @@ import { Backlog } from "./backlog.ts";
 import { commitInputs, type GuardInput } from "./commit.ts";
 
 /** Why an attempt must end before its agent does. */
-export type Halt = { ending: Ending } | { fault: unknown };
+type Halt = { ending: Ending } | { fault: unknown };
 
 /** Carries all that one attempt observes to the guard, in order, and closes for good at the first reason to halt. */
 export class Gate {

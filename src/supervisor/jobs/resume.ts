@@ -31,7 +31,7 @@ import { publishViews } from "./views.ts";
 const MAX_KEPT_PATHS = 10;
 
 /** A handoff's option, a person's own changes, or the first amended by the second. */
-export interface Choice extends Amendment {
+interface Choice extends Amendment {
   option?: string | undefined;
   /** Leave it for a worker. */
   queue?: boolean | undefined;

@@ -39,7 +39,7 @@ export interface Outcome {
   rolledBack?: string;
 }
 
-export interface Settled {
+interface Settled {
   job: Job;
   entries: AuditEntry[];
 }

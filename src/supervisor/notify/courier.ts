@@ -15,7 +15,7 @@ export interface Backlog {
   hasForeignWork: boolean;
 }
 
-export interface CourierWatcher {
+interface CourierWatcher {
   /** The store failed. A parcel that was on its way is tried again when its lease has run out. */
   fault(error: unknown): void;
   tried?(parcel: Parcel, outcome: Undelivered | null): void;

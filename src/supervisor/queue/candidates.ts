@@ -26,7 +26,7 @@ export interface Shift {
   station?: Station | undefined;
 }
 
-export interface Candidate {
+interface Candidate {
   /** As it would be on this host. */
   job: Job;
   /** As things stood when it was read, had those before it started. Only a job without one is worth a write. */

@@ -35,7 +35,7 @@ export interface Desk {
   cancel(name: string): Promise<JobRecord>;
 }
 
-export interface DeskPlace {
+interface DeskPlace {
   project: string;
   /** Read only for a submission, so that jobs can be watched and cancelled while the settings are broken. */
   config(): Promise<Config>;

@@ -5,10 +5,10 @@ import type { Job, JobKey } from "../../core/job.ts";
 import type { Policy } from "../../core/policy.ts";
 import { below } from "../../core/risk/place.ts";
 import { isReadOnly } from "../../core/roles.ts";
+import type { Checkout } from "../../host/checkout.ts";
+import { inspectCheckout } from "../../host/checkout.ts";
 import { homeOf } from "../../host/home.ts";
 import { realPath } from "../../host/real-path.ts";
-import type { Checkout } from "../../host/worktrees.ts";
-import { inspectCheckout } from "../../host/worktrees.ts";
 import type { Runtime } from "../runtime.ts";
 
 /** Where a job will run. */

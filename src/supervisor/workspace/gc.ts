@@ -12,7 +12,7 @@ import type { Subject } from "./timeline.ts";
 /** Every distinct failure text leaves a breaker behind. */
 const BREAKER_KEEP_MS = 30 * 86_400_000;
 
-export interface Collected {
+interface Collected {
   /** The jobs and saved snapshots that can no longer be rolled back. */
   removed: string[];
   freed_bytes: number;

@@ -21,7 +21,7 @@ interface Track {
 /** Whether changes made during the agent's operation are the agent's. If not, no rollback will touch them. */
 export type Attribution = (changes: readonly FileChange[], startedAtMs: number) => Promise<boolean>;
 
-export interface TrackerHost {
+interface TrackerHost {
   /** Writes under the attempt's lease. */
   write<T>(work: (tx: Tx) => Promise<T>): Promise<T>;
   notice(text: string): void;

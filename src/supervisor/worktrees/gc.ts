@@ -9,7 +9,7 @@ import { requireJob } from "../jobs/find.ts";
 import type { Runtime } from "../runtime.ts";
 import { snapshotsOf, subjectOf } from "../workspace/timeline.ts";
 
-export interface CollectedWorktrees {
+interface CollectedWorktrees {
   /** The jobs whose worktree and branch are gone. */
   removed_worktrees: string[];
   /** The ended jobs whose work is not merged. */
