@@ -92,7 +92,7 @@ export class Dispatcher {
     const { leaving } = this.#foreground;
     const wanted = ({ id, ancestors }: Job): boolean =>
       !this.#running.has(id) && (!leaving?.aborted || ancestors.some((each) => this.#running.has(each)));
-    const ends = this.#ends;
+    const [ends, startMs] = [this.#ends, this.#rt.clock.nowMs()];
     const [held, stuck] = [new Set<string>(), new Set<string>()];
     let pending = false;
     this.#sawHeld = false;
@@ -103,6 +103,8 @@ export class Dispatcher {
       if (outcome?.type === "begun") this.#drive(outcome);
       else if (isExpected) return this.#lookAgain();
       else if (outcome) held.add(job.id);
+      // A long queue with room for all of it must not keep the upkeep waiting.
+      if (outcome?.type === "begun" && this.#rt.clock.nowMs() - startMs > MAX_REST_MS) return true;
       pending ||= outcome?.type !== "hold" || !this.#isStuck(job, outcome, stuck);
     }
     this.#starter.keepOnly(held);
