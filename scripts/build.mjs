@@ -29,6 +29,16 @@ const sqliteBinding = {
   },
 };
 
+/** Commander loads this module at once, for subcommands that are programs of their own. Belay has none. */
+const commanderWithoutSpawning = {
+  name: "commander",
+  setup(esbuild) {
+    esbuild.onLoad({ filter: /commander\/lib\/command\.js$/ }, ({ path }) => ({
+      contents: readFileSync(path, "utf8").replace("require('node:child_process')", "undefined"),
+    }));
+  },
+};
+
 const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 const inputs = [];
 
@@ -137,7 +147,7 @@ const alias = Object.fromEntries(Object.entries(ON_DEMAND).map(([file, name]) =>
 const launched = {
   alias,
   external: [...Object.keys(dependencies), ...Object.values(alias)],
-  plugins: [sqliteBinding],
+  plugins: [sqliteBinding, commanderWithoutSpawning],
   banner: { js: "(function (require, __dirname) {" },
   footer: { js: "})" },
 };

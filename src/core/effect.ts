@@ -4,8 +4,6 @@ import { BelayError } from "./errors.ts";
 import type { Call } from "./events.ts";
 import type { Supervisor } from "./job.ts";
 import type { Grade } from "./risk/effects.ts";
-import { type Rule, rulesForTool } from "./risk/rules.ts";
-import { strictest } from "./risk/ruling.ts";
 import { shellLine } from "./text.ts";
 
 const MAX_ID_CHARS = 500;
@@ -124,14 +122,6 @@ export function callOfEffect({ id, name, payload, cwd }: EffectAction): Call {
 export interface ProgramPayload {
   argv: readonly string[];
   stdin?: string | undefined;
-}
-
-/** R0 runs, and any other grade asks, unless a `tool` rule or an approver's waiver says otherwise. */
-export function verdictOnEffect(action: EffectAction, rules: readonly Rule[]): "allow" | "ask" | "deny" {
-  const matched = rulesForTool(rules, `effect:${action.name}`);
-  const waived = matched.some((rule) => rule.waives);
-  const [rule] = strictest(matched.filter(({ verdict }) => !(waived && verdict === "ask")));
-  return rule?.verdict ?? (action.grade === "R0" ? "allow" : "ask");
 }
 
 export const EFFECT_STATES = ["unknown", "running", "open", "done"] as const;

@@ -1,4 +1,4 @@
-import { matchesGlob } from "./risk/rules.ts";
+import { matchesGlob } from "./glob.ts";
 import type { Role } from "./roles.ts";
 
 /** Where a job may write: globs below a folder, or all of it. */

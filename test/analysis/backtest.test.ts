@@ -10,7 +10,7 @@ import { localDay } from "../../src/host/clock.ts";
 import { jobStories } from "../../src/store/job-stories.ts";
 import { configOf } from "../../src/supervisor/config.ts";
 import { resumeJob } from "../../src/supervisor/jobs/resume.ts";
-import { resetLaneBreakers } from "../../src/supervisor/lanes/breakers.ts";
+import { resetLaneBreakers } from "../../src/supervisor/lanes/reset.ts";
 import { makeProject, scriptedLane, usage } from "../kit/project.ts";
 import { MINUTE, supervisorOf } from "../kit/supervisor.ts";
 

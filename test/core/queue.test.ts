@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { chargeAncestor, sharedBudget } from "../../src/core/family.ts";
+import { matchesGlob } from "../../src/core/glob.ts";
 import { NEW_JOB_GUARD } from "../../src/core/guard-state.ts";
 import { programOf, runsProgram } from "../../src/core/programs.ts";
-import { matchesGlob } from "../../src/core/risk/rules.ts";
 import { applyBill, charge, NO_TOKENS } from "../../src/core/spend.ts";
 import { roleWithin, scopesOverlap } from "../../src/core/write-scope.ts";
 

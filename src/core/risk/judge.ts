@@ -1,11 +1,12 @@
 import { messageOf } from "../errors.ts";
 import type { Call } from "../events.ts";
+import { matchesGlob } from "../glob.ts";
 import { LimitExceeded } from "../shell/limits.ts";
 import { display } from "../shell/text.ts";
 import { effectsOfCall } from "./calls.ts";
 import { changesAnything, type Effects, type Grade, type Verdict } from "./effects.ts";
 import { type Place, realPlace } from "./place.ts";
-import { matchesGlob, type Rule, rulesForCommand, rulesForTool } from "./rules.ts";
+import { type Rule, rulesForCommand, rulesForTool } from "./rules.ts";
 import { type Context, decide, type Part, type Ruling, strictest } from "./ruling.ts";
 
 export type { Grade, Place, Rule };

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import picomatch from "picomatch";
+import { matchesGlob } from "../glob.ts";
 import { memoize } from "../memoize.ts";
 import { parseShell } from "../shell/parse.ts";
 import { expandHome, isKnown } from "../shell/text.ts";
@@ -15,13 +16,8 @@ export type Rule = ({ command: string } | { tool: string } | { path: string }) &
   waives?: true;
 };
 
-const matcherFor = memoize((glob: string) => picomatch(glob, { dot: true }));
 const wordsOf = memoize((command: string) => parseShell(command)?.[0]?.[0]?.argv ?? []);
 const partsOf = memoize((glob: string) => picomatch.scan(glob));
-
-export function matchesGlob(glob: string, text: string): boolean {
-  return glob !== "" && matcherFor(glob)(text);
-}
 
 export function rulesForTool(rules: readonly Rule[], tool: string): Rule[] {
   return rules.filter((rule) => "tool" in rule && matchesGlob(rule.tool, tool));

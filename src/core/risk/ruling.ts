@@ -1,9 +1,10 @@
+import { matchesGlob } from "../glob.ts";
 import { adviceFor, type Role } from "../roles.ts";
 import { display, isKnown } from "../shell/text.ts";
 import { changesAnything, type Effect, type Grade, isReading, type Verdict } from "./effects.ts";
 import { type Assessment, assessPath } from "./paths.ts";
 import { below, type Place } from "./place.ts";
-import { matchesGlob, type Rule, rulesForPath } from "./rules.ts";
+import { type Rule, rulesForPath } from "./rules.ts";
 
 export interface Context {
   role: Role;

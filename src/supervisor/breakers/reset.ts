@@ -1,5 +1,5 @@
 import type { Config } from "../../config/load.ts";
-import { resetLaneBreakers } from "../lanes/breakers.ts";
+import { resetLaneBreakers } from "../lanes/reset.ts";
 import type { Runtime } from "../runtime.ts";
 import { type BreakerRecord, resetBreaker } from "./breakers.ts";
 

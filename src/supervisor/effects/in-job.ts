@@ -2,7 +2,7 @@ import { actionDigest } from "../../core/approval.ts";
 import type { EffectAction, EffectApproval, ProgramPayload } from "../../core/effect.ts";
 import { callOfEffect, effectApprovalOf } from "../../core/effect.ts";
 import { BelayError } from "../../core/errors.ts";
-import { matchesGlob } from "../../core/risk/rules.ts";
+import { matchesGlob } from "../../core/glob.ts";
 import { BUILT_IN_ROLES } from "../../core/roles.ts";
 import { shellLine } from "../../core/text.ts";
 import type { Ruling } from "../../core/verdict.ts";

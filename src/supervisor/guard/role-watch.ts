@@ -1,8 +1,8 @@
 import { join, resolve } from "node:path";
 import type { FileChange } from "../../core/edits.ts";
+import { matchesGlob } from "../../core/glob.ts";
 import type { Job } from "../../core/job.ts";
 import { below } from "../../core/risk/place.ts";
-import { matchesGlob } from "../../core/risk/rules.ts";
 import { isReadOnly, type Role } from "../../core/roles.ts";
 import { listOf } from "../../core/text.ts";
 import { jobsActiveSince } from "../../store/jobs.ts";

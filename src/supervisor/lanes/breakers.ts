@@ -1,15 +1,9 @@
-import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
-import { CLOSED } from "../../core/breaker.ts";
-import type { Job } from "../../core/job.ts";
 import type { LaneBreaker } from "../../core/lanes/breakers.ts";
 import { relevantUntil } from "../../core/lanes/breakers.ts";
-import { jobsInState, updateJob } from "../../store/jobs.ts";
 import { allLaneBreakers, trippedBreakers } from "../../store/lane-breakers.ts";
 import type { BreakerRecord } from "../breakers/breakers.ts";
 import { breakerRecord } from "../breakers/breakers.ts";
-import { requireJob } from "../jobs/find.ts";
 import type { Runtime } from "../runtime.ts";
-import { saveBreakers } from "./teach.ts";
 
 /** Those that count any failure now. */
 export async function viewLaneBreakers(rt: Runtime, project: string, only?: "tripped"): Promise<BreakerRecord[]> {
@@ -24,41 +18,8 @@ export async function viewLaneBreakers(rt: Runtime, project: string, only?: "tri
     .sort((a, b) => (a.context < b.context ? -1 : 1));
 }
 
-/** `name` is a breaker's context, or a lane: then its account's go too, and all whose last failure was on it. */
-export async function resetLaneBreakers(
-  rt: Runtime,
-  project: string,
-  name: string,
-  account = name,
-): Promise<BreakerRecord[]> {
-  const contexts = [name, `quota:${account}`, `login:${account}`];
-  const records = await rt.store.write({ project, id: PROJECT_CHAIN }, async (tx) => {
-    const named = (await allLaneBreakers(tx, project)).filter(
-      ({ context, lane }) => contexts.includes(context) || lane === name,
-    );
-    const reset = named.map((each) => ({ ...each, breaker: CLOSED, marks: [] }));
-    await saveBreakers(rt, tx, project, reset, "reset", rt.actor);
-    return reset.map((each) => recordOfLane(each, rt.clock.nowMs()));
-  });
-  await reopenForJobs(rt, project, name.replace(/^infra:/, ""));
-  return records;
-}
-
-/** A job whose retries ran out stays off its lane for a while, whether or not the lane's breaker opened. */
-async function reopenForJobs(rt: Runtime, project: string, lane: string): Promise<void> {
-  const waits = ({ status, routing }: Job): boolean =>
-    status.state === "queued" && typeof routing.shut[lane] === "number";
-  for (const key of (await rt.store.read((tx) => jobsInState(tx, project, "queued"))).filter(waits)) {
-    await rt.store.write(key, async (tx) => {
-      const job = await requireJob(tx, key);
-      if (waits(job))
-        await updateJob(tx, { ...job, routing: { ...job.routing, shut: { ...job.routing.shut, [lane]: 0 } } });
-    });
-  }
-}
-
 /** A bad login is escalated, since only a person can mend it. */
-function recordOfLane(stored: LaneBreaker, nowMs: number): BreakerRecord {
+export function recordOfLane(stored: LaneBreaker, nowMs: number): BreakerRecord {
   const { kind, lane, breaker } = stored;
   const escalation = kind === "login" && breaker.state !== "closed" ? { atMs: nowMs, file: null } : null;
   return { ...breakerRecord({ ...stored, escalation }, nowMs), kind, lane };
