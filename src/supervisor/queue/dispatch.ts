@@ -149,6 +149,9 @@ export class Dispatcher {
   /** A worker outlives the faults of its jobs, and of the store: an attempt that is left open is taken back in time. */
   #fail(fault: unknown, job?: string): true {
     const passes = job !== undefined || hasCode(fault, "store_unavailable");
+    // A worker that is leaving has not waited for the store, and has lost nothing by that.
+    const isLeaving = this.#shift.tree === null && this.#foreground.leaving?.aborted && this.#running.size === 0;
+    if (passes && job === undefined && isLeaving) return true;
     if (this.#shift.tree === null && passes)
       this.#foreground.watcher.trouble(`${job ? `Job ${job}: ` : ""}${messageOf(fault)}`);
     else this.#failure.abort(fault);
