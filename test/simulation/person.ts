@@ -40,9 +40,11 @@ async function resolveEffects(fleet: Fleet, rt: Runtime, self: Process): Promise
 async function resumeJobs(fleet: Fleet, rt: Runtime, self: Process): Promise<void> {
   for (const [id, state] of fleet.witness.states) {
     if ((state !== "blocked" && state !== "failed") || fleet.witness.unwanted.has(id)) continue;
+    fleet.witness.resuming.add(self);
     await resumeJob(rt, { project: PROJECT, id }, { queue: true }, fleet.foregroundOf(self)).catch(
       unless(/follows job/),
     );
+    fleet.witness.resuming.delete(self);
   }
 }
 

@@ -48,7 +48,9 @@ async function play(fleet: Fleet): Promise<void> {
   // The person resumes a job that has failed.
   const open = (): [string, string][] =>
     [...witness.states].filter(([id, state]) => !hasEnded(state) || (state === "failed" && !witness.unwanted.has(id)));
-  const isDrained = (): boolean => witness.failure !== null || (isAsked && open().length === 0);
+  const isDrained = (): boolean =>
+    witness.failure !== null ||
+    (isAsked && open().length === 0 && ![...witness.resuming].some(({ isAlive }) => isAlive));
   const living = (): string[] => processes.filter(({ isAlive }) => isAlive).map(({ name }) => name);
 
   await timeline.runUntil(isDrained, STORM_MS);

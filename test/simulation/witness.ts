@@ -30,6 +30,8 @@ export class Witness {
   readonly accepted = new Map<string, Task>();
   /** The jobs that somebody has set out to cancel. */
   readonly unwanted = new Set<string>();
+  /** Whoever is resuming a job, which may reopen it even if it has just been cancelled. */
+  readonly resuming = new Set<Process>();
   readonly seen = new Set<Fact["type"]>();
   readonly states = new Map<string, JobState>();
   readonly tenures = new Map<string, Tenure[]>();
