@@ -22,7 +22,9 @@ export async function readNeeds(
   posts: readonly Post[],
 ): Promise<{ lane: string; host: string | null }> {
   const followed: Job[] = [];
-  for (let link = job; link.after; followed.push(link)) link = await requireJob(tx, { ...job, id: link.after.id });
+  // Nothing behind an unfinished link counts, so a long chain in the queue is not read again for each of its jobs.
+  for (let link = job; link.after && (followed[0]?.status.state ?? "done") === "done"; followed.push(link))
+    link = await requireJob(tx, { ...job, id: link.after.id });
   const lane = await nextLane(rt, tx, job);
   const host = boundHost(job, {
     followed,

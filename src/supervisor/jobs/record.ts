@@ -166,7 +166,7 @@ async function assemble(
   };
   return {
     ...record,
-    next_command: nextCommand(record, wait === null || policy.lane.inProcess || !(await waits.missingProcess(job))),
+    next_command: nextCommand(record, wait === null || policy.lane.inProcess || wait.isServed),
   };
 }
 

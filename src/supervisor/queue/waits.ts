@@ -14,6 +14,8 @@ export interface Wait {
   /** Completes "It waits for …". */
   waitsFor: string;
   needsPerson: boolean;
+  /** A process is there to start it. */
+  isServed: boolean;
   untilMs: number | undefined;
   code: string | null;
 }
@@ -37,11 +39,12 @@ export class WaitReader {
     const admission = inTraffic(job, turn, await this.#traffic.around(job));
     const hold = admission.type === "hold" ? admission : null;
     const cause = hold?.waitsFor ?? (held?.on === "session" && held.waitsFor);
-    const waits = [cause, await this.missingProcess(job)];
+    const missing = await this.#missingProcess(job);
     const [block] = hold?.blocks ?? [];
     return {
-      waitsFor: waits.filter(Boolean).join(", and for ") || this.#whyPassedOver(job) || "its turn",
+      waitsFor: [cause, missing].filter(Boolean).join(", and for ") || this.#whyPassedOver(job) || "its turn",
       needsPerson: hold?.on === "person",
+      isServed: missing === null,
       untilMs: hold?.untilMs,
       code: turn.cause === "wait" ? RETRY_DEFERRED : block ? LOG_CODES[block.kind] : null,
     };
@@ -57,7 +60,7 @@ export class WaitReader {
   }
 
   /** The process that the job needs and that is not there. Null if one is there to start it. */
-  async missingProcess(job: Job): Promise<string | null> {
+  async #missingProcess(job: Job): Promise<string | null> {
     const rt = this.#rt;
     const { attendant, policy } = job;
     if (attendant && rt.launcher.isAlive(attendant) !== false) return null;
