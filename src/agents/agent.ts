@@ -17,6 +17,8 @@ export interface Agent extends AgentKind {
   settingsFiles(workspace: string, env: Env): string[];
   /** Its own notes on a workspace, which a worker may write without asking. */
   notesFolder?(workspace: string, env: Env): string;
+  /** Globs of the files in which it keeps its plans, which any role may write. */
+  planFiles?(env: Env): string[];
   /** What it must be able to write even when its role only reads. */
   stateFolders(env: Env): string[];
   /** The version of its CLI that the tests run. */

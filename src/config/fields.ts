@@ -5,16 +5,20 @@ import type { Quantity } from "./quantities.ts";
 // The kinds of value that settings are made of.
 
 export function quantity(kind: Quantity, description: string) {
+  return parsed(kind).nullish().describe(description);
+}
+
+export function requiredQuantity(kind: Quantity, description: string) {
+  return parsed(kind).describe(description);
+}
+
+function parsed(kind: Quantity) {
   const message = `must be ${kind.expected}`;
-  return z
-    .union([z.number(), z.string()], message)
-    .transform((value, context) => {
-      const parsed = kind.parse(String(value));
-      if (parsed === null) context.addIssue(`${message}, not ${JSON.stringify(value)}`);
-      return parsed ?? z.NEVER;
-    })
-    .nullish()
-    .describe(description);
+  return z.union([z.number(), z.string()], message).transform((value, context) => {
+    const amount = kind.parse(String(value));
+    if (amount === null) context.addIssue(`${message}, not ${JSON.stringify(value)}`);
+    return amount ?? z.NEVER;
+  });
 }
 
 export const word = z.union([z.string(), z.number(), z.boolean()], "must be text").transform(String);

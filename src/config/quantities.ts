@@ -56,6 +56,12 @@ export const DOLLARS: Quantity = {
   expected: "US dollars above zero, such as 5 or 0.50",
 };
 
+/** A price, which may be nothing, as for a local model. */
+export const RATE: Quantity = {
+  parse: (text) => (/^\$?0(\.0+)?$/.test(text.trim()) ? 0 : DOLLARS.parse(text)),
+  expected: "US dollars for a million tokens, such as 3, 0.25 or 0",
+};
+
 const UNITS = ["b", "kb", "mb", "gb", "tb"];
 
 export const BYTES: Quantity = {

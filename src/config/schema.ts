@@ -5,6 +5,7 @@ import { CLASS_ACTIONS, OPEN_ACTIONS, STRATEGY_NAMES } from "../core/next-step.t
 import { SANDBOX_MODES, WHEN_OPEN } from "../core/policy.ts";
 import { flag, name, oneOf, oneOrMore, path, pattern, quantity, shellText, word, words } from "./fields.ts";
 import { receiverSchema } from "./notify.ts";
+import { pricesSchema } from "./prices.ts";
 import { BYTES, countFrom, DOLLARS, DURATION, DURATION_OR_ZERO, TOKENS } from "./quantities.ts";
 import { scheduleSchema } from "./schedules.ts";
 
@@ -88,8 +89,11 @@ const laneSchema = z.strictObject({
   env: z
     .record(z.string(), word, "must be a map of names to values")
     .nullish()
-    .describe("Variables to set for the agent."),
-  unset_env: z.array(name, "must be a list of names").nullish().describe("Variables to hide from the agent."),
+    .describe(`Variables to set for the agent. \`\${NAME}\` is filled in from the environment at each launch.`),
+  unset_env: z
+    .array(name, "must be a list of names")
+    .nullish()
+    .describe("Variables to hide from the agent and its checks. Globs such as `AWS_*` work."),
   budget: budgetSchema.nullish().describe("Overrides the budget file for this lane."),
 });
 
@@ -129,6 +133,7 @@ export const projectSchema = z.strictObject({
     .nullish()
     .describe("Defaults for checks and for scripts' breakers. `mode` and the three kinds are for every lane."),
   ...dailyKeys,
+  prices: pricesSchema,
   log_file: path.nullish().describe("Where refusals are logged."),
   title_rules: z
     .array(z.strictObject({ match: pattern, needs: oneOrMore(name) }), "must be a list of rules")

@@ -3,6 +3,9 @@
 export const CALL_KINDS = ["shell", "read", "list", "search", "edit", "write", "spawn", "wait", "other"] as const;
 export type CallKind = (typeof CALL_KINDS)[number];
 
+/** Every agent's MCP tools are named `mcp__SERVER__TOOL`, so that one rule covers them all. */
+export const MCP_PREFIX = "mcp__";
+
 /** First and last line, counted from 1, both included. */
 export type LineRange = readonly [first: number, last: number];
 
@@ -20,6 +23,12 @@ export interface Call {
   cwd?: string;
   /** The remaining arguments, less any that only describe the call: rewording one must not make a new call. */
   input?: unknown;
+  /** What the tool does beyond its paths, which no snapshot could undo. `does` completes a sentence that names the tool. */
+  hazard?: { grade: "R1" | "R2"; does: string };
+  /** Why the call cannot be allowed in this form, and what the agent can do instead. */
+  refusal?: { does: string; advice: string };
+  /** The agent would go on in a copy of the repository, where the job's checks and snapshots do not look. */
+  leavesWorkspace?: boolean;
 }
 
 export interface CallResult {
@@ -46,8 +55,12 @@ export interface ReplyUsage {
   id: string;
   model: string | null;
   tokens: TokenCounts;
+  /** How many of the cache writes are kept for an hour, which costs more. */
+  hourCacheWrite?: number;
   /** Null when the price is not known. */
   costUsd: number | null;
+  /** The model whose rate was charged, where this one has no price. */
+  pricedAs?: string;
 }
 
 export type AgentEvent =

@@ -2,6 +2,8 @@ import { type Budget, exceeded, formatReading } from "./budget.ts";
 import type { AgentEvent } from "./events.ts";
 import type { JobGuard } from "./guard-state.ts";
 
+const SET_A_PRICE = " Set its own price under `prices` in belay.yaml.";
+
 /** What the user should be told and has not been, by a key that says it once. */
 export function dueNotices(
   budget: Budget,
@@ -18,11 +20,12 @@ export function dueNotices(
   if (event.type === "usage_unreadable") {
     due.set("unreadable", `Token usage is unknown: ${event.reason}. Time and loop limits still hold.`);
   }
-  if (event.type === "usage" && spend.unpriced && budget.limits.cost !== undefined) {
-    const model = event.reply.model ?? "the model";
+  if (event.type === "usage" && event.reply.pricedAs !== undefined) {
+    const { model, pricedAs } = event.reply;
+    const [subject, fix] = model === null ? ["a reply that names no model", ""] : [model, SET_A_PRICE];
     due.set(
-      "unpriced",
-      `No price is known for ${model}, so the cost limit rests on the agent's own estimate, if it has one.`,
+      `price of ${model}`,
+      `No price is known for ${subject}, so it is charged at the rate of ${pricedAs}.${fix}`,
     );
   }
   return new Map([...due].filter(([key]) => !noticed.includes(key)));

@@ -32,6 +32,7 @@ export async function scriptedAnthropic(script) {
     const seen = {
       thread,
       model: body.model,
+      tools: body.tools ?? [],
       history: JSON.stringify(body.messages),
       told: JSON.stringify(body.messages.slice(lastReply + 1)),
     };

@@ -23,13 +23,14 @@ export async function scriptedGoogle(script) {
   const side = [];
 
   const server = createServer(async (request, response) => {
-    const { contents = [], systemInstruction } = await json(request);
+    const { contents = [], systemInstruction, tools = [] } = await json(request);
     const [, model, method] = /models\/([^:]+):(\w+)/.exec(request.url) ?? [];
     const send = (status, body) =>
       response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
     if (method === "countTokens") return send(200, { totalTokens: 100 });
     const seen = {
       model,
+      tools: tools.flatMap((each) => each.functionDeclarations ?? []),
       system: JSON.stringify(systemInstruction),
       history: JSON.stringify(contents),
       told: JSON.stringify(contents.slice(contents.findLastIndex(({ role }) => role === "model") + 1)),

@@ -17,10 +17,10 @@ export async function scriptedOpenAi(script) {
 
   const server = createServer(async (request, response) => {
     if (request.method !== "POST" || request.url !== "/v1/responses") return response.writeHead(404).end("{}");
-    const { input, model } = await json(request);
+    const { input, model, tools = [] } = await json(request);
     const thread = request.headers["x-openai-subagent"] ? "subagent" : "main";
     const lastReply = input.findLastIndex(({ role, type }) => role === "assistant" || /_call$/.test(type));
-    const seen = { thread, model, told: JSON.stringify(input.slice(lastReply + 1)) };
+    const seen = { thread, model, tools, input, told: JSON.stringify(input.slice(lastReply + 1)) };
     const number = requests.push(seen);
     let step = queues.get(thread)?.shift() ?? { text: "Done." };
     if (typeof step === "function") step = await step(seen);

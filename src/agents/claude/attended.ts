@@ -2,32 +2,27 @@ import { existsSync, readFileSync } from "node:fs";
 import { BelayError } from "../../core/errors.ts";
 import { countOf, type JsonObject, objectOf, objectsOf, stringOf } from "../../core/json.ts";
 import type { Attended, AttendedHook, AttendedVerdict } from "../attended.ts";
+import { eventsIn } from "../hook-events.ts";
 import { permission, telling } from "../replies.ts";
 import { callOf, finishedCall } from "./calls.ts";
 import { INTERRUPTED, TASK_ENDED } from "./markers.ts";
 import { settingsFiles, settingsIn } from "./paths.ts";
-import { decision, halting } from "./replies.ts";
+import { blocking, decision, halting } from "./replies.ts";
+import { HOOK_EVENTS } from "./tools.ts";
 import { Transcripts } from "./transcripts.ts";
 import { UsageReader } from "./usage.ts";
 
-const REPORTED = [
-  "SessionStart",
-  "UserPromptSubmit",
-  "PermissionRequest",
-  "PostToolBatch",
-  "Stop",
-  "StopFailure",
-  "SessionEnd",
-];
+const RUN_IT_AS_A_CALL = "Run the command with the Bash tool instead, so that the person can be asked.";
 
 export const attended: Attended = {
   settingsFile: (where, env) => settingsFiles(where === "user" ? "/" : where.root, env)[where === "user" ? 0 : 1] ?? "",
   handlers({ gate, report }, timeoutMs) {
     const timeout = timeoutMs / 1000;
-    return {
-      PreToolUse: { type: "command", command: gate, timeout, onFailure: "block" },
-      ...Object.fromEntries(REPORTED.map((event) => [event, { type: "command", command: report, timeout }])),
+    const byMode = {
+      gate: { type: "command", command: gate, timeout, onFailure: "block" },
+      report: { type: "command", command: report, timeout },
     };
+    return Object.fromEntries(eventsIn(HOOK_EVENTS, "installed").map(([event, mode]) => [event, byMode[mode]]));
   },
   allowsComments: false,
   afterInstall: null,
@@ -95,11 +90,12 @@ function eventOf(
 ): AttendedHook["event"] {
   const id = stringOf(payload.agent_id);
   const depth = id && transcript ? new Transcripts(transcript, new UsageReader(() => null)).depthOf(id) : undefined;
-  const where = { cwd, subagent: id === undefined ? undefined : { id, depth: depth ?? 1 } };
+  const where = { cwd, transcript, subagent: id === undefined ? undefined : { id, depth: depth ?? 1 } };
   const text = stringOf(payload.prompt) ?? "";
   const uses = objectsOf(payload.tool_calls);
   switch (name) {
     case "PreToolUse":
+    case "PreSkillShellCommand":
       if (!stringOf(payload.tool_name) || !payload.tool_input)
         throw new BelayError("bad_input", "The hook's input names no call.");
       return {
@@ -150,6 +146,11 @@ function reply(event: string, verdict: AttendedVerdict): JsonObject {
   if (event === "PermissionRequest") return permission(verdict);
   if ("reason" in verdict) {
     const halt = verdict.verdict === "stop" && halting(verdict.reason);
+    if (event === "PreSkillShellCommand") {
+      // The CLI has no dialog for a skill's inline command.
+      const reason = verdict.verdict === "ask" ? `${verdict.reason} ${RUN_IT_AS_A_CALL}` : verdict.reason;
+      return { ...halt, ...blocking(reason) };
+    }
     return {
       ...halt,
       ...(event === "PreToolUse" && decision(verdict.verdict === "ask" ? "ask" : "deny", verdict.reason)),

@@ -1,57 +1,19 @@
 import { resultOf } from "../../core/calls.ts";
-import type { Call, CallKind, CallResult } from "../../core/events.ts";
-import { countOf, type JsonObject, objectOf, objectsOf, stringOf } from "../../core/json.ts";
+import type { Call, CallResult } from "../../core/events.ts";
+import { type JsonObject, objectOf, objectsOf, stringOf } from "../../core/json.ts";
+import { useOf } from "../tools.ts";
+import { conversationAt } from "./conversation.ts";
+import { TOOLS } from "./tools.ts";
 
-const DEFAULT_READ_LINES = 2000;
-
-const KINDS = new Map<string, CallKind>([
-  ["Bash", "shell"],
-  ["Monitor", "shell"],
-  ["Read", "read"],
-  ["Glob", "search"],
-  ["Grep", "search"],
-  ["WebFetch", "search"],
-  ["WebSearch", "search"],
-  ["Edit", "edit"],
-  ["NotebookEdit", "edit"],
-  ["Write", "write"],
-  ["Agent", "spawn"],
-  ["Task", "spawn"],
-  ["Workflow", "spawn"],
-  ["ListAgents", "wait"],
-  ["TaskOutput", "wait"],
-  ["ScheduleWakeup", "wait"],
-]);
-
-/** These change only the CLI's own bookkeeping, so any role may use them. */
-const HARMLESS =
-  /^(ToolSearch|Skill|TodoWrite|Task(Create|Get|Update|List|Stop)|SendMessage|ReportFindings|AskUserQuestion|(Enter|Exit)PlanMode|(List|Read)McpResource\w*|CronList)$/;
+/** Where a call is made. `transcript` is the main thread's, also for a subagent's call. */
+export type CallOrigin = Pick<Call, "cwd" | "subagent"> & { transcript?: string | undefined };
 
 /** `use` has the `tool_name`, `tool_input` and `tool_use_id` of a hook payload. */
-export function callOf(use: JsonObject, where: Pick<Call, "cwd" | "subagent">): Call {
+export function callOf(use: JsonObject, { transcript, ...where }: CallOrigin): Call {
   const tool = stringOf(use.tool_name) ?? "unknown";
-  const args = objectOf(use.tool_input);
-  const base = { id: stringOf(use.tool_use_id), tool, ...where };
-  const kind = KINDS.get(tool) ?? (HARMLESS.test(tool) ? "search" : "other");
-  const path = stringOf(args.file_path ?? args.notebook_path ?? args.path);
-  const paths = path === undefined ? [] : [path];
-  const command = stringOf(args.command);
-  if (kind === "other") return { ...base, kind, paths: [], input: args };
-  if (kind === "shell")
-    return command === undefined
-      ? { ...base, kind: "other", paths: [], input: args }
-      : { ...base, kind, command, paths: [] };
-  if (tool === "Glob" && /^(\*\*\/)?\*$/.test(stringOf(args.pattern) ?? ""))
-    return { ...base, kind: "list", paths: [path ?? "."], input: args };
-  if (kind === "read") {
-    // Pages of a PDF are not lines, so such a read is not counted as exploration.
-    if (args.pages !== undefined) return { ...base, kind: "search", paths, input: args };
-    const first = Math.max(1, countOf(args.offset) ?? 1);
-    return { ...base, kind, paths, range: [first, first + (countOf(args.limit) || DEFAULT_READ_LINES) - 1] };
-  }
-  const { description: _, ...input } = args;
-  if (kind === "spawn") return { ...base, kind, paths: args.isolation ? [".claude/worktrees/new"] : [], input };
-  return { ...base, kind, paths, input };
+  // A skill's inline command gets no result. Under the id of its `Skill` call, it ends when that call does.
+  const id = stringOf(use.tool_use_id)?.replace(/:preamble-\d+$/, "");
+  return { id, tool, ...where, ...useOf(TOOLS, tool, objectOf(use.tool_input), conversationAt(transcript)) };
 }
 
 /** `PostToolBatch` has no error flag, only the text that the model is shown. */
@@ -65,7 +27,7 @@ const FRESH_NAMES =
 /** `knownToFail` is what the stream has said of the call, which may not have come yet. */
 export function finishedCall(
   use: JsonObject,
-  where: Pick<Call, "cwd" | "subagent">,
+  where: CallOrigin,
   turn: string | undefined,
   knownToFail: boolean,
 ): { call: Call; result: CallResult } {

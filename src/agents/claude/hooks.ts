@@ -6,18 +6,27 @@ import type { Exchange } from "../agent.ts";
 import { permission, telling } from "../replies.ts";
 import { PATIENCE_MS } from "../timeouts.ts";
 import { callOf, finishedCall } from "./calls.ts";
-import { decision, halting } from "./replies.ts";
+import { blocking, decision, halting } from "./replies.ts";
 
 const RESERVED = "Claude Code keeps this for a person, by an `ask` rule or because the file is sensitive.";
+const NO_WORKTREE = "Belay checks the work in this folder, so do it here, without a worktree.";
 /** These ask for a conversation, which no approval can give. */
 const INTERACTIVE = ["AskUserQuestion", "ExitPlanMode"];
 
 export function exchangeOf(payload: JsonObject, subagent: Call["subagent"], failed: ReadonlySet<unknown>): Exchange {
-  const where = { cwd: stringOf(payload.cwd), subagent };
+  const where = { cwd: stringOf(payload.cwd), subagent, transcript: stringOf(payload.transcript_path) };
   const event = payload.hook_event_name;
   if (event === "UserPromptSubmit") return { observations: [{ type: "start" }], reply: haltIfStopped };
   if (event === "PreToolUse")
     return { observations: [], asks: { call: callOf(payload, where), patienceMs: PATIENCE_MS }, reply: answerCall };
+  if (event === "PreSkillShellCommand")
+    return {
+      observations: [],
+      asks: { call: callOf(payload, where), patienceMs: PATIENCE_MS },
+      reply: answerSkillCommand,
+    };
+  // The CLI makes no worktree unless the reply names one.
+  if (event === "WorktreeCreate") return { observations: [], reply: () => blocking(NO_WORKTREE) };
   if (event === "PermissionRequest") {
     // It fires only for what a PreToolUse `allow` does not cover: the user's `ask` rules and sensitive files.
     const call = callOf(payload, where);
@@ -51,4 +60,8 @@ function answerCall(verdict: Verdict): JsonObject {
   return verdict.verdict === "allow"
     ? decision("allow")
     : { ...haltIfStopped(verdict), ...decision("deny", verdict.reason) };
+}
+
+function answerSkillCommand(verdict: Verdict): JsonObject {
+  return verdict.verdict === "allow" ? {} : { ...haltIfStopped(verdict), ...blocking(verdict.reason) };
 }

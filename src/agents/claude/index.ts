@@ -1,7 +1,8 @@
+import { join } from "node:path";
 import type { Agent } from "../agent.ts";
 import { notesFolder, settingsFiles, userFolder } from "./paths.ts";
 
-/** Each of these drops Belay's hooks without a word, or takes over something that Belay must set. */
+/** Each of these drops Belay's hooks without a word, moves the work out of its sight, or takes over something that Belay must set. */
 const RESERVED_FLAGS = new Set([
   "--settings",
   "--bare",
@@ -17,18 +18,34 @@ const RESERVED_FLAGS = new Set([
   "-r",
   "--continue",
   "-c",
+  "--from-pr",
+  "--worktree",
+  "-w",
+  "--tmux",
+  "--cloud",
+  "--environment",
+  "--teleport",
+  "--desktop",
+  "--bg",
+  "--background",
   "--",
 ]);
+
+/** A flag without the value that is joined to it, as in `--worktree=fix` or `-wfix`. */
+function flagOf(arg: string): string {
+  return /^-[a-z]/.test(arg) ? arg.slice(0, 2) : arg.replace(/=.*/s, "");
+}
 
 export const claude: Agent = {
   program: "claude",
   laneProblem({ args }) {
-    const flag = args.map((arg) => arg.split("=")[0] ?? "").find((each) => RESERVED_FLAGS.has(each));
+    const flag = args.map(flagOf).find((each) => RESERVED_FLAGS.has(each));
     return flag ? { key: "args", text: `\`${flag}\` would keep Belay from supervising Claude Code. Remove it` } : null;
   },
   strongerModel: (model) => (model?.includes("haiku") ? "sonnet" : model?.includes("sonnet") ? "opus" : null),
   settingsFiles,
   notesFolder,
+  planFiles: (env) => [join(userFolder(env), "plans/*.md")],
   stateFolders: (env) => [userFolder(env)],
   testedVersion: "2.1.358",
   attended: async () => (await import("./attended.ts")).attended,

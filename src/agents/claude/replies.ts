@@ -9,3 +9,8 @@ export function halting(reason: string): JsonObject {
 export function decision(permissionDecision: "allow" | "ask" | "deny", reason?: string): JsonObject {
   return { hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision, permissionDecisionReason: reason } };
 }
+
+/** Refuses at an event other than `PreToolUse`. */
+export function blocking(reason: string): JsonObject {
+  return { decision: "block", reason };
+}

@@ -1,11 +1,10 @@
 import { type JsonObject, objectOf } from "../../core/json.ts";
 import type { Env } from "../../core/machine.ts";
 import { HOOK_PATH, type Launch } from "../agent.ts";
+import { eventsIn } from "../hook-events.ts";
 import { HOOK_TIMEOUT_S } from "../timeouts.ts";
 import { settingsFiles, settingsIn } from "./paths.ts";
-
-/** `PostToolBatch` stands in for the per-call result hooks, which never show a denied or invalid call. */
-const HOOK_EVENTS = ["UserPromptSubmit", "PreToolUse", "PermissionRequest", "PostToolBatch"];
+import { HOOK_EVENTS } from "./tools.ts";
 
 /** The user's settings, weakest first. They are only ever read. */
 export function readUserSettings({ env, cwd }: Launch): JsonObject[] {
@@ -27,7 +26,7 @@ export function launchSettings({ url, token }: Launch["endpoint"], user: readonl
   return {
     disableAllHooks: false,
     allowedHttpHookUrls: [userHasList ? `${url}/*` : "*"],
-    hooks: Object.fromEntries(HOOK_EVENTS.map((event) => [event, [{ hooks: [handler] }]])),
+    hooks: Object.fromEntries(eventsIn(HOOK_EVENTS, "launched").map(([event]) => [event, [{ hooks: [handler] }]])),
   };
 }
 

@@ -4,12 +4,14 @@ import { resultOf } from "../../core/calls.ts";
 import { BelayError } from "../../core/errors.ts";
 import { type JsonObject, stringOf } from "../../core/json.ts";
 import type { Attended, AttendedHook, AttendedVerdict } from "../attended.ts";
+import { eventsIn } from "../hook-events.ts";
 import { permission, telling } from "../replies.ts";
 import { callOf, outcomeOf } from "./calls.ts";
 import { findDepth, findExitCode, usageSince } from "./lookup.ts";
 import { userFolder } from "./paths.ts";
 import { denial } from "./replies.ts";
 import { hookProblem, isTrusted } from "./settings.ts";
+import { HOOK_EVENTS } from "./tools.ts";
 
 /** Codex runs a call whose hook answers `ask`, and no reply ends its turn. */
 const NEXT_STEP = {
@@ -19,27 +21,18 @@ const NEXT_STEP = {
 };
 /** The longest that Codex lets a hook delay its exit. */
 const CLOSING_TIMEOUT_S = 3;
+const CLOSING_EVENTS = ["Interrupt", "SessionEnd"];
 
 export const attended: Attended = {
   settingsFile: (where, env) => join(where === "user" ? userFolder(env) : join(where.root, ".codex"), "hooks.json"),
   handlers({ gate, report }, timeoutMs) {
-    const handler = (command: string, timeout = Math.ceil(timeoutMs / 1000)): JsonObject => ({
-      type: "command",
-      command,
-      timeout,
+    // Exit code 2 is a denial only with something on stderr.
+    const commands = { gate: `{ ${gate}; } || { echo 'Belay could not check this call.' >&2; exit 2; }`, report };
+    const handlers = eventsIn(HOOK_EVENTS, "installed").map(([event, mode]) => {
+      const timeout = CLOSING_EVENTS.includes(event) ? CLOSING_TIMEOUT_S : Math.ceil(timeoutMs / 1000);
+      return [event, { type: "command", command: commands[mode], timeout }];
     });
-    return {
-      SessionStart: handler(report),
-      UserPromptSubmit: handler(report),
-      PermissionRequest: handler(report),
-      // Exit code 2 is a denial only with something on stderr.
-      PreToolUse: handler(`{ ${gate}; } || { echo 'Belay could not check this call.' >&2; exit 2; }`),
-      PostToolUse: handler(report),
-      SubagentStop: handler(report),
-      Stop: handler(report),
-      Interrupt: handler(report, CLOSING_TIMEOUT_S),
-      SessionEnd: handler(report, CLOSING_TIMEOUT_S),
-    };
+    return Object.fromEntries(handlers);
   },
   afterInstall:
     "Start Codex, trust the project, and trust Belay's hooks under /hooks. Until then Codex skips them without a word.",

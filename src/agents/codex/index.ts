@@ -14,13 +14,22 @@ const RESERVED = [
 
 const SETTINGS = ["config.toml", "hooks.json", "rules"];
 
+/** The first in the list that the tested Codex offers. */
+const STRONGEST_MODEL = "gpt-6.3-astra";
+
+/** Null for the default model, for the strongest line, and for a model of another provider, which may offer no other. */
+function strongerModel(model: string | null): string | null {
+  if (model?.endsWith("-mini")) return model.slice(0, -"-mini".length);
+  return model && /^gpt-(5\.5|[\d.]+-(luna|terra|sol))$/.test(model) ? STRONGEST_MODEL : null;
+}
+
 export const codex: Agent = {
   program: "codex",
   laneProblem({ args }) {
     const arg = args.find((each) => RESERVED.some((pattern) => pattern.test(each)));
     return arg ? { key: "args", text: `\`${arg}\` would keep Belay from supervising Codex. Remove it` } : null;
   },
-  strongerModel: (model) => (model?.endsWith("-mini") ? model.slice(0, -"-mini".length) : null),
+  strongerModel,
   settingsFiles: (workspace, env) =>
     configFolders(workspace, env).flatMap((folder) => SETTINGS.map((name) => join(folder, name))),
   stateFolders: (env) => [userFolder(env)],

@@ -1,18 +1,11 @@
 import { canonicalJson, sha256 } from "../../core/digest.ts";
 import { shellQuote } from "../../core/text.ts";
 import type { Launch } from "../agent.ts";
+import { eventsIn, type HookMode } from "../hook-events.ts";
 import { relayCommand } from "../relay.ts";
 import { HOOK_TIMEOUT_S } from "../timeouts.ts";
 import { halt } from "./replies.ts";
-
-const HOOKS = {
-  UserPromptSubmit: "gate",
-  PreToolUse: "gate",
-  PermissionRequest: "gate",
-  PostToolUse: "report",
-  SubagentStart: "report",
-  SubagentStop: "report",
-} as const;
+import { HOOK_EVENTS } from "./tools.ts";
 
 export function commandLine({ lane, conversation, sandboxed, readOnly }: Launch): string[] {
   return [
@@ -34,7 +27,7 @@ export function commandLine({ lane, conversation, sandboxed, readOnly }: Launch)
 
 /** Codex silently skips a hook whose hash it does not trust. Trusting ours alone leaves unreviewed ones off. */
 function hookFlags(): string[] {
-  const hooks = Object.entries(HOOKS).map(([event, mode]) => {
+  const hooks = eventsIn(HOOK_EVENTS, "launched").map(([event, mode]) => {
     const command = hookCommand(mode);
     const name = event.replace(/\B[A-Z]/g, "_$&").toLowerCase();
     const handler = { type: "command", command, timeout: HOOK_TIMEOUT_S, async: false };
@@ -53,7 +46,7 @@ function hookFlags(): string[] {
  * then lingers, so that Codex is interrupted before it can make another request. The trap keeps a signal from ending
  * the hook with no reply, which would let the call run.
  */
-function hookCommand(mode: "gate" | "report"): string {
+function hookCommand(mode: HookMode): string {
   const silence = mode === "gate" ? halt("Belay did not answer, so this run is over.") : {};
   const script = [
     "trap : TERM INT HUP",

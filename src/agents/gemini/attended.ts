@@ -3,11 +3,13 @@ import type { AgentEvent } from "../../core/events.ts";
 import { countOf, type JsonObject, objectOf, stringOf } from "../../core/json.ts";
 import type { Env } from "../../core/machine.ts";
 import type { Attended, AttendedHook, AttendedVerdict } from "../attended.ts";
+import { eventsIn } from "../hook-events.ts";
 import { telling } from "../replies.ts";
 import { callOf, resultFrom } from "./calls.ts";
 import { settingsFile } from "./paths.ts";
 import { denying, INSTALLED_HOOK, stopping } from "./replies.ts";
 import { hooksTurnedOff, isTrusted, overridingFiles, readSettings, settingIn } from "./settings.ts";
+import { HOOK_EVENTS } from "./tools.ts";
 import { Transcripts } from "./transcripts.ts";
 import { UsageReader } from "./usage.ts";
 
@@ -15,16 +17,11 @@ const ASK_THE_PERSON = "This needs a person's approval. Do not try another way: 
 
 export const attended: Attended = {
   settingsFile,
-  handlers({ gate, report }, timeout) {
+  handlers(commands, timeout) {
     const handler = (command: string): JsonObject => ({ type: "command", name: INSTALLED_HOOK, command, timeout });
-    return {
-      SessionStart: handler(report),
-      BeforeAgent: handler(report),
-      BeforeTool: handler(gate),
-      AfterTool: handler(report),
-      AfterAgent: handler(report),
-      SessionEnd: handler(report),
-    };
+    return Object.fromEntries(
+      eventsIn(HOOK_EVENTS, "installed").map(([event, mode]) => [event, handler(commands[mode])]),
+    );
   },
   allowsComments: true,
   afterInstall: "Gemini CLI runs hooks only in folders that you trust. Restart it, and trust the folder if it asks.",

@@ -4,11 +4,13 @@ import { dirname, join, resolve } from "node:path";
 import { BelayError } from "../../core/errors.ts";
 import { type JsonObject, objectOf, objectsOf } from "../../core/json.ts";
 import type { Launch } from "../agent.ts";
+import { eventsIn } from "../hook-events.ts";
 import { relayCommand } from "../relay.ts";
 import { HOOK_TIMEOUT_MS } from "../timeouts.ts";
 import { settingsFile, trustFile, userFolder } from "./paths.ts";
 import { INSTALLED_HOOK, stopping } from "./replies.ts";
 import { hooksTurnedOff, isTrusted, overridingFiles, readSettings } from "./settings.ts";
+import { HOOK_EVENTS } from "./tools.ts";
 
 /** Conversations and checkpoints. They must outlive the temporary home, even on the CLI's first run. */
 const LASTING_FOLDERS = ["tmp", "history"];
@@ -44,8 +46,7 @@ function launchProblem({ cwd, env }: Launch): string | null {
 function launchSettings({ endpoint, sandboxed }: Launch, user: JsonObject): JsonObject {
   const gate = relayCommand("gate", stopping("Belay did not answer, so this run ends here."));
   const report = relayCommand("report");
-  // A stop at a subagent's call ends only that call. One at a request to the model ends any thread.
-  const commands = { SessionStart: report, BeforeModel: gate, BeforeTool: gate, AfterTool: report };
+  const commands = { gate, report };
   const handler = {
     type: "command",
     // Any settings file can disable a hook whose name it knows.
@@ -55,9 +56,9 @@ function launchSettings({ endpoint, sandboxed }: Launch, user: JsonObject): Json
     env: { BELAY_URL: endpoint.url, BELAY_TOKEN: endpoint.token },
   };
   const theirs = objectOf(user.hooksConfig).enabled === false ? {} : objectOf(user.hooks);
-  const hooks = Object.entries(commands).map(([event, command]) => [
+  const hooks = eventsIn(HOOK_EVENTS, "launched").map(([event, mode]) => [
     event,
-    [...objectsOf(theirs[event]), { hooks: [{ ...handler, command }] }],
+    [...objectsOf(theirs[event]), { hooks: [{ ...handler, command: commands[mode] }] }],
   ]);
   return {
     ...user,

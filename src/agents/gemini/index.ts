@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import type { Agent } from "../agent.ts";
 import { settingsFiles, userFolder } from "./paths.ts";
 
@@ -33,6 +34,8 @@ export const gemini: Agent = {
   },
   strongerModel: (model) => (model?.includes("flash-lite") ? "flash" : model?.includes("flash") ? "pro" : null),
   settingsFiles,
+  // Plans are kept for each project, and in newer releases for each session of it.
+  planFiles: (env) => ["tmp/*/plans/*.md", "tmp/*/*/plans/*.md"].map((glob) => join(userFolder(env), glob)),
   stateFolders: (env) => [userFolder(env)],
   testedVersion: "0.72.0",
   attended: async () => (await import("./attended.ts")).attended,

@@ -24,6 +24,12 @@ export type Effect =
 
 export type Effects = readonly Effect[];
 
+/** Works out the effects of paths and shell text, from the folder that a call runs in. */
+export interface Inspector {
+  touch(access: Access, paths: readonly string[]): Effects;
+  shell(text: string): Effects;
+}
+
 export const READS: Effects = [];
 export const RUNS_CODE: Effects = opaque("runs code that may write");
 export const WORKS: Effects = opaque("makes local changes");

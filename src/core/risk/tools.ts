@@ -1,14 +1,22 @@
-import type { Call } from "../events.ts";
+import { type Call, MCP_PREFIX } from "../events.ts";
 import { UNKNOWN } from "../shell/text.ts";
-import { type Access, type Effects, opaque, READS } from "./effects.ts";
+import { type Effects, type Inspector, opaque, READS } from "./effects.ts";
+import { effectsOfMcpTool } from "./mcp.ts";
 
-/** Works out the effects of paths and shell text, from the folder that a call runs in. */
-export interface Inspector {
-  touch(access: Access, paths: readonly string[]): Effects;
-  shell(text: string): Effects;
+const LEAVES_WORKSPACE = {
+  does: "moves the work to a worktree, where this job's checks and snapshots would not see it",
+  advice: "Do the work in this folder, without a worktree or `isolation`.",
+};
+
+export function effectsOfTool(call: Call, inspector: Inspector): Effects {
+  const refusal = call.leavesWorkspace ? LEAVES_WORKSPACE : call.refusal;
+  const refused: Effects = refusal ? [{ type: "tamper", ...refusal }] : [];
+  const hazards: Effects = call.hazard ? [{ type: "hazard", ...call.hazard }] : [];
+  return [...hazards, ...effectsOfKind(call, inspector), ...refused];
 }
 
-export function effectsOfTool(call: Call, { touch, shell }: Inspector): Effects {
+function effectsOfKind(call: Call, inspector: Inspector): Effects {
+  const { touch, shell } = inspector;
   switch (call.kind) {
     case "shell":
       return shell(call.command ?? UNKNOWN);
@@ -24,6 +32,7 @@ export function effectsOfTool(call: Call, { touch, shell }: Inspector): Effects 
     case "spawn":
       return [{ type: "delegation" }, ...touch("write", call.paths)];
     case "other":
+      if (call.tool.startsWith(MCP_PREFIX)) return effectsOfMcpTool(call, inspector);
       return [...opaque("is a tool that may write"), ...touch("read", call.paths)];
   }
 }

@@ -1,0 +1,74 @@
+import type { ReplyUsage } from "./events.ts";
+import { matchesWildcard } from "./risk/wildcard.ts";
+
+const TOKENS_PER_RATE = 1_000_000;
+
+/** US dollars for a million tokens of each kind. */
+export interface Rates {
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+  cacheWriteHour: number;
+}
+
+/** A person's own price for the models whose names match. `*` in the pattern stands for any text. */
+export interface ModelPrice {
+  pattern: string;
+  rates: Rates;
+}
+
+/** What a reply is priced by. */
+export type Metered = Pick<ReplyUsage, "model" | "tokens" | "hourCacheWrite">;
+
+/** The list prices that come with Belay. */
+export interface PriceTable {
+  /** Null for a model that the table lacks. */
+  costOf(model: string, reply: Metered): number | null;
+  /** The model in the table whose rate is the best guess for this one. */
+  substituteFor(model: string | null): string;
+}
+
+export interface Pricing {
+  own: readonly ModelPrice[];
+  table: PriceTable;
+  /** A cost limit or a daily cap depends on the figure, so no reply may go uncharged. */
+  isLimited: boolean;
+}
+
+/** The agent's own figure stands. Then come the person's prices, the table, and under a limit a similar model's rate. */
+export function priceReply(reply: ReplyUsage, { own, table, isLimited }: Pricing): ReplyUsage {
+  if (reply.costUsd !== null) return reply;
+  const { model } = reply;
+  const rates = model === null ? null : ownRates(own, model);
+  if (rates) return { ...reply, costUsd: costAt(rates, reply) };
+  const listed = model === null ? null : table.costOf(model, reply);
+  if (listed !== null || !isLimited) return { ...reply, costUsd: listed };
+  const pricedAs = table.substituteFor(model);
+  return { ...reply, costUsd: table.costOf(pricedAs, reply), pricedAs };
+}
+
+/** The longest pattern that matches wins, so `gpt-6-luna` is an exception to `gpt-*` wherever it stands in the file. */
+export function ownRates(prices: readonly ModelPrice[], model: string): Rates | null {
+  const names = [model.toLowerCase(), bareModelName(model)];
+  const matching = prices.filter(({ pattern }) => names.some((name) => matchesWildcard(pattern.toLowerCase(), name)));
+  const [longest] = matching.sort((a, b) => b.pattern.length - a.pattern.length);
+  return longest?.rates ?? null;
+}
+
+/** The vendor's own name for a model, without what Bedrock, a gateway or a CLI puts around it. */
+export function bareModelName(model: string): string {
+  const afterRoute = model.toLowerCase().replace(/^.*\//, "");
+  const afterVendor = afterRoute.replace(/^(?:[a-z-]+\.){1,2}(?=[a-z])/, "");
+  return afterVendor.replace(/(?:-v\d+:\d+|\[\w+\]|@\w+)+$/, "");
+}
+
+function costAt(rates: Rates, { tokens, hourCacheWrite = 0 }: Metered): number {
+  const total =
+    tokens.input * rates.input +
+    tokens.output * rates.output +
+    tokens.cacheRead * rates.cacheRead +
+    (tokens.cacheWrite - hourCacheWrite) * rates.cacheWrite +
+    hourCacheWrite * rates.cacheWriteHour;
+  return total / TOKENS_PER_RATE;
+}
