@@ -1,7 +1,8 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { type JsonObject, parseObject, stringOf } from "../core/json.ts";
-import type { LineListener, PastEvent, TimedEvent, Transcript, Translator } from "./history.ts";
+import { isObject, type JsonObject, parseObject, stringOf } from "../core/json.ts";
+import type { LineListener, PastEvent, Position, TimedEvent, Transcript, Translator } from "./history.ts";
+import { documentHead, readDocument, whyTooLarge } from "./history-documents.ts";
 import { FileTail } from "./tail.ts";
 
 /** Small, since many files are opened only for their first line, and many subagents may be open at once. */
@@ -13,6 +14,12 @@ interface ThreadFile {
   translator(): Translator;
 }
 
+/** The record is null if its text is not a JSON object. */
+interface Entry {
+  position: Position;
+  record: JsonObject | null;
+}
+
 /** The paths in a folder, which need not exist. */
 export function pathsIn(folder: string, name: RegExp, recursive = false): string[] {
   if (!existsSync(folder) || !statSync(folder).isDirectory()) return [];
@@ -20,13 +27,21 @@ export function pathsIn(folder: string, name: RegExp, recursive = false): string
   return names.sort().map((each) => join(folder, each));
 }
 
-/** The first record that passes the test, if it is near the start. A pipe is left unread. */
-export function firstRecord(file: string, test: (record: JsonObject) => boolean): JsonObject | null {
-  if (!existsSync(file) || !statSync(file).isFile()) return null;
+/**
+ * The first line that passes the test, if it is near the start. Any number of lines that pass `isPreamble` may come
+ * before it. A pipe is left unread, and so is a file that is one JSON document.
+ */
+export function firstRecord(
+  file: string,
+  test: (record: JsonObject) => boolean,
+  isPreamble: (record: JsonObject) => boolean = () => false,
+): JsonObject | null {
+  if (!existsSync(file) || !statSync(file).isFile() || documentHead(file)) return null;
   let left = HEAD_LINES;
   for (const line of linesOf(new FileTail(file))) {
     const record = recordIn(line);
     if (record && test(record)) return record;
+    if (record && isPreamble(record)) continue;
     if (--left === 0) break;
   }
   return null;
@@ -34,13 +49,34 @@ export function firstRecord(file: string, test: (record: JsonObject) => boolean)
 
 /** A file that ends inside its first record, too soon to show who wrote it. Reading it only counts that line as cut. */
 export function cutTranscript(file: string): Transcript | null {
-  if (!existsSync(file) || !statSync(file).isFile()) return null;
+  if (!existsSync(file) || !statSync(file).isFile() || documentHead(file)) return null;
   const [line = "", second] = linesOf(new FileTail(file));
   // A trace has `steps`, and a bad line in one is an error.
   if (second !== undefined || !/^\ufeff?\{/.test(line) || recordIn(line) || line.includes('"steps"')) return null;
   const cwd = stringOf(parseObject(`{${/"cwd": ?"(?:[^"\\]|\\.)*"/.exec(line)?.[0] ?? ""}}`)?.cwd) ?? null;
   const thread = { file, translator: () => ({ translate: () => null }) };
   return { id: file, cwd, files: [file], events: (listener) => eventsIn(thread, listener) };
+}
+
+/** Stands for a file that cannot be replayed. Reading it only reports that. */
+export function leftOut(file: string, why: string): Transcript {
+  return {
+    id: file,
+    cwd: null,
+    files: [file],
+    events(listener) {
+      listener.skippedFile({ file, why });
+      return [];
+    },
+  };
+}
+
+/** For a file that is where a CLI keeps its transcripts, and that its reader does not know. Null if it is empty. */
+export function unrecognised(file: string): Transcript | null {
+  const stats = statSync(file, { throwIfNoEntry: false });
+  if (!stats?.isFile() || stats.size === 0) return null;
+  if (file.endsWith(".zst")) return leftOut(file, "is compressed. Unpack it with `zstd -d`, and it will be read.");
+  return cutTranscript(file) ?? leftOut(file, "does not begin like any transcript that Belay knows.");
 }
 
 /** Interleaves threads by time. A subagent's file is opened only when its time has come. */
@@ -58,7 +94,7 @@ export function* mergeThreads([main, ...others]: readonly ThreadFile[], listener
   for (;;) {
     for (let due = waiting.at(-1); due && due.atMs <= timeOf(open[0]); due = waiting.at(-1)) {
       waiting.pop();
-      advance(eventsIn(due.thread, listener));
+      advance(eventsIn(due.thread, listener, true));
     }
     const first = open.shift();
     if (!first) return;
@@ -67,24 +103,51 @@ export function* mergeThreads([main, ...others]: readonly ThreadFile[], listener
   }
 }
 
-function* eventsIn({ file, translator: make }: ThreadFile, listener: LineListener): Generator<TimedEvent> {
-  const [tail, translator] = [new FileTail(file), make()];
-  let [line, reported] = [0, 0];
+function* eventsIn(thread: ThreadFile, listener: LineListener, inSubagentFile = false): Generator<TimedEvent> {
+  const { file } = thread;
+  const translator = thread.translator();
+  const entries = documentHead(file) ? documentEntries(file, listener) : lineEntries(file, listener);
   let atMs: number | null = null;
-  for (const text of linesOf(tail)) {
-    line++;
-    if (tail.consumed > reported) listener.read(tail.consumed - reported);
-    reported = tail.consumed;
-    if (!/\S/.test(text)) continue;
-    const record = recordIn(text);
+  for (const { position, record } of entries) {
     const events = record && translated(translator, record);
     if (!record || !events) {
-      listener.skipped({ file, line, why: record ? "unknown" : "cut" });
+      listener.skipped({ file, ...position, why: record ? "unknown" : "cut" }, atMs);
       continue;
     }
     atMs = msOf(translator.timeOf?.(record) ?? record.timestamp) ?? atMs;
-    for (const event of events) yield { ...event, atMs };
+    for (const event of events) yield { ...event, atMs: event.atMs ?? atMs, inSubagentFile };
   }
+  for (const event of translator.finish?.() ?? []) yield { ...event, atMs: event.atMs ?? atMs, inSubagentFile };
+}
+
+function* lineEntries(file: string, listener: LineListener): Generator<Entry> {
+  const tail = new FileTail(file);
+  let line = 0;
+  let reportedBytes = 0;
+  for (const text of linesOf(tail)) {
+    line++;
+    if (tail.consumed > reportedBytes) listener.read(tail.consumed - reportedBytes);
+    reportedBytes = tail.consumed;
+    if (/\S/.test(text)) yield { position: { line }, record: recordIn(text) };
+  }
+}
+
+function* documentEntries(file: string, listener: LineListener): Generator<Entry> {
+  listener.read(statSync(file).size);
+  const tooLarge = whyTooLarge(file);
+  if (tooLarge) {
+    listener.skippedFile({ file, why: tooLarge });
+    return;
+  }
+  const { records, damagedLine } = readDocument(file);
+  for (const [index, record] of records.entries())
+    yield { position: { message: index + 1 }, record: isObject(record) ? record : null };
+  if (damagedLine === null) return;
+  listener.skippedFile({
+    file,
+    why: `stops being JSON at line ${damagedLine}. Only the messages before that were read.`,
+  });
+  yield { position: { line: damagedLine }, record: null };
 }
 
 function translated(translator: Translator, record: JsonObject): PastEvent[] | null {
@@ -98,7 +161,8 @@ function translated(translator: Translator, record: JsonObject): PastEvent[] | n
 
 function startOf(file: string): number {
   const timeOf = (record: JsonObject | null): number | null => msOf(record?.timestamp);
-  return timeOf(firstRecord(file, (record) => timeOf(record) !== null)) ?? 0;
+  const first = firstRecord(file, (record) => timeOf(record) !== null);
+  return timeOf(first) ?? msOf(documentHead(file)?.startTime) ?? 0;
 }
 
 function* linesOf(tail: FileTail): Generator<string> {
@@ -110,6 +174,6 @@ function recordIn(line: string): JsonObject | null {
   return parseObject(line.startsWith("\ufeff") ? line.slice(1) : line);
 }
 
-function msOf(time: unknown): number | null {
+export function msOf(time: unknown): number | null {
   return Date.parse(stringOf(time) ?? "") || null;
 }

@@ -1,8 +1,9 @@
 import { existsSync, statSync } from "node:fs";
-import type { LineListener, SkippedLine } from "../agents/history.ts";
+import type { LineListener, SkippedFile, SkippedLine } from "../agents/history.ts";
+import { documentHead, whyTooLarge } from "../agents/history-documents.ts";
 import type { Progress } from "../analysis/history/table.ts";
 import { readJob } from "../analysis/replay/jobs.ts";
-import type { RecordedRun } from "../analysis/replay/recording.ts";
+import type { RecordedEvent, RecordedRun } from "../analysis/replay/recording.ts";
 import { readTrace } from "../analysis/replay/trace.ts";
 import { type Found, findTranscripts, loadHistories, runsOf, sortFiles } from "../analysis/replay/transcripts.ts";
 import { BelayError } from "../core/errors.ts";
@@ -17,11 +18,12 @@ export interface JobChoice {
   jobs?: boolean;
 }
 
-/** The transcript lines that could not be used. */
+/** The transcript lines and files that could not be used. */
 export interface Skipped {
   cut: number;
   unknown: number;
   first: SkippedLine | null;
+  files: SkippedFile[];
 }
 
 type Take = (run: RecordedRun) => void;
@@ -38,6 +40,10 @@ export async function readRuns(
 ): Promise<{ skipped: Skipped; whyNone: string }> {
   const wantsJobs = Boolean(choice.job || choice.jobs);
   const searches = files.length === 0 && !wantsJobs;
+  for (const file of files) {
+    const tooLarge = documentHead(file) && whyTooLarge(file);
+    if (tooLarge) throw new BelayError("bad_input", `${file} ${tooLarge}`);
+  }
   const histories = await loadHistories();
   const inputs = searches ? findTranscripts(histories, root, process.env) : sortFiles(histories, files);
   return withProgress("Replaying", async (update) => {
@@ -57,25 +63,42 @@ async function readFiles(
   const sizeOf = (file: string): number => (existsSync(file) ? statSync(file).size : 0);
   const files = inputs.flatMap((input) => ("trace" in input ? [input.trace] : input.transcript.files));
   const total = files.reduce((sum, file) => sum + sizeOf(file), 0);
-  const skipped: Skipped = { cut: 0, unknown: 0, first: null };
+  const skipped: Skipped = { cut: 0, unknown: 0, first: null, files: [] };
   const owners = new Map<string, string>();
   let done = 0;
+  /** Whether a line was skipped since the last run of this conversation ended. */
+  let hasSkipped = false;
+  let lastSkipMs: number | null = null;
   const listener: LineListener = {
     read(bytes: number): void {
       done += bytes;
       update(done, total);
     },
-    skipped(line: SkippedLine): void {
+    skipped(line: SkippedLine, afterMs: number | null): void {
       skipped[line.why]++;
       skipped.first ??= line;
+      hasSkipped = true;
+      lastSkipMs = afterMs;
+    },
+    skippedFile(file: SkippedFile): void {
+      skipped.files.push(file);
     },
   };
+  function* withGap({ events, startedAtMs }: RecordedRun): Generator<RecordedEvent> {
+    // A reader may have gone past this run's prompt before it knew that the last run had ended.
+    hasSkipped ||= lastSkipMs !== null && startedAtMs !== null && lastSkipMs >= startedAtMs;
+    yield* events;
+    if (hasSkipped) yield { type: "gap", gap: "skipped_lines", ranMs: 0 };
+    hasSkipped = false;
+  }
   for (const input of inputs) {
     if ("trace" in input) {
       for await (const run of readTrace(input.trace)) take(run);
       listener.read(sizeOf(input.trace));
     } else {
-      for (const run of runsOf(input, listener, owners)) take(run);
+      hasSkipped = false;
+      lastSkipMs = null;
+      for (const run of runsOf(input, listener, owners)) take({ ...run, events: withGap(run) });
     }
   }
   return skipped;

@@ -1,7 +1,10 @@
 import { expect, it } from "vitest";
+import { sha256 } from "../../src/core/digest.ts";
 import { bash, claudeProject, describeWithClaude, spawnInput, times, tool } from "../kit/claude.ts";
 import { CODE_MODE, call, codexProject, describeWithCodex, patchOf, shell } from "../kit/codex.ts";
 import { DRIVERS } from "../kit/drivers.ts";
+import { describeWithGemini, geminiProject } from "../kit/gemini.ts";
+import { codex, gemini, jsonLines, timeAt } from "../kit/older-transcripts.ts";
 
 const FAILING = "echo 'FAIL one test'; exit 1";
 
@@ -52,5 +55,70 @@ describeWithCodex("replaying what Codex leaves little record of", () => {
     const stale = script("apply_patch", patchOf("*** Update File: a.txt", "@@", "-absent", "+new"));
     const steps = [script("exec_command", { cmd: "echo old > a.txt" }), ...times(20, stale)];
     await expectSameAsLive(await codexProject(steps, { model: CODE_MODE }), "loop");
+  });
+});
+
+const OLD_SESSION = "019b0000-0000-7000-8000-000000000001";
+
+describeWithCodex("replaying a session of an older Codex", () => {
+  it("reads the scripts and tokens that today's CLI adds to it", async () => {
+    const patch = JSON.stringify(patchOf("*** Add File: a.txt", "+one"));
+    const scripts = [
+      `const patch = ${patch};\ntext(await tools.apply_patch(patch.trim()));`,
+      'for (const cmd of ["echo one", "echo two"]) text(await tools.exec_command({ cmd }));',
+      ...times(7, `text(await tools.exec_command({ cmd: "${FAILING}" }))`),
+    ];
+    const project = await codexProject(
+      scripts.map((script) => call("exec", script)),
+      { model: CODE_MODE },
+    );
+    const file = `../user/.codex/sessions/2026/01/05/rollout-2026-01-05T09-00-00-${OLD_SESSION}.jsonl`;
+    const about = { cwd: project.dir, timestamp: timeAt(0), originator: "codex_exec", cli_version: "0.145.0" };
+    const old = [
+      codex.meta(OLD_SESSION, about),
+      codex.prompt("Old"),
+      codex.tokenCount({ total: [70, 7], last: [70, 7] }),
+    ];
+    project.write(file, jsonLines(old));
+    const flags = ["--skip-git-repo-check", "--dangerously-bypass-approvals-and-sandbox"];
+    const resumed = await project.exec(["codex", "exec", ...flags, "resume", OLD_SESSION, "-"], { input: "New" });
+    expect(resumed).toMatchObject({ code: 0 });
+      project
+        .read(file)
+        .split("\n")
+        .map((l) => l.slice(40, 420))
+        .slice(0, 45)
+        .join("\n"),
+    );
+    expect(project.read(file)).not.toContain("CommandExecution");
+
+    const { json, stderr } = await project.belay(["replay", "--json"]);
+    const added = { title: "New", steps: 10, unjudged_steps: 0, signal: "loop", stopped_at: 8 };
+    expect({ stderr, runs: json.runs }).toMatchObject({
+      stderr: "",
+      runs: [{ title: "Old", usage: { tokens: 77 } }, added],
+    });
+    project.write(file, project.read(file).replace(/^.*"type":"token_usage_record".*\n/gm, ""));
+    expect((await project.belay(["replay", "--json"])).json.runs[1].usage.tokens).toBe(json.runs[1].usage.tokens);
+  });
+});
+
+describeWithGemini("replaying a session of an older Gemini CLI", () => {
+  it("counts it once after today's CLI has resumed it", async () => {
+    const project = await geminiProject([{ sh: "echo new" }]);
+    const projectHash = sha256(project.dir);
+    const messages = [gemini.prompt(0, "Old"), { ...gemini.reply(1, gemini.shell("echo old")), content: "Done." }];
+    const about = { sessionId: OLD_SESSION, projectHash, lastUpdated: new Date().toISOString() };
+    const name = `session-2026-01-05T09-00-${OLD_SESSION.slice(0, 8)}.json`;
+    project.write(`../user/.gemini/tmp/${projectHash}/chats/${name}`, gemini.document(messages, about));
+    const command = ["gemini", "--approval-mode=yolo", "--resume", OLD_SESSION, "-p", "New"];
+    expect(await project.exec(command, { env: { GEMINI_CLI_TRUST_WORKSPACE: "true" } })).toMatchObject({ code: 0 });
+
+    const { json, stderr } = await project.belay(["replay", "--json"]);
+    const runs = [
+      { id: `${OLD_SESSION}:1`, title: "Old", steps: 1, usage: { tokens: 100 } },
+      { id: `${OLD_SESSION}:2`, title: "New", steps: 1 },
+    ];
+    expect({ stderr, runs: json.runs }).toMatchObject({ stderr: "", runs });
   });
 });

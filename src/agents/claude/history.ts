@@ -1,14 +1,17 @@
 import { basename, dirname, join } from "node:path";
-import { stringOf } from "../../core/json.ts";
+import { type JsonObject, objectOf, stringOf } from "../../core/json.ts";
 import { below } from "../../core/risk/place.ts";
 import type { History, Transcript } from "../history.ts";
-import { cutTranscript, firstRecord, mergeThreads, pathsIn } from "../history-files.ts";
+import { firstRecord, mergeThreads, pathsIn, unrecognised } from "../history-files.ts";
 import { PastThread } from "./past-thread.ts";
 import { projectFolder, subagentFolder, userFolder } from "./paths.ts";
 import { UsageReader } from "./usage.ts";
 
 /** The CLI cuts the name of a project's folder here, and adds a hash. */
 const MAX_NAME_CHARS = 200;
+
+/** By folder, so that a folder's subagent files are not read again for each of its sessions. */
+const neighbours = new Map<string, Map<unknown, string[]>>();
 
 export const history: History = {
   label: "Claude Code",
@@ -19,7 +22,7 @@ export const history: History = {
     // A folder's name cannot tell `app/web` from `app-web`, but the records can.
     return pathsIn(dirname(own), new RegExp(`^${name}`))
       .flatMap((folder) => pathsIn(folder, /\.jsonl$/))
-      .flatMap((file) => recognise(file) ?? cutTranscript(file) ?? [])
+      .flatMap((file) => recognise(file) ?? unrecognised(file) ?? [])
       .filter(({ cwd, files: [file = ""] }) => (cwd === null ? dirname(file) === own : below(root, cwd) !== null));
   },
   recognise,
@@ -27,15 +30,18 @@ export const history: History = {
 
 function recognise(file: string): Transcript | null {
   const head =
-    firstRecord(file, ({ sessionId, cwd }) => typeof sessionId === "string" && typeof cwd === "string") ??
-    firstRecord(file, ({ sessionId, type }) => typeof sessionId === "string" && typeof type === "string");
+    firstRecord(file, ({ sessionId, cwd }) => typeof sessionId === "string" && typeof cwd === "string", isPreamble) ??
+    firstRecord(file, ({ sessionId, type }) => typeof sessionId === "string" && typeof type === "string") ??
+    firstRecord(file, isPreamble);
   if (!head) return null;
-  const subagents = pathsIn(subagentFolder(file), /(^|\/)agent-[^/]*\.jsonl$/, true);
-  const files = [file, ...subagents];
   // A fork's first records may still name the session that they were copied from.
   const named = /^[0-9a-f-]{36}(?=\.jsonl$)/.exec(basename(file))?.[0];
+  const id = stringOf(head.agentId) ?? named ?? String(head.sessionId);
+  const inOwnFolder = pathsIn(subagentFolder(file), /(^|\/)agent-[^/]*\.jsonl$/, true);
+  const beside = head.isSidechain ? [] : (subagentsIn(dirname(file)).get(id) ?? []);
+  const files = [file, ...inOwnFolder, ...beside];
   return {
-    id: stringOf(head.agentId) ?? named ?? String(head.sessionId),
+    id,
     cwd: stringOf(head.cwd) ?? null,
     files,
     events(listener) {
@@ -46,4 +52,24 @@ function recognise(file: string): Transcript | null {
       );
     },
   };
+}
+
+/** A file of an older release may begin with hundreds of these, or hold nothing else. */
+function isPreamble({ type, leafUuid }: JsonObject): boolean {
+  return (type === "summary" && typeof leafUuid === "string") || type === "file-history-snapshot";
+}
+
+/** Some releases put a subagent's file beside the session's. These are those of a folder, by session. */
+function subagentsIn(folder: string): Map<unknown, string[]> {
+  const known = neighbours.get(folder);
+  if (known) return known;
+  const bySession = new Map<unknown, string[]>();
+  for (const file of pathsIn(folder, /^agent-.*\.jsonl$/)) {
+    const first = firstRecord(file, ({ sessionId }) => typeof sessionId === "string");
+    // The CLI started these by itself as it opened, so they belong to no prompt and stay runs of their own.
+    if (!first || objectOf(first.message).content === "Warmup") continue;
+    bySession.set(first.sessionId, [...(bySession.get(first.sessionId) ?? []), file]);
+  }
+  neighbours.set(folder, bySession);
+  return bySession;
 }

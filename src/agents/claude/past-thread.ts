@@ -4,6 +4,7 @@ import { combineTokens, NO_TOKENS } from "../../core/spend.ts";
 import type { PastEvent, Translator } from "../history.ts";
 import { callOf, finishedCall } from "./calls.ts";
 import { INTERRUPTED, TASK_ENDED } from "./markers.ts";
+import { hookOf } from "./past-calls.ts";
 import type { UsageReader } from "./usage.ts";
 
 /** Records that hold no call, result or usage. */
@@ -15,6 +16,8 @@ const ECHO = /^(<(local-command-\w+|bash-\w+|system-reminder)>|(<command-name>)?
 const TASK_ID = new RegExp(`^${TASK_ENDED}\\s*<task-id>([^<]+)`);
 
 const REMINDER = "\n\n<system-reminder>";
+/** Older releases put an arrow after each line number of a file, where today's put a tab. */
+const OLD_LINE_NUMBER = /^( *\d+)→/gm;
 
 /** What the threads of a conversation have in common. */
 interface Shared {
@@ -27,6 +30,8 @@ interface Shared {
 export class PastThread implements Translator {
   readonly #shared: Shared;
   readonly #open = new Map<unknown, { use: JsonObject; where: Pick<Call, "cwd" | "subagent">; turn?: string }>();
+  /** Older releases wrote all subagents into the session's file, unnamed. This has the subagent of each such record. */
+  readonly #sidechains = new Map<unknown, string>();
   #promptsSinceExit = 0;
   #side: TokenCounts = NO_TOKENS;
   #exits = 0;
@@ -37,22 +42,39 @@ export class PastThread implements Translator {
 
   translate(record: JsonObject): PastEvent[] | null {
     const { type, message } = record;
-    if (type === "assistant" && isObject(message)) return this.#reply(record, message);
+    const subagent = this.#subagentOf(record);
+    if (type === "assistant" && isObject(message)) return this.#reply(record, message, subagent);
     if (type === "user" && isObject(message)) return this.#told(record, message);
     if (type === "cost-state") return this.#exit(record);
     if (type === "queue-operation") return this.#taskEnded(stringOf(record.content) ?? "");
     return BOOKKEEPING.test(stringOf(type) ?? "") ? [] : null;
   }
 
-  #reply(record: JsonObject, message: JsonObject): PastEvent[] {
-    const id = record.isSidechain ? (stringOf(record.agentId) ?? "subagent") : undefined;
-    const where = { cwd: stringOf(record.cwd), subagent: id === undefined ? undefined : { id, depth: 1 } };
+  /** Each record names the one before it, so an unnamed subagent is known by the record that its chain starts with. */
+  #subagentOf({ isSidechain, agentId, uuid, parentUuid }: JsonObject): string | undefined {
+    if (!isSidechain) return undefined;
+    if (typeof agentId === "string") return agentId;
+    const startsChain = parentUuid === null && typeof uuid === "string";
+    const subagent = startsChain ? uuid : (this.#sidechains.get(parentUuid) ?? "subagent");
+    this.#sidechains.set(uuid, subagent);
+    return subagent;
+  }
+
+  #reply(record: JsonObject, message: JsonObject, subagent: string | undefined): PastEvent[] {
+    const where = {
+      cwd: stringOf(record.cwd),
+      subagent: subagent === undefined ? undefined : { id: subagent, depth: 1 },
+    };
     const events: PastEvent[] = this.#shared.usage.reply(record);
     for (const block of objectsOf(message.content)) {
-      if (block.type !== "tool_use" || this.#open.has(block.id)) continue;
-      const use = { tool_name: block.name, tool_input: block.input, tool_use_id: block.id };
+      const type = stringOf(block.type) ?? "";
+      // The provider runs some tools itself, and records them as `server_tool_use` and the like.
+      if (type.endsWith("_tool_use")) events.push({ type: "unhooked", id: String(block.id) });
+      if (type !== "tool_use" || (block.id !== undefined && this.#open.has(block.id))) continue;
+      const hook = hookOf(block);
+      const use = hook ?? { tool_name: block.name, tool_input: block.input, tool_use_id: block.id };
       this.#open.set(block.id, { use, where, turn: stringOf(message.id) });
-      events.push({ type: "call", call: callOf(use, where) });
+      events.push({ type: "call", call: callOf(use, where), cut: hook === null });
     }
     return events;
   }
@@ -66,6 +88,7 @@ export class PastThread implements Translator {
     if (record.isSidechain || record.isMeta || record.isCompactSummary || (texts.length > 0 && own.length === 0))
       return this.#taskEnded(texts.join("\n"));
     this.#promptsSinceExit++;
+    this.#sidechains.clear();
     return [{ type: "prompt", text: own.join("\n"), key: stringOf(record.uuid) }];
   }
 
@@ -76,7 +99,8 @@ export class PastThread implements Translator {
     // Reminders are added after the hooks have seen the output, and would make a repeat look like news.
     const text = stringOf(content);
     const response = text?.trimEnd().endsWith("</system-reminder>") ? text.split(REMINDER, 1)[0] : content;
-    const use = { ...open.use, tool_response: response };
+    const isRead = open.use.tool_name === "Read" && typeof response === "string";
+    const use = { ...open.use, tool_response: isRead ? response.replace(OLD_LINE_NUMBER, "$1\t") : response };
     return [{ type: "result", ...finishedCall(use, open.where, open.turn, failed === true) }];
   }
 

@@ -1,137 +1,135 @@
-import { callDigest, resultOf } from "../../core/calls.ts";
-import type { Call } from "../../core/events.ts";
-import { type JsonObject, objectOf, stringOf } from "../../core/json.ts";
+import { sha256 } from "../../core/digest.ts";
+import { isObject, type JsonObject, objectOf, objectsOf, stringOf } from "../../core/json.ts";
 import type { PastEvent, Translator } from "../history.ts";
-import { callOf, outcomeOf, textOf } from "./calls.ts";
-import { hookOfItem, hookOfRequest } from "./past-calls.ts";
-import { exitOf, USAGE_RECORD, usageOf } from "./records.ts";
-import { SCRIPTED, STILL_RUNNING } from "./thread.ts";
+import { msOf } from "../history-files.ts";
+import { textOf } from "./calls.ts";
+import { type Header, isBareHeader } from "./past-headers.ts";
+import { PastSteps } from "./past-steps.ts";
+import { PastUsage } from "./past-usage.ts";
+import { USAGE_RECORD } from "./records.ts";
 
-const BOOKKEEPING = /^(session_meta|event_msg|response_item|world_state|compacted|inter_agent_communication\w*)$/;
-/** What Codex puts before a command's output. Some of it changes with every run. */
-const PREAMBLE = /^(?:(?:Chunk ID|Wall time|Process exited|Exit code|Original token count|Script).*\n)+Output:\n/;
-const EXIT_CODE = /^(?:Process exited with code|Exit code:) (-?\d+)/m;
-/** The lines after such a one are warnings, which must not make a repeated denial look like news. */
-const DENIAL = /^.*blocked by PreToolUse hook.*?(?=\.?$)/m;
-const ABORTED = /^(Wall time.*\n)?aborted by user/;
+/** Records that hold no call, result or usage. */
+const BOOKKEEPING = /^(event_msg|world_state|compacted|inter_agent_communication\w*)$/;
+/** The same, among the items that the model reads and writes. */
+const WORDS = /^(message|agent_message|reasoning|additional_tools|ghost_snapshot|(context_)?compaction(_\w+)?|other)$/;
+/** What the CLI says in the person's name. */
+const NOT_A_PROMPT = /^\s*<(environment_context|user_instructions)>/;
 
-export interface Header {
-  file: string;
-  id: string;
-  /** Its id, unless the record that gives it was lost. */
-  thread: string | undefined;
-  session: string;
-  cwd: string | undefined;
-  depth: number;
+/** What the threads of a conversation have in common. */
+export interface Conversation {
+  /** The thread that made each call. */
+  callers: Map<string, string>;
+  /** By thread. */
+  usage: Map<string, PastUsage>;
 }
 
 /** The records of the main thread, or of one subagent. */
 export class PastThread implements Translator {
   readonly #header: Header;
-  /** The calls of the whole session: a subagent that was forked begins with copies of its parent's. */
-  readonly #seen: Set<unknown>;
-  readonly #open = new Map<unknown, Call>();
-  readonly #scripts = new Map<unknown, JsonObject>();
-  #cwd: string | undefined;
-  #turn: string | undefined;
-  #answered = true;
-  #denied: { call: string; output: string } | undefined;
+  readonly #conversation: Conversation;
+  readonly #steps: PastSteps;
+  readonly #usage: PastUsage;
+  /** The thread that first wrote these records. A fork has that thread's `session_meta` after its own. */
+  #origin: string;
+  #model: string | undefined;
+  /** A prompt without an id, which waits for the first reply. */
+  #unanswered: { text: string; atMs: number | null } | undefined;
 
-  constructor(header: Header, seen: Set<unknown>) {
+  constructor(header: Header, conversation: Conversation) {
     this.#header = header;
-    this.#seen = seen;
-    this.#cwd = header.cwd;
+    this.#conversation = conversation;
+    this.#steps = new PastSteps(header, conversation.callers);
+    this.#usage = new PastUsage(header.thread);
+    this.#origin = header.forkedFrom ?? header.id;
+    conversation.usage.set(header.id, this.#usage);
   }
 
   translate(record: JsonObject): PastEvent[] | null {
-    const payload = objectOf(record.payload);
-    const { thread } = this.#header;
+    const isBare = this.#header.format === "bare" && !isObject(record.payload);
+    if (isBare && (isBareHeader(record) || record.record_type === "state")) return [];
+    const payload = isBare ? record : objectOf(record.payload);
+    const prompt = promptIn(payload, isBare);
+    if (prompt) return this.#prompt(prompt, msOf(record.timestamp));
+    const isItem = isBare || record.type === "response_item";
+    const events = isItem ? this.#responseItem(payload) : this.#event(record, payload);
+    return events && this.#afterPrompt(events);
+  }
+
+  finish(): PastEvent[] {
+    return this.#afterPrompt(this.#steps.abandonScripts());
+  }
+
+  #responseItem(item: JsonObject): PastEvent[] | null {
+    const type = stringOf(item.type) ?? "";
+    if (type.endsWith("_call")) return this.#steps.request(item);
+    if (type.endsWith("_output")) return this.#steps.output(item);
+    return WORDS.test(type) ? [] : null;
+  }
+
+  #event(record: JsonObject, payload: JsonObject): PastEvent[] | null {
     switch (payload.type ?? record.type) {
       case USAGE_RECORD:
-        return !thread || (payload.thread_id ?? thread) === thread ? [usageOf(payload)] : [];
-      case "turn_context":
-        this.#cwd = stringOf(payload.cwd) ?? this.#cwd;
+        return this.#usage.record(payload);
+      case "token_count":
+        return this.#usage.count(payload, this.#model, this.#copiedUsage(record));
+      case "session_meta":
+        if (payload.id !== this.#header.id) this.#origin = stringOf(payload.id) ?? this.#origin;
         return [];
-      case "user_message":
-        return this.#prompt(stringOf(payload.message) ?? "", undefined);
+      case "turn_context":
+        this.#steps.cwd = stringOf(payload.cwd) ?? this.#steps.cwd;
+        this.#model = stringOf(payload.model) ?? this.#model;
+        return [];
       case "item_completed":
-        return this.#item(payload);
-      case "function_call":
-      case "custom_tool_call":
-        return this.#request(payload);
-      case "function_call_output":
-      case "custom_tool_call_output":
-        return this.#output(payload.call_id, textOf(payload.output));
+        return this.#steps.item(payload);
+      case "patch_apply_end":
+        this.#steps.patchApplied(payload);
+        return [];
       default:
         return BOOKKEEPING.test(stringOf(record.type) ?? "") ? [] : null;
     }
   }
 
-  #prompt(text: string, key: string | undefined): PastEvent[] {
-    return this.#header.id === this.#header.session ? [{ type: "prompt", text, key }] : [];
+  /** The parent's usage, if this record may be a copy of one of the parent's. Some copies keep their first time. */
+  #copiedUsage(record: JsonObject): PastUsage | undefined {
+    const { id, parent, startedAt } = this.#header;
+    if (parent === undefined) return undefined;
+    const predatesThread = (msOf(record.timestamp) ?? Infinity) < (msOf(startedAt) ?? 0);
+    return this.#origin !== id || predatesThread ? this.#conversation.usage.get(parent) : undefined;
   }
 
-  #request(request: JsonObject): PastEvent[] {
-    const { name, call_id: id } = request;
-    if (this.#answered) this.#turn = stringOf(id);
-    this.#answered = false;
-    // No hook fires for a script itself, or for looking in on a running command.
-    if (!this.#isNew(id) || name === "write_stdin") return [];
-    const hook = hookOfRequest(request, this.#cwd);
-    if (name !== "exec") return [this.#begin(hook)];
-    this.#scripts.set(id, hook);
-    return [];
+  #prompt({ text, id }: { text: string; id?: string }, atMs: number | null): PastEvent[] {
+    if (this.#header.parent !== undefined) return [];
+    const earlier = this.finish();
+    this.#unanswered = id === undefined ? { text, atMs } : undefined;
+    return id === undefined ? earlier : [...earlier, { type: "prompt", text, key: id }];
   }
 
-  #item(payload: JsonObject): PastEvent[] {
-    const item = objectOf(payload.item);
-    if (item.type === "UserMessage") return this.#prompt(textOf(item.content), stringOf(item.id));
-    const hook = hookOfItem(item, this.#cwd);
-    if (!hook) return [];
-    const { output, ok } = outcomeOf(hook, exitOf(payload)?.code);
-    const end = (id: unknown): PastEvent[] => this.#end(id, output, ok && item.status !== "failed");
-    if (String(item.id).startsWith(SCRIPTED)) return this.#isNew(item.id) ? [this.#begin(hook), ...end(item.id)] : [];
-    if (item.type !== "FileChange" || this.#open.get(item.id)?.kind !== "shell") return end(item.id);
-    // A patch that was sent through the shell is a call of its own.
-    const inner = `${item.id}:patch`;
-    return [this.#begin({ ...hook, tool_use_id: inner }), ...end(item.id), ...end(inner)];
+  /**
+   * Older releases give a prompt no id, and a fork's copy of it gets a new time. A person may also ask the same thing
+   * again in a fork. Only a copy is followed by the same reply, so the reply is part of the prompt's key.
+   */
+  #afterPrompt(events: PastEvent[]): PastEvent[] {
+    const prompt = this.#unanswered;
+    const [first] = events;
+    if (!prompt || !first) return events;
+    this.#unanswered = undefined;
+    const callId = "call" in first ? first.call.id : first.type === "unhooked" && first.id;
+    const parts = [this.#origin, prompt.text, callId, this.#usage.total()];
+    return [{ type: "prompt", ...prompt, key: sha256(JSON.stringify(parts)) }, ...events];
   }
+}
 
-  /** For the calls that left no item, most of which failed. */
-  #output(id: unknown, text: string): PastEvent[] {
-    this.#answered = true;
-    const script = this.#scripts.get(id);
-    this.#scripts.delete(id);
-    const preamble = PREAMBLE.exec(text)?.[0] ?? "";
-    const code = EXIT_CODE.exec(preamble)?.[1];
-    const output = (code === undefined && DENIAL.exec(text)?.[0]) || text.slice(preamble.length);
-    // The call that made a script fail is not on record, so the script stands in for it.
-    if (script) return text.startsWith("Script failed") ? [this.#begin(script), ...this.#end(id, output, false)] : [];
-    if (code === undefined && STILL_RUNNING.test(text)) return [];
-    const call = this.#open.get(id);
-    if (!call) return [];
-    if (code !== undefined) return this.#end(id, output, code === "0");
-    if (DENIAL.test(text)) this.#denied = { call: callDigest(call), output };
-    // A stop cuts off the denial that caused it, which would have read as the last one did.
-    const denied = ABORTED.test(text) || DENIAL.test(text) ? this.#denied : undefined;
-    if (denied?.call === callDigest(call)) return this.#end(id, denied.output, false);
-    return this.#end(id, output, call.kind !== "shell" && call.kind !== "edit");
+function promptIn(payload: JsonObject, isBare: boolean): { text: string; id?: string } | undefined {
+  if (payload.type === "user_message") {
+    const text = stringOf(payload.message) ?? "";
+    return NOT_A_PROMPT.test(text) ? undefined : { text };
   }
-
-  #isNew(id: unknown): boolean {
-    return this.#seen.size < this.#seen.add(id).size;
-  }
-
-  #begin(hook: JsonObject): PastEvent {
-    const { id, session, depth } = this.#header;
-    const call = callOf({ ...hook, agent_id: id === session ? undefined : id }, depth);
-    this.#open.set(call.id, call);
-    return { type: "call", call };
-  }
-
-  #end(id: unknown, output: string, ok: boolean): PastEvent[] {
-    const call = this.#open.get(id);
-    this.#open.delete(id);
-    return call ? [{ type: "result", call, result: resultOf(output, { ok, turn: this.#turn }) }] : [];
-  }
+  const item = objectOf(payload.item);
+  if (payload.type === "item_completed" && item.type === "UserMessage")
+    return { text: textOf(item.content), id: stringOf(item.id) };
+  // Later releases put notes of their own among these messages, and have the records above for real prompts.
+  if (!isBare || payload.role !== "user") return undefined;
+  const texts = objectsOf(payload.content).flatMap(({ text }) => stringOf(text) ?? []);
+  const own = texts.filter((text) => !NOT_A_PROMPT.test(text));
+  return own.length > 0 ? { text: own.join("\n") } : undefined;
 }

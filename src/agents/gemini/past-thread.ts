@@ -2,8 +2,10 @@ import { callDigest, resultOf } from "../../core/calls.ts";
 import type { Call, CallResult } from "../../core/events.ts";
 import { type JsonObject, objectOf, objectsOf, stringOf } from "../../core/json.ts";
 import type { PastEvent, Translator } from "../history.ts";
+import { msOf } from "../history-files.ts";
 import { callOf, resultFrom } from "./calls.ts";
 import { errorOf, hasEnded } from "./ledger.ts";
+import { currentShellReport, hookOf } from "./past-calls.ts";
 import { UsageReader } from "./usage.ts";
 
 /** What the CLI says in the person's name. */
@@ -15,6 +17,8 @@ const HOOK_CONTEXT = /\s*<hook_context>.*<\/hook_context>/s;
 const STOPPED_AS_LOOP =
   /^(Agent execution stopped by hook: )?Belay stopped this job\. (The agent|A subagent) (took|read|polled) /;
 const RECENT_STEPS = 64;
+/** The calls of one reply are recorded together, once they have all ended. */
+const SAME_REPLY_MS = 500;
 
 type Finished = Extract<PastEvent, { type: "result" }>;
 
@@ -26,6 +30,7 @@ export class PastThread implements Translator {
   /** Null once a call has ended. */
   readonly #calls = new Map<string, Call | null>();
   #recent: Finished[] = [];
+  #unnamedReplies = 0;
 
   constructor(cwd: string | undefined, subagent: string | undefined) {
     this.#cwd = cwd;
@@ -35,10 +40,7 @@ export class PastThread implements Translator {
   translate(record: JsonObject): PastEvent[] | null {
     const { type } = record;
     if (type === "user") return this.#prompt(record);
-    if (type === "gemini") {
-      const steps = objectsOf(record.toolCalls).flatMap((use) => this.#step(use, stringOf(record.id)));
-      return [...this.#usage.reply(record), ...steps];
-    }
+    if (type === "gemini") return this.#reply(record);
     // What a patch or a rewind takes out of the conversation was run and paid for all the same.
     const amends = ["$set", "$patch", "$rewindTo", "projectHash"].some((key) => key in record);
     return amends || NOTES.includes(stringOf(type) ?? "") ? [] : null;
@@ -51,20 +53,42 @@ export class PastThread implements Translator {
   }
 
   #prompt({ id, content }: JsonObject): PastEvent[] {
-    const parts = typeof content === "string" ? [{ text: content }] : objectsOf(content);
+    const parts = [content].flat().map((part) => (typeof part === "string" ? { text: part } : objectOf(part)));
     if (this.#subagent || parts.some((part) => "functionResponse" in part)) return [];
     const own = parts.flatMap(({ text }) => stringOf(text) ?? []).filter((text) => !NOT_A_PROMPT.test(text));
     return own.length > 0 ? [{ type: "prompt", text: own.join("\n"), key: stringOf(id) }] : [];
   }
 
-  #step(use: JsonObject, turn: string | undefined): PastEvent[] {
-    // A model may give the calls of different replies the same id.
-    const id = `${turn} ${use.id}`;
+  #reply(record: JsonObject): PastEvent[] {
+    const reply = stringOf(record.id) ?? `unnamed ${this.#unnamedReplies++}`;
+    const events: PastEvent[] = this.#usage.reply(record).map((usage) => ({ ...usage, atMs: msOf(record.timestamp) }));
+    const ids = new Set<string>();
+    let turn = reply;
+    let lastEndMs: number | null = null;
+    for (const [index, use] of [record.toolCalls ?? []].flat().map(objectOf).entries()) {
+      // A model may give the calls of different replies the same id, or give a call none.
+      const named = `${reply} ${use.id}`;
+      const id = ids.has(named) ? `${named} ${index}` : named;
+      ids.add(id);
+      const endMs = !this.#calls.has(id) && hasEnded(use) ? msOf(use.timestamp) : null;
+      // Older releases added a reply that had only calls to the message before it, and lost its token counts.
+      if (endMs !== null && lastEndMs !== null && endMs - lastEndMs > SAME_REPLY_MS) {
+        turn = id;
+        events.push({ type: "gap", gap: "missing_replies", atMs: lastEndMs });
+      }
+      lastEndMs = endMs ?? lastEndMs;
+      events.push(...this.#step(id, use, turn).map((event) => ({ ...event, atMs: endMs })));
+    }
+    return events;
+  }
+
+  #step(id: string, use: JsonObject, turn: string): PastEvent[] {
     const known = this.#calls.get(id);
     if (known === null) return [];
-    const hook = { tool_name: use.name, tool_input: objectOf(use.args), cwd: this.#cwd };
-    const call = known ?? { ...callOf(hook), id, subagent: this.#subagent };
-    const events: PastEvent[] = known ? [] : [{ type: "call", call }];
+    const hook = known ? null : hookOf(use, this.#cwd);
+    const unread: Call = { tool: stringOf(use.name) ?? "unknown", kind: "other", paths: [], input: use.args };
+    const call = known ?? { ...(hook ? callOf(hook) : unread), id, subagent: this.#subagent };
+    const events: PastEvent[] = known ? [] : [{ type: "call", call, cut: hook === null }];
     this.#calls.set(id, hasEnded(use) ? null : call);
     return hasEnded(use) ? [...events, this.#finish(call, use, turn)] : events;
   }
@@ -87,9 +111,13 @@ function recordedResult(call: Call, use: JsonObject, turn: string | undefined): 
     const text = errorOf(use).replace(/^(Tool execution blocked: [^\n]*).*/s, "$1");
     return resultOf(text.replace(HOOK_CONTEXT, ""), { ok: false, turn });
   }
-  const llmContent = objectsOf(use.result).map((part) => {
-    const { output } = objectOf(objectOf(part.functionResponse).response);
-    return stringOf(output)?.replace(HOOK_CONTEXT, "") ?? output ?? part;
+  const llmContent = [use.result ?? []].flat().map((part) => {
+    const { response } = objectOf(objectOf(part).functionResponse);
+    const { output } = objectOf(response);
+    // The part around a response holds the call's id, which would make every output look new.
+    if (typeof output !== "string") return output ?? response ?? part;
+    const text = output.replace(HOOK_CONTEXT, "");
+    return call.kind === "shell" ? currentShellReport(text) : text;
   });
   return resultFrom(call, { llmContent, returnDisplay: use.resultDisplay }, turn);
 }

@@ -1,3 +1,4 @@
+import type { Gap } from "../../agents/history.ts";
 import type { AgentEvent, Call } from "../../core/events.ts";
 import type { Role } from "../../core/roles.ts";
 
@@ -6,6 +7,8 @@ export type RecordedEvent = (
   | AgentEvent
   /** `cut`: only a part of the call is on record, which is too little to judge. */
   | { type: "call"; call: Call; cut?: boolean }
+  | { type: "unhooked" }
+  | { type: "gap"; gap: Gap }
   | { type: "end" }
 ) & {
   /** The running time that the run had been charged by then. */

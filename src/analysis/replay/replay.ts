@@ -1,5 +1,6 @@
+import type { Gap } from "../../agents/history.ts";
 import type { Pricer } from "../../agents/prices.ts";
-import type { Amounts, Budget } from "../../core/budget.ts";
+import { type Amounts, type Budget, METERS, type Meter } from "../../core/budget.ts";
 import { describeCall } from "../../core/calls.ts";
 import type { Call, ReplyUsage } from "../../core/events.ts";
 import { type GuardEvent, guard } from "../../core/guard.ts";
@@ -8,9 +9,7 @@ import { type Grade, judge } from "../../core/risk/judge.ts";
 import type { Context } from "../../core/risk/ruling.ts";
 import { charge, mergeReply, NO_SPEND, type Spend } from "../../core/spend.ts";
 import type { RecordedEvent, RecordedRun } from "./recording.ts";
-
-export const SIGNAL_GROUPS = ["loops", "tokens", "time"] as const;
-export type SignalGroup = (typeof SIGNAL_GROUPS)[number];
+import { limitsInForce, type SignalGroup, type Untried, untried } from "./untried.ts";
 
 /** The policy on trial. */
 export interface Trial {
@@ -38,15 +37,20 @@ export interface Replayed extends Omit<RecordedRun, "events" | "role"> {
   /** The time that a live run would have been charged, if no person kept a call waiting. */
   uncappedMs: number;
   questions: Question[];
+  /** The steps whose record does not show what they did. */
+  unjudged: number;
+  /** The calls that are no steps, since no hook would have shown them to the guard. */
+  unhooked: number;
+  /** The limits that did not stop it, and might have if all of it were on record. */
+  untried: Untried;
 }
 
 /** A refused spawn changes what an agent does next, which no recording shows, so subagents are never capped. */
 export function armed(budget: Budget, signals: readonly SignalGroup[]): Budget {
-  const limit = (meter: "tokens" | "time"): Amounts =>
-    signals.includes(meter) ? { [meter]: budget.limits[meter] } : {};
+  const limit = (meter: Meter): Amounts => (signals.includes(meter) ? { [meter]: budget.limits[meter] } : {});
   return {
     ...budget,
-    limits: { ...limit("tokens"), ...limit("time") },
+    limits: { ...limit("tokens"), ...limit("time"), ...limit("cost") },
     notices: {},
     subagents: Infinity,
     subagentDepth: Infinity,
@@ -58,7 +62,7 @@ export function armed(budget: Budget, signals: readonly SignalGroup[]): Budget {
 export function replay({ events, role: _, ...about }: RecordedRun, trial: Trial): Replayed {
   const rerun = new Rerun(trial);
   for (const event of events) rerun.take(event);
-  return { ...about, ...rerun.outcome() };
+  return { ...about, ...rerun.outcome(about.timed) };
 }
 
 class Rerun {
@@ -68,9 +72,13 @@ class Rerun {
   /** The steps that have no result yet, by the id of their call. */
   readonly #open = new Map<string | undefined, number>();
   readonly #questions: Question[] = [];
+  readonly #gaps = new Set<Gap>();
   #budget: Budget;
   #job = NEW_JOB_GUARD;
   #steps = 0;
+  #unjudged = 0;
+  #unhooked = 0;
+  #lastFinishedStep = -1;
   #stop: (Stop & { step: number; ranMs: number }) | null = null;
   #after = NO_SPEND;
   #looped = false;
@@ -92,27 +100,43 @@ class Rerun {
     }
     if (event.type === "call") this.#call(event.call, event.cut);
     else if (event.type === "usage") this.#usage(event.reply);
-    else this.#decide(event, event.type === "result" ? this.#open.get(event.call.id) : undefined);
-    if (event.type === "result") this.#open.delete(event.call.id);
+    else if (event.type === "unhooked") this.#unhooked++;
+    else if (event.type === "gap") this.#gaps.add(event.gap);
+    else if (event.type === "result") this.#result(event);
+    else this.#decide(event);
   }
 
-  outcome(): Pick<Replayed, "steps" | "stop" | "looped" | "spend" | "uncappedMs" | "questions"> {
+  outcome(timed: boolean): Omit<Replayed, keyof RecordedRun> {
     const { spend } = this.#job;
     const after = { ...this.#after, usage: spend.usage, timeMs: spend.timeMs - (this.#stop?.ranMs ?? 0) };
     const stop = this.#stop && { signal: this.#stop.signal, reason: this.#stop.reason, step: this.#stop.step, after };
+    const limits = limitsInForce(this.#trial.budget);
+    const silentLimits = limits.filter((limit) => (limit === "loops" ? !this.#looped : limit !== stop?.signal));
+    const steps = this.#steps;
+    const findings = { spend, steps, timed, lacksResults: this.#lacksResults(), gaps: this.#gaps };
     return {
-      steps: this.#steps,
+      steps,
       stop,
       looped: this.#looped,
       spend,
       uncappedMs: this.#uncappedMs,
       questions: this.#questions,
+      unjudged: this.#unjudged,
+      unhooked: this.#unhooked,
+      untried: untried(silentLimits, findings),
     };
+  }
+
+  /** The calls that were under way when the record ends do not count: a live guard had no result for them either. */
+  #lacksResults(): boolean {
+    if (this.#lastFinishedStep < 0) return this.#steps > 1;
+    return [...this.#open.values()].some((step) => step < this.#lastFinishedStep);
   }
 
   #call(call: Call, cut: boolean | undefined): void {
     const step = this.#steps++;
     this.#open.set(call.id, step);
+    if (cut) this.#unjudged++;
     const ruling = cut ? undefined : judge(call, this.#trial.context);
     if (ruling && ruling.verdict !== "allow") {
       const { verdict, grade, reason } = ruling;
@@ -121,14 +145,22 @@ class Rerun {
     this.#decide({ type: "call", call, ruling });
   }
 
-  #usage(reply: ReplyUsage): void {
-    const charged = this.#charged.get(reply.id) ?? null;
-    this.#charged.set(reply.id, mergeReply(charged, reply));
-    // Looking up a price is slow, so only what follows a stop is priced.
+  #result(event: Extract<RecordedEvent, { type: "result" }>): void {
+    const step = this.#open.get(event.call.id);
+    this.#open.delete(event.call.id);
+    this.#lastFinishedStep = Math.max(this.#lastFinishedStep, step ?? -1);
+    this.#decide(event, step);
+  }
+
+  #usage(reported: ReplyUsage): void {
     const priced = (each: ReplyUsage): ReplyUsage => ({
       ...each,
       costUsd: each.costUsd ?? this.#trial.price(each.model, each.tokens),
     });
+    // Looking up a price is slow, so without a cost limit only what follows a stop is priced.
+    const reply = this.#trial.budget.limits.cost === undefined ? reported : priced(reported);
+    const charged = this.#charged.get(reply.id) ?? null;
+    this.#charged.set(reply.id, mergeReply(charged, reply));
     if (this.#stop) this.#after = charge(this.#after, charged && priced(charged), priced(reply));
     this.#decide({ type: "usage", reply, charged });
   }
@@ -139,7 +171,7 @@ class Rerun {
     const { job, thread } = guard(this.#budget, before, event, before.job.spend.timeMs).state;
     const { stop } = job.attempt;
     if (stop) this.#stop ??= { ...stop, step, ranMs: job.spend.timeMs };
-    if (stop?.signal === "tokens" || stop?.signal === "time") {
+    if (METERS.some((meter) => meter === stop?.signal)) {
       // The recording goes on. With the limits lifted, the rest of it shows whether it was a loop as well.
       this.#budget = { ...this.#budget, limits: {} };
       this.#decide(event, step);

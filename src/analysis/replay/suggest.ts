@@ -32,6 +32,8 @@ export function suggest(runs: readonly Replayed[], explorationLimit: number): Su
           `# Warning: a limit cut off ${plural(cutOff.length, "job")} unfinished, such as ${cutOff[0].id}. Such work may need more than these limits.`,
         ]
       : []),
+    ...incompleteWarning(healthy, "tokens", "token counts"),
+    ...incompleteWarning(healthy, "time", "times"),
     tokens > 0
       ? `# The largest run that did not loop used ${formatCount(tokens)} tokens. Cache reads are not counted.
 token_budget_per_task: ${roundTokens(tokens * HEADROOM)}`
@@ -44,6 +46,14 @@ time_budget_seconds: ${roundMinutes((timeMs * HEADROOM) / 60_000) * 60}`
 repeated_exploration_limit: ${explorationLimit}`,
   ];
   return { file: `${sections.join("\n\n")}\n`, stoppedShare };
+}
+
+function incompleteWarning(healthy: readonly Replayed[], limit: "tokens" | "time", what: string): string[] {
+  const count = healthy.filter(({ untried }) => untried[limit]).length;
+  if (count === 0) return [];
+  return [
+    `# The ${what} of ${plural(count, "run")} are missing or incomplete, so this file may stop more runs than it says.`,
+  ];
 }
 
 function roundTokens(least: number): number {

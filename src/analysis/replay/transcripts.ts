@@ -27,14 +27,16 @@ export async function loadHistories(): Promise<Histories> {
 
 /** Oldest first, so that a run is credited to its own conversation and not to a fork's copy. */
 export function findTranscripts(histories: Histories, root: string, env: Env): Found[] {
-  return histories
-    .flatMap(([agent, history]) => history.find(root, env).map((transcript) => ({ agent, transcript })))
+  const all = histories.flatMap(([agent, history]) =>
+    history.find(root, env).map((transcript) => ({ agent, transcript })),
+  );
+  return withoutParts(all)
     .map((found) => ({ found, stats: statSync(found.transcript.files[0] ?? "") }))
     .sort(({ stats: a }, { stats: b }) => a.birthtimeMs - b.birthtimeMs || a.mtimeMs - b.mtimeMs)
     .map(({ found }) => found);
 }
 
-/** Tells transcripts from the other files. A subagent's file that is named beside its parent's is read with that. */
+/** Tells transcripts from the other files. */
 export function sortFiles(histories: Histories, files: readonly string[]): (Found | { trace: string })[] {
   const named = [...new Set(files)].map((file) => {
     for (const [agent, history] of histories) {
@@ -44,11 +46,20 @@ export function sortFiles(histories: Histories, files: readonly string[]): (Foun
     const transcript = cutTranscript(resolve(file));
     return transcript ? { agent: "unknown", transcript } : { trace: file };
   });
-  const subagents = new Set<unknown>(named.flatMap(({ transcript }) => transcript?.files.slice(1) ?? []));
-  return named.filter(({ transcript }) => !subagents.has(transcript?.files[0]));
+  return withoutParts(named);
 }
 
-/** Cuts a conversation at a person's prompts. `owners` holds the prompts seen so far, with the conversation of each. */
+/** Leaves out the files that are read as part of another conversation: its subagents', and an older copy of it. */
+function withoutParts<Input extends { transcript?: Transcript }>(inputs: readonly Input[]): Input[] {
+  const parts = new Set<string>();
+  for (const { transcript } of inputs) {
+    for (const file of transcript?.files.slice(1) ?? []) parts.add(file);
+    if (transcript?.replaces) parts.add(transcript.replaces);
+  }
+  return inputs.filter(({ transcript }) => !parts.has(transcript?.files[0] ?? ""));
+}
+
+/** Cuts a conversation at a person's prompts. `owners` holds the prompts and runs seen so far, with the file of each. */
 export function* runsOf(
   { agent, transcript }: Found,
   listener: LineListener,
@@ -68,10 +79,11 @@ export function* runsOf(
   function* rest(sinceMs: number | null, isJob: boolean): Generator<RecordedEvent> {
     let [lastMs, ranMs, uncappedMs, exited] = [sinceMs, 0, 0, false];
     const open = new Set<string | undefined>();
+    let [spawned, sawSubagent] = [false, false];
     for (; next; next = pull()) {
       const { atMs } = next;
       if (next.type === "prompt") {
-        if (!isJob || !next.text.startsWith(CONTINUE)) return;
+        if (!isJob || !next.text.startsWith(CONTINUE)) break;
         [lastMs, exited] = [atMs, false];
         open.clear();
         yield { type: "start", ranMs };
@@ -88,8 +100,11 @@ export function* runsOf(
       if (next.type === "call") open.add(next.call.id);
       if (next.type === "result") open.delete(next.call.id);
       exited = next.type === "end";
+      spawned ||= next.type === "result" && next.call.kind === "spawn" && next.result.ok;
+      sawSubagent ||= Boolean(next.inSubagentFile) || (next.type === "call" && next.call.subagent !== undefined);
       yield { ...next, ranMs, uncappedMs };
     }
+    if (spawned && !sawSubagent) yield { type: "gap", gap: "missing_subagents", ranMs };
   }
 
   for (let number = 1; next; ) {
@@ -106,8 +121,12 @@ export function* runsOf(
       continue;
     }
     const title = text === null ? null : oneLine(task ?? text, TITLE_CHARS);
-    const about = { source: agent, title, startedAtMs: atMs, resolved: null, timed: atMs !== null };
-    yield { id: `${transcript.id}:${number++}`, ...about, workspace: transcript.cwd, events };
+    const timed = atMs !== null && !transcript.untimed;
+    // A conversation may go on in a second file, whose runs must not get the ids of the first one's.
+    while (owners.has(`run ${transcript.id}:${number}`)) number++;
+    const id = `${transcript.id}:${number}`;
+    owners.set(`run ${id}`, file);
+    yield { id, source: agent, title, startedAtMs: atMs, resolved: null, timed, workspace: transcript.cwd, events };
   }
 }
 

@@ -1,15 +1,9 @@
 import { AGENTS } from "../../agents/index.ts";
 import { loadPricer } from "../../agents/prices.ts";
 import type { RecordedRun } from "../../analysis/replay/recording.ts";
-import {
-  armed,
-  type Replayed,
-  replay,
-  SIGNAL_GROUPS,
-  type SignalGroup,
-  type Trial,
-} from "../../analysis/replay/replay.ts";
+import { armed, type Replayed, replay, type Trial } from "../../analysis/replay/replay.ts";
 import { suggest } from "../../analysis/replay/suggest.ts";
+import { SIGNAL_GROUPS, type SignalGroup } from "../../analysis/replay/untried.ts";
 import type { Config } from "../../config/load.ts";
 import { budgetOf } from "../../config/policy.ts";
 import { BUDGET_FILE, locateProject } from "../../config/project.ts";
@@ -24,7 +18,8 @@ import { configOf } from "../../supervisor/config.ts";
 import { placeOf } from "../../supervisor/guard/place.ts";
 import { amountsOf, type JsonOption } from "../options.ts";
 import { type JobChoice, readRuns } from "../replay-sources.ts";
-import { replayReport, skippedNote } from "../view/replay.ts";
+import { replayReport } from "../view/replay.ts";
+import { skippedNotes } from "../view/replay-gaps.ts";
 import { replayJson } from "../view/replay-json.ts";
 import { print, printJson, say } from "../view/terminal.ts";
 
@@ -45,11 +40,11 @@ export async function replayRuns(files: readonly string[], options: Options): Pr
     runs.push(redactJson(replayed, redact));
   });
   if (files.length === 0) runs.sort((a, b) => (a.startedAtMs ?? 0) - (b.startedAtMs ?? 0));
-  if (reading.skipped.first) say(skippedNote(reading.skipped));
+  for (const note of skippedNotes(reading.skipped)) say(note);
   if (options.suggest && runs.length === 0)
     throw new BelayError("bad_input", `There is nothing to fit a budget to. ${reading.whyNone}`);
   const suggestion = options.suggest ? suggest(runs, budget.explorationLimit) : null;
-  if (options.json) printJson(replayJson(runs, reading.skipped, suggestion));
+  if (options.json) printJson(replayJson(runs, budget, reading.skipped, suggestion));
   else if (suggestion) printSuggestion(suggestion.file, config);
   else print(runs.length > 0 ? replayReport(runs, budget) : `There are no runs to replay. ${reading.whyNone}`);
 }

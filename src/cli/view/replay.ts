@@ -1,7 +1,7 @@
 import type { Question, Replayed } from "../../analysis/replay/replay.ts";
 import { type Budget, formatAmounts } from "../../core/budget.ts";
 import { formatCount, formatDuration, formatUsd, isoOf, oneLine, plural } from "../../core/text.ts";
-import type { Skipped } from "../replay-sources.ts";
+import { unjudgedCalls, untriedOnAll, untriedOnRun } from "./replay-gaps.ts";
 import { afterStop, type Spent, usageOf } from "./replay-json.ts";
 import { out, safe } from "./terminal.ts";
 
@@ -10,11 +10,6 @@ const MAX_RUNS_IN_FULL = 20;
 const MAX_QUESTIONS = 10;
 const ELSEWHERE =
   "Some runs do not say where they ran. They were judged as if here, which may ask more than they would have.";
-
-export function skippedNote({ cut, unknown, first }: Skipped): string {
-  const counts = `${formatCount(cut)} cut short or not JSON, ${formatCount(unknown)} of an unknown kind`;
-  return `Skipped ${plural(cut + unknown, "transcript line")} (${counts}). The first is ${first?.file}:${first?.line}.`;
-}
 
 export function replayReport(runs: readonly Replayed[], budget: Budget): string {
   const blocks =
@@ -53,6 +48,7 @@ function runLines(run: Replayed): string[] {
       ? `  ${out.red(`Stopped${where} (${stop.signal})`)}: ${text(stop.reason, 200)}`
       : `  ${out.green("Not stopped")}: ${plural(steps, "step")}, ${formatSpent(usageOf(run))}.`,
     ...(after ? [`  Spent after that: ${formatSpent(after)}.`] : []),
+    ...untriedOnRun(run).map((line) => `  ${out.yellow(line)}`),
   ];
 }
 
@@ -100,14 +96,18 @@ function summary(runs: readonly Replayed[], budget: Budget): string[] {
   const calls = (verdict: Question["verdict"]): number =>
     runs.reduce((sum, run) => sum + run.questions.filter((each) => each.verdict === verdict).length, 0);
   const steps = runs.reduce((sum, run) => sum + run.steps, 0);
+  const uncertain = runs.filter((run) => !run.stop && Object.keys(run.untried).length > 0).length;
   const limits = [...formatAmounts(budget.limits), ...(budget.attended ? [] : ["loops"])].join(", ");
   return [
     `Belay would have stopped ${formatCount(stopped.length)} of ${plural(runs.length, "run")}${tallies.length > 0 ? `: ${tallies.join(", ")}` : ""}.`,
+    ...(uncertain > 0 ? [`It might have stopped ${formatCount(uncertain)} more, whose record is incomplete.`] : []),
+    ...untriedOnAll(runs),
     ...(total("tokens") !== null || total("time_s") !== null
       ? [`Spent after those stops${partly ? ", as far as is known" : ""}: ${spent}.`]
       : []),
     `Of ${plural(steps, "call")}, it would have asked about ${formatCount(calls("ask"))} and denied ${formatCount(calls("deny"))}.`,
+    ...unjudgedCalls(runs),
     ...(runs.some((run) => run.workspace === null && run.questions.length > 0) ? [ELSEWHERE] : []),
-    out.dim(`Limits: ${limits}. Try others with --tokens and --time, or fit them with --suggest.`),
+    out.dim(`Limits: ${limits}. Try others with --tokens, --time and --cost, or fit them with --suggest.`),
   ];
 }
