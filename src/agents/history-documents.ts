@@ -28,9 +28,10 @@ export function documentHead(file: string): JsonObject | null {
   return listIn(head) && !("id" in head) && !("steps" in head) ? head : null;
 }
 
-/** The last characters of a file, for the fields that follow the list. */
-export function documentEnd(file: string): string {
-  return textAt(file, Math.max(0, statSync(file).size - EDGE_BYTES));
+/** A short text field that follows the list. `name` is a plain word. */
+export function fieldAtEnd(file: string, name: string): string | undefined {
+  const end = textAt(file, Math.max(0, statSync(file).size - EDGE_BYTES));
+  return [...end.matchAll(new RegExp(`"${name}":\\s*"([^"]*)"`, "g"))].at(-1)?.[1];
 }
 
 /** Null if the document is small enough to read. */

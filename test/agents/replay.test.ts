@@ -83,13 +83,6 @@ describeWithCodex("replaying a session of an older Codex", () => {
     const flags = ["--skip-git-repo-check", "--dangerously-bypass-approvals-and-sandbox"];
     const resumed = await project.exec(["codex", "exec", ...flags, "resume", OLD_SESSION, "-"], { input: "New" });
     expect(resumed).toMatchObject({ code: 0 });
-      project
-        .read(file)
-        .split("\n")
-        .map((l) => l.slice(40, 420))
-        .slice(0, 45)
-        .join("\n"),
-    );
     expect(project.read(file)).not.toContain("CommandExecution");
 
     const { json, stderr } = await project.belay(["replay", "--json"]);

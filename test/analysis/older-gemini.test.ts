@@ -18,6 +18,10 @@ it.each([
   { form: "as the CLI wrote it", text: document(MESSAGES) },
   { form: "on one line", text: JSON.stringify(JSON.parse(document(MESSAGES))) },
   { form: "with a BOM and CRLF", text: `\ufeff${document(MESSAGES).replaceAll("\n", "\r\n")}\r\n` },
+  {
+    form: "with its messages first",
+    text: JSON.stringify({ messages: MESSAGES, projectHash: "0", sessionId: "s" }, null, 9),
+  },
   { form: "in JSON Lines", text: asLines(MESSAGES) },
 ])("a session is read $form", ({ text }) => {
   expect(readBack(...saved({ session: text }))).toMatchObject({

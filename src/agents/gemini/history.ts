@@ -4,7 +4,7 @@ import { sha256 } from "../../core/digest.ts";
 import { stringOf } from "../../core/json.ts";
 import { below } from "../../core/risk/place.ts";
 import type { History, Transcript } from "../history.ts";
-import { documentEnd, documentHead } from "../history-documents.ts";
+import { documentHead, fieldAtEnd } from "../history-documents.ts";
 import { firstRecord, mergeThreads, pathsIn, unrecognised } from "../history-files.ts";
 import { PastThread } from "./past-thread.ts";
 import { userFolder } from "./paths.ts";
@@ -54,9 +54,10 @@ function projectOf(folder: string): string | null {
 function chatOf(file: string): Chat | null {
   const document = documentHead(file);
   if (document) {
-    if (!["sessionId", "projectHash", "lastUpdated"].some((key) => key in document)) return null;
-    const isSubagent = document.kind === "subagent" || /"kind":\s*"subagent"/.test(documentEnd(file));
-    return { file, session: stringOf(document.sessionId) || nameOf(file), isSubagent };
+    const field = (name: string): string | undefined => stringOf(document[name]) ?? fieldAtEnd(file, name);
+    const session = field("sessionId");
+    if (!("messages" in document) || (session ?? field("projectHash")) === undefined) return null;
+    return { file, session: session || nameOf(file), isSubagent: field("kind") === "subagent" };
   }
   const head = firstRecord(file, ({ projectHash, type }) => typeof projectHash === "string" || type === "gemini");
   return head && { file, session: stringOf(head.sessionId) || nameOf(file), isSubagent: head.kind === "subagent" };
