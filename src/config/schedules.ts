@@ -68,9 +68,10 @@ export function schedulesOf(
     if (timezone && !isTimeZone(timezone))
       throw fault("timezone", "`timezone` must be a name such as Asia/Seoul or UTC");
     try {
+      const pattern = inStandardForm(settings.cron);
       // With a colon in it, the library would take the pattern for a single date.
-      new CronPattern(settings.cron);
-      const cron = new Cron(settings.cron, { timezone: timezone ?? undefined });
+      new CronPattern(pattern);
+      const cron = new Cron(pattern, { timezone: timezone ?? undefined });
       if (!cron.nextRun(new Date(0))) throw new Error("that day never comes");
       return { name, settings, tickAfter: (ms) => tickAfter(cron, ms) };
     } catch (error) {
@@ -80,6 +81,28 @@ export function schedulesOf(
       );
     }
   });
+}
+
+/** The last value of each field: second, minute, hour, day, month, weekday and year. */
+const LAST_VALUES = [59, 59, 23, 31, 12, 6, 9999];
+
+/** Rewrites the short forms of other crons, which the library refuses or misreads. */
+function inStandardForm(pattern: string): string {
+  const fields = pattern.trim().split(/\s+/);
+  const lastValues = fields.length === 5 ? LAST_VALUES.slice(1) : LAST_VALUES;
+  const rewritten = fields.map((field, index) => {
+    const items = field.split(",").map((item) => standardItem(item, lastValues[index]));
+    return items.join(",");
+  });
+  return rewritten.join(" ");
+}
+
+function standardItem(item: string, lastValue: number | undefined): string {
+  // The library would read `0 0 ? * MON` as "every day, or Monday".
+  if (item === "?") return "*";
+  if (item.startsWith("/")) return `*${item}`;
+  // `5/15` means "from 5 to the end, in steps of 15".
+  return item.replace(/^(\w+)\//, `$1-${lastValue}/`);
 }
 
 const HOUR_MS = 3_600_000;
@@ -92,7 +115,7 @@ function tickAfter(cron: Cron, ms: number): number | null {
   const next = (fromMs: number): number => cron.nextRun(new Date(fromMs))?.getTime() ?? Infinity;
   let tickMs = next(ms);
   for (let fromMs = ms; tickMs <= ms; fromMs += 60_000) tickMs = next(fromMs);
-  const isHourly = /^@hourly$|^(\S+ ){1,2}\*( \S+){3}$/.test(cron.getPattern()?.trim().replace(/\s+/g, " ") ?? "");
+  const isHourly = new CronPattern(cron.getPattern() ?? "").hour.every(Boolean);
   const repeatMs = next(ms - HOUR_MS) + HOUR_MS;
   const repeats = isHourly && repeatMs > ms && repeatMs < tickMs && cron.match(new Date(repeatMs));
   return repeats ? repeatMs : tickMs === Infinity ? null : tickMs;

@@ -80,6 +80,7 @@ describe("a schedule", () => {
   it.each([
     ["30 1 * * *", "06:05", ["2026-11-02T06:30"]],
     ["*/30 * * * *", "05:20", ["05:30", "06:00", "06:30", "07:00", "07:30"]],
+    ["0/30 0/1 * * ?", "05:20", ["05:30", "06:00", "06:30", "07:00", "07:30"]],
   ])("%s goes forward from %s UTC through a repeated hour", (cron, from, ticks) => {
     const [{ tickAfter }] = configOf(
       projectOf({ s: { cron, timezone: "America/New_York", prompt: "x" } }).dir,
@@ -88,6 +89,26 @@ describe("a schedule", () => {
     for (const tick of ticks) {
       atMs = tickAfter(atMs);
       expect(new Date(atMs).toISOString()).toContain(tick);
+    }
+  });
+
+  it.each([
+    { cron: "5/15 * * * *", ticks: ["01-01T00:05", "01-01T00:20", "01-01T00:35", "01-01T00:50", "01-01T01:05"] },
+    { cron: "/20 * * * *", ticks: ["01-01T00:20", "01-01T00:40", "01-01T01:00"] },
+    { cron: "7,30/20 * * * *", ticks: ["01-01T00:07", "01-01T00:30", "01-01T00:50", "01-01T01:07"] },
+    { cron: "0 5/9 * * *", ticks: ["01-01T05:00", "01-01T14:00", "01-01T23:00", "01-02T05:00"] },
+    { cron: "0 0 11/10 * *", ticks: ["01-11T00:00", "01-21T00:00", "01-31T00:00", "02-11T00:00"] },
+    { cron: "0 0 1 FEB/5 *", ticks: ["02-01T00:00", "07-01T00:00", "12-01T00:00"] },
+    { cron: "0 0 * * MON/2", ticks: ["01-04T00:00", "01-06T00:00", "01-08T00:00", "01-11T00:00"] },
+    { cron: "0 9 ? * MON", ticks: ["01-04T09:00", "01-11T09:00"] },
+    { cron: "0 0 9 15 * ?", ticks: ["01-15T09:00", "02-15T09:00"] },
+    { cron: "0 10/25 14 * * ?", ticks: ["01-01T14:10", "01-01T14:35", "01-02T14:10"] },
+  ])("reads $cron as other crons do", ({ cron, ticks }) => {
+    const [{ tickAfter }] = configOf(projectOf({ s: { cron, timezone: "UTC", prompt: "x" } }).dir).schedules;
+    let atMs = Date.parse("2027-01-01T00:00Z");
+    for (const tick of ticks) {
+      atMs = tickAfter(atMs);
+      expect(new Date(atMs).toISOString()).toBe(`2027-${tick}:00.000Z`);
     }
   });
 
@@ -125,6 +146,7 @@ describe("a schedule", () => {
 
   it.each([
     [{ cron: "61 * * * *" }, "`cron` must be a pattern"],
+    [{ cron: "60/5 * * * *" }, "60-59/5"],
     [{ cron: "0 0 31 2 *" }, "never comes"],
     [{ cron: "2027-01-01T10:00:00" }, "`cron` must be a pattern"],
     [{ timezone: "Seoul" }, "such as Asia/Seoul"],
