@@ -8,6 +8,7 @@ import { resolveReferences, type Target } from "./receivers.ts";
 const MAX_SECTION_CHARS = 2900;
 const MAX_PROJECT_CHARS = 80;
 const SECRET_PREFIX = "whsec_";
+const PADDED_BASE64 = /^(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$/;
 
 /** A message as it is sent. */
 export interface Envelope {
@@ -47,10 +48,20 @@ export function postFor(
 
 /** The headers of Standard Webhooks. The time is that of this try, since receivers refuse an old one as a replay. */
 export function signed(secret: string, id: string, body: string, nowMs: number): Record<string, string> {
-  const key = secret.startsWith(SECRET_PREFIX) ? Buffer.from(secret.slice(SECRET_PREFIX.length), "base64") : secret;
   const timestamp = String(Math.floor(nowMs / 1000));
-  const signature = createHmac("sha256", key).update(`${id}.${timestamp}.${body}`).digest("base64");
-  return { "webhook-id": id, "webhook-timestamp": timestamp, "webhook-signature": `v1,${signature}` };
+  const content = `${id}.${timestamp}.${body}`;
+  const signatures = keysOf(secret).map((key) => `v1,${createHmac("sha256", key).update(content).digest("base64")}`);
+  return { "webhook-id": id, "webhook-timestamp": timestamp, "webhook-signature": signatures.join(" ") };
+}
+
+/**
+ * Without the prefix, a receiver may take the secret as plain bytes, or decode it as the standard's libraries do.
+ * If both readings are possible, each gets a signature, and the receiver accepts the one that matches.
+ */
+function keysOf(secret: string): Buffer[] {
+  if (secret.startsWith(SECRET_PREFIX)) return [Buffer.from(secret.slice(SECRET_PREFIX.length), "base64")];
+  const plain = Buffer.from(secret);
+  return PADDED_BASE64.test(secret) ? [plain, Buffer.from(secret, "base64")] : [plain];
 }
 
 /** Only the link, which is Belay's own, is markup. The top-level text is what a phone shows of it. */
