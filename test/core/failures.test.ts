@@ -31,6 +31,61 @@ describe("recorded messages", () => {
   });
 });
 
+/** Put together from the phrases in Claude Code 2.1.358. It reports them with the status and code of a rate limit. */
+describe("Claude Code's messages about an allowance", () => {
+  const asRateLimit = (text: string): FailureReport => ({ text, status: 429, code: "rate_limit", source: "provider" });
+
+  it.each([
+    "You've reached your Fable limit for this week. Switch models?",
+    "You’ve reached your Fable 5.2 limit.",
+    "You've used your included Fable usage for this week. Continuing on Fable requires usage credits.",
+    "You've used your included Fable usage for this week.",
+    "You've hit your channel's monthly spend limit.",
+    "You've hit your channel's monthly usage limit",
+    "You've hit your org's monthly spend limit · ask your admin to raise it",
+    "You've hit your org's monthly usage limit",
+    "You've hit your individual spend limit · contact your admin to increase it",
+    "You've hit your monthly spend limit · /usage-credits to raise it",
+    "You've hit your fast limit",
+    "Fable limit reached",
+    "Fast mode disabled · usage credit limit reached",
+    "Fable 5 requires usage credits. Switch models to continue.",
+    "Fable needs usage credits. See Usage in Settings",
+    "You're out of usage credits. /model to switch models.",
+    "Your org is out of usage · add funds to continue",
+    "Your seat type doesn't include usage credits",
+    "Your seat type doesn't include extra usage.",
+    "Your usage allocation has been disabled by your admin",
+    "Your group's usage limit is set to $0",
+    "Your organization's usage credit cap is reached for this period. Contact your admin to raise it.",
+    "Your organization's usage credits are capped or used up right now.",
+    "This request exceeds your group's budget.",
+    "This service is disabled for your org",
+  ])("%s", (text) => {
+    expect(classify(asRateLimit(text), NOW)).toEqual({ class: "quota_exhausted", retryAfterS: null });
+    expect(classify({ text }, NOW).class).toBe("quota_exhausted");
+  });
+
+  it.each([
+    { text: "You've reached your Fable limit for this week. It resets Dec 28, 3pm (UTC).", hours: 75 },
+    { text: "You've used your included Fable usage for this week · resets Mon 12:00am", hours: 60 },
+    { text: "You've hit your channel's monthly spend limit · this limit resets Jan 1 at 12am (UTC)", hours: 156 },
+    { text: "You've hit your monthly spend limit · your session limit resets 11pm (Asia/Seoul)", hours: 2 },
+    { text: "This request exceeds your group's budget. Try again after it resets on Jan 1.", hours: 156 },
+  ])("$text gives its reset time", ({ text, hours }) => {
+    expect(classify(asRateLimit(text), NOW)).toEqual({ class: "quota_exhausted", retryAfterS: hours * HOUR_S });
+  });
+
+  it.each([
+    "Server is temporarily limiting requests (not your usage limit)",
+    "You've reached your organization's rate limit",
+    "You've reached your concurrent request limit",
+    "You've reached your token limit of 30,000 tokens per minute",
+  ])("%s is still a rate limit", (text) => {
+    expect(classify(asRateLimit(text), NOW).class).toBe("rate_limit");
+  });
+});
+
 describe("structured fields", () => {
   it.each<[FailureReport, FailureClass]>([
     [{ text: "Request timed out", status: 429 }, "rate_limit"],

@@ -1,8 +1,15 @@
 /** An allowance or a balance is spent: waiting a moment will not help. */
 export const QUOTA_EXHAUSTED = [
-  /\b(?:hit|reached|exceeded) your (?:[\w.-]+ ){0,3}(?:usage limits?|spend(?:ing)? (?:cap|limit))\b/i,
-  /\bhit your (?:(?!rate )[\w.-]+ ){0,2}limit\b/i,
-  /\b(?:usage|session|\d+-hour|daily|weekly|monthly|opus|sonnet|spend(?:ing)?|billing hard|key) (?:limit|cap) (?:has been |was )?(?:reached|exceeded)\b/i,
+  /\b(?:hit|reached|exceeded) your (?:[\w.'-]+ ){0,3}(?:usage limits?|spend(?:ing)? (?:cap|limit))\b/i,
+  // The words between name a plan, an owner or a model, and new models appear. So any will do but those of a rate.
+  /\b(?:hit|reached) your (?:(?!rate |concurren|context )[\w.'-]+ ){0,3}limit\b/i,
+  /\b(?:hit|reached|exceed(?:s|ed)) your (?:team|group|channel|org|organization)'s (?:[\w-]+ ){0,2}budget\b/i,
+  /\bused (?:up |all (?:of )?)?your (?:included|free|daily|weekly|monthly) (?:[\w.-]+ ){0,2}usage\b/i,
+  /\b(?:usage|session|\d+-hour|daily|weekly|monthly|opus|sonnet|fable|credit|spend(?:ing)?|billing hard|key) (?:limit|cap) (?:has been |was |is )?(?:reached|exceeded)\b/i,
+  // An allowance that is zero, or that must be bought, does not come back by itself either.
+  /\b(?:requires|needs|doesn't include) (?:usage credits|extra usage)\b|\bextra usage is required\b/i,
+  /\busage (?:allocation has been disabled|limit is set to \$0|credits are capped)\b/i,
+  /\bservice is disabled for your org\b/i,
   /\b(?:exhausted|exceeded|reached|used up) your (?:[\w.-]+ ){0,3}(?:quota|capacity|credits|allowance)\b/i,
   /(?<!disk )\bquota (?:has been |is )?(?:exceeded|exhausted|reached)\b/i,
   /\bout of (?:extra usage|usage|credits|quota)\b|\binsufficient (?:credits?|balance|quota)\b/i,
