@@ -11,7 +11,7 @@ jobs:
   review:
     # A fork's pull request gets no secrets.
     if: github.event.pull_request.head.repo.full_name == github.repository
-    runs-on: ubuntu-22.04
+    runs-on: ubuntu-24.04
     timeout-minutes: 20
     steps:
       - uses: actions/checkout@v4
@@ -21,6 +21,12 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 22
+      - name: Set up the sandbox
+        # Ubuntu's AppArmor denies bubblewrap the user namespace that it needs. The runner is thrown away after the job.
+        run: |
+          sudo apt-get update
+          sudo apt-get install -y bubblewrap
+          sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - name: Install
         # Outside the checkout, whose .npmrc the pull request controls.
         working-directory: ${{ runner.temp }}
@@ -28,7 +34,6 @@ jobs:
           # A repository variable: the git URL of Belay, such as git+https://…#COMMIT
           BELAY_SOURCE: ${{ vars.BELAY_SOURCE }}
         run: |
-          sudo apt-get update && sudo apt-get install -y bubblewrap
           npm install -g @anthropic-ai/claude-code@2.1.358 "$(npm pack --silent "$BELAY_SOURCE" | tail -1)"
       - name: Review
         # The pull request's text reaches the shell only as variables, and the agent only on stdin.
