@@ -1,5 +1,6 @@
-import { existsSync, realpathSync } from "node:fs";
-import { resolve } from "node:path";
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { BelayError, messageOf } from "../core/errors.ts";
 import type { Env } from "../core/machine.ts";
 import { gitIn } from "./git.ts";
 
@@ -12,20 +13,57 @@ export interface Checkout {
   isDirty: boolean;
 }
 
-/** Null outside a repository, or before its first commit. */
+/** Null outside a repository, or before its first commit. If git cannot read the repository, that is thrown. */
 export async function inspectCheckout(folder: string, env: Env): Promise<Checkout | null> {
+  const gitFolder = await findGitFolder(folder, env);
+  if (gitFolder === null) return null;
   const git = gitIn(folder, env);
-  const found = await git.maybe("rev-parse", "--git-common-dir", "--show-prefix", "--verify", "HEAD^{commit}");
-  if (found === null) return null;
-  const [common = "", prefix = "", head = ""] = found.split("\n");
+  // This comes first because it fails, with the reason, if the last commit is damaged.
   const isDirty = (await git.run("status", "--porcelain", "--untracked-files=normal")) !== "";
-  return { gitFolder: realpathSync(resolve(folder, common)), head, prefix, isDirty };
+  const found = await git.maybe("rev-parse", "--show-prefix", "--verify", "HEAD^{commit}");
+  if (found === null) {
+    // This succeeds for a branch that has no commit yet, and fails for one whose file is damaged.
+    const branch = await git.maybe("symbolic-ref", "HEAD");
+    if (branch === null) throw damaged(gitFolder, "its current branch cannot be read");
+    return null;
+  }
+  const [prefix = "", head = ""] = found.split("\n");
+  return { gitFolder, head, prefix, isDirty };
 }
 
-/** The repository's shared folder, if it holds this commit. */
+/** The repository's shared folder, if it holds this commit. If git cannot read the repository, that is thrown. */
 export async function gitFolderWith(folder: string, commit: string, env: Env): Promise<string | null> {
-  const found =
-    existsSync(folder) &&
-    (await gitIn(folder, env).maybe("rev-parse", "--git-common-dir", "--verify", `${commit}^{commit}`));
-  return found ? realpathSync(resolve(folder, found.split("\n")[0] ?? "")) : null;
+  const gitFolder = existsSync(folder) ? await findGitFolder(folder, env) : null;
+  if (gitFolder === null) return null;
+  const found = await gitIn(folder, env).maybe("rev-parse", "--verify", `${commit}^{commit}`);
+  return found === null ? null : gitFolder;
+}
+
+/** The shared folder of the repository that `folder` is in, or null if it is in none. */
+async function findGitFolder(folder: string, env: Env): Promise<string | null> {
+  const dotGit = nearestDotGit(folder);
+  if (dotGit === null) return null;
+  // In English, because the message is read below.
+  const git = gitIn(folder, { ...env, LC_ALL: "C" });
+  try {
+    const gitFolder = await git.run("rev-parse", "--git-common-dir");
+    return realpathSync(resolve(folder, gitFolder));
+  } catch (error) {
+    if (!messageOf(error).includes("not a git repository (or any")) throw error;
+    // git says this of a damaged repository, and also of a sound one that lies beyond the limits of its search.
+    const isSound = (await git.maybe("rev-parse", "--resolve-git-dir", dotGit)) !== null;
+    if (isSound) return null;
+    throw damaged(dotGit, "git does not recognise it, as happens when its HEAD file is broken");
+  }
+}
+
+/** In a worktree or a submodule `.git` is a file. A `.git` folder without objects holds no repository. */
+function nearestDotGit(folder: string): string | null {
+  const dotGit = join(folder, ".git");
+  if (existsSync(join(dotGit, "objects")) || statSync(dotGit, { throwIfNoEntry: false })?.isFile()) return dotGit;
+  return dirname(folder) === folder ? null : nearestDotGit(dirname(folder));
+}
+
+function damaged(gitFolder: string, sign: string): BelayError {
+  return new BelayError("git_failed", `The repository ${gitFolder} is damaged: ${sign}. Repair it, or clone it again.`);
 }

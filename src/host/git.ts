@@ -1,7 +1,7 @@
 import { BelayError } from "../core/errors.ts";
 import type { Env } from "../core/machine.ts";
 import { oneLine } from "../core/text.ts";
-import { runBriefly } from "./processes/run.ts";
+import { type Ran, runBriefly } from "./processes/run.ts";
 
 /** A large repository takes its time to check out. */
 const TIMEOUT_MS = 30 * 60_000;
@@ -31,6 +31,18 @@ export interface Git {
   maybe(...args: string[]): Promise<string | null>;
 }
 
+/** Names the cause and the fix. `ran` is null if there was no git to run. */
+function explainGitFailure(cwd: string, ran: Ran | null): string {
+  if (!ran) return `git is not installed, and Belay needs it in ${cwd}. Install it, or put it on PATH.`;
+  // git ends this refusal with the command that lifts it, which is the same in every language.
+  const trustCommand = /git config --global --add safe\.directory .*/.exec(ran.stderr)?.[0];
+  if (trustCommand) {
+    const cause = `git refuses to work in ${cwd}, because another user owns the repository ("dubious ownership").`;
+    return `${cause} Run Belay as that user or, if you trust the repository, run: ${trustCommand}`;
+  }
+  return `git failed in ${cwd} (${oneLine(ran.stderr, 300)}). Mend that, and try again.`;
+}
+
 export function gitIn(cwd: string, env: Env): Git {
   async function exec(input: string, args: readonly string[]): Promise<string> {
     const ran = await runBriefly(["git", "-C", cwd, ...OPTIONS, ...args], {
@@ -39,8 +51,7 @@ export function gitIn(cwd: string, env: Env): Git {
       timeoutMs: TIMEOUT_MS,
     });
     if (ran?.ok) return ran.stdout;
-    const why = ran ? oneLine(ran.stderr, 300) : "it is not installed";
-    throw new BelayError("git_failed", `git failed in ${cwd} (${why}). Mend that, and try again.`);
+    throw new BelayError("git_failed", explainGitFailure(cwd, ran));
   }
   const feed = async (input: string, ...args: string[]): Promise<string> =>
     (await exec(input, args)).replace(/\n$/, "");

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { agentOf } from "../../agents/index.ts";
 import type { Config } from "../../config/load.ts";
+import { messageOf } from "../../core/errors.ts";
 import type { Post } from "../../core/fleet.ts";
 import { movedTo, rebased } from "../../core/fleet.ts";
 import type { Job } from "../../core/job.ts";
@@ -23,7 +24,7 @@ const KNOWN_MS = 5000;
 export class OwnCopy {
   readonly #rt: Runtime;
   readonly #root: string;
-  #looked = { atMs: Number.NEGATIVE_INFINITY, gitFolders: new Map<string, string | null>() };
+  #looked = { atMs: Number.NEGATIVE_INFINITY, gitFolders: new Map<string, Promise<string | null>>() };
 
   constructor(rt: Runtime, root: string) {
     this.#rt = rt;
@@ -47,7 +48,12 @@ export class OwnCopy {
     const lacks = policy.lane.name === AD_HOC || !existsSync(folder) ? whyNotHere(policy.lane, rt.env, folder) : null;
     if (lacks || !worktree) return lacks ?? moved;
     // A link of a chain starts from the branch of the one before, which is on this host.
-    const gitFolder = await this.#gitFolderWith(folder, worktree.follows ? "HEAD" : worktree.base);
+    let gitFolder: string | null;
+    try {
+      gitFolder = await this.#gitFolderWith(folder, worktree.follows ? "HEAD" : worktree.base);
+    } catch (error) {
+      return messageOf(error);
+    }
     if (!gitFolder) return `${folder} lacks commit ${worktree.base.slice(0, 12)}: push it, and fetch it here`;
     const path = worktreePath(rt, policy, job.id);
     return {
@@ -63,7 +69,7 @@ export class OwnCopy {
       this.#looked = { atMs: clock.nowMs(), gitFolders: new Map() };
     const { gitFolders } = this.#looked;
     const key = `${commit} ${folder}`;
-    if (!gitFolders.has(key)) gitFolders.set(key, await gitFolderWith(folder, commit, env));
+    if (!gitFolders.has(key)) gitFolders.set(key, gitFolderWith(folder, commit, env));
     return gitFolders.get(key) ?? null;
   }
 }
