@@ -13,6 +13,8 @@ export interface SandboxSpec {
   artifacts?: readonly string[];
 }
 
+export const NOT_INSTALLED = "bubblewrap is not installed";
+
 /** Root keeps what builds and installs need. Left out is whatever could unmount, or read around, a hidden folder. */
 const ROOT_CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID", "NET_BIND_SERVICE"];
 const WORK_DEVICES = /^(dri|kvm|fuse|kfd|nvidia.*)$/;
@@ -30,16 +32,40 @@ const ISOLATION = [
   "ALL",
 ];
 
-/** Why there can be no sandbox here, or null if there can. */
-export async function sandboxProblem(env: Env): Promise<string | null> {
-  if (process.platform !== "linux") return "there is none for this system";
-  const ran = await runBriefly(["bwrap", "--ro-bind", "/", "/", ...ISOLATION, "--", "/bin/sh", "-c", ":"], { env });
-  if (!ran) return "bubblewrap is not installed";
-  return ran.ok ? null : `bubblewrap cannot run here: ${ran.stderr}`;
+/** What the installed bubblewrap can do. */
+export interface SandboxSupport {
+  /** Why there can be no sandbox here, or null if there can. */
+  problem: string | null;
+  /** It has `--perms`, which came with bubblewrap 0.5. */
+  setsModes: boolean;
+}
+
+/** Starts a sandbox with every kind of option that `sandboxPrefix` gives, so that what passes here works for a job. */
+export async function probeSandbox(env: Env): Promise<SandboxSupport> {
+  if (process.platform !== "linux") return { problem: "there is none for this system", setsModes: false };
+  const help = await runBriefly(["bwrap", "--help"], { env });
+  if (!help) return { problem: NOT_INSTALLED, setsModes: false };
+  const setsModes = help.stdout.includes("--perms");
+  const options = [
+    ...["--ro-bind", "/", "/"],
+    ...["--bind", "/", "/"],
+    ...ISOLATION,
+    ...["--dev-bind", "/dev/null", "/dev/null"],
+    ...workerCapabilities(),
+    // bubblewrap makes this folder itself, so it exists on every machine.
+    ...privateFolder("/dev/shm", setsModes),
+    ...hiddenFolder("/dev/shm"),
+  ];
+  const ran = await runBriefly(["bwrap", ...options, "--", "/bin/sh", "-c", ":"], { env });
+  return { problem: ran?.ok ? null : `bubblewrap cannot run here: ${ran?.stderr}`, setsModes };
 }
 
 /** The words that go before a command. Order matters: a later mount of a folder uncovers what was hidden below it. */
-export function sandboxPrefix({ place, writable, artifacts = [] }: SandboxSpec, env: Env): string[] {
+export function sandboxPrefix(
+  { place, writable, artifacts = [] }: SandboxSpec,
+  env: Env,
+  { setsModes }: SandboxSupport,
+): string[] {
   const existing = (paths: readonly string[]): string[] =>
     [...new Set(paths.map((path) => realPath(path)))].filter((path) => existsSync(path));
   const bind = (flag: string, paths: readonly string[]): string[] => paths.flatMap((path) => [flag, path, path]);
@@ -50,7 +76,6 @@ export function sandboxPrefix({ place, writable, artifacts = [] }: SandboxSpec, 
     open.some((each) => below(each, folder) !== null),
   );
   const room = roomFor(writable ? artifacts : [], open, realPath(place.workspace));
-  const isRoot = process.getuid?.() === 0;
   return [
     "bwrap",
     ...(writable ? bind("--ro-bind", ["/"]) : []),
@@ -67,12 +92,27 @@ export function sandboxPrefix({ place, writable, artifacts = [] }: SandboxSpec, 
             .filter((name) => WORK_DEVICES.test(name))
             .map((name) => `/dev/${name}`),
         )),
-    ...(isRoot && !writable ? ROOT_CAPABILITIES.flatMap((name) => ["--cap-add", `CAP_${name}`]) : []),
-    ...existing(socketFolders(env, writable !== null)).flatMap((folder) => ["--perms", "0700", "--tmpfs", folder]),
+    ...(writable ? [] : workerCapabilities()),
+    ...existing(socketFolders(env, writable !== null)).flatMap((folder) => privateFolder(folder, setsModes)),
     ...(writable ? existing(["/run/docker.sock"]).flatMap((socket) => ["--ro-bind", "/dev/null", socket]) : []),
-    ...hidden.flatMap((folder) => ["--tmpfs", folder, "--remount-ro", folder]),
+    ...hidden.flatMap(hiddenFolder),
     "--",
   ];
+}
+
+function workerCapabilities(): string[] {
+  const isRoot = process.getuid?.() === 0;
+  return isRoot ? ROOT_CAPABILITIES.flatMap((name) => ["--cap-add", `CAP_${name}`]) : [];
+}
+
+/** Covers a folder with an empty, writable one. The mode hides nothing more, but tmux wants it for a new server. */
+function privateFolder(folder: string, setsModes: boolean): string[] {
+  return setsModes ? ["--perms", "0700", "--tmpfs", folder] : ["--tmpfs", folder];
+}
+
+/** Covers a folder with an empty, read-only one. */
+function hiddenFolder(folder: string): string[] {
+  return ["--tmpfs", folder, "--remount-ro", folder];
 }
 
 /** Each is a mount, and the kernel takes longer for each that it already has. */

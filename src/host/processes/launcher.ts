@@ -6,7 +6,7 @@ import { BelayError, hasCode, messageOf } from "../../core/errors.ts";
 import type { Attempt, Ownership } from "../../core/job.ts";
 import { LineSplitter } from "../../core/lines.ts";
 import type { Env, Exit, Stream } from "../../core/machine.ts";
-import type { SandboxSpec } from "../sandbox.ts";
+import type { SandboxSpec, SandboxSupport } from "../sandbox.ts";
 import { findProgram } from "./find.ts";
 import { markerEnv, type Stopped, stopOwned } from "./stop.ts";
 import { hostName, identify, type ProcessTable, sameProcess } from "./table.ts";
@@ -43,8 +43,15 @@ export interface Launcher {
   stop(ownership: Ownership): Promise<Stopped>;
 }
 
+/** What a launch needs from the Belay process that makes it. */
+interface LaunchContext {
+  table: ProcessTable;
+  env: Env;
+  sandboxSupport(): Promise<SandboxSupport>;
+}
+
 export function systemLauncher(table: ProcessTable, env: Env): Launcher {
-  let probe: Promise<string | null> | undefined;
+  let probe: Promise<SandboxSupport> | undefined;
   let own: Attempt["supervisor"] | undefined;
   function self(): Attempt["supervisor"] {
     const { pid } = process;
@@ -55,25 +62,27 @@ export function systemLauncher(table: ProcessTable, env: Env): Launcher {
     };
     return own;
   }
+  function sandboxSupport(): Promise<SandboxSupport> {
+    probe ??= import("../sandbox.ts").then(({ probeSandbox }) => probeSandbox(env));
+    return probe;
+  }
   return {
-    sandboxProblem() {
-      probe ??= import("../sandbox.ts").then(({ sandboxProblem }) => sandboxProblem(env));
-      return probe;
-    },
+    sandboxProblem: async () => (await sandboxSupport()).problem,
     self,
     isAlive: (supervisor) =>
       supervisor.host === self().host ? sameProcess(identify(table, supervisor.pid), supervisor) : null,
-    launch: (spec) => launch(table, spec, env),
+    launch: (spec) => launch(spec, { table, env, sandboxSupport }),
     stop: (ownership) => stopOwned(table, ownership),
   };
 }
 
-async function launch(table: ProcessTable, spec: LaunchSpec, ownEnv: Env): Promise<Child> {
+async function launch(spec: LaunchSpec, context: LaunchContext): Promise<Child> {
+  const { table } = context;
   // Loaded here, since most commands start no process and it brings the network stack with it.
   const { spawn } = await import("node:child_process");
   const [program = ""] = spec.argv;
   try {
-    const [first = "", ...args] = spec.sandbox ? await sandboxed(spec, spec.sandbox, ownEnv) : spec.argv;
+    const [first = "", ...args] = spec.sandbox ? await sandboxed(spec, spec.sandbox, context) : spec.argv;
     // In a session of its own, the agent gets no Ctrl-C from the terminal: Belay decides how it ends.
     const child = spawn(first, args, {
       cwd: spec.cwd,
@@ -104,11 +113,16 @@ async function launch(table: ProcessTable, spec: LaunchSpec, ownEnv: Env): Promi
   }
 }
 
-async function sandboxed({ argv, cwd, env }: LaunchSpec, sandbox: SandboxSpec, ownEnv: Env): Promise<string[]> {
-  const [wrapper = "", ...flags] = (await import("../sandbox.ts")).sandboxPrefix(sandbox, env);
+async function sandboxed(
+  { argv, cwd, env }: LaunchSpec,
+  sandbox: SandboxSpec,
+  context: LaunchContext,
+): Promise<string[]> {
+  const { sandboxPrefix } = await import("../sandbox.ts");
+  const [wrapper = "", ...flags] = sandboxPrefix(sandbox, env, await context.sandboxSupport());
   // Inside, a missing program would be just an exit code of 1.
   requireProgram(argv[0] ?? "", env, cwd);
-  return [requireProgram(wrapper, ownEnv, "/"), ...flags, ...argv];
+  return [requireProgram(wrapper, context.env, "/"), ...flags, ...argv];
 }
 
 /** Throws as `spawn` would. */

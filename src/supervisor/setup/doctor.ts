@@ -11,7 +11,8 @@ import type { Env } from "../../core/machine.ts";
 import { isoOf, oneLine } from "../../core/text.ts";
 import { systemClock } from "../../host/clock.ts";
 import { runBriefly } from "../../host/processes/run.ts";
-import { sandboxProblem } from "../../host/sandbox.ts";
+import { probeSandbox } from "../../host/sandbox.ts";
+import { readConfinement, sandboxFix } from "../../host/sandbox-advice.ts";
 import { openRuntime } from "../runtime.ts";
 import { checkFleet } from "./fleet.ts";
 import { installedHooks } from "./hooks.ts";
@@ -89,12 +90,9 @@ async function checkTool(argv: readonly string[], env: Env, why: string): Promis
 }
 
 async function checkSandbox(env: Env, config: Config | undefined): Promise<Result> {
-  const problem = await sandboxProblem(env);
+  const { problem } = await probeSandbox(env);
   if (!problem) return ok("bubblewrap works");
-  const fix =
-    process.platform === "linux"
-      ? "Install bubblewrap, and allow unprivileged user namespaces."
-      : "Run Belay in a Linux virtual machine to get one.";
+  const fix = sandboxFix(problem, readConfinement());
   return { status: config?.sandbox === "require" ? "fail" : "warn", detail: problem, fix };
 }
 
