@@ -55,7 +55,7 @@ export class Tmux {
       .map((line) => line.split("\t"))
       .filter((row) => row[FIELDS.length] === this.#session.name);
     if (rows.length === 0) return null;
-    const processes = systemTable();
+    const processes = await systemTable.list();
     const activity = (row: string[]): number => Number(row[5]) * 2 + Number(row[6]);
     return rows
       .sort((a, b) => activity(b) - activity(a))

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
-import { describe, expect, it, onTestFinished } from "vitest";
-import { systemLauncher } from "../../src/host/processes/launcher.ts";
+import { beforeEach, describe, expect, it, onTestFinished } from "vitest";
+import { type Launcher, systemLauncher } from "../../src/host/processes/launcher.ts";
 import { identify, procTable, psTable } from "../../src/host/processes/table.ts";
 import { describeNeeding } from "../kit/needs.ts";
 import { isAlive, tempFolder } from "../kit/project.ts";
@@ -19,7 +19,10 @@ function bystander() {
 }
 
 function ownership(table) {
-  const launcher = systemLauncher(table, process.env);
+  let launcher: Launcher;
+  beforeEach(() => {
+    launcher = systemLauncher(table, { BELAY_HOME: tempFolder() });
+  });
 
   it("ends a stubborn grandchild that holds stdout, a detached child and one with no environment, and no bystander", async () => {
     const other = bystander();
@@ -35,6 +38,17 @@ function ownership(table) {
     await expect.poll(() => pids.filter(isAlive).length).toBe(3);
     expect(await child.finish()).toEqual([]);
     expect([pids.filter(isAlive), isAlive(other)]).toEqual([[], true]);
+  });
+
+  it("ends a process with no environment that is left in the group of a program which has ended", async () => {
+    const pids = [];
+    const argv = ["/usr/bin/env", "-i", "/bin/sh", "-c", "sleep 600 8<&- & echo $!"];
+    const spec = { argv, cwd: "/", env: {}, stdin: "", marker: `test${bystander()}` };
+    const child = await launcher.launch({ ...spec, onLine: (line) => pids.push(line) });
+    await child.exited;
+    await expect.poll(() => pids.filter(isAlive).length).toBe(1);
+    await child.finish();
+    expect(pids.filter(isAlive)).toEqual([]);
   });
 
   it("leaves a reused process id alone", async () => {

@@ -1,19 +1,25 @@
+import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
-import { accessSync, constants, existsSync } from "node:fs";
+import { accessSync, closeSync, constants, existsSync, openSync } from "node:fs";
 import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { BelayError, hasCode, messageOf } from "../../core/errors.ts";
 import type { Attempt, Ownership } from "../../core/job.ts";
 import { LineSplitter } from "../../core/lines.ts";
 import type { Env, Exit, Stream } from "../../core/machine.ts";
+import { homeOf } from "../home.ts";
 import type { SandboxSpec, SandboxSupport } from "../sandbox.ts";
 import { findProgram } from "./find.ts";
+import { LaunchRecord, MARKER_DESCRIPTOR } from "./launch-record.ts";
+import { OwnedProcesses } from "./owned.ts";
 import { markerEnv, type Stopped, stopOwned } from "./stop.ts";
 import { hostName, identify, type ProcessTable, sameProcess } from "./table.ts";
 
 const MAX_LINE_CHARS = 32 * 1024 * 1024;
 /** A process that escaped the sweep may hold the pipes open for ever. */
 const DRAIN_MS = 1000;
+/** How often the processes of a launch are noted, where their environment may be hidden. */
+const WATCH_MS = 1000;
 
 interface LaunchSpec {
   argv: readonly string[];
@@ -72,35 +78,39 @@ export function systemLauncher(table: ProcessTable, env: Env): Launcher {
     isAlive: (supervisor) =>
       supervisor.host === self().host ? sameProcess(identify(table, supervisor.pid), supervisor) : null,
     launch: (spec) => launch(spec, { table, env, sandboxSupport }),
-    stop: (ownership) => stopOwned(table, ownership),
+    stop: (ownership) => stopOwned(table, ownership, LaunchRecord.withMarker(homeOf(env), ownership.marker)),
   };
 }
 
 async function launch(spec: LaunchSpec, context: LaunchContext): Promise<Child> {
   const { table } = context;
+  const { marker } = spec;
+  const home = homeOf(context.env);
+  const env = { ...spec.env, ...markerEnv(marker) };
   // Loaded here, since most commands start no process and it brings the network stack with it.
   const { spawn } = await import("node:child_process");
-  const [program = ""] = spec.argv;
+  let record: LaunchRecord | null = null;
   try {
-    const [first = "", ...args] = spec.sandbox ? await sandboxed(spec, spec.sandbox, context) : spec.argv;
-    // In a session of its own, the agent gets no Ctrl-C from the terminal: Belay decides how it ends.
-    const child = spawn(first, args, {
-      cwd: spec.cwd,
-      env: { ...spec.env, ...markerEnv(spec.marker) },
-      detached: true,
-    });
-    const ownership = {
-      marker: spec.marker,
-      root: child.pid === undefined ? null : identify(table, child.pid),
-      sandboxed: Boolean(spec.sandbox),
-    };
+    const argv = spec.sandbox ? await sandboxed(spec, spec.sandbox, context) : spec.argv;
+    if (table.hidesEnvironments) record = LaunchRecord.create(home, marker, env);
+    const child = spawnDetached(spawn, argv, spec.cwd, env, record);
+    const root = child.pid === undefined ? null : identify(table, child.pid);
+    const ownership = { marker, root, sandboxed: Boolean(spec.sandbox) };
     const exited = new Promise<Exit>((resolve) => child.once("exit", (code, signal) => resolve({ code, signal })));
     await once(child, "spawn");
     // A program need not read its brief.
     child.stdin.on("error", () => {}).end(spec.stdin);
     const drained = Promise.all([readLines(child.stdout, "stdout", spec), readLines(child.stderr, "stderr", spec)]);
+
+    const owned = new OwnedProcesses(marker);
+    if (root) owned.remember(root);
+    if (child.pid !== undefined) owned.rememberGroup(child.pid);
+    const finishing = new AbortController();
+    if (record) void watchProcesses(table, owned, record, finishing.signal);
+
     const finish = async (): Promise<number[]> => {
-      const { survivors } = await stopOwned(table, ownership);
+      finishing.abort();
+      const { survivors } = await stopOwned(table, ownership, LaunchRecord.withMarker(home, marker), owned);
       await Promise.race([Promise.all([drained, exited]), sleep(DRAIN_MS, undefined, { ref: false })]);
       for (const pipe of [child.stdin, child.stdout, child.stderr]) pipe.destroy();
       child.unref();
@@ -109,7 +119,52 @@ async function launch(spec: LaunchSpec, context: LaunchContext): Promise<Child> 
     };
     return { ownership, exited, finish };
   } catch (cause) {
-    throw new BelayError("launch_failed", `Cannot start \`${program}\`: ${whyNot(cause, spec.cwd)}`, { cause });
+    record?.remove();
+    throw new BelayError("launch_failed", `Cannot start \`${spec.argv[0] ?? ""}\`: ${whyNot(cause, spec.cwd)}`, {
+      cause,
+    });
+  }
+}
+
+/** In a session of its own, the agent gets no Ctrl-C from the terminal: Belay decides how it ends. */
+function spawnDetached(
+  spawn: typeof import("node:child_process").spawn,
+  [program = "", ...args]: readonly string[],
+  cwd: string,
+  env: Env,
+  record: LaunchRecord | null,
+): ChildProcessWithoutNullStreams {
+  if (!record) return spawn(program, args, { cwd, env, detached: true });
+  const descriptor = openSync(record.markerFile, "r");
+  try {
+    const unused = Array<"ignore">(MARKER_DESCRIPTOR - 3).fill("ignore");
+    return spawn(program, args, {
+      cwd,
+      env: { ...env, ...record.shellEnv(env) },
+      detached: true,
+      stdio: ["pipe", "pipe", "pipe", ...unused, descriptor],
+    }) as ChildProcessWithoutNullStreams;
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** Notes each descendant and group while its parent still lives, for those that will close the marker file. */
+async function watchProcesses(
+  table: ProcessTable,
+  owned: OwnedProcesses,
+  record: LaunchRecord,
+  finishing: AbortSignal,
+): Promise<void> {
+  while (!finishing.aborted) {
+    try {
+      const processes = await table.list();
+      if (finishing.aborted) return;
+      record.saveSeen(owned.among(processes));
+    } catch {
+      // The next look may succeed. If `ps` is broken for good, the stop will report it.
+    }
+    await sleep(WATCH_MS, undefined, { ref: false });
   }
 }
 

@@ -14,11 +14,32 @@ export interface ProcessInfo extends ProcessIdentity {
   carries(marker: string): boolean;
 }
 
-/** Lists the live processes, or the one with this id. A zombie is not live. */
-export type ProcessTable = (pid?: number) => ProcessInfo[];
+export interface ProcessTable {
+  /** Lists the live processes, or the one with this id. A zombie is not live. */
+  (pid?: number): ProcessInfo[];
+  /** Lists them all, without making this process wait for another program. Use it in a loop. */
+  list(): Promise<ProcessInfo[]>;
+  /** How long a loop should pause between two lists. */
+  pollMs: number;
+  /** Some of the user's own processes do not show their environment, so `carries` is false for them. */
+  hidesEnvironments: boolean;
+}
 
 /** For Linux, where a small container may have no `ps`. */
-export const procTable: ProcessTable = (only) => {
+export const procTable: ProcessTable = Object.assign(listFromProc, {
+  list: async () => listFromProc(),
+  pollMs: 25,
+  hidesEnvironments: false,
+});
+
+/** For macOS, which hides the environment of Apple's own programs, such as /bin/sh. */
+export const psTable: ProcessTable = Object.assign(listFromPs, {
+  list: listFromPsAsync,
+  pollMs: 100,
+  hidesEnvironments: true,
+});
+
+function listFromProc(only?: number): ProcessInfo[] {
   const pids = only === undefined ? readdirSync("/proc").filter((name) => /^\d+$/.test(name)) : [String(only)];
   return pids.flatMap((pid) => {
     const stat = readProc(pid, "stat");
@@ -41,7 +62,7 @@ export const procTable: ProcessTable = (only) => {
       },
     ];
   });
-};
+}
 
 function readProc(pid: string, name: string): string {
   try {
@@ -52,19 +73,38 @@ function readProc(pid: string, name: string): string {
   }
 }
 
-/** For macOS, in options that the `ps` of Linux takes too. `e` appends the environment to the command. */
-export const psTable: ProcessTable = (only) => {
-  const listing = process
-    .getBuiltinModule("node:child_process")
-    .execFileSync("ps", ["axeww", "-o", "pid=,ppid=,pgid=,stat=,lstart=,command="], {
-      encoding: "latin1",
-      env: { PATH: "/bin:/usr/bin", LC_ALL: "C", TZ: "UTC" },
-      maxBuffer: Number.POSITIVE_INFINITY,
-    });
+/** The `ps` of Linux takes these options too. With `e`, it appends the environment to the command. */
+function psArguments(only?: number): string[] {
+  const selection = only === undefined ? ["axeww"] : ["eww", "-p", String(only)];
+  return [...selection, "-o", "pid=,ppid=,pgid=,stat=,lstart=,command="];
+}
+
+const PS_OPTIONS = {
+  encoding: "latin1",
+  env: { PATH: "/bin:/usr/bin", LC_ALL: "C", TZ: "UTC" },
+  maxBuffer: Number.POSITIVE_INFINITY,
+} as const;
+
+function listFromPs(only?: number): ProcessInfo[] {
+  const { spawnSync } = process.getBuiltinModule("node:child_process");
+  const { status, stdout, stderr, error } = spawnSync("ps", psArguments(only), PS_OPTIONS);
+  const isAbsent = only !== undefined && status === 1;
+  if (status !== 0 && !isAbsent) throw error ?? new Error(`ps failed: ${stderr}`);
+  return parsePs(stdout);
+}
+
+function listFromPsAsync(): Promise<ProcessInfo[]> {
+  const { execFile } = process.getBuiltinModule("node:child_process");
+  return new Promise((resolve, reject) => {
+    execFile("ps", psArguments(), PS_OPTIONS, (error, stdout) => (error ? reject(error) : resolve(parsePs(stdout))));
+  });
+}
+
+function parsePs(listing: string): ProcessInfo[] {
   return listing.split("\n").flatMap((line) => {
     const [, pid, parent, group, state, started = "", command = ""] =
       /^ *(\d+) +(\d+) +(\d+) +(\S+) +(\w+ \w+ +\d+ [\d:]+ \d+) *(.*)/.exec(line) ?? [];
-    if (pid === undefined || state?.startsWith("Z") || (only !== undefined && Number(pid) !== only)) return [];
+    if (pid === undefined || state?.startsWith("Z")) return [];
     const carries = (marker: string): boolean => line.includes(marker);
     return [
       {
@@ -79,7 +119,7 @@ export const psTable: ProcessTable = (only) => {
       },
     ];
   });
-};
+}
 
 export const systemTable: ProcessTable = process.platform === "linux" ? procTable : psTable;
 
