@@ -1,5 +1,6 @@
 // Bundles the library and the command, and saves the command's compiled code: hooks pay for its start on every call.
 import { execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
@@ -112,6 +113,13 @@ function writeDeclarations() {
   rmSync(all, { recursive: true });
 }
 
+/** The launcher names the caches that it keeps after the bundles' content. */
+function writeLauncher() {
+  const digest = createHash("sha256").update(readFileSync("dist/main.cjs")).update(readFileSync("dist/hook.cjs"));
+  const launcher = readFileSync("scripts/launcher.cjs", "utf8").replace("{build}", digest.digest("hex").slice(0, 16));
+  writeFileSync("dist/belay.cjs", launcher, { mode: 0o755 });
+}
+
 function warmCaches() {
   const home = mkdtempSync(join(tmpdir(), "belay-build-"));
   const call = { session_id: "warm", cwd: home, hook_event_name: "PreToolUse", tool_name: "Bash" };
@@ -159,7 +167,7 @@ await bundle({ ...launched, external, entryPoints: { hook: "src/hook/main.ts" },
 await bundleLibrary();
 inputs.push(...(await buildDashboard()));
 writeDeclarations();
-copyFileSync("scripts/launcher.cjs", "dist/belay.cjs");
+writeLauncher();
 copyFileSync("scripts/relay.sh", "dist/relay.sh");
 writeFileSync("dist/THIRD-PARTY-LICENSES.txt", licences());
 warmCaches();
