@@ -6,6 +6,7 @@ import { createFile, readIfPresent } from "./files.ts";
 import { homeOf } from "./home.ts";
 import type { Endpoint } from "./loopback.ts";
 import { hostName, identify, lineageOf, sameProcess, systemTable } from "./processes/table.ts";
+import { tmuxSocket } from "./tmux-socket.ts";
 
 /** Ties a live agent, and all that it starts, to an attempt. It outlasts an attempt that was stopped, as a latch. */
 export interface Binding extends Endpoint {
@@ -60,7 +61,7 @@ export class AgentRegistry {
   bindingFromAfar(): Binding | null {
     const { TMUX, TMUX_PANE } = this.#env;
     const isHere = ({ pane }: Binding): boolean =>
-      pane.id === TMUX_PANE && TMUX?.startsWith(`${pane.socket},`) === true && pane.host !== hostName();
+      pane.id === TMUX_PANE && pane.socket === tmuxSocket({ TMUX }) && pane.host !== hostName(this.#env);
     return (TMUX && this.bindings().find(isHere)) || null;
   }
 

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { mkdirSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { dirname } from "node:path";
 import { BelayError } from "../core/errors.ts";
 import type { ProcessIdentity, TmuxSession } from "../core/job.ts";
 import type { Env } from "../core/machine.ts";
@@ -27,12 +27,6 @@ export interface Pane {
   /** Keys would go to tmux's copy mode, or to other panes as well. */
   diverted: boolean;
   folder: string;
-}
-
-/** The server that a `tmux` typed in this environment would reach. */
-export function tmuxSocket(env: Env): string {
-  const usual = join(env.TMUX_TMPDIR || "/tmp", `tmux-${process.getuid?.()}`, "default");
-  return resolve(env.BELAY_TMUX_SOCKET || env.TMUX?.replace(/,[^,]*,[^,]*$/, "") || usual);
 }
 
 /** One session, by its exact name. Text reaches tmux on stdin, where a `;` or a `#` means nothing. */

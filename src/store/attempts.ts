@@ -76,12 +76,18 @@ export function attemptOf(row: Tables["attempts"]): Attempt {
   };
 }
 
-/** Those begun since that time whose supervisor was lost. */
-export async function lostAttempts({ db }: Tx, project: string, sinceMs: number): Promise<Attempt[]> {
+/** Those begun since that time which ended in this way. */
+export async function attemptsEndedAs(
+  { db }: Tx,
+  ending: "lost" | "cancelled",
+  project: string,
+  sinceMs: number,
+): Promise<Attempt[]> {
   const recent = db
     .selectFrom("attempts")
     .selectAll()
     .where("project", "=", project)
     .where("started_at", ">=", sinceMs);
-  return (await recent.where("outcome", "like", '%"type":"lost"%').execute()).map(attemptOf);
+  const rows = await recent.where("outcome", "like", `%"type":"${ending}"%`).execute();
+  return rows.map(attemptOf);
 }

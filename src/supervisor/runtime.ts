@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { hostname, userInfo } from "node:os";
+import { userInfo } from "node:os";
 import { join } from "node:path";
 import type { Signer } from "../core/audit/chain.ts";
 import { type Redactor, redactor } from "../core/audit/redact.ts";
@@ -14,6 +14,7 @@ import { databaseFile, homeOf, prepareHome } from "../host/home.ts";
 import { HomeKeys } from "../host/keys.ts";
 import { appendToLog } from "../host/log.ts";
 import type { Endpoint, Routes } from "../host/loopback.ts";
+import { machineName } from "../host/machine-name.ts";
 import { type Launcher, systemLauncher } from "../host/processes/launcher.ts";
 import { systemTable } from "../host/processes/table.ts";
 import type { Snapshots } from "../host/snapshots/index.ts";
@@ -51,7 +52,7 @@ export async function openRuntime(env: Env, outageMs?: number): Promise<Runtime>
   const home = homeOf(env);
   prepareHome(home);
   const store = await openStore(storeLocation(env, home), systemClock, outageMs);
-  const host = store.fleet ? hostOf(env.BELAY_HOST || hostname(), home) : "";
+  const host = store.fleet ? hostOf(env.BELAY_HOST || machineName(home), home) : "";
   const signer = new HomeKeys(home);
   if (store.fleet) await publish(store, host, signer).catch((error) => store.close().then(() => Promise.reject(error)));
   return {

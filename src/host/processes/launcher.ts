@@ -62,7 +62,7 @@ export function systemLauncher(table: ProcessTable, env: Env): Launcher {
   function self(): Attempt["supervisor"] {
     const { pid } = process;
     own ??= {
-      host: [hostName(), env.BELAY_HOST].filter(Boolean).join(" "),
+      host: [hostName(env), env.BELAY_HOST].filter(Boolean).join(" "),
       pid,
       started: identify(table, pid)?.started ?? "",
     };

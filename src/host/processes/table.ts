@@ -1,6 +1,9 @@
-import { readdirSync, readFileSync, readlinkSync } from "node:fs";
-import { hostname, uptime } from "node:os";
+import { readdirSync, readFileSync } from "node:fs";
+import { uptime } from "node:os";
 import type { ProcessIdentity } from "../../core/job.ts";
+import type { Env } from "../../core/machine.ts";
+import { homeOf } from "../home.ts";
+import { machineName, pidNamespace } from "../machine-name.ts";
 
 export interface ProcessInfo extends ProcessIdentity {
   parent: number;
@@ -139,6 +142,6 @@ export function lineageOf(processes: readonly ProcessInfo[], pid: number): Proce
 }
 
 /** Names all that shares this process's ids. A container or an agent's own sandbox sees none of its machine's. */
-export function hostName(): string {
-  return process.platform === "linux" ? `${hostname()} ${readlinkSync("/proc/self/ns/pid")}` : hostname();
+export function hostName(env: Env = process.env): string {
+  return [machineName(homeOf(env)), pidNamespace()].filter(Boolean).join(" ");
 }

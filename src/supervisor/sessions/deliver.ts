@@ -3,7 +3,7 @@ import type { TmuxSession } from "../../core/job.ts";
 import type { Env } from "../../core/machine.ts";
 import { formatDuration, shellQuote } from "../../core/text.ts";
 import type { Pane } from "../../host/tmux.ts";
-import { tmuxSocket } from "../../host/tmux.ts";
+import { tmuxSocket } from "../../host/tmux-socket.ts";
 import type { Live } from "../jobs/live.ts";
 import { startAgent } from "./start.ts";
 import type { SessionWatch, Sight } from "./watch.ts";

@@ -3,7 +3,7 @@ import { locateProject } from "../../config/project.ts";
 import { BelayError } from "../../core/errors.ts";
 import type { Job, JobKey, TmuxSession } from "../../core/job.ts";
 import type { Policy } from "../../core/policy.ts";
-import { tmuxSocket } from "../../host/tmux.ts";
+import { tmuxSocket } from "../../host/tmux-socket.ts";
 import type { Runtime } from "../runtime.ts";
 import { SessionWatch } from "./watch.ts";
 
