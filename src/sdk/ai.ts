@@ -1,4 +1,4 @@
-import type { LanguageModelMiddleware, Tool } from "ai";
+import { type LanguageModelMiddleware, type Tool, wrapLanguageModel } from "ai";
 import { shortDigest } from "../core/digest.ts";
 import { BelayError } from "../core/errors.ts";
 import { systemClock } from "../host/clock.ts";
@@ -9,6 +9,8 @@ import type { Belay, StepOptions, SupervisedJob, ToolOptions } from "./types.ts"
 
 type Request = Parameters<NonNullable<LanguageModelMiddleware["wrapGenerate"]>>[0];
 type Model = Request["model"];
+/** AI SDK 7 also takes the models of older providers. */
+type AcceptedModel = Parameters<typeof wrapLanguageModel>[0]["model"];
 type Reply = Awaited<ReturnType<Model["doGenerate"]>>;
 type Stream = Awaited<ReturnType<Model["doStream"]>>["stream"];
 
@@ -20,8 +22,10 @@ export function belayMiddleware(
   {
     fallback,
     ...limits
-  }: Pick<StepOptions<never>, "timeoutMs" | "retries" | "backoffMs"> & { fallback?: Model | undefined } = {},
+  }: Pick<StepOptions<never>, "timeoutMs" | "retries" | "backoffMs"> & { fallback?: AcceptedModel | undefined } = {},
 ): LanguageModelMiddleware {
+  // With no middleware, this only adapts an older provider's model to the requests that the SDK makes.
+  const fallbackModel = fallback && wrapLanguageModel({ model: fallback, middleware: [] });
   function ask<Result>(
     { model, params }: Request,
     send: (model: Model, params: Request["params"]) => Promise<Result>,
@@ -35,11 +39,12 @@ export function belayMiddleware(
       send(target, { ...params, prompt, abortSignal: AbortSignal.any([signal, ...outer]) });
     const name = `${model.provider}/${model.modelId}`;
     return belay.step(
-      { ...limits, kind: "model", name, signal: params.abortSignal, fallback: fallback && to(fallback) },
+      { ...limits, kind: "model", name, signal: params.abortSignal, fallback: fallbackModel && to(fallbackModel) },
       to(model),
     );
   }
   return {
+    // AI SDK 6 requires this value, and 7 takes any.
     specificationVersion: "v3",
     async wrapGenerate(request) {
       const { reply, modelId } = await ask(request, async (model, params) => ({
@@ -95,15 +100,16 @@ async function chargeReply(
 
 /**
  * Wraps a tool so that it passes the guard, waits until a person has approved, and runs once. The tool finds its
- * `EffectContext` as `belay` in the second argument of `execute`.
+ * `EffectContext` as `belay` in the second argument of `execute`. It keeps its own type, which in AI SDK 7 includes
+ * that of its context.
  */
-export function guardTool<Input, Result>(
+export function guardTool<Input, Result, Original = Tool<Input, Result>>(
   belay: Belay,
   name: string,
-  tool: Tool<Input, Result>,
+  tool: Original & Tool<Input, Result>,
   options: ToolOptions<Input, Result> = {},
-): Tool<Input, Result> {
-  const { execute } = tool;
+): Original {
+  const { execute }: Tool<Input, Result> = tool;
   if (!execute) throw new BelayError("bad_usage", `The tool ${name} has no \`execute\`, so there is nothing to guard.`);
   const useTool = toolUser(belay, options);
   const guarded: typeof execute = (input, context) =>
@@ -120,7 +126,7 @@ export function guardTool<Input, Result>(
         return lastOf(await execute.call(tool, approved, Object.assign({ belay: effect }, context, { abortSignal })));
       },
     });
-  return { ...tool, execute: guarded } as Tool<Input, Result>;
+  return { ...tool, execute: guarded };
 }
 
 /** A tool that yields as it works has its last value for its result. */

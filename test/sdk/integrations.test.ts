@@ -1,13 +1,16 @@
 import { once } from "node:events";
+import { cpSync, mkdirSync, symlinkSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { createAnthropic } from "@ai-sdk/anthropic";
+import * as anthropic3 from "@ai-sdk/anthropic";
+import * as anthropic4 from "@ai-sdk/anthropic-4";
 import { ChatAnthropic } from "@langchain/anthropic";
 import { tool as langchainTool } from "@langchain/core/tools";
 import { Command, MemorySaver } from "@langchain/langgraph";
 import { createReactAgent } from "@langchain/langgraph/prebuilt";
-import { generateText, stepCountIs, streamText, tool, wrapLanguageModel } from "ai";
+import * as ai6 from "ai";
+import * as ai7 from "ai-7";
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
 import * as forAi from "../../src/sdk/ai.ts";
@@ -19,6 +22,7 @@ import { scriptedAnthropic } from "../kit/anthropic.ts";
 import { libraryProject, service } from "../kit/library.ts";
 import { describeOnPostgres } from "../kit/postgres.ts";
 import { ROOT } from "../kit/project.ts";
+import { pendingRequests } from "../kit/terminal.ts";
 
 const EXAMPLES = join(ROOT, "examples/newsletter");
 const use = (name, input) => ({ tools: [[name, input]] });
@@ -169,13 +173,34 @@ describe("a LangGraph agent", () => {
   });
 });
 
-describe("the AI SDK", () => {
+describe.each([
+  { major: 6, sdk: ai6, provider: anthropic3, packages: { ai: "ai", "@ai-sdk/anthropic": "@ai-sdk/anthropic" } },
+  { major: 7, sdk: ai7, provider: anthropic4, packages: { ai: "ai-7", "@ai-sdk/anthropic": "@ai-sdk/anthropic-4" } },
+])("the AI SDK $major", ({ sdk, provider, packages }) => {
+  const { generateText, stepCountIs, streamText, tool, wrapLanguageModel } = sdk;
+
+  /** A copy of the examples, whose imports lead to this major. */
+  function copyExamples(project) {
+    const folder = join(project.base, "examples");
+    cpSync(EXAMPLES, folder, { recursive: true });
+    mkdirSync(join(folder, "node_modules/@ai-sdk"), { recursive: true });
+    for (const [name, installedAs] of Object.entries(packages))
+      symlinkSync(join(ROOT, "node_modules", installedAs), join(folder, "node_modules", name));
+    return folder;
+  }
+
   async function modelOn(script, options = () => ({})) {
-    const belay = await (await libraryProject()).open();
+    const project = await libraryProject();
+    const belay = await project.open();
     const scripted = await scriptedAnthropic(script);
-    const anthropic = createAnthropic({ baseURL: `${scripted.url}/v1`, apiKey: "dummy" });
+    const anthropic = provider.createAnthropic({ baseURL: `${scripted.url}/v1`, apiKey: "dummy" });
     const middleware = forAi.belayMiddleware(belay, { backoffMs: 1, ...options(anthropic) });
-    return { belay, scripted, model: wrapLanguageModel({ model: anthropic("claude-sonnet-4-5"), middleware }) };
+    return {
+      project,
+      belay,
+      scripted,
+      model: wrapLanguageModel({ model: anthropic("claude-sonnet-4-5"), middleware }),
+    };
   }
 
   it("runs its example, which waits for approval and sends once, though the model asks twice", async () => {
@@ -190,7 +215,7 @@ describe("the AI SDK", () => {
     ];
     const [model, receiver] = [await scriptedAnthropic({ main: steps }), await startReceiver(project)];
     const env = { RECEIVER_URL: receiver.url, ANTHROPIC_BASE_URL: `${model.url}/v1`, ANTHROPIC_API_KEY: "dummy" };
-    const running = project.exec([process.execPath, join(EXAMPLES, "ai.mjs")], { env });
+    const running = project.exec([process.execPath, join(copyExamples(project), "ai.mjs")], { env });
     await expect.poll(() => running.output.stdout).toContain("belay approve");
     expect(await receiver.messages()).toEqual([]);
     await project.decide();
@@ -211,6 +236,24 @@ describe("the AI SDK", () => {
       scripted.tokens(),
       ["sonnet", "sonnet", "haiku"],
     ]);
+  });
+
+  it("holds a tool call of a stream until it is approved, and charges both replies", async () => {
+    const { project, belay, scripted, model } = await modelOn({ main: [use("send", { to: "a" }), { text: "Sent." }] });
+    const sent = [];
+    const execute = ({ to }, options) => sent.push({ to, hasContext: "belay" in options }) && "receipt 1";
+    const send = forAi.guardTool(belay, "send", tool({ inputSchema: schema, execute }));
+    const supervised = belay.supervise(
+      { prompt: "Go." },
+      async () => streamText({ model, tools: { send }, prompt: "Go.", stopWhen: stepCountIs(5) }).text,
+    );
+    await pendingRequests(project);
+    expect(sent).toEqual([]);
+    await project.decide();
+    const { job } = await supervised;
+    expect(job).toMatchObject({ state: "done", answer: "Sent.", usage: { tokens: scripted.tokens() } });
+    expect(sent).toEqual([{ to: "a", hasContext: true }]);
+    expect(scripted.requests.at(-1).told).toContain("receipt 1");
   });
 
   it("hands off a bad login without a retry", async () => {
