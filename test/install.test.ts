@@ -42,6 +42,7 @@ const count = guardTool(belay, "count", tool({ inputSchema, execute: async ({ te
 "3" satisfies InferToolOutput<typeof count>;
 // @ts-expect-error The input is known to have no such field.
 () => guardTool(belay, "count", count, { actionId: (input) => input.absent });
+() => guardTool<{ text: string }, number>(belay, "count", count);
 const mock = new MockLanguageModelV3({
   doGenerate: {
     content: [{ type: "text", text: "Hello." }],

@@ -1,4 +1,10 @@
-import { type LanguageModelMiddleware, type Tool, wrapLanguageModel } from "ai";
+import {
+  type InferToolInput,
+  type InferToolOutput,
+  type LanguageModelMiddleware,
+  type Tool,
+  wrapLanguageModel,
+} from "ai";
 import { shortDigest } from "../core/digest.ts";
 import { BelayError } from "../core/errors.ts";
 import { systemClock } from "../host/clock.ts";
@@ -103,13 +109,26 @@ async function chargeReply(
  * `EffectContext` as `belay` in the second argument of `execute`. It keeps its own type, which in AI SDK 7 includes
  * that of its context.
  */
-export function guardTool<Input, Result, Original = Tool<Input, Result>>(
+export function guardTool<Original extends Tool>(
   belay: Belay,
   name: string,
-  tool: Original & Tool<Input, Result>,
+  tool: Original,
+  options?: ToolOptions<InferToolInput<Original>, InferToolOutput<Original>>,
+): Original;
+/** For a caller that names the types of the input and the result. */
+export function guardTool<Input, Result>(
+  belay: Belay,
+  name: string,
+  tool: Tool<Input, Result>,
+  options?: ToolOptions<Input, Result>,
+): Tool<Input, Result>;
+export function guardTool<Input, Result>(
+  belay: Belay,
+  name: string,
+  tool: Tool<Input, Result>,
   options: ToolOptions<Input, Result> = {},
-): Original {
-  const { execute }: Tool<Input, Result> = tool;
+): Tool<Input, Result> {
+  const { execute } = tool;
   if (!execute) throw new BelayError("bad_usage", `The tool ${name} has no \`execute\`, so there is nothing to guard.`);
   const useTool = toolUser(belay, options);
   const guarded: typeof execute = (input, context) =>
@@ -126,7 +145,7 @@ export function guardTool<Input, Result, Original = Tool<Input, Result>>(
         return lastOf(await execute.call(tool, approved, Object.assign({ belay: effect }, context, { abortSignal })));
       },
     });
-  return { ...tool, execute: guarded };
+  return { ...tool, execute: guarded } as Tool<Input, Result>;
 }
 
 /** A tool that yields as it works has its last value for its result. */
