@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { mkdirSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { dirname } from "node:path";
 import { BelayError } from "../core/errors.ts";
 import type { ProcessIdentity, TmuxSession } from "../core/job.ts";
 import type { Env } from "../core/machine.ts";
@@ -29,12 +29,6 @@ export interface Pane {
   folder: string;
 }
 
-/** The server that a `tmux` typed in this environment would reach. */
-export function tmuxSocket(env: Env): string {
-  const usual = join(env.TMUX_TMPDIR || "/tmp", `tmux-${process.getuid?.()}`, "default");
-  return resolve(env.BELAY_TMUX_SOCKET || env.TMUX?.replace(/,[^,]*,[^,]*$/, "") || usual);
-}
-
 /** One session, by its exact name. Text reaches tmux on stdin, where a `;` or a `#` means nothing. */
 export class Tmux {
   readonly #session: TmuxSession;
@@ -55,7 +49,7 @@ export class Tmux {
       .map((line) => line.split("\t"))
       .filter((row) => row[FIELDS.length] === this.#session.name);
     if (rows.length === 0) return null;
-    const processes = systemTable();
+    const processes = await systemTable.list();
     const activity = (row: string[]): number => Number(row[5]) * 2 + Number(row[6]);
     return rows
       .sort((a, b) => activity(b) - activity(a))

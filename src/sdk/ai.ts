@@ -1,4 +1,10 @@
-import type { LanguageModelMiddleware, Tool } from "ai";
+import {
+  type InferToolInput,
+  type InferToolOutput,
+  type LanguageModelMiddleware,
+  type Tool,
+  wrapLanguageModel,
+} from "ai";
 import { shortDigest } from "../core/digest.ts";
 import { BelayError } from "../core/errors.ts";
 import { systemClock } from "../host/clock.ts";
@@ -9,6 +15,8 @@ import type { Belay, StepOptions, SupervisedJob, ToolOptions } from "./types.ts"
 
 type Request = Parameters<NonNullable<LanguageModelMiddleware["wrapGenerate"]>>[0];
 type Model = Request["model"];
+/** AI SDK 7 also takes the models of older providers. */
+type AcceptedModel = Parameters<typeof wrapLanguageModel>[0]["model"];
 type Reply = Awaited<ReturnType<Model["doGenerate"]>>;
 type Stream = Awaited<ReturnType<Model["doStream"]>>["stream"];
 
@@ -20,8 +28,10 @@ export function belayMiddleware(
   {
     fallback,
     ...limits
-  }: Pick<StepOptions<never>, "timeoutMs" | "retries" | "backoffMs"> & { fallback?: Model | undefined } = {},
+  }: Pick<StepOptions<never>, "timeoutMs" | "retries" | "backoffMs"> & { fallback?: AcceptedModel | undefined } = {},
 ): LanguageModelMiddleware {
+  // With no middleware, this only adapts an older provider's model to the requests that the SDK makes.
+  const fallbackModel = fallback && wrapLanguageModel({ model: fallback, middleware: [] });
   function ask<Result>(
     { model, params }: Request,
     send: (model: Model, params: Request["params"]) => Promise<Result>,
@@ -35,11 +45,12 @@ export function belayMiddleware(
       send(target, { ...params, prompt, abortSignal: AbortSignal.any([signal, ...outer]) });
     const name = `${model.provider}/${model.modelId}`;
     return belay.step(
-      { ...limits, kind: "model", name, signal: params.abortSignal, fallback: fallback && to(fallback) },
+      { ...limits, kind: "model", name, signal: params.abortSignal, fallback: fallbackModel && to(fallbackModel) },
       to(model),
     );
   }
   return {
+    // AI SDK 6 requires this value, and 7 takes any.
     specificationVersion: "v3",
     async wrapGenerate(request) {
       const { reply, modelId } = await ask(request, async (model, params) => ({
@@ -95,8 +106,22 @@ async function chargeReply(
 
 /**
  * Wraps a tool so that it passes the guard, waits until a person has approved, and runs once. The tool finds its
- * `EffectContext` as `belay` in the second argument of `execute`.
+ * `EffectContext` as `belay` in the second argument of `execute`. It keeps its own type, which in AI SDK 7 includes
+ * that of its context.
  */
+export function guardTool<Original extends Tool>(
+  belay: Belay,
+  name: string,
+  tool: Original,
+  options?: ToolOptions<InferToolInput<Original>, InferToolOutput<Original>>,
+): Original;
+/** For a caller that names the types of the input and the result. */
+export function guardTool<Input, Result>(
+  belay: Belay,
+  name: string,
+  tool: Tool<Input, Result>,
+  options?: ToolOptions<Input, Result>,
+): Tool<Input, Result>;
 export function guardTool<Input, Result>(
   belay: Belay,
   name: string,

@@ -1,19 +1,25 @@
+import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
-import { accessSync, constants, existsSync } from "node:fs";
+import { accessSync, closeSync, constants, existsSync, openSync } from "node:fs";
 import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { BelayError, hasCode, messageOf } from "../../core/errors.ts";
 import type { Attempt, Ownership } from "../../core/job.ts";
 import { LineSplitter } from "../../core/lines.ts";
 import type { Env, Exit, Stream } from "../../core/machine.ts";
-import type { SandboxSpec } from "../sandbox.ts";
+import { homeOf } from "../home.ts";
+import type { SandboxSpec, SandboxSupport } from "../sandbox.ts";
 import { findProgram } from "./find.ts";
+import { LaunchRecord, MARKER_DESCRIPTOR } from "./launch-record.ts";
+import { OwnedProcesses } from "./owned.ts";
 import { markerEnv, type Stopped, stopOwned } from "./stop.ts";
 import { hostName, identify, type ProcessTable, sameProcess } from "./table.ts";
 
 const MAX_LINE_CHARS = 32 * 1024 * 1024;
 /** A process that escaped the sweep may hold the pipes open for ever. */
 const DRAIN_MS = 1000;
+/** How often the processes of a launch are noted, where their environment may be hidden. */
+const WATCH_MS = 1000;
 
 interface LaunchSpec {
   argv: readonly string[];
@@ -43,55 +49,68 @@ export interface Launcher {
   stop(ownership: Ownership): Promise<Stopped>;
 }
 
+/** What a launch needs from the Belay process that makes it. */
+interface LaunchContext {
+  table: ProcessTable;
+  env: Env;
+  sandboxSupport(): Promise<SandboxSupport>;
+}
+
 export function systemLauncher(table: ProcessTable, env: Env): Launcher {
-  let probe: Promise<string | null> | undefined;
+  let probe: Promise<SandboxSupport> | undefined;
   let own: Attempt["supervisor"] | undefined;
   function self(): Attempt["supervisor"] {
     const { pid } = process;
     own ??= {
-      host: [hostName(), env.BELAY_HOST].filter(Boolean).join(" "),
+      host: [hostName(env), env.BELAY_HOST].filter(Boolean).join(" "),
       pid,
       started: identify(table, pid)?.started ?? "",
     };
     return own;
   }
+  function sandboxSupport(): Promise<SandboxSupport> {
+    probe ??= import("../sandbox.ts").then(({ probeSandbox }) => probeSandbox(env));
+    return probe;
+  }
   return {
-    sandboxProblem() {
-      probe ??= import("../sandbox.ts").then(({ sandboxProblem }) => sandboxProblem(env));
-      return probe;
-    },
+    sandboxProblem: async () => (await sandboxSupport()).problem,
     self,
     isAlive: (supervisor) =>
       supervisor.host === self().host ? sameProcess(identify(table, supervisor.pid), supervisor) : null,
-    launch: (spec) => launch(table, spec, env),
-    stop: (ownership) => stopOwned(table, ownership),
+    launch: (spec) => launch(spec, { table, env, sandboxSupport }),
+    stop: (ownership) => stopOwned(table, ownership, LaunchRecord.withMarker(homeOf(env), ownership.marker)),
   };
 }
 
-async function launch(table: ProcessTable, spec: LaunchSpec, ownEnv: Env): Promise<Child> {
+async function launch(spec: LaunchSpec, context: LaunchContext): Promise<Child> {
+  const { table } = context;
+  const { marker } = spec;
+  const home = homeOf(context.env);
+  const env = { ...spec.env, ...markerEnv(marker) };
   // Loaded here, since most commands start no process and it brings the network stack with it.
   const { spawn } = await import("node:child_process");
-  const [program = ""] = spec.argv;
+  let record: LaunchRecord | null = null;
   try {
-    const [first = "", ...args] = spec.sandbox ? await sandboxed(spec, spec.sandbox, ownEnv) : spec.argv;
-    // In a session of its own, the agent gets no Ctrl-C from the terminal: Belay decides how it ends.
-    const child = spawn(first, args, {
-      cwd: spec.cwd,
-      env: { ...spec.env, ...markerEnv(spec.marker) },
-      detached: true,
-    });
-    const ownership = {
-      marker: spec.marker,
-      root: child.pid === undefined ? null : identify(table, child.pid),
-      sandboxed: Boolean(spec.sandbox),
-    };
+    const argv = spec.sandbox ? await sandboxed(spec, spec.sandbox, context) : spec.argv;
+    if (table.hidesEnvironments) record = LaunchRecord.create(home, marker, env);
+    const child = spawnDetached(spawn, argv, spec.cwd, env, record);
+    const root = child.pid === undefined ? null : identify(table, child.pid);
+    const ownership = { marker, root, sandboxed: Boolean(spec.sandbox) };
     const exited = new Promise<Exit>((resolve) => child.once("exit", (code, signal) => resolve({ code, signal })));
     await once(child, "spawn");
     // A program need not read its brief.
     child.stdin.on("error", () => {}).end(spec.stdin);
     const drained = Promise.all([readLines(child.stdout, "stdout", spec), readLines(child.stderr, "stderr", spec)]);
+
+    const owned = new OwnedProcesses(marker);
+    if (root) owned.remember(root);
+    if (child.pid !== undefined) owned.rememberGroup(child.pid);
+    const finishing = new AbortController();
+    if (record) void watchProcesses(table, owned, record, finishing.signal);
+
     const finish = async (): Promise<number[]> => {
-      const { survivors } = await stopOwned(table, ownership);
+      finishing.abort();
+      const { survivors } = await stopOwned(table, ownership, LaunchRecord.withMarker(home, marker), owned);
       await Promise.race([Promise.all([drained, exited]), sleep(DRAIN_MS, undefined, { ref: false })]);
       for (const pipe of [child.stdin, child.stdout, child.stderr]) pipe.destroy();
       child.unref();
@@ -100,15 +119,65 @@ async function launch(table: ProcessTable, spec: LaunchSpec, ownEnv: Env): Promi
     };
     return { ownership, exited, finish };
   } catch (cause) {
-    throw new BelayError("launch_failed", `Cannot start \`${program}\`: ${whyNot(cause, spec.cwd)}`, { cause });
+    record?.remove();
+    throw new BelayError("launch_failed", `Cannot start \`${spec.argv[0] ?? ""}\`: ${whyNot(cause, spec.cwd)}`, {
+      cause,
+    });
   }
 }
 
-async function sandboxed({ argv, cwd, env }: LaunchSpec, sandbox: SandboxSpec, ownEnv: Env): Promise<string[]> {
-  const [wrapper = "", ...flags] = (await import("../sandbox.ts")).sandboxPrefix(sandbox, env);
+/** In a session of its own, the agent gets no Ctrl-C from the terminal: Belay decides how it ends. */
+function spawnDetached(
+  spawn: typeof import("node:child_process").spawn,
+  [program = "", ...args]: readonly string[],
+  cwd: string,
+  env: Env,
+  record: LaunchRecord | null,
+): ChildProcessWithoutNullStreams {
+  if (!record) return spawn(program, args, { cwd, env, detached: true });
+  const descriptor = openSync(record.markerFile, "r");
+  try {
+    const unused = Array<"ignore">(MARKER_DESCRIPTOR - 3).fill("ignore");
+    return spawn(program, args, {
+      cwd,
+      env: { ...env, ...record.shellEnv(env) },
+      detached: true,
+      stdio: ["pipe", "pipe", "pipe", ...unused, descriptor],
+    }) as ChildProcessWithoutNullStreams;
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** Notes each descendant and group while its parent still lives, for those that will close the marker file. */
+async function watchProcesses(
+  table: ProcessTable,
+  owned: OwnedProcesses,
+  record: LaunchRecord,
+  finishing: AbortSignal,
+): Promise<void> {
+  while (!finishing.aborted) {
+    try {
+      const processes = await table.list();
+      if (finishing.aborted) return;
+      record.saveSeen(owned.among(processes));
+    } catch {
+      // The next look may succeed. If `ps` is broken for good, the stop will report it.
+    }
+    await sleep(WATCH_MS, undefined, { ref: false });
+  }
+}
+
+async function sandboxed(
+  { argv, cwd, env }: LaunchSpec,
+  sandbox: SandboxSpec,
+  context: LaunchContext,
+): Promise<string[]> {
+  const { sandboxPrefix } = await import("../sandbox.ts");
+  const [wrapper = "", ...flags] = sandboxPrefix(sandbox, env, await context.sandboxSupport());
   // Inside, a missing program would be just an exit code of 1.
   requireProgram(argv[0] ?? "", env, cwd);
-  return [requireProgram(wrapper, ownEnv, "/"), ...flags, ...argv];
+  return [requireProgram(wrapper, context.env, "/"), ...flags, ...argv];
 }
 
 /** Throws as `spawn` would. */
