@@ -9,7 +9,7 @@ import { build } from "esbuild";
 import { buildDashboard } from "./dashboard.mjs";
 
 /** Large, and needed by few commands, so each is a file of its own. */
-const ON_DEMAND = { zod: "zod", yaml: "yaml", metrics: "prom-client" };
+const ON_DEMAND = { zod: "zod", yaml: "yaml", metrics: "prom-client", acorn: "acorn" };
 
 const LIBRARY = ["index", "langgraph", "ai"];
 

@@ -1,3 +1,4 @@
+import { parse } from "acorn";
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { callsIn } from "../../src/agents/codex/past-script-calls.ts";
@@ -5,6 +6,15 @@ import { callsIn } from "../../src/agents/codex/past-script-calls.ts";
 const RUNS = { seed: 15, numRuns: 300 };
 const UNKNOWN = undefined;
 const commandsIn = (script) => callsIn(script)?.map(({ argument }) => argument?.cmd);
+
+// This comes first: once acorn has met any other error in this process, a stack overflow can no longer abort Node.
+it.each([
+  ["templates", `${"`${".repeat(5000)}1${"}`".repeat(5000)}`],
+  ["indexes", `${"a[".repeat(5000)}1${"]".repeat(5000)}`],
+  ["fields", `a${".b".repeat(50_000)}`],
+])("a script with %s nested too deeply cannot be read", (_, script) => {
+  expect(callsIn(script)).toBeNull();
+});
 
 it.each([
   ['await tools.run({"cmd":"a"}); await tools["run"]({ cmd: \'b\', })', ["a", "b"]],
@@ -28,6 +38,12 @@ it.each([
   ['text(`${(await tools.run({ cmd: "a" })).output}`)', ["a"]],
   ['const quote = /["\']/g, half = 4 / 2; tools.run({ cmd: "a" })', ["a"]],
   ['// tools.run({ cmd: "a" })\n/* tools.run() */ text("tools.run()"); other.tools.run()', []],
+  ['if (x) /"/.test(y); return await tools.run({ cmd: "a" })', ["a"]],
+  ['["a", "b"].forEach(function (cmd, n) { tools.run({ cmd: cmd + n }) })', ["a0", "b1"]],
+  ['const job = { all: ["a", "b"] }; for (const cmd of job.all) out[cmd] = await tools.run({ cmd })', ["a", "b"]],
+  ['const cmd = "a", same = (cmd) => cmd; { const cmd = "b" } tools.run({ ["cmd"]: cmd })', ["a"]],
+  ['let cmd = "a"; [cmd] = more; tools.run({ cmd })', [UNKNOWN]],
+  ['const cmd = "a"; try {} catch (cmd) { tools.run({ cmd }) }', [UNKNOWN]],
   ["tools.run({ cmd: `rm ${found}` })", [UNKNOWN]],
   ['tools.run({ cmd: ok ? "a" : "b" })', [UNKNOWN]],
   ['tools.run({ cmd: "a".replace("a", "b") })', [UNKNOWN]],
@@ -65,14 +81,26 @@ it("any command comes back as it was written, in each kind of quote", () => {
   fc.assert(property, RUNS);
 });
 
-it("no code before a call hides it", () => {
+function isJavaScript(script) {
+  try {
+    parse(script, { ecmaVersion: "latest" });
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+it("no code before a call hides it, unless the script is not JavaScript", () => {
   const words = "const for of map function tools . = => + , ; x cmd 1 'a' () [] {} ([x]) (x=>x) `a${x}` ... :".split(
     " ",
   );
   const property = fc.property(fc.array(fc.constantFrom(...words), { maxLength: 14 }), (before) => {
-    expect(commandsIn(`${before.join(" ")};\ntools.run({ cmd: "a" })`).at(-1)).toBe("a");
+    const script = `${before.join(" ")};\ntools.run({ cmd: "a" })`;
+    if (isJavaScript(script)) expect(commandsIn(script).at(-1)).toBe("a");
+    else expect(callsIn(script)).toBeNull();
   });
-  fc.assert(property, RUNS);
+  // Most of these scripts do not parse, so it takes more runs to meet enough that do.
+  fc.assert(property, { ...RUNS, numRuns: 3000 });
 });
 
 it("a script that would unfold without end gives a bounded answer", () => {

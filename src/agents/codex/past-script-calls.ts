@@ -1,5 +1,6 @@
-import { inside, is, splitAt, type Token, tokensOf } from "./past-script-tokens.ts";
-import { assign, type Constants, literalOf } from "./past-script-values.ts";
+import * as acorn from "acorn";
+import { base, full, type RecursiveVisitors, recursive, simple, type WalkerCallback } from "acorn-walk";
+import { isObject, stringOf } from "../../core/json.ts";
 
 /** One use of `tools.NAME(…)` in a script. What the script only works out as it runs is undefined. */
 export interface ScriptCall {
@@ -7,154 +8,218 @@ export interface ScriptCall {
   argument: unknown;
 }
 
+/** The constants that are known at some point of a script. */
+type Scope = Map<string, unknown>;
+type Walk = WalkerCallback<Scope>;
+type AnyNode = acorn.AnyNode;
+type Keyed = acorn.MemberExpression | acorn.Property | acorn.AssignmentProperty;
+
+const SYNTAX: acorn.Options = {
+  ecmaVersion: "latest",
+  allowAwaitOutsideFunction: true,
+  allowReturnOutsideFunction: true,
+};
 /** Loops inside loops multiply. Once this many rounds have been read, a loop's body is read only once. */
 const MAX_ROUNDS = 500;
-const DECLARATIONS = ["const", "let", "var"];
-/** These words are not values, and one follows them. */
-const OPERATORS = ["await", "return", "async", "new", "typeof", "void", "in", "instanceof"];
+/** Constants that are built from one another could otherwise double in size with every line. */
+const MAX_TEXT_CHARS = 4 * 1024 * 1024;
+const LIST_LOOPS = ["map", "forEach"];
 const LIST_CHANGES = ["push", "unshift", "pop", "shift", "splice", "sort", "reverse"];
 
-/** The tool calls that a script spells out, in order. Null if the script cannot be read as JavaScript. */
-export function callsIn(script: string): ScriptCall[] | null {
-  const tokens = tokensOf(script);
-  if (!tokens) return null;
-  const finder = new CallFinder(changedNames(tokens));
-  finder.read(tokens, new Map());
-  return finder.calls;
+/**
+ * Acorn catches a stack overflow where it happens and tests it with a regular expression. Compiling one with no stack
+ * left aborts Node, so this parser lets the overflow reach `callsIn`.
+ */
+class ScriptParser extends acorn.Parser {
+  catchStackOverflow<T>(parse: () => T): T {
+    return parse();
+  }
 }
 
-class CallFinder {
-  readonly calls: ScriptCall[] = [];
-  readonly #changed: ReadonlySet<string>;
-  #roundsLeft = MAX_ROUNDS;
+/** The tool calls that a script spells out, in order. The script is never run. Null if it cannot be read. */
+export function callsIn(script: string): ScriptCall[] | null {
+  try {
+    return findCalls(ScriptParser.parse(script, SYNTAX));
+  } catch (error) {
+    // A RangeError means that the script is nested too deeply to parse or to walk.
+    if (error instanceof SyntaxError || error instanceof RangeError) return null;
+    throw error;
+  }
+}
 
-  constructor(changed: ReadonlySet<string>) {
-    this.#changed = changed;
+function findCalls(program: AnyNode): ScriptCall[] {
+  const calls: ScriptCall[] = [];
+  const changed = changedNames(program);
+  let roundsLeft = MAX_ROUNDS;
+
+  /** Gives values to the names in a pattern such as `cmd`, `[label, cmd]` or `{ cmd }`. */
+  function bind(pattern: AnyNode | null | undefined, value: unknown, scope: Scope): void {
+    if (pattern?.type === "Identifier" && !changed.has(pattern.name)) scope.set(pattern.name, value);
+    if (pattern?.type === "VariableDeclaration") bind(pattern.declarations[0]?.id, value, scope);
+    if (pattern?.type === "AssignmentPattern") bind(pattern.left, value, scope);
+    if (pattern?.type === "ArrayPattern")
+      for (const [index, element] of pattern.elements.entries()) bind(element, fieldOf(value, index), scope);
+    if (pattern?.type === "ObjectPattern")
+      for (const field of pattern.properties)
+        if (field.type === "Property") bind(field.value, fieldOf(value, keyOf(field, scope)), scope);
   }
 
-  read(tokens: readonly Token[], outer: Constants): void {
-    const constants = new Map(outer);
-    for (let at = 0; at < tokens.length; at++) {
-      const token = tokens[at];
-      if (startsDeclaration(tokens, at)) this.#declare(tokens, at, constants);
-      else if (is(token, "for")) at = this.#forLoop(tokens, at, constants);
-      else if (is(token, "map") || is(token, "forEach")) at = this.#listMethod(tokens, at, constants);
-      else if (is(token, "tools") && !is(tokens[at - 1], ".")) at = this.#toolCall(tokens, at, constants);
-      else if (is(token, "=>")) forget(parametersOf(tokens[at - 1]), constants);
-      else if (is(token, "function")) forget(inside(tokens[at + 1], "(") ?? inside(tokens[at + 2], "("), constants);
-      else for (const inner of nestedIn(token)) this.read(inner, constants);
+  /** Reads a loop's body once for each item, or just once if the list is unknown. */
+  function readLoop(list: AnyNode, variables: readonly AnyNode[], body: AnyNode, outer: Scope, walk: Walk): void {
+    walk(list, outer);
+    const items = literalOf(list, outer);
+    const isKnown = Array.isArray(items) && items.length <= roundsLeft;
+    if (isKnown) roundsLeft -= items.length;
+    const rounds = isKnown ? items.entries() : [[undefined, undefined]];
+    for (const [index, item] of rounds) {
+      const scope = new Map(outer);
+      for (const variable of variables) readPattern(variable, scope, walk);
+      bind(variables[0], item, scope);
+      bind(variables[1], index, scope);
+      walk(body, scope);
     }
   }
 
-  #declare(tokens: readonly Token[], at: number, constants: Constants): void {
-    const expression = is(tokens[at + 2], "=") ? tokens.slice(at + 3, expressionEnd(tokens, at + 3)) : [];
-    const pattern = tokens[at + 1];
-    const changes = pattern?.type === "word" && this.#changed.has(pattern.text);
-    assign(pattern, changes ? undefined : literalOf(expression, constants), constants);
+  function readCall(call: acorn.CallExpression, scope: Scope, walk: Walk): void {
+    const { callee } = call;
+    const [first] = call.arguments;
+    const method = callee.type === "MemberExpression" ? stringOf(keyOf(callee, scope)) : undefined;
+    const isCallback = first?.type === "ArrowFunctionExpression" || first?.type === "FunctionExpression";
+    if (callee.type === "MemberExpression" && isName(callee.object, "tools")) {
+      // Calls inside the arguments run first.
+      for (const inner of [callee.property, ...call.arguments]) walk(inner, scope);
+      calls.push({ name: method, argument: first ? literalOf(first, scope) : {} });
+    } else if (callee.type === "MemberExpression" && isCallback && LIST_LOOPS.includes(method ?? "")) {
+      readLoop(callee.object, first.params, first.body, scope, walk);
+    } else {
+      base.CallExpression?.(call, scope, walk);
+    }
   }
 
-  // Each of the next three returns the position of the last token that it has dealt with.
-
-  /** `for (const cmd of LIST) BODY` */
-  #forLoop(tokens: readonly Token[], at: number, constants: Constants): number {
-    const [, pattern, of, ...list] = inside(tokens[at + 1], "(") ?? [];
-    if (!is(of, "of")) return at;
-    const end = inside(tokens[at + 2], "{") ? at + 3 : expressionEnd(tokens, at + 2);
-    this.read(list, constants);
-    this.#repeat(literalOf(list, constants), [pattern], tokens.slice(at + 2, end), constants);
-    return end - 1;
-  }
-
-  /** `LIST.map((cmd) => BODY)` */
-  #listMethod(tokens: readonly Token[], at: number, constants: Constants): number {
-    const callback = inside(tokens[at + 1], "(") ?? [];
-    const arrow = callback.findIndex((token) => is(token, "=>"));
-    if (!is(tokens[at - 1], ".") || arrow < 0) return at;
-    // The list is known only if it is one token, and not the end of a chain such as `a.filter(…)` or `a[0]`.
-    const before = tokens[at - 3];
-    const isChained = is(before, ".") || (tokens[at - 2]?.type === "group" && endsValue(before));
-    const list = isChained ? undefined : literalOf(tokens.slice(at - 2, at - 1), constants);
-    const patterns = splitAt(parametersOf(callback[arrow - 1]), ",").map(([pattern]) => pattern);
-    this.#repeat(list, patterns, callback.slice(arrow + 1), constants);
-    return at + 1;
-  }
-
-  /** `tools.NAME(ARGUMENT)` or `tools["NAME"](ARGUMENT)` */
-  #toolCall(tokens: readonly Token[], at: number, constants: Constants): number {
-    const member = tokens[at + 2];
-    const hasDot = (is(tokens[at + 1], ".") || is(tokens[at + 1], "?.")) && member?.type === "word";
-    const name = hasDot ? member.text : literalOf(inside(tokens[at + 1], "[") ?? [], constants);
-    const end = hasDot ? at + 3 : at + 2;
-    const args = inside(tokens[end], "(");
-    if (!args) {
+  const visitors: RecursiveVisitors<Scope> = {
+    BlockStatement: (node, scope, walk) => base.BlockStatement?.(node, new Map(scope), walk),
+    CatchClause: (node, scope, walk) => base.CatchClause?.(node, new Map(scope), walk),
+    Function: (node, scope, walk) => base.Function?.(node, new Map(scope), walk),
+    Pattern: readPattern,
+    CallExpression: readCall,
+    ForOfStatement: (node, scope, walk) => readLoop(node.right, [node.left], node.body, scope, walk),
+    VariableDeclarator(node, scope, walk) {
+      base.VariableDeclarator?.(node, scope, walk);
+      bind(node.id, literalOf(node.init, scope), scope);
+    },
+    Identifier(node) {
       // The script passes a tool around, or names something else `tools`. What it then calls cannot be told.
-      if (!is(tokens[at + 1], ":")) this.calls.push({ name: undefined, argument: undefined });
-      return at;
-    }
-    this.read(args, constants);
-    const [first] = splitAt(args, ",");
-    const argument = first ? literalOf(first, constants) : {};
-    this.calls.push({ name: typeof name === "string" ? name : undefined, argument });
-    return end;
-  }
+      if (node.name === "tools") calls.push({ name: undefined, argument: undefined });
+    },
+  };
+  recursive(program, new Map(), visitors);
+  return calls;
+}
 
-  #repeat(list: unknown, patterns: readonly (Token | undefined)[], body: readonly Token[], outer: Constants): void {
-    const isKnown = Array.isArray(list) && list.length <= this.#roundsLeft;
-    const items: unknown[] = isKnown ? list : [undefined];
-    if (isKnown) this.#roundsLeft -= items.length;
-    for (const [index, item] of items.entries()) {
-      const constants = new Map(outer);
-      assign(patterns[0], item, constants);
-      assign(patterns[1], isKnown ? index : undefined, constants);
-      this.read(body, constants);
-    }
-  }
+/** A parameter or a variable hides the outer constant of the same name. */
+function readPattern(pattern: AnyNode, scope: Scope, walk: Walk): void {
+  if (pattern.type === "Identifier") scope.delete(pattern.name);
+  else walk(pattern, scope);
 }
 
 /** The names that are assigned to or added to after their declaration, and so have no one value. */
-function changedNames(tokens: readonly Token[], names: Set<string> = new Set()): Set<string> {
-  for (const [at, token] of tokens.entries()) {
-    for (const inner of nestedIn(token)) changedNames(inner, names);
-    if (token.type !== "word" || is(tokens[at - 1], ".") || startsDeclaration(tokens, at - 1)) continue;
-    let next = at + 1;
-    while (is(tokens[next], ".") || is(tokens[next - 1], ".") || inside(tokens[next], "[")) next++;
-    const isAssigned = ["=", "+=", "-=", "||=", "??="].some((mark) => is(tokens[next], mark));
-    const isCounted = ["+", "-"].some((mark) => is(tokens[next], mark) && is(tokens[next + 1], mark));
-    const isAddedTo = next > at + 1 && LIST_CHANGES.some((method) => is(tokens[next - 1], method));
-    if (isAssigned || isCounted || isAddedTo) names.add(token.text);
+function changedNames(program: AnyNode): Set<string> {
+  const names = new Set<string>();
+  function note(target: AnyNode): void {
+    if (target.type === "Identifier") names.add(target.name);
+    if (target.type === "MemberExpression") note(target.object);
+    if (target.type === "ArrayPattern" || target.type === "ObjectPattern")
+      full(target, (inner) => inner.type === "Identifier" && note(inner));
   }
+  simple(program, {
+    AssignmentExpression: (node) => note(node.left),
+    UpdateExpression: (node) => note(node.argument),
+    MemberExpression: (node) => LIST_CHANGES.some((method) => isName(node.property, method)) && note(node.object),
+  });
   return names;
 }
 
-/** At a keyword, or at the comma in `const a = 1, b = 2`. */
-function startsDeclaration(tokens: readonly Token[], at: number): boolean {
-  return DECLARATIONS.some((keyword) => is(tokens[at], keyword)) || (is(tokens[at], ",") && is(tokens[at + 2], "="));
-}
-
-/** Semicolons are optional, so a word that follows a whole value ends the expression too. */
-function expressionEnd(tokens: readonly Token[], start: number): number {
-  for (let at = start; at < tokens.length; at++) {
-    if (is(tokens[at], ";") || is(tokens[at], ",")) return at;
-    const startsStatement = tokens[at]?.type === "word" && !is(tokens[at], "in") && !is(tokens[at], "instanceof");
-    if (at > start && startsStatement && endsValue(tokens[at - 1])) return at;
+/** The value that an expression spells out. Undefined stands for any other value. */
+function literalOf(node: AnyNode | null | undefined, scope: Scope): unknown {
+  switch (node?.type) {
+    case "Literal":
+      return node.regex || node.bigint ? undefined : node.value;
+    case "Identifier":
+      return scope.get(node.name);
+    case "ArrayExpression":
+      return node.elements.map((element) => literalOf(element, scope));
+    case "ObjectExpression":
+      return objectFrom(node, scope);
+    case "MemberExpression":
+      return fieldOf(literalOf(node.object, scope), keyOf(node, scope));
+    case "TemplateLiteral":
+      return templateOf(node, "cooked", scope);
+    case "TaggedTemplateExpression": {
+      const isRaw = isMember(node.tag, "raw") && isName(node.tag.object, "String");
+      return isRaw ? templateOf(node.quasi, "raw", scope) : undefined;
+    }
+    case "BinaryExpression": {
+      const left = literalOf(node.left, scope);
+      const addsToText = node.operator === "+" && typeof left === "string";
+      return addsToText ? joined([left, literalOf(node.right, scope)], "") : undefined;
+    }
+    case "CallExpression": {
+      if (!isMember(node.callee, "join")) return undefined;
+      const list = literalOf(node.callee.object, scope);
+      const separator = node.arguments.length === 0 ? "," : literalOf(node.arguments[0], scope);
+      return Array.isArray(list) && typeof separator === "string" ? joined(list, separator) : undefined;
+    }
+    default:
+      return undefined;
   }
-  return tokens.length;
 }
 
-function endsValue(token: Token | undefined): boolean {
-  return token !== undefined && token.type !== "mark" && !OPERATORS.some((word) => is(token, word));
+/** A spread or a computed key that is not known could replace any field, so it makes the whole object unknown. */
+function objectFrom(node: acorn.ObjectExpression, scope: Scope): unknown {
+  const fields = new Map<string | number, unknown>();
+  for (const field of node.properties) {
+    if (field.type === "SpreadElement") {
+      const spread = literalOf(field.argument, scope);
+      if (!isObject(spread)) return undefined;
+      for (const [key, value] of Object.entries(spread)) fields.set(key, value);
+    } else {
+      const key = keyOf(field, scope);
+      if (key === undefined) return undefined;
+      fields.set(key, literalOf(field.value, scope));
+    }
+  }
+  return Object.fromEntries(fields);
 }
 
-function parametersOf(token: Token | undefined): Token[] {
-  return inside(token, "(") ?? (token ? [token] : []);
+function templateOf(node: acorn.TemplateLiteral, form: "cooked" | "raw", scope: Scope): string | undefined {
+  const parts = node.quasis.flatMap((text, index) =>
+    text.tail ? [text.value[form]] : [text.value[form], literalOf(node.expressions[index], scope)],
+  );
+  return joined(parts, "");
 }
 
-/** A function's parameters hide the constants of the same name. */
-function forget(parameters: readonly Token[] | undefined, constants: Constants): void {
-  for (const parameter of parameters ?? []) assign(parameter, undefined, constants);
+function joined(values: readonly unknown[], separator: string): string | undefined {
+  if (!values.every((value) => typeof value === "string" || typeof value === "number")) return undefined;
+  const length = values.reduce<number>((sum, value) => sum + String(value).length + separator.length, 0);
+  return length <= MAX_TEXT_CHARS ? values.join(separator) : undefined;
 }
 
-function nestedIn(token: Token | undefined): Token[][] {
-  if (token?.type === "group") return [token.tokens];
-  return token?.type === "template" ? token.parts.filter((part) => typeof part !== "string") : [];
+function keyOf(node: Keyed, scope: Scope): string | number | undefined {
+  const key = node.type === "MemberExpression" ? node.property : node.key;
+  if (key.type === "Identifier" && !node.computed) return key.name;
+  const value = literalOf(key, scope);
+  return typeof value === "number" ? value : stringOf(value);
+}
+
+function fieldOf(value: unknown, key: string | number | undefined): unknown {
+  if (typeof value !== "object" || value === null || key === undefined) return undefined;
+  return Object.getOwnPropertyDescriptor(value, key)?.value;
+}
+
+function isName(node: AnyNode, name: string): boolean {
+  return node.type === "Identifier" && node.name === name;
+}
+
+function isMember(node: AnyNode, name: string): node is acorn.MemberExpression {
+  return node.type === "MemberExpression" && !node.computed && isName(node.property, name);
 }
