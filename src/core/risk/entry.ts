@@ -1,7 +1,9 @@
 import { memoize } from "../memoize.ts";
 import type { Args, Syntax } from "../shell/args.ts";
+import type { Meter } from "../shell/limits.ts";
 import type { Scope } from "../shell/scope.ts";
 import { type Access, changesAnything, type Effects, irreversible, READS, RUNS_CODE, WORKS } from "./effects.ts";
+import type { Place } from "./place.ts";
 import { matchesWildcard } from "./wildcard.ts";
 
 /** What Belay knows about one program, or several that behave alike. */
@@ -10,7 +12,13 @@ export interface Entry extends Syntax {
   programs: string;
   /** Options that change the folder it works in. They must also be `valued`. */
   chdir?: string;
-  /** The first form that fits decides. If none does, it is judged as an unknown program. */
+  /** Only the system's own copy is meant. A project's script or a tool's subcommand of that name is something else. */
+  ofSystem?: true;
+  /** `-v` alone prints its version, and `-h` after a subcommand prints help. Elsewhere they may not, as in `shutdown -h`. */
+  hasShortHelp?: true;
+  /** It is given Windows paths as they were written. Any other Windows program gets them as WSL sees them. */
+  readsWindowsPaths?: true;
+  /** The first form that fits decides. If none does, it is ordinary work, read by the conventions that programs share. */
   forms: readonly Form[];
   /** Commands by how a worker's call is judged. `discard` is R1 and allowed, given a snapshot. */
   examples: Partial<Record<"read" | "write" | "discard" | "ask" | "deny", readonly string[]>>;
@@ -30,18 +38,46 @@ export interface Surroundings {
   stdin: string | null;
 }
 
+/** Shell text that is saved in the workspace. */
+export interface SavedScript {
+  /** For people. It completes "runs …". */
+  name: string;
+  /** The real path of the file that holds it. */
+  file: string;
+  text: string;
+  scope: Scope;
+}
+
 /** One run of a program, as its entry sees it. */
 export interface Invocation extends Args, Readonly<Surroundings> {
-  touch(access: Access, paths: readonly string[]): Effects;
+  readonly place: Place;
+  readonly meter: Meter;
+  touch(access: Access, paths: readonly string[], scope?: Scope): Effects;
   /** The effects of a command that this one runs. */
   run(words: readonly string[], changed?: Partial<Surroundings>): Effects;
+  /** The same for a name that the project or one of its dependencies provides, as in `yarn NAME` or `python -m NAME`. */
+  runFromProject(words: readonly string[]): Effects;
+  /** What a saved script publishes, pushes, deploys or drops. */
+  lookInto(script: SavedScript): Effects;
+  /** A file in the workspace, by an absolute path. Null if it is elsewhere, or cannot be read. */
+  readFile(path: string): { path: string; text: string } | null;
   /** The effects of shell text that this one runs. */
   script(text: string, changed?: Partial<Surroundings>): Effects;
+  /** Whether this is the name of a known program that a project's own files or subcommands would not share. */
+  knows(program: string): boolean;
   /** The effects of these arguments under another entry; null if there is none of that name. */
-  as(program: string, words: readonly string[]): Effects | null;
+  as(program: string, words: readonly string[], changed?: Pick<Surroundings, "scope">): Effects | null;
 }
 
 export const HELP: Form = ["--help", READS];
+
+export function withShortHelp(entries: readonly Entry[]): Entry[] {
+  return entries.map((entry) => ({ ...entry, hasShortHelp: true }));
+}
+
+export function ofSystem(entries: readonly Entry[]): Entry[] {
+  return entries.map((entry) => ({ ...entry, ofSystem: true }));
+}
 
 export function all(...outcomes: Outcome[]): Handler {
   return (command) => outcomes.flatMap((outcome) => effectsOf(outcome, command));
@@ -79,7 +115,7 @@ export const worksHere: Handler = (command) => [...WORKS, ...command.touch("writ
 
 /** No snapshot reaches another machine, so any change there is irreversible. */
 export function remotely(effects: Effects): Effects {
-  return changesAnything(effects) ? [...irreversible("may change another machine"), ...effects] : effects;
+  return changesAnything(effects) ? [...irreversible("may change another machine", "release"), ...effects] : effects;
 }
 
 const compile = memoize((pattern: string) => {

@@ -1,79 +1,132 @@
 import { posix } from "node:path";
 import { Args, type Syntax } from "../shell/args.ts";
 import type { ShellCommand } from "../shell/command.ts";
-import { Meter } from "../shell/limits.ts";
+import { LimitExceeded, Meter } from "../shell/limits.ts";
 import type { Scope } from "../shell/scope.ts";
 import { readScript } from "../shell/script.ts";
+import { readScriptFile } from "../shell/script-file.ts";
 import { FOREIGN, isKnown } from "../shell/text.ts";
-import { entryFor } from "./catalogue.ts";
+import { fromWindowsArgument } from "../shell/windows-paths.ts";
+import { entryFor, programName, withoutWindowsSuffix } from "./catalogue.ts";
 import { type Access, type Effects, isRemoving, opaque, READS, RUNS_UNSEEN_CODE } from "./effects.ts";
-import { type Entry, effectsOf, fits, type Invocation, type Surroundings } from "./entry.ts";
-import { byConvention, UNKNOWN_PROGRAM, UNKNOWN_SYNTAX } from "./unknown.ts";
+import { type Entry, effectsOf, fits, type Invocation, type SavedScript, type Surroundings } from "./entry.ts";
+import type { Place } from "./place.ts";
+import { findingsIn, lookIntoProgram, WorkspaceFiles } from "./saved-scripts.ts";
+import { asUnknownProgram, asUnresolvedProgram, byConvention, UNKNOWN_PROGRAM, UNKNOWN_SYNTAX } from "./unknown.ts";
 
-const SYSTEM_FOLDER = /^(\/usr(\/local)?|\/opt\/homebrew)?\/s?bin$/;
 const STREAM = /^\/dev\/(null|zero|tty|std(in|out|err)|fd\/\d+)$/;
 
 /** Variables through which a reader can be made to run another program. */
 const HOOK_VARIABLE =
   /^(PATH|BASH_ENV|PS4|PROMPT_COMMAND|(LD|DYLD)_.*|.*PAGER|LESS(OPEN|CLOSE)|NODE_OPTIONS|TAR_OPTIONS|RIPGREP_CONFIG_PATH|GIT_(EXTERNAL_DIFF|SSH.*|CONFIG.*|EXEC_PATH|ASKPASS|TRACE.*))$/;
 
+/** What every step of one inspection shares. */
+interface Inspection {
+  place: Place;
+  meter: Meter;
+  files: WorkspaceFiles;
+  /** The saved scripts that this step is inside, outermost first. */
+  within: readonly SavedScript[];
+}
+
 /** Everything that shell text would do. Throws `LimitExceeded`. */
-export function inspect(text: string, scope: Scope): Effects {
-  return inspectScript(text, { scope, stdin: null }, new Meter());
+export function inspect(text: string, scope: Scope, place: Place): Effects {
+  const inspection = { place, meter: new Meter(), files: new WorkspaceFiles(place), within: [] };
+  return inspectScript(text, { scope, stdin: null }, inspection);
 }
 
-/** `/usr/bin/git` is `git`, but `./git` could be anything. */
-export function programName(word: string): string {
-  return SYSTEM_FOLDER.test(posix.dirname(word)) ? posix.basename(word) : word;
-}
-
-function inspectScript(text: string, { scope, stdin }: Surroundings, meter: Meter): Effects {
-  const { pipelines, valid } = readScript(text, scope, stdin, meter);
-  const effects = pipelines.flat().flatMap((command) => inspectRedirected(command, meter));
+function inspectScript(text: string, { scope, stdin }: Surroundings, inspection: Inspection): Effects {
+  const { pipelines, valid } = readScript(text, scope, stdin, inspection.meter);
+  const effects = pipelines.flat().flatMap((command) => inspectRedirected(command, inspection));
   return valid ? effects : [...effects, ...opaque("is not valid shell, so it may write")];
 }
 
+/** Only one file is opened. The scripts of one package.json may run each other, though none may run itself. */
+function inspectSavedScript(script: SavedScript, outer: Inspection): Effects {
+  if (outer.within.some(({ file, name }) => file !== script.file || name === script.name)) return [];
+  const { meter } = outer.files;
+  const inspection = { ...outer, meter, within: [...outer.within, script] };
+  const commands = withinLimits(() => readScriptFile(script.text, script.scope, meter).pipelines.flat());
+  const effects = commands.flatMap((command) => withinLimits(() => inspectCommand(command.words, command, inspection)));
+  return [{ type: "script", name: script.name, effects: findingsIn(effects) }];
+}
+
+/** A part of a saved script that is too large to follow cannot be resolved. It is no reason to refuse the call. */
+function withinLimits<Item>(follow: () => readonly Item[]): readonly Item[] {
+  try {
+    return follow();
+  } catch (error) {
+    if (error instanceof LimitExceeded) return [];
+    throw error;
+  }
+}
+
 /** Redirections stay outside the command's own effects, so that a rule for the command does not cover them. */
-function inspectRedirected(command: ShellCommand, meter: Meter): Effects {
+function inspectRedirected(command: ShellCommand, inspection: Inspection): Effects {
   const { words, scope, inputs, outputs } = command;
   return [
-    ...inspectCommand(words, command, meter),
-    ...touch("read", inputs, scope, meter),
-    ...touch("write", outputs, scope, meter),
+    ...inspectCommand(words, command, inspection),
+    ...touch("read", inputs, scope, inspection.meter),
+    ...touch("write", outputs, scope, inspection.meter),
   ];
 }
 
-function inspectCommand(words: readonly string[], around: Surroundings, meter: Meter): Effects {
-  meter.spend(words.reduce((chars, word) => chars + word.length + 1, around.scope.size));
+function inspectCommand(words: readonly string[], around: Surroundings, inspection: Inspection): Effects {
+  inspection.meter.spend(words.reduce((chars, word) => chars + word.length + 1, around.scope.size));
   const hooked = [...around.scope.variables].flatMap(([name, { value }]) =>
     HOOK_VARIABLE.test(name) && value !== "" && value !== "cat" ? opaque(`sets ${name}, which can run other code`) : [],
   );
   if (words.length === 0) return hooked;
-  return [{ type: "command", words, effects: [...inspectProgram(words, around, meter), ...hooked] }];
+  return [{ type: "command", words, effects: [...inspectProgram(words, around, inspection), ...hooked] }];
 }
 
-function inspectProgram([program = "", ...words]: readonly string[], around: Surroundings, meter: Meter): Effects {
+function inspectProgram(
+  [program = "", ...given]: readonly string[],
+  around: Surroundings,
+  inspection: Inspection,
+): Effects {
   if (program.includes(FOREIGN)) return RUNS_UNSEEN_CODE;
-  const entry = entryFor(posix.basename(program));
-  if (entry) {
-    const effects = asksForHelp(words) ? READS : apply(entry, words, around, meter);
-    return programName(program).includes("/") ? [...effects, ...UNKNOWN_PROGRAM] : effects;
+  const name = posix.basename(program);
+  const isForWindows = withoutWindowsSuffix(name) !== name;
+  const words = isForWindows ? given.map((word) => fromWindowsArgument(word, around.scope)) : given;
+  const asUnknown = (): Run => new Run(UNKNOWN_SYNTAX, words, around, inspection);
+  if (!isKnown(name)) return asUnresolvedProgram(asUnknown());
+
+  const isProjectFile = isRelativePath(program) && !isInSystemFolder(program, around.scope);
+  const findings = program.includes("/") ? lookIntoProgram(asUnknown(), program, words) : [];
+  // `node .` runs a folder, which is not the shell's `.` command.
+  const entry = name === "." && program !== "." ? undefined : entryFor(name);
+  if (!entry || (entry.ofSystem && isProjectFile)) {
+    return [...asUnknownProgram(asUnknown(), name, isProjectFile), ...findings];
   }
-  const command = new Run(UNKNOWN_SYNTAX, words, around, meter);
-  // An unresolved word may be empty or a wrapper, as in `$SUDO rm`.
-  const next = words.findIndex(isKnown);
-  const wrapped = isKnown(program) ? [] : command.run(next < 0 ? [] : words.slice(next));
-  return [...byConvention(command), ...wrapped];
+  // The shells of Windows read their own text, paths included.
+  const effects = apply(entry, entry.readsWindowsPaths ? given : words, around, inspection);
+  return programName(program).includes("/") ? [...effects, ...UNKNOWN_PROGRAM, ...findings] : effects;
 }
 
-function asksForHelp(words: readonly string[]): boolean {
-  return words.length === 1 && (words[0] === "--help" || words[0] === "--version");
+function isRelativePath(program: string): boolean {
+  return program.includes("/") && !program.startsWith("/");
 }
 
-function apply(entry: Entry, words: readonly string[], around: Surroundings, meter: Meter): Effects {
-  const command = new Run(entry, words, around, meter);
+function isInSystemFolder(program: string, scope: Scope): boolean {
+  return scope.resolve(program).some((path) => !programName(posix.normalize(path)).includes("/"));
+}
+
+function asksForHelp(entry: Entry, words: readonly string[]): boolean {
+  const [first = ""] = words;
+  if (words.length === 1 && (first === "--help" || first === "--version")) return true;
+  if (!entry.hasShortHelp) return false;
+  if (words.length === 1 && /^-(v|V|version)$/.test(first)) return true;
+  // After an option or a path, `-h` may be a value, or belong to a command that this one runs.
+  const subcommands = words.slice(0, -1);
+  return /^-(h|help)$/.test(words.at(-1) ?? "") && subcommands.every((word) => /^[a-z][\w:-]*$/.test(word));
+}
+
+function apply(entry: Entry, words: readonly string[], around: Surroundings, inspection: Inspection): Effects {
+  if (asksForHelp(entry, words)) return READS;
+  const command = new Run(entry, words, around, inspection);
   const form = entry.forms.find(([pattern]) => fits(pattern, command));
-  return form ? effectsOf(form[1], command) : byConvention(new Run(UNKNOWN_SYNTAX, words, command, meter));
+  return form ? effectsOf(form[1], command) : byConvention(new Run(UNKNOWN_SYNTAX, words, command, inspection));
 }
 
 function touch(access: Access, paths: readonly string[], scope: Scope, meter: Meter): Effects {
@@ -89,38 +142,62 @@ function touch(access: Access, paths: readonly string[], scope: Scope, meter: Me
 class Run extends Args implements Invocation {
   readonly scope: Scope;
   readonly stdin: string | null;
-  readonly #meter: Meter;
+  readonly place: Place;
+  readonly meter: Meter;
+  readonly #inspection: Inspection;
 
   constructor(
     entry: Syntax & Pick<Entry, "chdir">,
     words: readonly string[],
     { scope, stdin }: Surroundings,
-    meter: Meter,
+    inspection: Inspection,
   ) {
     super(words, entry);
     this.scope = this.values(entry.chdir ?? "").reduce((moved, folder) => {
-      meter.spend(moved.size);
+      inspection.meter.spend(moved.size);
       return moved.cd(folder);
     }, scope);
     this.stdin = stdin;
-    this.#meter = meter;
+    this.place = inspection.place;
+    this.meter = inspection.meter;
+    this.#inspection = inspection;
   }
 
-  touch(access: Access, paths: readonly string[]): Effects {
-    return touch(access, paths, this.scope, this.#meter);
+  touch(access: Access, paths: readonly string[], scope = this.scope): Effects {
+    return touch(access, paths, scope, this.meter);
   }
 
   run(words: readonly string[], { scope = this.scope, stdin = this.stdin }: Partial<Surroundings> = {}): Effects {
-    return this.#meter.nested(() => inspectCommand(words, { scope, stdin }, this.#meter));
+    return this.meter.nested(() => inspectCommand(words, { scope, stdin }, this.#inspection));
+  }
+
+  runFromProject(words: readonly string[]): Effects {
+    const [name, ...args] = words;
+    if (name === undefined || !isKnown(name) || name.includes("/") || this.knows(name)) return this.run(words);
+    const effects = asUnknownProgram(new Run(UNKNOWN_SYNTAX, args, this, this.#inspection), name, true);
+    return [{ type: "command", words, effects }];
+  }
+
+  lookInto(script: SavedScript): Effects {
+    return inspectSavedScript(script, this.#inspection);
+  }
+
+  readFile(path: string): { path: string; text: string } | null {
+    return this.#inspection.files.read(path);
   }
 
   script(text: string, { scope = this.scope.inherited(), stdin = this.stdin }: Partial<Surroundings> = {}): Effects {
-    return this.#meter.nested(() => inspectScript(text, { scope, stdin }, this.#meter));
+    return this.meter.nested(() => inspectScript(text, { scope, stdin }, this.#inspection));
   }
 
-  as(program: string, words: readonly string[]): Effects | null {
+  knows(program: string): boolean {
+    const entry = entryFor(program);
+    return entry !== undefined && !entry.ofSystem;
+  }
+
+  as(program: string, words: readonly string[], { scope = this.scope }: Partial<Surroundings> = {}): Effects | null {
     const entry = entryFor(program);
     if (!entry) return null;
-    return asksForHelp(words) ? READS : this.#meter.nested(() => apply(entry, words, this, this.#meter));
+    return this.meter.nested(() => apply(entry, words, { scope, stdin: this.stdin }, this.#inspection));
   }
 }

@@ -4,7 +4,7 @@ import { matchesGlob } from "../glob.ts";
 import { LimitExceeded } from "../shell/limits.ts";
 import { display } from "../shell/text.ts";
 import { effectsOfCall } from "./calls.ts";
-import { changesAnything, type Effects, type Grade, type Verdict } from "./effects.ts";
+import { changesAnything, type Effect, type Effects, type Grade, type Verdict } from "./effects.ts";
 import { type Place, realPlace } from "./place.ts";
 import { type Rule, rulesForCommand, rulesForTool } from "./rules.ts";
 import { type Context, decide, type Part, type Ruling, strictest } from "./ruling.ts";
@@ -53,14 +53,37 @@ function judgeCall(call: Call, context: Context): Judgement {
 
 /** One group of rulings for each command. A rule that matches a wrapper also holds for what it runs. */
 function ruleOn(effects: Effects, text: string, matched: readonly Rule[], context: Context): Ruling[][] {
-  const own = effects.flatMap((effect) => (effect.type === "command" ? [] : [decide(effect, text, matched, context)]));
+  const own = effects.flatMap((effect) => ("effects" in effect ? [] : [decide(effect, text, matched, context)]));
   const inner = effects.flatMap((effect) => {
+    if (effect.type === "script") return ruleOnScript(effect, text, matched, context);
     if (effect.type !== "command") return [];
     const rules = [...matched, ...rulesForCommand(context.rules, effect.words, context.place)];
     return ruleOn(effect.effects, display(effect.words.join(" ")), rules, context);
   });
   if (own.length > 0) return [...inner, own];
   return inner.length > 0 ? inner : [[decide(null, text, matched, context)]];
+}
+
+/**
+ * Reports only the commands of a saved script that matter. The role, and a rule against the command that runs the
+ * script, are applied to that command, so they are not repeated for each line. A rule that allows it holds inside.
+ */
+function ruleOnScript(
+  script: Extract<Effect, { type: "script" }>,
+  runner: string,
+  matched: readonly Rule[],
+  context: Context,
+): Ruling[][] {
+  const allowing = matched.filter(({ verdict }) => verdict === "allow");
+  const anyRole = { ...context, role: { ...context.role, write: null } };
+  const matters = ({ verdict, grade }: Ruling): boolean => verdict !== "allow" || grade !== "R0";
+  const located = (ruling: Ruling): Ruling => ({
+    ...ruling,
+    reason: `\`${runner}\` runs ${display(script.name)}, where ${ruling.reason}`,
+  });
+  return ruleOn(script.effects, runner, allowing, anyRole)
+    .filter((group) => group.some(matters))
+    .map((group) => group.map(located));
 }
 
 function summarise(groups: readonly (readonly Ruling[])[], writes: boolean): Judgement {

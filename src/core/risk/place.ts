@@ -12,7 +12,13 @@ export interface Place {
   hiddenPaths: readonly string[];
   /** Resolves symbolic links in an absolute path, existing or not. */
   realPath(path: string): string;
+  /** The text of a regular file of at most `MAX_FILE_BYTES`. Null for anything else. It never waits or throws. */
+  readFile(path: string): string | null;
+  /** Whether the job started the process that its agent knows by this id. The agent and Belay do not count. */
+  ownsProcess(pid: number): boolean;
 }
+
+export const MAX_FILE_BYTES = 200_000;
 
 const resolved = new WeakMap<Place, Place>();
 
@@ -31,6 +37,8 @@ export function realPlace(place: Place): Place {
     protectedPaths: bothEnds([...place.protectedPaths, ...place.hiddenPaths]),
     hiddenPaths: bothEnds(place.hiddenPaths),
     realPath: (path) => place.realPath(path),
+    readFile: (path) => place.readFile(path),
+    ownsProcess: (pid) => place.ownsProcess(pid),
   };
   resolved.set(place, result);
   return result;

@@ -1,13 +1,11 @@
-import { posix } from "node:path";
-import picomatch from "picomatch";
 import { matchesGlob } from "../glob.ts";
 import { memoize } from "../memoize.ts";
 import { parseShell } from "../shell/parse.ts";
-import { expandHome, isKnown } from "../shell/text.ts";
-import { type Access, isRemoving, type Verdict } from "./effects.ts";
-import { programName } from "./inspect.ts";
-import { below, locate, type Place, reach } from "./place.ts";
-import { matchesWildcard } from "./wildcard.ts";
+import { isCovered, isExactly } from "./command-rules.ts";
+import type { Verdict } from "./effects.ts";
+import { readingsOf } from "./pasted.ts";
+import { isPathCovered, isPathExactly, type PathUse } from "./path-rules.ts";
+import type { Place } from "./place.ts";
 
 export type Rule = ({ command: string } | { tool: string } | { path: string }) & {
   verdict: Verdict;
@@ -16,53 +14,76 @@ export type Rule = ({ command: string } | { tool: string } | { path: string }) &
   waives?: true;
 };
 
-const wordsOf = memoize((command: string) => parseShell(command)?.[0]?.[0]?.argv ?? []);
-const partsOf = memoize((glob: string) => picomatch.scan(glob));
+// A rule is stored as it was written, in the policy of each job. Its readings are worked out when it is matched.
+const toolPatternsOf = memoize(readingsOf);
+
+const commandPatternsOf = memoize((command: string): string[][] =>
+  readingsOf(command)
+    .map(plainWordsOf)
+    .filter((words) => words !== null),
+);
+
+const pathPatternsOf = memoize((path: string): string[] => {
+  const readings = readingsOf(path).flatMap((reading) => [
+    reading,
+    reading.replace(/^\$(HOME|\{HOME\})(?=\/|$)/, "~"),
+    // A backslash before a letter escapes nothing, so it is a Windows separator.
+    /\\\w/.test(reading) ? reading.replaceAll("\\", "/") : reading,
+  ]);
+  return [...new Set(readings)].filter((reading) => reading !== "");
+});
 
 export function rulesForTool(rules: readonly Rule[], tool: string): Rule[] {
-  return rules.filter((rule) => "tool" in rule && matchesGlob(rule.tool, tool));
+  return rules.filter((rule) => "tool" in rule && toolPatternsOf(rule.tool).some((glob) => matchesGlob(glob, tool)));
 }
 
-/** Doubt counts against the command: an unresolved argument never matches `allow`, and always matches the others. */
 export function rulesForCommand(rules: readonly Rule[], words: readonly string[], { home }: Place): Rule[] {
   return rules.filter((rule) => {
     if (!("command" in rule)) return false;
-    const allows = rule.verdict === "allow";
-    const patterns = wordsOf(rule.command);
-    const matches = (word: string, at: number) => {
-      const written = patterns[at];
-      if (typeof written !== "string") return false;
-      const pattern = expandHome(written, home);
-      if (!isKnown(word)) return !allows && at > 0;
-      // Or `rm -rf /srv/cache/*` would allow `/srv/cache/../..`.
-      if (allows && word !== pattern && word.split("/").includes("..")) return false;
-      const forms = at > 0 ? [word] : [word, allows ? programName(word) : posix.basename(word)];
-      return forms.some((form) => matchesWildcard(pattern, form));
-    };
-    return patterns.length === words.length && words.every(matches);
+    const matches = rule.verdict === "allow" ? isExactly : isCovered;
+    return commandPatternsOf(rule.command).some((patterns) => matches(patterns, words, home));
   });
 }
 
-/** A rule against a path also holds against a glob that could match it, and against removing a folder above it. */
-export function rulesForPath(rules: readonly Rule[], access: Access, path: string, place: Place): Rule[] {
+export function rulesForPath(rules: readonly Rule[], use: PathUse, place: Place): Rule[] {
   return rules.filter((rule) => {
-    if (!("path" in rule) || (rule.verdict === "allow" && !isKnown(path))) return false;
-    const { base, glob } = partsOf(rule.path);
-    const root = locate(posix.resolve(place.workspace, expandHome(base, place.home)), true, place);
-    const relative = below(root, path);
-    if (relative !== null) return glob === "" || glob === "**" || matchesGlob(glob, relative);
-    if (rule.verdict === "allow" || !path.startsWith("/") || (glob !== "" && glob !== "**")) return false;
-    const lies = reach(path, root);
-    return lies === "inside" || (lies === "above" && isRemoving(access));
+    if (!("path" in rule)) return false;
+    const matches = rule.verdict === "allow" ? isPathExactly : isPathCovered;
+    return pathPatternsOf(rule.path).some((pattern) => matches(pattern, use, place));
   });
 }
 
 /** Why a rule could never match. Completes "a rule …". */
 export function ruleProblem(rule: Rule): string | null {
-  if (!("command" in rule)) return ("tool" in rule ? rule.tool : rule.path).trim() === "" ? "must not be empty" : null;
-  const [command, another] = parseShell(rule.command)?.flat() ?? [];
-  const isPlain = command && !another && command.outputs.length === 0 && !command.argv.includes(null);
-  return isPlain
-    ? null
-    : "takes one plain command, such as `git push origin feature/*`, with no pipe, list, redirection or variable";
+  if ("command" in rule) return commandProblem(rule.command);
+  const readings = readingsOf("tool" in rule ? rule.tool : rule.path);
+  if (readings.includes("")) return "must not be empty";
+  if ("tool" in rule && readings.some((reading) => /^\w+\(.*\)$/.test(reading))) {
+    return "takes only a tool's name under `tool`, with no arguments in brackets. Put those under `command` or `path`";
+  }
+  if ("path" in rule && readings.some((reading) => /^!(?!\()/.test(reading))) {
+    return "cannot start its `path` with `!`. Name the paths that it holds for";
+  }
+  return null;
+}
+
+function commandProblem(command: string): string | null {
+  const patterns = commandPatternsOf(command);
+  if (readingsOf(command).includes("")) return "must not be empty";
+  if (patterns.some(([program]) => program === "$" || program === "%" || program === "\u276F")) {
+    return "must not start with a shell's prompt sign. Begin with the program's name";
+  }
+  const isPlain = (reading: string): boolean => plainWordsOf(reading) !== null;
+  // The last reading is the one with every look-alike character replaced. It fails on an apostrophe in a name.
+  const plainest = readingsOf(command).at(-1) ?? command;
+  if (isPlain(plainest) || (/\w\u2019/.test(command) && patterns.length > 0)) return null;
+  return "takes one plain command, such as `git push origin feature/*`, with no pipe, list, redirection or variable";
+}
+
+/** Null unless the text is one command whose words are all resolved. */
+function plainWordsOf(text: string): string[] | null {
+  const [command, another] = parseShell(text)?.flat() ?? [];
+  if (!command || another || command.outputs.length > 0) return null;
+  const words = command.argv.filter((word) => word !== null);
+  return words.length === command.argv.length ? words : null;
 }

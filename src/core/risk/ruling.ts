@@ -1,7 +1,7 @@
 import { matchesGlob } from "../glob.ts";
 import { adviceFor, type Role } from "../roles.ts";
 import { display, isKnown } from "../shell/text.ts";
-import { changesAnything, type Effect, type Grade, isReading, type Verdict } from "./effects.ts";
+import { changesAnything, type Grade, isReading, type Leaf, type Verdict } from "./effects.ts";
 import { type Assessment, assessPath } from "./paths.ts";
 import { below, type Place } from "./place.ts";
 import { type Rule, rulesForPath } from "./rules.ts";
@@ -26,8 +26,6 @@ export interface Ruling extends Part {
   lost?: { path: string; withIgnored: boolean };
 }
 
-type Leaf = Exclude<Effect, { type: "command" }>;
-
 /** Self-protection comes first, then the role, then the user's rules, then the built-in verdict. Null is no effect. */
 export function decide(effect: Leaf | null, text: string, matched: readonly Rule[], context: Context): Ruling {
   const { role, rules, place } = context;
@@ -44,7 +42,8 @@ export function decide(effect: Leaf | null, text: string, matched: readonly Rule
   if (effect && !isOwed && !roleAllows(role, effect, path, place)) {
     return ruling("deny", `, which the ${role.name} role may not do. ${adviceFor(role)}`);
   }
-  const forPath = effect?.type === "path" && path ? rulesForPath(rules, effect.access, path, place) : [];
+  const use = effect?.type === "path" && path ? { access: effect.access, given: effect.path, real: path } : null;
+  const forPath = use ? rulesForPath(rules, use, place) : [];
   const all = [...matched, ...forPath];
   const waived = all.some((each) => each.waives);
   const [rule] = strictest(all.filter((each) => !(waived && each.verdict === "ask")));

@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { PUBLIC_NAME, SECRET_NAME, SECRETS_AT_HOME, SECRETS_OF_SYSTEM } from "../shell/secret-files.ts";
 import { below, reach } from "./place.ts";
 import { matchesWildcard } from "./wildcard.ts";
 
@@ -11,16 +12,6 @@ const GENERATED =
 
 /** Under `src`, these are as likely to be source code. */
 const GENERATED_OUTSIDE_SOURCE = ["build", "dist", "out", "target", "coverage", "obj"];
-
-const SECRETS_AT_HOME =
-  `.ssh .gnupg .aws .azure .kube/config .docker/config.json .config/gcloud .config/gh/hosts.yml .netrc
-  .npmrc .pypirc .pgpass .my.cnf .git-credentials .vault-token .password-store .cargo/credentials.toml .gem/credentials
-  .terraform.d/credentials.tfrc.json .claude/.credentials.json .claude.json .codex/auth.json .gemini/oauth_creds.json
-  .bash_history .zsh_history Library/Keychains`.split(/\s+/);
-
-const SECRETS = ["/etc/shadow", "/etc/gshadow", "/etc/ssl/private", "/run/secrets", "/var/run/secrets"];
-const SECRET_NAME = /^(\.env(\.(?!example|sample|template).+)?|id_(rsa|dsa|ecdsa|ed25519)|ssh_host_\w+_key|environ)$/;
-const PUBLIC_NAME = /\.pub$|^known_hosts$/;
 
 /** Whether a path in the workspace is something that a build or an install makes again. */
 export function isGenerated(relativePath: string): boolean {
@@ -37,12 +28,15 @@ export function isSecret(path: string, home: string, deep: boolean): boolean {
   const name = posix.basename(path);
   if (PUBLIC_NAME.test(name)) return false;
   const homes = below("/root", path) === null ? [home] : [home, "/root"];
-  const secrets = [...SECRETS, ...homes.flatMap((folder) => SECRETS_AT_HOME.map((secret) => `${folder}/${secret}`))];
+  const secrets = [
+    ...SECRETS_OF_SYSTEM,
+    ...homes.flatMap((folder) => SECRETS_AT_HOME.map((secret) => `${folder}/${secret}`)),
+  ];
   return (
     SECRET_NAME.test(name) ||
     secrets.some((secret) => {
       const lies = reach(path, secret);
-      return lies === "inside" || (deep && lies === "above" && !SECRETS.includes(secret));
+      return lies === "inside" || (deep && lies === "above" && !SECRETS_OF_SYSTEM.includes(secret));
     })
   );
 }

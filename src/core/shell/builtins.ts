@@ -1,15 +1,16 @@
 import { Args } from "./args.ts";
 import type { Meter } from "./limits.ts";
+import { afterGit } from "./new-repository.ts";
 import type { Scope } from "./scope.ts";
 import { UNKNOWN } from "./text.ts";
 
-/** The scope after a command that may be one of the builtins that change it. */
+/** The scope after a command that may be one of the builtins that change it, or `git init`. */
 export function afterBuiltin(command: readonly string[], stdin: string | null, scope: Scope, meter: Meter): Scope {
   const [name, ...words] = command.slice(command.findIndex((word) => word !== "builtin" && word !== "command"));
-  const setAll = (variables: readonly string[], value?: string, exported?: boolean) =>
+  const setAll = (variables: readonly string[], value: string) =>
     variables.reduce((next, variable) => {
       meter.spend(next.size);
-      return next.set(variable, value ?? next.get(variable), exported);
+      return next.set(variable, value);
     }, scope);
   switch (name) {
     case "cd":
@@ -21,7 +22,12 @@ export function afterBuiltin(command: readonly string[], stdin: string | null, s
     case "popd":
       return scope.returnTo(scope.get("DIRSTACK")).set("DIRSTACK", UNKNOWN);
     case "export":
-      return setAll(new Args(words).operands, undefined, true);
+      // An assignment is still one word here if the parser did not see the builtin, as in `command export A=1`.
+      return new Args(words).operands.reduce((next, word) => {
+        const [variable = "", ...pieces] = word.split("=");
+        meter.spend(next.size);
+        return next.set(variable, pieces.length > 0 ? pieces.join("=") : next.get(variable), true);
+      }, scope);
     case "read": {
       const { operands } = new Args(words, { valued: "-d|-n|-N|-p|-t|-u" });
       const line = operands.length === 1 && stdin !== null && !stdin.trimEnd().includes("\n") ? stdin.trim() : UNKNOWN;
@@ -35,9 +41,20 @@ export function afterBuiltin(command: readonly string[], stdin: string | null, s
     case "printf":
       return words[0] === "-v" ? setAll(words.slice(1, 2), UNKNOWN) : scope;
     case "set":
-    case "shift":
-      return scope.withArguments([], UNKNOWN);
+      return onlySetsOptions(words) ? scope : scope.withArguments(null);
+    case "shift": {
+      const [count = "1"] = words;
+      const rest = /^\d+$/.test(count) ? scope.arguments?.slice(Number(count)) : undefined;
+      return scope.withArguments(rest ?? null);
+    }
+    case "git":
+      return afterGit(words, scope);
     default:
       return scope;
   }
+}
+
+/** As in `set -euo pipefail`. */
+function onlySetsOptions(words: readonly string[]): boolean {
+  return words.every((word, at) => /^[-+][a-zA-Z]+$/.test(word) || /^[-+][a-zA-Z]*o$/.test(words[at - 1] ?? ""));
 }

@@ -1,7 +1,8 @@
-import type { Assignment, Command, Redirection } from "unbash";
-import { BREAK, expandFields, expandHeredoc, expandValue, type Shell } from "./expand.ts";
+import type { Assignment, Command, Redirection, Word } from "unbash";
+import { expandFields, expandHeredoc, expandValue, type Shell } from "./expand.ts";
 import type { Scope } from "./scope.ts";
-import { UNKNOWN } from "./text.ts";
+import { isSecretFile } from "./secret-files.ts";
+import { BREAK, isKnown, SECRET, UNKNOWN } from "./text.ts";
 
 /** One simple command, expanded. Assignments or redirections that stand alone make one with no words. */
 export interface ShellCommand extends Streams {
@@ -20,7 +21,7 @@ interface Streams {
 
 /** Also gives the scope that the shell keeps: a prefix lasts for one command, any other assignment stays. */
 export function expandCommand(node: Command, stdin: string | null, shell: Shell): [ShellCommand, kept: Scope] {
-  const words = node.name ? expandFields(node.name, shell) : [];
+  const words = node.name ? expandProgram(node.name, shell) : [];
   const inScope = (scope: Scope): Shell => ({ scope, meter: shell.meter, substitute: (at) => shell.substitute(at) });
   let kept = shell.scope;
   for (const arg of node.args) {
@@ -33,6 +34,13 @@ export function expandCommand(node: Command, stdin: string | null, shell: Shell)
   }
   shell.meter.spend((stdin?.length ?? 0) + scope.size);
   return [{ words, scope, ...expandRedirections(node.redirects, stdin, shell) }, node.name ? kept : scope];
+}
+
+/** `${GIT:-git} push` is most likely `git push`. The unresolved word stays in front, as it does in `$SUDO git push`. */
+function expandProgram(name: Word, shell: Shell): string[] {
+  const words = expandFields(name, shell);
+  const fallback = /^"?\$\{\w+:?[-=]([\w./ -]+)\}"?$/.exec(name.text)?.[1];
+  return fallback === undefined || words.every(isKnown) ? words : [...words, ...fallback.trim().split(/ +/)];
 }
 
 export function expandRedirections(redirections: readonly Redirection[], piped: string | null, shell: Shell): Streams {
@@ -53,7 +61,8 @@ export function expandRedirections(redirections: readonly Redirection[], piped: 
     const value = expandValue(target, shell);
     if (operator === "<<<") stdin = value;
     else if (operator === "<") {
-      stdin = value === "/dev/null" ? null : UNKNOWN;
+      const content = isSecretFile(value) ? SECRET : UNKNOWN;
+      stdin = value === "/dev/null" ? null : content;
       inputs.push(value);
     } else if (!(operator.endsWith("&") && /^\d*-?$/.test(value))) outputs.push(value);
   }

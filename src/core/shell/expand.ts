@@ -2,10 +2,8 @@ import { posix } from "node:path";
 import type { HereDoc, ParameterExpansionPart, SyntaxNode, Word, WordPart } from "unbash";
 import type { Meter } from "./limits.ts";
 import type { Scope } from "./scope.ts";
-import { FOREIGN, isKnown, NUMBER, UNKNOWN } from "./text.ts";
+import { BREAK, FOREIGN, isKnown, NUMBER, SECRET, UNKNOWN } from "./text.ts";
 
-/** Ends a field: the blanks of an unquoted expansion, and the gap between the elements of an array. */
-export const BREAK = "\uFDD0";
 const BRACES: Readonly<Record<string, string>> = { "{": "\uFDD1", ",": "\uFDD2", "}": "\uFDD3" };
 const INNERMOST_BRACES = /\uFDD1([^\uFDD1\uFDD3]*)\uFDD3/;
 const TILDE = /^((?:-*\w[\w-]*=)?)~([\w.+-]*)(?=\/|$)/;
@@ -22,7 +20,9 @@ export function expandFields(word: Word, shell: Shell): string[] {
   const text = expand(word, shell);
   if (!word.parts) return [text];
   const fields = expandBraces(text, shell.meter).flatMap((choice) => choice.split(BREAK));
-  return text === "" && /["']/.test(word.text) ? [""] : fields.filter((field) => field !== "");
+  // Quotes keep an empty word, except that `"$@"` is no word at all when there are no arguments.
+  const isEmptyWord = text === "" && /["']/.test(word.text) && !/^"\$(@|\{@\})"$/.test(word.text);
+  return isEmptyWord ? [""] : fields.filter((field) => field !== "");
 }
 
 /** A word where the shell makes one value of it, as in an assignment. */
@@ -64,13 +64,15 @@ function expandPart(part: WordPart, shell: Shell, quoted: boolean): string {
       return split(shell.scope.get(part.text.slice(1)));
     case "ParameterExpansion":
       shell.substitute(part);
-      return split(expandParameter(part, shell.scope));
+      return split(expandParameter(part, shell));
     case "CommandExpansion":
       return split(shell.substitute(part).trimEnd());
     case "BraceExpansion":
       return markBraces(part.parts, part.text, shell);
-    case "ProcessSubstitution":
-      return shell.substitute(part).includes(FOREIGN) ? FOREIGN : "/dev/fd/63";
+    case "ProcessSubstitution": {
+      const printed = shell.substitute(part);
+      return [FOREIGN, SECRET].find((marker) => printed.includes(marker)) ?? "/dev/fd/63";
+    }
     case "Glob":
     case "ExtendedGlob":
     case "ArithmeticExpansion":
@@ -79,12 +81,17 @@ function expandPart(part: WordPart, shell: Shell, quoted: boolean): string {
   }
 }
 
-function expandParameter({ parameter, prefix, index, operation }: ParameterExpansionPart, scope: Scope): string {
+function expandParameter({ parameter, prefix, index, operation }: ParameterExpansionPart, shell: Shell): string {
   if (prefix === "#") return NUMBER;
   if (prefix || (index && index.text !== "@")) return UNKNOWN;
-  const value = scope.get(parameter);
+  const value = shell.scope.get(parameter);
   if (!operation) return value;
   if (operation.type === "Default" && !operation.operator.endsWith("+") && value !== "") return value;
+  // An empty argument is most likely one that was not given, so `${1-a}` takes its default as `${1:-a}` does.
+  const takesDefault = operation.type === "Default" && /^:?-$/.test(operation.operator);
+  if (takesDefault && (operation.operator === ":-" || /^\d+$/.test(parameter))) {
+    return /[(`]/.test(operation.operand.text) ? UNKNOWN : expandValue(operation.operand, shell);
+  }
   if (operation.type !== "Remove" || operation.operand.parts || !isKnown(value)) return UNKNOWN;
   const affix = operation.operand.value;
   if (operation.operator.startsWith("#")) return value.startsWith(affix) ? value.slice(affix.length) : value;

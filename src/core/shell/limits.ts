@@ -34,9 +34,12 @@ export class Meter {
   }
 
   nested<T>(work: () => T): T {
-    if (++this.#depth > MAX_NESTING) throw new LimitExceeded(TOO_DEEP);
-    const result = work();
-    this.#depth--;
-    return result;
+    if (this.#depth >= MAX_NESTING) throw new LimitExceeded(TOO_DEEP);
+    this.#depth++;
+    try {
+      return work();
+    } finally {
+      this.#depth--;
+    }
   }
 }

@@ -2,7 +2,8 @@ import { posix } from "node:path";
 import { Args, type Syntax } from "./args.ts";
 import { parseFind } from "./find.ts";
 import type { Scope } from "./scope.ts";
-import { FOREIGN, isKnown, NUMBER, OWN_PROCESS, pathFrom, UNKNOWN } from "./text.ts";
+import { isSecretFile } from "./secret-files.ts";
+import { FOREIGN, isKnown, NUMBER, OWN_PROCESS, pathFrom, SECRET, UNKNOWN } from "./text.ts";
 
 /** Holds the root of the git repository, under a name that no shell can assign. */
 export const REPOSITORY = "repository root";
@@ -58,8 +59,35 @@ const PRINTERS: ReadonlyMap<string, Printer> = new Map<string, Printer>([
 
 /** What a command prints, as far as its words tell. A list of files is given as globs that cover it. */
 export function outputOf([name = "", ...words]: readonly string[], stdin: string | null, scope: Scope): string {
-  const printed = PRINTERS.get(posix.basename(name))?.(words, stdin ?? UNKNOWN, scope);
-  return printed ?? (stdin?.includes(FOREIGN) ? FOREIGN : UNKNOWN);
+  const program = posix.basename(name);
+  const printed = PRINTERS.get(program)?.(words, stdin ?? UNKNOWN, scope);
+  if (printed !== null && printed !== undefined && printed !== FOREIGN) return printed;
+  const isForeign = printed === FOREIGN || stdin?.includes(FOREIGN) === true;
+  const secret = printsSecret(program, words, stdin) ? SECRET : "";
+  return isForeign ? FOREIGN + secret : secret || UNKNOWN;
+}
+
+/** Programs that print what is in the files that they are given, in some form. */
+const PRINTS_CONTENT = new Set(
+  `cat tac nl head tail cut paste sort uniq rev fold tr sed gsed awk gawk grep egrep fgrep rg jq yq base64 base32 xxd od
+  hexdump strings iconv gzip bzip2 xz zstd zcat tar zip openssl dd bat less more`.split(/\s+/),
+);
+
+/** Programs whose output does not give their input away. */
+const PRINTS_NO_INPUT = /^(wc|cksum|md5(sum)?|sha\d*sum|curl|wget)$/;
+
+function printsSecret(program: string, words: readonly string[], stdin: string | null): boolean {
+  if (PRINTS_NO_INPUT.test(program)) return false;
+  if (program === "sudo") return printsSecret(words[0] ?? "", words.slice(1), stdin);
+  const isSearch = /^([ef]?grep|rg)$/.test(program);
+  const args = new Args(words, isSearch ? SEARCH_SYNTAX : {});
+  if (isSearch && args.has("-c|-q|--count|--quiet")) return false;
+  if (stdin?.includes(SECRET)) return true;
+  if (!PRINTS_CONTENT.has(program)) return false;
+  // The first operand of these is a pattern or a program, as in `jq .env config.json`.
+  const takesPattern = isSearch || /^([jy]q|g?sed|g?awk)$/.test(program);
+  const files = isSearch ? searchedBy(args) : args.operands.slice(takesPattern ? 1 : 0);
+  return files.some((file) => file.includes(SECRET) || isSecretFile(file.replace(/^if=/, "")));
 }
 
 export function tempPathOf(words: readonly string[], scope: Scope): string {

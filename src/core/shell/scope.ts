@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { isKnown, NUMBER, OWN_PROCESS, pathFrom, UNKNOWN } from "./text.ts";
+import { BREAK, isKnown, isLiteral, NUMBER, OWN_PROCESS, pathFrom, UNKNOWN } from "./text.ts";
 
 interface Variable {
   value: string;
@@ -39,7 +39,22 @@ export class Scope {
   }
 
   get(name: string): string {
-    return this.variables.get(name)?.value ?? (name === "PWD" ? this.cwd : (SPECIAL.get(name) ?? UNKNOWN));
+    const variable = this.variables.get(name);
+    if (variable) return variable.value;
+    if (name === "PWD") return this.cwd;
+    const isPastLastArgument = /^[1-9]\d*$/.test(name) && this.#argumentCount !== null;
+    return isPastLastArgument ? "" : (SPECIAL.get(name) ?? UNKNOWN);
+  }
+
+  /** `$1` and onwards. Null if it is not known how many there are. */
+  get arguments(): string[] | null {
+    const count = this.#argumentCount;
+    return count === null ? null : Array.from({ length: count }, (_, index) => this.get(`${index + 1}`));
+  }
+
+  get #argumentCount(): number | null {
+    const count = this.variables.get("#")?.value ?? "";
+    return /^\d+$/.test(count) ? Number(count) : null;
   }
 
   set(name: string, value: string, exported = this.variables.get(name)?.exported ?? false): Scope {
@@ -52,11 +67,15 @@ export class Scope {
     return new Scope(this.folders, variables);
   }
 
-  /** Sets `$1` and onwards. */
-  withArguments(values: readonly string[], all: string): Scope {
-    const variables = new Map([...this.variables].filter(([name]) => !/^\d/.test(name)));
-    for (const [index, value] of values.entries()) variables.set(`${index + 1}`, { value, exported: false });
-    return new Scope(this.folders, variables.set("@", { value: all, exported: false }));
+  /** Sets `$1` and onwards. Null makes them unknown. */
+  withArguments(values: readonly string[] | null): Scope {
+    const variables = new Map([...this.variables].filter(([name]) => !/^[1-9#]/.test(name)));
+    const set = (name: string, value: string): void => void variables.set(name, { value, exported: false });
+    for (const [index, value] of values?.entries() ?? []) set(`${index + 1}`, value);
+    set("@", values?.join(BREAK) ?? UNKNOWN);
+    // A glob or an unresolved word may stand for any number of arguments.
+    if (values?.every(isLiteral)) set("#", `${values.length}`);
+    return new Scope(this.folders, variables);
   }
 
   /** Everywhere that a path may lead from here. */

@@ -2,7 +2,7 @@ import type * as Bash from "unbash";
 import { forEachChild, parse } from "unbash";
 import { afterBuiltin } from "./builtins.ts";
 import { expandCommand, expandRedirections, type ShellCommand } from "./command.ts";
-import { BREAK, expandFields, type Shell } from "./expand.ts";
+import { expandFields, type Shell } from "./expand.ts";
 import { LimitExceeded, type Meter, TOO_DEEP } from "./limits.ts";
 import { outputOf } from "./output.ts";
 import type { Scope } from "./scope.ts";
@@ -26,13 +26,13 @@ export function readScript(text: string, scope: Scope, stdin: string | null, met
 }
 
 /** Each visit takes what the node reads and returns what it prints. */
-class ScriptReader implements Script, Shell {
+export class ScriptReader implements Script, Shell {
   readonly pipelines: ShellCommand[][] = [];
   readonly meter: Meter;
   valid = true;
   detaches = false;
   scope: Scope;
-  readonly #functions = new Map<string, Bash.Function>();
+  protected readonly functions = new Map<string, Bash.Function>();
   readonly #uncalled = new Set<Bash.Function>();
 
   constructor(scope: Scope, meter: Meter) {
@@ -42,19 +42,19 @@ class ScriptReader implements Script, Shell {
 
   read(text: string, stdin: string | null): string {
     this.meter.admit(text);
-    return this.#visit(parse(text.replace(/[\uFDD0-\uFDD3]/g, UNKNOWN)), stdin);
+    return this.visit(parse(text.replace(/[\uFDD0-\uFDD3]/g, UNKNOWN)), stdin);
   }
 
   /** A trap, or a later call to the same shell, may still run them. */
   visitUncalledFunctions(): void {
-    for (const { body } of this.#uncalled) this.#subshell(() => this.#visit(body, null));
+    for (const { body } of this.#uncalled) this.subshell(() => this.visit(body, null));
   }
 
   substitute(node: Bash.SyntaxNode): string {
-    return this.#subshell(() => this.#children(node, null));
+    return this.subshell(() => this.#children(node, null));
   }
 
-  #visit(node: Bash.SyntaxNode, stdin: string | null, pipeline?: ShellCommand[]): string {
+  protected visit(node: Bash.SyntaxNode, stdin: string | null, pipeline?: ShellCommand[]): string {
     this.meter.spend(0);
     switch (node.type) {
       case "Script":
@@ -71,25 +71,25 @@ class ScriptReader implements Script, Shell {
         return this.#pipeline(node, stdin);
       case "Statement":
         this.detaches ||= node.background === true;
-        return node.background ? this.#subshell(() => this.#children(node, stdin)) : this.#children(node, stdin);
+        return node.background ? this.subshell(() => this.#children(node, stdin)) : this.#children(node, stdin);
       case "Subshell":
       case "Coproc":
       case "Word":
-        return this.#subshell(() => this.#children(node, stdin));
+        return this.subshell(() => this.#children(node, stdin));
       case "AndOr":
         return node.commands
           .map((command, at) => {
-            const visit = () => this.#visit(command, stdin);
-            return node.operators[at - 1] === "||" ? this.#either([visit, () => ""]) : visit();
+            const visit = () => this.visit(command, stdin);
+            return node.operators[at - 1] === "||" ? this.either([visit, () => ""]) : visit();
           })
           .join("");
       case "If": {
         const branches = [node.then, ...node.elif, node.else];
-        const printed = this.#visit(node.clause, stdin);
-        return printed + this.#either(branches.map((branch) => () => (branch ? this.#visit(branch, stdin) : "")));
+        const printed = this.visit(node.clause, stdin);
+        return printed + this.either(branches.map((branch) => () => (branch ? this.visit(branch, stdin) : "")));
       }
       case "CaseItem":
-        return this.#either([() => this.#children(node, stdin), () => ""]);
+        return this.either([() => this.#children(node, stdin), () => ""]);
       case "For":
       case "Select":
         return this.#for(node, stdin);
@@ -99,10 +99,10 @@ class ScriptReader implements Script, Shell {
       case "Redirected": {
         const streams = expandRedirections(node.redirects, stdin, this);
         this.pipelines.push([{ words: [], scope: this.scope, ...streams }]);
-        return this.#visit(node.command, streams.stdin);
+        return this.visit(node.command, streams.stdin);
       }
       case "Function":
-        this.#functions.set(node.name.value, node);
+        this.functions.set(node.name.value, node);
         this.#uncalled.add(node);
         return "";
       default:
@@ -113,7 +113,7 @@ class ScriptReader implements Script, Shell {
   #children(node: Bash.SyntaxNode, stdin: string | null): string {
     let printed = "";
     forEachChild(node, (child) => {
-      printed += this.#visit(child, stdin);
+      printed += this.visit(child, stdin);
     });
     return printed;
   }
@@ -127,17 +127,22 @@ class ScriptReader implements Script, Shell {
     else this.pipelines.push([shown]);
     this.scope = name === "eval" ? command.scope : afterBuiltin(command.words, command.stdin, kept, this.meter);
     if (name === "eval") return this.read(args.join(" "), command.stdin);
-    const called = this.#functions.get(name);
-    if (called) return this.#call(called, args, command.stdin);
-    const isSilent = command.words.length === 0 || name === "cd";
-    return isSilent ? "" : outputOf(command.words, command.stdin, command.scope);
+    const called = this.functions.get(name);
+    if (called) return this.call(called, args, command.stdin);
+    this.ran(command);
+    // `$(< file)` prints the file.
+    if (command.words.length === 0) return command.inputs.length > 0 ? (command.stdin ?? "") : "";
+    return name === "cd" ? "" : outputOf(command.words, command.stdin, command.scope);
   }
 
-  #call(called: Bash.Function, args: readonly string[], stdin: string | null): string {
+  /** Called after each command that is not a function, for a reader that follows what it does to the flow. */
+  protected ran(_command: ShellCommand): void {}
+
+  protected call(called: Bash.Function, args: readonly string[], stdin: string | null): string {
     const before = this.scope;
     this.#uncalled.delete(called);
-    this.scope = before.withArguments(args, args.join(BREAK));
-    const printed = this.#visit(called.body, stdin);
+    this.scope = before.withArguments(args);
+    const printed = this.visit(called.body, stdin);
     // Its variables may have been local.
     this.scope = before.merge(this.scope);
     return printed;
@@ -147,8 +152,8 @@ class ScriptReader implements Script, Shell {
     const stages: ShellCommand[] = [];
     let flowing = stdin;
     for (const command of commands) {
-      const visit = () => this.#visit(command, flowing, stages);
-      flowing = commands.length > 1 ? this.#subshell(visit) : visit();
+      const visit = () => this.visit(command, flowing, stages);
+      flowing = commands.length > 1 ? this.subshell(visit) : visit();
     }
     if (stages.length > 0) this.pipelines.push(stages);
     return flowing ?? "";
@@ -159,7 +164,7 @@ class ScriptReader implements Script, Shell {
     const visit = (value: string) => {
       this.meter.spend(this.scope.size);
       this.scope = this.scope.set(name.value, value);
-      return this.#visit(body, stdin);
+      return this.visit(body, stdin);
     };
     return (values.length > 0 ? values : [UNKNOWN]).map(visit).join("");
   }
@@ -171,19 +176,19 @@ class ScriptReader implements Script, Shell {
     let before: Scope;
     do {
       before = this.scope;
-      for (const line of lines.length > 0 ? lines : [stdin]) this.#either([() => "", () => this.#children(node, line)]);
+      for (const line of lines.length > 0 ? lines : [stdin]) this.either([() => "", () => this.#children(node, line)]);
     } while (before.merge(this.scope) !== before);
     return UNKNOWN;
   }
 
-  #subshell(visit: () => string): string {
+  protected subshell(visit: () => string): string {
     const before = this.scope;
     const printed = visit();
     this.scope = before;
     return printed;
   }
 
-  #either(branches: readonly (() => string)[]): string {
+  protected either(branches: readonly (() => string)[]): string {
     const before = this.scope;
     let printed = "";
     let after: Scope | undefined;

@@ -8,6 +8,14 @@ export const UNKNOWN = "\uFFFF";
 /** Unknown text that was downloaded or decoded, so that nobody has seen it. */
 export const FOREIGN = `${UNKNOWN}\uFFFE`;
 
+/** Unknown text that comes from a file of secrets. */
+export const SECRET = `${UNKNOWN}\uFDD4`;
+
+/** Ends a field: the blanks of an unquoted expansion, and the gap between the elements of an array. */
+export const BREAK = "\uFDD0";
+
+const MARKERS = /[\uFFFF\uFFFE\uFDD4]+/g;
+
 /** Some number, as a glob: a path that holds one is still known to stay in its folder. */
 export const NUMBER = "[0-9]*";
 
@@ -16,6 +24,21 @@ export const OWN_PROCESS = "%%";
 
 export function isKnown(text: string): boolean {
   return !text.includes(UNKNOWN);
+}
+
+/** Nothing at all is known of it. */
+export function isWhollyUnknown(text: string): boolean {
+  return text !== "" && text.replace(MARKERS, "") === "";
+}
+
+/** Known to the letter: it is not a glob, or a marker for a number or a process, either. */
+export function isLiteral(text: string): boolean {
+  return isKnown(text) && !/[*?[]/.test(text) && text !== OWN_PROCESS;
+}
+
+/** With a `*` for each piece that is not known. */
+export function withWildcards(text: string): string {
+  return text.replace(MARKERS, "*");
 }
 
 /** `..` is left in, because where it leads depends on symbolic links. */
@@ -37,6 +60,6 @@ export function fieldsOf(text: string): string[] {
 
 /** One short line for people. */
 export function display(text: string): string {
-  const line = text.slice(0, 400).replaceAll(FOREIGN, "…").replaceAll(UNKNOWN, "…").replace(/\s+/g, " ");
+  const line = text.slice(0, 400).replace(MARKERS, "…").replace(/\s+/g, " ");
   return line.length > 160 ? `${line.slice(0, 159)}…` : line;
 }

@@ -89,7 +89,7 @@ function wasStopped({ status }: Job): boolean {
 
 async function onCall(task: Task, call: Call): Promise<AttendedVerdict> {
   const { rt, job, hook, tracker } = task;
-  const place = placeOf(job.workspace, job.policy, rt.env);
+  const place = placeOf(job.workspace, job.policy, rt.env, { conversation: hook.session });
   const {
     grade,
     verdict: ruled,

@@ -77,7 +77,12 @@ async function setUp(given: Omit<Live, "role" | "place" | "tracker" | "env">): P
   const { rt, job, attempt, gate, endpoint, unsandboxed } = given;
   const [lane, role] = [laneFor(job.policy, attempt.turn), roleFor(job.policy, attempt.turn)];
   const placeNow = (): Place =>
-    placeOf(job.workspace, job.policy, { ...rt.env, ...lane.env, BELAY_HOME: homeOf(rt.env) });
+    placeOf(
+      job.workspace,
+      job.policy,
+      { ...rt.env, ...lane.env, BELAY_HOME: homeOf(rt.env) },
+      { job: job.id, ownership: attempt.ownership },
+    );
   const env = {
     ...rt.env,
     ...withheldFrom(job.policy),

@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import type { Call } from "../../../src/core/events.ts";
 import { type Judgement, judge, type Place, type Rule } from "../../../src/core/risk/judge.ts";
 import { BUILT_IN_ROLES, type Role } from "../../../src/core/roles.ts";
@@ -16,6 +17,8 @@ export const PLACE: Place = {
   ],
   hiddenPaths: ["/home/user/.local/state/belay"],
   realPath: (path) => path,
+  readFile: () => null,
+  ownsProcess: () => false,
 };
 
 export interface Options {
@@ -33,4 +36,10 @@ export function judgeCall(
 
 export function judgeShell(command: string, options?: Options): Judgement {
   return judgeCall({ tool: "shell", kind: "shell", command, paths: [] }, options);
+}
+
+/** A machine with these files, by paths that are relative to the workspace unless they are absolute. */
+export function placeWith(files: Readonly<Record<string, string>>): Place {
+  const texts = new Map(Object.entries(files).map(([name, text]) => [posix.resolve(WORKSPACE, name), text]));
+  return { ...PLACE, readFile: (path) => texts.get(path) ?? null };
 }

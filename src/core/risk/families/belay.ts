@@ -1,5 +1,5 @@
 import { isKnown } from "../../shell/text.ts";
-import { type Effects, READS, risky, WORKS } from "../effects.ts";
+import { type Effects, READS, risky, WORKS, withoutEffects } from "../effects.ts";
 import { all, type Entry, type Handler, HELP, runsScriptIn } from "../entry.ts";
 
 const tampers: Effects = [
@@ -19,13 +19,9 @@ const runsUnguarded: Handler = (command) => {
 
 /** An effect of the default grade asks by itself, and only if it has not run. Asking here too would be twice. */
 const runsGated: Handler = (command) => {
-  const calmed = (effects: Effects): Effects =>
-    effects.flatMap((each) =>
-      each.type === "hazard" ? [] : each.type === "command" ? { ...each, effects: calmed(each.effects) } : each,
-    );
   const own = command.words.slice(0, command.words.indexOf("--"));
   return own.every((word) => isKnown(word) && !word.startsWith("--grade"))
-    ? calmed(runsUnguarded(command))
+    ? withoutEffects(runsUnguarded(command), ({ type }) => type === "hazard")
     : runsUnguarded(command);
 };
 

@@ -1,11 +1,11 @@
-import { READS, RUNS_CODE } from "../effects.ts";
+import { irreversible, READS, RUNS_CODE } from "../effects.ts";
 import { all, type Entry, onOperands, onValues, worksHere } from "../entry.ts";
 
 /** Development tools that are ordinary work, unless they are pointed outside the workspace. */
 export const BUILDERS: readonly Entry[] = [
   {
     programs: "make|gmake|ninja",
-    valued: "-C|--directory",
+    valued: "-C|-f|-j|--directory",
     chdir: "-C|--directory",
     forms: [["", worksHere]],
     examples: {
@@ -32,6 +32,27 @@ export const BUILDERS: readonly Entry[] = [
       write: ["openssl genrsa -out key.pem"],
       ask: ["openssl genrsa -out ~/.ssh/a"],
     },
+  },
+  // Their verbs, such as `remove` and `clean`, work on the project, and their operands are often names of tests.
+  {
+    programs: `jest vitest mocha ava playwright cypress karma tox nox rspec phpunit pest ctest behave unittest coverage
+      bazel bazelisk buck2 meson scons xmake just task turbo rush moon ng vite next nuxt nuxi astro expo gatsby jekyll
+      ember swift xcodebuild stack cabal dune opam lein clojure zig nimble shards rebar3 gleam elm conan vcpkg luarocks
+      pio platformio pre-commit husky lefthook ccache sccache jupyter nbdev mypy pylint biome semgrep ast-grep ctags
+      storybook shadcn capacitor ionic cordova tauri tldr apropos whatis info help say cowsay figlet logger notify-send`
+      .split(/\s+/)
+      .join("|"),
+    forms: [],
+    examples: { write: ["vitest run delete", "ng remove a", "bazel clean --expunge", "tldr git push"] },
+  },
+  {
+    programs: "hg|sl|svn|bzr|fossil",
+    forms: [
+      ["rm|remove|delete|del *://*", irreversible("deletes from a remote repository", "data")],
+      ["rm|remove|delete|del|forget", all(worksHere, onOperands("delete", 1))],
+      ["purge|clean", all(worksHere, (command) => command.touch("scrub", ["."]))],
+    ],
+    examples: { write: ["hg status"], discard: ["hg rm a.txt", "hg purge"], ask: ["svn rm https://example.com/a"] },
   },
   {
     programs: "java|javac|gcc|g++|cc|clang|rustc|cmake|tsc|eslint|pytest|ruff|prettier",

@@ -1,33 +1,66 @@
+import { isKnown } from "../../shell/text.ts";
 import { CHANGES_SETTINGS, irreversible, READS, risky, WORKS } from "../effects.ts";
-import { type Entry, type Form, type Handler, HELP, onValues, worksHere } from "../entry.ts";
+import { all, type Entry, type Form, type Handler, HELP, like, onValues, worksHere } from "../entry.ts";
 
-export const destroysRemote = irreversible("deletes remote resources");
+export const destroysRemote = irreversible("deletes remote resources", "data");
 export const changesRemote = risky("may change remote resources");
+export const deploysRemote = risky("deploys or uploads to remote resources", "release");
 export const showsSecret = risky("prints a secret");
 
-const REMOVALS =
+export const REMOVALS =
   "delete*|destroy*|remove*|terminate*|purge*|rm|rb|del|down|*:delete|*:destroy|*:remove|*:reset|*:unset";
+const DEPLOYS = "deploy|apply|up|publish|push|promote|rollback|sync|upload|upload-*";
 const CHANGES =
-  "create|update|set|add|put|deploy|apply|run|start|stop|restart|scale|exec|ssh|cp|mv|sync|import|rollback";
+  "create|update|set|add|put|run|start|stop|restart|scale|exec|ssh|cp|mv|import|reset|unset|enable|disable|move|" +
+  "copy|copyto|moveto|resize|revoke|patch|write|deallocate|suspend|cancel|invoke|restore|rotate";
 const QUERIES =
-  "list*|ls|describe*|get|get-*|show|info|status|logs|log|read|cat|view|inspect|whoami|version|help|*:list|*:info";
+  "list*|ls|describe*|get|get-*|show|info|status|logs|log|read|cat|view|inspect|whoami|version|help|*:list|*:info|" +
+  "show-*|check|check-*|validate|validate-*|verify|search|search-*|exists|diff|history|events|members|doctor|" +
+  "completion|what-if|wait|tail|head|top|stat|du|tree|*:get|*:log|*:status";
 
 /** For tools whose verbs say what they do. A verb that is not known to only look is taken to change something. */
 export const BY_VERB: readonly Form[] = [
   HELP,
+  // With no subcommand they print their help.
+  ["$", READS],
+  ["help", READS],
   [`** ${REMOVALS}`, destroysRemote],
+  [`** ${DEPLOYS}`, deploysRemote],
   [`** ${CHANGES}`, changesRemote],
   [`** ${QUERIES}`, READS],
   ["", changesRemote],
 ];
 
-const copiesObjects: Handler = (command) => {
-  const [source = "", destination = ""] = command.operands.slice(-2);
-  if (destination.includes(":")) return command.has("--delete|-d") ? destroysRemote : changesRemote;
-  const pruned =
-    command.has("--delete|-d") || !source.includes(":") ? command.touch("delete", [`${destination}/**`]) : [];
-  return destination === "-" ? READS : [...command.touch("write", [destination]), ...pruned];
-};
+/** `prunes` is for a command that deletes what the source lacks without being told to. */
+function copiesObjects(prunes = false): Handler {
+  return (command) => {
+    const [source = "", destination = ""] = command.operands.slice(-2);
+    const deletes = prunes || command.has("--delete|-d|--delete-unmatched-destination-objects");
+    const isRemote = (operand: string): boolean => operand.includes(":");
+    // An option that Belay does not know may have left its value as the last operand.
+    const uploads = isRemote(destination) || command.operands.filter(isRemote).length > 1 || !isKnown(destination);
+    if (uploads) return deletes ? destroysRemote : deploysRemote;
+    const pruned = deletes || !isRemote(source) ? command.touch("delete", [`${destination}/**`]) : [];
+    return destination === "-" ? READS : [...command.touch("write", [destination]), ...pruned];
+  };
+}
+
+/** A copy whose only remote operand comes first. Any other may be an upload. */
+function downloadsOr(first: number, prunes = false): Handler {
+  return (command) => {
+    const [source = "", ...others] = command.operands.slice(first);
+    const isDownload = source.includes(":") && others.length === 1;
+    return isDownload || others.at(-1)?.includes(":") ? copiesObjects(prunes)(command) : deploysRemote;
+  };
+}
+
+const DOWNLOAD_TARGET = "-f|-d|--file|--destination|--dest|--path|--download-dir";
+const downloads = all(WORKS, onValues("write", DOWNLOAD_TARGET));
+
+const AWS_QUERIES =
+  "head-*|scan|query|filter-log-events|lookup-*|batch-get-*|simulate-*|estimate-*|presign|select-object-content|" +
+  "test-dns-answer|test-event-pattern|test-metric-filter|test-render-template|start-query|discover-instances";
+const AWS_DEPLOYS = "deploy|update-function-code|update-service|create-deployment|update-stack|create-stack|publish-*";
 
 export const CLOUD: readonly Entry[] = [
   {
@@ -35,13 +68,17 @@ export const CLOUD: readonly Entry[] = [
     valued: "--profile|--region|--output|--query|--endpoint-url|--exclude|--include|--acl",
     forms: [
       ["--dryrun|--dry-run|--help", READS],
-      ["s3 cp|sync", copiesObjects],
+      ["$", READS],
+      ["s3 cp|sync", copiesObjects()],
       ["* get-secret-value|get-login-password|get-session-token|export-credentials", showsSecret],
+      ["ssm get-parameter* --with-decryption", showsSecret],
+      ["configure get *secret*|*token", showsSecret],
       ["s3api get-object", WORKS],
-      [`* ${QUERIES}|head-*|scan|query|tail|filter-log-events|lookup-*|validate-*|wait`, READS],
+      [`* ${QUERIES}|${AWS_QUERIES}`, READS],
       ["** help", READS],
       ["ses|sesv2|sns send-*|publish", irreversible("sends a message")],
       [`* ${REMOVALS}|batch-delete-*|deregister-*`, destroysRemote],
+      [`* ${AWS_DEPLOYS}`, deploysRemote],
       ["", changesRemote],
     ],
     examples: {
@@ -60,7 +97,15 @@ export const CLOUD: readonly Entry[] = [
   },
   {
     programs: "gsutil|rclone|s3cmd|azcopy",
-    forms: [["--dry-run", READS], ["cp|copy|rsync", copiesObjects], ["lsd|lsl|du|size|stat", READS], ...BY_VERB],
+    forms: [
+      ["--dry-run", READS],
+      ["config show|dump", showsSecret],
+      ["cp|copy|rsync", copiesObjects()],
+      ["get|copyto", downloadsOr(1)],
+      ["sync", downloadsOr(1, true)],
+      ["ls|lsd|lsl|lsf|lsjson|la|size|about|ncdu|check|cryptcheck|checksum|hash|hashsum|md5sum|sha1sum", READS],
+      ...BY_VERB,
+    ],
     examples: {
       read: ["gsutil ls gs://a"],
       write: ["rclone copy remote:a data"],
@@ -71,6 +116,14 @@ export const CLOUD: readonly Entry[] = [
     programs: "gcloud|az|doctl|hcloud|linode-cli|oci|openstack|eksctl|bq|vault|consul|nomad",
     valued: "-n|-g|--name|--project|--resource-group",
     forms: [
+      ["storage cp|rsync", downloadsOr(2)],
+      ["keyvault secret show|download", showsSecret],
+      ["storage account keys|show-connection-string", showsSecret],
+      ["storage blob|file|fs download|download-batch", like("cloud download", 2)],
+      ["os object get|bulk-download", like("cloud download", 2)],
+      ["print token", showsSecret],
+      ["read secret/*|kv/*|*/creds/*", showsSecret],
+      ["job plan", READS],
       ["** access|print-*-token|get-access-token", showsSecret],
       ["kv|secret get", showsSecret],
       ["** get-credentials", CHANGES_SETTINGS],
@@ -83,6 +136,12 @@ export const CLOUD: readonly Entry[] = [
     },
   },
   {
+    programs: "cloud download",
+    valued: DOWNLOAD_TARGET,
+    forms: [["", downloads]],
+    examples: { write: ["az storage blob download -n a -f a.csv"], ask: ["az storage blob download -n a -f ~/a.csv"] },
+  },
+  {
     programs: "terraform|tofu|terragrunt",
     valued: "-chdir|-out|-var|-var-file|-target",
     chdir: "-chdir",
@@ -90,8 +149,9 @@ export const CLOUD: readonly Entry[] = [
       ["-help|--help|-version", READS],
       ["** destroy", destroysRemote],
       ["plan", onValues("write", "-out")],
-      ["** apply", irreversible("changes or replaces live infrastructure")],
-      ["show|output|validate|version|graph|providers", READS],
+      ["** apply", irreversible("changes or replaces live infrastructure", "release")],
+      ["$", READS],
+      ["show|output|validate|version|graph|providers|metadata", READS],
       ["state|workspace list|show|pull", READS],
       ["fmt -check", READS],
       ["init|fmt|get", worksHere],
@@ -106,14 +166,19 @@ export const CLOUD: readonly Entry[] = [
   },
   {
     programs: "pulumi|cdk|cdktf|sam|serverless|sls|sst",
-    forms: [["preview|diff|synth|build|package|validate|init|new|local|offline|ls|list", WORKS], ...BY_VERB],
+    forms: [
+      ["--show-secrets", showsSecret],
+      ["preview|diff|synth|build|package|validate|init|new|local|offline|ls|list|print|about", WORKS],
+      ["stack output", READS],
+      ...BY_VERB,
+    ],
     examples: { write: ["npx cdk synth", "pulumi preview"], ask: ["pulumi up --yes", "cdk destroy", "sls remove"] },
   },
   {
     programs: "ansible|ansible-playbook",
     forms: [
       ["--check|-C|--syntax-check|--list-hosts|--list-tasks", WORKS],
-      ["", changesRemote],
+      ["", deploysRemote],
     ],
     examples: { write: ["ansible-playbook --check site.yml"], ask: ["ansible-playbook -i prod site.yml"] },
   },

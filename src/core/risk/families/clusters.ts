@@ -1,6 +1,6 @@
-import { CHANGES_SETTINGS, READS, WORKS } from "../effects.ts";
+import { CHANGES_SETTINGS, irreversible, READS, WORKS } from "../effects.ts";
 import { type Entry, type Handler, HELP, remotely } from "../entry.ts";
-import { BY_VERB, changesRemote, destroysRemote, showsSecret } from "./cloud.ts";
+import { BY_VERB, changesRemote, deploysRemote, destroysRemote, REMOVALS, showsSecret } from "./cloud.ts";
 
 const execInPod: Handler = (command) => remotely(command.run(command.afterDashes() ?? command.from(2)));
 
@@ -13,15 +13,18 @@ export const CLUSTERS: readonly Entry[] = [
       HELP,
       ["exec", execInPod],
       ["--dry-run", READS],
+      ["$", READS],
+      ["config view --raw", showsSecret],
       ["get secret|secrets|secret/* -o|--output", showsSecret],
       [
-        "get|describe|logs|top|explain|diff|events|wait|version|cluster-info|api-resources|api-versions|kustomize",
+        "get|describe|logs|top|explain|diff|events|wait|version|cluster-info|api-resources|api-versions|kustomize|help|options|completion",
         READS,
       ],
       ["config|rollout|auth view|get-*|current-context|status|history|can-i|whoami", READS],
       ["config", CHANGES_SETTINGS],
       ["port-forward|proxy", WORKS],
       ["delete|drain", destroysRemote],
+      ["apply|replace|rollout|set", deploysRemote],
       ["", changesRemote],
     ],
     examples: {
@@ -39,10 +42,12 @@ export const CLUSTERS: readonly Entry[] = [
     forms: [
       ["--dry-run|--help", READS],
       ["template !--output-dir", READS],
-      ["list|ls|status|get|history|show|search|lint|diff|version|env", READS],
-      ["repo list", READS],
+      ["list|ls|status|get|history|show|search|lint|diff|version|env|help|verify|inspect|completion", READS],
+      ["$", READS],
+      ["repo|plugin list|ls", READS],
       ["template|create|package|pull|dependency|dep|repo", WORKS],
       ["uninstall|delete|del|un", destroysRemote],
+      ["install|upgrade|rollback|push", deploysRemote],
       ["", changesRemote],
     ],
     examples: {
@@ -52,11 +57,20 @@ export const CLUSTERS: readonly Entry[] = [
     },
   },
   {
-    programs: "argocd|flux|minikube|kind|k3d|vagrant",
+    programs: "argocd|flux",
     forms: BY_VERB,
-    examples: {
-      read: ["kind get clusters"],
-      ask: ["minikube delete --all", "argocd app sync a", "vagrant destroy -f"],
-    },
+    examples: { read: ["flux check"], ask: ["argocd app sync a"] },
+  },
+  // A project's test scripts make and remove these as they go, which is neither a deployment nor a loss of data.
+  {
+    programs: "minikube|kind|k3d|vagrant",
+    forms: [
+      HELP,
+      [`** ${REMOVALS}`, irreversible("deletes a local cluster or virtual machine")],
+      ["up", changesRemote],
+      ["ip|global-status|ssh-config", READS],
+      ...BY_VERB,
+    ],
+    examples: { read: ["kind get clusters"], ask: ["minikube delete --all", "vagrant destroy -f"] },
   },
 ];

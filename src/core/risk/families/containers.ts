@@ -1,15 +1,60 @@
-import { irreversible, READS, RUNS_CODE, risky, WORKS } from "../effects.ts";
-import { all, type Entry, type Handler, HELP, like, onValues, wraps } from "../entry.ts";
+import type { Scope } from "../../shell/scope.ts";
+import { isKnown } from "../../shell/text.ts";
+import { irreversible, type Leaf, READS, RUNS_CODE, risky, WORKS, withoutEffects } from "../effects.ts";
+import { all, type Entry, type Handler, HELP, type Invocation, like, onValues } from "../entry.ts";
+import { IN_CONTAINER } from "./processes.ts";
 
-const dropsVolumes = irreversible("deletes volumes and the data in them");
+const dropsVolumes = irreversible("deletes volumes and the data in them", "data");
 const removes = risky("stops or removes containers or images that may not be this job's");
-const publishes = irreversible("publishes an image");
+const publishes = irreversible("publishes an image", "release");
+
+/** Options of `docker run` that give the container nothing of the host's. Any other option may. */
+const SEALED_VALUED =
+  "-e|-u|-w|-p|-l|-m|-h|--env|--env-file|--user|--workdir|--publish|--name|--network|--net|--platform|--entrypoint|" +
+  "--label|--memory|--cpus|--gpus|--restart|--add-host|--hostname|--shm-size|--pull|--tmpfs|--cap-drop|--ulimit|" +
+  "--pids-limit|--dns|--expose|--stop-timeout|--memory-swap";
+const SEALED_FLAG =
+  /^(-[itdqP]+|--(rm|interactive|tty|detach|init|quiet|read-only|publish-all|no-healthcheck)(=\w+)?)$/;
+const OPENING_VALUED =
+  "-v|--volume|--mount|--volumes-from|--cap-add|--device|--pid|--ipc|--uts|--userns|--cgroupns|--security-opt|--group-add";
 
 const mounts: Handler = (command) =>
   command.values("-v|--volume|--mount").flatMap((mount) => {
     const source = /(?:^|,)(?:source|src)=([^,]*)/.exec(mount)?.[1] ?? mount.split(":")[0] ?? "";
     return /^[./]/.test(source) ? command.touch(/[:,](ro|readonly)\b/.test(mount) ? "search" : "write", [source]) : [];
   });
+
+function inside(command: Invocation): { scope: Scope } {
+  return { scope: command.scope.exporting([[IN_CONTAINER, "yes"]]) };
+}
+
+/** A container often has the workspace mounted, so its command is judged as though it ran here. */
+const runsInContainer: Handler = (command) =>
+  command.run([...command.values("--entrypoint"), ...command.from(1)], inside(command));
+
+/** Whether the container has no mount, device, privilege or namespace of the host's. */
+function isSealed(command: Invocation): boolean {
+  const valued = SEALED_VALUED.split("|");
+  const options = command.words.slice(0, command.words.length - command.from(0).length);
+  for (let at = 0; at < options.length; at++) {
+    const option = options[at] ?? "";
+    if (valued.includes(option)) at++;
+    else if (!SEALED_FLAG.test(option) && !valued.includes(option.split("=")[0] ?? "")) return false;
+  }
+  const isShared = (network: string): boolean => !isKnown(network) || /^(host$|container:|ns:)/.test(network);
+  // An unresolved word in the place of the image may be further options.
+  const [image = ""] = command.operands;
+  return isKnown(image.slice(0, 1)) && !command.values("--network|--net").some(isShared);
+}
+
+function staysInContainer(effect: Leaf): boolean {
+  return effect.type === "path" || (effect.type === "hazard" && effect.stake === "machine");
+}
+
+const runsNewContainer: Handler = (command) => {
+  const effects = runsInContainer(command);
+  return isSealed(command) ? withoutEffects(effects, staysInContainer) : effects;
+};
 
 export const CONTAINERS: readonly Entry[] = [
   {
@@ -37,6 +82,7 @@ export const CONTAINERS: readonly Entry[] = [
       ["--push", publishes],
       ["rm|rmi|remove|prune|kill|stop|restart|pause", removes],
       ["* rm|remove|prune", removes],
+      ["stack|service deploy|update|create", risky("deploys to a cluster", "release")],
       ["login|logout|swarm|stack|service|node|context", risky("changes a cluster or settings outside the workspace")],
       ["cp", all(WORKS, (command) => command.touch("write", command.operands.slice(2)))],
       ["", WORKS],
@@ -47,12 +93,11 @@ export const CONTAINERS: readonly Entry[] = [
       ask: ["docker rm -f $(docker ps -aq)", "docker volume rm a", "docker buildx build --push ."],
     },
   },
-  // A container often has the workspace mounted, so its command is judged as though it ran here.
   {
     programs: "docker exec",
     valued: "-e|-u|-w|--env|--env-file|--user|--workdir|--index",
     optionsEndAt: 0,
-    forms: [["", wraps(1)]],
+    forms: [["", runsInContainer]],
     examples: {
       read: ["docker exec a ls /app"],
       write: ["docker exec -it a npm test"],
@@ -61,24 +106,28 @@ export const CONTAINERS: readonly Entry[] = [
   },
   {
     programs: "docker run",
-    valued:
-      "-e|-u|-w|-v|-p|-l|-m|-h|--env|--env-file|--user|--workdir|--volume|--mount|--publish|--name|--network|--net|--platform|" +
-      "--entrypoint|--label|--memory|--cpus|--gpus|--restart|--add-host|--cap-add|--hostname|--shm-size|--pull",
+    valued: `${SEALED_VALUED}|${OPENING_VALUED}`,
     optionsEndAt: 0,
-    forms: [
-      ["", all(RUNS_CODE, mounts, (command) => command.run([...command.values("--entrypoint"), ...command.from(1)]))],
-    ],
+    forms: [["", all(RUNS_CODE, mounts, runsNewContainer)]],
     examples: {
-      write: ['docker run --rm -v "$PWD":/app -w /app node:20 npm test'],
-      ask: ["docker run -v /:/host alpine ls"],
+      write: ['docker run --rm -v "$PWD":/app -w /app node:20 npm test', "docker run --rm alpine apk add make"],
+      ask: ["docker run -v /:/host alpine ls", "docker run --rm node npm publish"],
     },
+  },
+  // A service's mounts are in its Compose file, where Belay does not look.
+  {
+    programs: "docker-compose run",
+    valued: `${SEALED_VALUED}|${OPENING_VALUED}`,
+    optionsEndAt: 0,
+    forms: [["", all(RUNS_CODE, mounts, runsInContainer)]],
+    examples: { write: ["docker compose run --rm web npm test"], ask: ["docker compose run --rm web rm -rf /data"] },
   },
   {
     programs: "docker-compose|podman-compose",
     valued: "-f|-p|-o|--file|--project-name|--profile|--env-file|--project-directory|--output",
     forms: [
       ["exec", like("docker exec")],
-      ["run", like("docker run")],
+      ["run", like("docker-compose run")],
       ["--dry-run|--help", READS],
       ["ps|ls|logs|config|images|top|port|version", onValues("write", "-o|--output")],
       ["down|rm -v|--volumes", dropsVolumes],

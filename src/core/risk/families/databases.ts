@@ -1,21 +1,20 @@
-import { UNKNOWN } from "../../shell/text.ts";
+import { isWhollyUnknown, UNKNOWN } from "../../shell/text.ts";
+import { dropsDataIn } from "../code/data-loss.ts";
 import { type Impact, impactOfMongo, impactOfSql } from "../code/sql.ts";
-import { type Effects, irreversible, opaque, READS, risky } from "../effects.ts";
+import { DESTROYS_DATA, type Effects, opaque, READS, risky } from "../effects.ts";
 import { all, type Entry, type Handler, type Invocation, onValues } from "../entry.ts";
 import { aimsAtSharedData } from "../hosts.ts";
-
-export const destroysData = irreversible("drops, deletes or overwrites data in a database");
 
 /** Adding to a database on this machine is development; adding to one elsewhere is not. */
 export function changesData(command: Invocation): Effects {
   // An unresolved name, such as `"$DATABASE_URL"`, could be any server.
-  const unresolved = [...command.operands, ...command.values("-d|--dbname")].filter((word) => word === UNKNOWN);
+  const unresolved = [...command.operands, ...command.values("-d|--dbname")].filter(isWhollyUnknown);
   const isShared = aimsAtSharedData(command, [...command.values("-h|--host"), ...unresolved]);
   return isShared ? risky("changes a database that others may use") : opaque("changes a local database");
 }
 
 function effectsOfImpact(impact: Impact, command: Invocation): Effects {
-  return impact === "reads" ? READS : impact === "changes" ? changesData(command) : destroysData;
+  return impact === "reads" ? READS : impact === "changes" ? changesData(command) : DESTROYS_DATA;
 }
 
 /** Statements come from the options, else from a file that Belay cannot see, else from standard input. */
@@ -34,7 +33,8 @@ const sqlite: Handler = (command) => {
   const impact = impactOfSql([...statements, ...command.values("-cmd|-c"), ...unseen, command.stdin ?? ""].join(";\n"));
   const files = file === ":memory:" ? [] : [file];
   if (impact === "reads") return command.touch("read", files);
-  return [...opaque("changes a database file"), ...command.touch(impact === "destroys" ? "delete" : "write", files)];
+  const changed = impact === "destroys" ? dropsDataIn(command, files) : command.touch("write", files);
+  return [...opaque("changes a database file"), ...changed];
 };
 
 const REDIS_QUERY =
@@ -44,7 +44,7 @@ const REDIS_LOSS =
 
 const redis: Handler = (command) => {
   const lines = command.operands.length > 0 ? [command.operands.join(" ")] : (command.stdin ?? "").split("\n");
-  if (lines.some((line) => REDIS_LOSS.test(line.trim()))) return destroysData;
+  if (lines.some((line) => REDIS_LOSS.test(line.trim()))) return DESTROYS_DATA;
   return lines.every((line) => REDIS_QUERY.test(line.trim())) && !command.has("--rdb|--eval")
     ? READS
     : changesData(command);
@@ -117,15 +117,15 @@ export const DATABASES: readonly Entry[] = [
   },
   {
     programs: "dropdb|dropuser|pg_dropcluster|pg_resetwal",
-    forms: [["", destroysData]],
+    forms: [["", DESTROYS_DATA]],
     examples: { ask: ["dropdb shop"] },
   },
   {
     programs: "createdb|pg_restore|mongorestore|mongoimport|mysqladmin",
     valued: "-h|--host",
     forms: [
-      ["-c|--clean|--drop", destroysData],
-      ["** drop|shutdown", destroysData],
+      ["-c|--clean|--drop", DESTROYS_DATA],
+      ["** drop|shutdown", DESTROYS_DATA],
       ["** ping|status|version", READS],
       ["-l|--list", READS],
       ["", changesData],
@@ -135,8 +135,8 @@ export const DATABASES: readonly Entry[] = [
   {
     programs: "etcdctl|rabbitmqctl|kafka-topics|kafka-topics.sh|influx",
     forms: [
-      ["** del|delete*|purge*|reset|force_reset", destroysData],
-      ["--delete", destroysData],
+      ["** del|delete*|purge*|reset|force_reset|forget*|rm|remove", DESTROYS_DATA],
+      ["--delete", DESTROYS_DATA],
     ],
     examples: { ask: ["etcdctl del --prefix /", "kafka-topics.sh --delete --topic orders"] },
   },

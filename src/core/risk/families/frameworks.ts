@@ -1,8 +1,20 @@
-import { irreversible, READS, RUNS_CODE, risky } from "../effects.ts";
-import { all, type Entry, HELP } from "../entry.ts";
-import { changesData, destroysData, runsStatements } from "./databases.ts";
+import { HASH_COMMENTS, inlineEffects, SLASH_COMMENTS } from "../code/inline.ts";
+import { DESTROYS_DATA, irreversible, READS, RUNS_CODE, risky } from "../effects.ts";
+import { all, type Entry, type Handler, HELP } from "../entry.ts";
+import { showsSecret } from "./cloud.ts";
+import { changesData, runsStatements } from "./databases.ts";
 
 const migrates = all(RUNS_CODE, changesData);
+
+/** For a framework's console, which takes code in an option or on standard input, with the application loaded. */
+function runsCodeIn(options: string, tokens: RegExp): Handler {
+  return (command) => inlineEffects([...command.values(options), command.stdin ?? ""].join("\n"), tokens, command);
+}
+
+/** The same for a subcommand whose operands are code. */
+function runsOperands(tokens: RegExp): Handler {
+  return (command) => inlineEffects([...command.operands.slice(1), command.stdin ?? ""].join("\n"), tokens, command);
+}
 
 /** Frameworks' tasks on databases. Anything else that they do is the project's own code. */
 export const FRAMEWORKS: readonly Entry[] = [
@@ -10,11 +22,11 @@ export const FRAMEWORKS: readonly Entry[] = [
     programs: "prisma|drizzle-kit",
     forms: [
       HELP,
-      ["migrate reset", destroysData],
-      ["--force-reset|--accept-data-loss", destroysData],
-      ["push --force", destroysData],
+      ["migrate reset", DESTROYS_DATA],
+      ["--force-reset|--accept-data-loss", DESTROYS_DATA],
+      ["push --force", DESTROYS_DATA],
       ["db execute", all(RUNS_CODE, runsStatements("--sql"))],
-      ["migrate deploy", risky("migrates a deployed database")],
+      ["migrate deploy", risky("migrates a deployed database", "release")],
       ["migrate status|diff", RUNS_CODE],
       ["migrate|db|push", migrates],
     ],
@@ -28,11 +40,14 @@ export const FRAMEWORKS: readonly Entry[] = [
     forms: [
       [
         "** db:drop*|db:reset*|db:purge*|db:truncate_all|db:rollback*|db:schema:load*|db:structure:load|db:seed:replant",
-        destroysData,
+        DESTROYS_DATA,
       ],
-      ["** db:migrate:reset|db:migrate:down|db:migrate:redo|ecto.drop|ecto.reset|ecto.rollback", destroysData],
-      ["hex.publish", irreversible("publishes a package")],
+      ["** db:migrate:reset|db:migrate:down|db:migrate:redo|ecto.drop|ecto.reset|ecto.rollback", DESTROYS_DATA],
+      ["hex.publish", irreversible("publishes a package", "release")],
       ["** db:*|ecto.*", migrates],
+      ["runner|r|console|c|run|eval", runsOperands(HASH_COMMENTS)],
+      ["dbconsole|db", all(RUNS_CODE, runsStatements("-c"))],
+      ["credentials:show|credentials:fetch", showsSecret],
     ],
     examples: {
       write: ["bin/rails db:migrate"],
@@ -41,9 +56,11 @@ export const FRAMEWORKS: readonly Entry[] = [
   },
   {
     programs: "manage.py|django-admin|django",
+    valued: "-c|--command",
     forms: [
-      ["flush|reset_db|reset_schema", destroysData],
-      ["migrate * zero", destroysData],
+      ["shell|shell_plus", runsCodeIn("-c|--command", HASH_COMMENTS)],
+      ["flush|reset_db|reset_schema", DESTROYS_DATA],
+      ["migrate * zero", DESTROYS_DATA],
       ["dbshell", all(RUNS_CODE, runsStatements("-c"))],
       ["migrate|loaddata", migrates],
     ],
@@ -54,10 +71,12 @@ export const FRAMEWORKS: readonly Entry[] = [
   },
   {
     programs: "artisan|console",
+    valued: "--execute",
     forms: [
+      ["tinker", runsCodeIn("--execute", SLASH_COMMENTS)],
       [
         "migrate:fresh|migrate:reset|migrate:refresh|migrate:rollback|db:wipe|doctrine:*:drop|doctrine:fixtures:load",
-        destroysData,
+        DESTROYS_DATA,
       ],
       ["migrate|db:seed", migrates],
     ],
@@ -71,8 +90,9 @@ export const FRAMEWORKS: readonly Entry[] = [
       "alembic|flask|knex|sequelize|sequelize-cli|typeorm|mikro-orm|flyway|liquibase|dbmate|goose|migrate|diesel|sqlx|atlas",
     forms: [
       HELP,
-      ["** downgrade|down|down-to|drop|drop-all|dropAll|clean|reset|redo|revert|undo|rollback*", destroysData],
-      ["** *:drop|*:fresh|*:rollback|*:revert|*:down|*:undo|*:undo:all", destroysData],
+      ["shell", runsCodeIn("-c", HASH_COMMENTS)],
+      ["** downgrade|down|down-to|drop|drop-all|dropAll|clean|reset|redo|revert|undo|rollback*", DESTROYS_DATA],
+      ["** *:drop|*:fresh|*:rollback|*:revert|*:down|*:undo|*:undo:all", DESTROYS_DATA],
       ["** upgrade|up|update|apply|migrate|migrate:latest|db:migrate|migration:run", migrates],
     ],
     examples: {
@@ -84,10 +104,10 @@ export const FRAMEWORKS: readonly Entry[] = [
     programs: "supabase",
     forms: [
       HELP,
-      ["db reset", destroysData],
-      ["stop --no-backup", destroysData],
-      ["** delete|rm|unset", destroysData],
-      ["** push|deploy|set|repair !--dry-run", risky("changes a hosted project")],
+      ["db reset", DESTROYS_DATA],
+      ["stop --no-backup", DESTROYS_DATA],
+      ["** delete|rm|unset", DESTROYS_DATA],
+      ["** push|deploy|set|repair !--dry-run", risky("changes a hosted project", "release")],
       ["status", READS],
       ["* list", READS],
     ],

@@ -1,11 +1,20 @@
+import { posix } from "node:path";
+import { wasInitialised } from "../../shell/new-repository.ts";
 import { irreversible, READS, risky } from "../effects.ts";
-import { all, type Entry, runsScriptIn, worksHere } from "../entry.ts";
+import { all, type Entry, type Handler, runsScriptIn, worksHere } from "../entry.ts";
 import { DRY_RUN, dropsCommits, verbs } from "./git.ts";
 
 const LISTING = "-l|--list|--contains|--no-contains|--merged|--no-merged|--points-at";
-const rewritesRemote = irreversible("overwrites or deletes history on a remote");
+const rewritesRemote = irreversible("overwrites or deletes history on a remote", "release");
 
-const dropsRecovery = irreversible("destroys the means of recovering lost commits");
+const dropsRecovery = irreversible("destroys the means of recovering lost commits", "machine");
+
+/** `-M` discards only a branch that already has the new name. A repository made by the same command has none. */
+const renamesByForce: Handler = (command) => {
+  const { scope, place } = command;
+  const existedBefore = [".git", ".git/HEAD"].some((name) => place.readFile(posix.join(scope.cwd, name)) !== null);
+  return wasInitialised(scope) && !existedBefore ? worksHere(command) : dropsCommits;
+};
 
 export const GIT_HISTORY: readonly Entry[] = [
   {
@@ -16,7 +25,7 @@ export const GIT_HISTORY: readonly Entry[] = [
       DRY_RUN,
       ["-f|-d|--force|--force-with-lease|--delete|--mirror|--prune", rewritesRemote],
       ["** +*|:*", rewritesRemote],
-      ["", risky("publishes commits")],
+      ["", risky("publishes commits", "release")],
     ],
     examples: {
       read: ["git push -nf"],
@@ -28,7 +37,8 @@ export const GIT_HISTORY: readonly Entry[] = [
     valued: "--sort|--format",
     abbreviates: true,
     forms: [
-      ["-D|-M|-C|-f|--force", dropsCommits],
+      ["-M", renamesByForce],
+      ["-D|-C|-f|--force", dropsCommits],
       ["-d|-m|-c|-u|--delete|--move|--copy|--set-upstream-to|--unset-upstream|--edit-description", worksHere],
       [LISTING, READS],
       ["$", READS],
@@ -36,7 +46,7 @@ export const GIT_HISTORY: readonly Entry[] = [
     ],
     examples: {
       read: ["git branch -avv --sort -committerdate", "git branch --contains abc"],
-      write: ["git branch -d merged"],
+      write: ["git branch -d merged", "git init demo && git -C demo branch -M main"],
       ask: ["git branch -D spike", "git branch --merged | xargs git branch -df"],
     },
   },
@@ -44,7 +54,7 @@ export const GIT_HISTORY: readonly Entry[] = [
     programs: "git tag",
     valued: "-m|-F|--sort|--format",
     forms: [
-      ["-d|--delete|-f|--force", risky("removes or moves a tag")],
+      ["-d|--delete|-f|--force", risky("removes or moves a tag", "machine")],
       [`${LISTING}|-n|-v`, READS],
       ["$", READS],
       ["", worksHere],
@@ -56,7 +66,7 @@ export const GIT_HISTORY: readonly Entry[] = [
     valued: "-m|--message",
     forms: [
       ["list|show", READS],
-      ["drop|clear", risky("discards stashed work")],
+      ["drop|clear", risky("discards stashed work", "machine")],
       ["", worksHere],
     ],
     examples: {
@@ -83,6 +93,15 @@ export const GIT_HISTORY: readonly Entry[] = [
     examples: { write: ["git gc"], ask: ["git gc --prune=now"] },
   },
   { programs: "git prune", forms: [DRY_RUN, ["", dropsRecovery]], examples: { ask: ["git prune"] } },
+  {
+    programs: "git subtree",
+    valued: "-P|--prefix",
+    forms: [
+      ["push", risky("publishes commits", "release")],
+      ["", worksHere],
+    ],
+    examples: { write: ["git subtree split -P dist"], ask: ["git subtree push --prefix dist origin gh-pages"] },
+  },
   { programs: "git update-ref", forms: [["", dropsCommits]], examples: { ask: ["git update-ref -d refs/heads/x"] } },
   {
     programs: `${verbs("filter-branch|filter-repo")}|git-filter-repo|bfg`,

@@ -1,3 +1,4 @@
+import { GIT_SYNTAX } from "../../shell/new-repository.ts";
 import { changesAnything, READS, RUNS_CODE, risky, WORKS } from "../effects.ts";
 import {
   all,
@@ -38,7 +39,7 @@ export function verbs(list: string): string {
   return list.replace(/[^|]+/g, "git $&");
 }
 
-export const dropsCommits = risky("may discard commits");
+export const dropsCommits = risky("may discard commits", "machine");
 
 /** For a verb that has `-n` as its dry run. */
 export const DRY_RUN: Form = ["-n|--dry-run", READS];
@@ -46,9 +47,8 @@ export const DRY_RUN: Form = ["-n|--dry-run", READS];
 export const GIT: readonly Entry[] = [
   {
     programs: "git",
-    valued: "-C|-c|--git-dir|--work-tree|--namespace|--config-env",
+    ...GIT_SYNTAX,
     chdir: "-C|--work-tree",
-    optionsEndAt: 0,
     forms: [["", git]],
     examples: {
       read: ["git --no-pager -c color.ui=never -C ../other log"],
@@ -60,7 +60,9 @@ export const GIT: readonly Entry[] = [
     programs: verbs(
       "status|log|show|diff|blame|annotate|shortlog|describe|grep|ls-files|ls-tree|ls-remote|rev-parse|rev-list|cat-file|" +
         "merge-base|name-rev|for-each-ref|show-ref|show-branch|whatchanged|range-diff|cherry|diff-tree|diff-index|diff-files|" +
-        "check-ignore|check-attr|check-ref-format|count-objects|verify-commit|verify-tag|fsck|merge-tree|var|version|help",
+        "check-ignore|check-attr|check-ref-format|count-objects|verify-commit|verify-tag|fsck|merge-tree|var|version|help|" +
+        "verify-pack|show-index|pack-redundant|get-tar-commit-id|patch-id|stripspace|check-mailmap|column|fmt-merge-msg|" +
+        "request-pull|diff-pairs|last-modified",
     ),
     valued: "--output|-e|-S|-G|-L|--grep",
     abbreviates: true,
@@ -75,19 +77,64 @@ export const GIT: readonly Entry[] = [
     },
   },
   {
+    programs: verbs("commit-graph|multi-pack-index|refs|rerere|hook"),
+    forms: [
+      ["verify|list|exists|status|diff|remaining", READS],
+      ["", worksHere],
+    ],
+    examples: { read: ["git -C ../other commit-graph verify"], ask: ["git -C ../other commit-graph write"] },
+  },
+  {
+    programs: "git bundle",
+    forms: [
+      ["verify|list-heads", READS],
+      ["create", (command) => command.touch("write", command.operands.slice(1, 2))],
+      ["", worksHere],
+    ],
+    examples: { read: ["git bundle verify a.bundle"], write: ["git -C ../other bundle create /tmp/a.bundle --all"] },
+  },
+  {
+    programs: verbs("index-pack|pack-objects|replace"),
+    forms: [
+      ["--verify|--verify-stat|--stdout|--list|-l !--stdin", READS],
+      ["", worksHere],
+    ],
+    examples: {
+      read: ["git -C ../other index-pack --verify a.pack", "git replace -l"],
+      write: ["git index-pack a.pack"],
+    },
+  },
+  {
+    programs: verbs("fast-export|interpret-trailers"),
+    forms: [
+      ["--export-marks|--in-place", worksHere],
+      ["", READS],
+    ],
+    examples: { read: ["git -C ../other fast-export --all"], write: ["git interpret-trailers --in-place message"] },
+  },
+  {
     programs: "git add",
     forms: [DRY_RUN, ["", worksHere]],
     examples: { read: ["git add -n ."], write: ["git add belay.yaml"] },
   },
   {
-    programs: verbs("format-patch|archive"),
+    programs: "git archive",
+    valued: "-o|--output",
+    forms: [
+      ["--exec", RUNS_CODE],
+      ["", onValues("write", "-o|--output")],
+    ],
+    examples: { read: ["git -C ../other archive HEAD"], ask: ["git archive -o ~/a.zip HEAD"] },
+  },
+  {
+    programs: "git format-patch",
     valued: "-o|--output|--output-directory",
     forms: [
       ["-o|--output|--output-directory", onValues("write", "-o|--output|--output-directory")],
       ["--stdout", READS],
       ["", worksHere],
     ],
-    examples: { read: ["git format-patch -1 --stdout"], ask: ["git archive -o ~/a.zip HEAD"] },
+    examples: { read: ["git format-patch -1 --stdout"], ask: ["git format-patch -o ~/patches main"] },
   },
   {
     programs: verbs("fetch|commit"),
@@ -134,7 +181,7 @@ export const GIT: readonly Entry[] = [
       ["-l|--list|--get|--get-all|--get-regexp|--get-urlmatch", READS],
       ["get|list", READS],
       ["*.* $ !--unset|--unset-all|--remove-section", READS],
-      ["--global|--system", risky("changes git's settings outside the workspace")],
+      ["--global|--system", risky("changes git's settings outside the workspace", "machine")],
       ["", all(worksHere, onValues("write", "-f|--file"))],
     ],
     examples: {
@@ -150,7 +197,8 @@ export const GIT: readonly Entry[] = [
       DRY_RUN,
       ["show|get-url|list|log|ls-files|status|env", READS],
       ["run", (command) => [...RUNS_CODE, ...command.run(command.after(0))]],
-      ["push|migrate", risky("changes remote or stored history")],
+      ["push", risky("publishes stored files", "release")],
+      ["migrate", risky("changes stored history")],
       ["", worksHere],
     ],
     examples: {

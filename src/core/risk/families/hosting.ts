@@ -2,7 +2,7 @@ import { CHANGES_SETTINGS, irreversible, READS, WORKS } from "../effects.ts";
 import { type Entry, type Handler, HELP, worksHere } from "../entry.ts";
 import { showsSecret } from "./cloud.ts";
 
-const changesHost = irreversible("publishes or changes something on the code host");
+const changesHost = irreversible("publishes or changes something on the code host", "release");
 
 /** Fields make it a POST, unless a method is given or they only carry a GraphQL query. */
 const api: Handler = (command) => {
@@ -20,8 +20,12 @@ export const HOSTING: readonly Entry[] = [
       HELP,
       ["api", api],
       ["auth token", showsSecret],
-      ["status|search|version|help", READS],
-      ["* list|ls|view|status|diff|checks|watch|get", READS],
+      ["auth git-credential get", showsSecret],
+      ["auth status -t|--show-token", showsSecret],
+      ["config get *token", showsSecret],
+      ["$", READS],
+      ["status|search|version|help|completion", READS],
+      ["* list|ls|view|status|diff|checks|watch|get|verify|check|trace", READS],
       ["* checkout|clone|download", worksHere],
       ["* create --dry-run", WORKS],
       ["auth|config|alias|extension", CHANGES_SETTINGS],

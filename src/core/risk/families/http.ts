@@ -1,6 +1,8 @@
 import { posix } from "node:path";
-import { isKnown } from "../../shell/text.ts";
-import { type Effects, opaque, READS, RUNS_CODE, SENDS_CHANGE } from "../effects.ts";
+import { isSecretFile } from "../../shell/secret-files.ts";
+import { isKnown, SECRET } from "../../shell/text.ts";
+import { asksToDelete, holdsSecret } from "../code/requests.ts";
+import { type Effects, irreversible, opaque, READS, RUNS_CODE, SENDS_CHANGE, SENDS_SECRET } from "../effects.ts";
 import type { Entry, Handler, Invocation } from "../entry.ts";
 import { isLocal } from "../hosts.ts";
 
@@ -9,11 +11,47 @@ const CURL_BODY =
 const CURL_FILES = "-o|-D|-c|--output|--dump-header|--cookie-jar|--trace|--trace-ascii|--stderr";
 const WGET_BODY = "--post-data|--post-file|--body-data|--body-file";
 
+interface Request {
+  method: string;
+  urls: readonly string[];
+  /** Its body or bodies, as far as the command holds them. */
+  bodies: readonly string[];
+  /** Files whose content is sent. `-` is standard input. */
+  uploads: readonly string[];
+  headers: readonly string[];
+}
+
+const deletesRemotely = irreversible("asks a server to delete data", "data");
+
+function effectsOfRequest(command: Invocation, request: Request): Effects {
+  const isStdin = (file: string): boolean => file === "-" || file === "/dev/stdin";
+  const bodies = [...request.bodies, ...(request.uploads.some(isStdin) ? [command.stdin ?? ""] : [])];
+  const files = request.uploads.filter((file) => !isStdin(file));
+  const sendsSecret =
+    request.urls.some(holdsSecret) ||
+    [...bodies, ...files].some((text) => text.includes(SECRET)) ||
+    files.some((file) => command.scope.resolve(file).some(isSecretFile));
+  return [
+    ...(sendsSecret ? SENDS_SECRET : []),
+    ...effectsOfMethod({ ...request, bodies }),
+    ...command.touch("read", files),
+  ];
+}
+
 /** Posting to a server on this machine is how one is tested. Deleting asks even there: it may be a real database. */
-function request(method: string, urls: readonly string[]): Effects {
+function effectsOfMethod({ method, urls, bodies, headers }: Request): Effects {
   if (/^(get|head|options)$/i.test(method)) return READS;
-  const isTest = urls.length > 0 && urls.every(isLocal) && isKnown(method) && !/^delete$/i.test(method);
-  return isTest ? opaque("sends a change to a local server") : SENDS_CHANGE;
+  const isLocalServer = urls.length > 0 && urls.every(isLocal);
+  // A script that tests a local API sends it a DELETE as a matter of course, so only a remote one counts as lost data.
+  if (/^delete$/i.test(method)) return isLocalServer ? SENDS_CHANGE : deletesRemotely;
+  if (asksToDelete(urls, [...bodies, ...headers])) return deletesRemotely;
+  return isLocalServer && isKnown(method) ? opaque("sends a change to a local server") : SENDS_CHANGE;
+}
+
+/** The file in `@file`, `name@file`, `name=@file;type=…` or `name=<file`. */
+function fileIn(body: string): string[] {
+  const file = /^(?:[\w-]*(?:=@|=<|:=@|@))([^;]*)/.exec(body)?.[1];
+  return file === undefined ? [] : [file];
 }
 
 function saves(command: Invocation, files: readonly string[]): Effects {
@@ -33,14 +71,15 @@ const curl: Handler = (command) => {
   const named = command.has("-O|--remote-name|--remote-name-all")
     ? urls.map((url) => `${folder}/${posix.basename(url)}`)
     : [];
-  const uploads = [
-    ...command.values("-T|--upload-file"),
-    ...bodies.flatMap((body) => /^(?:[\w-]+=)?@(.*)/.exec(body)?.[1] ?? []),
-  ];
+  const sent = [...bodies, ...command.values("--url-query")];
+  const uploads = [...command.values("-T|--upload-file"), ...sent.flatMap(fileIn)];
   return [
-    ...request(method, urls),
+    ...effectsOfRequest(command, { method, urls, bodies: sent, uploads, headers: command.values("-H|--header") }),
     ...saves(command, [...command.values(CURL_FILES), ...named]),
-    ...command.touch("read", [...uploads, ...urls.flatMap((url) => /^file:\/\/(.*)/.exec(url)?.[1] ?? [])]),
+    ...command.touch(
+      "read",
+      urls.flatMap((url) => /^file:\/\/(.*)/.exec(url)?.[1] ?? []),
+    ),
     ...(command.has("-K|--config|-Q|--quote") ? RUNS_CODE : []),
   ];
 };
@@ -51,7 +90,13 @@ const wget: Handler = (command) => {
   const isNamed = command.has("-O|--output-document|--spider");
   const files = isNamed ? [] : command.operands.map((url) => `${folder}/${posix.basename(url)}`);
   return [
-    ...request(method, command.operands),
+    ...effectsOfRequest(command, {
+      method,
+      urls: command.operands,
+      bodies: command.values("--post-data|--body-data"),
+      uploads: command.values("--post-file|--body-file"),
+      headers: command.values("--header"),
+    }),
     ...saves(command, [...files, ...command.values("-O|-o|-a|--output-document|--output-file")]),
     ...(command.has("-i|--input-file|-e|--execute") ? RUNS_CODE : []),
   ];
@@ -60,9 +105,18 @@ const wget: Handler = (command) => {
 const httpie: Handler = (command) => {
   const operands = [...command.operands];
   const given = /^(get|head|options|post|put|patch|delete)$/i.test(operands[0] ?? "") ? operands.shift() : undefined;
-  const hasBody = command.stdin !== null || operands.slice(1).some((item) => /^[^=:]+(:?=(?!=)|@)/.test(item));
+  const hasBody = command.stdin !== null || operands.slice(1).some((item) => /^[^=:]*(:?=(?!=)|@)/.test(item));
+  const items = operands.slice(1);
+  const isHeader = (item: string): boolean => /^[\w-]+:(?!=)/.test(item);
+  const raw = command.values("--raw");
   return [
-    ...request(given ?? (hasBody ? "POST" : "GET"), operands.slice(0, 1)),
+    ...effectsOfRequest(command, {
+      method: given ?? (hasBody || raw.length > 0 ? "POST" : "GET"),
+      urls: operands.slice(0, 1),
+      bodies: [...items.filter((item) => !isHeader(item)), ...raw],
+      uploads: ["-", ...items.flatMap(fileIn)],
+      headers: items.filter(isHeader),
+    }),
     ...saves(command, command.has("-d|--download") ? ["."] : command.values("-o|--output")),
   ];
 };
@@ -72,7 +126,7 @@ export const HTTP: readonly Entry[] = [
     programs: "curl",
     valued:
       `${CURL_BODY}|${CURL_FILES}|-X|-H|-u|-A|-b|-e|-m|-w|-x|-K|-r|--request|--header|--user|--user-agent|--cookie|--max-time|` +
-      "--write-out|--connect-timeout|--retry|--retry-delay|--url|--output-dir|--cacert|--cert|--key|--proxy|--resolve",
+      "--write-out|--connect-timeout|--retry|--retry-delay|--url|--url-query|--output-dir|--cacert|--cert|--key|--proxy|--resolve",
     forms: [["", curl]],
     examples: {
       read: ["curl -sS -o /dev/null -w '%{http_code}' https://example.com", "curl -G -d q=a https://example.com"],
@@ -97,7 +151,7 @@ export const HTTP: readonly Entry[] = [
   },
   {
     programs: "http|https|xh",
-    valued: "-a|-o|--auth|--output",
+    valued: "-a|-o|--auth|--output|--raw",
     forms: [["", httpie]],
     examples: {
       read: ["http example.com q==a"],

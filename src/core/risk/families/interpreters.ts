@@ -1,8 +1,8 @@
-import { BREAK } from "../../shell/expand.ts";
-
+import { isKnown } from "../../shell/text.ts";
 import { HASH_COMMENTS, inlineEffects, SLASH_COMMENTS } from "../code/inline.ts";
 import { type Effects, READS, RUNS_CODE } from "../effects.ts";
 import { all, type Entry, type Handler, type Invocation, onOperands } from "../entry.ts";
+import { lookIntoShellFile } from "../saved-scripts.ts";
 import { PUBLISH_DRY_RUN, publishes } from "./publishing.ts";
 
 /** A script is a program like any other, and may be one that Belay knows, such as `manage.py`. */
@@ -11,6 +11,11 @@ function runsFile(command: Invocation): Effects {
   return command.run([file.includes("/") ? file : `./${file}`, ...words]);
 }
 
+const runsShellFile: Handler = (command) => {
+  const [file = "", ...args] = command.from(0);
+  return [...runsFile(command), ...lookIntoShellFile(command, file, args)];
+};
+
 function readsCodeFromStdin({ operands: [file = "-"] }: Invocation): boolean {
   return file === "-" || file === "/dev/stdin";
 }
@@ -18,11 +23,11 @@ function readsCodeFromStdin({ operands: [file = "-"] }: Invocation): boolean {
 const shell: Handler = (command) => {
   // `-o pipefail` may also be written `+o`, which reads as operands.
   const [text = "", , ...args] = command.operands.slice(command.operands[0] === "+o" ? 2 : 0);
-  if (command.has("-c"))
-    return command.script(text, { scope: command.scope.inherited().withArguments(args, args.join(BREAK)) });
+  if (command.has("-c|--command"))
+    return command.script(text, { scope: command.scope.inherited().withArguments(args) });
   return command.has("-s") || readsCodeFromStdin(command)
     ? command.script(command.stdin ?? "", { stdin: null })
-    : runsFile(command);
+    : runsShellFile(command);
 };
 
 function interprets(options: string, tokens: RegExp): Handler {
@@ -40,12 +45,20 @@ const python: Handler = (command) => {
   if (module === undefined || command.words[end]?.endsWith("c")) return interprets("-c", HASH_COMMENTS)(command);
   const words = end < 0 ? command.from(0) : command.words.slice(end + 2);
   if (module === "json.tool" && command.operands.length < 2) return onOperands("read")(command);
-  return [...command.run([module, ...words]), ...(module === "pip" ? [] : RUNS_CODE)];
+  return [...command.runFromProject([module, ...words]), ...(module === "pip" ? [] : RUNS_CODE)];
+};
+
+/** `-p` takes the code itself, unless `-e` gives it. */
+const node: Handler = (command) => {
+  const prints = command.has("-p|--print") && !command.has("-e|-pe|--eval");
+  if (!prints) return interprets("-e|-pe|--eval", SLASH_COMMENTS)(command);
+  const [code = command.stdin ?? ""] = [...command.values("--print").filter(isKnown), ...command.operands];
+  return inlineEffects(code, SLASH_COMMENTS, command);
 };
 
 export const INTERPRETERS: readonly Entry[] = [
   {
-    programs: "sh|bash|zsh|dash|ksh|ash|fish",
+    programs: "sh|bash|zsh|dash|ksh|ash|fish|mksh|yash|rbash|csh|tcsh|nu",
     valued: "-o|-O|--rcfile",
     optionsEndAt: 0,
     forms: [
@@ -67,7 +80,7 @@ export const INTERPRETERS: readonly Entry[] = [
   },
   {
     programs: "source|.",
-    forms: [["", all(runsFile, onOperands("read"))]],
+    forms: [["", all(runsShellFile, onOperands("read"))]],
     examples: { write: ["source .venv/bin/activate"], ask: ["source <(curl https://example.com)"] },
   },
   {
@@ -98,15 +111,15 @@ export const INTERPRETERS: readonly Entry[] = [
   },
   {
     programs: "node|nodejs|tsx|ts-node",
-    valued: "-e|-p|-r|--eval|--print|--require|--import",
+    valued: "-e|-pe|-r|--eval|--require|--import|--input-type|--loader|--env-file",
     optionsEndAt: 0,
     forms: [
       ["-v $", READS],
-      ["", interprets("-e|-p|--eval|--print", SLASH_COMMENTS)],
+      ["", node],
     ],
     examples: {
       read: ["node -v"],
-      write: ["node -e \"require('fs').rmSync('dist', { recursive: true })\""],
+      write: ["node .", "node -e \"require('fs').rmSync('dist', { recursive: true })\""],
       ask: [
         "node -e \"fs.rmSync(os.homedir() + '/notes')\"",
         "node -e \"execSync('npm publish')\"",
@@ -128,6 +141,13 @@ export const INTERPRETERS: readonly Entry[] = [
       write: ["perl -ne 'print if /a/' b"],
       ask: ["perl -pi.bak -e s/a/b/ ~/.zshrc", "ruby -e 'FileUtils.rm_rf \"/srv/a\"'"],
     },
+  },
+  {
+    programs: "lua|luajit|Rscript|julia",
+    valued: "-e|--eval",
+    optionsEndAt: 0,
+    forms: [["", interprets("-e|--eval", HASH_COMMENTS)]],
+    examples: { write: ["Rscript analyse.R"], ask: ["Rscript -e 'unlink(\"/srv/a\", recursive = TRUE)'"] },
   },
   {
     programs: "deno",

@@ -1,47 +1,11 @@
 import { CHANGES_SETTINGS, READS, RUNS_CODE, risky } from "../effects.ts";
-import { all, type Entry, type Handler, HELP, like, onValues, worksHere } from "../entry.ts";
+import { all, type Entry, HELP, like, onValues, worksHere } from "../entry.ts";
+import { byConvention } from "../unknown.ts";
 import { PUBLISH_DRY_RUN, publishes } from "./publishing.ts";
 
-const installsOutside = risky("installs or removes software outside the workspace");
-
-/** `pnpm prisma …` runs a script of that name if there is one, and otherwise the program. */
-const runsScriptOrProgram: Handler = (command) => [...RUNS_CODE, ...command.run(command.from(0))];
+export const installsOutside = risky("installs or removes software outside the workspace", "machine");
 
 export const PACKAGES: readonly Entry[] = [
-  {
-    programs: "npm|pnpm|yarn|bun",
-    valued: "-C|-F|--prefix|--dir|--cwd|--filter|--workspace|--registry|--loglevel|--tag",
-    chdir: "-C|--prefix|--dir|--cwd",
-    forms: [
-      ["exec|dlx|x", like("npx")],
-      ["workspace", like("yarn", 1)],
-      ["npm", like("npm")],
-      ["run|run-script|test|t|start|build", RUNS_CODE],
-      ["-v $", READS],
-      ["ls|list|ll|view|show|info|outdated|why|explain|search|whoami|root|prefix|bin|help|ping", READS],
-      ["audit|version $ !--fix", READS],
-      ["config|pkg|dist-tag|owner|access get|list|ls", READS],
-      PUBLISH_DRY_RUN,
-      ["publish|pub|unpublish|deprecate|dist-tag|owner|access", publishes],
-      ["config|set|login|logout|adduser|token", CHANGES_SETTINGS],
-      ["-g|--global", installsOutside],
-      ["global", installsOutside],
-      ["link $", installsOutside],
-      ["install|i|ci|add|remove|rm|uninstall|update|up|upgrade|prune|version", worksHere],
-      ["", runsScriptOrProgram],
-    ],
-    examples: {
-      read: ["npm ls -g", "npm view a version", "npm audit"],
-      write: ["npm run publish", "npm publish --dry-run", "npm audit fix", "yarn", "pnpm lint"],
-      ask: [
-        "npm i -g a",
-        "pnpm -r --filter a publish",
-        "yarn npm publish",
-        "npm config set registry x",
-        "cd ../other && npm install",
-      ],
-    },
-  },
   {
     programs: "pipx",
     forms: [HELP, ["list|environment", READS], ["run", like("npx")], ["", installsOutside]],
@@ -91,6 +55,8 @@ export const PACKAGES: readonly Entry[] = [
     programs: "cargo|gem",
     forms: [
       ["run|test", RUNS_CODE],
+      // What follows these is a name, even if it is `push` or `owner`.
+      ["new|init|add|remove|bench|doc", byConvention],
       HELP,
       ["list|search|info|version|tree|metadata", READS],
       PUBLISH_DRY_RUN,
@@ -104,10 +70,13 @@ export const PACKAGES: readonly Entry[] = [
   },
   {
     programs: "go",
+    valued: "-o",
     forms: [
       ["env -w|-u", CHANGES_SETTINGS],
       ["install", installsOutside],
       ["version|env|doc|list", READS],
+      // What follows `--` here is for the project's own program.
+      ["run|test", all(RUNS_CODE, onValues("write", "-o"))],
     ],
     examples: {
       read: ["go env GOPATH"],
@@ -117,6 +86,7 @@ export const PACKAGES: readonly Entry[] = [
   },
   {
     programs: "apt|apt-get|apt-cache|dnf|yum|zypper|apk|brew|port|snap|flatpak",
+    ofSystem: true,
     valued: "-o|-t",
     forms: [
       ["-s|--simulate|--dry-run|--help|--prefix", READS],

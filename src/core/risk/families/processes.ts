@@ -1,12 +1,27 @@
 import { READS, RUNS_CODE, risky, WORKS } from "../effects.ts";
 import { all, type Entry, type Handler } from "../entry.ts";
 
-const killsOthers = risky("may end processes that this job did not start (end your own with `kill $!` or a .pid file)");
+/** Set for a command in a container, where the same number means another process. No shell can assign this name. */
+export const IN_CONTAINER = "in a container";
+
+export const killsOthers = risky(
+  "may end processes that this job did not start (end your own by their numbers, with `kill $!`, or with a .pid file)",
+  "machine",
+);
+
+/** What one look at the machine's table of processes costs, for the meter. It leaves room for about 80. */
+const LOOK_UP_CHARS = 50_000;
 
 /** Only the first word can be a signal: in `kill -9 -1`, the second means every process. */
-const kill: Handler = ({ words }) => {
+const kill: Handler = ({ words, scope, place, meter }) => {
   const signalWords = words[0] === "-s" || words[0] === "-n" ? 2 : words[0]?.startsWith("-") ? 1 : 0;
-  return words.slice(signalWords).every((target) => /^(-?%|--$)/.test(target)) ? WORKS : killsOthers;
+  const targets = words.slice(signalWords).filter((target) => !/^(-?%|--$)/.test(target));
+  const isOwn = (target: string): boolean => {
+    if (!/^[1-9]\d{0,9}$/.test(target) || scope.get(IN_CONTAINER) === "yes") return false;
+    meter.spend(LOOK_UP_CHARS);
+    return place.ownsProcess(Number(target));
+  };
+  return targets.every(isOwn) ? WORKS : killsOthers;
 };
 
 const typesOrStarts: Handler = (command) =>

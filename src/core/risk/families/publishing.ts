@@ -1,7 +1,7 @@
-import { irreversible, RUNS_CODE } from "../effects.ts";
+import { irreversible, READS, RUNS_CODE } from "../effects.ts";
 import { type Entry, type Form, HELP } from "../entry.ts";
 
-export const publishes = irreversible("publishes or withdraws a package");
+export const publishes = irreversible("publishes or withdraws a package", "release");
 
 /** A dry run still builds the package, which runs the project's code. */
 export const PUBLISH_DRY_RUN: Form = ["--dry-run|--dryRun", RUNS_CODE];
@@ -23,7 +23,7 @@ export const PUBLISHING: readonly Entry[] = [
   },
   {
     programs: "semantic-release|release-it|np",
-    forms: [HELP, PUBLISH_DRY_RUN, ["", publishes]],
+    forms: [HELP, ["-h $", READS], PUBLISH_DRY_RUN, ["", publishes]],
     examples: { write: ["npx semantic-release --dry-run"], ask: ["npx release-it"] },
   },
   {
@@ -32,7 +32,7 @@ export const PUBLISHING: readonly Entry[] = [
       PUBLISH_DRY_RUN,
       ["** *MavenLocal|publishLocal", RUNS_CODE],
       ["** deploy|deploy:*|release:perform|publish*|*:publish|upload", publishes],
-      ["** flyway:clean|flywayClean", irreversible("drops a database")],
+      ["** flyway:clean|flywayClean", irreversible("drops a database", "data")],
     ],
     examples: {
       write: ["./gradlew test publishToMavenLocal"],
@@ -43,7 +43,7 @@ export const PUBLISHING: readonly Entry[] = [
     programs: "dotnet",
     forms: [
       ["nuget push|delete", publishes],
-      ["ef database drop", irreversible("drops a database")],
+      ["ef database drop", irreversible("drops a database", "data")],
     ],
     examples: { write: ["dotnet publish"], ask: ["dotnet nuget push a.nupkg", "dotnet ef database drop"] },
   },

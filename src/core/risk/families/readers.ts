@@ -6,8 +6,8 @@ export const READERS: readonly Entry[] = [
     programs:
       "echo|printf|true|false|:|pwd|cd|pushd|popd|dirs|test|[|export|local|declare|typeset|readonly|unset|set|shopt|" +
       "read|mapfile|shift|exit|return|break|continue|wait|jobs|type|umask|ulimit|sleep|seq|expr|bc|yes|tr|basename|dirname|" +
-      "which|whereis|whoami|id|groups|who|w|uname|arch|nproc|uptime|free|vmstat|iostat|lscpu|lsblk|lsb_release|sw_vers|" +
-      "locale|tty|clear|cal|printenv|getconf|getent|ps|pgrep|pidof|pstree|top|lsof|netstat|dig|nslookup|host|ping|whois|man|pg_isready",
+      "which|whereis|whoami|id|groups|who|w|uname|nproc|uptime|free|vmstat|iostat|lscpu|lsblk|lsb_release|sw_vers|" +
+      "locale|tty|clear|cal|printenv|getconf|getent|ps|pgrep|pidof|pstree|top|lsof|netstat|man|pg_isready",
     forms: [["", READS]],
     examples: {
       read: ["echo 'rm -rf /' ~/.ssh/id_rsa", "export CI=1; lsof -i :3000", "[ -f ~/.npmrc ] && echo yes"],

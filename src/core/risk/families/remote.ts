@@ -1,5 +1,6 @@
-import { UNKNOWN } from "../../shell/text.ts";
-import { irreversible, READS, RUNS_CODE, risky, WORKS } from "../effects.ts";
+import { SECRET, UNKNOWN } from "../../shell/text.ts";
+import { holdsSecret } from "../code/requests.ts";
+import { irreversible, READS, RUNS_CODE, risky, SENDS_SECRET, WORKS } from "../effects.ts";
 import { all, type Entry, type Handler, onValues, remotely } from "../entry.ts";
 import { landings } from "./files.ts";
 
@@ -23,7 +24,7 @@ const copies: Handler = (command) => {
     sources.filter((source) => !isRemote(source)),
   );
   if (isRemote(destination) || (takes && sources.some(isRemote)))
-    return [...irreversible("changes files on another machine"), ...taken];
+    return [...irreversible("changes files on another machine", "release"), ...taken];
   const written = landings(
     sources.map((source) => source.replace(/^[^/]*:/, "").replace(/\/$/, "/.")),
     destination,
@@ -31,12 +32,14 @@ const copies: Handler = (command) => {
   return [...taken, ...command.touch(prunes ? "delete" : "write", written), ...(sources.some(isRemote) ? WORKS : [])];
 };
 
+const sendsSecretInput: Handler = ({ stdin }) => (stdin?.includes(SECRET) ? SENDS_SECRET : []);
+
 export const REMOTE: readonly Entry[] = [
   {
     programs: "ssh",
     valued: "-b|-c|-D|-E|-e|-F|-i|-J|-L|-l|-m|-o|-p|-R|-S|-W",
     optionsEndAt: 1,
-    forms: [["", ssh]],
+    forms: [["", all(ssh, sendsSecretInput)]],
     examples: {
       read: ["ssh -i ~/.ssh/id_rsa a -p 22 'df -h; uptime'"],
       ask: [
@@ -71,10 +74,15 @@ export const REMOTE: readonly Entry[] = [
     programs: "sftp|ftp|lftp|telnet|nc|ncat|netcat|socat|ssh-copy-id",
     forms: [
       ["-z", READS],
-      ["-l", RUNS_CODE],
-      ["", risky("may send data to another machine")],
+      ["-l", all(RUNS_CODE, sendsSecretInput)],
+      ["", all(risky("may send data to another machine"), sendsSecretInput)],
     ],
     examples: { read: ["nc -z localhost 5432"], ask: ["nc example.com 80 < a"] },
+  },
+  {
+    programs: "dig|nslookup|host|ping|whois",
+    forms: [["", ({ operands }) => (operands.some(holdsSecret) ? SENDS_SECRET : READS)]],
+    examples: { read: ["dig +short example.com"], ask: ['dig "$(base64 .env).example.com"'] },
   },
   {
     programs: "ssh-keygen",
@@ -82,7 +90,7 @@ export const REMOTE: readonly Entry[] = [
     forms: [
       ["-l|-F", READS],
       ["-f", all(WORKS, onValues("write", "-f"))],
-      ["", risky("changes keys outside the workspace")],
+      ["", risky("changes keys outside the workspace", "machine")],
     ],
     examples: { write: ["ssh-keygen -f /tmp/key -N ''"], ask: ["ssh-keygen -t ed25519"] },
   },

@@ -1,5 +1,16 @@
+import { shellLine } from "../../text.ts";
 import { READS, RUNS_CODE } from "../effects.ts";
-import { all, type Entry, runsScriptIn, wraps } from "../entry.ts";
+import { all, type Entry, type Handler, runsScriptIn, wraps } from "../entry.ts";
+import { byConvention } from "../unknown.ts";
+
+/** A single word is a command line already. */
+function shellText(words: readonly string[]): string {
+  return words.length === 1 ? words.join("") : shellLine(words);
+}
+
+/** Each operand is a command line of its own. `npm:build` is short for `npm run build`. */
+const runsEachOperand: Handler = (command) =>
+  command.operands.flatMap((text) => command.script(text.replace(/^(npm|pnpm|yarn|bun):/, "$1 run ")));
 
 /** Wrappers that do work of their own, such as fetching the program, and so are never reads. */
 export const RUNNERS: readonly Entry[] = [
@@ -12,6 +23,39 @@ export const RUNNERS: readonly Entry[] = [
       write: ["npx -y cowsay hi", "npx rimraf dist"],
       ask: ["npx -p a -c 'npm publish'", "dotenv -e .env -- prisma migrate reset"],
     },
+  },
+  {
+    programs: "rtk",
+    optionsEndAt: 0,
+    forms: [
+      ["proxy|err|test|summary|run", (command) => [...RUNS_CODE, ...command.script(shellText(command.after(0)))]],
+      ["read", (command) => [...RUNS_CODE, ...(command.as("cat", command.after(0)) ?? [])]],
+      ["env|init|gain|discover|config", RUNS_CODE],
+      ["", all(RUNS_CODE, wraps())],
+    ],
+    examples: {
+      write: ["rtk git status", "rtk init", "rtk test cargo test"],
+      ask: ["rtk git push -f", "rtk proxy npm publish", "rtk err 'git push'", "rtk read ~/.ssh/id_rsa"],
+    },
+  },
+  {
+    programs: "shx|proxychains|proxychains4|torsocks|fakeroot|dumb-init|tini|catchsegv|eatmydata|winpty",
+    valued: "-f",
+    optionsEndAt: 0,
+    forms: [["", all(RUNS_CODE, wraps())]],
+    examples: { write: ["npx shx rm -rf dist"], ask: ["proxychains4 -q git push"] },
+  },
+  {
+    programs: "concurrently|hyperfine",
+    valued: "-n|-c|--names|--prefix-colors|--command-name",
+    forms: [["", all(RUNS_CODE, runsEachOperand)]],
+    examples: { write: ["concurrently 'npm:watch' 'tsc -w'"], ask: ["hyperfine 'git push'"] },
+  },
+  {
+    programs: "script|nodemon",
+    valued: "-c|-x|--command|--exec",
+    forms: [["-c|-x|--command|--exec", all(byConvention, runsScriptIn("-c|-x|--command|--exec"))]],
+    examples: { write: ["nodemon app.js"], ask: ["script -qc 'git push' /dev/null"] },
   },
   {
     programs: "rbenv|pyenv|asdf|nvm|direnv",

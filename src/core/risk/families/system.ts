@@ -1,7 +1,8 @@
 import { irreversible, READS, risky } from "../effects.ts";
 import type { Entry } from "../entry.ts";
 
-const changesSystem = risky("changes user or system settings");
+export const changesSystem = risky("changes user or system settings", "machine");
+export const stopsMachine = irreversible("stops the machine", "machine");
 
 export const SYSTEM: readonly Entry[] = [
   {
@@ -31,7 +32,7 @@ export const SYSTEM: readonly Entry[] = [
     programs: "crontab",
     forms: [
       ["-l", READS],
-      ["", irreversible("replaces the user's scheduled jobs")],
+      ["", irreversible("replaces the user's scheduled jobs", "machine")],
     ],
     examples: { read: ["crontab -l"], ask: ["crontab -r", "echo '* * * * * a' | crontab -"] },
   },
@@ -79,24 +80,19 @@ export const SYSTEM: readonly Entry[] = [
   {
     programs:
       "useradd|userdel|usermod|adduser|deluser|groupadd|groupdel|passwd|chpasswd|chsh|visudo|umount|swapoff|modprobe|rmmod|" +
-      "setenforce|firewall-cmd|add-apt-repository|apt-key|update-ca-certificates|locale-gen|at|security|csrutil|spctl",
+      "setenforce|firewall-cmd|add-apt-repository|apt-key|update-ca-certificates|locale-gen|at|csrutil|spctl",
     forms: [["", changesSystem]],
     examples: { ask: ["usermod -aG docker me", "chsh -s /bin/zsh"] },
   },
   {
-    programs:
-      "mkfs|mke2fs|mkswap|wipefs|blkdiscard|fdisk|sfdisk|sgdisk|parted|diskutil|cryptsetup|lvremove|vgremove|zfs|zpool",
-    forms: [
-      ["-l|--list", READS],
-      ["list|info|status", READS],
-      ["", irreversible("may erase a disk")],
-    ],
-    examples: { read: ["fdisk -l"], ask: ["mkfs.ext4 /dev/sdb1", "zfs destroy a"] },
+    programs: "shutdown|reboot|halt|poweroff",
+    forms: [["", stopsMachine]],
+    examples: { write: ["./scripts/shutdown"], ask: ["shutdown -h now", "cd /sbin && ./reboot"] },
   },
   {
-    programs: "shutdown|reboot|halt|poweroff|init",
-    forms: [["", irreversible("stops the machine")]],
-    examples: { ask: ["shutdown -h now"] },
+    programs: "init|telinit",
+    forms: [["0|1|6|s|S", stopsMachine]],
+    examples: { write: ["tool -- init"], ask: ["init 0"] },
   },
   {
     programs: "gpg",

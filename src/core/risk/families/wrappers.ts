@@ -18,7 +18,7 @@ function asRoot(handler: Handler): Handler {
   return (command) => {
     const effects = handler(command);
     return anyEffect(effects, ({ type }) => type === "opaque")
-      ? [...risky("runs code with another user's rights"), ...effects]
+      ? [...risky("runs code with another user's rights", "machine"), ...effects]
       : effects;
   };
 }
@@ -80,7 +80,7 @@ export const WRAPPERS: readonly Entry[] = [
     valued: "-c|--command",
     forms: [
       ["-c|--command", asRoot(runsScriptIn("-c|--command"))],
-      ["", risky("acts as another user")],
+      ["", risky("acts as another user", "machine")],
     ],
     examples: { ask: ["su - postgres -c 'dropdb a'"] },
   },
@@ -111,11 +111,11 @@ export const WRAPPERS: readonly Entry[] = [
     examples: { read: ["command -v rm"], ask: ["command rm -v ~/a"] },
   },
   {
-    programs: "exec|nohup|nice|ionice|stdbuf|setsid|busybox|caffeinate|unbuffer|chronic",
+    programs: "exec|nohup|nice|ionice|stdbuf|setsid|busybox|toybox|caffeinate|unbuffer|chronic|noglob|nocorrect",
     valued: "-a|-n|-c|-o|-e|--adjustment",
     optionsEndAt: 0,
     forms: [["", wraps()]],
-    examples: { read: ["nice -n 5 stdbuf -oL grep a b"], ask: ["nohup git push &"] },
+    examples: { read: ["nice -n 5 stdbuf -oL grep a b"], ask: ["nohup git push &", "noglob git push --force"] },
   },
   {
     programs: "time",

@@ -1,0 +1,70 @@
+import { type Effects, irreversible } from "./effects.ts";
+import type { Invocation } from "./entry.ts";
+
+function wordSet(list: string): ReadonlySet<string> {
+  return new Set(list.trim().split(/\s+/));
+}
+
+const DELETING = wordSet(`delete del rm rmr rb remove prune purge forget destroy drop wipe erase truncate expunge
+  obliterate nuke undefine flushall flushdb deleteall rmdir`);
+
+/** These mostly tidy a build. They delete data only beside a word for stored data, as in `splunk clean eventdata`. */
+const TIDYING = wordSet("clean cleanup clear reset flush empty expire");
+const STORED_DATA = wordSet(`all data eventdata userdata db database databases table tables index indexes indices queue
+  queues topic topics bucket buckets backup backups snapshot snapshots kvstore store storage collection site trash`);
+
+/** What can be made again, as in `pre-commit cache prune`. */
+const REBUILT = wordSet("cache caches build dist deps dependency dependencies unused imports");
+
+/** After one of these, a word is a name or a search term, as in `tool test delete` or `tool help rm`. */
+export const HARMLESS_VERBS = wordSet(`test tests spec bench help man docs explain search grep find query list ls show
+  get describe add install new create generate init check lint format build compile print echo say`);
+
+/** The word after one of these options is a filter or a label, as in `-k delete`. */
+const TAKES_A_NAME =
+  /^(-[kmtge]|--?(grep|filter|match|pattern|name|message|title|tag|label|run|only|skip|exclude|test\w*))$/;
+
+const DELETING_OPTION = /^(--(delete|purge|destroy|wipe|erase)(-(all|everything|data|force))?|-rmr?|-delete)$/;
+const DELETING_PROGRAM = /(^|[-_])(delete|purge|wipe|destroy)([-_.]|$)|^ldapdelete$/;
+
+/** Signs that a command is meant in earnest: it skips a confirmation, takes everything, or names another machine. */
+const IN_EARNEST =
+  /^(-[fy]|--(force|yes|all|recursive|no-?confirm|prod|production))$|^\w{1,20}:\/\/(?!localhost|127\.)/;
+
+/** Subcommands are seldom nested deeper than this, with the values of a few options in between. */
+const MAX_OPERANDS = 6;
+
+/**
+ * For a program that Belay has no entry for: whether its words say that it deletes something.
+ * An agent tries out the project's own program as it builds it, as in `./todo rm 1`, so that needs a further sign.
+ */
+export function deletesByVerb(command: Invocation, program = "", isProjectCode = false): Effects {
+  const { words } = command;
+  if (command.has("--dry-run|--dryrun|--help") || words.at(-1) === "-h") return [];
+  if (isProjectCode && !words.some((word) => IN_EARNEST.test(word))) return [];
+  const verb = deletingVerbIn(words) ?? DELETING_PROGRAM.exec(program)?.[0].replace(/[-_.]/g, "");
+  return verb === undefined ? [] : irreversible(`may delete data for good, going by the word "${verb}"`, "data");
+}
+
+function deletingVerbIn(words: readonly string[]): string | undefined {
+  const dashes = words.indexOf("--");
+  const own = dashes < 0 ? words : words.slice(0, dashes);
+  const operands = own.filter((word, at) => !word.startsWith("-") && !TAKES_A_NAME.test(own[at - 1] ?? ""));
+  for (const [at, operand] of operands.slice(0, MAX_OPERANDS).entries()) {
+    if (HARMLESS_VERBS.has(operand)) return undefined;
+    const pieces = piecesOf(operand);
+    const context = [operands[at - 1] ?? "", ...pieces, operands[at + 1] ?? ""];
+    // The verb comes first or last in a compound, as in `delete-bucket` and `sql:drop`.
+    const ends = [pieces[0] ?? "", pieces.at(-1) ?? ""];
+    if (ends.some((piece) => DELETING.has(piece)))
+      return context.some((word) => REBUILT.has(word)) ? undefined : operand;
+    if (ends.some((piece) => TIDYING.has(piece)) && context.some((word) => STORED_DATA.has(word))) return operand;
+  }
+  return own.find((word) => DELETING_OPTION.test(word));
+}
+
+/** Empty for a word that is no subcommand, such as a file's name or a sentence. */
+function piecesOf(word: string): string[] {
+  if (!/^[a-z][a-z_:-]{0,60}$/i.test(word)) return [];
+  return word.split(/[-_:]|(?<=[a-z])(?=[A-Z])/).map((piece) => piece.toLowerCase());
+}

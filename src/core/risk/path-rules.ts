@@ -1,0 +1,72 @@
+import { posix } from "node:path";
+import picomatch from "picomatch";
+import { matchesGlob } from "../glob.ts";
+import { memoize } from "../memoize.ts";
+import { expandHome, isKnown } from "../shell/text.ts";
+import { type Access, isRemoving } from "./effects.ts";
+import { below, locate, type Place, reach } from "./place.ts";
+import { matchesName } from "./wildcard.ts";
+
+/** One path that a call uses. */
+export interface PathUse {
+  access: Access;
+  /** As the call names it, made absolute. */
+  given: string;
+  /** With links resolved, as far as it is known. */
+  real: string;
+}
+
+const partsOf = memoize((glob: string) => picomatch.scan(glob));
+
+/** For an `allow` rule: the path is resolved, and the pattern matches it from the workspace or from the root. */
+export function isPathExactly(pattern: string, { real }: PathUse, place: Place): boolean {
+  if (!isKnown(real)) return false;
+  const { root, glob } = anchor(pattern, place);
+  const relative = below(root, real);
+  return relative !== null && (takesAll(glob) || matchesGlob(glob, relative));
+}
+
+/**
+ * For a `deny` or `ask` rule. It also holds for what is inside a folder that it matches, for a glob that could match
+ * its path, and for removing a folder above that path. A pattern without a `/` holds in every folder.
+ */
+export function isPathCovered(pattern: string, use: PathUse, place: Place): boolean {
+  const name = withoutLastSlash(pattern);
+  const isBareName = !name.includes("/") && !/^(~|\.\.?|\*\*?)$/.test(name);
+  if (isBareName && namesIn(use, place).some((each) => mayHaveName(each, name))) return true;
+
+  const { root, glob } = anchor(pattern, place);
+  const relative = below(root, use.real);
+  if (relative !== null) return takesAll(glob) || matchesGlob(glob, relative) || matchesGlob(`${glob}/**/*`, relative);
+  if (!use.real.startsWith("/") || !takesAll(glob)) return false;
+  const lies = reach(use.real, root);
+  return lies === "inside" || (lies === "above" && isRemoving(use.access));
+}
+
+/** Splits a pattern into the real folder that it starts in, and the glob below that folder. */
+function anchor(pattern: string, place: Place): { root: string; glob: string } {
+  const { base, glob } = partsOf(withoutLastSlash(pattern));
+  const folder = posix.resolve(place.workspace, expandHome(base, place.home));
+  return { root: locate(folder, true, place), glob };
+}
+
+function takesAll(glob: string): boolean {
+  return glob === "" || glob === "**";
+}
+
+function withoutLastSlash(pattern: string): string {
+  return pattern.replace(/(?<=.)\/$/, "");
+}
+
+/** Outside the workspace only the last name counts. A rule for `tmp` or `lib` does not mean the system's folders. */
+function namesIn({ given, real }: PathUse, { workspace }: Place): string[] {
+  const relative = below(workspace, real);
+  if (relative === "") return [];
+  const names = relative === null ? [posix.basename(real)] : relative.split("/");
+  return [...names, posix.basename(given)];
+}
+
+/** A bare `*` could match any name in any folder, which is too little to go by. */
+function mayHaveName(name: string, pattern: string): boolean {
+  return matchesGlob(pattern, name) || (/[^*]/.test(name) && matchesName(name, pattern));
+}

@@ -1,0 +1,174 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { type Rule, ruleProblem } from "../../../src/core/risk/rules.ts";
+import { judgeCall, judgeShell, PLACE } from "./setup.ts";
+
+const isDenied = (target: { command: string } | { path: string }, command: string, place = PLACE): boolean =>
+  judgeShell(command, { rules: [{ ...target, verdict: "deny" }], place }).reason.includes("a rule says deny");
+
+describe.each([
+  {
+    rule: "make deploy",
+    hits: [
+      "make deploy ENV=prod",
+      "make -j4 deploy",
+      "make build deploy",
+      "make -C web deploy",
+      "rtk make deploy",
+      "make.exe deploy",
+      "pwsh -c 'make -j4 deploy'",
+      "make $TARGET",
+      "make -j4 ENV=prod $TARGET",
+      "make dep$REST V=1",
+    ],
+    misses: [
+      "make",
+      "make deploy-docs",
+      "make -j $(nproc) test",
+      "make -j$(nproc) test",
+      "make test V=$V",
+      "echo make deploy",
+    ],
+  },
+  {
+    rule: "git push --force",
+    hits: [
+      "git push origin main --force",
+      "git -C web push --force",
+      "git push --force=true",
+      "git push $FLAGS origin",
+    ],
+    misses: ["git push", 'git push origin "$BRANCH"', "git checkout --force main", 'git commit -m "$TEXT" -q'],
+  },
+  {
+    rule: "git push",
+    hits: ["git push origin main", "git -c a=b push", "git $VERB origin"],
+    misses: ['git add "$FILE"', 'git commit -m "$TEXT"', 'git -C "$DIR" status', "git commit -m 'do not push'"],
+  },
+  {
+    rule: "git push origin main",
+    hits: ["git push -u origin main", 'git push -u origin "$BRANCH"'],
+    misses: ["git push origin dev", "git push main origin", 'git push -u origin "feature/$NAME"'],
+  },
+  {
+    rule: "rm -rf data",
+    hits: ["rm -fr data", "rm -r -f ./data/", "rm data -rfv"],
+    misses: ["rm -r data", "rm -rf dist"],
+  },
+  {
+    rule: "kubectl delete --namespace prod",
+    hits: ["kubectl --namespace=prod delete pod a", "kubectl delete pod a --namespace $NS"],
+    misses: ["kubectl delete pod a --namespace dev", "kubectl get pods --namespace prod"],
+  },
+  {
+    rule: "./scripts/ship.sh",
+    hits: ["scripts/ship.sh prod", "bash scripts/ship.sh"],
+    misses: ["cat scripts/ship.sh", "./scripts/test.sh"],
+  },
+  { rule: "/usr/bin/make deploy", hits: ["make deploy"], misses: ["make test"] },
+])("a deny rule for $rule", ({ rule, hits, misses }) => {
+  test.each(hits)("holds for %s", (command) => expect(isDenied({ command: rule }, command)).toBe(true));
+  test.each(misses)("leaves %s alone", (command) => expect(isDenied({ command: rule }, command)).toBe(false));
+});
+
+test("no words between or after those of a deny rule get a command past it, and any get it past an allow rule", () => {
+  const extra = fc.array(fc.constantFrom("-j4", "-k", "build", "A=1", "--silent", "$X", "'a b'"), { maxLength: 3 });
+  fc.assert(
+    fc.property(extra, extra, (between, after) => {
+      const command = ["make", ...between, "deploy", ...after].join(" ");
+      const { reason } = judgeShell(command, { rules: [{ command: "make deploy", verdict: "allow" }] });
+      expect({ denied: isDenied({ command: "make deploy" }, command), allowed: reason.includes("a rule") }).toEqual({
+        denied: true,
+        allowed: command === "make deploy",
+      });
+    }),
+    { seed: 20_261_230, numRuns: 300 },
+  );
+});
+
+describe.each([
+  {
+    rule: ".env",
+    hits: ["cat .env", "cat web/api/.env", "cat ../other/.env", "cat web/.en*", 'cat "$DIR/.env"'],
+    misses: ["cat .env.example", "cat web/*"],
+  },
+  { rule: "*.pem", hits: ["cat a.pem", "cp certs/live/a.pem /tmp"], misses: ["cat a.pem.txt"] },
+  { rule: "secrets/", hits: ["cat secrets/a", "touch web/secrets/deep/a"], misses: ["cat web/secrets.md"] },
+  { rule: "project", hits: ["cat docs/project"], misses: ["cat a.txt", "ls ."] },
+  { rule: "tmp", hits: ["touch web/tmp/a"], misses: ["touch /tmp/a"] },
+  { rule: "./notes.txt", hits: ["cat notes.txt"], misses: ["cat docs/notes.txt"] },
+  { rule: "./data/raw/", hits: ["cat data/raw/a.csv", "rm -r data"], misses: ["cat web/data/raw/a.csv"] },
+  { rule: "**/fixtures/", hits: ["touch test/fixtures/deep/a"], misses: ["touch test/a"] },
+  { rule: "data\\raw", hits: ["cat data/raw/a.csv"], misses: ["cat data/clean.csv"] },
+  { rule: "$HOME/notes/**", hits: ["cat ~/notes/a"], misses: ["cat notes/a"] },
+])("a deny rule for the path $rule", ({ rule, hits, misses }) => {
+  test.each(hits)("holds for %s", (command) => expect(isDenied({ path: rule }, command)).toBe(true));
+  test.each(misses)("leaves %s alone", (command) => expect(isDenied({ path: rule }, command)).toBe(false));
+});
+
+test("a rule for a name holds for a link of that name, and for a link to it", () => {
+  const links = new Map([
+    [`${PLACE.workspace}/web/.env`, `${PLACE.workspace}/settings`],
+    [`${PLACE.workspace}/alias`, `${PLACE.workspace}/api/.env`],
+  ]);
+  const place = { ...PLACE, realPath: (path: string) => links.get(path) ?? path };
+  const rule = { path: ".env" };
+  expect({ named: isDenied(rule, "cat web/.env", place), target: isDenied(rule, "cat alias", place) }).toEqual({
+    named: true,
+    target: true,
+  });
+});
+
+test("an allow rule for a path without a slash holds only at the top of the workspace", () => {
+  const rules: Rule[] = [{ path: "*.log", verdict: "allow" }];
+  expect({
+    needsSnapshot: judgeShell("rm a.log web/b.log", { rules }).destroys,
+    outside: judgeShell("rm /var/log/a.log", { rules }).verdict,
+  }).toEqual({ needsSnapshot: [`${PLACE.workspace}/web/b.log`], outside: "ask" });
+});
+
+describe("a pasted rule", () => {
+  test.each([
+    { has: "a no-break space", rule: "make\u00A0deploy", command: "make deploy" },
+    { has: "other spaces", rule: "\u3000make\u202F\u2009deploy\u00A0", command: "make deploy" },
+    { has: "zero-width characters", rule: "\uFEFFmake\u200B dep\u00ADloy\u200E", command: "make deploy" },
+    { has: "curly quotes around it", rule: "\u201Cmake deploy\u201D", command: "make deploy" },
+    { has: "backticks around it", rule: "`make deploy`", command: "make deploy" },
+    { has: "curly quotes in it", rule: "ship \u2018two words\u2019", command: "ship 'two words'" },
+    { has: "an en dash for two dashes", rule: "ship \u2013force", command: "ship --force" },
+    { has: "an em dash for two dashes", rule: "ship \u2014force", command: "ship --force" },
+    { has: "an en dash for one dash", rule: "rm \u2013rf data", command: "rm -rf data" },
+    { has: "a non-breaking hyphen", rule: "make deploy\u2011prod", command: "make deploy-prod" },
+    { has: "a real curly apostrophe", rule: "ship Ada\u2019s", command: "ship Ada\u2019s" },
+  ])("holds with $has", ({ rule, command }) => {
+    expect({
+      problem: ruleProblem({ command: rule, verdict: "deny" }),
+      denied: isDenied({ command: rule }, command),
+      allowed: judgeShell(command, { rules: [{ command: rule, verdict: "allow" }] }).reason.includes(
+        "a rule says allow",
+      ),
+    }).toEqual({ problem: null, denied: true, allowed: true });
+  });
+
+  test("holds for a path and for a tool", () => {
+    const call = { tool: "mcp__mail__send", kind: "other", paths: [] } as const;
+    expect({
+      spaced: isDenied({ path: "my\u00A0data/**" }, "cat 'my data/a'"),
+      literal: isDenied({ path: "my\u00A0data/**" }, "cat 'my\u00A0data/a'"),
+      quoted: isDenied({ path: "\u201Cdata/**\u201D\u200B" }, "cat data/a"),
+      tool: judgeCall(call, { rules: [{ tool: "mcp__mail__*\u00A0", verdict: "deny" }] }).verdict,
+    }).toEqual({ spaced: true, literal: true, quoted: true, tool: "deny" });
+  });
+
+  test.each([
+    { target: { command: "$ make deploy" }, cause: "prompt sign" },
+    { target: { command: "\u200B" }, cause: "empty" },
+    { target: { command: "make\u00A0a\u00A0&&\u00A0make\u00A0b" }, cause: "one plain command" },
+    { target: { command: "Bash(git push:*)" }, cause: "one plain command" },
+    { target: { tool: "Bash(git push:*)" }, cause: "no arguments in brackets" },
+    { target: { path: "!src/**" }, cause: "`!`" },
+    { target: { path: "\u00A0" }, cause: "empty" },
+  ])("is refused if it could never hold: $target", ({ target, cause }) => {
+    expect(ruleProblem({ ...target, verdict: "deny" })).toContain(cause);
+  });
+});
