@@ -1,3 +1,4 @@
+import { display } from "../shell/text.ts";
 import { type Effects, irreversible } from "./effects.ts";
 import type { Invocation } from "./entry.ts";
 
@@ -20,12 +21,17 @@ const REBUILT = wordSet("cache caches build dist deps dependency dependencies un
 export const HARMLESS_VERBS = wordSet(`test tests spec bench help man docs explain search grep find query list ls show
   get describe add install new create generate init check lint format build compile print echo say`);
 
-/** The word after one of these options is a filter or a label, as in `-k delete`. */
+/** The word after one of these options is a filter, a label or a setting, as in `-k delete` and `-vsync drop`. */
 const TAKES_A_NAME =
-  /^(-[kmtge]|--?(grep|filter|match|pattern|name|message|title|tag|label|run|only|skip|exclude|test\w*))$/;
+  /^(-[kmtge]|-[a-z_]{4,}|--?(grep|filter|match|pattern|name|message|title|tag|label|run|only|skip|exclude|test\w*))$/;
 
 const DELETING_OPTION = /^(--(delete|purge|destroy|wipe|erase)(-(all|everything|data|force))?|-rmr?|-delete)$/;
-const DELETING_PROGRAM = /(^|[-_])(delete|purge|wipe|destroy)([-_.]|$)|^ldapdelete$/;
+/** As in `kafka-delete-records.sh`. A name with underscores is more likely a function of some shell library. */
+const DELETING_PROGRAM = /-(delete|purge|wipe|destroy)([-.]|$)|^ldapdelete$/;
+
+/** A statement for a database's client, as in `turso db shell shop "DROP TABLE a"`. Capitals tell it from a sentence. */
+const DELETING_STATEMENT =
+  /^(drop (table|database|schema)|DROP [A-Z]+|TRUNCATE|DELETE FROM|MATCH\b.{0,200} DELETE)(?= )/;
 
 /** Signs that a command is meant in earnest: it skips a confirmation, takes everything, or names another machine. */
 const IN_EARNEST =
@@ -43,7 +49,7 @@ export function deletesByVerb(command: Invocation, program = "", isProjectCode =
   if (command.has("--dry-run|--dryrun|--help") || words.at(-1) === "-h") return [];
   if (isProjectCode && !words.some((word) => IN_EARNEST.test(word))) return [];
   const verb = deletingVerbIn(words) ?? DELETING_PROGRAM.exec(program)?.[0].replace(/[-_.]/g, "");
-  return verb === undefined ? [] : irreversible(`may delete data for good, going by the word "${verb}"`, "data");
+  return verb === undefined ? [] : irreversible(`may delete data for good, going by "${display(verb)}"`, "data");
 }
 
 function deletingVerbIn(words: readonly string[]): string | undefined {
@@ -60,7 +66,8 @@ function deletingVerbIn(words: readonly string[]): string | undefined {
       return context.some((word) => REBUILT.has(word)) ? undefined : operand;
     if (ends.some((piece) => TIDYING.has(piece)) && context.some((word) => STORED_DATA.has(word))) return operand;
   }
-  return own.find((word) => DELETING_OPTION.test(word));
+  const statements = own.flatMap((word) => DELETING_STATEMENT.exec(word)?.[0] ?? []);
+  return statements[0] ?? own.find((word) => DELETING_OPTION.test(word));
 }
 
 /** Empty for a word that is no subcommand, such as a file's name or a sentence. */

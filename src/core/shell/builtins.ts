@@ -7,10 +7,10 @@ import { UNKNOWN } from "./text.ts";
 /** The scope after a command that may be one of the builtins that change it, or `git init`. */
 export function afterBuiltin(command: readonly string[], stdin: string | null, scope: Scope, meter: Meter): Scope {
   const [name, ...words] = command.slice(command.findIndex((word) => word !== "builtin" && word !== "command"));
-  const setAll = (variables: readonly string[], value: string) =>
+  const setAll = (variables: readonly string[], value?: string, exported?: boolean) =>
     variables.reduce((next, variable) => {
       meter.spend(next.size);
-      return next.set(variable, value);
+      return next.set(variable, value ?? next.get(variable), exported);
     }, scope);
   switch (name) {
     case "cd":
@@ -22,12 +22,7 @@ export function afterBuiltin(command: readonly string[], stdin: string | null, s
     case "popd":
       return scope.returnTo(scope.get("DIRSTACK")).set("DIRSTACK", UNKNOWN);
     case "export":
-      // An assignment is still one word here if the parser did not see the builtin, as in `command export A=1`.
-      return new Args(words).operands.reduce((next, word) => {
-        const [variable = "", ...pieces] = word.split("=");
-        meter.spend(next.size);
-        return next.set(variable, pieces.length > 0 ? pieces.join("=") : next.get(variable), true);
-      }, scope);
+      return setAll(new Args(words).operands, undefined, true);
     case "read": {
       const { operands } = new Args(words, { valued: "-d|-n|-N|-p|-t|-u" });
       const line = operands.length === 1 && stdin !== null && !stdin.trimEnd().includes("\n") ? stdin.trim() : UNKNOWN;

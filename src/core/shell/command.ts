@@ -26,7 +26,15 @@ export function expandCommand(node: Command, stdin: string | null, shell: Shell)
   let kept = shell.scope;
   for (const arg of node.args) {
     if (arg.type === "Assignment") kept = assign(arg, inScope(kept));
-    for (const field of arg.type === "Word" ? expandFields(arg, shell) : [arg.name]) words.push(field);
+    for (const field of arg.type === "Word" ? expandFields(arg, shell) : [arg.name]) {
+      // The parser sees no assignment in `export "A=1"` or `\export A=1`, but the builtin does.
+      const [, name, value = ""] = (words[0] === "export" && /^(\w+)=(.*)$/s.exec(field)) || [];
+      if (name !== undefined) {
+        shell.meter.spend(kept.size);
+        kept = kept.set(name, value);
+      }
+      words.push(name ?? field);
+    }
   }
   let scope = kept;
   for (const prefix of node.prefix) {

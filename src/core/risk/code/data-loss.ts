@@ -31,6 +31,7 @@ const DROPS_RECORDS = [
   // Knex, Sequelize, MongoDB and Active Record
   /\b(knex|db)\("\d+"\)[^\n;]{0,200}\.(del|delete|truncate)\(\)/,
   /\.sync\(\{ ?force: ?true|\.destroy\(\{ ?(where|truncate)|\.drop\(\)|\bconnection\.truncate\b/,
+  /\b[A-Z]\w{0,60}\.truncate\(|\.update_all\b|\)\.destroy(?![\w(])/,
 ];
 
 const FILE_ENGINE = /sqlite|duckdb/i;

@@ -1,5 +1,6 @@
 import { isSecretFile } from "../../shell/secret-files.ts";
 import { expandHome, FOREIGN, isKnown, UNKNOWN } from "../../shell/text.ts";
+import { fromWindowsArgument } from "../../shell/windows-paths.ts";
 import { type Access, type Effects, RUNS_CODE, RUNS_UNSEEN_CODE, SENDS_CHANGE, SENDS_SECRET } from "../effects.ts";
 import type { Invocation } from "../entry.ts";
 import { isLocal } from "../hosts.ts";
@@ -12,7 +13,7 @@ export const SLASH_COMMENTS =
   /`(?:\\.|[^`\\])*`?|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?|\/\/.*|\/\*[\s\S]*?(?:\*\/|$)/g;
 
 const CALL =
-  /\b(?:(?<remove>rmtree|remove_tree|os\.remove|removedirs|unlink(?:Sync)?|rm(?:dir)?Sync|fs\.rm|(?<=\)\.|promises\.|fsp?\.)rm(?:dir)?|rm_rf?|File\.delete|Deno\.remove(?:Sync)?)|(?<write>(?:write|append)File(?:Sync)?|File\.write|file_put_contents)|(?<open>open)|(?<read>readFile(?:Sync)?|File\.read)|(?<send>(?:requests|httpx|axios)\.(?:post|put|patch|delete))|(?<fetch>fetch)|(?<run>system|popen|Popen|subprocess\.\w+|exec(?:File)?Sync|(?<=\)\.|child_process\.|cp\.)exec|spawnSync|shell_exec|os\.execute))(?:\s?\(| (?="))/g;
+  /\b(?:(?<remove>rmtree|remove_tree|os\.remove|removedirs|unlink(?:Sync)?|rm(?:dir)?Sync|fs\.rm|(?<=\)\.|promises\.|fsp?\.)rm(?:dir)?|rm_rf?|File\.delete|Deno\.remove(?:Sync)?)|(?<write>(?:write|append)File(?:Sync)?|File\.write|file_put_contents)|(?<open>open)|(?<read>readFile(?:Sync)?|File\.read)|(?<send>(?:requests|httpx|axios)\.(?:post|put|patch|delete))|(?<fetch>fetch)|(?<run>system|popen|Popen|subprocess\.\w+|exec(?:File)?Sync|(?<=require\("\d+"\)\.|child_process\.|cp\.)exec|spawnSync|shell_exec|os\.execute))(?:\s?\(| (?="))/g;
 const METHOD = /\.(?:(?<write>write_text|write_bytes)|(?<remove>unlink)|(?<read>read_text|read_bytes))\(/g;
 const REQUEST = /\b(?:(?:requests|httpx|axios|https?)\.(?:get|post|put|patch|request)|fetch|urlopen|Request)\s?\(/g;
 const READS_FILE = /\b(?:open|Path|readFile(?:Sync)?|createReadStream|File\.read)\s?\(\s?"\d+"/g;
@@ -32,7 +33,10 @@ export function inlineEffects(source: string, tokens: RegExp, command: Invocatio
   const { code, stringsIn } = masked;
   const withValues = nameReplacer(code);
   const pathOf = pathReader(masked, withValues, command.scope.get("HOME"));
-  const touch = (access: Access, expression: string) => command.touch(access, [pathOf(expression)].filter(isKnown));
+  const touch = (access: Access, expression: string) => {
+    const path = fromWindowsArgument(pathOf(expression), command.scope);
+    return isKnown(path) ? command.touch(access, [path]) : [];
+  };
 
   const calls = [...code.matchAll(CALL)].flatMap(({ 0: head, index, groups = {} }) => {
     const [first = "", ...others] = argumentsAt(code, index + head.length);

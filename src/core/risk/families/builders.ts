@@ -39,6 +39,7 @@ export const BUILDERS: readonly Entry[] = [
       bazel bazelisk buck2 meson scons xmake just task turbo rush moon ng vite next nuxt nuxi astro expo gatsby jekyll
       ember swift xcodebuild stack cabal dune opam lein clojure zig nimble shards rebar3 gleam elm conan vcpkg luarocks
       pio platformio pre-commit husky lefthook ccache sccache jupyter nbdev mypy pylint biome semgrep ast-grep ctags
+      rustup ffmpeg convert magick mogrify sqlfluff sqlformat
       storybook shadcn capacitor ionic cordova tauri tldr apropos whatis info help say cowsay figlet logger notify-send`
       .split(/\s+/)
       .join("|"),

@@ -1,6 +1,16 @@
 import { isKnown } from "../../shell/text.ts";
 import { CHANGES_SETTINGS, irreversible, READS, risky, WORKS } from "../effects.ts";
-import { all, type Entry, type Form, type Handler, HELP, like, onValues, worksHere } from "../entry.ts";
+import {
+  all,
+  type Entry,
+  type Form,
+  type Handler,
+  HELP,
+  type Invocation,
+  like,
+  onValues,
+  worksHere,
+} from "../entry.ts";
 
 export const destroysRemote = irreversible("deletes remote resources", "data");
 export const changesRemote = risky("may change remote resources");
@@ -16,7 +26,7 @@ const CHANGES =
 const QUERIES =
   "list*|ls|describe*|get|get-*|show|info|status|logs|log|read|cat|view|inspect|whoami|version|help|*:list|*:info|" +
   "show-*|check|check-*|validate|validate-*|verify|search|search-*|exists|diff|history|events|members|doctor|" +
-  "completion|what-if|wait|tail|head|top|stat|du|tree|*:get|*:log|*:status";
+  "lookup|retrieve|completion|what-if|wait|tail|head|top|stat|du|tree|*:get|*:log|*:status";
 
 /** For tools whose verbs say what they do. A verb that is not known to only look is taken to change something. */
 export const BY_VERB: readonly Form[] = [
@@ -31,27 +41,29 @@ export const BY_VERB: readonly Form[] = [
   ["", changesRemote],
 ];
 
-/** `prunes` is for a command that deletes what the source lacks without being told to. */
-function copiesObjects(prunes = false): Handler {
+const isRemote = (operand: string): boolean => operand.includes(":");
+
+/** The paths start at operand `first`. `prunes` is for a command that deletes what the source lacks without being told to. */
+export function copiesObjects(first: number, prunes = false): Handler {
   return (command) => {
-    const [source = "", destination = ""] = command.operands.slice(-2);
+    const [source = "", destination = ""] = pathsOf(command, first).slice(-2);
     const deletes = prunes || command.has("--delete|-d|--delete-unmatched-destination-objects");
-    const isRemote = (operand: string): boolean => operand.includes(":");
-    // An option that Belay does not know may have left its value as the last operand.
-    const uploads = isRemote(destination) || command.operands.filter(isRemote).length > 1 || !isKnown(destination);
-    if (uploads) return deletes ? destroysRemote : deploysRemote;
+    if (isRemote(destination) || !isKnown(destination.slice(0, 1))) return deletes ? destroysRemote : deploysRemote;
     const pruned = deletes || !isRemote(source) ? command.touch("delete", [`${destination}/**`]) : [];
     return destination === "-" ? READS : [...command.touch("write", [destination]), ...pruned];
   };
 }
 
-/** A copy whose only remote operand comes first. Any other may be an upload. */
-function downloadsOr(first: number, prunes = false): Handler {
-  return (command) => {
-    const [source = "", ...others] = command.operands.slice(first);
-    const isDownload = source.includes(":") && others.length === 1;
-    return isDownload || others.at(-1)?.includes(":") ? copiesObjects(prunes)(command) : deploysRemote;
-  };
+/** Leaves out the values of options at the end, as in `rclone copy a remote:b --transfers 4`. */
+function pathsOf({ operands, words }: Invocation, first: number): string[] {
+  const paths = operands.slice(first);
+  for (let at = words.length - 1; at > 0 && paths.length > 2; at--) {
+    const word = words[at] ?? "";
+    if (word !== paths.at(-1)) continue;
+    if (isRemote(word) || !words[at - 1]?.startsWith("-")) break;
+    paths.pop();
+  }
+  return paths;
 }
 
 const DOWNLOAD_TARGET = "-f|-d|--file|--destination|--dest|--path|--download-dir";
@@ -69,7 +81,7 @@ export const CLOUD: readonly Entry[] = [
     forms: [
       ["--dryrun|--dry-run|--help", READS],
       ["$", READS],
-      ["s3 cp|sync", copiesObjects()],
+      ["s3 cp|sync", copiesObjects(2)],
       ["* get-secret-value|get-login-password|get-session-token|export-credentials", showsSecret],
       ["ssm get-parameter* --with-decryption", showsSecret],
       ["configure get *secret*|*token", showsSecret],
@@ -100,9 +112,8 @@ export const CLOUD: readonly Entry[] = [
     forms: [
       ["--dry-run", READS],
       ["config show|dump", showsSecret],
-      ["cp|copy|rsync", copiesObjects()],
-      ["get|copyto", downloadsOr(1)],
-      ["sync", downloadsOr(1, true)],
+      ["cp|copy|copyto|rsync|get", copiesObjects(1)],
+      ["sync", copiesObjects(1, true)],
       ["ls|lsd|lsl|lsf|lsjson|la|size|about|ncdu|check|cryptcheck|checksum|hash|hashsum|md5sum|sha1sum", READS],
       ...BY_VERB,
     ],
@@ -116,7 +127,7 @@ export const CLOUD: readonly Entry[] = [
     programs: "gcloud|az|doctl|hcloud|linode-cli|oci|openstack|eksctl|bq|vault|consul|nomad",
     valued: "-n|-g|--name|--project|--resource-group",
     forms: [
-      ["storage cp|rsync", downloadsOr(2)],
+      ["storage cp|rsync", copiesObjects(2)],
       ["keyvault secret show|download", showsSecret],
       ["storage account keys|show-connection-string", showsSecret],
       ["storage blob|file|fs download|download-batch", like("cloud download", 2)],
@@ -124,6 +135,7 @@ export const CLOUD: readonly Entry[] = [
       ["print token", showsSecret],
       ["read secret/*|kv/*|*/creds/*", showsSecret],
       ["job plan", READS],
+      ["bicep build|lint|format|decompile", worksHere],
       ["** access|print-*-token|get-access-token", showsSecret],
       ["kv|secret get", showsSecret],
       ["** get-credentials", CHANGES_SETTINGS],

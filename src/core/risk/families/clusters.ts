@@ -1,6 +1,14 @@
 import { CHANGES_SETTINGS, irreversible, READS, WORKS } from "../effects.ts";
 import { type Entry, type Handler, HELP, remotely } from "../entry.ts";
-import { BY_VERB, changesRemote, deploysRemote, destroysRemote, REMOVALS, showsSecret } from "./cloud.ts";
+import {
+  BY_VERB,
+  changesRemote,
+  copiesObjects,
+  deploysRemote,
+  destroysRemote,
+  REMOVALS,
+  showsSecret,
+} from "./cloud.ts";
 
 const execInPod: Handler = (command) => remotely(command.run(command.afterDashes() ?? command.from(2)));
 
@@ -22,6 +30,8 @@ export const CLUSTERS: readonly Entry[] = [
       ],
       ["config|rollout|auth view|get-*|current-context|status|history|can-i|whoami", READS],
       ["config", CHANGES_SETTINGS],
+      ["cp", copiesObjects(1)],
+      ["krew|plugin list|search|info", READS],
       ["port-forward|proxy", WORKS],
       ["delete|drain", destroysRemote],
       ["apply|replace|rollout|set", deploysRemote],

@@ -39,12 +39,17 @@ function isSealed(command: Invocation): boolean {
   for (let at = 0; at < options.length; at++) {
     const option = options[at] ?? "";
     if (valued.includes(option)) at++;
-    else if (!SEALED_FLAG.test(option) && !valued.includes(option.split("=")[0] ?? "")) return false;
+    else if (!SEALED_FLAG.test(option) && !valued.includes(nameOf(option))) return false;
   }
   const isShared = (network: string): boolean => !isKnown(network) || /^(host$|container:|ns:)/.test(network);
   // An unresolved word in the place of the image may be further options.
   const [image = ""] = command.operands;
   return isKnown(image.slice(0, 1)) && !command.values("--network|--net").some(isShared);
+}
+
+/** Of an option whose value touches it, as in `--name=a` and `-p80:80`. */
+function nameOf(option: string): string {
+  return option.startsWith("--") ? (option.split("=")[0] ?? "") : option.slice(0, 2);
 }
 
 function staysInContainer(effect: Leaf): boolean {

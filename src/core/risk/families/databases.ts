@@ -1,9 +1,11 @@
 import { isWhollyUnknown, UNKNOWN } from "../../shell/text.ts";
 import { dropsDataIn } from "../code/data-loss.ts";
 import { type Impact, impactOfMongo, impactOfSql } from "../code/sql.ts";
+import { deletesByVerb } from "../deleting-verbs.ts";
 import { DESTROYS_DATA, type Effects, opaque, READS, risky } from "../effects.ts";
 import { all, type Entry, type Handler, type Invocation, onValues } from "../entry.ts";
 import { aimsAtSharedData } from "../hosts.ts";
+import { byConvention } from "../unknown.ts";
 
 /** Adding to a database on this machine is development; adding to one elsewhere is not. */
 export function changesData(command: Invocation): Effects {
@@ -137,6 +139,7 @@ export const DATABASES: readonly Entry[] = [
     forms: [
       ["** del|delete*|purge*|reset|force_reset|forget*|rm|remove", DESTROYS_DATA],
       ["--delete", DESTROYS_DATA],
+      ["", all(byConvention, (command) => deletesByVerb(command))],
     ],
     examples: { ask: ["etcdctl del --prefix /", "kafka-topics.sh --delete --topic orders"] },
   },
