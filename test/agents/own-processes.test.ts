@@ -3,6 +3,7 @@ import { expect, it, onTestFinished } from "vitest";
 import { DRIVERS } from "../kit/drivers.ts";
 import { isAlive } from "../kit/project.ts";
 import { hasSandbox } from "../kit/terminal.ts";
+import { withTmux } from "../kit/tmux.ts";
 
 /** A process of the test's own, which no job started. */
 function startStranger(): number {
@@ -41,6 +42,15 @@ for (const driver of DRIVERS) {
         sandboxed: sandbox === "require",
         ...EXPECTED,
       });
+    });
+
+    it("in a job in a tmux session", async () => {
+      const { project: plain, outcome } = await setUp();
+      const project = withTmux(plain);
+      await project.belay(["hooks", "install", "--agent", driver.name, "--user"]);
+      project.prepareInteractive();
+      await project.run("--agent-session", "tmux:live", "--on-ask", "deny");
+      expect(await outcome()).toEqual(EXPECTED);
     });
 
     it("when it was started by hand", async () => {
