@@ -88,7 +88,8 @@ export interface Report {
   /** A failure without a `fault` is final, as when the agent reached a limit that its user set. */
   outcome:
     | { type: "answered" }
-    | { type: "failed"; reason: string; fault?: FailureReport }
+    /** `reason` and `stderr` are not cut to size, since the supervisor must redact them first. */
+    | { type: "failed"; reason: string; stderr?: string; fault?: FailureReport }
     | { type: "over_budget"; meter: Meter };
   answer: string | null;
 }

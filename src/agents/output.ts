@@ -1,5 +1,5 @@
 import type { Exit } from "../core/machine.ts";
-import { clipStart, oneLine } from "../core/text.ts";
+import { clipStart } from "../core/text.ts";
 import type { Report } from "./agent.ts";
 
 export const MAX_ANSWER_CHARS = 1024 * 1024;
@@ -27,6 +27,6 @@ export class OutputTail {
 export function failedExit([program = ""]: readonly string[], exit: Exit, stderr: OutputTail): Report["outcome"] {
   const text = stderr.text();
   const how = exit.signal ? `was ended by ${exit.signal}` : `exited with code ${exit.code}`;
-  const reason = `\`${program}\` ${how}${text ? `: ${oneLine(clipStart(text, 500), 500)}` : "."}`;
-  return { type: "failed", reason, fault: { text } };
+  const reason = `\`${program}\` ${how}${text ? ":" : "."}`;
+  return { type: "failed", reason, stderr: text, fault: { text } };
 }

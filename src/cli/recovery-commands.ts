@@ -10,6 +10,7 @@ export function snapshotCommands(belay: Command): void {
   const load = (): Promise<typeof import("./commands/snapshots.ts")> => import("./commands/snapshots.ts");
   subcommand(belay, "diff", "show what a job changed", "belay diff last")
     .argument("<job>", SUBJECT)
+    .option("--show-secrets", "give the exact patch, with .env files, keys and the values of secrets")
     .action(async (job, options) => (await load()).diff(job, options));
 
   subcommand(

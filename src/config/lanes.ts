@@ -3,8 +3,10 @@ import { basename, resolve } from "node:path";
 import { withoutUnset } from "../core/json.ts";
 import type { DailyCaps, LaneBreakerSettings, TunableKind } from "../core/lanes/settings.ts";
 import { LANE_BREAKERS } from "../core/lanes/settings.ts";
+import { WITHHELD } from "../core/machine.ts";
 import type { AgentKind, Lane } from "../core/policy.ts";
 import { isShell } from "../core/programs.ts";
+import { hasBrokenReference, REFERENCE_EXAMPLE, referencedNames } from "../core/references.ts";
 import type { LaneSettings, ProjectSettings, TuningSettings } from "./schema.ts";
 import type { YamlFile } from "./yaml-file.ts";
 
@@ -122,9 +124,22 @@ export function dailyCapsOf({
 function checkLane(file: YamlFile<ProjectSettings>, lane: Lane, agents: Readonly<Record<string, AgentKind>>): void {
   const agent = Object.hasOwn(agents, lane.agent) ? agents[lane.agent] : undefined;
   const problem = agent
-    ? (foregroundProblem(lane) ?? agent.laneProblem(lane))
+    ? (foregroundProblem(lane) ?? envProblem(lane) ?? agent.laneProblem(lane))
     : { key: "agent", text: `\`agent\` must be one of: ${Object.keys(agents).join(", ")}` };
   if (problem) throw file.errorAt(["lanes", lane.name, problem.key], `lane \`${lane.name}\`: ${problem.text}.`);
+}
+
+function envProblem({ env }: Lane): { key: string; text: string } | null {
+  for (const [name, value] of Object.entries(env)) {
+    if (hasBrokenReference(value)) {
+      const text = `\`env.${name}\` must write a variable as ${REFERENCE_EXAMPLE}. For a literal \`\${\`, write \`$\${\``;
+      return { key: "env", text };
+    }
+    const withheld = referencedNames(value).find((source) => Object.hasOwn(WITHHELD, source));
+    if (withheld)
+      return { key: "env", text: `\`env.${name}\` refers to ${withheld}, which no agent may have. Remove it` };
+  }
+  return null;
 }
 
 function foregroundProblem({ foreground, hooks }: Lane): { key: string; text: string } | null {

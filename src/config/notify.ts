@@ -1,13 +1,13 @@
 import { z } from "zod";
 import type { BelayError } from "../core/errors.ts";
 import type { Receiver, Target } from "../core/notify/receivers.ts";
-import { addressProblem, NOTIFY_KINDS, REFERENCE, variablesOf } from "../core/notify/receivers.ts";
+import { addressProblem, NOTIFY_KINDS, variablesOf } from "../core/notify/receivers.ts";
+import { REFERENCE_EXAMPLE as EXAMPLE, REFERENCE } from "../core/references.ts";
 import { oneOrMore, word, words } from "./fields.ts";
 import type { YamlFile } from "./yaml-file.ts";
 
 const TYPES = ["webhook", "slack", "ntfy", "command"] as const;
 const DEFAULT_KINDS = ["approval", "handoff", "trip"] as const;
-const EXAMPLE = `\${VARIABLE}`;
 
 const reference = word
   .refine(

@@ -52,6 +52,8 @@ export interface Approval {
   requestedAtMs: number;
   status: ApprovalStatus;
   waiver: Waiver | null;
+  /** The known secrets that occur in this request, so that any process can hide them when it shows the request. */
+  secrets?: readonly string[];
 }
 
 /** Each includes those before it. */

@@ -1,8 +1,12 @@
+import type { Redactor } from "./audit/redact.ts";
 import { canonicalJson, shortDigest } from "./digest.ts";
 import type { Call, CallResult } from "./events.ts";
 import { clip, oneLine } from "./text.ts";
 
+const DESCRIPTION_CHARS = 120;
 const OUTPUT_HEAD_CHARS = 400;
+/** Long enough to hold the whole of a secret that starts within the head. */
+const OUTPUT_START_CHARS = 8000;
 
 /** What changes between two runs of one command although nothing has been learned. */
 const NOISE = new RegExp(
@@ -27,7 +31,18 @@ export function resultOf(output: string, outcome: { ok: boolean; turn?: string }
     outputDigest: text === "" ? null : shortDigest(steady),
     masked: steady !== text,
     outputHead: clip(text, OUTPUT_HEAD_CHARS),
+    ...(text.length > OUTPUT_HEAD_CHARS && { outputStart: clip(text, OUTPUT_START_CHARS) }),
   };
+}
+
+/** The result with a head that was redacted first and cut afterwards. */
+export function redactResult({ outputStart, ...result }: CallResult, redact: Redactor): CallResult {
+  return { ...result, outputHead: clip(redact(outputStart ?? result.outputHead), OUTPUT_HEAD_CHARS) };
+}
+
+/** The same call, with a description that was redacted first and cut afterwards. */
+export function labelCall(call: Call, redact: Redactor): Call {
+  return { ...call, label: oneLine(redact(wholeDescription(call)), DESCRIPTION_CHARS) };
 }
 
 /** Equal for calls that do the same thing. */
@@ -37,10 +52,14 @@ export function callDigest(call: Call): string {
 
 /** One short line for people and for warnings to the agent. */
 export function describeCall(call: Call): string {
-  if (call.command !== undefined) return oneLine(call.command, 120);
+  return call.label ?? oneLine(wholeDescription(call), DESCRIPTION_CHARS);
+}
+
+function wholeDescription(call: Call): string {
+  if (call.command !== undefined) return call.command;
   const lines = call.range ? `:${call.range[0]}-${call.range[1]}` : "";
   const paths = call.paths.map((path) => (path.startsWith(`${call.cwd}/`) ? path.slice(`${call.cwd}/`.length) : path));
-  return oneLine(`${call.tool} ${paths.join(" ")}${lines}`, 120);
+  return `${call.tool} ${paths.join(" ")}${lines}`;
 }
 
 /** Pairs a call with its result, also where the agent gives calls no id. */

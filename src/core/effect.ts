@@ -54,6 +54,8 @@ export interface Effect extends EffectAction {
   /** Kept, so that nobody is asked twice for what is known not to have happened. */
   approval: EffectApproval | null;
   job: string | null;
+  /** The known secrets that occur in its payload or result, so that any process can hide them when it lists the effect. */
+  secrets?: readonly string[];
   createdAtMs: number;
   updatedAtMs: number;
 }

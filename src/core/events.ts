@@ -20,6 +20,8 @@ export interface Call {
   cwd?: string;
   /** The remaining arguments, less any that only describe the call: rewording one must not make a new call. */
   input?: unknown;
+  /** How the call is described in records, without its secrets. The supervisor sets it, and no adapter. */
+  label?: string;
 }
 
 export interface CallResult {
@@ -29,6 +31,8 @@ export interface CallResult {
   /** Something was left out of the digest. */
   masked: boolean;
   outputHead: string;
+  /** A longer start of the output, from which the supervisor makes `outputHead` again once it is redacted. */
+  outputStart?: string;
   /** Shared by the calls of one model reply, which were all chosen before any result was seen. */
   turn?: string;
 }

@@ -43,7 +43,9 @@ export interface Lane {
   reportsEvidence: boolean;
   breakers: Readonly<Record<TunableKind, LaneBreakerSettings>>;
   daily: DailyCaps;
+  /** As written, with its references to variables not filled in. */
   env: Readonly<Record<string, string>>;
+  /** Globs. */
   unsetEnv: readonly string[];
 }
 

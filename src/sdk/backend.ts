@@ -21,6 +21,7 @@ import type { Desk } from "../supervisor/queue/desk.ts";
 import { openDesk } from "../supervisor/queue/desk.ts";
 import type { Runtime } from "../supervisor/runtime.ts";
 import { openRuntime, randomHex } from "../supervisor/runtime.ts";
+import { withProjectSecrets } from "../supervisor/secrets.ts";
 
 /** What the library works on: the store, or inside a job that job's supervisor. */
 export interface Backend {
@@ -39,7 +40,7 @@ export async function openBackend(cwd: string, env: Env): Promise<Backend> {
   if (job) return remoteBackend(job, env);
   const project = await locateProject(cwd);
   const config = configOf(project.root);
-  const rt = await openRuntime(env);
+  const rt = await withProjectSecrets(await openRuntime(env), project.root, config.notify);
   const { name, root } = project;
   return {
     host: rt,

@@ -114,11 +114,17 @@ export const resumption = z.strictObject({
 });
 
 const uncovered = z.array(z.object({ path: z.string(), reason: z.string() })).describe("What no snapshot holds.");
+const names = z.array(z.string());
+const changedKeys = z.object({ added: names, changed: names, removed: names });
 export const diff = z.object({
   changes: z.array(z.object({ path: z.string(), change: z.enum(["added", "modified", "deleted"]) })),
   uncovered,
   patch: z.string(),
   cut: z.boolean().describe("The patch was cut at the last whole line within a million bytes."),
+  secret_files: z
+    .array(z.object({ path: z.string(), keys: changedKeys.nullable() }))
+    .describe("The changed files that the patch leaves out. For a `.env` file, `keys` names what changed."),
+  redacted: z.boolean().describe("The value of a secret was replaced in the patch of another file."),
 });
 export const rollbackRequest = z.strictObject({
   scope: z.enum(["task_start", "last_operation", "undo"]).default("task_start"),

@@ -10,6 +10,8 @@ export interface AttendedSession {
   /** The writing calls that have not reported back. */
   writing: readonly string[];
   lastSeenMs: number;
+  /** The `.env` files that were found when its latest prompt arrived, so that no call has to search for them. */
+  envFiles?: { untracked: readonly string[]; tracked: readonly string[] } | undefined;
 }
 
 export async function findSession({ db }: Tx, key: string): Promise<AttendedSession | null> {

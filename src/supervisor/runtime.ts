@@ -2,7 +2,8 @@ import { randomBytes } from "node:crypto";
 import { hostname, userInfo } from "node:os";
 import { join } from "node:path";
 import type { Signer } from "../core/audit/chain.ts";
-import { type Redactor, redactor } from "../core/audit/redact.ts";
+import { Secrets } from "../core/audit/redact.ts";
+import { secretsInEnvironment } from "../core/audit/variables.ts";
 import type { Clock } from "../core/clock.ts";
 import { BelayError } from "../core/errors.ts";
 import type { Crew } from "../core/fleet.ts";
@@ -10,6 +11,7 @@ import { hostOf } from "../core/fleet.ts";
 import type { Env } from "../core/machine.ts";
 import type { SnapshotSettings } from "../core/policy.ts";
 import { localDay, localTimeZone, systemClock } from "../host/clock.ts";
+import type { EnvFiles } from "../host/env-files.ts";
 import { databaseFile, homeOf, prepareHome } from "../host/home.ts";
 import { HomeKeys } from "../host/keys.ts";
 import { appendToLog } from "../host/log.ts";
@@ -40,7 +42,10 @@ export interface Runtime {
   /** Writes a line to stderr and to the log, or to `file` in its place. It never throws. */
   log(line: string, file: string | null): void;
   signer: Signer;
-  redact: Redactor;
+  /** Those of the environment. See secrets.ts for a runtime that also knows those of a job. */
+  secrets: Secrets;
+  /** Keeps `secrets` up to date with the `.env` files of a job or a project. */
+  envFiles?: EnvFiles;
   /** What agents inherit. */
   env: Env;
   /** Who is giving the commands, for the audit trail. */
@@ -69,7 +74,7 @@ export async function openRuntime(env: Env, outageMs?: number): Promise<Runtime>
     dayOf: localDay,
     log: (line, file) => appendToLog(file ?? join(home, "belay.log"), line),
     signer,
-    redact: redactor(env),
+    secrets: new Secrets(secretsInEnvironment(env)),
     env,
     actor: userName(),
   };

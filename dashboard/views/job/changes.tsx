@@ -1,4 +1,5 @@
 import { useMemo, useState } from "preact/hooks";
+import { describeKeys } from "../../../src/core/audit/changed-keys.ts";
 import { listOf, plural } from "../../../src/core/text.ts";
 import { get } from "../../data/api.ts";
 import type { Diff, Job } from "../../data/types.ts";
@@ -39,10 +40,11 @@ export function Changes({ job }: { job: Job }) {
   );
 }
 
-function Files({ diff: { changes, patch, uncovered, cut }, id }: { diff: Diff; id: string }) {
+function Files({ diff, id }: { diff: Diff; id: string }) {
+  const { changes, patch, uncovered, cut, secret_files: secretFiles } = diff;
   const files = useMemo(() => parsePatch(patch), [patch]);
   const kinds = new Map(changes.map(({ path, change }) => [path, change]));
-  const patched = new Set(files.map(({ name }) => name));
+  const patched = new Set([...files.map(({ name }) => name), ...secretFiles.map(({ path }) => path)]);
   const others = changes.filter(({ path }) => !patched.has(path)).map(({ path, change }) => `${path} (${change})`);
   const gaps = uncovered.map(({ path, reason }) => `${path} (${reason.replaceAll("_", " ")})`);
   let lines = 0;
@@ -63,6 +65,12 @@ function Files({ diff: { changes, patch, uncovered, cut }, id }: { diff: Diff; i
           />
         );
       })}
+      {secretFiles.map(({ path, keys }) => (
+        <p key={path} class="note">
+          <Path path={path} /> was {kinds.get(path)}. It holds secrets, so its content is not shown.{" "}
+          <Exact text={describeKeys(keys)} />
+        </p>
+      ))}
       {cut && (
         <p class="note warn">
           The patch is cut here. <code>belay diff {id}</code> prints all of it.

@@ -1,6 +1,6 @@
 import type { FailureReport } from "../../core/failures/classify.ts";
 import { countOf, type JsonObject, objectOf, objectsOf, parseObject, stringOf } from "../../core/json.ts";
-import { clipStart, oneLine } from "../../core/text.ts";
+import { clipStart } from "../../core/text.ts";
 import type { Observation, Report } from "../agent.ts";
 import { MAX_ANSWER_CHARS } from "../output.ts";
 import type { UsageReader } from "./usage.ts";
@@ -51,7 +51,7 @@ export class StreamReader {
       ending === "api_error" || (result.is_error === true && result.subtype === "success")
         ? this.#providerFault(result, text)
         : undefined;
-    return { outcome: { type: "failed", reason: oneLine(reason, 2000), fault }, answer: this.lastWords() };
+    return { outcome: { type: "failed", reason, fault }, answer: this.lastWords() };
   }
 
   lastWords(): string | null {

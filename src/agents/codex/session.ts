@@ -2,7 +2,6 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { CONTINUE, withMessage } from "../../core/brief.ts";
 import { type JsonObject, stringOf } from "../../core/json.ts";
 import type { Env, Exit, Stream } from "../../core/machine.ts";
-import { oneLine } from "../../core/text.ts";
 import type { Exchange, Launch, Observation, Report, Session } from "../agent.ts";
 import { failedExit, OutputTail } from "../output.ts";
 import { loadPricer, type Pricer, priced } from "../prices.ts";
@@ -98,7 +97,7 @@ class CodexSession implements Session {
     const { ending, working } = this.#stream;
     if (ending?.type === "failed") {
       const fault = { text: ending.text, source: "provider", ...this.#threads.get(undefined)?.cause } as const;
-      return { type: "failed", reason: oneLine(ending.text, 2000), fault };
+      return { type: "failed", reason: ending.text, fault };
     }
     if (ending && (working || this.#calls > 0)) return { type: "answered" };
     if (ending)

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { withMessage } from "../../core/brief.ts";
 import { BelayError } from "../../core/errors.ts";
-import { clipStart, oneLine } from "../../core/text.ts";
+import { clipStart } from "../../core/text.ts";
 import type { Launch, Report, Session } from "../agent.ts";
 import { failedExit, MAX_ANSWER_CHARS, OutputTail } from "../output.ts";
 import { loadPricer } from "../prices.ts";
@@ -37,8 +37,7 @@ export async function openSession(launch: Launch): Promise<Session> {
     finish(exit): Report {
       const { answer: said = output.stdout.text(), error } = protocol?.end ?? {};
       const answer = clipStart(said, MAX_ANSWER_CHARS) || null;
-      if (error !== undefined)
-        return { outcome: { type: "failed", reason: oneLine(error, 2000), fault: { text: error } }, answer };
+      if (error !== undefined) return { outcome: { type: "failed", reason: error, fault: { text: error } }, answer };
       if (exit.code === 0) return { outcome: { type: "answered" }, answer };
       return { outcome: failedExit(argv, exit, output.stderr), answer };
     },

@@ -1,6 +1,6 @@
 import { isObject, type JsonObject, objectOf, parseObject, stringOf } from "../../core/json.ts";
 import type { Exit } from "../../core/machine.ts";
-import { clipStart, oneLine } from "../../core/text.ts";
+import { clipStart } from "../../core/text.ts";
 import type { Observation, Report } from "../agent.ts";
 import { MAX_ANSWER_CHARS } from "../output.ts";
 
@@ -56,11 +56,11 @@ export class StreamReader {
     if (succeeded && !this.#complaint && modelHadTheFloor) return { outcome: { type: "answered" }, answer };
     const text = stringOf(objectOf(this.#result.error).message) ?? this.#complaint ?? "A hook stopped it.";
     if (succeeded || exit.code === TURN_LIMIT_EXIT)
-      return { outcome: { type: "failed", reason: oneLine(`Gemini CLI ended early. ${text}`, 2000) }, answer };
+      return { outcome: { type: "failed", reason: `Gemini CLI ended early. ${text}` }, answer };
     const fault = text.includes("[API Error")
       ? { text, source: "provider" as const, status: statusOf(exit) }
       : { text };
-    return { outcome: { type: "failed", reason: oneLine(text, 2000), fault }, answer };
+    return { outcome: { type: "failed", reason: text, fault }, answer };
   }
 
   lastWords(): string | null {

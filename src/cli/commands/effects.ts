@@ -25,6 +25,7 @@ import { enclosingJob } from "../../supervisor/jobs/enclosing.ts";
 import { remoteEffects } from "../../supervisor/jobs/inside.ts";
 import type { Runtime } from "../../supervisor/runtime.ts";
 import { randomHex } from "../../supervisor/runtime.ts";
+import { withProjectSecrets } from "../../supervisor/secrets.ts";
 import { hasTerminal } from "../ask.ts";
 import { inProject } from "../context.ts";
 import type { JsonOption } from "../options.ts";
@@ -75,7 +76,8 @@ async function performAlone(
   { name, root }: Project,
   performance: Performance,
 ): ReturnType<typeof performEffect> {
-  const port = standaloneEffects(rt, name, configOf(root));
+  const config = configOf(root);
+  const port = standaloneEffects(await withProjectSecrets(rt, root, config.notify), name, config);
   const over = new AbortController();
   async function ask(request: ApprovalRecord): Promise<void> {
     const decision = await askForDecision(request, over.signal);

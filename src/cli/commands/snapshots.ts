@@ -6,21 +6,25 @@ import { resolveSubject } from "../../supervisor/workspace/find.ts";
 import { collect } from "../../supervisor/workspace/gc.ts";
 import { saveMark } from "../../supervisor/workspace/mark.ts";
 import { collectWorktrees } from "../../supervisor/worktrees/gc.ts";
-import { atDesk, inProject } from "../context.ts";
+import { atDesk, inProject, refuseInsideJob } from "../context.ts";
 import type { JsonOption } from "../options.ts";
-import { pathText, uncoveredLines } from "../view/files.ts";
+import { pathText, secretLines, uncoveredLines } from "../view/files.ts";
 import { out, print, printJson, safe, say } from "../view/terminal.ts";
 
-export async function diff(name: string, { json }: JsonOption): Promise<void> {
+export async function diff(name: string, { json, showSecrets }: JsonOption & { showSecrets?: boolean }): Promise<void> {
+  if (showSecrets) await refuseInsideJob();
   const found = (await enclosingJob())
     ? await atDesk((desk) => desk.diff(name))
     : await inProject(async (rt, project) =>
-        diffOf(rt, await resolveSubject(rt, project.name, name, () => configOf(project.root).snapshots)),
+        diffOf(rt, await resolveSubject(rt, project.name, name, () => configOf(project.root).snapshots), {
+          showSecrets,
+        }),
       );
   if (json) return printJson(found);
   for (const { path, change } of found.changes) say(`${change.padEnd(8)} ${pathText(path)}`);
   if (found.changes.length === 0) say("No changes.");
   for (const line of uncoveredLines(found.uncovered)) say(line);
+  for (const line of secretLines(found)) say(line);
   // Piped, it is a patch for `git apply`, in which every byte counts.
   process.stdout.write(process.stdout.isTTY ? safe(found.patch).replace(/^[-+@].*/gm, colour) : found.patch);
 }

@@ -8,6 +8,7 @@ import type { Ending, JobState, Turn } from "../job.ts";
 import type { Grade } from "../risk/judge.ts";
 import { clip } from "../text.ts";
 import type { Verdict } from "../verdict.ts";
+import type { Redactor } from "./redact.ts";
 
 const MAX_COMMAND_CHARS = 8000;
 
@@ -166,7 +167,7 @@ export type Fact =
   | { type: "notice"; text: string };
 
 /** The record of one guarded event. Usage and ticks leave none: they are totalled when the job settles. */
-export function factsOf(event: GuardEvent, verdict: Verdict): Fact[] {
+export function factsOf(event: GuardEvent, verdict: Verdict, redact: Redactor): Fact[] {
   if (event.type !== "call" && event.type !== "result") return [];
   const { call } = event;
   const common = { id: call.id, subagent: call.subagent?.id, summary: describeCall(call) };
@@ -181,7 +182,7 @@ export function factsOf(event: GuardEvent, verdict: Verdict): Fact[] {
     ...common,
     tool: call.tool,
     kind: call.kind,
-    command: call.command && clip(call.command, MAX_COMMAND_CHARS),
+    command: call.command && clip(redact(call.command), MAX_COMMAND_CHARS),
     paths: call.paths,
     range: call.range,
     cwd: call.cwd,

@@ -1,37 +1,171 @@
-const MARK = "[redacted]";
-const SECRET_NAME = "(?:api_?-?key|access_?-?key|private_?-?key|secret|token|passw(?:or)?d|credentials?)";
+import type { Env } from "../machine.ts";
+import { findLikelySecrets, findTokens, type Span } from "./shapes.ts";
+import { isTelling, isWeak, secretsInEnvironment } from "./variables.ts";
 
-/** Each pattern matches a secret, after whatever its first group says must stay. All are linear in the text. */
-const SECRETS: readonly RegExp[] = [
-  /()-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w+/=\s\\:,-]*/g,
-  /()\b(?:sk|pk|rk)[-_](?:ant|proj|live|test|or|svcacct)[-_][\w-]{8,}|\bsk-[A-Za-z0-9]{20,}/g,
-  /()\b(?:belay_|gh[pousr]_|github_pat_|glpat-|npm_|hf_|xox[abeprs]-|pypi-|AIza)[\w-]{20,}/g,
-  /()\b(?:AKIA|ASIA)[A-Z0-9]{16}\b/g,
-  /()(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*/g,
-  /(:\/\/[^\s/:@]{0,100}:)[^\s/@]{1,200}(?=@)/g,
-  /(\bauthorization["']?: ?["']?(?:bearer|basic|token) |\bBearer (?=\S{16}))[\w.~+/=-]+/gi,
-  /(\bcurl\b[^\n]{0,200}? (?:-u|--user) ["']?[^\s:]{1,100}:)[^\s"']+/g,
-  new RegExp(
-    `(${SECRET_NAME}(?:_key|_key_base)?["']?(?:=|: ?| = (?=["']))|--[a-z-]{0,20}${SECRET_NAME} )(?:"[^"\\n$]{4,}"|'[^'\\n]{4,}'|[^\\s"'$&;,(]{6,})`,
-    "gi",
-  ),
-];
+export const MARK = "[redacted]";
+
+/** Belay marks each of its cuts with this, and so do some agents when they shorten a tool's output. */
+const CUT_MARK = "…";
+const MIN_FRAGMENT_CHARS = 4;
+const MIN_LINE_CHARS = 16;
+const WORD_WITHOUT_SHELL_SYNTAX = /[^\s;&|<>()`$'"\\]+/g;
+
+/** The fields of Belay's records that hold its own ids and fixed words, which programs compare. */
+const OWN_FIELDS = new Set(
+  `type kind state cause ending of class code signal grade risk verdict via what lane role model job parent child
+  request digest before after branch commit key signature`.split(/\s+/),
+);
 
 export type Redactor = (text: string) => string;
 
-/** Hides well-known secret shapes, and the values of those variables in `env` whose names mark them as secret. */
-export function redactor(env: Readonly<Record<string, string | undefined>>): Redactor {
-  const named = new RegExp(`${SECRET_NAME}|_key$`, "i");
-  const values = Object.entries(env).flatMap(([name, value]) =>
-    named.test(name) && value && value.length >= 8 ? [value] : [],
-  );
-  return (text) => {
-    const withoutValues = values.reduce((rest, value) => rest.replaceAll(value, MARK), text);
-    return SECRETS.reduce((rest, pattern) => rest.replace(pattern, `$1${MARK}`), withoutValues);
-  };
+/** The secret values that are known so far, and the ways to hide them. A value is never forgotten. */
+export class Secrets {
+  readonly #strong = new Set<string>();
+  /** These are hidden only where they stand alone, and not inside a longer word, a path or an id. */
+  readonly #weak = new Set<string>();
+
+  constructor(values: readonly string[] = []) {
+    this.learn(values);
+  }
+
+  learn(values: readonly string[]): void {
+    for (const value of values.map((each) => each.trim()).filter(isTelling)) {
+      if (isWeak(value)) this.#weak.add(value);
+      else for (const spelling of spellingsOf(value)) this.#strong.add(spelling);
+    }
+  }
+
+  /** A copy that also knows `values`. What the copy learns later stays with the copy. */
+  including(values: readonly string[]): Secrets {
+    const copy = new Secrets(values);
+    for (const value of this.#strong) copy.#strong.add(value);
+    for (const value of this.#weak) copy.#weak.add(value);
+    return copy;
+  }
+
+  /** For records and messages. Hides known values, tokens, and whatever stands where a secret usually does. */
+  readonly redact: Redactor = (text) => hide(text, this.#findAll(text));
+
+  /** For an agent's answer, which may be code or data that a program reads. It makes no guesses. */
+  readonly redactAnswer: Redactor = (text) => hide(text, this.#findCertain(text));
+
+  /** For the content of files. Hides known values and nothing else. */
+  readonly redactValues: Redactor = (text) => hide(text, this.#findValues(text));
+
+  /**
+   * For an action that a person is asked to approve. An agent can make any text look secret, by writing it to `.env`
+   * or after `TOKEN=`. So spaces and shell syntax stay visible, and no second command can hide behind one mark.
+   */
+  readonly redactAction: Redactor = (text) =>
+    hide(
+      text,
+      this.#findAll(text).flatMap((span) => wordsWithin(span, text)),
+    );
+
+  /** The known values that occur in a JSON value. Stored beside it, they let another process redact it. */
+  foundIn(value: unknown): string[] {
+    const found = new Set<string>();
+    redactJson(value, (text) => {
+      for (const { start, end } of [...this.#findValues(text), ...this.#findFragments(text)])
+        found.add(text.slice(start, end));
+      return text;
+    });
+    return [...found];
+  }
+
+  #findAll(text: string): Span[] {
+    return [...this.#findCertain(text), ...findLikelySecrets(text)];
+  }
+
+  #findCertain(text: string): Span[] {
+    return [...this.#findValues(text), ...this.#findFragments(text), ...findTokens(text)];
+  }
+
+  #findValues(text: string): Span[] {
+    const strong = [...this.#strong].flatMap((value) => occurrences(value, text));
+    const weak = [...this.#weak].flatMap((value) => occurrences(value, text));
+    return [...strong, ...weak.filter((span) => standsAlone(span, text))];
+  }
+
+  /** What is left of a value on either side of a cut that was made before the value was known here. */
+  #findFragments(text: string): Span[] {
+    return occurrences(CUT_MARK, text).flatMap((cut) =>
+      [...this.#strong].flatMap((value) => [...startBefore(cut, value, text), ...endAfter(cut, value, text)]),
+    );
+  }
+}
+
+/** A value may be printed inside JSON or an address, and one of several lines may arrive a line at a time. */
+function spellingsOf(value: string): string[] {
+  const lines = value.split(/\r?\n|\\n/).map((line) => line.trim());
+  const ownLines = lines.filter((line) => line.length >= MIN_LINE_CHARS && !line.startsWith("-----"));
+  const inJson = JSON.stringify(value).slice(1, -1);
+  // Half of a surrogate pair has no encoding.
+  const inAddress = encodeURIComponent(value.replace(/\p{Cs}/gu, ""));
+  return [value, inJson, inAddress, ...ownLines].filter(isTelling);
+}
+
+function occurrences(part: string, text: string): Span[] {
+  const spans: Span[] = [];
+  for (let start = text.indexOf(part); start >= 0; start = text.indexOf(part, start + 1))
+    spans.push({ start, end: start + part.length });
+  return spans;
+}
+
+function standsAlone({ start, end }: Span, text: string): boolean {
+  const before = text.slice(Math.max(0, start - 2), start);
+  const after = text.slice(end, end + 2);
+  return !/([\w/-]|\w\.)$/.test(before) && !/^([\w/-]|\.\w)/.test(after);
+}
+
+function wordsWithin({ start, end }: Span, text: string): Span[] {
+  const words = [...text.slice(start, end).matchAll(WORD_WITHOUT_SHELL_SYNTAX)];
+  return words.map(({ 0: word, index }) => ({ start: start + index, end: start + index + word.length }));
+}
+
+function startBefore(cut: Span, value: string, text: string): Span[] {
+  const before = text.slice(Math.max(0, cut.start - value.length), cut.start);
+  const candidates = occurrences(value.slice(0, MIN_FRAGMENT_CHARS), before);
+  const longest = candidates.find(({ start }) => value.startsWith(before.slice(start)));
+  return longest ? [{ start: cut.start - before.length + longest.start, end: cut.start }] : [];
+}
+
+function endAfter(cut: Span, value: string, text: string): Span[] {
+  const after = text.slice(cut.end, cut.end + value.length);
+  const candidates = occurrences(value.slice(-MIN_FRAGMENT_CHARS), after);
+  const longest = candidates.findLast(({ end }) => value.endsWith(after.slice(0, end)));
+  return longest ? [{ start: cut.end, end: cut.end + longest.end }] : [];
+}
+
+/** Spans that overlap become one mark, so that hiding one secret never leaves a part of another. */
+function hide(text: string, spans: readonly Span[]): string {
+  let shown = "";
+  let position = 0;
+  for (const { start, end } of spans.toSorted((a, b) => a.start - b.start)) {
+    if (start >= position) shown += text.slice(position, start) + MARK;
+    position = Math.max(position, end);
+  }
+  return shown + text.slice(position);
+}
+
+/** For a command that has an environment, but no job. */
+export function redactor(env: Env): Redactor {
+  return new Secrets(secretsInEnvironment(env)).redact;
 }
 
 /** Redacts every string within a JSON value. */
 export function redactJson<T>(value: T, redact: Redactor): T {
-  return JSON.parse(JSON.stringify(value, (_key, item: unknown) => (typeof item === "string" ? redact(item) : item)));
+  return replaceStrings(value, (_field, text) => redact(text));
+}
+
+/** The same for one of Belay's own records. Its ids and fixed words stay, even if a password happens to equal one. */
+export function redactRecord<T>(record: T, redact: Redactor): T {
+  return replaceStrings(record, (field, text) => (OWN_FIELDS.has(field) ? text : redact(text)));
+}
+
+function replaceStrings<T>(value: T, replace: (field: string, text: string) => string): T {
+  const json = JSON.stringify(value, (field, item: unknown) =>
+    typeof item === "string" ? replace(field, item) : item,
+  );
+  return json === undefined ? value : JSON.parse(json);
 }

@@ -1,8 +1,9 @@
 import { createHmac } from "node:crypto";
 import type { Env } from "../machine.ts";
+import { resolveReferences } from "../references.ts";
 import { clipStart } from "../text.ts";
 import type { Message } from "./message.ts";
-import { resolveReferences, type Target } from "./receivers.ts";
+import type { Target } from "./receivers.ts";
 
 /** Slack refuses a section of over 3,000 characters. */
 const MAX_SECTION_CHARS = 2900;

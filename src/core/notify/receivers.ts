@@ -1,4 +1,5 @@
 import { type Env, WITHHELD } from "../machine.ts";
+import { REFERENCE, referencedNames, unsetNames } from "../references.ts";
 
 export const NOTIFY_KINDS = ["approval", "handoff", "trip", "finished"] as const;
 export type NotifyKind = (typeof NOTIFY_KINDS)[number];
@@ -16,21 +17,20 @@ export interface Receiver {
   on: readonly NotifyKind[];
 }
 
-export const REFERENCE = /\$\{([A-Za-z_]\w*)\}/g;
-
 export function variablesOf(target: Target): string[] {
   if (target.type === "command") return [];
   const credential = target.type === "webhook" ? target.secret : target.type === "ntfy" ? target.token : null;
-  return [...`${target.url} ${credential}`.matchAll(REFERENCE)].map(([, name = ""]) => name);
+  return referencedNames(`${target.url} ${credential}`);
 }
 
 export function unsetVariables(target: Target, env: Env): string[] {
-  return variablesOf(target).filter((name) => !env[name]?.trim());
+  return unsetNames(variablesOf(target), env);
 }
 
-/** A value that was read from a file often ends in a line break. */
-export function resolveReferences(text: string, env: Env): string {
-  return text.replace(REFERENCE, (_, name: string) => env[name]?.trim() ?? "");
+/** An address is all that it takes to post to it, whatever its variable is called. */
+export function secretsOfReceivers(receivers: readonly Pick<Receiver, "target">[], env: Env): string[] {
+  const names = receivers.flatMap(({ target }) => (target.type === "command" ? target.withheld : variablesOf(target)));
+  return names.flatMap((name) => env[name] ?? []);
 }
 
 /** What no process of a job may inherit. */

@@ -11,10 +11,11 @@ import { prune } from "./prune.ts";
 import { restore } from "./restore.ts";
 import { Shadow, type SnapshotOptions } from "./shadow.ts";
 import { captureSpan, editsOf, type Span } from "./spans.ts";
+import { type TextEdit, textEdits, textOf } from "./texts.ts";
 import { explain, withTrees } from "./transaction.ts";
 import type { SnapshotId, Trees } from "./trees.ts";
 
-export type { RollbackPlan, SnapshotId, SnapshotOptions, Span };
+export type { RollbackPlan, SnapshotId, SnapshotOptions, Span, TextEdit };
 
 /** Spans are given oldest first. Paths are relative to the workspace, except in `notCovered`. */
 export interface Snapshots {
@@ -28,7 +29,11 @@ export interface Snapshots {
   /** The net change of the spans, without what a human changed between them. */
   changes(spans: readonly Span[]): Promise<FileChange[]>;
   /** The same as a unified diff, or its first `maxBytes`. Other calls go on while git makes it. */
-  patch(spans: readonly Span[], maxBytes?: number): Promise<string>;
+  patch(spans: readonly Span[], maxBytes?: number, leftOut?: ReadonlySet<string>): Promise<string>;
+  /** The text of the small changed files that are wanted, before and after each edit, oldest first. */
+  texts(spans: readonly Span[], isWanted: (path: string) => boolean): Promise<TextEdit[]>;
+  /** The text of a small file. Empty if the snapshot holds no such file. */
+  read(id: SnapshotId, path: string): Promise<string>;
   /** What the snapshot does not hold, besides every `.git` and `.belay`. */
   uncovered(id: SnapshotId): Promise<Uncovered[]>;
   /** Of these absolute paths or globs, the existing parts that the snapshot could not bring back. */
@@ -60,8 +65,13 @@ export function openSnapshots(options: SnapshotOptions): Snapshots {
   // A full shadow must not stop anyone from seeing what changed, or from rolling it back.
   const runPastCeiling = <T>(work: (trees: Trees) => Promise<T>): Promise<T> => run(work, Number.POSITIVE_INFINITY);
 
-  async function patch(spans: readonly Span[], maxBytes = Number.POSITIVE_INFINITY): Promise<string> {
-    const edits = await runPastCeiling((trees) => editsOf(trees, spans));
+  async function patch(
+    spans: readonly Span[],
+    maxBytes = Number.POSITIVE_INFINITY,
+    leftOut?: ReadonlySet<string>,
+  ): Promise<string> {
+    const all = await runPastCeiling((trees) => editsOf(trees, spans));
+    const edits = all.filter(({ path }) => !leftOut?.has(path));
     async function refuseDamage(): Promise<void> {
       for (const hash of blobsOf(edits))
         if (!(await isSound(shadow, hash))) await runPastCeiling(({ objects }) => objects.get(hash));
@@ -83,6 +93,8 @@ export function openSnapshots(options: SnapshotOptions): Snapshots {
     captureSpan: (base, startedAtMs) => run((trees) => captureSpan(trees, base, startedAtMs)),
     changes: (spans) => run(async (trees) => netChanges(await editsOf(trees, spans))),
     patch,
+    texts: (spans, isWanted) => runPastCeiling((trees) => textEdits(trees, spans, isWanted)),
+    read: (id, path) => runPastCeiling(async (trees) => textOf(trees, await trees.find(await trees.open(id), path))),
     uncovered: (id) => run(async (trees) => trees.uncovered(await trees.open(id))),
     notCovered: (id, paths) => run((trees) => notCovered(trees, id, paths)),
     plan: (spans) => runPastCeiling((trees) => plan(trees, spans)),

@@ -63,9 +63,6 @@ async function jobIn(call: Call<unknown, unknown>): Promise<Job> {
 }
 
 async function startOfDiff(rt: Runtime, job: Job): Promise<shapes.Diff> {
-  const { changes, uncovered, patch } = await diffOf(rt, subjectOf(job), MAX_PATCH_BYTES + 1);
-  const bytes = Buffer.from(patch);
-  if (bytes.length <= MAX_PATCH_BYTES) return { changes, uncovered, patch, cut: false };
-  const wholeLines = bytes.subarray(0, bytes.lastIndexOf("\n", MAX_PATCH_BYTES - 1) + 1);
-  return { changes, uncovered, patch: wholeLines.toString(), cut: true };
+  const { id: _, ...diff } = await diffOf(rt, subjectOf(job), { maxPatchBytes: MAX_PATCH_BYTES });
+  return diff;
 }

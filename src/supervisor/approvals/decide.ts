@@ -10,11 +10,13 @@ import {
 import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
 import { describeCall } from "../../core/calls.ts";
 import { BelayError } from "../../core/errors.ts";
+import type { JobKey } from "../../core/job.ts";
 import { approvalMessage } from "../../core/messages.ts";
 import type { Grade } from "../../core/risk/judge.ts";
 import { ruleProblem } from "../../core/risk/rules.ts";
 import { approvalsOfJob, updateApproval } from "../../store/approvals.ts";
 import { listAttempts } from "../../store/attempts.ts";
+import { findJob } from "../../store/jobs.ts";
 import type { Proof } from "../../store/sign-ins.ts";
 import type { Tx } from "../../store/tables.ts";
 import { record } from "../audit/record.ts";
@@ -22,6 +24,7 @@ import { requireJob } from "../jobs/find.ts";
 import { settleJob } from "../jobs/settle.ts";
 import { reclaim } from "../recovery/reclaim.ts";
 import type { Runtime } from "../runtime.ts";
+import { withJobSecrets } from "../secrets.ts";
 import { authenticate, credentialHash } from "./approvers.ts";
 import { personOf } from "./sign-in.ts";
 
@@ -30,14 +33,15 @@ type Identity = { terminal: true } | { credential: string } | { proof: Proof };
 
 /** Of two who race, the second is refused. A job that waited goes back into the queue. */
 export async function decide(
-  rt: Runtime,
+  shared: Runtime,
   request: Pick<Approval, "project" | "id" | "job" | "effect">,
   identity: Identity,
   decision: Decision,
 ): Promise<Approval> {
   const key = { project: request.project, id: request.job };
-  if ("credential" in identity) await rt.store.read((tx) => authenticate(tx, identity.credential));
-  await reclaim(rt, key);
+  if ("credential" in identity) await shared.store.read((tx) => authenticate(tx, identity.credential));
+  await reclaim(shared, key);
+  const rt = await withRequestSecrets(shared, key);
   const chain = request.effect ? { ...key, id: PROJECT_CHAIN } : key;
   return rt.store.writeDurably(chain, async (tx) => {
     const job = request.effect ? null : await requireJob(tx, key);
@@ -59,7 +63,8 @@ export async function decide(
       decision.approve && decision.allow
         ? waiverOf(pending, decision.allow.pattern, maxGrade, nowMs + decision.allow.forMs)
         : null;
-    const decided = { ...pending, status, waiver };
+    const secrets = [...(pending.secrets ?? []), ...rt.secrets.foundIn(decision.comment)];
+    const decided = { ...pending, status, waiver, secrets };
     await updateApproval(tx, decided);
     const { id, digest, grade, call } = decided;
     await record(rt, tx, chain, [
@@ -89,6 +94,13 @@ export async function decide(
     }
     return decided;
   });
+}
+
+/** The process that decides is seldom the one that asked, and has another environment. */
+async function withRequestSecrets(rt: Runtime, owner: JobKey): Promise<Runtime> {
+  const [job, approvals] = await rt.store.read((tx) => Promise.all([findJob(tx, owner), approvalsOfJob(tx, owner)]));
+  const informed = { ...rt, secrets: rt.secrets.including(approvals.flatMap(({ secrets = [] }) => secrets)) };
+  return job ? withJobSecrets(informed, job) : informed;
 }
 
 async function deciderOf(

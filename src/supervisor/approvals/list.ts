@@ -1,4 +1,5 @@
 import { type Approval, isStillTrusted, type Waiver } from "../../core/approval.ts";
+import { redactJson, Secrets } from "../../core/audit/redact.ts";
 import { BelayError } from "../../core/errors.ts";
 import type { Call } from "../../core/events.ts";
 import type { Grade, Rule } from "../../core/risk/judge.ts";
@@ -25,9 +26,10 @@ export interface ApprovalRecord {
 }
 
 export function approvalRecord(
-  { id, job, effect, grade, reason, call, digest, requestedAtMs, status }: Approval,
+  { id, job, effect, grade, reason, call, digest, requestedAtMs, status, secrets }: Approval,
   nowMs: number,
 ): ApprovalRecord {
+  const { redact, redactAction } = new Secrets(secrets);
   const decided = "by" in status ? status : null;
   const { tool, kind, command, paths, cwd, input } = call;
   return {
@@ -36,13 +38,13 @@ export function approvalRecord(
     effect: effect?.id ?? null,
     state: status.state === "granted" && nowMs >= status.expiresAtMs ? "expired" : status.state,
     grade,
-    reason,
-    action: { tool, kind, command, paths, cwd, input },
+    reason: redact(reason),
+    action: { tool, kind, ...redactJson({ command, paths, cwd, input }, redactAction) },
     digest,
     requested_at: new Date(requestedAtMs).toISOString(),
     decided_by: decided?.by.name ?? null,
     decided_via: decided?.by.via ?? null,
-    comment: decided?.comment ?? null,
+    comment: decided?.comment ? redact(decided.comment) : null,
   };
 }
 

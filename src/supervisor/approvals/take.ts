@@ -1,7 +1,7 @@
 import type { Approval, ApprovalStatus } from "../../core/approval.ts";
 import { actionDigest, stillHolds } from "../../core/approval.ts";
 import type { Fact } from "../../core/audit/entries.ts";
-import { describeCall } from "../../core/calls.ts";
+import { describeCall, labelCall } from "../../core/calls.ts";
 import type { Call } from "../../core/events.ts";
 import type { Job, JobKey } from "../../core/job.ts";
 import type { Receiver } from "../../core/notify/receivers.ts";
@@ -52,6 +52,7 @@ export async function takeApproval(
   }
 
   const { grade, reason } = ruling;
+  const labelled = labelCall(call, rt.secrets.redact);
   const byPolicy = {
     by: { name: "the job's policy", via: "policy" },
     atMs: nowMs,
@@ -65,7 +66,8 @@ export async function takeApproval(
     id: rt.randomHex(4),
     job: job.id,
     ...(effect && { effect }),
-    call,
+    call: labelled,
+    secrets: rt.secrets.foundIn([call, reason]),
     digest,
     grade,
     reason,
@@ -85,7 +87,7 @@ export async function takeApproval(
         digest,
         grade,
         reason,
-        summary: describeCall(call),
+        summary: describeCall(labelled),
         asked: status.state === "pending",
       },
     ],

@@ -15,6 +15,7 @@ import { ruleOn } from "../guard/ruling.ts";
 import { requireJob } from "../jobs/find.ts";
 import { lastSignMs } from "../recovery/orphan.ts";
 import type { Runtime } from "../runtime.ts";
+import { recallReplacedSecrets, withJobSecrets } from "../secrets.ts";
 import { StoredTracker } from "./timeline.ts";
 
 const PASS: AttendedVerdict = { verdict: "pass" };
@@ -34,14 +35,17 @@ interface Task {
 const tasks = (): Promise<typeof import("./task.ts")> => import("./task.ts");
 
 /** Answers one hook of an agent that a person started. Each prompt is a job with a single attempt. */
-export async function attend(rt: Runtime, agent: string, hook: AttendedHook): Promise<AttendedVerdict> {
+export async function attend(shared: Runtime, agent: string, hook: AttendedHook): Promise<AttendedVerdict> {
   const { event } = hook;
-  if (rt.env.TMUX && (event.type === "ready" || event.type === "prompt")) new AgentRegistry(rt.env).noteHooked();
+  if (shared.env.TMUX && (event.type === "ready" || event.type === "prompt"))
+    new AgentRegistry(shared.env).noteHooked();
   // The CLI's own dialog is for the person who is there.
   if (event.type === "ready" || event.type === "permission") return PASS;
   const key = sha256(`${agent} ${hook.session}`);
-  const taskOf = (job: Job): Task => ({ rt, key, job, hook, tracker: new StoredTracker(rt, job) });
-  const { job, open, lastSignMs, writing } = await latestTask(rt, key);
+  const { job, open, lastSignMs, writing, envFiles } = await latestTask(shared, key);
+  const rt = job && open ? await withJobSecrets(shared, job, envFiles) : shared;
+  if (job && open) await recallReplacedSecrets(rt, job);
+  const taskOf = (job: Job, own = rt): Task => ({ rt: own, key, job, hook, tracker: new StoredTracker(own, job) });
 
   // Even such a hook may name a subagent's transcript, which no other will.
   if (event.type === "ignored" || (event.type === "turn_end" && event.stillRunning === "subagents"))
@@ -60,16 +64,15 @@ export async function attend(rt: Runtime, agent: string, hook: AttendedHook): Pr
     };
   }
   if (event.type === "results") return job && open ? onResults(taskOf(job), event.results, writing) : PASS;
-  return onCall(
-    taskOf(job && open ? job : await (await tasks()).startTask(rt, key, agent, hook, "(no prompt was seen)")),
-    event.call,
-  );
+  if (job && open) return onCall(taskOf(job), event.call);
+  const started = await (await tasks()).startTask(rt, key, agent, hook, "(no prompt was seen)");
+  return onCall(taskOf(started.job, started.rt), event.call);
 }
 
 function latestTask(
   rt: Runtime,
   key: string,
-): Promise<{ job: Job | null; open: boolean; lastSignMs: number; writing: readonly string[] }> {
+): Promise<{ job: Job | null; open: boolean; lastSignMs: number } & Pick<AttendedSession, "writing" | "envFiles">> {
   return rt.store.read(async (tx) => {
     const session = await findSession(tx, key);
     if (!session) return { job: null, open: false, lastSignMs: 0, writing: [] };
@@ -79,6 +82,7 @@ function latestTask(
       open: attempt?.end === null,
       lastSignMs: attempt ? lastSignMs(rt, attempt) : 0,
       writing: session.writing,
+      envFiles: session.envFiles,
     };
   });
 }

@@ -12,21 +12,23 @@ import { settleAttempt } from "../jobs/settle.ts";
 import { freshKey, submitJob } from "../jobs/submit.ts";
 import { publishViews } from "../jobs/views.ts";
 import type { Runtime } from "../runtime.ts";
+import { withJobSecrets } from "../secrets.ts";
 import { changesOf } from "../workspace/diff.ts";
 import { subjectOf } from "../workspace/timeline.ts";
 
-/** Makes a prompt a job, and freezes its policy. Only here does a hook read the configuration. */
+/** Makes a prompt a job, and freezes its policy. Only here does a hook read the configuration or search for `.env` files. */
 export async function startTask(
-  rt: Runtime,
+  shared: Runtime,
   key: string,
   agent: string,
   hook: AttendedHook,
   prompt: string,
-): Promise<Job> {
+): Promise<{ rt: Runtime; job: Job }> {
   const { name, root } = await locateProject(hook.cwd);
   const policy = { ...policyFor(configOf(root), { target: { lane: agent }, limits: {} }), checks: [] };
+  const rt = await withJobSecrets(shared, { workspace: root, worktree: null, policy });
   const job = await freshKey(rt, name);
-  return rt.store.write({ project: "", id: key }, async (tx) => {
+  const started = await rt.store.write({ project: "", id: key }, async (tx) => {
     const session = await findSession(tx, key);
     // Calls that arrive together with no prompt before them are one task.
     const current = session && (await requireJob(tx, session.job));
@@ -44,9 +46,11 @@ export async function startTask(
       cursor: hook.usage(session?.cursor ?? null).cursor,
       writing: [],
       lastSeenMs: rt.clock.nowMs(),
+      envFiles: rt.envFiles?.found,
     });
     return begun.job;
   });
+  return { rt, job: started };
 }
 
 export async function endTask(

@@ -1,7 +1,7 @@
 import type { ChainHead, Keyring } from "../../core/audit/chain.ts";
 import { type AuditEntry, headText, linkEntries } from "../../core/audit/chain.ts";
 import type { Fact } from "../../core/audit/entries.ts";
-import { redactJson } from "../../core/audit/redact.ts";
+import { redactRecord } from "../../core/audit/redact.ts";
 import type { JobKey } from "../../core/job.ts";
 import { appendEntries, findHead } from "../../store/audit.ts";
 import type { Tx } from "../../store/tables.ts";
@@ -22,7 +22,8 @@ export async function extend(
 ): Promise<AuditEntry[]> {
   if (facts.length === 0) return [];
   const doubts = head ? doubtsAbout(rt.signer, head) : [];
-  const entries = linkEntries({ project, chain }, head, [...doubts, ...redactJson(facts, rt.redact)], rt.clock.nowMs());
+  const redacted = redactRecord(facts, rt.secrets.redact);
+  const entries = linkEntries({ project, chain }, head, [...doubts, ...redacted], rt.clock.nowMs());
   const { seq, hash } = entries.at(-1) as AuditEntry;
   const tip = { project, chain, seq, hash };
   await appendEntries(tx, entries, { ...tip, seal: rt.signer.seal(headText(tip)) });

@@ -86,7 +86,7 @@ export function changeBreaker<T extends { stored: StoredBreaker }>(
         type: "breaker",
         what,
         by: rt.actor,
-        context: clip(key.context, 500),
+        context: clip(rt.secrets.redact(key.context), 500),
         state: shown.state,
         errors: shown.error_count,
         message,

@@ -56,7 +56,7 @@ export class JobScripts {
     );
     if (request.verb === "record-success") this.#escalated.delete(request.context);
     if ("action" in answer && (answer.action === "escalate" || answer.action === "rollback")) {
-      const summary = `A script escalated its breaker \`${oneLine(answer.context, 100)}\`.`;
+      const summary = `A script escalated its breaker \`${oneLine(this.#rt.secrets.redact(answer.context), 100)}\`.`;
       const failure = { of: "script", class: answer.failure_class, retryAfterS: null, fromTool: true } as const;
       this.#escalated.set(answer.context, { ...failure, summary, output: answer.last_error ?? "" });
     }

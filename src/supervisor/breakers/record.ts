@@ -11,6 +11,7 @@ import { makeIgnoredFolder, replaceFile } from "../../host/files.ts";
 import { notify } from "../notify/notify.ts";
 import { classifyNow } from "../recovery/classify.ts";
 import type { Runtime } from "../runtime.ts";
+import { withProjectSecrets } from "../secrets.ts";
 import { type BreakerRecord, changeBreaker, choosing } from "./breakers.ts";
 
 const MAX_MESSAGE_CHARS = 2000;
@@ -35,11 +36,14 @@ export interface RecordedError extends BreakerRecord {
 
 /** Counts a script's error and says what to do about it. `root` takes the escalation file; a job has none. */
 export async function recordError(
-  rt: Runtime,
+  shared: Runtime,
   { project, root }: { project: string; root: string | null },
   error: ScriptError,
   defaults: Pick<Policy, "recovery" | "classes" | "notify">,
 ): Promise<RecordedError> {
+  // A job or the library has looked for `.env` files already.
+  const rt = shared.envFiles || root === null ? shared : await withProjectSecrets(shared, root, defaults.notify);
+  rt.envFiles?.refresh();
   const { class: failureClass, retryAfterS } = classifyError(rt, error);
   const { record, action, isNew } = await changeBreaker(
     rt,
@@ -67,7 +71,7 @@ export async function recordError(
       const escalation = escalates
         ? { atMs: nowMs, file: root && escalationFile(root, error.context, nowMs) }
         : before.escalation;
-      const lastError = clip(rt.redact(error.message ?? ""), MAX_MESSAGE_CHARS) || null;
+      const lastError = clip(rt.secrets.redact(error.message ?? ""), MAX_MESSAGE_CHARS) || null;
       return {
         stored: { context: error.context, breaker, chosen, settings, lastError, escalation },
         action: step.action,
@@ -121,7 +125,7 @@ function writeEscalation(rt: Runtime, recorded: RecordedError, { source, details
   };
   try {
     makeIgnoredFolder(dirname(file));
-    replaceFile(file, `${JSON.stringify(redactJson(content, rt.redact), null, 2)}\n`);
+    replaceFile(file, `${JSON.stringify(redactJson(content, rt.secrets.redact), null, 2)}\n`);
     return recorded;
   } catch {
     // The file is a view. The escalation is stored, `belay status` shows it, and the script still needs its answer.

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { runInNewContext } from "node:vm";
+import type { Redactor } from "../../core/audit/redact.ts";
 import type { Call } from "../../core/events.ts";
 import type { Claim, GapCode } from "../../core/evidence.ts";
 import { readClaim } from "../../core/evidence.ts";
@@ -23,9 +24,11 @@ export class EvidenceGate {
   readonly checks: CheckResult[] = [];
   readonly #live: Live;
   readonly #cwd: string;
+  readonly #redact: Redactor;
 
   constructor(live: Live) {
     this.#live = live;
+    this.#redact = live.rt.secrets.redact;
     this.#cwd = live.job.policy.lane.cwd ?? live.job.workspace;
   }
 
@@ -50,7 +53,7 @@ export class EvidenceGate {
   async #findArtifacts(paths: readonly string[]): Promise<void> {
     for (const path of new Set(paths.map((each) => resolve(this.#cwd, each)))) {
       const problem = await artifactProblem(this.#live, path);
-      const shown = oneLine(below(this.#live.job.workspace, path) || path, 300);
+      const shown = oneLine(this.#redact(below(this.#live.job.workspace, path) || path), 300);
       if (problem) this.#gap("execution_artifact_path_not_found", `The artifact ${shown} ${problem}.`);
     }
   }
@@ -63,7 +66,11 @@ export class EvidenceGate {
     else if (known === undefined && (await this.#passesGuard(command))) output = await this.#run(command);
     if (value === null) this.#gap("missing_verification_value", "The answer has no line `verification_value: TEXT`.");
     else if (output?.includes(value) === false)
-      this.#gap("missing_verification_value", `The verification did not print \`${oneLine(value, 200)}\`.`, output);
+      this.#gap(
+        "missing_verification_value",
+        `The verification did not print \`${oneLine(this.#redact(value), 200)}\`.`,
+        output,
+      );
     return output;
   }
 
@@ -91,7 +98,7 @@ export class EvidenceGate {
 
   #gap(code: GapCode, summary: string, output = ""): void {
     const failure = { of: "evidence", class: "malformed_output", retryAfterS: null, fromTool: true } as const;
-    this.gaps.push({ ...failure, code, summary, output: clipStart(output, SHOWN_CHARS) });
+    this.gaps.push({ ...failure, code, summary, output: clipStart(this.#redact(output), SHOWN_CHARS) });
   }
 }
 

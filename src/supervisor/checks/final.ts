@@ -31,8 +31,10 @@ async function passesByDeletion(live: Live, passed: readonly Check[]): Promise<E
   const files = testChanges(summary?.changes ?? []).deleted;
   if (!summary || files.length === 0) return null;
   const earlier = await live.rt.store.read((tx) => listAttempts(tx, live.job));
+  // Stored attempts are redacted, and a check's command may hold a secret.
+  const { redact } = live.rt.secrets;
   const seenFailing = passed.find(({ command }) =>
-    earlier.some(({ end }) => end?.checks.some((each) => each.command === command && !each.ok)),
+    earlier.some(({ end }) => end?.checks.some((each) => each.command === redact(command) && !each.ok)),
   );
   const failing = seenFailing ?? (await failingAtStart(live, passed, summary.start));
   return failing ? { type: "tests_deleted", check: failing.command, files } : null;

@@ -11,7 +11,7 @@ const SHOWN_CHARS = 6000;
 interface CheckRun {
   /** Null if it passed. */
   failure: JobFailure | null;
-  /** Its last megabyte. */
+  /** Its last megabyte, not yet redacted. */
   output: string;
 }
 
@@ -22,15 +22,15 @@ export async function runCheck(
 ): Promise<CheckRun> {
   const { how, timedOut, output } = await runShell(live, check.command, check.timeoutMs, cwd);
   if (!how) return { failure: null, output };
-  const shown = clipStart(output, SHOWN_CHARS);
+  const { redact } = live.rt.secrets;
   const failure: JobFailure = {
     of: "check",
     check: check.command,
-    class: timedOut ? "timeout" : classOfOutput(live.rt, shown),
+    class: timedOut ? "timeout" : classOfOutput(live.rt, clipStart(output, SHOWN_CHARS)),
     retryAfterS: null,
     fromTool: true,
-    summary: `The check \`${oneLine(check.command, 200)}\` ${how}.`,
-    output: shown,
+    summary: `The check \`${oneLine(redact(check.command), 200)}\` ${how}.`,
+    output: clipStart(redact(output), SHOWN_CHARS),
   };
   return { failure, output };
 }

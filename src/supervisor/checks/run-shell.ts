@@ -9,7 +9,7 @@ interface ShellRun {
   /** How it failed, as in "timed out after 5m". Null if it succeeded. */
   how: string | null;
   timedOut: boolean;
-  /** The end of it. */
+  /** The end of it, not yet redacted. */
   output: string;
 }
 
@@ -46,6 +46,8 @@ export async function runShell(
   ]);
   over.abort();
   await child.finish();
+  // The command may have written a new secret, and printed it.
+  rt.envFiles?.refresh();
   const how = exit
     ? exit.signal
       ? `was ended by ${exit.signal}`

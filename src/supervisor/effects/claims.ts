@@ -92,7 +92,7 @@ export async function claimEffect<Instead = never>(
     return { effect: stored?.grade === effect.grade ? undefined : effect, facts, answer: gate.answer };
   const claim = { token, process, within, deadlineMs: nowMs + timeoutMs };
   const { id, name, grade } = effect;
-  const shown = clip(JSON.stringify(payload), MAX_AUDITED_CHARS);
+  const shown = audited(rt, effect, JSON.stringify(payload));
   return {
     effect: { ...effect, approval: gate.approval, status: { state: "running", claim } },
     facts: [
@@ -111,6 +111,10 @@ export async function claimEffect<Instead = never>(
     ],
     answer: { type: "run", payload, cwd, deadlineMs: claim.deadlineMs },
   };
+}
+
+function audited(rt: Runtime, { secrets = [] }: Effect, text: string): string {
+  return clip(rt.secrets.including(secrets).redact(text), MAX_AUDITED_CHARS);
 }
 
 /** Stands for a job, as the owner of the requests that no job has made for this effect. */
@@ -147,7 +151,7 @@ export function settled(
         state: status.state,
         via,
         by: rt.actor,
-        detail: detail ? clip(detail, MAX_AUDITED_CHARS) : null,
+        detail: detail ? audited(rt, effect, detail) : null,
       },
     ],
   };

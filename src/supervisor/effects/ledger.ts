@@ -58,6 +58,7 @@ export class Ledger {
     while (this.#waiting.length > 0) {
       const batch = this.#waiting.splice(0, MAX_BATCH);
       try {
+        this.#rt.envFiles?.refresh();
         const answers = await this.#rt.store.writeDurably({ project: this.#project, id: PROJECT_CHAIN }, (tx) =>
           this.#apply(tx, batch),
         );
@@ -68,6 +69,12 @@ export class Ledger {
       }
     }
     this.#flushing = false;
+  }
+
+  #asStored(effect: Effect): Effect {
+    const found = this.#rt.secrets.foundIn([effect.payload, effect.status]);
+    const secrets = [...new Set([...(effect.secrets ?? []), ...found])];
+    return { ...effect, secrets, updatedAtMs: this.#rt.clock.nowMs() };
   }
 
   async #apply(tx: Tx, batch: readonly Waiting[]): Promise<unknown[]> {
@@ -82,7 +89,7 @@ export class Ledger {
     const answers: unknown[] = [];
     for (const { id, work } of batch) {
       const change = await work(changed.get(id) ?? stored.get(id) ?? null, tx);
-      if (change.effect) changed.set(id, { ...change.effect, updatedAtMs: this.#rt.clock.nowMs() });
+      if (change.effect) changed.set(id, this.#asStored(change.effect));
       facts.push(...(change.facts ?? []));
       answers.push(change.answer);
     }

@@ -1,3 +1,4 @@
+import { redactJson, Secrets } from "../../core/audit/redact.ts";
 import type { Effect, EffectStatus } from "../../core/effect.ts";
 import { EFFECT_STATES } from "../../core/effect.ts";
 import type { Grade } from "../../core/risk/effects.ts";
@@ -47,17 +48,18 @@ export function listEffects(
 }
 
 export function recordOfEffect(
-  { id, name, grade, payload, approval, job, createdAtMs, updatedAtMs }: Effect,
+  { id, name, grade, payload, approval, job, createdAtMs, updatedAtMs, secrets }: Effect,
   status: EffectStatus,
 ): EffectRecord {
+  const { redact, redactAnswer } = new Secrets(secrets);
   return {
     id,
     name,
     state: status.state,
     grade,
-    payload,
-    result: (status.state === "done" ? status.result : null) ?? null,
-    reason: status.state === "unknown" ? status.why : null,
+    payload: redactJson(payload, redact),
+    result: redactJson(status.state === "done" ? status.result : null, redactAnswer) ?? null,
+    reason: status.state === "unknown" ? redact(status.why) : null,
     approved_by: approval?.by.name ?? null,
     job,
     created_at: new Date(createdAtMs).toISOString(),

@@ -4,12 +4,12 @@ import type { Config } from "../../config/load.ts";
 import type { Post } from "../../core/fleet.ts";
 import { movedTo, rebased } from "../../core/fleet.ts";
 import type { Job } from "../../core/job.ts";
+import { laneVariables, withoutHidden } from "../../core/lane-env.ts";
 import type { Env } from "../../core/machine.ts";
 import type { Lane } from "../../core/policy.ts";
 import { gitFolderWith } from "../../host/checkout.ts";
 import { findProgram } from "../../host/processes/find.ts";
 import { realPath } from "../../host/real-path.ts";
-import { laneEnv } from "../jobs/launch.ts";
 import { worktreePath } from "../queue/site.ts";
 import type { Runtime } from "../runtime.ts";
 
@@ -80,5 +80,7 @@ function inOwnWorkspace(job: Job, config: Config | null): Job {
 function whyNotHere(lane: Lane, env: Env, folder: string): string | null {
   if (!existsSync(folder)) return `there is no folder ${folder}`;
   const program = lane.command?.[0] ?? agentOf(lane).program;
-  return !program || findProgram(program, laneEnv(env, lane), folder) ? null : `\`${program}\` was not found`;
+  return !program || findProgram(program, { ...withoutHidden(env, lane), ...laneVariables(lane, env) }, folder)
+    ? null
+    : `\`${program}\` was not found`;
 }

@@ -1,3 +1,4 @@
+import type { Redactor } from "../../core/audit/redact.ts";
 import { clip } from "../../core/text.ts";
 import type { GuardInput } from "./commit.ts";
 
@@ -10,10 +11,15 @@ export class Backlog {
   #inputs: GuardInput[] = [];
   #outputChars = 0;
   #opened = false;
+  readonly #redact: Redactor;
+
+  constructor(redact: Redactor) {
+    this.#redact = redact;
+  }
 
   add(inputs: readonly GuardInput[]): void {
     for (const input of inputs) {
-      if (input.type === "output") this.#addOutput(clip(input.text, MAX_LINE_CHARS));
+      if (input.type === "output") this.#addOutput(input.text);
       else this.#inputs.push(input);
     }
   }
@@ -31,8 +37,10 @@ export class Backlog {
     return inputs;
   }
 
-  #addOutput(line: string): void {
+  #addOutput(text: string): void {
     if (this.#outputChars > MAX_OUTPUT_CHARS) return;
+    // A line that fits is redacted with the rest of its entry, when that is recorded.
+    const line = text.length > MAX_LINE_CHARS ? clip(this.#redact(text), MAX_LINE_CHARS) : text;
     this.#outputChars += line.length + 1;
     const last = this.#inputs.at(-1);
     if (last?.type === "output" && last.text.length < MAX_ENTRY_CHARS) last.text += `\n${line}`;

@@ -2,6 +2,7 @@ import type { Observation } from "../../agents/agent.ts";
 import type { AuditEntry } from "../../core/audit/chain.ts";
 import { type Fact, factsOf } from "../../core/audit/entries.ts";
 import type { Budget } from "../../core/budget.ts";
+import { labelCall, redactResult } from "../../core/calls.ts";
 import { LEASE_MS } from "../../core/clock.ts";
 import { type GuardEvent, guard } from "../../core/guard.ts";
 import { type JobGuard, NEW_THREAD_GUARD } from "../../core/guard-state.ts";
@@ -45,6 +46,7 @@ export function commitInputs(
   attempt: number,
   inputs: readonly GuardInput[],
 ): Promise<Committed> {
+  rt.envFiles?.refresh(inputs.flatMap((input) => ("call" in input ? [input.call] : [])));
   return rt.store.write(job, async (tx) => {
     const conversation = inputs.findLast((input) => input.type === "conversation")?.id;
     const { cancelledBy } = await updateLiveAttempt(tx, job, attempt, {
@@ -79,6 +81,10 @@ async function eventOf(
   job: Job,
   input: Exclude<GuardInput, Note | { type: "conversation" }>,
 ): Promise<GuardEvent> {
+  const { redact } = rt.secrets;
+  if (input.type === "call") return { ...input, call: labelCall(input.call, redact) };
+  if (input.type === "result")
+    return { ...input, call: labelCall(input.call, redact), result: redactResult(input.result, redact) };
   if (input.type !== "usage") return input;
   const charged = await findReply(tx, job, input.reply.id);
   await saveReply(tx, job, mergeReply(charged, input.reply), rt.clock.nowMs());
@@ -97,7 +103,10 @@ async function decide(
   const thread = call ? await loadThreadGuard(tx, job, call.subagent?.id) : NEW_THREAD_GUARD;
   const { state, verdict, notices } = guard(budget, { job: before, thread }, event, rt.clock.nowMs());
   if (call && state.thread !== thread) await saveThreadGuard(tx, job, call.subagent?.id, state.thread);
-  const facts = [...factsOf(event, verdict), ...notices.map((text): Fact => ({ type: "notice", text }))];
+  const facts = [
+    ...factsOf(event, verdict, rt.secrets.redact),
+    ...notices.map((text): Fact => ({ type: "notice", text })),
+  ];
   return { state: state.job, verdict, facts };
 }
 

@@ -17,7 +17,7 @@ type Halt = { ending: Ending } | { fault: unknown };
 
 /** Carries all that one attempt observes to the guard, in order, and closes for good at the first reason to halt. */
 export class Gate {
-  readonly backlog = new Backlog();
+  readonly backlog: Backlog;
   readonly #closed = new AbortController();
   readonly #rt: Runtime;
   readonly #job: Job;
@@ -27,6 +27,7 @@ export class Gate {
   #halt: Halt | null = null;
 
   constructor(rt: Runtime, job: Job, attempt: number, watcher: Watcher) {
+    this.backlog = new Backlog(rt.secrets.redact);
     this.#rt = rt;
     this.#job = job;
     this.#attempt = attempt;

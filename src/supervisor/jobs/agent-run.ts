@@ -6,17 +6,20 @@ import { blamesProvider } from "../../core/failures/classify.ts";
 import { type Ending, failedWith, laneFor, launchFailure } from "../../core/job.ts";
 import { isReadOnly } from "../../core/roles.ts";
 import type { Spend } from "../../core/spend.ts";
-import { formatDuration } from "../../core/text.ts";
+import { clipStart, formatDuration, oneLine } from "../../core/text.ts";
 import type { Child } from "../../host/processes/launcher.ts";
 import { updateLiveAttempt } from "../../store/attempts.ts";
 import { Hooks } from "../guard/hooks.ts";
 import { classifyNow } from "../recovery/classify.ts";
+import { outputReader } from "./agent-output.ts";
 import { announceLaunch, launchOf } from "./launch.ts";
 import type { HookRoute, Live } from "./live.ts";
 
 const FIRST_HOOK_MS = 60_000;
 /** Lets an agent that was told to stop save its conversation and leave. */
 const BOW_OUT_MS = 1000;
+const MAX_REASON_CHARS = 2000;
+const SHOWN_STDERR_CHARS = 500;
 
 const NO_HOOK = launchFailure(
   "The agent sent no hook, so Belay could not guard it. Check that its version supports hooks and that no managed setting disables them; a `command` lane that sends none needs `hooks: false`.",
@@ -43,6 +46,7 @@ export async function runAgent(
   serve(async (payload) => hooks.answer(await session.hook(payload)));
   if (!guarded) await tracker.hold("program");
   const { argv, env, stdin } = session;
+  const readLine = outputReader(session, rt.secrets);
   const child = await rt.launcher.launch({
     argv,
     env,
@@ -57,7 +61,7 @@ export async function runAgent(
           artifacts: role.artifacts ?? [],
         },
     onLine(line, stream) {
-      hooks.observe(session.line(line, stream));
+      hooks.observe(readLine(line, stream));
       if (!hooks.greeted && session.isWorking()) gate.close(NO_HOOK);
     },
   });
@@ -73,6 +77,8 @@ export async function runAgent(
     if (survivors.length > 0) gate.notice(`These processes could not be stopped: ${survivors.join(", ")}.`);
   }
 
+  // The agent may have made a `.env` file that no call named, and its last words may quote it.
+  await heartbeat.uncharged(async () => rt.envFiles?.search(rt.env));
   const report = session.finish(await child.exited);
   // The last counts are charged after `end`, where they cannot undo an answer that was already given.
   await gate.pass([{ type: "end" }, ...gate.backlog.take(), ...(report.observations ?? [])]);
@@ -110,11 +116,14 @@ function inspect({ job, attempt, gate, heartbeat }: Live, session: Session, hook
 export function endingOf({ rt, job }: Live, { outcome }: Report, silent = false): Ending {
   if (outcome.type === "answered") return outcome;
   if (outcome.type === "failed") {
-    if (!outcome.fault) return { type: "failed", reason: outcome.reason, failures: [] };
+    const { redact } = rt.secrets;
+    const stderrEnd = clipStart(redact(outcome.stderr ?? ""), SHOWN_STDERR_CHARS);
+    const reason = oneLine(`${redact(outcome.reason)} ${stderrEnd}`, MAX_REASON_CHARS);
+    if (!outcome.fault) return { type: "failed", reason, failures: [] };
     const classified = classifyNow(rt, outcome.fault);
     const timedOut = classified.class === "timeout" && job.policy.lane.hooks;
     const ofLane = silent || timedOut || blamesProvider(outcome.fault, classified.class);
-    return failedWith([{ of: "agent", ofLane, ...classified, fromTool: false, summary: outcome.reason, output: "" }]);
+    return failedWith([{ of: "agent", ofLane, ...classified, fromTool: false, summary: reason, output: "" }]);
   }
   const limit = job.policy.budget.limits[outcome.meter];
   const amount = limit === undefined ? "" : ` of ${formatAmount(outcome.meter, limit)}`;

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { HOOK_PATH } from "../../agents/agent.ts";
 import { BelayError } from "../../core/errors.ts";
 import { laneFor, roleFor, sessionFor } from "../../core/job.ts";
+import { laneVariables, withoutHidden } from "../../core/lane-env.ts";
 import { withheldFrom } from "../../core/notify/receivers.ts";
 import type { Place } from "../../core/risk/place.ts";
 import { homeOf } from "../../host/home.ts";
@@ -77,9 +78,9 @@ async function setUp(given: Omit<Live, "role" | "place" | "tracker" | "env">): P
   const { rt, job, attempt, gate, endpoint, unsandboxed } = given;
   const [lane, role] = [laneFor(job.policy, attempt.turn), roleFor(job.policy, attempt.turn)];
   const placeNow = (): Place =>
-    placeOf(job.workspace, job.policy, { ...rt.env, ...lane.env, BELAY_HOME: homeOf(rt.env) });
+    placeOf(job.workspace, job.policy, { ...rt.env, ...laneVariables(lane, rt.env), BELAY_HOME: homeOf(rt.env) });
   const env = {
-    ...rt.env,
+    ...withoutHidden(rt.env, lane),
     ...withheldFrom(job.policy),
     BELAY_JOB: job.id,
     BELAY_URL: endpoint.url,

@@ -3,6 +3,7 @@ import { BelayError, explainSystemError, hasCode, messageOf } from "../../core/e
 import type { Job } from "../../core/job.ts";
 import { plural } from "../../core/text.ts";
 import type { Runtime } from "../runtime.ts";
+import { recallReplacedSecrets, withJobSecrets } from "../secrets.ts";
 import { untilSessionRests } from "../sessions/rest.ts";
 import { changesOf } from "../workspace/diff.ts";
 import { rollBack } from "../workspace/rollback.ts";
@@ -17,9 +18,11 @@ import { foresee, settleAttempt } from "./settle.ts";
 import { publishViews } from "./views.ts";
 
 /** Runs a job's attempts for as long as each is admitted straight after the last. */
-export async function drive(rt: Runtime, first: Begun, foreground: Foreground): Promise<void> {
+export async function drive(shared: Runtime, first: Begun, foreground: Foreground): Promise<void> {
   const { watcher } = foreground;
   try {
+    const rt = await withJobSecrets(shared, first.job);
+    await recallReplacedSecrets(rt, first.job);
     for (let begun: Begun | null = first; begun; ) {
       const current: Begun = begun;
       await publishViews(rt, first.job, watcher);

@@ -1,6 +1,7 @@
 import type { Launch } from "../../agents/agent.ts";
 import { renderBrief, withMessage } from "../../core/brief.ts";
 import { laneFor } from "../../core/job.ts";
+import { laneVariables, requireReferences } from "../../core/lane-env.ts";
 import type { Env } from "../../core/machine.ts";
 import type { Lane } from "../../core/policy.ts";
 import { isReadOnly } from "../../core/roles.ts";
@@ -10,7 +11,7 @@ import { viewFile } from "./paths.ts";
 
 /** What an agent's folder is told, to build its command line from. */
 export function launchOf(
-  { job, attempt, env, scratch, role, unsandboxed, endpoint }: Live,
+  { rt, job, attempt, env, scratch, role, unsandboxed, endpoint }: Live,
   lane: Lane,
   spend: Spend,
 ): Launch {
@@ -20,7 +21,7 @@ export function launchOf(
   return {
     lane,
     cwd,
-    env: { ...laneEnv(env, lane), PWD: cwd },
+    env: { ...laneEnv(env, lane, rt.env), PWD: cwd },
     scratch,
     sandboxed: !unsandboxed,
     // An agent's own read-only mode would make no exception for an artifact.
@@ -35,8 +36,10 @@ export function launchOf(
   };
 }
 
-export function laneEnv(inherited: Env, lane: Lane): Env {
-  const env: Env = { ...inherited, ...Object.fromEntries(lane.unsetEnv.map((name) => [name, undefined])), ...lane.env };
+/** Adds the lane's `env` to what its agent inherits. References are filled in from `own`, where nothing is hidden. */
+export function laneEnv(inherited: Env, lane: Lane, own: Env): Env {
+  requireReferences(lane, own);
+  const env: Env = { ...inherited, ...laneVariables(lane, own) };
   // Hooks must reach this machine's loopback, not a proxy's.
   const proxied = Object.keys(env).some((name) => /^(https?|all)_proxy$/i.test(name) && env[name]);
   const direct = [env.no_proxy ?? env.NO_PROXY, "127.0.0.1"].filter(Boolean).join(",");

@@ -27,7 +27,7 @@ export interface Live {
   gate: Gate;
   heartbeat: Heartbeat;
   tracker: Tracker;
-  /** What every process of the attempt inherits, before its lane's own settings. */
+  /** What every process of the attempt inherits, before its lane's `env` is added for the agent. */
   env: Env;
   /** A private folder that is removed after the attempt. */
   scratch: string;

@@ -93,7 +93,7 @@ export class LoopAttempt {
 
   #endingOf(error: unknown): Ending {
     if (hasCode(error, "approval_pending")) return { type: "parked" };
-    const summary = oneLine(messageOf(error), 2000);
+    const summary = oneLine(this.live.rt.secrets.redact(messageOf(error)), 2000);
     if (hasCode(error, "needs_review", "effect_unknown"))
       return failedWith([{ of: "script", class: "unknown", retryAfterS: null, fromTool: true, summary, output: "" }]);
     const fault = reportOfThrown(error, this.live.rt.clock.nowMs());

@@ -15,6 +15,7 @@ import { record } from "../audit/record.ts";
 import { reclaim } from "../recovery/reclaim.ts";
 import { restore } from "../recovery/restore.ts";
 import type { Runtime } from "../runtime.ts";
+import { withJobSecrets } from "../secrets.ts";
 import { asPreviewed } from "../workspace/rollback.ts";
 import { subjectOf } from "../workspace/timeline.ts";
 import { commitWork } from "../worktrees/commit.ts";
@@ -42,8 +43,14 @@ interface Choice extends Amendment {
 }
 
 /** The only way in which a job gains budget. */
-export async function resumeJob(rt: Runtime, key: JobKey, choice: Choice, foreground: Foreground): Promise<JobRecord> {
-  await reclaim(rt, key);
+export async function resumeJob(
+  shared: Runtime,
+  key: JobKey,
+  choice: Choice,
+  foreground: Foreground,
+): Promise<JobRecord> {
+  await reclaim(shared, key);
+  const rt = await withJobSecrets(shared, await shared.store.read((tx) => requireJob(tx, key)));
   if (choice.message === undefined && (await stillWaits(rt, key, foreground)))
     return publishViews(rt, key, foreground.watcher);
   const chosen = await rt.store.read(async (tx) => {
@@ -62,7 +69,7 @@ export async function resumeJob(rt: Runtime, key: JobKey, choice: Choice, foregr
     const except = kept.length > 0 ? `, except ${listOf(kept, MAX_KEPT_PATHS)}, which someone else changed` : "";
     const reason =
       action.type === "rollback"
-        ? `Rolled back by ${rt.actor}${rt.redact(except)}; \`belay rollback ${key.id} --undo\` brings the changes back.`
+        ? `Rolled back by ${rt.actor}${rt.secrets.redact(except)}; \`belay rollback ${key.id} --undo\` brings the changes back.`
         : `Cancelled by ${rt.actor}.`;
     await settleJob(rt, tx, accepted ?? job, accepted ? { state: "done" } : { state: "cancelled", reason });
     return false;

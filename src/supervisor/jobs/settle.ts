@@ -1,6 +1,6 @@
 import { agentOf } from "../../agents/index.ts";
 import type { AuditEntry } from "../../core/audit/chain.ts";
-import { redactJson } from "../../core/audit/redact.ts";
+import { redactRecord } from "../../core/audit/redact.ts";
 import {
   type Attempt,
   type CheckResult,
@@ -44,6 +44,10 @@ interface Settled {
   entries: AuditEntry[];
 }
 
+function answerOf(rt: Runtime, { answer }: Outcome): string | null {
+  return answer && rt.secrets.redactAnswer(answer);
+}
+
 /** Where the job would go if its open attempt ended so. It changes nothing. */
 export async function foresee(
   rt: Runtime,
@@ -53,7 +57,8 @@ export async function foresee(
 ): Promise<Climb & { attempt: Attempt & { end: object }; earlier: Attempt[] }> {
   const { spend, attempt: counted } = await loadJobGuard(tx, job);
   const nowMs = rt.clock.nowMs();
-  const end = redactJson(
+  const { redact } = rt.secrets;
+  const end = redactRecord(
     {
       atMs: nowMs,
       ending: outcome.ending,
@@ -62,11 +67,13 @@ export async function foresee(
       calls: counted.calls,
       lastCall: counted.lastCall,
     },
-    rt.redact,
+    redact,
   );
   const earlier = await listAttempts(tx, job);
   const attempt = { ...(earlier.pop() as Attempt), end };
-  const { policy } = job;
+  // The ladder finds a failure's check by its command, so both must be redacted alike.
+  const checks = job.policy.checks.map((check) => ({ ...check, command: redact(check.command) }));
+  const policy = { ...job.policy, checks };
   const agent = agentOf(policy.lane);
   const situation = {
     policy,
@@ -83,7 +90,7 @@ export async function foresee(
       {
         attempts: [...earlier, attempt],
         ending: end.ending,
-        answer: outcome.answer,
+        answer: answerOf(rt, outcome),
         approvals: await approvalsOfJob(tx, job),
         nowMs,
       },
@@ -107,11 +114,13 @@ export async function settleAttempt(rt: Runtime, tx: Tx, job: Job, number: numbe
   const ended = await record(rt, tx, job, [
     { type: "attempt.ended", attempt: attempt.ordinal, cause, ending: ending.type, reason: describeEnding(ending) },
   ]);
-  const answer = (cause === "consult" ? null : outcome.answer) ?? job.answer;
+  const answer = (cause === "consult" ? null : answerOf(rt, outcome)) ?? job.answer;
   if (status.state === "queued" && status.turn.cause === "wait" && ending.type === "failed" && !ending.launch)
     logLine(rt, tx, job, RETRY_DEFERRED, { agent: attempt.lane, class: ending.failures[0]?.class });
   const next = { ...job, answer, changes: outcome.changes ?? job.changes, routing: { ...job.routing, shut } };
-  const settled = await settleJob(rt, tx, next, redactJson(status, rt.redact), lesson);
+  // What the next attempt is told must stay exact: it may repeat a person's words, or a call that was approved.
+  const stored = status.state === "queued" ? status : redactRecord(status, rt.secrets.redact);
+  const settled = await settleJob(rt, tx, next, stored, lesson);
   return { job: settled.job, entries: [...ended, ...settled.entries] };
 }
 

@@ -35,7 +35,7 @@ export async function submitJob(rt: Runtime, tx: Tx, key: JobKey, submission: Su
     ...key,
     host: rt.host,
     status: { state: "queued", turn: { cause: "start", message: null } },
-    title: oneLine(rt.redact(title ?? prompt), 80),
+    title: oneLine(rt.secrets.redact(title ?? prompt), 80),
     family: submission.family ?? "",
     routing: NO_ROUTING,
     answer: null,

@@ -1,7 +1,6 @@
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "yaml";
-import { type Redactor, redactJson } from "../../core/audit/redact.ts";
 import { renderBrief } from "../../core/brief.ts";
 import { explainSystemError, messageOf } from "../../core/errors.ts";
 import type { BlockedEntry } from "../../core/handoff/document.ts";
@@ -21,24 +20,21 @@ export async function publishViews(rt: Runtime, key: JobKey, watcher: Pick<Watch
   });
   const jobsDir = job.host === rt.host ? job.policy.jobsDir : job.origin?.host === rt.host ? job.origin.jobsDir : null;
   try {
-    if (jobsDir) writeViews({ ...job, policy: { ...job.policy, jobsDir } }, record, rt.redact);
+    if (jobsDir) writeViews({ ...job, policy: { ...job.policy, jobsDir } }, record);
   } catch (error) {
     watcher.trouble(`${messageOf(explainSystemError(error))} The job itself is safe: see \`belay status ${job.id}\`.`);
   }
   return record;
 }
 
-function writeViews(job: Job, record: JobRecord, redact: Redactor): void {
+function writeViews(job: Job, record: JobRecord): void {
   makeIgnoredFolder(job.policy.jobsDir);
   mkdirSync(join(job.policy.jobsDir, job.id), { recursive: true });
   replaceFile(viewFile(job, "brief.md"), renderBrief(job));
   if (job.answer !== null) replaceFile(viewFile(job, "result.md"), `${job.answer}\n`);
   if (record.handoff) replaceFile(viewFile(job, "HANDOFF.md"), handoffPage(job, record.handoff.blocked));
   else rmSync(viewFile(job, "HANDOFF.md"), { force: true });
-  replaceFile(
-    join(job.policy.jobsDir, `${job.id}.json`),
-    `${JSON.stringify({ ...record, approvals: redactJson(record.approvals, redact) }, null, 2)}\n`,
-  );
+  replaceFile(join(job.policy.jobsDir, `${job.id}.json`), `${JSON.stringify(record, null, 2)}\n`);
 }
 
 function handoffPage({ id }: Job, blocked: readonly BlockedEntry[]): string {

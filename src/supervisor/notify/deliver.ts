@@ -2,12 +2,12 @@ import { messageOf } from "../../core/errors.ts";
 import { type Envelope, eventJson, postFor } from "../../core/notify/formats.ts";
 import { tidy } from "../../core/notify/message.ts";
 import type { Target } from "../../core/notify/receivers.ts";
-import { addressProblem, resolveReferences, unsetVariables, withholding } from "../../core/notify/receivers.ts";
+import { addressProblem, secretsOfReceivers, unsetVariables, withholding } from "../../core/notify/receivers.ts";
 import { judgeResponse, type Undelivered } from "../../core/notify/retry.ts";
+import { resolveReferences } from "../../core/references.ts";
 import { formatDuration } from "../../core/text.ts";
 import { postJson } from "../../host/post.ts";
 import type { Runtime } from "../runtime.ts";
-import { redactorFor } from "./enqueue.ts";
 
 /** With the time that it takes to stop a command, this is well within a lease. */
 const TIMEOUT_MS = 15_000;
@@ -53,11 +53,13 @@ export function targetProblem({ env }: Pick<Runtime, "env">, target: Target): st
 
 async function runCommand(
   rt: Runtime,
-  { argv, cwd, withheld }: Target & { type: "command" },
+  target: Target & { type: "command" },
   envelope: Envelope,
   timeUp: Promise<void>,
 ): Promise<Undelivered | null> {
-  const failed = (why: string): Undelivered => ({ why: tidy(why, redactorFor(rt, withheld), MAX_ERROR_CHARS) });
+  const { argv, cwd, withheld } = target;
+  const { redact } = rt.secrets.including(secretsOfReceivers([{ target }], rt.env));
+  const failed = (why: string): Undelivered => ({ why: tidy(why, redact, MAX_ERROR_CHARS) });
   let lastError = "";
   try {
     const child = await rt.launcher.launch({

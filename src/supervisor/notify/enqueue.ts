@@ -1,14 +1,10 @@
-import type { Redactor } from "../../core/audit/redact.ts";
 import { compose, type Occurrence } from "../../core/notify/message.ts";
-import { describeTarget, type Receiver, unsetVariables, variablesOf } from "../../core/notify/receivers.ts";
+import { describeTarget, type Receiver, secretsOfReceivers, unsetVariables } from "../../core/notify/receivers.ts";
 import { insertParcels } from "../../store/outbox.ts";
 import type { Tx } from "../../store/tables.ts";
 import type { Runtime } from "../runtime.ts";
 import { logNotify } from "./log.ts";
 import { summonCourier } from "./summon.ts";
-
-/** A shorter value would be found in innocent text. */
-const MIN_SECRET_CHARS = 8;
 
 /** One courier is enough for all that a transaction adds. */
 const summoning = new WeakSet<Tx>();
@@ -20,8 +16,8 @@ export async function enqueue(
   receivers: readonly Receiver[],
   occurrence: Occurrence,
 ): Promise<void> {
-  const variables = receivers.flatMap(({ target }) => variablesOf(target));
-  const message = compose(project, occurrence, redactorFor(rt, variables), rt.clock.nowMs());
+  const { redact } = rt.secrets.including(secretsOfReceivers(receivers, rt.env));
+  const message = compose(project, occurrence, redact, rt.clock.nowMs());
   const targets = receivers.filter(({ on }) => on.some((kind) => kind === message?.kind)).map(({ target }) => target);
   if (!message || targets.length === 0) return;
   const fresh = { project, message, dueAtMs: message.atMs, tries: 0, lastError: null, lease: null };
@@ -36,10 +32,4 @@ export async function enqueue(
   }
   if (!summoning.has(tx)) tx.afterCommit(() => summonCourier(rt, project));
   summoning.add(tx);
-}
-
-/** The usual redaction knows a secret by its variable's name, and an address's name does not give it away. */
-export function redactorFor({ env, redact }: Pick<Runtime, "env" | "redact">, variables: readonly string[]): Redactor {
-  const values = variables.map((name) => env[name]?.trim() ?? "").filter(({ length }) => length >= MIN_SECRET_CHARS);
-  return (text) => redact(values.reduce((rest, value) => rest.replaceAll(value, "[redacted]"), text));
 }

@@ -22,6 +22,7 @@ import { requireJob } from "../jobs/find.ts";
 import { freshKey, submitJob } from "../jobs/submit.ts";
 import type { Runtime } from "../runtime.ts";
 import { leaseNowMs } from "../runtime.ts";
+import { withJobSecrets } from "../secrets.ts";
 import { refuseCircularWait } from "./session-waits.ts";
 import { chooseSite } from "./site.ts";
 
@@ -88,6 +89,7 @@ export async function placeOrder(rt: Runtime, origin: Origin, order: Order): Pro
     isAttended: origin.attendant !== undefined,
   });
   const policy = grantArtifacts(rt, site, parent?.job);
+  const jobRuntime = await withJobSecrets(rt, site);
   const ancestors = parent ? [parent.job.id, ...parent.job.ancestors] : [];
   const submission = {
     ...site,
@@ -96,7 +98,7 @@ export async function placeOrder(rt: Runtime, origin: Origin, order: Order): Pro
     ancestors,
     prompt: order.prompt,
     title,
-    family: titleFamily(rt.redact(title)),
+    family: titleFamily(jobRuntime.secrets.redact(title)),
     schedule: origin.schedule?.name ?? null,
     after: after && { id: after.id, answer: null, branch: after.worktree?.branch ?? null },
     attendant: origin.attendant ?? parent?.job.attendant ?? null,
@@ -109,7 +111,7 @@ export async function placeOrder(rt: Runtime, origin: Origin, order: Order): Pro
     await origin.schedule?.claim(tx, id.id);
     if (parent && site.session) await refuseCircularWait(tx, submission, site.session.name);
     const bounded = parent ? await adopt(rt, tx, parent, id, order, policy) : policy;
-    const job = await submitJob(rt, tx, id, { ...submission, policy: bounded });
+    const job = await submitJob(jobRuntime, tx, id, { ...submission, policy: bounded });
     return { job: await screenJob(rt, tx, job), isNew: true, notes };
   });
 }

@@ -2,6 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { agentOf } from "../../agents/index.ts";
 import { BelayError } from "../../core/errors.ts";
+import { withoutHidden } from "../../core/lane-env.ts";
 import type { Env } from "../../core/machine.ts";
 import { withheldFrom } from "../../core/notify/receivers.ts";
 import type { Lane } from "../../core/policy.ts";
@@ -28,7 +29,7 @@ export async function startAgent({ rt, job, attempt, scratch }: Live, tmux: Tmux
     BELAY_HOME: homeOf(rt.env),
     ...markerEnv(attempt.ownership.marker),
   };
-  const env = laneEnv({ ...rt.env, ...own }, lane);
+  const env = laneEnv({ ...withoutHidden(rt.env, lane), ...own }, lane, rt.env);
   const argv = await commandLine(lane, attempt.conversation, job.workspace, env);
   if (!findProgram(argv[0] ?? "", env, job.workspace))
     throw new BelayError(
@@ -41,11 +42,24 @@ export async function startAgent({ rt, job, attempt, scratch }: Live, tmux: Tmux
   const script = join(scratch, "start.sh");
   const lines = [
     'rm -f "$0"',
+    ...unsetLines(lane),
     ...variables,
     `cd ${shellQuote(job.workspace)} && exec ${argv.map(shellQuote).join(" ")}`,
   ];
   writeFileSync(script, `${lines.join("\n")}\n`, { mode: 0o600 });
   await tmux.start(script);
+}
+
+/** A pane also inherits from the tmux server, which may have variables that this process lacks. */
+function unsetLines({ unsetEnv }: Lane): string[] {
+  // These are put into the script unquoted. A glob with any other character matches no variable of a shell.
+  const globs = unsetEnv.filter((glob) => /^[\w*?[\]!-]+$/.test(glob));
+  if (globs.length === 0) return [];
+  return [
+    "for belay_name in $(env | sed -n 's/^\\([A-Za-z_][A-Za-z0-9_]*\\)=.*/\\1/p'); do",
+    `  case $belay_name in (TMUX|TMUX_PANE|TERM) ;; (${globs.join("|")}) unset "$belay_name" ;; esac`,
+    "done",
+  ];
 }
 
 async function commandLine(

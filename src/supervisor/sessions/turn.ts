@@ -9,7 +9,7 @@ import { deniedResult, holderOf } from "../../core/calls.ts";
 import { BelayError } from "../../core/errors.ts";
 import type { JsonObject } from "../../core/json.ts";
 import { objectOf, stringOf } from "../../core/json.ts";
-import { clipStart, oneLine } from "../../core/text.ts";
+import { clipStart } from "../../core/text.ts";
 import type { Verdict } from "../../core/verdict.ts";
 import { attend } from "../attended/attend.ts";
 import { Hooks } from "../guard/hooks.ts";
@@ -154,7 +154,7 @@ export class SessionTurn {
 
 function reportOf({ answer, failure }: { answer: string | null; failure?: string | undefined }): Report {
   if (failure !== undefined)
-    return { outcome: { type: "failed", reason: oneLine(failure, 2000), fault: { text: failure } }, answer: null };
+    return { outcome: { type: "failed", reason: failure, fault: { text: failure } }, answer: null };
   if (answer === null)
     return {
       outcome: { type: "failed", reason: "The turn was interrupted, or the agent was closed, before it answered." },

@@ -1,29 +1,95 @@
+import { join } from "node:path";
+import type { ChangedKeys } from "../../core/audit/changed-keys.ts";
+import { redactPatch } from "../../core/audit/patch.ts";
+import type { Secrets } from "../../core/audit/redact.ts";
+import { changedKeys, holdsKey, isEnvFile, isKeyFile, mayBeKeyFile } from "../../core/audit/secret-files.ts";
 import type { FileChange, Uncovered } from "../../core/edits.ts";
 import { type ChangeSummary, summariseChanges } from "../../core/test-files.ts";
 import { spansOf } from "../../core/timeline.ts";
+import type { TextEdit } from "../../host/snapshots/index.ts";
+import { findJob } from "../../store/jobs.ts";
 import type { Runtime } from "../runtime.ts";
+import { withJobSecrets, withProjectSecrets } from "../secrets.ts";
 import { loadTimeline, noSnapshots, type Subject, snapshotsOf } from "./timeline.ts";
+
+export interface SecretFile {
+  path: string;
+  /** Null for a file that is not a `.env` file. */
+  keys: ChangedKeys | null;
+}
 
 export interface Diff {
   id: string;
   changes: FileChange[];
   uncovered: Uncovered[];
   patch: string;
+  /** The patch is only the start of the whole. */
+  cut: boolean;
+  /** The changed files that the patch leaves out. */
+  secret_files: SecretFile[];
+  /** A secret's value was replaced in the patch of some other file. */
+  redacted: boolean;
+}
+
+interface DiffOptions {
+  maxPatchBytes?: number;
+  /** Gives the exact patch, for a person who asks for it on the job's own host. */
+  showSecrets?: boolean | undefined;
 }
 
 /** What a job has changed and not had rolled back, without what a person changed meanwhile. It may still be running. */
-export async function diffOf(rt: Runtime, subject: Subject, maxPatchBytes?: number): Promise<Diff> {
+export async function diffOf(rt: Runtime, subject: Subject, options: DiffOptions = {}): Promise<Diff> {
+  const { maxPatchBytes = Number.POSITIVE_INFINITY, showSecrets } = options;
   const snapshots = await snapshotsOf(rt, subject);
   const timeline = await loadTimeline(rt, subject, snapshots, false);
   const spans = spansOf(timeline[0]?.kind.type === "mark" ? timeline.slice(0, 1) : timeline);
   const last = spans.at(-1);
   if (!last) throw noSnapshots(subject);
-  return {
-    id: subject.id,
-    changes: await snapshots.changes(spans),
-    uncovered: await snapshots.uncovered(last.after),
-    patch: await snapshots.patch(spans, maxPatchBytes),
-  };
+  const changes = await snapshots.changes(spans);
+  const summary = { id: subject.id, changes, uncovered: await snapshots.uncovered(last.after) };
+
+  const edits = showSecrets ? [] : await snapshots.texts(spans, (path) => isEnvFile(path) || mayBeKeyFile(path));
+  const secretFiles = showSecrets ? [] : secretFilesAmong(changes, edits);
+  // A file that was made and removed again is not among the changes, but a person's edit can put it in the patch.
+  const leftOut = new Set([...secretFiles, ...edits.filter(isSecretEdit)].map(({ path }) => path));
+  const start = await snapshots.patch(spans, maxPatchBytes + 1, leftOut);
+  const cut = Buffer.byteLength(start) > maxPatchBytes;
+  const exact = wholeLinesWithin(start, maxPatchBytes);
+  const shown = showSecrets
+    ? { patch: exact, redacted: false }
+    : redactPatch(exact, await secretsOf(rt, subject, edits));
+  return { ...summary, ...shown, cut, secret_files: secretFiles };
+}
+
+function isSecretEdit({ path, before, after }: TextEdit): boolean {
+  return isEnvFile(path) || holdsKey(before) || holdsKey(after);
+}
+
+function secretFilesAmong(changes: readonly FileChange[], edits: readonly TextEdit[]): SecretFile[] {
+  const secretEdits = edits.filter(isSecretEdit);
+  const files = changes.filter(({ path }) => !path.endsWith("/"));
+  return files.flatMap(({ path }): SecretFile[] => {
+    const own = secretEdits.filter((edit) => edit.path === path);
+    if (isEnvFile(path)) return [{ path, keys: changedKeys(own[0]?.before ?? "", own.at(-1)?.after ?? "") }];
+    return isKeyFile(path) || own.length > 0 ? [{ path, keys: null }] : [];
+  });
+}
+
+/** The secrets that are there now, and those that the `.env` files held before or during the job. */
+async function secretsOf(rt: Runtime, subject: Subject, edits: readonly TextEdit[]): Promise<Secrets> {
+  const job = await rt.store.read((tx) => findJob(tx, subject));
+  const { secrets, envFiles } = await (job ? withJobSecrets(rt, job) : withProjectSecrets(rt, subject.workspace));
+  for (const { path, before, after } of edits.filter((edit) => isEnvFile(edit.path))) {
+    for (const content of [before, after]) envFiles?.learnFrom(join(subject.workspace, path), content);
+  }
+  return secrets;
+}
+
+/** A cut within a line could split a secret. */
+function wholeLinesWithin(text: string, maxBytes: number): string {
+  if (Buffer.byteLength(text) <= maxBytes) return text;
+  const bytes = Buffer.from(text);
+  return bytes.subarray(0, bytes.lastIndexOf("\n", maxBytes - 1) + 1).toString();
 }
 
 /** For a job in which nothing runs. Null without snapshots. */

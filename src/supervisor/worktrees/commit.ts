@@ -14,7 +14,7 @@ export async function commitWork(rt: Runtime, job: Job, answer = job.answer): Pr
   const { worktree } = job;
   if (!worktree) return job;
   requireHere(rt, job);
-  const body = clip(rt.redact(answer ?? ""), MAX_BODY_CHARS).replaceAll("\0", "");
+  const body = clip(rt.secrets.redact(answer ?? ""), MAX_BODY_CHARS).replaceAll("\0", "");
   const message = [job.title.replaceAll("\0", ""), body, `Belay-Job: ${job.id}`].filter(Boolean).join("\n\n");
   const tip = await new WorktreeFolder(worktree, rt.env).commit(`${message}\n`);
   if (tip === worktree.base && !(await inheritsWork(rt, job))) return job;

@@ -24,13 +24,15 @@ export async function prepareWorktree(setting: Setting, placeNow: () => Place): 
     await folder.create();
     mkdirSync(job.workspace, { recursive: true });
     const copied = copyFiles(setting, job.worktree.source);
+    await rt.envFiles?.search(rt.env);
     for (const command of setup) {
       await gate.pass([{ type: "notice", text: `Preparing the worktree: ${command}` }]);
       const { how, output } = await runShell({ ...setting, place: placeNow() }, command, timeoutMs, job.workspace);
-      if (how)
-        return fail(
-          `The worktree's setup \`${oneLine(command, 200)}\` ${how}. ${oneLine(clipStart(output, 600), 600)}`.trim(),
-        );
+      await rt.envFiles?.search(rt.env);
+      if (!how) continue;
+      const shownCommand = oneLine(rt.secrets.redact(command), 200);
+      const shownOutput = oneLine(clipStart(rt.secrets.redact(output), 600), 600);
+      return fail(`The worktree's setup \`${shownCommand}\` ${how}. ${shownOutput}`.trim());
     }
     const exposed = await folder.markPrepared(copied);
     if (exposed.length > 0)

@@ -1,0 +1,72 @@
+// Files that hold secrets: which they are, and what a `.env` file says.
+
+import { posix } from "node:path";
+import type { ChangedKeys } from "./changed-keys.ts";
+import { KEY_BEGIN } from "./shapes.ts";
+import type { Variable } from "./variables.ts";
+
+const ENV_NAME = /^(\.env([._-].+)?|.+\.env|\.envrc|\.dev\.vars|\.flaskenv)$/;
+const EXAMPLE_NAME = /(^|[._-])(examples?|sample|template|tpl|dist|defaults|schema)([._-]|$)|\.([cm]?[jt]s|py|md)$/;
+const KEY_NAME =
+  /^(id_(rsa|dsa|ecdsa|ed25519)(_sk)?|\.netrc|\.pgpass|\.git-credentials|\.pypirc|\.htpasswd|credentials(\.json)?|secrets\.(json|toml|ya?ml))$|\.(key|p8|p12|pfx|ppk|jks|keystore|tfstate)$/;
+/** These may hold a key, or just as well a certificate or ordinary settings. */
+const MAYBE_KEY_NAME = /^\.?[^.]+$|\.(pem|asc|json|txt|ya?ml)$/;
+const KEY_CONTENT = new RegExp(`${KEY_BEGIN.source}[^]{0,200}?[A-Za-z0-9+/]{40}|:_(authToken|auth|password)=[^$\\s]`);
+
+const ASSIGNMENT =
+  /^[^\S\r\n]*(?:#[# \t]*)?(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*(?:"((?:\\.|[^"\\])*)"|'([^']*)'|`([^`]*)`|(.*))/gm;
+
+export function isEnvFile(path: string): boolean {
+  const name = posix.basename(path);
+  return ENV_NAME.test(name) && !EXAMPLE_NAME.test(name);
+}
+
+/** Whether its name alone says that a file holds keys or passwords. */
+export function isKeyFile(path: string): boolean {
+  return KEY_NAME.test(posix.basename(path));
+}
+
+/** Whether a file's content is worth a look with `holdsKey`. */
+export function mayBeKeyFile(path: string): boolean {
+  return MAYBE_KEY_NAME.test(posix.basename(path));
+}
+
+export function holdsKey(content: string): boolean {
+  return KEY_CONTENT.test(content);
+}
+
+/**
+ * Every assignment in a `.env` file, in order. That includes repeated and commented ones, since `cat` prints them too.
+ * Node's `parseEnv` drops those, and it ends an unquoted password at a `#`, where shells and Docker Compose do not.
+ */
+export function parseEnvFile(text: string): Variable[] {
+  return [...text.matchAll(ASSIGNMENT)].flatMap(([, name = "", double, single, backtick, bare = ""]) => {
+    const readings = double === undefined ? [single ?? backtick ?? withoutComment(bare)] : [double, unescaped(double)];
+    return [...new Set(readings)].map((value) => ({ name, value: value.replaceAll("\r\n", "\n") }));
+  });
+}
+
+function withoutComment(value: string): string {
+  return value.replace(/(^|\s)#.*/, "").trim();
+}
+
+function unescaped(value: string): string {
+  return value.replace(/\\(["\\$n])/g, (_, char: string) => (char === "n" ? "\n" : char));
+}
+
+/** The names whose values differ between two versions of a `.env` file. To comment a line out is to remove it. */
+export function changedKeys(before: string, after: string): ChangedKeys {
+  const valuesIn = (text: string): Map<string, string> => {
+    const variables = parseEnvFile(text.replace(/^[^\S\r\n]*#.*/gm, ""));
+    // An unquoted line of base64 that ends in `=` reads as a name with no value.
+    const named = variables.filter(({ name, value }) => !(/^=?$/.test(value) && /[a-z]/.test(name)));
+    return new Map(named.map(({ name, value }) => [name, value]));
+  };
+  const old = valuesIn(before);
+  const current = valuesIn(after);
+  return {
+    added: [...current.keys()].filter((name) => !old.has(name)),
+    changed: [...current.keys()].filter((name) => old.has(name) && old.get(name) !== current.get(name)),
+    removed: [...old.keys()].filter((name) => !current.has(name)),
+  };
+}

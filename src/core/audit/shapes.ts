@@ -1,0 +1,83 @@
+// Secrets that can be told by how they look, without knowing their values. Every search is linear in the text.
+import { looksSecret } from "./variables.ts";
+
+/** A part of a text, from `start` up to but not including `end`. */
+export interface Span {
+  start: number;
+  end: number;
+}
+
+export const KEY_BEGIN = /-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----/;
+export const KEY_END = /-----END [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----/;
+
+const KEY_ENDS = new RegExp(KEY_END, "g");
+const KEY_BODY_CHAR = /[A-Za-z0-9+/=\r\n\\]/;
+const TOKEN_PREFIX = "\\b(?:belay_|gh[pousr]_|github_pat_|glpat-|npm_|hf_|xox[abeprs]-|pypi-|AIza)";
+const SECRET_NAME = "(?:api_?-?key|access_?-?key|private_?-?key|secret|token|passw(?:or)?d|credentials?)";
+
+// In the patterns below, a first group is text that leads up to the secret and is no part of it.
+
+const TOKENS: readonly RegExp[] = [
+  new RegExp(`${KEY_BEGIN.source}(?:(?:(?!-----)[^]){0,16000}${KEY_END.source}|[\\w+/=\\s\\\\:,-]*)`, "g"),
+  /\b(?:sk|pk|rk)[-_](?:ant|proj|live|test|or|svcacct)[-_][\w-]{8,}|\bsk-[A-Za-z0-9]{20,}/g,
+  // Without a capital or a digit it may be a name in code, such as `npm_config_cache_folder_name`.
+  new RegExp(`${TOKEN_PREFIX}(?=[a-z_-]{0,200}[A-Z0-9])[\\w-]{20,}`, "g"),
+  /\b(?:AKIA|ASIA)[A-Z0-9]{16}\b/g,
+  /(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*/g,
+];
+
+const LIKELY_SECRETS: readonly RegExp[] = [
+  new RegExp(`${TOKEN_PREFIX}[\\w-]{20,}`, "g"),
+  /(:\/\/[^\s/:@]{0,100}:)[^\s/@]{1,200}(?=@)/g,
+  // A database's password often has an unescaped `/` or `@`, which in a web address would start the path.
+  /(\b(?:postgres(?:ql)?|mysql|mariadb|mongodb(?:\+srv)?|rediss?|amqps?):\/\/[^\s/:@]{0,100}:)[^\s"']{1,200}(?=@)/g,
+  /(\bauthorization["']?: ?["']?(?:bearer|basic|token) |\bBearer (?=\S{16}))[\w.~+/=-]+/gi,
+  /(\bcurl\b[^\n]{0,200}? (?:-u|--user) ["']?[^\s:]{1,100}:)[^\s"']+/g,
+  new RegExp(
+    `(${SECRET_NAME}(?:_key|_key_base)?["']?(?:=|: ?| = (?=["']))|--[a-z-]{0,20}${SECRET_NAME} )(?:"[^"\\n$]{4,}"|'[^'\\n]{4,}'|[^\\s"'$&;,(]{6,})`,
+    "gi",
+  ),
+];
+
+const VARIABLE_NAME = /\b[A-Z][A-Z0-9_]{1,80}(?==)/g;
+const ASSIGNED_VALUE = /"[^"\n$]{4,}"|'[^'\n]{4,}'|(?!(?:true|false|null|none)\b)[^\s"'$&;,(=][^\s"'&;]{3,}/y;
+
+function matchesOf(patterns: readonly RegExp[], text: string): Span[] {
+  return patterns.flatMap((pattern) =>
+    [...text.matchAll(pattern)].map(({ 0: whole, 1: lead = "", index }) => ({
+      start: index + lead.length,
+      end: index + whole.length,
+    })),
+  );
+}
+
+/** The end of a private key whose start is missing, as after `tail`. */
+function keyEndings(text: string): Span[] {
+  return matchesOf([KEY_ENDS], text).flatMap(({ start: marker, end }) => {
+    let start = marker;
+    while (start > 0 && KEY_BODY_CHAR.test(text.charAt(start - 1))) start--;
+    return start < marker ? [{ start, end }] : [];
+  });
+}
+
+/** As in `DB_PASS=hunter2`. A command that sets a new secret is recorded before any file holds the value. */
+function assignments(text: string): Span[] {
+  const spans: Span[] = [];
+  for (const { 0: name, index } of text.matchAll(VARIABLE_NAME)) {
+    const start = index + name.length + 1;
+    if (start < (spans.at(-1)?.end ?? 0) || !looksSecret(name)) continue;
+    ASSIGNED_VALUE.lastIndex = start;
+    if (ASSIGNED_VALUE.test(text)) spans.push({ start, end: ASSIGNED_VALUE.lastIndex });
+  }
+  return spans;
+}
+
+/** Private keys, and tokens with a well-known prefix. Hardly anything else looks like these. */
+export function findTokens(text: string): Span[] {
+  return [...matchesOf(TOKENS, text), ...keyEndings(text)];
+}
+
+/** What stands where a secret usually does. In source code that is often wrong, as in `token: string`. */
+export function findLikelySecrets(text: string): Span[] {
+  return [...matchesOf(LIKELY_SECRETS, text), ...assignments(text)];
+}

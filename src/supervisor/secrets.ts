@@ -1,0 +1,61 @@
+// Gives a runtime that knows the secrets of one job or one project. All that is recorded through it is redacted with them.
+import { join } from "node:path";
+import { isEnvFile } from "../core/audit/secret-files.ts";
+import { BelayError } from "../core/errors.ts";
+import type { Job } from "../core/job.ts";
+import { secretsOfLane } from "../core/lane-env.ts";
+import { type Receiver, secretsOfReceivers } from "../core/notify/receivers.ts";
+import { below } from "../core/risk/place.ts";
+import { EnvFiles, type FoundEnvFiles } from "../host/env-files.ts";
+import { listOperations } from "../store/operations.ts";
+import type { Runtime } from "./runtime.ts";
+
+type JobPlace = Pick<Job, "workspace" | "worktree" | "policy">;
+
+/** `found` is the result of an earlier search, for a process that cannot afford one of its own. */
+export async function withJobSecrets(rt: Runtime, job: JobPlace, found?: FoundEnvFiles): Promise<Runtime> {
+  const { lane, route, peer, notify = [] } = job.policy;
+  const lanes = [lane, ...route, ...(peer ? [peer] : [])];
+  const values = [...lanes.flatMap((each) => secretsOfLane(each, rt.env)), ...secretsOfReceivers(notify, rt.env)];
+  const folders = job.worktree ? [job.workspace, job.worktree.source] : [job.workspace];
+  return knowing(rt, values, folders, found);
+}
+
+/** For what happens outside any job, such as an effect or a script's error. */
+export function withProjectSecrets(rt: Runtime, root: string, receivers: readonly Receiver[] = []): Promise<Runtime> {
+  return knowing(rt, secretsOfReceivers(receivers, rt.env), [root]);
+}
+
+async function knowing(
+  rt: Runtime,
+  values: readonly string[],
+  folders: readonly string[],
+  found?: FoundEnvFiles,
+): Promise<Runtime> {
+  const secrets = rt.secrets.including(values);
+  const envFiles = new EnvFiles(folders, secrets, found);
+  if (found) envFiles.refresh();
+  else await envFiles.search(rt.env);
+  return { ...rt, secrets, envFiles };
+}
+
+/**
+ * A job may have replaced or removed a value before this process saw it, as in an earlier attempt. Its agent can still
+ * repeat that value, so it is read from the job's first snapshot.
+ */
+export async function recallReplacedSecrets(rt: Runtime, job: Job): Promise<void> {
+  const { envFiles } = rt;
+  const touched = (envFiles?.changedSince(job.createdAtMs) ?? []).flatMap((file) => below(job.workspace, file) ?? []);
+  const changed = (job.changes?.files ?? []).map(({ path }) => path).filter(isEnvFile);
+  const paths = new Set([...touched, ...changed]);
+  if (!envFiles || paths.size === 0 || job.host !== rt.host) return;
+  const [first] = await rt.store.read((tx) => listOperations(tx, job));
+  if (!first) return;
+  try {
+    const snapshots = await rt.snapshots(job.workspace, job.policy.snapshots);
+    for (const path of paths) envFiles.learnFrom(join(job.workspace, path), await snapshots.read(first.before, path));
+  } catch (error) {
+    // A job goes on without its snapshots, and whoever takes the next one reports the fault.
+    if (!(error instanceof BelayError && error.code.startsWith("snapshot_"))) throw error;
+  }
+}
