@@ -1,8 +1,8 @@
-import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { ProcessIdentity } from "../core/job.ts";
 import type { Env } from "../core/machine.ts";
-import { createFile, readIfPresent } from "./files.ts";
+import { createFile, makePrivateFolder, PRIVATE_FILE, readIfPresent } from "./files.ts";
 import { homeOf } from "./home.ts";
 import type { Endpoint } from "./loopback.ts";
 import { hostName, identify, lineageOf, sameProcess, systemTable } from "./processes/table.ts";
@@ -31,7 +31,7 @@ export class AgentRegistry {
 
   /** False if the agent is already bound. */
   bind(agent: ProcessIdentity, binding: Binding): boolean {
-    return createFile(this.#prepare("bound", agent), JSON.stringify(binding), 0o600);
+    return createFile(this.#prepare("bound", agent), JSON.stringify(binding), PRIVATE_FILE);
   }
 
   unbind(agent: ProcessIdentity): void {
@@ -67,7 +67,7 @@ export class AgentRegistry {
   /** Called by a hook, to show that the agent above it runs Belay's hooks. */
   noteHooked(): void {
     for (const agent of lineageOf(systemTable(), process.ppid).filter((each) => each.inForeground))
-      writeFileSync(this.#prepare("hooked", agent), "");
+      writeFileSync(this.#prepare("hooked", agent), "", { mode: PRIVATE_FILE });
   }
 
   isHooked(agent: ProcessIdentity): boolean {
@@ -76,7 +76,7 @@ export class AgentRegistry {
 
   /** Also forgets the agents that have ended. */
   #prepare(kind: Kind, agent: ProcessIdentity): string {
-    mkdirSync(join(this.#home, kind), { recursive: true, mode: 0o700 });
+    makePrivateFolder(join(this.#home, kind));
     for (const each of this.#agents(kind))
       if (!sameProcess(identify(systemTable, each.pid), each)) rmSync(this.#file(kind, each), { force: true });
     return this.#file(kind, agent);

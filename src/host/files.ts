@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import {
+  chmodSync,
   closeSync,
   existsSync,
   fsyncSync,
@@ -9,10 +10,48 @@ import {
   readFileSync,
   renameSync,
   rmSync,
+  statSync,
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { hasCode } from "../core/errors.ts";
+
+/** Modes for what only Belay's user may read. They are given file by file, since agents must inherit the usual umask. */
+export const PRIVATE_FILE = 0o600;
+export const PRIVATE_FOLDER = 0o700;
+
+const OWNER_BITS = 0o700;
+const OTHERS_BITS = 0o077;
+const STICKY_BIT = 0o1000;
+
+export function makePrivateFolder(folder: string): void {
+  mkdirSync(folder, { recursive: true, mode: PRIVATE_FOLDER });
+}
+
+/** Takes away what the group and others may do with a file or folder, if it exists. */
+export function restrictToOwner(path: string): void {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats || (stats.mode & OTHERS_BITS) === 0) return;
+  // A device such as /dev/stdout, or a folder such as /tmp, is there for everyone.
+  if (!(stats.isFile() || stats.isDirectory()) || stats.mode & STICKY_BIT) return;
+  try {
+    chmodSync(path, stats.mode & OWNER_BITS);
+  } catch (error) {
+    // A mounted volume may belong to another user. What Belay creates in it is private all the same.
+    if (!hasCode(error, "EPERM", "ENOENT", "EROFS")) throw error;
+  }
+}
+
+/** Creates an empty private file unless there is one, for a library that would create it with wider modes. */
+export function ensurePrivateFile(file: string): void {
+  try {
+    // An existing file is never opened: closing it would drop the locks that this process holds on it.
+    closeSync(openSync(file, "wx", PRIVATE_FILE));
+  } catch (error) {
+    if (!hasCode(error, "EEXIST")) throw error;
+    restrictToOwner(file);
+  }
+}
 
 export function readIfPresent(file: string): string | null {
   try {
@@ -65,9 +104,14 @@ function throughTemp(
   }
 }
 
-/** Makes a folder that git ignores, unless the user made it. All of `.belay/` shares one ignore file. */
-export function makeIgnoredFolder(folder: string, mode = 0o777): void {
-  const ignored = basename(dirname(folder)) === ".belay" ? dirname(folder) : folder;
-  const isNew = mkdirSync(folder, { recursive: true, mode }) !== undefined;
-  if (isNew && !existsSync(join(ignored, ".gitignore"))) writeFileSync(join(ignored, ".gitignore"), "*\n");
+/** Makes a private folder that git ignores, unless the user made it. All of `.belay/` shares one ignore file. */
+export function makeIgnoredFolder(folder: string): void {
+  const isInBelay = basename(dirname(folder)) === ".belay";
+  const top = isInBelay ? dirname(folder) : folder;
+  // The folders above it, such as `docs` in `docs/jobs`, are the user's.
+  mkdirSync(dirname(top), { recursive: true });
+  const isNew = mkdirSync(folder, { recursive: true, mode: PRIVATE_FOLDER }) !== undefined;
+  const ignoreFile = join(top, ".gitignore");
+  if (isNew && !existsSync(ignoreFile)) writeFileSync(ignoreFile, "*\n", { mode: PRIVATE_FILE });
+  if (isInBelay) for (const each of [top, folder]) restrictToOwner(each);
 }

@@ -1,8 +1,12 @@
-import { accessSync, constants, mkdirSync } from "node:fs";
+import { accessSync, constants } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { BelayError, explainSystemError, hasCode } from "../core/errors.ts";
 import type { Env } from "../core/machine.ts";
+import { makePrivateFolder, restrictToOwner } from "./files.ts";
+
+/** An earlier release, or a restored backup, may have left these open to others. */
+const OWN_ENTRIES = ["belay.db", "belay.db-wal", "belay.db-shm", "belay.log", "keys", "snapshots", "agents"];
 
 /** Where the database and keys live. */
 export function homeOf(env: Env): string {
@@ -11,8 +15,9 @@ export function homeOf(env: Env): string {
 
 export function prepareHome(home: string): void {
   try {
-    mkdirSync(home, { recursive: true, mode: 0o700 });
+    makePrivateFolder(home);
     accessSync(home, constants.W_OK | constants.X_OK);
+    for (const path of [home, ...OWN_ENTRIES.map((name) => join(home, name))]) restrictToOwner(path);
   } catch (error) {
     if (hasCode(error, "ENOSPC", "EDQUOT")) throw explainSystemError(error);
     const fix = "Make it a writable folder, or set BELAY_HOME to one.";

@@ -1,10 +1,10 @@
 import { createPrivateKey, createPublicKey, generateKeyPairSync, type KeyObject, sign, verify } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Keyring, Seal, Signer } from "../core/audit/chain.ts";
 import { sha256 } from "../core/digest.ts";
 import { BelayError } from "../core/errors.ts";
-import { createFile, readIfPresent, replaceFile } from "./files.ts";
+import { createFile, makePrivateFolder, PRIVATE_FILE, readIfPresent, replaceFile } from "./files.ts";
 
 const KEY_NAME = /^ed25519-[0-9a-f]{16}$/;
 const REMEMBERED_SEALS = 1024;
@@ -57,8 +57,8 @@ export class HomeKeys implements Signer {
         "refused",
         `The key that the store holds as ${name} is another. Copy that host's keys/${name}.pub here.`,
       );
-    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
-    replaceFile(this.#publicFile(name), pem);
+    makePrivateFolder(this.#folder);
+    replaceFile(this.#publicFile(name), pem, PRIVATE_FILE);
   }
 
   #trusted(name: string): KeyObject | undefined {
@@ -77,18 +77,18 @@ export class HomeKeys implements Signer {
     if (this.#own) return this.#own;
     const secretFile = join(this.#folder, "signing.key");
     if (!existsSync(secretFile)) {
-      mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+      makePrivateFolder(this.#folder);
       // Of two processes that start together one wins, and both read the winner's key.
       createFile(
         secretFile,
         String(generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" })),
-        0o600,
+        PRIVATE_FILE,
       );
     }
     const secret = parseKey(createPrivateKey, readFileSync(secretFile, "utf8"), secretFile);
     const key = createPublicKey(secret);
     const name = nameOf(key);
-    if (!existsSync(this.#publicFile(name))) createFile(this.#publicFile(name), pemOf(key));
+    if (!existsSync(this.#publicFile(name))) createFile(this.#publicFile(name), pemOf(key), PRIVATE_FILE);
     this.#known.set(name, key);
     this.#own = { name, key, secret };
     return this.#own;

@@ -35,7 +35,7 @@ export class WorktreeFolder {
   async create(): Promise<void> {
     const { path, branch, follows } = this.#worktree;
     const base = (follows && (await this.#tip(follows))) ?? this.#worktree.base;
-    makeIgnoredFolder(dirname(path), 0o700);
+    makeIgnoredFolder(dirname(path));
     await this.#shared.maybe("worktree", "remove", "--force", "--force", path);
     const start = (await this.#tip()) ? [path, branch] : ["--no-track", "-b", branch, path, base];
     await this.#shared.run("worktree", "add", ...start);

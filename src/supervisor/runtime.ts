@@ -12,6 +12,7 @@ import type { Env } from "../core/machine.ts";
 import type { SnapshotSettings } from "../core/policy.ts";
 import { localDay, localTimeZone, systemClock } from "../host/clock.ts";
 import type { EnvFiles } from "../host/env-files.ts";
+import { ensurePrivateFile } from "../host/files.ts";
 import { databaseFile, homeOf, prepareHome } from "../host/home.ts";
 import { HomeKeys } from "../host/keys.ts";
 import { appendToLog } from "../host/log.ts";
@@ -91,8 +92,13 @@ async function publish(store: Store, host: string, keys: HomeKeys): Promise<void
   await store.write({ project: "", id: name }, (tx) => publishKey(tx, { name, pem, host }));
 }
 
-function storeLocation({ BELAY_DATABASE_URL: url }: Env, home: string): StoreLocation {
-  if (!url) return { file: databaseFile(home) };
+function storeLocation(env: Env, home: string): StoreLocation {
+  const url = env.BELAY_DATABASE_URL;
+  if (!url) {
+    // SQLite gives its -wal and -shm files the mode of the database.
+    ensurePrivateFile(databaseFile(home));
+    return { file: databaseFile(home) };
+  }
   if (/^postgres(ql)?:\/\//.test(url)) return { url };
   throw new BelayError("bad_config", "BELAY_DATABASE_URL must start with postgres://. Unset it to use SQLite.");
 }

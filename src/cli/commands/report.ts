@@ -4,6 +4,7 @@ import { describeSkipped, readHistory } from "../../analysis/history/read.ts";
 import type { Export } from "../../analysis/report/compare.ts";
 import { readReport } from "../../analysis/report/read.ts";
 import { BelayError, hasCode } from "../../core/errors.ts";
+import { PRIVATE_FILE, restrictToOwner } from "../../host/files.ts";
 import { inProject } from "../context.ts";
 import { type HistoryFlags, hasHistoryOptions, historyOptionsOf } from "../history-options.ts";
 import type { JsonOption } from "../options.ts";
@@ -52,7 +53,8 @@ function isSameFile(...paths: [string, string]): boolean {
 
 function writePage(file: string, page: string): void {
   try {
-    writeFileSync(file, page);
+    writeFileSync(file, page, { mode: PRIVATE_FILE });
+    restrictToOwner(file);
   } catch (error) {
     if (hasCode(error, "ENOENT", "ENOTDIR"))
       throw new BelayError("bad_usage", `There is no folder ${dirname(file)}. Make it, or give --html another path.`);

@@ -1,7 +1,8 @@
-import { existsSync, mkdirSync, rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { ABSENT } from "../../core/edits.ts";
 import { hasCode } from "../../core/errors.ts";
+import { makePrivateFolder } from "../files.ts";
 import { namesIn, readText, writeAtomically } from "./disk.ts";
 import { Rules, type RulesState } from "./rules.ts";
 import { Scan } from "./scan.ts";
@@ -31,7 +32,7 @@ export async function capture(trees: Trees): Promise<SnapshotId> {
 
 async function captureFrom(trees: Trees, cache: Cache | undefined): Promise<SnapshotId> {
   const { shadow } = trees;
-  mkdirSync(shadow.file("cache"), { recursive: true });
+  makePrivateFolder(shadow.file("cache"));
   const watcher = new Watcher(shadow, cache?.watcher);
   const rules = new Rules(shadow, cache?.rules);
   const top = await new Scan(trees, watcher, rules).run(cache ? await trees.open(cache.id) : ABSENT);

@@ -14,6 +14,7 @@ import {
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { hasCode } from "../../core/errors.ts";
+import { PRIVATE_FILE } from "../files.ts";
 import { decodePath, encodePath } from "./names.ts";
 
 export function isMissing(error: unknown): boolean {
@@ -65,7 +66,7 @@ export function readText(path: string): string | undefined {
 }
 
 export function writeAtomically(path: string, data: string | Buffer): void {
-  writeFileSync(`${path}.tmp`, data, { mode: 0o600 });
+  writeFileSync(`${path}.tmp`, data, { mode: PRIVATE_FILE });
   renameSync(`${path}.tmp`, path);
 }
 

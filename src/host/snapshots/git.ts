@@ -18,11 +18,13 @@ export interface GitProcess {
 
 // A project's configuration must start no program, and a name that is reserved on another system is still a file.
 const CONFIG = ["core.fsmonitor=", "core.protectNTFS=false", "core.protectHFS=false", "core.quotePath=false"];
+/** The mode of the index files and objects that git writes. */
+const PRIVATE = "core.sharedRepository=0600";
 
 /** Starts git with nothing of the user's environment but `PATH`, and with no global or system configuration. */
 export function startGit(shadow: Shadow, args: readonly string[], options: GitOptions = {}): GitProcess {
   const { env, config = [], workTree = shadow.dir } = options;
-  const settings = [...CONFIG, ...config].flatMap((setting) => ["-c", setting]);
+  const settings = [...CONFIG, PRIVATE, ...config].flatMap((setting) => ["-c", setting]);
   const child = spawn("git", ["-C", workTree, ...settings, ...args], {
     env: {
       PATH: process.env.PATH,

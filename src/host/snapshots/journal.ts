@@ -1,6 +1,7 @@
 import { appendFileSync, chmodSync, renameSync, rmdirSync, rmSync, unlinkSync } from "node:fs";
 import { dirname } from "node:path";
 import { sha256 } from "../../core/digest.ts";
+import { PRIVATE_FILE } from "../files.ts";
 import { modeOf, readText, realPathOf, statOf } from "./disk.ts";
 import { encodePath } from "./names.ts";
 import { pace } from "./pace.ts";
@@ -21,7 +22,7 @@ type Note =
   | { state: "opened"; path: string; mode: number };
 
 export function note(shadow: Shadow, entry: Note): void {
-  appendFileSync(shadow.file("journal"), `${JSON.stringify(entry)}\n`);
+  appendFileSync(shadow.file("journal"), `${JSON.stringify(entry)}\n`, { mode: PRIVATE_FILE });
 }
 
 /** Beside its path, since a rename is atomic only within one file system. */

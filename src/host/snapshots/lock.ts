@@ -1,6 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import { DatabaseSync } from "@photostructure/sqlite";
 import { BelayError, messageOf } from "../../core/errors.ts";
+import { ensurePrivateFile } from "../files.ts";
 
 const POLL_MS = 10;
 const PATIENCE_MS = 10 * 60_000;
@@ -10,6 +11,7 @@ const PATIENCE_MS = 10 * 60_000;
  * SQLite's: the kernel releases them when their holder dies, which leaves no stale lock to detect or to steal.
  */
 export async function withLock<T>(file: string, work: () => Promise<T>): Promise<T> {
+  ensurePrivateFile(file);
   const database = new DatabaseSync(file);
   try {
     const deadlineMs = performance.now() + PATIENCE_MS;

@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import { promisify } from "node:util";
 import { deflate, deflateSync, inflate, inflateSync } from "node:zlib";
 import { BelayError, hasCode } from "../../core/errors.ts";
+import { makePrivateFolder } from "../files.ts";
 import { ifReachable, namesIn, readText, statOf, writeAtomically } from "./disk.ts";
 import { pace } from "./pace.ts";
 import type { Shadow } from "./shadow.ts";
@@ -26,7 +27,7 @@ export async function hashOf(content: Buffer): Promise<string> {
 export async function writeBlob(folder: string, content: Buffer): Promise<string> {
   const hash = await hashOf(content);
   const file = fileOf(folder, hash);
-  mkdirSync(dirname(file), { recursive: true });
+  makePrivateFolder(dirname(file));
   writeAtomically(file, deflateSync(Buffer.concat([headerOf(content), content]), FAST));
   return hash;
 }
@@ -66,7 +67,7 @@ export class Objects {
     const blob = Buffer.concat([headerOf(content), content]);
     const packed = blob.length > PIECE_BYTES ? await promisify(deflate)(blob, FAST) : deflateSync(blob, FAST);
     await this.#reserve(file, onDisk(packed.length));
-    mkdirSync(dirname(file), { recursive: true });
+    makePrivateFolder(dirname(file));
     writeAtomically(file, packed);
     return hash;
   }

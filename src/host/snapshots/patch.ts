@@ -1,6 +1,7 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Edit, isKnown, runsByPath } from "../../core/edits.ts";
+import { makePrivateFolder } from "../files.ts";
 import { git, gitUpTo } from "./git.ts";
 import { encodePath, joinRecords } from "./names.ts";
 import { writeBlob } from "./objects.ts";
@@ -44,7 +45,7 @@ function roundsOf(edits: readonly Edit[]): Edit[][] {
 
 /** Git compares trees of its own format, which are built in a scratch store that borrows the shadow's blobs. */
 async function diff(shadow: Shadow, edits: readonly Edit[], maxBytes: number): Promise<Buffer> {
-  mkdirSync(shadow.file("scratch"), { recursive: true, mode: 0o700 });
+  makePrivateFolder(shadow.file("scratch"));
   const scratch = mkdtempSync(`${shadow.file("scratch")}/`);
   const treeOf = async (side: "before" | "after"): Promise<string> => {
     const env = { GIT_OBJECT_DIRECTORY: scratch, GIT_INDEX_FILE: join(scratch, side) };
@@ -53,7 +54,7 @@ async function diff(shadow: Shadow, edits: readonly Edit[], maxBytes: number): P
     return (await git(shadow, ["write-tree"], { env })).toString().trim();
   };
   try {
-    mkdirSync(join(scratch, "info"));
+    makePrivateFolder(join(scratch, "info"));
     writeFileSync(join(scratch, "info/alternates"), "../../objects\n");
     const args = ["diff-tree", "--patch", await treeOf("before"), await treeOf("after")];
     return await gitUpTo(shadow, args, { env: { GIT_OBJECT_DIRECTORY: scratch } }, maxBytes);

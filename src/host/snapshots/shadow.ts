@@ -1,7 +1,8 @@
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { sha256 } from "../../core/digest.ts";
 import { TOP } from "../../core/edits.ts";
+import { makePrivateFolder } from "../files.ts";
 import { realPathOf, writeAtomically } from "./disk.ts";
 
 export interface SnapshotOptions {
@@ -64,9 +65,9 @@ export class Shadow {
   /** Call under the lock. `HEAD` comes last, so that a killed attempt is repeated. */
   initialise(): void {
     if (existsSync(join(this.dir, "HEAD"))) return;
-    for (const folder of ["objects", "refs", "info", "taken"]) mkdirSync(join(this.dir, folder), { recursive: true });
-    writeFileSync(join(this.dir, "info/attributes"), "* -text -filter -ident -working-tree-encoding !diff\n");
-    writeFileSync(this.file("info/exclude"), DEPENDENCY_FOLDERS.map((name) => `${name}/\n`).join(""));
+    for (const folder of ["objects", "refs", "info", "taken"]) makePrivateFolder(join(this.dir, folder));
+    writeAtomically(join(this.dir, "info/attributes"), "* -text -filter -ident -working-tree-encoding !diff\n");
+    writeAtomically(this.file("info/exclude"), DEPENDENCY_FOLDERS.map((name) => `${name}/\n`).join(""));
     writeAtomically(join(this.dir, "HEAD"), "ref: refs/heads/unused\n");
   }
 }

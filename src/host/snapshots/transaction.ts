@@ -1,5 +1,5 @@
-import { mkdirSync } from "node:fs";
 import { BelayError, hasCode, messageOf } from "../../core/errors.ts";
+import { makePrivateFolder } from "../files.ts";
 import { settle } from "./journal.ts";
 import { withLock } from "./lock.ts";
 import { Objects } from "./objects.ts";
@@ -9,7 +9,7 @@ import { Trees } from "./trees.ts";
 /** Runs `work` alone on a shadow, after tidying up whatever a killed restore left. Throws only `BelayError`. */
 export async function withTrees<T>(shadow: Shadow, maxBytes: number, work: (trees: Trees) => Promise<T>): Promise<T> {
   try {
-    mkdirSync(shadow.dir, { recursive: true, mode: 0o700 });
+    makePrivateFolder(shadow.dir);
     return await withLock(shadow.file("lock"), async () => {
       shadow.initialise();
       await settle(shadow);

@@ -11,6 +11,7 @@ import {
   type Version,
 } from "../../core/edits.ts";
 import { BelayError } from "../../core/errors.ts";
+import { PRIVATE_FILE } from "../files.ts";
 import { statOf } from "./disk.ts";
 import type { Objects } from "./objects.ts";
 import type { Shadow } from "./shadow.ts";
@@ -42,7 +43,7 @@ export class Trees {
   async publish(top: Entry): Promise<SnapshotId> {
     const id = await this.objects.put(Buffer.from(JSON.stringify(top)));
     this.objects.commit();
-    writeFileSync(join(this.shadow.file("taken"), id), "\n");
+    writeFileSync(join(this.shadow.file("taken"), id), "\n", { mode: PRIVATE_FILE });
     return id;
   }
 

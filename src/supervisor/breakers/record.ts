@@ -7,7 +7,7 @@ import type { Strategy } from "../../core/next-step.ts";
 import { nextStep, type Recovery, STRATEGIES, type StepAction } from "../../core/next-step.ts";
 import type { Policy } from "../../core/policy.ts";
 import { clip } from "../../core/text.ts";
-import { makeIgnoredFolder, replaceFile } from "../../host/files.ts";
+import { makeIgnoredFolder, PRIVATE_FILE, replaceFile } from "../../host/files.ts";
 import { notify } from "../notify/notify.ts";
 import { classifyNow } from "../recovery/classify.ts";
 import type { Runtime } from "../runtime.ts";
@@ -125,7 +125,7 @@ function writeEscalation(rt: Runtime, recorded: RecordedError, { source, details
   };
   try {
     makeIgnoredFolder(dirname(file));
-    replaceFile(file, `${JSON.stringify(redactJson(content, rt.secrets.redact), null, 2)}\n`);
+    replaceFile(file, `${JSON.stringify(redactJson(content, rt.secrets.redact), null, 2)}\n`, PRIVATE_FILE);
     return recorded;
   } catch {
     // The file is a view. The escalation is stored, `belay status` shows it, and the script still needs its answer.

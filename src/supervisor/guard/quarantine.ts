@@ -1,6 +1,7 @@
-import { existsSync, mkdirSync, renameSync } from "node:fs";
+import { existsSync, renameSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import type { FileChange } from "../../core/edits.ts";
+import { makePrivateFolder } from "../../host/files.ts";
 import type { Live } from "../jobs/live.ts";
 
 /**
@@ -12,7 +13,7 @@ export function quarantine({ job, gate }: Live, absent: readonly string[], chang
   for (const file of new Set(absent.filter((each) => added.has(each) && existsSync(each)))) {
     const name = relative(job.workspace, file);
     const aside = join(job.policy.jobsDir, job.id, "rejected", name);
-    mkdirSync(dirname(aside), { recursive: true });
+    makePrivateFolder(dirname(aside));
     renameSync(file, aside);
     gate.notice(`The job created ${name}, which only a person may do. It was moved to ${aside}.`);
   }

@@ -1,11 +1,11 @@
-import { mkdirSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "yaml";
 import { renderBrief } from "../../core/brief.ts";
 import { explainSystemError, messageOf } from "../../core/errors.ts";
 import type { BlockedEntry } from "../../core/handoff/document.ts";
 import type { Job, JobKey } from "../../core/job.ts";
-import { makeIgnoredFolder, replaceFile } from "../../host/files.ts";
+import { makeIgnoredFolder, makePrivateFolder, PRIVATE_FILE, replaceFile, restrictToOwner } from "../../host/files.ts";
 import type { Runtime } from "../runtime.ts";
 import { requireJob } from "./find.ts";
 import { viewFile } from "./paths.ts";
@@ -28,13 +28,16 @@ export async function publishViews(rt: Runtime, key: JobKey, watcher: Pick<Watch
 }
 
 function writeViews(job: Job, record: JobRecord): void {
+  const write = (file: string, content: string): void => replaceFile(file, content, PRIVATE_FILE);
   makeIgnoredFolder(job.policy.jobsDir);
-  mkdirSync(join(job.policy.jobsDir, job.id), { recursive: true });
-  replaceFile(viewFile(job, "brief.md"), renderBrief(job));
-  if (job.answer !== null) replaceFile(viewFile(job, "result.md"), `${job.answer}\n`);
-  if (record.handoff) replaceFile(viewFile(job, "HANDOFF.md"), handoffPage(job, record.handoff.blocked));
+  const folder = join(job.policy.jobsDir, job.id);
+  makePrivateFolder(folder);
+  restrictToOwner(folder);
+  write(viewFile(job, "brief.md"), renderBrief(job));
+  if (job.answer !== null) write(viewFile(job, "result.md"), `${job.answer}\n`);
+  if (record.handoff) write(viewFile(job, "HANDOFF.md"), handoffPage(job, record.handoff.blocked));
   else rmSync(viewFile(job, "HANDOFF.md"), { force: true });
-  replaceFile(join(job.policy.jobsDir, `${job.id}.json`), `${JSON.stringify(record, null, 2)}\n`);
+  write(join(job.policy.jobsDir, `${job.id}.json`), `${JSON.stringify(record, null, 2)}\n`);
 }
 
 function handoffPage({ id }: Job, blocked: readonly BlockedEntry[]): string {
