@@ -1,13 +1,15 @@
+import { withoutDeepParts } from "./json-depth.ts";
+
 export type JsonObject = Readonly<Record<string, unknown>>;
 
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-/** Null for anything but the text of a JSON object. */
+/** Null for anything but the text of a JSON object. Very deep parts are dropped, which `isTooDeep` then shows. */
 export function parseObject(text: string): JsonObject | null {
   try {
-    const value: unknown = JSON.parse(text);
+    const value: unknown = JSON.parse(withoutDeepParts(text));
     return isObject(value) ? value : null;
   } catch {
     return null;

@@ -3,6 +3,7 @@ import type { Attended, AttendedHook } from "../agents/attended.ts";
 import { AGENTS } from "../agents/index.ts";
 import { BelayError, explainSystemError, hasCode, messageOf } from "../core/errors.ts";
 import { type JsonObject, parseObject } from "../core/json.ts";
+import { refuseTooDeep } from "../core/json-depth.ts";
 import { AgentRegistry } from "../host/bindings.ts";
 import { attend } from "../supervisor/attended/attend.ts";
 import { openRuntime } from "../supervisor/runtime.ts";
@@ -29,6 +30,8 @@ async function main([, name = "", ...flags]: readonly string[]): Promise<void> {
     // The process that launched this agent already guards it.
     if (process.env.BELAY_URL && (await isLaunched())) answer({});
     hook = attended.read(payload);
+    // Only a call is refused. A result has already happened, and is recorded without its deepest parts.
+    if (hook.event.type === "call") refuseTooDeep(payload, "Its input");
     const binding = new AgentRegistry(process.env).ownBinding();
     if (binding) {
       clearTimeout(deadline);

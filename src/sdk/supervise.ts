@@ -4,6 +4,7 @@ import { loadPricer } from "../agents/prices.ts";
 import { resultOf } from "../core/calls.ts";
 import { BelayError, hasCode, messageOf } from "../core/errors.ts";
 import type { Call, ReplyUsage } from "../core/events.ts";
+import { MAX_DEPTH } from "../core/json-depth.ts";
 import { clipStart } from "../core/text.ts";
 import type { Foreground } from "../supervisor/jobs/foreground.ts";
 import { LoopAttempt } from "../supervisor/jobs/loop.ts";
@@ -80,7 +81,7 @@ function handleOf(attempt: LoopAttempt): SupervisedJob {
       const output =
         typeof result === "string"
           ? result
-          : inspect(result, { depth: null, maxArrayLength: null, maxStringLength: null });
+          : inspect(result, { depth: MAX_DEPTH, maxArrayLength: null, maxStringLength: null });
       await attempt
         .tell({ type: "result", call, result: resultOf(result === undefined ? "" : output, { ok: true }) })
         .catch(() => {});

@@ -2,6 +2,7 @@ import { canonicalJson } from "../core/digest.ts";
 import { BelayError, hasCode } from "../core/errors.ts";
 import type { FailureReport } from "../core/failures/classify.ts";
 import { reportOfThrown } from "../core/failures/thrown.ts";
+import { refuseTooDeep } from "../core/json-depth.ts";
 import type { Belay, EffectContext, ToolOptions } from "./types.ts";
 
 export interface ToolUse<Input, Result> {
@@ -30,6 +31,7 @@ export function toolUser<Input, Result>(
   const unknown = new Map<string, string>();
 
   async function act({ name, input, callId, signal, waits, run }: ToolUse<Input, Result>): Promise<Result> {
+    refuseTooDeep(input, "The tool's input");
     const json = canonicalJson(input);
     const id = actionId?.(input) ?? unknown.get(json) ?? callId;
     const effect = { id, name, payload: input, grade, timeoutMs, reconcile, onRequest, signal, wait: waits };

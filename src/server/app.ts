@@ -6,6 +6,7 @@ import type { z } from "zod";
 import { hasRight, type Right } from "../core/approval.ts";
 import { BelayError, type ErrorCode, explainSystemError, messageOf } from "../core/errors.ts";
 import { parseObject } from "../core/json.ts";
+import { refuseTooDeep } from "../core/json-depth.ts";
 import { clip } from "../core/text.ts";
 import { type Person, signIn } from "../supervisor/approvals/sign-in.ts";
 import type { Entrance } from "./entrance.ts";
@@ -103,6 +104,7 @@ function lackOf({ name, right, limitedBecause }: Person, needed: Right): string 
 async function jsonOf(c: Context): Promise<unknown> {
   const text = await c.req.text();
   const body = text === "" ? {} : parseObject(text);
+  refuseTooDeep(body, "The body");
   if (body) return body;
   throw new BelayError("bad_input", "The body must be one JSON object.");
 }

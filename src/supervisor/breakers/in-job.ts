@@ -2,6 +2,7 @@ import { z } from "zod";
 import { BelayError } from "../../core/errors.ts";
 import type { Job, JobFailure } from "../../core/job.ts";
 import type { JsonObject } from "../../core/json.ts";
+import { refuseTooDeep } from "../../core/json-depth.ts";
 import type { Strategy } from "../../core/next-step.ts";
 import { OPEN_ACTIONS, STRATEGY_NAMES } from "../../core/next-step.ts";
 import { oneLine } from "../../core/text.ts";
@@ -46,6 +47,7 @@ export class JobScripts {
   }
 
   async serve(body: JsonObject): Promise<ScriptAnswer> {
+    refuseTooDeep(body, "The request");
     const { data: request } = requestSchema.safeParse(body);
     if (!request) throw new BelayError("bad_input", "This is no breaker request. Use `belay breaker`.");
     const { project, policy } = this.#job;

@@ -1,6 +1,7 @@
 import type { EffectAction, EffectOutcome } from "../../core/effect.ts";
 import { checkEffect, MAX_JSON_CHARS } from "../../core/effect.ts";
 import { BelayError, messageOf } from "../../core/errors.ts";
+import { refuseTooDeep } from "../../core/json-depth.ts";
 import { oneLine, shellLine } from "../../core/text.ts";
 import type { ApprovalRecord } from "../approvals/list.ts";
 import type { Runtime } from "../runtime.ts";
@@ -144,6 +145,7 @@ function unknownEffect(id: string, why: string, cause?: unknown): BelayError {
 
 /** The first caller gets just what later ones will. */
 export function asStored(value: unknown): unknown {
+  refuseTooDeep(value, "A payload or result");
   const text = JSON.stringify(value, (_, each) => {
     // JSON would keep nothing of the first two, and say nothing.
     if (each instanceof Set || each instanceof Map || typeof each === "bigint")

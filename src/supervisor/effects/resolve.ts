@@ -1,6 +1,7 @@
 import type { EffectStatus } from "../../core/effect.ts";
 import { programResult } from "../../core/effect.ts";
 import { BelayError } from "../../core/errors.ts";
+import { refuseTooDeep } from "../../core/json-depth.ts";
 import type { Runtime } from "../runtime.ts";
 import { settled } from "./claims.ts";
 import { Ledger } from "./ledger.ts";
@@ -15,6 +16,7 @@ export function resolveEffect(
   id: string,
   outcome: { done: boolean; result?: unknown },
 ): Promise<EffectRecord> {
+  refuseTooDeep(outcome.result, "The result");
   return new Ledger(rt, project).change(id, async (effect, tx) => {
     if (!effect)
       return {

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { checkEffect } from "../../core/effect.ts";
 import { BelayError } from "../../core/errors.ts";
 import type { JsonObject } from "../../core/json.ts";
+import { refuseTooDeep } from "../../core/json-depth.ts";
 import type { Live } from "../jobs/live.ts";
 import { effectsOfJob } from "./in-job.ts";
 
@@ -52,6 +53,7 @@ export function effectsRoute(live: Live): (body: JsonObject) => Promise<unknown>
     const { data } = request.safeParse(body);
     if (!data) throw new BelayError("bad_input", "This is no request about an effect. Use `belay effects run`.");
     if ("claim" in data) {
+      refuseTooDeep(data.claim.action.payload, "The payload");
       checkEffect(data.claim.action);
       const move = await port.claim(data.claim);
       if (move.type === "run") held.add(data.claim.token);
@@ -63,6 +65,7 @@ export function effectsRoute(live: Live): (body: JsonObject) => Promise<unknown>
         "effect_unknown",
         `Whether the effect ${id} happened is unknown, and no job may settle that. A person can: belay effects list`,
       );
+    if (outcome.type === "done") refuseTooDeep(outcome.result, "The result");
     // Having said that it does not know, a process may still report a late success, and nothing else.
     if (outcome.type === "not_done" && doubted.has(token)) return null;
     if (outcome.type === "unknown") doubted.add(token);

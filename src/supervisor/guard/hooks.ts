@@ -3,6 +3,7 @@ import { actionDigest } from "../../core/approval.ts";
 import { holderOf } from "../../core/calls.ts";
 import type { Call } from "../../core/events.ts";
 import { failedWith } from "../../core/job.ts";
+import { isTooDeep, tooDeepMessage } from "../../core/json-depth.ts";
 import { isReadOnly } from "../../core/roles.ts";
 import { startsBackgroundWork } from "../../core/shell/parse.ts";
 import { formatDuration } from "../../core/text.ts";
@@ -34,12 +35,20 @@ export class Hooks {
     this.#live = live;
   }
 
-  async answer<Reply>(exchange: Omit<Exchange, "reply"> & { reply(verdict: Verdict): Reply }): Promise<Reply> {
+  /**
+   * `payload` is what the exchange was read from. If that is nested too deeply, its call is denied in the agent's own
+   * format, because some agents run a call whose hook gets an error. A result has already happened, and is recorded.
+   */
+  async answer<Reply>(
+    exchange: Omit<Exchange, "reply"> & { reply(verdict: Verdict): Reply },
+    payload?: unknown,
+  ): Promise<Reply> {
     this.greeted = true;
     this.#answering++;
     try {
       const verdicts = [await this.#observed(exchange.observations)];
-      if (exchange.asks) verdicts.push(await this.#asked(exchange.asks));
+      const { asks } = exchange;
+      if (asks) verdicts.push(await (isTooDeep(payload) ? this.#denyTooDeep(asks.call) : this.#asked(asks)));
       verdicts.push(await this.#observed(exchange.consequences?.(combineVerdicts(verdicts)) ?? []));
       const verdict = combineVerdicts([this.#live.gate.refusal() ?? { verdict: "allow" }, ...verdicts]);
       this.#toldToStop ||= verdict.verdict === "stop";
@@ -110,6 +119,11 @@ export class Hooks {
     );
     const warnings = await checksAfterEdit(this.#live, closing);
     return combineVerdicts([verdict, ...warnings.map((warning): Verdict => ({ verdict: "allow", warning }))]);
+  }
+
+  #denyTooDeep(call: Call): Promise<Verdict> {
+    const ruling = { grade: "R2", verdict: "deny", reason: tooDeepMessage("Its input") } as const;
+    return this.#live.gate.pass([{ type: "call", call, ruling }]);
   }
 
   async #asked({ call, patienceMs, reserved }: NonNullable<Exchange["asks"]>): Promise<Verdict> {

@@ -43,7 +43,7 @@ export async function runAgent(
     return { ending: launchFailure(error.message), answer: null };
   }
   const hooks = new Hooks(live);
-  serve(async (payload) => hooks.answer(await session.hook(payload)));
+  serve(async (payload) => hooks.answer(await session.hook(payload), payload));
   if (!guarded) await tracker.hold("program");
   const { argv, env, stdin } = session;
   const readLine = outputReader(session, rt.secrets);

@@ -5,6 +5,7 @@ import type { Call } from "../../core/events.ts";
 import { reportOfThrown } from "../../core/failures/thrown.ts";
 import type { Ending } from "../../core/job.ts";
 import { failedWith } from "../../core/job.ts";
+import { isTooDeep } from "../../core/json-depth.ts";
 import { oneLine } from "../../core/text.ts";
 import type { Verdict } from "../../core/verdict.ts";
 import { effectsOfJob } from "../effects/in-job.ts";
@@ -65,12 +66,15 @@ export class LoopAttempt {
   }
 
   /** Throws if the call may not run. */
-  async ask(call: Call): Promise<void> {
+  async ask(given: Call): Promise<void> {
     this.signal.throwIfAborted();
+    // Such a call is denied, and is recorded without the input that nothing could walk.
+    const call = isTooDeep(given.input) ? { ...given, input: undefined } : given;
     const consequences = (verdict: Verdict): Observation[] =>
       verdict.verdict === "deny" ? [deniedResult(call, verdict)] : [];
     const asks = { call, patienceMs: Number.POSITIVE_INFINITY };
-    this.#heed(await this.#hooks.answer({ observations: [], asks, consequences, reply: (verdict) => verdict }));
+    const exchange = { observations: [], asks, consequences, reply: (verdict: Verdict) => verdict };
+    this.#heed(await this.#hooks.answer(exchange, given.input));
   }
 
   takeWarnings(): string[] {

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { BelayError } from "../../core/errors.ts";
 import type { JsonObject } from "../../core/json.ts";
+import { refuseTooDeep } from "../../core/json-depth.ts";
 import { ON_ASK, SANDBOX_MODES } from "../../core/policy.ts";
 import { below } from "../../core/risk/place.ts";
 import { realPath } from "../../host/real-path.ts";
@@ -49,6 +50,7 @@ export async function serveDesk(
   watcher: Watcher,
   body: JsonObject,
 ): Promise<unknown> {
+  refuseTooDeep(body, "The request");
   const { data } = request.safeParse(body);
   if (!data) throw new BelayError("bad_input", "This is no request about jobs. Use the `belay` command.");
   const { root, ref } = job.policy.source;

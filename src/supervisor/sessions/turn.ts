@@ -60,7 +60,7 @@ export class SessionTurn {
     if (this.report || !(this.acknowledged.aborted || (await this.#isDelivery(hook)))) return {};
     if (hook.session === this.#conversation && !this.#follow(event)) return {};
     this.#usage.set(hook.session, { hook, cursor: this.#usage.get(hook.session)?.cursor ?? null });
-    return { reply: await this.hooks.answer(this.#exchangeOf(hook)) };
+    return { reply: await this.hooks.answer(this.#exchangeOf(hook), payload.hook) };
   }
 
   /** Takes a look at the screen, for what no hook reports. */
