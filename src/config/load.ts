@@ -1,11 +1,11 @@
 import { existsSync, readFileSync } from "node:fs";
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { BelayError } from "../core/errors.ts";
 import type { AgentKind, Policy } from "../core/policy.ts";
 import type { ConfiguredLane, LaneDefaults } from "./lanes.ts";
 import { dailyCapsOf, folderFrom, lanesOf } from "./lanes.ts";
 import { receiversOf } from "./notify.ts";
-import { BUDGET_FILE, PROJECT_FILE, settingsFile } from "./project.ts";
+import { BUDGET_FILE, inheritedSettingsFolder, PROJECT_FILE, settingsFile } from "./project.ts";
 import { classPoliciesOf, recoveryOf, snapshotSettingsOf } from "./recovery.ts";
 import { type ConfiguredRole, rolesOf } from "./roles.ts";
 import { rulesOf } from "./rules.ts";
@@ -48,8 +48,11 @@ export function loadConfig(
   const budget = parseYamlFile(read(BUDGET_FILE), budgetSchema);
   checkRecommendations(budget, [], budget.settings);
 
+  // Paths in a file that the project inherits start from that file's own folder, as its author meant them.
+  const inheritedFrom = commit ? null : inheritedSettingsFolder(root);
+  const base = inheritedFrom ?? root;
   const roles = rolesOf(project);
-  const lanes = lanesOf(project, root, agents, [...roles.keys()]);
+  const lanes = lanesOf(project, base, agents, [...roles.keys()]);
   for (const [name, { settings }] of lanes)
     checkRecommendations(project, ["lanes", name, "budget"], settings.budget ?? {});
   const { breakers, title_rules, log_file } = project.settings;
@@ -61,7 +64,7 @@ export function loadConfig(
       copy: copy ?? [],
       setup: setup ?? [],
       timeoutMs: timeout ?? SETUP_TIMEOUT_MS,
-      folder: dir ? folderFrom(root, dir) : null,
+      folder: dir ? folderFrom(base, dir) : null,
     },
     lanes,
     jobsDir,
@@ -69,10 +72,11 @@ export function loadConfig(
     roles,
     laneDefaults: breakers ?? {},
     daily: dailyCapsOf(project.settings),
-    logFile: log_file ? folderFrom(root, log_file) : null,
+    logFile: log_file ? folderFrom(base, log_file) : null,
     titleRules: (title_rules ?? []).map(({ match, needs }) => ({ match: new RegExp(match, "i"), needs: needs ?? [] })),
-    schedules: schedulesOf(project, { lanes, roles }),
-    notify: receiversOf(project, root),
+    // A worker in each repository would otherwise fire them all again.
+    schedules: inheritedFrom ? [] : schedulesOf(project, { lanes, roles }),
+    notify: receiversOf(project, base),
     rules: rulesOf(project),
     sandbox: project.settings.sandbox ?? "auto",
     approvals: project.settings.approvals ?? {},
@@ -85,12 +89,13 @@ export function loadConfig(
 
 export function sourceOf(root: string, name: string): SourceText {
   const file = settingsFile(root, name);
-  if (existsSync(file)) return { file, text: readFileSync(file, "utf8") };
   // Limits that are silently ignored are worse than none.
-  const misnamed = file.replace(/yaml$/, "yml");
-  if (existsSync(misnamed))
-    throw new BelayError("bad_config", `Belay does not read ${misnamed}. Rename it to ${name}.`);
-  return { file, text: "" };
+  for (const expected of [join(root, name), file]) {
+    const misnamed = expected.replace(/yaml$/, "yml");
+    if (!existsSync(expected) && existsSync(misnamed))
+      throw new BelayError("bad_config", `Belay does not read ${misnamed}. Rename it to ${name}.`);
+  }
+  return { file, text: existsSync(file) ? readFileSync(file, "utf8") : "" };
 }
 
 function checkRecommendations(file: YamlFile<unknown>, path: readonly string[], budget: BudgetSettings): void {

@@ -1,5 +1,7 @@
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
+import { below } from "../core/risk/place.ts";
 
 export const PROJECT_FILE = "belay.yaml";
 export const BUDGET_FILE = ".claude/agent-budget.yaml";
@@ -14,19 +16,63 @@ export interface Project {
 /** Needs no valid configuration, so that a job can still be watched and cancelled after `belay.yaml` is broken. */
 export async function locateProject(cwd: string): Promise<Project> {
   const start = realpathSync(cwd);
-  const configured = nearest(start, (folder) => existsSync(join(folder, PROJECT_FILE)));
-  if (configured) return { name: (await declaredName(join(configured, PROJECT_FILE))) ?? configured, root: configured };
-  const worktree = nearest(start, isWorktree);
-  // A linked worktree shares the main one's jobs, but a job started in it must not edit the main one's files.
+  const repository = nearest(start, isWorktree);
+  const worktree = repository && !isTooWide(repository, start) ? repository : null;
+  const configured = nearest(start, hasProjectFile);
+  if (configured && !isTooWide(configured, start))
+    return { name: (await declaredName(join(configured, PROJECT_FILE))) ?? configured, root: configured };
   if (!worktree) return { name: start, root: start };
-  const file = settingsFile(worktree, PROJECT_FILE);
-  return { name: (existsSync(file) ? await declaredName(file) : null) ?? mainWorktreeOf(worktree), root: worktree };
+  // A linked worktree shares the main one's jobs, but a job started in it must not edit the main one's files.
+  const main = mainWorktreeOf(worktree);
+  const declared = hasProjectFile(main) ? await declaredName(join(main, PROJECT_FILE)) : null;
+  return { name: declared ?? main, root: worktree };
+}
+
+/**
+ * Whether `folder`, which is `start` or lies above it, holds far more than the project that `start` is in. That is so
+ * for the home folder and those above it, seen from a folder inside home or from a repository of its own.
+ */
+export function isTooWide(folder: string, start: string): boolean {
+  const home = realHome();
+  if (folder === start || below(folder, home) === null) return false;
+  const repository = nearest(start, isWorktree);
+  return isInside(home, start) || (repository !== null && isInside(folder, repository));
+}
+
+/**
+ * The home folder, or one above it, whose `belay.yaml` governs a project that has none of its own. That file holds
+ * the person's rules, which must not lapse because the project is a folder further down. Null if there is none.
+ */
+export function inheritedSettingsFolder(root: string): string | null {
+  const main = isWorktree(root) ? mainWorktreeOf(root) : root;
+  if (hasProjectFile(root) || hasProjectFile(main)) return null;
+  for (const start of new Set([main, root])) {
+    const folder = nearest(start, hasProjectFile);
+    if (folder && isTooWide(folder, start)) return folder;
+  }
+  return null;
 }
 
 /** A linked worktree lacks the files that git does not track, so it takes those from the main one. */
 export function settingsFile(root: string, name: string): string {
   const own = join(root, name);
-  return existsSync(own) || !isWorktree(root) ? own : join(mainWorktreeOf(root), name);
+  if (existsSync(own)) return own;
+  const shared = isWorktree(root) ? join(mainWorktreeOf(root), name) : own;
+  const inherited = existsSync(shared) ? null : inheritedSettingsFolder(root);
+  return inherited ? join(inherited, name) : shared;
+}
+
+function hasProjectFile(folder: string): boolean {
+  return existsSync(join(folder, PROJECT_FILE));
+}
+
+function isInside(folder: string, path: string): boolean {
+  return path !== folder && below(folder, path) !== null;
+}
+
+function realHome(): string {
+  const home = homedir();
+  return existsSync(home) ? realpathSync(home) : home;
 }
 
 function nearest(folder: string, isWanted: (folder: string) => boolean): string | null {

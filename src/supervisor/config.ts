@@ -1,8 +1,8 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, realpathSync } from "node:fs";
 import { AGENTS } from "../agents/index.ts";
 import type { Config } from "../config/load.ts";
 import { loadConfig, sourceOf } from "../config/load.ts";
-import { BUDGET_FILE, PROJECT_FILE } from "../config/project.ts";
+import { BUDGET_FILE, isTooWide, locateProject, PROJECT_FILE } from "../config/project.ts";
 import type { SourceText } from "../config/yaml-file.ts";
 import { BelayError, hasCode } from "../core/errors.ts";
 import type { Env } from "../core/machine.ts";
@@ -27,7 +27,9 @@ export function configWith(root: string, file: string): Config {
 /** Both files as a commit has them, from the folder that it has them in, whatever the working tree says. */
 export async function configAtRef(cwd: string, ref: string, env: Env): Promise<Config> {
   const { folder, commit, files } = await filesAtRef(cwd, ref, [PROJECT_FILE, BUDGET_FILE], env);
-  return loadConfig(folder, AGENTS, {
+  // The commit may be one of a repository of dotfiles, whose top is the home folder.
+  const root = isTooWide(folder, realpathSync(cwd)) ? (await locateProject(cwd)).root : folder;
+  return loadConfig(root, AGENTS, {
     ref: commit,
     read: (name) => ({ file: `${ref}:${name}`, text: files.get(name) ?? "" }),
   });
