@@ -2,10 +2,13 @@ import type { RawBuilder } from "kysely";
 import { sql } from "kysely";
 import pg from "pg";
 import type { Clock } from "../core/clock.ts";
-import { BelayError, hasCode, messageOf } from "../core/errors.ts";
+import { BelayError, messageOf } from "../core/errors.ts";
+import type { Env } from "../core/machine.ts";
 import { enqueue, installDispatch, listener } from "./dispatch.ts";
 import type { Engine } from "./engine.ts";
 import { pipelined, UNREAD } from "./pipeline.ts";
+import { type Address, parseAddress } from "./postgres-address.ts";
+import { NegotiatingPool, transportsFor } from "./postgres-tls.ts";
 import { Skew } from "./skew.ts";
 import type { Tx } from "./tables.ts";
 
@@ -15,12 +18,14 @@ const STALL_TIMEOUT_MS = 15_000;
 
 const NOW_MS = sql<number>`cast(extract(epoch from clock_timestamp()) * 1000 as bigint)`;
 
-export function postgresEngine(url: string, clock: Clock): Engine {
-  const label = url.replace(/\/\/[^/]*@/, "//").replace(/\?.*/, "");
+export function postgresEngine(url: string, env: Env, clock: Clock): Engine {
+  const address = parseAddress(url);
+  const { label } = address;
+  const poolOf = poolMaker(address, env);
   const types = new pg.TypeOverrides();
   types.setTypeParser(pg.types.builtins.INT8, Number);
   const skew = new Skew(clock);
-  const pool = poolOf(url, { types, pipeline: true });
+  const pool = poolOf({ types, pipeline: true });
   const readTime = async (db: Tx["db"]): Promise<number> =>
     (await db.selectNoFrom(NOW_MS.as("now")).executeTakeFirstOrThrow()).now;
   const transact = pipelined(pool);
@@ -46,25 +51,30 @@ export function postgresEngine(url: string, clock: Clock): Engine {
       return () => {};
     },
     async prepare() {
-      const plain = poolOf(url);
+      const plain = poolOf();
       await installDispatch(plain).finally(() => plain.end());
     },
     wake: enqueue,
-    fleet: { skewMs: () => skew.ms, listen: listener(() => poolOf(url, { max: 3 }), clock) },
+    fleet: { skewMs: () => skew.ms, listen: listener(() => poolOf({ max: 3 }), clock) },
     tidy: () => {},
     explain: (error) => explain(error, label),
   };
 }
 
-function poolOf(connectionString: string, more: pg.PoolConfig = {}): pg.Pool {
-  const pool = new pg.Pool({
-    connectionString,
+/** Every connection comes from such a pool, graphile-worker's too. */
+function poolMaker(address: Address, env: Env): (more?: pg.PoolConfig) => pg.Pool {
+  const transports = transportsFor(address, env);
+  const config = {
+    connectionString: address.connectionString,
+    sslnegotiation: address.tls.sslnegotiation === "direct" ? "direct" : undefined,
     connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
     query_timeout: STALL_TIMEOUT_MS,
-    ...more,
-  });
-  // A broken connection also fails the query that next uses it, and is reported there. Unheard, it would end the process.
-  return pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
+  } as const;
+  return (more = {}) => {
+    const pool = new NegotiatingPool({ ...config, ...more }, transports);
+    // A broken connection also fails the query that next uses it, and is reported there. Unheard, it would end the process.
+    return pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
+  };
 }
 
 function locking(name: string): RawBuilder<unknown> {
@@ -78,11 +88,9 @@ function explain(error: unknown, label: string): BelayError | null {
     new BelayError(code, `Cannot use ${label}: ${messageOf(error) || "no connection"}. ${fix}`, { cause: error });
   if (state === "42501") return fault("bad_config", "Every Belay must connect as the role that owns the database.");
   if (state === "53100") return fault("disk_full", "Free some space on the database server.");
-  if (
-    /^(28|3D|3F)/.test(state) ||
-    hasCode(error, "ERR_INVALID_URL") ||
-    /^SASL:|\bSSL\b|certificate/.test(messageOf(error))
-  ) {
+  if (/\bSSL\b|certificate/.test(messageOf(error)))
+    return fault("bad_config", "Check sslmode and sslrootcert in BELAY_DATABASE_URL.");
+  if (/^(28|3D|3F)/.test(state) || /^SASL:/.test(messageOf(error))) {
     return fault("bad_config", "Check BELAY_DATABASE_URL.");
   }
   const network =

@@ -2,6 +2,7 @@ import { sql } from "kysely";
 import { type Clock, LEASE_MS } from "../core/clock.ts";
 import { BelayError, hasCode } from "../core/errors.ts";
 import type { JobKey } from "../core/job.ts";
+import type { Env } from "../core/machine.ts";
 import type { Engine, Fleet } from "./engine.ts";
 import { MIGRATIONS } from "./migrations/index.ts";
 import { Receipts } from "./receipts.ts";
@@ -12,7 +13,8 @@ const MAX_RETRY_DELAY_MS = 50;
 const OPEN_PATIENCE_MS = 5000;
 const HURRIED_PATIENCE_MS = 2000;
 
-export type StoreLocation = { file: string } | { url: string };
+/** `env` holds the settings that psql would also read, such as PGSSLMODE. */
+export type StoreLocation = { file: string } | { url: string; env?: Env };
 
 /** Work may be run again after an outage, so it must do nothing but read and write the store. It commits only once. */
 export interface Store {
@@ -36,7 +38,7 @@ export interface Store {
 export async function openStore(location: StoreLocation, clock: Clock, outageMs = LEASE_MS): Promise<Store> {
   const engine =
     "url" in location
-      ? (await import("./postgres.ts")).postgresEngine(location.url, clock)
+      ? (await import("./postgres.ts")).postgresEngine(location.url, location.env ?? {}, clock)
       : (await import("./sqlite.ts")).sqliteEngine(location.file);
 
   let mostPatienceMs = Number.POSITIVE_INFINITY;

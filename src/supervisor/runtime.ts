@@ -99,7 +99,7 @@ function storeLocation(env: Env, home: string): StoreLocation {
     ensurePrivateFile(databaseFile(home));
     return { file: databaseFile(home) };
   }
-  if (/^postgres(ql)?:\/\//.test(url)) return { url };
+  if (/^postgres(ql)?:\/\//.test(url)) return { url, env };
   throw new BelayError("bad_config", "BELAY_DATABASE_URL must start with postgres://. Unset it to use SQLite.");
 }
 

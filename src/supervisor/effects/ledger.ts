@@ -2,6 +2,7 @@ import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
 import type { Fact } from "../../core/audit/entries.ts";
 import type { Effect } from "../../core/effect.ts";
 import { BelayError } from "../../core/errors.ts";
+import { objectOf } from "../../core/json.ts";
 import type { Receiver } from "../../core/notify/receivers.ts";
 import { findHead } from "../../store/audit.ts";
 import { findEffects, insertEffects, updateEffects } from "../../store/effects.ts";
@@ -72,7 +73,7 @@ export class Ledger {
   }
 
   #asStored(effect: Effect): Effect {
-    const found = this.#rt.secrets.foundIn([effect.payload, effect.status]);
+    const found = this.#rt.secrets.foundIn([effect.payload, effect.status, cutOutputOf(effect)]);
     const secrets = [...new Set([...(effect.secrets ?? []), ...found])];
     return { ...effect, secrets, updatedAtMs: this.#rt.clock.nowMs() };
   }
@@ -112,4 +113,10 @@ export class Ledger {
     await extend(this.#rt, tx, { project: this.#project, id: PROJECT_CHAIN }, head, facts);
     return answers;
   }
+}
+
+/** A program's output is kept only up to a limit, which may fall inside a secret. With the cut marked, that part is found. */
+function cutOutputOf({ status }: Effect): string[] {
+  const { truncated, stdout, stderr } = objectOf(status.state === "done" ? status.result : null);
+  return truncated === true ? [`${stdout}…`, `${stderr}…`] : [];
 }
