@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import pg from "pg";
@@ -13,14 +13,20 @@ const bin = folders.find((folder) => existsSync(join(folder, "initdb")));
 
 export const hasPostgres = bin !== undefined;
 
-/** A throwaway cluster that listens only on a socket in its own folder. */
-export function startCluster({ durable = false } = {}) {
+export const PSQL = bin && join(bin, "psql");
+
+/**
+ * A throwaway cluster that listens on a socket in its own folder, and with `port` on loopback too. `files` go into its
+ * data folder, and with a `server.crt` among them it offers TLS.
+ */
+export function startCluster({ durable = false, port = undefined, files = {} } = {}) {
   const folder = mkdtempSync(join(tmpdir(), "belay-pg-"));
   // PostgreSQL refuses to run as root.
   const user = process.getuid() === 0 ? { uid: 65534, gid: 65534 } : {};
   if (user.uid) chownSync(folder, user.uid, user.gid);
   const run = (program, ...args) =>
     execFileSync(join(bin, program), args, { ...user, cwd: folder, env: {}, stdio: "ignore" });
+  const network = port ? `-c listen_addresses=127.0.0.1 -p ${port}` : "-c listen_addresses=";
   const start = () =>
     run(
       "pg_ctl",
@@ -31,11 +37,16 @@ export function startCluster({ durable = false } = {}) {
       "-l",
       "log",
       "-o",
-      `-k ${folder} -c listen_addresses= -c fsync=${durable}`,
+      `-k ${folder} ${network} -c fsync=${durable} -c ssl=${"server.crt" in files}`,
     );
   const stop = () => run("pg_ctl", "stop", "-w", "-D", "data", "-m", "immediate");
-  const urlOf = (database) => `postgres://belay@/${database}?host=${folder}`;
+  const urlOf = (database) => `postgres://belay@/${database}?host=${folder}${port ? `&port=${port}` : ""}`;
   run("initdb", "-D", "data", "-U", "belay", "-A", "trust", "-E", "UTF8", "--no-sync");
+  for (const [name, content] of Object.entries(files)) {
+    const file = join(folder, "data", name);
+    writeFileSync(file, content, { mode: 0o600 });
+    if (user.uid) chownSync(file, user.uid, user.gid);
+  }
   start();
   let databases = 0;
   return {
