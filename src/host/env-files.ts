@@ -6,7 +6,6 @@ import { secretsInSettings } from "../core/audit/variables.ts";
 import type { Call } from "../core/events.ts";
 import type { Env } from "../core/machine.ts";
 import { below } from "../core/risk/place.ts";
-import { ifReachable } from "./snapshots/disk.ts";
 import { pace } from "./snapshots/pace.ts";
 import { DEPENDENCY_FOLDERS, isReserved } from "./snapshots/shadow.ts";
 import { stampOf } from "./snapshots/stamps.ts";
@@ -75,8 +74,7 @@ export class EnvFiles {
 
   /** The known files that were changed or removed after this time. */
   changedSince(timeMs: number): string[] {
-    const changedAtMs = (file: string): number =>
-      ifReachable(() => statSync(file))?.ctimeMs ?? Number.POSITIVE_INFINITY;
+    const changedAtMs = (file: string): number => ifReadable(() => statSync(file))?.ctimeMs ?? Number.POSITIVE_INFINITY;
     return [...this.#untracked].filter((file) => changedAtMs(file) > timeMs);
   }
 
@@ -95,27 +93,36 @@ export class EnvFiles {
   #readChanged(): void {
     for (const file of this.#untracked) {
       if (!this.#hasChanged(file) || !isSmallFile(file)) continue;
-      this.learnFrom(file, ifReachable(() => readFileSync(file, "utf8")) ?? "");
+      this.learnFrom(file, ifReadable(() => readFileSync(file, "utf8")) ?? "");
     }
   }
 
   #hasChanged(path: string): boolean {
     const before = this.#stamps.get(path);
-    const stats = ifReachable(() => statSync(path, { throwIfNoEntry: false }));
+    const stats = ifReadable(() => statSync(path, { throwIfNoEntry: false }));
     const now = stampOf(stats, Date.now());
     this.#stamps.set(path, now);
     return now !== before;
   }
 }
 
+/** What Belay cannot read, a job cannot read and print either. So that is no reason to stop the job. */
+function ifReadable<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}
+
 /** Some password managers make `.env` a pipe, and reading that would block. */
 function isSmallFile(file: string): boolean {
-  const stats = ifReachable(() => statSync(file, { throwIfNoEntry: false }));
+  const stats = ifReadable(() => statSync(file, { throwIfNoEntry: false }));
   return stats?.isFile() === true && stats.size <= MAX_FILE_BYTES;
 }
 
 function listFolder(folder: string): { files: string[]; folders: string[] } {
-  const entries = ifReachable(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+  const entries = ifReadable(() => readdirSync(folder, { withFileTypes: true })) ?? [];
   const pathOf = ({ name }: Dirent): string => join(folder, name);
   const isSearched = ({ name }: Dirent): boolean => !SKIPPED_FOLDERS.has(name) && !isReserved(name);
   return {

@@ -55,3 +55,12 @@ it.each([
   await running;
   expect(project.read("../s.md")).toContain(text);
 });
+
+it("--summary adds to what the step and the job have written", async () => {
+  const project = makeProject({ files: { "../s.md": "Before" } });
+  await project.belay(["run", "--summary", "../s.md", "--", "sh", "-c", "echo During >> ../s.md"]);
+  await project.belay(["run", "--summary", "../s.md", "--", "false"]);
+  const summary = project.read("../s.md");
+  expect(summary).toMatch(/^Before\n+During\n## Belay job \w{8}: done\n.*\n## Belay job \w{8}: failed\n/s);
+  expect(summary).not.toContain("killed");
+});

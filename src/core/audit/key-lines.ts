@@ -2,7 +2,7 @@ import { MARK } from "./redact.ts";
 import { KEY_BEGIN, KEY_END } from "./shapes.ts";
 
 /** A line of a key may have a prefix, such as a container's name. Its last line may be short. */
-const KEY_LINE = /[A-Za-z0-9+/]{32}|(^|\s)[A-Za-z0-9+/]{1,80}={1,2}\s*$|^\s*[A-Za-z0-9+/]*\s*$|(Proc-Type|DEK-Info):/;
+const KEY_LINE = /[A-Za-z0-9+/]{32}|(^|\s)[A-Za-z0-9+/]{1,80}={1,2}$|^[A-Za-z0-9+/]*$|(Proc-Type|DEK-Info):/;
 
 /** Hides private keys in one stream that arrives a line at a time. Taken alone, a line of a key looks like any other. */
 export class KeyLineFilter {
@@ -23,7 +23,7 @@ export class KeyLineFilter {
       this.#isInKey = false;
       return MARK + this.#passLine(line.slice(end.index + end[0].length));
     }
-    if (this.#isInKey && KEY_LINE.test(line)) return MARK;
+    if (this.#isInKey && KEY_LINE.test(line.trim())) return MARK;
     // A key may be cut short, and then the output after it must not be lost.
     const begin = end ? null : KEY_BEGIN.exec(line);
     this.#isInKey = begin !== null;

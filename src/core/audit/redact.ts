@@ -89,9 +89,8 @@ export class Secrets {
 
   /** What is left of a value on either side of a cut that was made before the value was known here. */
   #findFragments(text: string): Span[] {
-    return occurrences(CUT_MARK, text).flatMap((cut) =>
-      [...this.#strong].flatMap((value) => [...startBefore(cut, value, text), ...endAfter(cut, value, text)]),
-    );
+    if (!text.includes(CUT_MARK)) return [];
+    return [...this.#strong].flatMap((value) => [...startsBeforeCuts(value, text), ...endsAfterCuts(value, text)]);
   }
 }
 
@@ -123,18 +122,21 @@ function wordsWithin({ start, end }: Span, text: string): Span[] {
   return words.map(({ 0: word, index }) => ({ start: start + index, end: start + index + word.length }));
 }
 
-function startBefore(cut: Span, value: string, text: string): Span[] {
-  const before = text.slice(Math.max(0, cut.start - value.length), cut.start);
-  const candidates = occurrences(value.slice(0, MIN_FRAGMENT_CHARS), before);
-  const longest = candidates.find(({ start }) => value.startsWith(before.slice(start)));
-  return longest ? [{ start: cut.start - before.length + longest.start, end: cut.start }] : [];
+function startsBeforeCuts(value: string, text: string): Span[] {
+  return occurrences(value.slice(0, MIN_FRAGMENT_CHARS), text).flatMap(({ start }) => {
+    const following = text.slice(start, start + value.length);
+    const cut = following.indexOf(CUT_MARK);
+    return cut > 0 && value.startsWith(following.slice(0, cut)) ? [{ start, end: start + cut }] : [];
+  });
 }
 
-function endAfter(cut: Span, value: string, text: string): Span[] {
-  const after = text.slice(cut.end, cut.end + value.length);
-  const candidates = occurrences(value.slice(-MIN_FRAGMENT_CHARS), after);
-  const longest = candidates.findLast(({ end }) => value.endsWith(after.slice(0, end)));
-  return longest ? [{ start: cut.end, end: cut.end + longest.end }] : [];
+function endsAfterCuts(value: string, text: string): Span[] {
+  return occurrences(value.slice(-MIN_FRAGMENT_CHARS), text).flatMap(({ end }) => {
+    const preceding = text.slice(Math.max(0, end - value.length), end);
+    const cut = preceding.lastIndexOf(CUT_MARK);
+    const fragment = preceding.slice(cut + 1);
+    return cut >= 0 && fragment !== "" && value.endsWith(fragment) ? [{ start: end - fragment.length, end }] : [];
+  });
 }
 
 /** Spans that overlap become one mark, so that hiding one secret never leaves a part of another. */

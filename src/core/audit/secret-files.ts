@@ -42,7 +42,7 @@ export function holdsKey(content: string): boolean {
 export function parseEnvFile(text: string): Variable[] {
   return [...text.matchAll(ASSIGNMENT)].flatMap(([, name = "", double, single, backtick, bare = ""]) => {
     const readings = double === undefined ? [single ?? backtick ?? withoutComment(bare)] : [double, unescaped(double)];
-    return [...new Set(readings)].map((value) => ({ name, value: value.replaceAll("\r\n", "\n") }));
+    return [...new Set(readings)].map((value) => ({ name, value: value.replace(/\r\n?/g, "\n") }));
   });
 }
 
