@@ -73,6 +73,8 @@ function isPath(value: string): boolean {
 }
 
 function isPlainSetting({ name, value }: Variable): boolean {
+  // A script may save its whole environment, with the id of its job.
+  if (name.startsWith("BELAY_")) return true;
   if (ADDRESS.test(value)) return !hasRandomPart(value);
   return namesSetting(name) || isWeak(value) || isPath(value) || (HOST_OR_EMAIL.test(value) && !hasRandomPart(value));
 }
