@@ -114,6 +114,8 @@ function writeDeclarations() {
 
 function warmCaches() {
   const home = mkdtempSync(join(tmpdir(), "belay-build-"));
+  // Most projects have one, and each hook reads it.
+  writeFileSync(join(home, ".env"), "PORT=3000\nWARM_KEY=Zq81xLm40Tr7\n");
   const call = { session_id: "warm", cwd: home, hook_event_name: "PreToolUse", tool_name: "Bash" };
   const input = JSON.stringify({
     ...call,

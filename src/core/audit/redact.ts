@@ -100,7 +100,7 @@ function spellingsOf(value: string): string[] {
   const ownLines = lines.filter((line) => line.length >= MIN_LINE_CHARS && !line.startsWith("-----"));
   const inJson = JSON.stringify(value).slice(1, -1);
   // Half of a surrogate pair has no encoding.
-  const inAddress = encodeURIComponent(value.replace(/\p{Cs}/gu, ""));
+  const inAddress = encodeURIComponent(value.replace(/[\uD800-\uDFFF]/g, ""));
   return [value, inJson, inAddress, ...ownLines].filter(isTelling);
 }
 
