@@ -29,6 +29,8 @@ export interface Call {
   refusal?: { does: string; advice: string };
   /** The agent would go on in a copy of the repository, where the job's checks and snapshots do not look. */
   leavesWorkspace?: boolean;
+  /** How the call is described in records, without its secrets. The supervisor sets it, and no adapter. */
+  label?: string;
 }
 
 export interface CallResult {
@@ -38,6 +40,8 @@ export interface CallResult {
   /** Something was left out of the digest. */
   masked: boolean;
   outputHead: string;
+  /** A longer start of the output, from which the supervisor makes `outputHead` again once it is redacted. */
+  outputStart?: string;
   /** Shared by the calls of one model reply, which were all chosen before any result was seen. */
   turn?: string;
 }

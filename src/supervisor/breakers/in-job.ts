@@ -2,6 +2,7 @@ import { z } from "zod";
 import { BelayError } from "../../core/errors.ts";
 import type { Job, JobFailure } from "../../core/job.ts";
 import type { JsonObject } from "../../core/json.ts";
+import { refuseTooDeep } from "../../core/json-depth.ts";
 import type { Strategy } from "../../core/next-step.ts";
 import { OPEN_ACTIONS, STRATEGY_NAMES } from "../../core/next-step.ts";
 import { oneLine } from "../../core/text.ts";
@@ -46,6 +47,7 @@ export class JobScripts {
   }
 
   async serve(body: JsonObject): Promise<ScriptAnswer> {
+    refuseTooDeep(body, "The request");
     const { data: request } = requestSchema.safeParse(body);
     if (!request) throw new BelayError("bad_input", "This is no breaker request. Use `belay breaker`.");
     const { project, policy } = this.#job;
@@ -56,7 +58,7 @@ export class JobScripts {
     );
     if (request.verb === "record-success") this.#escalated.delete(request.context);
     if ("action" in answer && (answer.action === "escalate" || answer.action === "rollback")) {
-      const summary = `A script escalated its breaker \`${oneLine(answer.context, 100)}\`.`;
+      const summary = `A script escalated its breaker \`${oneLine(this.#rt.secrets.redact(answer.context), 100)}\`.`;
       const failure = { of: "script", class: answer.failure_class, retryAfterS: null, fromTool: true } as const;
       this.#escalated.set(answer.context, { ...failure, summary, output: answer.last_error ?? "" });
     }

@@ -2,6 +2,7 @@ import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
 import type { Fact } from "../../core/audit/entries.ts";
 import type { Effect } from "../../core/effect.ts";
 import { BelayError } from "../../core/errors.ts";
+import { objectOf } from "../../core/json.ts";
 import type { Receiver } from "../../core/notify/receivers.ts";
 import { findHead } from "../../store/audit.ts";
 import { findEffects, insertEffects, updateEffects } from "../../store/effects.ts";
@@ -58,6 +59,7 @@ export class Ledger {
     while (this.#waiting.length > 0) {
       const batch = this.#waiting.splice(0, MAX_BATCH);
       try {
+        this.#rt.envFiles?.refresh();
         const answers = await this.#rt.store.writeDurably({ project: this.#project, id: PROJECT_CHAIN }, (tx) =>
           this.#apply(tx, batch),
         );
@@ -68,6 +70,12 @@ export class Ledger {
       }
     }
     this.#flushing = false;
+  }
+
+  #asStored(effect: Effect): Effect {
+    const found = this.#rt.secrets.foundIn([effect.payload, effect.status, cutOutputOf(effect)]);
+    const secrets = [...new Set([...(effect.secrets ?? []), ...found])];
+    return { ...effect, secrets, updatedAtMs: this.#rt.clock.nowMs() };
   }
 
   async #apply(tx: Tx, batch: readonly Waiting[]): Promise<unknown[]> {
@@ -82,7 +90,7 @@ export class Ledger {
     const answers: unknown[] = [];
     for (const { id, work } of batch) {
       const change = await work(changed.get(id) ?? stored.get(id) ?? null, tx);
-      if (change.effect) changed.set(id, { ...change.effect, updatedAtMs: this.#rt.clock.nowMs() });
+      if (change.effect) changed.set(id, this.#asStored(change.effect));
       facts.push(...(change.facts ?? []));
       answers.push(change.answer);
     }
@@ -105,4 +113,10 @@ export class Ledger {
     await extend(this.#rt, tx, { project: this.#project, id: PROJECT_CHAIN }, head, facts);
     return answers;
   }
+}
+
+/** A program's output is kept only up to a limit, which may fall inside a secret. With the cut marked, that part is found. */
+function cutOutputOf({ status }: Effect): string[] {
+  const { truncated, stdout, stderr } = objectOf(status.state === "done" ? status.result : null);
+  return truncated === true ? [`${stdout}…`, `${stderr}…`] : [];
 }
