@@ -4,6 +4,7 @@ import type { FailureReport } from "../core/failures/classify.ts";
 import type { JsonObject } from "../core/json.ts";
 import type { Env, Exit, Stream } from "../core/machine.ts";
 import type { AgentKind, Lane } from "../core/policy.ts";
+import type { PlanFiles } from "../core/risk/place.ts";
 import type { Verdict } from "../core/verdict.ts";
 import type { Attended } from "./attended.ts";
 import type { History } from "./history.ts";
@@ -17,8 +18,8 @@ export interface Agent extends AgentKind {
   settingsFiles(workspace: string, env: Env): string[];
   /** Its own notes on a workspace, which a worker may write without asking. */
   notesFolder?(workspace: string, env: Env): string;
-  /** Globs of the files in which it keeps its plans, which any role may write. */
-  planFiles?(env: Env): string[];
+  /** The files in which it keeps its plans, which any role may write. */
+  planFiles?(env: Env): PlanFiles;
   /** What it must be able to write even when its role only reads. */
   stateFolders(env: Env): string[];
   /** The version of its CLI that the tests run. */

@@ -12,7 +12,7 @@ const BEDROCK_ID = /(?:^|\/)((?:[a-z-]+\.){1,2}[a-z][^/]*)$/;
 /** These mark a release of a model, and not a kind of model. */
 const RELEASE_WORD = /^(preview|latest|exp|\d{4,}|\d+b)$/;
 /** Models are compared by what this much output costs. */
-const SAMPLE: Metered = { model: null, tokens: { ...NO_TOKENS, output: 1000 } };
+const SAMPLE: Metered = { tokens: { ...NO_TOKENS, output: 1000 }, hourCacheWrite: 0 };
 
 interface ListedModel {
   id: string;
@@ -36,7 +36,7 @@ export function loadPriceTable(): Promise<PriceTable> {
   return loaded;
 }
 
-function costOf({ calcPrice }: Library, model: string, { tokens, hourCacheWrite = 0 }: Metered): number | null {
+function costOf({ calcPrice }: Library, model: string, { tokens, hourCacheWrite }: Metered): number | null {
   const usage = {
     input_tokens: tokens.input + tokens.cacheWrite + tokens.cacheRead,
     cache_write_tokens: tokens.cacheWrite,

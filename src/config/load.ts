@@ -5,6 +5,7 @@ import type { AgentKind, Policy } from "../core/policy.ts";
 import type { ConfiguredLane, LaneDefaults } from "./lanes.ts";
 import { dailyCapsOf, folderFrom, lanesOf } from "./lanes.ts";
 import { receiversOf } from "./notify.ts";
+import { pricesOf } from "./prices.ts";
 import { BUDGET_FILE, inheritedSettingsFolder, PROJECT_FILE, settingsFile } from "./project.ts";
 import { classPoliciesOf, recoveryOf, snapshotSettingsOf } from "./recovery.ts";
 import { type ConfiguredRole, rolesOf } from "./roles.ts";
@@ -25,7 +26,17 @@ const SETUP_TIMEOUT_MS = 20 * 60_000;
 export interface Config
   extends Pick<
     Policy,
-    "recovery" | "classes" | "snapshots" | "rules" | "sandbox" | "worktree" | "source" | "daily" | "logFile" | "notify"
+    | "recovery"
+    | "classes"
+    | "snapshots"
+    | "rules"
+    | "sandbox"
+    | "worktree"
+    | "source"
+    | "daily"
+    | "logFile"
+    | "notify"
+    | "prices"
   > {
   roles: ReadonlyMap<string, ConfiguredRole>;
   approvals: NonNullable<ProjectSettings["approvals"]>;
@@ -72,6 +83,7 @@ export function loadConfig(
     roles,
     laneDefaults: breakers ?? {},
     daily: dailyCapsOf(project.settings),
+    prices: pricesOf(project.settings.prices),
     logFile: log_file ? folderFrom(base, log_file) : null,
     titleRules: (title_rules ?? []).map(({ match, needs }) => ({ match: new RegExp(match, "i"), needs: needs ?? [] })),
     // A worker in each repository would otherwise fire them all again.

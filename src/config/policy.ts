@@ -70,6 +70,7 @@ export function policyFor(config: Config, request: JobRequest): Policy {
     needs,
     evidence: { artifacts: [], verify: null, expect: null, ...withoutUnset(request.evidence ?? {}) },
     daily: config.daily,
+    prices: config.prices,
     logFile: config.logFile,
     notify: config.notify,
     role,

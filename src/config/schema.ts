@@ -89,11 +89,13 @@ const laneSchema = z.strictObject({
   env: z
     .record(z.string(), word, "must be a map of names to values")
     .nullish()
-    .describe(`Variables to set for the agent. \`\${NAME}\` is filled in from the environment at each launch.`),
+    .describe(
+      `Variables to set for the agent. \`\${NAME}\` is filled in at each launch, and \`$\${\` is a literal \`\${\`.`,
+    ),
   unset_env: z
     .array(name, "must be a list of names")
     .nullish()
-    .describe("Variables to hide from the agent and its checks. Globs such as `AWS_*` work."),
+    .describe("Variables to hide from the agent, its checks and a worktree's setup. Globs such as `AWS_*` work."),
   budget: budgetSchema.nullish().describe("Overrides the budget file for this lane."),
 });
 

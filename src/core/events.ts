@@ -73,7 +73,7 @@ export type AgentEvent =
   | { type: "usage"; reply: ReplyUsage }
   | { type: "usage_unreadable"; reason: string }
   /** The agent's own running cost for a conversation, which covers models that Belay cannot price. */
-  | { type: "bill"; conversation: string; usd: number }
+  | { type: "bill"; conversation: string; usd: number; models: readonly string[] }
   /** The agent is waiting this long to retry its provider, which is not the job's time. */
   | { type: "provider_wait"; ms: number }
   /** The ids of the background tasks that are running now. */

@@ -1,8 +1,7 @@
 import { type Budget, exceeded, formatReading } from "./budget.ts";
 import type { AgentEvent } from "./events.ts";
 import type { JobGuard } from "./guard-state.ts";
-
-const SET_A_PRICE = " Set its own price under `prices` in belay.yaml.";
+import { describeGuess } from "./prices.ts";
 
 /** What the user should be told and has not been, by a key that says it once. */
 export function dueNotices(
@@ -22,11 +21,7 @@ export function dueNotices(
   }
   if (event.type === "usage" && event.reply.pricedAs !== undefined) {
     const { model, pricedAs } = event.reply;
-    const [subject, fix] = model === null ? ["a reply that names no model", ""] : [model, SET_A_PRICE];
-    due.set(
-      `price of ${model}`,
-      `No price is known for ${subject}, so it is charged at the rate of ${pricedAs}.${fix}`,
-    );
+    due.set(`price of ${model}`, describeGuess(model, pricedAs));
   }
   return new Map([...due].filter(([key]) => !noticed.includes(key)));
 }

@@ -3,6 +3,7 @@ import type { Evidence } from "./evidence.ts";
 import type { DailyCaps, LaneBreakerSettings, TunableKind } from "./lanes/settings.ts";
 import type { ClassPolicies, Recovery } from "./next-step.ts";
 import type { Receiver } from "./notify/receivers.ts";
+import type { ModelPrice } from "./prices.ts";
 import type { Rule } from "./risk/judge.ts";
 import type { Role } from "./roles.ts";
 
@@ -92,6 +93,8 @@ export interface Policy {
   needs: readonly string[];
   evidence: Evidence;
   daily: DailyCaps;
+  /** Absent: none. */
+  prices?: readonly ModelPrice[];
   /** Null: the usual one, in Belay's home. */
   logFile: string | null;
   /** Absent: nobody. */

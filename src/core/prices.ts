@@ -19,7 +19,7 @@ export interface ModelPrice {
 }
 
 /** What a reply is priced by. */
-export type Metered = Pick<ReplyUsage, "model" | "tokens" | "hourCacheWrite">;
+export type Metered = Required<Pick<ReplyUsage, "tokens" | "hourCacheWrite">>;
 
 /** The list prices that come with Belay. */
 export interface PriceTable {
@@ -39,17 +39,28 @@ export interface Pricing {
 /** The agent's own figure stands. Then come the person's prices, the table, and under a limit a similar model's rate. */
 export function priceReply(reply: ReplyUsage, { own, table, isLimited }: Pricing): ReplyUsage {
   if (reply.costUsd !== null) return reply;
-  const { model } = reply;
+  const { model, tokens } = reply;
+  const metered = { tokens, hourCacheWrite: Math.min(reply.hourCacheWrite ?? 0, tokens.cacheWrite) };
   const rates = model === null ? null : ownRates(own, model);
-  if (rates) return { ...reply, costUsd: costAt(rates, reply) };
-  const listed = model === null ? null : table.costOf(model, reply);
+  if (rates) return { ...reply, costUsd: costAt(rates, metered) };
+  const listed = model === null ? null : table.costOf(model, metered);
   if (listed !== null || !isLimited) return { ...reply, costUsd: listed };
   const pricedAs = table.substituteFor(model);
-  return { ...reply, costUsd: table.costOf(pricedAs, reply), pricedAs };
+  return { ...reply, costUsd: table.costOf(pricedAs, metered), pricedAs };
+}
+
+export function describeGuess(model: string | null, pricedAs: string): string {
+  if (model === null) return `A reply names no model, so it is charged at the rate of ${pricedAs}.`;
+  return `No price is known for ${model}, so it is charged at the rate of ${pricedAs}. Set its own price under \`prices\` in belay.yaml.`;
+}
+
+/** An agent's own bill is at list prices, so it says nothing of a model that the person has priced. */
+export function isAtOwnPrices(prices: readonly ModelPrice[], models: readonly string[]): boolean {
+  return models.some((model) => ownRates(prices, model) !== null);
 }
 
 /** The longest pattern that matches wins, so `gpt-6-luna` is an exception to `gpt-*` wherever it stands in the file. */
-export function ownRates(prices: readonly ModelPrice[], model: string): Rates | null {
+function ownRates(prices: readonly ModelPrice[], model: string): Rates | null {
   const names = [model.toLowerCase(), bareModelName(model)];
   const matching = prices.filter(({ pattern }) => names.some((name) => matchesWildcard(pattern.toLowerCase(), name)));
   const [longest] = matching.sort((a, b) => b.pattern.length - a.pattern.length);
@@ -63,7 +74,7 @@ export function bareModelName(model: string): string {
   return afterVendor.replace(/(?:-v\d+:\d+|\[\w+\]|@\w+)+$/, "");
 }
 
-function costAt(rates: Rates, { tokens, hourCacheWrite = 0 }: Metered): number {
+function costAt(rates: Rates, { tokens, hourCacheWrite }: Metered): number {
   const total =
     tokens.input * rates.input +
     tokens.output * rates.output +

@@ -62,7 +62,9 @@ async function isLaunched(): Promise<boolean> {
 function refusal(attended: Attended, hook: AttendedHook | undefined, reportOnly: boolean, why: string): JsonObject {
   if (hook && hook.event.type !== "call")
     return hook.reply({ verdict: "pass", notice: `Belay could not record this: ${why}` });
-  return reportOnly ? {} : attended.denial(`Belay could not check this call, so it is denied. ${why}`);
+  if (reportOnly) return {};
+  const reason = `Belay could not check this call, so it is denied. ${why}`;
+  return hook ? hook.reply({ verdict: "deny", reason }) : attended.denial(reason);
 }
 
 async function readPayload(): Promise<JsonObject> {

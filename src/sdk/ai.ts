@@ -9,6 +9,7 @@ import { shortDigest } from "../core/digest.ts";
 import { BelayError } from "../core/errors.ts";
 import { systemClock } from "../host/clock.ts";
 import { withTimeout } from "../supervisor/timeout.ts";
+import { hourCacheWritesIn } from "./numbers.ts";
 import { toolUser } from "./tool.ts";
 
 import type { Belay, StepOptions, SupervisedJob, ToolOptions } from "./types.ts";
@@ -90,7 +91,7 @@ function watched(stream: Stream, job: SupervisedJob | undefined, model: string, 
 async function chargeReply(
   job: SupervisedJob | undefined,
   model: string,
-  { inputTokens: input, outputTokens: output }: Reply["usage"],
+  { inputTokens: input, outputTokens: output, raw }: Reply["usage"],
 ): Promise<void> {
   const { total, noCache, cacheRead = 0, cacheWrite = 0 } = input;
   if (total === undefined && output.total === undefined) return;
@@ -101,6 +102,7 @@ async function chargeReply(
     outputTokens: output.total ?? 0,
     cacheReadTokens: cacheRead,
     cacheWriteTokens: cacheWrite,
+    cacheWrite1hTokens: hourCacheWritesIn(raw),
   });
 }
 

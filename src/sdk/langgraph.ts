@@ -8,6 +8,7 @@ import { interrupt } from "@langchain/langgraph";
 import { canonicalJson, shortDigest } from "../core/digest.ts";
 import { BelayError, hasCode } from "../core/errors.ts";
 import { objectOf, stringOf } from "../core/json.ts";
+import { hourCacheWritesIn } from "./numbers.ts";
 import type { ToolUse } from "./tool.ts";
 import { toolUser } from "./tool.ts";
 
@@ -76,12 +77,13 @@ export function usageCallback(belay: Belay): BaseCallbackHandler {
         if (!message || !isAIMessage(message) || !message.usage_metadata) continue;
         const { input_tokens, output_tokens, input_token_details: cached } = message.usage_metadata;
         const [cacheReadTokens, cacheWriteTokens] = [cached?.cache_read ?? 0, cached?.cache_creation ?? 0];
-        const { model_name, model } = objectOf(message.response_metadata);
+        const { model_name, model, usage } = objectOf(message.response_metadata);
         await belay.job?.usage({
           inputTokens: Math.max(0, input_tokens - cacheReadTokens - cacheWriteTokens),
           outputTokens: output_tokens,
           cacheReadTokens,
           cacheWriteTokens,
+          cacheWrite1hTokens: hourCacheWritesIn(usage),
           model: stringOf(model_name ?? model),
         });
       }

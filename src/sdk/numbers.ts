@@ -1,4 +1,5 @@
 import { BelayError } from "../core/errors.ts";
+import { countOf, objectOf } from "../core/json.ts";
 
 /** A limit of NaN would never be reached, and JavaScript hands one over without a word. */
 export function positive(name: string, value: number | undefined): number | undefined {
@@ -9,4 +10,9 @@ export function positive(name: string, value: number | undefined): number | unde
 export function count(name: string, value: number | undefined): number | undefined {
   if (value === undefined || (Number.isSafeInteger(value) && value >= 0)) return value;
   throw new BelayError("bad_usage", `\`${name}\` must be a whole number, 0 or more, not ${value}.`);
+}
+
+/** From the usage as Anthropic's API gives it. The frameworks pass that on, and have no field of their own for this. */
+export function hourCacheWritesIn(rawUsage: unknown): number | undefined {
+  return countOf(objectOf(objectOf(rawUsage).cache_creation).ephemeral_1h_input_tokens);
 }

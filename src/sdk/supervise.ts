@@ -1,6 +1,5 @@
 import { inspect } from "node:util";
 import { MAX_ANSWER_CHARS } from "../agents/output.ts";
-import { loadPricer } from "../agents/prices.ts";
 import { resultOf } from "../core/calls.ts";
 import { BelayError, hasCode, messageOf } from "../core/errors.ts";
 import type { Call, ReplyUsage } from "../core/events.ts";
@@ -64,8 +63,7 @@ function handleOf(attempt: LoopAttempt): SupervisedJob {
     message: turn.cause === "resume" ? turn.message : null,
     proceed: () => attempt.tell({ type: "start" }),
     takeWarnings: () => attempt.takeWarnings(),
-    usage: async (usage) =>
-      attempt.tell({ type: "usage", reply: { id: rt.randomHex(8), ...(await pricedUsage(usage)) } }),
+    usage: async (usage) => attempt.tell({ type: "usage", reply: { id: rt.randomHex(8), ...replyOf(usage) } }),
     async call(given, run) {
       const call = { id: rt.randomHex(8), cwd: job.workspace, ...callOfTool(given) };
       await attempt.ask(call);
@@ -96,7 +94,7 @@ function callOfTool({ tool, kind, command, paths = [], input }: ToolCall): Call 
   return { tool, kind: kind ?? (command === undefined ? "other" : "shell"), command, paths, input };
 }
 
-async function pricedUsage(usage: Usage): Promise<Omit<ReplyUsage, "id">> {
+function replyOf(usage: Usage): Omit<ReplyUsage, "id"> {
   const tokens = {
     input: count("inputTokens", usage.inputTokens ?? Number.NaN) ?? 0,
     output: count("outputTokens", usage.outputTokens ?? Number.NaN) ?? 0,
@@ -105,5 +103,6 @@ async function pricedUsage(usage: Usage): Promise<Omit<ReplyUsage, "id">> {
   };
   const model = usage.model ?? null;
   const stated = usage.costUsd === 0 ? 0 : positive("costUsd", usage.costUsd);
-  return { model, tokens, costUsd: stated ?? (await loadPricer())(model, tokens) };
+  const hourCacheWrite = count("cacheWrite1hTokens", usage.cacheWrite1hTokens) ?? 0;
+  return { model, tokens, hourCacheWrite, costUsd: stated ?? null };
 }

@@ -163,6 +163,8 @@ export interface Usage {
   outputTokens: number;
   cacheReadTokens?: number | undefined;
   cacheWriteTokens?: number | undefined;
+  /** How many of the cache writes last an hour, which costs more. */
+  cacheWrite1hTokens?: number | undefined;
   /** Prices the reply, unless `costUsd` does. */
   model?: string | undefined;
   costUsd?: number | undefined;

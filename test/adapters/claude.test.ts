@@ -9,7 +9,7 @@ import { charge, mergeReply, NO_SPEND } from "../../src/core/spend.ts";
 import { ROOT, tempFolder } from "../kit/project.ts";
 
 const FIXTURES = join(ROOT, "test/fixtures/claude");
-const reader = () => new UsageReader(() => null);
+const reader = () => new UsageReader();
 
 function totalOf(events) {
   const charged = {};

@@ -109,7 +109,7 @@ it("excuses the time spent on retries", () => {
 });
 
 it("reports counts in an unknown form as unreadable", () => {
-  const usage = new UsageReader(() => null);
+  const usage = new UsageReader();
   const events = [...usage.reply({ id: "m", tokens: { prompt: 5 } }), ...usage.remainder({ tokens: 5 })];
   expect(events.map(({ type }) => type)).toEqual(["usage_unreadable", "usage_unreadable"]);
 });

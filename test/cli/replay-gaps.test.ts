@@ -68,20 +68,21 @@ it("finds older files, and says on how many runs each limit could not be tried, 
   expect((await project.belay(["replay", "--suggest"])).stdout).toContain("The token counts of 3 runs are missing");
 });
 
-it("tries a cost limit, and says where a model has no price", async () => {
+it("tries a cost limit, and says at which rate it charged a model with no price", async () => {
   const project = makeProject();
   const work = [spent(1), ...codex.shell("a", "ls"), spent(2), ...codex.shell("b", "id")];
   writeCodex(project, "priced", [codex.context("gpt-5"), ...work]);
   writeCodex(project, "unnamed", work);
   const files = ["priced.jsonl", "unnamed.jsonl"].map((name) => rollout(project, name));
-  const { json } = await project.belay(["replay", "--json", "--cost", "0.05", "--signals", "cost", ...files]);
+  const { json, stderr } = await project.belay(["replay", "--json", "--cost", "0.05", "--signals", "cost", ...files]);
   expect(json).toMatchObject({
     runs: [
       { signal: "cost", stopped_at: 0 },
-      { signal: null, not_tried: { cost: "no_price" } },
+      { signal: "cost", stopped_at: 0 },
     ],
-    not_tried: { loops: null, tokens: null, time: null, cost: { runs: 1, reasons: { no_price: 1 } } },
+    not_tried: { loops: null, tokens: null, time: null, cost: { runs: 0, reasons: {} } },
   });
+  expect(stderr).toContain("A reply names no model, so it is charged at the rate of gpt-6-astra.");
 });
 
 it("says that loops were not tried where results are missing, and blames a damaged line on its own run", async () => {

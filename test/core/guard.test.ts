@@ -69,9 +69,16 @@ describe("budgets", () => {
   it("do not take an unpriced model for a free one, until the agent's bill comes", () => {
     const job = makeGuard({ cost_budget_per_session: 1 });
     job.spend({ input: 5 });
-    expect([knownCostUsd(job.job.spend), job.notices]).toEqual([null, [expect.stringContaining("No price is known")]]);
+    expect(knownCostUsd(job.job.spend)).toBeNull();
     repeat(2, () => job.send({ type: "bill", conversation: "c", usd: 0.25 }));
     expect(knownCostUsd(job.job.spend)).toBe(0.25);
+  });
+
+  it("say once at which rate a model without a price is charged", () => {
+    const job = makeGuard({ cost_budget_per_session: 1 });
+    const reply = { id: "a", model: "gpt-9", tokens: { ...NO_TOKENS, input: 5 }, costUsd: 0.1, pricedAs: "gpt-8" };
+    repeat(2, () => job.send({ type: "usage", reply, charged: null }));
+    expect(job.notices).toEqual([expect.stringMatching(/^No price is known for gpt-9, .* the rate of gpt-8\./)]);
   });
 
   it("forgive an overshoot when more is added", () => {

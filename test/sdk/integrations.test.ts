@@ -189,7 +189,7 @@ describe.each([
     return folder;
   }
 
-  async function modelOn(script, options = () => ({})) {
+  async function modelOn(script, options = () => ({}), id = "claude-sonnet-4-5") {
     const project = await libraryProject();
     const belay = await project.open();
     const scripted = await scriptedAnthropic(script);
@@ -199,9 +199,22 @@ describe.each([
       project,
       belay,
       scripted,
-      model: wrapLanguageModel({ model: anthropic("claude-sonnet-4-5"), middleware }),
+      model: wrapLanguageModel({ model: anthropic(id), middleware }),
     };
   }
+
+  it.each([
+    ["a list price", "us.anthropic.claude-sonnet-4-6", 0.6617],
+    ["no price", "claude-sonnet-9", 0.4008],
+  ])("holds a cost limit on a model with %s, and charges one-hour cache writes at their rate", async (_, id, usd) => {
+    const usage = { cache_creation_input_tokens: 100_000, cache_creation: { ephemeral_1h_input_tokens: 100_000 } };
+    const { belay, model } = await modelOn({ side: [{ text: "One.", usage }] }, () => ({}), id);
+    const { job } = await belay.supervise({ prompt: "Go.", costUsd: 0.05 }, async () => {
+      await generateText({ model, prompt: "Go." });
+      await generateText({ model, prompt: "Go on." });
+    });
+    expect(job).toMatchObject({ signal: "cost", usage: { cost_usd: expect.closeTo(usd, 3) } });
+  });
 
   it("runs its example, which waits for approval and sends once, though the model asks twice", async () => {
     const project = await libraryProject();

@@ -74,7 +74,7 @@ function read(payload: JsonObject): AttendedHook {
         path,
         countOf(offset) ?? 0,
       ]);
-      const transcripts = new Transcripts(file, new UsageReader(() => null), new Map(offsets));
+      const transcripts = new Transcripts(file, new UsageReader(), new Map(offsets));
       return { events: transcripts.read(), cursor: transcripts.offsets() };
     },
     reply: (verdict) => reply(name, verdict),
@@ -89,7 +89,7 @@ function eventOf(
   transcript: string | undefined,
 ): AttendedHook["event"] {
   const id = stringOf(payload.agent_id);
-  const depth = id && transcript ? new Transcripts(transcript, new UsageReader(() => null)).depthOf(id) : undefined;
+  const depth = id && transcript ? new Transcripts(transcript, new UsageReader()).depthOf(id) : undefined;
   const where = { cwd, transcript, subagent: id === undefined ? undefined : { id, depth: depth ?? 1 } };
   const text = stringOf(payload.prompt) ?? "";
   const uses = objectsOf(payload.tool_calls);

@@ -45,7 +45,7 @@ function recognise(file: string): Transcript | null {
     cwd: stringOf(head.cwd) ?? null,
     files,
     events(listener) {
-      const shared = { usage: new UsageReader(() => null), tasks: new Set<string>() };
+      const shared = { usage: new UsageReader(), transcript: file, tasks: new Set<string>() };
       return mergeThreads(
         files.map((each) => ({ file: each, translator: () => new PastThread(shared) })),
         listener,

@@ -45,7 +45,7 @@ export const claude: Agent = {
   strongerModel: (model) => (model?.includes("haiku") ? "sonnet" : model?.includes("sonnet") ? "opus" : null),
   settingsFiles,
   notesFolder,
-  planFiles: (env) => [join(userFolder(env), "plans/*.md")],
+  planFiles: (env) => ({ folder: join(userFolder(env), "plans"), glob: "*.md" }),
   stateFolders: (env) => [userFolder(env)],
   testedVersion: "2.1.358",
   attended: async () => (await import("./attended.ts")).attended,

@@ -1,8 +1,8 @@
-import type { Call, TokenCounts } from "../../core/events.ts";
+import type { TokenCounts } from "../../core/events.ts";
 import { isObject, type JsonObject, objectOf, objectsOf, stringOf } from "../../core/json.ts";
 import { combineTokens, NO_TOKENS } from "../../core/spend.ts";
 import type { PastEvent, Translator } from "../history.ts";
-import { callOf, finishedCall } from "./calls.ts";
+import { type CallOrigin, callOf, finishedCall } from "./calls.ts";
 import { INTERRUPTED, TASK_ENDED } from "./markers.ts";
 import { hookOf } from "./past-calls.ts";
 import type { UsageReader } from "./usage.ts";
@@ -22,6 +22,8 @@ const OLD_LINE_NUMBER = /^( *\d+)→/gm;
 /** What the threads of a conversation have in common. */
 interface Shared {
   usage: UsageReader;
+  /** The main thread's file. */
+  transcript: string;
   /** The background tasks that are running. */
   tasks: Set<string>;
 }
@@ -29,7 +31,7 @@ interface Shared {
 /** The records of the main thread, or of one subagent. */
 export class PastThread implements Translator {
   readonly #shared: Shared;
-  readonly #open = new Map<unknown, { use: JsonObject; where: Pick<Call, "cwd" | "subagent">; turn?: string }>();
+  readonly #open = new Map<unknown, { use: JsonObject; where: CallOrigin; turn?: string }>();
   /** Older releases wrote all subagents into the session's file, unnamed. This has the subagent of each such record. */
   readonly #sidechains = new Map<unknown, string>();
   #promptsSinceExit = 0;
@@ -63,6 +65,7 @@ export class PastThread implements Translator {
   #reply(record: JsonObject, message: JsonObject, subagent: string | undefined): PastEvent[] {
     const where = {
       cwd: stringOf(record.cwd),
+      transcript: this.#shared.transcript,
       subagent: subagent === undefined ? undefined : { id: subagent, depth: 1 },
     };
     const events: PastEvent[] = this.#shared.usage.reply(record);

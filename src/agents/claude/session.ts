@@ -7,7 +7,6 @@ import { type JsonObject, objectsOf, stringOf } from "../../core/json.ts";
 import type { Env, Exit, Stream } from "../../core/machine.ts";
 import type { Exchange, Launch, Observation, Report, Session } from "../agent.ts";
 import { failedExit, OutputTail } from "../output.ts";
-import { loadPricer } from "../prices.ts";
 import { exchangeOf } from "./hooks.ts";
 import { billingOf, launchSettings, readUserSettings } from "./settings.ts";
 import { StreamReader } from "./stream.ts";
@@ -20,7 +19,7 @@ const TRANSCRIPT_POLL_MS = 10;
 const REPLIES_BEFORE_DOUBT = 10;
 
 export async function openSession(launch: Launch): Promise<Session> {
-  return new ClaudeSession(launch, new UsageReader(await loadPricer()));
+  return new ClaudeSession(launch, new UsageReader());
 }
 
 class ClaudeSession implements Session {
@@ -132,7 +131,7 @@ function commandLine({ lane, conversation, costLeftUsd }: Launch, settingsFile: 
     ...["--permission-mode", "default"],
     ...(lane.model ? [`--model=${lane.model}`] : []),
     ...(conversation ? [`--resume=${conversation}`] : []),
-    // The CLI knows prices that Belay's table does not have yet.
+    // The CLI knows the true price of a model that Belay's table lacks.
     ...(costLeftUsd === null ? [] : [`--max-budget-usd=${costLeftUsd}`]),
   ];
 }

@@ -1,16 +1,10 @@
 import type { AgentEvent, TokenCounts } from "../../core/events.ts";
 import { countOf, type JsonObject, objectOf, stringOf } from "../../core/json.ts";
 import { budgetedTokens, combineTokens, NO_TOKENS } from "../../core/spend.ts";
-import type { Pricer } from "../prices.ts";
 
 /** Reads usage from the records of one conversation, whether they come from the stream or from a transcript. */
 export class UsageReader {
-  readonly #price: Pricer;
   readonly #replies = new Map<string, TokenCounts>();
-
-  constructor(price: Pricer) {
-    this.#price = price;
-  }
 
   /** An `assistant` record. There is one for each content block, and the stream's has a placeholder for output. */
   reply(record: JsonObject): AgentEvent[] {
@@ -30,7 +24,10 @@ export class UsageReader {
     const tokens = combineTokens(before ?? NO_TOKENS, reported, Math.max);
     this.#replies.set(id, tokens);
     if (before && JSON.stringify(before) === JSON.stringify(tokens)) return [];
-    return [{ type: "usage", reply: { id, model, tokens, costUsd: this.#price(model, tokens) } }];
+    const hourCacheWrite = countOf(objectOf(objectOf(message.usage).cache_creation).ephemeral_1h_input_tokens);
+    return [
+      { type: "usage", reply: { id, model, tokens, ...(hourCacheWrite ? { hourCacheWrite } : {}), costUsd: null } },
+    ];
   }
 
   /**
@@ -38,6 +35,7 @@ export class UsageReader {
    * and other side requests are in no transcript.
    */
   summary(record: JsonObject, conversation: string): AgentEvent[] {
+    const models = Object.keys(objectOf(record.modelUsage));
     const totals = Object.values(objectOf(record.modelUsage)).map(
       (usage) =>
         countsOf(objectOf(usage), [
@@ -53,9 +51,10 @@ export class UsageReader {
     if (budgetedTokens(tokens) > 0) {
       // Their cost comes with the bill, if there is one.
       const costUsd = usd === undefined ? null : 0;
-      events.push({ type: "usage", reply: { id: `${conversation}:side`, model: null, tokens, costUsd } });
+      const model = models.length === 1 ? (models[0] ?? null) : null;
+      events.push({ type: "usage", reply: { id: `${conversation}:side`, model, tokens, costUsd } });
     }
-    if (usd !== undefined) events.push({ type: "bill", conversation, usd });
+    if (usd !== undefined) events.push({ type: "bill", conversation, usd, models });
     return events;
   }
 }

@@ -4,7 +4,6 @@ import { type JsonObject, stringOf } from "../../core/json.ts";
 import type { Env, Exit, Stream } from "../../core/machine.ts";
 import type { Exchange, Launch, Observation, Report, Session } from "../agent.ts";
 import { failedExit, OutputTail } from "../output.ts";
-import { loadPricer, type Pricer, priced } from "../prices.ts";
 import { exchangeOf } from "./hooks.ts";
 import { commandLine } from "./launch.ts";
 import { billingOf, hasPromptRules } from "./settings.ts";
@@ -21,7 +20,7 @@ const CHATTER =
   /^(WARNING: This thread is configured|- To (review|change|disable) |\S+ ERROR codex_core::tools::router)/;
 
 export async function openSession(launch: Launch): Promise<Session> {
-  return new CodexSession(launch, await loadPricer());
+  return new CodexSession(launch);
 }
 
 class CodexSession implements Session {
@@ -29,7 +28,6 @@ class CodexSession implements Session {
   readonly env: Env;
   readonly stdin: string;
   readonly billing: string;
-  readonly #price: Pricer;
   readonly #promptRules: boolean;
   readonly #stream = new StreamReader();
   readonly #stderr = new OutputTail(2000);
@@ -40,14 +38,13 @@ class CodexSession implements Session {
   #hasUsage = false;
   #calls = 0;
 
-  constructor(launch: Launch, price: Pricer) {
+  constructor(launch: Launch) {
     this.argv = commandLine(launch);
     this.env = launch.env;
     this.stdin = launch.conversation
       ? `${CONTINUE}\n\n${launch.message ?? ""}`
       : withMessage(launch.brief, launch.message);
     this.billing = billingOf(launch.env);
-    this.#price = price;
     this.#promptRules = hasPromptRules(launch.cwd, launch.env);
   }
 
@@ -77,7 +74,7 @@ class CodexSession implements Session {
     const usage = [...this.#threads.values()].flatMap((thread) => thread.read());
     this.#hasUsage ||= usage.length > 0;
     const overdue = this.#calls >= CALLS_BEFORE_DOUBT || (this.#stream.working && this.#stream.ending !== null);
-    return [...this.#conversation(), ...priced(usage, this.#price), ...(overdue && !this.#hasUsage ? [NO_USAGE] : [])];
+    return [...this.#conversation(), ...usage, ...(overdue && !this.#hasUsage ? [NO_USAGE] : [])];
   }
 
   isWorking(): boolean {

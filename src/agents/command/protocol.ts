@@ -4,7 +4,6 @@ import { BelayError } from "../../core/errors.ts";
 import { CALL_KINDS, type Call } from "../../core/events.ts";
 import type { Verdict } from "../../core/verdict.ts";
 import type { Exchange, Observation } from "../agent.ts";
-import type { Pricer } from "../prices.ts";
 
 /** Calls that are never reported finished must not fill the memory. */
 const MAX_OPEN_CALLS = 1000;
@@ -55,6 +54,7 @@ const event = z.discriminatedUnion("type", [
     input_tokens: z.int().nonnegative(),
     output_tokens: z.int().nonnegative(),
     cache_write_tokens: count,
+    cache_write_1h_tokens: count,
     cache_read_tokens: count,
     cost_usd: z.number().nonnegative().optional(),
   }),
@@ -65,7 +65,6 @@ type WireEvent = z.infer<typeof event>;
 
 /** Version 1 of the hook protocol, for one attempt. */
 export class Protocol {
-  readonly #price: Pricer;
   readonly #cwd: string;
   /** Keeps reply ids apart for an agent that starts counting again at each launch. */
   readonly #launchId: string;
@@ -74,8 +73,7 @@ export class Protocol {
   /** From a `request` to the next event. */
   awaitsModel = false;
 
-  constructor(price: Pricer, cwd: string, launchId: string) {
-    this.#price = price;
+  constructor(cwd: string, launchId: string) {
     this.#cwd = cwd;
     this.#launchId = launchId;
   }
@@ -134,9 +132,9 @@ export class Protocol {
           cacheRead: wire.cache_read_tokens,
           output: wire.output_tokens,
         };
-        const model = wire.model ?? null;
-        const costUsd = wire.cost_usd ?? this.#price(model, tokens);
-        return [{ type: "usage", reply: { id: `${this.#launchId}:${wire.id}`, model, tokens, costUsd } }];
+        const id = `${this.#launchId}:${wire.id}`;
+        const [model, costUsd] = [wire.model ?? null, wire.cost_usd ?? null];
+        return [{ type: "usage", reply: { id, model, tokens, hourCacheWrite: wire.cache_write_1h_tokens, costUsd } }];
       }
       case "end":
         this.end = wire;

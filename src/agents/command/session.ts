@@ -4,12 +4,11 @@ import { BelayError } from "../../core/errors.ts";
 import { clipStart } from "../../core/text.ts";
 import type { Launch, Report, Session } from "../agent.ts";
 import { failedExit, MAX_ANSWER_CHARS, OutputTail } from "../output.ts";
-import { loadPricer } from "../prices.ts";
 import { Protocol } from "./protocol.ts";
 
 export async function openSession(launch: Launch): Promise<Session> {
   const { lane } = launch;
-  const protocol = lane.hooks ? new Protocol(await loadPricer(), launch.cwd, basename(launch.scratch)) : null;
+  const protocol = lane.hooks ? new Protocol(launch.cwd, basename(launch.scratch)) : null;
   const output = { stdout: new OutputTail(MAX_ANSWER_CHARS), stderr: new OutputTail(2000) };
   // One pass, so that a prompt which itself says "{brief}" arrives unchanged.
   const fill = (word: string): string =>

@@ -115,7 +115,7 @@ function usageSince(cursor: unknown, payload: JsonObject): ReturnType<AttendedHo
   const offsets = Object.entries(objectOf(cursor)).map(([file, offset]) => [file, countOf(offset) ?? 0]);
   const transcripts = new Transcripts(Object.fromEntries(offsets));
   transcripts.follow(payload);
-  const usage = new UsageReader(() => null);
+  const usage = new UsageReader();
   try {
     const events: AgentEvent[] = [...transcripts.read()].flatMap(({ reply }) => usage.reply(reply));
     return { events, cursor: transcripts.offsets() };

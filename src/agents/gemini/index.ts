@@ -35,7 +35,7 @@ export const gemini: Agent = {
   strongerModel: (model) => (model?.includes("flash-lite") ? "flash" : model?.includes("flash") ? "pro" : null),
   settingsFiles,
   // Plans are kept for each project, and in newer releases for each session of it.
-  planFiles: (env) => ["tmp/*/plans/*.md", "tmp/*/*/plans/*.md"].map((glob) => join(userFolder(env), glob)),
+  planFiles: (env) => ({ folder: join(userFolder(env), "tmp"), glob: "{*,*/*}/plans/*.md" }),
   stateFolders: (env) => [userFolder(env)],
   testedVersion: "0.72.0",
   attended: async () => (await import("./attended.ts")).attended,

@@ -8,6 +8,9 @@ import { errorOf, hasEnded } from "./ledger.ts";
 import { currentShellReport, hookOf } from "./past-calls.ts";
 import { UsageReader } from "./usage.ts";
 
+/** Today's disk says nothing of the files that a past call met. */
+const wasThere = (): boolean => true;
+
 /** What the CLI says in the person's name. */
 const NOT_A_PROMPT = /^\s*(<(session_context|hook_context|state_snapshot)>|System: |Please continue\.$)/;
 const NOTES = ["info", "warning", "error"];
@@ -26,7 +29,7 @@ type Finished = Extract<PastEvent, { type: "result" }>;
 export class PastThread implements Translator {
   readonly #cwd: string | undefined;
   readonly #subagent: Call["subagent"];
-  readonly #usage = new UsageReader(() => null);
+  readonly #usage = new UsageReader();
   /** Null once a call has ended. */
   readonly #calls = new Map<string, Call | null>();
   #recent: Finished[] = [];
@@ -87,7 +90,7 @@ export class PastThread implements Translator {
     if (known === null) return [];
     const hook = known ? null : hookOf(use, this.#cwd);
     const unread: Call = { tool: stringOf(use.name) ?? "unknown", kind: "other", paths: [], input: use.args };
-    const call = known ?? { ...(hook ? callOf(hook) : unread), id, subagent: this.#subagent };
+    const call = known ?? { ...(hook ? callOf(hook, wasThere) : unread), id, subagent: this.#subagent };
     const events: PastEvent[] = known ? [] : [{ type: "call", call, cut: hook === null }];
     this.#calls.set(id, hasEnded(use) ? null : call);
     return hasEnded(use) ? [...events, this.#finish(call, use, turn)] : events;

@@ -4,7 +4,6 @@ import type { JsonObject } from "../../core/json.ts";
 import type { Env, Exit, Stream } from "../../core/machine.ts";
 import type { Exchange, Launch, Observation, Report, Session } from "../agent.ts";
 import { failedExit, OutputTail } from "../output.ts";
-import { loadPricer, type Pricer } from "../prices.ts";
 import { makeHome } from "./home.ts";
 import { HookReader } from "./hooks.ts";
 import { Ledger } from "./ledger.ts";
@@ -18,7 +17,7 @@ const NOISE = /^(YOLO mode is enabled|Warning: 256-color| {4}at )/;
 const NO_COUNTS: Observation = { type: "usage_unreadable", reason: "Gemini CLI's transcript shows no token counts" };
 
 export async function openSession(launch: Launch): Promise<Session> {
-  return new GeminiSession(launch, await loadPricer());
+  return new GeminiSession(launch);
 }
 
 class GeminiSession implements Session {
@@ -26,7 +25,6 @@ class GeminiSession implements Session {
   readonly env: Env;
   readonly stdin: string;
   readonly billing: string | null;
-  readonly #price: Pricer;
   readonly #usage: UsageReader;
   readonly #ledger: Ledger;
   readonly #hooks: HookReader;
@@ -35,7 +33,7 @@ class GeminiSession implements Session {
   readonly #stderr = new OutputTail(2000);
   #askedModel = false;
 
-  constructor(launch: Launch, price: Pricer) {
+  constructor(launch: Launch) {
     const { lane, conversation, message } = launch;
     this.argv = [
       ...(lane.command ?? ["gemini"]),
@@ -55,8 +53,7 @@ class GeminiSession implements Session {
     };
     this.stdin = withMessage(conversation ? CONTINUE : launch.brief, message);
     this.billing = billingOf(launch.cwd, launch.env);
-    this.#price = price;
-    this.#usage = new UsageReader(price);
+    this.#usage = new UsageReader();
     this.#ledger = new Ledger(launch.cwd);
     this.#hooks = new HookReader(this.#ledger);
   }
@@ -101,7 +98,7 @@ class GeminiSession implements Session {
   /** Their calls are over, and their replies are not in this process's totals, but the last may be uncharged. */
   #readEarlierAttempts(): Observation[] {
     this.#askedModel = true;
-    const usage = this.#read(new UsageReader(this.#price));
+    const usage = this.#read(new UsageReader());
     this.#ledger.forget();
     return usage;
   }

@@ -2,7 +2,6 @@ import { randomUUID } from "node:crypto";
 import type { AgentEvent, ReplyUsage, TokenCounts } from "../../core/events.ts";
 import { countOf, type JsonObject, objectOf, stringOf } from "../../core/json.ts";
 import { budgetedTokens, combineTokens } from "../../core/spend.ts";
-import type { Pricer } from "../prices.ts";
 
 const UNKNOWN_FORMAT: AgentEvent = {
   type: "usage_unreadable",
@@ -11,12 +10,7 @@ const UNKNOWN_FORMAT: AgentEvent = {
 
 /** Reads usage from recorded replies. Their ids last, so one that is read again after a resume is charged once. */
 export class UsageReader {
-  readonly #price: Pricer;
   readonly #replies = new Map<string, ReplyUsage>();
-
-  constructor(price: Pricer) {
-    this.#price = price;
-  }
 
   get hasCounts(): boolean {
     return this.#replies.size > 0;
@@ -33,7 +27,7 @@ export class UsageReader {
     if (id === undefined || input === undefined || output === undefined) return [UNKNOWN_FORMAT];
     const tokens = tokensOf(input + tool, cached, output + thoughts);
     if (JSON.stringify(this.#replies.get(id)?.tokens) === JSON.stringify(tokens)) return [];
-    const reply = this.#priced(id, stringOf(record.model) ?? null, tokens);
+    const reply = { id, model: stringOf(record.model) ?? null, tokens, costUsd: null };
     this.#replies.set(id, reply);
     return [{ type: "usage", reply }];
   }
@@ -57,12 +51,8 @@ export class UsageReader {
       );
       if (budgetedTokens(left) <= 0) return [];
       const tokens = combineTokens(left, left, (count) => Math.max(0, count));
-      return [{ type: "usage", reply: this.#priced(randomUUID(), model, tokens) }];
+      return [{ type: "usage", reply: { id: randomUUID(), model, tokens, costUsd: null } }];
     });
-  }
-
-  #priced(id: string, model: string | null, tokens: TokenCounts): ReplyUsage {
-    return { id, model, tokens, costUsd: this.#price(model, tokens) };
   }
 }
 

@@ -1,10 +1,10 @@
 import type { Gap } from "../../agents/history.ts";
-import type { Pricer } from "../../agents/prices.ts";
 import { type Amounts, type Budget, METERS, type Meter } from "../../core/budget.ts";
 import { describeCall } from "../../core/calls.ts";
 import type { Call, ReplyUsage } from "../../core/events.ts";
 import { type GuardEvent, guard } from "../../core/guard.ts";
 import { NEW_JOB_GUARD, NEW_THREAD_GUARD, type Stop, type ThreadGuard } from "../../core/guard-state.ts";
+import { describeGuess, type Pricing, priceReply } from "../../core/prices.ts";
 import { type Grade, judge } from "../../core/risk/judge.ts";
 import type { Context } from "../../core/risk/ruling.ts";
 import { charge, mergeReply, NO_SPEND, type Spend } from "../../core/spend.ts";
@@ -15,7 +15,7 @@ import { limitsInForce, type SignalGroup, type Untried, untried } from "./untrie
 export interface Trial {
   budget: Budget;
   context: Context;
-  price: Pricer;
+  prices: Omit<Pricing, "isLimited">;
 }
 
 /** A call that would not simply have run. */
@@ -43,6 +43,8 @@ export interface Replayed extends Omit<RecordedRun, "events" | "role"> {
   unhooked: number;
   /** The limits that did not stop it, and might have if all of it were on record. */
   untried: Untried;
+  /** A sentence for each model that was charged at the rate of another. */
+  guessedPrices: string[];
 }
 
 /** A refused spawn changes what an agent does next, which no recording shows, so subagents are never capped. */
@@ -73,6 +75,7 @@ class Rerun {
   readonly #open = new Map<string | undefined, number>();
   readonly #questions: Question[] = [];
   readonly #gaps = new Set<Gap>();
+  readonly #guessedPrices = new Set<string>();
   #budget: Budget;
   #job = NEW_JOB_GUARD;
   #steps = 0;
@@ -124,6 +127,7 @@ class Rerun {
       unjudged: this.#unjudged,
       unhooked: this.#unhooked,
       untried: untried(silentLimits, findings),
+      guessedPrices: [...this.#guessedPrices],
     };
   }
 
@@ -153,12 +157,11 @@ class Rerun {
   }
 
   #usage(reported: ReplyUsage): void {
-    const priced = (each: ReplyUsage): ReplyUsage => ({
-      ...each,
-      costUsd: each.costUsd ?? this.#trial.price(each.model, each.tokens),
-    });
+    const isLimited = this.#trial.budget.limits.cost !== undefined;
+    const priced = (each: ReplyUsage): ReplyUsage => priceReply(each, { ...this.#trial.prices, isLimited });
     // Looking up a price is slow, so without a cost limit only what follows a stop is priced.
-    const reply = this.#trial.budget.limits.cost === undefined ? reported : priced(reported);
+    const reply = isLimited ? priced(reported) : reported;
+    if (reply.pricedAs !== undefined) this.#guessedPrices.add(describeGuess(reply.model, reply.pricedAs));
     const charged = this.#charged.get(reply.id) ?? null;
     this.#charged.set(reply.id, mergeReply(charged, reply));
     if (this.#stop) this.#after = charge(this.#after, charged && priced(charged), priced(reply));

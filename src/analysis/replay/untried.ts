@@ -7,7 +7,7 @@ export const SIGNAL_GROUPS = ["loops", "tokens", "time", "cost"] as const;
 export type SignalGroup = (typeof SIGNAL_GROUPS)[number];
 
 /** Why a limit could not be tried on the whole of a run. */
-export type Lack = Gap | "no_usage" | "unreadable_usage" | "no_price" | "no_times" | "no_steps" | "missing_results";
+export type Lack = Gap | "no_usage" | "unreadable_usage" | "no_times" | "no_steps" | "missing_results";
 
 export type Untried = Partial<Record<SignalGroup, Lack>>;
 
@@ -25,7 +25,7 @@ const NEEDS: Readonly<Record<SignalGroup, readonly Lack[]>> = {
   loops: ["no_steps", "skipped_lines", "missing_subagents", "missing_results"],
   tokens: ["no_usage", "unreadable_usage", "skipped_lines", "missing_subagents", "missing_replies"],
   time: ["no_times", "skipped_lines"],
-  cost: ["no_usage", "unreadable_usage", "no_price", "skipped_lines", "missing_subagents", "missing_replies"],
+  cost: ["no_usage", "unreadable_usage", "skipped_lines", "missing_subagents", "missing_replies"],
 };
 
 export function limitsInForce(budget: Budget): SignalGroup[] {
@@ -38,7 +38,6 @@ export function untried(limits: readonly SignalGroup[], findings: Findings): Unt
   const lacks = new Set<Lack>(gaps);
   if (spend.usage === "none") lacks.add("no_usage");
   if (spend.usage === "unreadable") lacks.add("unreadable_usage");
-  if (spend.unpriced) lacks.add("no_price");
   if (!timed) lacks.add("no_times");
   // An agent that answers without a call has usage. A plain program has neither, whatever it did.
   if (steps === 0 && spend.usage === "none") lacks.add("no_steps");

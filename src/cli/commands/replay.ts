@@ -1,5 +1,5 @@
 import { AGENTS } from "../../agents/index.ts";
-import { loadPricer } from "../../agents/prices.ts";
+import { loadPriceTable } from "../../agents/price-table.ts";
 import type { RecordedRun } from "../../analysis/replay/recording.ts";
 import { armed, type Replayed, replay, type Trial } from "../../analysis/replay/replay.ts";
 import { suggest } from "../../analysis/replay/suggest.ts";
@@ -30,10 +30,11 @@ export async function replayRuns(files: readonly string[], options: Options): Pr
   const { root } = await locateProject(process.cwd());
   const config = configOf(root);
   const budget = armed(budgetOf(config.budget, amountsOf(options)), signals);
-  const [price, contextOf, redact] = [await loadPricer(), contexts(config, root), redactor(process.env)];
+  const prices = { own: config.prices ?? [], table: await loadPriceTable() };
+  const [contextOf, redact] = [contexts(config, root), redactor(process.env)];
   const runs: Replayed[] = [];
   const reading = await readRuns(files, options, root, (run) => {
-    const replayed = replay(run, { budget, price, context: contextOf(run) });
+    const replayed = replay(run, { budget, prices, context: contextOf(run) });
     // A fork may begin with the remains of a compacted conversation.
     if (run.source in AGENTS && replayed.steps === 0 && knownTokens(replayed.spend) === 0) return;
     // This makes a copy, which also lets go of the long texts that a title or a command was cut from.
@@ -41,6 +42,7 @@ export async function replayRuns(files: readonly string[], options: Options): Pr
   });
   if (files.length === 0) runs.sort((a, b) => (a.startedAtMs ?? 0) - (b.startedAtMs ?? 0));
   for (const note of skippedNotes(reading.skipped)) say(note);
+  for (const note of new Set(runs.flatMap((run) => run.guessedPrices))) say(note);
   if (options.suggest && runs.length === 0)
     throw new BelayError("bad_input", `There is nothing to fit a budget to. ${reading.whyNone}`);
   const suggestion = options.suggest ? suggest(runs, budget.explorationLimit) : null;

@@ -17,7 +17,6 @@ const LIMITS: Readonly<Record<SignalGroup, string>> = {
 const LACKS: Readonly<Record<Lack, string>> = {
   no_usage: "no token counts are on record",
   unreadable_usage: "some token counts cannot be read",
-  no_price: "a model has no known price",
   no_times: "no times are on record",
   no_steps: "no calls are on record",
   missing_results: "some calls have no result on record",

@@ -15,14 +15,16 @@ export type Stake = "machine" | "release" | "data" | "other";
 
 /** What a call would do, before any role or rule is applied. Each `does` completes a sentence that names the command. */
 export type Effect =
-  /** The path is absolute unless its start is unknown, and may be a glob. */
-  | { type: "path"; access: Access; path: string; stake?: "data" }
+  /** The path is absolute unless its start is unknown, and may be a glob. A guessed write may be only a read. */
+  | { type: "path"; access: Access; path: string; stake?: "data"; isGuess?: true }
   /** Ordinary work whose changes the text does not show. */
   | { type: "opaque"; does: string }
   /** Nothing that a snapshot could bring back. */
   | { type: "hazard"; grade: "R1" | "R2"; does: string; stake: Stake }
   /** Changes Belay itself. */
   | { type: "tamper"; does: string }
+  /** Cannot be allowed in this form. `advice` tells the agent what to do instead. */
+  | { type: "refusal"; does: string; advice: string }
   /** Hands work to a child, whose calls are guarded under the same role. */
   | { type: "delegation" }
   /** One command, and what it does. A wrapper holds the commands that it runs. */

@@ -41,8 +41,7 @@ function judgeCall(call: Call, context: Context): Judgement {
   const { role, rules, place } = context;
   const effects = effectsOfCall(call, place);
   const isListed = role.tools?.some((glob) => matchesGlob(glob, call.tool));
-  // Naming a tool is the only way to grant one whose writes Belay cannot see.
-  const granted = call.kind === "other" && isListed ? { ...context, role: { ...role, write: null } } : context;
+  const granted = { ...context, isGranted: call.kind === "other" && isListed === true };
   const groups = ruleOn(effects, call.tool, rulesForTool(rules, call.tool), granted);
   if (isListed === false && call.kind !== "spawn") {
     const reason = `The ${role.name} role may not use ${display(call.tool)}. Its tools are: ${role.tools?.join(", ") || "none"}.`;

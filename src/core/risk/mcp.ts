@@ -2,7 +2,7 @@ import type { Call } from "../events.ts";
 import { isObject, type JsonObject, objectOf } from "../json.ts";
 import { shellQuote } from "../text.ts";
 import { impactOfSql } from "./code/sql.ts";
-import { type Access, type Effects, type Inspector, irreversible, opaque, READS } from "./effects.ts";
+import { type Access, type Effect, type Effects, type Inspector, irreversible, opaque, READS } from "./effects.ts";
 import { type Intent, intentOf, wordsOf } from "./mcp-names.ts";
 
 // No MCP server tells a hook what its tools do. Their names and arguments follow habits, and those are judged here.
@@ -42,7 +42,12 @@ export function effectsOfMcpTool(call: Call, inspector: Inspector): Effects {
   const own = HAZARDS[intent] ?? (onlyReads ? READS : MAY_WRITE);
   const carried = sql === null ? commandIn(words, args, inspector) : SQL_EFFECTS[impactOfSql(sql)];
   const paths = pathArguments(args, intent, 1).flatMap(({ access, path }) => inspector.touch(access, [path]));
-  return [...own, ...carried, ...paths, ...inspector.touch(accessFor(intent), call.paths)];
+  const touched = [...paths, ...inspector.touch(accessFor(intent), call.paths)];
+  return [...own, ...carried, ...(intent === "unknown" ? touched.map(asGuess) : touched)];
+}
+
+function asGuess(effect: Effect): Effect {
+  return effect.type === "path" ? { ...effect, isGuess: true } : effect;
 }
 
 /** An operation that the arguments name decides for a tool whose own name says little, and can always make it stricter. */

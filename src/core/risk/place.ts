@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { matchesGlob } from "../glob.ts";
 import { matchesName } from "./wildcard.ts";
 
 export interface Place {
@@ -10,12 +11,19 @@ export interface Place {
   protectedPaths: readonly string[];
   /** Absolute folders that no call may even read: Belay's state and keys. */
   hiddenPaths: readonly string[];
+  /** Where agents keep their plans: a folder, and a glob of the files below it. */
+  planFiles: readonly PlanFiles[];
   /** Resolves symbolic links in an absolute path, existing or not. */
   realPath(path: string): string;
   /** The text of a regular file of at most `MAX_FILE_BYTES`. Null for anything else. It never waits or throws. */
   readFile(path: string): string | null;
   /** Whether the job started the process that its agent knows by this id. The agent and Belay do not count. */
   ownsProcess(pid: number): boolean;
+}
+
+export interface PlanFiles {
+  folder: string;
+  glob: string;
 }
 
 export const MAX_FILE_BYTES = 200_000;
@@ -36,12 +44,19 @@ export function realPlace(place: Place): Place {
     tempDirs: place.tempDirs.map(real),
     protectedPaths: bothEnds([...place.protectedPaths, ...place.hiddenPaths]),
     hiddenPaths: bothEnds(place.hiddenPaths),
+    planFiles: place.planFiles,
     realPath: (path) => place.realPath(path),
     readFile: (path) => place.readFile(path),
     ownsProcess: (pid) => place.ownsProcess(pid),
   };
   resolved.set(place, result);
   return result;
+}
+
+/** `path` is a real path, so a link among the plans that leads elsewhere is no plan. */
+export function isPlanFile(path: string, place: Place): boolean {
+  if (!path.endsWith(".md")) return false;
+  return place.planFiles.some(({ folder, glob }) => matchesGlob(glob, below(place.realPath(folder), path) ?? ""));
 }
 
 /** Where the kernel would end up: `link/..` is the parent of the link's target, not the folder of the link. */

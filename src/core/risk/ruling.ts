@@ -3,13 +3,17 @@ import { adviceFor, type Role } from "../roles.ts";
 import { display, isKnown } from "../shell/text.ts";
 import { changesAnything, type Grade, isReading, type Leaf, type Verdict } from "./effects.ts";
 import { type Assessment, assessPath } from "./paths.ts";
-import { below, type Place } from "./place.ts";
+import { below, isPlanFile, type Place } from "./place.ts";
 import { type Rule, rulesForPath } from "./rules.ts";
+
+const ONLY_A_PERSON = "Only a person may do that: leave it, and say in your answer what you need.";
 
 export interface Context {
   role: Role;
   rules: readonly Rule[];
   place: Place;
+  /** The role names the tool, which is the only way to grant it what Belay cannot see. */
+  isGranted?: boolean;
 }
 
 export interface Part {
@@ -30,16 +34,16 @@ export interface Ruling extends Part {
 export function decide(effect: Leaf | null, text: string, matched: readonly Rule[], context: Context): Ruling {
   const { role, rules, place } = context;
   const assessed = assess(effect, place);
-  const isOwed = assessed.verdict !== "deny" && writesArtifact(role, effect, assessed.path, text);
-  const { grade, verdict, does, path, loses } = isOwed ? { ...assessed, ...OWED } : assessed;
+  const exception = assessed.verdict === "deny" ? null : exceptionFor(effect, assessed.path, text, context);
+  const { grade, verdict, does, path, loses } = { ...assessed, ...exception };
   const changes = effect !== null && changesAnything([effect]);
   const ruling = (decided: Verdict, ending: string): Ruling => {
     return { text, grade, changes, verdict: decided, reason: `\`${text}\` ${does}${ending}` };
   };
-  if (verdict === "deny") {
-    return ruling("deny", ". Only a person may do that: leave it, and say in your answer what you need.");
-  }
-  if (effect && !isOwed && !roleAllows(role, effect, path, place)) {
+  if (verdict === "deny") return ruling("deny", `. ${effect?.type === "refusal" ? effect.advice : ONLY_A_PERSON}`);
+  const isUnseen = effect?.type !== "path" || effect.isGuess === true;
+  const isWithinRole = exception !== null || (context.isGranted && isUnseen);
+  if (effect && !isWithinRole && !roleAllows(role, effect, path, place)) {
     return ruling("deny", `, which the ${role.name} role may not do. ${adviceFor(role)}`);
   }
   const use = effect?.type === "path" && path ? { access: effect.access, given: effect.path, real: path } : null;
@@ -74,21 +78,28 @@ function assess(effect: Leaf | null, place: Place): Assessment {
       return { grade: "R0", verdict: "allow", does: "manages work that is held to the same role" };
     case "hazard":
       return { grade: effect.grade, verdict: "ask", does: effect.does };
+    case "refusal":
+      return { grade: "R1", verdict: "deny", does: effect.does };
     case "tamper":
       return { grade: "R2", verdict: "deny", does: effect.does };
   }
 }
 
-const OWED = { grade: "R0", verdict: "allow", does: "writes an artifact that the job owes" } as const;
-
-/** Making the folder of an artifact counts too. Belay has made it already, but an agent cannot know that. */
-function writesArtifact(
-  { artifacts = [] }: Role,
+/** Any role may write the artifacts that its job owes, and the agent's own plan, wherever they are. */
+function exceptionFor(
   effect: Leaf | null,
   path: string | undefined,
   text: string,
-): boolean {
-  if (effect?.type !== "path" || effect.access !== "write" || path === undefined || !isKnown(path)) return false;
+  { role, place }: Context,
+): Pick<Assessment, "grade" | "verdict" | "does"> | null {
+  if (effect?.type !== "path" || effect.access !== "write" || path === undefined || !isKnown(path)) return null;
+  if (isArtifact(role, path, text))
+    return { grade: "R0", verdict: "allow", does: "writes an artifact that the job owes" };
+  return isPlanFile(path, place) ? { grade: "R0", verdict: "allow", does: "writes the agent's own plan" } : null;
+}
+
+/** Making the folder of an artifact counts too. Belay has made it already, but an agent cannot know that. */
+function isArtifact({ artifacts = [] }: Role, path: string, text: string): boolean {
   return artifacts.some(
     (each) => below(each, path) !== null || (text.startsWith("mkdir ") && below(path, each) !== null),
   );

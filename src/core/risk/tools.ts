@@ -10,8 +10,8 @@ const LEAVES_WORKSPACE = {
 
 export function effectsOfTool(call: Call, inspector: Inspector): Effects {
   const refusal = call.leavesWorkspace ? LEAVES_WORKSPACE : call.refusal;
-  const refused: Effects = refusal ? [{ type: "tamper", ...refusal }] : [];
-  const hazards: Effects = call.hazard ? [{ type: "hazard", ...call.hazard }] : [];
+  const refused: Effects = refusal ? [{ type: "refusal", ...refusal }] : [];
+  const hazards: Effects = call.hazard ? [{ type: "hazard", stake: "other", ...call.hazard }] : [];
   return [...hazards, ...effectsOfKind(call, inspector), ...refused];
 }
 

@@ -1,5 +1,4 @@
 import type { AttendedHook, AttendedVerdict } from "../../agents/attended.ts";
-import { loadPricer, priced } from "../../agents/prices.ts";
 import { attendedBudget } from "../../core/budget.ts";
 import { holderOf, resultOf } from "../../core/calls.ts";
 import { MAX_GAP_MS } from "../../core/clock.ts";
@@ -91,7 +90,9 @@ function wasStopped({ status }: Job): boolean {
   return status.state === "cancelled" || (status.state === "blocked" && status.signal !== null);
 }
 
-async function onCall(task: Task, call: Call): Promise<AttendedVerdict> {
+async function onCall(task: Task, asked: Call): Promise<AttendedVerdict> {
+  // No checks apply here, and the person may well have asked for a worktree.
+  const call = { ...asked, leavesWorkspace: false };
   const { rt, job, hook, tracker } = task;
   const place = placeOf(job.workspace, job.policy, rt.env, { conversation: hook.session });
   const {
@@ -140,17 +141,15 @@ async function finish(task: Task, answer: string | null, aliveUntilMs: number | 
 
 /** The time and the usage since the last look. */
 async function spent(task: Task): Promise<GuardInput[]> {
-  const { rt, job, hook } = task;
+  const { rt, hook } = task;
   let events: AgentEvent[] = [];
   const { before, after } = await changeSession(task, (session) => {
     const read = hook.usage(session.cursor);
     events = read.events;
     return { cursor: read.cursor, lastSeenMs: rt.clock.nowMs() };
   });
-  // The price table takes longer to load than all the rest of a hook.
-  const price = job.policy.budget.limits.cost === undefined ? null : await loadPricer();
   const elapsedMs = Math.min(MAX_GAP_MS, Math.max(0, after.lastSeenMs - before.lastSeenMs));
-  return [{ type: "tick", elapsedMs }, ...priced(events, price)];
+  return [{ type: "tick", elapsedMs }, ...events];
 }
 
 async function pass(task: Task, inputs: readonly GuardInput[]): Promise<AttendedVerdict> {

@@ -8,6 +8,7 @@ import { type GuardEvent, guard } from "../../core/guard.ts";
 import { type JobGuard, NEW_THREAD_GUARD } from "../../core/guard-state.ts";
 import type { Job } from "../../core/job.ts";
 import { laneFor } from "../../core/job.ts";
+import { isAtOwnPrices } from "../../core/prices.ts";
 import type { Spend } from "../../core/spend.ts";
 import { budgetedTokens, mergeReply } from "../../core/spend.ts";
 import { combineVerdicts, type Verdict } from "../../core/verdict.ts";
@@ -20,6 +21,7 @@ import { record } from "../audit/record.ts";
 import { budgetOfJob, lockAncestors, saveAndCharge } from "../jobs/family.ts";
 import type { Runtime } from "../runtime.ts";
 import { leaseNowMs } from "../runtime.ts";
+import { pricerFor } from "./pricing.ts";
 
 const NOTES = ["output", "notice", "agent.launched", "job.delivered", "check.started", "check.ended"] as const;
 
@@ -40,13 +42,15 @@ export interface Committed {
 }
 
 /** The hot path: one transaction renews the lease, decides, and stores the new state with its audit entries. */
-export function commitInputs(
+export async function commitInputs(
   rt: Runtime,
   job: Job,
   attempt: number,
   inputs: readonly GuardInput[],
 ): Promise<Committed> {
   rt.envFiles?.refresh(inputs.flatMap((input) => ("call" in input ? [input.call] : [])));
+  const replies = inputs.flatMap((input) => (input.type === "usage" ? [input.reply] : []));
+  const price = await pricerFor(job, replies);
   return rt.store.write(job, async (tx) => {
     const conversation = inputs.findLast((input) => input.type === "conversation")?.id;
     const { cancelledBy } = await updateLiveAttempt(tx, job, attempt, {
@@ -62,8 +66,9 @@ export function commitInputs(
     for (const input of inputs) {
       if (isNote(input)) {
         facts.push(input);
-      } else if (input.type !== "conversation") {
-        const decided = await decide(rt, tx, job, budget, state, await eventOf(rt, tx, job, input));
+      } else if (input.type !== "conversation" && !isOverruledBill(job, input)) {
+        const priced = input.type === "usage" ? { ...input, reply: price(input.reply, budget) } : input;
+        const decided = await decide(rt, tx, job, budget, state, await eventOf(rt, tx, job, priced));
         state = decided.state;
         verdicts.push(decided.verdict);
         facts.push(...decided.facts);
@@ -73,6 +78,10 @@ export function commitInputs(
     await chargeDay(rt, tx, job, before.spend, state.spend);
     return { verdict: combineVerdicts(verdicts), state, entries: await record(rt, tx, job, facts), cancelledBy };
   });
+}
+
+function isOverruledBill({ policy }: Job, input: GuardInput): boolean {
+  return input.type === "bill" && isAtOwnPrices(policy.prices ?? [], input.models);
 }
 
 async function eventOf(

@@ -4,6 +4,7 @@ import { holderOf } from "../../core/calls.ts";
 import type { Call } from "../../core/events.ts";
 import { failedWith } from "../../core/job.ts";
 import { isTooDeep, tooDeepMessage } from "../../core/json-depth.ts";
+import { isPlanFile, type Place } from "../../core/risk/place.ts";
 import { isReadOnly } from "../../core/roles.ts";
 import { startsBackgroundWork } from "../../core/shell/parse.ts";
 import { formatDuration } from "../../core/text.ts";
@@ -149,6 +150,7 @@ export class Hooks {
   /** The agent's own settings keep a call that Belay has allowed for a person, who is asked through Belay, once. */
   async #reserved(call: Call, judged: Ruling, reason: string, patienceMs: number): Promise<Verdict> {
     if (judged.verdict === "deny") return { verdict: "deny", reason: judged.reason };
+    if (judged.verdict === "allow" && writesOwnPlan(call, this.#live.place)) return { verdict: "allow" };
     const grade = judged.grade === "R2" ? "R2" : "R1";
     if (this.#approved.delete(actionDigest(call)) || (await isWaived(this.#live, call, grade)))
       return { verdict: "allow" };
@@ -162,4 +164,10 @@ export class Hooks {
     this.#detached = true;
     await tracker.hold(BACKGROUND);
   }
+}
+
+/** Claude Code counts all of its own folder as sensitive, and so asks about a plan that is written outside plan mode. */
+function writesOwnPlan({ kind, paths }: Call, place: Place): boolean {
+  const isChange = kind === "write" || kind === "edit";
+  return isChange && paths.length > 0 && paths.every((path) => isPlanFile(place.realPath(path), place));
 }

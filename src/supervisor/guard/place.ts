@@ -45,6 +45,7 @@ export function placeOf(
       ...Object.values(AGENTS).flatMap((agent) => agent.settingsFiles(workspace, env)),
     ],
     hiddenPaths: [homeOf(env)],
+    planFiles: Object.values(AGENTS).flatMap((agent) => agent.planFiles?.(env) ?? []),
     realPath: (path) => realPath(path),
     readFile: (path) => readSmallFile(path, MAX_FILE_BYTES),
     ownsProcess: (pid) => caller !== undefined && isStartedByCaller(pid, caller, env),

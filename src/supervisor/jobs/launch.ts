@@ -32,7 +32,8 @@ export function launchOf(
     briefFile: viewFile(job, "brief.md"),
     message,
     conversation: attempt.conversation,
-    costLeftUsd: cost === undefined ? null : cost - spend.costUsd,
+    // An agent counts at list prices, so it is not told of a limit that goes by the person's own.
+    costLeftUsd: cost === undefined || job.policy.prices?.length ? null : cost - spend.costUsd,
   };
 }
 

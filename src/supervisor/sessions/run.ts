@@ -1,5 +1,4 @@
 import { agentOf } from "../../agents/index.ts";
-import { loadPricer } from "../../agents/prices.ts";
 import type { Ownership, ProcessIdentity, TmuxSession } from "../../core/job.ts";
 import { AgentRegistry } from "../../host/bindings.ts";
 import { markerEnv } from "../../host/processes/stop.ts";
@@ -30,7 +29,7 @@ export async function runInSession(
   const watch = new SessionWatch(rt, job, session);
   const registry = new AgentRegistry(rt.env);
   const label = `Job ID: ${job.id}`;
-  const turn = new SessionTurn(live, label, job.policy.lane.hooks ? await loadPricer() : null);
+  const turn = new SessionTurn(live, label);
   serve((payload) => turn.answer(payload));
   announceLaunch(live, null);
 

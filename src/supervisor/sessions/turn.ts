@@ -2,8 +2,6 @@ import type { Exchange, Observation, Report } from "../../agents/agent.ts";
 import type { AttendedHook } from "../../agents/attended.ts";
 import { agentOf } from "../../agents/index.ts";
 import { MAX_ANSWER_CHARS } from "../../agents/output.ts";
-import type { Pricer } from "../../agents/prices.ts";
-import { priced } from "../../agents/prices.ts";
 import { PATIENCE_MS } from "../../agents/timeouts.ts";
 import { deniedResult, holderOf } from "../../core/calls.ts";
 import { BelayError } from "../../core/errors.ts";
@@ -30,7 +28,6 @@ export class SessionTurn {
   readonly #acknowledged = new AbortController();
   /** By conversation: the job's own, and any that its commands start. */
   readonly #usage = new Map<string, { hook: AttendedHook; cursor: unknown }>();
-  readonly #price: Pricer | null;
   #conversation: string | null = null;
   /** An answer given while background work runs, whose end wakes the agent for more. */
   #provisional: { report: Report; untilMs: number } | null = null;
@@ -39,11 +36,10 @@ export class SessionTurn {
   #interruptsAtDelivery: number | null = null;
   report: Report | null = null;
 
-  constructor(live: Live, label: string, price: Pricer | null) {
+  constructor(live: Live, label: string) {
     this.hooks = new Hooks(live);
     this.#live = live;
     this.#label = label;
-    this.#price = price;
   }
 
   get acknowledged(): AbortSignal {
@@ -97,7 +93,7 @@ export class SessionTurn {
     return [...this.#usage.values()].flatMap((each) => {
       const { events, cursor } = each.hook.usage(each.cursor);
       each.cursor = cursor;
-      return priced(events, this.#price);
+      return events;
     });
   }
 

@@ -6,7 +6,7 @@ import type { Attended } from "../../agents/attended.ts";
 import { AGENTS } from "../../agents/index.ts";
 import { type Config, loadConfig } from "../../config/load.ts";
 import { explainSystemError, messageOf } from "../../core/errors.ts";
-import { stringOf } from "../../core/json.ts";
+import { type JsonObject, stringOf } from "../../core/json.ts";
 import type { Env } from "../../core/machine.ts";
 import { isoOf, oneLine } from "../../core/text.ts";
 import { systemClock } from "../../host/clock.ts";
@@ -128,11 +128,9 @@ async function checkHooks(name: string, attended: Attended, root: string, env: E
   const problem = attended.hookProblem(root, env);
   if (problem) return { status: "fail", detail: "installed, but the CLI will not run them", fix: problem };
   for (const { file, handlers } of installs) {
-    const gate = [...handlers.values()]
-      .filter(({ matcher }) => !matcher || matcher === "*")
-      .map(({ command }) => stringOf(command) ?? "")
-      .find((command) => !command.includes("--report"));
-    const answer = gate ? await probe(gate, attended, root, env) : "it has no hook before every call";
+    const unguarded = gateEvents(attended).find((event) => !isOnEveryCall(handlers.get(event)));
+    const gate = stringOf(handlers.get(gateEvents(attended)[0] ?? "")?.command) ?? "";
+    const answer = unguarded ? `it has no hook for every ${unguarded} event` : await probe(gate, attended, root, env);
     const fix = `Run \`belay hooks install --agent ${name}${file === attended.settingsFile({ root }, env) ? "" : " --user"}\` again.`;
     if (!answer.includes("Only a person may"))
       return { status: "fail", detail: `the hook in ${file} did not judge the probe: ${oneLine(answer, 200)}`, fix };
@@ -150,6 +148,17 @@ async function checkHooks(name: string, attended: Attended, root: string, env: E
     detail: "installed for both the project and the user",
     fix: `Run \`belay hooks uninstall --agent ${name}\`, so that no call is counted twice.`,
   };
+}
+
+/** The events that come before something acts. Hooks that an earlier release installed may lack one. */
+function gateEvents(attended: Attended): string[] {
+  const handlers = attended.handlers({ gate: "gate", report: "report" }, 0);
+  return Object.keys(handlers).filter((event) => handlers[event]?.command !== "report");
+}
+
+function isOnEveryCall(handler: JsonObject | undefined): boolean {
+  if (!handler || String(handler.command).includes("--report")) return false;
+  return !handler.matcher || handler.matcher === "*";
 }
 
 /** Runs the installed command as the CLI would, against a store of its own, so that no job is left behind. */

@@ -93,6 +93,16 @@ describe("an MCP tool, by its arguments", () => {
     expect(judged("edit_file", { path: "data/raw/a.csv" }, { rules }).verdict).toBe("deny");
   });
 
+  test("of a tool that a role lists are held to the role where its name says that it writes them", () => {
+    const role = { ...BUILT_IN_ROLES.planner, write: ["reports/**"], tools: ["mcp__server__*"] };
+    const verdictOf = (tool, path) => judged(tool, { path }, { role }).verdict;
+    expect({
+      inside: verdictOf("write_file", "reports/a.md"),
+      outside: verdictOf("write_file", "src/a.ts"),
+      unknown: verdictOf("outline", "src/a.ts"),
+    }).toEqual({ inside: "allow", outside: "deny", unknown: "allow" });
+  });
+
   test("any name and arguments get a verdict, and a deleting verb in front never gets `allow`", () => {
     const input = fc.dictionary(fc.constantFrom("path", "action", "sql", "command", "url", "method"), fc.jsonValue());
     fc.assert(

@@ -109,6 +109,17 @@ describe("tools", () => {
     expect(judgeCall(mcp, { role: { ...planner, tools: ["mcp__db__*"] } }).verdict).toBe("allow");
   });
 
+  test("any role writes the agent's own plan, but nothing beside it and nothing that a link there leads to", () => {
+    const realPath = (path) => path.replace("/home/user/.claude/plans/link.md", "/home/user/.bashrc");
+    const verdictOf = (name, role) =>
+      judgeShell(`echo plan > ~/.claude/plans/${name}`, { role, place: { ...PLACE, realPath } }).verdict;
+    expect({
+      plan: verdictOf("fix.md", planner),
+      script: verdictOf("fix.sh", worker),
+      link: verdictOf("link.md", worker),
+    }).toEqual({ plan: "allow", script: "ask", link: "ask" });
+  });
+
   test("a list shuts out every other tool, but not subagents", () => {
     const role = { ...worker, tools: ["read"] };
     expect(judgeShell("ls", { role })).toMatchObject({

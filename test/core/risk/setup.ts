@@ -16,6 +16,7 @@ export const PLACE: Place = {
     "/home/user/.claude/settings.json",
   ],
   hiddenPaths: ["/home/user/.local/state/belay"],
+  planFiles: [{ folder: "/home/user/.claude/plans", glob: "*.md" }],
   realPath: (path) => path,
   readFile: () => null,
   ownsProcess: () => false,
