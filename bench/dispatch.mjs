@@ -22,13 +22,13 @@ const drive = `export async function drive(rt, { job }, { onBegun }) {
 const { configOf, Dispatcher, openRuntime, placeOrder, SILENT, Station } = await importSource(
   {
     configOf: "supervisor/config.ts",
-    Dispatcher: "supervisor/queue/dispatch.ts",
+    Dispatcher: "supervisor/worker/dispatcher.ts",
     openRuntime: "supervisor/runtime.ts",
-    placeOrder: "supervisor/queue/order.ts",
+    placeOrder: "supervisor/jobs/request.ts",
     SILENT: "supervisor/jobs/watcher.ts",
-    Station: "supervisor/fleet/station.ts",
+    Station: "supervisor/worker/fleet-member.ts",
   },
-  { "supervisor/jobs/drive.ts": drive },
+  { "supervisor/worker/drive.ts": drive },
 );
 
 /** `start` is given a database and what to call for each job that arrives, and gives `submit` and `stop`. */

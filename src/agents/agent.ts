@@ -4,10 +4,10 @@ import type { FailureReport } from "../core/failures/classify.ts";
 import type { JsonObject } from "../core/json.ts";
 import type { Env, Exit, Stream } from "../core/machine.ts";
 import type { AgentKind, Lane } from "../core/policy.ts";
-import type { PlanFiles } from "../core/risk/place.ts";
+import type { PlanFiles } from "../core/risk/path-policy.ts";
 import type { Verdict } from "../core/verdict.ts";
-import type { Attended } from "./attended.ts";
 import type { History } from "./history.ts";
+import type { Attended } from "./installed-hooks.ts";
 
 export const HOOK_PATH = "/v1/events";
 

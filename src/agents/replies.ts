@@ -1,6 +1,6 @@
 import type { JsonObject } from "../core/json.ts";
 import type { Verdict } from "../core/verdict.ts";
-import type { AttendedVerdict } from "./attended.ts";
+import type { AttendedVerdict } from "./installed-hooks.ts";
 
 // The replies to hooks that more than one CLI reads in the same form.
 

@@ -1,13 +1,10 @@
 import type { Config } from "../config/load.ts";
-import type { Project } from "../config/project.ts";
-import { locateProject } from "../config/project.ts";
+import { locateProject, type Project } from "../config/project.ts";
 import { BelayError } from "../core/errors.ts";
 import type { Env } from "../core/machine.ts";
-import { enclosingJob } from "../supervisor/jobs/enclosing.ts";
-import type { Desk } from "../supervisor/queue/desk.ts";
-import { openDesk } from "../supervisor/queue/desk.ts";
-import type { Runtime } from "../supervisor/runtime.ts";
-import { openRuntime } from "../supervisor/runtime.ts";
+import { openRuntime, type Runtime } from "../supervisor/runtime.ts";
+import { enclosingJob } from "../supervisor/service/enclosing-job.ts";
+import { type Desk, openDesk } from "../supervisor/service/job-service.ts";
 import { say } from "./view/terminal.ts";
 
 export async function refuseInsideJob(): Promise<void> {
@@ -27,7 +24,7 @@ export async function atDesk<T>(work: (desk: Desk) => Promise<T>, ref?: string):
   const job = await enclosingJob();
   if (job && ref !== undefined)
     throw new BelayError("refused", "A child has its parent's settings. Leave out --config-ref.");
-  if (job) return work((await import("../supervisor/jobs/inside.ts")).remoteDesk(job));
+  if (job) return work((await import("../supervisor/service/client.ts")).remoteDesk(job));
   return inProject((rt, project) => work(deskOf(rt, project, ref)));
 }
 

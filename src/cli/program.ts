@@ -1,17 +1,14 @@
 import { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
-import { approvalCommands } from "./approval-commands.ts";
-import { auditCommands } from "./audit-commands.ts";
-import { backtestCommands } from "./backtest-commands.ts";
-import { effectCommands } from "./effect-commands.ts";
-import { jobCommands } from "./job-commands.ts";
-import { notifyCommands } from "./notify-commands.ts";
+import { backtestCommands, replayCommands, reportCommands } from "./define/analysis.ts";
+import { approvalCommands } from "./define/approvals.ts";
+import { auditCommands } from "./define/audit.ts";
+import { effectCommands } from "./define/effects.ts";
+import { jobCommands } from "./define/jobs.ts";
+import { breakerCommands, snapshotCommands } from "./define/recovery.ts";
+import { notifyCommands, serveCommands } from "./define/serve.ts";
+import { setupCommands, upkeepCommands } from "./define/setup.ts";
 import { exampleText } from "./options.ts";
-import { breakerCommands, snapshotCommands } from "./recovery-commands.ts";
-import { replayCommands } from "./replay-commands.ts";
-import { reportCommands } from "./report-commands.ts";
-import { serveCommands } from "./serve-commands.ts";
-import { setupCommands, upkeepCommands } from "./setup-commands.ts";
 
 /** Each command is loaded only when it runs, which keeps the others' dependencies out of its start-up. */
 export function buildProgram(afterDashes: readonly string[] | null): Command {

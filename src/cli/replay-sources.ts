@@ -9,7 +9,7 @@ import { type Found, findTranscripts, loadHistories, runsOf, sortFiles } from ".
 import { BelayError } from "../core/errors.ts";
 import { databaseFile, homeOf } from "../host/home.ts";
 import { rootIds } from "../store/jobs.ts";
-import { requireJob, resolveJob } from "../supervisor/jobs/find.ts";
+import { requireJob, resolveJob } from "../supervisor/find-job.ts";
 import { inProject } from "./context.ts";
 import { withProgress } from "./view/progress.ts";
 

@@ -11,9 +11,11 @@ import {
 import { dirname } from "node:path";
 import { redactor, redactRecord } from "../core/audit/redact.ts";
 import { BelayError, messageOf } from "../core/errors.ts";
+import { clipStart } from "../core/text.ts";
 import { PRIVATE_FILE } from "../host/files.ts";
 import type { JobRecord } from "../supervisor/jobs/record.ts";
-import { errorMarkdown, jobMarkdown } from "./view/markdown.ts";
+import { aboutText, summaryLines } from "./view/job.ts";
+import { plain, safe } from "./view/terminal.ts";
 
 const PLACEHOLDER = errorMarkdown("Belay was killed before the job ended.");
 
@@ -72,4 +74,22 @@ function removePlaceholder(file: string): void {
   } finally {
     closeSync(descriptor);
   }
+}
+
+/** GitHub takes 65,536 characters in a comment. */
+const MAX_ANSWER_CHARS = 50_000;
+
+/** Whatever an agent or a pull request wrote stays inside a fence, so it can add no link, image or mention. */
+function fenced(text: string): string {
+  const fence = "`".repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2) + 1);
+  return `${fence}text\n${safe(text)}\n${fence}\n`;
+}
+
+export function jobMarkdown(record: JobRecord): string {
+  const answer = record.answer === null ? "" : `\n### Answer\n\n${fenced(clipStart(record.answer, MAX_ANSWER_CHARS))}`;
+  return `## Belay job ${record.id}: ${record.state}\n\n${fenced([aboutText(record), ...summaryLines(record, plain)].join("\n"))}${answer}`;
+}
+
+export function errorMarkdown(message: string): string {
+  return `## Belay: no outcome\n\n${fenced(message)}`;
 }

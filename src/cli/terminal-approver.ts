@@ -1,5 +1,5 @@
 import type { Decision } from "../core/approval.ts";
-import type { ApprovalRecord } from "../supervisor/approvals/list.ts";
+import type { ApprovalRecord } from "../core/approval-record.ts";
 import { askLine } from "./ask.ts";
 import { requestLines } from "./view/approvals.ts";
 import { err } from "./view/terminal.ts";

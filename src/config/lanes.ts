@@ -1,8 +1,7 @@
 import { homedir } from "node:os";
 import { basename, resolve } from "node:path";
 import { withoutUnset } from "../core/json.ts";
-import type { DailyCaps, LaneBreakerSettings, TunableKind } from "../core/lanes/settings.ts";
-import { LANE_BREAKERS } from "../core/lanes/settings.ts";
+import { type DailyCaps, LANE_BREAKERS, type LaneBreakerSettings, type TunableKind } from "../core/lanes/settings.ts";
 import { WITHHELD } from "../core/machine.ts";
 import type { AgentKind, Lane } from "../core/policy.ts";
 import { isShell } from "../core/programs.ts";

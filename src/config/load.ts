@@ -1,17 +1,17 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { BelayError } from "../core/errors.ts";
+import { withoutUnset } from "../core/json.ts";
 import type { AgentKind, Policy } from "../core/policy.ts";
-import type { ConfiguredLane, LaneDefaults } from "./lanes.ts";
-import { dailyCapsOf, folderFrom, lanesOf } from "./lanes.ts";
+import type { Rule } from "../core/risk/judge.ts";
+import { ruleProblem } from "../core/risk/rules.ts";
+import { type ConfiguredLane, dailyCapsOf, folderFrom, type LaneDefaults, lanesOf } from "./lanes.ts";
 import { receiversOf } from "./notify.ts";
 import { pricesOf } from "./prices.ts";
 import { BUDGET_FILE, inheritedSettingsFolder, PROJECT_FILE, settingsFile } from "./project.ts";
 import { classPoliciesOf, recoveryOf, snapshotSettingsOf } from "./recovery.ts";
 import { type ConfiguredRole, rolesOf } from "./roles.ts";
-import { rulesOf } from "./rules.ts";
-import type { Schedule } from "./schedules.ts";
-import { schedulesOf } from "./schedules.ts";
+import { type Schedule, schedulesOf } from "./schedules.ts";
 import {
   type BudgetSettings,
   budgetSchema,
@@ -117,4 +117,15 @@ function checkRecommendations(file: YamlFile<unknown>, path: readonly string[], 
     [...path, "handoff_recommendations_min"],
     `the minimum of ${min} is above the maximum of ${max}. Lower it.`,
   );
+}
+
+export function rulesOf(file: YamlFile<ProjectSettings>): Rule[] {
+  return (file.settings.rules ?? []).map(({ verdict, reason, ...targets }, index) => {
+    const target = withoutUnset(targets);
+    const rule = { ...target, verdict, ...withoutUnset({ reason }) } as Rule;
+    const problem =
+      Object.keys(target).length === 1 ? ruleProblem(rule) : "needs exactly one of `command`, `tool` and `path`";
+    if (problem) throw file.errorAt(["rules", index], `a rule ${problem}.`);
+    return rule;
+  });
 }

@@ -1,7 +1,6 @@
 import { z } from "zod";
 import type { BelayError } from "../core/errors.ts";
-import type { Receiver, Target } from "../core/notify/receivers.ts";
-import { addressProblem, NOTIFY_KINDS, variablesOf } from "../core/notify/receivers.ts";
+import { addressProblem, NOTIFY_KINDS, type Receiver, type Target, variablesOf } from "../core/notify/receivers.ts";
 import { REFERENCE_EXAMPLE as EXAMPLE, REFERENCE } from "../core/references.ts";
 import { oneOrMore, word, words } from "./fields.ts";
 import type { YamlFile } from "./yaml-file.ts";

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
-import { below } from "../core/risk/place.ts";
+import { below } from "../core/paths.ts";
 
 export const PROJECT_FILE = "belay.yaml";
 export const BUDGET_FILE = ".claude/agent-budget.yaml";

@@ -1,6 +1,6 @@
 import { withoutUnset } from "../core/json.ts";
-import { type ClassPolicies, DEFAULT_RECOVERY, type Recovery } from "../core/next-step.ts";
 import type { Check, SnapshotSettings } from "../core/policy.ts";
+import { type ClassPolicies, DEFAULT_RECOVERY, type Recovery } from "../core/recovery.ts";
 import type { CheckSettings, ProjectSettings, RecoverySettings } from "./schema.ts";
 
 const DEFAULT_CHECK_TIMEOUT_MS = 600_000;

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { FAILURE_CLASSES } from "../core/failures/classes.ts";
 import { BREAKER_MODES } from "../core/lanes/settings.ts";
-import { CLASS_ACTIONS, OPEN_ACTIONS, STRATEGY_NAMES } from "../core/next-step.ts";
 import { SANDBOX_MODES, WHEN_OPEN } from "../core/policy.ts";
+import { CLASS_ACTIONS, OPEN_ACTIONS, STRATEGY_NAMES } from "../core/recovery.ts";
 import { flag, name, oneOf, oneOrMore, path, pattern, quantity, shellText, word, words } from "./fields.ts";
 import { receiverSchema } from "./notify.ts";
 import { pricesSchema } from "./prices.ts";

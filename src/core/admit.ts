@@ -1,20 +1,14 @@
-import type { Admission, Hold, Refusal, Start } from "./admission.ts";
-import { hold, refusal } from "./admission.ts";
-import type { Amounts } from "./budget.ts";
-import { formatReading, usedUp } from "./budget.ts";
-import type { Crew } from "./fleet.ts";
-import { onSameMachine, staffing } from "./fleet.ts";
-import type { Job, JobState, Turn } from "./job.ts";
-import { hasEnded } from "./job.ts";
+import { type Admission, type Hold, hold, type Refusal, refusal, type Start } from "./admission.ts";
+import { type Amounts, formatReading, usedUp } from "./budget.ts";
+import { type Crew, onSameMachine, staffing } from "./fleet.ts";
+import { hasEnded, type Job, type JobState, type Turn } from "./job.ts";
 import { unfitness } from "./lanes/fitness.ts";
-import type { Health } from "./lanes/route.ts";
-import { route } from "./lanes/route.ts";
+import { type Health, route } from "./lanes/route.ts";
 import { FALLBACK_MESSAGE } from "./messages.ts";
+import { below } from "./paths.ts";
 import type { Lane } from "./policy.ts";
-import { below } from "./risk/place.ts";
 import type { Spend } from "./spend.ts";
-import type { WriteScope } from "./write-scope.ts";
-import { scopesOverlap } from "./write-scope.ts";
+import { scopesOverlap, type WriteScope } from "./write-scope.ts";
 
 /** The other jobs and the lanes, as far as they bear on one that wants to start. */
 export interface Traffic extends Health {

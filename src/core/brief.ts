@@ -1,7 +1,6 @@
 import { formatAmounts } from "./budget.ts";
 import type { Job, Turn } from "./job.ts";
-import type { Policy } from "./policy.ts";
-import { mustReport } from "./policy.ts";
+import { mustReport, type Policy } from "./policy.ts";
 import { describeRole } from "./roles.ts";
 import { clipStart } from "./text.ts";
 

@@ -4,8 +4,13 @@ export interface Clock {
   sleep(ms: number, signal?: AbortSignal): Promise<void>;
 }
 
+export const DAY_MS = 86_400_000;
+
 /** How long an attempt, or a probe, is trusted to be alive without a sign of it. */
 export const LEASE_MS = 30_000;
+
+/** How often a running attempt renews its lease, and so how soon it learns that it was cancelled. */
+export const BEAT_MS = 250;
 
 /** Where no supervisor keeps time, a longer gap between an agent's signs is most likely the person, away from a dialog. */
 export const MAX_GAP_MS = 120_000;

@@ -3,7 +3,7 @@ import { canonicalJson, sha256 } from "./digest.ts";
 import { BelayError } from "./errors.ts";
 import type { Call } from "./events.ts";
 import type { Supervisor } from "./job.ts";
-import type { Grade } from "./risk/effects.ts";
+import type { Grade } from "./risk/impacts.ts";
 import { shellLine } from "./text.ts";
 
 const MAX_ID_CHARS = 500;

@@ -3,7 +3,7 @@ import { describeCall } from "./calls.ts";
 import type { AgentEvent, Call, CallResult, ReplyUsage } from "./events.ts";
 import type { GuardState, JobGuard, Stop } from "./guard-state.ts";
 import { observeStep } from "./loops/detect.ts";
-import { dueNotices } from "./notices.ts";
+import { describeGuess } from "./prices.ts";
 import { applyBill, charge } from "./spend.ts";
 import { formatCount } from "./text.ts";
 import type { Ruling, Verdict } from "./verdict.ts";
@@ -149,4 +149,27 @@ function onResult(budget: Budget, { job, thread }: GuardState, call: Call, resul
     warnings.push(`Belay: you ${finding.what}. ${advice}`);
   }
   return { state, warnings };
+}
+
+/** What the user should be told and has not been, by a key that says it once. */
+export function dueNotices(
+  budget: Budget,
+  { spend, noticed }: JobGuard,
+  event: AgentEvent | { type: "call" | "end" | "tick" },
+): Map<string, string> {
+  const due = new Map<string, string>();
+  for (const reading of exceeded(budget.notices, spend)) {
+    due.set(
+      reading.meter,
+      `Past the standard budget (${formatReading(reading)}). No limit was set there, so the job goes on.`,
+    );
+  }
+  if (event.type === "usage_unreadable") {
+    due.set("unreadable", `Token usage is unknown: ${event.reason}. Time and loop limits still hold.`);
+  }
+  if (event.type === "usage" && event.reply.pricedAs !== undefined) {
+    const { model, pricedAs } = event.reply;
+    due.set(`price of ${model}`, describeGuess(model, pricedAs));
+  }
+  return new Map([...due].filter(([key]) => !noticed.includes(key)));
 }

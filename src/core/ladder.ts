@@ -13,11 +13,11 @@ import type { Handoff } from "./handoff/handoff.ts";
 import type { Situation } from "./handoff/options.ts";
 import { restartOf } from "./handoff/requeue.ts";
 import { type Attempt, describeEnding, type Ending, type JobFailure, type JobStatus, type Turn } from "./job.ts";
-import { detour } from "./lanes/detour.ts";
+import { detour } from "./lanes/leave-lane.ts";
 import type { Routing } from "./lanes/routing.ts";
 import { adviceMessage, approvalMessage, consultQuestion, retryMessage } from "./messages.ts";
-import { nextStep, STRATEGIES, type Step } from "./next-step.ts";
 import type { Check, Policy } from "./policy.ts";
+import { nextStep, STRATEGIES, type Step } from "./recovery.ts";
 
 export interface Climb {
   status: JobStatus;

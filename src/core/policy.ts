@@ -1,11 +1,14 @@
 import { type Budget, METERS } from "./budget.ts";
 import type { Evidence } from "./evidence.ts";
 import type { DailyCaps, LaneBreakerSettings, TunableKind } from "./lanes/settings.ts";
-import type { ClassPolicies, Recovery } from "./next-step.ts";
 import type { Receiver } from "./notify/receivers.ts";
 import type { ModelPrice } from "./prices.ts";
+import type { ClassPolicies, Recovery } from "./recovery.ts";
 import type { Rule } from "./risk/judge.ts";
 import type { Role } from "./roles.ts";
+
+/** For a job that names no lane. */
+export const DEFAULT_LANE = "claude";
 
 export const SANDBOX_MODES = ["auto", "require", "off"] as const;
 export const WHEN_OPEN = ["hold", "drop"] as const;

@@ -1,7 +1,6 @@
 import type { FailureClass } from "./failures/classes.ts";
 import type { Classified } from "./failures/classify.ts";
-import type { ClassPolicies, ClassPolicy } from "./next-step.ts";
-import { nextStep, policyOfClass, STRATEGIES } from "./next-step.ts";
+import { type ClassPolicies, type ClassPolicy, nextStep, policyOfClass, STRATEGIES } from "./recovery.ts";
 
 type StepKind = "model" | "outside";
 

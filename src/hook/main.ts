@@ -1,11 +1,11 @@
 import { read, writeSync } from "node:fs";
-import type { Attended, AttendedHook } from "../agents/attended.ts";
 import { AGENTS } from "../agents/index.ts";
+import type { Attended, AttendedHook } from "../agents/installed-hooks.ts";
 import { BelayError, explainSystemError, hasCode, messageOf } from "../core/errors.ts";
 import { type JsonObject, parseObject } from "../core/json.ts";
 import { refuseTooDeep } from "../core/json-depth.ts";
 import { AgentRegistry } from "../host/bindings.ts";
-import { attend } from "../supervisor/attended/attend.ts";
+import { attend } from "../supervisor/runners/by-hand/hook.ts";
 import { openRuntime } from "../supervisor/runtime.ts";
 
 const MAX_INPUT_BYTES = 32 * 1024 * 1024;
@@ -35,7 +35,7 @@ async function main([, name = "", ...flags]: readonly string[]): Promise<void> {
     const binding = new AgentRegistry(process.env).ownBinding();
     if (binding) {
       clearTimeout(deadline);
-      const reply = await (await import("../supervisor/sessions/forward.ts")).forward(
+      const reply = await (await import("../supervisor/runners/tmux/forward.ts")).forward(
         process.env,
         binding,
         hook,
@@ -55,7 +55,7 @@ async function main([, name = "", ...flags]: readonly string[]): Promise<void> {
 /** The variables alone prove nothing: some CLIs hand their hooks whatever a project's `.env` holds. */
 async function isLaunched(): Promise<boolean> {
   const { BELAY_URL: url = "", BELAY_TOKEN: token = "" } = process.env;
-  return (await import("../supervisor/jobs/inside.ts")).isServed({ url, token });
+  return (await import("../supervisor/service/client.ts")).isServed({ url, token });
 }
 
 /** A call that cannot be judged is denied. Failing to record anything else must not break the agent. */

@@ -5,7 +5,7 @@ import { isEnvFile, parseEnvFile } from "../core/audit/secret-files.ts";
 import { secretsInSettings } from "../core/audit/variables.ts";
 import type { Call } from "../core/events.ts";
 import type { Env } from "../core/machine.ts";
-import { below } from "../core/risk/place.ts";
+import { below } from "../core/paths.ts";
 import { pace } from "./snapshots/pace.ts";
 import { DEPENDENCY_FOLDERS, isReserved } from "./snapshots/shadow.ts";
 import { stampOf } from "./snapshots/stamps.ts";

@@ -1,7 +1,8 @@
 import { existsSync, mkdirSync, readdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Env } from "../core/machine.ts";
-import { below, type Place } from "../core/risk/place.ts";
+import { below } from "../core/paths.ts";
+import type { Place } from "../core/risk/path-policy.ts";
 import { runBriefly } from "./processes/run.ts";
 import { realPath } from "./real-path.ts";
 

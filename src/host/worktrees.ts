@@ -3,7 +3,7 @@ import { dirname, join, resolve } from "node:path";
 import type { Worktree } from "../core/job.ts";
 import { parseObject } from "../core/json.ts";
 import type { Env } from "../core/machine.ts";
-import { below } from "../core/risk/place.ts";
+import { below } from "../core/paths.ts";
 import { isGenerated } from "../core/risk/well-known.ts";
 import { makeIgnoredFolder, readIfPresent, replaceFile } from "./files.ts";
 import { type Git, gitIn } from "./git.ts";

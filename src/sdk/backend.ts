@@ -1,27 +1,23 @@
 import type { Config } from "../config/load.ts";
-import type { Project } from "../config/project.ts";
-import { locateProject } from "../config/project.ts";
+import { locateProject, type Project } from "../config/project.ts";
 import { BelayError } from "../core/errors.ts";
 import type { Env } from "../core/machine.ts";
-import type { ClassPolicies } from "../core/next-step.ts";
+import type { ClassPolicies } from "../core/recovery.ts";
 import { localTimeZone, systemClock } from "../host/clock.ts";
 import type { Endpoint } from "../host/loopback.ts";
 import { systemLauncher } from "../host/processes/launcher.ts";
 import { systemTable } from "../host/processes/table.ts";
 import type { RecordedError } from "../supervisor/breakers/record.ts";
-import type { ScriptAnswer, ScriptRequest } from "../supervisor/breakers/script.ts";
-import { BREAKER_PATH, serveScript } from "../supervisor/breakers/script.ts";
+import { BREAKER_PATH, type ScriptAnswer, type ScriptRequest, serveScript } from "../supervisor/breakers/script.ts";
 import { configOf } from "../supervisor/config.ts";
 import type { EffectPort } from "../supervisor/effects/port.ts";
 import { standaloneEffects } from "../supervisor/effects/standalone.ts";
-import { enclosingJob } from "../supervisor/jobs/enclosing.ts";
-import { askSupervisor, remoteDesk, remoteEffects } from "../supervisor/jobs/inside.ts";
-import type { LoopAttempt } from "../supervisor/jobs/loop.ts";
-import type { Desk } from "../supervisor/queue/desk.ts";
-import { openDesk } from "../supervisor/queue/desk.ts";
-import type { Runtime } from "../supervisor/runtime.ts";
-import { openRuntime, randomHex } from "../supervisor/runtime.ts";
+import type { LoopAttempt } from "../supervisor/runners/library.ts";
+import { openRuntime, type Runtime, randomHex } from "../supervisor/runtime.ts";
 import { withProjectSecrets } from "../supervisor/secrets.ts";
+import { askSupervisor, remoteDesk, remoteEffects } from "../supervisor/service/client.ts";
+import { enclosingJob } from "../supervisor/service/enclosing-job.ts";
+import { type Desk, openDesk } from "../supervisor/service/job-service.ts";
 
 /** What the library works on: the store, or inside a job that job's supervisor. */
 export interface Backend {

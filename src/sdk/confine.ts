@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { BelayError } from "../core/errors.ts";
-import { below } from "../core/risk/place.ts";
+import { below } from "../core/paths.ts";
 import { clip } from "../core/text.ts";
 import { realPath } from "../host/real-path.ts";
 

@@ -1,7 +1,6 @@
 import { BelayError, messageOf } from "../core/errors.ts";
 import { oneLine } from "../core/text.ts";
-import type { Performance } from "../supervisor/effects/perform.ts";
-import { asStored, NotDone, performEffect } from "../supervisor/effects/perform.ts";
+import { asStored, NotDone, type Performance, performEffect } from "../supervisor/effects/perform.ts";
 import { withTimeout } from "../supervisor/timeout.ts";
 import type { Backend } from "./backend.ts";
 import { count, positive } from "./numbers.ts";

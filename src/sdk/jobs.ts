@@ -1,8 +1,9 @@
 import { BelayError } from "../core/errors.ts";
 import { withoutUnset } from "../core/json.ts";
-import { waitFor } from "../supervisor/jobs/follow.ts";
-import { LOG_PAGE } from "../supervisor/queue/desk.ts";
-import type { Order } from "../supervisor/queue/order.ts";
+import { DEFAULT_LANE } from "../core/policy.ts";
+import type { Order } from "../supervisor/jobs/request.ts";
+import { waitFor } from "../supervisor/service/follow.ts";
+import { LOG_PAGE } from "../supervisor/service/job-service.ts";
 import type { Backend } from "./backend.ts";
 import { positive } from "./numbers.ts";
 import type { Belay, Job, JobOptions, SubmitOptions } from "./types.ts";
@@ -20,7 +21,7 @@ export function orderOfJob(options: JobOptions, target: Order["target"]): Order 
 }
 
 export function submittedOrder(options: SubmitOptions): Order {
-  const { lane = "claude", after, worktree, checks, needs, artifacts, verify, expect } = options;
+  const { lane = DEFAULT_LANE, after, worktree, checks, needs, artifacts, verify, expect } = options;
   return { ...orderOfJob(options, { lane }), after, worktree, checks, needs, evidence: { artifacts, verify, expect } };
 }
 

@@ -9,8 +9,7 @@ import { canonicalJson, shortDigest } from "../core/digest.ts";
 import { BelayError, hasCode } from "../core/errors.ts";
 import { objectOf, stringOf } from "../core/json.ts";
 import { hourCacheWritesIn } from "./numbers.ts";
-import type { ToolUse } from "./tool.ts";
-import { toolUser } from "./tool.ts";
+import { type ToolUse, toolUser } from "./tool.ts";
 
 import type { Belay, ToolOptions } from "./types.ts";
 

@@ -1,10 +1,9 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import type { LoopAttempt } from "../supervisor/jobs/loop.ts";
-import { restore } from "../supervisor/recovery/restore.ts";
+import { restore } from "../supervisor/jobs/restore.ts";
+import type { LoopAttempt } from "../supervisor/runners/library.ts";
 import { resolveSubject } from "../supervisor/workspace/find.ts";
-import { saveMark } from "../supervisor/workspace/mark.ts";
-import type { Backend } from "./backend.ts";
-import { backendOfLoop, openBackend } from "./backend.ts";
+import { saveMark } from "../supervisor/workspace/save-snapshot.ts";
+import { type Backend, backendOfLoop, openBackend } from "./backend.ts";
 import { breakerOf } from "./breaker.ts";
 import { runEffect } from "./effect.ts";
 import { followJob, submittedOrder } from "./jobs.ts";

@@ -1,3 +1,7 @@
+import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { isIP } from "node:net";
+import { join } from "node:path";
 import type { HttpBindings } from "@hono/node-server";
 import { getConnInfo } from "@hono/node-server/conninfo";
 import { type Context, Hono } from "hono";
@@ -11,10 +15,8 @@ import { clip } from "../core/text.ts";
 import { type Person, signIn } from "../supervisor/approvals/sign-in.ts";
 import type { Entrance } from "./entrance.ts";
 import { openApi } from "./openapi.ts";
-import { refuseForeign } from "./origin.ts";
-import { loadPage } from "./page.ts";
 import { HttpError, type Route, route, type Site } from "./route.ts";
-import { meOf } from "./routes/session.ts";
+import { meOf } from "./routes/sign-in.ts";
 import * as shapes from "./shapes.ts";
 
 const MAX_BODY_BYTES = 1024 * 1024;
@@ -124,4 +126,39 @@ function failure({ trouble }: Site, cause: unknown): Response {
   if (error instanceof BelayError) return answer(STATUS[error.code] ?? 500, error.code, error.message);
   trouble(`A request failed: ${messageOf(error)}`);
   return answer(500, "internal", "Unexpected error. The server's own output says more.");
+}
+
+/**
+ * Refuses a name that somebody else has pointed at this machine, and whatever another site's page sends. An address
+ * cannot be repointed, so any is a fine Host. `url` is the one other name that the server goes by.
+ */
+export function refuseForeign(request: Request, url: string): void {
+  const host = request.headers.get("host") ?? "";
+  const name = URL.canParse(`http://${host}`) ? new URL(`http://${host}`).hostname : "";
+  if (name !== "localhost" && name !== new URL(url).hostname && !isIP(name.replace(/^\[|\]$/g, "")))
+    throw new HttpError(
+      403,
+      "foreign_host",
+      "This server does not go by that name. Start it with --url to give it one.",
+    );
+  const origin = request.headers.get("origin");
+  const site = request.headers.get("sec-fetch-site") ?? "none";
+  // A link in a notification is followed from another site. It opens the page, which holds no data.
+  const followsLink = request.method === "GET" && new URL(request.url).pathname === "/";
+  const isOwn =
+    (origin === null || origin === url || origin === `http://${host}`) && ["none", "same-origin"].includes(site);
+  if (!isOwn && !followsLink)
+    throw new HttpError(403, "cross_site", "Another site's page may not use this server. Behind a proxy, give --url.");
+}
+
+/** The dashboard is one file, and may run only its own script and style. */
+export function loadPage(): () => Response {
+  const html = readFileSync(join(__dirname, "dashboard.html"), "utf8");
+  const source = (tag: string): string => {
+    const text = new RegExp(`<${tag}[^>]*>(.*?)</${tag}>`, "s").exec(html)?.[1] ?? "";
+    return `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
+  };
+  const policy = `default-src 'none'; script-src ${source("script")}; style-src ${source("style")}; connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'`;
+  return () =>
+    new Response(html, { headers: { "content-type": "text/html; charset=utf-8", "content-security-policy": policy } });
 }

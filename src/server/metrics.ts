@@ -4,8 +4,8 @@ import { JOB_STATES } from "../core/job.ts";
 import { countVerdicts, jobsByLane, totalSpend } from "../store/activity.ts";
 import { pendingApprovals } from "../store/approvals.ts";
 import { viewBreakers } from "../supervisor/breakers/breakers.ts";
-import type { HookRoute } from "../supervisor/jobs/live.ts";
-import { viewLaneBreakers } from "../supervisor/lanes/breakers.ts";
+import { viewLaneBreakers } from "../supervisor/breakers/lanes.ts";
+import type { HookRoute } from "../supervisor/guard/context.ts";
 import type { Runtime } from "../supervisor/runtime.ts";
 import { type Route, route, type Site } from "./route.ts";
 

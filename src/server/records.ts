@@ -1,9 +1,9 @@
 // The records that the command's `--json` gives too. Each is typed by its interface, so that the two cannot drift apart.
 import { z } from "zod";
+import type { ApprovalRecord } from "../core/approval-record.ts";
 import type { AuditEntry } from "../core/audit/chain.ts";
 import { JOB_STATES } from "../core/job.ts";
 import { clip } from "../core/text.ts";
-import type { ApprovalRecord } from "../supervisor/approvals/list.ts";
 import type { BreakerRecord } from "../supervisor/breakers/breakers.ts";
 import type { EffectRecord } from "../supervisor/effects/list.ts";
 import type { JobRecord } from "../supervisor/jobs/record.ts";

@@ -1,6 +1,6 @@
 import type { Breaker } from "../core/breaker.ts";
 import { sha256 } from "../core/digest.ts";
-import type { Recovery } from "../core/next-step.ts";
+import type { Recovery } from "../core/recovery.ts";
 import type { Tx } from "./tables.ts";
 
 export interface BreakerKey {

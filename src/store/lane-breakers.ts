@@ -1,7 +1,6 @@
 import type { SelectQueryBuilder } from "kysely";
 import { sha256 } from "../core/digest.ts";
-import type { LaneBreaker } from "../core/lanes/breakers.ts";
-import { relevantUntil } from "../core/lanes/breakers.ts";
+import { type LaneBreaker, relevantUntil } from "../core/lanes/breakers.ts";
 import type { Tables, Tx } from "./tables.ts";
 
 type Query = SelectQueryBuilder<Tables, "lane_breakers", { value: string }>;

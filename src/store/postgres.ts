@@ -1,5 +1,4 @@
-import type { RawBuilder } from "kysely";
-import { sql } from "kysely";
+import { type RawBuilder, sql } from "kysely";
 import pg from "pg";
 import type { Clock } from "../core/clock.ts";
 import { BelayError, messageOf } from "../core/errors.ts";
@@ -9,7 +8,6 @@ import type { Engine } from "./engine.ts";
 import { pipelined, UNREAD } from "./pipeline.ts";
 import { type Address, parseAddress } from "./postgres-address.ts";
 import { NegotiatingPool, transportsFor } from "./postgres-tls.ts";
-import { Skew } from "./skew.ts";
 import type { Tx } from "./tables.ts";
 
 const CONNECT_TIMEOUT_MS = 5000;
@@ -98,4 +96,26 @@ function explain(error: unknown, label: string): BelayError | null {
   const dropped = /^Connection terminated|not queryable$|^timeout exceeded|^Query read timeout/.test(messageOf(error));
   const passing = network || dropped || /^(08|25P03|40|53|57)/.test(state);
   return passing ? fault("store_unavailable", "Check that the server is up, and BELAY_DATABASE_URL.") : null;
+}
+
+const FRESH_MS = 1000;
+
+/** Follows how far the database's clock is ahead of this process's. */
+export class Skew {
+  readonly #clock: Clock;
+  #askedMs = Number.NEGATIVE_INFINITY;
+  ms = 0;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  /** The time was read somewhere between asking and hearing, so a slow answer widens the range and moves nothing. */
+  async refresh(readDatabaseMs: () => Promise<number>): Promise<void> {
+    const askedMs = this.#clock.nowMs();
+    if (Math.abs(askedMs - this.#askedMs) < FRESH_MS) return;
+    const databaseMs = await readDatabaseMs();
+    this.#askedMs = askedMs;
+    this.ms = Math.min(Math.max(this.ms, databaseMs - this.#clock.nowMs()), databaseMs - askedMs);
+  }
 }

@@ -2,8 +2,7 @@ import { PROJECT_CHAIN } from "../core/audit/chain.ts";
 import type { Fact } from "../core/audit/entries.ts";
 import type { Job } from "../core/job.ts";
 import { parseObject } from "../core/json.ts";
-import type { JobParts } from "./job-parts.ts";
-import { partsOfJobs } from "./job-parts.ts";
+import { type JobParts, partsOfJobs } from "./job-parts.ts";
 import { jobOf } from "./jobs.ts";
 import type { Tx } from "./tables.ts";
 

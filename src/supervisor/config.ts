@@ -1,10 +1,9 @@
-import { readFileSync, realpathSync } from "node:fs";
+import { readFileSync, realpathSync, statSync } from "node:fs";
 import { AGENTS } from "../agents/index.ts";
-import type { Config } from "../config/load.ts";
-import { loadConfig, sourceOf } from "../config/load.ts";
-import { BUDGET_FILE, isTooWide, locateProject, PROJECT_FILE } from "../config/project.ts";
+import { type Config, loadConfig, sourceOf } from "../config/load.ts";
+import { BUDGET_FILE, isTooWide, locateProject, PROJECT_FILE, settingsFile } from "../config/project.ts";
 import type { SourceText } from "../config/yaml-file.ts";
-import { BelayError, hasCode } from "../core/errors.ts";
+import { BelayError, hasCode, messageOf } from "../core/errors.ts";
 import type { Env } from "../core/machine.ts";
 import { filesAtRef } from "../host/git-files.ts";
 
@@ -33,4 +32,31 @@ export async function configAtRef(cwd: string, ref: string, env: Env): Promise<C
     ref: commit,
     read: (name) => ({ file: `${ref}:${name}`, text: files.get(name) ?? "" }),
   });
+}
+
+/** A project's settings, for a process that outlives edits of them. Broken ones are reported once, and the last good ones stay. */
+export class CurrentConfig {
+  readonly #root: string;
+  readonly #trouble: (text: string) => void;
+  #stamp = "";
+  #config: Config | null = null;
+
+  constructor(root: string, trouble: (text: string) => void) {
+    this.#root = root;
+    this.#trouble = trouble;
+  }
+
+  get(): Config | null {
+    const stamp = [PROJECT_FILE, BUDGET_FILE]
+      .map((name) => statSync(settingsFile(this.#root, name), { throwIfNoEntry: false })?.ctimeMs)
+      .join();
+    if (stamp === this.#stamp) return this.#config;
+    this.#stamp = stamp;
+    try {
+      this.#config = configOf(this.#root);
+    } catch (error) {
+      this.#trouble(messageOf(error));
+    }
+    return this.#config;
+  }
 }

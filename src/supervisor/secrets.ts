@@ -5,7 +5,7 @@ import { BelayError } from "../core/errors.ts";
 import type { Job } from "../core/job.ts";
 import { secretsOfLane } from "../core/lane-env.ts";
 import { type Receiver, secretsOfReceivers } from "../core/notify/receivers.ts";
-import { below } from "../core/risk/place.ts";
+import { below } from "../core/paths.ts";
 import { EnvFiles, type FoundEnvFiles } from "../host/env-files.ts";
 import { listOperations } from "../store/operations.ts";
 import type { Runtime } from "./runtime.ts";

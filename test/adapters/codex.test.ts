@@ -1,9 +1,9 @@
 import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { attended } from "../../src/agents/codex/attended.ts";
 import { callOf } from "../../src/agents/codex/calls.ts";
 import { codex } from "../../src/agents/codex/index.ts";
+import { attended } from "../../src/agents/codex/installed-hooks.ts";
 import { billingOf } from "../../src/agents/codex/settings.ts";
 import { patchOf } from "../kit/codex.ts";
 import { ROOT, tempFolder } from "../kit/project.ts";

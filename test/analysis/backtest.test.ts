@@ -1,16 +1,16 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { Agenda } from "../../src/analysis/backtest/agenda.ts";
 import { backtest } from "../../src/analysis/backtest/backtest.ts";
+import { Agenda } from "../../src/analysis/backtest/event-queue.ts";
 import { pastOfExport } from "../../src/analysis/backtest/from-export.ts";
 import { pastOfStore } from "../../src/analysis/backtest/from-store.ts";
 import { samenessNote } from "../../src/analysis/backtest/sameness.ts";
 import { proposedConfig } from "../../src/cli/commands/backtest.ts";
 import { localDay } from "../../src/host/clock.ts";
 import { jobStories } from "../../src/store/job-stories.ts";
+import { resetLaneBreakers } from "../../src/supervisor/breakers/reset.ts";
 import { configOf } from "../../src/supervisor/config.ts";
-import { resumeJob } from "../../src/supervisor/jobs/resume.ts";
-import { resetLaneBreakers } from "../../src/supervisor/lanes/reset.ts";
+import { resumeJob } from "../../src/supervisor/worker/resume.ts";
 import { makeProject, scriptedLane, usage } from "../kit/project.ts";
 import { MINUTE, supervisorOf } from "../kit/supervisor.ts";
 

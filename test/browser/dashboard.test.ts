@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, it } from "vitest";
-import { record } from "../../src/supervisor/audit/record.ts";
+import { record } from "../../src/supervisor/audit/write.ts";
 import { openRuntime } from "../../src/supervisor/runtime.ts";
 import { button, describeInBrowser, hasFocus, overflowOf, PHONE, sees, tabTo, visit } from "../kit/browser.ts";
 import { agentLog, makeProject, scriptedLane, scriptedProject, usage } from "../kit/project.ts";

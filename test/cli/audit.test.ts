@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { keyringOf } from "../../src/host/keys.ts";
-import { verifyExport } from "../../src/supervisor/audit/verify.ts";
+import { verifyExport } from "../../src/supervisor/audit/trail.ts";
 import { makeProject, scriptedProject } from "../kit/project.ts";
 
 async function exported() {

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { symlinkSync } from "node:fs";
 import { expect, it } from "vitest";
-import { MAX_FILE_BYTES } from "../../src/core/risk/place.ts";
+import { MAX_FILE_BYTES } from "../../src/core/risk/path-policy.ts";
 import { agentLog, makeProject, scriptedProject } from "../kit/project.ts";
 
 /** The verdict on each command, by command. */

@@ -3,7 +3,7 @@ import { expect, it } from "vitest";
 import { readJob } from "../../src/analysis/replay/jobs.ts";
 import { suggest } from "../../src/analysis/replay/suggest.ts";
 import { replayReport } from "../../src/cli/view/replay.ts";
-import { requireJob } from "../../src/supervisor/jobs/find.ts";
+import { requireJob } from "../../src/supervisor/find-job.ts";
 import { makeProject, scriptedLane, scriptedProject, usage } from "../kit/project.ts";
 import { replayed as rerun } from "../kit/replay.ts";
 import { CLIS, geminiProjectNote, transcriptFile, transcriptText } from "../kit/transcripts.mjs";

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { configOf } from "../../src/supervisor/config.ts";
-import { Scheduler } from "../../src/supervisor/schedules/scheduler.ts";
+import { Scheduler } from "../../src/supervisor/worker/scheduler.ts";
 import { makeProject, scriptedLane } from "../kit/project.ts";
 import { gate, open, withQueue } from "../kit/queue.ts";
 import { MINUTE, supervisorOf } from "../kit/supervisor.ts";

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { askBreaker, CLOSED, tellBreaker, viewBreaker } from "../../src/core/breaker.ts";
-import { nextStep, STRATEGIES } from "../../src/core/next-step.ts";
+import { nextStep, STRATEGIES } from "../../src/core/recovery.ts";
 
 const MINUTE = 60_000;
 

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { laneOf } from "../../src/config/lanes.ts";
 import { readClaim } from "../../src/core/evidence.ts";
-import { learn } from "../../src/core/lanes/learn.ts";
+import { learn } from "../../src/core/lanes/apply-outcome.ts";
 import { route } from "../../src/core/lanes/route.ts";
 import { NO_ROUTING } from "../../src/core/lanes/routing.ts";
 import { failureSignature, titleFamily } from "../../src/core/lanes/titles.ts";

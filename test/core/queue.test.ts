@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { chargeAncestor, sharedBudget } from "../../src/core/family.ts";
+import { chargeAncestor, sharedBudget } from "../../src/core/ancestors.ts";
 import { matchesGlob } from "../../src/core/glob.ts";
 import { NEW_JOB_GUARD } from "../../src/core/guard-state.ts";
 import { programOf, runsProgram } from "../../src/core/programs.ts";

@@ -1,11 +1,11 @@
 import { onTestFinished } from "vitest";
 import { systemClock } from "../../src/host/clock.ts";
 import { configOf } from "../../src/supervisor/config.ts";
-import { runJob } from "../../src/supervisor/jobs/run.ts";
 import { SILENT } from "../../src/supervisor/jobs/watcher.ts";
-import { Dispatcher } from "../../src/supervisor/queue/dispatch.ts";
 import { openRuntime } from "../../src/supervisor/runtime.ts";
-import { Scheduler } from "../../src/supervisor/schedules/scheduler.ts";
+import { Dispatcher } from "../../src/supervisor/worker/dispatcher.ts";
+import { runJob } from "../../src/supervisor/worker/run.ts";
+import { Scheduler } from "../../src/supervisor/worker/scheduler.ts";
 
 export const MINUTE = 60_000;
 

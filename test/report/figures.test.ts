@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { pendingApprovals } from "../../src/store/approvals.ts";
 import { decide } from "../../src/supervisor/approvals/decide.ts";
-import { endTask, startTask } from "../../src/supervisor/attended/task.ts";
+import { endTask, startTask } from "../../src/supervisor/runners/by-hand/task.ts";
 import { describeNeeding } from "../kit/needs.ts";
 import { hasPostgres, startCluster } from "../kit/postgres.ts";
 import { scriptedLane, usage } from "../kit/project.ts";

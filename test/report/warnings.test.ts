@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { fallText } from "../../src/analysis/report/falls.ts";
+import { fallText } from "../../src/analysis/report/compare.ts";
 import { outcomesOf } from "../../src/analysis/report/outcomes.ts";
 import { reportText } from "../../src/cli/view/report/text.ts";
 import { reportPage } from "../../src/cli/view/report-page/page.ts";

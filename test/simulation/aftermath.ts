@@ -1,7 +1,7 @@
 import type { Job } from "../../src/core/job.ts";
 import { listHeads } from "../../src/store/audit.ts";
 import { listJobs } from "../../src/store/jobs.ts";
-import { verifyStore } from "../../src/supervisor/audit/verify.ts";
+import { verifyStore } from "../../src/supervisor/audit/trail.ts";
 import { type Fleet, PROJECT } from "./fleet.ts";
 
 /** Holds the store against the world's record at the end. Gives the hashes that vouch for the whole trail. */

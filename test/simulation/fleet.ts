@@ -1,5 +1,5 @@
-import type { Foreground } from "../../src/supervisor/jobs/foreground.ts";
 import type { Runtime } from "../../src/supervisor/runtime.ts";
+import type { Foreground } from "../../src/supervisor/worker/controls.ts";
 import { playAgent } from "./agent.ts";
 import { connect } from "./connection.ts";
 import { Machines } from "./machine.ts";

@@ -48,7 +48,7 @@ export const MUTANTS = {
   // Nobody takes back the job of a supervisor that is gone.
   drain: {
     needs: "a dead holder is taken over",
-    file: "src/supervisor/recovery/orphan.ts",
+    file: "src/supervisor/jobs/orphan.ts",
     from: "if (end) return false;",
     to: "if (end || BROKEN) return false;",
   },

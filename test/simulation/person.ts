@@ -3,8 +3,8 @@ import { decide } from "../../src/supervisor/approvals/decide.ts";
 import { listPending, resolveApproval } from "../../src/supervisor/approvals/list.ts";
 import { listEffects } from "../../src/supervisor/effects/list.ts";
 import { resolveEffect } from "../../src/supervisor/effects/resolve.ts";
-import { resumeJob } from "../../src/supervisor/jobs/resume.ts";
 import type { Runtime } from "../../src/supervisor/runtime.ts";
+import { resumeJob } from "../../src/supervisor/worker/resume.ts";
 import { type Fleet, PROJECT } from "./fleet.ts";
 import type { Process } from "./process.ts";
 

@@ -1,12 +1,12 @@
 import { sql } from "kysely";
 import { expect, it, onTestFinished } from "vitest";
 import { systemClock } from "../../src/host/clock.ts";
-import { Skew } from "../../src/store/skew.ts";
+import { Skew } from "../../src/store/postgres.ts";
 import { openStore } from "../../src/store/store.ts";
-import { Station } from "../../src/supervisor/fleet/station.ts";
 import { SILENT } from "../../src/supervisor/jobs/watcher.ts";
-import { Dispatcher } from "../../src/supervisor/queue/dispatch.ts";
 import { openRuntime } from "../../src/supervisor/runtime.ts";
+import { Dispatcher } from "../../src/supervisor/worker/dispatcher.ts";
+import { Station } from "../../src/supervisor/worker/fleet-member.ts";
 import { describeOnPostgres } from "../kit/postgres.ts";
 import { makeProject } from "../kit/project.ts";
 import { withQueue } from "../kit/queue.ts";

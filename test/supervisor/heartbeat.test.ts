@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import { expect, it } from "vitest";
 import { LEASE_MS } from "../../src/core/clock.ts";
-import { Heartbeat } from "../../src/supervisor/jobs/heartbeat.ts";
+import { Heartbeat } from "../../src/supervisor/guard/heartbeat.ts";
 
 /** When the attempt is halted, if it is within two minutes, given when the store answers a renewal that is asked at a time. */
 async function haltedAt(answeredAt, sleepsMs = 0) {

@@ -1,5 +1,4 @@
-import type { ComponentChildren } from "preact";
-import { Fragment } from "preact";
+import { type ComponentChildren, Fragment } from "preact";
 import { useRef, useState } from "preact/hooks";
 import type { Inbox } from "../../data/types.ts";
 import { BreakerCard } from "./breaker.tsx";

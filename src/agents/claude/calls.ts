@@ -1,9 +1,11 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { basename, join } from "node:path";
 import { resultOf } from "../../core/calls.ts";
 import type { Call, CallResult } from "../../core/events.ts";
-import { type JsonObject, objectOf, objectsOf, stringOf } from "../../core/json.ts";
+import { type JsonObject, objectOf, objectsOf, parseObject, stringOf } from "../../core/json.ts";
 import { useOf } from "../tools.ts";
-import { conversationAt } from "./conversation.ts";
-import { TOOLS } from "./tools.ts";
+import { subagentFolder } from "./paths.ts";
+import { type Conversation, TOOLS } from "./tools.ts";
 
 /** Where a call is made. `transcript` is the main thread's, also for a subagent's call. */
 export type CallOrigin = Pick<Call, "cwd" | "subagent"> & { transcript?: string | undefined };
@@ -40,4 +42,21 @@ export function finishedCall(
   const lastLine = Number(/^ *(\d+)\t/.exec(text.slice(text.lastIndexOf("\n") + 1))?.[1]);
   const range = call.range && lastLine >= call.range[0] ? ([call.range[0], lastLine] as const) : call.range;
   return { call: { ...call, range }, result: resultOf(output, { ok: !knownToFail && !FAILED.test(text), turn }) };
+}
+
+/** Looks beside a conversation's main transcript, and only when a call needs it. With no transcript, nothing is its own. */
+export function conversationAt(transcript: string | undefined): Conversation {
+  return {
+    hasSubagent: (address) =>
+      transcript !== undefined && subagentAddresses(subagentFolder(transcript)).includes(address),
+  };
+}
+
+/** Each subagent has a file named for its id, which also holds its name if it was given one. */
+function subagentAddresses(folder: string): unknown[] {
+  if (!existsSync(folder)) return [];
+  return readdirSync(folder, { recursive: true, encoding: "utf8" }).flatMap((file) => {
+    const id = /^agent-(.+)\.meta\.json$/.exec(basename(file))?.[1];
+    return id === undefined ? [] : [id, parseObject(readFileSync(join(folder, file), "utf8"))?.name];
+  });
 }

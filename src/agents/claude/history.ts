@@ -1,6 +1,6 @@
 import { basename, dirname, join } from "node:path";
 import { type JsonObject, objectOf, stringOf } from "../../core/json.ts";
-import { below } from "../../core/risk/place.ts";
+import { below } from "../../core/paths.ts";
 import type { History, Transcript } from "../history.ts";
 import { firstRecord, mergeThreads, pathsIn, unrecognised } from "../history-files.ts";
 import { PastThread } from "./past-thread.ts";

@@ -1,5 +1,5 @@
 import { dirname, join } from "node:path";
-import { below } from "../../core/risk/place.ts";
+import { below } from "../../core/paths.ts";
 import type { History, Transcript } from "../history.ts";
 import { leftOut, mergeThreads, pathsIn, unrecognised } from "../history-files.ts";
 import { type Header, headerOf } from "./past-headers.ts";

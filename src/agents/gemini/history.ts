@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { sha256 } from "../../core/digest.ts";
 import { stringOf } from "../../core/json.ts";
-import { below } from "../../core/risk/place.ts";
+import { below } from "../../core/paths.ts";
 import type { History, Transcript } from "../history.ts";
 import { documentHead, fieldAtEnd } from "../history-documents.ts";
 import { firstRecord, mergeThreads, pathsIn, unrecognised } from "../history-files.ts";

@@ -4,7 +4,7 @@ import { stripComments } from "jsonc-parser";
 import { BelayError } from "../../core/errors.ts";
 import { type JsonObject, objectOf, parseObject, stringOf } from "../../core/json.ts";
 import type { Env } from "../../core/machine.ts";
-import { below } from "../../core/risk/place.ts";
+import { below } from "../../core/paths.ts";
 import { settingsFile, systemSettingsFile, trustFile } from "./paths.ts";
 
 /** Throws `bad_config` for a file that the CLI would refuse too: going on without it would drop the user's rules. */

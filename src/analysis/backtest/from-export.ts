@@ -1,6 +1,6 @@
 import { GAP_CODES } from "../../core/evidence.ts";
 import { blamesProvider, classify } from "../../core/failures/classify.ts";
-import { faultLesson } from "../../core/lanes/lesson.ts";
+import { faultLesson } from "../../core/lanes/outcome.ts";
 import type { Lesson } from "../../core/lanes/routing.ts";
 import { titleFamily } from "../../core/lanes/titles.ts";
 import type { PastJob } from "../history/past-job.ts";

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { laneOf } from "../../config/lanes.ts";
 import type { Config } from "../../config/load.ts";
-import { policyOfClass } from "../../core/next-step.ts";
+import { policyOfClass } from "../../core/recovery.ts";
 import type { Backtest } from "./backtest.ts";
 
 /** Why the columns are the same, where that says nothing of the proposal. Otherwise null. */

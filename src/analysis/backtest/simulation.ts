@@ -3,14 +3,14 @@ import type { Refusal, Start } from "../../core/admission.ts";
 import { admit, type Surroundings } from "../../core/admit.ts";
 import type { Job } from "../../core/job.ts";
 import type { Lesson } from "../../core/lanes/routing.ts";
-import { policyOfClass } from "../../core/next-step.ts";
+import { policyOfClass } from "../../core/recovery.ts";
 import { NO_SPEND } from "../../core/spend.ts";
 import { laneKey } from "../history/read.ts";
-import { Agenda, PHASE } from "./agenda.ts";
-import { Board } from "./board.ts";
-import { Passage } from "./passage.ts";
+import { Agenda, PHASE } from "./event-queue.ts";
 import type { Past, RecordedJob, Run } from "./past.ts";
 import { Policies } from "./policies.ts";
+import { Board } from "./simulated-breakers.ts";
+import { Passage } from "./simulated-job.ts";
 import { Tally } from "./tally.ts";
 import { WaitingRoom } from "./waiting-room.ts";
 

@@ -1,6 +1,6 @@
 import type { Hold } from "../../core/admission.ts";
-import { type Agenda, PHASE } from "./agenda.ts";
-import type { Passage } from "./passage.ts";
+import { type Agenda, PHASE } from "./event-queue.ts";
+import type { Passage } from "./simulated-job.ts";
 
 /** Held jobs. Each is asked again only when its time comes or a breaker in its way gives in, so no queue is scanned. */
 export class WaitingRoom {

@@ -1,11 +1,10 @@
 import { stripVTControlCharacters } from "node:util";
 import { canonicalJson } from "../../core/digest.ts";
+import { memoize } from "../../core/memoize.ts";
 import { listOf, oneLine } from "../../core/text.ts";
-import { DateClues } from "./date-order.ts";
-import type { HistoryOptions } from "./options.ts";
+import { DATE_ORDERS, type DateOrder, type HistoryOptions } from "./options.ts";
 import type { PastJob } from "./past-job.ts";
-import { statusReader } from "./statuses.ts";
-import { badHistory, type RowSink, type Table } from "./table.ts";
+import { badHistory, keyOf, type RowSink, type Table } from "./table.ts";
 import { type EitherOrder, hasUnknownZone, parseTime } from "./times.ts";
 
 const MAX_PLACES = 5;
@@ -119,4 +118,66 @@ function textOf(cell: unknown): string {
   if (cell === undefined || cell === null || cell === "") return "";
   const text = typeof cell === "object" ? canonicalJson(cell) : String(cell);
   return (PLAIN.test(text) ? text : stripVTControlCharacters(text).replaceAll("\0", "").normalize()).trim();
+}
+
+type Outcome = PastJob["outcome"];
+
+const WORDS: Record<Outcome, string> = {
+  success: "done success succeeded successful complete completed finished ok pass passed 성공 완료",
+  failure: "failed failure fail error errored crashed dead timeout timed_out 실패 오류",
+  unknown: `queued pending new created scheduled delayed held waiting blocked assigned dispatched started running active
+    in_progress processing retrying paused cancelled canceled aborted skipped dropped refused rejected expired unknown
+    대기 진행중 취소`,
+};
+
+const EMOJI = /\p{So}|\p{Extended_Pictographic}|\p{Emoji_Modifier}|\p{Variation_Selector}/gu;
+
+/** Gives undefined for a word of unknown meaning. */
+export function statusReader({ statuses = [] }: HistoryOptions): (word: string) => Outcome | undefined {
+  const usual = Object.entries(WORDS).flatMap(([outcome, words]) =>
+    words.split(/\s+/).map((word) => [word, outcome as Outcome] as const),
+  );
+  const known = new Map([...usual, ...statuses].map(([word, outcome]) => [keyOf(word), outcome]));
+  return memoize((word) => known.get(keyOf(word)) ?? known.get(keyOf(word.replace(EMOJI, ""))));
+}
+
+const FIRST: Record<DateOrder, string> = { dmy: "the day", mdy: "the month", ymd: "the year" };
+
+/** What the dates of a file show of their order. */
+export class DateClues {
+  /** The first date of each kind, by which orders can read it and which of them agree. */
+  readonly #examples = new Map<string, { time: EitherOrder; shown: string }>();
+
+  add(time: EitherOrder, show: () => string): void {
+    const readings = DATE_ORDERS.map((order) => time[order]);
+    const kind = readings.map((ms) => (ms === null ? "-" : readings.indexOf(ms))).join("");
+    if (!this.#examples.has(kind)) this.#examples.set(kind, { time, shown: show() });
+  }
+
+  /** Refuses a file that no order can read, or that two read differently. */
+  order(file: string): DateOrder {
+    const examples = [...this.#examples.values()].map((each) => ({
+      ...each,
+      orders: DATE_ORDERS.filter((order) => each.time[order] !== null),
+    }));
+    const possible = DATE_ORDERS.filter((order) => examples.every(({ orders }) => orders.includes(order)));
+    const [order] = possible;
+    if (!order) {
+      const [one, ...others] = examples.sort((a, b) => a.orders.length - b.orders.length);
+      const apart = others.find(({ orders }) => !orders.some((each) => one?.orders.includes(each)));
+      const rest = (apart ? [apart] : others).map(({ shown, orders }) => `${shown} ${firstOf(orders)}`).join(", and ");
+      throw badHistory(file, `${one?.shown} has ${firstOf(one?.orders)} first, but ${rest}. ${fix(DATE_ORDERS)}`);
+    }
+    const open = examples.find(({ time }) => possible.some((other) => time[other] !== time[order]));
+    if (open) throw badHistory(file, `${open.shown} could have ${firstOf(possible)} first. ${fix(possible)}`);
+    return order;
+  }
+}
+
+function firstOf(orders: readonly DateOrder[] = []): string {
+  return orders.map((order) => FIRST[order]).join(" or ");
+}
+
+function fix(orders: readonly DateOrder[]): string {
+  return `Give --date-order ${orders.join(" or ")}.`;
 }

@@ -1,4 +1,4 @@
-import { DAY_MS } from "../../core/failures/zone.ts";
+import { DAY_MS } from "../../core/clock.ts";
 import type { DateOrder } from "./options.ts";
 
 /** A date such as 01/02/2026, as each order would have it. Null where that order gives no date. */

@@ -1,4 +1,4 @@
-import { DAY_MS } from "../../core/failures/zone.ts";
+import { DAY_MS } from "../../core/clock.ts";
 import type { JobFacts, Outcome } from "./facts.ts";
 import { groupBy } from "./lists.ts";
 import type { Outcomes, Point, Rate } from "./report.ts";

@@ -1,12 +1,7 @@
+import { approvalRecord } from "../../core/approval-record.ts";
 import { formatDuration } from "../../core/text.ts";
 import { decide } from "../../supervisor/approvals/decide.ts";
-import {
-  approvalRecord,
-  listPending,
-  listWaivers,
-  resolveApproval,
-  type WaiverRecord,
-} from "../../supervisor/approvals/list.ts";
+import { listPending, listWaivers, resolveApproval, type WaiverRecord } from "../../supervisor/approvals/list.ts";
 import { publishViews } from "../../supervisor/jobs/views.ts";
 import { inProject } from "../context.ts";
 import { type CredentialOption, readCredential } from "../credential.ts";

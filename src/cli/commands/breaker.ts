@@ -1,10 +1,10 @@
 import { BelayError } from "../../core/errors.ts";
 import { withoutUnset } from "../../core/json.ts";
-import type { OpenAction, StrategyName } from "../../core/next-step.ts";
+import type { OpenAction, StrategyName } from "../../core/recovery.ts";
 import { formatDuration } from "../../core/text.ts";
 import { resetNamed } from "../../supervisor/breakers/reset.ts";
 import { BREAKER_PATH, type ScriptAnswer, type ScriptRequest, serveScript } from "../../supervisor/breakers/script.ts";
-import { enclosingJob } from "../../supervisor/jobs/enclosing.ts";
+import { enclosingJob } from "../../supervisor/service/enclosing-job.ts";
 import { configFor, inProject } from "../context.ts";
 import { EXIT } from "../exit-codes.ts";
 import type { JsonOption } from "../options.ts";
@@ -71,7 +71,7 @@ async function ask(request: ScriptRequest): Promise<ScriptAnswer> {
   const job = await enclosingJob();
   if (job)
     return (await (
-      await import("../../supervisor/jobs/inside.ts")
+      await import("../../supervisor/service/client.ts")
     ).askSupervisor(job, BREAKER_PATH, request)) as ScriptAnswer;
   return inProject((rt, { name, root }) =>
     serveScript(rt, { project: name, root, defaults: () => configFor(root) }, request),

@@ -3,10 +3,10 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { PROJECT_FILE } from "../../config/project.ts";
 import { configOf } from "../../supervisor/config.ts";
-import { runJob } from "../../supervisor/jobs/run.ts";
+import { runJob } from "../../supervisor/worker/run.ts";
 import { withRuntime } from "../context.ts";
+import { inForeground } from "../controls.ts";
 import { EXIT } from "../exit-codes.ts";
-import { inForeground } from "../foreground.ts";
 import type { JsonOption } from "../options.ts";
 import { print, say } from "../view/terminal.ts";
 

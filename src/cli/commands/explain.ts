@@ -8,7 +8,7 @@ import { type Judgement, judge } from "../../core/risk/judge.ts";
 import { listOf } from "../../core/text.ts";
 import { readLines } from "../../host/read-lines.ts";
 import { configOf } from "../../supervisor/config.ts";
-import { placeOf } from "../../supervisor/guard/place.ts";
+import { placeOf } from "../../supervisor/workspace/path-policy.ts";
 import { EXIT } from "../exit-codes.ts";
 import type { JsonOption } from "../options.ts";
 import { out, print, printJson, printPaced, safe, table } from "../view/terminal.ts";

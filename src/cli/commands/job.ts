@@ -1,8 +1,8 @@
 import { HOOK_PATH } from "../../agents/agent.ts";
 import { BelayError } from "../../core/errors.ts";
 import { AgentRegistry } from "../../host/bindings.ts";
-import { enclosingJob } from "../../supervisor/jobs/enclosing.ts";
-import { askSupervisor, isServed } from "../../supervisor/jobs/inside.ts";
+import { askSupervisor, isServed } from "../../supervisor/service/client.ts";
+import { enclosingJob } from "../../supervisor/service/enclosing-job.ts";
 import type { JsonOption } from "../options.ts";
 import { readText } from "../prompt.ts";
 import { print, printJson } from "../view/terminal.ts";

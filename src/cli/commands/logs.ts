@@ -1,6 +1,6 @@
 import type { AuditEntry } from "../../core/audit/chain.ts";
 import { systemClock } from "../../host/clock.ts";
-import { readLog } from "../../supervisor/jobs/follow.ts";
+import { readLog } from "../../supervisor/service/follow.ts";
 import { atDesk } from "../context.ts";
 import type { JsonOption } from "../options.ts";
 import { summaryLines } from "../view/job.ts";

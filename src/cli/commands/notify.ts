@@ -1,8 +1,13 @@
 import { BelayError } from "../../core/errors.ts";
 import { formatDuration, plural } from "../../core/text.ts";
-import { linger } from "../../supervisor/notify/linger.ts";
-import type { DeliveryRecord, NotificationRecord } from "../../supervisor/notify/outbox.ts";
-import { listNotifications, sendNow, testReceivers } from "../../supervisor/notify/outbox.ts";
+import {
+  type DeliveryRecord,
+  listNotifications,
+  type NotificationRecord,
+  sendNow,
+  testReceivers,
+} from "../../supervisor/notify/outbox.ts";
+import { linger } from "../../supervisor/notify/run-sender.ts";
 import { configFor, inProject, refuseInsideJob } from "../context.ts";
 import { EXIT } from "../exit-codes.ts";
 import type { JsonOption } from "../options.ts";

@@ -1,14 +1,13 @@
 import { systemClock } from "../../host/clock.ts";
-import { waitFor } from "../../supervisor/jobs/follow.ts";
 import type { JobRecord } from "../../supervisor/jobs/record.ts";
-import type { Desk } from "../../supervisor/queue/desk.ts";
-import type { Order } from "../../supervisor/queue/order.ts";
+import type { Order } from "../../supervisor/jobs/request.ts";
+import { waitFor } from "../../supervisor/service/follow.ts";
+import type { Desk } from "../../supervisor/service/job-service.ts";
 import { atDesk } from "../context.ts";
 import { EXIT } from "../exit-codes.ts";
 import type { JsonOption } from "../options.ts";
-import type { OrderOptions } from "../order.ts";
-import { orderOf } from "../order.ts";
 import { reportOutcome } from "../outcome.ts";
+import { type OrderOptions, orderOf } from "../request.ts";
 import { withSummary } from "../summary.ts";
 import { headline, waitText } from "../view/job.ts";
 import { plain, print, printJson, say } from "../view/terminal.ts";

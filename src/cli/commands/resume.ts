@@ -1,8 +1,8 @@
 import type { Amounts } from "../../core/budget.ts";
-import { resolveJob } from "../../supervisor/jobs/find.ts";
-import { resumeJob } from "../../supervisor/jobs/resume.ts";
+import { resolveJob } from "../../supervisor/find-job.ts";
+import { resumeJob } from "../../supervisor/worker/resume.ts";
 import { inProject } from "../context.ts";
-import { inForeground } from "../foreground.ts";
+import { inForeground } from "../controls.ts";
 import { amountsOf, type JsonOption } from "../options.ts";
 import { withSummary } from "../summary.ts";
 

@@ -2,7 +2,7 @@ import { BelayError } from "../../core/errors.ts";
 import type { Conflict } from "../../core/rollback.ts";
 import type { Scope } from "../../core/timeline.ts";
 import { configOf } from "../../supervisor/config.ts";
-import { restore } from "../../supervisor/recovery/restore.ts";
+import { restore } from "../../supervisor/jobs/restore.ts";
 import { resolveSubject } from "../../supervisor/workspace/find.ts";
 import type { RollbackReport } from "../../supervisor/workspace/rollback.ts";
 import { askYesOrNo, hasTerminal } from "../ask.ts";

@@ -1,9 +1,8 @@
-import { enclosingJob } from "../../supervisor/jobs/enclosing.ts";
-import { runJob } from "../../supervisor/jobs/run.ts";
+import { enclosingJob } from "../../supervisor/service/enclosing-job.ts";
+import { runJob } from "../../supervisor/worker/run.ts";
 import { atDesk, configFor, inProject } from "../context.ts";
-import { inForeground } from "../foreground.ts";
-import type { OrderOptions } from "../order.ts";
-import { orderOf } from "../order.ts";
+import { inForeground } from "../controls.ts";
+import { type OrderOptions, orderOf } from "../request.ts";
 import { withSummary } from "../summary.ts";
 import { awaitJob, submitTo } from "./queue.ts";
 

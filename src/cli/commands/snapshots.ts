@@ -1,11 +1,11 @@
 import { formatBytes, listOf } from "../../core/text.ts";
 import { configOf } from "../../supervisor/config.ts";
-import { enclosingJob } from "../../supervisor/jobs/enclosing.ts";
+import { enclosingJob } from "../../supervisor/service/enclosing-job.ts";
 import { diffOf } from "../../supervisor/workspace/diff.ts";
 import { resolveSubject } from "../../supervisor/workspace/find.ts";
-import { collect } from "../../supervisor/workspace/gc.ts";
-import { saveMark } from "../../supervisor/workspace/mark.ts";
-import { collectWorktrees } from "../../supervisor/worktrees/gc.ts";
+import { collect } from "../../supervisor/workspace/gc-snapshots.ts";
+import { collectWorktrees } from "../../supervisor/workspace/gc-worktrees.ts";
+import { saveMark } from "../../supervisor/workspace/save-snapshot.ts";
 import { atDesk, inProject, refuseInsideJob } from "../context.ts";
 import type { JsonOption } from "../options.ts";
 import { pathText, secretLines, uncoveredLines } from "../view/files.ts";

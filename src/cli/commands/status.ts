@@ -1,8 +1,8 @@
 import { formatDuration, listOf } from "../../core/text.ts";
 import { viewBreakers } from "../../supervisor/breakers/breakers.ts";
+import { viewLaneBreakers } from "../../supervisor/breakers/lanes.ts";
 import { listEffects } from "../../supervisor/effects/list.ts";
-import { enclosingJob } from "../../supervisor/jobs/enclosing.ts";
-import { viewLaneBreakers } from "../../supervisor/lanes/breakers.ts";
+import { enclosingJob } from "../../supervisor/service/enclosing-job.ts";
 import { atDesk, deskOf, inProject } from "../context.ts";
 import type { JsonOption } from "../options.ts";
 import { breakerTable } from "../view/breakers.ts";

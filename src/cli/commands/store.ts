@@ -4,7 +4,7 @@ import { formatCount, plural } from "../../core/text.ts";
 import { systemClock } from "../../host/clock.ts";
 import { databaseFile, homeOf } from "../../host/home.ts";
 import { openStore } from "../../store/store.ts";
-import { copyStore } from "../../supervisor/fleet/copy.ts";
+import { copyStore } from "../../supervisor/admin/copy-store.ts";
 import { refuseInsideJob, withRuntime } from "../context.ts";
 import { EXIT } from "../exit-codes.ts";
 import type { JsonOption } from "../options.ts";

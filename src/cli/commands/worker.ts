@@ -1,13 +1,13 @@
 import type { Project } from "../../config/project.ts";
 import { homeOf } from "../../host/home.ts";
 import { HomeKeys } from "../../host/keys.ts";
-import { Station } from "../../supervisor/fleet/station.ts";
-import type { Foreground } from "../../supervisor/jobs/foreground.ts";
 import type { JobRecord } from "../../supervisor/jobs/record.ts";
-import { Dispatcher } from "../../supervisor/queue/dispatch.ts";
-import { reconcile } from "../../supervisor/recovery/reconcile.ts";
 import type { Runtime } from "../../supervisor/runtime.ts";
-import { Scheduler } from "../../supervisor/schedules/scheduler.ts";
+import type { Foreground } from "../../supervisor/worker/controls.ts";
+import { Dispatcher } from "../../supervisor/worker/dispatcher.ts";
+import { Station } from "../../supervisor/worker/fleet-member.ts";
+import { reconcile } from "../../supervisor/worker/reconcile.ts";
+import { Scheduler } from "../../supervisor/worker/scheduler.ts";
 import { inProject } from "../context.ts";
 import { EXIT } from "../exit-codes.ts";
 import type { JsonOption } from "../options.ts";

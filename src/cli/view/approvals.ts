@@ -1,5 +1,5 @@
+import type { ApprovalRecord } from "../../core/approval-record.ts";
 import { clip } from "../../core/text.ts";
-import type { ApprovalRecord } from "../../supervisor/approvals/list.ts";
 import { type Paint, safe } from "./terminal.ts";
 
 const MAX_INPUT_CHARS = 4000;

@@ -1,8 +1,7 @@
 import { clip, formatCount, formatDuration, formatUsd, oneLine, plural } from "../../core/text.ts";
 import type { JobRecord } from "../../supervisor/jobs/record.ts";
 import { aboutText, evidenceLines, headline, meterText, stateText, waitText } from "./job.ts";
-import type { Paint } from "./terminal.ts";
-import { safe, table } from "./terminal.ts";
+import { type Paint, safe, table } from "./terminal.ts";
 
 const ANSWER_LINES = 12;
 

@@ -1,4 +1,5 @@
-import { DAY_MS, instantsAt, type Zone, zoneOf } from "./zone.ts";
+import { DAY_MS } from "../clock.ts";
+import { instantsAt, type Zone, zoneOf } from "./zone.ts";
 
 export interface Now {
   ms: number;

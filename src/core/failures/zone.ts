@@ -1,4 +1,4 @@
-export const DAY_MS = 86_400_000;
+import { DAY_MS } from "../clock.ts";
 
 /** How far a zone's clocks are ahead of UTC at an instant, in milliseconds. */
 export type Zone = (instantMs: number) => number;

@@ -1,11 +1,9 @@
-import type { Hold, Refusal, Start } from "../admission.ts";
-import { hold } from "../admission.ts";
+import { type Hold, hold, type Refusal, type Start } from "../admission.ts";
 import { askBreaker, viewBreaker } from "../breaker.ts";
 import { formatAmount } from "../budget.ts";
 import type { Job, Turn } from "../job.ts";
 import type { Lane, Policy } from "../policy.ts";
-import type { LaneBreaker } from "./breakers.ts";
-import { contextsOf, modeOf } from "./breakers.ts";
+import { contextsOf, type LaneBreaker, modeOf } from "./breakers.ts";
 import type { Block } from "./routing.ts";
 import type { BreakerKind } from "./settings.ts";
 

@@ -1,11 +1,11 @@
-import type { Call } from "../events.ts";
+import { type Call, MCP_PREFIX } from "../events.ts";
 import { REPOSITORY } from "../shell/output.ts";
 import { Scope } from "../shell/scope.ts";
 import { expandHome, pathFrom, UNKNOWN } from "../shell/text.ts";
-import type { Effects } from "./effects.ts";
+import { type Effects, type Inspector, opaque, READS } from "./impacts.ts";
 import { inspect } from "./inspect.ts";
-import type { Place } from "./place.ts";
-import { effectsOfTool } from "./tools.ts";
+import { effectsOfMcpTool } from "./mcp.ts";
+import type { Place } from "./path-policy.ts";
 
 /** Throws `LimitExceeded`. */
 export function effectsOfCall(call: Call, place: Place): Effects {
@@ -19,4 +19,38 @@ export function effectsOfCall(call: Call, place: Place): Effects {
       paths.map((path) => ({ type: "path", access, path: pathFrom(cwd, expandHome(path, home)) })),
     shell: (text) => inspect(text, Scope.of(cwd, variables), place),
   });
+}
+
+const LEAVES_WORKSPACE = {
+  does: "moves the work to a worktree, where this job's checks and snapshots would not see it",
+  advice: "Do the work in this folder, without a worktree or `isolation`.",
+};
+
+export function effectsOfTool(call: Call, inspector: Inspector): Effects {
+  const refusal = call.leavesWorkspace ? LEAVES_WORKSPACE : call.refusal;
+  const refused: Effects = refusal ? [{ type: "refusal", ...refusal }] : [];
+  const hazards: Effects = call.hazard ? [{ type: "hazard", stake: "other", ...call.hazard }] : [];
+  return [...hazards, ...effectsOfKind(call, inspector), ...refused];
+}
+
+function effectsOfKind(call: Call, inspector: Inspector): Effects {
+  const { touch, shell } = inspector;
+  switch (call.kind) {
+    case "shell":
+      return shell(call.command ?? UNKNOWN);
+    case "read":
+    case "list":
+    case "search":
+      return touch(call.kind, call.paths);
+    case "wait":
+      return READS;
+    case "edit":
+    case "write":
+      return call.paths.length > 0 ? touch("write", call.paths) : opaque("writes a file that it does not name");
+    case "spawn":
+      return [{ type: "delegation" }, ...touch("write", call.paths)];
+    case "other":
+      if (call.tool.startsWith(MCP_PREFIX)) return effectsOfMcpTool(call, inspector);
+      return [...opaque("is a tool that may write"), ...touch("read", call.paths)];
+  }
 }

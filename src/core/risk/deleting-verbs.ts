@@ -1,6 +1,6 @@
 import { display } from "../shell/text.ts";
-import { type Effects, irreversible } from "./effects.ts";
 import type { Invocation } from "./entry.ts";
+import { type Effects, irreversible } from "./impacts.ts";
 
 function wordSet(list: string): ReadonlySet<string> {
   return new Set(list.trim().split(/\s+/));

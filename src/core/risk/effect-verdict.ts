@@ -1,6 +1,5 @@
 import type { EffectAction } from "../effect.ts";
-import type { Rule } from "./rules.ts";
-import { rulesForTool } from "./rules.ts";
+import { type Rule, rulesForTool } from "./rules.ts";
 import { strictest } from "./ruling.ts";
 
 /** R0 runs, and any other grade asks, unless a `tool` rule or an approver's waiver says otherwise. */

@@ -2,8 +2,8 @@ import { memoize } from "../memoize.ts";
 import type { Args, Syntax } from "../shell/args.ts";
 import type { Meter } from "../shell/limits.ts";
 import type { Scope } from "../shell/scope.ts";
-import { type Access, changesAnything, type Effects, irreversible, READS, RUNS_CODE, WORKS } from "./effects.ts";
-import type { Place } from "./place.ts";
+import { type Access, changesAnything, type Effects, irreversible, READS, RUNS_CODE, WORKS } from "./impacts.ts";
+import type { Place } from "./path-policy.ts";
 import { matchesWildcard } from "./wildcard.ts";
 
 /** What Belay knows about one program, or several that behave alike. */

@@ -8,9 +8,9 @@ import { readScriptFile } from "../shell/script-file.ts";
 import { FOREIGN, isKnown } from "../shell/text.ts";
 import { fromWindowsArgument } from "../shell/windows-paths.ts";
 import { entryFor, programName, withoutWindowsSuffix } from "./catalogue.ts";
-import { type Access, type Effects, isRemoving, opaque, READS, RUNS_UNSEEN_CODE } from "./effects.ts";
 import { type Entry, effectsOf, fits, type Invocation, type SavedScript, type Surroundings } from "./entry.ts";
-import type { Place } from "./place.ts";
+import { type Access, type Effects, isRemoving, opaque, READS, RUNS_UNSEEN_CODE } from "./impacts.ts";
+import type { Place } from "./path-policy.ts";
 import { findingsIn, lookIntoProgram, WorkspaceFiles } from "./saved-scripts.ts";
 import { asUnknownProgram, asUnresolvedProgram, byConvention, UNKNOWN_PROGRAM, UNKNOWN_SYNTAX } from "./unknown.ts";
 

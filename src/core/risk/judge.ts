@@ -4,8 +4,8 @@ import { matchesGlob } from "../glob.ts";
 import { LimitExceeded } from "../shell/limits.ts";
 import { display } from "../shell/text.ts";
 import { effectsOfCall } from "./calls.ts";
-import { changesAnything, type Effect, type Effects, type Grade, type Verdict } from "./effects.ts";
-import { type Place, realPlace } from "./place.ts";
+import { changesAnything, type Effect, type Effects, type Grade, type Verdict } from "./impacts.ts";
+import { type Place, realPlace } from "./path-policy.ts";
 import { type Rule, rulesForCommand, rulesForTool } from "./rules.ts";
 import { type Context, decide, type Part, type Ruling, strictest } from "./ruling.ts";
 

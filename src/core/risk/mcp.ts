@@ -2,7 +2,7 @@ import type { Call } from "../events.ts";
 import { isObject, type JsonObject, objectOf } from "../json.ts";
 import { shellQuote } from "../text.ts";
 import { impactOfSql } from "./code/sql.ts";
-import { type Access, type Effect, type Effects, type Inspector, irreversible, opaque, READS } from "./effects.ts";
+import { type Access, type Effect, type Effects, type Inspector, irreversible, opaque, READS } from "./impacts.ts";
 import { type Intent, intentOf, wordsOf } from "./mcp-names.ts";
 
 // No MCP server tells a hook what its tools do. Their names and arguments follow habits, and those are judged here.

@@ -2,9 +2,10 @@ import { posix } from "node:path";
 import picomatch from "picomatch";
 import { matchesGlob } from "../glob.ts";
 import { memoize } from "../memoize.ts";
+import { below } from "../paths.ts";
 import { expandHome, isKnown } from "../shell/text.ts";
-import { type Access, isRemoving } from "./effects.ts";
-import { below, locate, type Place, reach } from "./place.ts";
+import { type Access, isRemoving } from "./impacts.ts";
+import { locate, type Place, reach } from "./path-policy.ts";
 import { matchesName } from "./wildcard.ts";
 
 /** One path that a call uses. */

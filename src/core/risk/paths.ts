@@ -1,7 +1,8 @@
 import { posix } from "node:path";
+import { below } from "../paths.ts";
 import { display, isKnown, UNKNOWN } from "../shell/text.ts";
-import { type Access, type Grade, isReading, isRemoving, type Verdict } from "./effects.ts";
-import { below, locate, type Place, reach } from "./place.ts";
+import { type Access, type Grade, isReading, isRemoving, type Verdict } from "./impacts.ts";
+import { locate, type Place, reach } from "./path-policy.ts";
 import { isGenerated, isSecret } from "./well-known.ts";
 
 /** The built-in view of one effect. Only self-protection denies. */

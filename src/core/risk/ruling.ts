@@ -1,9 +1,10 @@
 import { matchesGlob } from "../glob.ts";
+import { below } from "../paths.ts";
 import { adviceFor, type Role } from "../roles.ts";
 import { display, isKnown } from "../shell/text.ts";
-import { changesAnything, type Grade, isReading, type Leaf, type Verdict } from "./effects.ts";
+import { changesAnything, type Grade, isReading, type Leaf, type Verdict } from "./impacts.ts";
+import { isPlanFile, type Place } from "./path-policy.ts";
 import { type Assessment, assessPath } from "./paths.ts";
-import { below, isPlanFile, type Place } from "./place.ts";
 import { type Rule, rulesForPath } from "./rules.ts";
 
 const ONLY_A_PERSON = "Only a person may do that: leave it, and say in your answer what you need.";

@@ -1,12 +1,13 @@
 import { posix } from "node:path";
 import { parseObject } from "../json.ts";
+import { below } from "../paths.ts";
 import { LimitExceeded, Meter } from "../shell/limits.ts";
 import type { Scope } from "../shell/scope.ts";
 import { isKnown, isLiteral } from "../shell/text.ts";
 import { shellLine } from "../text.ts";
-import { type Effect, type Effects, opaque } from "./effects.ts";
 import type { Invocation } from "./entry.ts";
-import { below, locate, type Place } from "./place.ts";
+import { type Effect, type Effects, opaque } from "./impacts.ts";
+import { locate, type Place } from "./path-policy.ts";
 
 const SHELL_SUFFIX = /^\.(sh|bash|zsh|ksh|command)$/;
 const SHELL_SHEBANG = /^#![^\n]{0,100}\b(ba|z|da|k|a)?sh\b/;

@@ -2,8 +2,8 @@ import { posix } from "node:path";
 import type { Syntax } from "../shell/args.ts";
 import { isKnown } from "../shell/text.ts";
 import { deletesByVerb, HARMLESS_VERBS } from "./deleting-verbs.ts";
-import { type Effects, opaque } from "./effects.ts";
 import type { Handler, Invocation } from "./entry.ts";
+import { type Effects, opaque } from "./impacts.ts";
 
 const OUTPUT = "-o|--output|--out|--outfile|--outdir|--out-dir|--outDir|--output-dir";
 

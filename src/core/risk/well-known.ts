@@ -1,6 +1,7 @@
 import { posix } from "node:path";
+import { below } from "../paths.ts";
 import { PUBLIC_NAME, SECRET_NAME, SECRETS_AT_HOME, SECRETS_OF_SYSTEM } from "../shell/secret-files.ts";
-import { below, reach } from "./place.ts";
+import { reach } from "./path-policy.ts";
 import { matchesWildcard } from "./wildcard.ts";
 
 const GENERATED =

@@ -5,7 +5,7 @@ import { runBriefly } from "../../host/processes/run.ts";
 import { outputOf } from "../../host/processes/stream.ts";
 import { belayCommand } from "../../host/self.ts";
 import { searchEntries } from "../../store/search.ts";
-import { resolveJob } from "../../supervisor/jobs/find.ts";
+import { resolveJob } from "../../supervisor/find-job.ts";
 import { HttpError, orNotFound, type Route, route, type Site, streamOf } from "../route.ts";
 import * as shapes from "../shapes.ts";
 

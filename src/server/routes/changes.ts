@@ -1,7 +1,7 @@
 import type { Job } from "../../core/job.ts";
-import { requireJob } from "../../supervisor/jobs/find.ts";
+import { requireJob } from "../../supervisor/find-job.ts";
+import { restore } from "../../supervisor/jobs/restore.ts";
 import { publishViews } from "../../supervisor/jobs/views.ts";
-import { restore } from "../../supervisor/recovery/restore.ts";
 import type { Runtime } from "../../supervisor/runtime.ts";
 import { diffOf } from "../../supervisor/workspace/diff.ts";
 import { asPreviewed, digestOf } from "../../supervisor/workspace/rollback.ts";

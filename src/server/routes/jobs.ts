@@ -1,4 +1,5 @@
 import { renderBrief } from "../../core/brief.ts";
+import { BelayError } from "../../core/errors.ts";
 import type { ReplyUsage } from "../../core/events.ts";
 import { describeAction, letteredOptions } from "../../core/handoff/handoff.ts";
 import type { Job, JobKey } from "../../core/job.ts";
@@ -8,15 +9,13 @@ import { findHead } from "../../store/audit.ts";
 import { listReplies } from "../../store/replies.ts";
 import { searchJobs } from "../../store/search.ts";
 import { configOf } from "../../supervisor/config.ts";
+import { requireJob, resolveJob } from "../../supervisor/find-job.ts";
 import { cancelJob } from "../../supervisor/jobs/cancel.ts";
-import { requireJob, resolveJob } from "../../supervisor/jobs/find.ts";
-import { recordOf, recordsOf } from "../../supervisor/jobs/record.ts";
-import { resumeJob } from "../../supervisor/jobs/resume.ts";
+import { type JobRecord, recordOf, recordsOf } from "../../supervisor/jobs/record.ts";
 import { SILENT } from "../../supervisor/jobs/watcher.ts";
-import type { Desk } from "../../supervisor/queue/desk.ts";
-import { openDesk } from "../../supervisor/queue/desk.ts";
+import { type Desk, openDesk } from "../../supervisor/service/job-service.ts";
+import { resumeJob } from "../../supervisor/worker/resume.ts";
 import * as records from "../records.ts";
-import { stillWaiting, withoutFlags } from "../refusals.ts";
 import { type Call, orNotFound, type Route, route } from "../route.ts";
 import * as shapes from "../shapes.ts";
 
@@ -161,4 +160,21 @@ function runningTotals(replies: readonly { reply: ReplyUsage; atMs: number }[]):
     if ((replies.length - 1 - index) % every !== 0) return [];
     return { at: new Date(atMs).toISOString(), tokens: budgetedTokens(spend.tokens), cost_usd: knownCostUsd(spend) };
   });
+}
+
+export function stillWaiting({ id, approvals }: JobRecord): BelayError {
+  const pending = approvals.filter(({ state }) => state === "pending").map((each) => `request ${each.id}`);
+  const what = pending.join(" and ") || "its request";
+  return new BelayError("refused", `Job ${id} waits for approval. Decide ${what} first, or resume it with a message.`);
+}
+
+/** Resuming words its refusals for the command, whose flags neither the API nor the dashboard has. */
+export function withoutFlags(error: unknown): unknown {
+  if (!(error instanceof BelayError)) return error;
+  const message = error.message
+    .replace(/Give it more with (--.*)\.$/, (_, flags: string) => {
+      return `Resume it with more ${flags.replace("--cost", "dollars").replaceAll("--", "")}.`;
+    })
+    .replace("without --option", "without an option");
+  return new BelayError(error.code, message, { cause: error });
 }

@@ -6,7 +6,7 @@ import { BelayError } from "../../core/errors.ts";
 import { approverByHash, deleteApprover, insertApprover, listApprovers } from "../../store/approvers.ts";
 import { anyRunningJob } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
-import { record } from "../audit/record.ts";
+import { record } from "../audit/write.ts";
 import type { Runtime } from "../runtime.ts";
 
 export const ALL_APPROVERS = { project: "", id: "approvers" };

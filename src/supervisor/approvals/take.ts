@@ -1,5 +1,4 @@
-import type { Approval, ApprovalStatus } from "../../core/approval.ts";
-import { actionDigest, stillHolds } from "../../core/approval.ts";
+import { type Approval, type ApprovalStatus, actionDigest, stillHolds } from "../../core/approval.ts";
 import type { Fact } from "../../core/audit/entries.ts";
 import { describeCall, labelCall } from "../../core/calls.ts";
 import type { Call } from "../../core/events.ts";

@@ -1,8 +1,15 @@
 import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
-import type { BreakerSettings } from "../../core/breaker.ts";
-import { askBreaker, type Breaker, CLOSED, type Result, tellBreaker, viewBreaker } from "../../core/breaker.ts";
+import {
+  askBreaker,
+  type Breaker,
+  type BreakerSettings,
+  CLOSED,
+  type Result,
+  tellBreaker,
+  viewBreaker,
+} from "../../core/breaker.ts";
 import type { BreakerKind } from "../../core/lanes/settings.ts";
-import { DEFAULT_RECOVERY } from "../../core/next-step.ts";
+import { DEFAULT_RECOVERY } from "../../core/recovery.ts";
 import { clip } from "../../core/text.ts";
 import {
   type BreakerKey,
@@ -13,7 +20,7 @@ import {
   saveBreaker,
 } from "../../store/breakers.ts";
 import type { Tx } from "../../store/tables.ts";
-import { record } from "../audit/record.ts";
+import { record } from "../audit/write.ts";
 import type { Runtime } from "../runtime.ts";
 
 /** A breaker as `--json` gives it. */

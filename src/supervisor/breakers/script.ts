@@ -1,7 +1,7 @@
 import type { Policy } from "../../core/policy.ts";
-import { viewLaneBreakers } from "../lanes/breakers.ts";
 import type { Runtime } from "../runtime.ts";
 import { type BreakerRecord, checkBreaker, recordResult, viewBreakers } from "./breakers.ts";
+import { viewLaneBreakers } from "./lanes.ts";
 import type { RecordedError, ScriptError } from "./record.ts";
 
 /** Where a script inside a job sends these. Resetting is not among them: that is for a person. */

@@ -3,7 +3,7 @@ import type { Check } from "../../core/policy.ts";
 import { formatDuration } from "../../core/text.ts";
 import type { Span } from "../../host/snapshots/index.ts";
 import { checkBreaker, recordResult } from "../breakers/breakers.ts";
-import type { Live } from "../jobs/live.ts";
+import type { Live } from "../guard/context.ts";
 import { runLoggedCheck } from "./run-check.ts";
 
 /** Runs the checks that watch a file which these operations changed, and returns what the agent should be told. */

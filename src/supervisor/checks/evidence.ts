@@ -2,14 +2,13 @@ import { resolve } from "node:path";
 import { runInNewContext } from "node:vm";
 import type { Redactor } from "../../core/audit/redact.ts";
 import type { Call } from "../../core/events.ts";
-import type { Claim, GapCode } from "../../core/evidence.ts";
-import { readClaim } from "../../core/evidence.ts";
+import { type Claim, type GapCode, readClaim } from "../../core/evidence.ts";
 import type { CheckResult, JobFailure } from "../../core/job.ts";
+import { below } from "../../core/paths.ts";
 import { mustReport } from "../../core/policy.ts";
-import { below } from "../../core/risk/place.ts";
 import { clipStart, oneLine } from "../../core/text.ts";
+import type { Live } from "../guard/context.ts";
 import { ruleOn } from "../guard/ruling.ts";
-import type { Live } from "../jobs/live.ts";
 import { artifactProblem } from "./artifacts.ts";
 import { runLoggedCheck } from "./run-check.ts";
 

@@ -2,8 +2,8 @@ import type { FailureClass } from "../../core/failures/classes.ts";
 import type { JobFailure } from "../../core/job.ts";
 import type { Check } from "../../core/policy.ts";
 import { clipStart, oneLine } from "../../core/text.ts";
-import type { Live } from "../jobs/live.ts";
-import { classifyNow } from "../recovery/classify.ts";
+import { classifyNow } from "../classify.ts";
+import type { Live } from "../guard/context.ts";
 import { runShell } from "./run-shell.ts";
 
 const SHOWN_CHARS = 6000;

@@ -1,7 +1,7 @@
 import { OutputTail } from "../../agents/output.ts";
 import { formatDuration } from "../../core/text.ts";
 import { markerEnv } from "../../host/processes/stop.ts";
-import type { Live } from "../jobs/live.ts";
+import type { Live } from "../guard/context.ts";
 
 const OUTPUT_CHARS = 1024 * 1024;
 

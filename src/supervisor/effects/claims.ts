@@ -1,8 +1,14 @@
 import { isStillTrusted } from "../../core/approval.ts";
 import type { Fact } from "../../core/audit/entries.ts";
 import { shortDigest } from "../../core/digest.ts";
-import type { Effect, EffectApproval, EffectClaim, EffectStatus } from "../../core/effect.ts";
-import { effectDigest, settleClaim } from "../../core/effect.ts";
+import {
+  type Effect,
+  type EffectApproval,
+  type EffectClaim,
+  type EffectStatus,
+  effectDigest,
+  settleClaim,
+} from "../../core/effect.ts";
 import { BelayError } from "../../core/errors.ts";
 import type { JobKey } from "../../core/job.ts";
 import { denialMessage } from "../../core/messages.ts";

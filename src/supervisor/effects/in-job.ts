@@ -1,6 +1,12 @@
 import { actionDigest } from "../../core/approval.ts";
-import type { EffectAction, EffectApproval, ProgramPayload } from "../../core/effect.ts";
-import { callOfEffect, effectApprovalOf } from "../../core/effect.ts";
+import { approvalRecord } from "../../core/approval-record.ts";
+import {
+  callOfEffect,
+  type EffectAction,
+  type EffectApproval,
+  effectApprovalOf,
+  type ProgramPayload,
+} from "../../core/effect.ts";
 import { BelayError } from "../../core/errors.ts";
 import { matchesGlob } from "../../core/glob.ts";
 import { BUILT_IN_ROLES } from "../../core/roles.ts";
@@ -8,12 +14,10 @@ import { shellLine } from "../../core/text.ts";
 import type { Ruling } from "../../core/verdict.ts";
 import { approvalsOfJob } from "../../store/approvals.ts";
 import { listAttempts } from "../../store/attempts.ts";
-import { holdForApproval } from "../approvals/hold.ts";
-import { approvalRecord } from "../approvals/list.ts";
+import type { Live } from "../guard/context.ts";
+import { holdForApproval } from "../guard/hold.ts";
 import { ruleOn } from "../guard/ruling.ts";
-import type { Live } from "../jobs/live.ts";
-import type { Gatekeeper } from "./claims.ts";
-import { claimEffect, settleEffect } from "./claims.ts";
+import { claimEffect, type Gatekeeper, settleEffect } from "./claims.ts";
 import { Ledger } from "./ledger.ts";
 import type { ClaimRequest, EffectPort, Move } from "./port.ts";
 import { refuseEffect, ruleOnEffect, rulingOf } from "./standalone.ts";

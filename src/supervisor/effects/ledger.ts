@@ -7,7 +7,7 @@ import type { Receiver } from "../../core/notify/receivers.ts";
 import { findHead } from "../../store/audit.ts";
 import { findEffects, insertEffects, updateEffects } from "../../store/effects.ts";
 import type { Tx } from "../../store/tables.ts";
-import { extend } from "../audit/record.ts";
+import { extend } from "../audit/write.ts";
 import { notify } from "../notify/notify.ts";
 import type { Runtime } from "../runtime.ts";
 

@@ -1,7 +1,6 @@
 import { redactJson, Secrets } from "../../core/audit/redact.ts";
-import type { Effect, EffectStatus } from "../../core/effect.ts";
-import { EFFECT_STATES } from "../../core/effect.ts";
-import type { Grade } from "../../core/risk/effects.ts";
+import { EFFECT_STATES, type Effect, type EffectStatus } from "../../core/effect.ts";
+import type { Grade } from "../../core/risk/impacts.ts";
 import { effectsInState } from "../../store/effects.ts";
 import type { Runtime } from "../runtime.ts";
 import { currentStatus } from "./status.ts";

@@ -1,9 +1,8 @@
-import type { EffectAction, EffectOutcome } from "../../core/effect.ts";
-import { checkEffect, MAX_JSON_CHARS } from "../../core/effect.ts";
+import type { ApprovalRecord } from "../../core/approval-record.ts";
+import { checkEffect, type EffectAction, type EffectOutcome, MAX_JSON_CHARS } from "../../core/effect.ts";
 import { BelayError, messageOf } from "../../core/errors.ts";
 import { refuseTooDeep } from "../../core/json-depth.ts";
 import { oneLine, shellLine } from "../../core/text.ts";
-import type { ApprovalRecord } from "../approvals/list.ts";
 import type { Runtime } from "../runtime.ts";
 import { timeoutError, withTimeout } from "../timeout.ts";
 import type { ClaimRequest, EffectPort, Move } from "./port.ts";

@@ -1,6 +1,6 @@
+import type { ApprovalRecord } from "../../core/approval-record.ts";
 import type { EffectAction, EffectClaim, EffectOutcome } from "../../core/effect.ts";
 import type { Supervisor } from "../../core/job.ts";
-import type { ApprovalRecord } from "../approvals/list.ts";
 
 export const EFFECTS_PATH = "/v1/effects";
 

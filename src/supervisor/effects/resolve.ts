@@ -1,12 +1,10 @@
-import type { EffectStatus } from "../../core/effect.ts";
-import { programResult } from "../../core/effect.ts";
+import { type EffectStatus, programResult } from "../../core/effect.ts";
 import { BelayError } from "../../core/errors.ts";
 import { refuseTooDeep } from "../../core/json-depth.ts";
 import type { Runtime } from "../runtime.ts";
 import { settled } from "./claims.ts";
 import { Ledger } from "./ledger.ts";
-import type { EffectRecord } from "./list.ts";
-import { recordOfEffect } from "./list.ts";
+import { type EffectRecord, recordOfEffect } from "./list.ts";
 import { currentStatus } from "./status.ts";
 
 /** A person's word on an effect of unknown outcome. One that was not done runs when it is next asked for. */

@@ -3,7 +3,7 @@ import { checkEffect } from "../../core/effect.ts";
 import { BelayError } from "../../core/errors.ts";
 import type { JsonObject } from "../../core/json.ts";
 import { refuseTooDeep } from "../../core/json-depth.ts";
-import type { Live } from "../jobs/live.ts";
+import type { Live } from "../guard/context.ts";
 import { effectsOfJob } from "./in-job.ts";
 
 const text = z.string().min(1);

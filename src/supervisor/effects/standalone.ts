@@ -1,18 +1,17 @@
 import type { Config } from "../../config/load.ts";
 import { approvalSettingsOf } from "../../config/policy.ts";
+import { approvalRecord } from "../../core/approval-record.ts";
 import type { Fact } from "../../core/audit/entries.ts";
-import type { Effect, EffectAction } from "../../core/effect.ts";
-import { callOfEffect, effectApprovalOf } from "../../core/effect.ts";
+import { callOfEffect, type Effect, type EffectAction, effectApprovalOf } from "../../core/effect.ts";
 import { BelayError } from "../../core/errors.ts";
 import { verdictOnEffect } from "../../core/risk/effect-verdict.ts";
 import type { Rule } from "../../core/risk/rules.ts";
 import type { Ruling } from "../../core/verdict.ts";
 import type { Tx } from "../../store/tables.ts";
-import { approvalRecord, waiversIn } from "../approvals/list.ts";
+import { waiversIn } from "../approvals/list.ts";
 import { takeApproval } from "../approvals/take.ts";
 import type { Runtime } from "../runtime.ts";
-import type { Gatekeeper } from "./claims.ts";
-import { claimEffect, ownerOf, settleEffect } from "./claims.ts";
+import { claimEffect, type Gatekeeper, ownerOf, settleEffect } from "./claims.ts";
 import { Ledger } from "./ledger.ts";
 import type { EffectPort } from "./port.ts";
 

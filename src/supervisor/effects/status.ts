@@ -1,8 +1,7 @@
-import type { Effect, EffectStatus } from "../../core/effect.ts";
-import { statusNow } from "../../core/effect.ts";
+import { type Effect, type EffectStatus, statusNow } from "../../core/effect.ts";
 import { listAttempts } from "../../store/attempts.ts";
 import type { Tx } from "../../store/tables.ts";
-import { isOrphaned } from "../recovery/orphan.ts";
+import { isOrphaned } from "../jobs/orphan.ts";
 import type { Runtime } from "../runtime.ts";
 
 /** One that is stored as running is unknown once its holder is gone, or its time is up. */

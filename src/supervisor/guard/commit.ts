@@ -1,27 +1,25 @@
 import type { Observation } from "../../agents/agent.ts";
+import { loadPriceTable } from "../../agents/price-table.ts";
 import type { AuditEntry } from "../../core/audit/chain.ts";
 import { type Fact, factsOf } from "../../core/audit/entries.ts";
 import type { Budget } from "../../core/budget.ts";
 import { labelCall, redactResult } from "../../core/calls.ts";
 import { LEASE_MS } from "../../core/clock.ts";
+import type { ReplyUsage } from "../../core/events.ts";
 import { type GuardEvent, guard } from "../../core/guard.ts";
 import { type JobGuard, NEW_THREAD_GUARD } from "../../core/guard-state.ts";
-import type { Job } from "../../core/job.ts";
-import { laneFor } from "../../core/job.ts";
-import { isAtOwnPrices } from "../../core/prices.ts";
-import type { Spend } from "../../core/spend.ts";
-import { budgetedTokens, mergeReply } from "../../core/spend.ts";
+import { type Job, laneFor } from "../../core/job.ts";
+import { isAtOwnPrices, priceReply } from "../../core/prices.ts";
+import { budgetedTokens, mergeReply, type Spend } from "../../core/spend.ts";
 import { combineVerdicts, type Verdict } from "../../core/verdict.ts";
 import { updateLiveAttempt } from "../../store/attempts.ts";
 import { addDailySpend } from "../../store/daily-spend.ts";
 import { loadJobGuard, loadThreadGuard, saveThreadGuard } from "../../store/guard-states.ts";
 import { findReply, saveReply } from "../../store/replies.ts";
 import type { Tx } from "../../store/tables.ts";
-import { record } from "../audit/record.ts";
-import { budgetOfJob, lockAncestors, saveAndCharge } from "../jobs/family.ts";
-import type { Runtime } from "../runtime.ts";
-import { leaseNowMs } from "../runtime.ts";
-import { pricerFor } from "./pricing.ts";
+import { record } from "../audit/write.ts";
+import { budgetOfJob, lockAncestors, saveAndCharge } from "../jobs/ancestors.ts";
+import { leaseNowMs, type Runtime } from "../runtime.ts";
 
 const NOTES = ["output", "notice", "agent.launched", "job.delivered", "check.started", "check.ended"] as const;
 
@@ -136,4 +134,23 @@ async function chargeDay(
     tokens,
     cost,
   });
+}
+
+/** `budget` is what is left to the job, also of its ancestors' limits. */
+export type Pricer = (reply: ReplyUsage, budget: Budget) => ReplyUsage;
+
+/** Gives the function that prices these replies of a job. The price table is loaded only if one of them needs it. */
+export async function pricerFor({ policy, status }: Job, replies: readonly ReplyUsage[]): Promise<Pricer> {
+  const cause = status.state === "running" ? status.cause : "start";
+  // Each hook of an agent started by hand is a new process, which would load the table again for every call.
+  const isWanted = cause !== "by_hand" || policy.budget.limits.cost !== undefined;
+  if (!isWanted || replies.every(({ costUsd }) => costUsd !== null)) return (reply) => reply;
+
+  const table = await loadPriceTable();
+  const lane = laneFor(policy, { cause });
+  const hasDailyCap = policy.daily.cost !== undefined || lane.daily.cost !== undefined;
+  return (reply, budget) => {
+    const isLimited = hasDailyCap || budget.limits.cost !== undefined;
+    return priceReply({ ...reply, model: reply.model ?? lane.model }, { own: policy.prices ?? [], table, isLimited });
+  };
 }

@@ -2,13 +2,13 @@ import { join, resolve } from "node:path";
 import type { FileChange } from "../../core/edits.ts";
 import { matchesGlob } from "../../core/glob.ts";
 import type { Job } from "../../core/job.ts";
-import { below } from "../../core/risk/place.ts";
+import { below } from "../../core/paths.ts";
 import { isReadOnly, type Role } from "../../core/roles.ts";
 import { listOf } from "../../core/text.ts";
 import { jobsActiveSince } from "../../store/jobs.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Attribution } from "../workspace/tracker.ts";
-import type { Gate } from "./gate.ts";
+import type { Gate } from "./writer.ts";
 
 /**
  * For a role whose limits Belay cannot hold by judging calls alone: a read-only one, or any limited role of a plain

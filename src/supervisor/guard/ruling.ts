@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import type { Call } from "../../core/events.ts";
+import { below } from "../../core/paths.ts";
 import { type Grade, type Judgement, judge, type Rule } from "../../core/risk/judge.ts";
-import { below } from "../../core/risk/place.ts";
 import { isGenerated } from "../../core/risk/well-known.ts";
 import { listOf } from "../../core/text.ts";
 import { realPath } from "../../host/real-path.ts";
 import { liveWaivers } from "../approvals/list.ts";
-import type { Live } from "../jobs/live.ts";
+import type { Live } from "./context.ts";
 
 type Setting = Pick<Live, "rt" | "job" | "role" | "place"> & { tracker: Pick<Live["tracker"], "useFresh"> };
 

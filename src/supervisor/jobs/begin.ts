@@ -1,27 +1,24 @@
 import type { Admission, Hold, Refusal } from "../../core/admission.ts";
-import type { Surroundings } from "../../core/admit.ts";
-import { admit } from "../../core/admit.ts";
+import { admit, type Surroundings } from "../../core/admit.ts";
 import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
 import { LEASE_MS } from "../../core/clock.ts";
 import { BelayError } from "../../core/errors.ts";
-import type { JobGuard } from "../../core/guard-state.ts";
-import { NEW_JOB_GUARD } from "../../core/guard-state.ts";
+import { type JobGuard, NEW_JOB_GUARD } from "../../core/guard-state.ts";
 import { type Attempt, type Job, laneFor, sessionFor } from "../../core/job.ts";
 import type { Spend } from "../../core/spend.ts";
 import { insertAttempt, listAttempts } from "../../store/attempts.ts";
 import { clearThreadGuards, loadJobGuard, saveJobGuard } from "../../store/guard-states.ts";
 import { updateJob } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
-import { record } from "../audit/record.ts";
-import { reportBlocks } from "../lanes/log.ts";
-import { saveBreakers } from "../lanes/teach.ts";
-import { wakeWorker } from "../queue/wake.ts";
-import type { Runtime } from "../runtime.ts";
-import { leaseNowMs } from "../runtime.ts";
-import { budgetOfJob } from "./family.ts";
-import { requireJob } from "./find.ts";
-import { TrafficReader } from "./surroundings.ts";
+import { reportBlocks } from "../audit/log.ts";
+import { record } from "../audit/write.ts";
+import { saveBreakers } from "../breakers/lane-outcome.ts";
+import { requireJob } from "../find-job.ts";
+import { leaseNowMs, type Runtime } from "../runtime.ts";
+import { budgetOfJob } from "./ancestors.ts";
+import { TrafficReader } from "./queue-state.ts";
 import { turnAway } from "./turn-away.ts";
+import { wakeWorker } from "./wake.ts";
 
 /** An attempt that holds the job's lease and has yet to launch. */
 export interface Begun {

@@ -1,10 +1,9 @@
-import type { JobKey } from "../../core/job.ts";
-import { hasEnded } from "../../core/job.ts";
+import { hasEnded, type JobKey } from "../../core/job.ts";
 import { listAttempts, updateLiveAttempt } from "../../store/attempts.ts";
-import { record } from "../audit/record.ts";
-import { reclaim } from "../recovery/reclaim.ts";
+import { record } from "../audit/write.ts";
+import { requireJob, treeOf } from "../find-job.ts";
 import type { Runtime } from "../runtime.ts";
-import { requireJob, treeOf } from "./find.ts";
+import { reclaim } from "./reclaim.ts";
 import type { JobRecord } from "./record.ts";
 import { settleJob } from "./settle.ts";
 import { publishViews } from "./views.ts";

@@ -1,3 +1,5 @@
+import { join } from "node:path";
+import { type ApprovalRecord, approvalRecord } from "../../core/approval-record.ts";
 import type { Budget } from "../../core/budget.ts";
 import type { FailureClass } from "../../core/failures/classes.ts";
 import type { Signal } from "../../core/guard-state.ts";
@@ -15,15 +17,12 @@ import {
 } from "../../core/job.ts";
 import { knownCostUsd, knownTokens, type Spend } from "../../core/spend.ts";
 import { isoOf } from "../../core/text.ts";
-import type { JobParts } from "../../store/job-parts.ts";
-import { partsOfJobs } from "../../store/job-parts.ts";
+import { type JobParts, partsOfJobs } from "../../store/job-parts.ts";
 import type { Tx } from "../../store/tables.ts";
-import { type ApprovalRecord, approvalRecord } from "../approvals/list.ts";
-import { WaitReader } from "../queue/waits.ts";
-import { isOrphaned } from "../recovery/orphan.ts";
+import { requireJob } from "../find-job.ts";
 import type { Runtime } from "../runtime.ts";
-import { requireJob } from "./find.ts";
-import { viewFile } from "./paths.ts";
+import { isOrphaned } from "./orphan.ts";
+import { WaitReader } from "./waits.ts";
 
 /** A job as `--json` and `<id>.json` give it. Scripts rely on these fields: add more, but never change one. */
 export interface JobRecord {
@@ -224,4 +223,8 @@ export function usageRecord(spend: Spend): UsageRecord {
 
 export function limitsRecord({ limits: { tokens, time, cost } }: Budget): JobRecord["limits"] {
   return { tokens: tokens ?? null, time_s: time === undefined ? null : time / 1000, cost_usd: cost ?? null };
+}
+
+export function viewFile({ id, policy }: Job, name: "brief.md" | "result.md" | "HANDOFF.md"): string {
+  return join(policy.jobsDir, id, name);
 }

@@ -12,7 +12,7 @@ import {
   reasonOf,
 } from "../../core/job.ts";
 import { type Climb, climb } from "../../core/ladder.ts";
-import { lessonOf } from "../../core/lanes/lesson.ts";
+import { lessonOf } from "../../core/lanes/outcome.ts";
 import { RETRY_DEFERRED } from "../../core/lanes/route.ts";
 import type { Lesson } from "../../core/lanes/routing.ts";
 import { knownTokens } from "../../core/spend.ts";
@@ -21,12 +21,12 @@ import { listAttempts, updateLiveAttempt } from "../../store/attempts.ts";
 import { loadJobGuard } from "../../store/guard-states.ts";
 import { updateJob } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
-import { record } from "../audit/record.ts";
-import { logLine } from "../lanes/log.ts";
-import { teachBreakers } from "../lanes/teach.ts";
+import { logLine } from "../audit/log.ts";
+import { record } from "../audit/write.ts";
+import { teachBreakers } from "../breakers/lane-outcome.ts";
 import { notify } from "../notify/notify.ts";
-import { wakeWorker } from "../queue/wake.ts";
 import type { Runtime } from "../runtime.ts";
+import { wakeWorker } from "./wake.ts";
 
 export interface Outcome {
   ending: Ending;

@@ -1,13 +1,12 @@
 import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
 import type { Fact } from "../../core/audit/entries.ts";
-import type { Job, JobKey, Ties } from "../../core/job.ts";
-import { NO_TIES } from "../../core/job.ts";
+import { type Job, type JobKey, NO_TIES, type Ties } from "../../core/job.ts";
 import { NO_ROUTING } from "../../core/lanes/routing.ts";
 import type { Policy } from "../../core/policy.ts";
 import { oneLine } from "../../core/text.ts";
-import { findJob, insertJob } from "../../store/jobs.ts";
+import { insertJob } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
-import { record } from "../audit/record.ts";
+import { record } from "../audit/write.ts";
 import type { Runtime } from "../runtime.ts";
 
 export interface Submission extends Partial<Ties> {
@@ -18,12 +17,6 @@ export interface Submission extends Partial<Ties> {
   /** Not needed for a task that a person started. */
   family?: string;
   policy: Policy;
-}
-
-/** Ids are short, so a large project does draw one twice. */
-export async function freshKey(rt: Runtime, project: string): Promise<JobKey> {
-  const key = { project, id: rt.randomHex(4) };
-  return (await rt.store.read((tx) => findJob(tx, key))) ? freshKey(rt, project) : key;
 }
 
 export async function submitJob(rt: Runtime, tx: Tx, key: JobKey, submission: Submission): Promise<Job> {

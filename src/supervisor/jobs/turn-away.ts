@@ -4,11 +4,11 @@ import { LOG_CODES } from "../../core/lanes/route.ts";
 import { isoOf } from "../../core/text.ts";
 import { updateJob } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
-import { record } from "../audit/record.ts";
-import { reportBlocks } from "../lanes/log.ts";
-import { wakeWorker } from "../queue/wake.ts";
+import { reportBlocks } from "../audit/log.ts";
+import { record } from "../audit/write.ts";
 import type { Runtime } from "../runtime.ts";
 import { settleJob } from "./settle.ts";
+import { wakeWorker } from "./wake.ts";
 
 /** Whether a hold is one to record, and has not been. Taking turns is no news, and is worked out whenever it is asked. */
 export function isNews({ status }: Job, { on, waitsFor, blocks }: Hold): boolean {

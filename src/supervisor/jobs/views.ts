@@ -6,10 +6,9 @@ import { explainSystemError, messageOf } from "../../core/errors.ts";
 import type { BlockedEntry } from "../../core/handoff/document.ts";
 import type { Job, JobKey } from "../../core/job.ts";
 import { makeIgnoredFolder, makePrivateFolder, PRIVATE_FILE, replaceFile, restrictToOwner } from "../../host/files.ts";
+import { requireJob } from "../find-job.ts";
 import type { Runtime } from "../runtime.ts";
-import { requireJob } from "./find.ts";
-import { viewFile } from "./paths.ts";
-import { type JobRecord, recordOf } from "./record.ts";
+import { type JobRecord, recordOf, viewFile } from "./record.ts";
 import type { Watcher } from "./watcher.ts";
 
 /** Brings the job's files up to date. They are only views of the store, so failing to write them fails no job. */

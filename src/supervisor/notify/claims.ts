@@ -2,21 +2,21 @@ import { LEASE_MS } from "../../core/clock.ts";
 import { describeTarget, type Target } from "../../core/notify/receivers.ts";
 import { nextTryMs, type Undelivered } from "../../core/notify/retry.ts";
 import { approvalsWithPrefix } from "../../store/approvals.ts";
-import type { Parcel } from "../../store/outbox.ts";
 import {
   deleteParcel,
   findParcel,
   leasedParcels,
   oldestDue,
   outboxKey,
+  type Parcel,
   postpone,
   pruneGivenUp,
   updateParcel,
 } from "../../store/outbox.ts";
 import { serverUrl } from "../../store/servers.ts";
 import type { Tx } from "../../store/tables.ts";
+import { logNotify } from "../audit/log.ts";
 import type { Runtime } from "../runtime.ts";
-import { logNotify } from "./log.ts";
 
 const KEPT_GIVEN_UP = 100;
 

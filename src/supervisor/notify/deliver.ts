@@ -1,8 +1,13 @@
 import { messageOf } from "../../core/errors.ts";
 import { type Envelope, eventJson, postFor } from "../../core/notify/formats.ts";
 import { tidy } from "../../core/notify/message.ts";
-import type { Target } from "../../core/notify/receivers.ts";
-import { addressProblem, secretsOfReceivers, unsetVariables, withholding } from "../../core/notify/receivers.ts";
+import {
+  addressProblem,
+  secretsOfReceivers,
+  type Target,
+  unsetVariables,
+  withholding,
+} from "../../core/notify/receivers.ts";
 import { judgeResponse, type Undelivered } from "../../core/notify/retry.ts";
 import { resolveReferences } from "../../core/references.ts";
 import { formatDuration } from "../../core/text.ts";

@@ -2,9 +2,9 @@ import { compose, type Occurrence } from "../../core/notify/message.ts";
 import { describeTarget, type Receiver, secretsOfReceivers, unsetVariables } from "../../core/notify/receivers.ts";
 import { insertParcels } from "../../store/outbox.ts";
 import type { Tx } from "../../store/tables.ts";
+import { logNotify } from "../audit/log.ts";
 import type { Runtime } from "../runtime.ts";
-import { logNotify } from "./log.ts";
-import { summonCourier } from "./summon.ts";
+import { summonCourier } from "./ensure-sender.ts";
 
 /** One courier is enough for all that a transaction adds. */
 const summoning = new WeakSet<Tx>();

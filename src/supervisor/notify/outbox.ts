@@ -4,9 +4,9 @@ import { isoOf } from "../../core/text.ts";
 import { listParcels, makeAllDue, outboxKey } from "../../store/outbox.ts";
 import { serverUrl } from "../../store/servers.ts";
 import type { Runtime } from "../runtime.ts";
-import { Courier } from "./courier.ts";
 import { deliver, targetProblem } from "./deliver.ts";
-import { summonCourier } from "./summon.ts";
+import { summonCourier } from "./ensure-sender.ts";
+import { Courier } from "./sender.ts";
 
 /** A notification that has not been delivered, as `--json` gives it. */
 export interface NotificationRecord {

@@ -1,7 +1,7 @@
 import { hasCode } from "../../core/errors.ts";
 import type { SnapshotSettings } from "../../core/policy.ts";
 import { listMarks } from "../../store/operations.ts";
-import { requireJob, resolveJob } from "../jobs/find.ts";
+import { requireJob, resolveJob } from "../find-job.ts";
 import type { Runtime } from "../runtime.ts";
 import { type Subject, subjectOf } from "./timeline.ts";
 

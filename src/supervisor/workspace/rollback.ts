@@ -13,7 +13,7 @@ import {
 } from "../../core/timeline.ts";
 import type { RollbackPlan, Snapshots } from "../../host/snapshots/index.ts";
 import { closeOperation, insertOperation } from "../../store/operations.ts";
-import { record } from "../audit/record.ts";
+import { record } from "../audit/write.ts";
 import type { Runtime } from "../runtime.ts";
 import { loadTimeline, noSnapshots, type Subject, snapshotsOf } from "./timeline.ts";
 

@@ -6,7 +6,7 @@ import type { Snapshots, Span } from "../../host/snapshots/index.ts";
 import { listAttempts } from "../../store/attempts.ts";
 import { closeOperation, listOperations, type Owner } from "../../store/operations.ts";
 import type { Tx } from "../../store/tables.ts";
-import { record } from "../audit/record.ts";
+import { record } from "../audit/write.ts";
 import type { Runtime } from "../runtime.ts";
 
 /** Whose snapshots, and how they are taken. */

@@ -5,7 +5,7 @@ import type { SnapshotId, Snapshots, Span } from "../../host/snapshots/index.ts"
 import { closeOperation, insertOperation, listOperations } from "../../store/operations.ts";
 import type { Tx } from "../../store/tables.ts";
 import type { Runtime } from "../runtime.ts";
-import { withRoom } from "./gc.ts";
+import { withRoom } from "./gc-snapshots.ts";
 import { endOperation, loadTimeline, type Subject, snapshotsOf } from "./timeline.ts";
 
 /** The holder that stands for background commands. */

@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { expect, it } from "vitest";
-import { attended } from "../../../src/agents/codex/attended.ts";
+import { attended } from "../../../src/agents/codex/installed-hooks.ts";
 import { canonicalJson, sha256 } from "../../../src/core/digest.ts";
 import { CODE_MODE, CONFIG, call, codexProject, describeWithCodex, patchOf, shell } from "../../kit/codex.ts";
 import { enrol, pendingRequests } from "../../kit/terminal.ts";

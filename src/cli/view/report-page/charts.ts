@@ -1,6 +1,6 @@
 import type { Point, PolicyChange } from "../../../analysis/report/report.ts";
 import { percent, timeText } from "../../../analysis/report/words.ts";
-import { DAY_MS } from "../../../core/failures/zone.ts";
+import { DAY_MS } from "../../../core/clock.ts";
 import { formatCount, formatDuration, plural } from "../../../core/text.ts";
 import { html, type Markup } from "./markup.ts";
 

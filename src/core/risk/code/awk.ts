@@ -1,6 +1,6 @@
 import { UNKNOWN } from "../../shell/text.ts";
-import { type Effects, opaque } from "../effects.ts";
 import type { Invocation } from "../entry.ts";
+import { type Effects, opaque } from "../impacts.ts";
 import { mask } from "./mask.ts";
 
 const TOKENS = /"(?:\\.|[^"\\\n])*"?|#.*|\/(?<=(?:^|[(,~!{};&|\n])\s{0,20}\/)(?:\\.|[^/\\\n])*\/?/g;

@@ -1,6 +1,6 @@
 import { isKnown } from "../../shell/text.ts";
-import { DESTROYS_DATA, type Effects } from "../effects.ts";
 import type { Invocation } from "../entry.ts";
+import { DESTROYS_DATA, type Effects } from "../impacts.ts";
 import type { Masked } from "./mask.ts";
 import { impactOfSql } from "./sql.ts";
 

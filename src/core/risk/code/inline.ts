@@ -1,9 +1,9 @@
 import { isSecretFile } from "../../shell/secret-files.ts";
 import { expandHome, FOREIGN, isKnown, UNKNOWN } from "../../shell/text.ts";
 import { fromWindowsArgument } from "../../shell/windows-paths.ts";
-import { type Access, type Effects, RUNS_CODE, RUNS_UNSEEN_CODE, SENDS_CHANGE, SENDS_SECRET } from "../effects.ts";
 import type { Invocation } from "../entry.ts";
 import { isLocal } from "../hosts.ts";
+import { type Access, type Effects, RUNS_CODE, RUNS_UNSEEN_CODE, SENDS_CHANGE, SENDS_SECRET } from "../impacts.ts";
 import { dataLossIn } from "./data-loss.ts";
 import { type Masked, mask } from "./mask.ts";
 import { asksToDelete } from "./requests.ts";

@@ -2,6 +2,7 @@ import { readPowerShell } from "../../shell/powershell.ts";
 import { CmdletArgs, cmdletNamed } from "../../shell/powershell-args.ts";
 import { FOREIGN, fieldsOf, linesOf, UNKNOWN } from "../../shell/text.ts";
 import { fromWindowsArgument, fromWindowsPath, type WindowsCommand } from "../../shell/windows-paths.ts";
+import { type Invocation, remotely } from "../entry.ts";
 import {
   type Access,
   CHANGES_SETTINGS,
@@ -12,8 +13,7 @@ import {
   RUNS_CODE,
   RUNS_UNSEEN_CODE,
   risky,
-} from "../effects.ts";
-import { type Invocation, remotely } from "../entry.ts";
+} from "../impacts.ts";
 import { impactOfSql } from "./sql.ts";
 
 /** One run of a cmdlet, as its handler sees it. */

@@ -1,5 +1,5 @@
-import { type Effects, opaque } from "../effects.ts";
 import type { Invocation } from "../entry.ts";
+import { type Effects, opaque } from "../impacts.ts";
 
 /** Separators, line numbers, braces, and addresses such as `/re/I` and `\%re%`. */
 const BEFORE_COMMAND = /(?:[^a-zA-Z=:#/\\]|\/(?:\\.|\[[^\]\n]*\]|[^\\/[])*\/[IM]*|\\(.)(?:\\.|(?!\1)[^\\])*\1[IM]*)*/sy;

@@ -1,0 +1,121 @@
+import { CLOSED, viewBreaker } from "../../core/breaker.ts";
+import type { Job } from "../../core/job.ts";
+import { contextsTaught, learn } from "../../core/lanes/apply-outcome.ts";
+import { contextsOf, type LaneBreaker, relevantUntil } from "../../core/lanes/breakers.ts";
+import type { Lesson } from "../../core/lanes/routing.ts";
+import { memoize } from "../../core/memoize.ts";
+import type { Lane } from "../../core/policy.ts";
+import { remember } from "./remember.ts";
+import type { Tally } from "./tally.ts";
+
+/**
+ * The breakers, in memory. The store hands `admit` and `learn` all that are not closed. This looks up only those that
+ * can concern a job, so that a job costs the same however many others are open.
+ */
+export class Board {
+  readonly #tally: Tally;
+  readonly #onRelease: (context: string) => void;
+  readonly #breakers = new Map<string, LaneBreaker>();
+  /** Those that are not closed, with the time of their last change. */
+  readonly #trippedAtMs = new Map<string, number>();
+  readonly #signaturesOfFamily = new Map<string, Set<string>>();
+  readonly #succeededAtMs = new Map<string, number>();
+  readonly #contexts = memoize((_: Lane) => new Map<string, string[]>());
+
+  /** `onRelease` hears of a breaker that may let jobs pass sooner than it had said. */
+  constructor(tally: Tally, onRelease: (context: string) => void) {
+    this.#tally = tally;
+    this.#onRelease = onRelease;
+  }
+
+  facing({ policy, family }: Job, nowMs: number): LaneBreaker[] {
+    if (this.#trippedAtMs.size === 0) return [];
+    const found: LaneBreaker[] = [];
+    const look = (context: string): boolean => {
+      const each = this.#breakers.get(context);
+      const isTripped = each !== undefined && hasSay(each, nowMs);
+      if (isTripped && !found.includes(each)) found.push(each);
+      return isTripped;
+    };
+    if (policy.lane !== policy.route[0]) this.#contextsOf(policy.lane, family).forEach(look);
+    for (const lane of policy.route) this.#contextsOf(lane, family).forEach(look);
+    const signatures = this.#signaturesOfFamily.get(family);
+    for (const context of signatures ?? []) if (!look(context)) signatures?.delete(context);
+    return found;
+  }
+
+  /** `probes` are those that the job has taken. Gives the breakers that have now counted it. */
+  teach(
+    { id, family, policy, routing }: Job,
+    probes: readonly string[],
+    lesson: Lesson,
+    nowMs: number,
+  ): readonly string[] {
+    const succeededAtMs = this.#succeededAtMs.get(family) ?? null;
+    if (lesson.type === "success") this.#succeededAtMs.set(family, nowMs);
+    const witness = { id, family, lane: policy.lane, counted: routing.counted, succeededAtMs };
+    const taught = "text" in lesson ? contextsTaught(witness, lesson) : this.#contextsOf(policy.lane, family);
+    const known: LaneBreaker[] = [];
+    for (const context of taught.concat(probes)) {
+      const each = this.#breakers.get(context);
+      if (each && !known.includes(each)) known.push(each);
+    }
+    // A healthy job on a healthy lane, as most are, has no breaker to tell.
+    if (known.length === 0 && !("text" in lesson)) return routing.counted;
+    const { changed, counted } = learn(known, witness, lesson, nowMs);
+    for (const each of changed) this.save(each, nowMs);
+    // One that remembers nothing is the same as none, and spares the next healthy job a call of `learn`.
+    for (const { context } of known) if (this.#isAtRest(context, nowMs)) this.#breakers.delete(context);
+    return counted;
+  }
+
+  save(after: LaneBreaker, nowMs: number): void {
+    const { context, kind, lane, breaker, marks } = after;
+    const before = this.#breakers.get(context);
+    const wasTripped = before !== undefined && hasSay(before, nowMs);
+    this.#countShut(context, nowMs);
+    this.#breakers.set(context, after);
+    if (breaker.state === "closed") this.#trippedAtMs.delete(context);
+    else {
+      this.#trippedAtMs.set(context, nowMs);
+      if (!wasTripped) this.#tally.of(lane).trips++;
+      for (const { family } of kind === "signature" ? marks : [])
+        this.#signaturesOfFamily.set(family, (this.#signaturesOfFamily.get(family) ?? new Set()).add(context));
+    }
+    if (wasTripped && breaker.state !== "half_open" && breaker.state !== before.breaker.state) this.#onRelease(context);
+  }
+
+  reset(context: string, nowMs: number): void {
+    const each = this.#breakers.get(context);
+    if (each) this.save({ ...each, breaker: CLOSED, marks: [] }, nowMs);
+  }
+
+  /** Counts the time of those that are still open. */
+  stop(nowMs: number): void {
+    for (const context of this.#trippedAtMs.keys()) this.#countShut(context, nowMs);
+  }
+
+  /** Kept, since building and hashing the names anew would be most of a healthy job's cost. */
+  #contextsOf(lane: Lane, family: string): string[] {
+    const known = this.#contexts(lane);
+    return known.get(family) ?? remember(known, family, Object.values(contextsOf(lane, family)));
+  }
+
+  #isAtRest(context: string, nowMs: number): boolean {
+    const each = this.#breakers.get(context);
+    return each?.marks.length === 0 && viewBreaker(each.breaker, each.settings, nowMs).errors === 0;
+  }
+
+  /** A breaker is shut through its cooldown and while its probe runs, but not while the probe is on offer. */
+  #countShut(context: string, nowMs: number): void {
+    const sinceMs = this.#trippedAtMs.get(context);
+    const each = this.#breakers.get(context);
+    if (sinceMs === undefined || !each || ("mode" in each.settings && each.settings.mode === "observe")) return;
+    const { lane, breaker } = each;
+    this.#tally.shut(lane, sinceMs, breaker.state === "open" ? Math.min(breaker.untilMs, nowMs) : nowMs);
+  }
+}
+
+function hasSay(breaker: LaneBreaker, nowMs: number): boolean {
+  return (relevantUntil(breaker) ?? -Infinity) >= nowMs;
+}

@@ -1,0 +1,170 @@
+import { type BreakerSettings, CLOSED, type Result, tellBreaker, viewBreaker } from "../breaker.ts";
+import { isObject } from "../json.ts";
+import type { Lane } from "../policy.ts";
+import { clip } from "../text.ts";
+import { contextsOf, type LaneBreaker, type Mark, relevantUntil } from "./breakers.ts";
+import type { Lesson } from "./routing.ts";
+import type { BreakerKind } from "./settings.ts";
+import { failureSignature } from "./titles.ts";
+
+const MAX_MARKS = 100;
+const MAX_ERROR_CHARS = 500;
+
+/** The job that a lesson comes from. */
+interface Witness {
+  id: string;
+  lane: Lane;
+  family: string;
+  /** The breakers that have already counted it. */
+  counted: readonly string[];
+  /** When its title family last succeeded. */
+  succeededAtMs: number | null;
+}
+
+/** The breakers that `learn` needs to be given, besides all that are not closed. */
+export function contextsTaught({ lane, family }: Pick<Witness, "lane" | "family">, lesson: Lesson): string[] {
+  return [...Object.values(contextsOf(lane, family)), ...(lesson.type === "other" ? [signatureOf(lesson.text)] : [])];
+}
+
+function signatureOf(text: string): string {
+  return `signature:${failureSignature(text)}`;
+}
+
+/** Gives the breakers that a lesson changes, and the ones that have now counted the job. */
+export function learn(
+  known: readonly LaneBreaker[],
+  witness: Witness,
+  lesson: Lesson,
+  nowMs: number,
+): { changed: LaneBreaker[]; counted: string[] } {
+  const { id, lane, family } = witness;
+  const contexts = contextsOf(lane, family);
+  const current = known.map((each) =>
+    (relevantUntil(each) ?? nowMs) < nowMs ? { ...each, breaker: CLOSED, marks: [] } : each,
+  );
+  const failing = (kind: BreakerKind, context: string, text: string, settings: BreakerSettings): LaneBreaker => ({
+    ...(current.find((each) => each.context === context) ?? { context, kind, breaker: CLOSED, marks: [] }),
+    lane: lane.name,
+    lastError: clip(text, MAX_ERROR_CHARS),
+    settings,
+  });
+  const isNew = (each: LaneBreaker): boolean => !witness.counted.includes(each.context) || holdsProbe(each, id);
+  const tell = (each: LaneBreaker, outcome: Result["outcome"], atMs = nowMs): LaneBreaker => ({
+    ...each,
+    breaker: tellBreaker(each.breaker, each.settings, { outcome, holder: id }, atMs),
+  });
+
+  const { infra, evidence, signature } = lane.breakers;
+  let failed: LaneBreaker[] = [];
+  switch (lesson.type) {
+    case "infra":
+      failed = [failing("infra", contexts.infra, lesson.text, infra)]
+        .filter(isNew)
+        .map((each) => tell(each, "failure"));
+      break;
+    case "gap": {
+      const own = [failing("evidence", contexts.evidence, lesson.text, evidence)].filter(isNew);
+      const lanes = [failing("infra", contexts.infra, lesson.text, infra)].filter(isNew);
+      failed = [
+        ...own.map((each) => tell(each, "failure")),
+        ...lanes.map((each) => countGaps(each, family, nowMs, tell)),
+      ];
+      break;
+    }
+    case "other":
+      failed = [failing("signature", signatureOf(lesson.text), lesson.text, signature)]
+        .filter(isNew)
+        .map((each) => tell(withStreak(each, witness, nowMs), "failure"));
+      break;
+    case "login":
+      failed = [trip(failing("login", contexts.login, lesson.text, { ...infra, threshold: 1 }), null, nowMs)];
+      break;
+    case "quota": {
+      const settings = { ...infra, threshold: 1, cooldownMs: Math.min(lesson.backoffMs, infra.maxCooldownMs) };
+      failed = [trip(failing("quota", contexts.quota, lesson.text, settings), lesson.resetMs, nowMs)];
+    }
+  }
+
+  // Whatever the lesson, the job gives back every probe that it holds.
+  const after = current.map((before) => {
+    const each = failed.find(({ context }) => context === before.context) ?? before;
+    const isOwn = Object.values(contexts).includes(each.context) || (each.kind === "signature" && holdsProbe(each, id));
+    if (lesson.type === "success" && isOwn) return forgive(tell(each, "success"), nowMs);
+    return holdsProbe(each, id) ? tell(each, "void") : each;
+  });
+  const added = failed.filter(({ context }) => !known.some((each) => each.context === context));
+  return {
+    changed: [...after.filter((each, index) => !isSame(each, known[index])), ...added],
+    counted: [...new Set([...witness.counted, ...failed.map(({ context }) => context)])],
+  };
+}
+
+/** For plain data. A breaker shares most parts with its earlier self, and a backtest compares millions of them. */
+function isSame(a: unknown, b: unknown): boolean {
+  if (a === b) return true;
+  if (Array.isArray(a) && Array.isArray(b)) return a.length === b.length && a.every((each, at) => isSame(each, b[at]));
+  if (!isObject(a) || !isObject(b)) return false;
+  for (const key in a) if (!isSame(a[key], b[key])) return false;
+  for (const key in b) if (a[key] === undefined && b[key] !== undefined) return false;
+  return true;
+}
+
+function holdsProbe({ breaker }: LaneBreaker, id: string): boolean {
+  return breaker.state === "half_open" && breaker.probe.holder === id;
+}
+
+function isRecent({ settings }: LaneBreaker, { atMs }: Mark, nowMs: number): boolean {
+  return nowMs - atMs <= (settings.windowMs ?? 0);
+}
+
+/** Gaps in one family are that task's fault. Once they span two they are the lane's, the earlier ones included. */
+function countGaps(
+  before: LaneBreaker,
+  family: string,
+  nowMs: number,
+  tell: (each: LaneBreaker, outcome: "failure", atMs: number) => LaneBreaker,
+): LaneBreaker {
+  const { breaker, settings } = before;
+  const earlier = before.marks.filter((mark) => !mark.forgiven || isRecent(before, mark, nowMs));
+  // A task that is known to lack its evidence proves nothing as a probe, and would keep the lane shut for all others.
+  if (breaker.state !== "closed" && earlier.some((mark) => mark.family === family)) return before;
+  const marks = [...earlier, { family, atMs: nowMs, counted: false }].slice(-MAX_MARKS);
+  if (marks.every((mark) => mark.family === family)) return { ...before, marks };
+  // The last to be counted is this job's own, so that the cooldown starts now.
+  const room = breaker.state === "closed" ? settings.threshold - viewBreaker(breaker, settings, nowMs).errors : 1;
+  const due = marks.filter(({ counted }) => !counted).slice(-Math.max(1, room));
+  return {
+    ...due.reduce((each, { atMs }) => tell(each, "failure", atMs), before),
+    marks: marks.map((mark) => ({ ...mark, counted: true })),
+  };
+}
+
+/** A success ends the run of gaps, but those within the window still count. */
+function forgive(each: LaneBreaker, nowMs: number): LaneBreaker {
+  if (each.breaker.state !== "closed") return each;
+  const kept = each.kind === "infra" ? each.marks.filter((mark) => isRecent(each, mark, nowMs)) : [];
+  return { ...each, marks: kept.map((mark) => ({ ...mark, forgiven: true })) };
+}
+
+/** Outside its window, a signature counts the failures that this job's own family has had since it last succeeded. */
+function withStreak(each: LaneBreaker, { family, succeededAtMs }: Witness, nowMs: number): LaneBreaker {
+  const { breaker } = each;
+  const isOfStreak = (mark: Mark): boolean => mark.family === family && mark.atMs > (succeededAtMs ?? -1);
+  const own = { family, atMs: nowMs, counted: true };
+  if (breaker.state !== "closed") return { ...each, marks: [...each.marks, own].slice(-MAX_MARKS) };
+  const marks = each.marks.map((mark) => ({ ...mark, counted: isOfStreak(mark) || isRecent(each, mark, nowMs) }));
+  return {
+    ...each,
+    breaker: { ...breaker, inARow: marks.filter(isOfStreak).length },
+    marks: [...marks, own].slice(-MAX_MARKS),
+  };
+}
+
+/** Opens at once. Jobs that were already under way add nothing, unless they know of a later reset. */
+function trip(each: LaneBreaker, resetMs: number | null, nowMs: number): LaneBreaker {
+  const { breaker, settings } = each;
+  const told = tellBreaker(breaker, settings, { outcome: "failure" }, nowMs);
+  if (resetMs === null || told.state !== "open") return { ...each, breaker: told };
+  const earlierMs = breaker.state === "open" ? breaker.untilMs : 0;
+  return { ...each, breaker: { ...told, untilMs: Math.max(earlierMs, nowMs + resetMs) } };
+}

@@ -1,0 +1,87 @@
+import { posix } from "node:path";
+import { matchesGlob } from "../glob.ts";
+import { below } from "../paths.ts";
+import { matchesName } from "./wildcard.ts";
+
+export interface Place {
+  workspace: string;
+  home: string;
+  /** The first stands for `$TMPDIR`. */
+  tempDirs: readonly string[];
+  /** Absolute files and folders that no call may change: Belay's configuration and state, agents' hook settings. */
+  protectedPaths: readonly string[];
+  /** Absolute folders that no call may even read: Belay's state and keys. */
+  hiddenPaths: readonly string[];
+  /** Where agents keep their plans: a folder, and a glob of the files below it. */
+  planFiles: readonly PlanFiles[];
+  /** Resolves symbolic links in an absolute path, existing or not. */
+  realPath(path: string): string;
+  /** The text of a regular file of at most `MAX_FILE_BYTES`. Null for anything else. It never waits or throws. */
+  readFile(path: string): string | null;
+  /** Whether the job started the process that its agent knows by this id. The agent and Belay do not count. */
+  ownsProcess(pid: number): boolean;
+}
+
+export interface PlanFiles {
+  folder: string;
+  glob: string;
+}
+
+export const MAX_FILE_BYTES = 200_000;
+
+const resolved = new WeakMap<Place, Place>();
+
+/** The same place by its real paths, to compare with real paths. A protected link is protected at both ends. */
+export function realPlace(place: Place): Place {
+  const known = resolved.get(place);
+  if (known) return known;
+  const real = (path: string) => locate(path, true, place);
+  const bothEnds = (paths: readonly string[]) => [
+    ...new Set(paths.flatMap((path) => [locate(path, false, place), real(path)])),
+  ];
+  const result: Place = {
+    workspace: real(place.workspace),
+    home: real(place.home),
+    tempDirs: place.tempDirs.map(real),
+    protectedPaths: bothEnds([...place.protectedPaths, ...place.hiddenPaths]),
+    hiddenPaths: bothEnds(place.hiddenPaths),
+    planFiles: place.planFiles,
+    realPath: (path) => place.realPath(path),
+    readFile: (path) => place.readFile(path),
+    ownsProcess: (pid) => place.ownsProcess(pid),
+  };
+  resolved.set(place, result);
+  return result;
+}
+
+/** `path` is a real path, so a link among the plans that leads elsewhere is no plan. */
+export function isPlanFile(path: string, place: Place): boolean {
+  if (!path.endsWith(".md")) return false;
+  return place.planFiles.some(({ folder, glob }) => matchesGlob(glob, below(place.realPath(folder), path) ?? ""));
+}
+
+/** Where the kernel would end up: `link/..` is the parent of the link's target, not the folder of the link. */
+export function locate(path: string, followLast: boolean, place: Place): string {
+  let at = "";
+  for (const name of path.split("/")) {
+    if (name === "..") at = posix.dirname(place.realPath(at || "/")).replace(/\/$/, "");
+    else if (name !== "" && name !== ".") at += `/${name}`;
+  }
+  if (at === "" || followLast || /\/\.?$/.test(path)) return place.realPath(at || "/");
+  return posix.join(place.realPath(posix.dirname(at)), posix.basename(at));
+}
+
+/**
+ * How a path or glob lies to a target: at or `inside` it, `above` it, or apart.
+ * A `**` sweep could find anything anywhere, so it reaches the target only by spelling out its name.
+ */
+export function reach(glob: string, target: string): "inside" | "above" | null {
+  const [globs, names] = [glob.split("/").filter(Boolean), target.split("/").filter(Boolean)];
+  for (const [at, name] of names.entries()) {
+    const segment = globs[at];
+    if (segment === undefined || (segment === "**" && at === globs.length - 1)) return "above";
+    if (segment === "**") return names.includes(globs.at(-1) ?? "", at) ? "inside" : null;
+    if (!matchesName(segment, name)) return null;
+  }
+  return "inside";
+}

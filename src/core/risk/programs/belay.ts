@@ -1,0 +1,71 @@
+import { isKnown } from "../../shell/text.ts";
+import { all, type Entry, type Handler, HELP, runsScriptIn } from "../entry.ts";
+import { type Effects, READS, risky, WORKS, withoutEffects } from "../impacts.ts";
+
+const tampers: Effects = [
+  { type: "tamper", does: "would decide on approvals or change Belay's own limits, state or hooks" },
+];
+const delegates: Effects = [{ type: "delegation" }];
+
+/** A plain program and a check are not guarded once they start, so an agent's are judged here. */
+const runsUnguarded: Handler = (command) => {
+  const inner = command.afterDashes();
+  return [
+    ...(inner ? command.run(inner) : []),
+    ...runsScriptIn("--check")(command),
+    ...runsScriptIn("--verify")(command),
+  ];
+};
+
+/** An effect of the default grade asks by itself, and only if it has not run. Asking here too would be twice. */
+const runsGated: Handler = (command) => {
+  const own = command.words.slice(0, command.words.indexOf("--"));
+  return own.every((word) => isKnown(word) && !word.startsWith("--grade"))
+    ? withoutEffects(runsUnguarded(command), ({ type }) => type === "hazard")
+    : runsUnguarded(command);
+};
+
+export const BELAY: readonly Entry[] = [
+  {
+    programs: "belay|belay-agents|belay.cjs",
+    valued: "--check|--verify|--prompt|--title|--role|--agent|--context|--message",
+    forms: [
+      ["run|submit", all(delegates, runsUnguarded)],
+      ["effects run", all(WORKS, runsGated)],
+      ["approve|deny|approvers|resume|hooks|hook|init|gc|serve|store|notify", tampers],
+      ["breaker|effects reset|resolve", tampers],
+      ["audit trust", tampers],
+      HELP,
+      ["status|logs|diff|explain|wait|approvals|audit|replay|backtest|report|help", READS],
+      ["breaker|effects list", READS],
+      ["job|cancel", delegates],
+      ["rollback --dry-run", READS],
+      ["rollback", risky("discards a job's changes")],
+      ["", ({ operands }) => (operands.slice(0, 2).every(isKnown) ? WORKS : tampers)],
+    ],
+    examples: {
+      read: ["belay status last", "belay explain 'belay approve 1'"],
+      write: [
+        "belay submit --agent codex --prompt 'approve it'",
+        "belay breaker record-error --context a",
+        "belay effects run --id a -- git push",
+      ],
+      ask: [
+        "belay submit -- git push",
+        "belay run --check 'npm publish' a",
+        "belay submit --verify 'git push' a",
+        "belay rollback last",
+        "belay effects run --id a --grade R0 -- git push",
+      ],
+      deny: [
+        "belay approve 1",
+        "npx -y belay-agents@latest deny 1",
+        "node dist/belay.cjs hooks uninstall",
+        "./node_modules/.bin/belay --json breaker reset",
+        "belay serve --port 8000",
+        "belay audit trust ed25519-0",
+        "belay $VERB 1",
+      ],
+    },
+  },
+];

@@ -1,0 +1,190 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Agent } from "../../agents/agent.ts";
+import { AGENTS } from "../../agents/index.ts";
+import type { Attended } from "../../agents/installed-hooks.ts";
+import { type Config, loadConfig } from "../../config/load.ts";
+import { locateProject } from "../../config/project.ts";
+import { explainSystemError, messageOf } from "../../core/errors.ts";
+import { type JsonObject, stringOf } from "../../core/json.ts";
+import type { Env } from "../../core/machine.ts";
+import { isoOf, oneLine } from "../../core/text.ts";
+import { systemClock } from "../../host/clock.ts";
+import { runBriefly } from "../../host/processes/run.ts";
+import { probeSandbox } from "../../host/sandbox.ts";
+import { readConfinement, sandboxFix } from "../../host/sandbox-advice.ts";
+import { liveWorkers } from "../jobs/fleet-workers.ts";
+import { installedHooks } from "../runners/by-hand/install.ts";
+import { openRuntime } from "../runtime.ts";
+import { checkNotifications } from "./check-notifications.ts";
+import { scheduleMismatch, scheduleProblem } from "./check-schedules.ts";
+import { ok, type Result } from "./finding.ts";
+
+/** Always denied, and harmless if it were run: there is no such request. */
+const PROBE = "belay approve 00000000";
+
+interface Finding extends Result {
+  name: string;
+}
+
+export async function diagnose(root: string, env: Env): Promise<Finding[]> {
+  let config: Config | undefined;
+  const checks: [string, () => Promise<Result>][] = [
+    [
+      "settings",
+      async () => {
+        config = loadConfig(root, AGENTS);
+        return ok(`lanes: ${[...config.lanes.keys()].join(", ")}`);
+      },
+    ],
+    ["store", () => checkStore(env)],
+    ["git", () => checkTool(["git", "--version"], env, "Snapshots need it.")],
+    ["tmux", () => checkTool(["tmux", "-V"], env, "Jobs for --agent-session need it.")],
+    ["sandbox", () => checkSandbox(env, config)],
+  ];
+  for (const [name, agent] of Object.entries(AGENTS)) {
+    const attended = await agent.attended?.();
+    if (agent.program) checks.push([name, () => checkAgent(name, agent, config, { env, cwd: root })]);
+    if (attended) checks.push([`${name} hooks`, () => checkHooks(name, attended, root, env)]);
+  }
+  const findingOf = async ([name, check]: (typeof checks)[number]): Promise<Finding> => {
+    const failed = (error: unknown): Result => ({
+      status: "fail",
+      detail: "cannot be used",
+      fix: messageOf(explainSystemError(error)),
+    });
+    return { name, ...(await check().catch(failed)) };
+  };
+  const findings = await Promise.all(checks.map(findingOf));
+  if (env.BELAY_DATABASE_URL) findings.push(await findingOf(["fleet", () => checkFleet(root, env)]));
+  const receivers = config?.notify ?? [];
+  if (receivers.length > 0) findings.push(await findingOf(["notify", () => checkNotifications(root, receivers, env)]));
+  return [...findings, ...(config ? checkSchedules(config) : [])];
+}
+
+function checkSchedules(config: Config): Finding[] {
+  const nowMs = systemClock.nowMs();
+  return config.schedules.map((schedule) => {
+    const problem = scheduleProblem(config, schedule);
+    if (problem)
+      return { name: `schedule ${schedule.name}`, status: "fail", detail: "every tick would be skipped", fix: problem };
+    const mismatch = scheduleMismatch(config, schedule, nowMs);
+    const result: Result = mismatch
+      ? { status: "warn", ...mismatch }
+      : ok(`next at ${isoOf(schedule.tickAfter(nowMs))}, if a worker runs`);
+    return { name: `schedule ${schedule.name}`, ...result };
+  });
+}
+
+async function checkStore(env: Env): Promise<Result> {
+  const { store } = await openRuntime(env);
+  await store.close();
+  return ok(env.BELAY_DATABASE_URL ? "PostgreSQL" : "SQLite");
+}
+
+async function checkTool(argv: readonly string[], env: Env, why: string): Promise<Result> {
+  const ran = await runBriefly(argv, { env });
+  return ran?.ok
+    ? ok(ran.stdout.trim())
+    : { status: "warn", detail: ran?.stderr ?? "not found", fix: `Install ${argv[0]}. ${why}` };
+}
+
+async function checkSandbox(env: Env, config: Config | undefined): Promise<Result> {
+  const { problem } = await probeSandbox(env);
+  if (!problem) return ok("bubblewrap works");
+  const fix = sandboxFix(problem, readConfinement());
+  return { status: config?.sandbox === "require" ? "fail" : "warn", detail: problem, fix };
+}
+
+async function checkAgent(
+  name: string,
+  { program, testedVersion }: Agent,
+  config: Config | undefined,
+  place: { env: Env; cwd: string },
+): Promise<Result> {
+  const lane = config?.lanes.get(name)?.lane;
+  const ran = await runBriefly([...((lane?.agent === name && lane.command) || [program ?? ""]), "--version"], place);
+  if (!ran)
+    return {
+      status: "warn",
+      detail: "not found",
+      fix: `To use it, install it, or give its path as \`lanes.${name}.command\`.`,
+    };
+  if (!ran.ok) return { status: "fail", detail: oneLine(ran.stderr, 200), fix: "Install it again." };
+  const version = /\d+\.\d+\.\d+/.exec(ran.stdout)?.[0] ?? "an unknown version";
+  if (version === testedVersion) return ok(`${version}, the tested version`);
+  return {
+    status: "warn",
+    detail: `${version}, but Belay was tested with ${testedVersion}`,
+    fix: "If a job reports no hook or unknown usage, install the tested version.",
+  };
+}
+
+async function checkHooks(name: string, attended: Attended, root: string, env: Env): Promise<Result> {
+  const installs = installedHooks(attended, root, env);
+  const [install, second] = installs;
+  if (!install)
+    return ok(`not installed; \`belay hooks install --agent ${name}\` guards sessions that you start yourself`);
+  const problem = attended.hookProblem(root, env);
+  if (problem) return { status: "fail", detail: "installed, but the CLI will not run them", fix: problem };
+  for (const { file, handlers } of installs) {
+    const unguarded = gateEvents(attended).find((event) => !isOnEveryCall(handlers.get(event)));
+    const gate = stringOf(handlers.get(gateEvents(attended)[0] ?? "")?.command) ?? "";
+    const answer = unguarded ? `it has no hook for every ${unguarded} event` : await probe(gate, attended, root, env);
+    const fix = `Run \`belay hooks install --agent ${name}${file === attended.settingsFile({ root }, env) ? "" : " --user"}\` again.`;
+    if (!answer.includes("Only a person may"))
+      return { status: "fail", detail: `the hook in ${file} did not judge the probe: ${oneLine(answer, 200)}`, fix };
+  }
+  if (attended.isTrusted?.(install.file, env) === false) {
+    return {
+      status: "fail",
+      detail: "the hook denied the probe, but the CLI skips it until you trust it",
+      fix: attended.afterInstall,
+    };
+  }
+  if (!second) return ok(`the hook in ${install.file} denied the probe`);
+  return {
+    status: "warn",
+    detail: "installed for both the project and the user",
+    fix: `Run \`belay hooks uninstall --agent ${name}\`, so that no call is counted twice.`,
+  };
+}
+
+/** The events that come before something acts. Hooks that an earlier release installed may lack one. */
+function gateEvents(attended: Attended): string[] {
+  const handlers = attended.handlers({ gate: "gate", report: "report" }, 0);
+  return Object.keys(handlers).filter((event) => handlers[event]?.command !== "report");
+}
+
+function isOnEveryCall(handler: JsonObject | undefined): boolean {
+  if (!handler || String(handler.command).includes("--report")) return false;
+  return !handler.matcher || handler.matcher === "*";
+}
+
+/** Runs the installed command as the CLI would, against a store of its own, so that no job is left behind. */
+async function probe(command: string, attended: Attended, root: string, env: Env): Promise<string> {
+  const home = mkdtempSync(join(tmpdir(), "belay-doctor-"));
+  const alone = { ...env, BELAY_HOME: home, BELAY_DATABASE_URL: undefined, BELAY_URL: undefined };
+  const ran = await runBriefly(["/bin/sh", "-c", command], {
+    env: alone,
+    cwd: root,
+    input: JSON.stringify(attended.probe(PROBE, root)),
+  });
+  rmSync(home, { recursive: true, force: true });
+  return ran?.stdout || ran?.stderr || "it gave no answer";
+}
+
+export async function checkFleet(root: string, env: Env): Promise<Result> {
+  const { name } = await locateProject(root);
+  const rt = await openRuntime(env);
+  const workers = await rt.store.read((tx) => liveWorkers(rt, tx, name)).finally(() => rt.store.close());
+  const posts = workers.flatMap(({ post }) => (post ? `${post.host} (${post.lanes.join(", ")})` : []));
+  const detail = `workers of ${name}: ${posts.join("; ") || "none"}`;
+  if (!name.startsWith("/")) return ok(detail);
+  return {
+    status: "warn",
+    detail,
+    fix: "Other hosts share its jobs only at this very path. Name it with `project:` in belay.yaml.",
+  };
+}

@@ -1,0 +1,84 @@
+import { BEAT_MS, type Clock, LEASE_MS } from "../../core/clock.ts";
+import { formatDuration } from "../../core/text.ts";
+import type { Gate } from "./writer.ts";
+
+/** A longer gap between beats means that the machine slept. Not every platform has a clock that stops meanwhile. */
+const SLEEP_GAP_MS = 5000;
+
+/** Stopping an agent that resists takes 4 s, and must be over before another host may take its job. */
+const CUT_OFF_MS = LEASE_MS - 5000;
+
+/** Renews an attempt's lease from its start to its end, and charges running time to the job. */
+export class Heartbeat {
+  readonly #clock: Clock;
+  readonly #gate: Gate;
+  readonly #stopped = new AbortController();
+  #lastMs: number;
+  #pauses = 0;
+  /** Time without sleep, so that a holder which wakes may first try to renew. */
+  #awakeMs = 0;
+  /** The running time of this attempt. */
+  ranMs = 0;
+  onBeat: () => void = () => {};
+
+  constructor(clock: Clock, gate: Gate) {
+    this.#clock = clock;
+    this.#gate = gate;
+    this.#lastMs = clock.nowMs();
+    this.#beat().catch((fault) => gate.fail(fault));
+  }
+
+  /** For time that is not the agent's to answer for. */
+  async uncharged<T>(work: () => Promise<T>): Promise<T> {
+    this.#charge();
+    this.#pauses++;
+    try {
+      return await work();
+    } finally {
+      this.#charge();
+      this.#pauses--;
+    }
+  }
+
+  /** Leaves the last stretch of time in the gate's backlog. */
+  stop(): void {
+    if (!this.#stopped.signal.aborted) this.#charge();
+    this.#stopped.abort();
+  }
+
+  async #beat(): Promise<void> {
+    let committing = false;
+    let renewedMs = 0;
+    for (;;) {
+      await this.#clock.sleep(BEAT_MS, this.#stopped.signal);
+      if (this.#stopped.signal.aborted) return;
+      this.#charge();
+      this.onBeat();
+      if (this.#awakeMs - renewedMs > CUT_OFF_MS) this.#giveUp();
+      if (committing) continue;
+      // Not awaited, so that time is still counted while the store is away.
+      committing = true;
+      const askedMs = this.#awakeMs;
+      void this.#gate.pass([]).then(() => {
+        renewedMs = askedMs;
+        committing = false;
+      });
+    }
+  }
+
+  #giveUp(): void {
+    if (this.#gate.halt) return;
+    this.#gate.notice(`The store was out of reach for ${formatDuration(CUT_OFF_MS)}, so the agent was stopped.`);
+    this.#gate.close({ type: "lost" });
+  }
+
+  #charge(): void {
+    const gapMs = this.#clock.nowMs() - this.#lastMs;
+    this.#lastMs += gapMs;
+    const elapsedMs = gapMs < 0 || gapMs > SLEEP_GAP_MS ? BEAT_MS : gapMs;
+    this.#awakeMs += elapsedMs;
+    if (this.#pauses > 0 || elapsedMs === 0) return;
+    this.ranMs += elapsedMs;
+    this.#gate.backlog.add([{ type: "tick", elapsedMs }]);
+  }
+}

@@ -1,0 +1,176 @@
+import type { Fact } from "../../core/audit/entries.ts";
+import type { Redactor } from "../../core/audit/redact.ts";
+import { LEASE_MS } from "../../core/clock.ts";
+import { messageOf } from "../../core/errors.ts";
+import { describeEnding, type Ending, type Job } from "../../core/job.ts";
+import { clip } from "../../core/text.ts";
+import type { Verdict } from "../../core/verdict.ts";
+import { updateLiveAttempt } from "../../store/attempts.ts";
+import type { Tx } from "../../store/tables.ts";
+import { record } from "../audit/write.ts";
+import type { Watcher } from "../jobs/watcher.ts";
+import { leaseNowMs, type Runtime } from "../runtime.ts";
+import { commitInputs, type GuardInput } from "./commit.ts";
+
+/** Why an attempt must end before its agent does. */
+type Halt = { ending: Ending } | { fault: unknown };
+
+/** Carries all that one attempt observes to the guard, in order, and closes for good at the first reason to halt. */
+export class Gate {
+  readonly backlog: Backlog;
+  readonly #closed = new AbortController();
+  readonly #rt: Runtime;
+  readonly #job: Job;
+  readonly #attempt: number;
+  readonly #watcher: Watcher;
+  #queue: Promise<unknown> = Promise.resolve();
+  #halt: Halt | null = null;
+
+  constructor(rt: Runtime, job: Job, attempt: number, watcher: Watcher) {
+    this.backlog = new Backlog(rt.secrets.redact);
+    this.#rt = rt;
+    this.#job = job;
+    this.#attempt = attempt;
+    this.#watcher = watcher;
+  }
+
+  get halt(): Halt | null {
+    return this.#halt;
+  }
+
+  get closed(): AbortSignal {
+    return this.#closed.signal;
+  }
+
+  close(ending: Ending): void {
+    this.#halt ??= { ending };
+    this.#closed.abort();
+  }
+
+  /** What any call is told once the gate has closed. */
+  refusal(): Verdict | null {
+    if (!this.#halt) return null;
+    const reason = "fault" in this.#halt ? messageOf(this.#halt.fault) : describeEnding(this.#halt.ending);
+    return { verdict: "stop", reason: `Belay stopped this job. ${reason}` };
+  }
+
+  notice(text: string): void {
+    this.backlog.add([{ type: "notice", text }]);
+  }
+
+  /** A fault outranks any other reason to halt, since nothing more can be recorded. */
+  fail(fault: unknown): void {
+    if (!(this.#halt && "fault" in this.#halt)) this.#halt = { fault };
+    this.#closed.abort();
+  }
+
+  /** Writes only while the attempt still holds its lease. */
+  write<T>(work: (tx: Tx) => Promise<T>): Promise<T> {
+    return this.#rt.store.write(this.#job, async (tx) => {
+      await this.#renew(tx);
+      return work(tx);
+    });
+  }
+
+  /** The same, on disk before it returns, and with the facts that the work gives audited and shown. */
+  async writeDurably<T>(work: (tx: Tx) => Promise<{ result: T; facts: readonly Fact[] }>): Promise<T> {
+    const { result, entries } = await this.#rt.store.writeDurably(this.#job, async (tx) => {
+      await this.#renew(tx);
+      const done = await work(tx);
+      return { result: done.result, entries: await record(this.#rt, tx, this.#job, done.facts) };
+    });
+    this.#watcher.entries(entries);
+    return result;
+  }
+
+  async #renew(tx: Tx): Promise<void> {
+    await updateLiveAttempt(tx, this.#job, this.#attempt, { leaseExpiresAtMs: leaseNowMs(this.#rt) + LEASE_MS });
+  }
+
+  /** Commits the backlog and these inputs. It never rejects: what cannot be recorded is not allowed. */
+  pass(inputs: readonly GuardInput[]): Promise<Verdict> {
+    const batch = [...this.backlog.take(), ...inputs];
+    const verdict = this.#queue.then(() => this.#commit(batch));
+    this.#queue = verdict;
+    return verdict;
+  }
+
+  async #commit(batch: readonly GuardInput[]): Promise<Verdict> {
+    const refusal = this.refusal();
+    if (refusal && this.#halt && "fault" in this.#halt) return refusal;
+    try {
+      const inputs =
+        refusal?.verdict === "stop"
+          ? batch.map((input) =>
+              input.type === "call"
+                ? {
+                    ...input,
+                    ruling: { grade: input.ruling?.grade ?? "R0", verdict: "deny", reason: refusal.reason } as const,
+                  }
+                : input,
+            )
+          : batch;
+      const { verdict, state, entries, cancelledBy } = await commitInputs(this.#rt, this.#job, this.#attempt, inputs);
+      this.#watcher.entries(entries);
+      this.#watcher.spend(this.#job.id, state.spend, this.#job.policy.budget);
+      if (cancelledBy) this.close({ type: "cancelled", reason: `Cancelled by ${cancelledBy}.` });
+      if (state.attempt.stop) this.close({ type: "stopped", stop: state.attempt.stop });
+      return this.refusal() ?? verdict;
+    } catch (fault) {
+      this.fail(fault);
+      return this.refusal() as Verdict;
+    }
+  }
+}
+
+const MAX_LINE_CHARS = 8000;
+const MAX_ENTRY_CHARS = 64_000;
+const MAX_OUTPUT_CHARS = 4 * 1024 * 1024;
+
+/** What was observed with nobody waiting for an answer. It goes into the store with the next commit. */
+export class Backlog {
+  #inputs: GuardInput[] = [];
+  #outputChars = 0;
+  #opened = false;
+  readonly #redact: Redactor;
+
+  constructor(redact: Redactor) {
+    this.#redact = redact;
+  }
+
+  add(inputs: readonly GuardInput[]): void {
+    for (const input of inputs) {
+      if (input.type === "output") this.#addOutput(input.text);
+      else this.#inputs.push(input);
+    }
+  }
+
+  /** A run's first line names its limits, so notices from before the launch wait for it. */
+  open(first: readonly GuardInput[] = []): void {
+    this.#inputs.unshift(...first);
+    this.#opened = true;
+  }
+
+  take(): GuardInput[] {
+    if (!this.#opened) return [];
+    const inputs = this.#inputs;
+    this.#inputs = [];
+    return inputs;
+  }
+
+  #addOutput(text: string): void {
+    if (this.#outputChars > MAX_OUTPUT_CHARS) return;
+    // A line that fits is redacted with the rest of its entry, when that is recorded.
+    const line = text.length > MAX_LINE_CHARS ? clip(this.#redact(text), MAX_LINE_CHARS) : text;
+    this.#outputChars += line.length + 1;
+    const last = this.#inputs.at(-1);
+    if (last?.type === "output" && last.text.length < MAX_ENTRY_CHARS) last.text += `\n${line}`;
+    else this.#inputs.push({ type: "output", text: line });
+    if (this.#outputChars > MAX_OUTPUT_CHARS) {
+      this.#inputs.push({
+        type: "notice",
+        text: "Output past 4 MB is not logged. Its end is still kept as the answer.",
+      });
+    }
+  }
+}

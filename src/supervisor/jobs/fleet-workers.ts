@@ -1,0 +1,44 @@
+import { LEASE_MS } from "../../core/clock.ts";
+import { boundHost, hasStarted, type Post } from "../../core/fleet.ts";
+import type { Job } from "../../core/job.ts";
+import { route } from "../../core/lanes/route.ts";
+import { listOperations } from "../../store/operations.ts";
+import type { Tx } from "../../store/tables.ts";
+import { type Worker, workersSeenSince } from "../../store/workers.ts";
+import { requireJob } from "../find-job.ts";
+import { leaseNowMs, type Runtime } from "../runtime.ts";
+import { TrafficReader } from "./queue-state.ts";
+
+export async function liveWorkers(rt: Runtime, tx: Tx, project: string): Promise<Worker[]> {
+  const seen = await workersSeenSince(tx, project, leaseNowMs(rt) - LEASE_MS);
+  return seen.filter(({ supervisor }) => rt.launcher.isAlive(supervisor) !== false);
+}
+
+/** The lane that a queued job would run on now, and the only host that it can run on, if there is one. */
+export async function readNeeds(
+  rt: Runtime,
+  tx: Tx,
+  job: Job,
+  posts: readonly Post[],
+): Promise<{ lane: string; host: string | null }> {
+  const followed: Job[] = [];
+  // Nothing behind an unfinished link counts, so a long chain in the queue is not read again for each of its jobs.
+  for (let link = job; link.after && (followed[0]?.status.state ?? "done") === "done"; followed.push(link))
+    link = await requireJob(tx, { ...job, id: link.after.id });
+  const lane = await nextLane(rt, tx, job);
+  const host = boundHost(job, {
+    followed,
+    isStaffed: posts.some(({ host, lanes }) => host === job.host && lanes.includes(lane)),
+    hasEdits:
+      hasStarted(job) && (await listOperations(tx, job)).some(({ before, after }) => (after ?? before) !== before),
+    nowMs: rt.clock.nowMs(),
+  });
+  return { lane, host };
+}
+
+async function nextLane(rt: Runtime, tx: Tx, job: Job): Promise<string> {
+  const { status, policy } = job;
+  if (status.state !== "queued" || policy.route.length === 1) return policy.lane.name;
+  const routed = route(job, status.turn, await new TrafficReader(rt, tx).around(job));
+  return (routed.type === "start" ? routed : policy).lane.name;
+}

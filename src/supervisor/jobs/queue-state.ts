@@ -1,0 +1,48 @@
+import type { Traffic } from "../../core/admit.ts";
+import type { Job, JobKey } from "../../core/job.ts";
+import { spendOfDay } from "../../store/daily-spend.ts";
+import { jobsInState } from "../../store/jobs.ts";
+import { trippedBreakers } from "../../store/lane-breakers.ts";
+import type { Tx } from "../../store/tables.ts";
+import { requireJob } from "../find-job.ts";
+import type { Runtime } from "../runtime.ts";
+
+/** Reads what bears on queued jobs. One serves a whole pass over the queue, and reads nothing twice. */
+export class TrafficReader {
+  readonly #tx: Tx;
+  readonly #rt: Runtime;
+  readonly #links = new Map<string, Traffic["predecessor"]>();
+  #shared: Omit<Traffic, "predecessor"> | undefined;
+
+  constructor(rt: Runtime, tx: Tx) {
+    this.#rt = rt;
+    this.#tx = tx;
+  }
+
+  async around({ project, after }: Job): Promise<Traffic> {
+    this.#shared ??= await this.#read(project);
+    return { ...this.#shared, predecessor: after && (await this.#link({ project, id: after.id })) };
+  }
+
+  async #read(project: string): Promise<Omit<Traffic, "predecessor">> {
+    const nowMs = this.#rt.clock.nowMs();
+    const { day, endsAtMs } = this.#rt.dayOf(nowMs);
+    const [running, breakers, spent] = await Promise.all([
+      jobsInState(this.#tx, project, "running"),
+      trippedBreakers(this.#tx, project, nowMs),
+      spendOfDay(this.#tx, project, day),
+    ]);
+    return { nowMs, crew: this.#rt.crew?.(), running, breakers, today: { endsAtMs, spent } };
+  }
+
+  async #link(key: JobKey): Promise<Traffic["predecessor"]> {
+    const known = this.#links.get(key.id);
+    if (known) return known;
+    const { id, status, after } = await requireJob(this.#tx, key);
+    const { state } = status;
+    const earlier = state === "queued" && after ? await this.#link({ ...key, id: after.id }) : null;
+    const link = { id, state, stuck: state === "waiting" || state === "blocked" ? id : (earlier?.stuck ?? null) };
+    this.#links.set(id, link);
+    return link;
+  }
+}

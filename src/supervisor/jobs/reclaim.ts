@@ -1,0 +1,52 @@
+import { cancelReason } from "../../core/cancellation.ts";
+import { BEAT_MS } from "../../core/clock.ts";
+import type { Attempt, Ending, JobKey } from "../../core/job.ts";
+import type { Stopped } from "../../host/processes/stop.ts";
+import { listAttempts } from "../../store/attempts.ts";
+import { requireJob } from "../find-job.ts";
+import type { Runtime } from "../runtime.ts";
+import { changesOf } from "../workspace/diff.ts";
+import { subjectOf } from "../workspace/timeline.ts";
+import { isOrphaned, lastSignMs } from "./orphan.ts";
+import { settleAttempt } from "./settle.ts";
+import type { Repair } from "./watcher.ts";
+
+/** Ends the job's attempt if it is orphaned. Null if it was not. */
+export async function reclaim(rt: Runtime, key: JobKey): Promise<Repair | null> {
+  const attempt = (await rt.store.read((tx) => listAttempts(tx, key))).at(-1);
+  // An agent that was started by hand has no supervisor to cancel it. Its next call finds the job ended.
+  const isDisowned = attempt?.turn.cause === "by_hand" && attempt.cancelledBy !== null && !attempt.end;
+  if (!attempt || !(isDisowned || isOrphaned(rt, attempt))) return null;
+  // Processes first: once the attempt has ended, nobody would look for them again.
+  const { isLocal, found: stopped, survivors } = await stopProcesses(rt, attempt);
+  const job = await rt.store.read((tx) => requireJob(tx, key));
+  // An operation that was cut off is closed now. If snapshots are broken or on another host, whoever next needs them is told.
+  const changes = await changesOf(
+    rt,
+    subjectOf(job),
+    stopped > 0 ? undefined : lastSignMs(rt, attempt) + BEAT_MS,
+  ).catch(() => null);
+  return rt.store.write(key, async (tx) => {
+    const now = (await listAttempts(tx, key))[attempt.number - 1];
+    // A holder on another host has lost nothing yet, and may have renewed its lease meanwhile.
+    if (!now || now.end || !(isLocal || isDisowned || isOrphaned(rt, now))) return null;
+    // Belay never owns the processes of an agent that was started by hand.
+    const unreachedHost = isLocal || isDisowned ? null : attempt.supervisor.host;
+    const ending: Ending = now.cancelledBy
+      ? { type: "cancelled", reason: cancelReason(now.cancelledBy, { unreachedHost, survivors }) }
+      : { type: "lost" };
+    const settled = await settleAttempt(rt, tx, job, attempt.number, { ending, answer: null, checks: [], changes });
+    return { id: job.id, stopped_processes: stopped, state: settled.job.status.state };
+  });
+}
+
+/** `isLocal` says whether the attempt ran where this process can see it. */
+async function stopProcesses(rt: Runtime, attempt: Attempt): Promise<Stopped & { isLocal: boolean }> {
+  const { supervisor, ownership, cancelledBy } = attempt;
+  if (supervisor.host === rt.launcher.self().host) return { ...(await rt.launcher.stop(ownership)), isLocal: true };
+  // In a fleet another name is normally another machine, whose worker may yet renew its lease.
+  if (rt.store.fleet && !cancelledBy) return { found: 0, survivors: [], isLocal: false };
+  // It may be this machine under another name. A process id could be a stranger's here, but the marker is unique.
+  const stopped = await rt.launcher.stop({ ...ownership, root: null });
+  return { ...stopped, isLocal: stopped.found > 0 };
+}

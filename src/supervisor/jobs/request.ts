@@ -1,0 +1,176 @@
+import type { Config } from "../../config/load.ts";
+import { type JobRequest, policyFor } from "../../config/policy.ts";
+import { childPolicy, whyNoChild } from "../../core/ancestors.ts";
+import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
+import { LEASE_MS } from "../../core/clock.ts";
+import { BelayError } from "../../core/errors.ts";
+import { hasEnded, type Job, type JobKey, type Supervisor } from "../../core/job.ts";
+import { titleFamily } from "../../core/lanes/titles.ts";
+import type { Policy } from "../../core/policy.ts";
+import { BUILT_IN_ROLES } from "../../core/roles.ts";
+import { roleWithin } from "../../core/write-scope.ts";
+import { updateLiveAttempt } from "../../store/attempts.ts";
+import { loadJobGuard } from "../../store/guard-states.ts";
+import { descendantsOf, findJobByKey, jobsInState } from "../../store/jobs.ts";
+import type { Tx } from "../../store/tables.ts";
+import { record } from "../audit/write.ts";
+import { freshKey, requireJob } from "../find-job.ts";
+import { leaseNowMs, type Runtime } from "../runtime.ts";
+import { withJobSecrets } from "../secrets.ts";
+import { chooseSite } from "../workspace/location.ts";
+import { budgetOfJob, lockAncestors, saveAndCharge } from "./ancestors.ts";
+import { screenJob } from "./begin.ts";
+import { grantArtifacts } from "./grant-artifacts.ts";
+import { submitJob } from "./submit.ts";
+
+/** A job as somebody asks for it, by any door. */
+export interface Order extends JobRequest {
+  prompt: string;
+  key?: string | undefined;
+  /** A job's id. */
+  after?: string | undefined;
+  worktree?: boolean | undefined;
+  /** The name of a tmux session. */
+  session?: string | undefined;
+}
+
+/** Where an order comes from. */
+export interface Origin {
+  project: string;
+  config: Config;
+  /** The running attempt that delegates. */
+  parent?: { job: Job; attempt: number } | undefined;
+  attendant?: Supervisor | undefined;
+  /** `claim` runs in the transaction that queues the job, and throws if the tick is not this process's to fire. */
+  schedule?: { name: string; claim(tx: Tx, job: string): Promise<void> } | undefined;
+}
+
+export interface Placed {
+  job: Job;
+  /** False if the key already had a job. */
+  isNew: boolean;
+  /** What the person or agent should know. */
+  notes: string[];
+}
+
+/** Puts a job in the queue. One that could never start is refused, and leaves nothing behind. */
+export async function placeOrder(rt: Runtime, origin: Origin, order: Order): Promise<Placed> {
+  const { project, config, parent } = origin;
+  // A child's keys are its parent's own, so that it can neither find nor squat on another job's.
+  const key = order.key === undefined ? null : `${parent ? `${parent.job.id}/` : ""}${order.key}`;
+  const repeat = async (tx: Tx): Promise<Placed | null> =>
+    repeatOf(key === null ? null : await findJobByKey(tx, project, key), order);
+  const known = key !== null && (await rt.store.read(repeat));
+  if (known) return known;
+
+  const id = await freshKey(rt, project);
+  const title = order.title ?? order.prompt;
+  const asked = policyFor(config, {
+    ...order,
+    title,
+    noFallback: order.noFallback || order.session !== undefined,
+    role: order.role ?? inheritedRole(parent?.job),
+  });
+  if (parent && rt.crew?.().own.lanes.includes(asked.lane.name) === false)
+    throw new BelayError(
+      "refused",
+      `A child runs on its parent's host, which lacks the program or the folder of lane ${asked.lane.name}. Choose another lane.`,
+    );
+  const after =
+    order.after === undefined ? null : await rt.store.read((tx) => requireJob(tx, { project, id: order.after ?? "" }));
+  const { notes, ...site } = await chooseSite(rt, id, {
+    order,
+    policy: asked,
+    parent: parent?.job,
+    after,
+    isAttended: origin.attendant !== undefined,
+  });
+  const policy = grantArtifacts(rt, site, parent?.job);
+  const jobRuntime = await withJobSecrets(rt, site);
+  const ancestors = parent ? [parent.job.id, ...parent.job.ancestors] : [];
+  const submission = {
+    ...site,
+    project,
+    key,
+    ancestors,
+    prompt: order.prompt,
+    title,
+    family: titleFamily(jobRuntime.secrets.redact(title)),
+    schedule: origin.schedule?.name ?? null,
+    after: after && { id: after.id, answer: null, branch: after.worktree?.branch ?? null },
+    attendant: origin.attendant ?? parent?.job.attendant ?? null,
+  };
+  return rt.store.write(id, async (tx) => {
+    await lockAncestors(tx, submission);
+    await tx.lock(project, PROJECT_CHAIN);
+    const raced = await repeat(tx);
+    if (raced) return raced;
+    await origin.schedule?.claim(tx, id.id);
+    if (parent && site.session) await refuseCircularWait(tx, submission, site.session.name);
+    const bounded = parent ? await adopt(rt, tx, parent, id, order, policy) : policy;
+    const job = await submitJob(jobRuntime, tx, id, { ...submission, policy: bounded });
+    return { job: await screenJob(rt, tx, job), isNew: true, notes };
+  });
+}
+
+function repeatOf(job: Job | null, { prompt, role, worktree, session }: Order): Placed | null {
+  if (!job || job.status.state === "dropped") return null;
+  const isSame =
+    job.prompt === prompt &&
+    job.session?.name === session &&
+    (role ?? job.policy.role.name).toLowerCase() === job.policy.role.name &&
+    (!worktree || job.worktree);
+  const differs = isSame ? "" : " Its task differs from this one, which was not queued: give that another --key.";
+  return { job, isNew: false, notes: [`Job ${job.id} already has this key, and is ${job.status.state}.${differs}`] };
+}
+
+function inheritedRole(parent: Job | undefined): string | undefined {
+  return parent && !roleWithin(BUILT_IN_ROLES.worker, parent.policy.role) ? parent.policy.role.name : undefined;
+}
+
+/** Counts a child against its parent's caps, and gives the policy that it may have. */
+async function adopt(
+  rt: Runtime,
+  tx: Tx,
+  { job: parent, attempt }: NonNullable<Origin["parent"]>,
+  child: JobKey,
+  order: Order,
+  asked: Policy,
+): Promise<Policy> {
+  const { cancelledBy } = await updateLiveAttempt(tx, parent, attempt, {
+    leaseExpiresAtMs: leaseNowMs(rt) + LEASE_MS,
+  });
+  const state = await loadJobGuard(tx, parent);
+  const problem = cancelledBy
+    ? `Job ${parent.id} is being cancelled.`
+    : (order.checks?.length || order.evidence?.verify) && parent.policy.role.write !== null
+      ? `A check may write anywhere, so a ${parent.policy.role.name} cannot add one. Leave out --check and --verify.`
+      : whyNoChild(await budgetOfJob(tx, parent, state), state);
+  if (problem) throw new BelayError("refused", problem);
+  const policy = childPolicy(asked, parent.policy, state.spend);
+  await saveAndCharge(tx, parent, state, { ...state, spawned: state.spawned + 1 });
+  await record(rt, tx, parent, [
+    { type: "job.delegated", child: child.id, lane: policy.lane.name, role: policy.role.name },
+  ]);
+  return policy;
+}
+
+/** A job waits for its children, and a child for its session. A child that would close such a circle is refused. */
+export async function refuseCircularWait(
+  tx: Tx,
+  { project, ancestors }: Pick<Job, "project" | "ancestors">,
+  session: string,
+): Promise<void> {
+  const tenants = (await jobsInState(tx, project, "running")).filter((job) => job.session);
+  const awaited = new Set([session]);
+  for (const name of awaited) {
+    const tenant = tenants.find((job) => job.session?.name === name);
+    if (!tenant) continue;
+    if (ancestors.includes(tenant.id)) {
+      const why = name === session ? "is busy with the job that asks" : "is waiting for this job's own session";
+      throw new BelayError("refused", `tmux session ${session} ${why}, so both would wait for ever. Name another.`);
+    }
+    for (const { status, session: wanted } of await descendantsOf(tx, tenant))
+      if (wanted && !hasEnded(status.state)) awaited.add(wanted.name);
+  }
+}

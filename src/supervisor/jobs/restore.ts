@@ -1,0 +1,89 @@
+import { BelayError, hasCode, messageOf } from "../../core/errors.ts";
+import { DEFAULT_RECOVERY } from "../../core/recovery.ts";
+import { isReadOnly } from "../../core/roles.ts";
+import type { RollbackRequest } from "../../core/timeline.ts";
+import { findJob, jobsInState, updateJob } from "../../store/jobs.ts";
+import { recordError } from "../breakers/record.ts";
+import type { Runtime } from "../runtime.ts";
+import { commitRestored } from "../workspace/commit-worktree.ts";
+import { changesOf } from "../workspace/diff.ts";
+import { type Confirm, type RollbackReport, rollBack } from "../workspace/rollback.ts";
+import { requireHere, type Subject } from "../workspace/timeline.ts";
+import { untilSessionRests } from "../workspace/tmux-idle.ts";
+import { reclaim } from "./reclaim.ts";
+
+/** A rollback that a person asked for. It waits for no running job, and one that fails escalates. */
+export async function restore(
+  rt: Runtime,
+  subject: Subject,
+  request: RollbackRequest,
+  confirm: Confirm | "dry_run",
+  onWait: (text: string) => void,
+): Promise<RollbackReport> {
+  requireHere(rt, subject);
+  await reclaim(rt, subject);
+  const job = await rt.store.read((tx) => findJob(tx, subject));
+  const state = job?.status.state;
+  if (state === "running" || state === "queued") {
+    throw new BelayError(
+      "refused",
+      `Job ${subject.id} is ${state}. Stop it first, with \`belay cancel ${subject.id}\`.`,
+    );
+  }
+  if (confirm === "dry_run") return rollBack(rt, subject, request, async () => false);
+  if (job) await untilSessionRests(rt, job, onWait);
+  await refuseIfBusy(rt, subject);
+  try {
+    const report = await rollBack(rt, subject, request, confirm);
+    if (report.applied && job) {
+      await refreshChanges(rt, subject);
+      await commitRestored(rt, job, "undo" in request);
+    }
+    return report;
+  } catch (error) {
+    if (hasCode(error, "git_failed"))
+      throw new BelayError(
+        "git_failed",
+        `The files are restored, but the job's branch is as it was. Commit them in ${subject.workspace} before you merge it. ${messageOf(error)}`,
+        { cause: error },
+      );
+    if (!(error instanceof BelayError) || !error.code.startsWith("snapshot_")) throw error;
+    const failure = {
+      context: `rollback ${subject.id}`,
+      message: error.message,
+      source: "tool",
+      chosen: { strategy: "escalation" },
+    } as const;
+    const { escalation_file: file } = await recordError(
+      rt,
+      { project: subject.project, root: subject.workspace },
+      failure,
+      { recovery: DEFAULT_RECOVERY, classes: {} },
+    );
+    throw new BelayError(
+      error.code,
+      `The rollback failed, and was escalated${file ? ` in ${file}` : ""}. ${error.message}`,
+      { cause: error },
+    );
+  }
+}
+
+async function refreshChanges(rt: Runtime, subject: Subject): Promise<void> {
+  const changes = await changesOf(rt, subject);
+  await rt.store.write(subject, async (tx) => {
+    const job = await findJob(tx, subject);
+    if (job) await updateJob(tx, { ...job, changes });
+  });
+}
+
+async function refuseIfBusy(rt: Runtime, { project, workspace }: Subject): Promise<void> {
+  const running = await rt.store.read((tx) => jobsInState(tx, project, "running"));
+  const other = running.find(
+    (job) => job.host === rt.host && job.workspace === workspace && !isReadOnly(job.policy.role),
+  );
+  if (other)
+    throw new BelayError(
+      "refused",
+      `Job ${other.id} is working in the same folder. Wait for it, or \`belay cancel ${other.id}\`.`,
+    );
+}

@@ -1,0 +1,76 @@
+import { inTraffic } from "../../core/admit.ts";
+import type { Job } from "../../core/job.ts";
+import { LOG_CODES, RETRY_DEFERRED } from "../../core/lanes/route.ts";
+import type { Tx } from "../../store/tables.ts";
+import type { Worker } from "../../store/workers.ts";
+import type { Runtime } from "../runtime.ts";
+import { liveWorkers, readNeeds } from "./fleet-workers.ts";
+import { TrafficReader } from "./queue-state.ts";
+
+/** Any worker that could take a job would have by then. */
+const PASSED_OVER_MS = 10_000;
+
+export interface Wait {
+  /** Completes "It waits for …". */
+  waitsFor: string;
+  needsPerson: boolean;
+  /** A process is there to start it. */
+  isServed: boolean;
+  untilMs: number | undefined;
+  code: string | null;
+}
+
+/** Says what queued jobs wait for, within one transaction. */
+export class WaitReader {
+  readonly #rt: Runtime;
+  readonly #tx: Tx;
+  readonly #traffic: TrafficReader;
+  #workers: Worker[] | undefined;
+
+  constructor(rt: Runtime, tx: Tx) {
+    this.#rt = rt;
+    this.#tx = tx;
+    this.#traffic = new TrafficReader(rt, tx);
+  }
+
+  async of(job: Job): Promise<Wait | null> {
+    if (job.status.state !== "queued") return null;
+    const { turn, held } = job.status;
+    const admission = inTraffic(job, turn, await this.#traffic.around(job));
+    const hold = admission.type === "hold" ? admission : null;
+    const cause = hold?.waitsFor ?? (held?.on === "session" && held.waitsFor);
+    const missing = await this.#missingProcess(job);
+    const [block] = hold?.blocks ?? [];
+    return {
+      waitsFor: [cause, missing].filter(Boolean).join(", and for ") || this.#whyPassedOver(job) || "its turn",
+      needsPerson: hold?.on === "person",
+      isServed: missing === null,
+      untilMs: hold?.untilMs,
+      code: turn.cause === "wait" ? RETRY_DEFERRED : block ? LOG_CODES[block.kind] : null,
+    };
+  }
+
+  /** Nothing holds the job, and yet nobody has started it. */
+  #whyPassedOver({ id, host, attendant, updatedAtMs }: Job): string | null {
+    const { store, clock, launcher } = this.#rt;
+    if (!store.fleet || clock.nowMs() - updatedAtMs < PASSED_OVER_MS) return null;
+    if (!attendant) return "a worker that has its folder, program and commit; their output says what they lack";
+    if (launcher.isAlive(attendant) !== null) return null;
+    return `the command that runs it on host ${host}. If that is gone: belay resume ${id} --queue`;
+  }
+
+  /** The process that the job needs and that is not there. Null if one is there to start it. */
+  async #missingProcess(job: Job): Promise<string | null> {
+    const rt = this.#rt;
+    const { attendant, policy } = job;
+    if (attendant && rt.launcher.isAlive(attendant) !== false) return null;
+    if (policy.lane.inProcess) return "its own program to take it up";
+    this.#workers ??= await liveWorkers(rt, this.#tx, job.project);
+    if (!rt.store.fleet || this.#workers.length === 0)
+      return this.#workers.length > 0 ? null : "a worker, as none is running";
+    const posts = this.#workers.flatMap(({ post }) => post ?? []);
+    const { lane, host } = await readNeeds(rt, this.#tx, job, posts);
+    if (posts.some((post) => post.host === (host ?? post.host) && post.lanes.includes(lane))) return null;
+    return `a worker that has lane ${lane}${host ? `, on host ${host}, where its files are` : ""}`;
+  }
+}

@@ -1,0 +1,180 @@
+import type { AttendedHook, AttendedVerdict } from "../../../agents/installed-hooks.ts";
+import { attendedBudget } from "../../../core/budget.ts";
+import { holderOf, resultOf } from "../../../core/calls.ts";
+import { MAX_GAP_MS } from "../../../core/clock.ts";
+import { sha256 } from "../../../core/digest.ts";
+import type { AgentEvent, Call } from "../../../core/events.ts";
+import { type Job, reasonOf } from "../../../core/job.ts";
+import { AgentRegistry } from "../../../host/bindings.ts";
+import { listAttempts } from "../../../store/attempts.ts";
+import { type AttendedSession, findSession, saveSession } from "../../../store/conversations.ts";
+import { requireJob } from "../../find-job.ts";
+import { commitInputs, type GuardInput } from "../../guard/commit.ts";
+import { ruleOn } from "../../guard/ruling.ts";
+import { lastSignMs } from "../../jobs/orphan.ts";
+import type { Runtime } from "../../runtime.ts";
+import { recallReplacedSecrets, withJobSecrets } from "../../secrets.ts";
+import { placeOf } from "../../workspace/path-policy.ts";
+import { StoredTracker } from "./tracker.ts";
+
+const PASS: AttendedVerdict = { verdict: "pass" };
+/** CLIs write the last reply to their transcript a moment after they report it. */
+const TRANSCRIPT_LAG_MS = 150;
+
+const INTERRUPTED_CALL_MS = 1000;
+
+interface Task {
+  rt: Runtime;
+  key: string;
+  job: Job;
+  hook: AttendedHook;
+  tracker: StoredTracker;
+}
+
+const tasks = (): Promise<typeof import("./task.ts")> => import("./task.ts");
+
+/** Answers one hook of an agent that a person started. Each prompt is a job with a single attempt. */
+export async function attend(shared: Runtime, agent: string, hook: AttendedHook): Promise<AttendedVerdict> {
+  const { event } = hook;
+  if (shared.env.TMUX && (event.type === "ready" || event.type === "prompt"))
+    new AgentRegistry(shared.env).noteHooked();
+  // The CLI's own dialog is for the person who is there.
+  if (event.type === "ready" || event.type === "permission") return PASS;
+  const key = sha256(`${agent} ${hook.session}`);
+  const { job, open, lastSignMs, writing, envFiles } = await latestTask(shared, key);
+  const rt = job && open ? await withJobSecrets(shared, job, envFiles) : shared;
+  if (job && open) await recallReplacedSecrets(rt, job);
+  const taskOf = (job: Job, own = rt): Task => ({ rt: own, key, job, hook, tracker: new StoredTracker(own, job) });
+
+  // Even such a hook may name a subagent's transcript, which no other will.
+  if (event.type === "ignored" || (event.type === "turn_end" && event.stillRunning === "subagents"))
+    return job && open ? commit(taskOf(job), await spent(taskOf(job))).then(() => PASS) : PASS;
+  if (event.type === "prompt" || event.type === "turn_end") {
+    const answer = event.type === "turn_end" ? event.answer : null;
+    // No hook reports an interrupted call. What changed long after it began is the person's work, not the agent's.
+    if (job && open) await finish(taskOf(job), answer, answer === null ? lastSignMs + INTERRUPTED_CALL_MS : undefined);
+    if (event.type === "prompt") await (await tasks()).startTask(rt, key, agent, hook, event.text);
+    return PASS;
+  }
+  if (job && !open && wasStopped(job)) {
+    return {
+      verdict: "stop",
+      reason: `Belay stopped this task. ${reasonOf(job.status)} A new prompt starts a new one.`,
+    };
+  }
+  if (event.type === "results") return job && open ? onResults(taskOf(job), event.results, writing) : PASS;
+  if (job && open) return onCall(taskOf(job), event.call);
+  const started = await (await tasks()).startTask(rt, key, agent, hook, "(no prompt was seen)");
+  return onCall(taskOf(started.job, started.rt), event.call);
+}
+
+function latestTask(
+  rt: Runtime,
+  key: string,
+): Promise<{ job: Job | null; open: boolean; lastSignMs: number } & Pick<AttendedSession, "writing" | "envFiles">> {
+  return rt.store.read(async (tx) => {
+    const session = await findSession(tx, key);
+    if (!session) return { job: null, open: false, lastSignMs: 0, writing: [] };
+    const [attempt] = await listAttempts(tx, session.job);
+    return {
+      job: await requireJob(tx, session.job),
+      open: attempt?.end === null,
+      lastSignMs: attempt ? lastSignMs(rt, attempt) : 0,
+      writing: session.writing,
+      envFiles: session.envFiles,
+    };
+  });
+}
+
+function wasStopped({ status }: Job): boolean {
+  return status.state === "cancelled" || (status.state === "blocked" && status.signal !== null);
+}
+
+async function onCall(task: Task, asked: Call): Promise<AttendedVerdict> {
+  // No checks apply here, and the person may well have asked for a worktree.
+  const call = { ...asked, leavesWorkspace: false };
+  const { rt, job, hook, tracker } = task;
+  const place = placeOf(job.workspace, job.policy, rt.env, { conversation: hook.session });
+  const {
+    grade,
+    verdict: ruled,
+    reason,
+    writes,
+  } = await ruleOn({ rt, job, role: job.policy.role, place, tracker }, call);
+  const passed = await pass(task, [{ type: "call", call, ruling: { grade, verdict: ruled, reason } }]);
+  const verdict: AttendedVerdict =
+    passed.verdict === "pass" && ruled === "ask" ? { verdict: "ask", reason: `Belay (${grade}): ${reason}` } : passed;
+  const mayRun = verdict.verdict === "pass" || (verdict.verdict === "ask" && hook.reportsDenials);
+  if (mayRun && writes && call.kind !== "spawn") {
+    await changeSession(task, ({ writing }) => ({ writing: [...writing, holderOf(call)] }));
+    await tracker.open();
+  }
+  if (!("reason" in verdict)) return { ...verdict, notice: tracker.notice ?? verdict.notice };
+  if (hook.reportsDenials || verdict.verdict === "stop") return verdict;
+  const after = await pass(task, [{ type: "result", call, result: resultOf(verdict.reason, { ok: false }) }]);
+  return "reason" in after ? after : { ...verdict, reason: [verdict.reason, after.warning].filter(Boolean).join("\n") };
+}
+
+async function onResults(
+  task: Task,
+  results: readonly (AgentEvent & { type: "result" })[],
+  writing: readonly string[],
+): Promise<AttendedVerdict> {
+  const done = new Set(results.map(({ call }) => holderOf(call)));
+  if (writing.some((holder) => done.has(holder))) await release(task, done);
+  return pass(task, [...(await spent(task)), ...results]);
+}
+
+/** The last writing call to report back closes the operation. */
+async function release(task: Task, done: ReadonlySet<string>): Promise<void> {
+  const { before, after } = await changeSession(task, ({ writing }) => ({
+    writing: writing.filter((holder) => !done.has(holder)),
+  }));
+  if (before.writing.length > 0 && after.writing.length === 0) await task.tracker.close();
+}
+
+async function finish(task: Task, answer: string | null, aliveUntilMs: number | undefined): Promise<void> {
+  await task.rt.clock.sleep(TRANSCRIPT_LAG_MS);
+  await commit(task, [{ type: "end" }, ...(await spent(task))]);
+  await (await tasks()).endTask(task.rt, task.job, { type: "answered" }, answer, aliveUntilMs);
+}
+
+/** The time and the usage since the last look. */
+async function spent(task: Task): Promise<GuardInput[]> {
+  const { rt, hook } = task;
+  let events: AgentEvent[] = [];
+  const { before, after } = await changeSession(task, (session) => {
+    const read = hook.usage(session.cursor);
+    events = read.events;
+    return { cursor: read.cursor, lastSeenMs: rt.clock.nowMs() };
+  });
+  const elapsedMs = Math.min(MAX_GAP_MS, Math.max(0, after.lastSeenMs - before.lastSeenMs));
+  return [{ type: "tick", elapsedMs }, ...events];
+}
+
+async function pass(task: Task, inputs: readonly GuardInput[]): Promise<AttendedVerdict> {
+  const { verdict, state, entries } = await commit(task, inputs);
+  const { stop } = state.attempt;
+  if (stop) await (await tasks()).endTask(task.rt, task.job, { type: "stopped", stop }, null);
+  if (verdict.verdict !== "allow") return verdict;
+  const told = entries.flatMap(({ event }) =>
+    event.type === "notice" ? [`Belay: ${event.text}`] : event.type === "warning" ? [event.text] : [],
+  );
+  return { verdict: "pass", warning: verdict.warning, notice: told.join("\n") || undefined };
+}
+
+function commit({ rt, job }: Task, inputs: readonly GuardInput[]): ReturnType<typeof commitInputs> {
+  return commitInputs(rt, { ...job, policy: { ...job.policy, budget: attendedBudget(job.policy.budget) } }, 1, inputs);
+}
+
+function changeSession(
+  { rt, key }: Task,
+  change: (session: AttendedSession) => Partial<AttendedSession>,
+): Promise<{ before: AttendedSession; after: AttendedSession }> {
+  return rt.store.write({ project: "", id: key }, async (tx) => {
+    const before = (await findSession(tx, key)) as AttendedSession;
+    const after = { ...before, ...change(before) };
+    await saveSession(tx, key, after);
+    return { before, after };
+  });
+}

@@ -1,0 +1,75 @@
+import { mkdirSync, statSync } from "node:fs";
+import { dirname } from "node:path";
+import type { Attended } from "../../../agents/installed-hooks.ts";
+import { HOOK_TIMEOUT_MS } from "../../../agents/timeouts.ts";
+import type { JsonObject } from "../../../core/json.ts";
+import type { Env } from "../../../core/machine.ts";
+import { shellQuote } from "../../../core/text.ts";
+import { readIfPresent, replaceFile } from "../../../host/files.ts";
+import { realPath } from "../../../host/real-path.ts";
+import { belayCommand } from "../../../host/self.ts";
+import { HookSettings } from "./hook-settings.ts";
+
+interface HookChange {
+  agent: string;
+  file: string;
+  changed: boolean;
+  /** What the person must still do. */
+  next: string | null;
+}
+
+/** Reads the file now, and returns the step that writes it, so that one bad file among several changes none. */
+export function planHooks(
+  verb: "install" | "uninstall",
+  agent: string,
+  attended: Attended,
+  where: { root: string } | "user",
+  env: Env,
+): () => HookChange {
+  const file = attended.settingsFile(where, env);
+  const settings = new HookSettings(file, readIfPresent(file), attended.allowsComments || verb === "uninstall");
+  const before = settings.text;
+  if (verb === "install") settings.install(hookHandlers(agent, attended));
+  else settings.uninstall();
+  return () => {
+    const changed = settings.text !== before;
+    if (changed) {
+      // Settings are often a link into a repository of dotfiles, and may be private.
+      const target = realPath(file);
+      mkdirSync(dirname(target), { recursive: true });
+      replaceFile(target, settings.text, statSync(target, { throwIfNoEntry: false })?.mode);
+    }
+    const local = where !== "user" && "The hooks name this machine's paths, so do not commit that file.";
+    return {
+      agent,
+      file,
+      changed,
+      next: (verb === "install" && [local, attended.afterInstall].filter(Boolean).join(" ")) || null,
+    };
+  };
+}
+
+export function hookHandlers(agent: string, attended: Attended): Record<string, JsonObject> {
+  return attended.handlers(commandsFor(agent), HOOK_TIMEOUT_MS);
+}
+
+/** The project's settings and the user's, where they have Belay's hooks. */
+export function installedHooks(
+  attended: Attended,
+  root: string,
+  env: Env,
+): { file: string; handlers: Map<string, JsonObject> }[] {
+  return [...new Set([attended.settingsFile({ root }, env), attended.settingsFile("user", env)])]
+    .map((file) => ({
+      file,
+      handlers: new HookSettings(file, readIfPresent(file), attended.allowsComments).installed(),
+    }))
+    .filter(({ handlers }) => handlers.size > 0);
+}
+
+/** By absolute path, since an agent's hooks may not have the user's PATH. */
+function commandsFor(agent: string): { gate: string; report: string } {
+  const hook = `${belayCommand().map(shellQuote).join(" ")} hook ${agent}`;
+  const failed = "Belay cannot run, so this call is denied. A person should run: belay doctor";
+  return { gate: `${hook} || { echo '${failed}' >&2; exit 2; }`, report: `${hook} --report || true` };
+}

@@ -1,0 +1,69 @@
+import { BelayError } from "../../../core/errors.ts";
+import type { Job } from "../../../core/job.ts";
+import type { SnapshotId, Snapshots } from "../../../host/snapshots/index.ts";
+import { insertOperation, lastOperation } from "../../../store/operations.ts";
+import type { Runtime } from "../../runtime.ts";
+import { withRoom } from "../../workspace/gc-snapshots.ts";
+import { loadTimeline, snapshotsOf, subjectOf } from "../../workspace/timeline.ts";
+
+/** A task's timeline, kept in the store alone, since no process lives from one hook to the next. */
+export class StoredTracker {
+  readonly #rt: Runtime;
+  readonly #job: Job;
+  notice: string | undefined;
+
+  constructor(rt: Runtime, job: Job) {
+    this.#rt = rt;
+    this.#job = job;
+  }
+
+  /** A task that never writes is spared its first snapshot. */
+  async open(): Promise<void> {
+    const { store, clock } = this.#rt;
+    if (!(await store.read((tx) => lastOperation(tx, this.#job)))) await this.useFresh(async () => {});
+    await store.write(this.#job, async (tx) => {
+      const before = (await lastOperation(tx, this.#job))?.after;
+      if (before)
+        await insertOperation(tx, this.#job, {
+          kind: { type: "agent" },
+          before,
+          after: null,
+          startedAtMs: clock.nowMs(),
+        });
+    });
+  }
+
+  async close(): Promise<void> {
+    await this.#with((snapshots) => loadTimeline(this.#rt, subjectOf(this.#job), snapshots, true));
+  }
+
+  async useFresh<T>(work: (snapshots: Snapshots, id: SnapshotId) => Promise<T>): Promise<T | null> {
+    await this.close();
+    return this.#with(async (snapshots) => {
+      const id = await snapshots.capture();
+      const start = { kind: { type: "start" }, before: id, after: id, startedAtMs: this.#rt.clock.nowMs() } as const;
+      await this.#rt.store.write(this.#job, (tx) => insertOperation(tx, this.#job, start));
+      return work(snapshots, id);
+    });
+  }
+
+  async #with<T>(work: (snapshots: Snapshots) => Promise<T>): Promise<T | null> {
+    const subject = subjectOf(this.#job);
+    if (!subject.settings.enabled) return null;
+    try {
+      const snapshots = await snapshotsOf(this.#rt, subject);
+      return await withRoom(
+        this.#rt,
+        subject,
+        () => work(snapshots),
+        (text) => {
+          this.notice = text;
+        },
+      );
+    } catch (error) {
+      if (!(error instanceof BelayError && error.code.startsWith("snapshot_"))) throw error;
+      this.notice = `This change may not be undoable. ${error.message}`;
+      return null;
+    }
+  }
+}

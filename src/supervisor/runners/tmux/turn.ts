@@ -1,0 +1,160 @@
+import type { Exchange, Observation, Report } from "../../../agents/agent.ts";
+import { agentOf } from "../../../agents/index.ts";
+import type { AttendedHook } from "../../../agents/installed-hooks.ts";
+import { MAX_ANSWER_CHARS } from "../../../agents/output.ts";
+import { PATIENCE_MS } from "../../../agents/timeouts.ts";
+import { deniedResult, holderOf } from "../../../core/calls.ts";
+import { BelayError } from "../../../core/errors.ts";
+import { type JsonObject, objectOf, stringOf } from "../../../core/json.ts";
+import { clipStart } from "../../../core/text.ts";
+import type { Verdict } from "../../../core/verdict.ts";
+import { checksAfterEdit } from "../../checks/after-edit.ts";
+import { Hooks } from "../../guard/call-guard.ts";
+import type { Live } from "../../guard/context.ts";
+import type { Sight } from "../../workspace/tmux-watch.ts";
+import { attend } from "../by-hand/hook.ts";
+
+/** As long as Claude Code itself waits for a background command when it runs headless. */
+const BACKGROUND_MS = 600_000;
+/** A screen can show its prompt a moment before the hook that ends the turn has run. */
+const INTERRUPTED_MS = 15_000;
+const RESERVED = "The agent's own settings keep this for a person.";
+
+/** One turn of a live agent, as its hooks or its `belay job` commands report it. */
+export class SessionTurn {
+  readonly hooks: Hooks;
+  readonly #live: Live;
+  readonly #label: string;
+  readonly #acknowledged = new AbortController();
+  /** By conversation: the job's own, and any that its commands start. */
+  readonly #usage = new Map<string, { hook: AttendedHook; cursor: unknown }>();
+  #conversation: string | null = null;
+  /** An answer given while background work runs, whose end wakes the agent for more. */
+  #provisional: { report: Report; untilMs: number } | null = null;
+  /** Since when the screen has shown its prompt with no hook to say why. */
+  #restingSinceMs: number | null = null;
+  #interruptsAtDelivery: number | null = null;
+  report: Report | null = null;
+
+  constructor(live: Live, label: string) {
+    this.hooks = new Hooks(live, checksAfterEdit);
+    this.#live = live;
+    this.#label = label;
+  }
+
+  get acknowledged(): AbortSignal {
+    return this.#acknowledged.signal;
+  }
+
+  /** No `reply` means that the hook is none of this job's. */
+  async answer(payload: JsonObject): Promise<{ reply?: unknown }> {
+    const attended = await agentOf(this.#live.job.policy.lane).attended?.();
+    if (!attended) return this.#hear(payload);
+    if (payload.belay_job) throw new BelayError("refused", "This agent's hooks report for it. Just give your answer.");
+    const hook = attended.read(objectOf(payload.hook));
+    const { event } = hook;
+    if (this.report || !(this.acknowledged.aborted || (await this.#isDelivery(hook)))) return {};
+    if (hook.session === this.#conversation && !this.#follow(event)) return {};
+    this.#usage.set(hook.session, { hook, cursor: this.#usage.get(hook.session)?.cursor ?? null });
+    return { reply: await this.hooks.answer(this.#exchangeOf(hook), payload.hook) };
+  }
+
+  /** Takes a look at the screen, for what no hook reports. */
+  see(screen: Sight["state"], reportsInterrupts: boolean): void {
+    const { ranMs } = this.#live.heartbeat;
+    const rests = screen === "idle" || screen === "draft";
+    if (rests) this.hooks.forgetCalls();
+    this.hooks.checkIdle(!rests || !reportsInterrupts || this.#provisional !== null);
+    this.#restingSinceMs = rests && !reportsInterrupts && !this.#provisional ? (this.#restingSinceMs ?? ranMs) : null;
+    if (rests && this.#provisional && ranMs > this.#provisional.untilMs) this.report ??= this.#provisional.report;
+    if (ranMs - (this.#restingSinceMs ?? ranMs) > INTERRUPTED_MS) this.report ??= reportOf({ answer: null });
+  }
+
+  /** False for a prompt that a person typed after interrupting the job, which is theirs and not the job's. */
+  #follow(event: AttendedHook["event"]): boolean {
+    // A quick typist leaves no moment at which the screen is seen at rest.
+    const interrupts = event.type === "prompt" ? (event.countInterrupts?.() ?? 0) : 0;
+    this.#interruptsAtDelivery ??= interrupts;
+    const takenOver =
+      event.type === "prompt" && (this.#restingSinceMs !== null || interrupts > this.#interruptsAtDelivery);
+    this.#restingSinceMs = null;
+    if (takenOver) this.report = reportOf({ answer: null });
+    if (event.type !== "turn_end") return !takenOver;
+    const report = reportOf(event);
+    const untilMs =
+      event.stillRunning === "commands" ? this.#live.heartbeat.ranMs + BACKGROUND_MS : Number.POSITIVE_INFINITY;
+    if (event.stillRunning) this.#provisional = { report, untilMs };
+    else this.report = report;
+    return true;
+  }
+
+  /** What has been used since the last look. */
+  usage(): Observation[] {
+    return [...this.#usage.values()].flatMap((each) => {
+      const { events, cursor } = each.hook.usage(each.cursor);
+      each.cursor = cursor;
+      return events;
+    });
+  }
+
+  async #isDelivery(hook: AttendedHook): Promise<boolean> {
+    if (hook.event.type !== "prompt" || !hook.event.text.includes(this.#label)) return false;
+    const { rt, job, gate } = this.#live;
+    // What the session spent before is not the job's. It goes to the person's last task, if that is still open.
+    this.#usage.set(hook.session, { hook, cursor: hook.usage(null).cursor });
+    this.#conversation = hook.session;
+    this.#acknowledge();
+    gate.backlog.add([{ type: "conversation", id: hook.session }]);
+    await attend(rt, job.policy.lane.agent, { ...hook, event: { type: "turn_end", answer: null } });
+    return true;
+  }
+
+  #acknowledge(): void {
+    if (this.acknowledged.aborted) return;
+    this.#live.gate.backlog.add([{ type: "job.delivered", session: this.#live.job.session?.name ?? "" }]);
+    this.#acknowledged.abort();
+  }
+
+  #exchangeOf({ event, reply, reportsDenials }: AttendedHook): Exchange {
+    const exchange = { observations: this.report ? [] : this.usage(), reply };
+    switch (event.type) {
+      case "prompt":
+        return { ...exchange, observations: [...exchange.observations, { type: "start" }] };
+      case "results":
+        return { ...exchange, observations: [...exchange.observations, ...event.results] };
+      case "permission":
+        return { ...exchange, asks: { call: event.call, patienceMs: PATIENCE_MS, reserved: RESERVED } };
+      case "call": {
+        const { call } = event;
+        // Nothing reports when it ends, so whatever changes from now on is taken to be its work.
+        if (event.inBackground) this.hooks.observe([{ type: "tasks", live: [holderOf(call)] }]);
+        const consequences = (verdict: Verdict): Observation[] =>
+          verdict.verdict === "allow" || reportsDenials ? [] : [deniedResult(call, verdict)];
+        return { ...exchange, asks: { call, patienceMs: PATIENCE_MS }, consequences };
+      }
+      default:
+        return exchange;
+    }
+  }
+
+  #hear({ belay_job: verb, result, error }: JsonObject): { reply?: unknown } {
+    if (verb !== "ack" && verb !== "done") return {};
+    const refused = this.#live.gate.refusal();
+    if (refused && refused.verdict !== "allow")
+      throw new BelayError("refused", `${refused.reason} Stop working on it.`);
+    this.#acknowledge();
+    if (verb === "done") this.report ??= reportOf({ answer: stringOf(result) ?? "", failure: stringOf(error) });
+    return { reply: {} };
+  }
+}
+
+function reportOf({ answer, failure }: { answer: string | null; failure?: string | undefined }): Report {
+  if (failure !== undefined)
+    return { outcome: { type: "failed", reason: failure, fault: { text: failure } }, answer: null };
+  if (answer === null)
+    return {
+      outcome: { type: "failed", reason: "The turn was interrupted, or the agent was closed, before it answered." },
+      answer,
+    };
+  return { outcome: { type: "answered" }, answer: clipStart(answer, MAX_ANSWER_CHARS) || null };
+}

@@ -1,0 +1,62 @@
+import { once } from "node:events";
+import { type IncomingMessage, request } from "node:http";
+import { json } from "node:stream/consumers";
+import { BelayError, type ErrorCode, messageOf } from "../../core/errors.ts";
+import { objectOf } from "../../core/json.ts";
+import type { Endpoint } from "../../host/loopback.ts";
+import { EFFECTS_PATH, type EffectPort, type Move } from "../effects/port.ts";
+import type { Desk } from "./job-service.ts";
+
+export const DESK_PATH = "/v1/jobs";
+/** Answers any holder of the token, which shows that the attempt is still served. */
+export const PING_PATH = "/v1/ping";
+
+/** Inside a job, commands go to the process that supervises it, under the job's token. */
+export async function askSupervisor({ url, token }: Endpoint, path: string, body: object): Promise<unknown> {
+  let response: IncomingMessage;
+  let answer: unknown;
+  try {
+    if (!/^http:\/\/127\.0\.0\.1:\d+$/.test(url)) throw new Error("BELAY_URL is no address of Belay's");
+    const headers = { authorization: `Bearer ${token}` };
+    const sent = request(url + path, { method: "POST", headers, agent: false }).end(JSON.stringify(body));
+    [response] = (await once(sent, "response")) as [IncomingMessage];
+    answer = await json(response);
+    if (response.statusCode !== 200 && !objectOf(answer).code) throw new Error(String(objectOf(answer).error));
+  } catch (cause) {
+    const fix = "If this shell is not part of a job, unset BELAY_URL and BELAY_TOKEN.";
+    throw new BelayError("refused", `The job's supervisor did not accept this: ${messageOf(cause)}. ${fix}`, { cause });
+  }
+  if (response.statusCode === 200) return answer;
+  throw new BelayError(objectOf(answer).code as ErrorCode, String(objectOf(answer).error));
+}
+
+export function isServed(endpoint: Endpoint): Promise<boolean> {
+  return askSupervisor(endpoint, PING_PATH, {}).then(
+    () => true,
+    () => false,
+  );
+}
+
+export function remoteDesk(endpoint: Endpoint): Desk {
+  const ask =
+    <Verb extends keyof Desk>(verb: Verb) =>
+    (argument: unknown) =>
+      askSupervisor(endpoint, DESK_PATH, { verb, argument }) as ReturnType<Desk[Verb]>;
+  return {
+    submit: ask("submit"),
+    show: ask("show"),
+    peek: ask("peek"),
+    collect: ask("collect"),
+    list: ask("list"),
+    log: ask("log"),
+    diff: ask("diff"),
+    cancel: ask("cancel"),
+  };
+}
+
+export function remoteEffects(endpoint: Endpoint): EffectPort {
+  return {
+    claim: (claim) => askSupervisor(endpoint, EFFECTS_PATH, { claim }) as Promise<Move>,
+    settle: (settle) => askSupervisor(endpoint, EFFECTS_PATH, { settle }),
+  };
+}

@@ -1,0 +1,19 @@
+import { BelayError } from "../../core/errors.ts";
+import type { Env } from "../../core/machine.ts";
+import { AgentRegistry } from "../../host/bindings.ts";
+import type { Endpoint } from "../../host/loopback.ts";
+
+/** Where the job that this process runs inside is supervised. Null outside any. */
+export async function enclosingJob(env: Env = process.env): Promise<Endpoint | null> {
+  const { BELAY_URL: url, BELAY_TOKEN: token } = env;
+  if (url && token) return { url, token };
+  const registry = new AgentRegistry(env);
+  const [own, afar] = [registry.ownBinding(), registry.bindingFromAfar()];
+  const binding = own ?? afar;
+  if (binding && (await (await import("./client.ts")).isServed(binding))) return binding;
+  if (!afar) return null;
+  throw new BelayError(
+    "refused",
+    `The agent's own sandbox keeps this command from reaching job ${afar.job}. Run it with network access, or outside that sandbox.`,
+  );
+}

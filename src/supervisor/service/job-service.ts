@@ -1,0 +1,109 @@
+import type { Config } from "../../config/load.ts";
+import type { AuditEntry } from "../../core/audit/chain.ts";
+import { BelayError } from "../../core/errors.ts";
+import { type Job, type JobKey, OPEN_STATES } from "../../core/job.ts";
+import { readEntries } from "../../store/audit.ts";
+import { jobsActiveSince, listJobs } from "../../store/jobs.ts";
+import { requireJob, resolveJob, treeOf } from "../find-job.ts";
+import { type JobRecord, readRecord, recordOf, recordsOf } from "../jobs/record.ts";
+import type { Order, Origin } from "../jobs/request.ts";
+import type { Runtime } from "../runtime.ts";
+import type { Diff } from "../workspace/diff.ts";
+import { subjectOf } from "../workspace/timeline.ts";
+
+export interface Listing {
+  limit: number;
+  /** Only the jobs that changed within this time, and those that have not ended. */
+  sinceMs?: number | undefined;
+}
+
+/** What a person, or a job for its children, can ask about jobs. A name is an id, the start of one, or `last`. */
+export interface Desk {
+  submit(order: Order): Promise<{ record: JobRecord; isNew: boolean; notes: string[] }>;
+  show(name: string): Promise<JobRecord>;
+  /** The same, for a job to wait for, which a job cannot do for itself. */
+  peek(name: string): Promise<JobRecord>;
+  /** The same, after bringing the job's files up to date, for whoever reads them next. */
+  collect(name: string): Promise<JobRecord>;
+  /** Newest first. */
+  list(listing: Listing): Promise<JobRecord[]>;
+  /** The next of the job's entries after `seq`. */
+  log(page: { name: string; seq: number }): Promise<{ entries: AuditEntry[]; record: JobRecord }>;
+  diff(name: string): Promise<Diff>;
+  cancel(name: string): Promise<JobRecord>;
+}
+
+interface DeskPlace {
+  project: string;
+  /** Read only for a submission, so that jobs can be watched and cancelled while the settings are broken. */
+  config(): Promise<Config>;
+  /** Inside a job, which sees itself and its descendants, and steers only those. */
+  parent?: Origin["parent"];
+  trouble(text: string): void;
+}
+
+export const LOG_PAGE = 500;
+
+export function openDesk(rt: Runtime, place: DeskPlace): Desk {
+  const { project, parent } = place;
+  const find = (name: string): Promise<JobKey> =>
+    parent ? resolveWithin(rt, parent.job, name) : resolveJob(rt, project, name);
+  async function findOther(name: string): Promise<JobKey> {
+    const key = await find(name);
+    if (key.id !== parent?.job.id) return key;
+    throw new BelayError("refused", `Job ${key.id} is this job. Name one of its children.`);
+  }
+  const publish = async (key: JobKey): Promise<JobRecord> =>
+    (await import("../jobs/views.ts")).publishViews(rt, key, place);
+
+  return {
+    async submit(order) {
+      const after = order.after === undefined ? undefined : (await findOther(order.after)).id;
+      const origin = { project, parent, config: await place.config() };
+      const { job, ...placed } = await (await import("../jobs/request.ts")).placeOrder(rt, origin, { ...order, after });
+      return { ...placed, record: await publish(job) };
+    },
+    show: async (name) => readRecord(rt, await find(name)),
+    peek: async (name) => readRecord(rt, await findOther(name)),
+    collect: async (name) => publish(await find(name)),
+    list: ({ limit, sinceMs }) =>
+      rt.store.read(async (tx) => {
+        const jobs = parent
+          ? (await treeOf(tx, parent.job)).reverse()
+          : sinceMs === undefined
+            ? await listJobs(tx, project, limit)
+            : (await jobsActiveSince(tx, project, rt.clock.nowMs() - sinceMs, OPEN_STATES)).reverse();
+        return recordsOf(rt, tx, jobs.slice(0, limit));
+      }),
+    async log({ name, seq }) {
+      const key = await find(name);
+      return rt.store.read(async (tx) => {
+        const entries: AuditEntry[] = [];
+        for await (const entry of readEntries(tx, project, { chain: key.id, seq }))
+          if (entries.push(entry) === LOG_PAGE) break;
+        return { entries, record: await recordOf(rt, tx, await requireJob(tx, key)) };
+      });
+    },
+    async diff(name) {
+      const key = await find(name);
+      return (await import("../workspace/diff.ts")).diffOf(
+        rt,
+        subjectOf(await rt.store.read((tx) => requireJob(tx, key))),
+      );
+    },
+    cancel: async (name) => (await import("../jobs/cancel.ts")).cancelJob(rt, await findOther(name), place),
+  };
+}
+
+async function resolveWithin(rt: Runtime, parent: Job, name: string): Promise<JobKey> {
+  const family = await rt.store.read((tx) => treeOf(tx, parent));
+  const [found, another] =
+    name === "last"
+      ? [family.findLast(({ ancestors }) => ancestors[0] === parent.id) ?? parent]
+      : family.filter(({ id }) => name !== "" && id.startsWith(name.toLowerCase()));
+  if (found && !another) return found;
+  throw new BelayError(
+    "refused",
+    `Inside a job, name that job (${parent.id}) or one of its children, by an id from \`belay status\`.`,
+  );
+}

@@ -1,0 +1,81 @@
+import { z } from "zod";
+import { BelayError } from "../../core/errors.ts";
+import type { JsonObject } from "../../core/json.ts";
+import { refuseTooDeep } from "../../core/json-depth.ts";
+import { below } from "../../core/paths.ts";
+import { ON_ASK, SANDBOX_MODES } from "../../core/policy.ts";
+import { realPath } from "../../host/real-path.ts";
+import { configAtRef, configOf } from "../config.ts";
+import type { Begun } from "../jobs/begin.ts";
+import type { Watcher } from "../jobs/watcher.ts";
+import type { Runtime } from "../runtime.ts";
+import { openDesk } from "./job-service.ts";
+
+const text = z.string().min(1);
+const amount = z.number().positive().optional();
+
+const order = z.object({
+  target: z.union([z.object({ lane: text }), z.object({ program: z.array(z.string()).min(1), cwd: text })]),
+  limits: z.object({ tokens: amount, time: amount, cost: amount }),
+  idleMs: amount,
+  model: text.optional(),
+  role: text.optional(),
+  sandbox: z.enum(SANDBOX_MODES).optional(),
+  onAsk: z.enum(ON_ASK).optional(),
+  checks: z.array(text).optional(),
+  needs: z.array(text).optional(),
+  noFallback: z.boolean().optional(),
+  evidence: z
+    .object({ artifacts: z.array(text).max(100).optional(), verify: text.optional(), expect: text.optional() })
+    .optional(),
+  prompt: text,
+  title: z.string().optional(),
+  key: text.optional(),
+  after: text.optional(),
+  worktree: z.boolean().optional(),
+  session: text.optional(),
+});
+
+const request = z.union([
+  z.object({ verb: z.literal("submit"), argument: order }),
+  z.object({ verb: z.enum(["show", "peek", "collect", "diff", "cancel"]), argument: z.string() }),
+  z.object({ verb: z.literal("list"), argument: z.object({ limit: z.int().positive() }) }),
+  z.object({ verb: z.literal("log"), argument: z.object({ name: z.string(), seq: z.int().nonnegative() }) }),
+]);
+
+/** Serves the desk to the processes of one attempt. */
+export async function serveDesk(
+  rt: Runtime,
+  { job, attempt }: Begun,
+  watcher: Watcher,
+  body: JsonObject,
+): Promise<unknown> {
+  refuseTooDeep(body, "The request");
+  const { data } = request.safeParse(body);
+  if (!data) throw new BelayError("bad_input", "This is no request about jobs. Use the `belay` command.");
+  const { root, ref } = job.policy.source;
+  const desk = openDesk(rt, {
+    project: job.project,
+    parent: { job, attempt: attempt.number },
+    config: async () => (ref === null ? configOf(root) : configAtRef(root, ref, rt.env)),
+    trouble: (problem) => watcher.trouble(problem),
+  });
+  switch (data.verb) {
+    case "submit": {
+      if (attempt.turn.cause === "consult")
+        throw new BelayError("refused", "A consulted peer cannot delegate. Give your advice as your answer.");
+      const { target } = data.argument;
+      const inside =
+        "cwd" in target && below(job.workspace, realPath(target.cwd)) === null
+          ? { ...target, cwd: job.workspace }
+          : target;
+      return desk.submit({ ...data.argument, target: inside });
+    }
+    case "list":
+      return desk.list(data.argument);
+    case "log":
+      return desk.log(data.argument);
+    default:
+      return desk[data.verb](data.argument);
+  }
+}

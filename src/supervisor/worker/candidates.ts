@@ -1,0 +1,95 @@
+import { type Hold, hold } from "../../core/admission.ts";
+import { inTraffic } from "../../core/admit.ts";
+import type { Job } from "../../core/job.ts";
+import { descendantsOf, pageOfQueue } from "../../store/jobs.ts";
+import type { Tx } from "../../store/tables.ts";
+import { requireJob } from "../find-job.ts";
+import { TrafficReader } from "../jobs/queue-state.ts";
+import { isNews } from "../jobs/turn-away.ts";
+import type { Runtime } from "../runtime.ts";
+import type { Station } from "./fleet-member.ts";
+
+/** A pass often ends at the first job that it reads, so pages start small. */
+const FIRST_PAGE_JOBS = 8;
+const MAX_PAGE_JOBS = 128;
+
+/** The jobs that one process takes on. */
+export interface Shift {
+  project: string;
+  /** Only this job and its descendants. Null: every job that no foreground command attends. */
+  tree: string | null;
+  /** End when nothing is left that can go on without a person. */
+  once: boolean;
+  scheduler?: { fireDue(): Promise<void> };
+  /** For a worker of a fleet. */
+  station?: Station | undefined;
+}
+
+interface Candidate {
+  /** As it would be on this host. */
+  job: Job;
+  /** As things stood when it was read, had those before it started. Only a job without one is worth a write. */
+  hold: Hold | null;
+  /** The holds of those after it count on its start. */
+  isExpected: boolean;
+}
+
+/** The shift's queued jobs that are `wanted`, oldest first. Once a lane is full, the rest of its queue is not read. */
+export async function* candidates(
+  rt: Runtime,
+  { project, tree, station }: Shift,
+  wanted: (job: Job) => boolean,
+): AsyncGenerator<Candidate> {
+  if (tree !== null) {
+    yield* await rt.store.read(async (tx) => {
+      const root = await requireJob(tx, { project, id: tree });
+      const elsewhere =
+        root.status.state === "running" && wanted(root)
+          ? [{ job: root, hold: hold("job", "the process that runs it"), isExpected: false }]
+          : [];
+      return [...elsewhere, ...(await withHolds(rt, tx, [root, ...(await descendantsOf(tx, root))].filter(wanted)))];
+    });
+    return;
+  }
+  const full = new Set<string>();
+  for (let after = 0, limit = FIRST_PAGE_JOBS, more = true; more; limit = Math.min(limit * 2, MAX_PAGE_JOBS)) {
+    const page = await rt.store.read(async (tx) => {
+      const { jobs, last } = await pageOfQueue(tx, project, { after, limit, except: [...full] });
+      const unattended = jobs.filter(
+        ({ attendant, policy }) => !policy.lane.inProcess && (!attendant || rt.launcher.isAlive(attendant) === false),
+      );
+      const here: Job[] = [];
+      for (const job of unattended.filter(wanted)) {
+        const local = station ? await station.localise(tx, job) : job;
+        if (local) here.push(local);
+      }
+      return { found: await withHolds(rt, tx, here), last, more: jobs.length === limit };
+    });
+    for (const each of page.found) {
+      yield each;
+      if (each.hold?.on === "slot") full.add(each.job.policy.lane.name);
+    }
+    ({ last: after, more } = page);
+  }
+}
+
+async function withHolds(rt: Runtime, tx: Tx, jobs: readonly Job[]): Promise<Candidate[]> {
+  const traffic = new TrafficReader(rt, tx);
+  const found: Candidate[] = [];
+  const starting: Job[] = [];
+  for (const job of jobs) {
+    if (job.status.state !== "queued") continue;
+    const around = await traffic.around(job);
+    const admission = inTraffic(job, job.status.turn, { ...around, running: [...around.running, ...starting] });
+    // More is asked of these as they start: whether the session is free, and where the files are.
+    const isExpected = admission.type === "start" && !job.session && !job.after && job.host === rt.host;
+    if (isExpected)
+      starting.push({
+        ...job,
+        policy: { ...job.policy, lane: admission.lane },
+        status: { state: "running", cause: admission.turn.cause },
+      });
+    found.push({ job, isExpected, hold: admission.type === "hold" && !isNews(job, admission) ? admission : null });
+  }
+  return found;
+}

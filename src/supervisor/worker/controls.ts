@@ -1,0 +1,16 @@
+import type { Ask, Live } from "../guard/context.ts";
+import type { Watcher } from "../jobs/watcher.ts";
+
+/** What a door passes to a use case that runs agents. Aborting `signal` cancels the jobs. */
+export interface Foreground {
+  watcher: Watcher;
+  signal: AbortSignal;
+  /** Leave a job in the queue, and return, if it is held for a breaker or a daily cap. */
+  noWait?: boolean | undefined;
+  /** Start nothing more, except what a running job waits for. */
+  leaving?: AbortSignal | undefined;
+  /** Stop the agents now, and leave their jobs for another process to take up. */
+  interrupt?: AbortSignal | undefined;
+  ask?: Ask | undefined;
+  loop?: Live["loop"];
+}

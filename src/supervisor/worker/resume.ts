@@ -1,0 +1,173 @@
+import { approvalRecord } from "../../core/approval-record.ts";
+import { BelayError } from "../../core/errors.ts";
+import { type Action, type Amendment, letteredOptions } from "../../core/handoff/handoff.ts";
+import { requeue } from "../../core/handoff/requeue.ts";
+import type { Job, JobKey } from "../../core/job.ts";
+import { overriding } from "../../core/policy.ts";
+import { listOf } from "../../core/text.ts";
+import { approvalsOfJob, updateApproval } from "../../store/approvals.ts";
+import { listAttempts } from "../../store/attempts.ts";
+import { loadJobGuard } from "../../store/guard-states.ts";
+import { updateJob } from "../../store/jobs.ts";
+import type { Tx } from "../../store/tables.ts";
+import { decide } from "../approvals/decide.ts";
+import { record } from "../audit/write.ts";
+import { requireJob } from "../find-job.ts";
+import { budgetOfJob } from "../jobs/ancestors.ts";
+import { screenJob } from "../jobs/begin.ts";
+import { cancelJob } from "../jobs/cancel.ts";
+import { reclaim } from "../jobs/reclaim.ts";
+import type { JobRecord } from "../jobs/record.ts";
+import { restore } from "../jobs/restore.ts";
+import { settleJob } from "../jobs/settle.ts";
+import { publishViews } from "../jobs/views.ts";
+import type { Runtime } from "../runtime.ts";
+import { withJobSecrets } from "../secrets.ts";
+import { commitWork } from "../workspace/commit-worktree.ts";
+import { asPreviewed } from "../workspace/rollback.ts";
+import { subjectOf } from "../workspace/timeline.ts";
+import type { Foreground } from "./controls.ts";
+import { seeThrough } from "./run.ts";
+
+const MAX_KEPT_PATHS = 10;
+
+/** A handoff's option, a person's own changes, or the first amended by the second. */
+interface Choice extends Amendment {
+  option?: string | undefined;
+  /** Leave it for a worker. */
+  queue?: boolean | undefined;
+  /** When the job had last changed, as the person saw it. A letter may name another option by now. */
+  seenAtMs?: number | undefined;
+  /** For an option that rolls back: the digest of the preview that the person saw. */
+  confirm?: string | undefined;
+}
+
+/** The only way in which a job gains budget. */
+export async function resumeJob(
+  shared: Runtime,
+  key: JobKey,
+  choice: Choice,
+  foreground: Foreground,
+): Promise<JobRecord> {
+  await reclaim(shared, key);
+  const rt = await withJobSecrets(shared, await shared.store.read((tx) => requireJob(tx, key)));
+  if (choice.message === undefined && (await stillWaits(rt, key, foreground)))
+    return publishViews(rt, key, foreground.watcher);
+  const chosen = await rt.store.read(async (tx) => {
+    const job = await requireJob(tx, key);
+    return { job, action: actionOf(job, choice) };
+  });
+  const kept = chosen.action.type === "rollback" ? await rollBackAll(rt, chosen.job, choice, foreground) : [];
+  const accepted = chosen.action.type === "accept" ? await commitWork(rt, chosen.job) : null;
+  const queues = choice.queue || chosen.job.policy.lane.inProcess;
+  const goesOn = await rt.store.write(key, async (tx) => {
+    const job = await requireJob(tx, key);
+    const action = actionOf(job, choice);
+    if (action.type === "continue" || action.type === "reroute")
+      return putBack(rt, tx, job, action, { ...choice, queue: queues });
+    await record(rt, tx, key, [{ type: "job.resumed", by: rt.actor, action, limits: job.policy.budget.limits }]);
+    const except = kept.length > 0 ? `, except ${listOf(kept, MAX_KEPT_PATHS)}, which someone else changed` : "";
+    const reason =
+      action.type === "rollback"
+        ? `Rolled back by ${rt.actor}${rt.secrets.redact(except)}; \`belay rollback ${key.id} --undo\` brings the changes back.`
+        : `Cancelled by ${rt.actor}.`;
+    await settleJob(rt, tx, accepted ?? job, accepted ? { state: "done" } : { state: "cancelled", reason });
+    return false;
+  });
+  if (goesOn && !queues) return seeThrough(rt, key, foreground);
+  return goesOn || accepted ? publishViews(rt, key, foreground.watcher) : cancelJob(rt, key, foreground.watcher);
+}
+
+/** Gives the paths that were kept as conflicts. */
+async function rollBackAll(rt: Runtime, job: Job, choice: Choice, { watcher }: Foreground): Promise<string[]> {
+  const confirm = choice.confirm === undefined ? async () => true : asPreviewed(choice.confirm);
+  const report = await restore(rt, subjectOf(job), { scope: "task_start" }, confirm, (text) => watcher.trouble(text));
+  // A plan with nothing to do is put to nobody, yet the job would be cancelled on the strength of it.
+  if (!report.applied) await confirm(report);
+  const kept = report.conflicts.map(({ path }) => path);
+  for (const path of kept) watcher.trouble(`${path} was kept as it is, because someone else changed it.`);
+  return kept;
+}
+
+/** A refusal is thrown, which leaves the job as it was. */
+async function putBack(
+  rt: Runtime,
+  tx: Tx,
+  job: Job,
+  action: Extract<Action, { type: "continue" | "reroute" }>,
+  choice: Choice,
+): Promise<true> {
+  const state = await loadJobGuard(tx, job);
+  // What a person adds to a child is its own, on top of all that it could have had.
+  const frees = job.ancestors.length > 0 && (action.extra?.tokens !== undefined || action.extra?.cost !== undefined);
+  const { limits } = await budgetOfJob(tx, job, state);
+  const budget = frees ? ({ ...job.policy.budget, limits, independent: true } as const) : job.policy.budget;
+  const overridden = overriding(frees ? { tokens: limits.tokens, cost: limits.cost } : {}, job.policy.overridden);
+  const queued = {
+    ...requeue(
+      { ...job, policy: { ...job.policy, budget, overridden } },
+      action,
+      state.spend,
+      (await listAttempts(tx, job)).at(-1)?.turn,
+    ),
+    attendant: choice.queue ? null : rt.launcher.self(),
+    updatedAtMs: rt.clock.nowMs(),
+  };
+  await updateJob(tx, queued);
+  await record(rt, tx, job, [{ type: "job.resumed", by: rt.actor, action, limits: queued.policy.budget.limits }]);
+  await screenJob(rt, tx, queued);
+  if (choice.message !== undefined) await liftDenials(tx, job);
+  return true;
+}
+
+/** Launching the agent only to hold the same call again would spend tokens, so its requests are put to the person first. */
+async function stillWaits(rt: Runtime, key: JobKey, { ask, signal }: Foreground): Promise<boolean> {
+  const waits = async (): Promise<boolean> =>
+    (await rt.store.read((tx) => requireJob(tx, key))).status.state === "waiting";
+  if (!(await waits())) return false;
+  for (const approval of await rt.store.read((tx) => approvalsOfJob(tx, key))) {
+    const decision =
+      approval.status.state === "pending" && (await ask?.(approvalRecord(approval, rt.clock.nowMs()), signal));
+    if (decision) await decide(rt, approval, { terminal: true }, decision);
+  }
+  return waits();
+}
+
+/** A person's new words may ask for the very thing that was denied, so the agent may ask again. */
+async function liftDenials(tx: Tx, key: JobKey): Promise<void> {
+  for (const each of await approvalsOfJob(tx, key)) {
+    if (each.status.state === "denied")
+      await updateApproval(tx, { ...each, status: { ...each.status, stands: false } });
+  }
+}
+
+function actionOf(job: Job, { option, message, extra, model, seenAtMs }: Choice): Action {
+  const { id, status, policy } = job;
+  if (seenAtMs !== undefined && seenAtMs !== job.updatedAtMs)
+    throw new BelayError("refused", `Job ${id} has moved on since you looked, and is ${status.state}. Look again.`);
+  if (status.state === "running")
+    throw new BelayError("bad_usage", `Job ${id} is still running. Follow it with \`belay logs ${id} --follow\`.`);
+  if (status.state === "done")
+    throw new BelayError("bad_usage", `Job ${id} is done. Start another with \`belay run\`.`);
+  if (model && !policy.lane.hooks)
+    throw new BelayError("bad_usage", `Job ${id} is a plain program, which has no model. Leave out --model.`);
+  if (option === undefined) return { type: "continue", message, extra, model };
+
+  const options = status.state === "blocked" ? letteredOptions(status.handoff).flat() : [];
+  const action = options.find(({ letter }) => letter === option.toUpperCase().replace(/^OPTION_/, ""))?.action;
+  if (!action) {
+    const letters = options.map(({ letter }) => letter).join(", ");
+    throw new BelayError(
+      "bad_usage",
+      `Job ${id} has no option ${option}. ${letters ? `Choose one of: ${letters}.` : "Resume it without --option."}`,
+    );
+  }
+  if (action.type !== "continue" && action.type !== "reroute") return action;
+  const messages = [action.message, message].filter(Boolean).join("\n\n");
+  return {
+    ...action,
+    message: messages || undefined,
+    extra: { ...action.extra, ...extra },
+    model: model ?? action.model,
+  };
+}

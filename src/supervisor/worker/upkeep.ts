@@ -1,0 +1,111 @@
+import { leftoverWarning } from "../../core/cancellation.ts";
+import { LEASE_MS } from "../../core/clock.ts";
+import { hasCode } from "../../core/errors.ts";
+import type { Attempt, Job, JobKey } from "../../core/job.ts";
+import { findProgram } from "../../host/processes/find.ts";
+import type { Child } from "../../host/processes/launcher.ts";
+import { attemptsEndedAs } from "../../store/attempts.ts";
+import { deleteWorker, saveWorker } from "../../store/workers.ts";
+import type { Watcher } from "../jobs/watcher.ts";
+import { leaseNowMs, type Runtime } from "../runtime.ts";
+import type { Shift } from "./candidates.ts";
+import { reconcile } from "./reconcile.ts";
+
+const RECONCILE_MS = 1000;
+const PRESENCE_MS = LEASE_MS / 6;
+/** A longer gap between ticks means that the machine slept or the store was away. */
+const GAP_MS = 5000;
+
+/** What a dispatcher does besides starting jobs: it shows itself, fires schedules, sends notifications, takes back orphans, and keeps the machine awake. */
+export class Upkeep {
+  readonly #rt: Runtime;
+  readonly #watcher: Watcher;
+  readonly #key: JobKey;
+  readonly #isWorker: boolean;
+  readonly #scheduler: Shift["scheduler"];
+  readonly #endCourier: Promise<() => Promise<void>> | null;
+  #tickedMs = Number.NEGATIVE_INFINITY;
+  #awakeSinceMs = 0;
+  #reconciledMs = Number.NEGATIVE_INFINITY;
+  #shownMs: number | null = null;
+  #caffeinate: Promise<Child | null> | null = null;
+
+  constructor(rt: Runtime, { project, tree, once, scheduler }: Shift, watcher: Watcher) {
+    this.#rt = rt;
+    this.#watcher = watcher;
+    this.#key = { project, id: `worker ${rt.randomHex(8)}` };
+    this.#isWorker = tree === null;
+    this.#scheduler = scheduler;
+    this.#endCourier = this.#isWorker
+      ? import("../notify/run-sender.ts").then(({ startResident }) =>
+          startResident(rt, { project, once }, (text) => watcher.trouble(text)),
+        )
+      : null;
+  }
+
+  async tick(isOwn: (id: string) => boolean, takesJobs: boolean): Promise<void> {
+    const rt = this.#rt;
+    if (this.#isWorker && rt.store.fleet && this.#tickedMs === Number.NEGATIVE_INFINITY)
+      await stopStrays(rt, this.#key.project);
+    const nowMs = rt.clock.nowMs();
+    if (nowMs - this.#tickedMs > GAP_MS) this.#awakeSinceMs = nowMs;
+    this.#tickedMs = nowMs;
+    if (!takesJobs) await this.#hide();
+    else if (this.#isWorker && nowMs - (this.#shownMs ?? Number.NEGATIVE_INFINITY) >= PRESENCE_MS) {
+      await rt.store.write(this.#key, (tx) =>
+        saveWorker(tx, this.#key, { supervisor: rt.launcher.self(), post: rt.crew?.().own ?? null }, leaseNowMs(rt)),
+      );
+      this.#shownMs = nowMs;
+    }
+    if (takesJobs) await this.#scheduler?.fireDue();
+    if (Math.abs(nowMs - this.#reconciledMs) < RECONCILE_MS) return;
+    this.#reconciledMs = nowMs;
+    // After such a gap every lease has run out, and each living holder must get the chance to renew it.
+    const trustsLeases = nowMs - this.#awakeSinceMs >= GAP_MS;
+    const spare = ({ id }: Job, { supervisor }: Attempt): boolean =>
+      isOwn(id) || (!trustsLeases && rt.launcher.isAlive(supervisor) !== false);
+    for (const repair of await reconcile(rt, this.#key.project, this.#watcher, spare)) this.#watcher.repaired(repair);
+  }
+
+  /** With `-w`, it also ends if this process is killed. */
+  async keepAwake(wanted: boolean): Promise<void> {
+    const { launcher, env, randomHex } = this.#rt;
+    if (!wanted) {
+      await (await this.#caffeinate)?.finish();
+      this.#caffeinate = null;
+      return;
+    }
+    if (this.#caffeinate) return;
+    const argv = ["caffeinate", "-i", "-w", String(launcher.self().pid)];
+    this.#caffeinate = findProgram("caffeinate", env, "/")
+      ? launcher.launch({ argv, cwd: "/", env, stdin: "", marker: randomHex(12), onLine: () => {} }).catch(() => null)
+      : Promise.resolve(null);
+  }
+
+  async close(): Promise<void> {
+    await (await this.#endCourier)?.();
+    await this.keepAwake(false);
+    // Its row counts for nothing once it is as old as a lease.
+    await this.#hide().catch((error) => hasCode(error, "store_unavailable") || Promise.reject(error));
+  }
+
+  async #hide(): Promise<void> {
+    if (this.#shownMs === null) return;
+    this.#shownMs = null;
+    await this.#rt.store.write(this.#key, (tx) => deleteWorker(tx, this.#key, leaseNowMs(this.#rt) - LEASE_MS));
+  }
+}
+
+const RECENT_MS = 7 * 86_400_000;
+
+/** A host that takes back or cancels a dead worker's job cannot stop its processes, so the next worker on that machine does. */
+export async function stopStrays({ store, clock, launcher }: Runtime, project: string): Promise<void> {
+  const sinceMs = clock.nowMs() - RECENT_MS;
+  const lost = await store.read((tx) => attemptsEndedAs(tx, "lost", project, sinceMs));
+  const cancelled = await store.read((tx) => attemptsEndedAs(tx, "cancelled", project, sinceMs));
+  const unstopped = cancelled.filter(
+    ({ end }) => end?.ending.type === "cancelled" && leftoverWarning(end.ending.reason),
+  );
+  const own = [...lost, ...unstopped].filter(({ supervisor }) => launcher.isAlive(supervisor) === false);
+  await Promise.all(own.map(({ ownership }) => launcher.stop(ownership)));
+}

@@ -1,0 +1,90 @@
+import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
+import { hasCode } from "../../core/errors.ts";
+import { hasEnded } from "../../core/job.ts";
+import type { SnapshotSettings } from "../../core/policy.ts";
+import { findJob } from "../../store/jobs.ts";
+import { deleteStaleBreakers } from "../../store/lane-breakers.ts";
+import { deleteOperations, listOwners, type Owner, snapshotsInUse } from "../../store/operations.ts";
+import { record } from "../audit/write.ts";
+import type { Runtime } from "../runtime.ts";
+import type { Subject } from "./timeline.ts";
+
+/** Every distinct failure text leaves a breaker behind. */
+const BREAKER_KEEP_MS = 30 * 86_400_000;
+
+interface Collected {
+  /** The jobs and saved snapshots that can no longer be rolled back. */
+  removed: string[];
+  freed_bytes: number;
+}
+
+/** Removes the snapshots of ended jobs, and saved ones, that are older than `ageMs`. Jobs and their audit trail stay. */
+export async function collect(
+  rt: Runtime,
+  project: string,
+  settings: SnapshotSettings,
+  ageMs: number,
+  dryRun: boolean,
+): Promise<Collected> {
+  const owners = await rt.store.read((tx) => listOwners(tx, project, rt.host));
+  const old = owners.filter(
+    ({ state, atMs }) => (state === null || hasEnded(state)) && atMs <= rt.clock.nowMs() - ageMs,
+  );
+  const removed = old.map(({ id }) => id);
+  if (dryRun) return { removed, freed_bytes: 0 };
+  await forget(rt, project, old);
+  await rt.store.write({ project, id: PROJECT_CHAIN }, (tx) =>
+    deleteStaleBreakers(tx, project, rt.clock.nowMs() - BREAKER_KEEP_MS),
+  );
+  let freed = 0;
+  for (const workspace of new Set(owners.map((owner) => owner.workspace)))
+    freed += await prune(rt, { workspace, settings });
+  return { removed, freed_bytes: freed };
+}
+
+export async function withRoom<T>(
+  rt: Runtime,
+  subject: Subject,
+  capture: () => Promise<T>,
+  notice: (text: string) => void,
+): Promise<T> {
+  try {
+    return await capture();
+  } catch (error) {
+    if (!hasCode(error, "snapshot_full") || !(await makeRoom(rt, subject))) throw error;
+    notice("Snapshots reached their ceiling, so those of the oldest finished jobs were removed.");
+    return withRoom(rt, subject, capture, notice);
+  }
+}
+
+/** At the ceiling, the older half of the workspace's ended jobs give way. False if nothing was left to remove. */
+async function makeRoom(rt: Runtime, subject: Subject): Promise<boolean> {
+  const owners = await rt.store.read((tx) => listOwners(tx, subject.project, rt.host));
+  const ended = owners
+    .filter(({ state, workspace }) => hasEnded(state ?? "") && workspace === subject.workspace)
+    .sort((a, b) => a.atMs - b.atMs);
+  // A tree that is over the ceiling by itself must not cost every earlier job its snapshots, so the newest one stays.
+  const oldest = ended.slice(0, Math.floor(ended.length / 2));
+  await forget(rt, subject.project, oldest);
+  return oldest.length > 0 && (await prune(rt, subject)) > 0;
+}
+
+async function forget(rt: Runtime, project: string, owners: readonly Owner[]): Promise<void> {
+  if (owners.length === 0) return;
+  for (const owner of owners) {
+    await rt.store.write(owner, async (tx) => {
+      // It may have been resumed since it was listed.
+      const job = await findJob(tx, owner);
+      if (!job || hasEnded(job.status.state)) await deleteOperations(tx, owner);
+    });
+  }
+  const chain = { project, id: PROJECT_CHAIN };
+  await rt.store.write(chain, (tx) =>
+    record(rt, tx, chain, [{ type: "snapshots.removed", by: rt.actor, of: owners.map(({ id }) => id) }]),
+  );
+}
+
+async function prune(rt: Runtime, subject: Pick<Subject, "workspace" | "settings">): Promise<number> {
+  const snapshots = await rt.snapshots(subject.workspace, subject.settings);
+  return (await snapshots.prune(await rt.store.read((tx) => snapshotsInUse(tx, subject.workspace)))).freedBytes;
+}

@@ -1,0 +1,111 @@
+import { statSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { BelayError } from "../../core/errors.ts";
+import type { Job, JobKey } from "../../core/job.ts";
+import { below } from "../../core/paths.ts";
+import type { Policy } from "../../core/policy.ts";
+import { isReadOnly } from "../../core/roles.ts";
+import { type Checkout, inspectCheckout } from "../../host/checkout.ts";
+import { homeOf } from "../../host/home.ts";
+import { realPath } from "../../host/real-path.ts";
+import type { Runtime } from "../runtime.ts";
+
+/** Where a job will run. */
+interface Site extends Pick<Job, "workspace" | "worktree" | "session" | "policy"> {
+  notes: string[];
+}
+
+interface Wish {
+  order: { worktree?: boolean | undefined; session?: string | undefined };
+  policy: Policy;
+  parent: Job | undefined;
+  after: Job | null;
+  /** The command that submits it will run it. */
+  isAttended: boolean;
+}
+
+export async function chooseSite(rt: Runtime, key: JobKey, wish: Wish): Promise<Site> {
+  const { order, policy, parent, after } = wish;
+  const { lane } = policy;
+  const home = lane.workspace === null ? (parent?.workspace ?? policy.source.root) : realPath(lane.workspace);
+  // In a fleet only the host that runs the job needs the folder.
+  const mayBeElsewhere = rt.store.fleet && !wish.isAttended && !parent && order.session === undefined;
+  if (!mayBeElsewhere && !statSync(home, { throwIfNoEntry: false })?.isDirectory())
+    throw new BelayError(
+      "bad_config",
+      `Lane ${lane.name} works in ${home}, which is no folder. Correct its \`workspace\`.`,
+    );
+  if (order.session === undefined && lane.foreground !== null)
+    throw new BelayError(
+      "bad_usage",
+      `Lane ${lane.name} is an agent in tmux. Name its session: --agent-session tmux:NAME.`,
+    );
+
+  const found =
+    order.session === undefined
+      ? null
+      : await (await import("./tmux-target.ts")).targetOf(rt, key, order.session, { ...wish, home });
+  const site = {
+    workspace: found?.workspace ?? home,
+    session: found?.session ?? null,
+    worktree: null,
+    policy,
+    notes: [],
+  };
+  const writes = !isReadOnly(policy.role);
+  // A live agent that only reads can look at the branch from where it is.
+  const wanted = order.worktree || Boolean(after?.worktree && (writes || !found?.workspace));
+  if (found?.workspace && wanted)
+    throw new BelayError(
+      "refused",
+      `The agent in tmux session ${order.session} cannot move to a worktree. Name a session that does not exist yet.`,
+    );
+  const checkout = wanted || (parent && writes && !found?.workspace) ? await inspectCheckout(home, rt.env) : null;
+  if (checkout) return inWorktree(rt, key, site, checkout, after);
+  if (wanted)
+    throw new BelayError(
+      "bad_usage",
+      `A worktree needs a git repository with a commit, and ${home} is in none. Commit first, or leave out --worktree.`,
+    );
+  if (parent && writes && below(parent.workspace, site.workspace) === null)
+    throw new BelayError(
+      "refused",
+      `A child may not write in ${site.workspace}, outside its parent's workspace. Give it a role that only reads.`,
+    );
+  return site;
+}
+
+function inWorktree(rt: Runtime, { id }: JobKey, site: Site, checkout: Checkout, after: Job | null): Site {
+  const { policy, workspace: source } = site;
+  const path = worktreePath(rt, policy, id);
+  const workspace = resolve(path, checkout.prefix);
+  if (after?.worktree && after.host === rt.host && after.worktree.gitFolder !== checkout.gitFolder)
+    throw new BelayError(
+      "bad_usage",
+      `Job ${after.id} worked in another repository, so this job cannot start from its branch.`,
+    );
+  const cwd = policy.lane.cwd && join(workspace, below(source, policy.lane.cwd) ?? "");
+  const lane = { ...policy.lane, cwd };
+  const lacks = `The worktree starts from the last commit, without the uncommitted changes in ${source}.`;
+  return {
+    ...site,
+    workspace,
+    worktree: {
+      gitFolder: checkout.gitFolder,
+      source,
+      path,
+      branch: `belay/${id}`,
+      follows: after?.worktree?.branch ?? null,
+      base: checkout.head,
+      commit: null,
+      removed: false,
+    },
+    policy: { ...policy, lane, route: [lane, ...policy.route.slice(1)] },
+    notes: checkout.isDirty && !after?.worktree ? [lacks] : [],
+  };
+}
+
+/** Not in Belay's home, which no job may read, nor in the project, whose own tools would take it for more source. */
+export function worktreePath(rt: Runtime, { worktree, source }: Policy, id: string): string {
+  return join(realPath(worktree.folder ?? `${homeOf(rt.env)}-worktrees`), `${basename(source.root)}-${id}`);
+}

@@ -1,0 +1,60 @@
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { AGENTS } from "../../agents/index.ts";
+import { BUDGET_FILE, PROJECT_FILE, settingsFile } from "../../config/project.ts";
+import type { Ownership } from "../../core/job.ts";
+import type { Env } from "../../core/machine.ts";
+import type { Policy } from "../../core/policy.ts";
+import { MAX_FILE_BYTES, type Place } from "../../core/risk/path-policy.ts";
+import { AgentRegistry } from "../../host/bindings.ts";
+import { homeOf } from "../../host/home.ts";
+import { isStartedByAttempt, isStartedByHookingAgent } from "../../host/processes/own.ts";
+import { systemTable } from "../../host/processes/table.ts";
+import { readSmallFile } from "../../host/read-small-file.ts";
+import { realPath } from "../../host/real-path.ts";
+
+/** Whose calls are judged: an attempt that this process supervises, or the agent whose hook this process is. */
+export type Caller = { job: string; ownership: Ownership } | { conversation: string };
+
+/** The machine as the guard and the sandbox both see it, from one workspace. With no caller, no process is its own. */
+export function placeOf(
+  workspace: string,
+  { jobsDir, source }: Pick<Policy, "jobsDir" | "source">,
+  env: Env,
+  caller?: Caller,
+): Place {
+  const own = [PROJECT_FILE, BUDGET_FILE, ".belay"].flatMap((name) => [
+    join(workspace, name),
+    settingsFile(workspace, name),
+    join(source.root, name),
+  ]);
+  return {
+    workspace,
+    home: env.HOME || homedir(),
+    tempDirs: [
+      ...new Set([
+        env.TMPDIR || "/tmp",
+        "/tmp",
+        "/var/tmp",
+        ...Object.values(AGENTS).flatMap((agent) => agent.notesFolder?.(workspace, env) ?? []),
+      ]),
+    ],
+    protectedPaths: [
+      ...own,
+      ...(jobsDir === workspace ? [] : [jobsDir]),
+      ...Object.values(AGENTS).flatMap((agent) => agent.settingsFiles(workspace, env)),
+    ],
+    hiddenPaths: [homeOf(env)],
+    planFiles: Object.values(AGENTS).flatMap((agent) => agent.planFiles?.(env) ?? []),
+    realPath: (path) => realPath(path),
+    readFile: (path) => readSmallFile(path, MAX_FILE_BYTES),
+    ownsProcess: (pid) => caller !== undefined && isStartedByCaller(pid, caller, env),
+  };
+}
+
+function isStartedByCaller(pid: number, caller: Caller, env: Env): boolean {
+  const processes = systemTable();
+  if ("conversation" in caller) return isStartedByHookingAgent(processes, pid, caller.conversation);
+  const registry = new AgentRegistry(env);
+  return isStartedByAttempt(processes, pid, caller.ownership, (agent) => registry.bindingOf(agent)?.job === caller.job);
+}

@@ -1,0 +1,30 @@
+import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
+import type { Uncovered } from "../../core/edits.ts";
+import { insertOperation } from "../../store/operations.ts";
+import { record } from "../audit/write.ts";
+import { freshKey } from "../find-job.ts";
+import type { Runtime } from "../runtime.ts";
+import { withProjectSecrets } from "../secrets.ts";
+import type { Subject } from "./timeline.ts";
+
+/** Saves a snapshot outside any job. Its id serves `diff` and `rollback` as a job's does. */
+export async function saveMark(
+  rt: Runtime,
+  place: Omit<Subject, "id" | "host">,
+  note: string | null,
+): Promise<{ id: string; uncovered: Uncovered[] }> {
+  const snapshots = await rt.snapshots(place.workspace, place.settings);
+  const before = await snapshots.capture();
+  const { id } = await freshKey(rt, place.project);
+  const redactedNote = note && (await withProjectSecrets(rt, place.workspace)).secrets.redact(note);
+  const chain = { project: place.project, id: PROJECT_CHAIN };
+  await rt.store.write(chain, async (tx) => {
+    await insertOperation(
+      tx,
+      { ...place, id, host: rt.host },
+      { kind: { type: "mark", note: redactedNote }, before, after: before, startedAtMs: rt.clock.nowMs() },
+    );
+    await record(rt, tx, chain, [{ type: "snapshot.saved", by: rt.actor, id, note: redactedNote }]);
+  });
+  return { id, uncovered: await snapshots.uncovered(before) };
+}
