@@ -19,14 +19,14 @@ const drive = `export async function drive(rt, { job }, { onBegun }) {
   await rt.store.write(job, ({ db }) => db.updateTable("jobs").set({ state: "done" }).where("project", "=", job.project).where("id", "=", job.id).execute());
   onBegun();
 }`;
-const { configOf, Dispatcher, openRuntime, placeOrder, SILENT, Station } = await importSource(
+const { configOf, Dispatcher, openRuntime, submitRequest, SILENT, FleetMember } = await importSource(
   {
     configOf: "supervisor/config.ts",
     Dispatcher: "supervisor/worker/dispatcher.ts",
     openRuntime: "supervisor/runtime.ts",
-    placeOrder: "supervisor/jobs/request.ts",
+    submitRequest: "supervisor/jobs/request.ts",
     SILENT: "supervisor/jobs/watcher.ts",
-    Station: "supervisor/worker/fleet-member.ts",
+    FleetMember: "supervisor/worker/fleet-member.ts",
   },
   { "supervisor/worker/drive.ts": drive },
 );
@@ -68,7 +68,7 @@ async function belay(url, onBegun) {
     project: root,
     tree: null,
     once: false,
-    station: new Station(rt, { name: root, root }, console.error),
+    fleetMember: new FleetMember(rt, { name: root, root }, console.error),
   };
   const foreground = {
     watcher: { ...SILENT, trouble: console.error },
@@ -80,7 +80,7 @@ async function belay(url, onBegun) {
   const origin = { project: root, config: configOf(root) };
   return {
     submit: () =>
-      placeOrder(rt, origin, { target: { lane: "noop" }, role: "reviewer", limits: {}, prompt: "Do nothing." }),
+      submitRequest(rt, origin, { target: { lane: "noop" }, role: "reviewer", limits: {}, prompt: "Do nothing." }),
     async stop() {
       leaving.abort();
       await working.finally(() => rt.store.close());

@@ -8,15 +8,15 @@ import { VERDICT_TONES, VERDICTS, wordingOf } from "./wording.ts";
 type Call = Extract<Fact, { type: "call" }>;
 type Result = Extract<Fact, { type: "result" }>;
 
-interface Step {
+interface LogRow {
   entry: Entry;
   result?: Result;
 }
 
 /** A call and its result are one step. */
-function stepsOf(entries: readonly Entry[]): Step[] {
-  const steps: Step[] = [];
-  const open = new Map<string, Step>();
+function stepsOf(entries: readonly Entry[]): LogRow[] {
+  const steps: LogRow[] = [];
+  const open = new Map<string, LogRow>();
   const pairOf = ({ subagent, id, summary }: Call | Result): string => `${subagent} ${id ?? summary}`;
   for (const entry of entries) {
     const { event } = entry;
@@ -47,7 +47,7 @@ export function Steps({ entries }: { entries: readonly Entry[] }) {
   );
 }
 
-function StepRow({ entry: { at, event }, result }: Step) {
+function StepRow({ entry: { at, event }, result }: LogRow) {
   const wording = wordingOf(event);
   const output = (event.type === "call" ? result?.output : wording.output)?.trimEnd();
   const line = event.type === "call" ? <CallLine call={event} result={result} /> : <Prose text={wording.text} />;

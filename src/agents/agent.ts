@@ -5,9 +5,9 @@ import type { JsonObject } from "../core/json.ts";
 import type { Env, Exit, Stream } from "../core/machine.ts";
 import type { AgentKind, Lane } from "../core/policy.ts";
 import type { PlanFiles } from "../core/risk/path-policy.ts";
-import type { Verdict } from "../core/verdict.ts";
+import type { GuardResponse } from "../core/verdict.ts";
 import type { History } from "./history.ts";
-import type { Attended } from "./installed-hooks.ts";
+import type { InstalledHooks } from "./installed-hooks.ts";
 
 export const HOOK_PATH = "/v1/events";
 
@@ -25,11 +25,11 @@ export interface Agent extends AgentKind {
   /** The version of its CLI that the tests run. */
   testedVersion: string | null;
   /** Absent for an agent that has no settings to install hooks in. */
-  attended?(): Promise<Attended>;
+  installedHooks?(): Promise<InstalledHooks>;
   /** Absent for an agent that keeps no transcripts. */
   history?(): Promise<History>;
   /** Throws `bad_config` if the agent's own settings rule out a guarded run, which fails the job. */
-  open(launch: Launch): Promise<Session>;
+  open(launch: Launch): Promise<RunningAgent>;
 }
 
 export interface Launch {
@@ -55,7 +55,7 @@ export interface Launch {
 export type Observation = AgentEvent | { type: "output"; text: string } | { type: "conversation"; id: string };
 
 /** One launch of an agent. */
-export interface Session {
+export interface RunningAgent {
   argv: readonly string[];
   env: Env;
   stdin: string;
@@ -83,8 +83,8 @@ export interface Exchange {
     reserved?: string;
   };
   /** What the verdict itself causes and the agent will not report, such as the result of a denied call. */
-  consequences?(verdict: Verdict): Observation[];
-  reply(verdict: Verdict): unknown;
+  consequences?(response: GuardResponse): Observation[];
+  reply(response: GuardResponse): unknown;
 }
 
 export interface Report {

@@ -12,7 +12,7 @@ const EDGE_BYTES = 2048;
 /** Gemini CLI's name for the list, and that of the first Codex. */
 const LISTS = ["messages", "items"];
 
-export interface DocumentContent {
+interface DocumentContent {
   records: unknown[];
   /** The line at which the text stops being JSON. `records` then holds only what came before it. */
   damagedLine: number | null;

@@ -8,7 +8,7 @@ import type { Screen } from "./screen.ts";
  * An agent that a person started, with Belay's hooks in its settings. Each hook is a process of its own, so nothing
  * here may keep state, or load a schema or the price table on an ordinary call.
  */
-export interface Attended {
+export interface InstalledHooks {
   /** A JSON file whose `hooks` key maps each event to a list of `{ hooks: [handler] }` groups. */
   settingsFile(where: { root: string } | "user", env: Env): string;
   /** If not, the CLI ignores a settings file that has any, without a word. */
@@ -22,7 +22,7 @@ export interface Attended {
   /** For a CLI that runs only hooks which a person has reviewed: whether that is on record for this file. */
   isTrusted?(file: string, env: Env): boolean;
   /** Throws `bad_input` for a payload that it cannot read. */
-  read(payload: JsonObject): AttendedHook;
+  read(payload: JsonObject): InstalledHookEvent;
   /** What `tmux capture-pane -e` shows of its interactive screen. */
   readScreen(text: string): Promise<Screen>;
   /**
@@ -42,9 +42,9 @@ export interface Attended {
   probe(command: string, cwd: string): JsonObject;
 }
 
-export interface AttendedHook {
+export interface InstalledHookEvent {
   /** The CLI's id for the conversation, the same for its subagents. */
-  session: string;
+  conversation: string;
   cwd: string;
   event: /** The session has started. */
     | { type: "ready" }
@@ -68,12 +68,12 @@ export interface AttendedHook {
   /** What has been used since `cursor`, which is stored as JSON between hooks and starts as null. Costs are left null. */
   usage(cursor: unknown): { events: AgentEvent[]; cursor: unknown };
   /** With no safe dialog, `ask` must deny. */
-  reply(verdict: AttendedVerdict): JsonObject;
+  reply(response: InstalledHookResponse): JsonObject;
   /** The CLI sends a result even for a call that was denied. If not, Belay records one itself. */
   reportsDenials: boolean;
 }
 
-export type AttendedVerdict =
+export type InstalledHookResponse =
   /**
    * `pass` leaves the person's own prompts in place, and `allow`, which only a bound job says, skips them.
    * `warning` is for the model, and `notice` for the person.

@@ -1,6 +1,6 @@
 import type { JsonObject } from "../core/json.ts";
-import type { Verdict } from "../core/verdict.ts";
-import type { AttendedVerdict } from "./installed-hooks.ts";
+import type { GuardResponse } from "../core/verdict.ts";
+import type { InstalledHookResponse } from "./installed-hooks.ts";
 
 // The replies to hooks that more than one CLI reads in the same form.
 
@@ -10,7 +10,7 @@ export function telling(event: unknown, text: string | undefined): JsonObject {
 }
 
 /** Answers a `PermissionRequest`. `pass` and `ask` leave the CLI's dialog to the person. */
-export function permission(verdict: Verdict | AttendedVerdict): JsonObject {
+export function permission(verdict: GuardResponse | InstalledHookResponse): JsonObject {
   if (verdict.verdict === "pass" || verdict.verdict === "ask") return {};
   const decision = "reason" in verdict ? { behavior: "deny", message: verdict.reason } : { behavior: "allow" };
   return { hookSpecificOutput: { hookEventName: "PermissionRequest", decision } };

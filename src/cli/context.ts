@@ -4,7 +4,7 @@ import { BelayError } from "../core/errors.ts";
 import type { Env } from "../core/machine.ts";
 import { openRuntime, type Runtime } from "../supervisor/runtime.ts";
 import { enclosingJob } from "../supervisor/service/enclosing-job.ts";
-import { type Desk, openDesk } from "../supervisor/service/job-service.ts";
+import { type JobService, openJobService } from "../supervisor/service/job-service.ts";
 import { say } from "./view/terminal.ts";
 
 export async function refuseInsideJob(): Promise<void> {
@@ -20,16 +20,16 @@ export async function inProject<T>(work: (rt: Runtime, project: Project) => Prom
 }
 
 /** For commands that work alike inside a job and outside. `ref` is the commit to read settings from. */
-export async function atDesk<T>(work: (desk: Desk) => Promise<T>, ref?: string): Promise<T> {
+export async function withJobService<T>(work: (service: JobService) => Promise<T>, ref?: string): Promise<T> {
   const job = await enclosingJob();
   if (job && ref !== undefined)
     throw new BelayError("refused", "A child has its parent's settings. Leave out --config-ref.");
-  if (job) return work((await import("../supervisor/service/client.ts")).remoteDesk(job));
-  return inProject((rt, project) => work(deskOf(rt, project, ref)));
+  if (job) return work((await import("../supervisor/service/client.ts")).remoteJobService(job));
+  return inProject((rt, project) => work(jobServiceOf(rt, project, ref)));
 }
 
-export function deskOf(rt: Runtime, { name, root }: Project, ref?: string): Desk {
-  return openDesk(rt, { project: name, config: () => configFor(root, ref), trouble: say });
+export function jobServiceOf(rt: Runtime, { name, root }: Project, ref?: string): JobService {
+  return openJobService(rt, { project: name, config: () => configFor(root, ref), trouble: say });
 }
 
 export async function configFor(root: string, ref?: string): Promise<Config> {

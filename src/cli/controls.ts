@@ -1,5 +1,5 @@
 import type { JobRecord } from "../supervisor/jobs/record.ts";
-import type { Foreground } from "../supervisor/worker/controls.ts";
+import type { RunControls } from "../supervisor/worker/controls.ts";
 import { hasTerminal } from "./ask.ts";
 import { EXIT } from "./exit-codes.ts";
 import type { JsonOption } from "./options.ts";
@@ -12,13 +12,13 @@ const SIGNALS = { SIGINT: "Ctrl-C", SIGTERM: "SIGTERM", SIGHUP: "the closing of 
 /** Shows a job as it runs, cancels it on a signal, then prints its answer and summary and sets the exit code. */
 export async function inForeground(
   { json, wait, queue }: JsonOption & { wait?: boolean; queue?: boolean },
-  work: (foreground: Foreground) => Promise<JobRecord>,
+  work: (controls: RunControls) => Promise<JobRecord>,
 ): Promise<JobRecord> {
   const cancel = new AbortController();
   // The handlers stay to the end: a second Ctrl-C must not kill Belay while it is still stopping the agent.
   for (const [signal, cause] of Object.entries(SIGNALS)) process.on(signal, () => cancel.abort(cause));
   const view = new LiveView(process.stderr);
-  const ask: Foreground["ask"] = async (request, signal) =>
+  const ask: RunControls["ask"] = async (request, signal) =>
     hasTerminal() ? view.aside(() => askForDecision(request, signal)) : null;
   // Suspended, Belay would enforce nothing while the agent ran on.
   process.on("SIGTSTP", () =>

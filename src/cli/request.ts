@@ -1,16 +1,16 @@
-import type { JobRequest } from "../config/policy.ts";
+import type { PolicyRequest } from "../config/policy.ts";
 import type { Amounts } from "../core/budget.ts";
 import { BelayError } from "../core/errors.ts";
 import { DEFAULT_LANE } from "../core/policy.ts";
-import type { Order } from "../supervisor/jobs/request.ts";
+import type { JobRequest } from "../supervisor/jobs/request.ts";
 import { amountsOf, type JsonOption } from "./options.ts";
 import { type PromptOptions, readPrompt } from "./prompt.ts";
 
-export interface OrderOptions
+export interface RequestOptions
   extends JsonOption,
     PromptOptions,
     Amounts,
-    Pick<Order, "role" | "sandbox" | "onAsk" | "title" | "model" | "key" | "after" | "worktree"> {
+    Pick<JobRequest, "role" | "sandbox" | "onAsk" | "title" | "model" | "key" | "after" | "worktree"> {
   agent?: string;
   agentSession?: string;
   configRef?: string;
@@ -26,11 +26,11 @@ export interface OrderOptions
 }
 
 /** What `run` and `submit` ask for. `program` is what follows `--`. */
-export async function orderOf(
+export async function requestOf(
   words: readonly string[],
   program: readonly string[] | null,
-  options: OrderOptions,
-): Promise<Order> {
+  options: RequestOptions,
+): Promise<JobRequest> {
   const { role, sandbox, title, model, key, after, worktree } = options;
   return {
     role,
@@ -53,7 +53,7 @@ export async function orderOf(
   };
 }
 
-function targetOf(program: readonly string[] | null, { agent }: OrderOptions): JobRequest["target"] {
+function targetOf(program: readonly string[] | null, { agent }: RequestOptions): PolicyRequest["target"] {
   if (program === null) return { lane: agent ?? DEFAULT_LANE };
   if (!program[0]) throw new BelayError("bad_usage", "Name a program after `--`, as in: belay run -- ./nightly.sh");
   if (agent === undefined || agent === "command") return { program, cwd: process.cwd() };

@@ -85,11 +85,11 @@ function fenced(text: string): string {
   return `${fence}text\n${safe(text)}\n${fence}\n`;
 }
 
-export function jobMarkdown(record: JobRecord): string {
+function jobMarkdown(record: JobRecord): string {
   const answer = record.answer === null ? "" : `\n### Answer\n\n${fenced(clipStart(record.answer, MAX_ANSWER_CHARS))}`;
   return `## Belay job ${record.id}: ${record.state}\n\n${fenced([aboutText(record), ...summaryLines(record, plain)].join("\n"))}${answer}`;
 }
 
-export function errorMarkdown(message: string): string {
+function errorMarkdown(message: string): string {
   return `## Belay: no outcome\n\n${fenced(message)}`;
 }

@@ -119,7 +119,7 @@ function checkRecommendations(file: YamlFile<unknown>, path: readonly string[], 
   );
 }
 
-export function rulesOf(file: YamlFile<ProjectSettings>): Rule[] {
+function rulesOf(file: YamlFile<ProjectSettings>): Rule[] {
   return (file.settings.rules ?? []).map(({ verdict, reason, ...targets }, index) => {
     const target = withoutUnset(targets);
     const rule = { ...target, verdict, ...withoutUnset({ reason }) } as Rule;

@@ -20,7 +20,7 @@ const LOOP_CONCURRENCY = 1000;
 const MAX_TITLE_CHARS = 500;
 const DEFAULT_IDLE_MS = 120_000;
 
-export interface JobRequest {
+export interface PolicyRequest {
   /** A lane's name, a plain program and the folder that it was typed in, or the lane of a library's own loop. */
   target: { lane: string } | { program: readonly string[]; cwd: string } | { loop: string };
   limits: Amounts;
@@ -38,7 +38,7 @@ export interface JobRequest {
 }
 
 /** Flag, then lane, then role, then budget file, then default. */
-export function policyFor(config: Config, request: JobRequest): Policy {
+export function policyFor(config: Config, request: PolicyRequest): Policy {
   const { lane, settings: own } = targetOf(config, request.target);
   const isService = lane.inProcess && request.role === undefined;
   const { role, budget } = isService ? { role: SERVICE_ROLE, budget: {} } : roleNamed(config.roles, request.role);
@@ -97,7 +97,7 @@ export function policyFor(config: Config, request: JobRequest): Policy {
   };
 }
 
-export function approvalSettingsOf({ approvals }: Config, onAsk: JobRequest["onAsk"] = "wait"): Policy["approvals"] {
+export function approvalSettingsOf({ approvals }: Config, onAsk: PolicyRequest["onAsk"] = "wait"): Policy["approvals"] {
   return {
     onAsk,
     waitMs: approvals.wait ?? DEFAULT_APPROVAL_WAIT_MS,
@@ -106,7 +106,7 @@ export function approvalSettingsOf({ approvals }: Config, onAsk: JobRequest["onA
 }
 
 /** What a job asks for itself, and what the rules make of its title. */
-export function needsOf({ titleRules }: Config, request: Pick<JobRequest, "title" | "needs">): string[] {
+export function needsOf({ titleRules }: Config, request: Pick<PolicyRequest, "title" | "needs">): string[] {
   const ruled = titleRules.filter(({ match }) => match.test(request.title?.slice(0, MAX_TITLE_CHARS) ?? ""));
   return [...new Set([...(request.needs ?? []), ...ruled.flatMap((rule) => rule.needs)])];
 }
@@ -129,7 +129,7 @@ export function budgetOf(settings: BudgetSettings, flags: Amounts): Budget {
   };
 }
 
-function targetOf(config: Config, target: JobRequest["target"]): Pick<ConfiguredLane, "lane" | "settings"> {
+function targetOf(config: Config, target: PolicyRequest["target"]): Pick<ConfiguredLane, "lane" | "settings"> {
   if ("program" in target)
     return {
       lane: {

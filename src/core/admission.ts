@@ -1,4 +1,4 @@
-import type { Turn } from "./job.ts";
+import type { AttemptReason } from "./job.ts";
 import type { LaneBreaker } from "./lanes/breakers.ts";
 import type { Block } from "./lanes/routing.ts";
 import type { Lane } from "./policy.ts";
@@ -8,7 +8,7 @@ export type Admission = Start | Hold | Refusal;
 
 export interface Start {
   type: "start";
-  turn: Turn;
+  why: AttemptReason;
   lane: Lane;
   /** With this job as their holder. They are stored together, and only if it starts. */
   probes: LaneBreaker[];

@@ -1,25 +1,26 @@
 import { type Admission, type Hold, hold, type Refusal, refusal, type Start } from "./admission.ts";
 import { type Amounts, formatReading, usedUp } from "./budget.ts";
-import { type Crew, onSameMachine, staffing } from "./fleet.ts";
-import { hasEnded, type Job, type JobState, type Turn } from "./job.ts";
+import { type FleetView, holdForOtherWorker, onSameMachine } from "./fleet.ts";
+import { type AttemptReason, hasEnded, type Job, type JobState } from "./job.ts";
 import { unfitness } from "./lanes/fitness.ts";
 import { type Health, route } from "./lanes/route.ts";
 import { FALLBACK_MESSAGE } from "./messages.ts";
 import { below } from "./paths.ts";
 import type { Lane } from "./policy.ts";
+import { isByHand, purposeOf } from "./run-mode.ts";
 import type { Spend } from "./spend.ts";
 import { scopesOverlap, type WriteScope } from "./write-scope.ts";
 
 /** The other jobs and the lanes, as far as they bear on one that wants to start. */
-export interface Traffic extends Health {
+export interface QueueState extends Health {
   running: readonly Job[];
   /** Only when a worker of a fleet asks. */
-  crew?: Crew | undefined;
+  fleetView?: FleetView | undefined;
   /** The job that it follows. `stuck` is that one or an earlier link, if it waits for a person. */
   predecessor: { id: string; state: JobState; stuck: string | null } | null;
 }
 
-export interface Surroundings extends Traffic {
+export interface AdmissionInput extends QueueState {
   spend: Spend;
   /** The job's own, within what its ancestors have left. */
   limits: Amounts;
@@ -29,72 +30,72 @@ export interface Surroundings extends Traffic {
 }
 
 /** May this job start an attempt? Every launch, first or not, comes through here. */
-export function admit(job: Job, around: Surroundings): Admission {
+export function admit(job: Job, input: AdmissionInput): Admission {
   if (job.status.state !== "queued") return refusal(`Job ${job.id} is ${job.status.state}.`);
-  const { turn } = job.status;
+  const { why } = job.status;
   // The person has already started it.
-  if (turn.cause === "by_hand") return startAsIs(job, turn);
+  if (isByHand(why)) return startAsIs(job, why);
   const unfit = unfitness(job.policy.lane, job.policy);
   if (unfit) return refusal(unfit);
-  const { predecessor, session } = around;
-  if (job.policy.sandbox === "require" && around.sandboxProblem)
-    return refusal(`The job requires a sandbox, but ${around.sandboxProblem}. Change that, or use --sandbox auto.`);
+  const { predecessor, session } = input;
+  if (job.policy.sandbox === "require" && input.sandboxProblem)
+    return refusal(`The job requires a sandbox, but ${input.sandboxProblem}. Change that, or use --sandbox auto.`);
   if (predecessor && predecessor.state !== "done" && hasEnded(predecessor.state)) {
     const reason = `It follows job ${predecessor.id}, which ${predecessor.state === "failed" ? "" : "was "}${predecessor.state}. Resume that job, and then this one.`;
     return { ...refusal(reason), state: "cancelled" };
   }
-  const spent = usedUp(around.limits, around.spend);
+  const spent = usedUp(input.limits, input.spend);
   if (spent.length > 0) {
     const flags = spent.map(({ meter }) => `--${meter}`).join(" and ");
     return refusal(`Job ${job.id} has used ${spent.map(formatReading).join(" and ")}. Give it more with ${flags}.`);
   }
-  const admission = inTraffic(job, turn, around);
+  const admission = admitAmongOthers(job, why, input);
   return (admission.type === "start" && session) || admission;
 }
 
 /** The part of `admit` that other jobs, breakers and the clock decide. It is cheap enough to ask of a whole queue. */
-export function inTraffic(job: Job, turn: Turn, traffic: Traffic): Admission {
-  const { nowMs, predecessor } = traffic;
+export function admitAmongOthers(job: Job, why: AttemptReason, queue: QueueState): Admission {
+  const { nowMs, predecessor } = queue;
   if (predecessor?.stuck) return hold("person", `a person's decision on job ${predecessor.stuck}, which it follows`);
   if (predecessor && !hasEnded(predecessor.state)) return hold("job", `job ${predecessor.id}, which it follows`);
-  if (turn.cause === "consult") return startAsIs(job, turn);
-  const routed = route(job, turn, traffic);
+  if (purposeOf(why) !== "work") return startAsIs(job, why);
+  const routed = route(job, why, queue);
   if (routed.type !== "start") return routed;
   const moves = routed.lane !== job.policy.lane;
-  if (!moves && turn.notBeforeMs !== undefined && turn.notBeforeMs > nowMs)
-    return { ...hold("retry", "its provider"), untilMs: turn.notBeforeMs };
-  const handedOn: Turn = {
+  if (!moves && why.notBeforeMs !== undefined && why.notBeforeMs > nowMs)
+    return { ...hold("retry", "its provider"), untilMs: why.notBeforeMs };
+  const handedOn: AttemptReason = {
     cause: "fallback",
-    message: [FALLBACK_MESSAGE, turn.message?.replace(FALLBACK_MESSAGE, "").trim()].filter(Boolean).join("\n\n"),
+    message: [FALLBACK_MESSAGE, why.message?.replace(FALLBACK_MESSAGE, "").trim()].filter(Boolean).join("\n\n"),
   };
   return (
-    crowding(job, routed.lane, traffic) ?? {
+    holdForOtherJobs(job, routed.lane, queue) ?? {
       ...routed,
-      turn: moves && job.routing.tried.length > 0 ? handedOn : turn,
+      why: moves && job.routing.tried.length > 0 ? handedOn : why,
     }
   );
 }
 
-function startAsIs({ policy }: Job, turn: Turn): Start {
-  return { type: "start", turn, lane: policy.lane, probes: [], blocks: [] };
+function startAsIs({ policy }: Job, why: AttemptReason): Start {
+  return { type: "start", why, lane: policy.lane, probes: [], blocks: [] };
 }
 
-function crowding(job: Job, lane: Lane, { running, crew, nowMs }: Traffic): Hold | null {
+function holdForOtherJobs(job: Job, lane: Lane, { running, fleetView, nowMs }: QueueState): Hold | null {
   // A person's own agent is one of their own hands: it takes no turn, and nobody waits for it.
-  const others = running.filter(({ status }) => status.state === "running" && status.cause !== "by_hand");
+  const others = running.filter(({ status }) => status.state === "running" && !isByHand(status));
   const onLane = others.filter((other) => takesSlot(other) && other.policy.lane.name === lane.name);
   if (takesSlot(job) && onLane.length >= lane.concurrency)
     return hold(
       lane === job.policy.lane ? "slot" : "turn",
       `a free slot on lane ${lane.name}, which runs ${lane.concurrency} at a time`,
     );
-  const understaffed = crew && staffing(job, lane, crew, onLane, nowMs);
-  if (understaffed) return understaffed;
+  const forOtherWorker = fleetView && holdForOtherWorker(job, lane, fleetView, onLane, nowMs);
+  if (forOtherWorker) return forOtherWorker;
   const beside = others.filter((other) => onSameMachine(job, other));
-  const tenant = beside.find(
+  const holder = beside.find(
     ({ session }) => session && session.name === job.session?.name && session.socket === job.session.socket,
   );
-  if (tenant) return hold("turn", `job ${tenant.id}, which has tmux session ${job.session?.name}`);
+  if (holder) return hold("turn", `job ${holder.id}, which has tmux session ${job.session?.name}`);
   const twin = others.find(({ schedule }) => schedule !== null && schedule === job.schedule);
   if (twin) return hold("turn", `job ${twin.id}, of the same schedule`);
   // A child that waited for its ancestor, which waits for the child, would never start.
@@ -106,7 +107,7 @@ function crowding(job: Job, lane: Lane, { running, crew, nowMs }: Traffic): Hold
 
 /** Children and consults work for a job that already has a slot. */
 function takesSlot({ ancestors, status }: Job): boolean {
-  return ancestors.length === 0 && !(status.state === "running" && status.cause === "consult");
+  return ancestors.length === 0 && !(status.state === "running" && purposeOf(status) !== "work");
 }
 
 function scopeOf({ workspace, policy }: Job): WriteScope {

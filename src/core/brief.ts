@@ -1,7 +1,8 @@
 import { formatAmounts } from "./budget.ts";
-import type { Job, Turn } from "./job.ts";
+import type { AttemptReason, Job } from "./job.ts";
 import { mustReport, type Policy } from "./policy.ts";
 import { describeRole } from "./roles.ts";
+import { runModeOf } from "./run-mode.ts";
 import { clipStart } from "./text.ts";
 
 const MAX_HANDOVER_CHARS = 100_000;
@@ -15,15 +16,17 @@ export function taskInBrief(prompt: string): string | null {
 }
 
 /** What the agent is told. It explains the limits; it is not what enforces them. */
-export function renderBrief(job: Job, turn?: Turn): string {
-  if (turn?.cause === "consult") return `# Belay consultation\n\n- Job ID: ${job.id}\n\n## The task\n\n${job.prompt}\n`;
-  const { lane, role, recommendations } = job.policy;
+export function renderBrief(job: Job, why?: AttemptReason): string {
+  const mode = runModeOf(job, why);
+  if (mode.purpose === "consult")
+    return `# Belay consultation\n\n- Job ID: ${job.id}\n\n## The task\n\n${job.prompt}\n`;
+  const { role, recommendations } = job.policy;
   const { after } = job;
   const sections = [
     "# Belay job",
     facts(job).join("\n"),
     describeRole(role),
-    job.session && !lane.hooks && reporting(job),
+    mode.kind === "tmux" && !mode.seesCalls && reporting(job),
     `You are running unattended, so nobody can answer a question. Stop your background commands before you answer.
 If you cannot finish, end your answer with a YAML list
 under the key \`blocked\`. Give each item a \`problem\`, your \`attempts\`, up to ${recommendations.max} \`recommendations\` (each
@@ -39,14 +42,16 @@ an \`agent_recommendation\` and \`why_human_needed\`. Leave the list out when yo
 
 function facts(job: Job): string[] {
   const { lane, role, budget, idleMs } = job.policy;
+  const { kind, seesCalls } = runModeOf(job);
+  const idleWithoutHooks = kind === "tmux" ? " (to acknowledge the job)" : " (not applied to a plain program)";
   const { time = 0, ...others } = budget.limits;
   return [
     `Job ID: ${job.id}`,
     `Target Agent: ${lane.name}${job.session ? ` (session: tmux:${job.session.name})` : ""}`,
     `Role: ${role.name.charAt(0).toUpperCase()}${role.name.slice(1)}`,
     `Timeout: ${Math.floor(time / 1000)}s`,
-    `Idle: ${idleMs / 1000}s${lane.hooks ? "" : job.session ? " (to acknowledge the job)" : " (not applied to a plain program)"}`,
-    ...(lane.hooks ? [`Budget: ${formatAmounts(others).join(", ")}`] : []),
+    `Idle: ${idleMs / 1000}s${seesCalls ? "" : idleWithoutHooks}`,
+    ...(seesCalls ? [`Budget: ${formatAmounts(others).join(", ")}`] : []),
     ...(job.after?.branch ? [`Follows: job ${job.after.id}, whose work is on the branch ${job.after.branch}`] : []),
     ...(job.worktree ? [`Worktree: ${job.workspace}. Belay commits your work to ${job.worktree.branch}.`] : []),
   ].map((fact) => `- ${fact}`);

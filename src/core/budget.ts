@@ -16,7 +16,7 @@ export interface Budget {
   subagentDepth: number;
   subagents: number;
   /** A person is watching, so a loop is only warned of. */
-  attended?: true;
+  personIsPresent?: true;
   /** A person has added to a child's budget, which its ancestors' limits then no longer bound. */
   independent?: true;
 }
@@ -88,7 +88,11 @@ export function formatAmounts(amounts: Amounts): string[] {
 }
 
 /** With a person present, only the limits that somebody set still stop the work. The others are those with a notice. */
-export function attendedBudget(budget: Budget): Budget {
+export function budgetByHand(budget: Budget): Budget {
   const set = METERS.filter((meter) => budget.notices[meter] === undefined);
-  return { ...budget, limits: Object.fromEntries(set.map((meter) => [meter, budget.limits[meter]])), attended: true };
+  return {
+    ...budget,
+    limits: Object.fromEntries(set.map((meter) => [meter, budget.limits[meter]])),
+    personIsPresent: true,
+  };
 }

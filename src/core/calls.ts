@@ -63,7 +63,7 @@ function wholeDescription(call: Call): string {
 }
 
 /** Pairs a call with its result, also where the agent gives calls no id. */
-export function holderOf(call: Call): string {
+export function callKey(call: Call): string {
   return `call ${call.id ?? callDigest(call)}`;
 }
 

@@ -3,7 +3,7 @@
 const MAY_STILL_RUN = "Its processes may still be running";
 
 /** What is known of an attempt's processes, after the search for them. */
-export interface Sweep {
+interface Sweep {
   /** The host that they ran on, if they could not be looked for from here. */
   unreachedHost: string | null;
   survivors: readonly number[];

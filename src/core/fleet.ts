@@ -10,24 +10,24 @@ export const HOST_GRACE_MS = 300_000;
 const SHARE_MS = 5000;
 
 /** What a worker offers. */
-export interface Post {
+export interface WorkerInfo {
   host: string;
   lanes: readonly string[];
 }
 
 /** A worker, among all that are alive. */
-export interface Crew {
-  own: Post;
-  all: readonly Post[];
+export interface FleetView {
+  own: WorkerInfo;
+  all: readonly WorkerInfo[];
   /** The jobs that it has left to the others, each with the time since when. */
   leftSinceMs: ReadonlyMap<string, number>;
 }
 
-interface Whereabouts {
+interface HostChoiceInput {
   /** The earlier links of its chain, nearest first. */
   followed: readonly Job[];
   /** Its own host has a worker with the lane that it would run on. */
-  isStaffed: boolean;
+  hasWorker: boolean;
   /** It is known to have changed files. */
   hasEdits: boolean;
   nowMs: number;
@@ -46,7 +46,7 @@ export function hasStarted({ routing }: Job): boolean {
 }
 
 /** The only host that a queued job can run on. Null: any. */
-export function boundHost(job: Job, { followed, isStaffed, hasEdits, nowMs }: Whereabouts): string | null {
+export function boundHost(job: Job, { followed, hasWorker, hasEdits, nowMs }: HostChoiceInput): string | null {
   if (job.session || job.ancestors.length > 0) return job.host;
   const builtOn = followed.find(
     ({ status, worktree, changes }) => status.state === "done" && (worktree || changes?.count),
@@ -54,17 +54,17 @@ export function boundHost(job: Job, { followed, isStaffed, hasEdits, nowMs }: Wh
   // A chain that is broken or unfinished is for any worker to cancel or hold.
   if (builtOn && followed[0]?.status.state === "done") return builtOn.host;
   if (!hasStarted(job)) return null;
-  if (isStaffed) return job.host;
+  if (hasWorker) return job.host;
   // An approval, advice or a person's answer is about the work as it stands, so only a job that was cut off starts over.
-  const wasCutOff = job.status.state === "queued" && job.status.turn.cause === "restart";
+  const wasCutOff = job.status.state === "queued" && job.status.why.cause === "restart";
   return !hasEdits || (wasCutOff && nowMs - job.updatedAtMs > HOST_GRACE_MS) ? null : job.host;
 }
 
 /** Holds a job that this worker cannot run, or should leave for a host with less to do. */
-export function staffing(
+export function holdForOtherWorker(
   job: Job,
   lane: Lane,
-  { own, all, leftSinceMs }: Crew,
+  { own, all, leftSinceMs }: FleetView,
   onLane: readonly Job[],
   nowMs: number,
 ): Hold | null {
@@ -86,9 +86,9 @@ export function movedTo(job: Job, host: string, root: string): Job {
     origin: job.origin ?? { host: job.host, jobsDir: job.policy.jobsDir },
   };
   if (job.status.state !== "queued" || !hasStarted(job)) return moved;
-  const message = [job.status.turn.message, "Earlier attempts ran on another machine. None of their changes are here."];
-  const turn = { ...job.status.turn, message: message.filter(Boolean).join("\n\n"), fresh: true };
-  return { ...moved, status: { state: "queued", turn }, changes: null };
+  const message = [job.status.why.message, "Earlier attempts ran on another machine. None of their changes are here."];
+  const why = { ...job.status.why, message: message.filter(Boolean).join("\n\n"), fresh: true };
+  return { ...moved, status: { state: "queued", why }, changes: null };
 }
 
 /** With every path at or below `from` moved to `to`. */

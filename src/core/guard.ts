@@ -6,7 +6,7 @@ import { observeStep } from "./loops/detect.ts";
 import { describeGuess } from "./prices.ts";
 import { applyBill, charge } from "./spend.ts";
 import { formatCount } from "./text.ts";
-import type { Ruling, Verdict } from "./verdict.ts";
+import type { GuardResponse, Ruling } from "./verdict.ts";
 
 const REFUSED_SPAWN_ROUNDS = 3;
 
@@ -21,37 +21,37 @@ export type GuardEvent =
 
 interface Decision {
   state: GuardState;
-  verdict: Verdict;
+  response: GuardResponse;
   /** For the user, each at most once in a job. */
   notices: string[];
 }
 
-type Outcome = { state: GuardState; stop?: Stop | undefined; denial?: string; warnings?: string[] };
+type Applied = { state: GuardState; stop?: Stop | undefined; denial?: string; warnings?: string[] };
 
 /** May this call run, and may the job go on? Live runs and replays both come through here. */
 export function guard(budget: Budget, state: GuardState, event: GuardEvent, nowMs: number): Decision {
-  const outcome = apply(budget, state, event, nowMs);
-  const stop = state.job.attempt.stop ?? outcome.stop ?? null;
-  const due = dueNotices(budget, outcome.state.job, event);
+  const applied = apply(budget, state, event, nowMs);
+  const stop = state.job.attempt.stop ?? applied.stop ?? null;
+  const due = dueNotices(budget, applied.state.job, event);
   const job = {
-    ...outcome.state.job,
+    ...applied.state.job,
     noticed: [...state.job.noticed, ...due.keys()],
-    attempt: { ...outcome.state.job.attempt, stop },
+    attempt: { ...applied.state.job.attempt, stop },
   };
   return {
-    state: { job, thread: outcome.state.thread },
-    verdict: verdictOf(stop, outcome),
+    state: { job, thread: applied.state.thread },
+    response: responseOf(stop, applied),
     notices: [...due.values()],
   };
 }
 
-function verdictOf(stop: Stop | null, { denial, warnings = [] }: Outcome): Verdict {
+function responseOf(stop: Stop | null, { denial, warnings = [] }: Applied): GuardResponse {
   if (stop) return { verdict: "stop", reason: `Belay stopped this job. ${stop.reason}` };
   if (denial) return { verdict: "deny", reason: denial };
   return warnings.length > 0 ? { verdict: "allow", warning: warnings.join("\n") } : { verdict: "allow" };
 }
 
-function apply(budget: Budget, state: GuardState, event: GuardEvent, nowMs: number): Outcome {
+function apply(budget: Budget, state: GuardState, event: GuardEvent, nowMs: number): Applied {
   const { spend, attempt } = state.job;
   const withJob = (change: Partial<JobGuard>): GuardState => ({ ...state, job: { ...state.job, ...change } });
   const over = overspent(exceeded(budget.limits, spend));
@@ -96,7 +96,7 @@ export function overspent([reading]: readonly Reading[]): Stop | undefined {
   return { signal: reading.meter, reason: `The ${name} budget is spent: ${formatReading(reading)}.` };
 }
 
-function onCall(budget: Budget, { job, thread }: GuardState, call: Call, ruling: Ruling | undefined): Outcome {
+function onCall(budget: Budget, { job, thread }: GuardState, call: Call, ruling: Ruling | undefined): Applied {
   const counted = { ...job, attempt: { ...job.attempt, calls: job.attempt.calls + 1, lastCall: describeCall(call) } };
   if (ruling?.verdict === "deny")
     return { state: { job: counted, thread }, denial: `Belay denied this. ${ruling.reason}` };
@@ -116,7 +116,7 @@ function spawnCap(budget: Budget, job: JobGuard, call: Call): string | null {
 }
 
 /** Warnings travel with results, the last moment before the model chooses its next step. */
-function onResult(budget: Budget, { job, thread }: GuardState, call: Call, result: CallResult, nowMs: number): Outcome {
+function onResult(budget: Budget, { job, thread }: GuardState, call: Call, result: CallResult, nowMs: number): Applied {
   const context = { explorationLimit: budget.explorationLimit, liveTasks: job.attempt.liveTasks, nowMs };
   const { state: loop, finding } = observeStep(thread.loop, call, result, context);
   const low = nearlyUsedUp(budget.limits, job.spend).filter(({ meter }) => !thread.warnedOf.includes(meter));
@@ -130,12 +130,12 @@ function onResult(budget: Budget, { job, thread }: GuardState, call: Call, resul
   };
 
   const who = call.subagent ? "A subagent" : "The agent";
-  if (refusedSpawnRounds >= REFUSED_SPAWN_ROUNDS && !budget.attended) {
+  if (refusedSpawnRounds >= REFUSED_SPAWN_ROUNDS && !budget.personIsPresent) {
     const cap = spawnCap(budget, job, call) ?? "no more subagents";
     const reason = `${who} tried ${refusedSpawnRounds} times to start subagents, though the job is allowed ${cap}.`;
     return { state, stop: { signal: "fan_out", reason } };
   }
-  if (finding?.level === "stop" && !budget.attended) {
+  if (finding?.level === "stop" && !budget.personIsPresent) {
     return { state, stop: { signal: finding.signal, reason: `${who} ${finding.what}.`, output: result.outputHead } };
   }
   const warnings = low.map(
@@ -143,7 +143,7 @@ function onResult(budget: Budget, { job, thread }: GuardState, call: Call, resul
       `Belay: this job has used ${formatReading(reading)} and is stopped at the limit. Finish what matters most.`,
   );
   if (finding) {
-    const advice = budget.attended
+    const advice = budget.personIsPresent
       ? "Try something different, or ask the person."
       : "If this goes on the job is stopped. Try something different, sleep between checks if you are waiting, or end with a `blocked:` block that says what you need.";
     warnings.push(`Belay: you ${finding.what}. ${advice}`);
@@ -152,7 +152,7 @@ function onResult(budget: Budget, { job, thread }: GuardState, call: Call, resul
 }
 
 /** What the user should be told and has not been, by a key that says it once. */
-export function dueNotices(
+function dueNotices(
   budget: Budget,
   { spend, noticed }: JobGuard,
   event: AgentEvent | { type: "call" | "end" | "tick" },

@@ -1,10 +1,9 @@
 import type { GapCode } from "./evidence.ts";
 import type { Signal, Stop } from "./guard-state.ts";
 import type { Handoff } from "./handoff/handoff.ts";
-import type { Lesson, Routing } from "./lanes/routing.ts";
-import type { Lane, Policy } from "./policy.ts";
+import type { LaneOutcome, Routing } from "./lanes/routing.ts";
+import type { Policy } from "./policy.ts";
 import type { Failure } from "./recovery.ts";
-import { BUILT_IN_ROLES, type Role } from "./roles.ts";
 import type { ChangeSummary } from "./test-files.ts";
 import { listOf } from "./text.ts";
 
@@ -15,7 +14,7 @@ export interface JobKey {
 }
 
 /** Why an attempt is made, and what it is told beyond the brief. */
-export interface Turn {
+export interface AttemptReason {
   /**
    * `resume` follows a person's decision, and `restart` an attempt that was cut off. `retry` is the ladder's L1,
    * `consult` asks the peer at L2, and `advice` passes on its answer. `wait` follows a provider's fault,
@@ -33,8 +32,8 @@ export interface Turn {
 
 export type JobStatus =
   /** `held` is the last wait that was recorded, so that it is recorded once. */
-  | { state: "queued"; turn: Turn; held?: { on: string; waitsFor: string } | undefined }
-  | { state: "running"; cause: Turn["cause"] }
+  | { state: "queued"; why: AttemptReason; held?: { on: string; waitsFor: string } | undefined }
+  | { state: "running"; cause: AttemptReason["cause"] }
   /** For approval, with no process left. */
   | { state: "waiting" }
   | { state: "blocked"; signal: Signal | null; handoff: Handoff }
@@ -78,7 +77,7 @@ export interface TmuxSession {
 }
 
 /** How a job is tied to others, and to the place where it runs. */
-export interface Ties {
+export interface JobLinks {
   /** Submitting under the same key gives this job again. */
   key: string | null;
   /** The job that must be done first. Its answer is filled in when this one starts. */
@@ -90,20 +89,20 @@ export interface Ties {
   /** The name of the schedule that submitted it. */
   schedule: string | null;
   /** The foreground command that sees it through. While that lives, no worker takes the job. */
-  attendant: Supervisor | null;
+  foregroundProcess: Supervisor | null;
 }
 
-export const NO_TIES: Ties = {
+export const NO_LINKS: JobLinks = {
   key: null,
   after: null,
   ancestors: [],
   worktree: null,
   session: null,
   schedule: null,
-  attendant: null,
+  foregroundProcess: null,
 };
 
-export interface Job extends JobKey, Ties {
+export interface Job extends JobKey, JobLinks {
   status: JobStatus;
   title: string;
   /** See `titleFamily`. */
@@ -176,7 +175,7 @@ export interface Attempt {
   number: number;
   /** The number that people see, which leaves out consults. */
   ordinal: number;
-  turn: Turn;
+  why: AttemptReason;
   lane: string;
   model: string | null;
   /** The agent's own id for the conversation, by which a later attempt carries it on. */
@@ -196,7 +195,7 @@ export interface Attempt {
     /** When the agent itself had ended, if checks came after it. */
     answeredAtMs?: number | undefined;
     /** What the breakers were told, if anything. */
-    lesson?: Lesson | null;
+    laneOutcome?: LaneOutcome | null;
   } | null;
 }
 
@@ -229,18 +228,4 @@ export function launchFailure(reason: string): Ending {
 
 export function failedWith(failures: readonly JobFailure[]): Ending {
   return { type: "failed", reason: failures.map(({ summary }) => summary).join(" "), failures };
-}
-
-export function laneFor(policy: Policy, { cause }: Pick<Turn, "cause">): Lane {
-  return (cause === "consult" && policy.peer) || policy.lane;
-}
-
-/** A peer only reads, whatever the job's role. */
-export function roleFor(policy: Policy, { cause }: Pick<Turn, "cause">): Role {
-  return cause === "consult" ? BUILT_IN_ROLES.reviewer : policy.role;
-}
-
-/** A peer is launched afresh, wherever the job's own agent lives. */
-export function sessionFor({ session }: Job, { cause }: Pick<Turn, "cause">): TmuxSession | null {
-  return cause === "consult" ? null : session;
 }

@@ -12,19 +12,27 @@ import {
 import type { Handoff } from "./handoff/handoff.ts";
 import type { Situation } from "./handoff/options.ts";
 import { restartOf } from "./handoff/requeue.ts";
-import { type Attempt, describeEnding, type Ending, type JobFailure, type JobStatus, type Turn } from "./job.ts";
-import { detour } from "./lanes/leave-lane.ts";
+import {
+  type Attempt,
+  type AttemptReason,
+  describeEnding,
+  type Ending,
+  type JobFailure,
+  type JobStatus,
+} from "./job.ts";
+import { leaveLane } from "./lanes/leave-lane.ts";
 import type { Routing } from "./lanes/routing.ts";
 import { adviceMessage, approvalMessage, consultQuestion, retryMessage } from "./messages.ts";
 import type { Check, Policy } from "./policy.ts";
-import { nextStep, STRATEGIES, type Step } from "./recovery.ts";
+import { chooseRecovery, type RecoveryChoice, STRATEGIES } from "./recovery.ts";
+import { isByHand, isOwnCode, isWork, purposeOf } from "./run-mode.ts";
 
-export interface Climb {
+export interface Transition {
   status: JobStatus;
   /** The tree is to be restored before a person gets the job. */
   rollback?: true;
   /** The job is leaving its lane, for now or for good. */
-  shut?: Routing["shut"];
+  excluded?: Routing["excluded"];
 }
 
 /** The attempt that has just ended, with the job's whole history, which ends with it. */
@@ -40,7 +48,7 @@ interface Ended {
  * Where a job goes after an attempt: L1, back to the agent; L2, to a peer; L3, to a person.
  * All counts are read from the stored attempts, so a restart of the supervisor forgets none.
  */
-export function climb(ended: Ended, situation: Situation): Climb {
+export function decideNext(ended: Ended, situation: Situation): Transition {
   const { attempts, ending, answer } = ended;
   if (ending.type === "cancelled") return { status: { state: "cancelled", reason: ending.reason } };
   // A check may well fail for want of the very call that was held.
@@ -50,9 +58,10 @@ export function climb(ended: Ended, situation: Situation): Climb {
   if (awaited) return awaited;
   if (ending.type === "parked") return { status: { state: "failed", reason: describeEnding(ending) } };
   if (ending.type === "lost") return afterLoss(ended, situation);
-  if (attempts.at(-1)?.turn.cause === "consult") return afterConsult(ended, situation);
+  const last = attempts.at(-1);
+  if (last && purposeOf(last.why) === "consult") return afterConsult(ended, situation);
   if (ending.type === "stopped") return blocked(handoffForStop(ending.stop, attempts, situation), ending);
-  const items = agentBlock(answer ?? "", situation.plain);
+  const items = agentBlock(answer ?? "", isOwnCode(situation.mode));
   if (items.length > 0) return blocked(handoffForAgent(items, attempts, situation));
   if (ending.type === "answered") return { status: { state: "done" } };
   if (ending.type === "tests_deleted") return blocked(handoffForDeletedTests(ending, attempts, situation));
@@ -60,7 +69,7 @@ export function climb(ended: Ended, situation: Situation): Climb {
 }
 
 /** A job is not over while a request of its last attempt is open, or has an answer that the agent has not heard. */
-function afterRequests({ attempts, approvals, ending }: Ended, situation: Situation): Climb | null {
+function afterRequests({ attempts, approvals, ending }: Ended, situation: Situation): Transition | null {
   const sinceMs = attempts.at(-1)?.startedAtMs ?? 0;
   const decided = unheard(approvals, sinceMs);
   if (decided.length > 0) return queue({ cause: "approval", message: approvalMessage(decided) }, attempts, situation);
@@ -72,37 +81,38 @@ function afterRequests({ attempts, approvals, ending }: Ended, situation: Situat
 /** A job that itself brings its supervisor down must not do so for ever. */
 const MAX_LOSSES = 5;
 
-function afterLoss({ attempts, ending }: Ended, situation: Situation): Climb {
-  const last = attempts.at(-1)?.turn;
+function afterLoss({ attempts, ending }: Ended, situation: Situation): Transition {
+  const last = attempts.at(-1)?.why;
   const losses = roundOf(attempts).filter(({ end }) => end?.ending.type === "lost").length;
-  const mayRepeat = situation.policy.lane.hooks || situation.policy.lane.rerun || last?.cause === "consult";
-  if (last?.cause !== "by_hand" && (!mayRepeat || losses >= MAX_LOSSES))
-    return blocked(handoffForLoss(attempts, situation));
-  if (situation.policy.lane.inProcess) return queue(restartOf(last), attempts, situation);
-  // Whoever ran it in the foreground decides whether it goes on, not a worker that happens by later.
-  if (situation.foreground || last?.cause === "by_hand")
-    return { status: { state: "failed", reason: describeEnding(ending) } };
+  const { kind, seesCalls, lane } = situation.mode;
+  const wasByHand = last !== undefined && isByHand(last);
+  const onlyRead = last !== undefined && purposeOf(last) === "consult";
+  const mayRepeat = seesCalls || lane.rerun || onlyRead;
+  if (!wasByHand && (!mayRepeat || losses >= MAX_LOSSES)) return blocked(handoffForLoss(attempts, situation));
+  if (kind === "library") return queue(restartOf(last), attempts, situation);
+  // Whoever ran the job in the foreground decides whether it goes on, not a worker that comes by later.
+  if (situation.foreground || wasByHand) return { status: { state: "failed", reason: describeEnding(ending) } };
   return queue(restartOf(last), attempts, situation);
 }
 
-function afterFailure(ended: Ended, ending: Ending & { type: "failed" }, situation: Situation): Climb {
+function afterFailure(ended: Ended, ending: Ending & { type: "failed" }, situation: Situation): Transition {
   const { policy } = situation;
-  const once = situation.plain && !policy.lane.rerun;
-  const step = ending.failures.length > 0 ? stepFor(ending.failures, ended.attempts, policy) : null;
-  const shut = detour(ending, step, ended, situation);
-  if (shut)
+  const once = isOwnCode(situation.mode) && !policy.lane.rerun;
+  const choice = ending.failures.length > 0 ? recoveryFor(ending.failures, ended.attempts, policy) : null;
+  const excluded = leaveLane(ending, choice, ended, situation);
+  if (excluded)
     return {
-      ...queue({ cause: "wait", message: ended.attempts.at(-1)?.turn.message ?? null }, ended.attempts, situation),
-      shut,
+      ...queue({ cause: "wait", message: ended.attempts.at(-1)?.why.message ?? null }, ended.attempts, situation),
+      excluded,
     };
-  if (!step || ending.failures.every(({ of }) => once && of === "agent"))
+  if (!choice || ending.failures.every(({ of }) => once && of === "agent"))
     return { status: { state: "failed", reason: ending.reason } };
   const isOptional = (failure: JobFailure): boolean => checkOf(failure, policy)?.optional === true;
-  if (step.action === "skip" || (once && ending.failures.every(isOptional))) return { status: { state: "done" } };
+  if (choice.action === "skip" || (once && ending.failures.every(isOptional))) return { status: { state: "done" } };
   if (once) return handOff(ended.attempts, situation);
-  if (step.action === "retry") {
-    const turn: Turn =
-      step.waitMs === undefined
+  if (choice.action === "retry") {
+    const why: AttemptReason =
+      choice.waitMs === undefined
         ? {
             cause: "retry",
             message: retryMessage(ending.failures),
@@ -110,17 +120,17 @@ function afterFailure(ended: Ended, ending: Ending & { type: "failed" }, situati
           }
         : {
             cause: "wait",
-            message: ended.attempts.at(-1)?.turn.message ?? null,
-            notBeforeMs: ended.nowMs + step.waitMs,
+            message: ended.attempts.at(-1)?.why.message ?? null,
+            notBeforeMs: ended.nowMs + choice.waitMs,
           };
-    return queue(turn, ended.attempts, situation);
+    return queue(why, ended.attempts, situation);
   }
-  const consulted = roundOf(ended.attempts).some(({ turn }) => turn.cause === "consult");
-  if (step.toHuman || consulted || !policy.peer) return handOff(ended.attempts, situation);
+  const consulted = roundOf(ended.attempts).some(({ why }) => purposeOf(why) === "consult");
+  if (choice.toHuman || consulted || !policy.peer) return handOff(ended.attempts, situation);
   return queue({ cause: "consult", message: consultQuestion(ending.failures) }, ended.attempts, situation);
 }
 
-function afterConsult({ attempts, ending, answer }: Ended, situation: Situation): Climb {
+function afterConsult({ attempts, ending, answer }: Ended, situation: Situation): Transition {
   const failures = lastFailure(attempts)?.failures ?? [];
   if (ending.type !== "answered" || !answer) return outOfBudget(attempts, situation) ?? handOff(attempts, situation);
   return queue({ cause: "advice", message: adviceMessage(failures, answer) }, attempts, situation);
@@ -129,18 +139,18 @@ function afterConsult({ attempts, ending, answer }: Ended, situation: Situation)
 const SEVERITY = ["skip", "retry", "escalate", "rollback"];
 
 /** The gravest of the steps that an attempt's failures call for. */
-function stepFor(failures: readonly JobFailure[], attempts: readonly Attempt[], policy: Policy): Step {
+function recoveryFor(failures: readonly JobFailure[], attempts: readonly Attempt[], policy: Policy): RecoveryChoice {
   const round = roundOf(attempts);
-  const errors = round.filter(({ turn }) => !["consult", "approval", "wait", "fallback"].includes(turn.cause)).length;
+  const errors = round.filter(({ why }) => !["consult", "approval", "wait", "fallback"].includes(why.cause)).length;
   // A provider that let work through in between has recovered, and its next fault is a new one.
   const waits =
     round.length -
     1 -
     Math.max(
       0,
-      round.findLastIndex(({ turn, end }) => turn.cause !== "wait" || end?.calls),
+      round.findLastIndex(({ why, end }) => why.cause !== "wait" || end?.calls),
     );
-  const steps = failures.map((failure): Step => {
+  const choices = failures.map((failure): RecoveryChoice => {
     if (failure.of === "script") return { action: "escalate" };
     const check = checkOf(failure, policy);
     const { strategy, threshold, onOpen } = check?.recovery ?? policy.recovery;
@@ -149,9 +159,11 @@ function stepFor(failures: readonly JobFailure[], attempts: readonly Attempt[], 
       classes: policy.classes,
       onOpen: onOpen === "skip" && !check?.optional ? "escalate" : onOpen,
     } as const;
-    return nextStep(failure, { errors, waits, open: errors >= threshold }, settings);
+    return chooseRecovery(failure, { errors, waits, open: errors >= threshold }, settings);
   });
-  return steps.reduce((worst, step) => (SEVERITY.indexOf(step.action) > SEVERITY.indexOf(worst.action) ? step : worst));
+  return choices.reduce((worst, choice) =>
+    SEVERITY.indexOf(choice.action) > SEVERITY.indexOf(worst.action) ? choice : worst,
+  );
 }
 
 function checkOf(failure: JobFailure, { checks }: Policy): Check | undefined {
@@ -163,41 +175,41 @@ function roundOf(attempts: readonly Attempt[]): readonly Attempt[] {
   return attempts.slice(
     Math.max(
       0,
-      attempts.findLastIndex(({ turn }) => turn.cause === "resume"),
+      attempts.findLastIndex(({ why }) => why.cause === "resume"),
     ),
   );
 }
 
 function lastFailure(attempts: readonly Attempt[]): (Ending & { type: "failed" }) | null {
-  const ending = attempts.findLast(({ turn }) => turn.cause !== "consult")?.end?.ending;
+  const ending = attempts.findLast(isWork)?.end?.ending;
   return ending?.type === "failed" ? ending : null;
 }
 
 /** An agent that is out of budget is never told to continue. */
-function queue(turn: Turn, attempts: readonly Attempt[], situation: Situation): Climb {
-  return outOfBudget(attempts, situation) ?? { status: { state: "queued", turn } };
+function queue(why: AttemptReason, attempts: readonly Attempt[], situation: Situation): Transition {
+  return outOfBudget(attempts, situation) ?? { status: { state: "queued", why } };
 }
 
 /** Null while some of every limit is left. */
-function outOfBudget(attempts: readonly Attempt[], situation: Situation): Climb | null {
+function outOfBudget(attempts: readonly Attempt[], situation: Situation): Transition | null {
   const stop = overspent(usedUp(situation.policy.budget.limits, situation.spend));
   return stop ? blocked(handoffForStop(stop, attempts, situation), { type: "stopped", stop }) : null;
 }
 
-function handOff(attempts: readonly Attempt[], situation: Situation): Climb {
+function handOff(attempts: readonly Attempt[], situation: Situation): Transition {
   const failure = lastFailure(attempts) ?? { reason: "The attempt failed.", failures: [] };
   // A check that fails leaves a person something to decide. A lack of evidence is simply the job's result.
   const isGap = (each: JobFailure): boolean =>
     each.of === "evidence" || checkOf(each, situation.policy)?.optional === true;
   const code = failure.failures.every(isGap) ? failure.failures.find((each) => each.code)?.code : undefined;
-  const climbed: Climb = code
+  const transition: Transition = code
     ? { status: { state: "failed", code, reason: `${code}: ${failure.reason}` } }
     : blocked(handoffForFailure(failure, attempts, situation));
   const rollback =
-    failure.failures.length > 0 && stepFor(failure.failures, attempts, situation.policy).action === "rollback";
-  return rollback ? { ...climbed, rollback } : climbed;
+    failure.failures.length > 0 && recoveryFor(failure.failures, attempts, situation.policy).action === "rollback";
+  return rollback ? { ...transition, rollback } : transition;
 }
 
-function blocked(handoff: Handoff, ending?: Ending & { type: "stopped" }): Climb {
+function blocked(handoff: Handoff, ending?: Ending & { type: "stopped" }): Transition {
   return { status: { state: "blocked", signal: ending?.stop.signal ?? null, handoff } };
 }

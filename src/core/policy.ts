@@ -96,12 +96,10 @@ export interface Policy {
   needs: readonly string[];
   evidence: Evidence;
   daily: DailyCaps;
-  /** Absent: none. */
-  prices?: readonly ModelPrice[];
+  prices: readonly ModelPrice[];
   /** Null: the usual one, in Belay's home. */
   logFile: string | null;
-  /** Absent: nobody. */
-  notify?: readonly Receiver[];
+  notify: readonly Receiver[];
   role: Role;
   rules: readonly Rule[];
   sandbox: (typeof SANDBOX_MODES)[number];
@@ -128,8 +126,8 @@ export interface Policy {
   worktree: WorktreeSettings;
   /** Where the settings were read, and a child's will be: a folder, as it is or as a commit has it. */
   source: { root: string; ref: string | null };
-  /** What a flag or a resume set, and so says nothing of the configuration. Absent: nothing. */
-  overridden?: readonly Override[];
+  /** What a flag or a resume set, and so says nothing of the configuration. */
+  overridden: readonly Override[];
 }
 
 /** What configuration needs to know of an agent. */

@@ -4,7 +4,7 @@ import { matchesWildcard } from "./risk/wildcard.ts";
 const TOKENS_PER_RATE = 1_000_000;
 
 /** US dollars for a million tokens of each kind. */
-export interface Rates {
+interface Rates {
   input: number;
   output: number;
   cacheRead: number;

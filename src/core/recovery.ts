@@ -1,7 +1,7 @@
 import { type BreakerSettings, DEFAULT_BREAKER } from "./breaker.ts";
 import type { FailureClass } from "./failures/classes.ts";
 
-export type StepAction = "retry" | "rollback" | "escalate" | "skip";
+export type RecoveryAction = "retry" | "rollback" | "escalate" | "skip";
 
 export const OPEN_ACTIONS = ["escalate", "rollback", "skip"] as const;
 export type OpenAction = (typeof OPEN_ACTIONS)[number];
@@ -30,8 +30,8 @@ interface StrategyContext {
 }
 
 export interface Strategy {
-  onError(context: StrategyContext): StepAction;
-  onOpen(context: StrategyContext): StepAction;
+  onError(context: StrategyContext): RecoveryAction;
+  onOpen(context: StrategyContext): RecoveryAction;
 }
 
 export const STRATEGY_NAMES = ["autofix", "escalation"] as const;
@@ -72,14 +72,14 @@ const DEFAULT_POLICIES: ClassPolicies = {
   permission: { action: "escalate" },
 };
 
-export type Step =
+export type RecoveryChoice =
   /** With `waitMs`, the fault is the provider's, and uses up no retry. */
   | { action: "retry"; waitMs?: number }
   /** With `toHuman`, no peer could help. A rollback is an escalation that first restores the tree. */
   | { action: "escalate" | "rollback"; toHuman?: true; waitedOut?: true }
   | { action: "skip" };
 
-interface StepSettings {
+interface RecoverySettings {
   strategy: Strategy;
   onOpen: OpenAction;
   classes: ClassPolicies;
@@ -90,7 +90,11 @@ export function policyOfClass(failureClass: FailureClass, classes: ClassPolicies
 }
 
 /** What follows this failure? Strategies, class policies and the ladder's first rung are all settings of this. */
-export function nextStep(failure: Failure, history: FailureHistory, { strategy, onOpen, classes }: StepSettings): Step {
+export function chooseRecovery(
+  failure: Failure,
+  history: FailureHistory,
+  { strategy, onOpen, classes }: RecoverySettings,
+): RecoveryChoice {
   const policy = policyOfClass(failure.class, classes);
   if (policy.action === "escalate")
     return onOpen === "skip" ? { action: "skip" } : { action: "escalate", toHuman: true };

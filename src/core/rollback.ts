@@ -15,7 +15,7 @@ import {
 export type Restorable = Extract<Version, { kind: "file" | "link" | "folder" }>;
 
 /** `from` is the version that the step may destroy. If anything else is there, the step must not run. */
-export type Step =
+export type PathRestore =
   | { action: "restore"; path: string; from: Version; to: Restorable }
   | { action: "remove"; path: string; from: Version };
 
@@ -30,7 +30,7 @@ export interface Conflict {
 
 export interface Rollback {
   /** Folders come before their contents. */
-  steps: Step[];
+  steps: PathRestore[];
   conflicts: Conflict[];
   /** Paths that are left as they are, because a version of theirs was never captured. */
   uncovered: Uncovered[];
@@ -45,7 +45,7 @@ interface Present {
 
 /** Plans undoing `edits`, given oldest first, without destroying anything that they did not make. */
 export function planRollback(edits: readonly Edit[], present: Present): Rollback {
-  const steps = new Map<string, Step>();
+  const steps = new Map<string, PathRestore>();
   const conflicts: Conflict[] = [];
   const now = (path: string): Version => present.versions.get(path) ?? ABSENT;
   const refuse = (path: string, reason: Conflict["reason"]): void => {

@@ -1,6 +1,6 @@
 import type { FailureClass } from "./failures/classes.ts";
 import type { Classified } from "./failures/classify.ts";
-import { type ClassPolicies, type ClassPolicy, nextStep, policyOfClass, STRATEGIES } from "./recovery.ts";
+import { type ClassPolicies, type ClassPolicy, chooseRecovery, policyOfClass, STRATEGIES } from "./recovery.ts";
 
 type StepKind = "model" | "outside";
 
@@ -45,7 +45,7 @@ export function waitBeforeRetry(
     maxWaits: retries,
   };
   const settings = { strategy: STRATEGIES.autofix, onOpen: "escalate", classes: { [name]: own } } as const;
-  const step = nextStep(
+  const step = chooseRecovery(
     { ...failure, fromTool: false },
     { errors: failures, open: failures > retries, waits: failures - 1 },
     settings,

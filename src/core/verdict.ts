@@ -3,18 +3,18 @@ import type { Judgement } from "./risk/judge.ts";
 /** What a call would do, and what the role and the rules say to that. */
 export type Ruling = Pick<Judgement, "grade" | "verdict" | "reason">;
 
-export type Verdict =
+export type GuardResponse =
   | { verdict: "allow"; warning?: string }
   | { verdict: "deny"; reason: string }
   /** A denial that also ends the attempt. */
   | { verdict: "stop"; reason: string };
 
 /** One answer for several events: the strictest, with every warning kept. */
-export function combineVerdicts(verdicts: readonly Verdict[]): Verdict {
-  const stop = verdicts.find(({ verdict }) => verdict === "stop");
+export function combineResponses(responses: readonly GuardResponse[]): GuardResponse {
+  const stop = responses.find(({ verdict }) => verdict === "stop");
   if (stop) return stop;
-  const warnings = verdicts.flatMap((each) => (each.verdict === "allow" && each.warning ? [each.warning] : []));
-  const denial = verdicts.find((each) => each.verdict === "deny");
+  const warnings = responses.flatMap((each) => (each.verdict === "allow" && each.warning ? [each.warning] : []));
+  const denial = responses.find((each) => each.verdict === "deny");
   if (denial) return { verdict: "deny", reason: [denial.reason, ...warnings].join("\n") };
   return warnings.length > 0 ? { verdict: "allow", warning: warnings.join("\n") } : { verdict: "allow" };
 }

@@ -1,11 +1,11 @@
 import { read, writeSync } from "node:fs";
 import { AGENTS } from "../agents/index.ts";
-import type { Attended, AttendedHook } from "../agents/installed-hooks.ts";
+import type { InstalledHookEvent, InstalledHooks } from "../agents/installed-hooks.ts";
 import { BelayError, explainSystemError, hasCode, messageOf } from "../core/errors.ts";
 import { type JsonObject, parseObject } from "../core/json.ts";
 import { refuseTooDeep } from "../core/json-depth.ts";
 import { AgentRegistry } from "../host/bindings.ts";
-import { attend } from "../supervisor/runners/by-hand/hook.ts";
+import { handleByHandHook } from "../supervisor/runners/by-hand/hook.ts";
 import { openRuntime } from "../supervisor/runtime.ts";
 
 const MAX_INPUT_BYTES = 32 * 1024 * 1024;
@@ -15,21 +15,21 @@ const STORE_PATIENCE_MS = 3000;
 
 /** `belay hook AGENT [--report]`. It always answers in that CLI's format, and exits 0. */
 async function main([, name = "", ...flags]: readonly string[]): Promise<void> {
-  const attended = await (Object.hasOwn(AGENTS, name) ? AGENTS[name]?.attended?.() : undefined);
-  if (!attended) {
+  const installedHooks = await (Object.hasOwn(AGENTS, name) ? AGENTS[name]?.installedHooks?.() : undefined);
+  if (!installedHooks) {
     writeSync(2, `belay: There is no hook for \`${name}\`. Run \`belay hooks install\` again.\n`);
     process.exit(2);
   }
-  let hook: AttendedHook | undefined;
+  let hook: InstalledHookEvent | undefined;
   const fail = (error: unknown): never =>
-    answer(refusal(attended, hook, flags.includes("--report"), messageOf(explainSystemError(error))));
+    answer(refusal(installedHooks, hook, flags.includes("--report"), messageOf(explainSystemError(error))));
   process.on("uncaughtException", fail);
   const deadline = setTimeout(() => fail(new Error("It ran out of time. Try again.")), DEADLINE_MS);
   try {
     const payload = await readPayload();
     // The process that launched this agent already guards it.
     if (process.env.BELAY_URL && (await isLaunched())) answer({});
-    hook = attended.read(payload);
+    hook = installedHooks.read(payload);
     // Only a call is refused. A result has already happened, and is recorded without its deepest parts.
     if (hook.event.type === "call") refuseTooDeep(payload, "Its input");
     const binding = new AgentRegistry(process.env).ownBinding();
@@ -44,7 +44,7 @@ async function main([, name = "", ...flags]: readonly string[]): Promise<void> {
       if (reply) answer(reply);
     }
     const rt = await openRuntime(process.env, STORE_PATIENCE_MS);
-    const reply = hook.reply(await attend(rt, name, hook));
+    const reply = hook.reply(await handleByHandHook(rt, name, hook));
     // The verdict is committed, and stands whether or not the store can be tidied.
     await rt.store.tidy().finally(() => answer(reply));
   } catch (error) {
@@ -59,12 +59,17 @@ async function isLaunched(): Promise<boolean> {
 }
 
 /** A call that cannot be judged is denied. Failing to record anything else must not break the agent. */
-function refusal(attended: Attended, hook: AttendedHook | undefined, reportOnly: boolean, why: string): JsonObject {
+function refusal(
+  installedHooks: InstalledHooks,
+  hook: InstalledHookEvent | undefined,
+  reportOnly: boolean,
+  why: string,
+): JsonObject {
   if (hook && hook.event.type !== "call")
     return hook.reply({ verdict: "pass", notice: `Belay could not record this: ${why}` });
   if (reportOnly) return {};
   const reason = `Belay could not check this call, so it is denied. ${why}`;
-  return hook ? hook.reply({ verdict: "deny", reason }) : attended.denial(reason);
+  return hook ? hook.reply({ verdict: "deny", reason }) : installedHooks.denial(reason);
 }
 
 async function readPayload(): Promise<JsonObject> {

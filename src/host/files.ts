@@ -18,7 +18,7 @@ import { hasCode } from "../core/errors.ts";
 
 /** Modes for what only Belay's user may read. They are given file by file, since agents must inherit the usual umask. */
 export const PRIVATE_FILE = 0o600;
-export const PRIVATE_FOLDER = 0o700;
+const PRIVATE_FOLDER = 0o700;
 
 const OWNER_BITS = 0o700;
 const OTHERS_BITS = 0o077;

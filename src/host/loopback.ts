@@ -13,7 +13,8 @@ export interface Endpoint {
   token: string;
 }
 
-export type Routes = Readonly<Record<string, (body: JsonObject) => Promise<unknown>>>;
+export type LoopbackRoute = (body: JsonObject) => Promise<unknown>;
+export type Routes = Readonly<Record<string, LoopbackRoute>>;
 
 /** Serves JSON on a free loopback port, to the holder of a fresh token only. Any status but 200 means "no". */
 export async function serveLoopback(routes: Routes): Promise<Endpoint & { close(): void }> {

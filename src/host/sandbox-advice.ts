@@ -4,7 +4,7 @@ import { readIfPresent } from "./files.ts";
 import { NOT_INSTALLED } from "./sandbox.ts";
 
 /** The facts about a machine that decide why bubblewrap is refused there. */
-export interface Confinement {
+interface Confinement {
   isLinux: boolean;
   inContainer: boolean;
   /** AppArmor denies user namespaces to programs without a profile, as it does on Ubuntu 24.04. */

@@ -2,12 +2,12 @@ import { existsSync, mkdirSync, readdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Env } from "../core/machine.ts";
 import { below } from "../core/paths.ts";
-import type { Place } from "../core/risk/path-policy.ts";
+import type { PathPolicy } from "../core/risk/path-policy.ts";
 import { runBriefly } from "./processes/run.ts";
 import { realPath } from "./real-path.ts";
 
 export interface SandboxSpec {
-  place: Place;
+  pathPolicy: PathPolicy;
   /** Null: all of the machine is writable. A list: only these and the temp folders are, and never the workspace. */
   writable: readonly string[] | null;
   /** Writable in any case. Their folders must exist. */
@@ -63,25 +63,25 @@ export async function probeSandbox(env: Env): Promise<SandboxSupport> {
 
 /** The words that go before a command. Order matters: a later mount of a folder uncovers what was hidden below it. */
 export function sandboxPrefix(
-  { place, writable, artifacts = [] }: SandboxSpec,
+  { pathPolicy, writable, artifacts = [] }: SandboxSpec,
   env: Env,
   { setsModes }: SandboxSupport,
 ): string[] {
   const existing = (paths: readonly string[]): string[] =>
     [...new Set(paths.map((path) => realPath(path)))].filter((path) => existsSync(path));
   const bind = (flag: string, paths: readonly string[]): string[] => paths.flatMap((path) => [flag, path, path]);
-  const [frozen, hidden] = [existing(place.protectedPaths), existing(place.hiddenPaths)];
+  const [frozen, hidden] = [existing(pathPolicy.protectedPaths), existing(pathPolicy.hiddenPaths)];
   for (const folder of writable ?? []) mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const open = existing(writable ? [...place.tempDirs, ...writable] : ["/"]);
-  const pinned = renamableParents([...frozen, ...hidden], place).filter((folder) =>
+  const open = existing(writable ? [...pathPolicy.tempDirs, ...writable] : ["/"]);
+  const pinned = renamableParents([...frozen, ...hidden], pathPolicy).filter((folder) =>
     open.some((each) => below(each, folder) !== null),
   );
-  const room = roomFor(writable ? artifacts : [], open, realPath(place.workspace));
+  const room = roomFor(writable ? artifacts : [], open, realPath(pathPolicy.workspace));
   return [
     "bwrap",
     ...(writable ? bind("--ro-bind", ["/"]) : []),
     ...bind("--bind", [...open, ...pinned]),
-    ...bind("--ro-bind", writable ? existing([place.workspace]) : []),
+    ...bind("--ro-bind", writable ? existing([pathPolicy.workspace]) : []),
     ...bind("--bind", room.folders),
     ...bind("--ro-bind", [...room.neighbours, ...frozen]),
     ...ISOLATION,
@@ -150,7 +150,7 @@ function roomFor(
  * A protected path could be replaced by renaming a folder above it, but a mount point cannot be renamed. The workspace,
  * home and temp folders stay as they are, since a file cannot be renamed or linked from one mount to another.
  */
-function renamableParents(paths: readonly string[], { workspace, home, tempDirs }: Place): string[] {
+function renamableParents(paths: readonly string[], { workspace, home, tempDirs }: PathPolicy): string[] {
   const busy = [workspace, home, ...tempDirs].map((path) => realPath(path));
   const parentsOf = (path: string): string[] =>
     busy.some((each) => below(dirname(path), each) !== null) ? [] : [...parentsOf(dirname(path)), dirname(path)];

@@ -15,14 +15,14 @@ import { standaloneEffects } from "../supervisor/effects/standalone.ts";
 import type { LoopAttempt } from "../supervisor/runners/library.ts";
 import { openRuntime, type Runtime, randomHex } from "../supervisor/runtime.ts";
 import { withProjectSecrets } from "../supervisor/secrets.ts";
-import { askSupervisor, remoteDesk, remoteEffects } from "../supervisor/service/client.ts";
+import { askSupervisor, remoteEffects, remoteJobService } from "../supervisor/service/client.ts";
 import { enclosingJob } from "../supervisor/service/enclosing-job.ts";
-import { type Desk, openDesk } from "../supervisor/service/job-service.ts";
+import { type JobService, openJobService } from "../supervisor/service/job-service.ts";
 
 /** What the library works on: the store, or inside a job that job's supervisor. */
 export interface Backend {
   host: Pick<Runtime, "clock" | "launcher" | "randomHex" | "timeZone">;
-  desk: Desk;
+  service: JobService;
   effects: EffectPort;
   classes: ClassPolicies;
   breaker(request: ScriptRequest): Promise<ScriptAnswer>;
@@ -40,7 +40,7 @@ export async function openBackend(cwd: string, env: Env): Promise<Backend> {
   const { name, root } = project;
   return {
     host: rt,
-    desk: openDesk(rt, { project: name, config: async () => configOf(root), trouble }),
+    service: openJobService(rt, { project: name, config: async () => configOf(root), trouble }),
     effects: standaloneEffects(rt, name, config),
     classes: config.classes,
     breaker: (request) => serveScript(rt, { project: name, root, defaults: async () => config }, request),
@@ -50,14 +50,14 @@ export async function openBackend(cwd: string, env: Env): Promise<Backend> {
 }
 
 /** The same, for the code that a supervised loop runs: its effects and its children are the job's. */
-export function backendOfLoop(outer: Backend, { live, effects }: LoopAttempt): Backend {
-  const { rt, job, attempt } = live;
+export function backendOfLoop(outer: Backend, { context, effects }: LoopAttempt): Backend {
+  const { rt, job, attempt } = context;
   const { config } = outer.local("");
   const parent = { job, attempt: attempt.number };
   return {
     ...outer,
     effects,
-    desk: openDesk(rt, { project: job.project, parent, config: async () => config, trouble }),
+    service: openJobService(rt, { project: job.project, parent, config: async () => config, trouble }),
     local: refuse,
   };
 }
@@ -65,7 +65,7 @@ export function backendOfLoop(outer: Backend, { live, effects }: LoopAttempt): B
 function remoteBackend(job: Endpoint, env: Env): Backend {
   return {
     host: { clock: systemClock, launcher: systemLauncher(systemTable, env), randomHex, timeZone: localTimeZone },
-    desk: remoteDesk(job),
+    service: remoteJobService(job),
     effects: remoteEffects(job),
     classes: {},
     async breaker(request) {

@@ -1,6 +1,6 @@
 import { BelayError, messageOf } from "../core/errors.ts";
 import { oneLine } from "../core/text.ts";
-import { asStored, NotDone, type Performance, performEffect } from "../supervisor/effects/perform.ts";
+import { asStored, type EffectRun, NotDone, performEffect } from "../supervisor/effects/perform.ts";
 import { withTimeout } from "../supervisor/timeout.ts";
 import type { Backend } from "./backend.ts";
 import { count, positive } from "./numbers.ts";
@@ -19,7 +19,7 @@ export async function runEffect<Payload, Result>(
     throw new BelayError("bad_usage", "An effect needs a function to run, after its options.");
   const timeoutMs = positive("timeoutMs", options.timeoutMs) ?? TIMEOUT_MS;
   const notDone = (cause: unknown): Error => new NotDone(messageOf(cause), { cause });
-  async function ask(payload: unknown): ReturnType<NonNullable<Performance["reconcile"]>> {
+  async function ask(payload: unknown): ReturnType<NonNullable<EffectRun["reconcile"]>> {
     const asked = await withTimeout(host.clock, timeoutMs, signal, async (limited) =>
       reconcile?.(payload as Payload, { id, signal: limited }),
     );

@@ -1,14 +1,14 @@
 import { BelayError } from "../core/errors.ts";
 import { withoutUnset } from "../core/json.ts";
 import { DEFAULT_LANE } from "../core/policy.ts";
-import type { Order } from "../supervisor/jobs/request.ts";
+import type { JobRequest } from "../supervisor/jobs/request.ts";
 import { waitFor } from "../supervisor/service/follow.ts";
 import { LOG_PAGE } from "../supervisor/service/job-service.ts";
 import type { Backend } from "./backend.ts";
 import { positive } from "./numbers.ts";
 import type { Belay, Job, JobOptions, SubmitOptions } from "./types.ts";
 
-export function orderOfJob(options: JobOptions, target: Order["target"]): Order {
+export function requestOfJob(options: JobOptions, target: JobRequest["target"]): JobRequest {
   const { prompt, title, role, key } = options;
   if (typeof prompt !== "string" || prompt.trim() === "")
     throw new BelayError("bad_usage", "A job needs a `prompt`: the task, in words.");
@@ -20,28 +20,35 @@ export function orderOfJob(options: JobOptions, target: Order["target"]): Order 
   return { target, prompt, title, role, key, limits: withoutUnset(limits) };
 }
 
-export function submittedOrder(options: SubmitOptions): Order {
+export function submittedRequest(options: SubmitOptions): JobRequest {
   const { lane = DEFAULT_LANE, after, worktree, checks, needs, artifacts, verify, expect } = options;
-  return { ...orderOfJob(options, { lane }), after, worktree, checks, needs, evidence: { artifacts, verify, expect } };
+  return {
+    ...requestOfJob(options, { lane }),
+    after,
+    worktree,
+    checks,
+    needs,
+    evidence: { artifacts, verify, expect },
+  };
 }
 
 export async function followJob(
-  { desk, host }: Backend,
+  { service, host }: Backend,
   name: string,
   { signal, onEvent }: NonNullable<Parameters<Belay["wait"]>[1]>,
 ): Promise<Job> {
-  const { id } = await desk.peek(name);
+  const { id } = await service.peek(name);
   let seq = 0;
   async function catchUp(): Promise<true> {
     for (let more = onEvent !== undefined; more; ) {
-      const { entries } = await desk.log({ name: id, seq });
+      const { entries } = await service.log({ name: id, seq });
       for (const entry of entries) onEvent?.({ ...entry.event, at: entry.at });
       seq = entries.at(-1)?.seq ?? seq;
       more = entries.length === LOG_PAGE;
     }
     return true;
   }
-  const job = await waitFor(desk, host.clock, id, catchUp, signal);
+  const job = await waitFor(service, host.clock, id, catchUp, signal);
   await catchUp();
   return job;
 }

@@ -1,12 +1,12 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { restore } from "../supervisor/jobs/restore.ts";
 import type { LoopAttempt } from "../supervisor/runners/library.ts";
-import { resolveSubject } from "../supervisor/workspace/find.ts";
-import { saveMark } from "../supervisor/workspace/save-snapshot.ts";
+import { resolveSnapshotOwner } from "../supervisor/workspace/find.ts";
+import { saveSnapshot } from "../supervisor/workspace/save-snapshot.ts";
 import { type Backend, backendOfLoop, openBackend } from "./backend.ts";
 import { breakerOf } from "./breaker.ts";
 import { runEffect } from "./effect.ts";
-import { followJob, submittedOrder } from "./jobs.ts";
+import { followJob, submittedRequest } from "./jobs.ts";
 import type { NestedEffects } from "./nested.ts";
 import { runStep } from "./step.ts";
 import { supervise } from "./supervise.ts";
@@ -61,26 +61,26 @@ export async function openBelay({
     get job() {
       return scope.getStore()?.job;
     },
-    submit: async (options) => (await unlessAborted(options).desk.submit(submittedOrder(options))).record,
-    status: async (id, options) => unlessAborted(options).desk.show(id),
+    submit: async (options) => (await unlessAborted(options).service.submit(submittedRequest(options))).record,
+    status: async (id, options) => unlessAborted(options).service.show(id),
     wait: async (id, options = {}) => followJob(backend(), id, bound(options)),
-    cancel: async (id, options) => unlessAborted(options).desk.cancel(id),
+    cancel: async (id, options) => unlessAborted(options).service.cancel(id),
     breaker: (context, options = {}) => breakerOf(backend, context, options),
     async snapshot(options = {}) {
       const { rt, project, config } = unlessAborted(options).local("snapshot");
       const place = { project: project.name, workspace: project.root, settings: config.snapshots };
-      return (await saveMark(rt, place, options.message ?? null)).id;
+      return (await saveSnapshot(rt, place, options.message ?? null)).id;
     },
     async rollback(id, options = {}) {
       const { rt, project, config } = unlessAborted(options).local("rollback");
-      const subject = await resolveSubject(rt, project.name, id, () => config.snapshots);
+      const owner = await resolveSnapshotOwner(rt, project.name, id, () => config.snapshots);
       const confirm = async (): Promise<boolean> => {
         options.signal?.throwIfAborted();
         return true;
       };
       return restore(
         rt,
-        subject,
+        owner,
         options.undo ? { undo: true } : { scope: "task_start" },
         options.dryRun ? "dry_run" : confirm,
         () => {},

@@ -7,10 +7,10 @@ import { MAX_DEPTH } from "../core/json-depth.ts";
 import { clipStart } from "../core/text.ts";
 import { SILENT } from "../supervisor/jobs/watcher.ts";
 import { LoopAttempt } from "../supervisor/runners/library.ts";
-import type { Foreground } from "../supervisor/worker/controls.ts";
+import type { RunControls } from "../supervisor/worker/controls.ts";
 import { runJob } from "../supervisor/worker/run.ts";
 import type { Backend } from "./backend.ts";
-import { orderOfJob } from "./jobs.ts";
+import { requestOfJob } from "./jobs.ts";
 import { count, positive } from "./numbers.ts";
 import type { Job, JobOptions, SupervisedJob, ToolCall, Usage } from "./types.ts";
 
@@ -26,14 +26,14 @@ export async function supervise<Value>(
   const [cancel, started, over] = [new AbortController(), new AbortController(), new AbortController()];
   options.signal?.addEventListener("abort", () => cancel.abort("its program"), { signal: over.signal });
   const ended: { value?: Value; error?: unknown } = {};
-  const foreground: Foreground = {
+  const controls: RunControls = {
     watcher: SILENT,
     signal: cancel.signal,
     // One call runs the loop once: only its caller knows how to take it up again.
     leaving: started.signal,
-    loop(live) {
+    loop(context) {
       started.abort();
-      const attempt = new LoopAttempt(live);
+      const attempt = new LoopAttempt(context);
       return attempt.run(async () => {
         try {
           ended.value = await loop(handleOf(attempt), attempt);
@@ -45,8 +45,8 @@ export async function supervise<Value>(
       });
     },
   };
-  const order = orderOfJob(options, { loop: options.lane ?? "library" });
-  const job = await runJob(rt, { project: project.name, config }, order, foreground).finally(() => over.abort());
+  const request = requestOfJob(options, { loop: options.lane ?? "library" });
+  const job = await runJob(rt, { project: project.name, config }, request, controls).finally(() => over.abort());
   if ("error" in ended) throw ended.error;
   return { job, value: ended.value };
 }
@@ -55,12 +55,12 @@ function handleOf(attempt: LoopAttempt): SupervisedJob {
   const {
     rt,
     job,
-    attempt: { turn },
-  } = attempt.live;
+    attempt: { why },
+  } = attempt.context;
   return {
     id: job.id,
     signal: attempt.signal,
-    message: turn.cause === "resume" ? turn.message : null,
+    message: why.cause === "resume" ? why.message : null,
     proceed: () => attempt.tell({ type: "start" }),
     takeWarnings: () => attempt.takeWarnings(),
     usage: async (usage) => attempt.tell({ type: "usage", reply: { id: rt.randomHex(8), ...replyOf(usage) } }),

@@ -15,7 +15,7 @@ import { clip } from "../core/text.ts";
 import { type Person, signIn } from "../supervisor/approvals/sign-in.ts";
 import type { Entrance } from "./entrance.ts";
 import { openApi } from "./openapi.ts";
-import { HttpError, type Route, route, type Site } from "./route.ts";
+import { HttpError, type Route, route, type ServerContext } from "./route.ts";
 import { meOf } from "./routes/sign-in.ts";
 import * as shapes from "./shapes.ts";
 
@@ -30,12 +30,12 @@ const STATUS: Partial<Record<ErrorCode, number>> = {
 const HEADERS = { "cache-control": "no-store", "x-content-type-options": "nosniff", "referrer-policy": "no-referrer" };
 
 /** Only three things are open to anyone: health, the page, which holds no data, and signing in. */
-export function buildApp(site: Site, entrance: Entrance, routes: readonly Route[], url: string): Hono {
-  const { rt } = site;
+export function buildApp(context: ServerContext, entrance: Entrance, routes: readonly Route[], url: string): Hono {
+  const { rt } = context;
   const addressOf = (c: Context): string => getConnInfo(c).remote.address ?? "";
   const bearerOf = (c: Context): string => /^Bearer (.+)$/i.exec(c.req.header("authorization") ?? "")?.[1] ?? "";
   const app = new Hono();
-  app.onError((error) => failure(site, error));
+  app.onError((error) => failure(context, error));
   app.use(async (c, next) => {
     refuseForeign(c.req.raw, url);
     await next();
@@ -45,7 +45,7 @@ export function buildApp(site: Site, entrance: Entrance, routes: readonly Route[
     maxSize: MAX_BODY_BYTES,
     onError: () =>
       failure(
-        site,
+        context,
         new HttpError(413, "too_large", "The body is over 1 MB. Put long text in a file, and name that.", {
           connection: "close",
         }),
@@ -59,7 +59,7 @@ export function buildApp(site: Site, entrance: Entrance, routes: readonly Route[
     const person = await entrance.admit(parsed(shapes.signIn, await jsonOf(c)).secret, addressOf(c));
     return c.json({
       token: await signIn(rt, person.proof),
-      me: meOf(person, site.project.name),
+      me: meOf(person, context.project.name),
     } satisfies shapes.SignedIn);
   });
 
@@ -77,7 +77,7 @@ export function buildApp(site: Site, entrance: Entrance, routes: readonly Route[
       const person = await entrance.identify(bearer, addressOf(c));
       if (!hasRight(person.right, right)) throw new HttpError(403, "forbidden", lackOf(person, right));
       const result = await handle({
-        ...site,
+        ...context,
         rt: { ...rt, actor: person.name },
         person,
         bearer,
@@ -118,7 +118,7 @@ function parsed<T>(shape: z.ZodType<T>, value: unknown): T {
   throw new BelayError("bad_input", `${problems.join("; ")}. /api/openapi.json describes the request.`);
 }
 
-function failure({ trouble }: Site, cause: unknown): Response {
+function failure({ trouble }: ServerContext, cause: unknown): Response {
   const error = explainSystemError(cause);
   const answer = (status: number, code: string, message: string, headers = {}): Response =>
     Response.json({ error: { code, message } }, { status, headers });
@@ -132,7 +132,7 @@ function failure({ trouble }: Site, cause: unknown): Response {
  * Refuses a name that somebody else has pointed at this machine, and whatever another site's page sends. An address
  * cannot be repointed, so any is a fine Host. `url` is the one other name that the server goes by.
  */
-export function refuseForeign(request: Request, url: string): void {
+function refuseForeign(request: Request, url: string): void {
   const host = request.headers.get("host") ?? "";
   const name = URL.canParse(`http://${host}`) ? new URL(`http://${host}`).hostname : "";
   if (name !== "localhost" && name !== new URL(url).hostname && !isIP(name.replace(/^\[|\]$/g, "")))
@@ -142,17 +142,17 @@ export function refuseForeign(request: Request, url: string): void {
       "This server does not go by that name. Start it with --url to give it one.",
     );
   const origin = request.headers.get("origin");
-  const site = request.headers.get("sec-fetch-site") ?? "none";
+  const context = request.headers.get("sec-fetch-site") ?? "none";
   // A link in a notification is followed from another site. It opens the page, which holds no data.
   const followsLink = request.method === "GET" && new URL(request.url).pathname === "/";
   const isOwn =
-    (origin === null || origin === url || origin === `http://${host}`) && ["none", "same-origin"].includes(site);
+    (origin === null || origin === url || origin === `http://${host}`) && ["none", "same-origin"].includes(context);
   if (!isOwn && !followsLink)
     throw new HttpError(403, "cross_site", "Another site's page may not use this server. Behind a proxy, give --url.");
 }
 
 /** The dashboard is one file, and may run only its own script and style. */
-export function loadPage(): () => Response {
+function loadPage(): () => Response {
   const html = readFileSync(join(__dirname, "dashboard.html"), "utf8");
   const source = (tag: string): string => {
     const text = new RegExp(`<${tag}[^>]*>(.*?)</${tag}>`, "s").exec(html)?.[1] ?? "";

@@ -2,7 +2,7 @@ import { sha256 } from "../core/digest.ts";
 import type { Proof } from "../store/sign-ins.ts";
 import { credentialHash } from "../supervisor/approvals/approvers.ts";
 import { bearerOf, isSignInToken, type Person, personOf } from "../supervisor/approvals/sign-in.ts";
-import { HttpError, type Site } from "./route.ts";
+import { HttpError, type ServerContext } from "./route.ts";
 
 const LINK_MS = 12 * 3_600_000;
 const MAX_FAILURES = 10;
@@ -11,17 +11,17 @@ const MAX_ADDRESSES = 10_000;
 
 /** Tells who is calling, and slows down whoever guesses. */
 export class Entrance {
-  readonly #site: Site;
+  readonly #context: ServerContext;
   #link: { codeHash: string; proof: Proof; expiresAtMs: number } | null = null;
   #window = { endsAtMs: 0, failures: new Map<string, number>() };
 
-  constructor(site: Site) {
-    this.#site = site;
+  constructor(context: ServerContext) {
+    this.#context = context;
   }
 
   /** Gives the code of a link that signs in once. */
   offerLink(proof: Proof): string {
-    const { randomHex, clock } = this.#site.rt;
+    const { randomHex, clock } = this.#context.rt;
     const code = randomHex(24);
     this.#link = { codeHash: sha256(code), proof, expiresAtMs: clock.nowMs() + LINK_MS };
     return code;
@@ -29,7 +29,7 @@ export class Entrance {
 
   async identify(bearer: string, address: string): Promise<Person> {
     if (bearer === "") throw unknown("Send a credential in the header `Authorization: Bearer …`, or sign in.");
-    const find = (): Promise<Person | null> => bearerOf(this.#site.rt, this.#site.project.name, bearer);
+    const find = (): Promise<Person | null> => bearerOf(this.#context.rt, this.#context.project.name, bearer);
     // An agent shares the loopback address. By guessing, it must not lock out somebody who is signed in.
     const person = await (isSignInToken(bearer) ? find() : this.#attempt(address, find));
     if (person) return person;
@@ -38,7 +38,7 @@ export class Entrance {
 
   /** `secret` is the link's code, or a credential. */
   async admit(secret: string, address: string): Promise<Person> {
-    const { rt, project } = this.#site;
+    const { rt, project } = this.#context;
     const person = await this.#attempt(address, () => {
       const proof = this.#takeLink(secret) ?? { credentialHash: credentialHash(secret) };
       return rt.store.read((tx) => personOf(tx, proof, project.name));
@@ -53,7 +53,7 @@ export class Entrance {
     const link = this.#link;
     if (link?.codeHash !== sha256(code)) return null;
     this.#link = null;
-    return this.#site.rt.clock.nowMs() < link.expiresAtMs ? link.proof : null;
+    return this.#context.rt.clock.nowMs() < link.expiresAtMs ? link.proof : null;
   }
 
   async #attempt(address: string, find: () => Promise<Person | null>): Promise<Person | null> {
@@ -66,7 +66,7 @@ export class Entrance {
   }
 
   #refuseGuesser(address: string): Map<string, number> {
-    const nowMs = this.#site.rt.clock.nowMs();
+    const nowMs = this.#context.rt.clock.nowMs();
     if (nowMs >= this.#window.endsAtMs) this.#window = { endsAtMs: nowMs + WINDOW_MS, failures: new Map() };
     const { endsAtMs, failures } = this.#window;
     if ((failures.get(address) ?? 0) < MAX_FAILURES && failures.size < MAX_ADDRESSES) return failures;

@@ -9,7 +9,7 @@ import type { Runtime } from "../supervisor/runtime.ts";
 import { buildApp } from "./app.ts";
 import { Entrance } from "./entrance.ts";
 import { Metrics } from "./metrics.ts";
-import type { Site } from "./route.ts";
+import type { ServerContext } from "./route.ts";
 import { auditRoutes } from "./routes/audit.ts";
 import { changeRoutes } from "./routes/changes.ts";
 import { eventRoutes } from "./routes/events.ts";
@@ -39,11 +39,11 @@ interface Listening {
 
 /** With a `credential`, the sign-in link stands for its holder. */
 export async function listen(
-  site: Site,
+  context: ServerContext,
   { host, port: wanted, url: given }: Address,
   credential: string | null,
 ): Promise<Listening> {
-  const { rt, project } = site;
+  const { rt, project } = context;
   const proof = await proofOfLink(rt, project.name, credential);
   const server = createServer();
   await once(server.listen(wanted, host), "listening").catch((cause) => {
@@ -64,19 +64,19 @@ export async function listen(
     const { port } = server.address() as AddressInfo;
     const reachable = ["0.0.0.0", "::"].includes(host) ? "127.0.0.1" : host;
     const url = given ?? `http://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}`;
-    const [entrance, metrics] = [new Entrance(site), new Metrics(site)];
+    const [entrance, metrics] = [new Entrance(context), new Metrics(context)];
     const routes = [
       ...SESSION_ROUTES,
       ...INBOX_ROUTES,
       ...JOB_ROUTES,
       ...changeRoutes(),
       ...LANE_ROUTES,
-      ...auditRoutes(site, closing.signal),
-      ...eventRoutes(site, closing.signal),
+      ...auditRoutes(context, closing.signal),
+      ...eventRoutes(context, closing.signal),
       metrics.route(),
     ];
-    server.on("request", getRequestListener(buildApp(site, entrance, routes, url).fetch));
-    handLinksBack = await takeLinks(site, url);
+    server.on("request", getRequestListener(buildApp(context, entrance, routes, url).fetch));
+    handLinksBack = await takeLinks(context, url);
     const person = await rt.store.read((tx) => personOf(tx, proof, project.name));
     const link = `${url}/#/sign-in/${entrance.offerLink(proof)}`;
     return { url, port, link, limitedBecause: person?.limitedBecause ?? null, rt: metrics.timing(rt), close };
@@ -92,7 +92,7 @@ const PROBE_MS = 5000;
  * Makes notifications link to `url`, and gives a function to call once this server has stopped listening. That hands
  * the links back to the server that had them, if it still answers. If not, they stay, for a restart at this address.
  */
-export async function takeLinks({ rt, project: { name }, trouble }: Site, url: string): Promise<() => Promise<void>> {
+async function takeLinks({ rt, project: { name }, trouble }: ServerContext, url: string): Promise<() => Promise<void>> {
   const key = { project: name, id: "server" };
   const previous = await rt.store.write(key, async (tx) => {
     const found = await serverUrl(tx, name);

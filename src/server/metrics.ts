@@ -1,13 +1,13 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import { HOOK_PATH } from "../agents/agent.ts";
 import { JOB_STATES } from "../core/job.ts";
+import type { LoopbackRoute } from "../host/loopback.ts";
 import { countVerdicts, jobsByLane, totalSpend } from "../store/activity.ts";
 import { pendingApprovals } from "../store/approvals.ts";
 import { viewBreakers } from "../supervisor/breakers/breakers.ts";
 import { viewLaneBreakers } from "../supervisor/breakers/lanes.ts";
-import type { HookRoute } from "../supervisor/guard/context.ts";
 import type { Runtime } from "../supervisor/runtime.ts";
-import { type Route, route, type Site } from "./route.ts";
+import { type Route, route, type ServerContext } from "./route.ts";
 
 const LATENCY_S = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5];
 /** An entry is dated before it commits, so the newest are left for the next scrape. */
@@ -16,7 +16,7 @@ const BREAKER_STATES = ["closed", "open", "half_open"];
 
 /** All but the hooks' latency is read from the store, and so covers every process of the project. */
 export class Metrics {
-  readonly #site: Site;
+  readonly #context: ServerContext;
   readonly #lasting = new Registry();
   readonly #latency = new Histogram({
     name: "belay_hook_duration_seconds",
@@ -32,20 +32,23 @@ export class Metrics {
   });
   #countedToMs: number;
 
-  constructor(site: Site) {
-    this.#site = site;
-    this.#countedToMs = site.rt.clock.nowMs();
+  constructor(context: ServerContext) {
+    this.#context = context;
+    this.#countedToMs = context.rt.clock.nowMs();
   }
 
   /** The runtime to run jobs with, so that their hooks are timed. */
   timing(rt: Runtime): Runtime {
     const timed =
-      (hook: HookRoute): HookRoute =>
+      (hook: LoopbackRoute): LoopbackRoute =>
       (payload) => {
         const stop = this.#latency.startTimer();
         return hook(payload).finally(stop);
       };
-    return { ...rt, serve: (routes) => rt.serve({ ...routes, [HOOK_PATH]: timed(routes[HOOK_PATH] as HookRoute) }) };
+    return {
+      ...rt,
+      serve: (routes) => rt.serve({ ...routes, [HOOK_PATH]: timed(routes[HOOK_PATH] as LoopbackRoute) }),
+    };
   }
 
   route(): Route {
@@ -57,14 +60,14 @@ export class Metrics {
       gives: "text/plain",
       handle: async () => {
         await this.#countVerdicts();
-        const all = Registry.merge([await readState(this.#site), this.#lasting]);
+        const all = Registry.merge([await readState(this.#context), this.#lasting]);
         return new Response(await all.metrics(), { headers: { "content-type": all.contentType } });
       },
     });
   }
 
   async #countVerdicts(): Promise<void> {
-    const { rt, project } = this.#site;
+    const { rt, project } = this.#context;
     const fromMs = this.#countedToMs;
     const toMs = Math.max(fromMs, rt.clock.nowMs() - SETTLING_MS);
     const counts = await rt.store.read((tx) => countVerdicts(tx, project.name, fromMs, toMs));
@@ -75,7 +78,7 @@ export class Metrics {
   }
 }
 
-async function readState({ rt, project: { name: project } }: Site): Promise<Registry> {
+async function readState({ rt, project: { name: project } }: ServerContext): Promise<Registry> {
   const registry = new Registry();
   const described = (name: string, help: string, ...labelNames: string[]) => ({
     name,

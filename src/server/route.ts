@@ -5,14 +5,14 @@ import { hasCode, messageOf } from "../core/errors.ts";
 import type { Person } from "../supervisor/approvals/sign-in.ts";
 import type { Runtime } from "../supervisor/runtime.ts";
 
-export interface Site {
+export interface ServerContext {
   rt: Runtime;
   project: Project;
   trouble(text: string): void;
 }
 
 /** A request that has passed every check. Its runtime acts in the person's name. */
-export interface Call<Query = undefined, Body = undefined> extends Site {
+export interface Call<Query = undefined, Body = undefined> extends ServerContext {
   person: Person;
   bearer: string;
   /** What stands for `{id}` in the path. */

@@ -74,7 +74,7 @@ export const jobQuery = z.strictObject({
 });
 export const jobPage = z.object({ jobs: z.array(job).describe("Newest first."), ...searched });
 
-export const order = z.strictObject({
+export const jobRequest = z.strictObject({
   lane: text,
   prompt: z.string().regex(/\S/, "must not be empty"),
   title: text.optional(),

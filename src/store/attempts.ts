@@ -1,6 +1,7 @@
 import { BelayError } from "../core/errors.ts";
 import type { Attempt, JobKey } from "../core/job.ts";
-import type { Tables, Tx } from "./tables.ts";
+import { attemptEndJson, attemptOf } from "./job-rows.ts";
+import type { Tx } from "./tables.ts";
 
 type AttemptChange = Partial<Pick<Attempt, "conversation" | "ownership" | "leaseExpiresAtMs" | "cancelledBy" | "end">>;
 
@@ -12,7 +13,7 @@ export async function insertAttempt({ db }: Tx, job: JobKey, attempt: Attempt): 
       job: job.id,
       number: attempt.number,
       ordinal: attempt.ordinal,
-      turn: JSON.stringify(attempt.turn),
+      turn: JSON.stringify(attempt.why),
       lane: attempt.lane,
       model: JSON.stringify(attempt.model),
       conversation: JSON.stringify(attempt.conversation),
@@ -41,7 +42,7 @@ export async function updateLiveAttempt(
       ownership: change.ownership && JSON.stringify(change.ownership),
       lease_expires_at: change.leaseExpiresAtMs,
       cancelled_by: change.cancelledBy,
-      outcome: change.end && JSON.stringify(change.end),
+      outcome: change.end && attemptEndJson(change.end),
     })
     .where("project", "=", job.project)
     .where("job", "=", job.id)
@@ -57,23 +58,6 @@ export async function updateLiveAttempt(
 export async function listAttempts({ db }: Tx, job: JobKey): Promise<Attempt[]> {
   const attempts = db.selectFrom("attempts").selectAll().where("project", "=", job.project).where("job", "=", job.id);
   return (await attempts.orderBy("number").execute()).map(attemptOf);
-}
-
-export function attemptOf(row: Tables["attempts"]): Attempt {
-  return {
-    number: row.number,
-    ordinal: row.ordinal,
-    turn: JSON.parse(row.turn),
-    lane: row.lane,
-    model: JSON.parse(row.model),
-    conversation: JSON.parse(row.conversation),
-    supervisor: JSON.parse(row.supervisor),
-    ownership: JSON.parse(row.ownership),
-    cancelledBy: row.cancelled_by,
-    leaseExpiresAtMs: row.lease_expires_at,
-    startedAtMs: row.started_at,
-    end: JSON.parse(row.outcome ?? "null"),
-  };
 }
 
 /** Those begun since that time which ended in this way. */

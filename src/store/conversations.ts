@@ -2,7 +2,7 @@ import type { JobKey } from "../core/job.ts";
 import type { Tx } from "./tables.ts";
 
 /** What one hook process leaves for the next. It leads to the project, so that no call has to look for that. */
-export interface AttendedSession {
+export interface ByHandConversation {
   /** The task of its latest prompt. */
   job: JobKey;
   /** How far its usage has been read. */
@@ -14,13 +14,13 @@ export interface AttendedSession {
   envFiles?: { untracked: readonly string[]; tracked: readonly string[] } | undefined;
 }
 
-export async function findSession({ db }: Tx, key: string): Promise<AttendedSession | null> {
+export async function findConversation({ db }: Tx, key: string): Promise<ByHandConversation | null> {
   const row = await db.selectFrom("sessions").select("value").where("key", "=", key).executeTakeFirst();
   return row ? JSON.parse(row.value) : null;
 }
 
-export async function saveSession({ db }: Tx, key: string, session: AttendedSession): Promise<void> {
-  const value = JSON.stringify(session);
+export async function saveConversation({ db }: Tx, key: string, conversation: ByHandConversation): Promise<void> {
+  const value = JSON.stringify(conversation);
   await db
     .insertInto("sessions")
     .values({ key, value })

@@ -1,8 +1,8 @@
 import type { Approval } from "../core/approval.ts";
 import type { Attempt } from "../core/job.ts";
 import { NO_SPEND, type Spend } from "../core/spend.ts";
-import { attemptOf } from "./attempts.ts";
 import { JOB_SCOPE } from "./guard-states.ts";
+import { attemptOf } from "./job-rows.ts";
 import type { Tx } from "./tables.ts";
 
 const MAX_IDS = 200;

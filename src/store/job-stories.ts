@@ -3,22 +3,26 @@ import type { Fact } from "../core/audit/entries.ts";
 import type { Attempt, Job } from "../core/job.ts";
 import type { Spend } from "../core/spend.ts";
 import { partsOfJobs } from "./job-parts.ts";
-import { jobOf } from "./jobs.ts";
+import { jobOf } from "./job-rows.ts";
 import type { Tx } from "./tables.ts";
 
 const PAGE_JOBS = 500;
 
-type Happening = Pick<AuditEntry, "chain" | "at" | "event">;
+type HistoryEvent = Pick<AuditEntry, "chain" | "at" | "event">;
 
-export interface JobStory {
+export interface JobWithHistory {
   job: Job;
   attempts: Attempt[];
-  happenings: Happening[];
+  events: HistoryEvent[];
   spend: Spend;
 }
 
 /** Every job of a project, oldest first, with its audit entries of these types. */
-export async function* jobStories(tx: Tx, project: string, types: readonly Fact["type"][]): AsyncGenerator<JobStory> {
+export async function* jobsWithHistory(
+  tx: Tx,
+  project: string,
+  types: readonly Fact["type"][],
+): AsyncGenerator<JobWithHistory> {
   const { db } = tx;
   const jobs = db.selectFrom("jobs").selectAll().where("project", "=", project);
   for (let after = -1; ; ) {
@@ -27,10 +31,10 @@ export async function* jobStories(tx: Tx, project: string, types: readonly Fact[
     if (!last) return;
     const ids = rows.map(({ id }) => id);
     const partsOf = await partsOfJobs(tx, project, ids);
-    const happened = await happeningsOf(tx, project, ids, types);
+    const happened = await eventsOfJob(tx, project, ids, types);
     for (const row of rows) {
       const { attempts, spend } = partsOf(row.id);
-      yield { job: jobOf(row), attempts, spend, happenings: happened.filter(({ chain }) => chain === row.id) };
+      yield { job: jobOf(row), attempts, spend, events: happened.filter(({ chain }) => chain === row.id) };
     }
     after = last.ordinal;
   }
@@ -42,12 +46,12 @@ export async function countJobs({ db }: Tx, project: string): Promise<number> {
 }
 
 /** Chain by chain, oldest first. Most entries are calls, which the text match spares parsing. */
-export async function happeningsOf(
+export async function eventsOfJob(
   { db }: Tx,
   project: string,
   chains: readonly string[],
   types: readonly Fact["type"][],
-): Promise<Happening[]> {
+): Promise<HistoryEvent[]> {
   const rows = await db
     .selectFrom("audit_entries")
     .select(["chain", "at", "event"])
@@ -57,6 +61,6 @@ export async function happeningsOf(
     .orderBy("chain")
     .orderBy("seq")
     .execute();
-  const parsed = rows.map((row): Happening => ({ ...row, event: JSON.parse(row.event) }));
+  const parsed = rows.map((row): HistoryEvent => ({ ...row, event: JSON.parse(row.event) }));
   return parsed.filter(({ event }) => types.includes(event.type));
 }

@@ -1,6 +1,7 @@
 import type { SelectQueryBuilder } from "kysely";
 import { sha256 } from "../core/digest.ts";
 import type { Job, JobKey, JobState } from "../core/job.ts";
+import { jobOf, jsonColumnsOf } from "./job-rows.ts";
 import type { Tables, Tx } from "./tables.ts";
 
 type Query = SelectQueryBuilder<Tables, "jobs", Tables["jobs"]>;
@@ -135,32 +136,13 @@ async function jobsOf(query: Query): Promise<Job[]> {
 function changing(
   job: Job,
 ): Omit<Tables["jobs"], "project" | "id" | "ordinal" | "role" | "key" | "root" | "family" | "schedule" | "created_at"> {
-  const { project: _, id: __, host, status, policy, answer, changes, createdAtMs: ___, updatedAtMs, ...task } = job;
+  const { host, status, policy, updatedAtMs } = job;
   return {
     host,
     state: status.state,
     lane: policy.lane.name,
     worktree: job.worktree && !job.worktree.removed ? job.worktree.branch : null,
-    status: JSON.stringify(status),
-    task: JSON.stringify(task),
-    policy: JSON.stringify(policy),
-    answer: JSON.stringify(answer),
-    changes: JSON.stringify(changes),
+    ...jsonColumnsOf(job),
     updated_at: updatedAtMs,
-  };
-}
-
-export function jobOf(row: Tables["jobs"]): Job {
-  return {
-    project: row.project,
-    id: row.id,
-    host: row.host,
-    ...JSON.parse(row.task),
-    status: JSON.parse(row.status),
-    policy: JSON.parse(row.policy),
-    answer: JSON.parse(row.answer),
-    changes: JSON.parse(row.changes),
-    createdAtMs: row.created_at,
-    updatedAtMs: row.updated_at,
   };
 }

@@ -8,7 +8,7 @@ export interface Owner extends JobKey {
   workspace: string;
 }
 
-export interface Mark extends Owner {
+interface SavedSnapshot extends Owner {
   atMs: number;
 }
 
@@ -84,7 +84,7 @@ export async function deleteOperations({ db }: Tx, { project, id }: JobKey): Pro
 }
 
 /** Newest first. */
-export async function listMarks({ db }: Tx, project: string): Promise<Mark[]> {
+export async function listSavedSnapshots({ db }: Tx, project: string): Promise<SavedSnapshot[]> {
   const marks = db
     .selectFrom("operations")
     .select(["owner", "host", "workspace", "started_at"])
@@ -104,7 +104,7 @@ export async function listOwners(
   { db }: Tx,
   project: string,
   host: string,
-): Promise<(Mark & { state: string | null })[]> {
+): Promise<(SavedSnapshot & { state: string | null })[]> {
   const rows = await db
     .selectFrom("operations")
     .leftJoin("jobs", (join) =>

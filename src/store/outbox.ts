@@ -7,7 +7,7 @@ import type { Tables, Tx } from "./tables.ts";
 type Query = SelectQueryBuilder<Tables, "outbox", Tables["outbox"]>;
 
 /** One notification for one receiver. It is removed once it has been delivered. */
-export interface Parcel extends JobKey {
+export interface OutboxMessage extends JobKey {
   target: Target;
   message: Message;
   /** Null once it has been given up. */
@@ -22,30 +22,30 @@ export function outboxKey(project: string): JobKey {
   return { project, id: "outbox" };
 }
 
-export async function insertParcels({ db }: Tx, parcels: readonly Parcel[]): Promise<void> {
-  const rows = parcels.map((parcel) => {
-    const { project, id, target, message } = parcel;
-    return { project, id, target: JSON.stringify(target), created_at: message.atMs, ...changing(parcel) };
+export async function insertMessages({ db }: Tx, messages: readonly OutboxMessage[]): Promise<void> {
+  const rows = messages.map((outgoing) => {
+    const { project, id, target, message } = outgoing;
+    return { project, id, target: JSON.stringify(target), created_at: message.atMs, ...changing(outgoing) };
   });
   await db.insertInto("outbox").values(rows).execute();
 }
 
-export async function updateParcel({ db }: Tx, parcel: Parcel): Promise<void> {
-  const { project, id } = parcel;
-  await db.updateTable("outbox").set(changing(parcel)).where("project", "=", project).where("id", "=", id).execute();
+export async function updateMessage({ db }: Tx, outgoing: OutboxMessage): Promise<void> {
+  const { project, id } = outgoing;
+  await db.updateTable("outbox").set(changing(outgoing)).where("project", "=", project).where("id", "=", id).execute();
 }
 
-export async function deleteParcel({ db }: Tx, { project, id }: JobKey): Promise<void> {
+export async function deleteMessage({ db }: Tx, { project, id }: JobKey): Promise<void> {
   await db.deleteFrom("outbox").where("project", "=", project).where("id", "=", id).execute();
 }
 
-export async function findParcel(tx: Tx, { project, id }: JobKey): Promise<Parcel | undefined> {
-  return (await parcelsOf(ofProject(tx, project).where("id", "=", id)))[0];
+export async function findMessage(tx: Tx, { project, id }: JobKey): Promise<OutboxMessage | undefined> {
+  return (await messagesOf(ofProject(tx, project).where("id", "=", id)))[0];
 }
 
 /** Newest first. */
-export function listParcels(tx: Tx, project: string): Promise<Parcel[]> {
-  return parcelsOf(ofProject(tx, project).orderBy("created_at", "desc").orderBy("id"));
+export function listMessages(tx: Tx, project: string): Promise<OutboxMessage[]> {
+  return messagesOf(ofProject(tx, project).orderBy("created_at", "desc").orderBy("id"));
 }
 
 /** The receivers for which something waits, each with the time that the first of it is due. */
@@ -60,24 +60,31 @@ export async function waitingTargets({ db }: Tx, project: string): Promise<{ tar
   return rows.map((row) => ({ target: JSON.parse(row.target), dueAtMs: row.due_at }));
 }
 
-export function leasedParcels(tx: Tx, project: string, target: Target): Promise<Parcel[]> {
-  return parcelsOf(ofTarget(tx, project, target).where("lease", "is not", null));
+export function leasedMessages(tx: Tx, project: string, target: Target): Promise<OutboxMessage[]> {
+  return messagesOf(ofTarget(tx, project, target).where("lease", "is not", null));
 }
 
-export async function oldestDue(tx: Tx, project: string, target: Target, byMs: number): Promise<Parcel | undefined> {
-  return (await parcelsOf(ofTarget(tx, project, target).where("due_at", "<=", byMs).orderBy("created_at").limit(1)))[0];
+export async function oldestDue(
+  tx: Tx,
+  project: string,
+  target: Target,
+  byMs: number,
+): Promise<OutboxMessage | undefined> {
+  return (
+    await messagesOf(ofTarget(tx, project, target).where("due_at", "<=", byMs).orderBy("created_at").limit(1))
+  )[0];
 }
 
 /** Nothing that waits for this receiver is due before that time. */
 export async function postpone({ db }: Tx, project: string, target: Target, untilMs: number): Promise<void> {
-  const parcels = db.updateTable("outbox").set({ due_at: untilMs }).where("project", "=", project);
-  await parcels.where("target", "=", JSON.stringify(target)).where("due_at", "<", untilMs).execute();
+  const messages = db.updateTable("outbox").set({ due_at: untilMs }).where("project", "=", project);
+  await messages.where("target", "=", JSON.stringify(target)).where("due_at", "<", untilMs).execute();
 }
 
 /** Those that were given up, too. */
 export async function makeAllDue({ db }: Tx, project: string, nowMs: number): Promise<void> {
-  const parcels = db.updateTable("outbox").set({ due_at: nowMs }).where("project", "=", project);
-  await parcels.where((eb) => eb("due_at", "is", null).or("due_at", ">", nowMs)).execute();
+  const messages = db.updateTable("outbox").set({ due_at: nowMs }).where("project", "=", project);
+  await messages.where((eb) => eb("due_at", "is", null).or("due_at", ">", nowMs)).execute();
 }
 
 /** Of those that were given up, only the newest stay. */
@@ -87,8 +94,8 @@ export async function pruneGivenUp({ db }: Tx, project: string, keep: number): P
   await all.where("id", "not in", givenUp.orderBy("created_at", "desc").limit(keep)).execute();
 }
 
-export async function saveLingerer({ db }: Tx, project: string, courier: Supervisor): Promise<void> {
-  const changing = { process: JSON.stringify(courier) };
+export async function saveDetachedSender({ db }: Tx, project: string, sender: Supervisor): Promise<void> {
+  const changing = { process: JSON.stringify(sender) };
   await db
     .insertInto("couriers")
     .values({ project, ...changing })
@@ -97,7 +104,7 @@ export async function saveLingerer({ db }: Tx, project: string, courier: Supervi
 }
 
 /** The courier that last said it would wait for the project's retries. */
-export async function lingererOf({ db }: Tx, project: string): Promise<Supervisor | null> {
+export async function detachedSenderOf({ db }: Tx, project: string): Promise<Supervisor | null> {
   const row = await db.selectFrom("couriers").select("process").where("project", "=", project).executeTakeFirst();
   return row ? JSON.parse(row.process) : null;
 }
@@ -116,7 +123,7 @@ function changing({
   message,
   tries,
   lastError,
-}: Parcel): Pick<Tables["outbox"], "due_at" | "lease" | "value"> {
+}: OutboxMessage): Pick<Tables["outbox"], "due_at" | "lease" | "value"> {
   return {
     due_at: dueAtMs,
     lease: lease && JSON.stringify(lease),
@@ -124,7 +131,7 @@ function changing({
   };
 }
 
-async function parcelsOf(query: Query): Promise<Parcel[]> {
+async function messagesOf(query: Query): Promise<OutboxMessage[]> {
   return (await query.execute()).map(({ project, id, target, due_at, lease, value }) => ({
     project,
     id,

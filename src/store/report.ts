@@ -3,7 +3,7 @@ import type { Fact } from "../core/audit/entries.ts";
 import type { Job } from "../core/job.ts";
 import { parseObject } from "../core/json.ts";
 import { type JobParts, partsOfJobs } from "./job-parts.ts";
-import { jobOf } from "./jobs.ts";
+import { jobOf } from "./job-rows.ts";
 import type { Tx } from "./tables.ts";
 
 const PAGE_ROWS = 100;

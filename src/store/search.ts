@@ -5,7 +5,7 @@ import type { AuditEntry } from "../core/audit/chain.ts";
 import type { Job, JobKey, JobState } from "../core/job.ts";
 import { withoutUnset } from "../core/json.ts";
 import { entryOf } from "./audit.ts";
-import { jobOf } from "./jobs.ts";
+import { jobOf } from "./job-rows.ts";
 import type { Tables, Tx } from "./tables.ts";
 
 const SCAN_ROWS = 500;
@@ -66,14 +66,14 @@ export async function searchJobs(
   return { items: rows.sort((a, b) => b.ordinal - a.ordinal).map(jobOf), next: next?.ordinal ?? null };
 }
 
-type EntryPlace = Pick<AuditEntry, "at" | "chain" | "seq">;
+type EntryPosition = Pick<AuditEntry, "at" | "chain" | "seq">;
 
 interface EntrySearch {
   chain?: string | undefined;
   /** The start of the event's type. */
   type?: string | undefined;
   text?: string | undefined;
-  before?: EntryPlace | undefined;
+  before?: EntryPosition | undefined;
   limit: number;
 }
 
@@ -81,7 +81,7 @@ export async function searchEntries(
   { db }: Tx,
   project: string,
   { chain, type, text, before, limit }: EntrySearch,
-): Promise<Page<AuditEntry, EntryPlace>> {
+): Promise<Page<AuditEntry, EntryPosition>> {
   const all = db.selectFrom("audit_entries").selectAll().where("project", "=", project);
   // Events are searched as they are stored, so the text may be a piece of their JSON, or a piece of a string in it.
   const wanted = (text ?? "").toLowerCase();

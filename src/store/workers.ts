@@ -1,20 +1,20 @@
-import type { Post } from "../core/fleet.ts";
+import type { WorkerInfo } from "../core/fleet.ts";
 import type { JobKey, Supervisor } from "../core/job.ts";
 import type { Tx } from "./tables.ts";
 
 export interface Worker {
   supervisor: Supervisor;
   /** Null where there is no fleet. */
-  post: Post | null;
+  info: WorkerInfo | null;
 }
 
 export async function saveWorker(
   { db }: Tx,
   { project, id }: JobKey,
-  { supervisor, post }: Worker,
+  { supervisor, info }: Worker,
   nowMs: number,
 ): Promise<void> {
-  const changing = { post: JSON.stringify(post), seen_at: nowMs };
+  const changing = { post: JSON.stringify(info), seen_at: nowMs };
   await db
     .insertInto("workers")
     .values({ project, id, supervisor: JSON.stringify(supervisor), ...changing })
@@ -31,5 +31,5 @@ export async function deleteWorker({ db }: Tx, { project, id }: JobKey, beforeMs
 export async function workersSeenSince({ db }: Tx, project: string, sinceMs: number): Promise<Worker[]> {
   const workers = db.selectFrom("workers").select(["supervisor", "post"]).where("project", "=", project);
   const rows = await workers.where("seen_at", ">=", sinceMs).execute();
-  return rows.map(({ supervisor, post }) => ({ supervisor: JSON.parse(supervisor), post: JSON.parse(post) }));
+  return rows.map(({ supervisor, post }) => ({ supervisor: JSON.parse(supervisor), info: JSON.parse(post) }));
 }

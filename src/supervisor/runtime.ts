@@ -6,7 +6,7 @@ import { Secrets } from "../core/audit/redact.ts";
 import { secretsInEnvironment } from "../core/audit/variables.ts";
 import type { Clock } from "../core/clock.ts";
 import { BelayError } from "../core/errors.ts";
-import { type Crew, hostOf } from "../core/fleet.ts";
+import { type FleetView, hostOf } from "../core/fleet.ts";
 import type { Env } from "../core/machine.ts";
 import type { SnapshotSettings } from "../core/policy.ts";
 import { localDay, localTimeZone, systemClock } from "../host/clock.ts";
@@ -29,7 +29,7 @@ export interface Runtime {
   /** See core/fleet.ts. Empty where there is no fleet. */
   host: string;
   /** Only a worker of a fleet has one. */
-  crew?(): Crew;
+  fleetView?(): FleetView;
   clock: Clock;
   randomHex(bytes: number): string;
   launcher: Launcher;

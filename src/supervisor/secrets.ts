@@ -10,11 +10,11 @@ import { EnvFiles, type FoundEnvFiles } from "../host/env-files.ts";
 import { listOperations } from "../store/operations.ts";
 import type { Runtime } from "./runtime.ts";
 
-type JobPlace = Pick<Job, "workspace" | "worktree" | "policy">;
+type JobFolders = Pick<Job, "workspace" | "worktree" | "policy">;
 
 /** `found` is the result of an earlier search, for a process that cannot afford one of its own. */
-export async function withJobSecrets(rt: Runtime, job: JobPlace, found?: FoundEnvFiles): Promise<Runtime> {
-  const { lane, route, peer, notify = [] } = job.policy;
+export async function withJobSecrets(rt: Runtime, job: JobFolders, found?: FoundEnvFiles): Promise<Runtime> {
+  const { lane, route, peer, notify } = job.policy;
   const lanes = [lane, ...route, ...(peer ? [peer] : [])];
   const values = [...lanes.flatMap((each) => secretsOfLane(each, rt.env)), ...secretsOfReceivers(notify, rt.env)];
   const folders = job.worktree ? [job.workspace, job.worktree.source] : [job.workspace];

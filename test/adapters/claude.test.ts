@@ -46,7 +46,9 @@ it("adds a recorded subagent's transcript, and matches the CLI's own total", () 
   const usage = reader();
   const transcripts = new Transcripts(join(FIXTURES, "transcripts/11111111-2222-4333-8444-555555555555.jsonl"), usage);
   expect(totalOf(transcripts.read())).toEqual({ input: 63, cacheWrite: 6300, cacheRead: 63_000, output: 630 });
-  expect(usage.summary(transcripts.summary, "c")).toEqual([{ type: "bill", conversation: "c", usd: 0.056952 }]);
+  expect(usage.summary(transcripts.summary, "c")).toEqual([
+    { type: "bill", conversation: "c", usd: 0.056952, models: ["claude-opus-5-6"] },
+  ]);
   expect(transcripts.depthOf("a0a1a316d677be8c6")).toBe(1);
 });
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, it } from "vitest";
 import { callOf } from "../../src/agents/codex/calls.ts";
 import { codex } from "../../src/agents/codex/index.ts";
-import { attended } from "../../src/agents/codex/installed-hooks.ts";
+import { installedHooks } from "../../src/agents/codex/installed-hooks.ts";
 import { billingOf } from "../../src/agents/codex/settings.ts";
 import { patchOf } from "../kit/codex.ts";
 import { ROOT, tempFolder } from "../kit/project.ts";
@@ -52,7 +52,7 @@ it("charges a resumed thread and its fork only for their own replies", async () 
   const resumed = used("a", "second", [3000, 2500, 200], [8000, 6500, 500]);
   const thread = transcript("a");
   for (const record of [earlier, resumed, resumed]) thread.add(...record);
-  const task = attended.read({ ...thread.prompt, turn_id: "second" });
+  const task = installedHooks.read({ ...thread.prompt, turn_id: "second" });
   const { events, cursor } = task.usage(null);
   // The guard charges each id once.
   expect([...new Map(events.map(({ reply }) => [reply.id, reply.tokens])).values()]).toEqual([
@@ -63,17 +63,17 @@ it("charges a resumed thread and its fork only for their own replies", async () 
   const fork = transcript("b");
   for (const record of [earlier, resumed, used("b", "third", [400, 300, 50], [8400, 6800, 550])]) fork.add(...record);
   const own = [{ input: 100, cacheWrite: 0, cacheRead: 300, output: 50 }];
-  expect(tokensOf(attended.read({ ...fork.prompt, turn_id: "third" }).usage(null).events)).toEqual(own);
+  expect(tokensOf(installedHooks.read({ ...fork.prompt, turn_id: "third" }).usage(null).events)).toEqual(own);
   expect(tokensOf((await (await open()).hook(fork.prompt)).observations)).toEqual(own);
 });
 
 it("counts a recorded subagent, which the CLI's own total leaves out", async () => {
-  const session = await open();
+  const running = await open();
   const [live, byHand] = [[], []];
   let cursor = null;
   for (const payload of hooksOf("subagent").filter((each) => !/^(Session|Stop)/.test(each.hook_event_name))) {
-    live.push(...(await session.hook(payload)).observations);
-    const read = attended.read(payload).usage(cursor);
+    live.push(...(await running.hook(payload)).observations);
+    const read = installedHooks.read(payload).usage(cursor);
     byHand.push(...read.events);
     cursor = read.cursor;
   }
@@ -91,15 +91,15 @@ it("reports usage in an unknown form, or none at all, as unreadable", async () =
   const thread = transcript("a");
   thread.add("token_usage_record", { response_id: "r", usage: { prompt: 5 } });
   expect((await (await open()).hook(thread.prompt)).observations[0].type).toBe("usage_unreadable");
-  const session = await open();
-  for (const line of linesOf("subagent/stream")) session.line(line, "stdout");
-  const report = session.finish(EXIT);
+  const running = await open();
+  for (const line of linesOf("subagent/stream")) running.line(line, "stdout");
+  const report = running.finish(EXIT);
   expect([report.answer, report.observations.map(({ type }) => type)]).toEqual(["Done.", ["usage_unreadable"]]);
 });
 
 it("is not at work until the model has replied", async () => {
-  const session = await open();
-  const working = linesOf("subagent/stream").map((line) => session.line(line, "stdout") && session.isWorking());
+  const running = await open();
+  const working = linesOf("subagent/stream").map((line) => running.line(line, "stdout") && running.isWorking());
   expect(working.indexOf(true)).toBe(4);
 });
 
@@ -110,12 +110,12 @@ it("excuses counted retries only, and gives a provider's error its fields", asyn
       "provider_wait",
     ).map(({ ms }) => ms);
   expect(waits(await open(), "api-refused/stream")).toEqual([]);
-  const [session, thread] = [await open(), transcript("a")];
-  await session.hook(thread.prompt);
-  expect(waits(session, "api-401/stream")).toEqual([200, 400, 800, 1600, 3200]);
+  const [running, thread] = [await open(), transcript("a")];
+  await running.hook(thread.prompt);
+  expect(waits(running, "api-401/stream")).toEqual([200, 400, 800, 1600, 3200]);
   const codex_error_info = { http_connection_failed: { http_status_code: 401 } };
   thread.add("event_msg", { type: "task_complete", error: { codex_error_info } });
-  expect(session.finish(EXIT).outcome.fault).toMatchObject({
+  expect(running.finish(EXIT).outcome.fault).toMatchObject({
     source: "provider",
     status: 401,
     code: "http_connection_failed",
@@ -169,17 +169,17 @@ it("names the account that pays, and a setting that turns hooks off", () => {
     "an API key (CODEX_API_KEY)",
   ]);
   writeFileSync(join(env.CODEX_HOME, "config.toml"), 'model_provider = "own"\n[features]\nhooks = false # off\n');
-  expect([billingOf(env), attended.hookProblem(root, env)]).toEqual([
+  expect([billingOf(env), installedHooks.hookProblem(root, env)]).toEqual([
     expect.stringContaining("own"),
     expect.stringContaining("config.toml"),
   ]);
   mkdirSync(join(root, ".codex"));
   writeFileSync(join(root, ".codex/config.toml"), "features.hooks = true\n");
-  expect(attended.hookProblem(root, env)).toBeNull();
+  expect(installedHooks.hookProblem(root, env)).toBeNull();
 });
 
 it("reads a hand-started session's results with their exit codes", () => {
-  const results = hooksOf("basic").flatMap((payload) => attended.read(payload).event.results ?? []);
+  const results = hooksOf("basic").flatMap((payload) => installedHooks.read(payload).event.results ?? []);
   expect(results.map(({ call, result }) => [call.kind, result.ok])).toEqual([
     ["shell", true],
     ["shell", false],
@@ -190,7 +190,7 @@ it("reads a hand-started session's results with their exit codes", () => {
 });
 
 it("gives a hand-started session no decision but a denial, which is also how it asks", () => {
-  const hook = attended.read(attended.probe("git push", "/p"));
+  const hook = installedHooks.read(installedHooks.probe("git push", "/p"));
   expect(hook.event).toMatchObject({ type: "call", call: { kind: "shell", command: "git push", cwd: "/p" } });
   expect(hook.reply({ verdict: "pass" })).toEqual({});
   const denied = (text) => ({
@@ -202,6 +202,6 @@ it("gives a hand-started session no decision but a denial, which is also how it 
   });
   expect(hook.reply({ verdict: "ask", reason: "It pushes." })).toEqual(denied(/^It pushes\..*ask the user to run it/));
   expect(hook.reply({ verdict: "stop", reason: "A loop." })).toEqual(denied(/end your turn/));
-  expect(attended.denial("")).toEqual(denied(/\w/));
-  expect(() => attended.read({})).toThrow("session_id");
+  expect(installedHooks.denial("")).toEqual(denied(/\w/));
+  expect(() => installedHooks.read({})).toThrow("session_id");
 });

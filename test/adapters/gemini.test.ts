@@ -4,8 +4,8 @@ import { describe, expect, it } from "vitest";
 import { callOf, resultFrom } from "../../src/agents/gemini/calls.ts";
 import { HookReader } from "../../src/agents/gemini/hooks.ts";
 import { gemini } from "../../src/agents/gemini/index.ts";
-import { attended } from "../../src/agents/gemini/installed-hooks.ts";
-import { Ledger } from "../../src/agents/gemini/ledger.ts";
+import { installedHooks } from "../../src/agents/gemini/installed-hooks.ts";
+import { CallMatcher } from "../../src/agents/gemini/ledger.ts";
 import { billingOf } from "../../src/agents/gemini/settings.ts";
 import { retryWait, StreamReader } from "../../src/agents/gemini/stream.ts";
 import { UsageReader } from "../../src/agents/gemini/usage.ts";
@@ -63,7 +63,7 @@ it("reads a command's exit code, and not its process ids or its own words", () =
 });
 
 it("marks a subagent's call, reports its denial once, and keeps a warning until the model can hear it", () => {
-  const ledger = new Ledger("/p");
+  const ledger = new CallMatcher("/p");
   const hooks = new HookReader(ledger);
   const record = (status) =>
     ledger.record({
@@ -71,7 +71,7 @@ it("marks a subagent's call, reports its denial once, and keeps a warning until 
       reply: { id: "m", toolCalls: [{ id: "c", name: "run_shell_command", args: { command: "ls" }, status }] },
     });
   record("scheduled");
-  const asked = hooks.exchange(attended.probe("ls", "/p"));
+  const asked = hooks.exchange(installedHooks.probe("ls", "/p"));
   expect(asked.consequences({ verdict: "deny", reason: "No." })).toMatchObject([
     { call: { subagent: { id: "helper", depth: 1 } }, result: { ok: false, turn: "m" } },
   ]);
@@ -130,30 +130,30 @@ it("names the account that pays, from the settings before the environment", () =
 describe("started by hand", () => {
   it("reads recorded hooks, and refuses what it cannot read", () => {
     const events = ["SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent", "SessionEnd"];
-    expect(Object.keys(attended.handlers({ gate: "g", report: "r" }, 1000))).toEqual(events);
+    expect(Object.keys(installedHooks.handlers({ gate: "g", report: "r" }, 1000))).toEqual(events);
     const types = events.map(
-      (event) => attended.read(hookOf(event) ?? { ...hookOf("SessionEnd"), hook_event_name: event }).event.type,
+      (event) => installedHooks.read(hookOf(event) ?? { ...hookOf("SessionEnd"), hook_event_name: event }).event.type,
     );
     expect(types).toEqual(["ready", "prompt", "call", "results", "turn_end", "turn_end"]);
-    expect(() => attended.read({})).toThrow("does not name");
-    expect(() => attended.read({ ...hookOf("BeforeTool"), tool_input: "ls" })).toThrow("does not name");
+    expect(() => installedHooks.read({})).toThrow("does not name");
+    expect(() => installedHooks.read({ ...hookOf("BeforeTool"), tool_input: "ls" })).toThrow("does not name");
   });
 
   it("gives no decision on a pass, and denies instead of asking", () => {
-    const { reply } = attended.read(attended.probe("git push", "/p"));
+    const { reply } = installedHooks.read(installedHooks.probe("git push", "/p"));
     expect(reply({ verdict: "pass" })).toEqual({});
     expect(reply({ verdict: "ask", reason: "It pushes." })).toEqual({
       decision: "deny",
       reason: expect.stringMatching(/^It pushes.*ask the person to run it/),
     });
     expect(reply({ verdict: "stop", reason: "Enough." })).toMatchObject({ decision: "deny", continue: false });
-    expect(attended.read(hookOf("AfterAgent")).reply({ verdict: "deny", reason: "No." })).not.toHaveProperty(
+    expect(installedHooks.read(hookOf("AfterAgent")).reply({ verdict: "deny", reason: "No." })).not.toHaveProperty(
       "decision",
     );
   });
 
   it("counts a conversation and its subagent once, with thinking and without cached input", () => {
-    const { usage } = attended.read({
+    const { usage } = installedHooks.read({
       ...hookOf("AfterAgent"),
       session_id: JSON.parse(linesOf("subagent")[0]).session_id,
       transcript_path: join(FIXTURES, "chats/session.jsonl"),
@@ -168,7 +168,7 @@ describe("started by hand", () => {
     const { base, dir, env, write } = makeProject();
     const problemWith = (file, settings) => {
       write(file, JSON.stringify(settings));
-      return attended.hookProblem(dir, env);
+      return installedHooks.hookProblem(dir, env);
     };
     const trust = "../user/.gemini/trustedFolders.json";
     expect(problemWith(trust, { [base]: "TRUST_FOLDER", [dir]: "DO_NOT_TRUST" })).toContain("does not trust");

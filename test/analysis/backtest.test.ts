@@ -1,13 +1,13 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { backtest } from "../../src/analysis/backtest/backtest.ts";
-import { Agenda } from "../../src/analysis/backtest/event-queue.ts";
+import { EventQueue } from "../../src/analysis/backtest/event-queue.ts";
 import { pastOfExport } from "../../src/analysis/backtest/from-export.ts";
 import { pastOfStore } from "../../src/analysis/backtest/from-store.ts";
 import { samenessNote } from "../../src/analysis/backtest/sameness.ts";
 import { proposedConfig } from "../../src/cli/commands/backtest.ts";
 import { localDay } from "../../src/host/clock.ts";
-import { jobStories } from "../../src/store/job-stories.ts";
+import { jobsWithHistory } from "../../src/store/job-stories.ts";
 import { resetLaneBreakers } from "../../src/supervisor/breakers/reset.ts";
 import { configOf } from "../../src/supervisor/config.ts";
 import { resumeJob } from "../../src/supervisor/worker/resume.ts";
@@ -142,12 +142,12 @@ describe("the policy that was in force", () => {
     async function expectReproduced() {
       const real = {};
       await store.read(async (tx) => {
-        for await (const { job, happenings } of jobStories(tx, project.dir, [
+        for await (const { job, events } of jobsWithHistory(tx, project.dir, [
           "job.held",
           "job.rerouted",
           "job.settled",
         ])) {
-          const met = (word) => Number(happenings.some(({ event }) => event.type === word || event.state === word));
+          const met = (word) => Number(events.some(({ event }) => event.type === word || event.state === word));
           const { name } = job.policy.route[0];
           real[name] ??= { drops: 0, holds: 0, reroutes: 0, unknowns: 0, failures_avoided: 0, successes_blocked: 0 };
           real[name].drops += met("dropped");
@@ -216,9 +216,9 @@ it("the agenda gives appointments by time, phase and age", () => {
   const appointment = fc.record({ atMs: fc.nat(5), phase: fc.nat(2), age: fc.nat(9) });
   const key = ({ atMs, phase, age }) => `${atMs}${phase}${age}`;
   const property = fc.property(fc.array(appointment, { size: "medium" }), (items) => {
-    const agenda = new Agenda();
-    for (const item of items) agenda.add(item);
-    expect(items.map(() => key(agenda.takeDue(5)))).toEqual(items.map(key).sort());
+    const events = new EventQueue();
+    for (const item of items) events.add(item);
+    expect(items.map(() => key(events.takeDue(5)))).toEqual(items.map(key).sort());
   });
   fc.assert(property, { seed: 9 });
 });

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, it } from "vitest";
-import { record } from "../../src/supervisor/audit/write.ts";
+import { writeAudit } from "../../src/supervisor/audit/write.ts";
 import { openRuntime } from "../../src/supervisor/runtime.ts";
 import { button, describeInBrowser, hasFocus, overflowOf, PHONE, sees, tabTo, visit } from "../kit/browser.ts";
 import { agentLog, makeProject, scriptedLane, scriptedProject, usage } from "../kit/project.ts";
@@ -152,7 +152,7 @@ describeInBrowser("the dashboard", (open) => {
     const rt = await openRuntime(project.env);
     const key = { project: project.dir, id };
     const notices = Array.from({ length: 10_000 }, (_, index) => ({ type: "notice", text: `Notice ${index + 1}.` }));
-    const note = (facts) => rt.store.write(key, (tx) => record(rt, tx, key, facts));
+    const note = (facts) => rt.store.write(key, (tx) => writeAudit(rt, tx, key, facts));
     for (let from = 0; from < notices.length; from += 500) await note(notices.slice(from, from + 500));
     const page = await open((await startServer(project)).link);
     const rows = page.locator(".timeline li");

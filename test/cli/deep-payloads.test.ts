@@ -42,14 +42,14 @@ it("a job's server denies a deep call, takes a deep result, and the job goes on"
 });
 
 it.each(["claude", "codex", "gemini"])("belay hook %s denies a deep call in that CLI's format", async (name) => {
-  const attended = await AGENTS[name].attended();
+  const installedHooks = await AGENTS[name].installedHooks();
   const project = makeProject();
-  const probe = attended.probe("ls", project.dir);
+  const probe = installedHooks.probe("ls", project.dir);
   const input = jsonWithDeep({ ...probe, tool_input: { ...(probe.tool_input as object), more: "DEEP" } });
   const { stdout } = await project.belay(["hook", name], { input });
   const reason = /"(Belay could not check[^"]*)"/.exec(stdout)[1];
   expect(reason).toMatch(REFUSAL);
-  expect(JSON.parse(stdout)).toEqual(attended.denial(reason));
+  expect(JSON.parse(stdout)).toEqual(installedHooks.denial(reason));
 });
 
 it("belay hook records a deep result", async () => {

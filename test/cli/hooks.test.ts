@@ -7,7 +7,9 @@ import { openStore } from "../../src/store/store.ts";
 import { makeProject } from "../kit/project.ts";
 
 const ATTENDED = await Promise.all(
-  Object.entries(AGENTS).flatMap(([name, agent]) => agent.attended?.().then((attended) => [name, attended]) ?? []),
+  Object.entries(AGENTS).flatMap(
+    ([name, agent]) => agent.installedHooks?.().then((installedHooks) => [name, installedHooks]) ?? [],
+  ),
 );
 
 /** With a PATH on which no agent CLI can be found. */
@@ -20,16 +22,16 @@ function bareProject(options = {}) {
 
 it("keeps the store's log short over many hooks", async () => {
   const project = makeProject();
-  const [[name, attended]] = ATTENDED;
+  const [[name, installedHooks]] = ATTENDED;
   const sizes = [];
   for (let call = 0; call < 25; call++) {
-    await project.belay(["hook", name], { input: JSON.stringify(attended.probe(`echo ${call}`, project.dir)) });
+    await project.belay(["hook", name], { input: JSON.stringify(installedHooks.probe(`echo ${call}`, project.dir)) });
     sizes.push(statSync(join(project.env.BELAY_HOME, "belay.db-wal"), { throwIfNoEntry: false })?.size ?? 0);
   }
   expect(Math.max(...sizes)).toBeLessThanOrEqual(256 * 1024);
 });
 
-describe.each(ATTENDED)("belay hook %s", (name, attended) => {
+describe.each(ATTENDED)("belay hook %s", (name, installedHooks) => {
   const hook = async (project, input, ...flags) => {
     // Variables that only look like a job's must not switch the guard off.
     const { code, stdout } = await project.belay(["hook", name, ...flags], {
@@ -40,14 +42,14 @@ describe.each(ATTENDED)("belay hook %s", (name, attended) => {
     return JSON.parse(stdout);
   };
   const denial = (pattern) =>
-    JSON.parse(JSON.stringify(attended.denial("REASON")), (_, value) =>
+    JSON.parse(JSON.stringify(installedHooks.denial("REASON")), (_, value) =>
       value === "REASON" ? expect.stringMatching(pattern) : value,
     );
 
   it("gives no decision on an ordinary call, denies a forbidden one, and records both", async () => {
     const project = makeProject();
-    expect(await hook(project, attended.probe("ls", project.dir))).toEqual({});
-    expect(await hook(project, attended.probe("rm belay.yaml", project.dir))).toEqual(denial(/Only a person/));
+    expect(await hook(project, installedHooks.probe("ls", project.dir))).toEqual({});
+    expect(await hook(project, installedHooks.probe("rm belay.yaml", project.dir))).toEqual(denial(/Only a person/));
     const { entries } = (await project.belay(["logs", "last", "--json"])).json;
     expect(entries.flatMap(({ event }) => (event.type === "call" ? [event.verdict] : []))).toEqual(["allow", "deny"]);
   });
@@ -67,7 +69,7 @@ describe.each(ATTENDED)("belay hook %s", (name, attended) => {
 
   it("denies when the store is locked or broken, or the configuration is", async () => {
     const project = makeProject();
-    const call = attended.probe("ls", project.dir);
+    const call = installedHooks.probe("ls", project.dir);
     await hook(project, call);
     const store = await openStore({ file: join(project.env.BELAY_HOME, "belay.db") }, systemClock);
     expect(await store.write({ project: "", id: "" }, () => hook(project, call)).finally(() => store.close())).toEqual(
@@ -78,15 +80,15 @@ describe.each(ATTENDED)("belay hook %s", (name, attended) => {
       [{ "belay.yaml": "rule: []" }, /belay\.yaml:1/],
     ]) {
       const broken = makeProject({ files });
-      expect(await hook(broken, attended.probe("ls", broken.dir))).toEqual(denial(why));
+      expect(await hook(broken, installedHooks.probe("ls", broken.dir))).toEqual(denial(why));
     }
   });
 
   it("is installed and removed without touching the rest, any number of times, and doctor proves it", async () => {
     const project = bareProject();
-    const file = attended.settingsFile({ root: project.dir }, project.env);
-    const [gateEvent] = Object.entries(attended.handlers({ gate: "GATE", report: "" }, 1000)).find(([, { command }]) =>
-      command.includes("GATE"),
+    const file = installedHooks.settingsFile({ root: project.dir }, project.env);
+    const [gateEvent] = Object.entries(installedHooks.handlers({ gate: "GATE", report: "" }, 1000)).find(
+      ([, { command }]) => command.includes("GATE"),
     );
     const settings = { theme: "dark", hooks: { [gateEvent]: [{ hooks: [{ type: "command", command: "mine" }] }] } };
     project.write(file, JSON.stringify(settings, null, 4));
@@ -96,7 +98,7 @@ describe.each(ATTENDED)("belay hook %s", (name, attended) => {
       (await project.belay(["doctor", "--json"])).json.checks.find((each) => each.name === `${name} hooks`);
     expect([await change("install"), await change("install")]).toEqual([true, false]);
     expect(JSON.parse(project.read(file)).hooks[gateEvent]).toMatchObject([settings.hooks[gateEvent][0], {}]);
-    if (!attended.afterInstall)
+    if (!installedHooks.afterInstall)
       expect(await finding()).toMatchObject({ status: "ok", detail: expect.stringContaining("denied the probe") });
 
     project.write(file, project.read(file).replaceAll("/dist/", "/moved/"));

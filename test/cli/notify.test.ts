@@ -10,11 +10,11 @@ import { checkNotifications } from "../../src/supervisor/admin/check-notificatio
 import { recordError } from "../../src/supervisor/breakers/record.ts";
 import { configOf } from "../../src/supervisor/config.ts";
 import { cancelJob } from "../../src/supervisor/jobs/cancel.ts";
-import { claimParcel, settleParcel } from "../../src/supervisor/notify/claims.ts";
-import { reside } from "../../src/supervisor/notify/ensure-sender.ts";
+import { claimMessage, settleMessage } from "../../src/supervisor/notify/claims.ts";
+import { registerSender } from "../../src/supervisor/notify/ensure-sender.ts";
 import { notify } from "../../src/supervisor/notify/notify.ts";
 import { listNotifications, sendNow, testReceivers } from "../../src/supervisor/notify/outbox.ts";
-import { Courier } from "../../src/supervisor/notify/sender.ts";
+import { OutboxSender } from "../../src/supervisor/notify/sender.ts";
 import { libraryProject, service } from "../kit/library.ts";
 import { describeOnBothStores } from "../kit/postgres.ts";
 import { makeProject, scriptedLane } from "../kit/project.ts";
@@ -54,7 +54,7 @@ async function receiver(...answers) {
 async function inProcess(project) {
   const supervisor = await supervisorOf(project);
   const { rt } = supervisor;
-  reside(rt, project.dir, () => {});
+  registerSender(rt, project.dir, () => {});
   const write = (work) => rt.store.write({ project: project.dir, id: "test" }, work);
   const post = (tx, context) =>
     notify(rt, tx, project.dir, configOf(project.dir).notify, { type: "escalated", context, error: null });
@@ -388,7 +388,7 @@ describeOnBothStores("the outbox", (freshEnv) => {
     });
     const faults = [];
     const couriers = [rt, (await supervisorOf(project)).rt].map(
-      (each) => new Courier(each, project.dir, { fault: (error) => faults.push(error) }),
+      (each) => new OutboxSender(each, project.dir, { fault: (error) => faults.push(error) }),
     );
     onTestFinished(() => couriers.forEach((each) => void each.leave()));
     await Promise.all(couriers.map((each) => each.run(({ hasWork }) => hasWork)));
@@ -405,11 +405,11 @@ describeOnBothStores("the outbox", (freshEnv) => {
     await escalate();
     const [{ target }] = await rt.store.read((tx) => waitingTargets(tx, project.dir));
     const afar = { ...rt, launcher: { ...rt.launcher, self: () => ({ host: "afar", pid: 1, started: "" }) } };
-    const { parcel } = await claimParcel(afar, project.dir, target, rt.clock.nowMs());
+    const { outgoing } = await claimMessage(afar, project.dir, target, rt.clock.nowMs());
     expect(await send()).toEqual([]);
     advance(LEASE_MS);
     expect(await send()).toHaveLength(1);
-    await settleParcel(afar, parcel, { why: "late", permanent: true });
+    await settleMessage(afar, outgoing, { why: "late", permanent: true });
     expect(await list()).toMatchObject([{ state: "waiting", tries: 1 }]);
   });
 

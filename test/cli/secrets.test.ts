@@ -299,7 +299,7 @@ describe("a lane's environment", () => {
     const script = 'echo "$API_KEY $MODEL $REGION $TEXT $PARTNER ${WORK:-hidden}" | tee ../user/seen';
     const project = withQueue(makeProject({ config: lane(script, { env, unset_env: ["WORK"] }) }));
     const id = await project.submit("--agent", "own", "Go.");
-    const variables = { WORK: "FakeWork1111", SOURCE_TOKEN: "FakeSource2222", PLACE: "eu-central-1" };
+    const variables = { WORK: "FakeWork1111", SOURCE_TOKEN: "FakeSource2222", PATH_POLICY: "eu-central-1" };
     await project.belay(["worker", "--once"], { env: variables });
 
     expect(project.read("../user/seen")).toBe(

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { askBreaker, CLOSED, tellBreaker, viewBreaker } from "../../src/core/breaker.ts";
-import { nextStep, STRATEGIES } from "../../src/core/recovery.ts";
+import { chooseRecovery, STRATEGIES } from "../../src/core/recovery.ts";
 
 const MINUTE = 60_000;
 
@@ -110,7 +110,7 @@ describe("a breaker", () => {
 
 describe("nextStep", () => {
   const step = (failure, history = {}, settings = {}) =>
-    nextStep(
+    chooseRecovery(
       { class: "tool_error", retryAfterS: null, fromTool: false, ...failure },
       { errors: 1, open: false, waits: 0, ...history },
       { strategy: STRATEGIES.autofix, onOpen: "escalate", classes: {}, ...settings },

@@ -1,12 +1,12 @@
 import { expect, it } from "vitest";
-import { boundHost, HOST_GRACE_MS, rebased, staffing } from "../../src/core/fleet.ts";
+import { boundHost, HOST_GRACE_MS, holdForOtherWorker, rebased } from "../../src/core/fleet.ts";
 
 const queued = (cause, more = {}) => ({
   host: "a:/h",
   session: null,
   ancestors: [],
   routing: { tried: cause === "start" ? [] : ["bot"] },
-  status: { state: "queued", turn: { cause } },
+  status: { state: "queued", why: { cause } },
   updatedAtMs: 0,
   ...more,
 });
@@ -14,7 +14,7 @@ const link = (more, state = "done") => ({ host: "b:/h", status: { state }, ...mo
 const LATER = HOST_GRACE_MS + 1;
 
 it.each([
-  ["a new job runs anywhere", queued("start"), { isStaffed: true }, null],
+  ["a new job runs anywhere", queued("start"), { hasWorker: true }, null],
   ["a session's job stays", queued("start", { session: {} }), {}, "a:/h"],
   ["a child stays", queued("start", { ancestors: ["1"] }), {}, "a:/h"],
   ["a link follows the files", queued("start"), { followed: [link({ changes: { count: 1 } })] }, "b:/h"],
@@ -32,13 +32,13 @@ it.each([
     { followed: [link({ worktree: {} }, "cancelled"), link({ worktree: {} })] },
     null,
   ],
-  ["a started job stays with a living host", queued("restart"), { isStaffed: true, nowMs: LATER }, "a:/h"],
+  ["a started job stays with a living host", queued("restart"), { hasWorker: true, nowMs: LATER }, "a:/h"],
   ["one with no edits leaves a dead host", queued("wait"), {}, null],
   ["one with edits waits for it", queued("restart"), { hasEdits: true }, "a:/h"],
   ["but not for ever", queued("restart"), { hasEdits: true, nowMs: LATER }, null],
   ["unless a person has decided on those edits", queued("approval"), { hasEdits: true, nowMs: LATER }, "a:/h"],
 ])("%s", (_, job, around, host) => {
-  expect(boundHost(job, { followed: [], isStaffed: false, hasEdits: false, nowMs: 0, ...around })).toBe(host);
+  expect(boundHost(job, { followed: [], hasWorker: false, hasEdits: false, nowMs: 0, ...around })).toBe(host);
 });
 
 it("moves whole paths only", () => {
@@ -49,9 +49,9 @@ it("moves whole paths only", () => {
 
 it("leaves a job beyond its share to other hosts, but not for ever", () => {
   const posts = ["a:/h", "b:/h"].map((host) => ({ host, lanes: ["bot"] }));
-  const crew = { own: posts[0], all: posts, leftSinceMs: new Map([["1", 0]]) };
+  const fleetView = { own: posts[0], all: posts, leftSinceMs: new Map([["1", 0]]) };
   const heldOn = (running, nowMs, name = "bot") =>
-    staffing(queued("start", { id: "1" }), { name, concurrency: 2 }, crew, running, nowMs)?.on;
+    holdForOtherWorker(queued("start", { id: "1" }), { name, concurrency: 2 }, fleetView, running, nowMs)?.on;
   expect([heldOn([posts[1]], 0), heldOn([posts[0]], 0), heldOn([posts[0]], 6000), heldOn([], 0, "other")]).toEqual([
     undefined,
     "share",

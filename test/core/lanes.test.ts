@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { laneOf } from "../../src/config/lanes.ts";
 import { readClaim } from "../../src/core/evidence.ts";
-import { learn } from "../../src/core/lanes/apply-outcome.ts";
+import { applyOutcome } from "../../src/core/lanes/apply-outcome.ts";
 import { route } from "../../src/core/lanes/route.ts";
 import { NO_ROUTING } from "../../src/core/lanes/routing.ts";
 import { failureSignature, titleFamily } from "../../src/core/lanes/titles.ts";
@@ -83,7 +83,7 @@ describe("an agent's report", () => {
 
 it("lanes keep no probe for a job that has ended, start nothing past an open breaker, and recover", () => {
   const lane = laneOf("a", {}, "/", {});
-  const lesson = fc.constantFrom(
+  const laneOutcome = fc.constantFrom(
     ...["success", "void", "infra", "gap", "other", "login", "quota"].map((type) => ({
       type,
       text: "x",
@@ -91,7 +91,12 @@ it("lanes keep no probe for a job that has ended, start nothing past an open bre
       backoffMs: 1000,
     })),
   );
-  const step = fc.record({ lesson, family: fc.constantFrom("f", "g"), gapMs: fc.nat(40 * 60_000), ends: fc.boolean() });
+  const step = fc.record({
+    laneOutcome,
+    family: fc.constantFrom("f", "g"),
+    gapMs: fc.nat(40 * 60_000),
+    ends: fc.boolean(),
+  });
   const property = fc.property(fc.array(step, { maxLength: 60, size: "max" }), (steps) => {
     const stored = new Map();
     const running = [];
@@ -110,13 +115,13 @@ it("lanes keep no probe for a job that has ended, start nothing past an open bre
     }
     function end(outcome) {
       const witness = running.shift();
-      save(learn([...stored.values()], witness, outcome, nowMs).changed);
+      save(applyOutcome([...stored.values()], witness, outcome, nowMs).changed);
       expect([...stored.values()].filter(({ breaker }) => breaker.probe?.holder === witness.id)).toEqual([]);
     }
     for (const [index, each] of steps.entries()) {
       nowMs += each.gapMs;
       start(String(index), each.family);
-      while (each.ends && running.length > 0) end(each.lesson);
+      while (each.ends && running.length > 0) end(each.laneOutcome);
     }
     while (running.length > 0) end({ type: "void" });
     nowMs += lane.breakers.infra.maxCooldownMs;

@@ -56,16 +56,18 @@ export async function startFleet({ store, lanes, roles, scripts = {}, workers: c
     return worker;
   }
 
-  const desk = place("desk", url);
+  const service = place("desk", url);
   const workers = await Promise.all(Array.from({ length: count }, (_, n) => startWorker(`worker-${n}`)));
   return {
     cluster,
-    desk,
+    service,
     workers,
     lines,
     belay(...args) {
       try {
-        return JSON.parse(execFileSync(process.execPath, [BELAY, ...args, "--json"], { ...desk, maxBuffer: Infinity }));
+        return JSON.parse(
+          execFileSync(process.execPath, [BELAY, ...args, "--json"], { ...service, maxBuffer: Infinity }),
+        );
       } catch (error) {
         return JSON.parse(error.stdout);
       }

@@ -53,7 +53,7 @@ export async function runFaults({ store, jobs, faults }) {
     scripts: { send: note("sent") },
     workers: 3,
   });
-  const belay = await openBelay(fleet.desk);
+  const belay = await openBelay(fleet.service);
   try {
     const [ids] = await Promise.all([submitAll(belay, jobs), doFaults(fleet, jobs, faults)]);
     for (const id of ids) await belay.wait(id, { signal: AbortSignal.timeout(STALL_MS) });

@@ -138,8 +138,9 @@ function figures(freshEnv) {
     advance(10 * MINUTE);
     await decide(rt, request, { terminal: true }, { approve: false, comment: null });
     advance(20 * MINUTE);
-    const hook = { cwd: project.dir, session: "s", usage: () => ({ cursor: null }) };
-    await endTask(rt, await startTask(rt, "s", "claude", hook, "my own"), { type: "lost" }, null);
+    const hook = { cwd: project.dir, conversation: "s", usage: () => ({ cursor: null }) };
+    const { job: task } = await startTask(rt, "s", "claude", hook, "my own");
+    await endTask(rt, task, { type: "lost" }, null);
 
     const { total, lanes, by_hand } = await report();
     expect(total.approvals).toEqual({ asked: 2, unanswered: 1, median_wait_s: 1200, longest_wait_s: 1800 });

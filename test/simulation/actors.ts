@@ -3,7 +3,7 @@ import type { EffectAction } from "../../src/core/effect.ts";
 import { hasCode } from "../../src/core/errors.ts";
 import { standaloneEffects } from "../../src/supervisor/effects/standalone.ts";
 import { cancelJob } from "../../src/supervisor/jobs/cancel.ts";
-import { placeOrder } from "../../src/supervisor/jobs/request.ts";
+import { submitRequest } from "../../src/supervisor/jobs/request.ts";
 import { Dispatcher } from "../../src/supervisor/worker/dispatcher.ts";
 import { runJob } from "../../src/supervisor/worker/run.ts";
 import { type Fleet, PROJECT } from "./fleet.ts";
@@ -44,7 +44,7 @@ async function submit(fleet: Fleet, task: Task): Promise<void> {
     const { watcher, ...foreground } = fleet.foregroundOf(self);
     await (task.door === "run"
       ? runJob(rt, origin, order, { ...foreground, watcher: { ...watcher, follow: accept } })
-      : placeOrder(rt, origin, order).then(({ job }) => accept(job.id))
+      : submitRequest(rt, origin, order).then(({ job }) => accept(job.id))
     ).catch(unless(/follows job/));
   });
   await cancelled;

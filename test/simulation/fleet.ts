@@ -1,5 +1,5 @@
 import type { Runtime } from "../../src/supervisor/runtime.ts";
-import type { Foreground } from "../../src/supervisor/worker/controls.ts";
+import type { RunControls } from "../../src/supervisor/worker/controls.ts";
 import { playAgent } from "./agent.ts";
 import { connect } from "./connection.ts";
 import { Machines } from "./machine.ts";
@@ -43,7 +43,7 @@ export class Fleet extends World {
     while (!(await this.command(role, host, main))) await this.timeline.wait(this.random.int(500, 8000));
   }
 
-  foregroundOf(self: Process): Foreground {
+  foregroundOf(self: Process): RunControls {
     const deaf = { follow: nothing, entries: nothing, spend: nothing, held: nothing, left: nothing, repaired: nothing };
     return {
       signal: new AbortController().signal,

@@ -1,5 +1,5 @@
 import type { EffectAction } from "../../src/core/effect.ts";
-import { NotDone, type Performance, performEffect } from "../../src/supervisor/effects/perform.ts";
+import { type EffectRun, NotDone, performEffect } from "../../src/supervisor/effects/perform.ts";
 import type { EffectPort } from "../../src/supervisor/effects/port.ts";
 import type { Machines } from "./machine.ts";
 import type { Process } from "./process.ts";
@@ -30,7 +30,7 @@ export class Service {
   async perform(process: Process, port: EffectPort, action: EffectAction, reconciles: boolean): Promise<void> {
     const { random, witness } = this.#world;
     const { id } = action;
-    const reconcile: Performance["reconcile"] = async () => {
+    const reconcile: EffectRun["reconcile"] = async () => {
       const isDone = this.#done.has(id);
       await process.turn();
       return isDone ? { type: "done", result: id } : { type: "not_done" };

@@ -14,18 +14,18 @@ import { readEntries } from "../../src/store/audit.ts";
 import { findJob } from "../../src/store/jobs.ts";
 import { openStore } from "../../src/store/store.ts";
 import { verifyStore } from "../../src/supervisor/audit/trail.ts";
-import { record } from "../../src/supervisor/audit/write.ts";
+import { writeAudit } from "../../src/supervisor/audit/write.ts";
 import { effectsOfJob } from "../../src/supervisor/effects/in-job.ts";
 import { freshKey, resolveJob } from "../../src/supervisor/find-job.ts";
 import { commitInputs } from "../../src/supervisor/guard/commit.ts";
-import { Gate } from "../../src/supervisor/guard/writer.ts";
+import { AttemptWriter } from "../../src/supervisor/guard/writer.ts";
 import { beginAttempt } from "../../src/supervisor/jobs/begin.ts";
 import { reclaim } from "../../src/supervisor/jobs/reclaim.ts";
 import { readRecord } from "../../src/supervisor/jobs/record.ts";
-import { placeOrder, refuseCircularWait } from "../../src/supervisor/jobs/request.ts";
+import { refuseCircularWait, submitRequest } from "../../src/supervisor/jobs/request.ts";
 import { submitJob } from "../../src/supervisor/jobs/submit.ts";
 import { openRuntime } from "../../src/supervisor/runtime.ts";
-import { openDesk } from "../../src/supervisor/service/job-service.ts";
+import { openJobService } from "../../src/supervisor/service/job-service.ts";
 import { runAttempt } from "../../src/supervisor/worker/attempt.ts";
 import { shell } from "../kit/guard.ts";
 import { describeNeeding } from "../kit/needs.ts";
@@ -73,7 +73,7 @@ function storeContract(freshEnv) {
       ["q", "ab120000"],
     ])
       await start(rt, { project, id });
-    expect((await openDesk(rt, { project: "p" }).list({ limit: 9 })).map(({ id }) => id)).toEqual([
+    expect((await openJobService(rt, { project: "p" }).list({ limit: 9 })).map(({ id }) => id)).toEqual([
       "ab340000",
       "ab120000",
       "ffff0000",
@@ -114,7 +114,13 @@ function storeContract(freshEnv) {
   it("lets no attempt claim an effect after a takeover", async () => {
     const rt = await open();
     const job = await start(rt);
-    const port = effectsOfJob({ rt, job, attempt: { number: 1 }, role: job.policy.role, gate: new Gate(rt, job, 1) });
+    const port = effectsOfJob({
+      rt,
+      job,
+      attempt: { number: 1 },
+      role: job.policy.role,
+      writer: new AttemptWriter(rt, job, 1),
+    });
     const claim = (id) =>
       port.claim({
         action: { id, name: "pay", grade: "R0", payload: 1 },
@@ -237,7 +243,7 @@ function storeContract(freshEnv) {
     const race = (count, from) =>
       Promise.all(
         Array.from({ length: count }, async () => {
-          const { job } = await placeOrder(rt, from, order);
+          const { job } = await submitRequest(rt, from, order);
           return rt.store.write(job, (tx) => beginAttempt(rt, tx, job));
         }),
       );
@@ -288,7 +294,7 @@ function storeContract(freshEnv) {
       sql`update audit_entries set event = ${JSON.stringify(event)}, hash = ${hash} where hash = ${last.hash}`,
     );
     await run(rt, sql`update audit_heads set hash = ${hash} where chain = ${job.id}`);
-    await rt.store.write(job, (tx) => record(rt, tx, job, [{ type: "notice", text: "later" }]));
+    await rt.store.write(job, (tx) => writeAudit(rt, tx, job, [{ type: "notice", text: "later" }]));
     expect(await problems(rt)).toEqual([expect.stringContaining("no valid seal")]);
   });
 }

@@ -6,7 +6,7 @@ import { openStore } from "../../src/store/store.ts";
 import { SILENT } from "../../src/supervisor/jobs/watcher.ts";
 import { openRuntime } from "../../src/supervisor/runtime.ts";
 import { Dispatcher } from "../../src/supervisor/worker/dispatcher.ts";
-import { Station } from "../../src/supervisor/worker/fleet-member.ts";
+import { FleetMember } from "../../src/supervisor/worker/fleet-member.ts";
 import { describeOnPostgres } from "../kit/postgres.ts";
 import { makeProject } from "../kit/project.ts";
 import { withQueue } from "../kit/queue.ts";
@@ -43,10 +43,14 @@ describeOnPostgres("wake-ups", (storeEnv) => {
     let rests = 0;
     const sleep = (ms, signal) => systemClock.sleep(ms === 2000 && ++rests ? Infinity : ms, signal);
     const rt = { ...real, clock: { ...systemClock, sleep } };
-    const station = new Station(rt, { name: project.dir, root: project.dir }, SILENT.trouble);
+    const fleetMember = new FleetMember(rt, { name: project.dir, root: project.dir }, SILENT.trouble);
     const leaving = new AbortController();
     const foreground = { watcher: SILENT, signal: new AbortController().signal, leaving: leaving.signal };
-    const working = new Dispatcher(rt, { project: project.dir, tree: null, once: false, station }, foreground).run();
+    const working = new Dispatcher(
+      rt,
+      { project: project.dir, tree: null, once: false, fleetMember },
+      foreground,
+    ).run();
     onTestFinished(async () => {
       leaving.abort();
       await working.finally(() => real.store.close());

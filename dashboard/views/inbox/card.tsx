@@ -8,7 +8,7 @@ import { Problem } from "../../parts/states.tsx";
 import { Words } from "../../parts/text.tsx";
 import { Ago } from "../../parts/time.tsx";
 
-export interface Outcome {
+export interface DecisionResult {
   tone: Tone;
   text: string;
 }
@@ -23,7 +23,7 @@ interface Props {
   controls: ComponentChildren;
   error: string | null;
   /** Once it needs nobody any more. */
-  outcome: Outcome | null;
+  outcome: DecisionResult | null;
 }
 
 /** One thing that needs a person. Its outcome takes the room of its controls, so the cards below stay where they are. */

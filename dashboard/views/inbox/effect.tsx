@@ -6,11 +6,11 @@ import { useAction } from "../../data/use-action.ts";
 import { GradeBadge } from "../../parts/badge.tsx";
 import { Act, RightsNote } from "../../parts/rights.tsx";
 import { Exact, Fact, Json, Prose } from "../../parts/text.tsx";
-import { Card, type Outcome } from "./card.tsx";
+import { Card, type DecisionResult } from "./card.tsx";
 
 export function EffectCard({ effect, gone }: { effect: Effect; gone: boolean }) {
   const [result, setResult] = useState("");
-  const [outcome, setOutcome] = useState<Outcome | null>(null);
+  const [outcome, setOutcome] = useState<DecisionResult | null>(null);
   const { run, busy, error } = useAction();
   const resolve = (done: boolean) =>
     run(async () => {

@@ -5,8 +5,8 @@ import { Empty, Loaded } from "../../parts/states.tsx";
 import { itemsOf, Pile, usePile } from "./pile.tsx";
 
 export function InboxPage({ inbox }: { inbox: Read<Inbox> }) {
-  const { placed, clear } = usePile(inbox.data ? itemsOf(inbox.data) : []);
-  const settled = placed.filter(({ gone }) => gone).length;
+  const { submitted, clear } = usePile(inbox.data ? itemsOf(inbox.data) : []);
+  const settled = submitted.filter(({ gone }) => gone).length;
   return (
     <div class="narrow">
       <PageHead title="Needs you">
@@ -19,9 +19,9 @@ export function InboxPage({ inbox }: { inbox: Read<Inbox> }) {
       <Loaded read={inbox} what="what needs you">
         {({ more }) => (
           <>
-            <Pile placed={placed} />
+            <Pile submitted={submitted} />
             {more && <p class="empty">There is more. It appears here as you settle these.</p>}
-            {settled === placed.length && (
+            {settled === submitted.length && (
               <Empty icon="check" title="Nothing needs you">
                 Approvals, handoffs and effects of unknown outcome appear here as they come. Meanwhile, see{" "}
                 <a href="#/jobs">what the jobs are doing</a>.

@@ -12,7 +12,7 @@ export interface Item {
   card(gone: boolean): ComponentChildren;
 }
 
-interface Placed extends Item {
+interface Submitted extends Item {
   key: number;
   gone: boolean;
 }
@@ -42,23 +42,23 @@ export function itemsOf({ requests, handoffs, effects, breakers }: Omit<Inbox, "
  * Keeps each card where it first appeared, and as it first read. A new one goes to the end, and a settled one stays
  * until it is cleared, so that a press can only ever land on the card that was being read.
  */
-export function usePile(items: Item[]): { placed: Placed[]; clear(): void } {
-  const pile = useRef({ placed: [] as Placed[], keys: 0 }).current;
+export function usePile(items: Item[]): { submitted: Submitted[]; clear(): void } {
+  const pile = useRef({ submitted: [] as Submitted[], keys: 0 }).current;
   const [, render] = useState(0);
   const unplaced = new Map(items.map((item) => [item.id, item]));
-  for (const each of pile.placed) each.gone ||= !unplaced.delete(each.id);
-  for (const item of unplaced.values()) pile.placed.push({ ...item, key: pile.keys++, gone: false });
+  for (const each of pile.submitted) each.gone ||= !unplaced.delete(each.id);
+  for (const item of unplaced.values()) pile.submitted.push({ ...item, key: pile.keys++, gone: false });
   function clear(): void {
-    pile.placed = pile.placed.filter(({ gone }) => !gone);
+    pile.submitted = pile.submitted.filter(({ gone }) => !gone);
     render((count) => count + 1);
   }
-  return { placed: pile.placed, clear };
+  return { submitted: pile.submitted, clear };
 }
 
-export function Pile({ placed }: { placed: Placed[] }) {
+export function Pile({ submitted }: { submitted: Submitted[] }) {
   return (
     <div class="pile">
-      {placed.map(({ key, card, gone }) => (
+      {submitted.map(({ key, card, gone }) => (
         <Fragment key={key}>{card(gone)}</Fragment>
       ))}
     </div>

@@ -7,7 +7,7 @@ import { GradeBadge } from "../../parts/badge.tsx";
 import { Act, RightsNote } from "../../parts/rights.tsx";
 import { Steps } from "../../parts/steps.tsx";
 import { Exact, Fact, hasUnseen, Json, Path, Prose } from "../../parts/text.tsx";
-import { Card, JobAbout, JobLink, type Outcome } from "./card.tsx";
+import { Card, type DecisionResult, JobAbout, JobLink } from "./card.tsx";
 
 /** `gone` is that it has left the list of those that wait. */
 export function RequestCard({ request, gone = false }: { request: Request; gone?: boolean }) {
@@ -107,7 +107,7 @@ function Action({ approval: { action, reason } }: { approval: Approval }) {
   );
 }
 
-function outcomeOf({ state, decided_by, comment }: Approval): Outcome | null {
+function outcomeOf({ state, decided_by, comment }: Approval): DecisionResult | null {
   const by = `by ${decided_by}${comment ? `: ${comment}` : "."}`;
   if (state === "pending") return null;
   if (state === "withdrawn") return { tone: "quiet", text: "Withdrawn: the job ended without it." };

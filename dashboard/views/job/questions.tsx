@@ -15,7 +15,7 @@ export function Questions({ detail: { job, handoff } }: { detail: JobDetail }) {
   });
   const ids = items.map(({ id }) => id);
   const [admitted, setAdmitted] = useState(ids);
-  const { placed, clear } = usePile(items.filter(({ id }) => admitted.includes(id)));
+  const { submitted, clear } = usePile(items.filter(({ id }) => admitted.includes(id)));
   function show(): void {
     clear();
     setAdmitted(ids);
@@ -23,7 +23,7 @@ export function Questions({ detail: { job, handoff } }: { detail: JobDetail }) {
   }
   return (
     <>
-      <Pile placed={placed} />
+      <Pile submitted={submitted} />
       {ids.some((id) => !admitted.includes(id)) && (
         <Toast>
           This job needs you

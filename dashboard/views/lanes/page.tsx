@@ -24,13 +24,13 @@ export function LanesPage({ query }: Pick<Route, "query">) {
         <Switch label="Period" choices={PERIODS} value={period} onChange={(to) => setQuery({ period: to })} />
       </PageHead>
       <Loaded read={read} what="the lanes">
-        {(data) => <Board {...data} period={period} />}
+        {(data) => <SimulatedBreakers {...data} period={period} />}
       </Loaded>
     </>
   );
 }
 
-function Board({ lanes, scripts, config_problem, period }: Lanes & { period: string }) {
+function SimulatedBreakers({ lanes, scripts, config_problem, period }: Lanes & { period: string }) {
   // Those in trouble come first when the page opens. After that a lane keeps its place, and a new one goes last.
   const [order] = useState(
     () => new Set(lanes.filter((lane) => worstOf(lane.breakers) !== "closed").map(({ name }) => name)),

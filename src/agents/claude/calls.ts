@@ -45,7 +45,7 @@ export function finishedCall(
 }
 
 /** Looks beside a conversation's main transcript, and only when a call needs it. With no transcript, nothing is its own. */
-export function conversationAt(transcript: string | undefined): Conversation {
+function conversationAt(transcript: string | undefined): Conversation {
   return {
     hasSubagent: (address) =>
       transcript !== undefined && subagentAddresses(subagentFolder(transcript)).includes(address),

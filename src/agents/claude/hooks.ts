@@ -1,7 +1,7 @@
 import { BelayError } from "../../core/errors.ts";
 import type { Call } from "../../core/events.ts";
 import { type JsonObject, objectsOf, stringOf } from "../../core/json.ts";
-import type { Verdict } from "../../core/verdict.ts";
+import type { GuardResponse } from "../../core/verdict.ts";
 import type { Exchange } from "../agent.ts";
 import { permission, telling } from "../replies.ts";
 import { PATIENCE_MS } from "../timeouts.ts";
@@ -46,22 +46,22 @@ export function exchangeOf(payload: JsonObject, subagent: Call["subagent"], fail
         type: "result",
         ...finishedCall(use, where, turn, failed.has(use.tool_use_id)),
       })),
-      reply: (verdict) => (verdict.verdict === "allow" ? telling(event, verdict.warning) : haltIfStopped(verdict)),
+      reply: (response) => (response.verdict === "allow" ? telling(event, response.warning) : haltIfStopped(response)),
     };
   }
   throw new BelayError("bad_input", "Belay did not ask for this hook event.");
 }
 
-function haltIfStopped(verdict: Verdict): JsonObject {
-  return verdict.verdict === "stop" ? halting(verdict.reason) : {};
+function haltIfStopped(response: GuardResponse): JsonObject {
+  return response.verdict === "stop" ? halting(response.reason) : {};
 }
 
-function answerCall(verdict: Verdict): JsonObject {
-  return verdict.verdict === "allow"
+function answerCall(response: GuardResponse): JsonObject {
+  return response.verdict === "allow"
     ? decision("allow")
-    : { ...haltIfStopped(verdict), ...decision("deny", verdict.reason) };
+    : { ...haltIfStopped(response), ...decision("deny", response.reason) };
 }
 
-function answerSkillCommand(verdict: Verdict): JsonObject {
-  return verdict.verdict === "allow" ? {} : { ...haltIfStopped(verdict), ...blocking(verdict.reason) };
+function answerSkillCommand(response: GuardResponse): JsonObject {
+  return response.verdict === "allow" ? {} : { ...haltIfStopped(response), ...blocking(response.reason) };
 }

@@ -48,7 +48,7 @@ export const claude: Agent = {
   planFiles: (env) => ({ folder: join(userFolder(env), "plans"), glob: "*.md" }),
   stateFolders: (env) => [userFolder(env)],
   testedVersion: "2.1.358",
-  attended: async () => (await import("./installed-hooks.ts")).attended,
+  installedHooks: async () => (await import("./installed-hooks.ts")).installedHooks,
   history: async () => (await import("./history.ts")).history,
-  open: async (launch) => (await import("./run.ts")).openSession(launch),
+  open: async (launch) => (await import("./run.ts")).prepareRun(launch),
 };

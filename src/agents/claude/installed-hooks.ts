@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { BelayError } from "../../core/errors.ts";
 import { countOf, type JsonObject, objectOf, objectsOf, stringOf } from "../../core/json.ts";
 import { eventsIn } from "../hook-events.ts";
-import type { Attended, AttendedHook, AttendedVerdict } from "../installed-hooks.ts";
+import type { InstalledHookEvent, InstalledHookResponse, InstalledHooks } from "../installed-hooks.ts";
 import { permission, telling } from "../replies.ts";
 import { callOf, finishedCall } from "./calls.ts";
 import { INTERRUPTED, TASK_ENDED } from "./markers.ts";
@@ -14,7 +14,7 @@ import { UsageReader } from "./usage.ts";
 
 const RUN_IT_AS_A_CALL = "Run the command with the Bash tool instead, so that the person can be asked.";
 
-export const attended: Attended = {
+export const installedHooks: InstalledHooks = {
   settingsFile: (where, env) => settingsFiles(where === "user" ? "/" : where.root, env)[where === "user" ? 0 : 1] ?? "",
   handlers({ gate, report }, timeoutMs) {
     const timeout = timeoutMs / 1000;
@@ -55,17 +55,17 @@ export const attended: Attended = {
   }),
 };
 
-function read(payload: JsonObject): AttendedHook {
-  const [name, session, cwd, file] = [
+function read(payload: JsonObject): InstalledHookEvent {
+  const [name, conversation, cwd, file] = [
     payload.hook_event_name,
     payload.session_id,
     payload.cwd,
     payload.transcript_path,
   ].map(stringOf);
-  if (!name || !session || !cwd)
+  if (!name || !conversation || !cwd)
     throw new BelayError("bad_input", "The hook's input lacks its event, session or folder.");
   return {
-    session,
+    conversation,
     cwd,
     event: eventOf(name, payload, cwd, file),
     usage(cursor) {
@@ -77,7 +77,7 @@ function read(payload: JsonObject): AttendedHook {
       const transcripts = new Transcripts(file, new UsageReader(), new Map(offsets));
       return { events: transcripts.read(), cursor: transcripts.offsets() };
     },
-    reply: (verdict) => reply(name, verdict),
+    reply: (response) => reply(name, response),
     reportsDenials: true,
   };
 }
@@ -87,7 +87,7 @@ function eventOf(
   payload: JsonObject,
   cwd: string,
   transcript: string | undefined,
-): AttendedHook["event"] {
+): InstalledHookEvent["event"] {
   const id = stringOf(payload.agent_id);
   const depth = id && transcript ? new Transcripts(transcript, new UsageReader()).depthOf(id) : undefined;
   const where = { cwd, transcript, subagent: id === undefined ? undefined : { id, depth: depth ?? 1 } };
@@ -142,22 +142,22 @@ function eventOf(
   }
 }
 
-function reply(event: string, verdict: AttendedVerdict): JsonObject {
-  if (event === "PermissionRequest") return permission(verdict);
-  if ("reason" in verdict) {
-    const halt = verdict.verdict === "stop" && halting(verdict.reason);
+function reply(event: string, response: InstalledHookResponse): JsonObject {
+  if (event === "PermissionRequest") return permission(response);
+  if ("reason" in response) {
+    const halt = response.verdict === "stop" && halting(response.reason);
     if (event === "PreSkillShellCommand") {
       // The CLI has no dialog for a skill's inline command.
-      const reason = verdict.verdict === "ask" ? `${verdict.reason} ${RUN_IT_AS_A_CALL}` : verdict.reason;
+      const reason = response.verdict === "ask" ? `${response.reason} ${RUN_IT_AS_A_CALL}` : response.reason;
       return { ...halt, ...blocking(reason) };
     }
     return {
       ...halt,
-      ...(event === "PreToolUse" && decision(verdict.verdict === "ask" ? "ask" : "deny", verdict.reason)),
+      ...(event === "PreToolUse" && decision(response.verdict === "ask" ? "ask" : "deny", response.reason)),
     };
   }
-  if (verdict.verdict === "allow" && event === "PreToolUse") return decision("allow");
-  return { ...telling(event, verdict.warning), systemMessage: verdict.notice };
+  if (response.verdict === "allow" && event === "PreToolUse") return decision("allow");
+  return { ...telling(event, response.warning), systemMessage: response.notice };
 }
 
 /** No hook reports an interrupt. Quoted in a message, the marker has its quotes escaped. */

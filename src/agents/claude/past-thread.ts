@@ -140,7 +140,6 @@ function isPersonsOwn(text: string): boolean {
 const RENAMED = new Map([
   ["Task", "Agent"],
   ["MultiEdit", "Edit"],
-  ["NotebookRead", "Read"],
   ["TodoRead", "TodoWrite"],
   ["BashOutput", "TaskOutput"],
   ["AgentOutputTool", "TaskOutput"],
@@ -156,5 +155,7 @@ export function hookOf({ id, name, input }: JsonObject): JsonObject | null {
   if (typeof name !== "string" || !isObject(input)) return null;
   if (name === "Bash" && typeof input.command !== "string") return null;
   if (name === "LS") return { tool_use_id: id, tool_name: "Glob", tool_input: { ...input, pattern: "*" } };
+  if (name === "NotebookRead")
+    return { tool_use_id: id, tool_name: "Read", tool_input: { file_path: input.notebook_path } };
   return { tool_use_id: id, tool_name: RENAMED.get(name) ?? name, tool_input: input };
 }

@@ -5,7 +5,7 @@ import { CONTINUE, withMessage } from "../../core/brief.ts";
 import type { Call } from "../../core/events.ts";
 import { type JsonObject, objectsOf, stringOf } from "../../core/json.ts";
 import type { Env, Exit, Stream } from "../../core/machine.ts";
-import type { Exchange, Launch, Observation, Report, Session } from "../agent.ts";
+import type { Exchange, Launch, Observation, Report, RunningAgent } from "../agent.ts";
 import { failedExit, OutputTail } from "../output.ts";
 import { exchangeOf } from "./hooks.ts";
 import { billingOf, launchSettings, readUserSettings } from "./settings.ts";
@@ -18,11 +18,11 @@ const TRANSCRIPT_POLL_MS = 10;
 /** With this many replies streamed and none on disk, the transcript is not where the hooks say. */
 const REPLIES_BEFORE_DOUBT = 10;
 
-export async function openSession(launch: Launch): Promise<Session> {
-  return new ClaudeSession(launch, new UsageReader());
+export async function prepareRun(launch: Launch): Promise<RunningAgent> {
+  return new RunningClaude(launch, new UsageReader());
 }
 
-class ClaudeSession implements Session {
+class RunningClaude implements RunningAgent {
   readonly argv: readonly string[];
   readonly env: Env;
   readonly stdin: string;

@@ -63,14 +63,14 @@ function byParent(headers: readonly Header[]): Subagents {
 }
 
 function transcriptOf(main: Header, subagents: Subagents): Transcript {
-  const family = new Map([[main.file, main]]);
+  const tree = new Map([[main.file, main]]);
   // The loop also visits what it adds, and so reaches the subagents of subagents.
-  for (const { id } of family.values()) for (const child of subagents.get(id) ?? []) family.set(child.file, child);
-  const headers = [...family.values()];
+  for (const { id } of tree.values()) for (const child of subagents.get(id) ?? []) tree.set(child.file, child);
+  const headers = [...tree.values()];
   return {
     id: main.id,
     cwd: main.cwd ?? null,
-    files: [...family.keys()],
+    files: [...tree.keys()],
     untimed: main.format === "bare",
     events(listener) {
       const conversation: Conversation = { callers: new Map(), usage: new Map() };

@@ -1,6 +1,6 @@
 import { BelayError } from "../../core/errors.ts";
 import type { JsonObject } from "../../core/json.ts";
-import type { Verdict } from "../../core/verdict.ts";
+import type { GuardResponse } from "../../core/verdict.ts";
 import type { Exchange } from "../agent.ts";
 import { permission, telling } from "../replies.ts";
 import { PATIENCE_MS } from "../timeouts.ts";
@@ -14,14 +14,14 @@ export function exchangeOf(payload: JsonObject, thread: Thread, promptRules: boo
   const exchange = translate(payload, thread, promptRules);
   return {
     ...exchange,
-    reply: (verdict) => (verdict.verdict === "stop" ? halt(verdict.reason) : exchange.reply(verdict)),
+    reply: (response) => (response.verdict === "stop" ? halt(response.reason) : exchange.reply(response)),
   };
 }
 
 function translate(payload: JsonObject, thread: Thread, promptRules: boolean): Exchange {
   const event = payload.hook_event_name;
-  const advise = (verdict: Verdict): JsonObject =>
-    telling(event, verdict.verdict === "allow" ? verdict.warning : verdict.reason);
+  const advise = (response: GuardResponse): JsonObject =>
+    telling(event, response.verdict === "allow" ? response.warning : response.reason);
   switch (event) {
     case "UserPromptSubmit":
       return { observations: [{ type: "start" }], reply: () => ({}) };
@@ -35,8 +35,8 @@ function translate(payload: JsonObject, thread: Thread, promptRules: boolean): E
         // Failures wait for a hook, whose reply can carry the warning that they earn.
         observations: thread.takeFailures(),
         asks: { call, patienceMs: PATIENCE_MS },
-        consequences: (verdict) => (verdict.verdict === "allow" ? [] : thread.end(call, firstLine(verdict), false)),
-        reply: (verdict) => (verdict.verdict === "allow" ? advise(verdict) : denial(verdict.reason)),
+        consequences: (response) => (response.verdict === "allow" ? [] : thread.end(call, firstLine(response), false)),
+        reply: (response) => (response.verdict === "allow" ? advise(response) : denial(response.reason)),
       };
     }
     case "PermissionRequest": {

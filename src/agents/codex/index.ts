@@ -34,7 +34,7 @@ export const codex: Agent = {
     configFolders(workspace, env).flatMap((folder) => SETTINGS.map((name) => join(folder, name))),
   stateFolders: (env) => [userFolder(env)],
   testedVersion: "0.177.3",
-  attended: async () => (await import("./installed-hooks.ts")).attended,
+  installedHooks: async () => (await import("./installed-hooks.ts")).installedHooks,
   history: async () => (await import("./history.ts")).history,
-  open: async (launch) => (await import("./run.ts")).openSession(launch),
+  open: async (launch) => (await import("./run.ts")).prepareRun(launch),
 };

@@ -4,7 +4,7 @@ import { resultOf } from "../../core/calls.ts";
 import { BelayError } from "../../core/errors.ts";
 import { type JsonObject, stringOf } from "../../core/json.ts";
 import { eventsIn } from "../hook-events.ts";
-import type { Attended, AttendedHook, AttendedVerdict } from "../installed-hooks.ts";
+import type { InstalledHookEvent, InstalledHookResponse, InstalledHooks } from "../installed-hooks.ts";
 import { permission, telling } from "../replies.ts";
 import { callOf, outcomeOf } from "./calls.ts";
 import { findDepth, findExitCode, usageSince } from "./lookup.ts";
@@ -23,7 +23,7 @@ const NEXT_STEP = {
 const CLOSING_TIMEOUT_S = 3;
 const CLOSING_EVENTS = ["Interrupt", "SessionEnd"];
 
-export const attended: Attended = {
+export const installedHooks: InstalledHooks = {
   settingsFile: (where, env) => join(where === "user" ? userFolder(env) : join(where.root, ".codex"), "hooks.json"),
   handlers({ gate, report }, timeoutMs) {
     // Exit code 2 is a denial only with something on stderr.
@@ -40,15 +40,15 @@ export const attended: Attended = {
   hookProblem,
   isTrusted,
   read(payload) {
-    const [session, cwd] = [stringOf(payload.session_id), stringOf(payload.cwd)];
-    if (!session || !cwd || !stringOf(payload.hook_event_name))
+    const [conversation, cwd] = [stringOf(payload.session_id), stringOf(payload.cwd)];
+    if (!conversation || !cwd || !stringOf(payload.hook_event_name))
       throw new BelayError("bad_input", "A Codex hook needs `session_id`, `cwd` and `hook_event_name`.");
     return {
-      session,
+      conversation,
       cwd,
       event: eventOf(payload),
       usage: (cursor) => usageSince(payload, cursor),
-      reply: (verdict) => replyTo(payload.hook_event_name, verdict),
+      reply: (response) => replyTo(payload.hook_event_name, response),
       reportsDenials: false,
     };
   },
@@ -57,7 +57,7 @@ export const attended: Attended = {
     // It reads them once, as it starts.
     const wasRead = (file: string): boolean =>
       (statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? Infinity) < startedAtMs + 1000;
-    const files = [attended.settingsFile({ root }, env), attended.settingsFile("user", env)];
+    const files = [installedHooks.settingsFile({ root }, env), installedHooks.settingsFile("user", env)];
     return (
       !hookProblem(root, env) &&
       files.some((file) => wasRead(file) && isTrusted(file, env) && readFileSync(file, "utf8").includes(" hook codex"))
@@ -88,7 +88,7 @@ export const attended: Attended = {
   }),
 };
 
-function eventOf(payload: JsonObject): AttendedHook["event"] {
+function eventOf(payload: JsonObject): InstalledHookEvent["event"] {
   switch (payload.hook_event_name) {
     case "UserPromptSubmit":
       return payload.agent_id ? { type: "ignored" } : { type: "prompt", text: stringOf(payload.prompt) ?? "" };
@@ -117,14 +117,14 @@ function eventOf(payload: JsonObject): AttendedHook["event"] {
   }
 }
 
-function replyTo(event: unknown, verdict: AttendedVerdict): JsonObject {
+function replyTo(event: unknown, response: InstalledHookResponse): JsonObject {
   const reachesModel = event === "PreToolUse" || event === "PostToolUse" || event === "UserPromptSubmit";
-  if (event === "PermissionRequest") return permission(verdict);
-  if (!("reason" in verdict)) {
-    const shown = verdict.notice ? { systemMessage: verdict.notice } : {};
-    return { ...shown, ...telling(event, reachesModel ? verdict.warning : undefined) };
+  if (event === "PermissionRequest") return permission(response);
+  if (!("reason" in response)) {
+    const shown = response.notice ? { systemMessage: response.notice } : {};
+    return { ...shown, ...telling(event, reachesModel ? response.warning : undefined) };
   }
-  const reason = verdict.reason + NEXT_STEP[verdict.verdict];
+  const reason = response.reason + NEXT_STEP[response.verdict];
   if (event === "PreToolUse") return denial(reason);
-  return { systemMessage: verdict.reason, ...telling(event, reachesModel ? reason : undefined) };
+  return { systemMessage: response.reason, ...telling(event, reachesModel ? reason : undefined) };
 }

@@ -11,7 +11,7 @@ const MAX_OUTPUT_CHARS = 256 * 1024;
 const MAX_OUTPUTS = 1000;
 const MAX_ARGUMENT_VALUES = 10_000;
 
-export interface ScriptStep {
+interface ScriptStep {
   /** Null if the script does not spell the call out. */
   hook: JsonObject | null;
   /** Null if the script's end is not on record. `running` names a command that has outlived the script. */

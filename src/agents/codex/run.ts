@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { CONTINUE, withMessage } from "../../core/brief.ts";
 import { type JsonObject, stringOf } from "../../core/json.ts";
 import type { Env, Exit, Stream } from "../../core/machine.ts";
-import type { Exchange, Launch, Observation, Report, Session } from "../agent.ts";
+import type { Exchange, Launch, Observation, Report, RunningAgent } from "../agent.ts";
 import { failedExit, OutputTail } from "../output.ts";
 import { exchangeOf } from "./hooks.ts";
 import { commandLine } from "./launch.ts";
@@ -19,11 +19,11 @@ const NO_USAGE: Observation = { type: "usage_unreadable", reason: "Belay found n
 const CHATTER =
   /^(WARNING: This thread is configured|- To (review|change|disable) |\S+ ERROR codex_core::tools::router)/;
 
-export async function openSession(launch: Launch): Promise<Session> {
-  return new CodexSession(launch);
+export async function prepareRun(launch: Launch): Promise<RunningAgent> {
+  return new RunningCodex(launch);
 }
 
-class CodexSession implements Session {
+class RunningCodex implements RunningAgent {
   readonly argv: readonly string[];
   readonly env: Env;
   readonly stdin: string;

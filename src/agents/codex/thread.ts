@@ -6,7 +6,7 @@ import { FileTail } from "../tail.ts";
 import { textOf } from "./calls.ts";
 import { causeOf, depthOf, exitOf, recordOf, USAGE_RECORD, usageOf } from "./records.ts";
 
-export const STILL_RUNNING = /^Process running with session ID /m;
+const STILL_RUNNING = /^Process running with session ID /m;
 const SCRIPT_ENDED = /^Script (completed|failed|terminated)/;
 /** Starts the id of a call that a script made in code mode. */
 export const SCRIPTED = "exec-";

@@ -10,5 +10,5 @@ export const command: Agent = {
   settingsFiles: () => [],
   stateFolders: () => [],
   testedVersion: null,
-  open: async (launch) => (await import("./run.ts")).openSession(launch),
+  open: async (launch) => (await import("./run.ts")).prepareRun(launch),
 };

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { resultOf } from "../../core/calls.ts";
 import { BelayError } from "../../core/errors.ts";
 import { CALL_KINDS, type Call } from "../../core/events.ts";
-import type { Verdict } from "../../core/verdict.ts";
+import type { GuardResponse } from "../../core/verdict.ts";
 import type { Exchange, Observation } from "../agent.ts";
 
 /** Calls that are never reported finished must not fill the memory. */
@@ -89,16 +89,16 @@ export class Protocol {
     }
     const wire = parsed.data;
     this.awaitsModel = wire.type === "request";
-    const reply = (verdict: Verdict): unknown =>
-      verdict.verdict === "allow"
-        ? { ...verdict, stop: false }
-        : { verdict: "deny", reason: verdict.reason, stop: verdict.verdict === "stop" };
+    const reply = (response: GuardResponse): unknown =>
+      response.verdict === "allow"
+        ? { ...response, stop: false }
+        : { verdict: "deny", reason: response.reason, stop: response.verdict === "stop" };
     if (wire.type !== "call") return { observations: this.#observe(wire), reply };
 
     const made = { cwd: this.#cwd, ...wire.call };
-    const consequences = (verdict: Verdict): Observation[] => {
-      if (verdict.verdict !== "allow")
-        return [{ type: "result", call: made, result: resultOf(verdict.reason, { ok: false }) }];
+    const consequences = (response: GuardResponse): Observation[] => {
+      if (response.verdict !== "allow")
+        return [{ type: "result", call: made, result: resultOf(response.reason, { ok: false }) }];
       if (made.id !== undefined) this.#open.set(made.id, made);
       if (this.#open.size > MAX_OPEN_CALLS) this.#open.delete(this.#open.keys().next().value ?? "");
       return [];

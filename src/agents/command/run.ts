@@ -2,11 +2,11 @@ import { basename } from "node:path";
 import { withMessage } from "../../core/brief.ts";
 import { BelayError } from "../../core/errors.ts";
 import { clipStart } from "../../core/text.ts";
-import type { Launch, Report, Session } from "../agent.ts";
+import type { Launch, Report, RunningAgent } from "../agent.ts";
 import { failedExit, MAX_ANSWER_CHARS, OutputTail } from "../output.ts";
 import { Protocol } from "./protocol.ts";
 
-export async function openSession(launch: Launch): Promise<Session> {
+export async function prepareRun(launch: Launch): Promise<RunningAgent> {
   const { lane } = launch;
   const protocol = lane.hooks ? new Protocol(launch.cwd, basename(launch.scratch)) : null;
   const output = { stdout: new OutputTail(MAX_ANSWER_CHARS), stderr: new OutputTail(2000) };

@@ -1,40 +1,40 @@
 import { BelayError } from "../../core/errors.ts";
 import type { JsonObject } from "../../core/json.ts";
-import type { Verdict } from "../../core/verdict.ts";
+import type { GuardResponse } from "../../core/verdict.ts";
 import type { Exchange } from "../agent.ts";
 import { telling } from "../replies.ts";
 import { PATIENCE_MS } from "../timeouts.ts";
-import type { Ledger } from "./ledger.ts";
+import type { CallMatcher } from "./ledger.ts";
 import { denying, stopping } from "./replies.ts";
 
 /** Translates the hooks of one launch. */
 export class HookReader {
-  readonly #ledger: Ledger;
+  readonly #calls: CallMatcher;
   /** Only a result or a denial can carry words to the model, so other warnings wait for the next of those. */
   readonly #warnings = new Set<string>();
   /** The last thing that the CLI did was to ask the model, with Belay's leave. */
   modelHasTheFloor = false;
 
-  constructor(ledger: Ledger) {
-    this.#ledger = ledger;
+  constructor(calls: CallMatcher) {
+    this.#calls = calls;
   }
 
   exchange(payload: JsonObject): Exchange {
     const event = payload.hook_event_name;
-    const reply = (verdict: Verdict): JsonObject => this.#reply(event, verdict);
+    const reply = (response: GuardResponse): JsonObject => this.#reply(event, response);
     switch (event) {
       case "SessionStart":
         return { observations: [{ type: "start" }], reply };
       case "BeforeModel":
-        return { observations: this.#ledger.takeUnhooked(), reply };
+        return { observations: this.#calls.takeUnhooked(), reply };
       case "AfterTool":
-        return { observations: [this.#ledger.finish(payload)], reply };
+        return { observations: [this.#calls.finish(payload)], reply };
       case "BeforeTool": {
-        const { call, refused } = this.#ledger.ask(payload);
+        const { call, refused } = this.#calls.ask(payload);
         return {
           observations: [],
           asks: { call, patienceMs: PATIENCE_MS },
-          consequences: (verdict) => (verdict.verdict === "allow" ? [] : [refused(verdict.reason)]),
+          consequences: (response) => (response.verdict === "allow" ? [] : [refused(response.reason)]),
           reply,
         };
       }
@@ -43,11 +43,11 @@ export class HookReader {
     }
   }
 
-  #reply(event: unknown, verdict: Verdict): JsonObject {
-    this.modelHasTheFloor = event === "BeforeModel" && verdict.verdict === "allow";
-    if (verdict.verdict === "stop") return stopping(verdict.reason);
-    if (verdict.verdict === "deny") return denying([verdict.reason, ...this.#takeWarnings()].join("\n"));
-    if (verdict.warning) this.#warnings.add(verdict.warning);
+  #reply(event: unknown, response: GuardResponse): JsonObject {
+    this.modelHasTheFloor = event === "BeforeModel" && response.verdict === "allow";
+    if (response.verdict === "stop") return stopping(response.reason);
+    if (response.verdict === "deny") return denying([response.reason, ...this.#takeWarnings()].join("\n"));
+    if (response.warning) this.#warnings.add(response.warning);
     return event === "AfterTool" ? telling(event, this.#takeWarnings().join("\n")) : {};
   }
 

@@ -38,7 +38,7 @@ export const gemini: Agent = {
   planFiles: (env) => ({ folder: join(userFolder(env), "tmp"), glob: "{*,*/*}/plans/*.md" }),
   stateFolders: (env) => [userFolder(env)],
   testedVersion: "0.72.0",
-  attended: async () => (await import("./installed-hooks.ts")).attended,
+  installedHooks: async () => (await import("./installed-hooks.ts")).installedHooks,
   history: async () => (await import("./history.ts")).history,
-  open: async (launch) => (await import("./run.ts")).openSession(launch),
+  open: async (launch) => (await import("./run.ts")).prepareRun(launch),
 };

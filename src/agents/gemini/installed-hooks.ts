@@ -3,7 +3,7 @@ import type { AgentEvent } from "../../core/events.ts";
 import { countOf, type JsonObject, objectOf, stringOf } from "../../core/json.ts";
 import type { Env } from "../../core/machine.ts";
 import { eventsIn } from "../hook-events.ts";
-import type { Attended, AttendedHook, AttendedVerdict } from "../installed-hooks.ts";
+import type { InstalledHookEvent, InstalledHookResponse, InstalledHooks } from "../installed-hooks.ts";
 import { telling } from "../replies.ts";
 import { callOf, resultFrom } from "./calls.ts";
 import { settingsFile } from "./paths.ts";
@@ -15,7 +15,7 @@ import { UsageReader } from "./usage.ts";
 
 const ASK_THE_PERSON = "This needs a person's approval. Do not try another way: ask the person to run it themselves.";
 
-export const attended: Attended = {
+export const installedHooks: InstalledHooks = {
   settingsFile,
   handlers(commands, timeout) {
     const handler = (command: string): JsonObject => ({ type: "command", name: INSTALLED_HOOK, command, timeout });
@@ -33,16 +33,16 @@ export const attended: Attended = {
     }
   },
   read(payload) {
-    const [session, cwd] = [stringOf(payload.session_id), stringOf(payload.cwd)];
-    if (!session || !cwd || !stringOf(payload.hook_event_name))
+    const [conversation, cwd] = [stringOf(payload.session_id), stringOf(payload.cwd)];
+    if (!conversation || !cwd || !stringOf(payload.hook_event_name))
       throw new BelayError("bad_input", "The hook does not name its event, session and folder.");
     const event = eventOf(payload);
     return {
-      session,
+      conversation,
       cwd,
       event,
       usage: (cursor) => usageSince(cursor, payload),
-      reply: (verdict) => replyTo(payload.hook_event_name, event, verdict),
+      reply: (response) => replyTo(payload.hook_event_name, event, response),
       reportsDenials: false,
     };
   },
@@ -83,7 +83,7 @@ function settingsProblem(root: string, env: Env): string | null {
   return hooksTurnedOff(files) ?? (trusted ? null : distrust);
 }
 
-function eventOf(payload: JsonObject): AttendedHook["event"] {
+function eventOf(payload: JsonObject): InstalledHookEvent["event"] {
   switch (payload.hook_event_name) {
     case "SessionStart":
       return { type: "ready" };
@@ -111,7 +111,7 @@ function eventOf(payload: JsonObject): AttendedHook["event"] {
   }
 }
 
-function usageSince(cursor: unknown, payload: JsonObject): ReturnType<AttendedHook["usage"]> {
+function usageSince(cursor: unknown, payload: JsonObject): ReturnType<InstalledHookEvent["usage"]> {
   const offsets = Object.entries(objectOf(cursor)).map(([file, offset]) => [file, countOf(offset) ?? 0]);
   const transcripts = new Transcripts(Object.fromEntries(offsets));
   transcripts.follow(payload);
@@ -124,12 +124,12 @@ function usageSince(cursor: unknown, payload: JsonObject): ReturnType<AttendedHo
   }
 }
 
-function replyTo(name: unknown, { type }: AttendedHook["event"], verdict: AttendedVerdict): JsonObject {
-  if (!("reason" in verdict))
-    return { ...telling(name, verdict.warning), ...(verdict.notice ? { systemMessage: verdict.notice } : {}) };
+function replyTo(name: unknown, { type }: InstalledHookEvent["event"], response: InstalledHookResponse): JsonObject {
+  if (!("reason" in response))
+    return { ...telling(name, response.warning), ...(response.notice ? { systemMessage: response.notice } : {}) };
   // After an answer, a denial would become a new prompt.
-  if (type === "turn_end" || type === "ignored") return { systemMessage: verdict.reason };
-  if (verdict.verdict === "stop") return stopping(verdict.reason);
+  if (type === "turn_end" || type === "ignored") return { systemMessage: response.reason };
+  if (response.verdict === "stop") return stopping(response.reason);
   // The CLI's own `ask` hangs a headless run, and a hook cannot tell whether it is in one.
-  return denying(verdict.verdict === "ask" ? `${verdict.reason} ${ASK_THE_PERSON}` : verdict.reason);
+  return denying(response.verdict === "ask" ? `${response.reason} ${ASK_THE_PERSON}` : response.reason);
 }

@@ -17,7 +17,7 @@ interface Entry {
  * Hooks carry no call id, do not mark a subagent's calls, and never show the end of a call that was invalid or that
  * the CLI itself refused. The transcripts have all three, and are written before the hooks that follow.
  */
-export class Ledger {
+export class CallMatcher {
   readonly #cwd: string;
   readonly #seen = new Set<string>();
   readonly #open = new Map<string, Entry>();

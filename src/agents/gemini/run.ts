@@ -2,11 +2,11 @@ import { CONTINUE, withMessage } from "../../core/brief.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { Env, Exit, Stream } from "../../core/machine.ts";
-import type { Exchange, Launch, Observation, Report, Session } from "../agent.ts";
+import type { Exchange, Launch, Observation, Report, RunningAgent } from "../agent.ts";
 import { failedExit, OutputTail } from "../output.ts";
 import { makeHome } from "./home.ts";
 import { HookReader } from "./hooks.ts";
-import { Ledger } from "./ledger.ts";
+import { CallMatcher } from "./ledger.ts";
 import { billingOf } from "./settings.ts";
 import { retryWait, StreamReader } from "./stream.ts";
 import { Transcripts } from "./transcripts.ts";
@@ -16,17 +16,17 @@ import { UsageReader } from "./usage.ts";
 const NOISE = /^(YOLO mode is enabled|Warning: 256-color| {4}at )/;
 const NO_COUNTS: Observation = { type: "usage_unreadable", reason: "Gemini CLI's transcript shows no token counts" };
 
-export async function openSession(launch: Launch): Promise<Session> {
-  return new GeminiSession(launch);
+export async function prepareRun(launch: Launch): Promise<RunningAgent> {
+  return new RunningGemini(launch);
 }
 
-class GeminiSession implements Session {
+class RunningGemini implements RunningAgent {
   readonly argv: readonly string[];
   readonly env: Env;
   readonly stdin: string;
   readonly billing: string | null;
   readonly #usage: UsageReader;
-  readonly #ledger: Ledger;
+  readonly #calls: CallMatcher;
   readonly #hooks: HookReader;
   readonly #stream = new StreamReader();
   readonly #transcripts = new Transcripts();
@@ -54,8 +54,8 @@ class GeminiSession implements Session {
     this.stdin = withMessage(conversation ? CONTINUE : launch.brief, message);
     this.billing = billingOf(launch.cwd, launch.env);
     this.#usage = new UsageReader();
-    this.#ledger = new Ledger(launch.cwd);
-    this.#hooks = new HookReader(this.#ledger);
+    this.#calls = new CallMatcher(launch.cwd);
+    this.#hooks = new HookReader(this.#calls);
   }
 
   async hook(payload: JsonObject): Promise<Exchange> {
@@ -99,7 +99,7 @@ class GeminiSession implements Session {
   #readEarlierAttempts(): Observation[] {
     this.#askedModel = true;
     const usage = this.#read(new UsageReader());
-    this.#ledger.forget();
+    this.#calls.forget();
     return usage;
   }
 
@@ -108,7 +108,7 @@ class GeminiSession implements Session {
     try {
       for (const recorded of this.#transcripts.read()) {
         observations.push(...usage.reply(recorded.reply));
-        this.#ledger.record(recorded);
+        this.#calls.record(recorded);
       }
     } catch (error) {
       observations.push({ type: "usage_unreadable", reason: messageOf(error) });

@@ -28,7 +28,7 @@ export function backtest(
   let done = 0;
   let from: string | null = null;
   for (const job of past.jobs) {
-    from ??= new Date(job.steps[0].askedAtMs).toISOString();
+    from ??= new Date(job.starts[0].askedAtMs).toISOString();
     current.arrive(job);
     proposed.arrive(job);
     onProgress(++done, past.count);

@@ -1,7 +1,7 @@
 /** Within one instant, runs end first, then people act, and then jobs ask to start. */
 export const PHASE = { end: 0, reset: 1, ask: 2 } as const;
 
-interface Appointment {
+interface ScheduledEvent {
   atMs: number;
   phase: (typeof PHASE)[keyof typeof PHASE];
   /** Lower is older. */
@@ -10,10 +10,10 @@ interface Appointment {
 }
 
 /** What is yet to happen, in a binary heap. */
-export class Agenda {
-  readonly #heap: Appointment[] = [];
+export class EventQueue {
+  readonly #heap: ScheduledEvent[] = [];
 
-  add(item: Appointment): void {
+  add(item: ScheduledEvent): void {
     let index = this.#heap.length;
     for (; index > 0; index = (index - 1) >> 1) {
       const parent = this.#heap[(index - 1) >> 1];
@@ -24,7 +24,7 @@ export class Agenda {
   }
 
   /** Takes the first, if it is due by then. */
-  takeDue(byMs: number): Appointment | undefined {
+  takeDue(byMs: number): ScheduledEvent | undefined {
     const heap = this.#heap;
     const [first] = heap;
     if (!first || first.atMs > byMs) return undefined;
@@ -43,6 +43,6 @@ export class Agenda {
   }
 }
 
-function precedes(a: Appointment, b: Appointment): boolean {
+function precedes(a: ScheduledEvent, b: ScheduledEvent): boolean {
   return (a.atMs - b.atMs || a.phase - b.phase || a.age - b.age) < 0;
 }

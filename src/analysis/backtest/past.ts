@@ -1,5 +1,5 @@
-import type { Turn } from "../../core/job.ts";
-import type { Lesson, Shut } from "../../core/lanes/routing.ts";
+import type { AttemptReason } from "../../core/job.ts";
+import type { LaneExclusion, LaneOutcome } from "../../core/lanes/routing.ts";
 import type { Lane } from "../../core/policy.ts";
 
 /** A history, as a simulation takes it from any source. */
@@ -18,7 +18,7 @@ export interface RecordedJob {
   lane: string;
   title: string;
   family: string;
-  steps: readonly [Step, ...Step[]];
+  starts: readonly [StartRequest, ...StartRequest[]];
   /** What only Belay's own store knows. */
   own?: {
     role: string;
@@ -34,9 +34,9 @@ export interface RecordedJob {
 }
 
 /** One time that a job asked to start. */
-export interface Step {
+export interface StartRequest {
   askedAtMs: number;
-  turn: Turn;
+  why: AttemptReason;
   /** A person took the job up again, and may have named another lane. */
   resumed?: { lane: string | null } | undefined;
   /** When the hold that it really met was to end. */
@@ -50,17 +50,17 @@ export interface Run {
   startMs: number;
   /** Infinity while it runs. */
   endMs: number;
-  lesson: Lesson | null;
+  laneOutcome: LaneOutcome | null;
   /** Why the job then stayed off that lane. */
-  shut?: Shut | undefined;
+  excluded?: LaneExclusion | undefined;
 }
 
-export const FIRST_TURN: Turn = { cause: "start", message: null };
+export const FIRST_ATTEMPT: AttemptReason = { cause: "start", message: null };
 
 export function hasFailed(run: Run | null | undefined): boolean {
-  return !!run?.lesson && "text" in run.lesson;
+  return !!run?.laneOutcome && "text" in run.laneOutcome;
 }
 
 export function hasSucceeded(run: Run | null | undefined): boolean {
-  return run?.lesson?.type === "success";
+  return run?.laneOutcome?.type === "success";
 }

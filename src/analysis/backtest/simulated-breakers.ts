@@ -1,8 +1,8 @@
 import { CLOSED, viewBreaker } from "../../core/breaker.ts";
 import type { Job } from "../../core/job.ts";
-import { contextsTaught, learn } from "../../core/lanes/apply-outcome.ts";
+import { applyOutcome, contextsAffected } from "../../core/lanes/apply-outcome.ts";
 import { contextsOf, type LaneBreaker, relevantUntil } from "../../core/lanes/breakers.ts";
-import type { Lesson } from "../../core/lanes/routing.ts";
+import type { LaneOutcome } from "../../core/lanes/routing.ts";
 import { memoize } from "../../core/memoize.ts";
 import type { Lane } from "../../core/policy.ts";
 import { remember } from "./remember.ts";
@@ -12,7 +12,7 @@ import type { Tally } from "./tally.ts";
  * The breakers, in memory. The store hands `admit` and `learn` all that are not closed. This looks up only those that
  * can concern a job, so that a job costs the same however many others are open.
  */
-export class Board {
+export class SimulatedBreakers {
   readonly #tally: Tally;
   readonly #onRelease: (context: string) => void;
   readonly #breakers = new Map<string, LaneBreaker>();
@@ -48,21 +48,22 @@ export class Board {
   teach(
     { id, family, policy, routing }: Job,
     probes: readonly string[],
-    lesson: Lesson,
+    laneOutcome: LaneOutcome,
     nowMs: number,
   ): readonly string[] {
     const succeededAtMs = this.#succeededAtMs.get(family) ?? null;
-    if (lesson.type === "success") this.#succeededAtMs.set(family, nowMs);
-    const witness = { id, family, lane: policy.lane, counted: routing.counted, succeededAtMs };
-    const taught = "text" in lesson ? contextsTaught(witness, lesson) : this.#contextsOf(policy.lane, family);
+    if (laneOutcome.type === "success") this.#succeededAtMs.set(family, nowMs);
+    const source = { id, family, lane: policy.lane, counted: routing.counted, succeededAtMs };
+    const affected =
+      "text" in laneOutcome ? contextsAffected(source, laneOutcome) : this.#contextsOf(policy.lane, family);
     const known: LaneBreaker[] = [];
-    for (const context of taught.concat(probes)) {
+    for (const context of affected.concat(probes)) {
       const each = this.#breakers.get(context);
       if (each && !known.includes(each)) known.push(each);
     }
     // A healthy job on a healthy lane, as most are, has no breaker to tell.
-    if (known.length === 0 && !("text" in lesson)) return routing.counted;
-    const { changed, counted } = learn(known, witness, lesson, nowMs);
+    if (known.length === 0 && !("text" in laneOutcome)) return routing.counted;
+    const { changed, counted } = applyOutcome(known, source, laneOutcome, nowMs);
     for (const each of changed) this.save(each, nowMs);
     // One that remembers nothing is the same as none, and spares the next healthy job a call of `learn`.
     for (const { context } of known) if (this.#isAtRest(context, nowMs)) this.#breakers.delete(context);
@@ -112,7 +113,7 @@ export class Board {
     const each = this.#breakers.get(context);
     if (sinceMs === undefined || !each || ("mode" in each.settings && each.settings.mode === "observe")) return;
     const { lane, breaker } = each;
-    this.#tally.shut(lane, sinceMs, breaker.state === "open" ? Math.min(breaker.untilMs, nowMs) : nowMs);
+    this.#tally.excluded(lane, sinceMs, breaker.state === "open" ? Math.min(breaker.untilMs, nowMs) : nowMs);
   }
 }
 

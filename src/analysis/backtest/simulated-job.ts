@@ -1,39 +1,39 @@
-import { type Job, NO_TIES } from "../../core/job.ts";
+import { type Job, NO_LINKS } from "../../core/job.ts";
 import { NO_ROUTING } from "../../core/lanes/routing.ts";
 import type { Policy } from "../../core/policy.ts";
-import { hasFailed, hasSucceeded, type RecordedJob, type Step } from "./past.ts";
+import { hasFailed, hasSucceeded, type RecordedJob, type StartRequest } from "./past.ts";
 import type { LaneResult } from "./tally.ts";
 
-type Mark = "holds" | "drops" | "reroutes" | "refusals" | "observed" | "unknowns" | "still_held";
+type Tallied = "holds" | "drops" | "reroutes" | "refusals" | "observed" | "unknowns" | "still_held";
 
 /** One job's way through a simulation, and what it adds to its lane's figures. */
-export class Passage {
+export class SimulatedJob {
   readonly recorded: RecordedJob;
   readonly age: number;
   /** It stays `queued` throughout, so that `admit` never takes it for the holder of a slot or a workspace. */
   job: Job;
-  step: Step;
+  step: StartRequest;
   /** The breakers whose probes it has taken. */
   probes: readonly string[] = [];
   readonly #result: LaneResult;
   #index = 0;
-  #marks: readonly Mark[] = [];
+  #marks: readonly Tallied[] = [];
   #heldAtMs: number | null = null;
   #charged = false;
 
   constructor(recorded: RecordedJob, policy: Policy, age: number, result: LaneResult) {
-    const { id, title, family, own, steps } = recorded;
+    const { id, title, family, own, starts } = recorded;
     this.recorded = recorded;
     this.age = age;
     this.#result = result;
-    [this.step] = steps;
-    const { turn, askedAtMs } = this.step;
+    [this.step] = starts;
+    const { why, askedAtMs } = this.step;
     this.job = {
       id,
       title,
       family,
       policy,
-      status: { state: "queued", turn },
+      status: { state: "queued", why },
       routing: NO_ROUTING,
       project: "",
       prompt: "",
@@ -47,27 +47,27 @@ export class Passage {
       after: null,
       worktree: null,
       session: null,
-      attendant: null,
+      foregroundProcess: null,
       schedule: own?.schedule ?? null,
       host: "",
-      ancestors: own?.ancestors ?? NO_TIES.ancestors,
+      ancestors: own?.ancestors ?? NO_LINKS.ancestors,
     };
     result.jobs++;
-    if (steps.some(({ run }) => hasFailed(run))) result.failures++;
-    if (steps.some(({ run }) => hasSucceeded(run))) result.successes++;
+    if (starts.some(({ run }) => hasFailed(run))) result.failures++;
+    if (starts.some(({ run }) => hasSucceeded(run))) result.successes++;
   }
 
-  get next(): Step | undefined {
-    return this.recorded.steps[this.#index + 1];
+  get next(): StartRequest | undefined {
+    return this.recorded.starts[this.#index + 1];
   }
 
-  moveOn(step: Step): void {
+  moveOn(step: StartRequest): void {
     const { policy, routing } = this.job;
     const lane = policy.otherLanes.find(({ name }) => name === step.resumed?.lane) ?? policy.lane;
     this.#index++;
     this.step = step;
-    this.job.status = { state: "queued", turn: step.turn };
-    if (step.resumed) this.job = { ...this.job, policy: { ...policy, lane }, routing: { ...routing, shut: {} } };
+    this.job.status = { state: "queued", why: step.why };
+    if (step.resumed) this.job = { ...this.job, policy: { ...policy, lane }, routing: { ...routing, excluded: {} } };
   }
 
   /** What it really spent, given only once. */
@@ -78,7 +78,7 @@ export class Passage {
   }
 
   /** A job counts once under each heading, however often it gets there. */
-  mark(mark: Mark): void {
+  mark(mark: Tallied): void {
     if (this.#marks.includes(mark)) return;
     this.#marks = [...this.#marks, mark];
     this.#result[mark]++;
@@ -99,8 +99,8 @@ export class Passage {
    * The policy has kept the job from running as it did, and its record says no more. `launch` is where and when it
    * was launched instead, if it was.
    */
-  turnAway(launch: { lane: string; atMs: number } | null): void {
-    const runs = this.recorded.steps.slice(this.#index).map(({ run }) => run);
+  holdOrRefuse(launch: { lane: string; atMs: number } | null): void {
+    const runs = this.recorded.starts.slice(this.#index).map(({ run }) => run);
     const success = runs.find(hasSucceeded);
     if (hasFailed(runs.find((run) => hasFailed(run) || hasSucceeded(run)))) {
       this.#result.failures_avoided++;

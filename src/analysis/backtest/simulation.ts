@@ -1,16 +1,16 @@
 import type { Config } from "../../config/load.ts";
 import type { Refusal, Start } from "../../core/admission.ts";
-import { admit, type Surroundings } from "../../core/admit.ts";
+import { type AdmissionInput, admit } from "../../core/admit.ts";
 import type { Job } from "../../core/job.ts";
-import type { Lesson } from "../../core/lanes/routing.ts";
+import type { LaneOutcome } from "../../core/lanes/routing.ts";
 import { policyOfClass } from "../../core/recovery.ts";
 import { NO_SPEND } from "../../core/spend.ts";
 import { laneKey } from "../history/read.ts";
-import { Agenda, PHASE } from "./event-queue.ts";
+import { EventQueue, PHASE } from "./event-queue.ts";
 import type { Past, RecordedJob, Run } from "./past.ts";
 import { Policies } from "./policies.ts";
-import { Board } from "./simulated-breakers.ts";
-import { Passage } from "./simulated-job.ts";
+import { SimulatedBreakers } from "./simulated-breakers.ts";
+import { SimulatedJob } from "./simulated-job.ts";
 import { Tally } from "./tally.ts";
 import { WaitingRoom } from "./waiting-room.ts";
 
@@ -25,9 +25,11 @@ export class Simulation {
   readonly tally = new Tally();
   readonly policies: Policies;
   readonly #dayEnd: DayEnd;
-  readonly #agenda = new Agenda();
-  readonly #waiting = new WaitingRoom(this.#agenda, (passage) => this.#ask(passage));
-  readonly #board = new Board(this.tally, (context) => this.#waiting.release(context, this.#nowMs));
+  readonly #events = new EventQueue();
+  readonly #waiting = new WaitingRoom(this.#events, (simulated) => this.#ask(simulated));
+  readonly #simulatedBreakers = new SimulatedBreakers(this.tally, (context) =>
+    this.#waiting.release(context, this.#nowMs),
+  );
   readonly #running = new Map<string, Job>();
   #today = { endsAtMs: -Infinity, spent: [] as { lane: string; tokens: number; cost: number }[] };
   #nowMs = -Infinity;
@@ -37,27 +39,27 @@ export class Simulation {
     this.policies = new Policies(config);
     this.#dayEnd = dayEnd;
     for (const [age, { context, atMs }] of resets.entries())
-      this.#agenda.add({ atMs, phase: PHASE.reset, age, act: () => this.#board.reset(context, atMs) });
+      this.#events.add({ atMs, phase: PHASE.reset, age, act: () => this.#simulatedBreakers.reset(context, atMs) });
   }
 
   arrive(recorded: RecordedJob): void {
-    this.#runUntil(recorded.steps[0].askedAtMs);
+    this.#runUntil(recorded.starts[0].askedAtMs);
     const policy = this.policies.of(recorded);
-    this.#ask(new Passage(recorded, policy, this.#arrivals++, this.tally.of(policy.lane.name)));
+    this.#ask(new SimulatedJob(recorded, policy, this.#arrivals++, this.tally.of(policy.lane.name)));
   }
 
   stop(endMs: number): void {
     this.#runUntil(endMs);
-    this.#board.stop(endMs);
-    for (const passage of this.#waiting.left()) {
-      passage.mark("still_held");
-      passage.endHold(endMs);
-      passage.turnAway(null);
+    this.#simulatedBreakers.stop(endMs);
+    for (const simulated of this.#waiting.left()) {
+      simulated.mark("still_held");
+      simulated.endHold(endMs);
+      simulated.holdOrRefuse(null);
     }
   }
 
   #runUntil(untilMs: number): void {
-    for (let due = this.#agenda.takeDue(untilMs); due; due = this.#agenda.takeDue(untilMs)) {
+    for (let due = this.#events.takeDue(untilMs); due; due = this.#events.takeDue(untilMs)) {
       this.#tick(due.atMs);
       due.act();
     }
@@ -69,26 +71,26 @@ export class Simulation {
     if (this.#nowMs >= this.#today.endsAtMs) this.#today = { endsAtMs: this.#dayEnd(this.#nowMs), spent: [] };
   }
 
-  #ask(passage: Passage): void {
+  #ask(simulated: SimulatedJob): void {
     // A step that was never launched lasts until a person takes the job up again.
-    const resumed = passage.step.run ? undefined : passage.next;
+    const resumed = simulated.step.run ? undefined : simulated.next;
     if (resumed && resumed.askedAtMs <= this.#nowMs) {
-      this.#moveOn(passage);
+      this.#moveOn(simulated);
       return;
     }
-    const admission = admit(passage.job, this.#around(passage.job));
+    const admission = admit(simulated.job, this.#around(simulated.job));
     if (admission.type === "hold") {
-      passage.hold(this.#nowMs);
-      this.#waiting.add(passage, admission, this.#nowMs, resumed?.askedAtMs);
+      simulated.hold(this.#nowMs);
+      this.#waiting.add(simulated, admission, this.#nowMs, resumed?.askedAtMs);
       return;
     }
-    passage.endHold(this.#nowMs);
-    if (admission.type === "start") this.#start(passage, admission);
-    else this.#refuse(passage, admission);
+    simulated.endHold(this.#nowMs);
+    if (admission.type === "start") this.#start(simulated, admission);
+    else this.#refuse(simulated, admission);
   }
 
-  #around(job: Job): Surroundings {
-    const breakers = this.#board.facing(job, this.#nowMs);
+  #around(job: Job): AdmissionInput {
+    const breakers = this.#simulatedBreakers.facing(job, this.#nowMs);
     const running = breakers.flatMap(({ breaker }) =>
       breaker.state === "half_open" ? (this.#running.get(breaker.probe.holder) ?? []) : [],
     );
@@ -106,89 +108,89 @@ export class Simulation {
     };
   }
 
-  #refuse(passage: Passage, { state }: Refusal): void {
-    passage.mark(state === "dropped" ? "drops" : "refusals");
-    if (passage.step.run) {
-      passage.turnAway(null);
-      this.#leave(passage);
-    } else this.#moveOn(passage);
+  #refuse(simulated: SimulatedJob, { state }: Refusal): void {
+    simulated.mark(state === "dropped" ? "drops" : "refusals");
+    if (simulated.step.run) {
+      simulated.holdOrRefuse(null);
+      this.#leave(simulated);
+    } else this.#moveOn(simulated);
   }
 
-  #start(passage: Passage, admission: Start): void {
-    const { job, step } = passage;
+  #start(simulated: SimulatedJob, admission: Start): void {
+    const { job, step } = simulated;
     const { run, heldUntilMs = Infinity } = step;
     const { lane, blocks } = admission;
     const earlyMs = run ? run.startMs - this.#nowMs : 0;
     // Its hold has ended when it really did, so it was a worker or a slot that it then waited for.
     if (run && earlyMs > GRACE_MS && Math.abs(heldUntilMs - this.#nowMs) <= GRACE_MS) {
-      this.#askAt(passage, run.startMs);
+      this.#askAt(simulated, run.startMs);
       return;
     }
     const rerouted = lane.name !== job.policy.lane.name;
-    if (rerouted) passage.mark("reroutes");
-    if (blocks.some(({ observed }) => observed)) passage.mark("observed");
+    if (rerouted) simulated.mark("reroutes");
+    if (blocks.some(({ observed }) => observed)) simulated.mark("observed");
     const sameLane = run !== null && (lane.name === run.lane || laneKey(lane.name) === laneKey(run.lane));
     if (sameLane && earlyMs >= 0 && earlyMs <= GRACE_MS) {
-      this.#launch(passage, admission, run);
+      this.#launch(simulated, admission, run);
       return;
     }
     // Nothing is made up for a run that never took place: it takes no probe and teaches nothing.
-    passage.mark("unknowns");
-    if (earlyMs < 0 || (rerouted && !sameLane)) passage.turnAway({ lane: lane.name, atMs: this.#nowMs });
-    this.#charge(passage, lane.name);
-    this.#leave(passage);
+    simulated.mark("unknowns");
+    if (earlyMs < 0 || (rerouted && !sameLane)) simulated.holdOrRefuse({ lane: lane.name, atMs: this.#nowMs });
+    this.#charge(simulated, lane.name);
+    this.#leave(simulated);
   }
 
-  #launch(passage: Passage, { lane, probes }: Start, run: Run): void {
-    const { job } = passage;
+  #launch(simulated: SimulatedJob, { lane, probes }: Start, run: Run): void {
+    const { job } = simulated;
     if (lane !== job.policy.lane) job.policy = { ...job.policy, lane };
-    const { tried, shut, counted } = job.routing;
+    const { tried, excluded, counted } = job.routing;
     job.routing = {
       tried: tried.includes(lane.name) ? tried : [...tried, lane.name],
-      shut: run.shut === undefined ? shut : { ...shut, [lane.name]: run.shut },
+      excluded: run.excluded === undefined ? excluded : { ...excluded, [lane.name]: run.excluded },
       counted,
     };
-    for (const each of probes) this.#board.save(each, this.#nowMs);
-    passage.probes = [...passage.probes, ...probes.map(({ context }) => context)];
-    if (passage.probes.length > 0) this.#running.set(job.id, job);
+    for (const each of probes) this.#simulatedBreakers.save(each, this.#nowMs);
+    simulated.probes = [...simulated.probes, ...probes.map(({ context }) => context)];
+    if (simulated.probes.length > 0) this.#running.set(job.id, job);
     const act = (): void => {
       this.#running.delete(job.id);
-      if (run.lesson) this.#teach(passage, run.lesson);
-      if (!passage.next?.run) this.#charge(passage, lane.name);
-      this.#moveOn(passage);
+      if (run.laneOutcome) this.#teach(simulated, run.laneOutcome);
+      if (!simulated.next?.run) this.#charge(simulated, lane.name);
+      this.#moveOn(simulated);
     };
-    if (run.endMs < Infinity) this.#agenda.add({ atMs: run.endMs, phase: PHASE.end, age: passage.age, act });
+    if (run.endMs < Infinity) this.#events.add({ atMs: run.endMs, phase: PHASE.end, age: simulated.age, act });
   }
 
-  #moveOn(passage: Passage): void {
-    const { next } = passage;
+  #moveOn(simulated: SimulatedJob): void {
+    const { next } = simulated;
     if (next) {
-      passage.moveOn(next);
-      this.#askAt(passage, next.askedAtMs);
-    } else this.#leave(passage);
+      simulated.moveOn(next);
+      this.#askAt(simulated, next.askedAtMs);
+    } else this.#leave(simulated);
   }
 
-  #askAt(passage: Passage, atMs: number): void {
-    this.#agenda.add({ atMs, phase: PHASE.ask, age: passage.age, act: () => this.#ask(passage) });
+  #askAt(simulated: SimulatedJob, atMs: number): void {
+    this.#events.add({ atMs, phase: PHASE.ask, age: simulated.age, act: () => this.#ask(simulated) });
   }
 
-  #leave(passage: Passage): void {
-    if (passage.probes.length > 0) this.#teach(passage, { type: "void" });
+  #leave(simulated: SimulatedJob): void {
+    if (simulated.probes.length > 0) this.#teach(simulated, { type: "void" });
   }
 
-  #teach(passage: Passage, recorded: Lesson): void {
-    const { job, probes } = passage;
+  #teach(simulated: SimulatedJob, recorded: LaneOutcome): void {
+    const { job, probes } = simulated;
     // The wait where a provider states none is the policy's to choose.
-    const lesson =
+    const laneOutcome =
       recorded.type === "quota"
         ? { ...recorded, backoffMs: policyOfClass("quota_exhausted", job.policy.classes).backoffMs }
         : recorded;
-    job.routing = { ...job.routing, counted: this.#board.teach(job, probes, lesson, this.#nowMs) };
-    passage.probes = [];
+    job.routing = { ...job.routing, counted: this.#simulatedBreakers.teach(job, probes, laneOutcome, this.#nowMs) };
+    simulated.probes = [];
   }
 
-  #charge(passage: Passage, lane: string): void {
-    const spent = passage.takeSpend();
+  #charge(simulated: SimulatedJob, lane: string): void {
+    const spent = simulated.takeSpend();
     if (!spent) return;
     const total = this.#today.spent.find((each) => each.lane === lane);
     if (total) Object.assign(total, { tokens: total.tokens + spent.tokens, cost: total.cost + spent.cost });

@@ -35,7 +35,7 @@ export class Tally {
     return result;
   }
 
-  shut(lane: string, fromMs: number, toMs: number): void {
+  excluded(lane: string, fromMs: number, toMs: number): void {
     const spans = this.#spans.get(lane) ?? [];
     this.#spans.set(lane, spans);
     if (toMs > fromMs) spans.push([fromMs, toMs]);

@@ -1,50 +1,50 @@
 import type { Hold } from "../../core/admission.ts";
-import { type Agenda, PHASE } from "./event-queue.ts";
-import type { Passage } from "./simulated-job.ts";
+import { type EventQueue, PHASE } from "./event-queue.ts";
+import type { SimulatedJob } from "./simulated-job.ts";
 
 /** Held jobs. Each is asked again only when its time comes or a breaker in its way gives in, so no queue is scanned. */
 export class WaitingRoom {
-  readonly #agenda: Agenda;
-  readonly #ask: (passage: Passage) => void;
+  readonly #events: EventQueue;
+  readonly #ask: (simulated: SimulatedJob) => void;
   /** Each job's latest hold. An appointment made for an earlier one is void. */
-  readonly #holds = new Map<Passage, Hold>();
-  readonly #behind = new Map<string, Set<Passage>>();
+  readonly #holds = new Map<SimulatedJob, Hold>();
+  readonly #behind = new Map<string, Set<SimulatedJob>>();
 
-  constructor(agenda: Agenda, ask: (passage: Passage) => void) {
-    this.#agenda = agenda;
+  constructor(events: EventQueue, ask: (simulated: SimulatedJob) => void) {
+    this.#events = events;
     this.#ask = ask;
   }
 
   /** `latestMs` is a time at which to look again whatever the hold says. */
-  add(passage: Passage, hold: Hold, nowMs: number, latestMs = Infinity): void {
+  add(simulated: SimulatedJob, hold: Hold, nowMs: number, latestMs = Infinity): void {
     const { blocks = [], untilMs } = hold;
-    this.#holds.set(passage, hold);
+    this.#holds.set(simulated, hold);
     for (const { context } of blocks)
-      if (context) this.#behind.set(context, (this.#behind.get(context) ?? new Set()).add(passage));
+      if (context) this.#behind.set(context, (this.#behind.get(context) ?? new Set()).add(simulated));
     // Behind a probe that outlasts its lease the hold ends now, over and over, until that probe does.
     const ends = untilMs === nowMs ? blocks.map((block) => block.untilMs) : [untilMs];
     const atMs = Math.min(latestMs, ...ends.map((ms) => (ms && ms > nowMs ? ms : Infinity)));
-    if (atMs < Infinity) this.#call(passage, hold, atMs);
+    if (atMs < Infinity) this.#call(simulated, hold, atMs);
   }
 
   release(context: string, nowMs: number): void {
-    for (const passage of this.#behind.get(context) ?? []) {
-      const hold = this.#holds.get(passage);
-      if (hold) this.#call(passage, hold, nowMs);
+    for (const simulated of this.#behind.get(context) ?? []) {
+      const hold = this.#holds.get(simulated);
+      if (hold) this.#call(simulated, hold, nowMs);
     }
   }
 
-  left(): Iterable<Passage> {
+  left(): Iterable<SimulatedJob> {
     return this.#holds.keys();
   }
 
-  #call(passage: Passage, hold: Hold, atMs: number): void {
+  #call(simulated: SimulatedJob, hold: Hold, atMs: number): void {
     const act = (): void => {
-      if (this.#holds.get(passage) !== hold) return;
-      this.#holds.delete(passage);
-      for (const { context } of hold.blocks ?? []) this.#behind.get(context ?? "")?.delete(passage);
-      this.#ask(passage);
+      if (this.#holds.get(simulated) !== hold) return;
+      this.#holds.delete(simulated);
+      for (const { context } of hold.blocks ?? []) this.#behind.get(context ?? "")?.delete(simulated);
+      this.#ask(simulated);
     };
-    this.#agenda.add({ atMs, phase: PHASE.ask, age: passage.age, act });
+    this.#events.add({ atMs, phase: PHASE.ask, age: simulated.age, act });
   }
 }

@@ -67,7 +67,7 @@ interface CsvRecord {
   end: number;
 }
 
-export function lineEnd(text: string, from: number): number {
+function lineEnd(text: string, from: number): number {
   const end = text.indexOf("\n", from);
   return end < 0 ? text.length : end;
 }
@@ -76,7 +76,7 @@ export function lineEnd(text: string, from: number): number {
  * The record that starts at `from`, or null if one of its quotes is not closed. It can start at any line, which a
  * streaming parser cannot, so that a stray quote costs only its own row.
  */
-export function recordAt(text: string, from: number, delimiter: string): CsvRecord | null {
+function recordAt(text: string, from: number, delimiter: string): CsvRecord | null {
   let end = lineEnd(text, from);
   const line = text.slice(from, end);
   if (!line.includes('"')) return { cells: line.split(delimiter), end };

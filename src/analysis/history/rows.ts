@@ -120,9 +120,9 @@ function textOf(cell: unknown): string {
   return (PLAIN.test(text) ? text : stripVTControlCharacters(text).replaceAll("\0", "").normalize()).trim();
 }
 
-type Outcome = PastJob["outcome"];
+type ExportedStatus = PastJob["outcome"];
 
-const WORDS: Record<Outcome, string> = {
+const WORDS: Record<ExportedStatus, string> = {
   success: "done success succeeded successful complete completed finished ok pass passed 성공 완료",
   failure: "failed failure fail error errored crashed dead timeout timed_out 실패 오류",
   unknown: `queued pending new created scheduled delayed held waiting blocked assigned dispatched started running active
@@ -133,9 +133,9 @@ const WORDS: Record<Outcome, string> = {
 const EMOJI = /\p{So}|\p{Extended_Pictographic}|\p{Emoji_Modifier}|\p{Variation_Selector}/gu;
 
 /** Gives undefined for a word of unknown meaning. */
-export function statusReader({ statuses = [] }: HistoryOptions): (word: string) => Outcome | undefined {
+function statusReader({ statuses = [] }: HistoryOptions): (word: string) => ExportedStatus | undefined {
   const usual = Object.entries(WORDS).flatMap(([outcome, words]) =>
-    words.split(/\s+/).map((word) => [word, outcome as Outcome] as const),
+    words.split(/\s+/).map((word) => [word, outcome as ExportedStatus] as const),
   );
   const known = new Map([...usual, ...statuses].map(([word, outcome]) => [keyOf(word), outcome]));
   return memoize((word) => known.get(keyOf(word)) ?? known.get(keyOf(word.replace(EMOJI, ""))));
@@ -144,7 +144,7 @@ export function statusReader({ statuses = [] }: HistoryOptions): (word: string) 
 const FIRST: Record<DateOrder, string> = { dmy: "the day", mdy: "the month", ymd: "the year" };
 
 /** What the dates of a file show of their order. */
-export class DateClues {
+class DateClues {
   /** The first date of each kind, by which orders can read it and which of them agree. */
   readonly #examples = new Map<string, { time: EitherOrder; shown: string }>();
 

@@ -56,7 +56,7 @@ export function armed(budget: Budget, signals: readonly SignalGroup[]): Budget {
     notices: {},
     subagents: Infinity,
     subagentDepth: Infinity,
-    ...(signals.includes("loops") ? {} : { attended: true }),
+    ...(signals.includes("loops") ? {} : { personIsPresent: true }),
   };
 }
 

@@ -29,7 +29,9 @@ const NEEDS: Readonly<Record<SignalGroup, readonly Lack[]>> = {
 };
 
 export function limitsInForce(budget: Budget): SignalGroup[] {
-  return SIGNAL_GROUPS.filter((group) => (group === "loops" ? !budget.attended : budget.limits[group] !== undefined));
+  return SIGNAL_GROUPS.filter((group) =>
+    group === "loops" ? !budget.personIsPresent : budget.limits[group] !== undefined,
+  );
 }
 
 /** The limits that might have stopped the run, had all of it been on record. */

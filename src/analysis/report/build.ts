@@ -74,14 +74,14 @@ const MIN_EXHAUSTED_SHARE = 0.2;
 // Each of these takes the jobs or the failures of one lane, in the order of submission.
 
 /** The commonest first. */
-export function causesOf(failures: JobFacts["failures"]): Cause[] {
+function causesOf(failures: JobFacts["failures"]): Cause[] {
   return [...groupBy(failures, ({ cause }) => cause)]
     .map(([cause, all]) => ({ cause, jobs: all.length, job: lastOf(all).job, reason: lastOf(all).reason }))
     .sort((a, b) => b.jobs - a.jobs);
 }
 
 /** The longest first. Only a success ends one: a job that was dropped shows nothing to have been mended. */
-export function streaksOf(jobs: readonly JobFacts[]): Streak[] {
+function streaksOf(jobs: readonly JobFacts[]): Streak[] {
   const streaks: Streak[] = [];
   for (const family of groupBy(jobs, (job) => job.family).values()) {
     let run: JobFacts[] = [];
@@ -101,7 +101,7 @@ export function streaksOf(jobs: readonly JobFacts[]): Streak[] {
 }
 
 /** A few hard jobs among many are no pattern, unless they are all the same task. */
-export function unclearTasks(lane: string, jobs: readonly JobFacts[]): Warning[] {
+function unclearTasks(lane: string, jobs: readonly JobFacts[]): Warning[] {
   const exhausted = jobs.filter((job) => job.exhaustedRetries);
   const ran = jobs.filter((job) => job.exhaustedRetries || job.outcome === "done" || job.outcome === "failed");
   const [commonest] = [...groupBy(exhausted, (job) => job.family).values()].sort((a, b) => b.length - a.length);

@@ -2,7 +2,7 @@ import { formatCount, plural } from "../../core/text.ts";
 import type { PastJob } from "../history/past-job.ts";
 import { type History, laneKey } from "../history/read.ts";
 import { type PolicyHistory, policyHistories } from "./changes.ts";
-import type { JobFacts, Outcome } from "./facts.ts";
+import type { JobFacts, JobOutcome } from "./facts.ts";
 import { groupBy } from "./lists.ts";
 import { outcomesOf, type Period } from "./outcomes.ts";
 import type { Baseline, Comparison, Outcomes, Report, Warning } from "./report.ts";
@@ -39,7 +39,11 @@ export function withPrevious(previous: Activity, { fromMs, toMs }: Period, jobs:
 }
 
 /** A job with no outcome counts as not completed. That can only understate the past, so it raises no false warning. */
-const PAST_OUTCOMES: Record<PastJob["outcome"], Outcome> = { success: "done", failure: "failed", unknown: "cancelled" };
+const PAST_OUTCOMES: Record<PastJob["outcome"], JobOutcome> = {
+  success: "done",
+  failure: "failed",
+  unknown: "cancelled",
+};
 
 /** The export is the time before Belay, whatever its dates, so the policy change is Belay itself. */
 export function withExport({ jobs: past, skipped }: Export, now: Pick<Report, "total" | "lanes">): Compared {
@@ -94,7 +98,7 @@ export function fallText(before: Outcomes, after: Outcomes): string | null {
 }
 
 /** Sets the jobs under each policy against those under the one before. A policy that ended before `sinceMs` is past. */
-export function fallsAfterChanges({ jobs, changes }: PolicyHistory, sinceMs: number): Warning[] {
+function fallsAfterChanges({ jobs, changes }: PolicyHistory, sinceMs: number): Warning[] {
   return changes.flatMap(({ index, change }, place) => {
     // A policy that was changed again at once has too few jobs to stand as the time before.
     const start = Math.max(0, Math.min(changes[place - 1]?.index ?? 0, index - MIN_JOBS));
@@ -110,6 +114,6 @@ export function fallsAfterChanges({ jobs, changes }: PolicyHistory, sinceMs: num
   });
 }
 
-export function dropsText({ dropped }: Outcomes): string {
+function dropsText({ dropped }: Outcomes): string {
   return dropped > 0 ? ` Of those, ${formatCount(dropped)} ${dropped === 1 ? "was" : "were"} dropped unrun.` : "";
 }

@@ -3,13 +3,13 @@ import type { JobFacts } from "./facts.ts";
 import { groupBy } from "./lists.ts";
 
 /** Something that counts against a lane. */
-export interface Mark {
+export interface LaneEvent {
   atMs: number;
   lane: string | null;
 }
 
 /** Each time that a lane's closed breaker opened. As in a backtest, a failed probe is no new trip. */
-export function tripsOf(events: readonly ProjectEvent[]): Mark[] {
+export function tripsOf(events: readonly ProjectEvent[]): LaneEvent[] {
   const last = new Map<string, { state: string; errors: number }>();
   return events.flatMap(({ atMs, event }) => {
     if (event.type !== "breaker" || event.lane === undefined) return [];
@@ -23,7 +23,7 @@ export function tripsOf(events: readonly ProjectEvent[]): Mark[] {
 }
 
 /** A skipped tick has no job, so it goes to the lane of its schedule's job before it, or else of the first. */
-export function skippedTicks(events: readonly ProjectEvent[], jobs: readonly JobFacts[]): Mark[] {
+export function skippedTicks(events: readonly ProjectEvent[], jobs: readonly JobFacts[]): LaneEvent[] {
   const laneOfJob = new Map(jobs.map(({ id, lane }) => [id, lane]));
   const lanes = new Map([...groupBy(jobs, ({ schedule }) => schedule)].map(([name, [first]]) => [name, first.lane]));
   return events.flatMap(({ atMs, event }) => {

@@ -1,5 +1,6 @@
 import type { Approval } from "../../core/approval.ts";
 import { describeEnding, type Ending, type JobState, reasonOf } from "../../core/job.ts";
+import { isByHand, isWork } from "../../core/run-mode.ts";
 import { budgetedTokens, knownCostUsd, knownTokens } from "../../core/spend.ts";
 import { oneLine } from "../../core/text.ts";
 import type { JobHistory, Refused } from "../../store/report.ts";
@@ -7,9 +8,9 @@ import { type FrozenPolicy, frozenPolicy } from "./settings.ts";
 
 const MAX_REASON_CHARS = 300;
 
-export type Outcome = "done" | "failed" | "dropped" | "cancelled" | "open";
+export type JobOutcome = "done" | "failed" | "dropped" | "cancelled" | "open";
 
-const OUTCOMES: Record<JobState, Outcome> = {
+const OUTCOMES: Record<JobState, JobOutcome> = {
   queued: "open",
   running: "open",
   waiting: "open",
@@ -37,7 +38,7 @@ export interface JobFacts {
   family: string;
   schedule: string | null;
   byHand: boolean;
-  outcome: Outcome;
+  outcome: JobOutcome;
   /** One for each lane that it failed on and left, and one for its last lane if it failed for good. */
   failures: { job: string; lane: string; cause: string; reason: string }[];
   exhaustedRetries: boolean;
@@ -51,9 +52,9 @@ export interface JobFacts {
 export function factsOf(history: JobHistory, nowMs: number): JobFacts {
   const { job, ordinal, attempts, spend, approvals, refusals } = history;
   const outcome = OUTCOMES[job.status.state];
-  const byHand = attempts[0]?.turn.cause === "by_hand";
+  const byHand = attempts[0] !== undefined && isByHand(attempts[0].why);
   const neverRan = attempts.length === 0;
-  const ending = attempts.findLast(({ turn }) => turn.cause !== "consult")?.end?.ending;
+  const ending = attempts.findLast(isWork)?.end?.ending;
   const reason = reasonOf(job.status) ?? (ending ? describeEnding(ending) : "");
   const last = { lane: job.policy.lane.name, cause: causeOf(history, ending), reason };
   return {
@@ -82,7 +83,7 @@ export function factsOf(history: JobHistory, nowMs: number): JobFacts {
 }
 
 function failuresLeft({ job, attempts }: JobHistory): { lane: string; cause: string; reason: string }[] {
-  const left = attempts.filter(({ lane, turn }) => lane !== job.policy.lane.name && turn.cause !== "consult");
+  const left = attempts.filter((attempt) => attempt.lane !== job.policy.lane.name && isWork(attempt));
   const lastEndings = new Map(left.map(({ lane, end }) => [lane, end?.ending]));
   return [...lastEndings].flatMap(([lane, ending]) =>
     ending?.type === "failed" || ending?.type === "stopped" || ending?.type === "tests_deleted"
@@ -109,10 +110,10 @@ function causeOfEnding(ending: Ending): string {
 /** A retry failed through no fault of the lane's, and the job left L1: for a peer, a person, or for good. */
 function exhaustedRetries({ job: { status }, attempts }: JobHistory): boolean {
   const gaveUp = status.state === "failed" || (status.state === "blocked" && status.signal === null);
-  return attempts.some(({ turn, end }, index) => {
-    if (turn.cause !== "retry" || end?.ending.type !== "failed") return false;
+  return attempts.some(({ why, end }, index) => {
+    if (why.cause !== "retry" || end?.ending.type !== "failed") return false;
     if (end.ending.launch || end.ending.failures.some(({ ofLane }) => ofLane)) return false;
-    const next = attempts[index + 1]?.turn.cause;
+    const next = attempts[index + 1]?.why.cause;
     return next === undefined ? gaveUp : next === "consult" || next === "resume";
   });
 }

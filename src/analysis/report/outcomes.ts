@@ -1,5 +1,5 @@
 import { DAY_MS } from "../../core/clock.ts";
-import type { JobFacts, Outcome } from "./facts.ts";
+import type { JobFacts, JobOutcome } from "./facts.ts";
 import { groupBy } from "./lists.ts";
 import type { Outcomes, Point, Rate } from "./report.ts";
 import { iso } from "./words.ts";
@@ -14,7 +14,7 @@ export interface Period {
   toMs: number;
 }
 
-export function outcomesOf(jobs: readonly { outcome: Outcome }[]): Outcomes {
+export function outcomesOf(jobs: readonly { outcome: JobOutcome }[]): Outcomes {
   const counts = { done: 0, failed: 0, dropped: 0, cancelled: 0, open: 0 };
   for (const { outcome } of jobs) counts[outcome]++;
   return {

@@ -1,4 +1,4 @@
-import type { Mark } from "./events.ts";
+import type { LaneEvent } from "./events.ts";
 import type { JobFacts } from "./facts.ts";
 import { groupBy } from "./lists.ts";
 import type { Supervision } from "./report.ts";
@@ -9,8 +9,8 @@ export interface Activity {
   jobs: readonly JobFacts[];
   refusals: JobFacts["refusals"];
   failures: JobFacts["failures"];
-  trips: readonly Mark[];
-  skips: readonly Mark[];
+  trips: readonly LaneEvent[];
+  skips: readonly LaneEvent[];
 }
 
 /** The busiest first. A lane whose jobs all went elsewhere still has its refusals and failures. */

@@ -6,7 +6,7 @@ import type { Env } from "../../core/machine.ts";
 import { shellLine } from "../../core/text.ts";
 import { gitIn } from "../../host/git.ts";
 import { belayCommand } from "../../host/self.ts";
-import { deskOf, withRuntime } from "../context.ts";
+import { jobServiceOf, withRuntime } from "../context.ts";
 import type { JsonOption } from "../options.ts";
 import { say } from "../view/terminal.ts";
 import { serveIn } from "./serve.ts";
@@ -36,9 +36,9 @@ export async function serveDemo({ json, port = 0 }: JsonOption & { port?: number
       const rt = { ...own, actor: "demo" };
       async function ready(): Promise<void> {
         if (interrupted) return void process.emit("SIGINT");
-        const desk = deskOf(rt, project);
+        const service = jobServiceOf(rt, project);
         for (const { lane, ...order } of JOBS)
-          if (!interrupted) await desk.submit({ ...order, target: { lane }, limits: {} });
+          if (!interrupted) await service.submit({ ...order, target: { lane }, limits: {} });
       }
       await serveIn(rt, project, { port, host: "127.0.0.1", json }, { ready, impatient: true });
     });

@@ -15,7 +15,7 @@ import { decide } from "../../supervisor/approvals/decide.ts";
 import { resolveApproval } from "../../supervisor/approvals/list.ts";
 import { configOf } from "../../supervisor/config.ts";
 import { type EffectRecord, listEffects } from "../../supervisor/effects/list.ts";
-import { NotDone, type Performance, performEffect } from "../../supervisor/effects/perform.ts";
+import { type EffectRun, NotDone, performEffect } from "../../supervisor/effects/perform.ts";
 import { resolveEffect } from "../../supervisor/effects/resolve.ts";
 import { standaloneEffects } from "../../supervisor/effects/standalone.ts";
 import { type Runtime, randomHex } from "../../supervisor/runtime.ts";
@@ -70,7 +70,7 @@ export async function run(argv: readonly string[] | null, options: RunOptions): 
 async function performAlone(
   rt: Runtime,
   { name, root }: Project,
-  performance: Performance,
+  performance: EffectRun,
 ): ReturnType<typeof performEffect> {
   const config = configOf(root);
   const port = standaloneEffects(await withProjectSecrets(rt, root, config.notify), name, config);
@@ -84,14 +84,14 @@ async function performAlone(
     else if (performance.waits)
       say(`The effect ${performance.action.id} waits for a person: belay approve ${request.id}`);
   }
-  const run: Performance["run"] = (stored, signal) => {
+  const run: EffectRun["run"] = (stored, signal) => {
     over.abort();
     return performance.run(stored, signal);
   };
   return performEffect(rt, port, { ...performance, onRequest, run }).finally(() => over.abort());
 }
 
-function runner({ id, json, stdin: wantsInput }: RunOptions): Performance["run"] {
+function runner({ id, json, stdin: wantsInput }: RunOptions): EffectRun["run"] {
   return async ({ payload, cwd = "" }, signal) => {
     const { argv, stdin = "" } = payload as ProgramPayload;
     if (!wantsInput && fstatSync(0).isFIFO())

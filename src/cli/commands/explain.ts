@@ -8,7 +8,7 @@ import { type Judgement, judge } from "../../core/risk/judge.ts";
 import { listOf } from "../../core/text.ts";
 import { readLines } from "../../host/read-lines.ts";
 import { configOf } from "../../supervisor/config.ts";
-import { placeOf } from "../../supervisor/workspace/path-policy.ts";
+import { pathPolicyOf } from "../../supervisor/workspace/path-policy.ts";
 import { EXIT } from "../exit-codes.ts";
 import type { JsonOption } from "../options.ts";
 import { out, print, printJson, printPaced, safe, table } from "../view/terminal.ts";
@@ -27,7 +27,7 @@ export async function explain(
   const context = {
     role: roleNamed(config.roles, options.role).role,
     rules: config.rules,
-    place: placeOf(given ?? root, config, process.env),
+    pathPolicy: pathPolicyOf(given ?? root, config, process.env),
   };
   const explained = (command: string): Explanation => {
     const { grade, verdict, reason, destroys, parts } = judge(

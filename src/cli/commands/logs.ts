@@ -1,20 +1,20 @@
 import type { AuditEntry } from "../../core/audit/chain.ts";
 import { systemClock } from "../../host/clock.ts";
 import { readLog } from "../../supervisor/service/follow.ts";
-import { atDesk } from "../context.ts";
+import { withJobService } from "../context.ts";
 import type { JsonOption } from "../options.ts";
 import { summaryLines } from "../view/job.ts";
 import { stepLines } from "../view/steps.ts";
 import { out, print, printJsonList, printPaced, safe } from "../view/terminal.ts";
 
 export function logs(job: string, { json, follow = false }: JsonOption & { follow?: boolean }): Promise<void> {
-  return atDesk(async (desk) => {
-    const { id } = await desk.show(job);
+  return withJobService(async (service) => {
+    const { id } = await service.show(job);
     if (json)
       return printJsonList("entries", (add) =>
-        readLog(desk, systemClock, id, follow, (entry) => add(JSON.stringify(entry))),
+        readLog(service, systemClock, id, follow, (entry) => add(JSON.stringify(entry))),
       );
-    const record = await readLog(desk, systemClock, id, follow, printStep);
+    const record = await readLog(service, systemClock, id, follow, printStep);
     if (record.answer !== null) print(`${out.dim("Answer:")}\n${safe(record.answer)}`);
     print(summaryLines(record, out).join("\n"));
   });

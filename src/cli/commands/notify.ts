@@ -7,7 +7,7 @@ import {
   sendNow,
   testReceivers,
 } from "../../supervisor/notify/outbox.ts";
-import { linger } from "../../supervisor/notify/run-sender.ts";
+import { runDetachedSender } from "../../supervisor/notify/run-sender.ts";
 import { configFor, inProject, refuseInsideJob } from "../context.ts";
 import { EXIT } from "../exit-codes.ts";
 import type { JsonOption } from "../options.ts";
@@ -15,7 +15,7 @@ import { out, print, printJson, safe, table } from "../view/terminal.ts";
 
 export function test({ json }: JsonOption): Promise<void> {
   return inProject(async (rt, { name, root }) => {
-    const { notify = [] } = await configFor(root);
+    const { notify } = await configFor(root);
     if (notify.length === 0)
       throw new BelayError("bad_config", "There is no receiver to test. Add one under `notify` in belay.yaml.");
     const deliveries = await testReceivers(rt, name, notify);
@@ -39,7 +39,7 @@ export async function send(options: JsonOption & { all?: boolean; linger?: strin
     await refuseInsideJob();
     // It may stay for a day, and must not keep the project's disk in use.
     process.chdir("/");
-    return linger(process.env, options.linger);
+    return runDetachedSender(process.env, options.linger);
   }
   return inProject(async (rt, { name }) => {
     const deliveries = await sendNow(rt, name, options.all === true);

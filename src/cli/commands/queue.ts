@@ -1,13 +1,13 @@
 import { systemClock } from "../../host/clock.ts";
 import type { JobRecord } from "../../supervisor/jobs/record.ts";
-import type { Order } from "../../supervisor/jobs/request.ts";
+import type { JobRequest } from "../../supervisor/jobs/request.ts";
 import { waitFor } from "../../supervisor/service/follow.ts";
-import type { Desk } from "../../supervisor/service/job-service.ts";
-import { atDesk } from "../context.ts";
+import type { JobService } from "../../supervisor/service/job-service.ts";
+import { withJobService } from "../context.ts";
 import { EXIT } from "../exit-codes.ts";
 import type { JsonOption } from "../options.ts";
 import { reportOutcome } from "../outcome.ts";
-import { type OrderOptions, orderOf } from "../request.ts";
+import { type RequestOptions, requestOf } from "../request.ts";
 import { withSummary } from "../summary.ts";
 import { headline, waitText } from "../view/job.ts";
 import { plain, print, printJson, say } from "../view/terminal.ts";
@@ -15,11 +15,11 @@ import { plain, print, printJson, say } from "../view/terminal.ts";
 export function submit(
   words: readonly string[],
   program: readonly string[] | null,
-  options: OrderOptions,
+  options: RequestOptions,
 ): Promise<void> {
   return withSummary(options.summary, async () => {
-    const order = await orderOf(words, program, options);
-    const record = await atDesk((desk) => submitTo(desk, order), options.configRef);
+    const request = await requestOf(words, program, options);
+    const record = await withJobService((service) => submitTo(service, request), options.configRef);
     if (options.json) printJson(record);
     else print(record.id);
     const { id, lane, role, state, next_command: next } = record;
@@ -37,19 +37,23 @@ function isHeld({ state, retry_at, code }: JobRecord): boolean {
   return state === "queued" && (retry_at !== null || code !== null);
 }
 
-export async function submitTo(desk: Desk, order: Order): Promise<JobRecord> {
-  const { record, notes } = await desk.submit(order);
+export async function submitTo(service: JobService, request: JobRequest): Promise<JobRecord> {
+  const { record, notes } = await service.submit(request);
   for (const note of notes) say(note);
   return record;
 }
 
 export function wait(job: string, options: JsonOption & { summary?: string }): Promise<void> {
-  return withSummary(options.summary, () => atDesk((desk) => awaitJob(desk, job, options)));
+  return withSummary(options.summary, () => withJobService((service) => awaitJob(service, job, options)));
 }
 
-export async function awaitJob(desk: Desk, job: string, options: JsonOption & { wait?: boolean }): Promise<JobRecord> {
+export async function awaitJob(
+  service: JobService,
+  job: string,
+  options: JsonOption & { wait?: boolean },
+): Promise<JobRecord> {
   let told = "";
-  const record = await waitFor(desk, systemClock, job, (seen) => {
+  const record = await waitFor(service, systemClock, job, (seen) => {
     const { id, orphaned, approvals } = seen;
     const request = approvals.find(({ state }) => state === "pending");
     const what = orphaned

@@ -13,10 +13,10 @@ import type { Amounts } from "../../core/budget.ts";
 import { BelayError } from "../../core/errors.ts";
 import { withoutUnset } from "../../core/json.ts";
 import { below } from "../../core/paths.ts";
-import type { Place } from "../../core/risk/path-policy.ts";
+import type { PathPolicy } from "../../core/risk/path-policy.ts";
 import { knownTokens } from "../../core/spend.ts";
 import { configOf } from "../../supervisor/config.ts";
-import { placeOf } from "../../supervisor/workspace/path-policy.ts";
+import { pathPolicyOf } from "../../supervisor/workspace/path-policy.ts";
 import { amountsOf, type JsonOption } from "../options.ts";
 import { type JobChoice, readRuns } from "../replay-sources.ts";
 import { replayReport } from "../view/replay.ts";
@@ -31,7 +31,7 @@ export async function replayRuns(files: readonly string[], options: Options): Pr
   const { root } = await locateProject(process.cwd());
   const config = configOf(root);
   const budget = armed(budgetOf(config.budget, amountsOf(options)), signals);
-  const prices = { own: config.prices ?? [], table: await loadPriceTable() };
+  const prices = { own: config.prices, table: await loadPriceTable() };
   const [contextOf, redact] = [contexts(config, root), redactor(process.env)];
   const runs: Replayed[] = [];
   const reading = await readRuns(files, options, root, (run) => {
@@ -60,13 +60,13 @@ function signalGroup(name: string): SignalGroup {
 
 /** A run is judged where it ran, which for a transcript from elsewhere is not this project. */
 function contexts(config: Config, root: string): (run: RecordedRun) => Trial["context"] {
-  const places = new Map<string, Place>();
+  const pathPolicies = new Map<string, PathPolicy>();
   return ({ source, workspace, role = roleNamed(config.roles).role }) => {
     // An agent that is started in a folder of the project has all of the project to work in.
     const folder = workspace === null || (source !== "job" && below(root, workspace) !== null) ? root : workspace;
-    const place = places.get(folder) ?? placeOf(folder, config, process.env);
-    places.set(folder, place);
-    return { role, rules: config.rules, place };
+    const pathPolicy = pathPolicies.get(folder) ?? pathPolicyOf(folder, config, process.env);
+    pathPolicies.set(folder, pathPolicy);
+    return { role, rules: config.rules, pathPolicy };
   };
 }
 

@@ -25,7 +25,7 @@ export function resume(job: string, options: ResumeOptions): Promise<void> {
   return withSummary(options.summary, () =>
     inProject(async (rt, project) => {
       const key = await resolveJob(rt, project.name, job);
-      return inForeground(options, (foreground) => resumeJob(rt, key, choice, foreground));
+      return inForeground(options, (controls) => resumeJob(rt, key, choice, controls));
     }),
   );
 }

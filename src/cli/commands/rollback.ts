@@ -3,7 +3,7 @@ import type { Conflict } from "../../core/rollback.ts";
 import type { Scope } from "../../core/timeline.ts";
 import { configOf } from "../../supervisor/config.ts";
 import { restore } from "../../supervisor/jobs/restore.ts";
-import { resolveSubject } from "../../supervisor/workspace/find.ts";
+import { resolveSnapshotOwner } from "../../supervisor/workspace/find.ts";
 import type { RollbackReport } from "../../supervisor/workspace/rollback.ts";
 import { askYesOrNo, hasTerminal } from "../ask.ts";
 import { inProject } from "../context.ts";
@@ -37,8 +37,8 @@ export function rollback(name: string, { json, scope, undo, dryRun, yes }: Rollb
   }
 
   return inProject(async (rt, project) => {
-    const subject = await resolveSubject(rt, project.name, name, () => configOf(project.root).snapshots);
-    const report = await restore(rt, subject, undo ? { undo } : { scope }, dryRun ? "dry_run" : confirm, say);
+    const owner = await resolveSnapshotOwner(rt, project.name, name, () => configOf(project.root).snapshots);
+    const report = await restore(rt, owner, undo ? { undo } : { scope }, dryRun ? "dry_run" : confirm, say);
     if (asked && !report.applied) process.exitCode = EXIT.failed;
     if (json) printJson(report);
     else print([...(asked ? [] : planLines(report)), conclusion(report, undo)].join("\n"));

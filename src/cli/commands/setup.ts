@@ -17,13 +17,13 @@ export async function hooks(
   const where = user ? "user" : await locateProject(process.cwd());
   const plans = [];
   for (const name of agent ?? defaultAgents(verb)) {
-    const attended = await (Object.hasOwn(AGENTS, name) ? AGENTS[name]?.attended?.() : undefined);
-    if (!attended)
+    const installedHooks = await (Object.hasOwn(AGENTS, name) ? AGENTS[name]?.installedHooks?.() : undefined);
+    if (!installedHooks)
       throw new BelayError(
         "bad_usage",
         `\`${name}\` takes no hooks. Give --agent one of: ${defaultAgents("uninstall").join(", ")}.`,
       );
-    plans.push(planHooks(verb, name, attended, where, process.env));
+    plans.push(planHooks(verb, name, installedHooks, where, process.env));
   }
   const changes = plans.map((apply) => apply());
   if (json) return printJson({ hooks: changes });
@@ -35,7 +35,7 @@ export async function hooks(
 
 /** Installing writes settings only for the CLIs that are there, or else for the default one. */
 function defaultAgents(verb: "install" | "uninstall"): string[] {
-  const all = Object.entries(AGENTS).filter(([, agent]) => agent.attended);
+  const all = Object.entries(AGENTS).filter(([, agent]) => agent.installedHooks);
   const found = all.filter(
     ([, { program }]) => verb === "uninstall" || findProgram(program ?? "", process.env, process.cwd()),
   );

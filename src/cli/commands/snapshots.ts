@@ -2,11 +2,11 @@ import { formatBytes, listOf } from "../../core/text.ts";
 import { configOf } from "../../supervisor/config.ts";
 import { enclosingJob } from "../../supervisor/service/enclosing-job.ts";
 import { diffOf } from "../../supervisor/workspace/diff.ts";
-import { resolveSubject } from "../../supervisor/workspace/find.ts";
+import { resolveSnapshotOwner } from "../../supervisor/workspace/find.ts";
 import { collect } from "../../supervisor/workspace/gc-snapshots.ts";
 import { collectWorktrees } from "../../supervisor/workspace/gc-worktrees.ts";
-import { saveMark } from "../../supervisor/workspace/save-snapshot.ts";
-import { atDesk, inProject, refuseInsideJob } from "../context.ts";
+import { saveSnapshot } from "../../supervisor/workspace/save-snapshot.ts";
+import { inProject, refuseInsideJob, withJobService } from "../context.ts";
 import type { JsonOption } from "../options.ts";
 import { pathText, secretLines, uncoveredLines } from "../view/files.ts";
 import { out, print, printJson, safe, say } from "../view/terminal.ts";
@@ -14,9 +14,9 @@ import { out, print, printJson, safe, say } from "../view/terminal.ts";
 export async function diff(name: string, { json, showSecrets }: JsonOption & { showSecrets?: boolean }): Promise<void> {
   if (showSecrets) await refuseInsideJob();
   const found = (await enclosingJob())
-    ? await atDesk((desk) => desk.diff(name))
+    ? await withJobService((service) => service.diff(name))
     : await inProject(async (rt, project) =>
-        diffOf(rt, await resolveSubject(rt, project.name, name, () => configOf(project.root).snapshots), {
+        diffOf(rt, await resolveSnapshotOwner(rt, project.name, name, () => configOf(project.root).snapshots), {
           showSecrets,
         }),
       );
@@ -35,7 +35,7 @@ function colour(line: string): string {
 
 export function snapshot({ json, message }: JsonOption & { message?: string }): Promise<void> {
   return inProject(async (rt, { name, root }) => {
-    const saved = await saveMark(
+    const saved = await saveSnapshot(
       rt,
       { project: name, workspace: root, settings: configOf(root).snapshots },
       message ?? null,

@@ -3,7 +3,7 @@ import { viewBreakers } from "../../supervisor/breakers/breakers.ts";
 import { viewLaneBreakers } from "../../supervisor/breakers/lanes.ts";
 import { listEffects } from "../../supervisor/effects/list.ts";
 import { enclosingJob } from "../../supervisor/service/enclosing-job.ts";
-import { atDesk, deskOf, inProject } from "../context.ts";
+import { inProject, jobServiceOf, withJobService } from "../context.ts";
 import type { JsonOption } from "../options.ts";
 import { breakerTable } from "../view/breakers.ts";
 import { jobDetails } from "../view/job.ts";
@@ -19,14 +19,19 @@ const DEFAULT_LIMIT = 50;
 
 export async function status(job: string | undefined, { json, limit, since }: StatusOptions): Promise<void> {
   if (job !== undefined) {
-    const record = await atDesk((desk) => desk.show(job));
+    const record = await withJobService((service) => service.show(job));
     return json ? printJson(record) : print(jobDetails(record, out));
   }
   const listing = { limit: limit ?? (since === undefined ? DEFAULT_LIMIT : Number.MAX_SAFE_INTEGER), sinceMs: since };
   const { jobs, escalations, open_breakers, unknown_effects } = (await enclosingJob())
-    ? { jobs: await atDesk((desk) => desk.list(listing)), escalations: [], open_breakers: [], unknown_effects: [] }
+    ? {
+        jobs: await withJobService((service) => service.list(listing)),
+        escalations: [],
+        open_breakers: [],
+        unknown_effects: [],
+      }
     : await inProject(async (rt, project) => ({
-        jobs: await deskOf(rt, project).list(listing),
+        jobs: await jobServiceOf(rt, project).list(listing),
         escalations: await viewBreakers(rt, project.name, "escalated"),
         open_breakers: await viewLaneBreakers(rt, project.name, "tripped"),
         unknown_effects: (await listEffects(rt, project.name, DEFAULT_LIMIT, "unknown")).map(({ id }) => id),

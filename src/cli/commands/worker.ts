@@ -3,9 +3,9 @@ import { homeOf } from "../../host/home.ts";
 import { HomeKeys } from "../../host/keys.ts";
 import type { JobRecord } from "../../supervisor/jobs/record.ts";
 import type { Runtime } from "../../supervisor/runtime.ts";
-import type { Foreground } from "../../supervisor/worker/controls.ts";
+import type { RunControls } from "../../supervisor/worker/controls.ts";
 import { Dispatcher } from "../../supervisor/worker/dispatcher.ts";
-import { Station } from "../../supervisor/worker/fleet-member.ts";
+import { FleetMember } from "../../supervisor/worker/fleet-member.ts";
 import { reconcile } from "../../supervisor/worker/reconcile.ts";
 import { Scheduler } from "../../supervisor/worker/scheduler.ts";
 import { inProject } from "../context.ts";
@@ -46,19 +46,19 @@ export function work(
     process.stderr.write(`${err.dim(new Date().toTimeString().slice(0, 8))} ${line}\n`);
   });
   if (onLeft) view.onLeft = onLeft;
-  const foreground = { watcher: view, signal: new AbortController().signal, noWait, ...signals };
+  const controls = { watcher: view, signal: new AbortController().signal, noWait, ...signals };
   say(`Working on the jobs of ${project.name}${once ? " until none is queued" : ". Ctrl-C stops"}.`);
-  const station = rt.store.fleet ? new Station(rt, project, (text) => view.trouble(text)) : undefined;
-  if (station)
+  const fleetMember = rt.store.fleet ? new FleetMember(rt, project, (text) => view.trouble(text)) : undefined;
+  if (fleetMember)
     say(
-      `This is host ${rt.host}, with key ${new HomeKeys(homeOf(rt.env)).publicKey().name} and the lanes: ${station.crew.own.lanes.join(", ")}.`,
+      `This is host ${rt.host}, with key ${new HomeKeys(homeOf(rt.env)).publicKey().name} and the lanes: ${fleetMember.fleetView.own.lanes.join(", ")}.`,
     );
-  const shift = { project: project.name, tree: null, once, station, scheduler: new Scheduler(rt, project, view) };
-  return new Dispatcher(rt, shift, foreground).run();
+  const scope = { project: project.name, tree: null, once, fleetMember, scheduler: new Scheduler(rt, project, view) };
+  return new Dispatcher(rt, scope, controls).run();
 }
 
 /** The first signal lets running jobs finish. The second stops their agents, and they go back into the queue. */
-function stopSignals(impatient = false): Pick<Foreground, "leaving" | "interrupt"> {
+function stopSignals(impatient = false): Pick<RunControls, "leaving" | "interrupt"> {
   const [leaving, interrupt] = [new AbortController(), new AbortController()];
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
     process.on(signal, () => {

@@ -97,7 +97,7 @@ function summary(runs: readonly Replayed[], budget: Budget): string[] {
     runs.reduce((sum, run) => sum + run.questions.filter((each) => each.verdict === verdict).length, 0);
   const steps = runs.reduce((sum, run) => sum + run.steps, 0);
   const uncertain = runs.filter((run) => !run.stop && Object.keys(run.untried).length > 0).length;
-  const limits = [...formatAmounts(budget.limits), ...(budget.attended ? [] : ["loops"])].join(", ");
+  const limits = [...formatAmounts(budget.limits), ...(budget.personIsPresent ? [] : ["loops"])].join(", ");
   return [
     `Belay would have stopped ${formatCount(stopped.length)} of ${plural(runs.length, "run")}${tallies.length > 0 ? `: ${tallies.join(", ")}` : ""}.`,
     ...(uncertain > 0 ? [`It might have stopped ${formatCount(uncertain)} more, whose record is incomplete.`] : []),

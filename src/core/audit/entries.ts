@@ -4,10 +4,10 @@ import { callDigest, describeCall } from "../calls.ts";
 import type { CallKind, LineRange } from "../events.ts";
 import type { GuardEvent } from "../guard.ts";
 import type { Action } from "../handoff/handoff.ts";
-import type { Ending, JobState, Turn } from "../job.ts";
+import type { AttemptReason, Ending, JobState } from "../job.ts";
 import type { Grade } from "../risk/judge.ts";
 import { clip } from "../text.ts";
-import type { Verdict } from "../verdict.ts";
+import type { GuardResponse } from "../verdict.ts";
 import type { Redactor } from "./redact.ts";
 
 const MAX_COMMAND_CHARS = 8000;
@@ -72,11 +72,11 @@ export type Fact =
   | { type: "job.resumed"; by: string; action: Action; limits: Amounts }
   | { type: "job.cancel_requested"; by: string }
   | { type: "job.settled"; state: JobState; reason: string | null; tokens: number | null; time_ms: number }
-  | { type: "attempt.started"; attempt: number; cause: Turn["cause"]; lane: string; model: string | null }
+  | { type: "attempt.started"; attempt: number; cause: AttemptReason["cause"]; lane: string; model: string | null }
   | {
       type: "agent.launched";
       attempt: number;
-      cause: Turn["cause"];
+      cause: AttemptReason["cause"];
       lane: string;
       limits: Amounts;
       billing: string | null;
@@ -85,7 +85,7 @@ export type Fact =
       /** Why not. */
       unsandboxed_because: string | null;
     }
-  | { type: "attempt.ended"; attempt: number; cause: Turn["cause"]; ending: Ending["type"]; reason: string }
+  | { type: "attempt.ended"; attempt: number; cause: AttemptReason["cause"]; ending: Ending["type"]; reason: string }
   | {
       type: "call";
       id: string | undefined;
@@ -112,7 +112,7 @@ export type Fact =
       /** What the loop detector was given, so that a replay can come to its finding. `range` is what was really read. */
       seen?: { digest: string | null; masked: boolean; turn: string | undefined; range: LineRange | undefined };
     }
-  | { type: "job.requeued"; cause: Turn["cause"]; message: string | null; wait_ms: number }
+  | { type: "job.requeued"; cause: AttemptReason["cause"]; message: string | null; wait_ms: number }
   | { type: "check.started"; command: string }
   | { type: "check.ended"; command: string; ok: boolean; summary: string | null; output: string }
   | {
@@ -167,12 +167,12 @@ export type Fact =
   | { type: "notice"; text: string };
 
 /** The record of one guarded event. Usage and ticks leave none: they are totalled when the job settles. */
-export function factsOf(event: GuardEvent, verdict: Verdict, redact: Redactor): Fact[] {
+export function factsOf(event: GuardEvent, response: GuardResponse, redact: Redactor): Fact[] {
   if (event.type !== "call" && event.type !== "result") return [];
   const { call } = event;
   const common = { id: call.id, subagent: call.subagent?.id, summary: describeCall(call) };
   const warnings: Fact[] =
-    verdict.verdict === "allow" && verdict.warning ? [{ type: "warning", text: verdict.warning }] : [];
+    response.verdict === "allow" && response.warning ? [{ type: "warning", text: response.warning }] : [];
   if (event.type === "result") {
     const { ok, outputHead: output, outputDigest: digest, masked, turn } = event.result;
     return [{ type: "result", ...common, ok, output, seen: { digest, masked, turn, range: call.range } }, ...warnings];
@@ -188,9 +188,13 @@ export function factsOf(event: GuardEvent, verdict: Verdict, redact: Redactor): 
     cwd: call.cwd,
     digest: callDigest(call),
     grade: event.ruling?.grade,
-    verdict: verdict.verdict === "allow" ? (event.ruling?.verdict ?? "allow") : "deny",
+    verdict: response.verdict === "allow" ? (event.ruling?.verdict ?? "allow") : "deny",
     reason:
-      verdict.verdict === "allow" ? (event.ruling?.grade === "R0" ? undefined : event.ruling?.reason) : verdict.reason,
+      response.verdict === "allow"
+        ? event.ruling?.grade === "R0"
+          ? undefined
+          : event.ruling?.reason
+        : response.reason,
   };
   return [fact, ...warnings];
 }

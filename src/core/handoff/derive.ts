@@ -2,6 +2,7 @@ import type { FailureClass } from "../failures/classes.ts";
 import type { Signal, Stop } from "../guard-state.ts";
 import { type Attempt, describeEnding, type Ending, type JobFailure } from "../job.ts";
 import { retryMessage } from "../messages.ts";
+import { isOwnCode, purposeOf } from "../run-mode.ts";
 import { clipStart, formatDuration, listOf, oneLine, plural } from "../text.ts";
 import type { AgentItem } from "./agent-block.ts";
 import type { BlockedItem, Handoff, Option } from "./handoff.ts";
@@ -48,7 +49,7 @@ export function handoffForFailure(
       ? "All of your changes were rolled back, so start again. "
       : "";
   const message = outside && first.of === "agent" ? undefined : undone + retryMessage(failures);
-  const again = situation.plain
+  const again = isOwnCode(situation.mode)
     ? "The program starts again from the beginning, so its effects may repeat."
     : "The agent gets a new round of retries.";
   const retry = proceed(situation, { message }, outside ? "For when you have removed the cause." : again);
@@ -62,8 +63,8 @@ export function handoffForFailure(
     ),
     whyHumanNeeded:
       outside ||
-      (situation.policy.lane.inProcess && "Its program has tried all that it could.") ||
-      (situation.plain
+      (situation.mode.kind === "library" && "Its program has tried all that it could.") ||
+      (isOwnCode(situation.mode)
         ? "A plain program cannot be told what failed."
         : "The failure outlasted every try that the ladder allows."),
   };
@@ -71,7 +72,7 @@ export function handoffForFailure(
 }
 
 export function handoffForLoss(attempts: readonly Attempt[], situation: Situation): Handoff {
-  const unseen = !situation.policy.lane.hooks;
+  const unseen = !situation.mode.seesCalls;
   const again = unseen
     ? "It starts again from the beginning, so its effects may repeat."
     : "The agent carries on in the same conversation.";
@@ -141,8 +142,8 @@ function agentItem(item: AgentItem, attempts: readonly Attempt[], situation: Sit
   };
 }
 
-function describeAttempt({ ordinal, turn, lane, startedAtMs, end }: Attempt): string {
-  const name = turn.cause === "consult" ? `A peer consult on ${lane}` : `Attempt ${ordinal} on ${lane}`;
+function describeAttempt({ ordinal, why, lane, startedAtMs, end }: Attempt): string {
+  const name = purposeOf(why) === "consult" ? `A peer consult on ${lane}` : `Attempt ${ordinal} on ${lane}`;
   if (!end) return `${name} is still running.`;
   const calls = end.calls > 0 ? ` and made ${plural(end.calls, "call")}, the last \`${end.lastCall}\`` : "";
   const outcome = oneLine(describeEnding(end.ending), 400);

@@ -2,6 +2,7 @@ import { type Amounts, METERS, type Meter, spentOn } from "../budget.ts";
 import type { Stop } from "../guard-state.ts";
 import type { Routing } from "../lanes/routing.ts";
 import type { Policy } from "../policy.ts";
+import { isOwnCode, type RunMode } from "../run-mode.ts";
 import type { Spend } from "../spend.ts";
 import { oneLine, plural } from "../text.ts";
 import type { Amendment, Option } from "./handoff.ts";
@@ -10,11 +11,11 @@ import type { Amendment, Option } from "./handoff.ts";
 export interface Situation {
   policy: Policy;
   spend: Spend;
-  /** A plain program has no conversation to continue: it can only be run again. */
-  plain: boolean;
+  /** How the job's own work is run. */
+  mode: RunMode;
   /** A `run` or `resume` command had the job, as opposed to a worker. */
   foreground: boolean;
-  shut: Routing["shut"];
+  excluded: Routing["excluded"];
   strongerModel: string | null;
   /** Null without snapshots. */
   changedFiles: number | null;
@@ -59,7 +60,7 @@ export function optionsFor(stop: Stop, situation: Situation): Option[] {
 
 function budgetOptions(meter: Meter, situation: Situation): Option[] {
   const more = (share: number): Amounts => shareOf(meter, situation, share);
-  if (situation.plain) {
+  if (isOwnCode(situation.mode)) {
     return [
       proceed(situation, { extra: more(2) }, "The program starts again from the beginning, so its effects may repeat."),
     ];
@@ -89,7 +90,7 @@ export function fitOptions(
   const padding = Array.from({ length: shortfall }, (_, index) => {
     const extra = {
       ...shareOf("time", situation, index + 3),
-      ...(!situation.plain && shareOf("tokens", situation, index + 3)),
+      ...(!isOwnCode(situation.mode) && shareOf("tokens", situation, index + 3)),
     };
     return proceed(situation, { extra }, "For a task that is far larger than its budget.");
   });
@@ -98,7 +99,7 @@ export function fitOptions(
 
 export function proceed(situation: Situation, change: Amendment, rationale: string): Option {
   const extra = { ...topUp(situation), ...change.extra };
-  return { action: { type: "continue", ...change, extra }, risk: situation.plain ? "R1" : "R0", rationale };
+  return { action: { type: "continue", ...change, extra }, risk: isOwnCode(situation.mode) ? "R1" : "R0", rationale };
 }
 
 /** An option must be able to run, so it adds to any limit that has less than a tenth left. */

@@ -1,5 +1,5 @@
 import { extend } from "../budget.ts";
-import type { Job, Turn } from "../job.ts";
+import type { AttemptReason, Job } from "../job.ts";
 import { overriding } from "../policy.ts";
 import type { Spend } from "../spend.ts";
 import type { Action } from "./handoff.ts";
@@ -9,7 +9,7 @@ export function requeue(
   job: Job,
   action: Extract<Action, { type: "continue" | "reroute" }>,
   spend: Spend,
-  last: Turn | undefined,
+  last: AttemptReason | undefined,
 ): Job {
   const { policy } = job;
   const lanes = [policy.lane, ...policy.otherLanes];
@@ -18,9 +18,9 @@ export function requeue(
     ...job,
     // A session holds one agent, so another lane needs a launch of its own.
     session: lane === policy.lane ? job.session : null,
-    status: { state: "queued", turn: { ...turnOf(job, action.message, last), byPerson: true } },
+    status: { state: "queued", why: { ...turnOf(job, action.message, last), byPerson: true } },
     // A person who moves a job does not want it to fall back to where it was.
-    routing: { ...job.routing, shut: lane === policy.lane ? {} : { [policy.lane.name]: "never" } },
+    routing: { ...job.routing, excluded: lane === policy.lane ? {} : { [policy.lane.name]: "never" } },
     policy: {
       ...policy,
       lane: { ...lane, model: action.model ?? lane.model },
@@ -35,16 +35,16 @@ export function requeue(
 }
 
 /** A decision on a handoff starts the ladder afresh. Picking up a job that was cut off does not. */
-function turnOf({ status }: Job, message: string | undefined, last: Turn | undefined): Turn {
-  if (status.state === "queued" && status.turn.cause === "approval") {
-    return { ...status.turn, message: [status.turn.message, message].filter(Boolean).join("\n\n") };
+function turnOf({ status }: Job, message: string | undefined, last: AttemptReason | undefined): AttemptReason {
+  if (status.state === "queued" && status.why.cause === "approval") {
+    return { ...status.why, message: [status.why.message, message].filter(Boolean).join("\n\n") };
   }
   if (status.state === "blocked" || message !== undefined) return { cause: "resume", message: message ?? null };
-  if (status.state === "queued") return { ...status.turn, notBeforeMs: undefined };
+  if (status.state === "queued") return { ...status.why, notBeforeMs: undefined };
   return last ? restartOf(last) : { cause: "start", message: null };
 }
 
 /** The turn that takes up one which was cut off. */
-export function restartOf(last: Turn | undefined): Turn {
+export function restartOf(last: AttemptReason | undefined): AttemptReason {
   return { cause: last?.cause === "consult" ? "consult" : "restart", message: last?.message ?? null };
 }

@@ -2,8 +2,8 @@ import { type BreakerSettings, CLOSED, type Result, tellBreaker, viewBreaker } f
 import { isObject } from "../json.ts";
 import type { Lane } from "../policy.ts";
 import { clip } from "../text.ts";
-import { contextsOf, type LaneBreaker, type Mark, relevantUntil } from "./breakers.ts";
-import type { Lesson } from "./routing.ts";
+import { contextsOf, type LaneBreaker, type LaneFailure, relevantUntil } from "./breakers.ts";
+import type { LaneOutcome } from "./routing.ts";
 import type { BreakerKind } from "./settings.ts";
 import { failureSignature } from "./titles.ts";
 
@@ -11,7 +11,7 @@ const MAX_MARKS = 100;
 const MAX_ERROR_CHARS = 500;
 
 /** The job that a lesson comes from. */
-interface Witness {
+interface OutcomeSource {
   id: string;
   lane: Lane;
   family: string;
@@ -22,8 +22,14 @@ interface Witness {
 }
 
 /** The breakers that `learn` needs to be given, besides all that are not closed. */
-export function contextsTaught({ lane, family }: Pick<Witness, "lane" | "family">, lesson: Lesson): string[] {
-  return [...Object.values(contextsOf(lane, family)), ...(lesson.type === "other" ? [signatureOf(lesson.text)] : [])];
+export function contextsAffected(
+  { lane, family }: Pick<OutcomeSource, "lane" | "family">,
+  laneOutcome: LaneOutcome,
+): string[] {
+  return [
+    ...Object.values(contextsOf(lane, family)),
+    ...(laneOutcome.type === "other" ? [signatureOf(laneOutcome.text)] : []),
+  ];
 }
 
 function signatureOf(text: string): string {
@@ -31,13 +37,13 @@ function signatureOf(text: string): string {
 }
 
 /** Gives the breakers that a lesson changes, and the ones that have now counted the job. */
-export function learn(
+export function applyOutcome(
   known: readonly LaneBreaker[],
-  witness: Witness,
-  lesson: Lesson,
+  source: OutcomeSource,
+  laneOutcome: LaneOutcome,
   nowMs: number,
 ): { changed: LaneBreaker[]; counted: string[] } {
-  const { id, lane, family } = witness;
+  const { id, lane, family } = source;
   const contexts = contextsOf(lane, family);
   const current = known.map((each) =>
     (relevantUntil(each) ?? nowMs) < nowMs ? { ...each, breaker: CLOSED, marks: [] } : each,
@@ -48,7 +54,7 @@ export function learn(
     lastError: clip(text, MAX_ERROR_CHARS),
     settings,
   });
-  const isNew = (each: LaneBreaker): boolean => !witness.counted.includes(each.context) || holdsProbe(each, id);
+  const isNew = (each: LaneBreaker): boolean => !source.counted.includes(each.context) || holdsProbe(each, id);
   const tell = (each: LaneBreaker, outcome: Result["outcome"], atMs = nowMs): LaneBreaker => ({
     ...each,
     breaker: tellBreaker(each.breaker, each.settings, { outcome, holder: id }, atMs),
@@ -56,15 +62,15 @@ export function learn(
 
   const { infra, evidence, signature } = lane.breakers;
   let failed: LaneBreaker[] = [];
-  switch (lesson.type) {
+  switch (laneOutcome.type) {
     case "infra":
-      failed = [failing("infra", contexts.infra, lesson.text, infra)]
+      failed = [failing("infra", contexts.infra, laneOutcome.text, infra)]
         .filter(isNew)
         .map((each) => tell(each, "failure"));
       break;
     case "gap": {
-      const own = [failing("evidence", contexts.evidence, lesson.text, evidence)].filter(isNew);
-      const lanes = [failing("infra", contexts.infra, lesson.text, infra)].filter(isNew);
+      const own = [failing("evidence", contexts.evidence, laneOutcome.text, evidence)].filter(isNew);
+      const lanes = [failing("infra", contexts.infra, laneOutcome.text, infra)].filter(isNew);
       failed = [
         ...own.map((each) => tell(each, "failure")),
         ...lanes.map((each) => countGaps(each, family, nowMs, tell)),
@@ -72,16 +78,16 @@ export function learn(
       break;
     }
     case "other":
-      failed = [failing("signature", signatureOf(lesson.text), lesson.text, signature)]
+      failed = [failing("signature", signatureOf(laneOutcome.text), laneOutcome.text, signature)]
         .filter(isNew)
-        .map((each) => tell(withStreak(each, witness, nowMs), "failure"));
+        .map((each) => tell(withStreak(each, source, nowMs), "failure"));
       break;
     case "login":
-      failed = [trip(failing("login", contexts.login, lesson.text, { ...infra, threshold: 1 }), null, nowMs)];
+      failed = [trip(failing("login", contexts.login, laneOutcome.text, { ...infra, threshold: 1 }), null, nowMs)];
       break;
     case "quota": {
-      const settings = { ...infra, threshold: 1, cooldownMs: Math.min(lesson.backoffMs, infra.maxCooldownMs) };
-      failed = [trip(failing("quota", contexts.quota, lesson.text, settings), lesson.resetMs, nowMs)];
+      const settings = { ...infra, threshold: 1, cooldownMs: Math.min(laneOutcome.backoffMs, infra.maxCooldownMs) };
+      failed = [trip(failing("quota", contexts.quota, laneOutcome.text, settings), laneOutcome.resetMs, nowMs)];
     }
   }
 
@@ -89,13 +95,13 @@ export function learn(
   const after = current.map((before) => {
     const each = failed.find(({ context }) => context === before.context) ?? before;
     const isOwn = Object.values(contexts).includes(each.context) || (each.kind === "signature" && holdsProbe(each, id));
-    if (lesson.type === "success" && isOwn) return forgive(tell(each, "success"), nowMs);
+    if (laneOutcome.type === "success" && isOwn) return forgive(tell(each, "success"), nowMs);
     return holdsProbe(each, id) ? tell(each, "void") : each;
   });
   const added = failed.filter(({ context }) => !known.some((each) => each.context === context));
   return {
     changed: [...after.filter((each, index) => !isSame(each, known[index])), ...added],
-    counted: [...new Set([...witness.counted, ...failed.map(({ context }) => context)])],
+    counted: [...new Set([...source.counted, ...failed.map(({ context }) => context)])],
   };
 }
 
@@ -113,7 +119,7 @@ function holdsProbe({ breaker }: LaneBreaker, id: string): boolean {
   return breaker.state === "half_open" && breaker.probe.holder === id;
 }
 
-function isRecent({ settings }: LaneBreaker, { atMs }: Mark, nowMs: number): boolean {
+function isRecent({ settings }: LaneBreaker, { atMs }: LaneFailure, nowMs: number): boolean {
   return nowMs - atMs <= (settings.windowMs ?? 0);
 }
 
@@ -147,9 +153,9 @@ function forgive(each: LaneBreaker, nowMs: number): LaneBreaker {
 }
 
 /** Outside its window, a signature counts the failures that this job's own family has had since it last succeeded. */
-function withStreak(each: LaneBreaker, { family, succeededAtMs }: Witness, nowMs: number): LaneBreaker {
+function withStreak(each: LaneBreaker, { family, succeededAtMs }: OutcomeSource, nowMs: number): LaneBreaker {
   const { breaker } = each;
-  const isOfStreak = (mark: Mark): boolean => mark.family === family && mark.atMs > (succeededAtMs ?? -1);
+  const isOfStreak = (mark: LaneFailure): boolean => mark.family === family && mark.atMs > (succeededAtMs ?? -1);
   const own = { family, atMs: nowMs, counted: true };
   if (breaker.state !== "closed") return { ...each, marks: [...each.marks, own].slice(-MAX_MARKS) };
   const marks = each.marks.map((mark) => ({ ...mark, counted: isOfStreak(mark) || isRecent(each, mark, nowMs) }));

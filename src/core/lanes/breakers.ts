@@ -5,7 +5,7 @@ import type { BreakerKind, LaneBreakerSettings } from "./settings.ts";
 /** A breaker that has offered its probe for this long, with no taker, has nothing more to say. */
 export const FORGET_MS = 86_400_000;
 
-export interface Mark {
+export interface LaneFailure {
   family: string;
   atMs: number;
   /** It is among the failures that the breaker holds against its threshold. */
@@ -23,7 +23,7 @@ export interface LaneBreaker {
   settings: BreakerSettings;
   lastError: string;
   /** A signature's failures, or the evidence gaps that an infra breaker has heard of. */
-  marks: readonly Mark[];
+  marks: readonly LaneFailure[];
 }
 
 /** The names under which a lane's breakers stand for one title family. A signature's is found by its marks. */

@@ -1,13 +1,17 @@
 import type { Classified } from "../failures/classify.ts";
 import { describeEnding, type Ending } from "../job.ts";
-import type { Climb } from "../ladder.ts";
+import type { Transition } from "../ladder.ts";
 import { type ClassPolicies, policyOfClass } from "../recovery.ts";
 import { clipStart } from "../text.ts";
-import type { Lesson } from "./routing.ts";
+import type { LaneOutcome } from "./routing.ts";
 
 /** Null while the job goes on where it is: it is counted by how it ends there, not by each attempt. */
-export function lessonOf(ending: Ending, { status, shut }: Climb, classes: ClassPolicies): Lesson | null {
-  if (status.state === "queued" && !shut) return null;
+export function laneOutcomeOf(
+  ending: Ending,
+  { status, excluded }: Transition,
+  classes: ClassPolicies,
+): LaneOutcome | null {
+  if (status.state === "queued" && !excluded) return null;
   if (status.state === "done") return { type: "success" };
   if (status.state === "waiting" || status.state === "cancelled") return { type: "void" };
   const text = describeEnding(ending);
@@ -15,12 +19,12 @@ export function lessonOf(ending: Ending, { status, shut }: Climb, classes: Class
   if (ending.type !== "failed") return { type: "void" };
   if (status.state === "failed" && status.code) return { type: "gap", text };
   const fault = ending.failures.find(({ ofLane }) => ofLane);
-  if (fault) return faultLesson(fault, text, classes);
+  if (fault) return laneOutcomeOfFault(fault, text, classes);
   const output = clipStart(ending.failures[0]?.output ?? "", 500);
   return ending.launch ? { type: "infra", text } : { type: "other", text: `${text} ${output}`.trim() };
 }
 
-export function faultLesson(fault: Classified, text: string, classes: ClassPolicies): Lesson {
+export function laneOutcomeOfFault(fault: Classified, text: string, classes: ClassPolicies): LaneOutcome {
   if (fault.class === "auth") return { type: "login", text };
   if (fault.class !== "quota_exhausted") return { type: "infra", text };
   const resetMs = fault.retryAfterS ? Math.ceil(fault.retryAfterS * 1000) : null;

@@ -1,7 +1,7 @@
 import { type Hold, hold, type Refusal, type Start } from "../admission.ts";
 import { askBreaker, viewBreaker } from "../breaker.ts";
 import { formatAmount } from "../budget.ts";
-import type { Job, Turn } from "../job.ts";
+import type { AttemptReason, Job } from "../job.ts";
 import type { Lane, Policy } from "../policy.ts";
 import { contextsOf, type LaneBreaker, modeOf } from "./breakers.ts";
 import type { Block } from "./routing.ts";
@@ -34,7 +34,7 @@ const WHY: Record<BreakerKind, string> = {
 };
 
 /** The lane for a job's next attempt: its own, else a fallback that it has not tried, else one that has recovered. */
-export function route(job: Job, turn: Turn, health: Health): Start | Hold | Refusal {
+export function route(job: Job, why: AttemptReason, health: Health): Start | Hold | Refusal {
   const { policy, routing } = job;
   // A running job's children and retries are bounded by its budget, and holding them would only waste that.
   const capOn = (lane: Lane): string | null =>
@@ -44,11 +44,11 @@ export function route(job: Job, turn: Turn, health: Health): Start | Hold | Refu
   const blocks: Block[] = [];
   let cap: string | null = null;
   for (const lane of [policy.lane, ...untried, ...others.filter((each) => !untried.includes(each))]) {
-    const { probes, found } = inspectLane(job, turn, lane, health);
+    const { probes, found } = inspectLane(job, why, lane, health);
     blocks.push(...found);
     if (found.some(({ observed }) => !observed)) continue;
     cap = capOn(lane);
-    if (!cap) return { type: "start", turn, lane, probes, blocks };
+    if (!cap) return { type: "start", why, lane, probes, blocks };
     if (lane === policy.lane) return { ...hold("lane", `the next day, as ${cap}`), untilMs: health.today.endsAtMs };
   }
   return noRoute(
@@ -71,40 +71,46 @@ function noRoute({ policy, routing, schedule }: Job, blocks: Block[], capEndsMs:
   return untilMs === Infinity ? { ...hold("person", text), blocks } : { ...hold("lane", text), untilMs, blocks };
 }
 
-function inspectLane(job: Job, turn: Turn, lane: Lane, health: Health): { probes: LaneBreaker[]; found: Block[] } {
+function inspectLane(
+  job: Job,
+  why: AttemptReason,
+  lane: Lane,
+  health: Health,
+): { probes: LaneBreaker[]; found: Block[] } {
   const { nowMs, running } = health;
-  const shut = job.routing.shut[lane.name];
+  const excluded = job.routing.excluded[lane.name];
   const probes: LaneBreaker[] = [];
   const found: Block[] = [];
-  if (shut === "never" || (typeof shut === "number" && shut > nowMs))
+  if (excluded === "never" || (typeof excluded === "number" && excluded > nowMs))
     found.push({
       kind: "infra",
       lane: lane.name,
       context: null,
-      untilMs: shut === "never" ? null : shut,
+      untilMs: excluded === "never" ? null : excluded,
       observed: false,
     });
 
-  for (const each of health.breakers.filter((one) => bearsOn(one, job, turn, lane))) {
+  for (const each of health.breakers.filter((one) => bearsOn(one, job, why, lane))) {
     const { kind, context, breaker, settings } = each;
     const holder = breaker.state === "half_open" ? breaker.probe.holder : null;
     // A probe that waited for its child, which waited for the probe, would never end.
     if (holder && [job.id, ...job.ancestors].includes(holder)) continue;
     // A job that met a bad login does not try it again by itself. A person's resume is as good as a cooldown.
-    const isBarred = running.some(({ id }) => id === holder) || (kind === "login" && shut === "login");
-    const isDue = kind === "login" && turn.byPerson && breaker.state === "open";
+    const isBarred = running.some(({ id }) => id === holder) || (kind === "login" && excluded === "login");
+    const isDue = kind === "login" && why.byPerson && breaker.state === "open";
     const asked = askBreaker(isDue ? { ...breaker, untilMs: nowMs } : breaker, settings, job.id, nowMs);
     if (asked.admitted && !isBarred) {
       probes.push({ ...each, breaker: asked.breaker });
       continue;
     }
-    const untilMs = kind === "login" && shut === "login" ? null : nowMs + viewBreaker(breaker, settings, nowMs).waitMs;
+    const untilMs =
+      kind === "login" && excluded === "login" ? null : nowMs + viewBreaker(breaker, settings, nowMs).waitMs;
     found.push({
       kind,
       lane: lane.name,
       context,
       untilMs,
-      observed: modeOf(lane, kind) === "observe" && shut !== kind,
+      observed: modeOf(lane, kind) === "observe" && excluded !== kind,
     });
   }
   return { probes, found };
@@ -114,7 +120,7 @@ function inspectLane(job: Job, turn: Turn, lane: Lane, health: Health): { probes
 function bearsOn(
   { kind, context, marks }: LaneBreaker,
   { family, routing, policy }: Job,
-  { cause }: Turn,
+  { cause }: AttemptReason,
   lane: Lane,
 ): boolean {
   const started = routing.tried.length > 0;

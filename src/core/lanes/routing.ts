@@ -1,18 +1,18 @@
 import type { BreakerKind } from "./settings.ts";
 
 /** Why a job stays off a lane: until a time, until that lane's quota or login is back, or for good. */
-export type Shut = number | "quota" | "login" | "never";
+export type LaneExclusion = number | "quota" | "login" | "never";
 
 /** What a job has been through on its lanes. */
 export interface Routing {
   /** The lanes on which it has been launched. */
   tried: readonly string[];
-  shut: Readonly<Record<string, Shut>>;
+  excluded: Readonly<Record<string, LaneExclusion>>;
   /** The breakers that have counted it. */
   counted: readonly string[];
 }
 
-export const NO_ROUTING: Routing = { tried: [], shut: {}, counted: [] };
+export const NO_ROUTING: Routing = { tried: [], excluded: {}, counted: [] };
 
 /** One reason for which a lane turned a job away, or would have if it were not only observing. */
 export interface Block {
@@ -26,7 +26,7 @@ export interface Block {
 }
 
 /** What a job's outcome says about its lane. `other` is a failure that says nothing of it, and `void` is no outcome. */
-export type Lesson =
+export type LaneOutcome =
   | { type: "success" | "void" }
   | { type: "infra" | "gap" | "other" | "login"; text: string }
   /** `resetMs` is the stated wait, and `backoffMs` the first one where none is stated. */

@@ -2,22 +2,22 @@ import { type Call, MCP_PREFIX } from "../events.ts";
 import { REPOSITORY } from "../shell/output.ts";
 import { Scope } from "../shell/scope.ts";
 import { expandHome, pathFrom, UNKNOWN } from "../shell/text.ts";
-import { type Effects, type Inspector, opaque, READS } from "./impacts.ts";
+import { type Impacts, type Inspector, opaque, READS } from "./impacts.ts";
 import { inspect } from "./inspect.ts";
-import { effectsOfMcpTool } from "./mcp.ts";
-import type { Place } from "./path-policy.ts";
+import { impactsOfMcpTool } from "./mcp.ts";
+import type { PathPolicy } from "./path-policy.ts";
 
 /** Throws `LimitExceeded`. */
-export function effectsOfCall(call: Call, place: Place): Effects {
-  const { workspace, home, tempDirs } = place;
+export function impactsOfCall(call: Call, pathPolicy: PathPolicy): Impacts {
+  const { workspace, home, tempDirs } = pathPolicy;
   const cwd = pathFrom(workspace, call.cwd ?? ".");
   // Whichever shell `$SHELL` names, the text that it is given is read the same way.
   const shells = { SHELL: "/bin/sh", BASH: "/bin/bash" };
   const variables = { HOME: home, TMPDIR: tempDirs[0] ?? UNKNOWN, [REPOSITORY]: workspace, ...shells };
-  return effectsOfTool(call, {
+  return impactsOfTool(call, {
     touch: (access, paths) =>
       paths.map((path) => ({ type: "path", access, path: pathFrom(cwd, expandHome(path, home)) })),
-    shell: (text) => inspect(text, Scope.of(cwd, variables), place),
+    shell: (text) => inspect(text, Scope.of(cwd, variables), pathPolicy),
   });
 }
 
@@ -26,14 +26,14 @@ const LEAVES_WORKSPACE = {
   advice: "Do the work in this folder, without a worktree or `isolation`.",
 };
 
-export function effectsOfTool(call: Call, inspector: Inspector): Effects {
+function impactsOfTool(call: Call, inspector: Inspector): Impacts {
   const refusal = call.leavesWorkspace ? LEAVES_WORKSPACE : call.refusal;
-  const refused: Effects = refusal ? [{ type: "refusal", ...refusal }] : [];
-  const hazards: Effects = call.hazard ? [{ type: "hazard", stake: "other", ...call.hazard }] : [];
-  return [...hazards, ...effectsOfKind(call, inspector), ...refused];
+  const refused: Impacts = refusal ? [{ type: "refusal", ...refusal }] : [];
+  const hazards: Impacts = call.hazard ? [{ type: "hazard", stake: "other", ...call.hazard }] : [];
+  return [...hazards, ...impactsOfKind(call, inspector), ...refused];
 }
 
-function effectsOfKind(call: Call, inspector: Inspector): Effects {
+function impactsOfKind(call: Call, inspector: Inspector): Impacts {
   const { touch, shell } = inspector;
   switch (call.kind) {
     case "shell":
@@ -50,7 +50,7 @@ function effectsOfKind(call: Call, inspector: Inspector): Effects {
     case "spawn":
       return [{ type: "delegation" }, ...touch("write", call.paths)];
     case "other":
-      if (call.tool.startsWith(MCP_PREFIX)) return effectsOfMcpTool(call, inspector);
+      if (call.tool.startsWith(MCP_PREFIX)) return impactsOfMcpTool(call, inspector);
       return [...opaque("is a tool that may write"), ...touch("read", call.paths)];
   }
 }

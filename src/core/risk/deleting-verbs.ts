@@ -1,6 +1,6 @@
 import { display } from "../shell/text.ts";
 import type { Invocation } from "./entry.ts";
-import { type Effects, irreversible } from "./impacts.ts";
+import { type Impacts, irreversible } from "./impacts.ts";
 
 function wordSet(list: string): ReadonlySet<string> {
   return new Set(list.trim().split(/\s+/));
@@ -44,7 +44,7 @@ const MAX_OPERANDS = 6;
  * For a program that Belay has no entry for: whether its words say that it deletes something.
  * An agent tries out the project's own program as it builds it, as in `./todo rm 1`, so that needs a further sign.
  */
-export function deletesByVerb(command: Invocation, program = "", isProjectCode = false): Effects {
+export function deletesByVerb(command: Invocation, program = "", isProjectCode = false): Impacts {
   const { words } = command;
   if (command.has("--dry-run|--dryrun|--help") || words.at(-1) === "-h") return [];
   if (isProjectCode && !words.some((word) => IN_EARNEST.test(word))) return [];

@@ -2,8 +2,8 @@ import { memoize } from "../memoize.ts";
 import type { Args, Syntax } from "../shell/args.ts";
 import type { Meter } from "../shell/limits.ts";
 import type { Scope } from "../shell/scope.ts";
-import { type Access, changesAnything, type Effects, irreversible, READS, RUNS_CODE, WORKS } from "./impacts.ts";
-import type { Place } from "./path-policy.ts";
+import { type Access, changesAnything, type Impacts, irreversible, READS, RUNS_CODE, WORKS } from "./impacts.ts";
+import type { PathPolicy } from "./path-policy.ts";
 import { matchesWildcard } from "./wildcard.ts";
 
 /** What Belay knows about one program, or several that behave alike. */
@@ -29,11 +29,11 @@ export interface Entry extends Syntax {
  * `-f|--force` needs one of those options, and `!-n` forbids one. Other terms match the operands in order,
  * with `*` as a wildcard; `**` skips any number of operands, and `$` allows no more.
  */
-export type Form = readonly [pattern: string, outcome: Outcome];
-type Outcome = Effects | Handler;
-export type Handler = (command: Invocation) => Effects;
+export type Form = readonly [pattern: string, outcome: FormImpacts];
+type FormImpacts = Impacts | Handler;
+export type Handler = (command: Invocation) => Impacts;
 
-export interface Surroundings {
+export interface CommandContext {
   scope: Scope;
   stdin: string | null;
 }
@@ -49,24 +49,24 @@ export interface SavedScript {
 }
 
 /** One run of a program, as its entry sees it. */
-export interface Invocation extends Args, Readonly<Surroundings> {
-  readonly place: Place;
+export interface Invocation extends Args, Readonly<CommandContext> {
+  readonly pathPolicy: PathPolicy;
   readonly meter: Meter;
-  touch(access: Access, paths: readonly string[], scope?: Scope): Effects;
+  touch(access: Access, paths: readonly string[], scope?: Scope): Impacts;
   /** The effects of a command that this one runs. */
-  run(words: readonly string[], changed?: Partial<Surroundings>): Effects;
+  run(words: readonly string[], changed?: Partial<CommandContext>): Impacts;
   /** The same for a name that the project or one of its dependencies provides, as in `yarn NAME` or `python -m NAME`. */
-  runFromProject(words: readonly string[]): Effects;
+  runFromProject(words: readonly string[]): Impacts;
   /** What a saved script publishes, pushes, deploys or drops. */
-  lookInto(script: SavedScript): Effects;
+  lookInto(script: SavedScript): Impacts;
   /** A file in the workspace, by an absolute path. Null if it is elsewhere, or cannot be read. */
   readFile(path: string): { path: string; text: string } | null;
   /** The effects of shell text that this one runs. */
-  script(text: string, changed?: Partial<Surroundings>): Effects;
+  script(text: string, changed?: Partial<CommandContext>): Impacts;
   /** Whether this is the name of a known program that a project's own files or subcommands would not share. */
   knows(program: string): boolean;
   /** The effects of these arguments under another entry; null if there is none of that name. */
-  as(program: string, words: readonly string[], changed?: Pick<Surroundings, "scope">): Effects | null;
+  as(program: string, words: readonly string[], changed?: Pick<CommandContext, "scope">): Impacts | null;
 }
 
 export const HELP: Form = ["--help", READS];
@@ -79,12 +79,12 @@ export function ofSystem(entries: readonly Entry[]): Entry[] {
   return entries.map((entry) => ({ ...entry, ofSystem: true }));
 }
 
-export function all(...outcomes: Outcome[]): Handler {
-  return (command) => outcomes.flatMap((outcome) => effectsOf(outcome, command));
+export function all(...forms: FormImpacts[]): Handler {
+  return (command) => forms.flatMap((given) => impactsOf(given, command));
 }
 
-export function effectsOf(outcome: Outcome, command: Invocation): Effects {
-  return typeof outcome === "function" ? outcome(command) : outcome;
+export function impactsOf(given: FormImpacts, command: Invocation): Impacts {
+  return typeof given === "function" ? given(command) : given;
 }
 
 export function onOperands(access: Access, first = 0): Handler {
@@ -114,8 +114,8 @@ export function like(program: string, operand = 0): Handler {
 export const worksHere: Handler = (command) => [...WORKS, ...command.touch("write", ["."])];
 
 /** No snapshot reaches another machine, so any change there is irreversible. */
-export function remotely(effects: Effects): Effects {
-  return changesAnything(effects) ? [...irreversible("may change another machine", "release"), ...effects] : effects;
+export function remotely(impacts: Impacts): Impacts {
+  return changesAnything(impacts) ? [...irreversible("may change another machine", "release"), ...impacts] : impacts;
 }
 
 const compile = memoize((pattern: string) => {

@@ -11,10 +11,10 @@ export type Access = "list" | "read" | "search" | "write" | "move" | "revert" | 
  * What a hazard puts at stake. `machine` stays on the machine that runs the command, so it is harmless in a throwaway
  * container. `release` publishes, pushes or deploys, and `data` drops stored data: these two ask even in a saved script.
  */
-export type Stake = "machine" | "release" | "data" | "other";
+type Stake = "machine" | "release" | "data" | "other";
 
 /** What a call would do, before any role or rule is applied. Each `does` completes a sentence that names the command. */
-export type Effect =
+export type Impact =
   /** The path is absolute unless its start is unknown, and may be a glob. A guessed write may be only a read. */
   | { type: "path"; access: Access; path: string; stake?: "data"; isGuess?: true }
   /** Ordinary work whose changes the text does not show. */
@@ -28,42 +28,42 @@ export type Effect =
   /** Hands work to a child, whose calls are guarded under the same role. */
   | { type: "delegation" }
   /** One command, and what it does. A wrapper holds the commands that it runs. */
-  | { type: "command"; words: readonly string[]; effects: Effects }
+  | { type: "command"; words: readonly string[]; impacts: Impacts }
   /** What was found in a saved script that a command runs. The name completes "runs …". */
-  | { type: "script"; name: string; effects: Effects };
+  | { type: "script"; name: string; impacts: Impacts };
 
-export type Effects = readonly Effect[];
+export type Impacts = readonly Impact[];
 
 /** Works out the effects of paths and shell text, from the folder that a call runs in. */
 export interface Inspector {
-  touch(access: Access, paths: readonly string[]): Effects;
-  shell(text: string): Effects;
+  touch(access: Access, paths: readonly string[]): Impacts;
+  shell(text: string): Impacts;
 }
 
 /** An effect that holds no others. */
-export type Leaf = Exclude<Effect, { effects: Effects }>;
+export type Leaf = Exclude<Impact, { impacts: Impacts }>;
 
-export const READS: Effects = [];
-export const RUNS_CODE: Effects = opaque("runs code that may write");
-export const WORKS: Effects = opaque("makes local changes");
-export const RUNS_UNSEEN_CODE: Effects = irreversible(
+export const READS: Impacts = [];
+export const RUNS_CODE: Impacts = opaque("runs code that may write");
+export const WORKS: Impacts = opaque("makes local changes");
+export const RUNS_UNSEEN_CODE: Impacts = irreversible(
   "runs downloaded or decoded code that nobody has seen",
   "machine",
 );
-export const SENDS_CHANGE: Effects = irreversible("sends a change to a server");
-export const SENDS_SECRET: Effects = irreversible("sends the content of a secret file over the network");
-export const DESTROYS_DATA: Effects = irreversible("drops, deletes or overwrites data in a database", "data");
-export const CHANGES_SETTINGS: Effects = risky("changes settings outside the workspace", "machine");
+export const SENDS_CHANGE: Impacts = irreversible("sends a change to a server");
+export const SENDS_SECRET: Impacts = irreversible("sends the content of a secret file over the network");
+export const DESTROYS_DATA: Impacts = irreversible("drops, deletes or overwrites data in a database", "data");
+export const CHANGES_SETTINGS: Impacts = risky("changes settings outside the workspace", "machine");
 
-export function opaque(does: string): Effects {
+export function opaque(does: string): Impacts {
   return [{ type: "opaque", does }];
 }
 
-export function risky(does: string, stake: Stake = "other"): Effects {
+export function risky(does: string, stake: Stake = "other"): Impacts {
   return [{ type: "hazard", grade: "R1", does, stake }];
 }
 
-export function irreversible(does: string, stake: Stake = "other"): Effects {
+export function irreversible(does: string, stake: Stake = "other"): Impacts {
   return [{ type: "hazard", grade: "R2", does, stake }];
 }
 
@@ -75,18 +75,18 @@ export function isRemoving(access: Access): boolean {
   return access === "delete" || access === "move";
 }
 
-export function changesAnything(effects: Effects): boolean {
-  return anyEffect(effects, (effect) => effect.type !== "path" || !isReading(effect.access));
+export function changesAnything(impacts: Impacts): boolean {
+  return anyImpact(impacts, (impact) => impact.type !== "path" || !isReading(impact.access));
 }
 
-export function anyEffect(effects: Effects, test: (effect: Leaf) => boolean): boolean {
-  return effects.some((effect) => ("effects" in effect ? anyEffect(effect.effects, test) : test(effect)));
+export function anyImpact(impacts: Impacts, test: (impact: Leaf) => boolean): boolean {
+  return impacts.some((impact) => ("impacts" in impact ? anyImpact(impact.impacts, test) : test(impact)));
 }
 
 /** The commands themselves stay, so that a person's rules still see them. */
-export function withoutEffects(effects: Effects, isDropped: (effect: Leaf) => boolean): Effects {
-  return effects.flatMap((effect): Effects => {
-    if ("effects" in effect) return [{ ...effect, effects: withoutEffects(effect.effects, isDropped) }];
-    return isDropped(effect) ? [] : [effect];
+export function withoutImpacts(impacts: Impacts, isDropped: (impact: Leaf) => boolean): Impacts {
+  return impacts.flatMap((impact): Impacts => {
+    if ("impacts" in impact) return [{ ...impact, impacts: withoutImpacts(impact.impacts, isDropped) }];
+    return isDropped(impact) ? [] : [impact];
   });
 }

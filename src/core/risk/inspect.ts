@@ -8,9 +8,9 @@ import { readScriptFile } from "../shell/script-file.ts";
 import { FOREIGN, isKnown } from "../shell/text.ts";
 import { fromWindowsArgument } from "../shell/windows-paths.ts";
 import { entryFor, programName, withoutWindowsSuffix } from "./catalogue.ts";
-import { type Entry, effectsOf, fits, type Invocation, type SavedScript, type Surroundings } from "./entry.ts";
-import { type Access, type Effects, isRemoving, opaque, READS, RUNS_UNSEEN_CODE } from "./impacts.ts";
-import type { Place } from "./path-policy.ts";
+import { type CommandContext, type Entry, fits, type Invocation, impactsOf, type SavedScript } from "./entry.ts";
+import { type Access, type Impacts, isRemoving, opaque, READS, RUNS_UNSEEN_CODE } from "./impacts.ts";
+import type { PathPolicy } from "./path-policy.ts";
 import { findingsIn, lookIntoProgram, WorkspaceFiles } from "./saved-scripts.ts";
 import { asUnknownProgram, asUnresolvedProgram, byConvention, UNKNOWN_PROGRAM, UNKNOWN_SYNTAX } from "./unknown.ts";
 
@@ -22,7 +22,7 @@ const HOOK_VARIABLE =
 
 /** What every step of one inspection shares. */
 interface Inspection {
-  place: Place;
+  pathPolicy: PathPolicy;
   meter: Meter;
   files: WorkspaceFiles;
   /** The saved scripts that this step is inside, outermost first. */
@@ -30,25 +30,25 @@ interface Inspection {
 }
 
 /** Everything that shell text would do. Throws `LimitExceeded`. */
-export function inspect(text: string, scope: Scope, place: Place): Effects {
-  const inspection = { place, meter: new Meter(), files: new WorkspaceFiles(place), within: [] };
+export function inspect(text: string, scope: Scope, pathPolicy: PathPolicy): Impacts {
+  const inspection = { pathPolicy, meter: new Meter(), files: new WorkspaceFiles(pathPolicy), within: [] };
   return inspectScript(text, { scope, stdin: null }, inspection);
 }
 
-function inspectScript(text: string, { scope, stdin }: Surroundings, inspection: Inspection): Effects {
+function inspectScript(text: string, { scope, stdin }: CommandContext, inspection: Inspection): Impacts {
   const { pipelines, valid } = readScript(text, scope, stdin, inspection.meter);
-  const effects = pipelines.flat().flatMap((command) => inspectRedirected(command, inspection));
-  return valid ? effects : [...effects, ...opaque("is not valid shell, so it may write")];
+  const impacts = pipelines.flat().flatMap((command) => inspectRedirected(command, inspection));
+  return valid ? impacts : [...impacts, ...opaque("is not valid shell, so it may write")];
 }
 
 /** Only one file is opened. The scripts of one package.json may run each other, though none may run itself. */
-function inspectSavedScript(script: SavedScript, outer: Inspection): Effects {
+function inspectSavedScript(script: SavedScript, outer: Inspection): Impacts {
   if (outer.within.some(({ file, name }) => file !== script.file || name === script.name)) return [];
   const { meter } = outer.files;
   const inspection = { ...outer, meter, within: [...outer.within, script] };
   const commands = withinLimits(() => readScriptFile(script.text, script.scope, meter).pipelines.flat());
-  const effects = commands.flatMap((command) => withinLimits(() => inspectCommand(command.words, command, inspection)));
-  return [{ type: "script", name: script.name, effects: findingsIn(effects) }];
+  const impacts = commands.flatMap((command) => withinLimits(() => inspectCommand(command.words, command, inspection)));
+  return [{ type: "script", name: script.name, impacts: findingsIn(impacts) }];
 }
 
 /** A part of a saved script that is too large to follow cannot be resolved. It is no reason to refuse the call. */
@@ -62,7 +62,7 @@ function withinLimits<Item>(follow: () => readonly Item[]): readonly Item[] {
 }
 
 /** Redirections stay outside the command's own effects, so that a rule for the command does not cover them. */
-function inspectRedirected(command: ShellCommand, inspection: Inspection): Effects {
+function inspectRedirected(command: ShellCommand, inspection: Inspection): Impacts {
   const { words, scope, inputs, outputs } = command;
   return [
     ...inspectCommand(words, command, inspection),
@@ -71,20 +71,20 @@ function inspectRedirected(command: ShellCommand, inspection: Inspection): Effec
   ];
 }
 
-function inspectCommand(words: readonly string[], around: Surroundings, inspection: Inspection): Effects {
+function inspectCommand(words: readonly string[], around: CommandContext, inspection: Inspection): Impacts {
   inspection.meter.spend(words.reduce((chars, word) => chars + word.length + 1, around.scope.size));
   const hooked = [...around.scope.variables].flatMap(([name, { value }]) =>
     HOOK_VARIABLE.test(name) && value !== "" && value !== "cat" ? opaque(`sets ${name}, which can run other code`) : [],
   );
   if (words.length === 0) return hooked;
-  return [{ type: "command", words, effects: [...inspectProgram(words, around, inspection), ...hooked] }];
+  return [{ type: "command", words, impacts: [...inspectProgram(words, around, inspection), ...hooked] }];
 }
 
 function inspectProgram(
   [program = "", ...given]: readonly string[],
-  around: Surroundings,
+  around: CommandContext,
   inspection: Inspection,
-): Effects {
+): Impacts {
   if (program.includes(FOREIGN)) return RUNS_UNSEEN_CODE;
   const name = posix.basename(program);
   const isForWindows = withoutWindowsSuffix(name) !== name;
@@ -100,8 +100,8 @@ function inspectProgram(
     return [...asUnknownProgram(asUnknown(), name, isProjectFile), ...findings];
   }
   // The shells of Windows read their own text, paths included.
-  const effects = apply(entry, entry.readsWindowsPaths ? given : words, around, inspection);
-  return programName(program).includes("/") ? [...effects, ...UNKNOWN_PROGRAM, ...findings] : effects;
+  const impacts = apply(entry, entry.readsWindowsPaths ? given : words, around, inspection);
+  return programName(program).includes("/") ? [...impacts, ...UNKNOWN_PROGRAM, ...findings] : impacts;
 }
 
 function isRelativePath(program: string): boolean {
@@ -122,14 +122,14 @@ function asksForHelp(entry: Entry, words: readonly string[]): boolean {
   return /^-(h|help)$/.test(words.at(-1) ?? "") && subcommands.every((word) => /^[a-z][\w:-]*$/.test(word));
 }
 
-function apply(entry: Entry, words: readonly string[], around: Surroundings, inspection: Inspection): Effects {
+function apply(entry: Entry, words: readonly string[], around: CommandContext, inspection: Inspection): Impacts {
   if (asksForHelp(entry, words)) return READS;
   const command = new Run(entry, words, around, inspection);
   const form = entry.forms.find(([pattern]) => fits(pattern, command));
-  return form ? effectsOf(form[1], command) : byConvention(new Run(UNKNOWN_SYNTAX, words, command, inspection));
+  return form ? impactsOf(form[1], command) : byConvention(new Run(UNKNOWN_SYNTAX, words, command, inspection));
 }
 
-function touch(access: Access, paths: readonly string[], scope: Scope, meter: Meter): Effects {
+function touch(access: Access, paths: readonly string[], scope: Scope, meter: Meter): Impacts {
   const isFile = (path: string) => path !== "" && (isRemoving(access) || !STREAM.test(path));
   return paths.filter(isFile).flatMap((given) =>
     scope.resolve(given).map((path) => {
@@ -142,14 +142,14 @@ function touch(access: Access, paths: readonly string[], scope: Scope, meter: Me
 class Run extends Args implements Invocation {
   readonly scope: Scope;
   readonly stdin: string | null;
-  readonly place: Place;
+  readonly pathPolicy: PathPolicy;
   readonly meter: Meter;
   readonly #inspection: Inspection;
 
   constructor(
     entry: Syntax & Pick<Entry, "chdir">,
     words: readonly string[],
-    { scope, stdin }: Surroundings,
+    { scope, stdin }: CommandContext,
     inspection: Inspection,
   ) {
     super(words, entry);
@@ -158,27 +158,27 @@ class Run extends Args implements Invocation {
       return moved.cd(folder);
     }, scope);
     this.stdin = stdin;
-    this.place = inspection.place;
+    this.pathPolicy = inspection.pathPolicy;
     this.meter = inspection.meter;
     this.#inspection = inspection;
   }
 
-  touch(access: Access, paths: readonly string[], scope = this.scope): Effects {
+  touch(access: Access, paths: readonly string[], scope = this.scope): Impacts {
     return touch(access, paths, scope, this.meter);
   }
 
-  run(words: readonly string[], { scope = this.scope, stdin = this.stdin }: Partial<Surroundings> = {}): Effects {
+  run(words: readonly string[], { scope = this.scope, stdin = this.stdin }: Partial<CommandContext> = {}): Impacts {
     return this.meter.nested(() => inspectCommand(words, { scope, stdin }, this.#inspection));
   }
 
-  runFromProject(words: readonly string[]): Effects {
+  runFromProject(words: readonly string[]): Impacts {
     const [name, ...args] = words;
     if (name === undefined || !isKnown(name) || name.includes("/") || this.knows(name)) return this.run(words);
-    const effects = asUnknownProgram(new Run(UNKNOWN_SYNTAX, args, this, this.#inspection), name, true);
-    return [{ type: "command", words, effects }];
+    const impacts = asUnknownProgram(new Run(UNKNOWN_SYNTAX, args, this, this.#inspection), name, true);
+    return [{ type: "command", words, impacts }];
   }
 
-  lookInto(script: SavedScript): Effects {
+  lookInto(script: SavedScript): Impacts {
     return inspectSavedScript(script, this.#inspection);
   }
 
@@ -186,7 +186,7 @@ class Run extends Args implements Invocation {
     return this.#inspection.files.read(path);
   }
 
-  script(text: string, { scope = this.scope.inherited(), stdin = this.stdin }: Partial<Surroundings> = {}): Effects {
+  script(text: string, { scope = this.scope.inherited(), stdin = this.stdin }: Partial<CommandContext> = {}): Impacts {
     return this.meter.nested(() => inspectScript(text, { scope, stdin }, this.#inspection));
   }
 
@@ -195,7 +195,7 @@ class Run extends Args implements Invocation {
     return entry !== undefined && !entry.ofSystem;
   }
 
-  as(program: string, words: readonly string[], { scope = this.scope }: Partial<Surroundings> = {}): Effects | null {
+  as(program: string, words: readonly string[], { scope = this.scope }: Partial<CommandContext> = {}): Impacts | null {
     const entry = entryFor(program);
     if (!entry) return null;
     return this.meter.nested(() => apply(entry, words, { scope, stdin: this.stdin }, this.#inspection));

@@ -3,13 +3,13 @@ import type { Call } from "../events.ts";
 import { matchesGlob } from "../glob.ts";
 import { LimitExceeded } from "../shell/limits.ts";
 import { display } from "../shell/text.ts";
-import { effectsOfCall } from "./calls.ts";
-import { changesAnything, type Effect, type Effects, type Grade, type Verdict } from "./impacts.ts";
-import { type Place, realPlace } from "./path-policy.ts";
+import { impactsOfCall } from "./calls.ts";
+import { changesAnything, type Grade, type Impact, type Impacts, type Verdict } from "./impacts.ts";
+import { type PathPolicy, withRealPaths } from "./path-policy.ts";
 import { type Rule, rulesForCommand, rulesForTool } from "./rules.ts";
-import { type Context, decide, type Part, type Ruling, strictest } from "./ruling.ts";
+import { type Context, decide, type ImpactRuling, type Part, strictest } from "./ruling.ts";
 
-export type { Grade, Place, Rule };
+export type { Grade, PathPolicy, Rule };
 
 export interface Judgement {
   grade: Grade;
@@ -29,7 +29,7 @@ export interface Judgement {
 /** Never throws: a call that cannot be judged is denied. */
 export function judge(call: Call, context: Context): Judgement {
   try {
-    return judgeCall(call, { ...context, place: realPlace(context.place) });
+    return judgeCall(call, { ...context, pathPolicy: withRealPaths(context.pathPolicy) });
   } catch (error) {
     const why = error instanceof LimitExceeded ? error.message : `could not be judged (${display(messageOf(error))})`;
     const reason = `The call ${why}. Split it into smaller ones, and write long text with a file tool.`;
@@ -38,26 +38,26 @@ export function judge(call: Call, context: Context): Judgement {
 }
 
 function judgeCall(call: Call, context: Context): Judgement {
-  const { role, rules, place } = context;
-  const effects = effectsOfCall(call, place);
+  const { role, rules, pathPolicy } = context;
+  const impacts = impactsOfCall(call, pathPolicy);
   const isListed = role.tools?.some((glob) => matchesGlob(glob, call.tool));
   const granted = { ...context, isGranted: call.kind === "other" && isListed === true };
-  const groups = ruleOn(effects, call.tool, rulesForTool(rules, call.tool), granted);
+  const groups = ruleOn(impacts, call.tool, rulesForTool(rules, call.tool), granted);
   if (isListed === false && call.kind !== "spawn") {
     const reason = `The ${role.name} role may not use ${display(call.tool)}. Its tools are: ${role.tools?.join(", ") || "none"}.`;
     groups.unshift([{ text: call.tool, grade: "R0", verdict: "deny", reason }]);
   }
-  return summarise(groups, changesAnything(effects));
+  return summarise(groups, changesAnything(impacts));
 }
 
 /** One group of rulings for each command. A rule that matches a wrapper also holds for what it runs. */
-function ruleOn(effects: Effects, text: string, matched: readonly Rule[], context: Context): Ruling[][] {
-  const own = effects.flatMap((effect) => ("effects" in effect ? [] : [decide(effect, text, matched, context)]));
-  const inner = effects.flatMap((effect) => {
-    if (effect.type === "script") return ruleOnScript(effect, text, matched, context);
-    if (effect.type !== "command") return [];
-    const rules = [...matched, ...rulesForCommand(context.rules, effect.words, context.place)];
-    return ruleOn(effect.effects, display(effect.words.join(" ")), rules, context);
+function ruleOn(impacts: Impacts, text: string, matched: readonly Rule[], context: Context): ImpactRuling[][] {
+  const own = impacts.flatMap((impact) => ("impacts" in impact ? [] : [decide(impact, text, matched, context)]));
+  const inner = impacts.flatMap((impact) => {
+    if (impact.type === "script") return ruleOnScript(impact, text, matched, context);
+    if (impact.type !== "command") return [];
+    const rules = [...matched, ...rulesForCommand(context.rules, impact.words, context.pathPolicy)];
+    return ruleOn(impact.impacts, display(impact.words.join(" ")), rules, context);
   });
   if (own.length > 0) return [...inner, own];
   return inner.length > 0 ? inner : [[decide(null, text, matched, context)]];
@@ -68,24 +68,24 @@ function ruleOn(effects: Effects, text: string, matched: readonly Rule[], contex
  * script, are applied to that command, so they are not repeated for each line. A rule that allows it holds inside.
  */
 function ruleOnScript(
-  script: Extract<Effect, { type: "script" }>,
+  script: Extract<Impact, { type: "script" }>,
   runner: string,
   matched: readonly Rule[],
   context: Context,
-): Ruling[][] {
+): ImpactRuling[][] {
   const allowing = matched.filter(({ verdict }) => verdict === "allow");
   const anyRole = { ...context, role: { ...context.role, write: null } };
-  const matters = ({ verdict, grade }: Ruling): boolean => verdict !== "allow" || grade !== "R0";
-  const located = (ruling: Ruling): Ruling => ({
+  const matters = ({ verdict, grade }: ImpactRuling): boolean => verdict !== "allow" || grade !== "R0";
+  const located = (ruling: ImpactRuling): ImpactRuling => ({
     ...ruling,
     reason: `\`${runner}\` runs ${display(script.name)}, where ${ruling.reason}`,
   });
-  return ruleOn(script.effects, runner, allowing, anyRole)
+  return ruleOn(script.impacts, runner, allowing, anyRole)
     .filter((group) => group.some(matters))
     .map((group) => group.map(located));
 }
 
-function summarise(groups: readonly (readonly Ruling[])[], writes: boolean): Judgement {
+function summarise(groups: readonly (readonly ImpactRuling[])[], writes: boolean): Judgement {
   const rulings = groups.flat();
   const { grade, verdict, reason } = partOf(rulings);
   const lost = rulings.flatMap((ruling) => ruling.lost ?? []);
@@ -95,8 +95,8 @@ function summarise(groups: readonly (readonly Ruling[])[], writes: boolean): Jud
 }
 
 /** The reason is that of the strictest ruling; among equals, of the highest grade, then of the first change. */
-function partOf(rulings: readonly Ruling[]): Part {
-  const outranks = (one: Ruling, other: Ruling) =>
+function partOf(rulings: readonly ImpactRuling[]): Part {
+  const outranks = (one: ImpactRuling, other: ImpactRuling) =>
     one.grade === other.grade ? one.changes && !other.changes : one.grade > other.grade;
   const { text, verdict, reason } = strictest(rulings).reduce((best, each) => (outranks(each, best) ? each : best));
   const grade = (["R2", "R1"] as const).find((high) => rulings.some((each) => each.grade === high)) ?? "R0";

@@ -1,21 +1,21 @@
 import type { Call } from "../events.ts";
 import { isObject, type JsonObject, objectOf } from "../json.ts";
 import { shellQuote } from "../text.ts";
-import { impactOfSql } from "./code/sql.ts";
-import { type Access, type Effect, type Effects, type Inspector, irreversible, opaque, READS } from "./impacts.ts";
+import { riskOfSql } from "./code/sql.ts";
+import { type Access, type Impact, type Impacts, type Inspector, irreversible, opaque, READS } from "./impacts.ts";
 import { type Intent, intentOf, wordsOf } from "./mcp-names.ts";
 
 // No MCP server tells a hook what its tools do. Their names and arguments follow habits, and those are judged here.
 
 const MAY_WRITE = opaque("is a tool that may write");
-const HAZARDS: Partial<Record<Intent, Effects>> = {
+const HAZARDS: Partial<Record<Intent, Impacts>> = {
   send: irreversible("sends a message or a file"),
   publish: irreversible("publishes something"),
   merge: irreversible("merges a change"),
   pay: irreversible("moves money"),
   delete: irreversible("deletes something"),
 };
-const SQL_EFFECTS = { reads: READS, changes: MAY_WRITE, destroys: irreversible("drops or overwrites data") };
+const SQL_IMPACTS = { reads: READS, changes: MAY_WRITE, destroys: irreversible("drops or overwrites data") };
 
 /** Arguments that choose among a tool's operations, as in `{ action: "send" }`. */
 const OPERATION_KEYS = ["action", "operation", "op", "method", "command"];
@@ -32,7 +32,7 @@ const TARGET_WORD = /^(destination|dest|dst|target|to|new|output|out|save|downlo
 const MAX_DEPTH = 4;
 
 /** The effects of a call to `mcp__SERVER__TOOL`. */
-export function effectsOfMcpTool(call: Call, inspector: Inspector): Effects {
+export function impactsOfMcpTool(call: Call, inspector: Inspector): Impacts {
   const args = objectOf(call.input);
   const words = wordsOf(call.tool.split("__").slice(2).join("_"));
   const intent = intentWith(words, args);
@@ -40,14 +40,14 @@ export function effectsOfMcpTool(call: Call, inspector: Inspector): Effects {
   // A tool such as `execute_sql` does what its statement does.
   const onlyReads = intent === "read" || (intent === "unknown" && sql !== null);
   const own = HAZARDS[intent] ?? (onlyReads ? READS : MAY_WRITE);
-  const carried = sql === null ? commandIn(words, args, inspector) : SQL_EFFECTS[impactOfSql(sql)];
+  const carried = sql === null ? commandIn(words, args, inspector) : SQL_IMPACTS[riskOfSql(sql)];
   const paths = pathArguments(args, intent, 1).flatMap(({ access, path }) => inspector.touch(access, [path]));
   const touched = [...paths, ...inspector.touch(accessFor(intent), call.paths)];
   return [...own, ...carried, ...(intent === "unknown" ? touched.map(asGuess) : touched)];
 }
 
-function asGuess(effect: Effect): Effect {
-  return effect.type === "path" ? { ...effect, isGuess: true } : effect;
+function asGuess(impact: Impact): Impact {
+  return impact.type === "path" ? { ...impact, isGuess: true } : impact;
 }
 
 /** An operation that the arguments name decides for a tool whose own name says little, and can always make it stricter. */
@@ -66,7 +66,7 @@ function intentWith(words: readonly string[], args: JsonObject): Intent {
 }
 
 /** A command or a request in the arguments is judged as it would be in a shell. */
-function commandIn(words: readonly string[], args: JsonObject, { shell }: Inspector): Effects {
+function commandIn(words: readonly string[], args: JsonObject, { shell }: Inspector): Impacts {
   const { url, method } = args;
   if (typeof url === "string" && typeof method === "string")
     return shell(`curl -X ${shellQuote(method.toUpperCase())} ${shellQuote(url)}`);

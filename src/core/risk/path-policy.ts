@@ -3,7 +3,7 @@ import { matchesGlob } from "../glob.ts";
 import { below } from "../paths.ts";
 import { matchesName } from "./wildcard.ts";
 
-export interface Place {
+export interface PathPolicy {
   workspace: string;
   home: string;
   /** The first stands for `$TMPDIR`. */
@@ -29,46 +29,48 @@ export interface PlanFiles {
 
 export const MAX_FILE_BYTES = 200_000;
 
-const resolved = new WeakMap<Place, Place>();
+const resolved = new WeakMap<PathPolicy, PathPolicy>();
 
 /** The same place by its real paths, to compare with real paths. A protected link is protected at both ends. */
-export function realPlace(place: Place): Place {
-  const known = resolved.get(place);
+export function withRealPaths(pathPolicy: PathPolicy): PathPolicy {
+  const known = resolved.get(pathPolicy);
   if (known) return known;
-  const real = (path: string) => locate(path, true, place);
+  const real = (path: string) => locate(path, true, pathPolicy);
   const bothEnds = (paths: readonly string[]) => [
-    ...new Set(paths.flatMap((path) => [locate(path, false, place), real(path)])),
+    ...new Set(paths.flatMap((path) => [locate(path, false, pathPolicy), real(path)])),
   ];
-  const result: Place = {
-    workspace: real(place.workspace),
-    home: real(place.home),
-    tempDirs: place.tempDirs.map(real),
-    protectedPaths: bothEnds([...place.protectedPaths, ...place.hiddenPaths]),
-    hiddenPaths: bothEnds(place.hiddenPaths),
-    planFiles: place.planFiles,
-    realPath: (path) => place.realPath(path),
-    readFile: (path) => place.readFile(path),
-    ownsProcess: (pid) => place.ownsProcess(pid),
+  const result: PathPolicy = {
+    workspace: real(pathPolicy.workspace),
+    home: real(pathPolicy.home),
+    tempDirs: pathPolicy.tempDirs.map(real),
+    protectedPaths: bothEnds([...pathPolicy.protectedPaths, ...pathPolicy.hiddenPaths]),
+    hiddenPaths: bothEnds(pathPolicy.hiddenPaths),
+    planFiles: pathPolicy.planFiles,
+    realPath: (path) => pathPolicy.realPath(path),
+    readFile: (path) => pathPolicy.readFile(path),
+    ownsProcess: (pid) => pathPolicy.ownsProcess(pid),
   };
-  resolved.set(place, result);
+  resolved.set(pathPolicy, result);
   return result;
 }
 
 /** `path` is a real path, so a link among the plans that leads elsewhere is no plan. */
-export function isPlanFile(path: string, place: Place): boolean {
+export function isPlanFile(path: string, pathPolicy: PathPolicy): boolean {
   if (!path.endsWith(".md")) return false;
-  return place.planFiles.some(({ folder, glob }) => matchesGlob(glob, below(place.realPath(folder), path) ?? ""));
+  return pathPolicy.planFiles.some(({ folder, glob }) =>
+    matchesGlob(glob, below(pathPolicy.realPath(folder), path) ?? ""),
+  );
 }
 
 /** Where the kernel would end up: `link/..` is the parent of the link's target, not the folder of the link. */
-export function locate(path: string, followLast: boolean, place: Place): string {
+export function locate(path: string, followLast: boolean, pathPolicy: PathPolicy): string {
   let at = "";
   for (const name of path.split("/")) {
-    if (name === "..") at = posix.dirname(place.realPath(at || "/")).replace(/\/$/, "");
+    if (name === "..") at = posix.dirname(pathPolicy.realPath(at || "/")).replace(/\/$/, "");
     else if (name !== "" && name !== ".") at += `/${name}`;
   }
-  if (at === "" || followLast || /\/\.?$/.test(path)) return place.realPath(at || "/");
-  return posix.join(place.realPath(posix.dirname(at)), posix.basename(at));
+  if (at === "" || followLast || /\/\.?$/.test(path)) return pathPolicy.realPath(at || "/");
+  return posix.join(pathPolicy.realPath(posix.dirname(at)), posix.basename(at));
 }
 
 /**

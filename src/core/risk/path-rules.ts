@@ -5,7 +5,7 @@ import { memoize } from "../memoize.ts";
 import { below } from "../paths.ts";
 import { expandHome, isKnown } from "../shell/text.ts";
 import { type Access, isRemoving } from "./impacts.ts";
-import { locate, type Place, reach } from "./path-policy.ts";
+import { locate, type PathPolicy, reach } from "./path-policy.ts";
 import { matchesName } from "./wildcard.ts";
 
 /** One path that a call uses. */
@@ -20,9 +20,9 @@ export interface PathUse {
 const partsOf = memoize((glob: string) => picomatch.scan(glob));
 
 /** For an `allow` rule: the path is resolved, and the pattern matches it from the workspace or from the root. */
-export function isPathExactly(pattern: string, { real }: PathUse, place: Place): boolean {
+export function isPathExactly(pattern: string, { real }: PathUse, pathPolicy: PathPolicy): boolean {
   if (!isKnown(real)) return false;
-  const { root, glob } = anchor(pattern, place);
+  const { root, glob } = anchor(pattern, pathPolicy);
   const relative = below(root, real);
   return relative !== null && (takesAll(glob) || matchesGlob(glob, relative));
 }
@@ -31,12 +31,12 @@ export function isPathExactly(pattern: string, { real }: PathUse, place: Place):
  * For a `deny` or `ask` rule. It also holds for what is inside a folder that it matches, for a glob that could match
  * its path, and for removing a folder above that path. A pattern without a `/` holds in every folder.
  */
-export function isPathCovered(pattern: string, use: PathUse, place: Place): boolean {
+export function isPathCovered(pattern: string, use: PathUse, pathPolicy: PathPolicy): boolean {
   const name = withoutLastSlash(pattern);
   const isBareName = !name.includes("/") && !/^(~|\.\.?|\*\*?)$/.test(name);
-  if (isBareName && namesIn(use, place).some((each) => mayHaveName(each, name))) return true;
+  if (isBareName && namesIn(use, pathPolicy).some((each) => mayHaveName(each, name))) return true;
 
-  const { root, glob } = anchor(pattern, place);
+  const { root, glob } = anchor(pattern, pathPolicy);
   const relative = below(root, use.real);
   if (relative !== null) return takesAll(glob) || matchesGlob(glob, relative) || matchesGlob(`${glob}/**/*`, relative);
   if (!use.real.startsWith("/") || !takesAll(glob)) return false;
@@ -45,10 +45,10 @@ export function isPathCovered(pattern: string, use: PathUse, place: Place): bool
 }
 
 /** Splits a pattern into the real folder that it starts in, and the glob below that folder. */
-function anchor(pattern: string, place: Place): { root: string; glob: string } {
+function anchor(pattern: string, pathPolicy: PathPolicy): { root: string; glob: string } {
   const { base, glob } = partsOf(withoutLastSlash(pattern));
-  const folder = posix.resolve(place.workspace, expandHome(base, place.home));
-  return { root: locate(folder, true, place), glob };
+  const folder = posix.resolve(pathPolicy.workspace, expandHome(base, pathPolicy.home));
+  return { root: locate(folder, true, pathPolicy), glob };
 }
 
 function takesAll(glob: string): boolean {
@@ -60,7 +60,7 @@ function withoutLastSlash(pattern: string): string {
 }
 
 /** Outside the workspace only the last name counts. A rule for `tmp` or `lib` does not mean the system's folders. */
-function namesIn({ given, real }: PathUse, { workspace }: Place): string[] {
+function namesIn({ given, real }: PathUse, { workspace }: PathPolicy): string[] {
   const relative = below(workspace, real);
   if (relative === "") return [];
   const names = relative === null ? [posix.basename(real)] : relative.split("/");

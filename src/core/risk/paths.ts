@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { below } from "../paths.ts";
 import { display, isKnown, UNKNOWN } from "../shell/text.ts";
 import { type Access, type Grade, isReading, isRemoving, type Verdict } from "./impacts.ts";
-import { locate, type Place, reach } from "./path-policy.ts";
+import { locate, type PathPolicy, reach } from "./path-policy.ts";
 import { isGenerated, isSecret } from "./well-known.ts";
 
 /** The built-in view of one effect. Only self-protection denies. */
@@ -33,58 +33,60 @@ const VERBS: Record<Access, string> = {
 type Finding = readonly [Grade, Verdict, remark?: string];
 
 /** `place` is a `realPlace`. */
-export function assessPath(access: Access, given: string, place: Place): Assessment {
-  const path = resolve(given, !isRemoving(access), place);
+export function assessPath(access: Access, given: string, pathPolicy: PathPolicy): Assessment {
+  const path = resolve(given, !isRemoving(access), pathPolicy);
   const [grade, verdict, remark] = isReading(access)
-    ? assessRead(access, path, place)
-    : assessChange(access, path, place);
-  const relative = below(place.workspace, path);
+    ? assessRead(access, path, pathPolicy)
+    : assessChange(access, path, pathPolicy);
+  const relative = below(pathPolicy.workspace, path);
   const shown = display(relative === "" ? "the workspace" : (relative ?? path));
   const does = `${VERBS[access]} ${shown}${remark ? `, ${remark}` : ""}`;
   return { grade, verdict, does, path, loses: grade === "R1" && verdict === "allow" };
 }
 
 /** An unresolved path is followed as far as it is known. */
-function resolve(path: string, followLast: boolean, place: Place): string {
-  if (isKnown(path) && path.length <= MAX_PATH_CHARS) return locate(path, followLast, place);
+function resolve(path: string, followLast: boolean, pathPolicy: PathPolicy): string {
+  if (isKnown(path) && path.length <= MAX_PATH_CHARS) return locate(path, followLast, pathPolicy);
   const [known = ""] = path.slice(0, MAX_PATH_CHARS).split(UNKNOWN);
   if (known === "") return UNKNOWN;
-  return posix.join(locate(known.slice(0, known.lastIndexOf("/")), true, place), UNKNOWN);
+  return posix.join(locate(known.slice(0, known.lastIndexOf("/")), true, pathPolicy), UNKNOWN);
 }
 
-function assessRead(access: Access, path: string, place: Place): Finding {
+function assessRead(access: Access, path: string, pathPolicy: PathPolicy): Finding {
   if (path === UNKNOWN) return ["R0", "allow"];
-  const hidden = place.hiddenPaths.map((folder) => reach(path, folder));
+  const hidden = pathPolicy.hiddenPaths.map((folder) => reach(path, folder));
   if (hidden.includes("inside")) return ["R2", "deny", "which is Belay's own state"];
-  if (access === "list" || below(place.workspace, path) !== null) return ["R0", "allow"];
+  if (access === "list" || below(pathPolicy.workspace, path) !== null) return ["R0", "allow"];
   const deep = access === "search";
   const exposes =
-    (deep && hidden.includes("above")) || (zoneOf(path, place) !== "temp" && isSecret(path, place.home, deep));
+    (deep && hidden.includes("above")) ||
+    (zoneOf(path, pathPolicy) !== "temp" && isSecret(path, pathPolicy.home, deep));
   return exposes ? ["R1", "ask", "which may hold secrets"] : ["R0", "allow"];
 }
 
-function assessChange(access: Access, path: string, place: Place): Finding {
+function assessChange(access: Access, path: string, pathPolicy: PathPolicy): Finding {
   const removes = isRemoving(access);
   const hits = (target: string) => {
     // On a file system that ignores case, `Belay.yaml` is the same file.
     const lies = path === UNKNOWN ? null : reach(path.toLowerCase(), target.toLowerCase());
     return lies === "inside" || (removes && lies === "above");
   };
-  if (place.protectedPaths.some(hits)) return ["R2", "deny", "which is or holds Belay's configuration, state or hooks"];
+  if (pathPolicy.protectedPaths.some(hits))
+    return ["R2", "deny", "which is or holds Belay's configuration, state or hooks"];
   if (!isKnown(path) && access !== "write") return ["R2", "ask", "a path that only the running shell could tell"];
   if (path === UNKNOWN) return ["R0", "allow"];
 
-  const zone = zoneOf(path, place);
+  const zone = zoneOf(path, pathPolicy);
   if (zone === "outside") {
     const recoverable = (access === "write" || access === "move") && below("/dev", path) === null;
     return [recoverable ? "R1" : "R2", "ask", "which is outside the workspace"];
   }
-  const history = `${place.workspace}/.git`;
+  const history = `${pathPolicy.workspace}/.git`;
   if (zone === "temp") {
-    const isWhole = place.tempDirs.some((folder) => /^(\*|\*\*)?$/.test(below(folder, path) ?? "-"));
+    const isWhole = pathPolicy.tempDirs.some((folder) => /^(\*|\*\*)?$/.test(below(folder, path) ?? "-"));
     return removes && (isWhole || hits(history)) ? ["R2", "ask", "which other work depends on"] : ["R0", "allow"];
   }
-  const relative = below(place.workspace, path) ?? "";
+  const relative = below(pathPolicy.workspace, path) ?? "";
   if (isGenerated(relative) && !hits(history)) return ["R0", "allow"];
   if (hits(history) || relative.split("/").includes(".git")) {
     if (/\.lock$|\/info\/exclude$/.test(relative)) return ["R0", "allow"];
@@ -93,7 +95,7 @@ function assessChange(access: Access, path: string, place: Place): Finding {
   return access === "write" || access === "move" ? ["R0", "allow"] : ["R1", "allow", "which a snapshot can bring back"];
 }
 
-function zoneOf(path: string, { workspace, home, tempDirs }: Place): "workspace" | "temp" | "outside" {
+function zoneOf(path: string, { workspace, home, tempDirs }: PathPolicy): "workspace" | "temp" | "outside" {
   if (below(workspace, path) !== null) return "workspace";
   // A home that lies in a temp folder is still a home.
   const isTemp = (folder: string) =>

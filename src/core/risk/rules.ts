@@ -3,7 +3,7 @@ import { memoize } from "../memoize.ts";
 import { parseShell } from "../shell/parse.ts";
 import { isCovered, isExactly } from "./command-rules.ts";
 import type { Verdict } from "./impacts.ts";
-import type { Place } from "./path-policy.ts";
+import type { PathPolicy } from "./path-policy.ts";
 import { isPathCovered, isPathExactly, type PathUse } from "./path-rules.ts";
 
 export type Rule = ({ command: string } | { tool: string } | { path: string }) & {
@@ -36,7 +36,7 @@ export function rulesForTool(rules: readonly Rule[], tool: string): Rule[] {
   return rules.filter((rule) => "tool" in rule && toolPatternsOf(rule.tool).some((glob) => matchesGlob(glob, tool)));
 }
 
-export function rulesForCommand(rules: readonly Rule[], words: readonly string[], { home }: Place): Rule[] {
+export function rulesForCommand(rules: readonly Rule[], words: readonly string[], { home }: PathPolicy): Rule[] {
   return rules.filter((rule) => {
     if (!("command" in rule)) return false;
     const matches = rule.verdict === "allow" ? isExactly : isCovered;
@@ -44,11 +44,11 @@ export function rulesForCommand(rules: readonly Rule[], words: readonly string[]
   });
 }
 
-export function rulesForPath(rules: readonly Rule[], use: PathUse, place: Place): Rule[] {
+export function rulesForPath(rules: readonly Rule[], use: PathUse, pathPolicy: PathPolicy): Rule[] {
   return rules.filter((rule) => {
     if (!("path" in rule)) return false;
     const matches = rule.verdict === "allow" ? isPathExactly : isPathCovered;
-    return pathPatternsOf(rule.path).some((pattern) => matches(pattern, use, place));
+    return pathPatternsOf(rule.path).some((pattern) => matches(pattern, use, pathPolicy));
   });
 }
 

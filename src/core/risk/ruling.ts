@@ -3,7 +3,7 @@ import { below } from "../paths.ts";
 import { adviceFor, type Role } from "../roles.ts";
 import { display, isKnown } from "../shell/text.ts";
 import { changesAnything, type Grade, isReading, type Leaf, type Verdict } from "./impacts.ts";
-import { isPlanFile, type Place } from "./path-policy.ts";
+import { isPlanFile, type PathPolicy } from "./path-policy.ts";
 import { type Assessment, assessPath } from "./paths.ts";
 import { type Rule, rulesForPath } from "./rules.ts";
 
@@ -12,7 +12,7 @@ const ONLY_A_PERSON = "Only a person may do that: leave it, and say in your answ
 export interface Context {
   role: Role;
   rules: readonly Rule[];
-  place: Place;
+  pathPolicy: PathPolicy;
   /** The role names the tool, which is the only way to grant it what Belay cannot see. */
   isGranted?: boolean;
 }
@@ -25,30 +25,30 @@ export interface Part {
 }
 
 /** The decision on one effect. */
-export interface Ruling extends Part {
+export interface ImpactRuling extends Part {
   changes?: boolean;
   /** What a snapshot must cover for the verdict to hold. */
   lost?: { path: string; withIgnored: boolean };
 }
 
 /** Self-protection comes first, then the role, then the user's rules, then the built-in verdict. Null is no effect. */
-export function decide(effect: Leaf | null, text: string, matched: readonly Rule[], context: Context): Ruling {
-  const { role, rules, place } = context;
-  const assessed = assess(effect, place);
-  const exception = assessed.verdict === "deny" ? null : exceptionFor(effect, assessed.path, text, context);
+export function decide(impact: Leaf | null, text: string, matched: readonly Rule[], context: Context): ImpactRuling {
+  const { role, rules, pathPolicy } = context;
+  const assessed = assess(impact, pathPolicy);
+  const exception = assessed.verdict === "deny" ? null : exceptionFor(impact, assessed.path, text, context);
   const { grade, verdict, does, path, loses } = { ...assessed, ...exception };
-  const changes = effect !== null && changesAnything([effect]);
-  const ruling = (decided: Verdict, ending: string): Ruling => {
+  const changes = impact !== null && changesAnything([impact]);
+  const ruling = (decided: Verdict, ending: string): ImpactRuling => {
     return { text, grade, changes, verdict: decided, reason: `\`${text}\` ${does}${ending}` };
   };
-  if (verdict === "deny") return ruling("deny", `. ${effect?.type === "refusal" ? effect.advice : ONLY_A_PERSON}`);
-  const isUnseen = effect?.type !== "path" || effect.isGuess === true;
+  if (verdict === "deny") return ruling("deny", `. ${impact?.type === "refusal" ? impact.advice : ONLY_A_PERSON}`);
+  const isUnseen = impact?.type !== "path" || impact.isGuess === true;
   const isWithinRole = exception !== null || (context.isGranted && isUnseen);
-  if (effect && !isWithinRole && !roleAllows(role, effect, path, place)) {
+  if (impact && !isWithinRole && !roleAllows(role, impact, path, pathPolicy)) {
     return ruling("deny", `, which the ${role.name} role may not do. ${adviceFor(role)}`);
   }
-  const use = effect?.type === "path" && path ? { access: effect.access, given: effect.path, real: path } : null;
-  const forPath = use ? rulesForPath(rules, use, place) : [];
+  const use = impact?.type === "path" && path ? { access: impact.access, given: impact.path, real: path } : null;
+  const forPath = use ? rulesForPath(rules, use, pathPolicy) : [];
   const all = [...matched, ...forPath];
   const waived = all.some((each) => each.waives);
   const [rule] = strictest(all.filter((each) => !(waived && each.verdict === "ask")));
@@ -57,8 +57,8 @@ export function decide(effect: Leaf | null, text: string, matched: readonly Rule
     const advice = rule.verdict === "deny" ? ` ${adviceFor(role)}` : "";
     return ruling(rule.verdict, `; a rule says ${rule.verdict}${why}.${advice}`);
   }
-  if (!loses || !path || effect?.type !== "path") return ruling(verdict, ".");
-  return { ...ruling(verdict, "."), lost: { path, withIgnored: effect.access !== "revert" } };
+  if (!loses || !path || impact?.type !== "path") return ruling(verdict, ".");
+  return { ...ruling(verdict, "."), lost: { path, withIgnored: impact.access !== "revert" } };
 }
 
 /** Those with the strictest verdict among them. */
@@ -67,36 +67,36 @@ export function strictest<T extends { verdict: Verdict }>(items: readonly T[]): 
   return items.filter((item) => item.verdict === verdict);
 }
 
-function assess(effect: Leaf | null, place: Place): Assessment {
-  switch (effect?.type) {
+function assess(impact: Leaf | null, pathPolicy: PathPolicy): Assessment {
+  switch (impact?.type) {
     case undefined:
       return { grade: "R0", verdict: "allow", does: "changes nothing" };
     case "path":
-      return assessPath(effect.access, effect.path, place);
+      return assessPath(impact.access, impact.path, pathPolicy);
     case "opaque":
-      return { grade: "R0", verdict: "allow", does: effect.does };
+      return { grade: "R0", verdict: "allow", does: impact.does };
     case "delegation":
       return { grade: "R0", verdict: "allow", does: "manages work that is held to the same role" };
     case "hazard":
-      return { grade: effect.grade, verdict: "ask", does: effect.does };
+      return { grade: impact.grade, verdict: "ask", does: impact.does };
     case "refusal":
-      return { grade: "R1", verdict: "deny", does: effect.does };
+      return { grade: "R1", verdict: "deny", does: impact.does };
     case "tamper":
-      return { grade: "R2", verdict: "deny", does: effect.does };
+      return { grade: "R2", verdict: "deny", does: impact.does };
   }
 }
 
 /** Any role may write the artifacts that its job owes, and the agent's own plan, wherever they are. */
 function exceptionFor(
-  effect: Leaf | null,
+  impact: Leaf | null,
   path: string | undefined,
   text: string,
-  { role, place }: Context,
+  { role, pathPolicy }: Context,
 ): Pick<Assessment, "grade" | "verdict" | "does"> | null {
-  if (effect?.type !== "path" || effect.access !== "write" || path === undefined || !isKnown(path)) return null;
+  if (impact?.type !== "path" || impact.access !== "write" || path === undefined || !isKnown(path)) return null;
   if (isArtifact(role, path, text))
     return { grade: "R0", verdict: "allow", does: "writes an artifact that the job owes" };
-  return isPlanFile(path, place) ? { grade: "R0", verdict: "allow", does: "writes the agent's own plan" } : null;
+  return isPlanFile(path, pathPolicy) ? { grade: "R0", verdict: "allow", does: "writes the agent's own plan" } : null;
 }
 
 /** Making the folder of an artifact counts too. Belay has made it already, but an agent cannot know that. */
@@ -106,10 +106,10 @@ function isArtifact({ artifacts = [] }: Role, path: string, text: string): boole
   );
 }
 
-function roleAllows({ write }: Role, effect: Leaf, path: string | undefined, { workspace }: Place): boolean {
-  if (write === null || effect.type === "delegation") return true;
-  if (effect.type !== "path" || path === undefined) return false;
-  if (isReading(effect.access)) return true;
+function roleAllows({ write }: Role, impact: Leaf, path: string | undefined, { workspace }: PathPolicy): boolean {
+  if (write === null || impact.type === "delegation") return true;
+  if (impact.type !== "path" || path === undefined) return false;
+  if (isReading(impact.access)) return true;
   const relative = isKnown(path) ? below(workspace, path) : null;
   return relative !== null && write.some((glob) => matchesGlob(glob, relative));
 }

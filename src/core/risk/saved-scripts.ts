@@ -6,8 +6,8 @@ import type { Scope } from "../shell/scope.ts";
 import { isKnown, isLiteral } from "../shell/text.ts";
 import { shellLine } from "../text.ts";
 import type { Invocation } from "./entry.ts";
-import { type Effect, type Effects, opaque } from "./impacts.ts";
-import { locate, type Place } from "./path-policy.ts";
+import { type Impact, type Impacts, opaque } from "./impacts.ts";
+import { locate, type PathPolicy } from "./path-policy.ts";
 
 const SHELL_SUFFIX = /^\.(sh|bash|zsh|ksh|command)$/;
 const SHELL_SHEBANG = /^#![^\n]{0,100}\b(ba|z|da|k|a)?sh\b/;
@@ -24,11 +24,11 @@ interface WorkspaceFile {
 export class WorkspaceFiles {
   /** Reading and following all of them has one budget, apart from that of the call's own text. */
   readonly meter = new Meter();
-  readonly #place: Place;
+  readonly #pathPolicy: PathPolicy;
   readonly #known = new Map<string, WorkspaceFile | null>();
 
-  constructor(place: Place) {
-    this.#place = place;
+  constructor(pathPolicy: PathPolicy) {
+    this.#pathPolicy = pathPolicy;
   }
 
   read(path: string): WorkspaceFile | null {
@@ -46,8 +46,8 @@ export class WorkspaceFiles {
   }
 
   #load(given: string): WorkspaceFile | null {
-    const path = locate(given, true, this.#place);
-    const text = below(this.#place.workspace, path) === null ? null : this.#place.readFile(path);
+    const path = locate(given, true, this.#pathPolicy);
+    const text = below(this.#pathPolicy.workspace, path) === null ? null : this.#pathPolicy.readFile(path);
     return text === null ? null : { path, text };
   }
 }
@@ -56,24 +56,24 @@ export class WorkspaceFiles {
  * Keeps what a fully resolved command publishes, pushes, deploys or drops. Every such command stays in the result,
  * with or without a finding, so that a person's rules see it.
  */
-export function findingsIn(effects: Effects): Effects {
-  return effects.flatMap((effect): Effects => {
-    if (effect.type === "script") return [effect];
-    if (effect.type !== "command") return [];
-    const inner = findingsIn(effect.effects);
-    if (!effect.words.every(isKnown)) return inner;
-    const own = effect.effects.filter(isFinding);
-    return [{ ...effect, effects: [...inner, ...(own.length > 0 ? own : opaque("would run"))] }];
+export function findingsIn(impacts: Impacts): Impacts {
+  return impacts.flatMap((impact): Impacts => {
+    if (impact.type === "script") return [impact];
+    if (impact.type !== "command") return [];
+    const inner = findingsIn(impact.impacts);
+    if (!impact.words.every(isKnown)) return inner;
+    const own = impact.impacts.filter(isFinding);
+    return [{ ...impact, impacts: [...inner, ...(own.length > 0 ? own : opaque("would run"))] }];
   });
 }
 
-function isFinding(effect: Effect): boolean {
-  if (effect.type === "path") return effect.stake === "data" && isKnown(effect.path);
-  return effect.type === "hazard" && (effect.stake === "release" || effect.stake === "data");
+function isFinding(impact: Impact): boolean {
+  if (impact.type === "path") return impact.stake === "data" && isKnown(impact.path);
+  return impact.type === "hazard" && (impact.stake === "release" || impact.stake === "data");
 }
 
 /** For a file that is run by its path, as in `./deploy.sh`. It may be written in any language. */
-export function lookIntoProgram(command: Invocation, path: string, args: readonly string[]): Effects {
+export function lookIntoProgram(command: Invocation, path: string, args: readonly string[]): Impacts {
   const suffix = posix.extname(path);
   if (suffix !== "" && !SHELL_SUFFIX.test(suffix)) return [];
   const isShell = (text: string): boolean => (text.startsWith("#!") ? SHELL_SHEBANG.test(text) : !text.includes("\0"));
@@ -81,17 +81,17 @@ export function lookIntoProgram(command: Invocation, path: string, args: readonl
 }
 
 /** For a file that is handed to a shell, when `lookIntoProgram` would not take it for a shell script. */
-export function lookIntoShellFile(command: Invocation, path: string, args: readonly string[]): Effects {
+export function lookIntoShellFile(command: Invocation, path: string, args: readonly string[]): Impacts {
   const suffix = posix.extname(path);
   if (suffix === "" || SHELL_SUFFIX.test(suffix)) return [];
   return lookIntoFile(command, path, command.scope.inherited().withArguments(args), () => true);
 }
 
-function lookIntoFile(command: Invocation, path: string, scope: Scope, isShell: (text: string) => boolean): Effects {
+function lookIntoFile(command: Invocation, path: string, scope: Scope, isShell: (text: string) => boolean): Impacts {
   return command.scope.resolve(path).flatMap((resolved) => {
     const file = command.readFile(resolved);
     if (!file || !isShell(file.text)) return [];
-    const name = `the script ${below(command.place.workspace, file.path)}`;
+    const name = `the script ${below(command.pathPolicy.workspace, file.path)}`;
     return command.lookInto({ name, file: file.path, text: file.text, scope: scope.set("0", path) });
   });
 }
@@ -117,13 +117,13 @@ export class PackageScripts {
   }
 
   /** The arguments are added to the end of the script's text, as a package manager adds them. */
-  lookInto(name: string, args: readonly string[] = []): Effects {
+  lookInto(name: string, args: readonly string[] = []): Impacts {
     const command = this.#command;
     return this.#packages.flatMap(({ file, scripts }) => {
       const text = scripts.get(name);
       if (typeof text !== "string") return [];
       return command.lookInto({
-        name: `the script "${name}" of ${below(command.place.workspace, file)}`,
+        name: `the script "${name}" of ${below(command.pathPolicy.workspace, file)}`,
         file,
         text: `${text} ${shellLine(args)}`,
         scope: command.scope.inherited().returnTo(posix.dirname(file)).withArguments([]),
@@ -134,9 +134,9 @@ export class PackageScripts {
 
 function nearestManifest(command: Invocation, start: string): WorkspaceFile | null {
   if (!isLiteral(start) || start.length > MAX_PATH_CHARS) return null;
-  const { place } = command;
-  let folder = locate(start, true, place);
-  while (below(place.workspace, folder) !== null) {
+  const { pathPolicy } = command;
+  let folder = locate(start, true, pathPolicy);
+  while (below(pathPolicy.workspace, folder) !== null) {
     const file = command.readFile(posix.join(folder, "package.json"));
     if (file || folder === "/") return file;
     folder = posix.dirname(folder);

@@ -3,7 +3,7 @@ import type { Syntax } from "../shell/args.ts";
 import { isKnown } from "../shell/text.ts";
 import { deletesByVerb, HARMLESS_VERBS } from "./deleting-verbs.ts";
 import type { Handler, Invocation } from "./entry.ts";
-import { type Effects, opaque } from "./impacts.ts";
+import { type Impacts, opaque } from "./impacts.ts";
 
 const OUTPUT = "-o|--output|--out|--outfile|--outdir|--out-dir|--outDir|--output-dir";
 
@@ -33,7 +33,7 @@ export const byConvention: Handler = (command) => {
 };
 
 /** A program with no entry may also be a prefix to another command, or have a verb that deletes. */
-export function asUnknownProgram(command: Invocation, name: string, isProjectCode: boolean): Effects {
+export function asUnknownProgram(command: Invocation, name: string, isProjectCode: boolean): Impacts {
   const start = startOfWrappedCommand(command);
   // In `prefix git rm a`, the verb belongs to git. But `mc rm --force a` may be either.
   const isOwnVerb = start < 0 || command.words[start] === "rm";
@@ -59,7 +59,7 @@ function startOfWrappedCommand(command: Invocation): number {
 }
 
 /** An unresolved word may be empty or a wrapper, as in `$SUDO rm`, or an interpreter, as in `$PYTHON -c`. */
-export function asUnresolvedProgram(command: Invocation): Effects {
+export function asUnresolvedProgram(command: Invocation): Impacts {
   const next = command.words.findIndex(isKnown);
   const words = next < 0 ? [] : command.words.slice(next);
   const interpreters = interpretersTaking(words.slice(0, 3));

@@ -29,7 +29,7 @@ export function not(truth: Truth): Truth {
   return truth === null ? null : !truth;
 }
 
-export function allOf(truths: readonly Truth[]): Truth {
+function allOf(truths: readonly Truth[]): Truth {
   if (truths.includes(false)) return false;
   return truths.includes(null) ? null : true;
 }

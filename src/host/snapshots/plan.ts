@@ -1,5 +1,5 @@
 import { childOf, isWithin, parentOf, type Version } from "../../core/edits.ts";
-import { outermost, planRollback, type Rollback, type Step } from "../../core/rollback.ts";
+import { outermost, type PathRestore, planRollback, type Rollback } from "../../core/rollback.ts";
 import { capture } from "./capture.ts";
 import { ifReachable, namesIn } from "./disk.ts";
 import { pace } from "./pace.ts";
@@ -42,7 +42,7 @@ export async function plan(trees: Trees, spans: readonly Span[]): Promise<Rollba
 }
 
 /** Both sides of each step must be sound: one to restore it, the other to undo that. */
-export async function verify({ objects }: Trees, steps: readonly Step[]): Promise<void> {
+export async function verify({ objects }: Trees, steps: readonly PathRestore[]): Promise<void> {
   const versions = steps.flatMap((step) => (step.action === "restore" ? [step.from, step.to] : [step.from]));
   const hashes = new Set(versions.flatMap((version) => (version.kind === "file" ? [version.hash] : [])));
   for (const hash of hashes) await objects.get(hash);

@@ -1,7 +1,7 @@
 import { chmodSync, mkdirSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { ABSENT, byPath, parentOf, TOP } from "../../core/edits.ts";
 import { hasCode } from "../../core/errors.ts";
-import type { Conflict, Restorable, Step } from "../../core/rollback.ts";
+import type { Conflict, PathRestore, Restorable } from "../../core/rollback.ts";
 import { isOnDisk } from "./compare.ts";
 import { modeOf, statOf } from "./disk.ts";
 import { draftOf, isDirect, note, OWNER_ACCESS, removeOne, settle } from "./journal.ts";
@@ -11,7 +11,7 @@ import type { Shadow } from "./shadow.ts";
 import type { Trees } from "./trees.ts";
 
 /** Runs the steps, and gives those that could not run without destroying something else. */
-export async function restore(trees: Trees, steps: readonly Step[]): Promise<Conflict[]> {
+export async function restore(trees: Trees, steps: readonly PathRestore[]): Promise<Conflict[]> {
   // Folders' modes come before any folder is opened for writing. Removals come before restores, which frees the
   // name where `readme` and `README` are the same file.
   const ordered = [
@@ -35,11 +35,11 @@ export async function restore(trees: Trees, steps: readonly Step[]): Promise<Con
   return conflicts.sort(byPath);
 }
 
-function isModeChange(step: Step): step is Step & { to: { mode: number } } {
+function isModeChange(step: PathRestore): step is PathRestore & { to: { mode: number } } {
   return step.action === "restore" && step.from.kind === "folder" && step.to.kind === "folder";
 }
 
-async function run(trees: Trees, step: Step): Promise<Conflict["reason"] | undefined> {
+async function run(trees: Trees, step: PathRestore): Promise<Conflict["reason"] | undefined> {
   const { shadow } = trees;
   const absolute = shadow.absolute(step.path);
   if (!isDirect(absolute)) return step.action === "restore" ? "no_parent" : undefined;
@@ -54,7 +54,7 @@ async function run(trees: Trees, step: Step): Promise<Conflict["reason"] | undef
 }
 
 /** Does the slow part of a step, so that little time lies between checking the path and changing it. */
-async function prepare(trees: Trees, step: Step): Promise<() => void> {
+async function prepare(trees: Trees, step: PathRestore): Promise<() => void> {
   const { shadow } = trees;
   const absolute = shadow.absolute(step.path);
   if (isModeChange(step)) return () => chmodSync(encodePath(absolute), step.to.mode);

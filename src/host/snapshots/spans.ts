@@ -47,7 +47,7 @@ function graft(trees: Trees, old: Entry, current: Entry, paths: ReadonlySet<stri
 }
 
 /** Of the paths changed since a base snapshot, those that inode change times show to precede the start of an operation. */
-export async function pathsChangedEarlier(
+async function pathsChangedEarlier(
   trees: Trees,
   [base, current]: readonly [Entry, Entry],
   { baseAtMs, startedAtMs }: { baseAtMs: number; startedAtMs: number },

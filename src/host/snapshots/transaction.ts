@@ -41,7 +41,7 @@ const PATIENCE_MS = 10 * 60_000;
  * Runs `work` while no other caller, in any process, holds the same file. Node has no file locks, so this borrows
  * SQLite's: the kernel releases them when their holder dies, which leaves no stale lock to detect or to steal.
  */
-export async function withLock<T>(file: string, work: () => Promise<T>): Promise<T> {
+async function withLock<T>(file: string, work: () => Promise<T>): Promise<T> {
   ensurePrivateFile(file);
   const database = new DatabaseSync(file);
   try {

@@ -6,7 +6,7 @@ import { outputOf } from "../../host/processes/stream.ts";
 import { belayCommand } from "../../host/self.ts";
 import { searchEntries } from "../../store/search.ts";
 import { resolveJob } from "../../supervisor/find-job.ts";
-import { HttpError, orNotFound, type Route, route, type Site, streamOf } from "../route.ts";
+import { HttpError, orNotFound, type Route, route, type ServerContext, streamOf } from "../route.ts";
 import * as shapes from "../shapes.ts";
 
 const VERIFIED_FOR_MS = 3_600_000;
@@ -14,14 +14,14 @@ const VERIFY_TIMEOUT_MS = 3_600_000;
 const MAX_EXPORTS = 4;
 
 /** Verifying and exporting read the whole trail, so each runs as a process of its own, where it holds up no agent's call. */
-export function auditRoutes(site: Site, closing: AbortSignal): Route[] {
-  const where = { cwd: site.project.root, env: site.rt.env, signal: closing };
+export function auditRoutes(context: ServerContext, closing: AbortSignal): Route[] {
+  const where = { cwd: context.project.root, env: context.rt.env, signal: closing };
   let last: shapes.Verification | null = null;
   let underWay: Promise<shapes.Verification> | null = null;
   let exports = 0;
 
   async function verify(): Promise<shapes.Verification> {
-    const checked_at = new Date(site.rt.clock.nowMs()).toISOString();
+    const checked_at = new Date(context.rt.clock.nowMs()).toISOString();
     const ran = await runBriefly(belayCommand("audit", "verify", "--json"), { ...where, timeoutMs: VERIFY_TIMEOUT_MS });
     const { data } = shapes.verification.safeParse({ ...parseObject(ran?.stdout ?? ""), checked_at });
     last = data ?? null;

@@ -5,7 +5,7 @@ import { publishViews } from "../../supervisor/jobs/views.ts";
 import type { Runtime } from "../../supervisor/runtime.ts";
 import { diffOf } from "../../supervisor/workspace/diff.ts";
 import { asPreviewed, digestOf } from "../../supervisor/workspace/rollback.ts";
-import { subjectOf } from "../../supervisor/workspace/timeline.ts";
+import { snapshotOwnerOf } from "../../supervisor/workspace/timeline.ts";
 import { type Call, type Route, route } from "../route.ts";
 import * as shapes from "../shapes.ts";
 import { keyOf } from "./jobs.ts";
@@ -42,15 +42,15 @@ export function changeRoutes(): Route[] {
       async handle(call) {
         const { scope, confirm } = call.body;
         const request = scope === "undo" ? { undo: true as const } : { scope };
-        const subject = subjectOf(await jobIn(call));
+        const owner = snapshotOwnerOf(await jobIn(call));
         const { id: _, ...report } = await restore(
           call.rt,
-          subject,
+          owner,
           request,
           confirm ? asPreviewed(confirm) : "dry_run",
           call.trouble,
         );
-        if (report.applied) await publishViews(call.rt, subject, call);
+        if (report.applied) await publishViews(call.rt, owner, call);
         return { ...report, digest: digestOf(report) };
       },
     }),
@@ -63,6 +63,6 @@ async function jobIn(call: Call<unknown, unknown>): Promise<Job> {
 }
 
 async function startOfDiff(rt: Runtime, job: Job): Promise<shapes.Diff> {
-  const { id: _, ...diff } = await diffOf(rt, subjectOf(job), { maxPatchBytes: MAX_PATCH_BYTES });
+  const { id: _, ...diff } = await diffOf(rt, snapshotOwnerOf(job), { maxPatchBytes: MAX_PATCH_BYTES });
   return diff;
 }

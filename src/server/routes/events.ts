@@ -1,6 +1,6 @@
 import { changeMark, lanesOfJobs } from "../../store/activity.ts";
 import { bearerOf } from "../../supervisor/approvals/sign-in.ts";
-import { type Route, route, type Site, streamOf } from "../route.ts";
+import { type Route, route, type ServerContext, streamOf } from "../route.ts";
 import { settingsMark } from "../settings.ts";
 
 const POLL_MS = 400;
@@ -9,7 +9,7 @@ const PING_MS = 15_000;
 const SPEND_MS = 2000;
 
 /** Tells browsers when to read again. The store is the only thing that all of Belay's processes share, so it is polled. */
-export function eventRoutes({ rt, project }: Site, closing: AbortSignal): Route[] {
+export function eventRoutes({ rt, project }: ServerContext, closing: AbortSignal): Route[] {
   const { clock } = rt;
   let latest: { mark: Promise<string>; atMs: number } | null = null;
 

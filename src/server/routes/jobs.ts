@@ -13,7 +13,7 @@ import { requireJob, resolveJob } from "../../supervisor/find-job.ts";
 import { cancelJob } from "../../supervisor/jobs/cancel.ts";
 import { type JobRecord, recordOf, recordsOf } from "../../supervisor/jobs/record.ts";
 import { SILENT } from "../../supervisor/jobs/watcher.ts";
-import { type Desk, openDesk } from "../../supervisor/service/job-service.ts";
+import { type JobService, openJobService } from "../../supervisor/service/job-service.ts";
 import { resumeJob } from "../../supervisor/worker/resume.ts";
 import * as records from "../records.ts";
 import { type Call, orNotFound, type Route, route } from "../route.ts";
@@ -50,11 +50,11 @@ export const JOB_ROUTES: readonly Route[] = [
     path: "/api/jobs",
     summary: "Queue a job on a lane",
     right: "submitter",
-    body: shapes.order,
+    body: shapes.jobRequest,
     gives: records.job,
     async handle(call) {
-      const { lane, ...order } = call.body;
-      return (await deskOf(call).submit({ ...order, target: { lane }, limits: {} })).record;
+      const { lane, ...request } = call.body;
+      return (await jobServiceOf(call).submit({ ...request, target: { lane }, limits: {} })).record;
     },
   }),
   route({
@@ -86,7 +86,7 @@ export const JOB_ROUTES: readonly Route[] = [
     query: shapes.entryQuery,
     gives: shapes.entryPage,
     handle: async (call) => ({
-      entries: (await orNotFound(deskOf(call).log({ name: call.id, seq: call.query.after }))).entries,
+      entries: (await orNotFound(jobServiceOf(call).log({ name: call.id, seq: call.query.after }))).entries,
     }),
   }),
   route({
@@ -115,8 +115,8 @@ export const JOB_ROUTES: readonly Route[] = [
         queue: true,
         seenAtMs: seen === undefined ? undefined : Date.parse(seen),
       };
-      const foreground = { watcher: { ...SILENT, trouble: call.trouble }, signal: new AbortController().signal };
-      const job = await resumeJob(call.rt, await keyOf(call), choice, foreground).catch((error) => {
+      const controls = { watcher: { ...SILENT, trouble: call.trouble }, signal: new AbortController().signal };
+      const job = await resumeJob(call.rt, await keyOf(call), choice, controls).catch((error) => {
         throw withoutFlags(error);
       });
       // A terminal would have been asked for the decision. Here, nothing was done.
@@ -130,8 +130,8 @@ export function keyOf({ rt, project, id }: Call<unknown, unknown>): Promise<JobK
   return orNotFound(resolveJob(rt, project.name, id));
 }
 
-function deskOf({ rt, project, trouble }: Call<unknown, unknown>): Desk {
-  return openDesk(rt, { project: project.name, config: async () => configOf(project.root), trouble });
+function jobServiceOf({ rt, project, trouble }: Call<unknown, unknown>): JobService {
+  return openJobService(rt, { project: project.name, config: async () => configOf(project.root), trouble });
 }
 
 export function handoffItems({ status }: Job): shapes.HandoffItem[] {
@@ -162,14 +162,14 @@ function runningTotals(replies: readonly { reply: ReplyUsage; atMs: number }[]):
   });
 }
 
-export function stillWaiting({ id, approvals }: JobRecord): BelayError {
+function stillWaiting({ id, approvals }: JobRecord): BelayError {
   const pending = approvals.filter(({ state }) => state === "pending").map((each) => `request ${each.id}`);
   const what = pending.join(" and ") || "its request";
   return new BelayError("refused", `Job ${id} waits for approval. Decide ${what} first, or resume it with a message.`);
 }
 
 /** Resuming words its refusals for the command, whose flags neither the API nor the dashboard has. */
-export function withoutFlags(error: unknown): unknown {
+function withoutFlags(error: unknown): unknown {
   if (!(error instanceof BelayError)) return error;
   const message = error.message
     .replace(/Give it more with (--.*)\.$/, (_, flags: string) => {

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Config } from "../../config/load.ts";
-import { type JobRequest, policyFor } from "../../config/policy.ts";
+import { type PolicyRequest, policyFor } from "../../config/policy.ts";
 import type { Schedule, ScheduleSettings } from "../../config/schedules.ts";
 import { withoutUnset } from "../../core/json.ts";
 import { unfitness } from "../../core/lanes/fitness.ts";
@@ -29,7 +29,7 @@ export function scheduleProblem(config: Config, { name, settings }: Schedule): s
   return unfitness(policy.lane, policy);
 }
 
-function targetOfSchedule({ agent, command }: ScheduleSettings): JobRequest["target"] {
+function targetOfSchedule({ agent, command }: ScheduleSettings): PolicyRequest["target"] {
   return command ? { program: command, cwd: "" } : { lane: agent ?? DEFAULT_LANE };
 }
 

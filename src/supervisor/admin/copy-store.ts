@@ -1,5 +1,6 @@
 import type { Verification } from "../../core/audit/verify.ts";
 import { BelayError } from "../../core/errors.ts";
+import { isByHand } from "../../core/run-mode.ts";
 import { listApprovers } from "../../store/approvers.ts";
 import { listAttempts } from "../../store/attempts.ts";
 import { COPIED_TABLES, copyTable, projectsWithHistory } from "../../store/copy.ts";
@@ -50,7 +51,7 @@ async function refuseIfInUse(rt: Runtime, tx: Tx, project: string): Promise<void
     throw new BelayError("refused", `A worker of project ${project} is using the store. Stop it first.`);
   for (const job of await jobsInState(tx, project, "running")) {
     const attempt = (await listAttempts(tx, job)).at(-1);
-    if (attempt && attempt.turn.cause !== "by_hand" && !isOrphaned(rt, attempt))
+    if (attempt && !isByHand(attempt.why) && !isOrphaned(rt, attempt))
       throw new BelayError("refused", `Job ${job.id} of project ${project} is running. Wait for it, or cancel it.`);
   }
 }

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Agent } from "../../agents/agent.ts";
 import { AGENTS } from "../../agents/index.ts";
-import type { Attended } from "../../agents/installed-hooks.ts";
+import type { InstalledHooks } from "../../agents/installed-hooks.ts";
 import { type Config, loadConfig } from "../../config/load.ts";
 import { locateProject } from "../../config/project.ts";
 import { explainSystemError, messageOf } from "../../core/errors.ts";
@@ -15,7 +15,7 @@ import { runBriefly } from "../../host/processes/run.ts";
 import { probeSandbox } from "../../host/sandbox.ts";
 import { readConfinement, sandboxFix } from "../../host/sandbox-advice.ts";
 import { liveWorkers } from "../jobs/fleet-workers.ts";
-import { installedHooks } from "../runners/by-hand/install.ts";
+import { findInstalls } from "../runners/by-hand/install.ts";
 import { openRuntime } from "../runtime.ts";
 import { checkNotifications } from "./check-notifications.ts";
 import { scheduleMismatch, scheduleProblem } from "./check-schedules.ts";
@@ -44,9 +44,9 @@ export async function diagnose(root: string, env: Env): Promise<Finding[]> {
     ["sandbox", () => checkSandbox(env, config)],
   ];
   for (const [name, agent] of Object.entries(AGENTS)) {
-    const attended = await agent.attended?.();
+    const installedHooks = await agent.installedHooks?.();
     if (agent.program) checks.push([name, () => checkAgent(name, agent, config, { env, cwd: root })]);
-    if (attended) checks.push([`${name} hooks`, () => checkHooks(name, attended, root, env)]);
+    if (installedHooks) checks.push([`${name} hooks`, () => checkHooks(name, installedHooks, root, env)]);
   }
   const findingOf = async ([name, check]: (typeof checks)[number]): Promise<Finding> => {
     const failed = (error: unknown): Result => ({
@@ -121,26 +121,28 @@ async function checkAgent(
   };
 }
 
-async function checkHooks(name: string, attended: Attended, root: string, env: Env): Promise<Result> {
-  const installs = installedHooks(attended, root, env);
+async function checkHooks(name: string, installedHooks: InstalledHooks, root: string, env: Env): Promise<Result> {
+  const installs = findInstalls(installedHooks, root, env);
   const [install, second] = installs;
   if (!install)
     return ok(`not installed; \`belay hooks install --agent ${name}\` guards sessions that you start yourself`);
-  const problem = attended.hookProblem(root, env);
+  const problem = installedHooks.hookProblem(root, env);
   if (problem) return { status: "fail", detail: "installed, but the CLI will not run them", fix: problem };
   for (const { file, handlers } of installs) {
-    const unguarded = gateEvents(attended).find((event) => !isOnEveryCall(handlers.get(event)));
-    const gate = stringOf(handlers.get(gateEvents(attended)[0] ?? "")?.command) ?? "";
-    const answer = unguarded ? `it has no hook for every ${unguarded} event` : await probe(gate, attended, root, env);
-    const fix = `Run \`belay hooks install --agent ${name}${file === attended.settingsFile({ root }, env) ? "" : " --user"}\` again.`;
+    const unguarded = gateEvents(installedHooks).find((event) => !isOnEveryCall(handlers.get(event)));
+    const gate = stringOf(handlers.get(gateEvents(installedHooks)[0] ?? "")?.command) ?? "";
+    const answer = unguarded
+      ? `it has no hook for every ${unguarded} event`
+      : await probe(gate, installedHooks, root, env);
+    const fix = `Run \`belay hooks install --agent ${name}${file === installedHooks.settingsFile({ root }, env) ? "" : " --user"}\` again.`;
     if (!answer.includes("Only a person may"))
       return { status: "fail", detail: `the hook in ${file} did not judge the probe: ${oneLine(answer, 200)}`, fix };
   }
-  if (attended.isTrusted?.(install.file, env) === false) {
+  if (installedHooks.isTrusted?.(install.file, env) === false) {
     return {
       status: "fail",
       detail: "the hook denied the probe, but the CLI skips it until you trust it",
-      fix: attended.afterInstall,
+      fix: installedHooks.afterInstall,
     };
   }
   if (!second) return ok(`the hook in ${install.file} denied the probe`);
@@ -152,8 +154,8 @@ async function checkHooks(name: string, attended: Attended, root: string, env: E
 }
 
 /** The events that come before something acts. Hooks that an earlier release installed may lack one. */
-function gateEvents(attended: Attended): string[] {
-  const handlers = attended.handlers({ gate: "gate", report: "report" }, 0);
+function gateEvents(installedHooks: InstalledHooks): string[] {
+  const handlers = installedHooks.handlers({ gate: "gate", report: "report" }, 0);
   return Object.keys(handlers).filter((event) => handlers[event]?.command !== "report");
 }
 
@@ -163,23 +165,23 @@ function isOnEveryCall(handler: JsonObject | undefined): boolean {
 }
 
 /** Runs the installed command as the CLI would, against a store of its own, so that no job is left behind. */
-async function probe(command: string, attended: Attended, root: string, env: Env): Promise<string> {
+async function probe(command: string, installedHooks: InstalledHooks, root: string, env: Env): Promise<string> {
   const home = mkdtempSync(join(tmpdir(), "belay-doctor-"));
   const alone = { ...env, BELAY_HOME: home, BELAY_DATABASE_URL: undefined, BELAY_URL: undefined };
   const ran = await runBriefly(["/bin/sh", "-c", command], {
     env: alone,
     cwd: root,
-    input: JSON.stringify(attended.probe(PROBE, root)),
+    input: JSON.stringify(installedHooks.probe(PROBE, root)),
   });
   rmSync(home, { recursive: true, force: true });
   return ran?.stdout || ran?.stderr || "it gave no answer";
 }
 
-export async function checkFleet(root: string, env: Env): Promise<Result> {
+async function checkFleet(root: string, env: Env): Promise<Result> {
   const { name } = await locateProject(root);
   const rt = await openRuntime(env);
   const workers = await rt.store.read((tx) => liveWorkers(rt, tx, name)).finally(() => rt.store.close());
-  const posts = workers.flatMap(({ post }) => (post ? `${post.host} (${post.lanes.join(", ")})` : []));
+  const posts = workers.flatMap(({ info }) => (info ? `${info.host} (${info.lanes.join(", ")})` : []));
   const detail = `workers of ${name}: ${posts.join("; ") || "none"}`;
   if (!name.startsWith("/")) return ok(detail);
   return {

@@ -6,7 +6,7 @@ import { BelayError } from "../../core/errors.ts";
 import { approverByHash, deleteApprover, insertApprover, listApprovers } from "../../store/approvers.ts";
 import { anyRunningJob } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
-import { record } from "../audit/write.ts";
+import { writeAudit } from "../audit/write.ts";
 import type { Runtime } from "../runtime.ts";
 
 export const ALL_APPROVERS = { project: "", id: "approvers" };
@@ -103,5 +103,5 @@ async function sponsor(tx: Tx, credential: string, rights: Pick<Approver, "maxGr
 
 async function audit(rt: Runtime, tx: Tx, project: string, fact: Fact): Promise<void> {
   await tx.lock(project, PROJECT_CHAIN);
-  await record(rt, tx, { project, id: PROJECT_CHAIN }, [fact]);
+  await writeAudit(rt, tx, { project, id: PROJECT_CHAIN }, [fact]);
 }

@@ -19,7 +19,7 @@ import { listAttempts } from "../../store/attempts.ts";
 import { findJob } from "../../store/jobs.ts";
 import type { Proof } from "../../store/sign-ins.ts";
 import type { Tx } from "../../store/tables.ts";
-import { record } from "../audit/write.ts";
+import { writeAudit } from "../audit/write.ts";
 import { requireJob } from "../find-job.ts";
 import { reclaim } from "../jobs/reclaim.ts";
 import { settleJob } from "../jobs/settle.ts";
@@ -67,7 +67,7 @@ export async function decide(
     const decided = { ...pending, status, waiver, secrets };
     await updateApproval(tx, decided);
     const { id, digest, grade, call } = decided;
-    await record(rt, tx, chain, [
+    await writeAudit(rt, tx, chain, [
       {
         type: "approval.decided",
         request: id,
@@ -82,7 +82,7 @@ export async function decide(
       },
     ]);
 
-    if (job?.status.state === "waiting" || (job?.status.state === "queued" && job.status.turn.cause === "approval")) {
+    if (job?.status.state === "waiting" || (job?.status.state === "queued" && job.status.why.cause === "approval")) {
       const sinceMs = (await listAttempts(tx, key)).at(-1)?.startedAtMs ?? 0;
       const message = approvalMessage(
         unheard(
@@ -90,7 +90,7 @@ export async function decide(
           sinceMs,
         ),
       );
-      await settleJob(rt, tx, job, { state: "queued", turn: { cause: "approval", message } });
+      await settleJob(rt, tx, job, { state: "queued", why: { cause: "approval", message } });
     }
     return decided;
   });

@@ -6,9 +6,9 @@ import type { Block } from "../../core/lanes/routing.ts";
 import { isoOf } from "../../core/text.ts";
 import type { Tx } from "../../store/tables.ts";
 import type { Runtime } from "../runtime.ts";
-import { record } from "./write.ts";
+import { writeAudit } from "./write.ts";
 
-type Outcome = "held" | "dropped" | "rerouted";
+type BlockAction = "held" | "dropped" | "rerouted";
 
 /** Audits and logs one refusal for each lane that stood in a job's way, by the breaker that does so longest. */
 export async function reportBlocks(
@@ -16,7 +16,7 @@ export async function reportBlocks(
   tx: Tx,
   job: Job,
   blocks: readonly Block[],
-  outcome: Outcome,
+  outcome: BlockAction,
 ): Promise<void> {
   const weight = ({ observed, untilMs }: Block): number => (observed ? 0 : (untilMs ?? Number.MAX_SAFE_INTEGER));
   const byLane = new Map(blocks.toSorted((a, b) => weight(a) - weight(b)).map((block) => [block.lane, block]));
@@ -32,7 +32,7 @@ export async function reportBlocks(
     });
     return { type: "job.refused", code: LOG_CODES[kind], lane, breaker: context, action };
   });
-  await record(rt, tx, job, facts);
+  await writeAudit(rt, tx, job, facts);
 }
 
 export function logLine(rt: Runtime, tx: Tx, job: Job, code: string, fields: Record<string, string | undefined>): void {

@@ -7,7 +7,7 @@ import type { Tx } from "../../store/tables.ts";
 import type { Runtime } from "../runtime.ts";
 
 /** Adds to a chain in the transaction of the change that the facts describe. The caller holds the chain's lock. */
-export async function record(rt: Runtime, tx: Tx, key: JobKey, facts: readonly Fact[]): Promise<AuditEntry[]> {
+export async function writeAudit(rt: Runtime, tx: Tx, key: JobKey, facts: readonly Fact[]): Promise<AuditEntry[]> {
   return facts.length === 0 ? [] : extend(rt, tx, key, await findHead(tx, key.project, key.id), facts);
 }
 

@@ -20,7 +20,7 @@ import {
   saveBreaker,
 } from "../../store/breakers.ts";
 import type { Tx } from "../../store/tables.ts";
-import { record } from "../audit/write.ts";
+import { writeAudit } from "../audit/write.ts";
 import type { Runtime } from "../runtime.ts";
 
 /** A breaker as `--json` gives it. */
@@ -88,7 +88,7 @@ export function changeBreaker<T extends { stored: StoredBreaker }>(
     const chain = { project: key.project, id: key.job ?? PROJECT_CHAIN };
     await tx.lock(chain.project, chain.id);
     const message = what === "error" ? shown.last_error : null;
-    await record(rt, tx, chain, [
+    await writeAudit(rt, tx, chain, [
       {
         type: "breaker",
         what,

@@ -4,7 +4,7 @@ import { tellBreaker, viewBreaker } from "../../core/breaker.ts";
 import type { Classified } from "../../core/failures/classify.ts";
 import { countOf, objectOf, parseObject, stringOf } from "../../core/json.ts";
 import type { Policy } from "../../core/policy.ts";
-import { nextStep, type Recovery, STRATEGIES, type StepAction, type Strategy } from "../../core/recovery.ts";
+import { chooseRecovery, type Recovery, type RecoveryAction, STRATEGIES, type Strategy } from "../../core/recovery.ts";
 import { clip } from "../../core/text.ts";
 import { makeIgnoredFolder, PRIVATE_FILE, replaceFile } from "../../host/files.ts";
 import { classifyNow } from "../classify.ts";
@@ -28,7 +28,7 @@ export interface ScriptError {
 }
 
 export interface RecordedError extends BreakerRecord {
-  action: StepAction;
+  action: RecoveryAction;
   failure_class: Classified["class"];
   retry_after_s: number | null;
 }
@@ -59,21 +59,21 @@ export async function recordError(
       };
       // A script does its own waiting, with the breaker as its limit, so every class is left to the strategy.
       const failure = { class: failureClass, retryAfterS, fromTool: true };
-      const step = nextStep(failure, history, {
+      const choice = chooseRecovery(failure, history, {
         strategy: error.strategy ?? STRATEGIES[settings.strategy],
         onOpen: settings.onOpen,
         // A strategy of the caller's own has the last word on every class.
         classes: error.strategy ? { [failureClass]: { action: "retry" } } : defaults.classes,
       });
       const trips = before.breaker.state === "closed" && history.open;
-      const escalates = (step.action === "escalate" || step.action === "rollback") && (trips || !before.escalation);
+      const escalates = (choice.action === "escalate" || choice.action === "rollback") && (trips || !before.escalation);
       const escalation = escalates
         ? { atMs: nowMs, file: root && escalationFile(root, error.context, nowMs) }
         : before.escalation;
       const lastError = clip(rt.secrets.redact(error.message ?? ""), MAX_MESSAGE_CHARS) || null;
       return {
         stored: { context: error.context, breaker, chosen, settings, lastError, escalation },
-        action: step.action,
+        action: choice.action,
         isNew: escalates,
         trips,
       };

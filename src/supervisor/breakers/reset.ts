@@ -48,12 +48,12 @@ export async function resetLaneBreakers(
 /** A job whose retries ran out stays off its lane for a while, whether or not the lane's breaker opened. */
 async function reopenForJobs(rt: Runtime, project: string, lane: string): Promise<void> {
   const waits = ({ status, routing }: Job): boolean =>
-    status.state === "queued" && typeof routing.shut[lane] === "number";
+    status.state === "queued" && typeof routing.excluded[lane] === "number";
   for (const key of (await rt.store.read((tx) => jobsInState(tx, project, "queued"))).filter(waits)) {
     await rt.store.write(key, async (tx) => {
       const job = await requireJob(tx, key);
       if (waits(job))
-        await updateJob(tx, { ...job, routing: { ...job.routing, shut: { ...job.routing.shut, [lane]: 0 } } });
+        await updateJob(tx, { ...job, routing: { ...job.routing, excluded: { ...job.routing.excluded, [lane]: 0 } } });
     });
   }
 }

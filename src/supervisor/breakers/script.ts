@@ -11,7 +11,7 @@ export type ScriptRequest = { verb: "list" } | ({ verb: "check" | "record-succes
 
 export type ScriptAnswer = { breakers: BreakerRecord[] } | (BreakerRecord & { allowed?: boolean }) | RecordedError;
 
-interface ScriptPlace {
+interface ScriptScope {
   project: string;
   /** Null inside a job, where to escalate is to climb the ladder. */
   root: string | null;
@@ -20,11 +20,11 @@ interface ScriptPlace {
 }
 
 /** One way in for scripts, inside a job or not, so that they share one set of counters. */
-export async function serveScript(rt: Runtime, place: ScriptPlace, request: ScriptRequest): Promise<ScriptAnswer> {
+export async function serveScript(rt: Runtime, scope: ScriptScope, request: ScriptRequest): Promise<ScriptAnswer> {
   if (request.verb === "list")
-    return { breakers: [...(await viewLaneBreakers(rt, place.project)), ...(await viewBreakers(rt, place.project))] };
-  const key = { project: place.project, context: request.context };
+    return { breakers: [...(await viewLaneBreakers(rt, scope.project)), ...(await viewBreakers(rt, scope.project))] };
+  const key = { project: scope.project, context: request.context };
   if (request.verb === "check") return checkBreaker(rt, key, request.chosen, "a script");
   if (request.verb === "record-success") return recordResult(rt, key, request.chosen, { outcome: "success" });
-  return (await import("./record.ts")).recordError(rt, place, request, await place.defaults());
+  return (await import("./record.ts")).recordError(rt, scope, request, await scope.defaults());
 }

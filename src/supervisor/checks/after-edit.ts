@@ -3,40 +3,43 @@ import type { Check } from "../../core/policy.ts";
 import { formatDuration } from "../../core/text.ts";
 import type { Span } from "../../host/snapshots/index.ts";
 import { checkBreaker, recordResult } from "../breakers/breakers.ts";
-import type { Live } from "../guard/context.ts";
+import type { AttemptContext } from "../guard/context.ts";
 import { runLoggedCheck } from "./run-check.ts";
 
 /** Runs the checks that watch a file which these operations changed, and returns what the agent should be told. */
-export async function checksAfterEdit(live: Live, closing: readonly Promise<Span | null>[]): Promise<string[]> {
-  const watching = live.job.policy.checks.filter(({ afterEdit }) => afterEdit.length > 0);
+export async function checksAfterEdit(
+  context: AttemptContext,
+  closing: readonly Promise<Span | null>[],
+): Promise<string[]> {
+  const watching = context.job.policy.checks.filter(({ afterEdit }) => afterEdit.length > 0);
   // Without such a check, the agent never waits for a capture.
   if (watching.length === 0) return [];
   const spans = (await Promise.all(closing)).filter((span) => span !== null);
-  const changes = spans.length > 0 ? await live.tracker.use((snapshots) => snapshots.changes(spans)) : null;
+  const changes = spans.length > 0 ? await context.tracker.use((snapshots) => snapshots.changes(spans)) : null;
   const warnings: string[] = [];
   for (const check of watching) {
     const isWatched = (path: string): boolean =>
       check.afterEdit.some((glob) => picomatch.isMatch(path, glob, { dot: true, basename: !glob.includes("/") }));
-    const warning = changes?.some(({ path }) => isWatched(path)) ? await underBreaker(live, check) : null;
+    const warning = changes?.some(({ path }) => isWatched(path)) ? await underBreaker(context, check) : null;
     if (warning) warnings.push(warning);
   }
   return warnings;
 }
 
 /** In the middle of a large change a type check fails for good reason. Its breaker then pauses it, not the agent. */
-async function underBreaker(live: Live, check: Check): Promise<string | null> {
-  const { rt, job, gate } = live;
+async function underBreaker(context: AttemptContext, check: Check): Promise<string | null> {
+  const { rt, job, writer } = context;
   const key = { project: job.project, job: job.id, context: check.command };
   const holder = rt.randomHex(4);
   if (!(await checkBreaker(rt, key, check.recovery, holder)).allowed) return null;
-  const { failure } = await runLoggedCheck(live, check);
+  const { failure } = await runLoggedCheck(context, check);
   const { state, wait_s } = await recordResult(
     rt,
     key,
     {},
-    { outcome: gate.halt ? "void" : failure ? "failure" : "success", holder },
+    { outcome: writer.halt ? "void" : failure ? "failure" : "success", holder },
   );
-  if (!failure || gate.halt) return null;
+  if (!failure || writer.halt) return null;
   const paused =
     state === "open"
       ? `\nIt will not run after edits for ${formatDuration(wait_s * 1000)}, but does run when you finish.`

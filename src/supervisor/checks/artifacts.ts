@@ -2,16 +2,16 @@ import { lstatSync, mkdirSync, readdirSync, type Stats, statSync } from "node:fs
 import { dirname, join } from "node:path";
 import { BelayError, messageOf } from "../../core/errors.ts";
 import { below } from "../../core/paths.ts";
-import { realPlace } from "../../core/risk/path-policy.ts";
+import { withRealPaths } from "../../core/risk/path-policy.ts";
 import { realPath } from "../../host/real-path.ts";
 import { WorktreeFolder } from "../../host/worktrees.ts";
 import { listAttempts } from "../../store/attempts.ts";
-import type { Live } from "../guard/context.ts";
+import type { AttemptContext } from "../guard/context.ts";
 
 const MAX_FILES = 10_000;
 
-export function makeArtifactFolders({ job, role }: Live): void {
-  for (const path of role.artifacts ? job.policy.evidence.artifacts : [])
+export function makeArtifactFolders({ job, mode }: AttemptContext): void {
+  for (const path of mode.role.artifacts ? job.policy.evidence.artifacts : [])
     makeFolder(path.endsWith("/") ? path : dirname(path));
 }
 
@@ -32,11 +32,12 @@ function makeFolder(folder: string): void {
 }
 
 /** Null if it is there, has content, and was written while this job's agent ran. A folder needs one such file. */
-export async function artifactProblem({ rt, job, place }: Live, path: string): Promise<string | null> {
+export async function artifactProblem({ rt, job, pathPolicy }: AttemptContext, path: string): Promise<string | null> {
   const stats = statOf(path);
   if (!stats) return "does not exist";
   const real = realPath(path);
-  if (realPlace(place).protectedPaths.some((own) => below(own, real) !== null)) return "is one of Belay's own files";
+  if (withRealPaths(pathPolicy).protectedPaths.some((own) => below(own, real) !== null))
+    return "is one of Belay's own files";
   const files = (stats.isDirectory() ? filesIn(real) : [stats]).filter((each) => each.isFile() && each.size > 0);
   if (files.length === 0) return "is empty";
   const attempts = await rt.store.read((tx) => listAttempts(tx, job));

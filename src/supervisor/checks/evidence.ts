@@ -7,10 +7,11 @@ import type { CheckResult, JobFailure } from "../../core/job.ts";
 import { below } from "../../core/paths.ts";
 import { mustReport } from "../../core/policy.ts";
 import { clipStart, oneLine } from "../../core/text.ts";
-import type { Live } from "../guard/context.ts";
+import type { AttemptContext } from "../guard/context.ts";
 import { ruleOn } from "../guard/ruling.ts";
 import { artifactProblem } from "./artifacts.ts";
 import { runLoggedCheck } from "./run-check.ts";
+import type { Findings } from "./stage.ts";
 
 const VERIFY_TIMEOUT_MS = 600_000;
 /** A pattern may come from an agent, and some take for ever on some text. */
@@ -18,21 +19,28 @@ const MATCH_TIMEOUT_MS = 2000;
 const SHOWN_CHARS = 2000;
 
 /** Looks for all that a job owes, and all that its answer claims where the lane asks for a report. */
-export class EvidenceGate {
+export async function checkEvidence(context: AttemptContext, findings: Findings): Promise<Findings> {
+  const evidence = new EvidenceCheck(context);
+  await evidence.verify(findings.answer);
+  const checks = [...findings.checks, ...evidence.checks];
+  return { ...findings, checks, failures: [...findings.failures, ...evidence.gaps] };
+}
+
+class EvidenceCheck {
   readonly gaps: JobFailure[] = [];
   readonly checks: CheckResult[] = [];
-  readonly #live: Live;
+  readonly #context: AttemptContext;
   readonly #cwd: string;
   readonly #redact: Redactor;
 
-  constructor(live: Live) {
-    this.#live = live;
-    this.#redact = live.rt.secrets.redact;
-    this.#cwd = live.job.policy.lane.cwd ?? live.job.workspace;
+  constructor(context: AttemptContext) {
+    this.#context = context;
+    this.#redact = context.rt.secrets.redact;
+    this.#cwd = context.job.policy.lane.cwd ?? context.job.workspace;
   }
 
   async verify(answer: string): Promise<void> {
-    const { policy } = this.#live.job;
+    const { policy } = this.#context.job;
     const { artifacts, verify, expect } = policy.evidence;
     const claim = mustReport(policy) ? readClaim(answer) : null;
     if (claim?.artifacts.length === 0)
@@ -51,8 +59,8 @@ export class EvidenceGate {
 
   async #findArtifacts(paths: readonly string[]): Promise<void> {
     for (const path of new Set(paths.map((each) => resolve(this.#cwd, each)))) {
-      const problem = await artifactProblem(this.#live, path);
-      const shown = oneLine(this.#redact(below(this.#live.job.workspace, path) || path), 300);
+      const problem = await artifactProblem(this.#context, path);
+      const shown = oneLine(this.#redact(below(this.#context.job.workspace, path) || path), 300);
       if (problem) this.#gap("execution_artifact_path_not_found", `The artifact ${shown} ${problem}.`);
     }
   }
@@ -75,11 +83,14 @@ export class EvidenceGate {
 
   /** The agent's command is a call like any other, except that nobody is asked about it. */
   async #passesGuard(command: string): Promise<boolean> {
-    const live = this.#live;
+    const context = this.#context;
     const call: Call = { tool: "verify", kind: "shell", command, paths: [], cwd: this.#cwd };
-    const { grade, verdict, reason } = await ruleOn({ ...live, role: { ...live.role, tools: null } }, call);
+    const { grade, verdict, reason } = await ruleOn(
+      { ...context, mode: { role: { ...context.mode.role, tools: null } } },
+      call,
+    );
     if (verdict === "allow") return true;
-    await live.gate.pass([{ type: "call", call, ruling: { grade, verdict: "deny", reason } }]);
+    await context.writer.pass([{ type: "call", call, ruling: { grade, verdict: "deny", reason } }]);
     this.#gap(
       "missing_verification_command",
       `The verification command was not run. ${reason} Name one that only looks at the result.`,
@@ -89,7 +100,11 @@ export class EvidenceGate {
 
   /** Null if it failed. */
   async #run(command: string): Promise<string | null> {
-    const { failure, output } = await runLoggedCheck(this.#live, { command, timeoutMs: VERIFY_TIMEOUT_MS }, this.#cwd);
+    const { failure, output } = await runLoggedCheck(
+      this.#context,
+      { command, timeoutMs: VERIFY_TIMEOUT_MS },
+      this.#cwd,
+    );
     this.checks.push({ command, ok: !failure });
     if (failure) this.#gap("missing_verification_command", failure.summary.replace("check", "verification"), output);
     return failure ? null : output;

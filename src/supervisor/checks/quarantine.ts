@@ -2,19 +2,23 @@ import { existsSync, renameSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import type { FileChange } from "../../core/edits.ts";
 import { makePrivateFolder } from "../../host/files.ts";
-import type { Live } from "../guard/context.ts";
+import type { AttemptContext } from "../guard/context.ts";
 
 /**
  * The sandbox can freeze only a file that exists. One that a script of the job has made instead would govern the next
  * job, so it is moved aside. `absent` are the protected paths that were not there when the attempt began.
  */
-export function quarantine({ job, gate }: Live, absent: readonly string[], changes: readonly FileChange[]): void {
+export function quarantine(
+  { job, writer }: AttemptContext,
+  absent: readonly string[],
+  changes: readonly FileChange[],
+): void {
   const added = new Set(changes.flatMap(({ path, change }) => (change === "added" ? [join(job.workspace, path)] : [])));
   for (const file of new Set(absent.filter((each) => added.has(each) && existsSync(each)))) {
     const name = relative(job.workspace, file);
     const aside = join(job.policy.jobsDir, job.id, "rejected", name);
     makePrivateFolder(dirname(aside));
     renameSync(file, aside);
-    gate.notice(`The job created ${name}, which only a person may do. It was moved to ${aside}.`);
+    writer.notice(`The job created ${name}, which only a person may do. It was moved to ${aside}.`);
   }
 }

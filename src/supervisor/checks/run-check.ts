@@ -3,7 +3,7 @@ import type { JobFailure } from "../../core/job.ts";
 import type { Check } from "../../core/policy.ts";
 import { clipStart, oneLine } from "../../core/text.ts";
 import { classifyNow } from "../classify.ts";
-import type { Live } from "../guard/context.ts";
+import type { AttemptContext } from "../guard/context.ts";
 import { runShell } from "./run-shell.ts";
 
 const SHOWN_CHARS = 6000;
@@ -16,17 +16,17 @@ interface CheckRun {
 }
 
 export async function runCheck(
-  live: Live,
+  context: AttemptContext,
   check: Pick<Check, "command" | "timeoutMs">,
-  cwd = live.job.workspace,
+  cwd = context.job.workspace,
 ): Promise<CheckRun> {
-  const { how, timedOut, output } = await runShell(live, check.command, check.timeoutMs, cwd);
+  const { how, timedOut, output } = await runShell(context, check.command, check.timeoutMs, cwd);
   if (!how) return { failure: null, output };
-  const { redact } = live.rt.secrets;
+  const { redact } = context.rt.secrets;
   const failure: JobFailure = {
     of: "check",
     check: check.command,
-    class: timedOut ? "timeout" : classOfOutput(live.rt, clipStart(output, SHOWN_CHARS)),
+    class: timedOut ? "timeout" : classOfOutput(context.rt, clipStart(output, SHOWN_CHARS)),
     retryAfterS: null,
     fromTool: true,
     summary: `The check \`${oneLine(redact(check.command), 200)}\` ${how}.`,
@@ -37,23 +37,23 @@ export async function runCheck(
 
 /** The same as a step of the job: audited, and with whatever it writes counted as the job's. */
 export async function runLoggedCheck(
-  live: Live,
+  context: AttemptContext,
   check: Pick<Check, "command" | "timeoutMs">,
   cwd?: string,
 ): Promise<CheckRun> {
-  const { gate, tracker, rt } = live;
+  const { writer, tracker, rt } = context;
   const { command } = check;
-  await gate.pass([{ type: "check.started", command }]);
+  await writer.pass([{ type: "check.started", command }]);
   const holder = `check ${rt.randomHex(4)}`;
   await tracker.hold(holder, "check");
-  const run = await runCheck(live, check, cwd).finally(() => tracker.release(holder));
+  const run = await runCheck(context, check, cwd).finally(() => tracker.release(holder));
   const { summary = null, output = "" } = run.failure ?? {};
-  if (!gate.halt) await gate.pass([{ type: "check.ended", command, ok: !run.failure, summary, output }]);
+  if (!writer.halt) await writer.pass([{ type: "check.ended", command, ok: !run.failure, summary, output }]);
   return run;
 }
 
 /** Test titles and logs speak of permissions all the time, so only a check that ends on a refusal is kept from the agent. */
-function classOfOutput(rt: Live["rt"], output: string): FailureClass {
+function classOfOutput(rt: AttemptContext["rt"], output: string): FailureClass {
   const classOf = (text: string): FailureClass => classifyNow(rt, { text, source: "tool" }).class;
   const whole = classOf(output);
   return whole === "permission" && classOf(output.slice(output.lastIndexOf("\n") + 1)) !== whole ? "tool_error" : whole;

@@ -1,7 +1,7 @@
 import { OutputTail } from "../../agents/output.ts";
 import { formatDuration } from "../../core/text.ts";
 import { markerEnv } from "../../host/processes/stop.ts";
-import type { Live } from "../guard/context.ts";
+import type { AttemptContext } from "../guard/context.ts";
 
 const OUTPUT_CHARS = 1024 * 1024;
 
@@ -18,11 +18,11 @@ export async function runShell(
   {
     rt,
     attempt,
-    gate,
+    writer,
     env,
-    place,
+    pathPolicy,
     unsandboxed,
-  }: Pick<Live, "rt" | "attempt" | "gate" | "env" | "place" | "unsandboxed">,
+  }: Pick<AttemptContext, "rt" | "attempt" | "writer" | "env" | "pathPolicy" | "unsandboxed">,
   command: string,
   timeoutMs: number,
   cwd: string,
@@ -35,14 +35,14 @@ export async function runShell(
     env: { ...env, PWD: cwd, ...markerEnv(attempt.ownership.marker) },
     marker: rt.randomHex(12),
     // It may run code that an agent wrote.
-    sandbox: unsandboxed ? null : { place, writable: null },
+    sandbox: unsandboxed ? null : { pathPolicy, writable: null },
     stdin: "",
     onLine: (line) => output.add(line),
   });
   const over = new AbortController();
   const exit = await Promise.race([
     child.exited,
-    rt.clock.sleep(timeoutMs, AbortSignal.any([over.signal, gate.closed])),
+    rt.clock.sleep(timeoutMs, AbortSignal.any([over.signal, writer.closed])),
   ]);
   over.abort();
   await child.finish();

@@ -24,7 +24,7 @@ import { currentStatus } from "./status.ts";
 const MAX_AUDITED_CHARS = 4000;
 
 /** Who may let an effect run. It gives the approval, null if none is needed, or what the caller gets instead. */
-export type Gatekeeper<Instead = never> = (
+export type EffectApprover<Instead = never> = (
   effect: Effect,
   tx: Tx,
 ) => Promise<
@@ -37,7 +37,7 @@ export async function claimEffect<Instead = never>(
   tx: Tx,
   stored: Effect | null,
   request: ClaimRequest,
-  { project, within, gatekeeper }: { project: string; within: EffectClaim["within"]; gatekeeper: Gatekeeper<Instead> },
+  { project, within, approver }: { project: string; within: EffectClaim["within"]; approver: EffectApprover<Instead> },
 ): Promise<Change<Move | Instead>> {
   const { action, token, process, timeoutMs } = request;
   const nowMs = rt.clock.nowMs();
@@ -92,7 +92,7 @@ export async function claimEffect<Instead = never>(
   // Only an effect that was asked for before can have been denied.
   const denial = stored && (await approvalsOfJob(tx, ownerOf(effect))).find(({ status }) => status.state === "denied");
   if (denial) return { answer: new BelayError("denied", denialMessage(denial)) };
-  const gate = await gatekeeper({ ...effect, approval: await standingApproval(tx, effect, nowMs) }, tx);
+  const gate = await approver({ ...effect, approval: await standingApproval(tx, effect, nowMs) }, tx);
   const { facts = [] } = gate;
   if ("answer" in gate)
     return { effect: stored?.grade === effect.grade ? undefined : effect, facts, answer: gate.answer };

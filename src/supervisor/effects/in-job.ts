@@ -14,23 +14,23 @@ import { shellLine } from "../../core/text.ts";
 import type { Ruling } from "../../core/verdict.ts";
 import { approvalsOfJob } from "../../store/approvals.ts";
 import { listAttempts } from "../../store/attempts.ts";
-import type { Live } from "../guard/context.ts";
+import type { AttemptContext } from "../guard/context.ts";
 import { holdForApproval } from "../guard/hold.ts";
 import { ruleOn } from "../guard/ruling.ts";
-import { claimEffect, type Gatekeeper, settleEffect } from "./claims.ts";
-import { Ledger } from "./ledger.ts";
+import { claimEffect, type EffectApprover, settleEffect } from "./claims.ts";
+import { EffectWriter } from "./ledger.ts";
 import type { ClaimRequest, EffectPort, Move } from "./port.ts";
 import { refuseEffect, ruleOnEffect, rulingOf } from "./standalone.ts";
 
 /** The effects of one attempt. They are held to its role and rules, and approved as its calls are. */
-export function effectsOfJob(live: Live): EffectPort {
-  const { rt, job, attempt, gate } = live;
-  const ledger = new Ledger(rt, job.project, job.policy.notify);
+export function effectsOfJob(context: AttemptContext): EffectPort {
+  const { rt, job, attempt, writer } = context;
+  const effectWriter = new EffectWriter(rt, job.project, job.policy.notify);
   const within = { job: job.id, attempt: attempt.number };
 
   /** Gives the ruling to ask a person about, if the effect needs an approval and has none. */
   async function tryClaim(request: ClaimRequest, judged: Ruling, given: EffectApproval | null): Promise<Move | Ruling> {
-    const gatekeeper: Gatekeeper<Ruling> = async (effect, tx) => {
+    const approver: EffectApprover<Ruling> = async (effect, tx) => {
       // The ledger writes under the project's lock, and so passes no fence of the attempt's.
       if ((await listAttempts(tx, job))[attempt.number - 1]?.end)
         return { answer: new BelayError("job_stopped", `Another process has taken over job ${job.id}.`) };
@@ -42,45 +42,45 @@ export function effectsOfJob(live: Live): EffectPort {
       const approval = given ?? effect.approval;
       return approval && approval.grade >= ruling.grade ? { approval } : { answer: ruling };
     };
-    return ledger.change(request.action.id, (effect, tx) =>
-      claimEffect(rt, tx, effect, request, { project: job.project, within, gatekeeper }),
+    return effectWriter.change(request.action.id, (effect, tx) =>
+      claimEffect(rt, tx, effect, request, { project: job.project, within, approver }),
     );
   }
 
   async function claim(request: ClaimRequest, given: EffectApproval | null = null): Promise<Move> {
-    const refusal = gate.refusal();
+    const refusal = writer.refusal();
     if (refusal && "reason" in refusal) throw new BelayError("job_stopped", refusal.reason);
-    const ruling = await tryClaim(request, await judgeEffect(live, request.action), given);
+    const ruling = await tryClaim(request, await judgeEffect(context, request.action), given);
     if ("type" in ruling) return ruling;
     const call = callOfEffect(request.action);
-    const verdict = await holdForApproval(
-      live,
+    const response = await holdForApproval(
+      context,
       call,
       ruling,
       request.waits && request.told ? Number.POSITIVE_INFINITY : 0,
     );
     const asked = actionDigest(call);
     const approval = (await rt.store.read((tx) => approvalsOfJob(tx, job))).findLast(({ digest }) => digest === asked);
-    if (verdict.verdict === "allow")
+    if (response.verdict === "allow")
       return claim(request, approval ? effectApprovalOf(approval, job.policy.approvals.expiresMs) : null);
     if (approval?.status.state === "pending")
       return {
         type: "ask",
         request: approvalRecord(approval, rt.clock.nowMs()),
-        final: request.told === true || gate.halt !== null,
+        final: request.told === true || writer.halt !== null,
       };
-    throw new BelayError(verdict.verdict === "stop" ? "job_stopped" : "denied", verdict.reason);
+    throw new BelayError(response.verdict === "stop" ? "job_stopped" : "denied", response.reason);
   }
 
   return {
     claim: (request) => claim(request),
-    settle: (request) => ledger.change(request.id, (effect) => settleEffect(rt, effect, request)),
+    settle: (request) => effectWriter.change(request.id, (effect) => settleEffect(rt, effect, request)),
   };
 }
 
 /** A program is judged as if the agent had run it, so that no grade which the agent states can lower what it takes. */
-async function judgeEffect(live: Live, action: EffectAction): Promise<Ruling> {
-  const { role } = live;
+async function judgeEffect(context: AttemptContext, action: EffectAction): Promise<Ruling> {
+  const { role } = context.mode;
   if (
     role.write !== null &&
     !role.tools?.some((glob) => matchesGlob(glob, `effect:${action.name}`) || matchesGlob(glob, action.name))
@@ -93,7 +93,7 @@ async function judgeEffect(live: Live, action: EffectAction): Promise<Ruling> {
   if (action.cwd === undefined) return { grade: action.grade, verdict: "allow", reason: "" };
   const command = shellLine((action.payload as ProgramPayload).argv);
   return ruleOn(
-    { ...live, role: BUILT_IN_ROLES.worker },
+    { ...context, mode: { role: BUILT_IN_ROLES.worker } },
     { tool: "shell", kind: "shell", command, paths: [], cwd: action.cwd },
   );
 }

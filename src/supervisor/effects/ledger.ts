@@ -34,7 +34,7 @@ interface Waiting {
  * Changes a project's effects, each with its audit entries and on disk before its caller goes on. All share the
  * project's chain, and so its lock: changes that arrive during one commit go together into the next.
  */
-export class Ledger {
+export class EffectWriter {
   readonly #rt: Runtime;
   readonly #project: string;
   readonly #receivers: readonly Receiver[];

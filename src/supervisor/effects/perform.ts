@@ -14,7 +14,7 @@ const MAX_GRACE_MS = 30_000;
 /** Thrown by an execution that is sure that nothing happened. Its `cause` is what the caller then gets. */
 export class NotDone extends Error {}
 
-export interface Performance {
+export interface EffectRun {
   action: EffectAction;
   timeoutMs: number;
   /** Wait for a person. If not, `approval_pending` is thrown. */
@@ -35,7 +35,7 @@ type Host = Pick<Runtime, "clock" | "launcher" | "randomHex">;
 export async function performEffect(
   host: Host,
   port: EffectPort,
-  performance: Performance,
+  performance: EffectRun,
 ): Promise<{ result: unknown; replayed: boolean }> {
   const { action, timeoutMs, waits, signal } = performance;
   checkEffect(action);
@@ -67,7 +67,7 @@ export async function performEffect(
 async function execute(
   { clock }: Host,
   port: EffectPort,
-  performance: Performance,
+  performance: EffectRun,
   token: string,
   move: Move & { type: "run" },
 ): Promise<unknown> {
@@ -116,7 +116,7 @@ function keep(id: string, result: unknown): Kept {
 async function reconcileWith(
   { clock }: Host,
   port: EffectPort,
-  { action: { id }, reconcile, signal, timeoutMs, graceMs = Math.min(timeoutMs, MAX_GRACE_MS) }: Performance,
+  { action: { id }, reconcile, signal, timeoutMs, graceMs = Math.min(timeoutMs, MAX_GRACE_MS) }: EffectRun,
   move: Move & { type: "reconcile" },
 ): Promise<void> {
   const untilQuietMs = move.sinceMs + graceMs - clock.nowMs();

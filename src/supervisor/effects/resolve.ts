@@ -3,7 +3,7 @@ import { BelayError } from "../../core/errors.ts";
 import { refuseTooDeep } from "../../core/json-depth.ts";
 import type { Runtime } from "../runtime.ts";
 import { settled } from "./claims.ts";
-import { Ledger } from "./ledger.ts";
+import { EffectWriter } from "./ledger.ts";
 import { type EffectRecord, recordOfEffect } from "./list.ts";
 import { currentStatus } from "./status.ts";
 
@@ -15,7 +15,7 @@ export function resolveEffect(
   outcome: { done: boolean; result?: unknown },
 ): Promise<EffectRecord> {
   refuseTooDeep(outcome.result, "The result");
-  return new Ledger(rt, project).change(id, async (effect, tx) => {
+  return new EffectWriter(rt, project).change(id, async (effect, tx) => {
     if (!effect)
       return {
         answer: new BelayError(

@@ -3,7 +3,7 @@ import { checkEffect } from "../../core/effect.ts";
 import { BelayError } from "../../core/errors.ts";
 import type { JsonObject } from "../../core/json.ts";
 import { refuseTooDeep } from "../../core/json-depth.ts";
-import type { Live } from "../guard/context.ts";
+import type { AttemptContext } from "../guard/context.ts";
 import { effectsOfJob } from "./in-job.ts";
 
 const text = z.string().min(1);
@@ -46,8 +46,8 @@ const request = z.union([
 ]);
 
 /** Serves effects to the processes of one attempt. They can report on their own executions, and resolve nothing. */
-export function effectsRoute(live: Live): (body: JsonObject) => Promise<unknown> {
-  const port = effectsOfJob(live);
+export function effectsRoute(context: AttemptContext): (body: JsonObject) => Promise<unknown> {
+  const port = effectsOfJob(context);
   const [held, doubted] = [new Set<string>(), new Set<string>()];
   return async (body) => {
     const { data } = request.safeParse(body);

@@ -11,15 +11,15 @@ import type { Tx } from "../../store/tables.ts";
 import { waiversIn } from "../approvals/list.ts";
 import { takeApproval } from "../approvals/take.ts";
 import type { Runtime } from "../runtime.ts";
-import { claimEffect, type Gatekeeper, ownerOf, settleEffect } from "./claims.ts";
-import { Ledger } from "./ledger.ts";
+import { claimEffect, type EffectApprover, ownerOf, settleEffect } from "./claims.ts";
+import { EffectWriter } from "./ledger.ts";
 import type { EffectPort } from "./port.ts";
 
 /** Effects that no job asks for. Their requests for approval belong to the effect, and outlast any process. */
 export function standaloneEffects(rt: Runtime, project: string, config: Config): EffectPort {
-  const ledger = new Ledger(rt, project, config.notify);
+  const effectWriter = new EffectWriter(rt, project, config.notify);
   const { expiresMs } = approvalSettingsOf(config);
-  const gatekeeper: Gatekeeper = async (effect, tx) => {
+  const approver: EffectApprover = async (effect, tx) => {
     const verdict = await ruleOnEffect(rt, tx, effect, config.rules);
     if (verdict === "deny") return refuseEffect(effect, `A rule denies the effect ${effect.name}.`);
     if (verdict === "allow" || effect.approval) return { approval: effect.approval };
@@ -37,10 +37,10 @@ export function standaloneEffects(rt: Runtime, project: string, config: Config):
   };
   return {
     claim: (request) =>
-      ledger.change(request.action.id, (effect, tx) =>
-        claimEffect(rt, tx, effect, request, { project, within: null, gatekeeper }),
+      effectWriter.change(request.action.id, (effect, tx) =>
+        claimEffect(rt, tx, effect, request, { project, within: null, approver }),
       ),
-    settle: (request) => ledger.change(request.id, (effect) => settleEffect(rt, effect, request)),
+    settle: (request) => effectWriter.change(request.id, (effect) => settleEffect(rt, effect, request)),
   };
 }
 

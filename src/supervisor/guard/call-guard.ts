@@ -1,26 +1,26 @@
 import type { Exchange, Observation } from "../../agents/agent.ts";
 import { actionDigest } from "../../core/approval.ts";
-import { holderOf } from "../../core/calls.ts";
+import { callKey } from "../../core/calls.ts";
 import type { Call } from "../../core/events.ts";
 import { failedWith } from "../../core/job.ts";
 import { isTooDeep, tooDeepMessage } from "../../core/json-depth.ts";
-import { isPlanFile, type Place } from "../../core/risk/path-policy.ts";
+import { isPlanFile, type PathPolicy } from "../../core/risk/path-policy.ts";
 import { isReadOnly } from "../../core/roles.ts";
 import { startsBackgroundWork } from "../../core/shell/parse.ts";
 import { formatDuration } from "../../core/text.ts";
-import { combineVerdicts, type Ruling, type Verdict } from "../../core/verdict.ts";
+import { combineResponses, type GuardResponse, type Ruling } from "../../core/verdict.ts";
 import type { Span } from "../../host/snapshots/spans.ts";
 import { BACKGROUND } from "../workspace/tracker.ts";
-import type { Live } from "./context.ts";
+import type { AttemptContext } from "./context.ts";
 import { holdForApproval } from "./hold.ts";
 import { isWaived, ruleOn } from "./ruling.ts";
 
 /** Looks at what some calls have changed, and gives the warnings that the agent should get. */
-type AfterEdit = (live: Live, changes: readonly Promise<Span | null>[]) => Promise<string[]>;
+type AfterEdit = (context: AttemptContext, changes: readonly Promise<Span | null>[]) => Promise<string[]>;
 
 /** Answers one agent's hooks, and ties its calls to the timeline of snapshots. */
-export class Hooks {
-  readonly #live: Live;
+export class CallGuard {
+  readonly #context: AttemptContext;
   readonly #afterEdit: AfterEdit;
   /** The calls that were allowed and have not reported back. */
   readonly #open = new Set<string>();
@@ -34,10 +34,10 @@ export class Hooks {
   #answering = 0;
   #toldToStop = false;
   /** A hook has arrived, so the launch is guarded. */
-  greeted = false;
+  hasHooked = false;
 
-  constructor(live: Live, afterEdit: AfterEdit) {
-    this.#live = live;
+  constructor(context: AttemptContext, afterEdit: AfterEdit) {
+    this.#context = context;
     this.#afterEdit = afterEdit;
   }
 
@@ -46,22 +46,22 @@ export class Hooks {
    * format, because some agents run a call whose hook gets an error. A result has already happened, and is recorded.
    */
   async answer<Reply>(
-    exchange: Omit<Exchange, "reply"> & { reply(verdict: Verdict): Reply },
+    exchange: Omit<Exchange, "reply"> & { reply(response: GuardResponse): Reply },
     payload?: unknown,
   ): Promise<Reply> {
-    this.greeted = true;
+    this.hasHooked = true;
     this.#answering++;
     try {
-      const verdicts = [await this.#observed(exchange.observations)];
+      const responses = [await this.#observed(exchange.observations)];
       const { asks } = exchange;
-      if (asks) verdicts.push(await (isTooDeep(payload) ? this.#denyTooDeep(asks.call) : this.#asked(asks)));
-      verdicts.push(await this.#observed(exchange.consequences?.(combineVerdicts(verdicts)) ?? []));
-      const verdict = combineVerdicts([this.#live.gate.refusal() ?? { verdict: "allow" }, ...verdicts]);
-      this.#toldToStop ||= verdict.verdict === "stop";
-      return exchange.reply(verdict);
+      if (asks) responses.push(await (isTooDeep(payload) ? this.#denyTooDeep(asks.call) : this.#asked(asks)));
+      responses.push(await this.#observed(exchange.consequences?.(combineResponses(responses)) ?? []));
+      const response = combineResponses([this.#context.writer.refusal() ?? { verdict: "allow" }, ...responses]);
+      this.#toldToStop ||= response.verdict === "stop";
+      return exchange.reply(response);
     } finally {
       this.#answering--;
-      this.#lastSignMs = this.#live.heartbeat.ranMs;
+      this.#lastSignMs = this.#context.heartbeat.ranMs;
     }
   }
 
@@ -76,14 +76,14 @@ export class Hooks {
 
   /** Ends the attempt if the agent has long given no sign, with nothing to wait for. `occupied` is such a sign. */
   checkIdle(occupied: boolean): void {
-    const { job, heartbeat, gate } = this.#live;
+    const { job, heartbeat, writer } = this.#context;
     const { idleMs } = job.policy;
-    if (occupied || !this.greeted || this.#answering > 0 || this.#open.size > 0 || this.#hasTasks)
+    if (occupied || !this.hasHooked || this.#answering > 0 || this.#open.size > 0 || this.#hasTasks)
       this.#lastSignMs = heartbeat.ranMs;
     if (heartbeat.ranMs - this.#lastSignMs <= idleMs) return;
     const summary = `The agent was idle for ${formatDuration(idleMs)}: it sent no hook or output, and waited for no call or model.`;
     // The provider is not at fault, so there is nothing to wait out before the next try.
-    gate.close(
+    writer.close(
       failedWith([
         { of: "agent", ofLane: true, class: "timeout", retryAfterS: null, fromTool: true, summary, output: "" },
       ]),
@@ -92,9 +92,9 @@ export class Hooks {
 
   /** For what the agent's output shows, with nobody waiting for an answer. */
   observe(observations: readonly Observation[]): void {
-    const { gate, tracker } = this.#live;
-    gate.backlog.add(observations);
-    this.#lastSignMs = this.#live.heartbeat.ranMs;
+    const { writer, tracker } = this.#context;
+    writer.backlog.add(observations);
+    this.#lastSignMs = this.#context.heartbeat.ranMs;
     this.#follow(observations);
     const tasks = observations.findLast((each) => each.type === "tasks");
     if (tasks && !this.#detached)
@@ -106,65 +106,65 @@ export class Hooks {
   #follow(observations: readonly Observation[]): void {
     for (const each of observations) {
       if (each.type === "tasks") this.#hasTasks = each.live.length > 0;
-      if (each.type === "result") this.#open.delete(holderOf(each.call));
+      if (each.type === "result") this.#open.delete(callKey(each.call));
     }
   }
 
   /** A read-only role's background work is its subagents, whose calls are seen one by one. */
   #mayWriteInBackground(): boolean {
-    return !isReadOnly(this.#live.role);
+    return !isReadOnly(this.#context.mode.role);
   }
 
-  async #observed(observations: readonly Observation[]): Promise<Verdict> {
+  async #observed(observations: readonly Observation[]): Promise<GuardResponse> {
     if (observations.length === 0) return { verdict: "allow" };
     this.#follow(observations);
-    const verdict = await this.#live.gate.pass(observations);
-    if (verdict.verdict !== "allow") return verdict;
+    const response = await this.#context.writer.pass(observations);
+    if (response.verdict !== "allow") return response;
     const closing = observations.flatMap((each) =>
-      each.type === "result" ? [this.#live.tracker.release(holderOf(each.call))] : [],
+      each.type === "result" ? [this.#context.tracker.release(callKey(each.call))] : [],
     );
-    const warnings = await this.#afterEdit(this.#live, closing);
-    return combineVerdicts([verdict, ...warnings.map((warning): Verdict => ({ verdict: "allow", warning }))]);
+    const warnings = await this.#afterEdit(this.#context, closing);
+    return combineResponses([response, ...warnings.map((warning): GuardResponse => ({ verdict: "allow", warning }))]);
   }
 
-  #denyTooDeep(call: Call): Promise<Verdict> {
+  #denyTooDeep(call: Call): Promise<GuardResponse> {
     const ruling = { grade: "R2", verdict: "deny", reason: tooDeepMessage("Its input") } as const;
-    return this.#live.gate.pass([{ type: "call", call, ruling }]);
+    return this.#context.writer.pass([{ type: "call", call, ruling }]);
   }
 
-  async #asked({ call, patienceMs, reserved }: NonNullable<Exchange["asks"]>): Promise<Verdict> {
-    const live = this.#live;
-    const judged = await ruleOn(live, call);
+  async #asked({ call, patienceMs, reserved }: NonNullable<Exchange["asks"]>): Promise<GuardResponse> {
+    const context = this.#context;
+    const judged = await ruleOn(context, call);
     if (reserved) return this.#reserved(call, judged, reserved, patienceMs);
 
     const { grade, verdict: ruled, reason } = judged;
-    let verdict = await live.gate.pass([{ type: "call", call, ruling: { grade, verdict: ruled, reason } }]);
-    if (verdict.verdict === "allow" && ruled === "ask") {
-      verdict = await holdForApproval(live, call, judged, patienceMs);
-      if (verdict.verdict === "allow") this.#approved.add(actionDigest(call));
+    let response = await context.writer.pass([{ type: "call", call, ruling: { grade, verdict: ruled, reason } }]);
+    if (response.verdict === "allow" && ruled === "ask") {
+      response = await holdForApproval(context, call, judged, patienceMs);
+      if (response.verdict === "allow") this.#approved.add(actionDigest(call));
     } else {
       this.#approved.delete(actionDigest(call));
     }
-    if (verdict.verdict === "allow") this.#open.add(holderOf(call));
+    if (response.verdict === "allow") this.#open.add(callKey(call));
     // A read-only role's commands are watched too: a reader may not be what its name says.
-    const watched = judged.writes || (call.kind === "shell" && isReadOnly(live.role));
-    if (verdict.verdict === "allow" && call.kind !== "spawn" && watched) await this.#hold(call);
-    return verdict;
+    const watched = judged.writes || (call.kind === "shell" && isReadOnly(context.mode.role));
+    if (response.verdict === "allow" && call.kind !== "spawn" && watched) await this.#hold(call);
+    return response;
   }
 
   /** The agent's own settings keep a call that Belay has allowed for a person, who is asked through Belay, once. */
-  async #reserved(call: Call, judged: Ruling, reason: string, patienceMs: number): Promise<Verdict> {
+  async #reserved(call: Call, judged: Ruling, reason: string, patienceMs: number): Promise<GuardResponse> {
     if (judged.verdict === "deny") return { verdict: "deny", reason: judged.reason };
-    if (judged.verdict === "allow" && writesOwnPlan(call, this.#live.place)) return { verdict: "allow" };
+    if (judged.verdict === "allow" && writesOwnPlan(call, this.#context.pathPolicy)) return { verdict: "allow" };
     const grade = judged.grade === "R2" ? "R2" : "R1";
-    if (this.#approved.delete(actionDigest(call)) || (await isWaived(this.#live, call, grade)))
+    if (this.#approved.delete(actionDigest(call)) || (await isWaived(this.#context, call, grade)))
       return { verdict: "allow" };
-    return holdForApproval(this.#live, call, { grade, verdict: "ask", reason }, patienceMs);
+    return holdForApproval(this.#context, call, { grade, verdict: "ask", reason }, patienceMs);
   }
 
   async #hold(call: Call): Promise<void> {
-    const { tracker } = this.#live;
-    await tracker.hold(holderOf(call));
+    const { tracker } = this.#context;
+    await tracker.hold(callKey(call));
     if (call.command === undefined || !this.#mayWriteInBackground() || !startsBackgroundWork(call.command)) return;
     this.#detached = true;
     await tracker.hold(BACKGROUND);
@@ -172,7 +172,7 @@ export class Hooks {
 }
 
 /** Claude Code counts all of its own folder as sensitive, and so asks about a plan that is written outside plan mode. */
-function writesOwnPlan({ kind, paths }: Call, place: Place): boolean {
+function writesOwnPlan({ kind, paths }: Call, pathPolicy: PathPolicy): boolean {
   const isChange = kind === "write" || kind === "edit";
-  return isChange && paths.length > 0 && paths.every((path) => isPlanFile(place.realPath(path), place));
+  return isChange && paths.length > 0 && paths.every((path) => isPlanFile(pathPolicy.realPath(path), pathPolicy));
 }

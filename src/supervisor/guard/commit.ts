@@ -8,16 +8,17 @@ import { LEASE_MS } from "../../core/clock.ts";
 import type { ReplyUsage } from "../../core/events.ts";
 import { type GuardEvent, guard } from "../../core/guard.ts";
 import { type JobGuard, NEW_THREAD_GUARD } from "../../core/guard-state.ts";
-import { type Job, laneFor } from "../../core/job.ts";
+import type { Job } from "../../core/job.ts";
 import { isAtOwnPrices, priceReply } from "../../core/prices.ts";
+import { currentRunMode, isByHand } from "../../core/run-mode.ts";
 import { budgetedTokens, mergeReply, type Spend } from "../../core/spend.ts";
-import { combineVerdicts, type Verdict } from "../../core/verdict.ts";
+import { combineResponses, type GuardResponse } from "../../core/verdict.ts";
 import { updateLiveAttempt } from "../../store/attempts.ts";
 import { addDailySpend } from "../../store/daily-spend.ts";
 import { loadJobGuard, loadThreadGuard, saveThreadGuard } from "../../store/guard-states.ts";
 import { findReply, saveReply } from "../../store/replies.ts";
 import type { Tx } from "../../store/tables.ts";
-import { record } from "../audit/write.ts";
+import { writeAudit } from "../audit/write.ts";
 import { budgetOfJob, lockAncestors, saveAndCharge } from "../jobs/ancestors.ts";
 import { leaseNowMs, type Runtime } from "../runtime.ts";
 
@@ -33,7 +34,7 @@ function isNote(input: GuardInput): input is Note {
 }
 
 export interface Committed {
-  verdict: Verdict;
+  response: GuardResponse;
   state: JobGuard;
   entries: AuditEntry[];
   cancelledBy: string | null;
@@ -59,7 +60,7 @@ export async function commitInputs(
     const before = await loadJobGuard(tx, job);
     const budget = await budgetOfJob(tx, job, before);
     let state = before;
-    const verdicts: Verdict[] = [];
+    const responses: GuardResponse[] = [];
     const facts: Fact[] = [];
     for (const input of inputs) {
       if (isNote(input)) {
@@ -68,18 +69,18 @@ export async function commitInputs(
         const priced = input.type === "usage" ? { ...input, reply: price(input.reply, budget) } : input;
         const decided = await decide(rt, tx, job, budget, state, await eventOf(rt, tx, job, priced));
         state = decided.state;
-        verdicts.push(decided.verdict);
+        responses.push(decided.response);
         facts.push(...decided.facts);
       }
     }
     await saveAndCharge(tx, job, before, state);
     await chargeDay(rt, tx, job, before.spend, state.spend);
-    return { verdict: combineVerdicts(verdicts), state, entries: await record(rt, tx, job, facts), cancelledBy };
+    return { response: combineResponses(responses), state, entries: await writeAudit(rt, tx, job, facts), cancelledBy };
   });
 }
 
 function isOverruledBill({ policy }: Job, input: GuardInput): boolean {
-  return input.type === "bill" && isAtOwnPrices(policy.prices ?? [], input.models);
+  return input.type === "bill" && isAtOwnPrices(policy.prices, input.models);
 }
 
 async function eventOf(
@@ -105,52 +106,47 @@ async function decide(
   budget: Budget,
   before: JobGuard,
   event: GuardEvent,
-): Promise<{ state: JobGuard; verdict: Verdict; facts: Fact[] }> {
+): Promise<{ state: JobGuard; response: GuardResponse; facts: Fact[] }> {
   const call = "call" in event ? event.call : null;
   const thread = call ? await loadThreadGuard(tx, job, call.subagent?.id) : NEW_THREAD_GUARD;
-  const { state, verdict, notices } = guard(budget, { job: before, thread }, event, rt.clock.nowMs());
+  const { state, response, notices } = guard(budget, { job: before, thread }, event, rt.clock.nowMs());
   if (call && state.thread !== thread) await saveThreadGuard(tx, job, call.subagent?.id, state.thread);
   const facts = [
-    ...factsOf(event, verdict, rt.secrets.redact),
+    ...factsOf(event, response, rt.secrets.redact),
     ...notices.map((text): Fact => ({ type: "notice", text })),
   ];
-  return { state: state.job, verdict, facts };
+  return { state: state.job, response, facts };
 }
 
 /** What a person's own agent uses is no part of what daily caps limit. */
-async function chargeDay(
-  rt: Runtime,
-  tx: Tx,
-  { project, policy, status }: Job,
-  before: Spend,
-  after: Spend,
-): Promise<void> {
+async function chargeDay(rt: Runtime, tx: Tx, job: Job, before: Spend, after: Spend): Promise<void> {
+  const { project, status } = job;
   const [tokens, cost] = [budgetedTokens(after.tokens) - budgetedTokens(before.tokens), after.costUsd - before.costUsd];
-  if (status.state !== "running" || status.cause === "by_hand" || (tokens === 0 && cost === 0)) return;
+  if (status.state !== "running" || isByHand(status) || (tokens === 0 && cost === 0)) return;
   await addDailySpend(tx, {
     project,
     day: rt.dayOf(rt.clock.nowMs()).day,
-    lane: laneFor(policy, status).name,
+    lane: currentRunMode(job).lane.name,
     tokens,
     cost,
   });
 }
 
 /** `budget` is what is left to the job, also of its ancestors' limits. */
-export type Pricer = (reply: ReplyUsage, budget: Budget) => ReplyUsage;
+type Pricer = (reply: ReplyUsage, budget: Budget) => ReplyUsage;
 
 /** Gives the function that prices these replies of a job. The price table is loaded only if one of them needs it. */
-export async function pricerFor({ policy, status }: Job, replies: readonly ReplyUsage[]): Promise<Pricer> {
-  const cause = status.state === "running" ? status.cause : "start";
+async function pricerFor(job: Job, replies: readonly ReplyUsage[]): Promise<Pricer> {
+  const { policy } = job;
+  const { kind, lane } = currentRunMode(job);
   // Each hook of an agent started by hand is a new process, which would load the table again for every call.
-  const isWanted = cause !== "by_hand" || policy.budget.limits.cost !== undefined;
+  const isWanted = kind !== "by_hand" || policy.budget.limits.cost !== undefined;
   if (!isWanted || replies.every(({ costUsd }) => costUsd !== null)) return (reply) => reply;
 
   const table = await loadPriceTable();
-  const lane = laneFor(policy, { cause });
   const hasDailyCap = policy.daily.cost !== undefined || lane.daily.cost !== undefined;
   return (reply, budget) => {
     const isLimited = hasDailyCap || budget.limits.cost !== undefined;
-    return priceReply({ ...reply, model: reply.model ?? lane.model }, { own: policy.prices ?? [], table, isLimited });
+    return priceReply({ ...reply, model: reply.model ?? lane.model }, { own: policy.prices, table, isLimited });
   };
 }

@@ -1,6 +1,6 @@
 import { BEAT_MS, type Clock, LEASE_MS } from "../../core/clock.ts";
 import { formatDuration } from "../../core/text.ts";
-import type { Gate } from "./writer.ts";
+import type { AttemptWriter } from "./writer.ts";
 
 /** A longer gap between beats means that the machine slept. Not every platform has a clock that stops meanwhile. */
 const SLEEP_GAP_MS = 5000;
@@ -11,7 +11,7 @@ const CUT_OFF_MS = LEASE_MS - 5000;
 /** Renews an attempt's lease from its start to its end, and charges running time to the job. */
 export class Heartbeat {
   readonly #clock: Clock;
-  readonly #gate: Gate;
+  readonly #writer: AttemptWriter;
   readonly #stopped = new AbortController();
   #lastMs: number;
   #pauses = 0;
@@ -21,11 +21,11 @@ export class Heartbeat {
   ranMs = 0;
   onBeat: () => void = () => {};
 
-  constructor(clock: Clock, gate: Gate) {
+  constructor(clock: Clock, writer: AttemptWriter) {
     this.#clock = clock;
-    this.#gate = gate;
+    this.#writer = writer;
     this.#lastMs = clock.nowMs();
-    this.#beat().catch((fault) => gate.fail(fault));
+    this.#beat().catch((fault) => writer.fail(fault));
   }
 
   /** For time that is not the agent's to answer for. */
@@ -59,7 +59,7 @@ export class Heartbeat {
       // Not awaited, so that time is still counted while the store is away.
       committing = true;
       const askedMs = this.#awakeMs;
-      void this.#gate.pass([]).then(() => {
+      void this.#writer.pass([]).then(() => {
         renewedMs = askedMs;
         committing = false;
       });
@@ -67,9 +67,9 @@ export class Heartbeat {
   }
 
   #giveUp(): void {
-    if (this.#gate.halt) return;
-    this.#gate.notice(`The store was out of reach for ${formatDuration(CUT_OFF_MS)}, so the agent was stopped.`);
-    this.#gate.close({ type: "lost" });
+    if (this.#writer.halt) return;
+    this.#writer.notice(`The store was out of reach for ${formatDuration(CUT_OFF_MS)}, so the agent was stopped.`);
+    this.#writer.close({ type: "lost" });
   }
 
   #charge(): void {
@@ -79,6 +79,6 @@ export class Heartbeat {
     this.#awakeMs += elapsedMs;
     if (this.#pauses > 0 || elapsedMs === 0) return;
     this.ranMs += elapsedMs;
-    this.#gate.backlog.add([{ type: "tick", elapsedMs }]);
+    this.#writer.backlog.add([{ type: "tick", elapsedMs }]);
   }
 }

@@ -3,11 +3,11 @@ import { approvalRecord } from "../../core/approval-record.ts";
 import { hasCode } from "../../core/errors.ts";
 import type { Call } from "../../core/events.ts";
 import { denialMessage } from "../../core/messages.ts";
-import type { Ruling, Verdict } from "../../core/verdict.ts";
+import type { GuardResponse, Ruling } from "../../core/verdict.ts";
 import { approvalsWithPrefix } from "../../store/approvals.ts";
 import { decide } from "../approvals/decide.ts";
 import { takeApproval } from "../approvals/take.ts";
-import type { Live } from "./context.ts";
+import type { AttemptContext } from "./context.ts";
 
 const POLL_MS = 200;
 const NEEDS_THE_MACHINE = /(^|[\s;&|(])(sudo|doas|p?kill|killall)\s/;
@@ -16,15 +16,20 @@ const NEEDS_THE_MACHINE = /(^|[\s;&|(])(sudo|doas|p?kill|killall)\s/;
  * Holds a call until a person decides. With no answer in time the call is denied and the job parks; if the agent's own
  * limit for a hook comes first, only the call is denied. An agent that gave up waiting would run it.
  */
-export async function holdForApproval(live: Live, call: Call, ruling: Ruling, patienceMs: number): Promise<Verdict> {
-  const { rt, job, gate, heartbeat } = live;
+export async function holdForApproval(
+  context: AttemptContext,
+  call: Call,
+  ruling: Ruling,
+  patienceMs: number,
+): Promise<GuardResponse> {
+  const { rt, job, writer, heartbeat } = context;
   const { waitMs } = job.policy.approvals;
   const deadlineMs = rt.clock.nowMs() + Math.min(waitMs, patienceMs);
-  const confined = !live.unsandboxed && NEEDS_THE_MACHINE.test(call.command ?? "");
+  const confined = !context.unsandboxed && NEEDS_THE_MACHINE.test(call.command ?? "");
   const caveat = confined
     ? " In the sandbox it can neither gain root nor reach other processes; that takes --sandbox off."
     : "";
-  const mayAsk = job.policy.approvals.onAsk === "wait" && live.attempt.turn.cause !== "consult";
+  const mayAsk = job.policy.approvals.onAsk === "wait" && context.mode.purpose === "work";
   const receivers = job.policy.notify;
   const asking = { owner: job, call, ruling: { ...ruling, reason: ruling.reason + caveat }, mayAsk, receivers };
   const over = new AbortController();
@@ -32,18 +37,18 @@ export async function holdForApproval(live: Live, call: Call, ruling: Ruling, pa
   try {
     return await heartbeat.uncharged(async () => {
       for (;;) {
-        const refusal = gate.refusal();
+        const refusal = writer.refusal();
         if (refusal) return refusal;
-        const approval = await gate.writeDurably((tx) => takeApproval(rt, tx, asking));
+        const approval = await writer.writeDurably((tx) => takeApproval(rt, tx, asking));
         const { id, status } = approval;
         if (status.state === "used") return { verdict: "allow" };
         if (status.state === "denied") return { verdict: "deny", reason: denialMessage(approval) };
-        if (!asked.has(id)) void askAtTerminal(live, approval, over.signal).catch((fault) => gate.fail(fault));
+        if (!asked.has(id)) void askAtTerminal(context, approval, over.signal).catch((fault) => writer.fail(fault));
         asked.add(id);
-        if (await isDecidedBy(live, approval, deadlineMs)) continue;
-        if (waitMs <= patienceMs) gate.close({ type: "parked" });
+        if (await isDecidedBy(context, approval, deadlineMs)) continue;
+        if (waitMs <= patienceMs) writer.close({ type: "parked" });
         const reason = `${ruling.reason} That needs a person's approval, and request ${id} has no answer yet. Go on with other work, or end your turn: you will be told the decision.`;
-        return gate.refusal() ?? { verdict: "deny", reason };
+        return writer.refusal() ?? { verdict: "deny", reason };
       }
     });
   } finally {
@@ -51,16 +56,20 @@ export async function holdForApproval(live: Live, call: Call, ruling: Ruling, pa
   }
 }
 
-async function isDecidedBy({ rt, gate }: Live, { project, id }: Approval, deadlineMs: number): Promise<boolean> {
-  while (!gate.halt && rt.clock.nowMs() < deadlineMs) {
-    await rt.clock.sleep(Math.min(POLL_MS, deadlineMs - rt.clock.nowMs()), gate.closed);
+async function isDecidedBy(
+  { rt, writer }: AttemptContext,
+  { project, id }: Approval,
+  deadlineMs: number,
+): Promise<boolean> {
+  while (!writer.halt && rt.clock.nowMs() < deadlineMs) {
+    await rt.clock.sleep(Math.min(POLL_MS, deadlineMs - rt.clock.nowMs()), writer.closed);
     const [now] = await rt.store.read((tx) => approvalsWithPrefix(tx, project, id));
     if (now?.status.state !== "pending") return true;
   }
   return false;
 }
 
-async function askAtTerminal({ rt, ask }: Live, approval: Approval, signal: AbortSignal): Promise<void> {
+async function askAtTerminal({ rt, ask }: AttemptContext, approval: Approval, signal: AbortSignal): Promise<void> {
   const decision = await ask?.(approvalRecord(approval, rt.clock.nowMs()), signal);
   try {
     if (decision) await decide(rt, approval, { terminal: true }, decision);

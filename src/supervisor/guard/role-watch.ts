@@ -1,27 +1,25 @@
 import { join, resolve } from "node:path";
 import type { FileChange } from "../../core/edits.ts";
 import { matchesGlob } from "../../core/glob.ts";
-import type { Job } from "../../core/job.ts";
 import { below } from "../../core/paths.ts";
-import { isReadOnly, type Role } from "../../core/roles.ts";
+import { isReadOnly } from "../../core/roles.ts";
 import { listOf } from "../../core/text.ts";
 import { jobsActiveSince } from "../../store/jobs.ts";
-import type { Runtime } from "../runtime.ts";
 import type { Attribution } from "../workspace/tracker.ts";
-import type { Gate } from "./writer.ts";
+import type { AttemptStart } from "./context.ts";
 
 /**
  * For a role whose limits Belay cannot hold by judging calls alone: a read-only one, or any limited role of a plain
  * program. A change made during the agent's own call fails the job, unless it cannot be, or may not be, the agent's.
  */
-export function roleWatch(
-  rt: Runtime,
-  job: Job,
-  gate: Gate,
-  { role, blameless, plain }: { role: Role; blameless: boolean; plain: boolean },
-): Attribution | null {
+export function roleWatch({ rt, job, mode, writer, unsandboxed }: AttemptStart): Attribution | null {
+  const { role, seesCalls } = mode;
   const { write, artifacts = [] } = role;
-  if (write === null || !(plain || isReadOnly(role))) return null;
+  if (write === null || (seesCalls && !isReadOnly(role))) return null;
+  // The sandbox keeps a reader from writing, except beside its artifacts, where only judged calls hold it.
+  const cannotWrite = !unsandboxed && (seesCalls || !role.artifacts);
+  // A tmux session's folder is shared with people and agents that Belay may not see.
+  const blameless = cannotWrite || mode.kind === "tmux";
   const isForbidden = ({ path }: FileChange): boolean =>
     !write.some((glob) => path.endsWith("/") || matchesGlob(glob, path)) &&
     !artifacts.some(
@@ -37,7 +35,7 @@ export function roleWatch(
     )
       return !isReadOnly(role);
     const reason = `The ${role.name} role may not change ${listOf(forbidden, 5)}, but that happened while the agent's own command ran. \`belay rollback ${job.id}\` undoes it.`;
-    gate.close({ type: "failed", reason, failures: [] });
+    writer.close({ type: "failed", reason, failures: [] });
     return true;
   };
 }

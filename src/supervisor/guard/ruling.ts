@@ -3,30 +3,35 @@ import type { Call } from "../../core/events.ts";
 import { below } from "../../core/paths.ts";
 import { type Grade, type Judgement, judge, type Rule } from "../../core/risk/judge.ts";
 import { isGenerated } from "../../core/risk/well-known.ts";
+import type { RunMode } from "../../core/run-mode.ts";
 import { listOf } from "../../core/text.ts";
 import { realPath } from "../../host/real-path.ts";
 import { liveWaivers } from "../approvals/list.ts";
-import type { Live } from "./context.ts";
+import type { AttemptContext } from "./context.ts";
 
-type Setting = Pick<Live, "rt" | "job" | "role" | "place"> & { tracker: Pick<Live["tracker"], "useFresh"> };
+/** What judging a call needs. An agent that was started by hand has this much, and no whole `AttemptContext`. */
+type JudgingContext = Pick<AttemptContext, "rt" | "job" | "pathPolicy"> & {
+  mode: Pick<RunMode, "role">;
+  tracker: Pick<AttemptContext["tracker"], "useFresh">;
+};
 
 /** The pure judgement, completed with what only the host and the store know: coverage by a snapshot, and waivers. */
-export async function ruleOn(setting: Setting, call: Call): Promise<Judgement> {
-  const { job, role, place } = setting;
+export async function ruleOn(context: JudgingContext, call: Call): Promise<Judgement> {
+  const { job, mode, pathPolicy } = context;
   const { rules } = job.policy;
-  const judged = await withCoverage(setting, judge(call, { role, rules, place }));
+  const judged = await withCoverage(context, judge(call, { role: mode.role, rules, pathPolicy }));
   if (judged.verdict !== "ask") return judged;
-  const waived = await withWaivers(setting, call, rules, judged.grade);
-  return waived?.verdict === "allow" ? withCoverage(setting, waived) : judged;
+  const waived = await withWaivers(context, call, rules, judged.grade);
+  return waived?.verdict === "allow" ? withCoverage(context, waived) : judged;
 }
 
 /** Whether an approver's rules cover all of a call that Belay itself would not ask about. */
-export async function isWaived(setting: Setting, call: Call, grade: Grade): Promise<boolean> {
-  return (await withWaivers(setting, call, [{ tool: "*", verdict: "ask" }], grade))?.verdict === "allow";
+export async function isWaived(context: JudgingContext, call: Call, grade: Grade): Promise<boolean> {
+  return (await withWaivers(context, call, [{ tool: "*", verdict: "ask" }], grade))?.verdict === "allow";
 }
 
 async function withWaivers(
-  { rt, job, role, place }: Setting,
+  { rt, job, mode, pathPolicy }: JudgingContext,
   call: Call,
   rules: readonly Rule[],
   grade: Grade,
@@ -34,19 +39,22 @@ async function withWaivers(
   const waivers = (await liveWaivers(rt, job.project)).flatMap(({ waiver }) =>
     waiver.maxGrade >= grade ? [waiver.rule] : [],
   );
-  return waivers.length > 0 ? judge(call, { role, rules: [...rules, ...waivers], place }) : null;
+  return waivers.length > 0 ? judge(call, { role: mode.role, rules: [...rules, ...waivers], pathPolicy }) : null;
 }
 
-async function withCoverage(setting: Setting, judged: Judgement): Promise<Judgement> {
+async function withCoverage(context: JudgingContext, judged: Judgement): Promise<Judgement> {
   if (judged.verdict !== "allow" || judged.destroys.length === 0) return judged;
-  const lost = await notCovered(setting, judged);
+  const lost = await notCovered(context, judged);
   return lost.length === 0
     ? judged
     : { ...judged, verdict: "ask", reason: `No snapshot covers ${listOf(lost, 5)}, which would be lost for good.` };
 }
 
 /** Takes a fresh snapshot, since a person may have written there while the model thought. */
-async function notCovered({ tracker, job }: Setting, { destroys, destroysIgnored }: Judgement): Promise<string[]> {
+async function notCovered(
+  { tracker, job }: JudgingContext,
+  { destroys, destroysIgnored }: Judgement,
+): Promise<string[]> {
   const workspace = realPath(job.workspace);
   const gaps = await tracker.useFresh(async (snapshots, id) => {
     const spared = destroysIgnored

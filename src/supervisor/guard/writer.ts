@@ -4,10 +4,10 @@ import { LEASE_MS } from "../../core/clock.ts";
 import { messageOf } from "../../core/errors.ts";
 import { describeEnding, type Ending, type Job } from "../../core/job.ts";
 import { clip } from "../../core/text.ts";
-import type { Verdict } from "../../core/verdict.ts";
+import type { GuardResponse } from "../../core/verdict.ts";
 import { updateLiveAttempt } from "../../store/attempts.ts";
 import type { Tx } from "../../store/tables.ts";
-import { record } from "../audit/write.ts";
+import { writeAudit } from "../audit/write.ts";
 import type { Watcher } from "../jobs/watcher.ts";
 import { leaseNowMs, type Runtime } from "../runtime.ts";
 import { commitInputs, type GuardInput } from "./commit.ts";
@@ -16,7 +16,7 @@ import { commitInputs, type GuardInput } from "./commit.ts";
 type Halt = { ending: Ending } | { fault: unknown };
 
 /** Carries all that one attempt observes to the guard, in order, and closes for good at the first reason to halt. */
-export class Gate {
+export class AttemptWriter {
   readonly backlog: Backlog;
   readonly #closed = new AbortController();
   readonly #rt: Runtime;
@@ -48,7 +48,7 @@ export class Gate {
   }
 
   /** What any call is told once the gate has closed. */
-  refusal(): Verdict | null {
+  refusal(): GuardResponse | null {
     if (!this.#halt) return null;
     const reason = "fault" in this.#halt ? messageOf(this.#halt.fault) : describeEnding(this.#halt.ending);
     return { verdict: "stop", reason: `Belay stopped this job. ${reason}` };
@@ -77,7 +77,7 @@ export class Gate {
     const { result, entries } = await this.#rt.store.writeDurably(this.#job, async (tx) => {
       await this.#renew(tx);
       const done = await work(tx);
-      return { result: done.result, entries: await record(this.#rt, tx, this.#job, done.facts) };
+      return { result: done.result, entries: await writeAudit(this.#rt, tx, this.#job, done.facts) };
     });
     this.#watcher.entries(entries);
     return result;
@@ -88,14 +88,14 @@ export class Gate {
   }
 
   /** Commits the backlog and these inputs. It never rejects: what cannot be recorded is not allowed. */
-  pass(inputs: readonly GuardInput[]): Promise<Verdict> {
+  pass(inputs: readonly GuardInput[]): Promise<GuardResponse> {
     const batch = [...this.backlog.take(), ...inputs];
     const verdict = this.#queue.then(() => this.#commit(batch));
     this.#queue = verdict;
     return verdict;
   }
 
-  async #commit(batch: readonly GuardInput[]): Promise<Verdict> {
+  async #commit(batch: readonly GuardInput[]): Promise<GuardResponse> {
     const refusal = this.refusal();
     if (refusal && this.#halt && "fault" in this.#halt) return refusal;
     try {
@@ -110,15 +110,15 @@ export class Gate {
                 : input,
             )
           : batch;
-      const { verdict, state, entries, cancelledBy } = await commitInputs(this.#rt, this.#job, this.#attempt, inputs);
+      const { response, state, entries, cancelledBy } = await commitInputs(this.#rt, this.#job, this.#attempt, inputs);
       this.#watcher.entries(entries);
       this.#watcher.spend(this.#job.id, state.spend, this.#job.policy.budget);
       if (cancelledBy) this.close({ type: "cancelled", reason: `Cancelled by ${cancelledBy}.` });
       if (state.attempt.stop) this.close({ type: "stopped", stop: state.attempt.stop });
-      return this.refusal() ?? verdict;
+      return this.refusal() ?? response;
     } catch (fault) {
       this.fail(fault);
-      return this.refusal() as Verdict;
+      return this.refusal() as GuardResponse;
     }
   }
 }
@@ -128,7 +128,7 @@ const MAX_ENTRY_CHARS = 64_000;
 const MAX_OUTPUT_CHARS = 4 * 1024 * 1024;
 
 /** What was observed with nobody waiting for an answer. It goes into the store with the next commit. */
-export class Backlog {
+class Backlog {
   #inputs: GuardInput[] = [];
   #outputChars = 0;
   #opened = false;

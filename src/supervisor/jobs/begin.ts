@@ -1,27 +1,28 @@
 import type { Admission, Hold, Refusal } from "../../core/admission.ts";
-import { admit, type Surroundings } from "../../core/admit.ts";
+import { type AdmissionInput, admit } from "../../core/admit.ts";
 import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
 import { LEASE_MS } from "../../core/clock.ts";
 import { BelayError } from "../../core/errors.ts";
 import { type JobGuard, NEW_JOB_GUARD } from "../../core/guard-state.ts";
-import { type Attempt, type Job, laneFor, sessionFor } from "../../core/job.ts";
+import type { Attempt, Job } from "../../core/job.ts";
+import { currentRunMode, isWork, runModeOf, whyNoSandbox } from "../../core/run-mode.ts";
 import type { Spend } from "../../core/spend.ts";
 import { insertAttempt, listAttempts } from "../../store/attempts.ts";
 import { clearThreadGuards, loadJobGuard, saveJobGuard } from "../../store/guard-states.ts";
 import { updateJob } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
 import { reportBlocks } from "../audit/log.ts";
-import { record } from "../audit/write.ts";
+import { writeAudit } from "../audit/write.ts";
 import { saveBreakers } from "../breakers/lane-outcome.ts";
 import { requireJob } from "../find-job.ts";
 import { leaseNowMs, type Runtime } from "../runtime.ts";
 import { budgetOfJob } from "./ancestors.ts";
-import { TrafficReader } from "./queue-state.ts";
-import { turnAway } from "./turn-away.ts";
+import { QueueStateReader } from "./queue-state.ts";
+import { holdOrRefuse } from "./turn-away.ts";
 import { wakeWorker } from "./wake.ts";
 
 /** An attempt that holds the job's lease and has yet to launch. */
-export interface Begun {
+export interface BegunAttempt {
   type: "begun";
   job: Job;
   attempt: Attempt;
@@ -35,13 +36,13 @@ async function admitJob(
   rt: Runtime,
   tx: Tx,
   job: Job,
-  host: Pick<Surroundings, "sandboxProblem" | "session">,
+  host: Pick<AdmissionInput, "sandboxProblem" | "session">,
 ): Promise<{ admission: Admission; state: JobGuard }> {
   // Two jobs must not both find the last slot free.
   await tx.lock(job.project, PROJECT_CHAIN);
-  const [state, traffic] = await Promise.all([loadJobGuard(tx, job), new TrafficReader(rt, tx).around(job)]);
+  const [state, queue] = await Promise.all([loadJobGuard(tx, job), new QueueStateReader(rt, tx).around(job)]);
   const { limits } = await budgetOfJob(tx, job, state);
-  return { admission: admit(job, { ...traffic, ...host, spend: state.spend, limits }), state };
+  return { admission: admit(job, { ...queue, ...host, spend: state.spend, limits }), state };
 }
 
 /**
@@ -49,12 +50,12 @@ async function admitJob(
  * drop or a hold is recorded. A worker's machine is not this one's to judge.
  */
 export async function screenJob(rt: Runtime, tx: Tx, job: Job): Promise<Job> {
-  const sandboxProblem = job.attendant || job.session ? await whyUnsandboxed(rt, job) : null;
+  const sandboxProblem = job.foregroundProcess || job.session ? await whyUnsandboxed(rt, job) : null;
   const { admission } = await admitJob(rt, tx, job, { sandboxProblem, session: null });
   if (admission.type === "refuse" && admission.state !== "dropped") throw new BelayError("refused", admission.reason);
   if (admission.type === "start" || (admission.type === "hold" && admission.on !== "slot"))
     await wakeWorker(rt, tx, job);
-  return admission.type === "start" ? job : turnAway(rt, tx, job, admission);
+  return admission.type === "start" ? job : holdOrRefuse(rt, tx, job, admission);
 }
 
 /** Takes the job's lease if it is admitted. If not, nothing changes. */
@@ -62,8 +63,8 @@ export async function beginAttempt(
   rt: Runtime,
   tx: Tx,
   queued: Job,
-  session: Surroundings["session"] = null,
-): Promise<Begun | Hold | Refusal> {
+  session: AdmissionInput["session"] = null,
+): Promise<BegunAttempt | Hold | Refusal> {
   const unsandboxed = await whyUnsandboxed(rt, queued);
   const [{ admission, state }, earlier] = await Promise.all([
     admitJob(rt, tx, queued, { sandboxProblem: unsandboxed, session }),
@@ -71,19 +72,18 @@ export async function beginAttempt(
   ]);
   if (admission.type !== "start") return admission;
   const nowMs = rt.clock.nowMs();
-  const { turn } = admission;
+  const { why } = admission;
   const policy = { ...queued.policy, lane: admission.lane };
-  const lane = laneFor(policy, turn);
-  const consults = turn.cause === "consult";
-  const own = earlier.filter((each) => each.turn.cause !== "consult");
+  const { lane, purpose } = runModeOf({ ...queued, policy }, why);
+  const own = earlier.filter(isWork);
+  const continues = purpose === "work" && !why.fresh;
   const attempt: Attempt = {
     number: earlier.length + 1,
-    ordinal: own.length + Number(!consults),
-    turn,
+    ordinal: own.length + Number(purpose === "work"),
+    why,
     lane: lane.name,
     model: lane.model,
-    conversation:
-      consults || turn.fresh ? null : (own.findLast((each) => each.lane === lane.name)?.conversation ?? null),
+    conversation: continues ? (own.findLast((each) => each.lane === lane.name)?.conversation ?? null) : null,
     supervisor: rt.launcher.self(),
     // Stored before the launch, so that a crash at any later moment leaves a way to find the processes.
     ownership: { marker: rt.randomHex(12), root: null, sandboxed: !unsandboxed },
@@ -97,13 +97,13 @@ export async function beginAttempt(
     ...(await takeOver(tx, queued)),
     policy,
     routing,
-    status: { state: "running", cause: turn.cause },
+    status: { state: "running", cause: why.cause },
     updatedAtMs: nowMs,
   };
   await saveBreakers(rt, tx, job.project, admission.probes, "probe", `job ${job.id}`);
   await reportBlocks(rt, tx, job, admission.blocks, "rerouted");
   const from = queued.policy.lane.name;
-  if (from !== policy.lane.name) await record(rt, tx, job, [{ type: "job.rerouted", from, to: policy.lane.name }]);
+  if (from !== policy.lane.name) await writeAudit(rt, tx, job, [{ type: "job.rerouted", from, to: policy.lane.name }]);
   await insertAttempt(tx, job, attempt);
   await updateJob(tx, job);
   if (earlier.length > 0) {
@@ -111,8 +111,8 @@ export async function beginAttempt(
     // Each attempt is told something new, so what it repeats from the last one is no loop.
     await clearThreadGuards(tx, job);
   }
-  await record(rt, tx, job, [
-    { type: "attempt.started", attempt: attempt.ordinal, cause: turn.cause, lane: lane.name, model: lane.model },
+  await writeAudit(rt, tx, job, [
+    { type: "attempt.started", attempt: attempt.ordinal, cause: why.cause, lane: lane.name, model: lane.model },
   ]);
   return { type: "begun", job, attempt, spend: state.spend, unsandboxed };
 }
@@ -126,9 +126,7 @@ async function takeOver(tx: Tx, job: Job): Promise<Job> {
 }
 
 async function whyUnsandboxed(rt: Runtime, job: Job): Promise<string | null> {
-  const { status, policy } = job;
-  if (policy.lane.inProcess) return "it is a loop in a program of your own";
-  if (status.state === "queued" && sessionFor(job, status.turn)) return "it runs in a tmux session";
-  if (status.state === "queued" && status.turn.cause === "by_hand") return "the agent was started by hand";
-  return policy.sandbox === "off" ? "it is turned off" : rt.launcher.sandboxProblem();
+  const ofKind = whyNoSandbox(currentRunMode(job));
+  if (ofKind) return ofKind;
+  return job.policy.sandbox === "off" ? "it is turned off" : rt.launcher.sandboxProblem();
 }

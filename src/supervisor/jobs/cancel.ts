@@ -1,6 +1,6 @@
 import { hasEnded, type JobKey } from "../../core/job.ts";
 import { listAttempts, updateLiveAttempt } from "../../store/attempts.ts";
-import { record } from "../audit/write.ts";
+import { writeAudit } from "../audit/write.ts";
 import { requireJob, treeOf } from "../find-job.ts";
 import type { Runtime } from "../runtime.ts";
 import { reclaim } from "./reclaim.ts";
@@ -34,7 +34,7 @@ function requestCancel(rt: Runtime, key: JobKey): Promise<boolean> {
     if (attempt && !attempt.end) {
       if (attempt.cancelledBy) return false;
       await updateLiveAttempt(tx, key, attempt.number, { cancelledBy: rt.actor });
-      await record(rt, tx, key, [{ type: "job.cancel_requested", by: rt.actor }]);
+      await writeAudit(rt, tx, key, [{ type: "job.cancel_requested", by: rt.actor }]);
       return false;
     }
     if (!hasEnded(job.status.state)) {

@@ -1,5 +1,5 @@
 import { LEASE_MS } from "../../core/clock.ts";
-import { boundHost, hasStarted, type Post } from "../../core/fleet.ts";
+import { boundHost, hasStarted, type WorkerInfo } from "../../core/fleet.ts";
 import type { Job } from "../../core/job.ts";
 import { route } from "../../core/lanes/route.ts";
 import { listOperations } from "../../store/operations.ts";
@@ -7,7 +7,7 @@ import type { Tx } from "../../store/tables.ts";
 import { type Worker, workersSeenSince } from "../../store/workers.ts";
 import { requireJob } from "../find-job.ts";
 import { leaseNowMs, type Runtime } from "../runtime.ts";
-import { TrafficReader } from "./queue-state.ts";
+import { QueueStateReader } from "./queue-state.ts";
 
 export async function liveWorkers(rt: Runtime, tx: Tx, project: string): Promise<Worker[]> {
   const seen = await workersSeenSince(tx, project, leaseNowMs(rt) - LEASE_MS);
@@ -19,7 +19,7 @@ export async function readNeeds(
   rt: Runtime,
   tx: Tx,
   job: Job,
-  posts: readonly Post[],
+  posts: readonly WorkerInfo[],
 ): Promise<{ lane: string; host: string | null }> {
   const followed: Job[] = [];
   // Nothing behind an unfinished link counts, so a long chain in the queue is not read again for each of its jobs.
@@ -28,7 +28,7 @@ export async function readNeeds(
   const lane = await nextLane(rt, tx, job);
   const host = boundHost(job, {
     followed,
-    isStaffed: posts.some(({ host, lanes }) => host === job.host && lanes.includes(lane)),
+    hasWorker: posts.some(({ host, lanes }) => host === job.host && lanes.includes(lane)),
     hasEdits:
       hasStarted(job) && (await listOperations(tx, job)).some(({ before, after }) => (after ?? before) !== before),
     nowMs: rt.clock.nowMs(),
@@ -39,6 +39,6 @@ export async function readNeeds(
 async function nextLane(rt: Runtime, tx: Tx, job: Job): Promise<string> {
   const { status, policy } = job;
   if (status.state !== "queued" || policy.route.length === 1) return policy.lane.name;
-  const routed = route(job, status.turn, await new TrafficReader(rt, tx).around(job));
+  const routed = route(job, status.why, await new QueueStateReader(rt, tx).around(job));
   return (routed.type === "start" ? routed : policy).lane.name;
 }

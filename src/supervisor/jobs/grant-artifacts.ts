@@ -5,10 +5,10 @@ import type { Job } from "../../core/job.ts";
 import { below } from "../../core/paths.ts";
 import type { Policy } from "../../core/policy.ts";
 import { judge } from "../../core/risk/judge.ts";
-import { realPlace } from "../../core/risk/path-policy.ts";
+import { withRealPaths } from "../../core/risk/path-policy.ts";
 import { realPath } from "../../host/real-path.ts";
 import type { Runtime } from "../runtime.ts";
-import { placeOf } from "../workspace/path-policy.ts";
+import { pathPolicyOf } from "../workspace/path-policy.ts";
 
 /** Gives the policy with its artifacts at their real paths and writable, or throws if one may not be. */
 export function grantArtifacts(
@@ -17,12 +17,12 @@ export function grantArtifacts(
   parent: Job | undefined,
 ): Policy {
   if (policy.evidence.artifacts.length === 0) return policy;
-  const place = realPlace(placeOf(workspace, policy, rt.env));
+  const pathPolicy = withRealPaths(pathPolicyOf(workspace, policy, rt.env));
   const artifacts = policy.evidence.artifacts.map((given) => {
     const path = realPath(
       resolve(
         policy.lane.cwd ?? workspace,
-        given.replace(/^~(?=\/)/, () => place.home),
+        given.replace(/^~(?=\/)/, () => pathPolicy.home),
       ),
     );
     if (given.includes("*"))
@@ -32,7 +32,7 @@ export function grantArtifacts(
       );
     const touches = (own: string): boolean =>
       below(own.toLowerCase(), path.toLowerCase()) !== null || below(path, own) !== null;
-    if (place.protectedPaths.some(touches))
+    if (pathPolicy.protectedPaths.some(touches))
       throw new BelayError(
         "refused",
         `The artifact ${path} is or holds Belay's configuration, state or hooks. Name another.`,
@@ -58,7 +58,7 @@ function mayWrite(rt: Runtime, { policy, workspace }: Job, inWorktree: string | 
   const context = {
     role: { ...policy.role, tools: null },
     rules: policy.rules,
-    place: placeOf(workspace, policy, rt.env),
+    pathPolicy: pathPolicyOf(workspace, policy, rt.env),
   };
   return judge(call, context).verdict === "allow";
 }

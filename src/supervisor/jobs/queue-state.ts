@@ -1,4 +1,4 @@
-import type { Traffic } from "../../core/admit.ts";
+import type { QueueState } from "../../core/admit.ts";
 import type { Job, JobKey } from "../../core/job.ts";
 import { spendOfDay } from "../../store/daily-spend.ts";
 import { jobsInState } from "../../store/jobs.ts";
@@ -8,23 +8,23 @@ import { requireJob } from "../find-job.ts";
 import type { Runtime } from "../runtime.ts";
 
 /** Reads what bears on queued jobs. One serves a whole pass over the queue, and reads nothing twice. */
-export class TrafficReader {
+export class QueueStateReader {
   readonly #tx: Tx;
   readonly #rt: Runtime;
-  readonly #links = new Map<string, Traffic["predecessor"]>();
-  #shared: Omit<Traffic, "predecessor"> | undefined;
+  readonly #links = new Map<string, QueueState["predecessor"]>();
+  #shared: Omit<QueueState, "predecessor"> | undefined;
 
   constructor(rt: Runtime, tx: Tx) {
     this.#rt = rt;
     this.#tx = tx;
   }
 
-  async around({ project, after }: Job): Promise<Traffic> {
+  async around({ project, after }: Job): Promise<QueueState> {
     this.#shared ??= await this.#read(project);
     return { ...this.#shared, predecessor: after && (await this.#link({ project, id: after.id })) };
   }
 
-  async #read(project: string): Promise<Omit<Traffic, "predecessor">> {
+  async #read(project: string): Promise<Omit<QueueState, "predecessor">> {
     const nowMs = this.#rt.clock.nowMs();
     const { day, endsAtMs } = this.#rt.dayOf(nowMs);
     const [running, breakers, spent] = await Promise.all([
@@ -32,10 +32,10 @@ export class TrafficReader {
       trippedBreakers(this.#tx, project, nowMs),
       spendOfDay(this.#tx, project, day),
     ]);
-    return { nowMs, crew: this.#rt.crew?.(), running, breakers, today: { endsAtMs, spent } };
+    return { nowMs, fleetView: this.#rt.fleetView?.(), running, breakers, today: { endsAtMs, spent } };
   }
 
-  async #link(key: JobKey): Promise<Traffic["predecessor"]> {
+  async #link(key: JobKey): Promise<QueueState["predecessor"]> {
     const known = this.#links.get(key.id);
     if (known) return known;
     const { id, status, after } = await requireJob(this.#tx, key);

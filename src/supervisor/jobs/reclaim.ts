@@ -1,12 +1,13 @@
 import { cancelReason } from "../../core/cancellation.ts";
 import { BEAT_MS } from "../../core/clock.ts";
 import type { Attempt, Ending, JobKey } from "../../core/job.ts";
+import { isByHand } from "../../core/run-mode.ts";
 import type { Stopped } from "../../host/processes/stop.ts";
 import { listAttempts } from "../../store/attempts.ts";
 import { requireJob } from "../find-job.ts";
 import type { Runtime } from "../runtime.ts";
 import { changesOf } from "../workspace/diff.ts";
-import { subjectOf } from "../workspace/timeline.ts";
+import { snapshotOwnerOf } from "../workspace/timeline.ts";
 import { isOrphaned, lastSignMs } from "./orphan.ts";
 import { settleAttempt } from "./settle.ts";
 import type { Repair } from "./watcher.ts";
@@ -15,7 +16,7 @@ import type { Repair } from "./watcher.ts";
 export async function reclaim(rt: Runtime, key: JobKey): Promise<Repair | null> {
   const attempt = (await rt.store.read((tx) => listAttempts(tx, key))).at(-1);
   // An agent that was started by hand has no supervisor to cancel it. Its next call finds the job ended.
-  const isDisowned = attempt?.turn.cause === "by_hand" && attempt.cancelledBy !== null && !attempt.end;
+  const isDisowned = attempt !== undefined && isByHand(attempt.why) && attempt.cancelledBy !== null && !attempt.end;
   if (!attempt || !(isDisowned || isOrphaned(rt, attempt))) return null;
   // Processes first: once the attempt has ended, nobody would look for them again.
   const { isLocal, found: stopped, survivors } = await stopProcesses(rt, attempt);
@@ -23,7 +24,7 @@ export async function reclaim(rt: Runtime, key: JobKey): Promise<Repair | null> 
   // An operation that was cut off is closed now. If snapshots are broken or on another host, whoever next needs them is told.
   const changes = await changesOf(
     rt,
-    subjectOf(job),
+    snapshotOwnerOf(job),
     stopped > 0 ? undefined : lastSignMs(rt, attempt) + BEAT_MS,
   ).catch(() => null);
   return rt.store.write(key, async (tx) => {

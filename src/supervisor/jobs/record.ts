@@ -6,6 +6,7 @@ import type { Signal } from "../../core/guard-state.ts";
 import { type BlockedEntry, blockedEntries } from "../../core/handoff/document.ts";
 import {
   type Attempt,
+  type AttemptReason,
   type CheckResult,
   describeEnding,
   type Ending,
@@ -13,8 +14,8 @@ import {
   type JobKey,
   type JobState,
   reasonOf,
-  type Turn,
 } from "../../core/job.ts";
+import { isWork, purposeOf, runModeOf } from "../../core/run-mode.ts";
 import { knownCostUsd, knownTokens, type Spend } from "../../core/spend.ts";
 import { isoOf } from "../../core/text.ts";
 import { type JobParts, partsOfJobs } from "../../store/job-parts.ts";
@@ -73,7 +74,7 @@ export interface JobRecord {
 
 interface AttemptRecord {
   number: number;
-  cause: Turn["cause"];
+  cause: AttemptReason["cause"];
   lane: string;
   model: string | null;
   conversation: string | null;
@@ -131,7 +132,7 @@ async function assemble(
     lane: policy.lane.name,
     role: policy.role.name,
     sandboxed: attempts.at(-1)?.ownership.sandboxed ?? false,
-    guarded: policy.lane.hooks,
+    guarded: runModeOf(job).seesCalls,
     parent: job.ancestors[0] ?? null,
     after: job.after?.id ?? null,
     session: job.session && `tmux:${job.session.name}`,
@@ -151,8 +152,8 @@ async function assemble(
     schedule: job.schedule,
     answer: job.answer,
     orphaned: attempts.some((attempt) => isOrphaned(rt, attempt)),
-    attempts: attempts.filter(({ turn }) => turn.cause !== "consult").map(attemptRecord),
-    consults: attempts.filter(({ turn }) => turn.cause === "consult").map(attemptRecord),
+    attempts: attempts.filter(isWork).map(attemptRecord),
+    consults: attempts.filter(({ why }) => purposeOf(why) === "consult").map(attemptRecord),
     checks: attempts.findLast(({ end }) => end?.checks.length)?.end?.checks ?? [],
     changes: job.changes,
     approvals: approvals.map((each) => approvalRecord(each, rt.clock.nowMs())),
@@ -165,7 +166,7 @@ async function assemble(
   };
   return {
     ...record,
-    next_command: nextCommand(record, wait === null || policy.lane.inProcess || wait.isServed),
+    next_command: nextCommand(record, wait === null || runModeOf(job).kind === "library" || wait.isServed),
   };
 }
 
@@ -192,10 +193,10 @@ function nextCommand(record: Omit<JobRecord, "next_command">, isServed: boolean)
   return record.changes?.count ? `belay diff ${id}` : null;
 }
 
-function attemptRecord({ ordinal, turn, lane, model, conversation, startedAtMs, end }: Attempt): AttemptRecord {
+function attemptRecord({ ordinal, why, lane, model, conversation, startedAtMs, end }: Attempt): AttemptRecord {
   return {
     number: ordinal,
-    cause: turn.cause,
+    cause: why.cause,
     lane,
     model,
     conversation,

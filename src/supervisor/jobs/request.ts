@@ -1,5 +1,5 @@
 import type { Config } from "../../config/load.ts";
-import { type JobRequest, policyFor } from "../../config/policy.ts";
+import { type PolicyRequest, policyFor } from "../../config/policy.ts";
 import { childPolicy, whyNoChild } from "../../core/ancestors.ts";
 import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
 import { LEASE_MS } from "../../core/clock.ts";
@@ -13,18 +13,18 @@ import { updateLiveAttempt } from "../../store/attempts.ts";
 import { loadJobGuard } from "../../store/guard-states.ts";
 import { descendantsOf, findJobByKey, jobsInState } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
-import { record } from "../audit/write.ts";
+import { writeAudit } from "../audit/write.ts";
 import { freshKey, requireJob } from "../find-job.ts";
 import { leaseNowMs, type Runtime } from "../runtime.ts";
 import { withJobSecrets } from "../secrets.ts";
-import { chooseSite } from "../workspace/location.ts";
+import { chooseLocation } from "../workspace/location.ts";
 import { budgetOfJob, lockAncestors, saveAndCharge } from "./ancestors.ts";
 import { screenJob } from "./begin.ts";
 import { grantArtifacts } from "./grant-artifacts.ts";
 import { submitJob } from "./submit.ts";
 
 /** A job as somebody asks for it, by any door. */
-export interface Order extends JobRequest {
+export interface JobRequest extends PolicyRequest {
   prompt: string;
   key?: string | undefined;
   /** A job's id. */
@@ -40,12 +40,12 @@ export interface Origin {
   config: Config;
   /** The running attempt that delegates. */
   parent?: { job: Job; attempt: number } | undefined;
-  attendant?: Supervisor | undefined;
+  foregroundProcess?: Supervisor | undefined;
   /** `claim` runs in the transaction that queues the job, and throws if the tick is not this process's to fire. */
   schedule?: { name: string; claim(tx: Tx, job: string): Promise<void> } | undefined;
 }
 
-export interface Placed {
+export interface Submitted {
   job: Job;
   /** False if the key already had a job. */
   isNew: boolean;
@@ -54,51 +54,53 @@ export interface Placed {
 }
 
 /** Puts a job in the queue. One that could never start is refused, and leaves nothing behind. */
-export async function placeOrder(rt: Runtime, origin: Origin, order: Order): Promise<Placed> {
+export async function submitRequest(rt: Runtime, origin: Origin, request: JobRequest): Promise<Submitted> {
   const { project, config, parent } = origin;
   // A child's keys are its parent's own, so that it can neither find nor squat on another job's.
-  const key = order.key === undefined ? null : `${parent ? `${parent.job.id}/` : ""}${order.key}`;
-  const repeat = async (tx: Tx): Promise<Placed | null> =>
-    repeatOf(key === null ? null : await findJobByKey(tx, project, key), order);
+  const key = request.key === undefined ? null : `${parent ? `${parent.job.id}/` : ""}${request.key}`;
+  const repeat = async (tx: Tx): Promise<Submitted | null> =>
+    repeatOf(key === null ? null : await findJobByKey(tx, project, key), request);
   const known = key !== null && (await rt.store.read(repeat));
   if (known) return known;
 
   const id = await freshKey(rt, project);
-  const title = order.title ?? order.prompt;
+  const title = request.title ?? request.prompt;
   const asked = policyFor(config, {
-    ...order,
+    ...request,
     title,
-    noFallback: order.noFallback || order.session !== undefined,
-    role: order.role ?? inheritedRole(parent?.job),
+    noFallback: request.noFallback || request.session !== undefined,
+    role: request.role ?? inheritedRole(parent?.job),
   });
-  if (parent && rt.crew?.().own.lanes.includes(asked.lane.name) === false)
+  if (parent && rt.fleetView?.().own.lanes.includes(asked.lane.name) === false)
     throw new BelayError(
       "refused",
       `A child runs on its parent's host, which lacks the program or the folder of lane ${asked.lane.name}. Choose another lane.`,
     );
   const after =
-    order.after === undefined ? null : await rt.store.read((tx) => requireJob(tx, { project, id: order.after ?? "" }));
-  const { notes, ...site } = await chooseSite(rt, id, {
-    order,
+    request.after === undefined
+      ? null
+      : await rt.store.read((tx) => requireJob(tx, { project, id: request.after ?? "" }));
+  const { notes, ...location } = await chooseLocation(rt, id, {
+    request,
     policy: asked,
     parent: parent?.job,
     after,
-    isAttended: origin.attendant !== undefined,
+    isInForeground: origin.foregroundProcess !== undefined,
   });
-  const policy = grantArtifacts(rt, site, parent?.job);
-  const jobRuntime = await withJobSecrets(rt, site);
+  const policy = grantArtifacts(rt, location, parent?.job);
+  const jobRuntime = await withJobSecrets(rt, location);
   const ancestors = parent ? [parent.job.id, ...parent.job.ancestors] : [];
   const submission = {
-    ...site,
+    ...location,
     project,
     key,
     ancestors,
-    prompt: order.prompt,
+    prompt: request.prompt,
     title,
     family: titleFamily(jobRuntime.secrets.redact(title)),
     schedule: origin.schedule?.name ?? null,
     after: after && { id: after.id, answer: null, branch: after.worktree?.branch ?? null },
-    attendant: origin.attendant ?? parent?.job.attendant ?? null,
+    foregroundProcess: origin.foregroundProcess ?? parent?.job.foregroundProcess ?? null,
   };
   return rt.store.write(id, async (tx) => {
     await lockAncestors(tx, submission);
@@ -106,14 +108,14 @@ export async function placeOrder(rt: Runtime, origin: Origin, order: Order): Pro
     const raced = await repeat(tx);
     if (raced) return raced;
     await origin.schedule?.claim(tx, id.id);
-    if (parent && site.session) await refuseCircularWait(tx, submission, site.session.name);
-    const bounded = parent ? await adopt(rt, tx, parent, id, order, policy) : policy;
+    if (parent && location.session) await refuseCircularWait(tx, submission, location.session.name);
+    const bounded = parent ? await adopt(rt, tx, parent, id, request, policy) : policy;
     const job = await submitJob(jobRuntime, tx, id, { ...submission, policy: bounded });
     return { job: await screenJob(rt, tx, job), isNew: true, notes };
   });
 }
 
-function repeatOf(job: Job | null, { prompt, role, worktree, session }: Order): Placed | null {
+function repeatOf(job: Job | null, { prompt, role, worktree, session }: JobRequest): Submitted | null {
   if (!job || job.status.state === "dropped") return null;
   const isSame =
     job.prompt === prompt &&
@@ -134,7 +136,7 @@ async function adopt(
   tx: Tx,
   { job: parent, attempt }: NonNullable<Origin["parent"]>,
   child: JobKey,
-  order: Order,
+  request: JobRequest,
   asked: Policy,
 ): Promise<Policy> {
   const { cancelledBy } = await updateLiveAttempt(tx, parent, attempt, {
@@ -143,13 +145,13 @@ async function adopt(
   const state = await loadJobGuard(tx, parent);
   const problem = cancelledBy
     ? `Job ${parent.id} is being cancelled.`
-    : (order.checks?.length || order.evidence?.verify) && parent.policy.role.write !== null
+    : (request.checks?.length || request.evidence?.verify) && parent.policy.role.write !== null
       ? `A check may write anywhere, so a ${parent.policy.role.name} cannot add one. Leave out --check and --verify.`
       : whyNoChild(await budgetOfJob(tx, parent, state), state);
   if (problem) throw new BelayError("refused", problem);
   const policy = childPolicy(asked, parent.policy, state.spend);
   await saveAndCharge(tx, parent, state, { ...state, spawned: state.spawned + 1 });
-  await record(rt, tx, parent, [
+  await writeAudit(rt, tx, parent, [
     { type: "job.delegated", child: child.id, lane: policy.lane.name, role: policy.role.name },
   ]);
   return policy;
@@ -161,16 +163,16 @@ export async function refuseCircularWait(
   { project, ancestors }: Pick<Job, "project" | "ancestors">,
   session: string,
 ): Promise<void> {
-  const tenants = (await jobsInState(tx, project, "running")).filter((job) => job.session);
+  const holders = (await jobsInState(tx, project, "running")).filter((job) => job.session);
   const awaited = new Set([session]);
   for (const name of awaited) {
-    const tenant = tenants.find((job) => job.session?.name === name);
-    if (!tenant) continue;
-    if (ancestors.includes(tenant.id)) {
+    const holder = holders.find((job) => job.session?.name === name);
+    if (!holder) continue;
+    if (ancestors.includes(holder.id)) {
       const why = name === session ? "is busy with the job that asks" : "is waiting for this job's own session";
       throw new BelayError("refused", `tmux session ${session} ${why}, so both would wait for ever. Name another.`);
     }
-    for (const { status, session: wanted } of await descendantsOf(tx, tenant))
+    for (const { status, session: wanted } of await descendantsOf(tx, holder))
       if (wanted && !hasEnded(status.state)) awaited.add(wanted.name);
   }
 }

@@ -8,35 +8,32 @@ import type { Runtime } from "../runtime.ts";
 import { commitRestored } from "../workspace/commit-worktree.ts";
 import { changesOf } from "../workspace/diff.ts";
 import { type Confirm, type RollbackReport, rollBack } from "../workspace/rollback.ts";
-import { requireHere, type Subject } from "../workspace/timeline.ts";
+import { requireHere, type SnapshotOwner } from "../workspace/timeline.ts";
 import { untilSessionRests } from "../workspace/tmux-idle.ts";
 import { reclaim } from "./reclaim.ts";
 
 /** A rollback that a person asked for. It waits for no running job, and one that fails escalates. */
 export async function restore(
   rt: Runtime,
-  subject: Subject,
+  owner: SnapshotOwner,
   request: RollbackRequest,
   confirm: Confirm | "dry_run",
   onWait: (text: string) => void,
 ): Promise<RollbackReport> {
-  requireHere(rt, subject);
-  await reclaim(rt, subject);
-  const job = await rt.store.read((tx) => findJob(tx, subject));
+  requireHere(rt, owner);
+  await reclaim(rt, owner);
+  const job = await rt.store.read((tx) => findJob(tx, owner));
   const state = job?.status.state;
   if (state === "running" || state === "queued") {
-    throw new BelayError(
-      "refused",
-      `Job ${subject.id} is ${state}. Stop it first, with \`belay cancel ${subject.id}\`.`,
-    );
+    throw new BelayError("refused", `Job ${owner.id} is ${state}. Stop it first, with \`belay cancel ${owner.id}\`.`);
   }
-  if (confirm === "dry_run") return rollBack(rt, subject, request, async () => false);
+  if (confirm === "dry_run") return rollBack(rt, owner, request, async () => false);
   if (job) await untilSessionRests(rt, job, onWait);
-  await refuseIfBusy(rt, subject);
+  await refuseIfBusy(rt, owner);
   try {
-    const report = await rollBack(rt, subject, request, confirm);
+    const report = await rollBack(rt, owner, request, confirm);
     if (report.applied && job) {
-      await refreshChanges(rt, subject);
+      await refreshChanges(rt, owner);
       await commitRestored(rt, job, "undo" in request);
     }
     return report;
@@ -44,21 +41,21 @@ export async function restore(
     if (hasCode(error, "git_failed"))
       throw new BelayError(
         "git_failed",
-        `The files are restored, but the job's branch is as it was. Commit them in ${subject.workspace} before you merge it. ${messageOf(error)}`,
+        `The files are restored, but the job's branch is as it was. Commit them in ${owner.workspace} before you merge it. ${messageOf(error)}`,
         { cause: error },
       );
     if (!(error instanceof BelayError) || !error.code.startsWith("snapshot_")) throw error;
     const failure = {
-      context: `rollback ${subject.id}`,
+      context: `rollback ${owner.id}`,
       message: error.message,
       source: "tool",
       chosen: { strategy: "escalation" },
     } as const;
     const { escalation_file: file } = await recordError(
       rt,
-      { project: subject.project, root: subject.workspace },
+      { project: owner.project, root: owner.workspace },
       failure,
-      { recovery: DEFAULT_RECOVERY, classes: {} },
+      { recovery: DEFAULT_RECOVERY, classes: {}, notify: [] },
     );
     throw new BelayError(
       error.code,
@@ -68,15 +65,15 @@ export async function restore(
   }
 }
 
-async function refreshChanges(rt: Runtime, subject: Subject): Promise<void> {
-  const changes = await changesOf(rt, subject);
-  await rt.store.write(subject, async (tx) => {
-    const job = await findJob(tx, subject);
+async function refreshChanges(rt: Runtime, owner: SnapshotOwner): Promise<void> {
+  const changes = await changesOf(rt, owner);
+  await rt.store.write(owner, async (tx) => {
+    const job = await findJob(tx, owner);
     if (job) await updateJob(tx, { ...job, changes });
   });
 }
 
-async function refuseIfBusy(rt: Runtime, { project, workspace }: Subject): Promise<void> {
+async function refuseIfBusy(rt: Runtime, { project, workspace }: SnapshotOwner): Promise<void> {
   const running = await rt.store.read((tx) => jobsInState(tx, project, "running"));
   const other = running.find(
     (job) => job.host === rt.host && job.workspace === workspace && !isReadOnly(job.policy.role),

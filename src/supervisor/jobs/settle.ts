@@ -11,10 +11,11 @@ import {
   type JobStatus,
   reasonOf,
 } from "../../core/job.ts";
-import { type Climb, climb } from "../../core/ladder.ts";
-import { lessonOf } from "../../core/lanes/outcome.ts";
+import { decideNext, type Transition } from "../../core/ladder.ts";
+import { laneOutcomeOf } from "../../core/lanes/outcome.ts";
 import { RETRY_DEFERRED } from "../../core/lanes/route.ts";
-import type { Lesson } from "../../core/lanes/routing.ts";
+import type { LaneOutcome } from "../../core/lanes/routing.ts";
+import { isByHand, isWork, runModeOf } from "../../core/run-mode.ts";
 import { knownTokens } from "../../core/spend.ts";
 import { approvalsOfJob, updateApproval } from "../../store/approvals.ts";
 import { listAttempts, updateLiveAttempt } from "../../store/attempts.ts";
@@ -22,13 +23,13 @@ import { loadJobGuard } from "../../store/guard-states.ts";
 import { updateJob } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
 import { logLine } from "../audit/log.ts";
-import { record } from "../audit/write.ts";
-import { teachBreakers } from "../breakers/lane-outcome.ts";
+import { writeAudit } from "../audit/write.ts";
+import { recordLaneOutcome } from "../breakers/lane-outcome.ts";
 import { notify } from "../notify/notify.ts";
 import type { Runtime } from "../runtime.ts";
 import { wakeWorker } from "./wake.ts";
 
-export interface Outcome {
+export interface AttemptOutcome {
   ending: Ending;
   answer: string | null;
   checks: readonly CheckResult[];
@@ -44,17 +45,17 @@ interface Settled {
   entries: AuditEntry[];
 }
 
-function answerOf(rt: Runtime, { answer }: Outcome): string | null {
+function answerOf(rt: Runtime, { answer }: AttemptOutcome): string | null {
   return answer && rt.secrets.redactAnswer(answer);
 }
 
 /** Where the job would go if its open attempt ended so. It changes nothing. */
-export async function foresee(
+export async function previewTransition(
   rt: Runtime,
   tx: Tx,
   job: Job,
-  outcome: Outcome,
-): Promise<Climb & { attempt: Attempt & { end: object }; earlier: Attempt[] }> {
+  outcome: AttemptOutcome,
+): Promise<Transition & { attempt: Attempt & { end: object }; earlier: Attempt[] }> {
   const { spend, attempt: counted } = await loadJobGuard(tx, job);
   const nowMs = rt.clock.nowMs();
   const { redact } = rt.secrets;
@@ -78,15 +79,15 @@ export async function foresee(
   const situation = {
     policy,
     spend,
-    plain: (!policy.lane.hooks && !job.session) || policy.lane.inProcess === true,
-    foreground: job.attendant !== null,
-    shut: job.routing.shut,
+    mode: runModeOf(job),
+    foreground: job.foregroundProcess !== null,
+    excluded: job.routing.excluded,
     strongerModel: agent.strongerModel(policy.lane.model),
     changedFiles: (outcome.changes ?? job.changes)?.count ?? null,
     rolledBack: outcome.rolledBack ?? null,
   };
   return {
-    ...climb(
+    ...decideNext(
       {
         attempts: [...earlier, attempt],
         ending: end.ending,
@@ -102,25 +103,31 @@ export async function foresee(
 }
 
 /** Ends an attempt and moves the job on. It fails, and changes nothing, if the attempt has already been ended. */
-export async function settleAttempt(rt: Runtime, tx: Tx, job: Job, number: number, outcome: Outcome): Promise<Settled> {
-  const { attempt, earlier, ...climbed } = await foresee(rt, tx, job, outcome);
-  const { status, shut = job.routing.shut } = climbed;
+export async function settleAttempt(
+  rt: Runtime,
+  tx: Tx,
+  job: Job,
+  number: number,
+  outcome: AttemptOutcome,
+): Promise<Settled> {
+  const { attempt, earlier, ...transition } = await previewTransition(rt, tx, job, outcome);
+  const { status, excluded = job.routing.excluded } = transition;
   const { ending } = attempt.end;
-  const { cause } = attempt.turn;
+  const { cause } = attempt.why;
   // How a peer fared says nothing of the job's own lane.
-  const own = cause === "consult" ? earlier.findLast(({ turn }) => turn.cause !== "consult")?.end?.ending : ending;
-  const lesson = cause === "by_hand" ? null : lessonOf(own ?? ending, climbed, job.policy.classes);
-  await updateLiveAttempt(tx, job, number, { end: { ...attempt.end, lesson } });
-  const ended = await record(rt, tx, job, [
+  const own = isWork(attempt) ? ending : earlier.findLast(isWork)?.end?.ending;
+  const laneOutcome = isByHand(attempt.why) ? null : laneOutcomeOf(own ?? ending, transition, job.policy.classes);
+  await updateLiveAttempt(tx, job, number, { end: { ...attempt.end, laneOutcome } });
+  const ended = await writeAudit(rt, tx, job, [
     { type: "attempt.ended", attempt: attempt.ordinal, cause, ending: ending.type, reason: describeEnding(ending) },
   ]);
-  const answer = (cause === "consult" ? null : answerOf(rt, outcome)) ?? job.answer;
-  if (status.state === "queued" && status.turn.cause === "wait" && ending.type === "failed" && !ending.launch)
+  const answer = (isWork(attempt) ? answerOf(rt, outcome) : null) ?? job.answer;
+  if (status.state === "queued" && status.why.cause === "wait" && ending.type === "failed" && !ending.launch)
     logLine(rt, tx, job, RETRY_DEFERRED, { agent: attempt.lane, class: ending.failures[0]?.class });
-  const next = { ...job, answer, changes: outcome.changes ?? job.changes, routing: { ...job.routing, shut } };
+  const next = { ...job, answer, changes: outcome.changes ?? job.changes, routing: { ...job.routing, excluded } };
   // What the next attempt is told must stay exact: it may repeat a person's words, or a call that was approved.
   const stored = status.state === "queued" ? status : redactRecord(status, rt.secrets.redact);
-  const settled = await settleJob(rt, tx, next, stored, lesson);
+  const settled = await settleJob(rt, tx, next, stored, laneOutcome);
   return { job: settled.job, entries: [...ended, ...settled.entries] };
 }
 
@@ -130,29 +137,30 @@ export async function settleJob(
   tx: Tx,
   unsettled: Job,
   status: JobStatus,
-  lesson: Lesson | null = status.state === "queued" ? null : { type: "void" },
+  laneOutcome: LaneOutcome | null = status.state === "queued" ? null : { type: "void" },
 ): Promise<Settled> {
-  const attendant = status.state === "queued" ? unsettled.attendant : null;
-  const taught = lesson ? await teachBreakers(rt, tx, unsettled, lesson) : unsettled;
-  const job = { ...taught, status, attendant, updatedAtMs: rt.clock.nowMs() };
+  const foregroundProcess = status.state === "queued" ? unsettled.foregroundProcess : null;
+  const counted = laneOutcome ? await recordLaneOutcome(rt, tx, unsettled, laneOutcome) : unsettled;
+  const job = { ...counted, status, foregroundProcess, updatedAtMs: rt.clock.nowMs() };
   const { spend } = await loadJobGuard(tx, job);
   await updateJob(tx, job);
-  if (status.state === "queued") await wakeWorker(rt, tx, job, status.turn.notBeforeMs);
+  if (status.state === "queued") await wakeWorker(rt, tx, job, status.why.notBeforeMs);
   if (hasEnded(status.state)) {
     const open = (await approvalsOfJob(tx, job)).filter((each) => each.status.state === "pending");
     for (const each of open) await updateApproval(tx, { ...each, status: { state: "withdrawn" } });
   }
-  if (job.policy.notify?.length) {
-    const byHand = (await listAttempts(tx, job)).at(-1)?.turn.cause === "by_hand";
+  if (job.policy.notify.length) {
+    const last = (await listAttempts(tx, job)).at(-1);
+    const byHand = last !== undefined && isByHand(last.why);
     await notify(rt, tx, job.project, job.policy.notify, { type: "settled", job, byHand });
   }
-  const entries = await record(rt, tx, job, [
+  const entries = await writeAudit(rt, tx, job, [
     status.state === "queued"
       ? {
           type: "job.requeued",
-          cause: status.turn.cause,
-          message: status.turn.message,
-          wait_ms: Math.max(0, (status.turn.notBeforeMs ?? 0) - job.updatedAtMs),
+          cause: status.why.cause,
+          message: status.why.message,
+          wait_ms: Math.max(0, (status.why.notBeforeMs ?? 0) - job.updatedAtMs),
         }
       : {
           type: "job.settled",

@@ -1,15 +1,15 @@
 import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
 import type { Fact } from "../../core/audit/entries.ts";
-import { type Job, type JobKey, NO_TIES, type Ties } from "../../core/job.ts";
+import { type Job, type JobKey, type JobLinks, NO_LINKS } from "../../core/job.ts";
 import { NO_ROUTING } from "../../core/lanes/routing.ts";
 import type { Policy } from "../../core/policy.ts";
 import { oneLine } from "../../core/text.ts";
 import { insertJob } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
-import { record } from "../audit/write.ts";
+import { writeAudit } from "../audit/write.ts";
 import type { Runtime } from "../runtime.ts";
 
-export interface Submission extends Partial<Ties> {
+export interface Submission extends Partial<JobLinks> {
   project: string;
   workspace: string;
   prompt: string;
@@ -23,11 +23,11 @@ export async function submitJob(rt: Runtime, tx: Tx, key: JobKey, submission: Su
   const { title, prompt, policy } = submission;
   const nowMs = rt.clock.nowMs();
   const job: Job = {
-    ...NO_TIES,
+    ...NO_LINKS,
     ...submission,
     ...key,
     host: rt.host,
-    status: { state: "queued", turn: { cause: "start", message: null } },
+    status: { state: "queued", why: { cause: "start", message: null } },
     title: oneLine(rt.secrets.redact(title ?? prompt), 80),
     family: submission.family ?? "",
     routing: NO_ROUTING,
@@ -51,8 +51,8 @@ export async function submitJob(rt: Runtime, tx: Tx, key: JobKey, submission: Su
     session: job.session?.name,
   };
   const [opened] = await Promise.all([
-    record(rt, tx, { ...key, id: PROJECT_CHAIN }, [{ type: "chain.opened", job: key.id }]),
-    record(rt, tx, key, [submitted]),
+    writeAudit(rt, tx, { ...key, id: PROJECT_CHAIN }, [{ type: "chain.opened", job: key.id }]),
+    writeAudit(rt, tx, key, [submitted]),
   ]);
   await insertJob(tx, job, opened.at(-1)?.seq ?? 0);
   return job;

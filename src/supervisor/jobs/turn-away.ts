@@ -5,7 +5,7 @@ import { isoOf } from "../../core/text.ts";
 import { updateJob } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
 import { reportBlocks } from "../audit/log.ts";
-import { record } from "../audit/write.ts";
+import { writeAudit } from "../audit/write.ts";
 import type { Runtime } from "../runtime.ts";
 import { settleJob } from "./settle.ts";
 import { wakeWorker } from "./wake.ts";
@@ -17,7 +17,7 @@ export function isNews({ status }: Job, { on, waitsFor, blocks }: Hold): boolean
 }
 
 /** Carries out a refusal, or records a hold once. */
-export async function turnAway(rt: Runtime, tx: Tx, job: Job, admission: Hold | Refusal): Promise<Job> {
+export async function holdOrRefuse(rt: Runtime, tx: Tx, job: Job, admission: Hold | Refusal): Promise<Job> {
   const { blocks = [] } = admission;
   if (admission.type === "refuse") {
     const { state, reason } = admission;
@@ -32,6 +32,6 @@ export async function turnAway(rt: Runtime, tx: Tx, job: Job, admission: Hold | 
   await updateJob(tx, held);
   if (untilMs !== undefined) await wakeWorker(rt, tx, job, untilMs);
   await reportBlocks(rt, tx, job, blocks, "held");
-  await record(rt, tx, job, [{ type: "job.held", waits_for: waitsFor, until: isoOf(untilMs) ?? null }]);
+  await writeAudit(rt, tx, job, [{ type: "job.held", waits_for: waitsFor, until: isoOf(untilMs) ?? null }]);
   return held;
 }

@@ -1,11 +1,12 @@
-import { inTraffic } from "../../core/admit.ts";
+import { admitAmongOthers } from "../../core/admit.ts";
 import type { Job } from "../../core/job.ts";
 import { LOG_CODES, RETRY_DEFERRED } from "../../core/lanes/route.ts";
+import { runModeOf } from "../../core/run-mode.ts";
 import type { Tx } from "../../store/tables.ts";
 import type { Worker } from "../../store/workers.ts";
 import type { Runtime } from "../runtime.ts";
 import { liveWorkers, readNeeds } from "./fleet-workers.ts";
-import { TrafficReader } from "./queue-state.ts";
+import { QueueStateReader } from "./queue-state.ts";
 
 /** Any worker that could take a job would have by then. */
 const PASSED_OVER_MS = 10_000;
@@ -24,19 +25,19 @@ export interface Wait {
 export class WaitReader {
   readonly #rt: Runtime;
   readonly #tx: Tx;
-  readonly #traffic: TrafficReader;
+  readonly #queue: QueueStateReader;
   #workers: Worker[] | undefined;
 
   constructor(rt: Runtime, tx: Tx) {
     this.#rt = rt;
     this.#tx = tx;
-    this.#traffic = new TrafficReader(rt, tx);
+    this.#queue = new QueueStateReader(rt, tx);
   }
 
   async of(job: Job): Promise<Wait | null> {
     if (job.status.state !== "queued") return null;
-    const { turn, held } = job.status;
-    const admission = inTraffic(job, turn, await this.#traffic.around(job));
+    const { why, held } = job.status;
+    const admission = admitAmongOthers(job, why, await this.#queue.around(job));
     const hold = admission.type === "hold" ? admission : null;
     const cause = hold?.waitsFor ?? (held?.on === "session" && held.waitsFor);
     const missing = await this.#missingProcess(job);
@@ -46,31 +47,31 @@ export class WaitReader {
       needsPerson: hold?.on === "person",
       isServed: missing === null,
       untilMs: hold?.untilMs,
-      code: turn.cause === "wait" ? RETRY_DEFERRED : block ? LOG_CODES[block.kind] : null,
+      code: why.cause === "wait" ? RETRY_DEFERRED : block ? LOG_CODES[block.kind] : null,
     };
   }
 
   /** Nothing holds the job, and yet nobody has started it. */
-  #whyPassedOver({ id, host, attendant, updatedAtMs }: Job): string | null {
+  #whyPassedOver({ id, host, foregroundProcess, updatedAtMs }: Job): string | null {
     const { store, clock, launcher } = this.#rt;
     if (!store.fleet || clock.nowMs() - updatedAtMs < PASSED_OVER_MS) return null;
-    if (!attendant) return "a worker that has its folder, program and commit; their output says what they lack";
-    if (launcher.isAlive(attendant) !== null) return null;
+    if (!foregroundProcess) return "a worker that has its folder, program and commit; their output says what they lack";
+    if (launcher.isAlive(foregroundProcess) !== null) return null;
     return `the command that runs it on host ${host}. If that is gone: belay resume ${id} --queue`;
   }
 
   /** The process that the job needs and that is not there. Null if one is there to start it. */
   async #missingProcess(job: Job): Promise<string | null> {
     const rt = this.#rt;
-    const { attendant, policy } = job;
-    if (attendant && rt.launcher.isAlive(attendant) !== false) return null;
-    if (policy.lane.inProcess) return "its own program to take it up";
+    const { foregroundProcess } = job;
+    if (foregroundProcess && rt.launcher.isAlive(foregroundProcess) !== false) return null;
+    if (runModeOf(job).kind === "library") return "its own program to take it up";
     this.#workers ??= await liveWorkers(rt, this.#tx, job.project);
     if (!rt.store.fleet || this.#workers.length === 0)
       return this.#workers.length > 0 ? null : "a worker, as none is running";
-    const posts = this.#workers.flatMap(({ post }) => post ?? []);
+    const posts = this.#workers.flatMap(({ info }) => info ?? []);
     const { lane, host } = await readNeeds(rt, this.#tx, job, posts);
-    if (posts.some((post) => post.host === (host ?? post.host) && post.lanes.includes(lane))) return null;
+    if (posts.some((info) => info.host === (host ?? info.host) && info.lanes.includes(lane))) return null;
     return `a worker that has lane ${lane}${host ? `, on host ${host}, where its files are` : ""}`;
   }
 }

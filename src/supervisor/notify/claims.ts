@@ -3,15 +3,15 @@ import { describeTarget, type Target } from "../../core/notify/receivers.ts";
 import { nextTryMs, type Undelivered } from "../../core/notify/retry.ts";
 import { approvalsWithPrefix } from "../../store/approvals.ts";
 import {
-  deleteParcel,
-  findParcel,
-  leasedParcels,
+  deleteMessage,
+  findMessage,
+  leasedMessages,
+  type OutboxMessage,
   oldestDue,
   outboxKey,
-  type Parcel,
   postpone,
   pruneGivenUp,
-  updateParcel,
+  updateMessage,
 } from "../../store/outbox.ts";
 import { serverUrl } from "../../store/servers.ts";
 import type { Tx } from "../../store/tables.ts";
@@ -24,50 +24,54 @@ const KEPT_GIVEN_UP = 100;
  * Leases a receiver's oldest parcel that was due by `byMs`. It gives null while another of its parcels is on its way,
  * so that however many couriers there are, a receiver gets one at a time.
  */
-export function claimParcel(
+export function claimMessage(
   rt: Runtime,
   project: string,
   target: Target,
   byMs: number,
-): Promise<{ parcel: Parcel; server: string | null } | null> {
+): Promise<{ outgoing: OutboxMessage; server: string | null } | null> {
   const token = rt.randomHex(8);
   return rt.store.write(outboxKey(project), async (tx) => {
     const nowMs = rt.clock.nowMs();
-    for (const { lease, ...held } of await leasedParcels(tx, project, target)) {
+    for (const { lease, ...held } of await leasedMessages(tx, project, target)) {
       // Its own token is that of a commit whose answer was lost.
       const stands = lease && lease.token !== token && nowMs < lease.expiresAtMs;
       if (stands && rt.launcher.isAlive(lease.holder) !== false) return null;
-      await updateParcel(tx, { ...held, lease: null });
+      await updateMessage(tx, { ...held, lease: null });
     }
     for (;;) {
       const due = await oldestDue(tx, project, target, byMs);
       if (!due) return null;
       if (await isDecided(tx, due)) {
-        await deleteParcel(tx, due);
+        await deleteMessage(tx, due);
         continue;
       }
-      const parcel = { ...due, lease: { token, holder: rt.launcher.self(), expiresAtMs: nowMs + LEASE_MS } };
-      await updateParcel(tx, parcel);
-      return { parcel, server: await serverUrl(tx, project) };
+      const outgoing = { ...due, lease: { token, holder: rt.launcher.self(), expiresAtMs: nowMs + LEASE_MS } };
+      await updateMessage(tx, outgoing);
+      return { outgoing, server: await serverUrl(tx, project) };
     }
   });
 }
 
-async function isDecided(tx: Tx, { project, message: { request } }: Parcel): Promise<boolean> {
+async function isDecided(tx: Tx, { project, message: { request } }: OutboxMessage): Promise<boolean> {
   return request !== null && (await approvalsWithPrefix(tx, project, request))[0]?.status.state !== "pending";
 }
 
 /** Records how a try went. One that was `cut_off` by its courier's leaving does not count. */
-export function settleParcel(rt: Runtime, claimed: Parcel, outcome: Undelivered | "cut_off" | null): Promise<void> {
+export function settleMessage(
+  rt: Runtime,
+  claimed: OutboxMessage,
+  outcome: Undelivered | "cut_off" | null,
+): Promise<void> {
   const { project, id, target, message } = claimed;
   return rt.store.write(outboxKey(project), async (tx) => {
-    if (outcome === null) return deleteParcel(tx, claimed);
-    const parcel = await findParcel(tx, claimed);
-    if (!parcel || parcel.lease?.token !== claimed.lease?.token) return;
-    if (outcome === "cut_off") return updateParcel(tx, { ...parcel, lease: null });
-    const [tries, nowMs] = [parcel.tries + 1, rt.clock.nowMs()];
+    if (outcome === null) return deleteMessage(tx, claimed);
+    const outgoing = await findMessage(tx, claimed);
+    if (!outgoing || outgoing.lease?.token !== claimed.lease?.token) return;
+    if (outcome === "cut_off") return updateMessage(tx, { ...outgoing, lease: null });
+    const [tries, nowMs] = [outgoing.tries + 1, rt.clock.nowMs()];
     const dueAtMs = nextTryMs(outcome, tries, message.atMs, nowMs);
-    await updateParcel(tx, { ...parcel, lease: null, tries, lastError: outcome.why, dueAtMs });
+    await updateMessage(tx, { ...outgoing, lease: null, tries, lastError: outcome.why, dueAtMs });
     if (outcome.retryAfterMs) await postpone(tx, project, target, nowMs + outcome.retryAfterMs);
     if (dueAtMs !== null) return;
     await pruneGivenUp(tx, project, KEPT_GIVEN_UP);

@@ -1,10 +1,10 @@
 import { compose, type Occurrence } from "../../core/notify/message.ts";
 import { describeTarget, type Receiver, secretsOfReceivers, unsetVariables } from "../../core/notify/receivers.ts";
-import { insertParcels } from "../../store/outbox.ts";
+import { insertMessages } from "../../store/outbox.ts";
 import type { Tx } from "../../store/tables.ts";
 import { logNotify } from "../audit/log.ts";
 import type { Runtime } from "../runtime.ts";
-import { summonCourier } from "./ensure-sender.ts";
+import { ensureSender } from "./ensure-sender.ts";
 
 /** One courier is enough for all that a transaction adds. */
 const summoning = new WeakSet<Tx>();
@@ -21,7 +21,7 @@ export async function enqueue(
   const targets = receivers.filter(({ on }) => on.some((kind) => kind === message?.kind)).map(({ target }) => target);
   if (!message || targets.length === 0) return;
   const fresh = { project, message, dueAtMs: message.atMs, tries: 0, lastError: null, lease: null };
-  await insertParcels(
+  await insertMessages(
     tx,
     targets.map((target) => ({ ...fresh, target, id: `msg_${rt.randomHex(12)}` })),
   );
@@ -30,6 +30,6 @@ export async function enqueue(
     const fix = `Set ${unset}, then run: belay notify send`;
     if (unset) logNotify(rt, tx, "NOTIFY_WAITING", { receiver: describeTarget(target), fix, project });
   }
-  if (!summoning.has(tx)) tx.afterCommit(() => summonCourier(rt, project));
+  if (!summoning.has(tx)) tx.afterCommit(() => ensureSender(rt, project));
   summoning.add(tx);
 }

@@ -10,18 +10,18 @@ import type { Runtime } from "../runtime.ts";
 const NOT_INHERITED = { BELAY_URL: undefined, BELAY_TOKEN: undefined, BELAY_CREDENTIAL: undefined };
 
 /** How to wake the courier that a worker in this process runs, by project. A runtime is copied, but its store is not. */
-const residents = new WeakMap<Store, Map<string, () => void>>();
+const ownSenders = new WeakMap<Store, Map<string, () => void>>();
 
 /** Until the returned function is called, `wake` stands in for starting a process. */
-export function reside({ store }: Runtime, project: string, wake: () => void): () => void {
-  const here = residents.get(store) ?? new Map<string, () => void>();
-  residents.set(store, here.set(project, wake));
+export function registerSender({ store }: Runtime, project: string, wake: () => void): () => void {
+  const here = ownSenders.get(store) ?? new Map<string, () => void>();
+  ownSenders.set(store, here.set(project, wake));
   return () => void here.delete(project);
 }
 
 /** Sees to it that a courier looks at the outbox soon. It waits for nothing, and never throws. */
-export function summonCourier(rt: Runtime, project: string): void {
-  const wake = residents.get(rt.store)?.get(project);
+export function ensureSender(rt: Runtime, project: string): void {
+  const wake = ownSenders.get(rt.store)?.get(project);
   if (wake) wake();
   else
     detach(

@@ -1,12 +1,12 @@
 import { testMessage } from "../../core/notify/message.ts";
 import { describeTarget, type Receiver } from "../../core/notify/receivers.ts";
 import { isoOf } from "../../core/text.ts";
-import { listParcels, makeAllDue, outboxKey } from "../../store/outbox.ts";
+import { listMessages, makeAllDue, outboxKey } from "../../store/outbox.ts";
 import { serverUrl } from "../../store/servers.ts";
 import type { Runtime } from "../runtime.ts";
 import { deliver, targetProblem } from "./deliver.ts";
-import { summonCourier } from "./ensure-sender.ts";
-import { Courier } from "./sender.ts";
+import { ensureSender } from "./ensure-sender.ts";
+import { OutboxSender } from "./sender.ts";
 
 /** A notification that has not been delivered, as `--json` gives it. */
 export interface NotificationRecord {
@@ -32,8 +32,8 @@ export interface DeliveryRecord {
 
 /** Newest first. */
 export async function listNotifications(rt: Runtime, project: string): Promise<NotificationRecord[]> {
-  const parcels = await rt.store.read((tx) => listParcels(tx, project));
-  return parcels.map(({ id, target, message, dueAtMs, tries, lastError }) => ({
+  const messages = await rt.store.read((tx) => listMessages(tx, project));
+  return messages.map(({ id, target, message, dueAtMs, tries, lastError }) => ({
     id,
     state: dueAtMs === null ? "failed" : "waiting",
     kind: message.kind,
@@ -52,13 +52,13 @@ export async function sendNow(rt: Runtime, project: string, all: boolean): Promi
   if (all) await rt.store.write(outboxKey(project), (tx) => makeAllDue(tx, project, rt.clock.nowMs()));
   const deliveries: DeliveryRecord[] = [];
   const faults: unknown[] = [];
-  await new Courier(rt, project, {
+  await new OutboxSender(rt, project, {
     fault: (error) => faults.push(error),
     tried: ({ target, message: { title } }, outcome) =>
       deliveries.push({ receiver: describeTarget(target), title, ok: !outcome, error: outcome?.why ?? null }),
   }).run(() => false);
   if (faults.length > 0) throw faults[0];
-  if ((await listNotifications(rt, project)).some(({ state }) => state === "waiting")) summonCourier(rt, project);
+  if ((await listNotifications(rt, project)).some(({ state }) => state === "waiting")) ensureSender(rt, project);
   return deliveries;
 }
 

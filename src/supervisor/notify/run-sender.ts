@@ -3,17 +3,17 @@ import { isDeepStrictEqual } from "node:util";
 import { hasCode, messageOf } from "../../core/errors.ts";
 import type { Env } from "../../core/machine.ts";
 import { databaseFile, homeOf } from "../../host/home.ts";
-import { lingererOf, outboxKey, saveLingerer, waitingTargets } from "../../store/outbox.ts";
+import { detachedSenderOf, outboxKey, saveDetachedSender, waitingTargets } from "../../store/outbox.ts";
 import { formatLine } from "../audit/log.ts";
 import { openRuntime, type Runtime } from "../runtime.ts";
-import { reside, summonCourier } from "./ensure-sender.ts";
-import { type Backlog, Courier } from "./sender.ts";
+import { ensureSender, registerSender } from "./ensure-sender.ts";
+import { OutboxSender, type OutboxState } from "./sender.ts";
 
 /**
  * Runs a worker's courier, and gives the function that ends it and leaves what is unsent to a detached one. A worker
  * that stops with its last job (`once`) leaves everything so: it would nearly always cut off that job's notification.
  */
-export function startResident(
+export function startOwnSender(
   rt: Runtime,
   { project, once }: { project: string; once: boolean },
   trouble: (text: string) => void,
@@ -26,19 +26,19 @@ export function startResident(
     trouble(`Notifications: ${told}`);
   }
   async function handOver(): Promise<void> {
-    if ((await rt.store.read((tx) => waitingTargets(tx, project))).length > 0) summonCourier(rt, project);
+    if ((await rt.store.read((tx) => waitingTargets(tx, project))).length > 0) ensureSender(rt, project);
   }
   if (once) {
     const handed = handOver().catch(fault);
     return () => handed;
   }
 
-  const courier = new Courier(rt, project, { fault });
-  const moveOut = reside(rt, project, () => courier.wake());
-  const running = courier.run(() => true);
+  const sender = new OutboxSender(rt, project, { fault });
+  const unregister = registerSender(rt, project, () => sender.wake());
+  const running = sender.run(() => true);
   return async () => {
-    moveOut();
-    courier.leave();
+    unregister();
+    sender.leave();
     await running.then(handOver).catch(fault);
   };
 }
@@ -47,7 +47,7 @@ export function startResident(
  * The detached courier. It sends what is due, and stays for the retries until a newer one says that it will. So one
  * lingers for a project, and one that was killed is in nobody's way.
  */
-export async function linger(env: Env, project: string): Promise<void> {
+export async function runDetachedSender(env: Env, project: string): Promise<void> {
   // Opening a store that has been removed would make it again.
   const store = storeIdentity(env);
   if (store === undefined) return;
@@ -62,21 +62,21 @@ export async function linger(env: Env, project: string): Promise<void> {
   }
   const self = rt.launcher.self();
   let hasApplied = false;
-  async function stays({ hasWork, hasForeignWork }: Backlog): Promise<boolean> {
+  async function stays({ hasWork, hasForeignWork }: OutboxState): Promise<boolean> {
     if (!hasWork || hasFailed || !isThere()) return false;
     if (!hasApplied) await apply(rt, project, hasForeignWork);
     hasApplied = true;
-    return isDeepStrictEqual(await rt.store.read((tx) => lingererOf(tx, project)), self);
+    return isDeepStrictEqual(await rt.store.read((tx) => detachedSenderOf(tx, project)), self);
   }
-  await new Courier(rt, project, { fault }).run(stays).catch(fault);
+  await new OutboxSender(rt, project, { fault }).run(stays).catch(fault);
   await rt.store.close();
 }
 
 /** One that cannot send all that waits yields to one that is known to live, which may have the variables. */
 function apply(rt: Runtime, project: string, yields: boolean): Promise<void> {
   return rt.store.write(outboxKey(project), async (tx) => {
-    const other = yields && (await lingererOf(tx, project));
-    if (!other || !rt.launcher.isAlive(other)) await saveLingerer(tx, project, rt.launcher.self());
+    const other = yields && (await detachedSenderOf(tx, project));
+    if (!other || !rt.launcher.isAlive(other)) await saveDetachedSender(tx, project, rt.launcher.self());
   });
 }
 

@@ -1,36 +1,36 @@
 import { setMaxListeners } from "node:events";
 import { type Target, unsetVariables } from "../../core/notify/receivers.ts";
 import { GIVE_UP_MS, type Undelivered } from "../../core/notify/retry.ts";
-import { type Parcel, waitingTargets } from "../../store/outbox.ts";
+import { type OutboxMessage, waitingTargets } from "../../store/outbox.ts";
 import type { Runtime } from "../runtime.ts";
-import { claimParcel, settleParcel } from "./claims.ts";
+import { claimMessage, settleMessage } from "./claims.ts";
 import { deliver } from "./deliver.ts";
 
 const POLL_MS = 1000;
 
 /** What is left, due or not. */
-export interface Backlog {
+export interface OutboxState {
   hasWork: boolean;
   /** Some of it needs variables that this process does not have. */
   hasForeignWork: boolean;
 }
 
-interface CourierWatcher {
+interface SenderWatcher {
   /** The store failed. A parcel that was on its way is tried again when its lease has run out. */
   fault(error: unknown): void;
-  tried?(parcel: Parcel, outcome: Undelivered | null): void;
+  tried?(outgoing: OutboxMessage, outcome: Undelivered | null): void;
 }
 
 /** Empties a project's outbox. Each receiver has a round of its own, so a slow one holds up no other. */
-export class Courier {
+export class OutboxSender {
   readonly #rt: Runtime;
   readonly #project: string;
-  readonly #watcher: CourierWatcher;
+  readonly #watcher: SenderWatcher;
   readonly #rounds = new Map<string, Promise<void>>();
   readonly #leaving = new AbortController();
   #wake = new AbortController();
 
-  constructor(rt: Runtime, project: string, watcher: CourierWatcher) {
+  constructor(rt: Runtime, project: string, watcher: SenderWatcher) {
     this.#rt = rt;
     this.#project = project;
     this.#watcher = watcher;
@@ -38,7 +38,7 @@ export class Courier {
   }
 
   /** Looks at the outbox for as long as `stays` says so, and returns when its rounds have ended. */
-  async run(stays: (backlog: Backlog) => boolean | Promise<boolean>): Promise<void> {
+  async run(stays: (backlog: OutboxState) => boolean | Promise<boolean>): Promise<void> {
     try {
       while (!this.#leaving.signal.aborted) {
         this.#wake = new AbortController();
@@ -64,7 +64,7 @@ export class Courier {
     this.wake();
   }
 
-  async #look(): Promise<Backlog> {
+  async #look(): Promise<OutboxState> {
     const rt = this.#rt;
     const backlog = { hasWork: false, hasForeignWork: false };
     for (const { target, dueAtMs } of await rt.store.read((tx) => waitingTargets(tx, this.#project))) {
@@ -86,16 +86,16 @@ export class Courier {
   async #round(target: Target, byMs: number): Promise<void> {
     const { signal } = this.#leaving;
     for (let tried = 0; !signal.aborted; tried++) {
-      const claimed = await claimParcel(this.#rt, this.#project, target, byMs);
+      const claimed = await claimMessage(this.#rt, this.#project, target, byMs);
       if (!claimed) {
         // More may have come meanwhile. After a round that did nothing, looking again at once would spin.
         if (tried > 0) this.wake();
         return;
       }
-      const { parcel, server } = claimed;
-      const outcome = await deliver(this.#rt, target, { id: parcel.id, message: parcel.message, server }, signal);
-      await settleParcel(this.#rt, parcel, outcome && signal.aborted ? "cut_off" : outcome);
-      this.#watcher.tried?.(parcel, outcome);
+      const { outgoing, server } = claimed;
+      const outcome = await deliver(this.#rt, target, { id: outgoing.id, message: outgoing.message, server }, signal);
+      await settleMessage(this.#rt, outgoing, outcome && signal.aborted ? "cut_off" : outcome);
+      this.#watcher.tried?.(outgoing, outcome);
     }
   }
 }

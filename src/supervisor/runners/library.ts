@@ -3,33 +3,43 @@ import { deniedResult } from "../../core/calls.ts";
 import { BelayError, hasCode, messageOf } from "../../core/errors.ts";
 import type { Call } from "../../core/events.ts";
 import { reportOfThrown } from "../../core/failures/thrown.ts";
-import { type Ending, failedWith } from "../../core/job.ts";
+import { type Ending, failedWith, launchFailure } from "../../core/job.ts";
 import { isTooDeep } from "../../core/json-depth.ts";
 import { oneLine } from "../../core/text.ts";
-import type { Verdict } from "../../core/verdict.ts";
+import type { GuardResponse } from "../../core/verdict.ts";
 import { checksAfterEdit } from "../checks/after-edit.ts";
 import { effectsOfJob } from "../effects/in-job.ts";
 import type { EffectPort } from "../effects/port.ts";
-import { Hooks } from "../guard/call-guard.ts";
-import type { Live } from "../guard/context.ts";
-import { endingOf } from "./process.ts";
-import { announceLaunch } from "./runner.ts";
+import { CallGuard } from "../guard/call-guard.ts";
+import type { AttemptContext } from "../guard/context.ts";
+import { type AgentResult, announceLaunch, EXIT_GRACE_MS, endingOf, type Runner } from "./runner.ts";
 
-/** Lets a loop that was told to stop come to its own end. Belay cannot end code in its own process. */
-const BOW_OUT_MS = 1000;
+/** The code of a program that uses the library. It is given the attempt, and runs its own loop under it. */
+export type Loop = (context: AttemptContext) => Promise<AgentResult>;
+
+export function libraryRunner(context: AttemptContext, loop: Loop | undefined): Runner {
+  return {
+    async run() {
+      if (loop) return loop(context);
+      return { ending: launchFailure("Only the program that started this job can run its loop."), answer: null };
+    },
+    // A loop's calls reach the guard directly.
+    answerHook: () => Promise.reject(new BelayError("refused", "No agent is running.")),
+  };
+}
 
 /** One attempt of a loop that runs in this process. Its calls and usage take the same way as any agent's hooks. */
 export class LoopAttempt {
-  readonly live: Live;
+  readonly context: AttemptContext;
   readonly effects: EffectPort;
-  readonly #hooks: Hooks;
+  readonly #guard: CallGuard;
   readonly #over = new AbortController();
   readonly #warnings: string[] = [];
 
-  constructor(live: Live) {
-    this.live = live;
-    this.effects = effectsOfJob(live);
-    this.#hooks = new Hooks(live, checksAfterEdit);
+  constructor(context: AttemptContext) {
+    this.context = context;
+    this.effects = effectsOfJob(context);
+    this.#guard = new CallGuard(context, checksAfterEdit);
   }
 
   get signal(): AbortSignal {
@@ -37,12 +47,12 @@ export class LoopAttempt {
   }
 
   /** `work` gives the answer, or throws. */
-  async run(work: () => Promise<string | null>): Promise<{ ending: Ending; answer: string | null }> {
-    const { rt, gate, heartbeat } = this.live;
+  async run(work: () => Promise<string | null>): Promise<AgentResult> {
+    const { rt, writer, heartbeat } = this.context;
     const ended = new AbortController();
-    let outcome: { ending: Ending; answer: string | null } = { ending: { type: "lost" }, answer: null };
-    announceLaunch(this.live, null);
-    gate.closed.addEventListener("abort", () => this.#over.abort(this.#stopped()));
+    let outcome: AgentResult = { ending: { type: "lost" }, answer: null };
+    announceLaunch(this.context, null);
+    writer.closed.addEventListener("abort", () => this.#over.abort(this.#stopped()));
     void work()
       .then(
         (answer) => ({ ending: { type: "answered" } as const, answer }),
@@ -52,17 +62,18 @@ export class LoopAttempt {
         outcome = result;
         ended.abort();
       });
-    await rt.clock.sleep(Number.POSITIVE_INFINITY, AbortSignal.any([ended.signal, gate.closed]));
-    await heartbeat.uncharged(() => rt.clock.sleep(BOW_OUT_MS, ended.signal));
+    await rt.clock.sleep(Number.POSITIVE_INFINITY, AbortSignal.any([ended.signal, writer.closed]));
+    // Belay cannot end code in its own process, so a loop that was told to stop is given time to end by itself.
+    await heartbeat.uncharged(() => rt.clock.sleep(EXIT_GRACE_MS, ended.signal));
     this.#over.abort(this.#stopped());
-    await gate.pass([{ type: "end" }]);
+    await writer.pass([{ type: "end" }]);
     return outcome;
   }
 
   /** Throws if the job must stop. */
   async tell(...observations: Observation[]): Promise<void> {
     this.signal.throwIfAborted();
-    this.#heed(await this.#hooks.answer({ observations, reply: (verdict) => verdict }));
+    this.#heed(await this.#guard.answer({ observations, reply: (response) => response }));
   }
 
   /** Throws if the call may not run. */
@@ -70,37 +81,37 @@ export class LoopAttempt {
     this.signal.throwIfAborted();
     // Such a call is denied, and is recorded without the input that nothing could walk.
     const call = isTooDeep(given.input) ? { ...given, input: undefined } : given;
-    const consequences = (verdict: Verdict): Observation[] =>
-      verdict.verdict === "deny" ? [deniedResult(call, verdict)] : [];
+    const consequences = (response: GuardResponse): Observation[] =>
+      response.verdict === "deny" ? [deniedResult(call, response)] : [];
     const asks = { call, patienceMs: Number.POSITIVE_INFINITY };
-    const exchange = { observations: [], asks, consequences, reply: (verdict: Verdict) => verdict };
-    this.#heed(await this.#hooks.answer(exchange, given.input));
+    const exchange = { observations: [], asks, consequences, reply: (response: GuardResponse) => response };
+    this.#heed(await this.#guard.answer(exchange, given.input));
   }
 
   takeWarnings(): string[] {
     return this.#warnings.splice(0);
   }
 
-  #heed(verdict: Verdict): void {
-    if (verdict.verdict !== "allow")
-      throw new BelayError(verdict.verdict === "stop" ? "job_stopped" : "denied", verdict.reason);
-    if (verdict.warning) this.#warnings.push(verdict.warning);
+  #heed(response: GuardResponse): void {
+    if (response.verdict !== "allow")
+      throw new BelayError(response.verdict === "stop" ? "job_stopped" : "denied", response.reason);
+    if (response.warning) this.#warnings.push(response.warning);
   }
 
   #stopped(): BelayError {
-    const refusal = this.live.gate.refusal();
+    const refusal = this.context.writer.refusal();
     return new BelayError(
       "job_stopped",
-      refusal && "reason" in refusal ? refusal.reason : `Job ${this.live.job.id} has ended.`,
+      refusal && "reason" in refusal ? refusal.reason : `Job ${this.context.job.id} has ended.`,
     );
   }
 
   #endingOf(error: unknown): Ending {
     if (hasCode(error, "approval_pending")) return { type: "parked" };
-    const summary = oneLine(this.live.rt.secrets.redact(messageOf(error)), 2000);
+    const summary = oneLine(this.context.rt.secrets.redact(messageOf(error)), 2000);
     if (hasCode(error, "needs_review", "effect_unknown"))
       return failedWith([{ of: "script", class: "unknown", retryAfterS: null, fromTool: true, summary, output: "" }]);
-    const fault = reportOfThrown(error, this.live.rt.clock.nowMs());
-    return endingOf(this.live, { outcome: { type: "failed", reason: summary, fault }, answer: null });
+    const fault = reportOfThrown(error, this.context.rt.clock.nowMs());
+    return endingOf(this.context, { outcome: { type: "failed", reason: summary, fault }, answer: null });
   }
 }

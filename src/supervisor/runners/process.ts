@@ -1,152 +1,182 @@
-import type { Observation, Report, Session } from "../../agents/agent.ts";
+import type { Launch, Observation, Report, RunningAgent } from "../../agents/agent.ts";
 import { agentOf } from "../../agents/index.ts";
 import { KeyLineFilter } from "../../core/audit/key-lines.ts";
 import type { Secrets } from "../../core/audit/redact.ts";
-import { formatAmount } from "../../core/budget.ts";
-import { BelayError } from "../../core/errors.ts";
-import { blamesProvider } from "../../core/failures/classify.ts";
-import { type Ending, failedWith, laneFor, launchFailure } from "../../core/job.ts";
+import { renderBrief, withMessage } from "../../core/brief.ts";
+import { BelayError, hasCode, messageOf } from "../../core/errors.ts";
+import { launchFailure } from "../../core/job.ts";
+import type { JsonObject } from "../../core/json.ts";
 import type { Stream } from "../../core/machine.ts";
 import { isReadOnly } from "../../core/roles.ts";
 import type { Spend } from "../../core/spend.ts";
-import { clipStart, formatDuration, oneLine } from "../../core/text.ts";
+import { formatDuration } from "../../core/text.ts";
 import type { Child } from "../../host/processes/launcher.ts";
 import { updateLiveAttempt } from "../../store/attempts.ts";
 import { checksAfterEdit } from "../checks/after-edit.ts";
-import { classifyNow } from "../classify.ts";
-import { Hooks } from "../guard/call-guard.ts";
-import type { HookRoute, Live } from "../guard/context.ts";
-import { announceLaunch, launchOf } from "./runner.ts";
+import { CallGuard } from "../guard/call-guard.ts";
+import type { AttemptContext } from "../guard/context.ts";
+import { viewFile } from "../jobs/record.ts";
+import { type AgentResult, announceLaunch, EXIT_GRACE_MS, endingOf, laneEnv, type Runner } from "./runner.ts";
 
 const FIRST_HOOK_MS = 60_000;
-/** Lets an agent that was told to stop save its conversation and leave. */
-const BOW_OUT_MS = 1000;
-const MAX_REASON_CHARS = 2000;
-const SHOWN_STDERR_CHARS = 500;
 
 const NO_HOOK = launchFailure(
   "The agent sent no hook, so Belay could not guard it. Check that its version supports hooks and that no managed setting disables them; a `command` lane that sends none needs `hooks: false`.",
 );
 
-/** Launches the agent and sees it to its end. When this returns or throws, all that it started has been stopped. */
-export async function runAgent(
-  live: Live,
-  spend: Spend,
-  serve: (route: HookRoute) => void,
-): Promise<{ ending: Ending; answer: string | null }> {
-  const { rt, job, attempt, gate, tracker, heartbeat, role, place, unsandboxed } = live;
-  const lane = laneFor(job.policy, attempt.turn);
-  const guarded = lane.hooks;
-  const launch = launchOf(live, lane, spend);
-  let session: Session;
-  try {
-    session = await agentOf(lane).open(launch);
-  } catch (error) {
-    if (!(error instanceof BelayError && error.code === "bad_config")) throw error;
-    return { ending: launchFailure(error.message), answer: null };
-  }
-  const hooks = new Hooks(live, checksAfterEdit);
-  serve(async (payload) => hooks.answer(await session.hook(payload), payload));
-  if (!guarded) await tracker.hold("program");
-  const { argv, env, stdin } = session;
-  const readLine = outputReader(session, rt.secrets);
-  const child = await rt.launcher.launch({
-    argv,
-    env,
-    stdin,
-    cwd: launch.cwd,
-    marker: attempt.ownership.marker,
-    sandbox: unsandboxed
-      ? null
-      : {
-          place,
-          writable: isReadOnly(role) ? [live.scratch, ...agentOf(lane).stateFolders(launch.env)] : null,
-          artifacts: role.artifacts ?? [],
-        },
-    onLine(line, stream) {
-      hooks.observe(readLine(line, stream));
-      if (!hooks.greeted && session.isWorking()) gate.close(NO_HOOK);
-    },
-  });
-  try {
-    announceLaunch(live, session.billing);
-    // Not awaited, so that the agent can be stopped while the store is away. Its marker is stored already.
-    rt.store
-      .write(job, (tx) => updateLiveAttempt(tx, job, attempt.number, { ownership: child.ownership }))
-      .catch((fault) => gate.fail(fault));
-    await watch(live, child, () => inspect(live, session, guarded ? hooks : null), hooks);
-  } finally {
-    const survivors = await heartbeat.uncharged(() => child.finish());
-    if (survivors.length > 0) gate.notice(`These processes could not be stopped: ${survivors.join(", ")}.`);
+/** Runs the agent as a child process. When `run` returns or throws, all that the agent started has been stopped. */
+export class ProcessRunner implements Runner {
+  readonly #context: AttemptContext;
+  readonly #spend: Spend;
+  readonly #guard: CallGuard;
+  #running: RunningAgent | undefined;
+
+  constructor(context: AttemptContext, spend: Spend) {
+    this.#context = context;
+    this.#spend = spend;
+    this.#guard = new CallGuard(context, checksAfterEdit);
   }
 
-  // The agent may have made a `.env` file that no call named, and its last words may quote it.
-  await heartbeat.uncharged(async () => rt.envFiles?.search(rt.env));
-  const report = session.finish(await child.exited);
-  // The last counts are charged after `end`, where they cannot undo an answer that was already given.
-  await gate.pass([{ type: "end" }, ...gate.backlog.take(), ...(report.observations ?? [])]);
-  if (guarded && gate.halt && report.outcome.type === "answered" && session.isWorking()) {
-    gate.notice("The agent had given an answer, but its background work was still running.");
+  async answerHook(payload: JsonObject): Promise<unknown> {
+    if (!this.#running) throw new BelayError("refused", "No agent is running.");
+    return this.#guard.answer(await this.#running.hook(payload), payload);
   }
-  const unguarded = guarded && !hooks.greeted && report.outcome.type === "answered";
-  return { ending: unguarded ? NO_HOOK : endingOf(live, report, guarded && !hooks.greeted), answer: report.answer };
-}
 
-async function watch({ rt, gate, heartbeat }: Live, child: Child, onBeat: () => void, hooks: Hooks): Promise<void> {
-  const exit = new AbortController();
-  void child.exited.then(() => exit.abort());
-  heartbeat.onBeat = onBeat;
-  await rt.clock.sleep(Number.POSITIVE_INFINITY, AbortSignal.any([exit.signal, gate.closed]));
-  heartbeat.onBeat = () => {};
-  if (hooks.expectsExit()) await heartbeat.uncharged(() => rt.clock.sleep(BOW_OUT_MS, exit.signal));
-}
+  async run(): Promise<AgentResult> {
+    const { rt, mode, writer, tracker, heartbeat } = this.#context;
+    const launch = launchOf(this.#context, this.#spend);
+    let running: RunningAgent;
+    try {
+      running = await agentOf(mode.lane).open(launch);
+    } catch (error) {
+      if (!hasCode(error, "bad_config")) throw error;
+      return { ending: launchFailure(messageOf(error)), answer: null };
+    }
+    this.#running = running;
+    // With no calls to tell its changes apart, a plain program's whole run is one operation.
+    if (!mode.seesCalls) await tracker.hold("program");
 
-function inspect({ job, attempt, gate, heartbeat }: Live, session: Session, hooks: Hooks | null): void {
-  gate.backlog.add(session.poll());
-  hooks?.checkIdle(session.awaitsModel());
-  if (hooks && !hooks.greeted && heartbeat.ranMs > FIRST_HOOK_MS) gate.close(NO_HOOK);
-  const { consultTimeoutMs } = job.policy;
-  if (attempt.turn.cause === "consult" && heartbeat.ranMs > consultTimeoutMs) {
-    gate.close({
-      type: "failed",
-      reason: `The peer gave no advice within ${formatDuration(consultTimeoutMs)}.`,
-      failures: [],
+    const child = await this.#spawn(launch, running);
+    try {
+      announceLaunch(this.#context, running.billing);
+      this.#saveOwnership(child);
+      await this.#waitForEnd(child, running);
+    } finally {
+      const survivors = await heartbeat.uncharged(() => child.finish());
+      if (survivors.length > 0) writer.notice(`These processes could not be stopped: ${survivors.join(", ")}.`);
+    }
+
+    // The agent may have made a `.env` file that no call named, and its last words may quote it.
+    await heartbeat.uncharged(async () => rt.envFiles?.search(rt.env));
+    const report = running.finish(await child.exited);
+    // The last usage is charged after `end`, where it cannot undo an answer that was already given.
+    await writer.pass([{ type: "end" }, ...writer.backlog.take(), ...(report.observations ?? [])]);
+    return this.#resultOf(report, running);
+  }
+
+  #spawn(launch: Launch, running: RunningAgent): Promise<Child> {
+    const { rt, attempt, mode, writer, pathPolicy, scratch, unsandboxed } = this.#context;
+    const { role, lane } = mode;
+    const writable = isReadOnly(role) ? [scratch, ...agentOf(lane).stateFolders(launch.env)] : null;
+    const readLine = outputReader(running, rt.secrets);
+    return rt.launcher.launch({
+      argv: running.argv,
+      env: running.env,
+      stdin: running.stdin,
+      cwd: launch.cwd,
+      marker: attempt.ownership.marker,
+      sandbox: unsandboxed ? null : { pathPolicy, writable, artifacts: role.artifacts ?? [] },
+      onLine: (line, stream) => {
+        this.#guard.observe(readLine(line, stream));
+        if (!this.#guard.hasHooked && running.isWorking()) writer.close(NO_HOOK);
+      },
     });
   }
+
+  /** Not awaited, so that the agent can be stopped while the store is away. Its marker is stored already. */
+  #saveOwnership({ ownership }: Child): void {
+    const { rt, job, attempt, writer } = this.#context;
+    rt.store
+      .write(job, (tx) => updateLiveAttempt(tx, job, attempt.number, { ownership }))
+      .catch((fault) => writer.fail(fault));
+  }
+
+  /** Returns when the agent has exited, or when the attempt must end. */
+  async #waitForEnd(child: Child, running: RunningAgent): Promise<void> {
+    const { rt, writer, heartbeat } = this.#context;
+    const exit = new AbortController();
+    void child.exited.then(() => exit.abort());
+    heartbeat.onBeat = () => this.#checkOn(running);
+    await rt.clock.sleep(Number.POSITIVE_INFINITY, AbortSignal.any([exit.signal, writer.closed]));
+    heartbeat.onBeat = () => {};
+    if (this.#guard.expectsExit()) await heartbeat.uncharged(() => rt.clock.sleep(EXIT_GRACE_MS, exit.signal));
+  }
+
+  /** At each heartbeat: reads new usage, and ends an agent that is idle, unguarded or out of time. */
+  #checkOn(running: RunningAgent): void {
+    const { job, mode, writer, heartbeat } = this.#context;
+    writer.backlog.add(running.poll());
+    if (mode.seesCalls) this.#guard.checkIdle(running.awaitsModel());
+    if (this.#lacksFirstHook() && heartbeat.ranMs > FIRST_HOOK_MS) writer.close(NO_HOOK);
+    const { consultTimeoutMs } = job.policy;
+    if (mode.purpose === "consult" && heartbeat.ranMs > consultTimeoutMs) {
+      const reason = `The peer gave no advice within ${formatDuration(consultTimeoutMs)}.`;
+      writer.close({ type: "failed", reason, failures: [] });
+    }
+  }
+
+  #lacksFirstHook(): boolean {
+    return this.#context.mode.seesCalls && !this.#guard.hasHooked;
+  }
+
+  #resultOf(report: Report, running: RunningAgent): AgentResult {
+    const { mode, writer } = this.#context;
+    const { answer } = report;
+    const hasAnswered = report.outcome.type === "answered";
+    if (mode.seesCalls && writer.halt && hasAnswered && running.isWorking())
+      writer.notice("The agent had given an answer, but its background work was still running.");
+    // An answer from a run that Belay never guarded is not accepted.
+    if (hasAnswered && this.#lacksFirstHook()) return { ending: NO_HOOK, answer };
+    return { ending: endingOf(this.#context, report, this.#lacksFirstHook()), answer };
+  }
 }
 
-/** `silent` is an agent that ended before its first hook. */
-export function endingOf({ rt, job }: Live, { outcome }: Report, silent = false): Ending {
-  if (outcome.type === "answered") return outcome;
-  if (outcome.type === "failed") {
-    const { redact } = rt.secrets;
-    const stderrEnd = clipStart(redact(outcome.stderr ?? ""), SHOWN_STDERR_CHARS);
-    const reason = oneLine(`${redact(outcome.reason)} ${stderrEnd}`, MAX_REASON_CHARS);
-    if (!outcome.fault) return { type: "failed", reason, failures: [] };
-    const classified = classifyNow(rt, outcome.fault);
-    const timedOut = classified.class === "timeout" && job.policy.lane.hooks;
-    const ofLane = silent || timedOut || blamesProvider(outcome.fault, classified.class);
-    return failedWith([{ of: "agent", ofLane, ...classified, fromTool: false, summary: reason, output: "" }]);
-  }
-  const limit = job.policy.budget.limits[outcome.meter];
-  const amount = limit === undefined ? "" : ` of ${formatAmount(outcome.meter, limit)}`;
+/** What an agent's adapter is told, to build its command line from. */
+function launchOf(
+  { rt, job, attempt, mode, env, scratch, unsandboxed, endpoint }: AttemptContext,
+  spend: Spend,
+): Launch {
+  const { lane, role } = mode;
+  const { message } = attempt.why;
+  const cwd = lane.cwd ?? job.workspace;
+  // An agent counts at list prices, so it is not told of a limit that goes by the person's own.
+  const costLimit = job.policy.prices.length > 0 ? undefined : job.policy.budget.limits.cost;
   return {
-    type: "stopped",
-    stop: {
-      signal: outcome.meter,
-      reason: `The ${outcome.meter} budget${amount} is spent, by the agent's own estimate.`,
-    },
+    lane,
+    cwd,
+    env: { ...laneEnv(env, lane, rt.env), PWD: cwd },
+    scratch,
+    sandboxed: !unsandboxed,
+    // An agent's own read-only mode would make no exception for an artifact.
+    readOnly: isReadOnly(role) && !role.artifacts?.length,
+    endpoint,
+    prompt: mode.purpose === "consult" ? withMessage(job.prompt, message) : job.prompt,
+    brief: renderBrief(job, attempt.why),
+    briefFile: viewFile(job, "brief.md"),
+    message,
+    conversation: attempt.conversation,
+    costLeftUsd: costLimit === undefined ? null : costLimit - spend.costUsd,
   };
 }
 
-/** Gives the function that takes each line of an agent's output to its adapter, before anything has cut it. */
-export function outputReader(session: Session, secrets: Secrets): (line: string, stream: Stream) => Observation[] {
+/** Gives the function that takes each line of the agent's output to its adapter, redacted before anything cuts it. */
+function outputReader(running: RunningAgent, secrets: Secrets): (line: string, stream: Stream) => Observation[] {
   const keys = { stdout: new KeyLineFilter(), stderr: new KeyLineFilter() };
   return (line, stream) => {
     // An adapter keeps only the end of stderr.
-    if (stream === "stderr") return session.line(secrets.redactAnswer(keys.stderr.pass(line)), stream);
+    if (stream === "stderr") return running.line(secrets.redactAnswer(keys.stderr.pass(line)), stream);
     // Stdout may be a protocol, or an answer that is yet to be verified, so the adapter must get it unchanged.
-    return session
+    return running
       .line(line, stream)
       .map((each) => (each.type === "output" ? { ...each, text: keys.stdout.pass(each.text) } : each));
   };

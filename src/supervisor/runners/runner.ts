@@ -1,68 +1,85 @@
-import type { Launch } from "../../agents/agent.ts";
-import { renderBrief, withMessage } from "../../core/brief.ts";
-import { laneFor } from "../../core/job.ts";
+// What the ways to run an agent have in common.
+import type { Report } from "../../agents/agent.ts";
+import { formatAmount } from "../../core/budget.ts";
+import { blamesProvider } from "../../core/failures/classify.ts";
+import { type Ending, failedWith } from "../../core/job.ts";
+import type { JsonObject } from "../../core/json.ts";
 import { laneVariables, requireReferences } from "../../core/lane-env.ts";
 import type { Env } from "../../core/machine.ts";
 import type { Lane } from "../../core/policy.ts";
-import { isReadOnly } from "../../core/roles.ts";
-import type { Spend } from "../../core/spend.ts";
-import type { Live } from "../guard/context.ts";
-import { viewFile } from "../jobs/record.ts";
+import { clipStart, oneLine } from "../../core/text.ts";
+import { classifyNow } from "../classify.ts";
+import type { AttemptContext } from "../guard/context.ts";
 
-/** What an agent's folder is told, to build its command line from. */
-export function launchOf(
-  { rt, job, attempt, env, scratch, role, unsandboxed, endpoint }: Live,
-  lane: Lane,
-  spend: Spend,
-): Launch {
-  const { cost } = job.policy.budget.limits;
-  const { cause, message } = attempt.turn;
-  const cwd = lane.cwd ?? job.workspace;
-  return {
-    lane,
-    cwd,
-    env: { ...laneEnv(env, lane, rt.env), PWD: cwd },
-    scratch,
-    sandboxed: !unsandboxed,
-    // An agent's own read-only mode would make no exception for an artifact.
-    readOnly: isReadOnly(role) && !role.artifacts?.length,
-    endpoint,
-    prompt: cause === "consult" ? withMessage(job.prompt, message) : job.prompt,
-    brief: renderBrief(job, attempt.turn),
-    briefFile: viewFile(job, "brief.md"),
-    message,
-    conversation: attempt.conversation,
-    // An agent counts at list prices, so it is not told of a limit that goes by the person's own.
-    costLeftUsd: cost === undefined || job.policy.prices?.length ? null : cost - spend.costUsd,
-  };
+const MAX_REASON_CHARS = 2000;
+const SHOWN_STDERR_CHARS = 500;
+
+/** An agent that was told to stop gets this long to save its conversation and leave. */
+export const EXIT_GRACE_MS = 1000;
+
+/** Runs the agent of one attempt, in one of the ways that `RunMode` names. */
+export interface Runner {
+  /** Runs the agent until it has answered or must stop. It does not run the checks. */
+  run(): Promise<AgentResult>;
+  /** Answers what the agent posts to the attempt's server. */
+  answerHook(payload: JsonObject): Promise<unknown>;
+}
+
+export interface AgentResult {
+  ending: Ending;
+  answer: string | null;
+}
+
+/** Records the attempt's first line, which names its limits. `billing` is the account that pays. */
+export function announceLaunch(
+  { job, attempt, mode, writer, unsandboxed }: AttemptContext,
+  billing: string | null,
+): void {
+  const { limits } = job.policy.budget;
+  writer.backlog.open([
+    {
+      type: "agent.launched",
+      attempt: attempt.ordinal,
+      cause: attempt.why.cause,
+      lane: mode.lane.name,
+      limits: mode.seesCalls ? limits : { time: limits.time },
+      billing,
+      role: mode.role.name,
+      sandboxed: !unsandboxed,
+      unsandboxed_because: unsandboxed,
+    },
+  ]);
+  void writer.pass([]);
+}
+
+/** Turns what an agent's adapter reports into the attempt's ending. `neverHooked` is an agent that died as it started. */
+export function endingOf({ rt, job, mode }: AttemptContext, { outcome }: Report, neverHooked = false): Ending {
+  if (outcome.type === "answered") return outcome;
+  if (outcome.type === "over_budget") {
+    const { meter } = outcome;
+    const limit = job.policy.budget.limits[meter];
+    const amount = limit === undefined ? "" : ` of ${formatAmount(meter, limit)}`;
+    const reason = `The ${meter} budget${amount} is spent, by the agent's own estimate.`;
+    return { type: "stopped", stop: { signal: meter, reason } };
+  }
+  const { redact } = rt.secrets;
+  const stderrEnd = clipStart(redact(outcome.stderr ?? ""), SHOWN_STDERR_CHARS);
+  const reason = oneLine(`${redact(outcome.reason)} ${stderrEnd}`, MAX_REASON_CHARS);
+  if (!outcome.fault) return { type: "failed", reason, failures: [] };
+  const classified = classifyNow(rt, outcome.fault);
+  // A plain program's timeout is about its own task. An agent's is about its provider.
+  const providerTimedOut = classified.class === "timeout" && mode.seesCalls;
+  const ofLane = neverHooked || providerTimedOut || blamesProvider(outcome.fault, classified.class);
+  return failedWith([{ of: "agent", ofLane, ...classified, fromTool: false, summary: reason, output: "" }]);
 }
 
 /** Adds the lane's `env` to what its agent inherits. References are filled in from `own`, where nothing is hidden. */
 export function laneEnv(inherited: Env, lane: Lane, own: Env): Env {
   requireReferences(lane, own);
   const env: Env = { ...inherited, ...laneVariables(lane, own) };
+  const usesProxy = Object.keys(env).some((name) => /^(https?|all)_proxy$/i.test(name) && env[name]);
+  if (!usesProxy) return env;
   // Hooks must reach this machine's loopback, not a proxy's.
-  const proxied = Object.keys(env).some((name) => /^(https?|all)_proxy$/i.test(name) && env[name]);
   const direct = [env.no_proxy ?? env.NO_PROXY, "127.0.0.1"].filter(Boolean).join(",");
-  return proxied ? { ...env, no_proxy: direct, NO_PROXY: direct } : env;
-}
-
-/** The attempt's first line, which names its limits. */
-export function announceLaunch({ job, attempt, gate, role, unsandboxed }: Live, billing: string | null): void {
-  const lane = laneFor(job.policy, attempt.turn);
-  const { limits } = job.policy.budget;
-  gate.backlog.open([
-    {
-      type: "agent.launched",
-      attempt: attempt.ordinal,
-      cause: attempt.turn.cause,
-      lane: lane.name,
-      limits: lane.hooks ? limits : { time: limits.time },
-      billing,
-      role: role.name,
-      sandboxed: !unsandboxed,
-      unsandboxed_because: unsandboxed,
-    },
-  ]);
-  void gate.pass([]);
+  return { ...env, no_proxy: direct, NO_PROXY: direct };
 }

@@ -5,9 +5,9 @@ import { BelayError, type ErrorCode, messageOf } from "../../core/errors.ts";
 import { objectOf } from "../../core/json.ts";
 import type { Endpoint } from "../../host/loopback.ts";
 import { EFFECTS_PATH, type EffectPort, type Move } from "../effects/port.ts";
-import type { Desk } from "./job-service.ts";
+import type { JobService } from "./job-service.ts";
 
-export const DESK_PATH = "/v1/jobs";
+export const JOB_SERVICE_PATH = "/v1/jobs";
 /** Answers any holder of the token, which shows that the attempt is still served. */
 export const PING_PATH = "/v1/ping";
 
@@ -37,11 +37,11 @@ export function isServed(endpoint: Endpoint): Promise<boolean> {
   );
 }
 
-export function remoteDesk(endpoint: Endpoint): Desk {
+export function remoteJobService(endpoint: Endpoint): JobService {
   const ask =
-    <Verb extends keyof Desk>(verb: Verb) =>
+    <Verb extends keyof JobService>(verb: Verb) =>
     (argument: unknown) =>
-      askSupervisor(endpoint, DESK_PATH, { verb, argument }) as ReturnType<Desk[Verb]>;
+      askSupervisor(endpoint, JOB_SERVICE_PATH, { verb, argument }) as ReturnType<JobService[Verb]>;
   return {
     submit: ask("submit"),
     show: ask("show"),

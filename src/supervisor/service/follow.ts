@@ -2,20 +2,20 @@ import type { AuditEntry } from "../../core/audit/chain.ts";
 import type { Clock } from "../../core/clock.ts";
 import { hasEnded } from "../../core/job.ts";
 import type { JobRecord } from "../jobs/record.ts";
-import { type Desk, LOG_PAGE } from "./job-service.ts";
+import { type JobService, LOG_PAGE } from "./job-service.ts";
 
 const POLL_MS = 200;
 
 /** Hands over the job's entries so far and, when following, those to come until nothing will add to them. */
 export async function readLog(
-  desk: Desk,
+  service: JobService,
   clock: Clock,
   name: string,
   follow: boolean,
   onEntry: (entry: AuditEntry) => Promise<void>,
 ): Promise<JobRecord> {
   for (let page = { name, seq: 0 }; ; ) {
-    const { entries, record } = await desk.log(page);
+    const { entries, record } = await service.log(page);
     for (const entry of entries) await onEntry(entry);
     page = { name: record.id, seq: entries.at(-1)?.seq ?? page.seq };
     if (entries.length > 0 && (follow || entries.length === LOG_PAGE)) continue;
@@ -26,18 +26,18 @@ export async function readLog(
 
 /** Returns when the job has ended or needs a person. `onLook` sees it meanwhile, and says whether to wait on. */
 export async function waitFor(
-  desk: Desk,
+  service: JobService,
   clock: Clock,
   name: string,
   onLook: (record: JobRecord) => boolean | Promise<boolean>,
   signal?: AbortSignal,
 ): Promise<JobRecord> {
-  let record = await desk.peek(name);
-  for (; goesOn(record) && (await onLook(record)); record = await desk.show(record.id)) {
+  let record = await service.peek(name);
+  for (; goesOn(record) && (await onLook(record)); record = await service.show(record.id)) {
     await clock.sleep(POLL_MS, signal);
     signal?.throwIfAborted();
   }
-  return desk.collect(record.id);
+  return service.collect(record.id);
 }
 
 function goesOn({ state, needs_person }: JobRecord): boolean {

@@ -6,10 +6,10 @@ import { readEntries } from "../../store/audit.ts";
 import { jobsActiveSince, listJobs } from "../../store/jobs.ts";
 import { requireJob, resolveJob, treeOf } from "../find-job.ts";
 import { type JobRecord, readRecord, recordOf, recordsOf } from "../jobs/record.ts";
-import type { Order, Origin } from "../jobs/request.ts";
+import type { JobRequest, Origin } from "../jobs/request.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Diff } from "../workspace/diff.ts";
-import { subjectOf } from "../workspace/timeline.ts";
+import { snapshotOwnerOf } from "../workspace/timeline.ts";
 
 export interface Listing {
   limit: number;
@@ -18,8 +18,8 @@ export interface Listing {
 }
 
 /** What a person, or a job for its children, can ask about jobs. A name is an id, the start of one, or `last`. */
-export interface Desk {
-  submit(order: Order): Promise<{ record: JobRecord; isNew: boolean; notes: string[] }>;
+export interface JobService {
+  submit(request: JobRequest): Promise<{ record: JobRecord; isNew: boolean; notes: string[] }>;
   show(name: string): Promise<JobRecord>;
   /** The same, for a job to wait for, which a job cannot do for itself. */
   peek(name: string): Promise<JobRecord>;
@@ -33,7 +33,7 @@ export interface Desk {
   cancel(name: string): Promise<JobRecord>;
 }
 
-interface DeskPlace {
+interface JobServiceScope {
   project: string;
   /** Read only for a submission, so that jobs can be watched and cancelled while the settings are broken. */
   config(): Promise<Config>;
@@ -44,8 +44,8 @@ interface DeskPlace {
 
 export const LOG_PAGE = 500;
 
-export function openDesk(rt: Runtime, place: DeskPlace): Desk {
-  const { project, parent } = place;
+export function openJobService(rt: Runtime, scope: JobServiceScope): JobService {
+  const { project, parent } = scope;
   const find = (name: string): Promise<JobKey> =>
     parent ? resolveWithin(rt, parent.job, name) : resolveJob(rt, project, name);
   async function findOther(name: string): Promise<JobKey> {
@@ -54,14 +54,17 @@ export function openDesk(rt: Runtime, place: DeskPlace): Desk {
     throw new BelayError("refused", `Job ${key.id} is this job. Name one of its children.`);
   }
   const publish = async (key: JobKey): Promise<JobRecord> =>
-    (await import("../jobs/views.ts")).publishViews(rt, key, place);
+    (await import("../jobs/views.ts")).publishViews(rt, key, scope);
 
   return {
-    async submit(order) {
-      const after = order.after === undefined ? undefined : (await findOther(order.after)).id;
-      const origin = { project, parent, config: await place.config() };
-      const { job, ...placed } = await (await import("../jobs/request.ts")).placeOrder(rt, origin, { ...order, after });
-      return { ...placed, record: await publish(job) };
+    async submit(request) {
+      const after = request.after === undefined ? undefined : (await findOther(request.after)).id;
+      const origin = { project, parent, config: await scope.config() };
+      const { job, ...submitted } = await (await import("../jobs/request.ts")).submitRequest(rt, origin, {
+        ...request,
+        after,
+      });
+      return { ...submitted, record: await publish(job) };
     },
     show: async (name) => readRecord(rt, await find(name)),
     peek: async (name) => readRecord(rt, await findOther(name)),
@@ -88,19 +91,19 @@ export function openDesk(rt: Runtime, place: DeskPlace): Desk {
       const key = await find(name);
       return (await import("../workspace/diff.ts")).diffOf(
         rt,
-        subjectOf(await rt.store.read((tx) => requireJob(tx, key))),
+        snapshotOwnerOf(await rt.store.read((tx) => requireJob(tx, key))),
       );
     },
-    cancel: async (name) => (await import("../jobs/cancel.ts")).cancelJob(rt, await findOther(name), place),
+    cancel: async (name) => (await import("../jobs/cancel.ts")).cancelJob(rt, await findOther(name), scope),
   };
 }
 
 async function resolveWithin(rt: Runtime, parent: Job, name: string): Promise<JobKey> {
-  const family = await rt.store.read((tx) => treeOf(tx, parent));
+  const tree = await rt.store.read((tx) => treeOf(tx, parent));
   const [found, another] =
     name === "last"
-      ? [family.findLast(({ ancestors }) => ancestors[0] === parent.id) ?? parent]
-      : family.filter(({ id }) => name !== "" && id.startsWith(name.toLowerCase()));
+      ? [tree.findLast(({ ancestors }) => ancestors[0] === parent.id) ?? parent]
+      : tree.filter(({ id }) => name !== "" && id.startsWith(name.toLowerCase()));
   if (found && !another) return found;
   throw new BelayError(
     "refused",

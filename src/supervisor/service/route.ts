@@ -4,17 +4,18 @@ import type { JsonObject } from "../../core/json.ts";
 import { refuseTooDeep } from "../../core/json-depth.ts";
 import { below } from "../../core/paths.ts";
 import { ON_ASK, SANDBOX_MODES } from "../../core/policy.ts";
+import { isWork } from "../../core/run-mode.ts";
 import { realPath } from "../../host/real-path.ts";
 import { configAtRef, configOf } from "../config.ts";
-import type { Begun } from "../jobs/begin.ts";
+import type { BegunAttempt } from "../jobs/begin.ts";
 import type { Watcher } from "../jobs/watcher.ts";
 import type { Runtime } from "../runtime.ts";
-import { openDesk } from "./job-service.ts";
+import { openJobService } from "./job-service.ts";
 
 const text = z.string().min(1);
 const amount = z.number().positive().optional();
 
-const order = z.object({
+const jobRequest = z.object({
   target: z.union([z.object({ lane: text }), z.object({ program: z.array(z.string()).min(1), cwd: text })]),
   limits: z.object({ tokens: amount, time: amount, cost: amount }),
   idleMs: amount,
@@ -37,16 +38,16 @@ const order = z.object({
 });
 
 const request = z.union([
-  z.object({ verb: z.literal("submit"), argument: order }),
+  z.object({ verb: z.literal("submit"), argument: jobRequest }),
   z.object({ verb: z.enum(["show", "peek", "collect", "diff", "cancel"]), argument: z.string() }),
   z.object({ verb: z.literal("list"), argument: z.object({ limit: z.int().positive() }) }),
   z.object({ verb: z.literal("log"), argument: z.object({ name: z.string(), seq: z.int().nonnegative() }) }),
 ]);
 
 /** Serves the desk to the processes of one attempt. */
-export async function serveDesk(
+export async function serveJobService(
   rt: Runtime,
-  { job, attempt }: Begun,
+  { job, attempt }: BegunAttempt,
   watcher: Watcher,
   body: JsonObject,
 ): Promise<unknown> {
@@ -54,7 +55,7 @@ export async function serveDesk(
   const { data } = request.safeParse(body);
   if (!data) throw new BelayError("bad_input", "This is no request about jobs. Use the `belay` command.");
   const { root, ref } = job.policy.source;
-  const desk = openDesk(rt, {
+  const service = openJobService(rt, {
     project: job.project,
     parent: { job, attempt: attempt.number },
     config: async () => (ref === null ? configOf(root) : configAtRef(root, ref, rt.env)),
@@ -62,20 +63,20 @@ export async function serveDesk(
   });
   switch (data.verb) {
     case "submit": {
-      if (attempt.turn.cause === "consult")
+      if (!isWork(attempt))
         throw new BelayError("refused", "A consulted peer cannot delegate. Give your advice as your answer.");
       const { target } = data.argument;
       const inside =
         "cwd" in target && below(job.workspace, realPath(target.cwd)) === null
           ? { ...target, cwd: job.workspace }
           : target;
-      return desk.submit({ ...data.argument, target: inside });
+      return service.submit({ ...data.argument, target: inside });
     }
     case "list":
-      return desk.list(data.argument);
+      return service.list(data.argument);
     case "log":
-      return desk.log(data.argument);
+      return service.log(data.argument);
     default:
-      return desk[data.verb](data.argument);
+      return service[data.verb](data.argument);
   }
 }

@@ -1,20 +1,21 @@
 import { type Hold, hold } from "../../core/admission.ts";
-import { inTraffic } from "../../core/admit.ts";
+import { admitAmongOthers } from "../../core/admit.ts";
 import type { Job } from "../../core/job.ts";
+import { runModeOf } from "../../core/run-mode.ts";
 import { descendantsOf, pageOfQueue } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
 import { requireJob } from "../find-job.ts";
-import { TrafficReader } from "../jobs/queue-state.ts";
+import { QueueStateReader } from "../jobs/queue-state.ts";
 import { isNews } from "../jobs/turn-away.ts";
 import type { Runtime } from "../runtime.ts";
-import type { Station } from "./fleet-member.ts";
+import type { FleetMember } from "./fleet-member.ts";
 
 /** A pass often ends at the first job that it reads, so pages start small. */
 const FIRST_PAGE_JOBS = 8;
 const MAX_PAGE_JOBS = 128;
 
 /** The jobs that one process takes on. */
-export interface Shift {
+export interface DispatchScope {
   project: string;
   /** Only this job and its descendants. Null: every job that no foreground command attends. */
   tree: string | null;
@@ -22,7 +23,7 @@ export interface Shift {
   once: boolean;
   scheduler?: { fireDue(): Promise<void> };
   /** For a worker of a fleet. */
-  station?: Station | undefined;
+  fleetMember?: FleetMember | undefined;
 }
 
 interface Candidate {
@@ -37,7 +38,7 @@ interface Candidate {
 /** The shift's queued jobs that are `wanted`, oldest first. Once a lane is full, the rest of its queue is not read. */
 export async function* candidates(
   rt: Runtime,
-  { project, tree, station }: Shift,
+  { project, tree, fleetMember }: DispatchScope,
   wanted: (job: Job) => boolean,
 ): AsyncGenerator<Candidate> {
   if (tree !== null) {
@@ -55,12 +56,9 @@ export async function* candidates(
   for (let after = 0, limit = FIRST_PAGE_JOBS, more = true; more; limit = Math.min(limit * 2, MAX_PAGE_JOBS)) {
     const page = await rt.store.read(async (tx) => {
       const { jobs, last } = await pageOfQueue(tx, project, { after, limit, except: [...full] });
-      const unattended = jobs.filter(
-        ({ attendant, policy }) => !policy.lane.inProcess && (!attendant || rt.launcher.isAlive(attendant) === false),
-      );
       const here: Job[] = [];
-      for (const job of unattended.filter(wanted)) {
-        const local = station ? await station.localise(tx, job) : job;
+      for (const job of jobs.filter((each) => isForWorkers(rt, each) && wanted(each))) {
+        const local = fleetMember ? await fleetMember.localise(tx, job) : job;
         if (local) here.push(local);
       }
       return { found: await withHolds(rt, tx, here), last, more: jobs.length === limit };
@@ -74,22 +72,28 @@ export async function* candidates(
 }
 
 async function withHolds(rt: Runtime, tx: Tx, jobs: readonly Job[]): Promise<Candidate[]> {
-  const traffic = new TrafficReader(rt, tx);
+  const queue = new QueueStateReader(rt, tx);
   const found: Candidate[] = [];
   const starting: Job[] = [];
   for (const job of jobs) {
     if (job.status.state !== "queued") continue;
-    const around = await traffic.around(job);
-    const admission = inTraffic(job, job.status.turn, { ...around, running: [...around.running, ...starting] });
+    const around = await queue.around(job);
+    const admission = admitAmongOthers(job, job.status.why, { ...around, running: [...around.running, ...starting] });
     // More is asked of these as they start: whether the session is free, and where the files are.
     const isExpected = admission.type === "start" && !job.session && !job.after && job.host === rt.host;
     if (isExpected)
       starting.push({
         ...job,
         policy: { ...job.policy, lane: admission.lane },
-        status: { state: "running", cause: admission.turn.cause },
+        status: { state: "running", cause: admission.why.cause },
       });
     found.push({ job, isExpected, hold: admission.type === "hold" && !isNews(job, admission) ? admission : null });
   }
   return found;
+}
+
+/** A library loop needs its own program, and a job that a living command follows is that command's to run. */
+function isForWorkers(rt: Runtime, job: Job): boolean {
+  if (runModeOf(job).kind === "library") return false;
+  return !job.foregroundProcess || rt.launcher.isAlive(job.foregroundProcess) === false;
 }

@@ -1,40 +1,41 @@
 import { type Hold, hold, type Refusal, refusal } from "../../core/admission.ts";
 import { messageOf } from "../../core/errors.ts";
 import { hasStarted } from "../../core/fleet.ts";
-import { type Job, sessionFor } from "../../core/job.ts";
+import type { Job } from "../../core/job.ts";
+import { currentRunMode } from "../../core/run-mode.ts";
 import { updateJob } from "../../store/jobs.ts";
 import { deleteOperations } from "../../store/operations.ts";
 import type { Tx } from "../../store/tables.ts";
-import { record } from "../audit/write.ts";
+import { writeAudit } from "../audit/write.ts";
 import { requireJob } from "../find-job.ts";
-import { type Begun, beginAttempt } from "../jobs/begin.ts";
+import { type BegunAttempt, beginAttempt } from "../jobs/begin.ts";
 import { readNeeds } from "../jobs/fleet-workers.ts";
-import { isNews, turnAway } from "../jobs/turn-away.ts";
+import { holdOrRefuse, isNews } from "../jobs/turn-away.ts";
 import { publishViews } from "../jobs/views.ts";
 import { wakeWorker } from "../jobs/wake.ts";
 import type { Watcher } from "../jobs/watcher.ts";
 import type { Runtime } from "../runtime.ts";
 import type { SessionWatch } from "../workspace/tmux-watch.ts";
-import type { Station } from "./fleet-member.ts";
+import type { FleetMember } from "./fleet-member.ts";
 
 /** Puts queued jobs to `admit`, carries out its answer, and tells the watcher of each new wait. */
-export class Starter {
+export class JobClaimer {
   readonly #rt: Runtime;
   readonly #watcher: Watcher;
-  readonly #station: Station | undefined;
+  readonly #fleetMember: FleetMember | undefined;
   readonly #told = new Map<string, string>();
   readonly #sessions = new Map<string, SessionWatch>();
 
-  constructor(rt: Runtime, watcher: Watcher, station?: Station) {
-    this.#station = station;
+  constructor(rt: Runtime, watcher: Watcher, fleetMember?: FleetMember) {
+    this.#fleetMember = fleetMember;
     this.#rt = rt;
     this.#watcher = watcher;
   }
 
   /** Null if the job has left the queue without starting, or is no longer this host's to take. */
-  async start(job: Job, known: Hold | null): Promise<Begun | Hold | null> {
+  async start(job: Job, known: Hold | null): Promise<BegunAttempt | Hold | null> {
     const outcome = known ?? (await this.#attempt(job));
-    this.#station?.saw(job.id, outcome?.type === "hold" ? outcome : null);
+    this.#fleetMember?.saw(job.id, outcome?.type === "hold" ? outcome : null);
     if (outcome?.type === "hold") {
       // While a probe runs past its lease, the time to wait for is always now.
       const news = `${outcome.waitsFor} ${(outcome.untilMs ?? 0) > this.#rt.clock.nowMs() && outcome.untilMs}`;
@@ -49,25 +50,26 @@ export class Starter {
 
   /** Forgets the jobs that other processes have taken from the queue. */
   keepOnly(queued: ReadonlySet<string>): void {
-    this.#station?.keepOnly(queued);
+    this.#fleetMember?.keepOnly(queued);
     for (const notes of [this.#told, this.#sessions])
       for (const id of notes.keys()) if (!queued.has(id)) notes.delete(id);
   }
 
-  async #attempt(key: Job): Promise<Begun | Hold | null> {
+  async #attempt(key: Job): Promise<BegunAttempt | Hold | null> {
     const rt = this.#rt;
     const session = await this.#lookAtSession(key);
     const outcome = await rt.store.write(key, async (tx) => {
       const stored = await requireJob(tx, key);
       if (stored.status.state !== "queued") return null;
-      const job = this.#station ? await this.#station.localise(tx, stored) : stored;
+      const job = this.#fleetMember ? await this.#fleetMember.localise(tx, stored) : stored;
       if (!job) return null;
-      const elsewhere = rt.store.fleet && !this.#station && (await leaveToItsHost(rt, tx, job));
+      const elsewhere = rt.store.fleet && !this.#fleetMember && (await leaveToItsHost(rt, tx, job));
       if (elsewhere) return elsewhere;
       // A worker that takes a job from a command which has died makes it its own.
-      const attendant = job.attendant && rt.launcher.isAlive(job.attendant) !== false ? job.attendant : null;
-      const begun = await beginAttempt(rt, tx, { ...job, attendant }, session);
-      if (begun.type !== "begun") await turnAway(rt, tx, stored, begun);
+      const foregroundProcess =
+        job.foregroundProcess && rt.launcher.isAlive(job.foregroundProcess) !== false ? job.foregroundProcess : null;
+      const begun = await beginAttempt(rt, tx, { ...job, foregroundProcess }, session);
+      if (begun.type !== "begun") await holdOrRefuse(rt, tx, stored, begun);
       else if (job.host !== stored.host) await noteMove(rt, tx, stored);
       return begun;
     });
@@ -78,14 +80,15 @@ export class Starter {
   }
 
   async #lookAtSession(job: Job): Promise<Hold | Refusal | null> {
-    const session = job.status.state === "queued" && sessionFor(job, job.status.turn);
-    if (!session) return null;
+    const mode = currentRunMode(job);
+    if (job.status.state !== "queued" || mode.kind !== "tmux") return null;
+    const { session } = mode;
     const watch =
       this.#sessions.get(job.id) ??
       new (await import("../workspace/tmux-watch.ts")).SessionWatch(this.#rt, job, session);
     this.#sessions.set(job.id, watch);
     return watch.look().then(
-      (sight) => watch.obstacle(sight),
+      (view) => watch.obstacle(view),
       (error) => refusal(messageOf(error)),
     );
   }
@@ -94,16 +97,16 @@ export class Starter {
 /** Its snapshots stay behind, so nothing that it did there can be rolled back from here. */
 async function noteMove(rt: Runtime, tx: Tx, job: Job): Promise<void> {
   if (hasStarted(job)) await deleteOperations(tx, job);
-  await record(rt, tx, job, [{ type: "job.moved", from: job.host, to: rt.host }]);
+  await writeAudit(rt, tx, job, [{ type: "job.moved", from: job.host, to: rt.host }]);
 }
 
 /** A foreground command may be typed on another host than has the job's files. It then only waits for a worker. */
 async function leaveToItsHost(rt: Runtime, tx: Tx, job: Job): Promise<Hold | null> {
   const host = job.host === rt.host && job.after ? (await readNeeds(rt, tx, job, [])).host : job.host;
   if ((host ?? rt.host) === rt.host) return null;
-  if (job.attendant) {
-    await updateJob(tx, { ...job, attendant: null });
-    await wakeWorker(rt, tx, { ...job, attendant: null });
+  if (job.foregroundProcess) {
+    await updateJob(tx, { ...job, foregroundProcess: null });
+    await wakeWorker(rt, tx, { ...job, foregroundProcess: null });
   }
   return hold("host", `a worker on host ${host}, where its files are`);
 }

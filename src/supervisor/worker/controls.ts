@@ -1,8 +1,9 @@
-import type { Ask, Live } from "../guard/context.ts";
+import type { Ask } from "../guard/context.ts";
 import type { Watcher } from "../jobs/watcher.ts";
+import type { Loop } from "../runners/library.ts";
 
 /** What a door passes to a use case that runs agents. Aborting `signal` cancels the jobs. */
-export interface Foreground {
+export interface RunControls {
   watcher: Watcher;
   signal: AbortSignal;
   /** Leave a job in the queue, and return, if it is held for a breaker or a daily cap. */
@@ -12,5 +13,5 @@ export interface Foreground {
   /** Stop the agents now, and leave their jobs for another process to take up. */
   interrupt?: AbortSignal | undefined;
   ask?: Ask | undefined;
-  loop?: Live["loop"];
+  loop?: Loop | undefined;
 }

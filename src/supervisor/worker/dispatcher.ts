@@ -2,13 +2,13 @@ import { setMaxListeners } from "node:events";
 import type { Hold } from "../../core/admission.ts";
 import { hasCode, messageOf } from "../../core/errors.ts";
 import type { Job } from "../../core/job.ts";
-import type { Begun } from "../jobs/begin.ts";
+import type { BegunAttempt } from "../jobs/begin.ts";
 import { cancelJob } from "../jobs/cancel.ts";
 import type { Runtime } from "../runtime.ts";
-import { candidates, type Shift } from "./candidates.ts";
-import { Starter } from "./claimer.ts";
-import type { Foreground } from "./controls.ts";
-import { drive } from "./drive.ts";
+import { candidates, type DispatchScope } from "./candidates.ts";
+import { JobClaimer } from "./claimer.ts";
+import type { RunControls } from "./controls.ts";
+import { runAttempts } from "./run-attempt.ts";
 import { Upkeep } from "./upkeep.ts";
 
 const POLL_MS = 200;
@@ -19,10 +19,10 @@ const SCAN_SHARE = 0.2;
 /** Starts queued jobs as they are admitted, and runs them side by side. A worker is one, and so is `belay run`. */
 export class Dispatcher {
   readonly #rt: Runtime;
-  readonly #shift: Shift;
-  readonly #foreground: Foreground;
+  readonly #scope: DispatchScope;
+  readonly #controls: RunControls;
   readonly #upkeep: Upkeep;
-  readonly #starter: Starter;
+  readonly #claimer: JobClaimer;
   readonly #running = new Set<string>();
   /** Aborted by the first fault of a foreground command, which stops its other agents. */
   readonly #failure = new AbortController();
@@ -31,23 +31,23 @@ export class Dispatcher {
   #wake = new AbortController();
   #cancelling: Promise<unknown> | null = null;
 
-  constructor(rt: Runtime, shift: Shift, foreground: Foreground) {
-    const interrupt = AbortSignal.any([this.#failure.signal, ...(foreground.interrupt ? [foreground.interrupt] : [])]);
-    const leaving = AbortSignal.any([interrupt, ...(foreground.leaving ? [foreground.leaving] : [])]);
+  constructor(rt: Runtime, scope: DispatchScope, controls: RunControls) {
+    const interrupt = AbortSignal.any([this.#failure.signal, ...(controls.interrupt ? [controls.interrupt] : [])]);
+    const leaving = AbortSignal.any([interrupt, ...(controls.leaving ? [controls.leaving] : [])]);
     // Each attempt listens to these.
-    setMaxListeners(0, interrupt, foreground.signal);
-    const { station } = shift;
-    this.#rt = station ? { ...rt, crew: () => station.crew } : rt;
-    this.#shift = shift;
-    this.#foreground = { ...foreground, interrupt, leaving };
-    this.#upkeep = new Upkeep(this.#rt, shift, foreground.watcher);
-    this.#starter = new Starter(this.#rt, foreground.watcher, station);
+    setMaxListeners(0, interrupt, controls.signal);
+    const { fleetMember } = scope;
+    this.#rt = fleetMember ? { ...rt, fleetView: () => fleetMember.fleetView } : rt;
+    this.#scope = scope;
+    this.#controls = { ...controls, interrupt, leaving };
+    this.#upkeep = new Upkeep(this.#rt, scope, controls.watcher);
+    this.#claimer = new JobClaimer(this.#rt, controls.watcher, fleetMember);
   }
 
   /** `leftHeld` is whether a job that a breaker or a daily cap holds was still queued at the end. */
   async run(): Promise<{ leftHeld: boolean }> {
     const { clock } = this.#rt;
-    for (const signal of [this.#foreground.leaving, this.#foreground.interrupt])
+    for (const signal of [this.#controls.leaving, this.#controls.interrupt])
       signal?.addEventListener("abort", () => this.#onLeaving());
     try {
       for (;;) {
@@ -56,16 +56,16 @@ export class Dispatcher {
         const wasBusy = this.#running.size > 0;
         const pending = await this.#pass().catch((fault) => this.#fail(fault));
         const isBusy = wasBusy || this.#running.size > 0;
-        if (!isBusy && (this.#foreground.leaving?.aborted || (this.#shift.once && !pending))) break;
+        if (!isBusy && (this.#controls.leaving?.aborted || (this.#scope.once && !pending))) break;
         await this.#upkeep.keepAwake(isBusy || pending);
         // A fleet's worker is woken, and looks by itself only for what no wake-up tells of, such as a reset.
-        const isWoken = this.#shift.station && !this.#shift.once && !this.#foreground.leaving?.aborted;
+        const isWoken = this.#scope.fleetMember && !this.#scope.once && !this.#controls.leaving?.aborted;
         const restMs = isWoken ? MAX_REST_MS : Math.max(POLL_MS, (clock.nowMs() - startMs) / SCAN_SHARE);
         if (this.#running.size > 0 || !wasBusy) await clock.sleep(Math.min(restMs, MAX_REST_MS), this.#wake.signal);
       }
       await this.#cancelling;
     } finally {
-      await Promise.all([this.#upkeep.close(), this.#shift.station?.close()]);
+      await Promise.all([this.#upkeep.close(), this.#scope.fleetMember?.close()]);
     }
     this.#failure.signal.throwIfAborted();
     return { leftHeld: this.#sawHeld };
@@ -73,46 +73,46 @@ export class Dispatcher {
 
   /** Whether any job is left in the queue that may yet start. */
   async #pass(): Promise<boolean> {
-    const { signal, leaving, interrupt, watcher } = this.#foreground;
-    const { project, tree, station } = this.#shift;
+    const { signal, leaving, interrupt, watcher } = this.#controls;
+    const { project, tree, fleetMember } = this.#scope;
     if (interrupt?.aborted) return false;
     if (signal.aborted && tree) {
       const by = { ...this.#rt, actor: String(signal.reason) };
       this.#cancelling ??= cancelJob(by, { project, id: tree }, watcher).catch((fault) => this.#fail(fault));
       return false;
     }
-    if (leaving?.aborted) void station?.close();
-    else await station?.refresh(() => this.#wake.abort());
+    if (leaving?.aborted) void fleetMember?.close();
+    else await fleetMember?.refresh(() => this.#wake.abort());
     await this.#upkeep.tick((id) => this.#running.has(id), !leaving?.aborted);
     return this.#startAll();
   }
 
   async #startAll(): Promise<boolean> {
-    const { leaving } = this.#foreground;
+    const { leaving } = this.#controls;
     const wanted = ({ id, ancestors }: Job): boolean =>
       !this.#running.has(id) && (!leaving?.aborted || ancestors.some((each) => this.#running.has(each)));
     const [ends, startMs] = [this.#ends, this.#rt.clock.nowMs()];
     const [held, stuck] = [new Set<string>(), new Set<string>()];
     let pending = false;
     this.#sawHeld = false;
-    for await (const { job, hold, isExpected } of candidates(this.#rt, this.#shift, wanted)) {
+    for await (const { job, hold, isExpected } of candidates(this.#rt, this.#scope, wanted)) {
       // An end may have cleared the way for an older job, and a signal to leave may have come meanwhile.
       if ((held.size > 0 && this.#ends !== ends) || !wanted(job)) return true;
-      const outcome = await this.#starter.start(job, hold);
-      if (outcome?.type === "begun") this.#drive(outcome);
+      const outcome = await this.#claimer.start(job, hold);
+      if (outcome?.type === "begun") this.#run(outcome);
       else if (isExpected) return this.#lookAgain();
       else if (outcome) held.add(job.id);
       // A long queue with room for all of it must not keep the upkeep waiting.
       if (outcome?.type === "begun" && this.#rt.clock.nowMs() - startMs > MAX_REST_MS) return true;
       pending ||= outcome?.type !== "hold" || !this.#isStuck(job, outcome, stuck);
     }
-    this.#starter.keepOnly(held);
+    this.#claimer.keepOnly(held);
     return pending;
   }
 
   /** With no job to finish, a worker has nothing that is worth waiting out an outage for. */
   #onLeaving(): void {
-    if (this.#shift.tree === null && (this.#running.size === 0 || this.#foreground.interrupt?.aborted))
+    if (this.#scope.tree === null && (this.#running.size === 0 || this.#controls.interrupt?.aborted))
       this.#rt.store.hurry();
     this.#wake.abort();
   }
@@ -125,18 +125,18 @@ export class Dispatcher {
   /** `stuck` gathers the jobs of one pass that are not waited for, since those which follow them are not either. */
   #isStuck({ id, after }: Job, { on, blocks, forKeys }: Hold, stuck: Set<string>): boolean {
     this.#sawHeld ||= on === "lane" || blocks !== undefined;
-    const needsPerson = on === "person" || (forKeys && this.#shift.tree === null && this.#running.size === 0);
-    const isForOthers = on === "host" && this.#shift.tree === null;
-    if (needsPerson || isForOthers || (on === "lane" && this.#foreground.noWait) || (after && stuck.has(after.id)))
+    const needsPerson = on === "person" || (forKeys && this.#scope.tree === null && this.#running.size === 0);
+    const isForOthers = on === "host" && this.#scope.tree === null;
+    if (needsPerson || isForOthers || (on === "lane" && this.#controls.noWait) || (after && stuck.has(after.id)))
       stuck.add(id);
     return stuck.has(id);
   }
 
-  #drive(begun: Begun): void {
+  #run(begun: BegunAttempt): void {
     const { id } = begun.job;
     this.#running.add(id);
     this.#wake.abort();
-    void drive(this.#rt, begun, this.#foreground)
+    void runAttempts(this.#rt, begun, this.#controls)
       .catch((fault) => this.#fail(fault, id))
       .then(() => {
         this.#running.delete(id);
@@ -149,10 +149,10 @@ export class Dispatcher {
   #fail(fault: unknown, job?: string): true {
     const passes = job !== undefined || hasCode(fault, "store_unavailable");
     // A worker that is leaving has not waited for the store, and has lost nothing by that.
-    const isLeaving = this.#shift.tree === null && this.#foreground.leaving?.aborted && this.#running.size === 0;
+    const isLeaving = this.#scope.tree === null && this.#controls.leaving?.aborted && this.#running.size === 0;
     if (passes && job === undefined && isLeaving) return true;
-    if (this.#shift.tree === null && passes)
-      this.#foreground.watcher.trouble(`${job ? `Job ${job}: ` : ""}${messageOf(fault)}`);
+    if (this.#scope.tree === null && passes)
+      this.#controls.watcher.trouble(`${job ? `Job ${job}: ` : ""}${messageOf(fault)}`);
     else this.#failure.abort(fault);
     return true;
   }

@@ -1,36 +1,36 @@
 import type { Project } from "../../config/project.ts";
 import type { Hold } from "../../core/admission.ts";
-import type { Crew } from "../../core/fleet.ts";
+import type { FleetView } from "../../core/fleet.ts";
 import type { Job } from "../../core/job.ts";
 import type { Tx } from "../../store/tables.ts";
 import { CurrentConfig } from "../config.ts";
 import { liveWorkers, readNeeds } from "../jobs/fleet-workers.ts";
 import type { Runtime } from "../runtime.ts";
-import { OwnCopy } from "./own-checkout.ts";
+import { OwnCheckout } from "./own-checkout.ts";
 
 const REFRESH_MS = 1000;
 const MAX_CAUSES = 1000;
 
 /** One worker's place in a fleet: what it can run, who else is there, and how a job would lie on this host. */
-export class Station {
+export class FleetMember {
   readonly #rt: Runtime;
   readonly #project: Project;
   readonly #settings: CurrentConfig;
-  readonly #copy: OwnCopy;
+  readonly #copy: OwnCheckout;
   readonly #trouble: (text: string) => void;
   readonly #leftSinceMs = new Map<string, number>();
   readonly #declined = new Set<string>();
   #listening: { lanes: string; stop: AbortController; ended: Promise<unknown> } | null = null;
   #refreshedMs = Number.NEGATIVE_INFINITY;
-  crew: Crew;
+  fleetView: FleetView;
 
   constructor(rt: Runtime, project: Project, trouble: (text: string) => void) {
     this.#rt = rt;
     this.#project = project;
     this.#settings = new CurrentConfig(project.root, (problem) => trouble(`The lanes were not read. ${problem}`));
     this.#trouble = trouble;
-    this.#copy = new OwnCopy(rt, project.root);
-    this.crew = { own: this.#copy.post(this.#settings.get()), all: [], leftSinceMs: this.#leftSinceMs };
+    this.#copy = new OwnCheckout(rt, project.root);
+    this.fleetView = { own: this.#copy.info(this.#settings.get()), all: [], leftSinceMs: this.#leftSinceMs };
   }
 
   /** Follows changes of the settings, of the programs that are installed, and of the fleet. */
@@ -38,9 +38,9 @@ export class Station {
     const rt = this.#rt;
     if (Math.abs(rt.clock.nowMs() - this.#refreshedMs) < REFRESH_MS) return;
     this.#refreshedMs = rt.clock.nowMs();
-    const own = this.#copy.post(this.#settings.get());
+    const own = this.#copy.info(this.#settings.get());
     const workers = await rt.store.read((tx) => liveWorkers(rt, tx, this.#project.name));
-    this.crew = { ...this.crew, own, all: workers.flatMap(({ post }) => post ?? []) };
+    this.fleetView = { ...this.fleetView, own, all: workers.flatMap(({ info }) => info ?? []) };
     const lanes = JSON.stringify(own.lanes);
     if (lanes === this.#listening?.lanes) return;
     const stop = new AbortController();
@@ -57,10 +57,10 @@ export class Station {
   async localise(tx: Tx, job: Job): Promise<Job | null> {
     const rt = this.#rt;
     if (job.host === rt.host && !job.after) return job;
-    const { lane, host } = await readNeeds(rt, tx, job, this.crew.all);
+    const { lane, host } = await readNeeds(rt, tx, job, this.fleetView.all);
     if ((host ?? rt.host) !== rt.host) return null;
     if (job.host === rt.host) return job;
-    if (!this.crew.own.lanes.includes(lane)) return null;
+    if (!this.fleetView.own.lanes.includes(lane)) return null;
     const moved = await this.#copy.move(job, this.#settings.get());
     if (typeof moved !== "string") return moved;
     this.#decline(job, moved);

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { agentOf } from "../../agents/index.ts";
 import type { Config } from "../../config/load.ts";
 import { messageOf } from "../../core/errors.ts";
-import { movedTo, type Post, rebased } from "../../core/fleet.ts";
+import { movedTo, rebased, type WorkerInfo } from "../../core/fleet.ts";
 import type { Job } from "../../core/job.ts";
 import { laneVariables, withoutHidden } from "../../core/lane-env.ts";
 import type { Env } from "../../core/machine.ts";
@@ -20,7 +20,7 @@ const AD_HOC = "command";
 const KNOWN_MS = 5000;
 
 /** What this host's own copy of the project can run. */
-export class OwnCopy {
+export class OwnCheckout {
   readonly #rt: Runtime;
   readonly #root: string;
   #looked = { atMs: Number.NEGATIVE_INFINITY, gitFolders: new Map<string, Promise<string | null>>() };
@@ -31,7 +31,7 @@ export class OwnCopy {
   }
 
   /** A worker has the lanes of its settings whose folders and programs it can find. */
-  post(config: Config | null): Post {
+  info(config: Config | null): WorkerInfo {
     const { host, env } = this.#rt;
     const lanes = [...(config?.lanes.values() ?? [])].map(({ lane }) => lane);
     const usable = lanes.filter((lane) => whyNotHere(lane, env, lane.workspace ?? this.#root) === null);

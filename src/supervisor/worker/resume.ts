@@ -4,6 +4,7 @@ import { type Action, type Amendment, letteredOptions } from "../../core/handoff
 import { requeue } from "../../core/handoff/requeue.ts";
 import type { Job, JobKey } from "../../core/job.ts";
 import { overriding } from "../../core/policy.ts";
+import { runModeOf } from "../../core/run-mode.ts";
 import { listOf } from "../../core/text.ts";
 import { approvalsOfJob, updateApproval } from "../../store/approvals.ts";
 import { listAttempts } from "../../store/attempts.ts";
@@ -11,7 +12,7 @@ import { loadJobGuard } from "../../store/guard-states.ts";
 import { updateJob } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
 import { decide } from "../approvals/decide.ts";
-import { record } from "../audit/write.ts";
+import { writeAudit } from "../audit/write.ts";
 import { requireJob } from "../find-job.ts";
 import { budgetOfJob } from "../jobs/ancestors.ts";
 import { screenJob } from "../jobs/begin.ts";
@@ -25,9 +26,9 @@ import type { Runtime } from "../runtime.ts";
 import { withJobSecrets } from "../secrets.ts";
 import { commitWork } from "../workspace/commit-worktree.ts";
 import { asPreviewed } from "../workspace/rollback.ts";
-import { subjectOf } from "../workspace/timeline.ts";
-import type { Foreground } from "./controls.ts";
-import { seeThrough } from "./run.ts";
+import { snapshotOwnerOf } from "../workspace/timeline.ts";
+import type { RunControls } from "./controls.ts";
+import { runUntilSettled } from "./run.ts";
 
 const MAX_KEPT_PATHS = 10;
 
@@ -47,25 +48,25 @@ export async function resumeJob(
   shared: Runtime,
   key: JobKey,
   choice: Choice,
-  foreground: Foreground,
+  controls: RunControls,
 ): Promise<JobRecord> {
   await reclaim(shared, key);
   const rt = await withJobSecrets(shared, await shared.store.read((tx) => requireJob(tx, key)));
-  if (choice.message === undefined && (await stillWaits(rt, key, foreground)))
-    return publishViews(rt, key, foreground.watcher);
+  if (choice.message === undefined && (await stillWaits(rt, key, controls)))
+    return publishViews(rt, key, controls.watcher);
   const chosen = await rt.store.read(async (tx) => {
     const job = await requireJob(tx, key);
     return { job, action: actionOf(job, choice) };
   });
-  const kept = chosen.action.type === "rollback" ? await rollBackAll(rt, chosen.job, choice, foreground) : [];
+  const kept = chosen.action.type === "rollback" ? await rollBackAll(rt, chosen.job, choice, controls) : [];
   const accepted = chosen.action.type === "accept" ? await commitWork(rt, chosen.job) : null;
-  const queues = choice.queue || chosen.job.policy.lane.inProcess;
+  const queues = choice.queue || runModeOf(chosen.job).kind === "library";
   const goesOn = await rt.store.write(key, async (tx) => {
     const job = await requireJob(tx, key);
     const action = actionOf(job, choice);
     if (action.type === "continue" || action.type === "reroute")
       return putBack(rt, tx, job, action, { ...choice, queue: queues });
-    await record(rt, tx, key, [{ type: "job.resumed", by: rt.actor, action, limits: job.policy.budget.limits }]);
+    await writeAudit(rt, tx, key, [{ type: "job.resumed", by: rt.actor, action, limits: job.policy.budget.limits }]);
     const except = kept.length > 0 ? `, except ${listOf(kept, MAX_KEPT_PATHS)}, which someone else changed` : "";
     const reason =
       action.type === "rollback"
@@ -74,14 +75,16 @@ export async function resumeJob(
     await settleJob(rt, tx, accepted ?? job, accepted ? { state: "done" } : { state: "cancelled", reason });
     return false;
   });
-  if (goesOn && !queues) return seeThrough(rt, key, foreground);
-  return goesOn || accepted ? publishViews(rt, key, foreground.watcher) : cancelJob(rt, key, foreground.watcher);
+  if (goesOn && !queues) return runUntilSettled(rt, key, controls);
+  return goesOn || accepted ? publishViews(rt, key, controls.watcher) : cancelJob(rt, key, controls.watcher);
 }
 
 /** Gives the paths that were kept as conflicts. */
-async function rollBackAll(rt: Runtime, job: Job, choice: Choice, { watcher }: Foreground): Promise<string[]> {
+async function rollBackAll(rt: Runtime, job: Job, choice: Choice, { watcher }: RunControls): Promise<string[]> {
   const confirm = choice.confirm === undefined ? async () => true : asPreviewed(choice.confirm);
-  const report = await restore(rt, subjectOf(job), { scope: "task_start" }, confirm, (text) => watcher.trouble(text));
+  const report = await restore(rt, snapshotOwnerOf(job), { scope: "task_start" }, confirm, (text) =>
+    watcher.trouble(text),
+  );
   // A plan with nothing to do is put to nobody, yet the job would be cancelled on the strength of it.
   if (!report.applied) await confirm(report);
   const kept = report.conflicts.map(({ path }) => path);
@@ -108,20 +111,20 @@ async function putBack(
       { ...job, policy: { ...job.policy, budget, overridden } },
       action,
       state.spend,
-      (await listAttempts(tx, job)).at(-1)?.turn,
+      (await listAttempts(tx, job)).at(-1)?.why,
     ),
-    attendant: choice.queue ? null : rt.launcher.self(),
+    foregroundProcess: choice.queue ? null : rt.launcher.self(),
     updatedAtMs: rt.clock.nowMs(),
   };
   await updateJob(tx, queued);
-  await record(rt, tx, job, [{ type: "job.resumed", by: rt.actor, action, limits: queued.policy.budget.limits }]);
+  await writeAudit(rt, tx, job, [{ type: "job.resumed", by: rt.actor, action, limits: queued.policy.budget.limits }]);
   await screenJob(rt, tx, queued);
   if (choice.message !== undefined) await liftDenials(tx, job);
   return true;
 }
 
 /** Launching the agent only to hold the same call again would spend tokens, so its requests are put to the person first. */
-async function stillWaits(rt: Runtime, key: JobKey, { ask, signal }: Foreground): Promise<boolean> {
+async function stillWaits(rt: Runtime, key: JobKey, { ask, signal }: RunControls): Promise<boolean> {
   const waits = async (): Promise<boolean> =>
     (await rt.store.read((tx) => requireJob(tx, key))).status.state === "waiting";
   if (!(await waits())) return false;
@@ -142,14 +145,14 @@ async function liftDenials(tx: Tx, key: JobKey): Promise<void> {
 }
 
 function actionOf(job: Job, { option, message, extra, model, seenAtMs }: Choice): Action {
-  const { id, status, policy } = job;
+  const { id, status } = job;
   if (seenAtMs !== undefined && seenAtMs !== job.updatedAtMs)
     throw new BelayError("refused", `Job ${id} has moved on since you looked, and is ${status.state}. Look again.`);
   if (status.state === "running")
     throw new BelayError("bad_usage", `Job ${id} is still running. Follow it with \`belay logs ${id} --follow\`.`);
   if (status.state === "done")
     throw new BelayError("bad_usage", `Job ${id} is done. Start another with \`belay run\`.`);
-  if (model && !policy.lane.hooks)
+  if (model && !runModeOf(job).seesCalls)
     throw new BelayError("bad_usage", `Job ${id} is a plain program, which has no model. Leave out --model.`);
   if (option === undefined) return { type: "continue", message, extra, model };
 

@@ -10,10 +10,10 @@ import { readIfPresent } from "../../host/files.ts";
 import { activeJobOfSchedule } from "../../store/jobs.ts";
 import { type ScheduleState, saveSchedule, scheduleStates } from "../../store/schedules.ts";
 import type { Tx } from "../../store/tables.ts";
-import { record } from "../audit/write.ts";
+import { writeAudit } from "../audit/write.ts";
 import { CurrentConfig, configAtRef } from "../config.ts";
 import { resolveJob } from "../find-job.ts";
-import { type Order, placeOrder } from "../jobs/request.ts";
+import { type JobRequest, submitRequest } from "../jobs/request.ts";
 import { publishViews } from "../jobs/views.ts";
 import type { Watcher } from "../jobs/watcher.ts";
 import type { Runtime } from "../runtime.ts";
@@ -84,8 +84,8 @@ export class Scheduler {
     };
     try {
       const config = settings.config_ref ? await configAtRef(root, settings.config_ref, rt.env) : current;
-      const order = await scheduledOrder(rt, this.#project, schedule);
-      const { job, isNew, notes } = await placeOrder(rt, { project, config, schedule: { name, claim } }, order);
+      const request = await scheduledRequest(rt, this.#project, schedule);
+      const { job, isNew, notes } = await submitRequest(rt, { project, config, schedule: { name, claim } }, request);
       if (!isNew) throw new BelayError("refused", notes.join(" "));
       const record = await publishViews(rt, job, this.#watcher);
       if (record.state === "dropped") this.#watcher.left(record);
@@ -118,7 +118,7 @@ export class Scheduler {
     await saveSchedule(tx, project, name, state);
     if (tick) {
       const { dueMs, ...outcome } = tick;
-      await record(this.#rt, tx, { project, id: PROJECT_CHAIN }, [
+      await writeAudit(this.#rt, tx, { project, id: PROJECT_CHAIN }, [
         { type: "schedule.tick", schedule: name, due: new Date(dueMs).toISOString(), ...outcome },
       ]);
     }
@@ -131,11 +131,11 @@ function timingOf({ settings }: Schedule): string {
 }
 
 /** What `belay submit` would have been asked. `{date}` stands for today in the schedule's zone. */
-export async function scheduledOrder(
+async function scheduledRequest(
   rt: Runtime,
   { name: project, root }: Project,
   { name, settings }: Schedule,
-): Promise<Order> {
+): Promise<JobRequest> {
   const given = withoutUnset(settings);
   const { command, prompt_file: file, tokens, time, cost, after } = given;
   // The Swedish form of a date is the ISO one.

@@ -8,7 +8,7 @@ import { attemptsEndedAs } from "../../store/attempts.ts";
 import { deleteWorker, saveWorker } from "../../store/workers.ts";
 import type { Watcher } from "../jobs/watcher.ts";
 import { leaseNowMs, type Runtime } from "../runtime.ts";
-import type { Shift } from "./candidates.ts";
+import type { DispatchScope } from "./candidates.ts";
 import { reconcile } from "./reconcile.ts";
 
 const RECONCILE_MS = 1000;
@@ -22,23 +22,23 @@ export class Upkeep {
   readonly #watcher: Watcher;
   readonly #key: JobKey;
   readonly #isWorker: boolean;
-  readonly #scheduler: Shift["scheduler"];
-  readonly #endCourier: Promise<() => Promise<void>> | null;
+  readonly #scheduler: DispatchScope["scheduler"];
+  readonly #stopSender: Promise<() => Promise<void>> | null;
   #tickedMs = Number.NEGATIVE_INFINITY;
   #awakeSinceMs = 0;
   #reconciledMs = Number.NEGATIVE_INFINITY;
   #shownMs: number | null = null;
   #caffeinate: Promise<Child | null> | null = null;
 
-  constructor(rt: Runtime, { project, tree, once, scheduler }: Shift, watcher: Watcher) {
+  constructor(rt: Runtime, { project, tree, once, scheduler }: DispatchScope, watcher: Watcher) {
     this.#rt = rt;
     this.#watcher = watcher;
     this.#key = { project, id: `worker ${rt.randomHex(8)}` };
     this.#isWorker = tree === null;
     this.#scheduler = scheduler;
-    this.#endCourier = this.#isWorker
-      ? import("../notify/run-sender.ts").then(({ startResident }) =>
-          startResident(rt, { project, once }, (text) => watcher.trouble(text)),
+    this.#stopSender = this.#isWorker
+      ? import("../notify/run-sender.ts").then(({ startOwnSender }) =>
+          startOwnSender(rt, { project, once }, (text) => watcher.trouble(text)),
         )
       : null;
   }
@@ -46,14 +46,19 @@ export class Upkeep {
   async tick(isOwn: (id: string) => boolean, takesJobs: boolean): Promise<void> {
     const rt = this.#rt;
     if (this.#isWorker && rt.store.fleet && this.#tickedMs === Number.NEGATIVE_INFINITY)
-      await stopStrays(rt, this.#key.project);
+      await stopLeftoverProcesses(rt, this.#key.project);
     const nowMs = rt.clock.nowMs();
     if (nowMs - this.#tickedMs > GAP_MS) this.#awakeSinceMs = nowMs;
     this.#tickedMs = nowMs;
     if (!takesJobs) await this.#hide();
     else if (this.#isWorker && nowMs - (this.#shownMs ?? Number.NEGATIVE_INFINITY) >= PRESENCE_MS) {
       await rt.store.write(this.#key, (tx) =>
-        saveWorker(tx, this.#key, { supervisor: rt.launcher.self(), post: rt.crew?.().own ?? null }, leaseNowMs(rt)),
+        saveWorker(
+          tx,
+          this.#key,
+          { supervisor: rt.launcher.self(), info: rt.fleetView?.().own ?? null },
+          leaseNowMs(rt),
+        ),
       );
       this.#shownMs = nowMs;
     }
@@ -83,7 +88,7 @@ export class Upkeep {
   }
 
   async close(): Promise<void> {
-    await (await this.#endCourier)?.();
+    await (await this.#stopSender)?.();
     await this.keepAwake(false);
     // Its row counts for nothing once it is as old as a lease.
     await this.#hide().catch((error) => hasCode(error, "store_unavailable") || Promise.reject(error));
@@ -99,7 +104,7 @@ export class Upkeep {
 const RECENT_MS = 7 * 86_400_000;
 
 /** A host that takes back or cancels a dead worker's job cannot stop its processes, so the next worker on that machine does. */
-export async function stopStrays({ store, clock, launcher }: Runtime, project: string): Promise<void> {
+async function stopLeftoverProcesses({ store, clock, launcher }: Runtime, project: string): Promise<void> {
   const sinceMs = clock.nowMs() - RECENT_MS;
   const lost = await store.read((tx) => attemptsEndedAs(tx, "lost", project, sinceMs));
   const cancelled = await store.read((tx) => attemptsEndedAs(tx, "cancelled", project, sinceMs));

@@ -2,7 +2,7 @@ import type { Job } from "../../core/job.ts";
 import { clip } from "../../core/text.ts";
 import { WorktreeFolder } from "../../host/worktrees.ts";
 import { updateJob } from "../../store/jobs.ts";
-import { record } from "../audit/write.ts";
+import { writeAudit } from "../audit/write.ts";
 import { requireJob } from "../find-job.ts";
 import type { Runtime } from "../runtime.ts";
 import { requireHere } from "./timeline.ts";
@@ -19,7 +19,7 @@ export async function commitWork(rt: Runtime, job: Job, answer = job.answer): Pr
   const tip = await new WorktreeFolder(worktree, rt.env).commit(`${message}\n`);
   if (tip === worktree.base && !(await inheritsWork(rt, job))) return job;
   await rt.store.write(job, (tx) =>
-    record(rt, tx, job, [{ type: "worktree.committed", branch: worktree.branch, commit: tip }]),
+    writeAudit(rt, tx, job, [{ type: "worktree.committed", branch: worktree.branch, commit: tip }]),
   );
   return { ...job, worktree: { ...worktree, commit: tip } };
 }
@@ -36,7 +36,7 @@ export async function commitRestored(rt: Runtime, job: Job, undone: boolean): Pr
   await rt.store.write(job, async (tx) => {
     const current = await requireJob(tx, job);
     await updateJob(tx, { ...current, worktree: current.worktree && { ...current.worktree, commit } });
-    await record(rt, tx, job, [{ type: "worktree.committed", branch: worktree.branch, commit: tip }]);
+    await writeAudit(rt, tx, job, [{ type: "worktree.committed", branch: worktree.branch, commit: tip }]);
   });
 }
 

@@ -10,9 +10,9 @@ import type { TextEdit } from "../../host/snapshots/index.ts";
 import { findJob } from "../../store/jobs.ts";
 import type { Runtime } from "../runtime.ts";
 import { withJobSecrets, withProjectSecrets } from "../secrets.ts";
-import { loadTimeline, noSnapshots, type Subject, snapshotsOf } from "./timeline.ts";
+import { loadTimeline, noSnapshots, type SnapshotOwner, snapshotsOf } from "./timeline.ts";
 
-export interface SecretFile {
+interface SecretFile {
   path: string;
   /** Null for a file that is not a `.env` file. */
   keys: ChangedKeys | null;
@@ -38,15 +38,15 @@ interface DiffOptions {
 }
 
 /** What a job has changed and not had rolled back, without what a person changed meanwhile. It may still be running. */
-export async function diffOf(rt: Runtime, subject: Subject, options: DiffOptions = {}): Promise<Diff> {
+export async function diffOf(rt: Runtime, owner: SnapshotOwner, options: DiffOptions = {}): Promise<Diff> {
   const { maxPatchBytes = Number.POSITIVE_INFINITY, showSecrets } = options;
-  const snapshots = await snapshotsOf(rt, subject);
-  const timeline = await loadTimeline(rt, subject, snapshots, false);
+  const snapshots = await snapshotsOf(rt, owner);
+  const timeline = await loadTimeline(rt, owner, snapshots, false);
   const spans = spansOf(timeline[0]?.kind.type === "mark" ? timeline.slice(0, 1) : timeline);
   const last = spans.at(-1);
-  if (!last) throw noSnapshots(subject);
+  if (!last) throw noSnapshots(owner);
   const changes = await snapshots.changes(spans);
-  const summary = { id: subject.id, changes, uncovered: await snapshots.uncovered(last.after) };
+  const summary = { id: owner.id, changes, uncovered: await snapshots.uncovered(last.after) };
 
   const edits = showSecrets ? [] : await snapshots.texts(spans, (path) => isEnvFile(path) || mayBeKeyFile(path));
   const secretFiles = showSecrets ? [] : secretFilesAmong(changes, edits);
@@ -55,9 +55,7 @@ export async function diffOf(rt: Runtime, subject: Subject, options: DiffOptions
   const start = await snapshots.patch(spans, maxPatchBytes + 1, leftOut);
   const cut = Buffer.byteLength(start) > maxPatchBytes;
   const exact = wholeLinesWithin(start, maxPatchBytes);
-  const shown = showSecrets
-    ? { patch: exact, redacted: false }
-    : redactPatch(exact, await secretsOf(rt, subject, edits));
+  const shown = showSecrets ? { patch: exact, redacted: false } : redactPatch(exact, await secretsOf(rt, owner, edits));
   return { ...summary, ...shown, cut, secret_files: secretFiles };
 }
 
@@ -76,11 +74,11 @@ function secretFilesAmong(changes: readonly FileChange[], edits: readonly TextEd
 }
 
 /** The secrets that are there now, and those that the `.env` files held before or during the job. */
-async function secretsOf(rt: Runtime, subject: Subject, edits: readonly TextEdit[]): Promise<Secrets> {
-  const job = await rt.store.read((tx) => findJob(tx, subject));
-  const { secrets, envFiles } = await (job ? withJobSecrets(rt, job) : withProjectSecrets(rt, subject.workspace));
+async function secretsOf(rt: Runtime, owner: SnapshotOwner, edits: readonly TextEdit[]): Promise<Secrets> {
+  const job = await rt.store.read((tx) => findJob(tx, owner));
+  const { secrets, envFiles } = await (job ? withJobSecrets(rt, job) : withProjectSecrets(rt, owner.workspace));
   for (const { path, before, after } of edits.filter((edit) => isEnvFile(edit.path))) {
-    for (const content of [before, after]) envFiles?.learnFrom(join(subject.workspace, path), content);
+    for (const content of [before, after]) envFiles?.learnFrom(join(owner.workspace, path), content);
   }
   return secrets;
 }
@@ -93,8 +91,12 @@ function wholeLinesWithin(text: string, maxBytes: number): string {
 }
 
 /** For a job in which nothing runs. Null without snapshots. */
-export async function changesOf(rt: Runtime, subject: Subject, aliveUntilMs?: number): Promise<ChangeSummary | null> {
-  const snapshots = await snapshotsOf(rt, subject);
-  const spans = spansOf(await loadTimeline(rt, subject, snapshots, true, aliveUntilMs));
+export async function changesOf(
+  rt: Runtime,
+  owner: SnapshotOwner,
+  aliveUntilMs?: number,
+): Promise<ChangeSummary | null> {
+  const snapshots = await snapshotsOf(rt, owner);
+  const spans = spansOf(await loadTimeline(rt, owner, snapshots, true, aliveUntilMs));
   return spans.length > 0 ? summariseChanges(await snapshots.changes(spans)) : null;
 }

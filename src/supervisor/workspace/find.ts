@@ -1,23 +1,23 @@
 import { hasCode } from "../../core/errors.ts";
 import type { SnapshotSettings } from "../../core/policy.ts";
-import { listMarks } from "../../store/operations.ts";
+import { listSavedSnapshots } from "../../store/operations.ts";
 import { requireJob, resolveJob } from "../find-job.ts";
 import type { Runtime } from "../runtime.ts";
-import { type Subject, subjectOf } from "./timeline.ts";
+import { type SnapshotOwner, snapshotOwnerOf } from "./timeline.ts";
 
 /** A job or a saved snapshot; `last` is the newer of the two. A job brings its own frozen settings. */
-export async function resolveSubject(
+export async function resolveSnapshotOwner(
   rt: Runtime,
   project: string,
   name: string,
   settings: () => SnapshotSettings,
-): Promise<Subject> {
-  const marks = await rt.store.read((tx) => listMarks(tx, project));
+): Promise<SnapshotOwner> {
+  const marks = await rt.store.read((tx) => listSavedSnapshots(tx, project));
   const mark = marks.find(({ id }) => name === "last" || (name !== "" && id.startsWith(name.toLowerCase())));
   try {
     const key = await resolveJob(rt, project, name);
     const job = await rt.store.read((tx) => requireJob(tx, key));
-    if (!mark || name !== "last" || job.updatedAtMs > mark.atMs) return subjectOf(job);
+    if (!mark || name !== "last" || job.updatedAtMs > mark.atMs) return snapshotOwnerOf(job);
   } catch (error) {
     if (!mark || !hasCode(error, "bad_usage")) throw error;
   }

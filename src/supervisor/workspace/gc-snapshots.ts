@@ -5,9 +5,9 @@ import type { SnapshotSettings } from "../../core/policy.ts";
 import { findJob } from "../../store/jobs.ts";
 import { deleteStaleBreakers } from "../../store/lane-breakers.ts";
 import { deleteOperations, listOwners, type Owner, snapshotsInUse } from "../../store/operations.ts";
-import { record } from "../audit/write.ts";
+import { writeAudit } from "../audit/write.ts";
 import type { Runtime } from "../runtime.ts";
-import type { Subject } from "./timeline.ts";
+import type { SnapshotOwner } from "./timeline.ts";
 
 /** Every distinct failure text leaves a breaker behind. */
 const BREAKER_KEEP_MS = 30 * 86_400_000;
@@ -44,29 +44,29 @@ export async function collect(
 
 export async function withRoom<T>(
   rt: Runtime,
-  subject: Subject,
+  owner: SnapshotOwner,
   capture: () => Promise<T>,
   notice: (text: string) => void,
 ): Promise<T> {
   try {
     return await capture();
   } catch (error) {
-    if (!hasCode(error, "snapshot_full") || !(await makeRoom(rt, subject))) throw error;
+    if (!hasCode(error, "snapshot_full") || !(await makeRoom(rt, owner))) throw error;
     notice("Snapshots reached their ceiling, so those of the oldest finished jobs were removed.");
-    return withRoom(rt, subject, capture, notice);
+    return withRoom(rt, owner, capture, notice);
   }
 }
 
 /** At the ceiling, the older half of the workspace's ended jobs give way. False if nothing was left to remove. */
-async function makeRoom(rt: Runtime, subject: Subject): Promise<boolean> {
-  const owners = await rt.store.read((tx) => listOwners(tx, subject.project, rt.host));
+async function makeRoom(rt: Runtime, owner: SnapshotOwner): Promise<boolean> {
+  const owners = await rt.store.read((tx) => listOwners(tx, owner.project, rt.host));
   const ended = owners
-    .filter(({ state, workspace }) => hasEnded(state ?? "") && workspace === subject.workspace)
+    .filter(({ state, workspace }) => hasEnded(state ?? "") && workspace === owner.workspace)
     .sort((a, b) => a.atMs - b.atMs);
   // A tree that is over the ceiling by itself must not cost every earlier job its snapshots, so the newest one stays.
   const oldest = ended.slice(0, Math.floor(ended.length / 2));
-  await forget(rt, subject.project, oldest);
-  return oldest.length > 0 && (await prune(rt, subject)) > 0;
+  await forget(rt, owner.project, oldest);
+  return oldest.length > 0 && (await prune(rt, owner)) > 0;
 }
 
 async function forget(rt: Runtime, project: string, owners: readonly Owner[]): Promise<void> {
@@ -80,11 +80,11 @@ async function forget(rt: Runtime, project: string, owners: readonly Owner[]): P
   }
   const chain = { project, id: PROJECT_CHAIN };
   await rt.store.write(chain, (tx) =>
-    record(rt, tx, chain, [{ type: "snapshots.removed", by: rt.actor, of: owners.map(({ id }) => id) }]),
+    writeAudit(rt, tx, chain, [{ type: "snapshots.removed", by: rt.actor, of: owners.map(({ id }) => id) }]),
   );
 }
 
-async function prune(rt: Runtime, subject: Pick<Subject, "workspace" | "settings">): Promise<number> {
-  const snapshots = await rt.snapshots(subject.workspace, subject.settings);
-  return (await snapshots.prune(await rt.store.read((tx) => snapshotsInUse(tx, subject.workspace)))).freedBytes;
+async function prune(rt: Runtime, owner: Pick<SnapshotOwner, "workspace" | "settings">): Promise<number> {
+  const snapshots = await rt.snapshots(owner.workspace, owner.settings);
+  return (await snapshots.prune(await rt.store.read((tx) => snapshotsInUse(tx, owner.workspace)))).freedBytes;
 }

@@ -3,10 +3,10 @@ import { WorktreeFolder } from "../../host/worktrees.ts";
 import { jobsActiveSince, jobsWithWorktree, updateJob } from "../../store/jobs.ts";
 import { deleteOperations } from "../../store/operations.ts";
 import type { Tx } from "../../store/tables.ts";
-import { record } from "../audit/write.ts";
+import { writeAudit } from "../audit/write.ts";
 import { requireJob } from "../find-job.ts";
 import type { Runtime } from "../runtime.ts";
-import { snapshotsOf, subjectOf } from "./timeline.ts";
+import { snapshotOwnerOf, snapshotsOf } from "./timeline.ts";
 
 interface CollectedWorktrees {
   /** The jobs whose worktree and branch are gone. */
@@ -28,7 +28,7 @@ export async function collectWorktrees(rt: Runtime, project: string, dryRun: boo
     const isMerged = await folder.isMerged().catch(() => false);
     collected[isMerged ? "removed_worktrees" : "kept_worktrees"].push(job.id);
     if (!isMerged || dryRun) continue;
-    await (await snapshotsOf(rt, subjectOf(job))).discard();
+    await (await snapshotsOf(rt, snapshotOwnerOf(job))).discard();
     await folder.remove();
     await rt.store.write(job, (tx) => noteRemoval(rt, tx, job));
   }
@@ -40,5 +40,5 @@ async function noteRemoval(rt: Runtime, tx: Tx, key: JobKey): Promise<void> {
   if (!job.worktree) return;
   await updateJob(tx, { ...job, worktree: { ...job.worktree, removed: true } });
   await deleteOperations(tx, job);
-  await record(rt, tx, job, [{ type: "worktree.removed", by: rt.actor, path: job.worktree.path }]);
+  await writeAudit(rt, tx, job, [{ type: "worktree.removed", by: rt.actor, path: job.worktree.path }]);
 }

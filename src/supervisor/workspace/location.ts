@@ -11,41 +11,41 @@ import { realPath } from "../../host/real-path.ts";
 import type { Runtime } from "../runtime.ts";
 
 /** Where a job will run. */
-interface Site extends Pick<Job, "workspace" | "worktree" | "session" | "policy"> {
+interface JobLocation extends Pick<Job, "workspace" | "worktree" | "session" | "policy"> {
   notes: string[];
 }
 
-interface Wish {
-  order: { worktree?: boolean | undefined; session?: string | undefined };
+interface LocationRequest {
+  request: { worktree?: boolean | undefined; session?: string | undefined };
   policy: Policy;
   parent: Job | undefined;
   after: Job | null;
   /** The command that submits it will run it. */
-  isAttended: boolean;
+  isInForeground: boolean;
 }
 
-export async function chooseSite(rt: Runtime, key: JobKey, wish: Wish): Promise<Site> {
-  const { order, policy, parent, after } = wish;
+export async function chooseLocation(rt: Runtime, key: JobKey, locationRequest: LocationRequest): Promise<JobLocation> {
+  const { request, policy, parent, after } = locationRequest;
   const { lane } = policy;
   const home = lane.workspace === null ? (parent?.workspace ?? policy.source.root) : realPath(lane.workspace);
   // In a fleet only the host that runs the job needs the folder.
-  const mayBeElsewhere = rt.store.fleet && !wish.isAttended && !parent && order.session === undefined;
+  const mayBeElsewhere = rt.store.fleet && !locationRequest.isInForeground && !parent && request.session === undefined;
   if (!mayBeElsewhere && !statSync(home, { throwIfNoEntry: false })?.isDirectory())
     throw new BelayError(
       "bad_config",
       `Lane ${lane.name} works in ${home}, which is no folder. Correct its \`workspace\`.`,
     );
-  if (order.session === undefined && lane.foreground !== null)
+  if (request.session === undefined && lane.foreground !== null)
     throw new BelayError(
       "bad_usage",
       `Lane ${lane.name} is an agent in tmux. Name its session: --agent-session tmux:NAME.`,
     );
 
   const found =
-    order.session === undefined
+    request.session === undefined
       ? null
-      : await (await import("./tmux-target.ts")).targetOf(rt, key, order.session, { ...wish, home });
-  const site = {
+      : await (await import("./tmux-target.ts")).targetOf(rt, key, request.session, { ...locationRequest, home });
+  const location = {
     workspace: found?.workspace ?? home,
     session: found?.session ?? null,
     worktree: null,
@@ -54,29 +54,35 @@ export async function chooseSite(rt: Runtime, key: JobKey, wish: Wish): Promise<
   };
   const writes = !isReadOnly(policy.role);
   // A live agent that only reads can look at the branch from where it is.
-  const wanted = order.worktree || Boolean(after?.worktree && (writes || !found?.workspace));
+  const wanted = request.worktree || Boolean(after?.worktree && (writes || !found?.workspace));
   if (found?.workspace && wanted)
     throw new BelayError(
       "refused",
-      `The agent in tmux session ${order.session} cannot move to a worktree. Name a session that does not exist yet.`,
+      `The agent in tmux session ${request.session} cannot move to a worktree. Name a session that does not exist yet.`,
     );
   const checkout = wanted || (parent && writes && !found?.workspace) ? await inspectCheckout(home, rt.env) : null;
-  if (checkout) return inWorktree(rt, key, site, checkout, after);
+  if (checkout) return inWorktree(rt, key, location, checkout, after);
   if (wanted)
     throw new BelayError(
       "bad_usage",
       `A worktree needs a git repository with a commit, and ${home} is in none. Commit first, or leave out --worktree.`,
     );
-  if (parent && writes && below(parent.workspace, site.workspace) === null)
+  if (parent && writes && below(parent.workspace, location.workspace) === null)
     throw new BelayError(
       "refused",
-      `A child may not write in ${site.workspace}, outside its parent's workspace. Give it a role that only reads.`,
+      `A child may not write in ${location.workspace}, outside its parent's workspace. Give it a role that only reads.`,
     );
-  return site;
+  return location;
 }
 
-function inWorktree(rt: Runtime, { id }: JobKey, site: Site, checkout: Checkout, after: Job | null): Site {
-  const { policy, workspace: source } = site;
+function inWorktree(
+  rt: Runtime,
+  { id }: JobKey,
+  location: JobLocation,
+  checkout: Checkout,
+  after: Job | null,
+): JobLocation {
+  const { policy, workspace: source } = location;
   const path = worktreePath(rt, policy, id);
   const workspace = resolve(path, checkout.prefix);
   if (after?.worktree && after.host === rt.host && after.worktree.gitFolder !== checkout.gitFolder)
@@ -88,7 +94,7 @@ function inWorktree(rt: Runtime, { id }: JobKey, site: Site, checkout: Checkout,
   const lane = { ...policy.lane, cwd };
   const lacks = `The worktree starts from the last commit, without the uncommitted changes in ${source}.`;
   return {
-    ...site,
+    ...location,
     workspace,
     worktree: {
       gitFolder: checkout.gitFolder,

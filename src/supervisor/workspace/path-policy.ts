@@ -5,7 +5,7 @@ import { BUDGET_FILE, PROJECT_FILE, settingsFile } from "../../config/project.ts
 import type { Ownership } from "../../core/job.ts";
 import type { Env } from "../../core/machine.ts";
 import type { Policy } from "../../core/policy.ts";
-import { MAX_FILE_BYTES, type Place } from "../../core/risk/path-policy.ts";
+import { MAX_FILE_BYTES, type PathPolicy } from "../../core/risk/path-policy.ts";
 import { AgentRegistry } from "../../host/bindings.ts";
 import { homeOf } from "../../host/home.ts";
 import { isStartedByAttempt, isStartedByHookingAgent } from "../../host/processes/own.ts";
@@ -14,15 +14,15 @@ import { readSmallFile } from "../../host/read-small-file.ts";
 import { realPath } from "../../host/real-path.ts";
 
 /** Whose calls are judged: an attempt that this process supervises, or the agent whose hook this process is. */
-export type Caller = { job: string; ownership: Ownership } | { conversation: string };
+type Caller = { job: string; ownership: Ownership } | { conversation: string };
 
 /** The machine as the guard and the sandbox both see it, from one workspace. With no caller, no process is its own. */
-export function placeOf(
+export function pathPolicyOf(
   workspace: string,
   { jobsDir, source }: Pick<Policy, "jobsDir" | "source">,
   env: Env,
   caller?: Caller,
-): Place {
+): PathPolicy {
   const own = [PROJECT_FILE, BUDGET_FILE, ".belay"].flatMap((name) => [
     join(workspace, name),
     settingsFile(workspace, name),

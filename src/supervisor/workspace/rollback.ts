@@ -13,9 +13,9 @@ import {
 } from "../../core/timeline.ts";
 import type { RollbackPlan, Snapshots } from "../../host/snapshots/index.ts";
 import { closeOperation, insertOperation } from "../../store/operations.ts";
-import { record } from "../audit/write.ts";
+import { writeAudit } from "../audit/write.ts";
 import type { Runtime } from "../runtime.ts";
-import { loadTimeline, noSnapshots, type Subject, snapshotsOf } from "./timeline.ts";
+import { loadTimeline, noSnapshots, type SnapshotOwner, snapshotsOf } from "./timeline.ts";
 
 export interface RollbackReport {
   id: string;
@@ -49,34 +49,34 @@ export function asPreviewed(digest: string): Confirm {
 /** Nothing of the subject's may be running. Cut off at any point, it is finished by being run again. */
 export async function rollBack(
   rt: Runtime,
-  subject: Subject,
+  owner: SnapshotOwner,
   request: RollbackRequest,
   confirm: Confirm,
 ): Promise<RollbackReport> {
-  const snapshots = await snapshotsOf(rt, subject);
-  const timeline = await loadTimeline(rt, subject, snapshots, true);
+  const snapshots = await snapshotsOf(rt, owner);
+  const timeline = await loadTimeline(rt, owner, snapshots, true);
   const [first] = timeline;
-  if (!first) throw noSnapshots(subject);
+  if (!first) throw noSnapshots(owner);
   const isMark = first.kind.type === "mark";
   const { selected, resumed } = await select(
     rt,
-    subject,
+    owner,
     snapshots,
     timeline,
     isMark && "scope" in request ? { scope: "task_start" } : request,
   );
-  if (!selected && "undo" in request) throw new BelayError("bad_usage", `${subject.id} has no rollback to undo.`);
+  if (!selected && "undo" in request) throw new BelayError("bad_usage", `${owner.id} has no rollback to undo.`);
 
   const reversed = isMark && "scope" in request ? [first] : (selected?.reversed ?? []);
   const plan = await snapshots.plan(spansOf(reversed));
-  const preview = reportOf(subject, plan, plan.conflicts);
+  const preview = reportOf(owner, plan, plan.conflicts);
   if (!selected || (plan.steps.length === 0 && !resumed) || !(await confirm(preview))) return preview;
 
   // Stored first, so that the state from before can be had back even if this process dies halfway.
   const operation =
     resumed ??
-    (await rt.store.write(subject, (tx) =>
-      insertOperation(tx, subject, {
+    (await rt.store.write(owner, (tx) =>
+      insertOperation(tx, owner, {
         kind: selected.kind,
         before: plan.current,
         after: null,
@@ -84,13 +84,13 @@ export async function rollBack(
       }),
     ));
   const { after, conflicts } = await snapshots.apply(plan);
-  const report = { ...reportOf(subject, plan, conflicts), applied: true };
-  const chain = { project: subject.project, id: isMark ? PROJECT_CHAIN : subject.id };
+  const report = { ...reportOf(owner, plan, conflicts), applied: true };
+  const chain = { project: owner.project, id: isMark ? PROJECT_CHAIN : owner.id };
   await rt.store.write(chain, async (tx) => {
-    await closeOperation(tx, subject, operation.seq, { before: operation.before, after });
+    await closeOperation(tx, owner, operation.seq, { before: operation.before, after });
     const counts = { restored: report.restored.length, removed: report.removed.length, conflicts: conflicts.length };
-    await record(rt, tx, chain, [
-      { type: "rollback", by: rt.actor, of: subject.id, scope: "scope" in request ? request.scope : "undo", ...counts },
+    await writeAudit(rt, tx, chain, [
+      { type: "rollback", by: rt.actor, of: owner.id, scope: "scope" in request ? request.scope : "undo", ...counts },
     ]);
   });
   return report;
@@ -99,7 +99,7 @@ export async function rollBack(
 /** A restore that was cut off is carried on by the same request. To any other, it is an operation that ended here. */
 async function select(
   rt: Runtime,
-  subject: Subject,
+  owner: SnapshotOwner,
   snapshots: Snapshots,
   timeline: readonly Operation[],
   request: RollbackRequest,
@@ -110,14 +110,14 @@ async function select(
   if (!cutOff || JSON.stringify(cutOff.kind) === JSON.stringify(selected?.kind))
     return { selected, resumed: cutOff ?? null };
   const span = { before: cutOff.before, after: await snapshots.capture() };
-  await rt.store.write(subject, (tx) => closeOperation(tx, subject, cutOff.seq, span));
+  await rt.store.write(owner, (tx) => closeOperation(tx, owner, cutOff.seq, span));
   return {
     selected: selectRollback(span.before === span.after ? whole : [...whole, { ...cutOff, ...span }], request),
     resumed: null,
   };
 }
 
-function reportOf({ id }: Subject, { steps, uncovered }: RollbackPlan, conflicts: Conflict[]): RollbackReport {
+function reportOf({ id }: SnapshotOwner, { steps, uncovered }: RollbackPlan, conflicts: Conflict[]): RollbackReport {
   const kept = new Set(conflicts.map(({ path }) => path));
   const paths = (action: string): string[] =>
     steps.filter((step) => step.action === action && !kept.has(step.path)).map(({ path }) => path);

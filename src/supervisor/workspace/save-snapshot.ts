@@ -1,16 +1,16 @@
 import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
 import type { Uncovered } from "../../core/edits.ts";
 import { insertOperation } from "../../store/operations.ts";
-import { record } from "../audit/write.ts";
+import { writeAudit } from "../audit/write.ts";
 import { freshKey } from "../find-job.ts";
 import type { Runtime } from "../runtime.ts";
 import { withProjectSecrets } from "../secrets.ts";
-import type { Subject } from "./timeline.ts";
+import type { SnapshotOwner } from "./timeline.ts";
 
 /** Saves a snapshot outside any job. Its id serves `diff` and `rollback` as a job's does. */
-export async function saveMark(
+export async function saveSnapshot(
   rt: Runtime,
-  place: Omit<Subject, "id" | "host">,
+  place: Omit<SnapshotOwner, "id" | "host">,
   note: string | null,
 ): Promise<{ id: string; uncovered: Uncovered[] }> {
   const snapshots = await rt.snapshots(place.workspace, place.settings);
@@ -24,7 +24,7 @@ export async function saveMark(
       { ...place, id, host: rt.host },
       { kind: { type: "mark", note: redactedNote }, before, after: before, startedAtMs: rt.clock.nowMs() },
     );
-    await record(rt, tx, chain, [{ type: "snapshot.saved", by: rt.actor, id, note: redactedNote }]);
+    await writeAudit(rt, tx, chain, [{ type: "snapshot.saved", by: rt.actor, id, note: redactedNote }]);
   });
   return { id, uncovered: await snapshots.uncovered(before) };
 }

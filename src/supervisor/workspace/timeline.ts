@@ -6,27 +6,27 @@ import type { Snapshots, Span } from "../../host/snapshots/index.ts";
 import { listAttempts } from "../../store/attempts.ts";
 import { closeOperation, listOperations, type Owner } from "../../store/operations.ts";
 import type { Tx } from "../../store/tables.ts";
-import { record } from "../audit/write.ts";
+import { writeAudit } from "../audit/write.ts";
 import type { Runtime } from "../runtime.ts";
 
 /** Whose snapshots, and how they are taken. */
-export interface Subject extends Owner {
+export interface SnapshotOwner extends Owner {
   settings: SnapshotSettings;
 }
 
-export function subjectOf({ project, id, host, workspace, policy }: Job): Subject {
+export function snapshotOwnerOf({ project, id, host, workspace, policy }: Job): SnapshotOwner {
   return { project, id, host, workspace, settings: policy.snapshots };
 }
 
 export async function snapshotsOf(
   rt: Runtime,
-  subject: Pick<Subject, "host" | "workspace" | "settings">,
+  owner: Pick<SnapshotOwner, "host" | "workspace" | "settings">,
 ): Promise<Snapshots> {
-  requireHere(rt, subject);
-  return rt.snapshots(subject.workspace, subject.settings);
+  requireHere(rt, owner);
+  return rt.snapshots(owner.workspace, owner.settings);
 }
 
-export function requireHere(rt: Runtime, { host }: Pick<Subject, "host">): void {
+export function requireHere(rt: Runtime, { host }: Pick<SnapshotOwner, "host">): void {
   if (host !== rt.host)
     throw new BelayError(
       "refused",
@@ -40,13 +40,13 @@ export function requireHere(rt: Runtime, { host }: Pick<Subject, "host">): void 
  */
 export async function loadTimeline(
   rt: Runtime,
-  subject: Subject,
+  owner: SnapshotOwner,
   snapshots: Snapshots,
   persist: boolean,
   aliveUntilMs?: number,
 ): Promise<Operation[]> {
   const [operations, attempts] = await rt.store.read(
-    async (tx) => [await listOperations(tx, subject), await listAttempts(tx, subject)] as const,
+    async (tx) => [await listOperations(tx, owner), await listAttempts(tx, owner)] as const,
   );
   const timeline: Operation[] = [];
   for (const operation of operations) {
@@ -61,7 +61,7 @@ export async function loadTimeline(
       before,
       after: untilMs === undefined ? after : (await snapshots.captureSpan(before, untilMs)).before,
     };
-    if (persist) await rt.store.write(subject, (tx) => endOperation(rt, tx, subject, operation, span));
+    if (persist) await rt.store.write(owner, (tx) => endOperation(rt, tx, owner, operation, span));
     if (span.before !== span.after) timeline.push({ ...operation, ...span });
   }
   // All that has changed since a person's snapshot is one operation, whoever made the changes.
@@ -70,7 +70,7 @@ export async function loadTimeline(
   return timeline;
 }
 
-export function noSnapshots({ id }: Subject): BelayError {
+export function noSnapshots({ id }: SnapshotOwner): BelayError {
   return new BelayError(
     "bad_usage",
     `Job ${id} has no snapshots: it never wrote, or they were off, failed (see \`belay logs ${id}\`) or were removed by \`belay gc\`.`,
@@ -81,10 +81,10 @@ export function noSnapshots({ id }: Subject): BelayError {
 export async function endOperation(
   rt: Runtime,
   tx: Tx,
-  job: Subject,
+  job: SnapshotOwner,
   { seq, kind }: Operation,
   span: Span,
 ): Promise<void> {
   await closeOperation(tx, job, seq, span);
-  if (span.before !== span.after) await record(rt, tx, job, [{ type: "operation", seq, kind: kind.type, ...span }]);
+  if (span.before !== span.after) await writeAudit(rt, tx, job, [{ type: "operation", seq, kind: kind.type, ...span }]);
 }

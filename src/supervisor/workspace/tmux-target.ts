@@ -21,7 +21,7 @@ export async function targetOf(
       "bad_usage",
       "A tmux session's name may have letters, digits, spaces and _@+=,/- only. Rename it.",
     );
-  if (!agentOf(lane).attended && lane.foreground === null)
+  if (!agentOf(lane).installedHooks && lane.foreground === null)
     throw new BelayError(
       "bad_usage",
       `Lane ${lane.name} does not say what its session must be running. Set its \`foreground\` to the agent's program.`,
@@ -32,8 +32,8 @@ export async function targetOf(
   const there = first.state === "elsewhere" && !lane.workspace ? await locateProject(first.pane.folder) : null;
   const workspace = there?.name === project ? there.root : home;
   const watch = new SessionWatch(rt, { policy, workspace }, session);
-  const sight = await watch.look();
-  const obstacle = watch.obstacle(sight);
+  const view = await watch.look();
+  const obstacle = watch.obstacle(view);
   if (obstacle?.type === "refuse") throw new BelayError("refused", obstacle.reason);
-  return { session, workspace: sight.state === "absent" ? null : workspace };
+  return { session, workspace: view.state === "absent" ? null : workspace };
 }

@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import { agentOf } from "../../agents/index.ts";
-import type { Attended } from "../../agents/installed-hooks.ts";
+import type { InstalledHooks } from "../../agents/installed-hooks.ts";
 import { readAnyScreen, type Screen } from "../../agents/screen.ts";
 import { type Hold, hold, type Refusal, refusal } from "../../core/admission.ts";
 import type { Job, ProcessIdentity, TmuxSession } from "../../core/job.ts";
@@ -21,7 +21,7 @@ const STILL_MS = { hooked: 500, plain: 2000 };
 const FIRST_HOOK_MS = 10_000;
 const STARTED_MS = 120_000;
 
-export type Sight =
+export type PaneView =
   | { state: "absent" }
   | { state: "other_program"; program: string }
   | { state: Screen | "unhooked" | "elsewhere"; pane: Pane; agent: ProcessIdentity; changed: boolean };
@@ -43,7 +43,7 @@ export class SessionWatch {
   }
 
   /** With `only`, no other process counts as the agent. A question that stands in `pasted` is not the agent's. */
-  async look(only?: ProcessIdentity, pasted = ""): Promise<Sight> {
+  async look(only?: ProcessIdentity, pasted = ""): Promise<PaneView> {
     const {
       policy: { lane },
       workspace,
@@ -64,23 +64,25 @@ export class SessionWatch {
     this.#screen = screen;
     const seen = { pane, agent: { pid: agent.pid, started: agent.started }, changed };
     if (!only && below(workspace, realPath(pane.folder)) === null) return { ...seen, state: "elsewhere" };
-    const attended = await agentOf(lane).attended?.();
-    this.#flag = attended?.sessionFlag;
+    const installedHooks = await agentOf(lane).installedHooks?.();
+    this.#flag = installedHooks?.sessionFlag;
     const state = pane.diverted
       ? "dialog"
-      : attended
-        ? await attended.readScreen(text)
+      : installedHooks
+        ? await installedHooks.readScreen(text)
         : readAnyScreen(without(pasted, text));
     if (state !== "idle") return { ...seen, state };
     const isNew = nowMs - agent.startedAtMs() < STARTED_MS && nowMs - screen.sinceMs < FIRST_HOOK_MS;
-    if (attended && !only && !this.#isHooked(attended, agent)) return { ...seen, state: isNew ? "busy" : "unhooked" };
+    if (installedHooks && !only && !this.#isHooked(installedHooks, agent))
+      return { ...seen, state: isNew ? "busy" : "unhooked" };
     return {
       ...seen,
-      state: nowMs - screen.sinceMs < (attended ? (only ? 0 : STILL_MS.hooked) : STILL_MS.plain) ? "busy" : "idle",
+      state:
+        nowMs - screen.sinceMs < (installedHooks ? (only ? 0 : STILL_MS.hooked) : STILL_MS.plain) ? "busy" : "idle",
     };
   }
 
-  #isHooked({ sessionFlag, willRunHooks }: Attended, agent: ProcessInfo): boolean {
+  #isHooked({ sessionFlag, willRunHooks }: InstalledHooks, agent: ProcessInfo): boolean {
     const { env } = this.#rt;
     if (sessionFlag && !agent.argv().includes(sessionFlag)) return false;
     return (
@@ -89,14 +91,14 @@ export class SessionWatch {
   }
 
   /** What keeps a job from being delivered to a session in this state. */
-  obstacle(sight: Sight): Hold | Refusal | null {
+  obstacle(view: PaneView): Hold | Refusal | null {
     const {
       policy: { lane },
       workspace,
     } = this.#job;
     const session = `tmux session ${this.#name}`;
     const refuse = (why: string): Refusal => refusal(`Nothing was typed: ${session} ${why}`);
-    switch (sight.state) {
+    switch (view.state) {
       case "idle":
         return null;
       case "absent":
@@ -104,16 +106,14 @@ export class SessionWatch {
           ? null
           : refuse(`is gone, and lane ${lane.name} has no \`command\` to start it with.`);
       case "other_program": {
-        const found = isShell(sight.program)
-          ? `is at a shell (${sight.program})`
-          : `runs ${sight.program || "nothing"}`;
+        const found = isShell(view.program) ? `is at a shell (${view.program})` : `runs ${view.program || "nothing"}`;
         return refuse(
           `${found}, not ${programsOf(lane)[0]}. Start the agent there, or end the session, so that Belay starts one.`,
         );
       }
       case "elsewhere":
         return refuse(
-          `works in ${sight.pane.folder}, outside ${workspace}. Name another session, or set the lane's \`workspace\`.`,
+          `works in ${view.pane.folder}, outside ${workspace}. Name another session, or set the lane's \`workspace\`.`,
         );
       case "unhooked":
         return refuse(

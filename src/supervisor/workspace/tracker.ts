@@ -6,7 +6,7 @@ import { closeOperation, insertOperation, listOperations } from "../../store/ope
 import type { Tx } from "../../store/tables.ts";
 import type { Runtime } from "../runtime.ts";
 import { withRoom } from "./gc-snapshots.ts";
-import { endOperation, loadTimeline, type Subject, snapshotsOf } from "./timeline.ts";
+import { endOperation, loadTimeline, type SnapshotOwner, snapshotsOf } from "./timeline.ts";
 
 /** The holder that stands for background commands. */
 export const BACKGROUND = "background";
@@ -35,28 +35,28 @@ interface TrackerHost {
  */
 export class Tracker {
   readonly #rt: Runtime;
-  readonly #subject: Subject;
+  readonly #owner: SnapshotOwner;
   readonly #host: TrackerHost;
   readonly #attribution: Attribution | null;
   readonly #holders = new Set<string>();
   #track: Track | null = null;
   #queue: Promise<unknown> = Promise.resolve();
 
-  private constructor(rt: Runtime, subject: Subject, host: TrackerHost, attribution: Attribution | null) {
+  private constructor(rt: Runtime, owner: SnapshotOwner, host: TrackerHost, attribution: Attribution | null) {
     this.#attribution = attribution;
     this.#rt = rt;
-    this.#subject = subject;
+    this.#owner = owner;
     this.#host = host;
   }
 
   static async start(
     rt: Runtime,
-    subject: Subject,
+    owner: SnapshotOwner,
     host: TrackerHost,
     attribution: Attribution | null,
   ): Promise<Tracker> {
-    const tracker = new Tracker(rt, subject, host, attribution);
-    if (subject.settings.enabled) await tracker.#start().catch((error) => tracker.#giveUp(error));
+    const tracker = new Tracker(rt, owner, host, attribution);
+    if (owner.settings.enabled) await tracker.#start().catch((error) => tracker.#giveUp(error));
     return tracker;
   }
 
@@ -99,27 +99,27 @@ export class Tracker {
   /** What the whole job has changed, and the snapshot from before it. */
   summary(): Promise<{ start: SnapshotId; changes: FileChange[] } | null> {
     return this.#inTurn(async ({ snapshots, base }) => {
-      const timeline = await this.#rt.store.read((tx) => listOperations(tx, this.#subject));
+      const timeline = await this.#rt.store.read((tx) => listOperations(tx, this.#owner));
       return { start: timeline[0]?.before ?? base, changes: await snapshots.changes(spansOf(timeline)) };
     });
   }
 
   async #start(): Promise<void> {
-    const snapshots = await snapshotsOf(this.#rt, this.#subject);
-    const timeline = await loadTimeline(this.#rt, this.#subject, snapshots, true);
+    const snapshots = await snapshotsOf(this.#rt, this.#owner);
+    const timeline = await loadTimeline(this.#rt, this.#owner, snapshots, true);
     const base = await this.#withRoom(() => snapshots.capture());
     const cutOff = timeline.find((each) => isRestore(each) && each.after === null);
     const start = { kind: { type: "start" }, before: base, after: base, startedAtMs: this.#rt.clock.nowMs() } as const;
     await this.#host.write(async (tx) => {
-      if (cutOff) await closeOperation(tx, this.#subject, cutOff.seq, { before: cutOff.before, after: base });
-      await insertOperation(tx, this.#subject, start);
+      if (cutOff) await closeOperation(tx, this.#owner, cutOff.seq, { before: cutOff.before, after: base });
+      await insertOperation(tx, this.#owner, start);
     });
     this.#track = { snapshots, base, open: null };
   }
 
   async #open(track: Track, kind: OperationKind, startedAtMs = this.#rt.clock.nowMs()): Promise<void> {
     track.open = await this.#host.write((tx) =>
-      insertOperation(tx, this.#subject, { kind, before: track.base, after: null, startedAtMs }),
+      insertOperation(tx, this.#owner, { kind, before: track.base, after: null, startedAtMs }),
     );
   }
 
@@ -130,7 +130,7 @@ export class Tracker {
     const inDoubt = open.kind.type === "agent" && span.before !== span.after && this.#attribution;
     const isOwn = !inDoubt || (await inDoubt(await snapshots.changes([span]), open.startedAtMs));
     await this.#host.write((tx) =>
-      endOperation(this.#rt, tx, this.#subject, open, isOwn ? span : { ...span, before: span.after }),
+      endOperation(this.#rt, tx, this.#owner, open, isOwn ? span : { ...span, before: span.after }),
     );
     track.base = span.after;
     track.open = null;
@@ -139,7 +139,7 @@ export class Tracker {
   }
 
   #withRoom<T>(capture: () => Promise<T>): Promise<T> {
-    return withRoom(this.#rt, this.#subject, capture, (text) => this.#host.notice(text));
+    return withRoom(this.#rt, this.#owner, capture, (text) => this.#host.notice(text));
   }
 
   #inTurn<T>(work: (track: Track) => Promise<T>): Promise<T | null> {

@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { expect, it } from "vitest";
-import { attended } from "../../../src/agents/codex/installed-hooks.ts";
+import { installedHooks } from "../../../src/agents/codex/installed-hooks.ts";
 import { canonicalJson, sha256 } from "../../../src/core/digest.ts";
 import { CODE_MODE, CONFIG, call, codexProject, describeWithCodex, patchOf, shell } from "../../kit/codex.ts";
 import { enrol, pendingRequests } from "../../kit/terminal.ts";
@@ -134,15 +134,15 @@ describeWithCodex("codex", () => {
   });
 
   it.each([
-    ["a denial", `printf %s '${JSON.stringify(attended.denial("Not this."))}'`, "PreToolUse hook: Not this"],
+    ["a denial", `printf %s '${JSON.stringify(installedHooks.denial("Not this."))}'`, "PreToolUse hook: Not this"],
     ["a gate that cannot run", "exit 2", "Belay could not check"],
   ])("started by hand, runs the installed hooks and obeys %s", async (_, gate, shown) => {
     const project = await codexProject([shell("touch ran")]);
-    const handlers = attended.handlers({ gate: `(${gate})`, report: "{ cat; echo; } >> reports" }, 60_000);
-    project.write(attended.settingsFile({ root: project.dir }, project.env), hooksFile(handlers));
+    const handlers = installedHooks.handlers({ gate: `(${gate})`, report: "{ cat; echo; } >> reports" }, 60_000);
+    project.write(installedHooks.settingsFile({ root: project.dir }, project.env), hooksFile(handlers));
     await project.byHand("Go.");
     const reports = project.read("reports").trim().split(/\n+/);
-    expect(reports.map((line) => attended.read(JSON.parse(line)).event)).toEqual([
+    expect(reports.map((line) => installedHooks.read(JSON.parse(line)).event)).toEqual([
       { type: "ready" },
       { type: "prompt", text: "Go." },
       { type: "turn_end", answer: "Done." },

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import type { Rule } from "../../../src/core/risk/judge.ts";
 import { BUILT_IN_ROLES } from "../../../src/core/roles.ts";
-import { judgeCall, judgeShell, PLACE, WORKSPACE } from "./setup.ts";
+import { judgeCall, judgeShell, PATH_POLICY, WORKSPACE } from "./setup.ts";
 
 describe("what a call destroys", () => {
   test.each([
@@ -22,8 +22,10 @@ describe("what a call destroys", () => {
   });
 
   test("a workspace and a home inside a temp folder keep their own rules", () => {
-    const place = { ...PLACE, workspace: "/tmp/t/project", home: "/tmp/t/home" };
-    const grades = ["rm a", "rm ~/a", "rm ../a", "rm -r /tmp/t"].map((command) => judgeShell(command, { place }).grade);
+    const pathPolicy = { ...PATH_POLICY, workspace: "/tmp/t/project", home: "/tmp/t/home" };
+    const grades = ["rm a", "rm ~/a", "rm ../a", "rm -r /tmp/t"].map(
+      (command) => judgeShell(command, { pathPolicy }).grade,
+    );
     expect(grades).toEqual(["R1", "R2", "R0", "R2"]);
   });
 });
@@ -71,7 +73,7 @@ test("a fault denies the call", () => {
   const realPath = () => {
     throw new Error("too many links");
   };
-  expect(judgeShell("cat a", { place: { ...PLACE, realPath } })).toMatchObject({
+  expect(judgeShell("cat a", { pathPolicy: { ...PATH_POLICY, realPath } })).toMatchObject({
     verdict: "deny",
     reason: expect.stringContaining("too many links"),
   });

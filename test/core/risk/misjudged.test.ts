@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { BUILT_IN_ROLES } from "../../../src/core/roles.ts";
-import { judgeShell, PLACE, placeWith } from "./setup.ts";
+import { judgeShell, PATH_POLICY, placeWith } from "./setup.ts";
 
 interface Case {
   command: string;
@@ -37,25 +37,25 @@ test("each kind has at least ten variants that stop and ten that are allowed", (
 });
 
 test.each([".git/HEAD", ".git"])("`git init` makes nothing new where %s exists", (name) => {
-  const place = placeWith({ [name]: "ref: refs/heads/spike\n" });
-  expect(judgeShell("git init && git branch -M main", { place }).verdict).toBe("ask");
+  const pathPolicy = placeWith({ [name]: "ref: refs/heads/spike\n" });
+  expect(judgeShell("git init && git branch -M main", { pathPolicy }).verdict).toBe("ask");
 });
 
 test("an image file that is a link to a disk is a disk", () => {
-  const place = { ...PLACE, realPath: (path: string) => (path.endsWith("/a.img") ? "/dev/sda" : path) };
-  expect(judgeShell("mkfs.ext4 a.img", { place })).toMatchObject({ grade: "R2", verdict: "ask" });
+  const pathPolicy = { ...PATH_POLICY, realPath: (path: string) => (path.endsWith("/a.img") ? "/dev/sda" : path) };
+  expect(judgeShell("mkfs.ext4 a.img", { pathPolicy })).toMatchObject({ grade: "R2", verdict: "ask" });
 });
 
 test("inline code that empties a database file in the workspace needs a snapshot of it", () => {
   const { verdict, destroys } = judgeShell(
     `python -c "import sqlite3; sqlite3.connect('dev.db').execute('DROP TABLE a')"`,
   );
-  expect({ verdict, destroys }).toEqual({ verdict: "allow", destroys: [`${PLACE.workspace}/dev.db`] });
+  expect({ verdict, destroys }).toEqual({ verdict: "allow", destroys: [`${PATH_POLICY.workspace}/dev.db`] });
 });
 
 test("a Windows path into a workspace on a Windows drive is in the workspace", () => {
-  const place = { ...PLACE, workspace: "/mnt/c/code/shop" };
-  expect(judgeShell("pwsh -c 'Remove-Item C:\\code\\shop\\old.txt'", { place })).toMatchObject({
+  const pathPolicy = { ...PATH_POLICY, workspace: "/mnt/c/code/shop" };
+  expect(judgeShell("pwsh -c 'Remove-Item C:\\code\\shop\\old.txt'", { pathPolicy })).toMatchObject({
     verdict: "allow",
     destroys: ["/mnt/c/code/shop/old.txt"],
   });
@@ -81,7 +81,7 @@ test.each([
 });
 
 describe("ending a process by its number", () => {
-  const place = { ...PLACE, ownsProcess: (pid: number) => pid === 1234 || pid === 1235 };
+  const pathPolicy = { ...PATH_POLICY, ownsProcess: (pid: number) => pid === 1234 || pid === 1235 };
   test.each([
     { command: "kill 1234", verdict: "allow" },
     { command: "kill -9 1234 1235 2>/dev/null", verdict: "allow" },
@@ -95,6 +95,6 @@ describe("ending a process by its number", () => {
     { command: "docker exec db kill 1234", verdict: "ask" },
     { command: "ssh web kill 1234", verdict: "ask" },
   ])("$command: $verdict", ({ command, verdict }) => {
-    expect(judgeShell(command, { place }).verdict).toBe(verdict);
+    expect(judgeShell(command, { pathPolicy }).verdict).toBe(verdict);
   });
 });

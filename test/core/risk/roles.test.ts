@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import type { CallKind } from "../../../src/core/events.ts";
-import type { Place } from "../../../src/core/risk/judge.ts";
+import type { PathPolicy } from "../../../src/core/risk/judge.ts";
 import { BUILT_IN_ROLES, type Role } from "../../../src/core/roles.ts";
-import { judgeCall, judgeShell, PLACE, WORKSPACE } from "./setup.ts";
+import { judgeCall, judgeShell, PATH_POLICY, WORKSPACE } from "./setup.ts";
 
 const { worker, planner } = BUILT_IN_ROLES;
 const analyst: Role = { name: "analyst", tools: null, write: ["reports/**"], instructions: "" };
@@ -14,16 +14,16 @@ const LINKS = {
   [`${WORKSPACE}/state`]: "/home/user/.local/state/belay",
   "/link": WORKSPACE,
 };
-const place: Place = {
-  ...PLACE,
+const pathPolicy: PathPolicy = {
+  ...PATH_POLICY,
   realPath(path) {
     const link = Object.entries(LINKS).find(([from]) => `${path}/`.startsWith(`${from}/`));
-    return link ? place.realPath(link[1] + path.slice(link[0].length)) : path;
+    return link ? pathPolicy.realPath(link[1] + path.slice(link[0].length)) : path;
   },
 };
 
 function verdictOn(kind: CallKind, path: string, role: Role): string {
-  return judgeCall({ tool: kind, kind, paths: [path] }, { role, place }).verdict;
+  return judgeCall({ tool: kind, kind, paths: [path] }, { role, pathPolicy }).verdict;
 }
 
 describe("file tools", () => {
@@ -71,13 +71,16 @@ describe("file tools", () => {
   });
 
   test("a workspace may itself be a link", () => {
-    expect(judgeShell("touch reports/a", { role: analyst, place: { ...place, workspace: "/link" } }).verdict).toBe(
-      "allow",
-    );
+    expect(
+      judgeShell("touch reports/a", { role: analyst, pathPolicy: { ...pathPolicy, workspace: "/link" } }).verdict,
+    ).toBe("allow");
   });
 
   test("removing a link leaves its target alone, unless a slash follows it", () => {
-    expect(["rm etc", "rm -r etc/"].map((command) => judgeShell(command, { place }).verdict)).toEqual(["allow", "ask"]);
+    expect(["rm etc", "rm -r etc/"].map((command) => judgeShell(command, { pathPolicy }).verdict)).toEqual([
+      "allow",
+      "ask",
+    ]);
   });
 });
 
@@ -112,7 +115,7 @@ describe("tools", () => {
   test("any role writes the agent's own plan, but nothing beside it and nothing that a link there leads to", () => {
     const realPath = (path) => path.replace("/home/user/.claude/plans/link.md", "/home/user/.bashrc");
     const verdictOf = (name, role) =>
-      judgeShell(`echo plan > ~/.claude/plans/${name}`, { role, place: { ...PLACE, realPath } }).verdict;
+      judgeShell(`echo plan > ~/.claude/plans/${name}`, { role, pathPolicy: { ...PATH_POLICY, realPath } }).verdict;
     expect({
       plan: verdictOf("fix.md", planner),
       script: verdictOf("fix.sh", worker),

@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { type Rule, ruleProblem } from "../../../src/core/risk/rules.ts";
-import { judgeCall, judgeShell, PLACE } from "./setup.ts";
+import { judgeCall, judgeShell, PATH_POLICY } from "./setup.ts";
 
-const isDenied = (target: { command: string } | { path: string }, command: string, place = PLACE): boolean =>
-  judgeShell(command, { rules: [{ ...target, verdict: "deny" }], place }).reason.includes("a rule says deny");
+const isDenied = (target: { command: string } | { path: string }, command: string, pathPolicy = PATH_POLICY): boolean =>
+  judgeShell(command, { rules: [{ ...target, verdict: "deny" }], pathPolicy }).reason.includes("a rule says deny");
 
 describe.each([
   {
@@ -108,12 +108,15 @@ describe.each([
 
 test("a rule for a name holds for a link of that name, and for a link to it", () => {
   const links = new Map([
-    [`${PLACE.workspace}/web/.env`, `${PLACE.workspace}/settings`],
-    [`${PLACE.workspace}/alias`, `${PLACE.workspace}/api/.env`],
+    [`${PATH_POLICY.workspace}/web/.env`, `${PATH_POLICY.workspace}/settings`],
+    [`${PATH_POLICY.workspace}/alias`, `${PATH_POLICY.workspace}/api/.env`],
   ]);
-  const place = { ...PLACE, realPath: (path: string) => links.get(path) ?? path };
+  const pathPolicy = { ...PATH_POLICY, realPath: (path: string) => links.get(path) ?? path };
   const rule = { path: ".env" };
-  expect({ named: isDenied(rule, "cat web/.env", place), target: isDenied(rule, "cat alias", place) }).toEqual({
+  expect({
+    named: isDenied(rule, "cat web/.env", pathPolicy),
+    target: isDenied(rule, "cat alias", pathPolicy),
+  }).toEqual({
     named: true,
     target: true,
   });
@@ -124,7 +127,7 @@ test("an allow rule for a path without a slash holds only at the top of the work
   expect({
     needsSnapshot: judgeShell("rm a.log web/b.log", { rules }).destroys,
     outside: judgeShell("rm /var/log/a.log", { rules }).verdict,
-  }).toEqual({ needsSnapshot: [`${PLACE.workspace}/web/b.log`], outside: "ask" });
+  }).toEqual({ needsSnapshot: [`${PATH_POLICY.workspace}/web/b.log`], outside: "ask" });
 });
 
 describe("a pasted rule", () => {

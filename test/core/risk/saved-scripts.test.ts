@@ -7,7 +7,7 @@ import { judgeShell, placeWith } from "./setup.ts";
 const manifest = (scripts: Record<string, unknown>): string => JSON.stringify({ scripts });
 
 describe("a script of package.json", () => {
-  const place = placeWith({
+  const pathPolicy = placeWith({
     "package.json": manifest({
       build: "tsc && rm -rf dist/tmp",
       test: "vitest run",
@@ -59,7 +59,10 @@ describe("a script of package.json", () => {
     "yarn --cwd web test",
     "timeout 60 bash -c 'CI=1 npm run release'",
   ])("asks: %s", (command) => {
-    expect(judgeShell(command, { place })).toMatchObject({ verdict: "ask", reason: expect.stringContaining("script") });
+    expect(judgeShell(command, { pathPolicy })).toMatchObject({
+      verdict: "ask",
+      reason: expect.stringContaining("script"),
+    });
   });
 
   test.each([
@@ -87,11 +90,11 @@ describe("a script of package.json", () => {
     "yarn workspace @shop/api run deploy",
     "belay effects run --id a -- npm run deploy",
   ])("is allowed: %s", (command) => {
-    expect(judgeShell(command, { place })).toMatchObject({ verdict: "allow", grade: "R0" });
+    expect(judgeShell(command, { pathPolicy })).toMatchObject({ verdict: "allow", grade: "R0" });
   });
 
   test("the reason names the script and the command, and the reasoning leaves out its other commands", () => {
-    const { grade, reason, parts } = judgeShell("npm run deploy", { place });
+    const { grade, reason, parts } = judgeShell("npm run deploy", { pathPolicy });
     expect({ grade, reason, parts: parts.map(({ text }) => text) }).toEqual({
       grade: "R2",
       reason:
@@ -108,12 +111,12 @@ describe("a script of package.json", () => {
     { command: "npm test", rule: { command: "vitest", verdict: "ask" }, verdict: "ask" },
     { command: "npm run push", rule: { command: "git push", verdict: "deny" }, verdict: "allow" },
   ])("$command under $rule: $verdict", ({ command, rule, verdict }) => {
-    expect(judgeShell(command, { place, rules: [rule] }).verdict).toBe(verdict);
+    expect(judgeShell(command, { pathPolicy, rules: [rule] }).verdict).toBe(verdict);
   });
 
   test("a denial of the outer command, by a rule or a role, is given as its own", () => {
-    const byRule = judgeShell("npm test", { place, rules: [{ command: "npm test", verdict: "deny" }] });
-    const byRole = judgeShell("npm test", { place, role: BUILT_IN_ROLES.planner });
+    const byRule = judgeShell("npm test", { pathPolicy, rules: [{ command: "npm test", verdict: "deny" }] });
+    const byRole = judgeShell("npm test", { pathPolicy, role: BUILT_IN_ROLES.planner });
     for (const { verdict, reason } of [byRule, byRole]) {
       expect({ verdict, reason }).toEqual({ verdict: "deny", reason: expect.not.stringContaining("vitest") });
     }
@@ -122,9 +125,9 @@ describe("a script of package.json", () => {
 
 describe("a shell script in the workspace", () => {
   const verdictOn = (script: string, args = ""): string =>
-    judgeShell(`./run.sh ${args}`, { place: placeWith({ "run.sh": script }) }).verdict;
+    judgeShell(`./run.sh ${args}`, { pathPolicy: placeWith({ "run.sh": script }) }).verdict;
 
-  const place = placeWith({
+  const pathPolicy = placeWith({
     "deploy.sh": "#!/usr/bin/env bash\nset -euo pipefail\nremote=origin\ngit push $remote main\n",
     "bin/ship": "#!/bin/sh\nnpm publish\n",
     "scripts/test": "#!/bin/sh\ndropdb shop\n",
@@ -147,7 +150,10 @@ describe("a shell script in the workspace", () => {
     "scripts/test",
     "sh steps.txt",
   ])("asks: %s", (command) => {
-    expect(judgeShell(command, { place })).toMatchObject({ verdict: "ask", reason: expect.stringContaining("script") });
+    expect(judgeShell(command, { pathPolicy })).toMatchObject({
+      verdict: "ask",
+      reason: expect.stringContaining("script"),
+    });
   });
 
   test.each([
@@ -158,7 +164,7 @@ describe("a shell script in the workspace", () => {
     "./outer.sh",
     "sh /tmp/a.sh",
     "./a.sh",
-  ])("is allowed: %s", (command) => expect(judgeShell(command, { place }).verdict).toBe("allow"));
+  ])("is allowed: %s", (command) => expect(judgeShell(command, { pathPolicy }).verdict).toBe("allow"));
 
   test.each([
     "kubectl apply -f k8s/",
@@ -233,8 +239,8 @@ describe("a shell script in the workspace", () => {
   });
 
   test("a link that leads out of the workspace is not followed", () => {
-    const linked = { ...place, realPath: (path: string) => (path.endsWith("/link.sh") ? "/tmp/a.sh" : path) };
-    expect(judgeShell("./link.sh", { place: linked }).verdict).toBe("allow");
+    const linked = { ...pathPolicy, realPath: (path: string) => (path.endsWith("/link.sh") ? "/tmp/a.sh" : path) };
+    expect(judgeShell("./link.sh", { pathPolicy: linked }).verdict).toBe("allow");
   });
 
   test("any text in a script is judged without a fault, and never gets the call denied", () => {

@@ -1,11 +1,11 @@
 import { posix } from "node:path";
 import type { Call } from "../../../src/core/events.ts";
-import { type Judgement, judge, type Place, type Rule } from "../../../src/core/risk/judge.ts";
+import { type Judgement, judge, type PathPolicy, type Rule } from "../../../src/core/risk/judge.ts";
 import { BUILT_IN_ROLES, type Role } from "../../../src/core/roles.ts";
 
 export const WORKSPACE = "/home/user/project";
 
-export const PLACE: Place = {
+export const PATH_POLICY: PathPolicy = {
   workspace: WORKSPACE,
   home: "/home/user",
   tempDirs: ["/tmp", "/var/tmp"],
@@ -25,14 +25,14 @@ export const PLACE: Place = {
 export interface Options {
   role?: Role;
   rules?: readonly Rule[];
-  place?: Place;
+  pathPolicy?: PathPolicy;
 }
 
 export function judgeCall(
   call: Call,
-  { role = BUILT_IN_ROLES.worker, rules = [], place = PLACE }: Options = {},
+  { role = BUILT_IN_ROLES.worker, rules = [], pathPolicy = PATH_POLICY }: Options = {},
 ): Judgement {
-  return judge(call, { role, rules, place });
+  return judge(call, { role, rules, pathPolicy });
 }
 
 export function judgeShell(command: string, options?: Options): Judgement {
@@ -40,7 +40,7 @@ export function judgeShell(command: string, options?: Options): Judgement {
 }
 
 /** A machine with these files, by paths that are relative to the workspace unless they are absolute. */
-export function placeWith(files: Readonly<Record<string, string>>): Place {
+export function placeWith(files: Readonly<Record<string, string>>): PathPolicy {
   const texts = new Map(Object.entries(files).map(([name, text]) => [posix.resolve(WORKSPACE, name), text]));
-  return { ...PLACE, readFile: (path) => texts.get(path) ?? null };
+  return { ...PATH_POLICY, readFile: (path) => texts.get(path) ?? null };
 }

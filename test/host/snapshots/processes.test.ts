@@ -20,8 +20,8 @@ beforeAll(async () => {
 });
 afterAll(() => rmSync(bundleFolder, { recursive: true }));
 
-async function runChild(order: Order): Promise<{ killed: boolean; ids: string[] }> {
-  const child = spawn(process.execPath, [bundle, JSON.stringify(order)]);
+async function runChild(request: Order): Promise<{ killed: boolean; ids: string[] }> {
+  const child = spawn(process.execPath, [bundle, JSON.stringify(request)]);
   const [output, errors, [, signal]] = await Promise.all([
     text(child.stdout),
     text(child.stderr),

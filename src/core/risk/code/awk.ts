@@ -1,12 +1,12 @@
 import { UNKNOWN } from "../../shell/text.ts";
 import type { Invocation } from "../entry.ts";
-import { type Effects, opaque } from "../impacts.ts";
+import { type Impacts, opaque } from "../impacts.ts";
 import { mask } from "./mask.ts";
 
 const TOKENS = /"(?:\\.|[^"\\\n])*"?|#.*|\/(?<=(?:^|[(,~!{};&|\n])\s{0,20}\/)(?:\\.|[^/\\\n])*\/?/g;
 
 /** What an awk program does besides print. In `print`, a `>` outside parentheses is a redirection. */
-export function awkEffects(program: string, command: Invocation): Effects {
+export function awkImpacts(program: string, command: Invocation): Impacts {
   const { code, stringsIn } = mask(program, TOKENS);
   const textOf = (expression: string) =>
     expression.trim().replace(/"\d+"\s*|[^"]+/g, (piece) => stringsIn(piece)[0] ?? UNKNOWN);

@@ -1,11 +1,11 @@
 import { isKnown } from "../../shell/text.ts";
 import type { Invocation } from "../entry.ts";
-import { DESTROYS_DATA, type Effects } from "../impacts.ts";
+import { DESTROYS_DATA, type Impacts } from "../impacts.ts";
 import type { Masked } from "./mask.ts";
-import { impactOfSql } from "./sql.ts";
+import { riskOfSql } from "./sql.ts";
 
 /** Inline code, with the means to read the arguments of a call in it. */
-export interface CodeReader extends Masked {
+interface CodeReader extends Masked {
   /** The first argument of the call whose arguments start here, with names replaced by what they were assigned. */
   firstArgumentAt(start: number): string;
   /** The path that an expression spells out, or `UNKNOWN`. */
@@ -45,7 +45,7 @@ const FILE_URL = /^(?:sqlite|duckdb)(?:\+\w+)?:(?:\/\/\/)?(.+)/;
 const FILE_NAME = /^\S+\.(db|sqlite3?|duckdb)$/;
 
 /** As with the `sqlite3` command, a database in a file is judged by where the file lies. */
-export function dataLossIn(reader: CodeReader, command: Invocation): Effects {
+export function dataLossIn(reader: CodeReader, command: Invocation): Impacts {
   if (!runsDestructiveSql(reader) && !DROPS_RECORDS.some((call) => call.test(reader.code))) return [];
   const { code } = reader;
   const strings = reader.stringsIn(code);
@@ -61,10 +61,10 @@ export function dataLossIn(reader: CodeReader, command: Invocation): Effects {
   return isInMemory || opensNoFile || MAKES_TEMP_FILE.test(code) ? [] : DESTROYS_DATA;
 }
 
-export function dropsDataIn(command: Invocation, files: readonly string[]): Effects {
+export function dropsDataIn(command: Invocation, files: readonly string[]): Impacts {
   return command
     .touch("delete", files)
-    .map((effect) => (effect.type === "path" ? { ...effect, stake: "data" } : effect));
+    .map((impact) => (impact.type === "path" ? { ...impact, stake: "data" } : impact));
 }
 
 function runsDestructiveSql({ code, stringsIn, firstArgumentAt }: CodeReader): boolean {
@@ -73,7 +73,7 @@ function runsDestructiveSql({ code, stringsIn, firstArgumentAt }: CodeReader): b
   for (const { 0: head, index } of code.matchAll(RUNS_SQL)) {
     for (const text of stringsIn(firstArgumentAt(index + head.length))) statements.add(text);
   }
-  return [...statements].some((text) => LOOKS_LIKE_SQL.test(text) && impactOfSql(text) === "destroys");
+  return [...statements].some((text) => LOOKS_LIKE_SQL.test(text) && riskOfSql(text) === "destroys");
 }
 
 function databaseFilesIn({ code, firstArgumentAt, pathOf }: CodeReader, strings: readonly string[]): string[] {

@@ -3,7 +3,7 @@ import { expandHome, FOREIGN, isKnown, UNKNOWN } from "../../shell/text.ts";
 import { fromWindowsArgument } from "../../shell/windows-paths.ts";
 import type { Invocation } from "../entry.ts";
 import { isLocal } from "../hosts.ts";
-import { type Access, type Effects, RUNS_CODE, RUNS_UNSEEN_CODE, SENDS_CHANGE, SENDS_SECRET } from "../impacts.ts";
+import { type Access, type Impacts, RUNS_CODE, RUNS_UNSEEN_CODE, SENDS_CHANGE, SENDS_SECRET } from "../impacts.ts";
 import { dataLossIn } from "./data-loss.ts";
 import { type Masked, mask } from "./mask.ts";
 import { asksToDelete } from "./requests.ts";
@@ -27,7 +27,7 @@ const WINDOW_CHARS = 400;
  * Inline code may do anything, like any program. This finds what it plainly spells out: a literal path that it
  * deletes or writes, a literal command that it runs, a literal URL that it changes, data that it drops.
  */
-export function inlineEffects(source: string, tokens: RegExp, command: Invocation): Effects {
+export function inlineImpacts(source: string, tokens: RegExp, command: Invocation): Impacts {
   if (source.includes(FOREIGN)) return RUNS_UNSEEN_CODE;
   const masked = mask(source, tokens);
   const { code, stringsIn } = masked;
@@ -65,7 +65,7 @@ export function inlineEffects(source: string, tokens: RegExp, command: Invocatio
   const dataLoss = dataLossIn({ ...masked, firstArgumentAt, pathOf }, command);
   return [...RUNS_CODE, ...calls, ...methods, ...(sendsSecret ? SENDS_SECRET : []), ...dataLoss];
 
-  function runText(text: string, next: string): Effects {
+  function runText(text: string, next: string): Impacts {
     const isProgram = next.trim().startsWith("[");
     return isProgram ? command.run([text, ...stringsIn(next)], { stdin: null }) : command.script(text, { stdin: null });
   }

@@ -7,32 +7,32 @@ import {
   type Access,
   CHANGES_SETTINGS,
   DESTROYS_DATA,
-  type Effects,
+  type Impacts,
   irreversible,
   READS,
   RUNS_CODE,
   RUNS_UNSEEN_CODE,
   risky,
 } from "../impacts.ts";
-import { impactOfSql } from "./sql.ts";
+import { riskOfSql } from "./sql.ts";
 
 /** One run of a cmdlet, as its handler sees it. */
 interface Cmdlet extends WindowsCommand {
   args: CmdletArgs;
   /** The run of PowerShell that it is part of. */
   shell: Invocation;
-  touch(access: Access, paths: readonly string[]): Effects;
+  touch(access: Access, paths: readonly string[]): Impacts;
   /** The effects of the Unix command that does the same. */
-  like(program: string, words: readonly string[]): Effects;
+  like(program: string, words: readonly string[]): Impacts;
 }
 
-type CmdletHandler = (cmdlet: Cmdlet) => Effects;
+type CmdletHandler = (cmdlet: Cmdlet) => Impacts;
 
-export function powerShellEffects(text: string, shell: Invocation, scope = shell.scope.inherited()): Effects {
+export function powerShellImpacts(text: string, shell: Invocation, scope = shell.scope.inherited()): Impacts {
   if (text.includes(FOREIGN)) return RUNS_UNSEEN_CODE;
   return shell.meter.nested(() =>
     readPowerShell(text, scope, shell.meter).flatMap((command) => [
-      ...effectsOfCommand(command, shell),
+      ...impactsOfCommand(command, shell),
       ...touchWindowsPaths(shell, command, "write", command.outputs),
     ]),
   );
@@ -43,7 +43,7 @@ export function touchWindowsPaths(
   { scope }: WindowsCommand,
   access: Access,
   paths: readonly string[],
-): Effects {
+): Impacts {
   // These drives of PowerShell hold the session's own variables and functions.
   const files = paths.filter((path) => !/^(env|variable|function|alias):/i.test(path));
   return shell.touch(
@@ -54,13 +54,13 @@ export function touchWindowsPaths(
 }
 
 /** Runs an ordinary program, such as `git`. Windows finds it in any letter case. */
-export function runProgram(shell: Invocation, { words, scope, piped }: WindowsCommand): Effects {
+export function runProgram(shell: Invocation, { words, scope, piped }: WindowsCommand): Impacts {
   const [program = "", ...args] = words;
   const path = /[\\/]/.test(program) ? fromWindowsPath(program, scope) : program.toLowerCase();
   return shell.run([path, ...args.map((word) => fromWindowsArgument(word, scope))], { scope, stdin: piped });
 }
 
-function effectsOfCommand(command: WindowsCommand, shell: Invocation): Effects {
+function impactsOfCommand(command: WindowsCommand, shell: Invocation): Impacts {
   const { words, scope, piped } = command;
   const [given, ...rest] = words;
   if (given === undefined) return [];
@@ -76,7 +76,7 @@ function effectsOfCommand(command: WindowsCommand, shell: Invocation): Effects {
     like: (program, given) => shell.as(program, given, { scope }) ?? RUNS_CODE,
   };
   const onlyPretends = args.has("whatif") && name.includes("-");
-  return [{ type: "command", words, effects: onlyPretends ? READS : handler(cmdlet) }];
+  return [{ type: "command", words, impacts: onlyPretends ? READS : handler(cmdlet) }];
 }
 
 /** These names are programs in some versions of PowerShell and aliases in others, so their arguments decide. */
@@ -92,7 +92,7 @@ function handlerFor(name: string, shell: Invocation): CmdletHandler | undefined 
   const isMethod = /^(\[.*\]::|\.)\w+$/.test(name);
   if (isMethod) return () => (PURE_METHOD.test(name) ? READS : RUNS_CODE);
   const isCmdlet = CMDLET_NAME.test(name) && !shell.knows(name);
-  return isCmdlet ? () => BY_VERB.find(({ names }) => names.test(name))?.effects ?? RUNS_CODE : undefined;
+  return isCmdlet ? () => BY_VERB.find(({ names }) => names.test(name))?.impacts ?? RUNS_CODE : undefined;
 }
 
 function onPaths(access: Access): CmdletHandler {
@@ -146,7 +146,7 @@ const webRequest: CmdletHandler = ({ args, piped, scope, like }) => {
 
 const invokeExpression: CmdletHandler = ({ args, piped, shell, scope }) => {
   const text = [...args.values("command"), ...args.positional, piped ?? ""].join("\n");
-  return [...RUNS_CODE, ...powerShellEffects(text, shell, scope)];
+  return [...RUNS_CODE, ...powerShellImpacts(text, shell, scope)];
 };
 
 const startProcess: CmdletHandler = (cmdlet) => {
@@ -169,8 +169,8 @@ const stopProcess: CmdletHandler = ({ args, like }) => {
 };
 
 const invokeSql: CmdletHandler = ({ args }) => {
-  const impact = impactOfSql([...args.values("query"), ...args.positional].join(";\n"));
-  return impact === "destroys" ? DESTROYS_DATA : RUNS_CODE;
+  const risk = riskOfSql([...args.values("query"), ...args.positional].join(";\n"));
+  return risk === "destroys" ? DESTROYS_DATA : RUNS_CODE;
 };
 
 /** Given a block, its commands are read anyway. Given a name, it calls that method on each item. */
@@ -212,27 +212,27 @@ const CMDLET_NAME =
   /^(get|set|new|add|remove|clear|test|select|where|sort|group|measure|compare|format|write|out|convert(to|from)?|split|join|start|stop|restart|push|pop|import|export|install|uninstall|update|register|unregister|enable|disable|publish|send|initialize|reset|invoke|wait)-[a-z]+$/;
 
 /** For any other cmdlet. The first that fits decides. */
-const BY_VERB: readonly { names: RegExp; effects: Effects }[] = [
-  { names: /^get-\w*(secret|credential|accesstoken)$/, effects: risky("prints a secret") },
+const BY_VERB: readonly { names: RegExp; impacts: Impacts }[] = [
+  { names: /^get-\w*(secret|credential|accesstoken)$/, impacts: risky("prints a secret") },
   {
     names: /^(get|test|select|where|sort|group|measure|compare|convertto|convertfrom|split|join|wait)-/,
-    effects: READS,
+    impacts: READS,
   },
   {
     names: /^(format-(table|list|wide|hex)|out-(null|string|host)|\w+-location|start-sleep|clear-host)$/,
-    effects: READS,
+    impacts: READS,
   },
-  { names: /^write-(output|host|error|warning|verbose|debug|information|progress)$/, effects: READS },
+  { names: /^write-(output|host|error|warning|verbose|debug|information|progress)$/, impacts: READS },
   {
     names: /-(variable|alias|job|strictmode|psdebug|transcript|history)$|^(import|remove)-module$/,
-    effects: RUNS_CODE,
+    impacts: RUNS_CODE,
   },
-  { names: /^(stop|restart)-computer$/, effects: irreversible("stops the machine", "machine") },
-  { names: /^(remove|clear|format|initialize|reset)-/, effects: irreversible("may delete data for good", "data") },
-  { names: /^publish-/, effects: irreversible("publishes a package", "release") },
-  { names: /^send-/, effects: irreversible("sends a message that cannot be recalled") },
+  { names: /^(stop|restart)-computer$/, impacts: irreversible("stops the machine", "machine") },
+  { names: /^(remove|clear|format|initialize|reset)-/, impacts: irreversible("may delete data for good", "data") },
+  { names: /^publish-/, impacts: irreversible("publishes a package", "release") },
+  { names: /^send-/, impacts: irreversible("sends a message that cannot be recalled") },
   {
     names: /^(set|stop|restart|install|uninstall|update|register|unregister|enable|disable)-/,
-    effects: CHANGES_SETTINGS,
+    impacts: CHANGES_SETTINGS,
   },
 ];

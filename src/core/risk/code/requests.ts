@@ -1,5 +1,5 @@
 import { SECRET } from "../../shell/text.ts";
-import { impactOfSql } from "./sql.ts";
+import { riskOfSql } from "./sql.ts";
 
 const DELETING_WORD = /^(delete|purge|truncate|wipe|destroy|erase|flushall|flushdb|tombstones)$/;
 const OVERRIDES_METHOD = /(_method=|method-override: ?)delete\b/i;
@@ -40,7 +40,7 @@ function hasDeletingSegment(url: string): boolean {
 
 function holdsDestructiveStatement(text: string): boolean {
   return [...text.matchAll(STATEMENT)].some(
-    ([, statement = ""]) => impactOfSql(statement) === "destroys" || /^(match|alter)\b.*\bdelete\b/is.test(statement),
+    ([, statement = ""]) => riskOfSql(statement) === "destroys" || /^(match|alter)\b.*\bdelete\b/is.test(statement),
   );
 }
 

@@ -1,5 +1,5 @@
 import type { Invocation } from "../entry.ts";
-import { type Effects, opaque } from "../impacts.ts";
+import { type Impacts, opaque } from "../impacts.ts";
 
 /** Separators, line numbers, braces, and addresses such as `/re/I` and `\%re%`. */
 const BEFORE_COMMAND = /(?:[^a-zA-Z=:#/\\]|\/(?:\\.|\[[^\]\n]*\]|[^\\/[])*\/[IM]*|\\(.)(?:\\.|(?!\1)[^\\])*\1[IM]*)*/sy;
@@ -7,8 +7,8 @@ const COMMAND =
   /[sy](?<by>.)(?:\\.|\[[^\]\n]*\]|(?!\k<by>)[^\\[])*\k<by>(?:\\.|(?!\k<by>)[^\\])*\k<by>(?<flags>[gpiImMe\d]*)|[aic](?:\\.|[^\\\n])*|#[^\n]*|[:btT][^;\n]*|(?<verb>[wWrRe])(?<rest>[^\n]*)|[=dDgGhHlnNpPqQxzF]/sy;
 
 /** What a sed script does besides print: `w` writes a file, `r` reads one and `e` runs a command. */
-export function sedEffects(script: string, command: Invocation): Effects {
-  const found: Effects[] = [];
+export function sedImpacts(script: string, command: Invocation): Impacts {
+  const found: Impacts[] = [];
   for (let at = 0; ; ) {
     BEFORE_COMMAND.lastIndex = at;
     at += BEFORE_COMMAND.exec(script)?.[0].length ?? 0;

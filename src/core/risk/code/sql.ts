@@ -1,7 +1,7 @@
 import { isKnown } from "../../shell/text.ts";
 import { mask } from "./mask.ts";
 
-export type Impact = "reads" | "changes" | "destroys";
+export type DataRisk = "reads" | "changes" | "destroys";
 
 const TOKENS = /'(?:''|[^'])*'?|"[^"]*"?|`[^`]*`?|--.*|\/\*(?!!)[\s\S]*?(?:\*\/|$)/g;
 const DESTROYS =
@@ -19,7 +19,7 @@ const PURE = new Set(
   pg_total_relation_size`.split(/\s+/),
 );
 
-export function impactOfSql(sql: string): Impact {
+export function riskOfSql(sql: string): DataRisk {
   const { code } = mask(sql, TOKENS);
   if (DESTROYS.test(code.replace(/\s+/g, (blank) => (blank.includes("\n") ? "\n" : " ")))) return "destroys";
   const onlyQueries = code.split(/;|\n(?=[ \t]{0,20}[.\\])/).every((statement) => QUERY.test(statement.trim()));
@@ -30,7 +30,7 @@ export function impactOfSql(sql: string): Impact {
 }
 
 /** For the JavaScript that the MongoDB shell runs. */
-export function impactOfMongo(script: string): Impact {
+export function riskOfMongo(script: string): DataRisk {
   const calls = [...mask(script, TOKENS).code.matchAll(/\b(\w+)\s?\(/g)].map(([, name = ""]) => name);
   if (
     calls.some((name) => /^(drop|delete|remove|update|replace|findOneAnd|findAndModify|bulkWrite|shutdown)/.test(name))

@@ -1,11 +1,11 @@
 import { isKnown } from "../../shell/text.ts";
 import { all, type Entry, type Handler, HELP, runsScriptIn } from "../entry.ts";
-import { type Effects, READS, risky, WORKS, withoutEffects } from "../impacts.ts";
+import { type Impacts, READS, risky, WORKS, withoutImpacts } from "../impacts.ts";
 
-const tampers: Effects = [
+const tampers: Impacts = [
   { type: "tamper", does: "would decide on approvals or change Belay's own limits, state or hooks" },
 ];
-const delegates: Effects = [{ type: "delegation" }];
+const delegates: Impacts = [{ type: "delegation" }];
 
 /** A plain program and a check are not guarded once they start, so an agent's are judged here. */
 const runsUnguarded: Handler = (command) => {
@@ -21,7 +21,7 @@ const runsUnguarded: Handler = (command) => {
 const runsGated: Handler = (command) => {
   const own = command.words.slice(0, command.words.indexOf("--"));
   return own.every((word) => isKnown(word) && !word.startsWith("--grade"))
-    ? withoutEffects(runsUnguarded(command), ({ type }) => type === "hazard")
+    ? withoutImpacts(runsUnguarded(command), ({ type }) => type === "hazard")
     : runsUnguarded(command);
 };
 

@@ -1,7 +1,7 @@
 import type { Scope } from "../../shell/scope.ts";
 import { isKnown } from "../../shell/text.ts";
 import { all, type Entry, type Handler, HELP, type Invocation, like, onValues } from "../entry.ts";
-import { irreversible, type Leaf, READS, RUNS_CODE, risky, WORKS, withoutEffects } from "../impacts.ts";
+import { irreversible, type Leaf, READS, RUNS_CODE, risky, WORKS, withoutImpacts } from "../impacts.ts";
 import { IN_CONTAINER } from "./processes.ts";
 
 const dropsVolumes = irreversible("deletes volumes and the data in them", "data");
@@ -52,13 +52,13 @@ function nameOf(option: string): string {
   return option.startsWith("--") ? (option.split("=")[0] ?? "") : option.slice(0, 2);
 }
 
-function staysInContainer(effect: Leaf): boolean {
-  return effect.type === "path" || (effect.type === "hazard" && effect.stake === "machine");
+function staysInContainer(impact: Leaf): boolean {
+  return impact.type === "path" || (impact.type === "hazard" && impact.stake === "machine");
 }
 
 const runsNewContainer: Handler = (command) => {
-  const effects = runsInContainer(command);
-  return isSealed(command) ? withoutEffects(effects, staysInContainer) : effects;
+  const impacts = runsInContainer(command);
+  return isSealed(command) ? withoutImpacts(impacts, staysInContainer) : impacts;
 };
 
 export const CONTAINERS: readonly Entry[] = [

@@ -1,30 +1,30 @@
 import { isWhollyUnknown, UNKNOWN } from "../../shell/text.ts";
 import { dropsDataIn } from "../code/data-loss.ts";
-import { type Impact, impactOfMongo, impactOfSql } from "../code/sql.ts";
+import { type DataRisk, riskOfMongo, riskOfSql } from "../code/sql.ts";
 import { deletesByVerb } from "../deleting-verbs.ts";
 import { all, type Entry, type Handler, type Invocation, onValues } from "../entry.ts";
 import { aimsAtSharedData } from "../hosts.ts";
-import { DESTROYS_DATA, type Effects, opaque, READS, risky } from "../impacts.ts";
+import { DESTROYS_DATA, type Impacts, opaque, READS, risky } from "../impacts.ts";
 import { byConvention } from "../unknown.ts";
 
 /** Adding to a database on this machine is development; adding to one elsewhere is not. */
-export function changesData(command: Invocation): Effects {
+export function changesData(command: Invocation): Impacts {
   // An unresolved name, such as `"$DATABASE_URL"`, could be any server.
   const unresolved = [...command.operands, ...command.values("-d|--dbname")].filter(isWhollyUnknown);
   const isShared = aimsAtSharedData(command, [...command.values("-h|--host"), ...unresolved]);
   return isShared ? risky("changes a database that others may use") : opaque("changes a local database");
 }
 
-function effectsOfImpact(impact: Impact, command: Invocation): Effects {
-  return impact === "reads" ? READS : impact === "changes" ? changesData(command) : DESTROYS_DATA;
+function impactsOfRisk(risk: DataRisk, command: Invocation): Impacts {
+  return risk === "reads" ? READS : risk === "changes" ? changesData(command) : DESTROYS_DATA;
 }
 
 /** Statements come from the options, else from a file that Belay cannot see, else from standard input. */
-export function runsStatements(options: string, impactOf = impactOfSql): Handler {
+export function runsStatements(options: string, impactOf = riskOfSql): Handler {
   return (command) => {
     const unseen = command.has("-f|--file") ? [UNKNOWN] : [];
     const statements = [...command.values(options), ...unseen, command.stdin ?? ""];
-    return effectsOfImpact(impactOf(statements.join(";\n")), command);
+    return impactsOfRisk(impactOf(statements.join(";\n")), command);
   };
 }
 
@@ -32,10 +32,10 @@ export function runsStatements(options: string, impactOf = impactOfSql): Handler
 const sqlite: Handler = (command) => {
   const [file = ":memory:", ...statements] = command.operands;
   const unseen = command.has("-init") ? [UNKNOWN] : [];
-  const impact = impactOfSql([...statements, ...command.values("-cmd|-c"), ...unseen, command.stdin ?? ""].join(";\n"));
+  const risk = riskOfSql([...statements, ...command.values("-cmd|-c"), ...unseen, command.stdin ?? ""].join(";\n"));
   const files = file === ":memory:" ? [] : [file];
-  if (impact === "reads") return command.touch("read", files);
-  const changed = impact === "destroys" ? dropsDataIn(command, files) : command.touch("write", files);
+  if (risk === "reads") return command.touch("read", files);
+  const changed = risk === "destroys" ? dropsDataIn(command, files) : command.touch("write", files);
   return [...opaque("changes a database file"), ...changed];
 };
 
@@ -97,7 +97,7 @@ export const DATABASES: readonly Entry[] = [
     valued: "--eval|--host|-f|--file",
     forms: [
       ["** *.js", changesData],
-      ["", runsStatements("--eval", impactOfMongo)],
+      ["", runsStatements("--eval", riskOfMongo)],
     ],
     examples: { read: ["mongosh --eval 'db.users.find().limit(1)'"], ask: ["mongosh shop --eval 'db.dropDatabase()'"] },
   },

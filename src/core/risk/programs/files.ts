@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { tempPathOf } from "../../shell/output.ts";
 import { all, type Entry, type Handler, type Invocation, onOperands, onValues, worksHere } from "../entry.ts";
-import { type Access, type Effects, opaque, READS, WORKS } from "../impacts.ts";
+import { type Access, type Impacts, opaque, READS, WORKS } from "../impacts.ts";
 
 /** Where copies land. The text does not always show whether the destination is a folder; then both count. */
 export function landings(sources: readonly string[], destination: string): string[] {
@@ -14,7 +14,7 @@ export function landings(sources: readonly string[], destination: string): strin
   return posix.extname(destination) === "" ? [destination, ...inside] : [destination];
 }
 
-function transfer(command: Invocation, access: Access): Effects {
+function transfer(command: Invocation, access: Access): Impacts {
   const [folder] = command.values("-t|--target-directory");
   const sources = [...command.operands];
   const destination = folder === undefined ? (sources.length > 1 ? sources.pop() : ".") : `${folder}/`;

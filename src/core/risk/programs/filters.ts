@@ -1,5 +1,5 @@
-import { awkEffects } from "../code/awk.ts";
-import { sedEffects } from "../code/sed.ts";
+import { awkImpacts } from "../code/awk.ts";
+import { sedImpacts } from "../code/sed.ts";
 import { all, type Entry, type Handler, onOperands } from "../entry.ts";
 import { RUNS_CODE, WORKS } from "../impacts.ts";
 
@@ -11,7 +11,7 @@ const sed: Handler = (command) => {
   const scripts = given.length > 0 || fromFile ? given : operands.splice(0, 1);
   return [
     ...command.touch(command.has("-i|-I|--in-place") ? "write" : "read", operands),
-    ...sedEffects(scripts.join("\n"), command),
+    ...sedImpacts(scripts.join("\n"), command),
     ...(fromFile ? RUNS_CODE : []),
   ];
 };
@@ -23,7 +23,7 @@ const awk: Handler = (command) => {
   const files = command.operands.slice(programs.length - given.length);
   return [
     ...command.touch(command.has("-i|--include") ? "write" : "read", files),
-    ...awkEffects(programs.join("\n"), command),
+    ...awkImpacts(programs.join("\n"), command),
     ...(fromFile ? RUNS_CODE : []),
   ];
 };

@@ -1,4 +1,4 @@
-import { HASH_COMMENTS, inlineEffects, SLASH_COMMENTS } from "../code/inline.ts";
+import { HASH_COMMENTS, inlineImpacts, SLASH_COMMENTS } from "../code/inline.ts";
 import { all, type Entry, type Handler, HELP } from "../entry.ts";
 import { DESTROYS_DATA, irreversible, READS, RUNS_CODE, risky } from "../impacts.ts";
 import { showsSecret } from "./cloud.ts";
@@ -8,12 +8,12 @@ const migrates = all(RUNS_CODE, changesData);
 
 /** For a framework's console, which takes code in an option or on standard input, with the application loaded. */
 function runsCodeIn(options: string, tokens: RegExp): Handler {
-  return (command) => inlineEffects([...command.values(options), command.stdin ?? ""].join("\n"), tokens, command);
+  return (command) => inlineImpacts([...command.values(options), command.stdin ?? ""].join("\n"), tokens, command);
 }
 
 /** The same for a subcommand whose operands are code. */
 function runsOperands(tokens: RegExp): Handler {
-  return (command) => inlineEffects([...command.operands.slice(1), command.stdin ?? ""].join("\n"), tokens, command);
+  return (command) => inlineImpacts([...command.operands.slice(1), command.stdin ?? ""].join("\n"), tokens, command);
 }
 
 /** Frameworks' tasks on databases. Anything else that they do is the project's own code. */

@@ -11,8 +11,8 @@ const dropsRecovery = irreversible("destroys the means of recovering lost commit
 
 /** `-M` discards only a branch that already has the new name. A repository made by the same command has none. */
 const renamesByForce: Handler = (command) => {
-  const { scope, place } = command;
-  const existedBefore = [".git", ".git/HEAD"].some((name) => place.readFile(posix.join(scope.cwd, name)) !== null);
+  const { scope, pathPolicy } = command;
+  const existedBefore = [".git", ".git/HEAD"].some((name) => pathPolicy.readFile(posix.join(scope.cwd, name)) !== null);
   return wasInitialised(scope) && !existedBefore ? worksHere(command) : dropsCommits;
 };
 

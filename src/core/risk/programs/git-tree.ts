@@ -1,10 +1,10 @@
 import { repositoryOf } from "../../shell/output.ts";
 import { all, type Entry, type Handler, type Invocation, onOperands, worksHere } from "../entry.ts";
-import { type Access, type Effects, READS, WORKS } from "../impacts.ts";
+import { type Access, type Impacts, READS, WORKS } from "../impacts.ts";
 import { DRY_RUN, dropsCommits, verbs } from "./git.ts";
 
 /** Git's `*` crosses folders, and it restores only what it tracks: a glob counts as the folder that it starts in. */
-function loses(command: Invocation, access: Access, pathspecs: readonly string[]): Effects {
+function loses(command: Invocation, access: Access, pathspecs: readonly string[]): Impacts {
   const folderOf = (path: string) =>
     (path.startsWith(":") ? repositoryOf(command.scope) : path.replace(/(^|\/)[^/*?]*[*?].*/s, "$1")) || ".";
   return [...worksHere(command), ...command.touch(access, pathspecs.length > 0 ? pathspecs.map(folderOf) : ["."])];

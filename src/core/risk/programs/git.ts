@@ -28,11 +28,11 @@ const git: Handler = (command) => {
   const alias = aliasFor(command, verb);
   if (alias) return [...RUNS_CODE, ...command.script(alias.startsWith("!") ? alias.slice(1) : `git ${alias}`)];
   const isInert = command.values("-c|--config-env|--exec-path").every((setting) => INERT_SETTING.test(setting));
-  const effects = command.as(`git ${verb}`, command.after(0)) ?? worksHere(command);
-  const repositories = changesAnything(effects)
+  const impacts = command.as(`git ${verb}`, command.after(0)) ?? worksHere(command);
+  const repositories = changesAnything(impacts)
     ? command.values("--git-dir").map((folder) => folder.replace(/(^|\/)\.git\/?$/, ""))
     : [];
-  return [...effects, ...command.touch("write", repositories), ...(isInert ? [] : RUNS_CODE)];
+  return [...impacts, ...command.touch("write", repositories), ...(isInert ? [] : RUNS_CODE)];
 };
 
 export function verbs(list: string): string {

@@ -4,7 +4,7 @@ import { isKnown, SECRET } from "../../shell/text.ts";
 import { asksToDelete, holdsSecret } from "../code/requests.ts";
 import type { Entry, Handler, Invocation } from "../entry.ts";
 import { isLocal } from "../hosts.ts";
-import { type Effects, irreversible, opaque, READS, RUNS_CODE, SENDS_CHANGE, SENDS_SECRET } from "../impacts.ts";
+import { type Impacts, irreversible, opaque, READS, RUNS_CODE, SENDS_CHANGE, SENDS_SECRET } from "../impacts.ts";
 
 const CURL_BODY =
   "-d|-F|-T|--data|--data-raw|--data-binary|--data-ascii|--data-urlencode|--json|--form|--form-string|--upload-file";
@@ -23,7 +23,7 @@ interface Request {
 
 const deletesRemotely = irreversible("asks a server to delete data", "data");
 
-function effectsOfRequest(command: Invocation, request: Request): Effects {
+function impactsOfRequest(command: Invocation, request: Request): Impacts {
   const isStdin = (file: string): boolean => file === "-" || file === "/dev/stdin";
   const bodies = [...request.bodies, ...(request.uploads.some(isStdin) ? [command.stdin ?? ""] : [])];
   const files = request.uploads.filter((file) => !isStdin(file));
@@ -33,13 +33,13 @@ function effectsOfRequest(command: Invocation, request: Request): Effects {
     files.some((file) => command.scope.resolve(file).some(isSecretFile));
   return [
     ...(sendsSecret ? SENDS_SECRET : []),
-    ...effectsOfMethod({ ...request, bodies }),
+    ...impactsOfMethod({ ...request, bodies }),
     ...command.touch("read", files),
   ];
 }
 
 /** Posting to a server on this machine is how one is tested. Deleting asks even there: it may be a real database. */
-function effectsOfMethod({ method, urls, bodies, headers }: Request): Effects {
+function impactsOfMethod({ method, urls, bodies, headers }: Request): Impacts {
   if (/^(get|head|options)$/i.test(method)) return READS;
   const isLocalServer = urls.length > 0 && urls.every(isLocal);
   // A script that tests a local API sends it a DELETE as a matter of course, so only a remote one counts as lost data.
@@ -54,7 +54,7 @@ function fileIn(body: string): string[] {
   return file === undefined ? [] : [file];
 }
 
-function saves(command: Invocation, files: readonly string[]): Effects {
+function saves(command: Invocation, files: readonly string[]): Impacts {
   return command.touch(
     "write",
     files.filter((file) => file !== "-"),
@@ -74,7 +74,7 @@ const curl: Handler = (command) => {
   const sent = [...bodies, ...command.values("--url-query")];
   const uploads = [...command.values("-T|--upload-file"), ...sent.flatMap(fileIn)];
   return [
-    ...effectsOfRequest(command, { method, urls, bodies: sent, uploads, headers: command.values("-H|--header") }),
+    ...impactsOfRequest(command, { method, urls, bodies: sent, uploads, headers: command.values("-H|--header") }),
     ...saves(command, [...command.values(CURL_FILES), ...named]),
     ...command.touch(
       "read",
@@ -90,7 +90,7 @@ const wget: Handler = (command) => {
   const isNamed = command.has("-O|--output-document|--spider");
   const files = isNamed ? [] : command.operands.map((url) => `${folder}/${posix.basename(url)}`);
   return [
-    ...effectsOfRequest(command, {
+    ...impactsOfRequest(command, {
       method,
       urls: command.operands,
       bodies: command.values("--post-data|--body-data"),
@@ -110,7 +110,7 @@ const httpie: Handler = (command) => {
   const isHeader = (item: string): boolean => /^[\w-]+:(?!=)/.test(item);
   const raw = command.values("--raw");
   return [
-    ...effectsOfRequest(command, {
+    ...impactsOfRequest(command, {
       method: given ?? (hasBody || raw.length > 0 ? "POST" : "GET"),
       urls: operands.slice(0, 1),
       bodies: [...items.filter((item) => !isHeader(item)), ...raw],

@@ -1,12 +1,12 @@
 import { isKnown } from "../../shell/text.ts";
-import { HASH_COMMENTS, inlineEffects, SLASH_COMMENTS } from "../code/inline.ts";
+import { HASH_COMMENTS, inlineImpacts, SLASH_COMMENTS } from "../code/inline.ts";
 import { all, type Entry, type Handler, type Invocation, onOperands } from "../entry.ts";
-import { type Effects, READS, RUNS_CODE } from "../impacts.ts";
+import { type Impacts, READS, RUNS_CODE } from "../impacts.ts";
 import { lookIntoShellFile } from "../saved-scripts.ts";
 import { PUBLISH_DRY_RUN, publishes } from "./publishing.ts";
 
 /** A script is a program like any other, and may be one that Belay knows, such as `manage.py`. */
-function runsFile(command: Invocation): Effects {
+function runsFile(command: Invocation): Impacts {
   const [file = "", ...words] = command.from(0);
   return command.run([file.includes("/") ? file : `./${file}`, ...words]);
 }
@@ -33,8 +33,8 @@ const shell: Handler = (command) => {
 function interprets(options: string, tokens: RegExp): Handler {
   return (command) => {
     const given = command.values(options);
-    if (given.length > 0) return inlineEffects(given.join("\n"), tokens, command);
-    return readsCodeFromStdin(command) ? inlineEffects(command.stdin ?? "", tokens, command) : runsFile(command);
+    if (given.length > 0) return inlineImpacts(given.join("\n"), tokens, command);
+    return readsCodeFromStdin(command) ? inlineImpacts(command.stdin ?? "", tokens, command) : runsFile(command);
   };
 }
 
@@ -53,7 +53,7 @@ const node: Handler = (command) => {
   const prints = command.has("-p|--print") && !command.has("-e|-pe|--eval");
   if (!prints) return interprets("-e|-pe|--eval", SLASH_COMMENTS)(command);
   const [code = command.stdin ?? ""] = [...command.values("--print").filter(isKnown), ...command.operands];
-  return inlineEffects(code, SLASH_COMMENTS, command);
+  return inlineImpacts(code, SLASH_COMMENTS, command);
 };
 
 export const INTERPRETERS: readonly Entry[] = [
@@ -152,7 +152,7 @@ export const INTERPRETERS: readonly Entry[] = [
   {
     programs: "deno",
     forms: [
-      ["eval", (command) => inlineEffects(command.operands[1] ?? "", SLASH_COMMENTS, command)],
+      ["eval", (command) => inlineImpacts(command.operands[1] ?? "", SLASH_COMMENTS, command)],
       PUBLISH_DRY_RUN,
       ["publish", publishes],
     ],

@@ -1,5 +1,5 @@
 import { all, type Entry, type Handler, wraps } from "../entry.ts";
-import { type Effects, opaque, READS, RUNS_CODE, risky } from "../impacts.ts";
+import { type Impacts, opaque, READS, RUNS_CODE, risky } from "../impacts.ts";
 
 const SHELL_SCRIPT = /doShellScript\(\s*'([^']*)'|(?:do (?:shell )?script\s+|doShellScript\(\s*)"((?:\\.|[^"\\])*)/gi;
 /** A script that only shows or says something, or gives back a plain value. */
@@ -10,7 +10,7 @@ const controlsApplications = risky("can control any application on this Mac");
 const osascript: Handler = (command) => {
   const given = command.values("-e");
   const text = given.length > 0 ? given.join("\n") : (command.stdin ?? "");
-  const commands = [...text.matchAll(SHELL_SCRIPT)].flatMap(([, single, double = ""]): Effects => {
+  const commands = [...text.matchAll(SHELL_SCRIPT)].flatMap(([, single, double = ""]): Impacts => {
     const script = single ?? double.replace(/\\(.)/g, "$1");
     return command.script(script, { stdin: null });
   });

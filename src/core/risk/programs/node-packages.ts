@@ -1,7 +1,7 @@
 import { posix } from "node:path";
-import { inlineEffects, SLASH_COMMENTS } from "../code/inline.ts";
+import { inlineImpacts, SLASH_COMMENTS } from "../code/inline.ts";
 import { all, type Entry, type Form, type Handler, type Invocation, like, worksHere } from "../entry.ts";
-import { CHANGES_SETTINGS, type Effects, READS, RUNS_CODE } from "../impacts.ts";
+import { CHANGES_SETTINGS, type Impacts, READS, RUNS_CODE } from "../impacts.ts";
 import { PackageScripts } from "../saved-scripts.ts";
 import { matchesWildcard } from "../wildcard.ts";
 import { showsSecret } from "./cloud.ts";
@@ -27,7 +27,7 @@ function scriptsFor(command: Invocation): PackageScripts {
   return new PackageScripts(command, isPackage ? folder : null);
 }
 
-function withPreAndPost(command: Invocation, scripts: PackageScripts, name: string, args: readonly string[]): Effects {
+function withPreAndPost(command: Invocation, scripts: PackageScripts, name: string, args: readonly string[]): Impacts {
   const own = scripts.lookInto(name, args);
   if (command.has("--ignore-scripts")) return own;
   return [...scripts.lookInto(`pre${name}`), ...own, ...scripts.lookInto(`post${name}`)];
@@ -156,7 +156,7 @@ export const NODE_PACKAGES: readonly Entry[] = [
     forms: [
       [
         "-e|-p|--eval|--print $",
-        (command) => inlineEffects(command.values("-e|-p|--eval|--print").join("\n"), SLASH_COMMENTS, command),
+        (command) => inlineImpacts(command.values("-e|-p|--eval|--print").join("\n"), SLASH_COMMENTS, command),
       ],
       ["run", runsScriptOrProgram(1)],
       // These two are bun's own, even if the package has scripts of the same names.

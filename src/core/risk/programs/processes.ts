@@ -13,13 +13,13 @@ export const killsOthers = risky(
 const LOOK_UP_CHARS = 50_000;
 
 /** Only the first word can be a signal: in `kill -9 -1`, the second means every process. */
-const kill: Handler = ({ words, scope, place, meter }) => {
+const kill: Handler = ({ words, scope, pathPolicy, meter }) => {
   const signalWords = words[0] === "-s" || words[0] === "-n" ? 2 : words[0]?.startsWith("-") ? 1 : 0;
   const targets = words.slice(signalWords).filter((target) => !/^(-?%|--$)/.test(target));
   const isOwn = (target: string): boolean => {
     if (!/^[1-9]\d{0,9}$/.test(target) || scope.get(IN_CONTAINER) === "yes") return false;
     meter.spend(LOOK_UP_CHARS);
-    return place.ownsProcess(Number(target));
+    return pathPolicy.ownsProcess(Number(target));
   };
   return targets.every(isOwn) ? WORKS : killsOthers;
 };

@@ -9,9 +9,9 @@ const isRemote = (path: string) => /^[^/]*:/.test(path);
 const ssh: Handler = (command) => {
   const given = command.from(1).join(" ");
   const around = { scope: command.scope.inherited().cd(UNKNOWN), stdin: given === "" ? null : command.stdin };
-  const effects = remotely(command.script(given === "" ? (command.stdin ?? "") : given, around));
+  const impacts = remotely(command.script(given === "" ? (command.stdin ?? "") : given, around));
   const opensMore = command.has("-L|-R|-D|-F|-E") || command.values("-o").some((option) => /command/i.test(option));
-  return opensMore ? [...effects, ...RUNS_CODE] : effects;
+  return opensMore ? [...impacts, ...RUNS_CODE] : impacts;
 };
 
 const copies: Handler = (command) => {

@@ -2,7 +2,7 @@ import type { Entry } from "../entry.ts";
 import { irreversible, READS, risky } from "../impacts.ts";
 
 export const changesSystem = risky("changes user or system settings", "machine");
-export const stopsMachine = irreversible("stops the machine", "machine");
+const stopsMachine = irreversible("stops the machine", "machine");
 
 export const SYSTEM: readonly Entry[] = [
   {

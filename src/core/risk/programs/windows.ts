@@ -2,9 +2,9 @@ import { readCmd } from "../../shell/cmd.ts";
 import { FOREIGN } from "../../shell/text.ts";
 import { fromWindowsPath, type WindowsCommand } from "../../shell/windows-paths.ts";
 import { shellLine } from "../../text.ts";
-import { powerShellEffects, runProgram, touchWindowsPaths } from "../code/powershell.ts";
+import { powerShellImpacts, runProgram, touchWindowsPaths } from "../code/powershell.ts";
 import type { Entry, Handler, Invocation } from "../entry.ts";
-import { type Effects, irreversible, READS, RUNS_CODE, RUNS_UNSEEN_CODE } from "../impacts.ts";
+import { type Impacts, irreversible, READS, RUNS_CODE, RUNS_UNSEEN_CODE } from "../impacts.ts";
 import { installsOutside } from "./packages.ts";
 import { killsOthers } from "./processes.ts";
 import { changesSystem } from "./system.ts";
@@ -29,7 +29,7 @@ const powerShell: Handler = (command) => {
   }
   // It joins the remaining words and reads them as one text.
   const text = words.slice(at).join(" ");
-  return powerShellEffects(text === "" || text === "-" ? (command.stdin ?? "") : text, command, scope);
+  return powerShellImpacts(text === "" || text === "-" ? (command.stdin ?? "") : text, command, scope);
 };
 
 const cmd: Handler = (command) => {
@@ -41,23 +41,23 @@ const cmd: Handler = (command) => {
   const text = start < 0 ? (command.stdin ?? "") : quoted.join(" ").replace(/^"([^"]*)"$/, "$1");
   if (text.includes(FOREIGN)) return RUNS_UNSEEN_CODE;
   return readCmd(text, command.scope.inherited(), command.meter).flatMap((each) => [
-    ...effectsInCmd(each, command),
+    ...impactsInCmd(each, command),
     ...touchWindowsPaths(command, each, "write", each.outputs),
   ]);
 };
 
-function effectsInCmd(command: WindowsCommand, shell: Invocation): Effects {
+function impactsInCmd(command: WindowsCommand, shell: Invocation): Impacts {
   if (command.words.length === 0) return [];
-  const effects = effectsOfBuiltin(command, shell);
-  return effects ? [{ type: "command", words: command.words, effects }] : runProgram(shell, command);
+  const impacts = impactsOfBuiltin(command, shell);
+  return impacts ? [{ type: "command", words: command.words, impacts }] : runProgram(shell, command);
 }
 
 /** Null for a program that is not built into cmd.exe. */
-function effectsOfBuiltin(command: WindowsCommand, shell: Invocation): Effects | null {
+function impactsOfBuiltin(command: WindowsCommand, shell: Invocation): Impacts | null {
   const { scope } = command;
   const [name = "", ...words] = command.words;
   const paths = withoutSwitches(words);
-  const like = (program: string): Effects =>
+  const like = (program: string): Impacts =>
     shell.as(program, ["--", ...paths.map((path) => fromWindowsPath(path, scope))], { scope }) ?? RUNS_CODE;
   switch (name.toLowerCase()) {
     case "del":

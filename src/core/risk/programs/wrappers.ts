@@ -1,6 +1,6 @@
 import { fieldsOf, linesOf, UNKNOWN } from "../../shell/text.ts";
 import { all, type Entry, type Handler, type Invocation, onOperands, onValues, runsScriptIn, wraps } from "../entry.ts";
-import { anyEffect, type Effects, READS, RUNS_CODE, risky } from "../impacts.ts";
+import { anyImpact, type Impacts, READS, RUNS_CODE, risky } from "../impacts.ts";
 
 /** Runs what follows any `NAME=value` words. */
 const withVariables: Handler = (command) => {
@@ -16,10 +16,10 @@ const withVariables: Handler = (command) => {
 /** The trust given to unknown code rests on its having only the user's rights. */
 function asRoot(handler: Handler): Handler {
   return (command) => {
-    const effects = handler(command);
-    return anyEffect(effects, ({ type }) => type === "opaque")
-      ? [...risky("runs code with another user's rights", "machine"), ...effects]
-      : effects;
+    const impacts = handler(command);
+    return anyImpact(impacts, ({ type }) => type === "opaque")
+      ? [...risky("runs code with another user's rights", "machine"), ...impacts]
+      : impacts;
   };
 }
 
@@ -28,7 +28,7 @@ function runOnItems(
   words: readonly string[],
   items: readonly string[],
   placeholder?: string,
-): Effects {
+): Impacts {
   if (placeholder === undefined) return command.run([...words, ...items], { stdin: null });
   return items.flatMap((item) =>
     command.run(

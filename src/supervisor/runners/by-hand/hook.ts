@@ -1,23 +1,24 @@
-import type { AttendedHook, AttendedVerdict } from "../../../agents/installed-hooks.ts";
-import { attendedBudget } from "../../../core/budget.ts";
-import { holderOf, resultOf } from "../../../core/calls.ts";
+import type { InstalledHookEvent, InstalledHookResponse } from "../../../agents/installed-hooks.ts";
+import { budgetByHand } from "../../../core/budget.ts";
+import { callKey, resultOf } from "../../../core/calls.ts";
 import { MAX_GAP_MS } from "../../../core/clock.ts";
 import { sha256 } from "../../../core/digest.ts";
 import type { AgentEvent, Call } from "../../../core/events.ts";
 import { type Job, reasonOf } from "../../../core/job.ts";
+import { currentRunMode } from "../../../core/run-mode.ts";
 import { AgentRegistry } from "../../../host/bindings.ts";
 import { listAttempts } from "../../../store/attempts.ts";
-import { type AttendedSession, findSession, saveSession } from "../../../store/conversations.ts";
+import { type ByHandConversation, findConversation, saveConversation } from "../../../store/conversations.ts";
 import { requireJob } from "../../find-job.ts";
 import { commitInputs, type GuardInput } from "../../guard/commit.ts";
 import { ruleOn } from "../../guard/ruling.ts";
 import { lastSignMs } from "../../jobs/orphan.ts";
 import type { Runtime } from "../../runtime.ts";
 import { recallReplacedSecrets, withJobSecrets } from "../../secrets.ts";
-import { placeOf } from "../../workspace/path-policy.ts";
+import { pathPolicyOf } from "../../workspace/path-policy.ts";
 import { StoredTracker } from "./tracker.ts";
 
-const PASS: AttendedVerdict = { verdict: "pass" };
+const PASS: InstalledHookResponse = { verdict: "pass" };
 /** CLIs write the last reply to their transcript a moment after they report it. */
 const TRANSCRIPT_LAG_MS = 150;
 
@@ -27,20 +28,24 @@ interface Task {
   rt: Runtime;
   key: string;
   job: Job;
-  hook: AttendedHook;
+  hook: InstalledHookEvent;
   tracker: StoredTracker;
 }
 
 const tasks = (): Promise<typeof import("./task.ts")> => import("./task.ts");
 
 /** Answers one hook of an agent that a person started. Each prompt is a job with a single attempt. */
-export async function attend(shared: Runtime, agent: string, hook: AttendedHook): Promise<AttendedVerdict> {
+export async function handleByHandHook(
+  shared: Runtime,
+  agent: string,
+  hook: InstalledHookEvent,
+): Promise<InstalledHookResponse> {
   const { event } = hook;
   if (shared.env.TMUX && (event.type === "ready" || event.type === "prompt"))
     new AgentRegistry(shared.env).noteHooked();
   // The CLI's own dialog is for the person who is there.
   if (event.type === "ready" || event.type === "permission") return PASS;
-  const key = sha256(`${agent} ${hook.session}`);
+  const key = sha256(`${agent} ${hook.conversation}`);
   const { job, open, lastSignMs, writing, envFiles } = await latestTask(shared, key);
   const rt = job && open ? await withJobSecrets(shared, job, envFiles) : shared;
   if (job && open) await recallReplacedSecrets(rt, job);
@@ -71,17 +76,17 @@ export async function attend(shared: Runtime, agent: string, hook: AttendedHook)
 function latestTask(
   rt: Runtime,
   key: string,
-): Promise<{ job: Job | null; open: boolean; lastSignMs: number } & Pick<AttendedSession, "writing" | "envFiles">> {
+): Promise<{ job: Job | null; open: boolean; lastSignMs: number } & Pick<ByHandConversation, "writing" | "envFiles">> {
   return rt.store.read(async (tx) => {
-    const session = await findSession(tx, key);
-    if (!session) return { job: null, open: false, lastSignMs: 0, writing: [] };
-    const [attempt] = await listAttempts(tx, session.job);
+    const conversation = await findConversation(tx, key);
+    if (!conversation) return { job: null, open: false, lastSignMs: 0, writing: [] };
+    const [attempt] = await listAttempts(tx, conversation.job);
     return {
-      job: await requireJob(tx, session.job),
+      job: await requireJob(tx, conversation.job),
       open: attempt?.end === null,
       lastSignMs: attempt ? lastSignMs(rt, attempt) : 0,
-      writing: session.writing,
-      envFiles: session.envFiles,
+      writing: conversation.writing,
+      envFiles: conversation.envFiles,
     };
   });
 }
@@ -90,44 +95,46 @@ function wasStopped({ status }: Job): boolean {
   return status.state === "cancelled" || (status.state === "blocked" && status.signal !== null);
 }
 
-async function onCall(task: Task, asked: Call): Promise<AttendedVerdict> {
+async function onCall(task: Task, asked: Call): Promise<InstalledHookResponse> {
   // No checks apply here, and the person may well have asked for a worktree.
   const call = { ...asked, leavesWorkspace: false };
   const { rt, job, hook, tracker } = task;
-  const place = placeOf(job.workspace, job.policy, rt.env, { conversation: hook.session });
+  const pathPolicy = pathPolicyOf(job.workspace, job.policy, rt.env, { conversation: hook.conversation });
   const {
     grade,
     verdict: ruled,
     reason,
     writes,
-  } = await ruleOn({ rt, job, role: job.policy.role, place, tracker }, call);
+  } = await ruleOn({ rt, job, mode: currentRunMode(job), pathPolicy, tracker }, call);
   const passed = await pass(task, [{ type: "call", call, ruling: { grade, verdict: ruled, reason } }]);
-  const verdict: AttendedVerdict =
+  const response: InstalledHookResponse =
     passed.verdict === "pass" && ruled === "ask" ? { verdict: "ask", reason: `Belay (${grade}): ${reason}` } : passed;
-  const mayRun = verdict.verdict === "pass" || (verdict.verdict === "ask" && hook.reportsDenials);
+  const mayRun = response.verdict === "pass" || (response.verdict === "ask" && hook.reportsDenials);
   if (mayRun && writes && call.kind !== "spawn") {
-    await changeSession(task, ({ writing }) => ({ writing: [...writing, holderOf(call)] }));
+    await changeConversation(task, ({ writing }) => ({ writing: [...writing, callKey(call)] }));
     await tracker.open();
   }
-  if (!("reason" in verdict)) return { ...verdict, notice: tracker.notice ?? verdict.notice };
-  if (hook.reportsDenials || verdict.verdict === "stop") return verdict;
-  const after = await pass(task, [{ type: "result", call, result: resultOf(verdict.reason, { ok: false }) }]);
-  return "reason" in after ? after : { ...verdict, reason: [verdict.reason, after.warning].filter(Boolean).join("\n") };
+  if (!("reason" in response)) return { ...response, notice: tracker.notice ?? response.notice };
+  if (hook.reportsDenials || response.verdict === "stop") return response;
+  const after = await pass(task, [{ type: "result", call, result: resultOf(response.reason, { ok: false }) }]);
+  return "reason" in after
+    ? after
+    : { ...response, reason: [response.reason, after.warning].filter(Boolean).join("\n") };
 }
 
 async function onResults(
   task: Task,
   results: readonly (AgentEvent & { type: "result" })[],
   writing: readonly string[],
-): Promise<AttendedVerdict> {
-  const done = new Set(results.map(({ call }) => holderOf(call)));
+): Promise<InstalledHookResponse> {
+  const done = new Set(results.map(({ call }) => callKey(call)));
   if (writing.some((holder) => done.has(holder))) await release(task, done);
   return pass(task, [...(await spent(task)), ...results]);
 }
 
 /** The last writing call to report back closes the operation. */
 async function release(task: Task, done: ReadonlySet<string>): Promise<void> {
-  const { before, after } = await changeSession(task, ({ writing }) => ({
+  const { before, after } = await changeConversation(task, ({ writing }) => ({
     writing: writing.filter((holder) => !done.has(holder)),
   }));
   if (before.writing.length > 0 && after.writing.length === 0) await task.tracker.close();
@@ -143,8 +150,8 @@ async function finish(task: Task, answer: string | null, aliveUntilMs: number | 
 async function spent(task: Task): Promise<GuardInput[]> {
   const { rt, hook } = task;
   let events: AgentEvent[] = [];
-  const { before, after } = await changeSession(task, (session) => {
-    const read = hook.usage(session.cursor);
+  const { before, after } = await changeConversation(task, (conversation) => {
+    const read = hook.usage(conversation.cursor);
     events = read.events;
     return { cursor: read.cursor, lastSeenMs: rt.clock.nowMs() };
   });
@@ -152,29 +159,29 @@ async function spent(task: Task): Promise<GuardInput[]> {
   return [{ type: "tick", elapsedMs }, ...events];
 }
 
-async function pass(task: Task, inputs: readonly GuardInput[]): Promise<AttendedVerdict> {
-  const { verdict, state, entries } = await commit(task, inputs);
+async function pass(task: Task, inputs: readonly GuardInput[]): Promise<InstalledHookResponse> {
+  const { response, state, entries } = await commit(task, inputs);
   const { stop } = state.attempt;
   if (stop) await (await tasks()).endTask(task.rt, task.job, { type: "stopped", stop }, null);
-  if (verdict.verdict !== "allow") return verdict;
+  if (response.verdict !== "allow") return response;
   const told = entries.flatMap(({ event }) =>
     event.type === "notice" ? [`Belay: ${event.text}`] : event.type === "warning" ? [event.text] : [],
   );
-  return { verdict: "pass", warning: verdict.warning, notice: told.join("\n") || undefined };
+  return { verdict: "pass", warning: response.warning, notice: told.join("\n") || undefined };
 }
 
 function commit({ rt, job }: Task, inputs: readonly GuardInput[]): ReturnType<typeof commitInputs> {
-  return commitInputs(rt, { ...job, policy: { ...job.policy, budget: attendedBudget(job.policy.budget) } }, 1, inputs);
+  return commitInputs(rt, { ...job, policy: { ...job.policy, budget: budgetByHand(job.policy.budget) } }, 1, inputs);
 }
 
-function changeSession(
+function changeConversation(
   { rt, key }: Task,
-  change: (session: AttendedSession) => Partial<AttendedSession>,
-): Promise<{ before: AttendedSession; after: AttendedSession }> {
+  change: (conversation: ByHandConversation) => Partial<ByHandConversation>,
+): Promise<{ before: ByHandConversation; after: ByHandConversation }> {
   return rt.store.write({ project: "", id: key }, async (tx) => {
-    const before = (await findSession(tx, key)) as AttendedSession;
+    const before = (await findConversation(tx, key)) as ByHandConversation;
     const after = { ...before, ...change(before) };
-    await saveSession(tx, key, after);
+    await saveConversation(tx, key, after);
     return { before, after };
   });
 }

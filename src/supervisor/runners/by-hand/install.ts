@@ -1,6 +1,6 @@
 import { mkdirSync, statSync } from "node:fs";
 import { dirname } from "node:path";
-import type { Attended } from "../../../agents/installed-hooks.ts";
+import type { InstalledHooks } from "../../../agents/installed-hooks.ts";
 import { HOOK_TIMEOUT_MS } from "../../../agents/timeouts.ts";
 import type { JsonObject } from "../../../core/json.ts";
 import type { Env } from "../../../core/machine.ts";
@@ -22,14 +22,14 @@ interface HookChange {
 export function planHooks(
   verb: "install" | "uninstall",
   agent: string,
-  attended: Attended,
+  installedHooks: InstalledHooks,
   where: { root: string } | "user",
   env: Env,
 ): () => HookChange {
-  const file = attended.settingsFile(where, env);
-  const settings = new HookSettings(file, readIfPresent(file), attended.allowsComments || verb === "uninstall");
+  const file = installedHooks.settingsFile(where, env);
+  const settings = new HookSettings(file, readIfPresent(file), installedHooks.allowsComments || verb === "uninstall");
   const before = settings.text;
-  if (verb === "install") settings.install(hookHandlers(agent, attended));
+  if (verb === "install") settings.install(hookHandlers(agent, installedHooks));
   else settings.uninstall();
   return () => {
     const changed = settings.text !== before;
@@ -44,25 +44,25 @@ export function planHooks(
       agent,
       file,
       changed,
-      next: (verb === "install" && [local, attended.afterInstall].filter(Boolean).join(" ")) || null,
+      next: (verb === "install" && [local, installedHooks.afterInstall].filter(Boolean).join(" ")) || null,
     };
   };
 }
 
-export function hookHandlers(agent: string, attended: Attended): Record<string, JsonObject> {
-  return attended.handlers(commandsFor(agent), HOOK_TIMEOUT_MS);
+export function hookHandlers(agent: string, installedHooks: InstalledHooks): Record<string, JsonObject> {
+  return installedHooks.handlers(commandsFor(agent), HOOK_TIMEOUT_MS);
 }
 
 /** The project's settings and the user's, where they have Belay's hooks. */
-export function installedHooks(
-  attended: Attended,
+export function findInstalls(
+  installedHooks: InstalledHooks,
   root: string,
   env: Env,
 ): { file: string; handlers: Map<string, JsonObject> }[] {
-  return [...new Set([attended.settingsFile({ root }, env), attended.settingsFile("user", env)])]
+  return [...new Set([installedHooks.settingsFile({ root }, env), installedHooks.settingsFile("user", env)])]
     .map((file) => ({
       file,
-      handlers: new HookSettings(file, readIfPresent(file), attended.allowsComments).installed(),
+      handlers: new HookSettings(file, readIfPresent(file), installedHooks.allowsComments).installed(),
     }))
     .filter(({ handlers }) => handlers.size > 0);
 }

@@ -1,10 +1,10 @@
-import type { AttendedHook } from "../../../agents/installed-hooks.ts";
+import type { InstalledHookEvent } from "../../../agents/installed-hooks.ts";
 import { policyFor } from "../../../config/policy.ts";
 import { locateProject } from "../../../config/project.ts";
 import { hasCode } from "../../../core/errors.ts";
 import type { Ending, Job } from "../../../core/job.ts";
 import { updateLiveAttempt } from "../../../store/attempts.ts";
-import { findSession, saveSession } from "../../../store/conversations.ts";
+import { findConversation, saveConversation } from "../../../store/conversations.ts";
 import { configOf } from "../../config.ts";
 import { freshKey, requireJob } from "../../find-job.ts";
 import { beginAttempt } from "../../jobs/begin.ts";
@@ -14,14 +14,14 @@ import { publishViews } from "../../jobs/views.ts";
 import type { Runtime } from "../../runtime.ts";
 import { withJobSecrets } from "../../secrets.ts";
 import { changesOf } from "../../workspace/diff.ts";
-import { subjectOf } from "../../workspace/timeline.ts";
+import { snapshotOwnerOf } from "../../workspace/timeline.ts";
 
 /** Makes a prompt a job, and freezes its policy. Only here does a hook read the configuration or search for `.env` files. */
 export async function startTask(
   shared: Runtime,
   key: string,
   agent: string,
-  hook: AttendedHook,
+  hook: InstalledHookEvent,
   prompt: string,
 ): Promise<{ rt: Runtime; job: Job }> {
   const { name, root } = await locateProject(hook.cwd);
@@ -29,21 +29,21 @@ export async function startTask(
   const rt = await withJobSecrets(shared, { workspace: root, worktree: null, policy });
   const job = await freshKey(rt, name);
   const started = await rt.store.write({ project: "", id: key }, async (tx) => {
-    const session = await findSession(tx, key);
+    const conversation = await findConversation(tx, key);
     // Calls that arrive together with no prompt before them are one task.
-    const current = session && (await requireJob(tx, session.job));
+    const current = conversation && (await requireJob(tx, conversation.job));
     if (current?.status.state === "running") return current;
     const submitted = await submitJob(rt, tx, job, { project: name, workspace: root, prompt, policy });
     const begun = await beginAttempt(rt, tx, {
       ...submitted,
-      status: { state: "queued", turn: { cause: "by_hand", message: null } },
+      status: { state: "queued", why: { cause: "by_hand", message: null } },
     });
     if (begun.type !== "begun") throw new Error("A task that a person started is always admitted.");
-    await updateLiveAttempt(tx, job, begun.attempt.number, { conversation: hook.session });
+    await updateLiveAttempt(tx, job, begun.attempt.number, { conversation: hook.conversation });
     // What the conversation used before this prompt is not this task's.
-    await saveSession(tx, key, {
+    await saveConversation(tx, key, {
       job,
-      cursor: hook.usage(session?.cursor ?? null).cursor,
+      cursor: hook.usage(conversation?.cursor ?? null).cursor,
       writing: [],
       lastSeenMs: rt.clock.nowMs(),
       envFiles: rt.envFiles?.found,
@@ -60,7 +60,7 @@ export async function endTask(
   answer: string | null,
   aliveUntilMs?: number,
 ): Promise<void> {
-  const changes = await changesOf(rt, subjectOf(job), aliveUntilMs).catch(() => null);
+  const changes = await changesOf(rt, snapshotOwnerOf(job), aliveUntilMs).catch(() => null);
   try {
     await rt.store.write(job, (tx) => settleAttempt(rt, tx, job, 1, { ending, answer, checks: [], changes }));
   } catch (error) {

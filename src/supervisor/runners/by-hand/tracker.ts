@@ -4,7 +4,7 @@ import type { SnapshotId, Snapshots } from "../../../host/snapshots/index.ts";
 import { insertOperation, lastOperation } from "../../../store/operations.ts";
 import type { Runtime } from "../../runtime.ts";
 import { withRoom } from "../../workspace/gc-snapshots.ts";
-import { loadTimeline, snapshotsOf, subjectOf } from "../../workspace/timeline.ts";
+import { loadTimeline, snapshotOwnerOf, snapshotsOf } from "../../workspace/timeline.ts";
 
 /** A task's timeline, kept in the store alone, since no process lives from one hook to the next. */
 export class StoredTracker {
@@ -34,7 +34,7 @@ export class StoredTracker {
   }
 
   async close(): Promise<void> {
-    await this.#with((snapshots) => loadTimeline(this.#rt, subjectOf(this.#job), snapshots, true));
+    await this.#with((snapshots) => loadTimeline(this.#rt, snapshotOwnerOf(this.#job), snapshots, true));
   }
 
   async useFresh<T>(work: (snapshots: Snapshots, id: SnapshotId) => Promise<T>): Promise<T | null> {
@@ -48,13 +48,13 @@ export class StoredTracker {
   }
 
   async #with<T>(work: (snapshots: Snapshots) => Promise<T>): Promise<T | null> {
-    const subject = subjectOf(this.#job);
-    if (!subject.settings.enabled) return null;
+    const owner = snapshotOwnerOf(this.#job);
+    if (!owner.settings.enabled) return null;
     try {
-      const snapshots = await snapshotsOf(this.#rt, subject);
+      const snapshots = await snapshotsOf(this.#rt, owner);
       return await withRoom(
         this.#rt,
-        subject,
+        owner,
         () => work(snapshots),
         (text) => {
           this.notice = text;

@@ -4,8 +4,8 @@ import type { Env } from "../../../core/machine.ts";
 import { formatDuration, shellQuote } from "../../../core/text.ts";
 import type { Pane } from "../../../host/tmux.ts";
 import { tmuxSocket } from "../../../host/tmux-socket.ts";
-import type { Live } from "../../guard/context.ts";
-import type { SessionWatch, Sight } from "../../workspace/tmux-watch.ts";
+import type { AttemptContext } from "../../guard/context.ts";
+import type { PaneView, SessionWatch } from "../../workspace/tmux-watch.ts";
 import { startAgent } from "./start.ts";
 
 const POLL_MS = 250;
@@ -15,34 +15,38 @@ const START_MS = 10_000;
 const ENTER_AFTER_MS = [500, 1500, 3000, 6000];
 const HOOK_ACK_MS = 30_000;
 
-type Ready = Extract<Sight, { pane: Pane }>;
+type Ready = Extract<PaneView, { pane: Pane }>;
 
 /** Waits for an idle agent, and starts one if there is no session. Null once the gate has closed. */
-export async function awaitAgent(live: Live, watch: SessionWatch, session: TmuxSession): Promise<Ready | null> {
-  const { rt, gate } = live;
-  const say = (text: string): Promise<unknown> => gate.pass([{ type: "notice", text }]);
+export async function awaitAgent(
+  context: AttemptContext,
+  watch: SessionWatch,
+  session: TmuxSession,
+): Promise<Ready | null> {
+  const { rt, writer } = context;
+  const say = (text: string): Promise<unknown> => writer.pass([{ type: "notice", text }]);
   let startedMs: number | null = null;
-  for (let told = ""; !gate.halt; await rt.clock.sleep(POLL_MS, gate.closed)) {
-    const sight = await watch.look();
-    if (sight.state === "idle") return sight;
-    const obstacle = watch.obstacle(sight);
-    if (sight.state === "absent" && startedMs !== null) {
+  for (let told = ""; !writer.halt; await rt.clock.sleep(POLL_MS, writer.closed)) {
+    const view = await watch.look();
+    if (view.state === "idle") return view;
+    const obstacle = watch.obstacle(view);
+    if (view.state === "absent" && startedMs !== null) {
       fail(
-        live,
+        context,
         `The agent in tmux session ${session.name} ended as soon as it had started. Run it by hand to see why.`,
       );
     } else if (!obstacle) {
-      await startAgent(live, watch.tmux);
+      await startAgent(context, watch.tmux);
       startedMs = rt.clock.nowMs();
       await say(
         `There was no tmux session ${session.name}, so Belay started one. To watch: ${attachCommand(session, rt.env)}`,
       );
     } else if (obstacle.type === "refuse") {
-      if (startedMs === null || rt.clock.nowMs() - startedMs > START_MS) fail(live, obstacle.reason);
-    } else if (sight.state !== "busy") {
+      if (startedMs === null || rt.clock.nowMs() - startedMs > START_MS) fail(context, obstacle.reason);
+    } else if (view.state !== "busy") {
       // The time for a start is counted from the last of its dialogs.
       startedMs &&= rt.clock.nowMs();
-      if ("changed" in sight && !sight.changed && told !== obstacle.waitsFor) {
+      if ("changed" in view && !view.changed && told !== obstacle.waitsFor) {
         told = obstacle.waitsFor;
         await say(`Waiting for ${told}.`);
       }
@@ -53,30 +57,30 @@ export async function awaitAgent(live: Live, watch: SessionWatch, session: TmuxS
 
 /** Pastes the brief once, and presses Enter until the agent acknowledges it. If it never does, the gate is closed. */
 export async function deliver(
-  live: Live,
+  context: AttemptContext,
   watch: SessionWatch,
   { pane, agent }: Ready,
-
   acknowledged: AbortSignal,
 ): Promise<void> {
-  const { rt, job, attempt, gate } = live;
-  const { lane, idleMs } = job.policy;
-  const brief = withMessage(renderBrief(job), attempt.turn.message).trimEnd();
+  const { rt, job, attempt, writer } = context;
+  const { idleMs } = job.policy;
+  const { seesCalls } = context.mode;
+  const brief = withMessage(renderBrief(job), attempt.why.message).trimEnd();
   // A model is told that pasted text may not be its user's own words, so the request itself is typed.
-  if (lane.hooks) await watch.tmux.enterText(pane.id, "Do the job in this brief: ", "type");
+  if (seesCalls) await watch.tmux.enterText(pane.id, "Do the job in this brief: ", "type");
   // After a backslash or an @word, Enter would mean something else to these CLIs, which trim the space.
-  await watch.tmux.enterText(pane.id, lane.hooks ? `${brief} ` : brief, "paste");
+  await watch.tmux.enterText(pane.id, seesCalls ? `${brief} ` : brief, "paste");
 
-  const over = AbortSignal.any([acknowledged, gate.closed]);
-  const deadlineMs = rt.clock.nowMs() + (lane.hooks ? HOOK_ACK_MS : idleMs);
+  const over = AbortSignal.any([acknowledged, writer.closed]);
+  const deadlineMs = rt.clock.nowMs() + (seesCalls ? HOOK_ACK_MS : idleMs);
   const pauses = [...ENTER_AFTER_MS];
   let stillSinceMs = rt.clock.nowMs();
-  let sight: Sight | undefined;
+  let view: PaneView | undefined;
   while (!over.aborted && rt.clock.nowMs() < deadlineMs) {
-    sight = await watch.look(agent, brief);
-    if (!("pane" in sight)) break;
-    if (sight.changed) stillSinceMs = rt.clock.nowMs();
-    if (sight.state !== "dialog" && !over.aborted && rt.clock.nowMs() - stillSinceMs >= (pauses[0] ?? Infinity)) {
+    view = await watch.look(agent, brief);
+    if (!("pane" in view)) break;
+    if (view.changed) stillSinceMs = rt.clock.nowMs();
+    if (view.state !== "dialog" && !over.aborted && rt.clock.nowMs() - stillSinceMs >= (pauses[0] ?? Infinity)) {
       await watch.tmux.pressEnter(pane.id);
       pauses.shift();
       stillSinceMs = rt.clock.nowMs();
@@ -84,15 +88,15 @@ export async function deliver(
     await rt.clock.sleep(POLL_MS / 2, over);
   }
   if (over.aborted) return;
-  const how = lane.hooks ? "through its hook" : `with \`belay job ack\` within ${formatDuration(idleMs)}`;
+  const how = seesCalls ? "through its hook" : `with \`belay job ack\` within ${formatDuration(idleMs)}`;
   const found =
-    sight?.state === "dialog"
+    view?.state === "dialog"
       ? "It shows a question."
-      : sight && "pane" in sight
+      : view && "pane" in view
         ? "The text may still be in its input."
         : "It has ended.";
   fail(
-    live,
+    context,
     `The job was not delivered: the agent in tmux session ${job.session?.name} did not acknowledge it ${how}. ${found}`,
   );
 }
@@ -102,6 +106,6 @@ function attachCommand({ socket, name }: TmuxSession, env: Env): string {
   return `tmux ${isUsual ? "" : `-S ${shellQuote(socket)} `}attach -t ${shellQuote(`=${name}`)}`;
 }
 
-function fail({ gate }: Live, reason: string): void {
-  gate.close({ type: "failed", reason, failures: [] });
+function fail({ writer }: AttemptContext, reason: string): void {
+  writer.close({ type: "failed", reason, failures: [] });
 }

@@ -1,5 +1,5 @@
 import { HOOK_PATH } from "../../../agents/agent.ts";
-import type { AttendedHook } from "../../../agents/installed-hooks.ts";
+import type { InstalledHookEvent } from "../../../agents/installed-hooks.ts";
 import type { ProcessIdentity } from "../../../core/job.ts";
 import { type JsonObject, objectOf } from "../../../core/json.ts";
 import type { Env } from "../../../core/machine.ts";
@@ -10,7 +10,7 @@ import { askSupervisor, isServed } from "../../service/client.ts";
 export async function forward(
   env: Env,
   binding: Binding & { agent: ProcessIdentity },
-  hook: AttendedHook,
+  hook: InstalledHookEvent,
   payload: JsonObject,
 ): Promise<JsonObject | null> {
   try {

@@ -11,15 +11,15 @@ import { homeOf } from "../../../host/home.ts";
 import { findProgram } from "../../../host/processes/find.ts";
 import { markerEnv } from "../../../host/processes/stop.ts";
 import type { Tmux } from "../../../host/tmux.ts";
-import type { Live } from "../../guard/context.ts";
-import { hookHandlers, installedHooks } from "../by-hand/install.ts";
+import type { AttemptContext } from "../../guard/context.ts";
+import { findInstalls, hookHandlers } from "../by-hand/install.ts";
 import { laneEnv } from "../runner.ts";
 
 /** tmux sets these for the new pane, and the rest describe the shell that Belay was started from. */
 const NOT_INHERITED = /^(TMUX|TMUX_PANE|TERM|TERM_PROGRAM\w*|PWD|OLDPWD|SHLVL|_|COLUMNS|LINES|CI)$/;
 
 /** Starts the lane's agent in a new session. It carries the attempt's marker, and so is Belay's to stop. */
-export async function startAgent({ rt, job, attempt, scratch }: Live, tmux: Tmux): Promise<void> {
+export async function startAgent({ rt, job, attempt, scratch }: AttemptContext, tmux: Tmux): Promise<void> {
   const { lane } = job.policy;
   // Without colours, a placeholder in the input cannot be told from typed text.
   const own = {
@@ -68,10 +68,11 @@ async function commandLine(
   root: string,
   env: Env,
 ): Promise<readonly string[]> {
-  const attended = await agentOf(lane).attended?.();
-  if (!attended) return [...(lane.command ?? []), ...lane.args];
-  const missing = installedHooks(attended, root, env).length === 0 ? hookHandlers(lane.agent, attended) : null;
-  const argv = attended.interactive(lane, conversation, missing);
+  const installedHooks = await agentOf(lane).installedHooks?.();
+  if (!installedHooks) return [...(lane.command ?? []), ...lane.args];
+  const missing =
+    findInstalls(installedHooks, root, env).length === 0 ? hookHandlers(lane.agent, installedHooks) : null;
+  const argv = installedHooks.interactive(lane, conversation, missing);
   if (argv) return argv;
   throw new BelayError(
     "launch_failed",

@@ -1,18 +1,18 @@
 import type { Exchange, Observation, Report } from "../../../agents/agent.ts";
 import { agentOf } from "../../../agents/index.ts";
-import type { AttendedHook } from "../../../agents/installed-hooks.ts";
+import type { InstalledHookEvent } from "../../../agents/installed-hooks.ts";
 import { MAX_ANSWER_CHARS } from "../../../agents/output.ts";
 import { PATIENCE_MS } from "../../../agents/timeouts.ts";
-import { deniedResult, holderOf } from "../../../core/calls.ts";
+import { callKey, deniedResult } from "../../../core/calls.ts";
 import { BelayError } from "../../../core/errors.ts";
 import { type JsonObject, objectOf, stringOf } from "../../../core/json.ts";
 import { clipStart } from "../../../core/text.ts";
-import type { Verdict } from "../../../core/verdict.ts";
+import type { GuardResponse } from "../../../core/verdict.ts";
 import { checksAfterEdit } from "../../checks/after-edit.ts";
-import { Hooks } from "../../guard/call-guard.ts";
-import type { Live } from "../../guard/context.ts";
-import type { Sight } from "../../workspace/tmux-watch.ts";
-import { attend } from "../by-hand/hook.ts";
+import { CallGuard } from "../../guard/call-guard.ts";
+import type { AttemptContext } from "../../guard/context.ts";
+import type { PaneView } from "../../workspace/tmux-watch.ts";
+import { handleByHandHook } from "../by-hand/hook.ts";
 
 /** As long as Claude Code itself waits for a background command when it runs headless. */
 const BACKGROUND_MS = 600_000;
@@ -22,12 +22,12 @@ const RESERVED = "The agent's own settings keep this for a person.";
 
 /** One turn of a live agent, as its hooks or its `belay job` commands report it. */
 export class SessionTurn {
-  readonly hooks: Hooks;
-  readonly #live: Live;
+  readonly guard: CallGuard;
+  readonly #context: AttemptContext;
   readonly #label: string;
   readonly #acknowledged = new AbortController();
   /** By conversation: the job's own, and any that its commands start. */
-  readonly #usage = new Map<string, { hook: AttendedHook; cursor: unknown }>();
+  readonly #usage = new Map<string, { hook: InstalledHookEvent; cursor: unknown }>();
   #conversation: string | null = null;
   /** An answer given while background work runs, whose end wakes the agent for more. */
   #provisional: { report: Report; untilMs: number } | null = null;
@@ -36,9 +36,9 @@ export class SessionTurn {
   #interruptsAtDelivery: number | null = null;
   report: Report | null = null;
 
-  constructor(live: Live, label: string) {
-    this.hooks = new Hooks(live, checksAfterEdit);
-    this.#live = live;
+  constructor(context: AttemptContext, label: string) {
+    this.guard = new CallGuard(context, checksAfterEdit);
+    this.#context = context;
     this.#label = label;
   }
 
@@ -48,30 +48,30 @@ export class SessionTurn {
 
   /** No `reply` means that the hook is none of this job's. */
   async answer(payload: JsonObject): Promise<{ reply?: unknown }> {
-    const attended = await agentOf(this.#live.job.policy.lane).attended?.();
-    if (!attended) return this.#hear(payload);
+    const installedHooks = await agentOf(this.#context.job.policy.lane).installedHooks?.();
+    if (!installedHooks) return this.#hear(payload);
     if (payload.belay_job) throw new BelayError("refused", "This agent's hooks report for it. Just give your answer.");
-    const hook = attended.read(objectOf(payload.hook));
+    const hook = installedHooks.read(objectOf(payload.hook));
     const { event } = hook;
     if (this.report || !(this.acknowledged.aborted || (await this.#isDelivery(hook)))) return {};
-    if (hook.session === this.#conversation && !this.#follow(event)) return {};
-    this.#usage.set(hook.session, { hook, cursor: this.#usage.get(hook.session)?.cursor ?? null });
-    return { reply: await this.hooks.answer(this.#exchangeOf(hook), payload.hook) };
+    if (hook.conversation === this.#conversation && !this.#follow(event)) return {};
+    this.#usage.set(hook.conversation, { hook, cursor: this.#usage.get(hook.conversation)?.cursor ?? null });
+    return { reply: await this.guard.answer(this.#exchangeOf(hook), payload.hook) };
   }
 
   /** Takes a look at the screen, for what no hook reports. */
-  see(screen: Sight["state"], reportsInterrupts: boolean): void {
-    const { ranMs } = this.#live.heartbeat;
+  see(screen: PaneView["state"], reportsInterrupts: boolean): void {
+    const { ranMs } = this.#context.heartbeat;
     const rests = screen === "idle" || screen === "draft";
-    if (rests) this.hooks.forgetCalls();
-    this.hooks.checkIdle(!rests || !reportsInterrupts || this.#provisional !== null);
+    if (rests) this.guard.forgetCalls();
+    this.guard.checkIdle(!rests || !reportsInterrupts || this.#provisional !== null);
     this.#restingSinceMs = rests && !reportsInterrupts && !this.#provisional ? (this.#restingSinceMs ?? ranMs) : null;
     if (rests && this.#provisional && ranMs > this.#provisional.untilMs) this.report ??= this.#provisional.report;
     if (ranMs - (this.#restingSinceMs ?? ranMs) > INTERRUPTED_MS) this.report ??= reportOf({ answer: null });
   }
 
   /** False for a prompt that a person typed after interrupting the job, which is theirs and not the job's. */
-  #follow(event: AttendedHook["event"]): boolean {
+  #follow(event: InstalledHookEvent["event"]): boolean {
     // A quick typist leaves no moment at which the screen is seen at rest.
     const interrupts = event.type === "prompt" ? (event.countInterrupts?.() ?? 0) : 0;
     this.#interruptsAtDelivery ??= interrupts;
@@ -82,7 +82,7 @@ export class SessionTurn {
     if (event.type !== "turn_end") return !takenOver;
     const report = reportOf(event);
     const untilMs =
-      event.stillRunning === "commands" ? this.#live.heartbeat.ranMs + BACKGROUND_MS : Number.POSITIVE_INFINITY;
+      event.stillRunning === "commands" ? this.#context.heartbeat.ranMs + BACKGROUND_MS : Number.POSITIVE_INFINITY;
     if (event.stillRunning) this.#provisional = { report, untilMs };
     else this.report = report;
     return true;
@@ -97,25 +97,25 @@ export class SessionTurn {
     });
   }
 
-  async #isDelivery(hook: AttendedHook): Promise<boolean> {
+  async #isDelivery(hook: InstalledHookEvent): Promise<boolean> {
     if (hook.event.type !== "prompt" || !hook.event.text.includes(this.#label)) return false;
-    const { rt, job, gate } = this.#live;
+    const { rt, job, writer } = this.#context;
     // What the session spent before is not the job's. It goes to the person's last task, if that is still open.
-    this.#usage.set(hook.session, { hook, cursor: hook.usage(null).cursor });
-    this.#conversation = hook.session;
+    this.#usage.set(hook.conversation, { hook, cursor: hook.usage(null).cursor });
+    this.#conversation = hook.conversation;
     this.#acknowledge();
-    gate.backlog.add([{ type: "conversation", id: hook.session }]);
-    await attend(rt, job.policy.lane.agent, { ...hook, event: { type: "turn_end", answer: null } });
+    writer.backlog.add([{ type: "conversation", id: hook.conversation }]);
+    await handleByHandHook(rt, job.policy.lane.agent, { ...hook, event: { type: "turn_end", answer: null } });
     return true;
   }
 
   #acknowledge(): void {
     if (this.acknowledged.aborted) return;
-    this.#live.gate.backlog.add([{ type: "job.delivered", session: this.#live.job.session?.name ?? "" }]);
+    this.#context.writer.backlog.add([{ type: "job.delivered", session: this.#context.job.session?.name ?? "" }]);
     this.#acknowledged.abort();
   }
 
-  #exchangeOf({ event, reply, reportsDenials }: AttendedHook): Exchange {
+  #exchangeOf({ event, reply, reportsDenials }: InstalledHookEvent): Exchange {
     const exchange = { observations: this.report ? [] : this.usage(), reply };
     switch (event.type) {
       case "prompt":
@@ -127,9 +127,9 @@ export class SessionTurn {
       case "call": {
         const { call } = event;
         // Nothing reports when it ends, so whatever changes from now on is taken to be its work.
-        if (event.inBackground) this.hooks.observe([{ type: "tasks", live: [holderOf(call)] }]);
-        const consequences = (verdict: Verdict): Observation[] =>
-          verdict.verdict === "allow" || reportsDenials ? [] : [deniedResult(call, verdict)];
+        if (event.inBackground) this.guard.observe([{ type: "tasks", live: [callKey(call)] }]);
+        const consequences = (response: GuardResponse): Observation[] =>
+          response.verdict === "allow" || reportsDenials ? [] : [deniedResult(call, response)];
         return { ...exchange, asks: { call, patienceMs: PATIENCE_MS }, consequences };
       }
       default:
@@ -139,7 +139,7 @@ export class SessionTurn {
 
   #hear({ belay_job: verb, result, error }: JsonObject): { reply?: unknown } {
     if (verb !== "ack" && verb !== "done") return {};
-    const refused = this.#live.gate.refusal();
+    const refused = this.#context.writer.refusal();
     if (refused && refused.verdict !== "allow")
       throw new BelayError("refused", `${refused.reason} Stop working on it.`);
     this.#acknowledge();

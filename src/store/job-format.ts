@@ -1,0 +1,262 @@
+// The JSON in the rows of jobs and attempts. Stores outlive releases, so these types are written out here and do not
+// follow the program's own. When one of those changes, the compiler stops in job-rows.ts: keep the stored key by
+// mapping it there, or raise `JOB_FORMAT` and add a step to `upgradeJob`. Only lists of names that users also see, such as
+// the failure classes, are shared with the program.
+
+import type { GapCode } from "../core/evidence.ts";
+import type { FailureClass } from "../core/failures/classes.ts";
+import type { NotifyKind } from "../core/notify/receivers.ts";
+import type { OpenAction, StrategyName } from "../core/recovery.ts";
+
+export const JOB_FORMAT = 2;
+
+/** The JSON columns of a job's row, in today's format. */
+export interface StoredJob {
+  task: StoredTask;
+  status: StoredStatus;
+  policy: StoredPolicy;
+}
+
+/** Format 1 has no number, may lack some lists, and takes every value of a lane's `env` literally. */
+interface StoredJobV1 {
+  task: Omit<StoredTask, "format"> & { format?: undefined };
+  status: StoredStatus;
+  policy: Omit<StoredPolicy, "prices" | "notify" | "overridden"> & Partial<StoredPolicy>;
+}
+
+export type StoredJobOfAnyFormat = StoredJob | StoredJobV1;
+
+/** Brings a job that any release stored to today's format. The row itself changes when the job is next saved. */
+export function upgradeJob(stored: StoredJobOfAnyFormat): StoredJob {
+  return isFormat1(stored) ? fromFormat1(stored) : stored;
+}
+
+function isFormat1(stored: StoredJobOfAnyFormat): stored is StoredJobV1 {
+  return stored.task.format === undefined;
+}
+
+function fromFormat1({ task, status, policy }: StoredJobV1): StoredJob {
+  return {
+    task: { ...task, format: 2 },
+    status,
+    policy: {
+      prices: [],
+      notify: [],
+      overridden: [],
+      ...policy,
+      lane: withLiteralEnv(policy.lane),
+      otherLanes: policy.otherLanes.map(withLiteralEnv),
+      route: policy.route.map(withLiteralEnv),
+      peer: policy.peer && withLiteralEnv(policy.peer),
+    },
+  };
+}
+
+/** A dollar sign before a brace now starts a variable, unless it is doubled. */
+function withLiteralEnv(lane: StoredLane): StoredLane {
+  const escaped = Object.entries(lane.env).map(([name, value]) => [name, value.split("${").join("$${")]);
+  return { ...lane, env: Object.fromEntries(escaped) };
+}
+
+interface StoredTask {
+  format: typeof JOB_FORMAT;
+  key: string | null;
+  after: { id: string; answer: string | null; branch: string | null } | null;
+  ancestors: readonly string[];
+  worktree: {
+    gitFolder: string;
+    source: string;
+    path: string;
+    branch: string;
+    follows: string | null;
+    base: string;
+    commit: string | null;
+    removed: boolean;
+  } | null;
+  session: { socket: string; name: string } | null;
+  schedule: string | null;
+  /** The job's `foregroundProcess`. */
+  attendant: { pid: number; started: string; host: string } | null;
+  title: string;
+  family: string;
+  /** `shut` is the job's `excluded`. */
+  routing: {
+    tried: readonly string[];
+    shut: Readonly<Record<string, number | "quota" | "login" | "never">>;
+    counted: readonly string[];
+  };
+  prompt: string;
+  origin?: { host: string; jobsDir: string };
+  workspace: string;
+}
+
+export type StoredStatus =
+  /** `turn` is the status's `why`. */
+  | { state: "queued"; turn: StoredAttemptReason; held?: { on: string; waitsFor: string } }
+  | { state: "running"; cause: StoredAttemptReason["cause"] }
+  | { state: "waiting" }
+  | { state: "blocked"; signal: Signal | null; handoff: { items: readonly BlockedItem[] } }
+  | { state: "done" }
+  | { state: "failed"; reason: string; code?: GapCode }
+  | { state: "dropped"; reason: string; code: string }
+  | { state: "cancelled"; reason: string };
+
+interface StoredAttemptReason {
+  cause: "start" | "resume" | "restart" | "retry" | "consult" | "advice" | "wait" | "fallback" | "approval" | "by_hand";
+  message: string | null;
+  notBeforeMs?: number;
+  fresh?: boolean;
+  byPerson?: true;
+}
+
+export interface StoredAttemptEnd {
+  atMs: number;
+  ending:
+    | { type: "answered" }
+    | { type: "failed"; reason: string; failures: readonly Failure[]; launch?: boolean }
+    | { type: "tests_deleted"; check: string; files: readonly string[] }
+    | { type: "stopped"; stop: { signal: Signal; reason: string; output?: string } }
+    | { type: "cancelled"; reason: string }
+    | { type: "parked" }
+    | { type: "lost" };
+  checks: readonly { command: string; ok: boolean }[];
+  calls: number;
+  lastCall: string | null;
+  answeredAtMs?: number;
+  /** The attempt's `laneOutcome`. */
+  lesson?:
+    | { type: "success" | "void" }
+    | { type: "infra" | "gap" | "other" | "login"; text: string }
+    | { type: "quota"; text: string; resetMs: number | null; backoffMs: number }
+    | null;
+}
+
+export interface StoredChanges {
+  count: number;
+  files: { path: string; change: "added" | "modified" | "deleted" }[];
+  tests: { changed: string[]; deleted: string[] };
+  unattributed: string[];
+}
+
+interface StoredPolicy {
+  lane: StoredLane;
+  otherLanes: readonly StoredLane[];
+  route: readonly StoredLane[];
+  peer: StoredLane | null;
+  needs: readonly string[];
+  evidence: { artifacts: readonly string[]; verify: string | null; expect: string | null };
+  daily: { tokens?: number; cost?: number };
+  prices: readonly {
+    pattern: string;
+    rates: Record<"input" | "output" | "cacheRead" | "cacheWrite" | "cacheWriteHour", number>;
+  }[];
+  logFile: string | null;
+  notify: readonly { target: NotifyTarget; on: readonly NotifyKind[] }[];
+  role: {
+    name: string;
+    tools: readonly string[] | null;
+    write: readonly string[] | null;
+    artifacts?: readonly string[];
+    instructions: string;
+  };
+  rules: readonly (({ command: string } | { tool: string } | { path: string }) & {
+    verdict: "allow" | "ask" | "deny";
+    reason?: string;
+    waives?: true;
+  })[];
+  sandbox: "auto" | "require" | "off";
+  approvals: { onAsk: "wait" | "deny"; waitMs: number; expiresMs: number };
+  budget: {
+    limits: Amounts;
+    notices: Amounts;
+    explorationLimit: number;
+    subagentDepth: number;
+    subagents: number;
+    personIsPresent?: true;
+    independent?: true;
+  };
+  checks: readonly {
+    command: string;
+    timeoutMs: number;
+    optional: boolean;
+    afterEdit: readonly string[];
+    recovery: Recovery;
+  }[];
+  recovery: Recovery;
+  classes: Partial<
+    Record<FailureClass, { action?: "retry" | "wait" | "escalate"; backoffMs?: number; maxWaits?: number }>
+  >;
+  consultTimeoutMs: number;
+  snapshots: { enabled: boolean; maxBytes: number; keepMs: number; exclude: readonly string[] };
+  recommendations: { min: number; max: number };
+  jobsDir: string;
+  idleMs: number;
+  worktree: { folder: string | null; copy: readonly string[]; setup: readonly string[]; timeoutMs: number };
+  source: { root: string; ref: string | null };
+  overridden: readonly ("fallback" | "model" | "checks" | "tokens" | "time" | "cost")[];
+}
+
+interface StoredLane {
+  name: string;
+  agent: string;
+  command: readonly string[] | null;
+  args: readonly string[];
+  cwd: string | null;
+  model: string | null;
+  hooks: boolean;
+  inProcess?: true;
+  rerun: boolean;
+  concurrency: number;
+  workspace: string | null;
+  foreground: string | null;
+  roles: readonly string[] | null;
+  capabilities: readonly string[];
+  account: string | null;
+  whenOpen: "hold" | "drop" | null;
+  reportsEvidence: boolean;
+  breakers: Readonly<Record<"infra" | "evidence" | "signature", Breaker & { mode: "enforce" | "observe" }>>;
+  daily: { tokens?: number; cost?: number };
+  env: Readonly<Record<string, string>>;
+  unsetEnv: readonly string[];
+}
+
+type Amounts = Partial<Record<"tokens" | "time" | "cost", number>>;
+type Signal = keyof Amounts | "loop" | "exploration" | "fan_out";
+type Breaker = { threshold: number; windowMs: number | null; cooldownMs: number; maxCooldownMs: number };
+type Recovery = Breaker & { strategy: StrategyName; onOpen: OpenAction };
+type Amendment = { message?: string; extra?: Amounts; model?: string };
+
+type NotifyTarget =
+  | { type: "webhook"; url: string; secret: string }
+  | { type: "slack"; url: string }
+  | { type: "ntfy"; url: string; token: string | null }
+  | { type: "command"; argv: readonly string[]; cwd: string; withheld: readonly string[] };
+
+interface BlockedItem {
+  problem: string;
+  attempts: readonly string[];
+  options: readonly {
+    action:
+      | ({ type: "continue" } & Amendment)
+      | ({ type: "reroute"; lane: string } & Amendment)
+      | { type: "rollback" }
+      | { type: "accept" }
+      | { type: "cancel" };
+    risk: "R0" | "R1" | "R2";
+    rationale: string;
+  }[];
+  recommended?: { index: number; why: string };
+  whyHumanNeeded: string;
+}
+
+interface Failure {
+  of: "agent" | "check" | "script" | "evidence";
+  class: FailureClass;
+  retryAfterS: number | null;
+  fromTool: boolean;
+  ofLane?: boolean;
+  code?: GapCode;
+  check?: string;
+  summary: string;
+  output: string;
+}
