@@ -15,7 +15,7 @@ const CALLERS = 8;
 const TARGET = 0.25;
 
 // No agent runs. One statement frees the job's slot, as one deletes a job of graphile-worker's.
-const drive = `export async function drive(rt, { job }, { onBegun }) {
+const drive = `export async function runAttempts(rt, { job }, { onBegun }) {
   await rt.store.write(job, ({ db }) => db.updateTable("jobs").set({ state: "done" }).where("project", "=", job.project).where("id", "=", job.id).execute());
   onBegun();
 }`;
@@ -28,7 +28,7 @@ const { configOf, Dispatcher, openRuntime, submitRequest, SILENT, FleetMember } 
     SILENT: "supervisor/jobs/watcher.ts",
     FleetMember: "supervisor/worker/fleet-member.ts",
   },
-  { "supervisor/worker/drive.ts": drive },
+  { "supervisor/worker/run-attempt.ts": drive },
 );
 
 /** `start` is given a database and what to call for each job that arrives, and gives `submit` and `stop`. */

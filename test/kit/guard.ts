@@ -30,8 +30,8 @@ export function makeGuard(settings = {}) {
       self.job = state.job;
       threads.set(id, state.thread);
       self.notices.push(...decision.notices);
-      if (decision.verdict.warning) self.warnings.push({ step: self.steps, text: decision.verdict.warning });
-      return decision.verdict;
+      if (decision.response.warning) self.warnings.push({ step: self.steps, text: decision.response.warning });
+      return decision.response;
     },
     /** A call and its result. Once the job is stopped, no step is taken. */
     step(call, output, ok = true, turn = undefined) {

@@ -26,7 +26,7 @@ import { refuseCircularWait, submitRequest } from "../../src/supervisor/jobs/req
 import { submitJob } from "../../src/supervisor/jobs/submit.ts";
 import { openRuntime } from "../../src/supervisor/runtime.ts";
 import { openJobService } from "../../src/supervisor/service/job-service.ts";
-import { runAttempt } from "../../src/supervisor/worker/attempt.ts";
+import { runAttempt } from "../../src/supervisor/worker/run-attempt.ts";
 import { shell } from "../kit/guard.ts";
 import { describeNeeding } from "../kit/needs.ts";
 import { hasPostgres, startCluster } from "../kit/postgres.ts";
@@ -118,7 +118,7 @@ function storeContract(freshEnv) {
       rt,
       job,
       attempt: { number: 1 },
-      role: job.policy.role,
+      mode: { role: job.policy.role },
       writer: new AttemptWriter(rt, job, 1),
     });
     const claim = (id) =>
@@ -144,7 +144,7 @@ function storeContract(freshEnv) {
     const policy = { ...job.policy, lane: { ...job.policy.lane, agent: "command" }, snapshots: { enabled: false } };
     const begun = { job: { ...job, policy }, attempt, spend: NEW_JOB_GUARD.spend, unsandboxed: "off" };
     const foreground = { signal: new AbortController().signal };
-    const running = runAttempt({ ...rt, launcher: { ...rt.launcher, launch } }, begun, foreground, async () => {});
+    const running = runAttempt({ ...rt, launcher: { ...rt.launcher, launch } }, begun, foreground);
     await expect(running).rejects.toMatchObject({ code: "lease_lost" });
     expect(launch).not.toHaveBeenCalled();
   });
@@ -170,7 +170,7 @@ function storeContract(freshEnv) {
     const rt = await open();
     const job = await start(rt);
     rt.advance(LEASE_MS * 100);
-    expect((await commitInputs(rt, job, 1, [call])).verdict).toEqual({ verdict: "allow" });
+    expect((await commitInputs(rt, job, 1, [call])).response).toEqual({ verdict: "allow" });
   });
 
   it("charges a reply once across a restart", async () => {

@@ -71,7 +71,7 @@ export async function runAttempts(shared: Runtime, first: BegunAttempt, controls
 }
 
 /** The heartbeat renews the attempt's lease through all of these steps, so that no other process takes the job. */
-async function runAttempt(rt: Runtime, begun: BegunAttempt, controls: RunControls): Promise<Concluded> {
+export async function runAttempt(rt: Runtime, begun: BegunAttempt, controls: RunControls): Promise<Concluded> {
   const { job, attempt, unsandboxed } = begun;
   const writer = new AttemptWriter(rt, job, attempt.number, controls.watcher);
   const stopListening = closeOnSignals(writer, controls);
