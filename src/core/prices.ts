@@ -59,12 +59,17 @@ export function isAtOwnPrices(prices: readonly ModelPrice[], models: readonly st
   return models.some((model) => ownRates(prices, model) !== null);
 }
 
-/** The longest pattern that matches wins, so `gpt-6-luna` is an exception to `gpt-*` wherever it stands in the file. */
+/** The most exact pattern wins, so `gpt-6-luna` is an exception to `gpt-*` wherever it stands in the file. */
 function ownRates(prices: readonly ModelPrice[], model: string): Rates | null {
   const names = [model.toLowerCase(), bareModelName(model)];
   const matching = prices.filter(({ pattern }) => names.some((name) => matchesWildcard(pattern.toLowerCase(), name)));
-  const [longest] = matching.sort((a, b) => b.pattern.length - a.pattern.length);
-  return longest?.rates ?? null;
+  const [best] = matching.sort((a, b) => exactnessOf(b.pattern) - exactnessOf(a.pattern));
+  return best?.rates ?? null;
+}
+
+/** A whole name beats any pattern with a `*`. Among those, the one that spells out more of the name wins. */
+function exactnessOf(pattern: string): number {
+  return pattern.includes("*") ? pattern.replaceAll("*", "").length : Number.MAX_SAFE_INTEGER;
 }
 
 /** The vendor's own name for a model, without what Bedrock, a gateway or a CLI puts around it. */

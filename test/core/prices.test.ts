@@ -80,9 +80,14 @@ describe("a person's own prices", () => {
     "claude-sonnet-4-6": { input: 2, output: 10, cache_read: 0.5, cache_write: 3, cache_write_1h: 4 },
   };
 
-  test("replace the list price and the guess, and the longest pattern wins", () => {
+  test("replace the list price and the guess, and the most exact pattern wins", () => {
     const usd = ["gpt-5.5", "gpt-6.3-astra", "openai/gpt-6-luna"].map((model) => priced(model, { own }));
     expect(usd).toEqual([{ usd: 0.1 }, { usd: 0.1 }, { usd: 0 }]);
+  });
+
+  test("a whole name beats a longer pattern", () => {
+    const own = { "gpt-5*": { input: 0.1, output: 1 }, "gpt-5": { input: 10, output: 50 } };
+    expect(priced("gpt-5", { own }).usd).toBe(1);
   });
 
   test("charge each kind of token at its rate, which for the cache is that of input unless it is set", () => {

@@ -6,6 +6,7 @@ const INTENTS = [
   "copy",
   "write",
   "move",
+  "operate",
   "merge",
   "publish",
   "send",
@@ -21,7 +22,7 @@ const VERBS = tableOf({
     diff history tree whoami docs think sequentialthinking`,
   examine: "analyze analyse explain summarize check validate verify lint test scan parse preview resolve load browse",
   write: `write edit create update add append insert put set save patch replace modify upsert make mkdir touch generate
-    download export apply submit place issue open format init mark draft`,
+    download export apply submit place issue open format init mark draft cancel close finalize void capture confirm schedule`,
   move: "move rename mv",
   copy: "copy cp",
   send: "send post reply forward comment tweet retweet invite share notify broadcast upload email sms dm respond",
@@ -36,7 +37,7 @@ const VERBS = tableOf({
 const PUBLIC_NOUNS = tableOf({
   send: "message messages mail email sms post tweet comment reply review invite invitation broadcast campaign",
   publish: "issue ticket pull pr merge release deployment gist repository discussion",
-  pay: "payment charge refund payout invoice order transfer subscription",
+  pay: "payment charge refund payout invoice order transfer subscription dispute",
 });
 
 /** These name the thing as often as the act, as in `release_list` or `history_delete`. */
@@ -48,8 +49,22 @@ const ALSO_NOUNS = new Set(
 /** Names whose verb would mislead, by their words. */
 const EXCEPTIONS: readonly (readonly [RegExp, Intent])[] = [
   [/\bgit (log|status|diff( \w+)?)$|^(directory tree|query docs|resolve library id)$/, "read"],
+  [/\bconversations (history|replies|info)$|\bbrowser (snapshot|console messages|network requests)$/, "read"],
+  // A name that is made from an HTTP route starts with the route's method.
+  [/\bapi post .*\b(query|search)$/, "read"],
   [/\b(git checkout|checkout branch|send keys|(remove|delete) breakpoints?)\b/, "unknown"],
   [/\bbrowser (drop|file upload)$/, "examine"],
+  // Deleting a part of a file is an edit.
+  [/\b(delete|remove) (lines?|symbol|imports?|text)$/, "write"],
+  [/\b(update|replace) many$/, "delete"],
+  [
+    /^(run|rerun|trigger|dispatch|cancel) (workflow|pipeline)\b|\b(workflow|actions|pipeline) (run trigger|trigger|dispatch)$/,
+    "operate",
+  ],
+  [
+    /\b(pause|stop|restart|reboot|reset|restore|rollback|scale) (project|branch|database|cluster|instance|service|deployment)s?$/,
+    "operate",
+  ],
 ];
 
 /** The words of a name in any of the usual spellings: `send_mail`, `sendMail`, `send-mail`. */

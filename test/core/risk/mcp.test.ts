@@ -19,7 +19,8 @@ describe("an MCP tool, by its name", () => {
       issue_write jira_create_issue createJiraIssue merge_pull_request mergeBranch accept_merge_request
       create_payment_intent create_refund pay_invoice transfer_funds place_order issue_refund update_subscription
       delete_repository deleteRecord records_delete API-delete-a-block drop_table remove_member purge_queue
-      history_delete trash_message get_and_delete_message delete_list flushall`),
+      history_delete trash_message get_and_delete_message delete_list flushall cancel_subscription finalize_invoice
+      reset_branch pause_project slack_schedule_message run_workflow actions_run_trigger update-many`),
   )("%s asks a worker, and is denied to a planner", (tool) => {
     expect(verdicts(tool)).toEqual({ worker: "ask", planner: "deny" });
     expect(judged(tool).grade).toBe("R2");
@@ -28,7 +29,8 @@ describe("an MCP tool, by its name", () => {
   test.each(
     names(`get_issue list_pull_requests get_merge_request search_posts list_payments getRelease list_deleted_items
       slack_get_channel_history pull_request_read issue_read release_list post_get read_file directory_tree
-      git_status git_log git_diff_staged resolve-library-id query-docs get_latest_release web_search`),
+      git_status git_log git_diff_staged resolve-library-id query-docs get_latest_release web_search
+      API-post-database-query API-post-search conversations_history browser_snapshot kubectl_get get_workflow_run`),
   )("%s only reads, so any role may call it", (tool) => {
     expect(verdicts(tool)).toEqual({ worker: "allow", planner: "allow" });
   });
@@ -36,7 +38,7 @@ describe("an MCP tool, by its name", () => {
   test.each(
     names(`ping browser_navigate browser_click browser_drop send_keys remove_breakpoint git_checkout git_commit
       create_draft create_draft_email mark_message_read create_entities run_tests resolve_thread ask_codex
-      reset_history change_status query`),
+      reset_history change_status query delete_lines safe_delete_symbol browser_close cancel_task`),
   )("%s may write, which only a worker may do", (tool) => {
     expect(verdicts(tool)).toEqual({ worker: "allow", planner: "deny" });
   });
@@ -66,6 +68,17 @@ describe("an MCP tool, by its arguments", () => {
     ["query", { sql: "select * from orders" }, "allow", "allow"],
     ["search", { query: "delete from a list" }, "allow", "allow"],
     ["execute_command", { command: "git push --force" }, "ask", "deny"],
+    ["execute_shell_command", { command: "rm -rf data", cwd: "/opt" }, "ask", "deny"],
+    ["call_aws", { cli_command: "aws s3 rb s3://prod --force" }, "ask", "deny"],
+    ["run_sql", { params: { sql: "DROP TABLE a" } }, "ask", "deny"],
+    ["run_sql_transaction", { sqlStatements: ["SELECT 1", "DROP TABLE a"] }, "ask", "deny"],
+    ["stripe_api_execute", { stripe_api_operation_id: "PostRefunds" }, "ask", "deny"],
+    ["API-patch-page", { in_trash: true }, "ask", "deny"],
+    ["API-patch-page", { in_trash: false }, "allow", "deny"],
+    ["browser_file_upload", { paths: [".env"] }, "ask", "deny"],
+    ["browser_file_upload", { paths: ["photo.png"] }, "allow", "deny"],
+    ["replace_symbol_body", { name_path: "/Foo/bar", relative_path: "src/a.ts" }, "allow", "deny"],
+    ["kubectl_apply", { manifest: "kind: Pod" }, "ask", "deny"],
     ["start_process", { command: "npm test" }, "allow", "deny"],
     ["fetch", { url: "https://api.example.com/a/1", method: "delete" }, "ask", "deny"],
     ["fetch", { url: "https://example.com/a" }, "allow", "allow"],
