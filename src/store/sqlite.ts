@@ -13,6 +13,7 @@ import {
   type TransactionSettings,
 } from "kysely";
 import { BelayError, messageOf } from "../core/errors.ts";
+import { SerialQueue } from "../core/serial-queue.ts";
 import type { Engine } from "./engine.ts";
 import type { Tables } from "./tables.ts";
 
@@ -30,12 +31,13 @@ export function sqliteEngine(file: string): Engine {
       createIntrospector: (kysely) => new SqliteIntrospector(kysely),
     },
   });
+  // There is one connection, so transactions take turns.
+  const transactions = new SerialQueue();
   return {
-    transact: (mode, work) =>
-      db
-        .transaction()
-        .setAccessMode(mode === "read" ? "read only" : "read write")
-        .execute(work),
+    transact(mode, work) {
+      const transaction = db.transaction().setAccessMode(mode === "read" ? "read only" : "read write");
+      return transactions.run(() => transaction.execute(work));
+    },
     close: () => db.destroy(),
     label: file,
     losesAnswers: false,
@@ -64,13 +66,11 @@ function syncLog(file: string): void {
   }
 }
 
-/** One connection, lent to one transaction at a time. Kysely's own driver cannot `begin immediate`. */
+/** The driver is also its only connection. It exists because Kysely's own driver cannot `begin immediate`. */
 class SqliteDriver implements Driver, DatabaseConnection {
   readonly #file: string;
   readonly #statements = new Map<string, StatementSyncInstance>();
   #database: DatabaseSyncInstance | undefined;
-  #queue: Promise<void> = Promise.resolve();
-  #release: () => void = () => {};
 
   constructor(file: string) {
     this.#file = file;
@@ -88,19 +88,10 @@ class SqliteDriver implements Driver, DatabaseConnection {
   }
 
   async acquireConnection(): Promise<DatabaseConnection> {
-    const turn = this.#queue;
-    let release = (): void => {};
-    this.#queue = new Promise((resolve) => {
-      release = resolve;
-    });
-    await turn;
-    this.#release = release;
     return this;
   }
 
-  async releaseConnection(): Promise<void> {
-    this.#release();
-  }
+  async releaseConnection(): Promise<void> {}
 
   async beginTransaction(_: DatabaseConnection, { accessMode }: TransactionSettings): Promise<void> {
     // A transaction that starts as a reader fails at once, without waiting, if it later needs a contended lock.

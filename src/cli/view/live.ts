@@ -1,6 +1,7 @@
 import type { Hold } from "../../core/admission.ts";
 import type { AuditEntry } from "../../core/audit/chain.ts";
 import type { Budget } from "../../core/budget.ts";
+import { SerialQueue } from "../../core/serial-queue.ts";
 import type { Spend } from "../../core/spend.ts";
 import { clip } from "../../core/text.ts";
 import { type JobRecord, limitsRecord, usageRecord } from "../../supervisor/jobs/record.ts";
@@ -16,19 +17,19 @@ const REMEMBERED_CHARS = 200;
 /** Steps scroll by. On a terminal, a line of meters stays below them. */
 export class LiveView implements Watcher {
   readonly #stream: NodeJS.WriteStream;
-  readonly #live: boolean;
+  readonly #canRedraw: boolean;
   /** For the jobs that the main one delegates. */
   readonly #others = new QueueView((line) => this.#draw([`    ${line}`]));
+  readonly #asides = new SerialQueue();
   #main = "";
   #meters = "";
   #lastOutput = "";
   /** Lines that wait while a question is on the screen. */
   #held: string[] | null = null;
-  #asides: Promise<unknown> = Promise.resolve();
 
   constructor(stream: NodeJS.WriteStream) {
     this.#stream = stream;
-    this.#live = stream.isTTY === true && process.env.TERM !== "dumb";
+    this.#canRedraw = stream.isTTY === true && process.env.TERM !== "dumb";
   }
 
   follow(id: string): void {
@@ -62,7 +63,7 @@ export class LiveView implements Watcher {
   }
 
   spend(id: string, spend: Spend, budget: Budget): void {
-    if (!this.#live || id !== this.#main) return;
+    if (!this.#canRedraw || id !== this.#main) return;
     this.#meters = meterText({ usage: usageRecord(spend), limits: limitsRecord(budget) });
     this.#draw([]);
   }
@@ -71,9 +72,9 @@ export class LiveView implements Watcher {
     this.#draw([err.yellow(`belay: ${safe(text)}`)]);
   }
 
-  /** Gives the terminal to `talk`, one at a time. */
+  /** Lends the terminal to `talk`, such as a question to the user. Steps are held back until it has finished. */
   aside<T>(talk: () => Promise<T>): Promise<T> {
-    const result = this.#asides.then(async () => {
+    return this.#asides.run(async () => {
       this.close();
       const held: string[] = [];
       this.#held = held;
@@ -82,8 +83,6 @@ export class LiveView implements Watcher {
         this.#draw(held);
       });
     });
-    this.#asides = result.catch(() => {});
-    return result;
   }
 
   close(): void {
@@ -93,7 +92,7 @@ export class LiveView implements Watcher {
 
   /** A plain program's answer is its output, which need not scroll by twice. */
   justShowed(answer: string): boolean {
-    return this.#live && this.#lastOutput.endsWith(answer.slice(-REMEMBERED_CHARS));
+    return this.#canRedraw && this.#lastOutput.endsWith(answer.slice(-REMEMBERED_CHARS));
   }
 
   #draw(lines: readonly string[]): void {
@@ -104,7 +103,7 @@ export class LiveView implements Watcher {
     const text = lines.map((line) => `${line}\n`).join("");
     // A meter line that wrapped could not be cleared.
     this.#stream.write(
-      this.#live ? CLEAR_LINE + text + err.dim(clip(this.#meters, (this.#stream.columns || 80) - 1)) : text,
+      this.#canRedraw ? CLEAR_LINE + text + err.dim(clip(this.#meters, (this.#stream.columns || 80) - 1)) : text,
     );
   }
 }

@@ -1,6 +1,7 @@
 import { rmSync } from "node:fs";
 import { type FileChange, netChanges, type Uncovered } from "../../core/edits.ts";
 import type { Conflict } from "../../core/rollback.ts";
+import { SerialQueue } from "../../core/serial-queue.ts";
 import { capture } from "./capture.ts";
 import { copyOut } from "./copy.ts";
 import { notCovered } from "./coverage.ts";
@@ -56,12 +57,9 @@ export interface Snapshots {
 /** Calls run one at a time for each workspace: in order within this object, and under a lock across processes. */
 export function openSnapshots(options: SnapshotOptions): Snapshots {
   const shadow = new Shadow(options);
-  let queue: Promise<unknown> = Promise.resolve();
-  const run = <T>(work: (trees: Trees) => Promise<T>, maxBytes = options.maxBytes): Promise<T> => {
-    const result = queue.then(() => withTrees(shadow, maxBytes, work));
-    queue = result.catch(() => {});
-    return result;
-  };
+  const queue = new SerialQueue();
+  const run = <T>(work: (trees: Trees) => Promise<T>, maxBytes = options.maxBytes): Promise<T> =>
+    queue.run(() => withTrees(shadow, maxBytes, work));
   // A full shadow must not stop anyone from seeing what changed, or from rolling it back.
   const runPastCeiling = <T>(work: (trees: Trees) => Promise<T>): Promise<T> => run(work, Number.POSITIVE_INFINITY);
 

@@ -3,6 +3,7 @@ import type { Redactor } from "../../core/audit/redact.ts";
 import { LEASE_MS } from "../../core/clock.ts";
 import { messageOf } from "../../core/errors.ts";
 import { describeEnding, type Ending, type Job } from "../../core/job.ts";
+import { SerialQueue } from "../../core/serial-queue.ts";
 import { clip } from "../../core/text.ts";
 import type { GuardResponse } from "../../core/verdict.ts";
 import { updateLiveAttempt } from "../../store/attempts.ts";
@@ -15,7 +16,7 @@ import { commitInputs, type GuardInput } from "./commit.ts";
 /** Why an attempt must end before its agent does. */
 type Halt = { ending: Ending } | { fault: unknown };
 
-/** Carries all that one attempt observes to the guard, in order, and closes for good at the first reason to halt. */
+/** Passes what one attempt observes to the guard, in order. The first reason to halt closes the writer for good. */
 export class AttemptWriter {
   readonly backlog: Backlog;
   readonly #closed = new AbortController();
@@ -23,7 +24,7 @@ export class AttemptWriter {
   readonly #job: Job;
   readonly #attempt: number;
   readonly #watcher: Watcher;
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #commits = new SerialQueue();
   #halt: Halt | null = null;
 
   constructor(rt: Runtime, job: Job, attempt: number, watcher: Watcher) {
@@ -47,7 +48,7 @@ export class AttemptWriter {
     this.#closed.abort();
   }
 
-  /** What any call is told once the gate has closed. */
+  /** What every call is told once the attempt has halted. Null until then. */
   refusal(): GuardResponse | null {
     if (!this.#halt) return null;
     const reason = "fault" in this.#halt ? messageOf(this.#halt.fault) : describeEnding(this.#halt.ending);
@@ -72,7 +73,7 @@ export class AttemptWriter {
     });
   }
 
-  /** The same, on disk before it returns, and with the facts that the work gives audited and shown. */
+  /** Like `write`, but synced to disk before it returns. The facts that `work` returns are audited and shown. */
   async writeDurably<T>(work: (tx: Tx) => Promise<{ result: T; facts: readonly Fact[] }>): Promise<T> {
     const { result, entries } = await this.#rt.store.writeDurably(this.#job, async (tx) => {
       await this.#renew(tx);
@@ -90,26 +91,14 @@ export class AttemptWriter {
   /** Commits the backlog and these inputs. It never rejects: what cannot be recorded is not allowed. */
   pass(inputs: readonly GuardInput[]): Promise<GuardResponse> {
     const batch = [...this.backlog.take(), ...inputs];
-    const verdict = this.#queue.then(() => this.#commit(batch));
-    this.#queue = verdict;
-    return verdict;
+    return this.#commits.run(() => this.#commit(batch));
   }
 
   async #commit(batch: readonly GuardInput[]): Promise<GuardResponse> {
     const refusal = this.refusal();
     if (refusal && this.#halt && "fault" in this.#halt) return refusal;
     try {
-      const inputs =
-        refusal?.verdict === "stop"
-          ? batch.map((input) =>
-              input.type === "call"
-                ? {
-                    ...input,
-                    ruling: { grade: input.ruling?.grade ?? "R0", verdict: "deny", reason: refusal.reason } as const,
-                  }
-                : input,
-            )
-          : batch;
+      const inputs = refusal?.verdict === "stop" ? batch.map((input) => denyCall(input, refusal.reason)) : batch;
       const { response, state, entries, cancelledBy } = await commitInputs(this.#rt, this.#job, this.#attempt, inputs);
       this.#watcher.entries(entries);
       this.#watcher.spend(this.#job.id, state.spend, this.#job.policy.budget);
@@ -123,11 +112,18 @@ export class AttemptWriter {
   }
 }
 
+/** A call that arrives after the halt is still recorded, as denied. Any other input is left as it is. */
+function denyCall(input: GuardInput, reason: string): GuardInput {
+  if (input.type !== "call") return input;
+  const grade = input.ruling?.grade ?? "R0";
+  return { ...input, ruling: { grade, verdict: "deny", reason } };
+}
+
 const MAX_LINE_CHARS = 8000;
 const MAX_ENTRY_CHARS = 64_000;
 const MAX_OUTPUT_CHARS = 4 * 1024 * 1024;
 
-/** What was observed with nobody waiting for an answer. It goes into the store with the next commit. */
+/** Observations that need no verdict, such as output. They go into the store with the next commit. */
 class Backlog {
   #inputs: GuardInput[] = [];
   #outputChars = 0;

@@ -1,5 +1,6 @@
 import type { FileChange } from "../../core/edits.ts";
 import { BelayError } from "../../core/errors.ts";
+import { SerialQueue } from "../../core/serial-queue.ts";
 import { isRestore, type Operation, type OperationKind, spansOf } from "../../core/timeline.ts";
 import type { SnapshotId, Snapshots, Span } from "../../host/snapshots/index.ts";
 import { closeOperation, insertOperation, listOperations } from "../../store/operations.ts";
@@ -39,8 +40,8 @@ export class Tracker {
   readonly #host: TrackerHost;
   readonly #attribution: Attribution | null;
   readonly #holders = new Set<string>();
+  readonly #queue = new SerialQueue();
   #track: Track | null = null;
-  #queue: Promise<unknown> = Promise.resolve();
 
   private constructor(rt: Runtime, owner: SnapshotOwner, host: TrackerHost, attribution: Attribution | null) {
     this.#attribution = attribution;
@@ -64,10 +65,13 @@ export class Tracker {
   async hold(holder: string, type: "agent" | "check" = "agent"): Promise<void> {
     const opens = this.#holders.size === 0;
     this.#holders.add(holder);
-    await (opens ? this.#inTurn((track) => this.#open(track, { type })) : this.#queue);
+    // A later holder waits its turn too, since the operation that it joins may not be stored yet.
+    await this.#inTurn(async (track) => {
+      if (opens) await this.#open(track, { type });
+    });
   }
 
-  /** Gives the span that this closed, if it did. Nobody need wait for it. */
+  /** Returns the span of the operation, if this release closed it. The caller does not have to wait. */
   async release(holder: string): Promise<Span | null> {
     if (!this.#holders.delete(holder)) return null;
     // With only background work left, the call's changes are captured and a new operation begins.
@@ -143,9 +147,13 @@ export class Tracker {
   }
 
   #inTurn<T>(work: (track: Track) => Promise<T>): Promise<T | null> {
-    const result = this.#queue.then(() => this.#track && work(this.#track)).catch((error) => this.#giveUp(error));
-    this.#queue = result;
-    return result;
+    return this.#queue.run(async () => {
+      try {
+        return this.#track && (await work(this.#track));
+      } catch (error) {
+        return this.#giveUp(error);
+      }
+    });
   }
 
   #giveUp(error: unknown): null {
