@@ -1,5 +1,6 @@
 import { closeSync, openSync, readFileSync, readSync, statSync } from "node:fs";
 import { type ParseError, parse as parseLeniently } from "jsonc-parser";
+import { decodeText } from "../core/decode.ts";
 import { type JsonObject, objectOf, parseObject } from "../core/json.ts";
 import { formatBytes } from "../core/text.ts";
 
@@ -43,7 +44,7 @@ export function whyTooLarge(file: string): string | null {
 }
 
 export function readDocument(file: string): DocumentContent {
-  const text = new TextDecoder().decode(readFileSync(file));
+  const text = decodeText(readFileSync(file));
   const whole = parseObject(text);
   if (whole) return { records: listIn(whole) ?? [], damagedLine: null };
 
@@ -65,7 +66,7 @@ function textAt(file: string, offset: number): string {
   const descriptor = openSync(file, "r");
   try {
     const bytes = readSync(descriptor, buffer, 0, EDGE_BYTES, offset);
-    return new TextDecoder().decode(buffer.subarray(0, bytes));
+    return decodeText(buffer.subarray(0, bytes));
   } finally {
     closeSync(descriptor);
   }

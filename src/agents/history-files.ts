@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { withoutByteOrderMark } from "../core/decode.ts";
 import { isObject, type JsonObject, parseObject, stringOf } from "../core/json.ts";
 import type { LineListener, PastEvent, Position, TimedEvent, Transcript, Translator } from "./history.ts";
 import { documentHead, readDocument, whyTooLarge } from "./history-documents.ts";
@@ -39,7 +40,7 @@ export function firstRecord(
   if (!existsSync(file) || !statSync(file).isFile() || documentHead(file)) return null;
   let left = HEAD_LINES;
   for (const line of linesOf(new FileTail(file))) {
-    const record = recordIn(line);
+    const record = parseObject(line);
     if (record && test(record)) return record;
     if (record && isPreamble(record)) continue;
     if (--left === 0) break;
@@ -52,7 +53,7 @@ export function cutTranscript(file: string): Transcript | null {
   if (!existsSync(file) || !statSync(file).isFile() || documentHead(file)) return null;
   const [line = "", second] = linesOf(new FileTail(file));
   // A trace has `steps`, and a bad line in one is an error.
-  if (second !== undefined || !/^\ufeff?\{/.test(line) || recordIn(line) || line.includes('"steps"')) return null;
+  if (second !== undefined || !line.startsWith("{") || parseObject(line) || line.includes('"steps"')) return null;
   const cwd = stringOf(parseObject(`{${/"cwd": ?"(?:[^"\\]|\\.)*"/.exec(line)?.[0] ?? ""}}`)?.cwd) ?? null;
   const thread = { file, translator: () => ({ translate: () => null }) };
   return { id: file, cwd, files: [file], events: (listener) => eventsIn(thread, listener) };
@@ -128,7 +129,7 @@ function* lineEntries(file: string, listener: LineListener): Generator<Entry> {
     line++;
     if (tail.consumed > reportedBytes) listener.read(tail.consumed - reportedBytes);
     reportedBytes = tail.consumed;
-    if (/\S/.test(text)) yield { position: { line }, record: recordIn(text) };
+    if (/\S/.test(text)) yield { position: { line }, record: parseObject(text) };
   }
 }
 
@@ -166,12 +167,8 @@ function startOf(file: string): number {
 }
 
 function* linesOf(tail: FileTail): Generator<string> {
-  yield* tail.lines(CHUNK_BYTES);
-  yield* tail.end();
-}
-
-function recordIn(line: string): JsonObject | null {
-  return parseObject(line.startsWith("\ufeff") ? line.slice(1) : line);
+  for (const line of tail.lines(CHUNK_BYTES)) yield withoutByteOrderMark(line);
+  yield* tail.end().map(withoutByteOrderMark);
 }
 
 export function msOf(time: unknown): number | null {

@@ -1,4 +1,5 @@
 import { createReadStream } from "node:fs";
+import { decodeText } from "../core/decode.ts";
 import { BelayError, hasCode, messageOf } from "../core/errors.ts";
 
 const MAX_PROMPT_BYTES = 1024 * 1024;
@@ -41,14 +42,15 @@ export async function readText(file: string, what: string, keep: "whole" | "trim
       if (bytes > MAX_PROMPT_BYTES)
         throw new Error("it is over 1 MB. Put the material in the project and name the file");
     }
-    const text = new TextDecoder("utf-8", { fatal: true, ignoreBOM: keep === "whole" }).decode(Buffer.concat(chunks));
+    const text = decodeText(Buffer.concat(chunks), { strict: true, keepMark: keep === "whole" });
     return keep === "whole" ? text : text.trimEnd();
   } catch (cause) {
-    const why = hasCode(cause, "ERR_ENCODING_INVALID_ENCODED_DATA")
-      ? "it is not UTF-8 text. Save it as UTF-8"
-      : hasCode(cause, "ENOENT", "EISDIR")
-        ? "there is no such file. Check the path"
-        : messageOf(cause);
-    throw new BelayError("bad_input", `Cannot read ${what} from ${name}: ${why}.`, { cause });
+    throw new BelayError("bad_input", `Cannot read ${what} from ${name}: ${whyUnreadable(cause)}.`, { cause });
   }
+}
+
+function whyUnreadable(cause: unknown): string {
+  if (hasCode(cause, "ERR_ENCODING_INVALID_ENCODED_DATA")) return "it is not UTF-8 text. Save it as UTF-8";
+  if (hasCode(cause, "ENOENT", "EISDIR")) return "there is no such file. Check the path";
+  return messageOf(cause);
 }

@@ -1,4 +1,5 @@
 import { open } from "node:fs/promises";
+import { decodeText } from "../../core/decode.ts";
 import { hasCode, unreadable } from "../../core/errors.ts";
 import { memoize } from "../../core/memoize.ts";
 import { plural } from "../../core/text.ts";
@@ -58,7 +59,7 @@ async function contentOf(file: string): Promise<Buffer | string> {
       if ((await handle.stat()).isFile()) await handle.read(head, 0, head.length, 0);
       if (head.toString("latin1").startsWith(SQLITE_MAGIC)) return head;
       const bytes = await handle.readFile();
-      return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n");
+      return decodeText(bytes, { strict: true, allowUtf16: true }).replace(/\r\n?/g, "\n");
     } finally {
       await handle.close();
     }
@@ -69,13 +70,6 @@ async function contentOf(file: string): Promise<Buffer | string> {
       throw badHistory(file, "it is over 512 MB. Export fewer rows or columns, or import it into SQLite.");
     throw unreadable(file, cause);
   }
-}
-
-function encodingOf(bytes: Buffer): string {
-  const mark = bytes.toString("hex", 0, 4);
-  // UTF-32's mark begins like UTF-16's.
-  if (mark.startsWith("fffe") && mark !== "fffe0000") return "utf-16le";
-  return mark.startsWith("feff") ? "utf-16be" : "utf-8";
 }
 
 function historyOf(file: string, table: Table, options: HistoryOptions, onProgress: Progress): History {

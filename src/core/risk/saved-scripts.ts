@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { withoutByteOrderMark } from "../decode.ts";
 import { parseObject } from "../json.ts";
 import { below } from "../paths.ts";
 import { LimitExceeded, Meter } from "../shell/limits.ts";
@@ -106,7 +107,7 @@ export class PackageScripts {
     this.#command = command;
     this.#packages = (scope?.folders ?? []).flatMap((folder) => {
       const file = nearestManifest(command, folder);
-      const scripts = file && parseObject(file.text.replace(/^\uFEFF/, ""))?.scripts;
+      const scripts = file && parseObject(withoutByteOrderMark(file.text))?.scripts;
       if (!file || typeof scripts !== "object" || scripts === null) return [];
       return [{ file: file.path, scripts: new Map(Object.entries(scripts)) }];
     });

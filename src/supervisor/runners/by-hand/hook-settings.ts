@@ -9,6 +9,7 @@ import {
   parse,
   parseTree,
 } from "jsonc-parser";
+import { withoutByteOrderMark } from "../../../core/decode.ts";
 import { BelayError } from "../../../core/errors.ts";
 import { isObject, type JsonObject, objectOf, objectsOf, stringOf } from "../../../core/json.ts";
 
@@ -96,12 +97,11 @@ export class HookSettings {
 
   #hooks(): JsonObject {
     const errors: ParseError[] = [];
-    const settings: unknown = parse(this.text.replace(/^\uFEFF/, " "), errors, {
-      disallowComments: !this.#allowsComments,
-    });
+    const text = withoutByteOrderMark(this.text);
+    const settings: unknown = parse(text, errors, { disallowComments: !this.#allowsComments });
     if (errors[0])
       throw this.#unusable(
-        `line ${this.text.slice(0, errors[0].offset).split("\n").length} is not valid JSON, so the CLI ignores the file`,
+        `line ${text.slice(0, errors[0].offset).split("\n").length} is not valid JSON, so the CLI ignores the file`,
       );
     if (!isObject(settings) || !isObject(settings.hooks ?? {}))
       throw this.#unusable("it, or its `hooks`, is not a JSON object");
