@@ -14,8 +14,8 @@ const OPTIONS = [
   "--literal-pathspecs",
   "--no-optional-locks",
 ];
-/** Set for the hooks of a repository, from one of which Belay may have been started. */
-export const LOCATORS = {
+/** git sets these for its hooks. If a hook started Belay, they would point every command at the hook's repository. */
+const LOCATORS = {
   GIT_DIR: undefined,
   GIT_WORK_TREE: undefined,
   GIT_INDEX_FILE: undefined,
@@ -43,7 +43,12 @@ function explainGitFailure(cwd: string, ran: Ran | null): string {
   return `git failed in ${cwd} (${oneLine(ran.stderr, 300)}). Mend that, and try again.`;
 }
 
-export function gitIn(cwd: string, env: Env): Git {
+/** `failure` makes the error for a command that failed. Its argument is null if git is not installed. */
+export function gitIn(
+  cwd: string,
+  env: Env,
+  failure = (ran: Ran | null): BelayError => new BelayError("git_failed", explainGitFailure(cwd, ran)),
+): Git {
   async function exec(input: string, args: readonly string[]): Promise<string> {
     const ran = await runBriefly(["git", "-C", cwd, ...OPTIONS, ...args], {
       env: { ...env, ...LOCATORS },
@@ -51,7 +56,7 @@ export function gitIn(cwd: string, env: Env): Git {
       timeoutMs: TIMEOUT_MS,
     });
     if (ran?.ok) return ran.stdout;
-    throw new BelayError("git_failed", explainGitFailure(cwd, ran));
+    throw failure(ran);
   }
   const feed = async (input: string, ...args: string[]): Promise<string> =>
     (await exec(input, args)).replace(/\n$/, "");
