@@ -8,8 +8,15 @@ import { dirname, join, resolve } from "node:path";
 import { build } from "esbuild";
 import { buildDashboard } from "./dashboard.mjs";
 
-/** Large, and needed by few commands, so each is a file of its own. */
-const ON_DEMAND = { zod: "zod", yaml: "yaml", metrics: "prom-client", acorn: "acorn" };
+/** Few commands need these packages, so each is a file of its own, which the other commands never read. */
+const ON_DEMAND = {
+  zod: "zod",
+  yaml: "yaml",
+  metrics: "prom-client",
+  acorn: "acorn",
+  toml: "smol-toml",
+  width: "string-width",
+};
 
 const LIBRARY = ["index", "langgraph", "ai"];
 
@@ -30,13 +37,15 @@ const sqliteBinding = {
   },
 };
 
-/** Commander loads this module at once, for subcommands that are programs of their own. Belay has none. */
+/** Commander loads `node:child_process` at once, for subcommands that are programs of their own. Belay has none. */
 const commanderWithoutSpawning = {
   name: "commander",
   setup(esbuild) {
-    esbuild.onLoad({ filter: /commander\/lib\/command\.js$/ }, ({ path }) => ({
-      contents: readFileSync(path, "utf8").replace("require('node:child_process')", "undefined"),
-    }));
+    const path = join(dirname(createRequire(import.meta.url).resolve("commander")), "lib/command.js");
+    const original = readFileSync(path, "utf8");
+    const contents = original.replace("require('node:child_process')", "undefined");
+    if (contents === original) throw new Error(`The patch in scripts/build.mjs no longer matches ${path}. Update it.`);
+    esbuild.onLoad({ filter: /commander\/lib\/command\.js$/ }, () => ({ contents }));
   },
 };
 

@@ -1,13 +1,13 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { parseObject } from "../../core/json.ts";
+import { type JsonObject, objectOf, parseObject, stringOf } from "../../core/json.ts";
 import type { Env } from "../../core/machine.ts";
 import { configFolders, userFolder } from "./paths.ts";
 
 const MANAGED_FOLDER = "/etc/codex";
 
 export function billingOf(env: Env): string {
-  const provider = settingOf(userFolder(env), "model_provider");
+  const provider = stringOf(configIn(userFolder(env)).model_provider);
   if (provider && provider !== "openai") return `the provider \`${provider}\` (config.toml)`;
   if (env.CODEX_API_KEY) return "an API key (CODEX_API_KEY)";
   const login = parseObject(textOf(join(userFolder(env), "auth.json")));
@@ -16,34 +16,53 @@ export function billingOf(env: Env): string {
 }
 
 export function hookProblem(root: string, env: Env): string | null {
-  const switches = configFolders(root, env).map((folder) => ({ folder, value: settingOf(folder, "features.hooks") }));
+  const switches = configFolders(root, env).map((folder) => {
+    const features = objectOf(configIn(folder).features);
+    return { folder, value: features.hooks };
+  });
   const strongest = switches.findLast(({ value }) => value !== undefined);
-  if (strongest?.value !== "false") return null;
+  if (strongest?.value !== false) return null;
   return `${join(strongest.folder, "config.toml")} turns hooks off. Remove \`hooks = false\` from its features.`;
 }
 
-/** Codex records a review under the file, the event and the hook's place. Whether it is still current is not checked. */
+/**
+ * Whether the user has reviewed a hook in this file. Codex records each review under the key `FILE:EVENT:POSITION`.
+ * Whether the hook has changed since its review is not checked.
+ */
 export function isTrusted(file: string, env: Env): boolean {
-  return textOf(join(userFolder(env), "config.toml")).includes(`${file}:pre_tool_use:`);
+  const hooks = objectOf(configIn(userFolder(env)).hooks);
+  const reviewed = Object.keys(objectOf(hooks.state));
+  return reviewed.some((key) => key.startsWith(`${file}:pre_tool_use:`));
 }
 
-/** Whether any rule of the user's, the project's or the machine's may keep a command for a person. */
+/** Whether any rule of the user, the project or the machine may make Codex ask a person about a command. */
 export function hasPromptRules(workspace: string, env: Env): boolean {
+  if (holdsPrompt(readToml(join(MANAGED_FOLDER, "requirements.toml")))) return true;
   const folders = [MANAGED_FOLDER, ...configFolders(workspace, env)].map((folder) => join(folder, "rules"));
   const files = folders.filter(existsSync).flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)));
-  return [join(MANAGED_FOLDER, "requirements.toml"), ...files].some((file) => /["']prompt["']/.test(textOf(file)));
+  // These files are Starlark programs, so only their text can be searched.
+  return files.some((file) => /["']prompt["']/.test(textOf(file)));
 }
 
-/** Reads a one-line value, as written under a table or with a dotted key. It informs people and guards nothing. */
-function settingOf(folder: string, key: string): string | undefined {
-  let table = "";
-  for (const line of textOf(join(folder, "config.toml")).split("\n")) {
-    const header = /^\s*\[+\s*(.*?)\s*\]/.exec(line);
-    if (header) table = `${header[1]}.`;
-    const entry = /^\s*([\w.]+)\s*=\s*["']?([^"'#\s]*)/.exec(line);
-    if (entry && table + entry[1] === key) return entry[2];
+/** Looks in every table, since Codex's releases have kept the rules under different names. */
+function holdsPrompt(value: unknown): boolean {
+  if (typeof value === "object" && value !== null) return Object.values(value).some(holdsPrompt);
+  return value === "prompt";
+}
+
+function configIn(folder: string): JsonObject {
+  return readToml(join(folder, "config.toml"));
+}
+
+function readToml(file: string): JsonObject {
+  // Loaded here, since every `belay hook codex` imports this module and none of them reads TOML.
+  const { parse }: typeof import("smol-toml") = require("smol-toml");
+  try {
+    return parse(textOf(file), { integersAsBigInt: "asNeeded" });
+  } catch {
+    // Codex itself refuses to start on such a file, and names the line.
+    return {};
   }
-  return undefined;
 }
 
 function textOf(file: string): string {

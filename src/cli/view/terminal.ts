@@ -52,17 +52,22 @@ export function say(text: string): void {
   process.stderr.write(`${safe(text).replaceAll("\n", " ")}\n`);
 }
 
-/** Korean, Chinese and Japanese. Most emoji are as wide, but have a length of two already. */
-const WIDE = /[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe4f\uff01-\uff60\uffe0-\uffe6]/g;
-
-/** In a terminal's columns. */
+/** How many of a terminal's columns the text takes. */
 function width(cell = ""): number {
-  return stripVTControlCharacters(cell).normalize().replace(WIDE, "  ").length;
+  const text = stripVTControlCharacters(cell);
+  if (/^\p{ASCII}*$/u.test(text)) return text.length;
+  // Loaded here, since its Unicode tables would slow the start of every command.
+  const { default: stringWidth }: typeof import("string-width") = require("string-width");
+  return stringWidth(text);
 }
 
-/** The last column is left ragged, so it can hold text of any script or length. */
+/** The last column is neither measured nor padded, so it can hold text of any script or length. */
 export function table(rows: readonly (readonly string[])[]): string {
-  const widths = (rows[0] ?? []).map((_, column) => rows.reduce((most, row) => Math.max(most, width(row[column])), 0));
-  const pad = (cell: string, column: number): string => cell + " ".repeat((widths[column] ?? 0) - width(cell));
+  const paddedColumns = (rows[0] ?? []).slice(0, -1);
+  const widths = paddedColumns.map((_, column) => rows.reduce((most, row) => Math.max(most, width(row[column])), 0));
+  function pad(cell: string, column: number): string {
+    const columnWidth = widths[column];
+    return columnWidth === undefined ? cell : cell + " ".repeat(columnWidth - width(cell));
+  }
   return rows.map((row) => row.map(pad).join("  ").trimEnd()).join("\n");
 }
