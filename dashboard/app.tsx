@@ -1,7 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { get, refusals } from "./data/api.ts";
-import { useCell } from "./data/cell.ts";
 import { type Route, route } from "./data/route.ts";
 import { me, redeeming } from "./data/session.ts";
 import { connection, followEvents } from "./data/stream.ts";
@@ -20,17 +19,17 @@ import { LanesPage } from "./views/lanes/page.tsx";
 import { SignInPage } from "./views/sign-in.tsx";
 
 export function App() {
-  const [bearer, waits] = [useCell(token), useCell(redeeming)];
-  if (waits) return <p class="empty loading">Signing in…</p>;
+  const bearer = token.value;
+  if (redeeming.value) return <p class="empty loading">Signing in…</p>;
   return bearer ? <SignedIn bearer={bearer} /> : <SignInPage />;
 }
 
 function SignedIn({ bearer }: { bearer: string }) {
-  const [address, who] = [useCell(route), useCell(me)];
+  const address = route.value;
   const inbox = useRead<Inbox>("inbox");
   // Rights can change under a sign-in, as when the first approver is enrolled. A refusal is the sign of that.
-  const occasion = `${bearer} ${useCell(refusals)} ${useCell(connection) === "lost"}`;
-  const session = useReader(occasion, async (signal) => me.set(await get<Me>("session", signal)), false);
+  const occasion = `${bearer} ${refusals.value} ${connection.value === "lost"}`;
+  const session = useReader(occasion, readSession, false);
   useEffect(followEvents, [bearer]);
 
   const main = useRef<HTMLElement>(null);
@@ -56,7 +55,7 @@ function SignedIn({ bearer }: { bearer: string }) {
       <TopBar section={section} count={count} />
       <main ref={main} tabIndex={-1} aria-label={title}>
         <BrokenSettings problem={inbox.data?.config_problem} />
-        <Loaded key={address.path} read={{ ...session, data: who ?? undefined }} what="your sign-in">
+        <Loaded key={address.path} read={{ ...session, data: me.value ?? undefined }} what="your sign-in">
           {() => view}
         </Loaded>
       </main>
@@ -64,6 +63,10 @@ function SignedIn({ bearer }: { bearer: string }) {
       <CredentialDialog />
     </>
   );
+}
+
+async function readSession(signal: AbortSignal): Promise<void> {
+  me.value = await get<Me>("session", signal);
 }
 
 function countOf(inbox: Inbox | undefined): string {

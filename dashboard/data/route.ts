@@ -1,5 +1,5 @@
+import { signal } from "@preact/signals";
 import { type Query, withQuery } from "./api.ts";
-import { Cell } from "./cell.ts";
 import { redeemLink } from "./session.ts";
 
 export interface Route {
@@ -7,7 +7,7 @@ export interface Route {
   query: Record<string, string>;
 }
 
-export const route = new Cell<Route>({ path: "/", query: {} });
+export const route = signal<Route>({ path: "/", query: {} });
 
 export function href(path: string, query: Query = {}): string {
   return `#${withQuery(path, query)}`;
@@ -23,7 +23,7 @@ export function readAddress(): void {
   const [, path = "", search = ""] = /^#?([^?]*)\??(.*)$/s.exec(location.hash) ?? [];
   const code = /^\/sign-in\/(.+)/.exec(path)?.[1];
   if (!code) {
-    route.set({ path: path || "/", query: Object.fromEntries(new URLSearchParams(search)) });
+    route.value = { path: path || "/", query: Object.fromEntries(new URLSearchParams(search)) };
     return;
   }
   // The code leaves the address and the history, for the page that was asked for before it.

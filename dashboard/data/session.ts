@@ -1,30 +1,32 @@
+import { signal } from "@preact/signals";
 import { asError, send, signInProblem } from "./api.ts";
-import { Cell } from "./cell.ts";
 import { keepToken, token } from "./token.ts";
 import type { Grade, Me, Right, SignedIn } from "./types.ts";
 
-export const me = new Cell<Me | null>(null);
-export const redeeming = new Cell(false);
+export const me = signal<Me | null>(null);
+export const redeeming = signal(false);
 
 export async function signIn(secret: string): Promise<void> {
   const response = await send("session", { method: "POST", body: { secret }, bearer: null });
   const signedIn: SignedIn = await response.json();
   const replaced = token.value;
-  signInProblem.set(null);
-  me.set(signedIn.me);
+  signInProblem.value = null;
+  me.value = signedIn.me;
   keepToken(signedIn.token);
   if (replaced && replaced !== signedIn.token) await revoke(replaced);
 }
 
 export async function redeemLink(code: string): Promise<void> {
-  redeeming.set(true);
-  await signIn(code).catch((thrown) => signInProblem.set(asError(thrown).message));
-  redeeming.set(false);
+  redeeming.value = true;
+  await signIn(code).catch((thrown) => {
+    signInProblem.value = asError(thrown).message;
+  });
+  redeeming.value = false;
 }
 
 export async function signOut(): Promise<void> {
   const ended = token.value;
-  signInProblem.set(null);
+  signInProblem.value = null;
   keepToken(null);
   await revoke(ended);
 }
@@ -34,7 +36,9 @@ function revoke(bearer: string | null): Promise<unknown> {
   return send("session", { method: "DELETE", bearer }).catch(() => null);
 }
 
-token.watch((value) => value === null && me.set(null));
+token.subscribe((value) => {
+  if (value === null) me.value = null;
+});
 
 export interface Need {
   right: Right;

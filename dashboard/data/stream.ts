@@ -1,5 +1,5 @@
+import { signal } from "@preact/signals";
 import { send } from "./api.ts";
-import { Cell } from "./cell.ts";
 
 /** Two missed pings, and a little. */
 const SILENCE_MS = 35_000;
@@ -7,17 +7,17 @@ const FIRST_RETRY_MS = 500;
 const LAST_RETRY_MS = 15_000;
 const HIDDEN_POLL_MS = 20_000;
 
-export const connection = new Cell<"connecting" | "live" | "lost">("connecting");
+export const connection = signal<"connecting" | "live" | "lost">("connecting");
 /** Counts the reasons to read again. */
-export const changes = new Cell(0);
-const retries = new Cell(0);
+export const changes = signal(0);
+const retries = signal(0);
 
 export function refresh(): void {
-  changes.set(changes.value + 1);
+  changes.value += 1;
 }
 
 export function reconnect(): void {
-  retries.set(retries.value + 1);
+  retries.value += 1;
 }
 
 /** Follows the server's events until the function that it gives is called. */
@@ -29,31 +29,31 @@ export function followEvents(): () => void {
     // A browser allows six connections to a server, so tabs that notifications opened must not each keep one.
     void (document.hidden ? poll : stayConnected)(current.signal);
   }
-  restart();
-  const unwatch = retries.watch(restart);
+  // Subscribing calls `restart` at once, which makes the first connection.
+  const unsubscribe = retries.subscribe(restart);
   document.addEventListener("visibilitychange", restart);
   addEventListener("online", restart);
   return () => {
     current.abort();
-    unwatch();
+    unsubscribe();
     document.removeEventListener("visibilitychange", restart);
     removeEventListener("online", restart);
-    connection.set("connecting");
+    connection.value = "connecting";
   };
 }
 
-async function poll(signal: AbortSignal): Promise<void> {
-  while (await pause(HIDDEN_POLL_MS, signal)) refresh();
+async function poll(stop: AbortSignal): Promise<void> {
+  while (await pause(HIDDEN_POLL_MS, stop)) refresh();
 }
 
-async function stayConnected(signal: AbortSignal): Promise<void> {
+async function stayConnected(stop: AbortSignal): Promise<void> {
   let waitMs = FIRST_RETRY_MS;
   do {
-    await listen(signal).catch(() => {});
-    if (signal.aborted) return;
+    await listen(stop).catch(() => {});
+    if (stop.aborted) return;
     waitMs = connection.value === "live" ? FIRST_RETRY_MS : Math.min(waitMs * 2, LAST_RETRY_MS);
-    connection.set("lost");
-  } while (await pause(waitMs, signal));
+    connection.value = "lost";
+  } while (await pause(waitMs, stop));
 }
 
 /** With `fetch`, since an `EventSource` cannot send the token. */
@@ -69,7 +69,7 @@ async function listen(outer: AbortSignal): Promise<void> {
     for (let chunk = await reader?.read(); chunk && !chunk.done; chunk = await reader?.read()) {
       clearTimeout(silence);
       silence = setTimeout(end, SILENCE_MS);
-      connection.set("live");
+      connection.value = "live";
       const lines = (unread + chunk.value).split("\n");
       unread = lines.pop() ?? "";
       if (lines.some((line) => /^event: ?change\s*$/.test(line))) refresh();
@@ -81,14 +81,14 @@ async function listen(outer: AbortSignal): Promise<void> {
 }
 
 /** False if it was cut short. */
-export function pause(ms: number, signal: AbortSignal): Promise<boolean> {
+export function pause(ms: number, stop: AbortSignal): Promise<boolean> {
   return new Promise((resolve) => {
-    const timer = setTimeout(end, signal.aborted ? 0 : ms);
+    const timer = setTimeout(end, stop.aborted ? 0 : ms);
     function end(): void {
       clearTimeout(timer);
-      signal.removeEventListener("abort", end);
-      resolve(!signal.aborted);
+      stop.removeEventListener("abort", end);
+      resolve(!stop.aborted);
     }
-    signal.addEventListener("abort", end);
+    stop.addEventListener("abort", end);
   });
 }

@@ -1,5 +1,5 @@
 // Not a cookie: cookies ignore ports, so a dev server that an agent starts on this host would be sent it.
-import { Cell } from "./cell.ts";
+import { signal } from "@preact/signals";
 
 const KEY = "belay.token";
 
@@ -14,12 +14,14 @@ function stored<Result>(use: (storage: Storage) => Result): Result | null {
 
 const read = (): string | null => stored((storage) => storage.getItem(KEY));
 
-export const token = new Cell(read());
+export const token = signal(read());
 
 export function keepToken(value: string | null): void {
   stored((storage) => (value === null ? storage.removeItem(KEY) : storage.setItem(KEY, value)));
-  token.set(value);
+  token.value = value;
 }
 
 // Signing in or out in one tab holds for them all.
-addEventListener("storage", () => token.set(read()));
+addEventListener("storage", () => {
+  token.value = read();
+});

@@ -52,11 +52,12 @@ export function useReader<Data>(key: string, reader: Reader<Data>, live = true):
       reading = false;
     }
     put(data, true);
-    void read();
-    const unwatch = live ? changes.watch(read) : null;
+    // Subscribing calls `read` at once, and again after each change.
+    const unsubscribe = live ? changes.subscribe(read) : null;
+    if (!live) void read();
     return () => {
       stop.abort();
-      unwatch?.();
+      unsubscribe?.();
     };
   }, [key, round, live]);
 

@@ -1,5 +1,4 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import { useCell } from "../data/cell.ts";
 import { route, setQuery } from "../data/route.ts";
 
 const TYPING_MS = 250;
@@ -15,7 +14,7 @@ export function onSubmit(use: (fields: Record<string, string>) => unknown) {
 
 /** A filter that is kept in the address, once the typing pauses. */
 export function TextFilter({ name, label }: { name: string; label: string }) {
-  const kept = useCell(route).query[name] ?? "";
+  const kept = route.value.query[name] ?? "";
   const [typed, setTyped] = useState<string | null>(null);
   const timer = useRef<ReturnType<typeof setTimeout> | undefined>(undefined);
   useEffect(() => () => clearTimeout(timer.current), []);
@@ -41,7 +40,7 @@ export function TextFilter({ name, label }: { name: string; label: string }) {
 }
 
 export function ChoiceFilter({ name, label, choices }: { name: string; label: string; choices: readonly string[] }) {
-  const kept = useCell(route).query[name] ?? "";
+  const kept = route.value.query[name] ?? "";
   return (
     <select aria-label={label} value={kept} onChange={(event) => setQuery({ [name]: event.currentTarget.value })}>
       <option value="">Any {label.toLowerCase()}</option>

@@ -1,5 +1,5 @@
+import { signal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
-import { Cell, useCell } from "../data/cell.ts";
 import { me, type Need, whyNot } from "../data/session.ts";
 import { CredentialForm } from "./credential-form.tsx";
 import { Dialog } from "./dialog.tsx";
@@ -10,7 +10,11 @@ export const APPROVER: Need = { right: "approver" };
 export const SUBMITTER: Need = { right: "submitter" };
 
 /** Why a credential is being asked for. */
-const asking = new Cell<string | null>(null);
+const asking = signal<string | null>(null);
+
+function askForCredential(why: string): void {
+  asking.value = why;
+}
 
 interface ActProps {
   need: Need;
@@ -26,9 +30,14 @@ interface ActProps {
 
 /** A button that takes a right. Without the right it asks for a credential, and the person presses it again. */
 export function Act({ need, onPress, off = false, children, ...rest }: ActProps) {
-  const lack = whyNot(useCell(me), need);
+  const lack = whyNot(me.value, need);
   return (
-    <button type="button" {...rest} aria-disabled={off} onClick={() => off || (lack ? asking.set(lack) : onPress())}>
+    <button
+      type="button"
+      {...rest}
+      aria-disabled={off}
+      onClick={() => off || (lack ? askForCredential(lack) : onPress())}
+    >
       {lack && <Icon name="lock" />}
       {children}
     </button>
@@ -36,11 +45,11 @@ export function Act({ need, onPress, off = false, children, ...rest }: ActProps)
 }
 
 export function RightsNote({ need }: { need: Need }) {
-  const lack = whyNot(useCell(me), need);
+  const lack = whyNot(me.value, need);
   return lack ? (
     <p class="muted small">
       <Prose text={lack} />{" "}
-      <button type="button" class="link" onClick={() => asking.set(lack)}>
+      <button type="button" class="link" onClick={() => askForCredential(lack)}>
         Sign in with a credential
       </button>
     </p>
@@ -48,8 +57,10 @@ export function RightsNote({ need }: { need: Need }) {
 }
 
 export function CredentialDialog() {
-  const why = useCell(asking);
-  const close = (): void => asking.set(null);
+  const why = asking.value;
+  function close(): void {
+    asking.value = null;
+  }
   return why ? (
     <Dialog title="This needs a credential" onClose={close}>
       <p>

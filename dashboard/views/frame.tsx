@@ -1,5 +1,4 @@
 import { useState } from "preact/hooks";
-import { useCell } from "../data/cell.ts";
 import { href } from "../data/route.ts";
 import { me, signOut } from "../data/session.ts";
 import { connection, reconnect } from "../data/stream.ts";
@@ -32,8 +31,8 @@ export function Brand() {
 }
 
 export function TopBar({ section, count }: { section: string; count: string }) {
-  const who = useCell(me);
-  const [tone, state] = CONNECTION[useCell(connection)];
+  const who = me.value;
+  const [tone, state] = CONNECTION[connection.value];
   const [open, setOpen] = useState(false);
   return (
     <header class="top">
@@ -95,7 +94,7 @@ export function BrokenSettings({ problem }: { problem: string | null | undefined
 }
 
 export function Disconnected() {
-  if (useCell(connection) !== "lost") return null;
+  if (connection.value !== "lost") return null;
   return (
     <div class="toast urgent" role="alert">
       <span>

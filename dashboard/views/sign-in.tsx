@@ -1,6 +1,5 @@
 import { useEffect } from "preact/hooks";
 import { signInProblem } from "../data/api.ts";
-import { useCell } from "../data/cell.ts";
 import { CredentialForm } from "../parts/credential-form.tsx";
 import { Brand } from "./frame.tsx";
 
@@ -14,7 +13,7 @@ export function SignInPage() {
       <Brand />
       <div class="card stack">
         <h1>Sign in</h1>
-        <CredentialForm problem={useCell(signInProblem)} />
+        <CredentialForm problem={signInProblem.value} />
       </div>
       <p class="muted small">
         No credential? <code>belay serve</code> prints a link that signs you in once, and{" "}
