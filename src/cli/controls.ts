@@ -10,7 +10,7 @@ import { LiveView } from "./view/live.ts";
 const SIGNALS = { SIGINT: "Ctrl-C", SIGTERM: "SIGTERM", SIGHUP: "the closing of its terminal" } as const;
 
 /** Shows a job as it runs, cancels it on a signal, then prints its answer and summary and sets the exit code. */
-export async function inForeground(
+export async function withRunControls(
   { json, wait, queue }: JsonOption & { wait?: boolean; queue?: boolean },
   work: (controls: RunControls) => Promise<JobRecord>,
 ): Promise<JobRecord> {

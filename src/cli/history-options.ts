@@ -12,20 +12,29 @@ export type HistoryFlags = { [Name in Field as `${Name}Column`]?: string } & {
 
 const HOLDS: Record<Field, string> = {
   lane: "each job's lane",
-  title: "its title",
-  status: "its status",
-  time: "when it was submitted; UTC unless it says otherwise",
-  end: "when it ended",
-  error: "its error",
+  title: "each job's title",
+  status: "each job's status",
+  time: "the time each job was submitted; a time with no zone is UTC",
+  end: "the time each job ended",
+  error: "each job's error",
 };
 
 /** The flags that say how to read another orchestrator's history. */
 export function withHistoryOptions(command: Command): Command {
   command.option("--table <name>", "the SQLite table or view that holds the jobs", notEmpty);
-  for (const field of FIELDS) command.option(`--${field}-column <name>`, `the column for ${HOLDS[field]}`, notEmpty);
+  for (const field of FIELDS)
+    command.option(`--${field}-column <name>`, `the column that holds ${HOLDS[field]}`, notEmpty);
   return command
-    .addOption(new Option("--date-order <order>", "how to read 01/02/2026 or 26.01.02").choices(DATE_ORDERS))
-    .option("--status-means <word=outcome>", "success, failure or unknown; may be repeated", statusMeaning);
+    .addOption(
+      new Option("--date-order <order>", "the order of day, month and year in dates such as 01/02/2026").choices(
+        DATE_ORDERS,
+      ),
+    )
+    .option(
+      "--status-means <word=outcome>",
+      "count a status as success, failure or unknown, as in shipped=success; may be repeated",
+      statusMeaning,
+    );
 }
 
 export function historyOptionsOf(flags: HistoryFlags): HistoryOptions {

@@ -7,25 +7,28 @@ export interface JsonOption {
   json?: boolean;
 }
 
+const EXAMPLES = new WeakMap<Command, readonly string[]>();
+
 /** Every command has `--json`, and an example in its help. */
-export function subcommand(parent: Command, usage: string, description: string, ...examples: string[]): Command {
-  return parent
-    .command(usage)
-    .description(description)
-    .option("--json", "print one JSON value on stdout")
-    .addHelpText("after", exampleText(examples));
+export function subcommand(parent: Command, name: string, description: string, ...examples: string[]): Command {
+  const command = parent.command(name).description(description).option("--json", "print one JSON value on stdout");
+  return withExamples(command, examples);
 }
 
-/** A command that only holds others. */
-export function commandGroup(parent: Command, name: string, description: string, example: string): Command {
-  return parent
-    .command(name)
-    .description(description)
-    .addHelpText("after", exampleText([example]));
+/** A command that only holds subcommands. */
+export function parentCommand(parent: Command, name: string, description: string, example: string): Command {
+  return withExamples(parent.command(name).description(description), [example]);
 }
 
-export function exampleText(examples: readonly string[]): string {
-  return `\nExample${examples.length > 1 ? "s" : ""}:\n${examples.map((example) => `  ${example}`).join("\n")}`;
+export function withExamples(command: Command, examples: readonly string[]): Command {
+  EXAMPLES.set(command, examples);
+  const heading = examples.length > 1 ? "Examples:" : "Example:";
+  return command.addHelpText("after", ["", heading, ...examples.map((example) => `  ${example}`)].join("\n"));
+}
+
+/** For the generated reference. Commander keeps help text only as a listener, which cannot be read back. */
+export function examplesOf(command: Command): readonly string[] {
+  return EXAMPLES.get(command) ?? [];
 }
 
 export function parser(kind: Quantity): (text: string) => number {
@@ -40,13 +43,13 @@ export function withAmounts(command: Command, verb: string): Command {
   return command
     .option("--tokens <count>", `${verb} this many tokens, such as 200k`, parser(TOKENS))
     .option("--time <duration>", `${verb} this much running time, such as 45m`, parser(DURATION))
-    .option("--cost <usd>", `${verb} this many estimated US dollars`, parser(DOLLARS));
+    .option("--cost <usd>", `${verb} this many US dollars of estimated cost`, parser(DOLLARS));
 }
 
 export function withCredential(command: Command): Command {
   return command.option(
     "--credential-file <file>",
-    "holds your credential; else BELAY_CREDENTIAL does, or you are asked",
+    "read your approver credential from this file (default: BELAY_CREDENTIAL, or a prompt)",
   );
 }
 
@@ -63,4 +66,4 @@ export function notEmpty(value: string): string {
   return value;
 }
 
-export const JOB = "an id, the start of one, or `last`";
+export const JOB = "a job's id, the first characters of its id, or `last`";

@@ -56,9 +56,8 @@ it("every command's help has an example and --json", async () => {
   const project = makeProject();
   async function check(path) {
     const { code, stdout } = await project.belay([...path, "--help"]);
-    const children = [
-      ...(stdout.split("Commands:")[1]?.split("\n\n")[0] ?? "").matchAll(/^ {2}(?!help)([a-z-]+)/gm),
-    ].map(([, name]) => name);
+    const groups = stdout.split("\n\n").filter((section) => !/^(Arguments|Options|Examples?):/.test(section));
+    const children = [...groups.join("\n").matchAll(/^ {2}(?!help)([a-z-]+)/gm)].map(([, name]) => name);
     expect(
       [code, /Examples?:\n {2}belay /.test(stdout), children.length > 0 || stdout.includes("--json")],
       path.join(" "),

@@ -44,7 +44,7 @@ export function hasPromptRules(workspace: string, env: Env): boolean {
   return files.some((file) => /["']prompt["']/.test(textOf(file)));
 }
 
-/** Looks in every table, since Codex's releases have kept the rules under different names. */
+/** Searches every table, so that no setting which makes Codex ask is missed. */
 function holdsPrompt(value: unknown): boolean {
   if (typeof value === "object" && value !== null) return Object.values(value).some(holdsPrompt);
   return value === "prompt";

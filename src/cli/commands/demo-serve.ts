@@ -37,8 +37,8 @@ export async function serveDemo({ json, port = 0 }: JsonOption & { port?: number
       async function ready(): Promise<void> {
         if (interrupted) return void process.emit("SIGINT");
         const service = jobServiceOf(rt, project);
-        for (const { lane, ...order } of JOBS)
-          if (!interrupted) await service.submit({ ...order, target: { lane }, limits: {} });
+        for (const { lane, ...request } of JOBS)
+          if (!interrupted) await service.submit({ ...request, target: { lane }, limits: {} });
       }
       await serveIn(rt, project, { port, host: "127.0.0.1", json }, { ready, impatient: true });
     });

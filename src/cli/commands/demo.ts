@@ -5,7 +5,7 @@ import { PROJECT_FILE } from "../../config/project.ts";
 import { configOf } from "../../supervisor/config.ts";
 import { runJob } from "../../supervisor/worker/run.ts";
 import { withRuntime } from "../context.ts";
-import { inForeground } from "../controls.ts";
+import { withRunControls } from "../controls.ts";
 import { EXIT } from "../exit-codes.ts";
 import type { JsonOption } from "../options.ts";
 import { print, say } from "../view/terminal.ts";
@@ -26,11 +26,11 @@ export async function demo(options: JsonOption & { serve?: boolean; port?: numbe
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "belay-demo-")));
   try {
     const root = makeProject(join(folder, "project"));
-    const order = { target: { lane: "scripted" }, limits: {}, prompt: "Make `node test.mjs` pass." };
+    const request = { target: { lane: "scripted" }, limits: {}, prompt: "Make `node test.mjs` pass." };
     say("A scripted agent will try to fix a test in a temporary project, and get stuck. No model or key is used.");
     const env = { PATH: `${dirname(process.execPath)}:${process.env.PATH}`, BELAY_HOME: join(folder, "home") };
     const record = await withRuntime(env, (rt) =>
-      inForeground(options, (controls) => runJob(rt, { project: root, config: configOf(root) }, order, controls)),
+      withRunControls(options, (controls) => runJob(rt, { project: root, config: configOf(root) }, request, controls)),
     );
     if (record.signal !== "loop" || !record.handoff) return;
     if (!options.json) print(`\n${readFileSync(record.handoff.file, "utf8")}`);

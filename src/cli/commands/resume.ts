@@ -2,7 +2,7 @@ import type { Amounts } from "../../core/budget.ts";
 import { resolveJob } from "../../supervisor/find-job.ts";
 import { resumeJob } from "../../supervisor/worker/resume.ts";
 import { inProject } from "../context.ts";
-import { inForeground } from "../controls.ts";
+import { withRunControls } from "../controls.ts";
 import { amountsOf, type JsonOption } from "../options.ts";
 import { withSummary } from "../summary.ts";
 
@@ -25,7 +25,7 @@ export function resume(job: string, options: ResumeOptions): Promise<void> {
   return withSummary(options.summary, () =>
     inProject(async (rt, project) => {
       const key = await resolveJob(rt, project.name, job);
-      return inForeground(options, (controls) => resumeJob(rt, key, choice, controls));
+      return withRunControls(options, (controls) => resumeJob(rt, key, choice, controls));
     }),
   );
 }

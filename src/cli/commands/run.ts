@@ -1,7 +1,7 @@
 import { enclosingJob } from "../../supervisor/service/enclosing-job.ts";
 import { runJob } from "../../supervisor/worker/run.ts";
 import { configFor, inProject, withJobService } from "../context.ts";
-import { inForeground } from "../controls.ts";
+import { withRunControls } from "../controls.ts";
 import { type RequestOptions, requestOf } from "../request.ts";
 import { withSummary } from "../summary.ts";
 import { awaitJob, submitTo } from "./queue.ts";
@@ -21,7 +21,7 @@ export function run(
       );
     return inProject(async (rt, { name, root }) => {
       const origin = { project: name, config: await configFor(root, options.configRef) };
-      return inForeground(options, (controls) => runJob(rt, origin, request, controls));
+      return withRunControls(options, (controls) => runJob(rt, origin, request, controls));
     });
   });
 }

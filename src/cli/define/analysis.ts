@@ -3,11 +3,17 @@ import { DOLLARS, DURATION, type Quantity, TOKENS } from "../../config/quantitie
 import { withHistoryOptions } from "../history-options.ts";
 import { JOB, notEmpty, parser, repeated, subcommand } from "../options.ts";
 
-export function replayCommands(belay: Command): void {
+export function analysisCommands(belay: Command): void {
+  reportCommand(belay);
+  replayCommand(belay);
+  backtestCommand(belay);
+}
+
+function replayCommand(belay: Command): void {
   subcommand(
     belay,
     "replay",
-    "see which past runs the project's budget would have stopped",
+    "show which past runs the budget would have stopped",
     "belay replay",
     "belay replay --suggest",
     "belay replay --job last --tokens 200k",
@@ -15,16 +21,16 @@ export function replayCommands(belay: Command): void {
   )
     .argument(
       "[file...]",
-      "transcripts of Claude Code, Codex or Gemini CLI, or traces; default: this project's transcripts",
+      "traces, or transcripts of Claude Code, Codex or Gemini CLI (default: this project's transcripts)",
     )
-    .option("--job <job>", `one of Belay's own jobs: ${JOB}; may be repeated`, repeated)
-    .addOption(new Option("--jobs", "all of the project's jobs").conflicts("job"))
-    .option("--signals <list>", "what may stop a run", "loops,tokens,time,cost")
+    .option("--job <job>", `replay one of Belay's own jobs, given as ${JOB}; may be repeated`, repeated)
+    .addOption(new Option("--jobs", "replay all of the project's jobs").conflicts("job"))
+    .option("--signals <list>", "the signals that may stop a run, separated by commas", "loops,tokens,time,cost")
     .option("--tokens <count>", "try this token limit", parser(TOKENS))
     .option("--time <duration>", "try this time limit", parser(DURATION))
-    .option("--cost <usd>", "try this limit in estimated US dollars", parser(DOLLARS))
+    .option("--cost <usd>", "try this limit on estimated cost, in US dollars", parser(DOLLARS))
     .addOption(
-      new Option("--suggest", "print a budget file that is fitted to these runs").conflicts([
+      new Option("--suggest", "print a budget file with limits that suit these runs").conflicts([
         "signals",
         "tokens",
         "time",
@@ -34,16 +40,20 @@ export function replayCommands(belay: Command): void {
     .action(async (files, options) => (await import("../commands/replay.ts")).replayRuns(files, options));
 }
 
-export function backtestCommands(belay: Command): void {
+function backtestCommand(belay: Command): void {
   const command = subcommand(
     belay,
     "backtest",
-    "try breakers, fallbacks and caps on past jobs, beside the current ones",
+    "try new breakers, fallbacks and daily caps on past jobs",
     "belay backtest --policy proposed.yaml",
     "belay backtest --policy proposed.yaml --history jobs.csv --lane-column worker",
   )
-    .requiredOption("--policy <file>", "the belay.yaml to try", notEmpty)
-    .option("--history <file>", "another orchestrator's CSV, JSON Lines or SQLite file, not Belay's jobs", notEmpty);
+    .requiredOption("--policy <file>", "the proposed belay.yaml, to compare with the current settings", notEmpty)
+    .option(
+      "--history <file>",
+      "read the past jobs from another orchestrator's CSV, JSON Lines or SQLite file",
+      notEmpty,
+    );
   withHistoryOptions(command).action(async (options) => (await import("../commands/backtest.ts")).runBacktest(options));
 }
 
@@ -55,18 +65,22 @@ const PERIOD: Quantity = {
   expected: "a duration with its unit, such as 24h, 7d or 4w",
 };
 
-export function reportCommands(belay: Command): void {
+function reportCommand(belay: Command): void {
   const report = subcommand(
     belay,
     "report",
-    "show how each lane has fared: failures, breakers, spend and waits",
+    "show each lane's failures, breakers, spend and waits",
     "belay report --since 30d --compare",
     "belay report --compare jobs.csv --html report.html",
   )
     .addOption(
       new Option("--since <duration>", "how far back to look").argParser(parser(PERIOD)).default(WEEK_MS, "7d"),
     )
-    .option("--compare [file]", "set it against the period before, or another orchestrator's export", notEmpty)
-    .option("--html <file>", "also write it as one page, with charts", notEmpty);
+    .option(
+      "--compare [file]",
+      "compare with the period before, or with another orchestrator's history in this file",
+      notEmpty,
+    )
+    .option("--html <file>", "also write the report to this file, as a web page with charts", notEmpty);
   withHistoryOptions(report).action(async (options) => (await import("../commands/report.ts")).report(options));
 }

@@ -1,61 +1,66 @@
 import { type Command, Option } from "commander";
 import { DURATION } from "../../config/quantities.ts";
 import { RIGHTS } from "../../core/approval.ts";
-import { commandGroup, parser, repeated, subcommand, withCredential } from "../options.ts";
+import { parentCommand, parser, repeated, subcommand, withCredential } from "../options.ts";
 
 const HOUR_MS = 3_600_000;
 
 export function approvalCommands(belay: Command): void {
   const load = (): Promise<typeof import("../commands/approvals.ts")> => import("../commands/approvals.ts");
-  subcommand(
-    belay,
-    "explain",
-    "say why a shell command gets its verdict; runs nothing",
-    'belay explain --role planner "git push -f"',
-  )
-    .argument("[command...]")
-    .option("--role <role>", "default: worker")
-    .option("--workspace <dir>", "where it would run; need not exist")
-    .option("--batch", 'read {"command"} lines on stdin, and print a JSON line for each')
-    .action(async (words, options) => (await import("../commands/explain.ts")).explain(words, options));
-
-  subcommand(belay, "approvals", "show what waits for approval", "belay approvals").action(async (options) =>
-    (await load()).approvals(options),
+  subcommand(belay, "approvals", "list the requests that wait for approval", "belay approvals").action(
+    async (options) => (await load()).approvals(options),
   );
 
   withCredential(
     subcommand(
       belay,
       "approve",
-      "let one action run, once",
+      "approve a request, so that its action can run once",
       "belay approve 3f9a1c2e",
       'belay approve 3f9a1c2e --allow "git push origin feature/*" --for 8h',
     ),
   )
-    .argument("<request>", "its id")
+    .argument("<request>", "the request's id, as `belay approvals` lists it")
     .option("--comment <text>", "a note for the audit trail")
-    .option("--allow <pattern>", "also allow matching commands, paths or tools in this project, for a while")
+    .option(
+      "--allow <pattern>",
+      "also add a temporary rule that allows matching commands, paths or tools in this project",
+    )
     .addOption(
-      new Option("--for <duration>", "how long that rule lasts").argParser(parser(DURATION)).default(HOUR_MS, "1h"),
+      new Option("--for <duration>", "how long the rule from --allow lasts")
+        .argParser(parser(DURATION))
+        .default(HOUR_MS, "1h"),
     )
     .action(async (request, options) => (await load()).decideOn(request, true, options));
 
   withCredential(
-    subcommand(belay, "deny", "refuse an action", 'belay deny 3f9a1c2e --comment "open a pull request instead"'),
+    subcommand(belay, "deny", "deny a request", 'belay deny 3f9a1c2e --comment "open a pull request instead"'),
   )
-    .argument("<request>", "its id")
-    .option("--comment <text>", "words for the agent")
+    .argument("<request>", "the request's id, as `belay approvals` lists it")
+    .option("--comment <text>", "a message for the agent, such as what to do instead")
     .action(async (request, options) => (await load()).decideOn(request, false, options));
 
   approverCommands(belay);
+
+  subcommand(
+    belay,
+    "explain",
+    "explain a shell command's verdict, without running it",
+    'belay explain --role planner "git push -f"',
+  )
+    .argument("[command...]", "the shell command, in quotes")
+    .option("--role <role>", "judge the command for this role (default: worker)")
+    .option("--workspace <dir>", "the folder that the command would run in, which need not exist")
+    .option("--batch", 'read JSON lines such as {"command": "ls"} from stdin, and print a JSON line for each')
+    .action(async (words, options) => (await import("../commands/explain.ts")).explain(words, options));
 }
 
 function approverCommands(belay: Command): void {
   const load = (): Promise<typeof import("../commands/approvers.ts")> => import("../commands/approvers.ts");
-  const approvers = commandGroup(
+  const approvers = parentCommand(
     belay,
     "approvers",
-    "who may approve from outside a job's own terminal",
+    "manage who may approve from outside a job's terminal",
     "belay approvers add $USER",
   );
   withCredential(
@@ -66,21 +71,35 @@ function approverCommands(belay: Command): void {
       "belay approvers add on-call --grade R1 --project .",
     ),
   )
-    .argument("<name>")
+    .argument("<name>", "a name for the approver")
     .addOption(
-      new Option("--right <right>", "a viewer or a submitter can only use `belay serve`")
+      new Option(
+        "--right <right>",
+        "what they may do; a viewer or a submitter can use only the dashboard and the HTTP API",
+      )
         .choices(RIGHTS)
         .default("approver"),
     )
-    .addOption(new Option("--grade <grade>", "the highest that they may approve").choices(["R1", "R2"]).default("R2"))
-    .option("--project <name>", "limit them to this project, where . is the current one; may be repeated", repeated)
+    .addOption(
+      new Option("--grade <grade>", "the highest grade that they may approve").choices(["R1", "R2"]).default("R2"),
+    )
+    .option(
+      "--project <name>",
+      "limit them to this project, where `.` is the current project; may be repeated",
+      repeated,
+    )
     .action(async (name, options) => (await load()).add(name, options));
-  subcommand(approvers, "list", "show the approvers", "belay approvers list").action(async (options) =>
+  subcommand(approvers, "list", "list the approvers", "belay approvers list").action(async (options) =>
     (await load()).list(options),
   );
   withCredential(
-    subcommand(approvers, "revoke", "end an approver's credential and rules", "belay approvers revoke on-call"),
+    subcommand(
+      approvers,
+      "revoke",
+      "revoke an approver's credential, and the rules that they added",
+      "belay approvers revoke on-call",
+    ),
   )
-    .argument("<name>")
+    .argument("<name>", "the approver's name")
     .action(async (name, options) => (await load()).revoke(name, options));
 }

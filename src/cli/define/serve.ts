@@ -1,7 +1,14 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { commandGroup, notEmpty, subcommand, withCredential } from "../options.ts";
+import { notEmpty, parentCommand, subcommand, withCredential } from "../options.ts";
+import { NO_WAIT } from "./jobs.ts";
 
-export function serveCommands(belay: Command): void {
+export function workerCommands(belay: Command): void {
+  const load = (): Promise<typeof import("../commands/worker.ts")> => import("../commands/worker.ts");
+  subcommand(belay, "worker", "run this project's queued jobs and schedules", "belay worker --once")
+    .option("--once", "exit when every job has ended or needs a person")
+    .addOption(new Option(...NO_WAIT).implies({ once: true }))
+    .action(async (options) => (await load()).worker(options));
+
   const serve = subcommand(
     belay,
     "serve",
@@ -11,16 +18,20 @@ export function serveCommands(belay: Command): void {
   )
     .addOption(portOption().default(7433))
     .option("--host <address>", "the address to listen on", notEmpty, "127.0.0.1")
-    .option("--url <url>", "where people reach it, behind a proxy or from another device", origin);
+    .option(
+      "--url <url>",
+      "the address at which people reach the dashboard, through a proxy or from another device",
+      origin,
+    );
   withCredential(serve).action(async (options) => (await import("../commands/serve.ts")).serve(options));
-  subcommand(belay, "demo", "watch Belay stop a looping agent; needs no key", "belay demo", "belay demo --serve")
-    .option("--serve", "run a night of scripted jobs, and show them in the dashboard")
-    .addOption(portOption().implies({ serve: true }))
-    .action(async (options) => (await import("../commands/demo.ts")).demo(options));
+
+  subcommand(belay, "reconcile", "take back the jobs of workers that have died", "belay reconcile").action(
+    async (options) => (await load()).reconcileJobs(options),
+  );
 }
 
-function portOption(): Option {
-  return new Option("--port <number>", "0 takes a free one").argParser((text) => {
+export function portOption(): Option {
+  return new Option("--port <number>", "the port to listen on; 0 picks a free port").argParser((text) => {
     if (/^\d{1,5}$/.test(text) && Number(text) < 65_536) return Number(text);
     throw new InvalidArgumentError("It must be a number from 0 to 65535.");
   });
@@ -34,20 +45,25 @@ function origin(text: string): string {
 
 export function notifyCommands(belay: Command): void {
   const load = (): Promise<typeof import("../commands/notify.ts")> => import("../commands/notify.ts");
-  const notify = commandGroup(
+  const notify = parentCommand(
     belay,
     "notify",
-    "test the receivers of notifications, and see what has not reached them",
+    "test notifications, and see which have not arrived",
     "belay notify test",
   );
-  subcommand(notify, "test", "send a test to every receiver now", "belay notify test").action(async (options) =>
-    (await load()).test(options),
+  subcommand(notify, "test", "send a test notification to every receiver", "belay notify test").action(
+    async (options) => (await load()).test(options),
   );
-  subcommand(notify, "list", "show notifications that wait or were given up", "belay notify list").action(
-    async (options) => (await load()).list(options),
-  );
+  subcommand(
+    notify,
+    "list",
+    "list the notifications that are waiting, or that Belay gave up on",
+    "belay notify list",
+  ).action(async (options) => (await load()).list(options));
   subcommand(notify, "send", "deliver the notifications that are due", "belay notify send --all")
-    .option("--all", "also those that wait for a retry, and those that were given up")
-    .addOption(new Option("--linger <project>", "be this project's detached courier").hideHelp())
+    .option("--all", "also send those that are waiting for a retry, or that Belay gave up on")
+    .addOption(
+      new Option("--linger <project>", "keep sending this project's notifications in the background").hideHelp(),
+    )
     .action(async (options) => (await load()).send(options));
 }
