@@ -14,7 +14,9 @@ export function requiredQuantity(kind: Quantity, description: string) {
 
 function parsed(kind: Quantity) {
   const message = `must be ${kind.expected}`;
-  return z.union([z.number(), z.string()], message).transform((value, context) => {
+  // The title tells editors and the generated reference what kind of number this is.
+  const written = z.union([z.number(), z.string()], message).meta({ title: kind.expected });
+  return written.transform((value, context) => {
     const amount = kind.parse(String(value));
     if (amount === null) context.addIssue(`${message}, not ${JSON.stringify(value)}`);
     return amount ?? z.NEVER;
@@ -34,7 +36,10 @@ export const shellText = word.refine((text) => text.trim() !== "", "must be a co
 
 export const oneOrMore = <Item extends z.ZodType>(item: Item) =>
   z
-    .preprocess((value) => (typeof value === "string" ? [value] : value), z.array(item, "must be text, or a list"))
+    .preprocess(
+      (value) => (typeof value === "string" ? [value] : value),
+      z.array(item, "must be text, or a list").meta({ title: "one value or a list" }),
+    )
     .nullish();
 
 export const pattern = word.superRefine((text, context) => {

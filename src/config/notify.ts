@@ -15,15 +15,23 @@ const reference = word
   )
   .nullish();
 
+const VARIABLE = `\`${EXAMPLE}\``;
+const MAY_HOLD_VARIABLE = `It may contain an environment variable, written ${VARIABLE}.`;
+
 export const receiverSchema = z.strictObject({
-  webhook: word.nullish().describe(`An address that gets signed JSON. It may hold ${EXAMPLE}.`),
-  slack: word.nullish().describe(`The address of an incoming webhook. It may hold ${EXAMPLE}.`),
-  ntfy: word.nullish().describe(`The address of a topic. It may hold ${EXAMPLE}.`),
-  command: words.min(1, "must name a program").nullish().describe("A program that gets JSON on stdin."),
-  secret: reference.describe(`For a webhook: the signing secret, as ${EXAMPLE}.`),
-  token: reference.describe(`For ntfy: an access token, as ${EXAMPLE}.`),
+  webhook: word.nullish().describe(`A URL that receives each notification as signed JSON. ${MAY_HOLD_VARIABLE}`),
+  slack: word.nullish().describe(`The URL of a Slack incoming webhook. ${MAY_HOLD_VARIABLE}`),
+  ntfy: word.nullish().describe(`The URL of an ntfy topic. ${MAY_HOLD_VARIABLE}`),
+  command: words
+    .min(1, "must name a program")
+    .nullish()
+    .describe("A program and its arguments. It receives each notification as JSON on stdin."),
+  secret: reference.describe(
+    `The signing secret, which a \`webhook\` must have. It must be an environment variable, written ${VARIABLE}.`,
+  ),
+  token: reference.describe(`An access token for \`ntfy\`. It must be an environment variable, written ${VARIABLE}.`),
   on: oneOrMore(z.enum(NOTIFY_KINDS, `must be one of: ${NOTIFY_KINDS.join(", ")}`)).describe(
-    `What it is told of. By default: ${DEFAULT_KINDS.join(", ")}.`,
+    `The events that this receiver is told about. A \`trip\` is a breaker opening. Default: \`[${DEFAULT_KINDS.join(", ")}]\`.`,
   ),
 });
 

@@ -5,11 +5,14 @@ import { RATE } from "./quantities.ts";
 
 const ratesSchema = z.strictObject(
   {
-    input: requiredQuantity(RATE, "US dollars for a million fresh input tokens."),
-    output: requiredQuantity(RATE, "US dollars for a million output tokens."),
-    cache_read: quantity(RATE, "The same for tokens read from the cache. By default, the price of input."),
-    cache_write: quantity(RATE, "The same for tokens written to the cache. By default, the price of input."),
-    cache_write_1h: quantity(RATE, "The same for cache writes that last an hour. By default, `cache_write`."),
+    input: requiredQuantity(RATE, "The price of fresh input tokens."),
+    output: requiredQuantity(RATE, "The price of output tokens."),
+    cache_read: quantity(RATE, "The price of tokens read from the cache. By default, the same as `input`."),
+    cache_write: quantity(RATE, "The price of tokens written to the cache. By default, the same as `input`."),
+    cache_write_1h: quantity(
+      RATE,
+      "The price of cache writes that last an hour. By default, the same as `cache_write`.",
+    ),
   },
   "must be a map of prices for a million tokens, such as { input: 3, output: 15 }",
 );
@@ -17,7 +20,9 @@ const ratesSchema = z.strictObject(
 export const pricesSchema = z
   .record(name, ratesSchema, "must be a map of model names to their prices")
   .nullish()
-  .describe("Your own prices, by model name. `*` stands for any text.");
+  .describe(
+    "Your own prices for cost estimates, by model name. `*` in a name stands for any text. By default, Belay uses list prices.",
+  );
 
 export function pricesOf(settings: z.output<typeof pricesSchema>): ModelPrice[] {
   return Object.entries(settings ?? {}).map(([pattern, given]) => {

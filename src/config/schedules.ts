@@ -8,37 +8,61 @@ import type { YamlFile } from "./yaml-file.ts";
 
 const text = word.refine((value) => value.trim() !== "", "must not be empty").nullish();
 
-/** Beside the time, these are the options of `belay submit`. */
+/** Apart from `cron` and `timezone`, these are the options of `belay submit`. */
 export const scheduleSchema = z.strictObject({
-  cron: z.string('must be a cron pattern in quotes, such as "0 3 * * *"'),
-  timezone: name.nullish().describe("Such as Asia/Seoul. By default the worker's own."),
-  agent: name.nullish(),
+  cron: z
+    .string('must be a cron pattern in quotes, such as "0 3 * * *"')
+    .describe(
+      "When to submit the job: five cron fields such as `0 3 * * *`, six with seconds first, or a name such as `@daily`.",
+    ),
+  timezone: name
+    .nullish()
+    .describe("The time zone of `cron`, such as `Asia/Seoul`. By default, the worker's time zone."),
+  agent: name.nullish().describe("The lane that runs the job. By default, `claude`."),
   agent_session: z
     .string()
     .regex(/^tmux:./, "must be tmux:NAME")
-    .nullish(),
-  command: words.min(1, "must name a program").nullish().describe("A plain program, in place of a lane."),
-  prompt: text,
-  prompt_file: path.nullish(),
-  title: text,
-  role: name.nullish(),
-  model: name.nullish(),
-  check: oneOrMore(shellText),
-  artifact: oneOrMore(path),
-  verify: shellText.nullish(),
-  expect: pattern.nullish(),
-  needs: oneOrMore(name),
-  no_fallback: flag,
-  worktree: flag,
-  after: name.nullish().describe("Another schedule, whose latest job this one follows; or a job."),
-  key: text,
-  on_ask: oneOf(ON_ASK),
-  sandbox: oneOf(SANDBOX_MODES),
-  config_ref: name.nullish(),
-  tokens: quantity(TOKENS, "The job's limit."),
-  time: quantity(DURATION, "The job's limit."),
-  cost: quantity(DOLLARS, "The job's limit."),
-  idle: quantity(DURATION, "The job's limit."),
+    .nullish()
+    .describe("A tmux session to send the job to, written `tmux:NAME`."),
+  command: words
+    .min(1, "must name a program")
+    .nullish()
+    .describe("A plain program and its arguments, to run in place of a lane."),
+  prompt: text.describe(
+    "The task. `{date}` stands for the current day, here and in the title, command, key, checks and evidence.",
+  ),
+  prompt_file: path.nullish().describe("A file that holds the task, in place of `prompt`."),
+  title: text.describe("A short name for the job. By default, the schedule's name."),
+  role: name.nullish().describe("The job's role. By default, `worker`."),
+  model: name.nullish().describe("The model to use. By default, the lane's model."),
+  check: oneOrMore(shellText).describe(
+    "Checks that must pass before the job is done, in addition to the configured checks.",
+  ),
+  artifact: oneOrMore(path).describe("Files that the job must write, even in a read-only role."),
+  verify: shellText.nullish().describe("A shell command that must succeed, as evidence that the job is done."),
+  expect: pattern
+    .nullish()
+    .describe(
+      "A regular expression that the output of `verify` must match. Without `verify`, the agent's answer must match it.",
+    ),
+  needs: oneOrMore(name).describe("The capabilities that the job needs from its lane."),
+  no_fallback: flag.describe("Whether to keep the job from moving to a fallback lane. By default, `false`."),
+  worktree: flag.describe("Whether the job gets its own git worktree and branch. By default, `false`."),
+  after: name
+    .nullish()
+    .describe(
+      "Another schedule's name, or a job's id. The job starts once that schedule's latest job, or that job, is done.",
+    ),
+  key: text.describe("Prevents duplicates: if a job already has this key, no new job is queued."),
+  on_ask: oneOf(ON_ASK).describe("What to do when a call needs approval. By default, `wait`."),
+  sandbox: oneOf(SANDBOX_MODES).describe("Whether the agent runs in a sandbox. By default, the project's `sandbox`."),
+  config_ref: name
+    .nullish()
+    .describe("A git commit from which to read the job's settings. By default, the files on disk are read."),
+  tokens: quantity(TOKENS, "The job's token limit. By default, the budget's `token_budget_per_task`."),
+  time: quantity(DURATION, "The job's time limit. By default, the budget's `time_budget_seconds`."),
+  cost: quantity(DOLLARS, "The job's cost limit. By default, the budget's `cost_budget_per_session`."),
+  idle: quantity(DURATION, "How long the agent may be silent. By default, the budget's `idle_timeout_seconds`."),
 });
 
 export type ScheduleSettings = z.output<typeof scheduleSchema>;
