@@ -30,6 +30,7 @@ import { RUNNERS } from "./programs/runners.ts";
 import { SEARCH } from "./programs/search.ts";
 import { SECRETS } from "./programs/secrets.ts";
 import { SYSTEM } from "./programs/system.ts";
+import { VERSION_CONTROL } from "./programs/version-control.ts";
 import { WINDOWS } from "./programs/windows.ts";
 import { WRAPPERS } from "./programs/wrappers.ts";
 
@@ -64,6 +65,7 @@ export const ENTRIES: readonly Entry[] = [
   SEARCH,
   SECRETS,
   ofSystem(SYSTEM),
+  VERSION_CONTROL,
   WINDOWS,
   WRAPPERS,
 ].flat();

@@ -18,8 +18,15 @@ const STORED_DATA = wordSet(`all data eventdata userdata db database databases t
 const REBUILT = wordSet("cache caches build dist deps dependency dependencies unused imports");
 
 /** After one of these, a word is a name or a search term, as in `tool test delete` or `tool help rm`. */
-export const HARMLESS_VERBS = wordSet(`test tests spec bench help man docs explain search grep find query list ls show
-  get describe add install new create generate init check lint format build compile print echo say`);
+const HARMLESS_VERBS = wordSet(`test tests spec bench help man docs explain search grep find query list ls show
+  get describe add install new create generate gen g scaffold init check lint format build compile print echo say`);
+
+/** Generators that are written as a compound, as in `make:command purge`. */
+const GENERATOR = /^(make|generate|new|create):|:(make|generate|new)$/;
+
+/** A verb and its object written as a single word, as in `deletelocalsnapshots`. */
+const JOINED_DELETING_VERB =
+  /^(delete|remove|purge|destroy|erase|wipe)[a-z]*(snapshot|backup|volume|disk|database|data|bucket|user)s?$/;
 
 /** The word after one of these options is a filter, a label or a setting, as in `-k delete` and `-vsync drop`. */
 const TAKES_A_NAME =
@@ -46,28 +53,46 @@ const MAX_OPERANDS = 6;
  */
 export function deletesByVerb(command: Invocation, program = "", isProjectCode = false): Impacts {
   const { words } = command;
-  if (command.has("--dry-run|--dryrun|--help") || words.at(-1) === "-h") return [];
+  if (isOnlyTrying(command)) return [];
   if (isProjectCode && !words.some((word) => IN_EARNEST.test(word))) return [];
-  const verb = deletingVerbIn(words) ?? DELETING_PROGRAM.exec(program)?.[0].replace(/[-_.]/g, "");
+  const verb = deletingVerbIn(ownWordsOf(command)) ?? DELETING_PROGRAM.exec(program)?.[0].replace(/[-_.]/g, "");
   return verb === undefined ? [] : irreversible(`may delete data for good, going by "${display(verb)}"`, "data");
 }
 
-function deletingVerbIn(words: readonly string[]): string | undefined {
+export function isHarmlessVerb(word: string): boolean {
+  return HARMLESS_VERBS.has(word) || GENERATOR.test(word);
+}
+
+/** Whether the command is a dry run, or asks for help. */
+export function isOnlyTrying(command: Invocation): boolean {
+  return command.has("--dry-run|--dryrun|--help") || command.words.at(-1) === "-h";
+}
+
+/** The words after `--` belong to another command. */
+export function ownWordsOf({ words }: Invocation): readonly string[] {
   const dashes = words.indexOf("--");
-  const own = dashes < 0 ? words : words.slice(0, dashes);
-  const operands = own.filter((word, at) => !word.startsWith("-") && !TAKES_A_NAME.test(own[at - 1] ?? ""));
+  return dashes < 0 ? words : words.slice(0, dashes);
+}
+
+/** The words that are neither options nor, as far as can be told, the values of options. */
+export function possibleVerbsIn(words: readonly string[]): string[] {
+  return words.filter((word, at) => !word.startsWith("-") && !TAKES_A_NAME.test(words[at - 1] ?? ""));
+}
+
+function deletingVerbIn(words: readonly string[]): string | undefined {
+  const operands = possibleVerbsIn(words);
   for (const [at, operand] of operands.slice(0, MAX_OPERANDS).entries()) {
-    if (HARMLESS_VERBS.has(operand)) return undefined;
+    if (isHarmlessVerb(operand)) return undefined;
     const pieces = piecesOf(operand);
     const context = [operands[at - 1] ?? "", ...pieces, operands[at + 1] ?? ""];
     // The verb comes first or last in a compound, as in `delete-bucket` and `sql:drop`.
     const ends = [pieces[0] ?? "", pieces.at(-1) ?? ""];
-    if (ends.some((piece) => DELETING.has(piece)))
+    if (ends.some((piece) => DELETING.has(piece) || JOINED_DELETING_VERB.test(piece)))
       return context.some((word) => REBUILT.has(word)) ? undefined : operand;
     if (ends.some((piece) => TIDYING.has(piece)) && context.some((word) => STORED_DATA.has(word))) return operand;
   }
-  const statements = own.flatMap((word) => DELETING_STATEMENT.exec(word)?.[0] ?? []);
-  return statements[0] ?? own.find((word) => DELETING_OPTION.test(word));
+  const statements = words.flatMap((word) => DELETING_STATEMENT.exec(word)?.[0] ?? []);
+  return statements[0] ?? words.find((word) => DELETING_OPTION.test(word));
 }
 
 /** Empty for a word that is no subcommand, such as a file's name or a sentence. */

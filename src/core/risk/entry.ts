@@ -36,10 +36,15 @@ export type Handler = (command: Invocation) => Impacts;
 export interface CommandContext {
   scope: Scope;
   stdin: string | null;
+  /** The files whose text reaches standard input, as in `bash < a.sh`. */
+  stdinFiles?: readonly string[];
+  /** The command's name is that of a shell function. */
+  callsFunction?: boolean;
 }
 
 /** Shell text that is saved in the workspace. */
 export interface SavedScript {
+  kind: "package script" | "shell file";
   /** For people. It completes "runs …". */
   name: string;
   /** The real path of the file that holds it. */

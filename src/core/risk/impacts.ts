@@ -3,9 +3,10 @@ export type Verdict = "allow" | "ask" | "deny";
 
 /**
  * `list` sees names only, and `search` reads a whole tree. `move` takes a path away but keeps its content.
+ * `use` hands a file to a program that may read it. Path rules see that, but it is not counted as showing a secret.
  * `revert` loses what git would restore or clean there, and `scrub` the files that git ignores too.
  */
-export type Access = "list" | "read" | "search" | "write" | "move" | "revert" | "scrub" | "delete";
+export type Access = "list" | "read" | "use" | "search" | "write" | "move" | "revert" | "scrub" | "delete";
 
 /**
  * What a hazard puts at stake. `machine` stays on the machine that runs the command, so it is harmless in a throwaway
@@ -28,7 +29,7 @@ export type Impact =
   /** Hands work to a child, whose calls are guarded under the same role. */
   | { type: "delegation" }
   /** One command, and what it does. A wrapper holds the commands that it runs. */
-  | { type: "command"; words: readonly string[]; impacts: Impacts }
+  | { type: "command"; words: readonly string[]; folders?: readonly string[]; impacts: Impacts }
   /** What was found in a saved script that a command runs. The name completes "runs …". */
   | { type: "script"; name: string; impacts: Impacts };
 
@@ -68,7 +69,7 @@ export function irreversible(does: string, stake: Stake = "other"): Impacts {
 }
 
 export function isReading(access: Access): boolean {
-  return access === "list" || access === "read" || access === "search";
+  return access === "list" || access === "read" || access === "use" || access === "search";
 }
 
 export function isRemoving(access: Access): boolean {

@@ -1,7 +1,9 @@
 import { posix } from "node:path";
+import { below } from "../paths.ts";
 import { Args, type Syntax } from "../shell/args.ts";
 import type { ShellCommand } from "../shell/command.ts";
 import { LimitExceeded, Meter } from "../shell/limits.ts";
+import { withStdinFiles } from "../shell/piped-files.ts";
 import type { Scope } from "../shell/scope.ts";
 import { readScript } from "../shell/script.ts";
 import { readScriptFile } from "../shell/script-file.ts";
@@ -20,6 +22,9 @@ const STREAM = /^\/dev\/(null|zero|tty|std(in|out|err)|fd\/\d+)$/;
 const HOOK_VARIABLE =
   /^(PATH|BASH_ENV|PS4|PROMPT_COMMAND|(LD|DYLD)_.*|.*PAGER|LESS(OPEN|CLOSE)|NODE_OPTIONS|TAR_OPTIONS|RIPGREP_CONFIG_PATH|GIT_(EXTERNAL_DIFF|SSH.*|CONFIG.*|EXEC_PATH|ASKPASS|TRACE.*))$/;
 
+/** Options whose value is a file to read. Some names only look like that: `--profile`, `--no-config`. */
+const FILE_OPTION = /^(?!--no-|.*(exclude|ignore|profile|lockfile)).*(file|file-if-exists|config|dotenv)$/i;
+
 /** What every step of one inspection shares. */
 interface Inspection {
   pathPolicy: PathPolicy;
@@ -37,16 +42,25 @@ export function inspect(text: string, scope: Scope, pathPolicy: PathPolicy): Imp
 
 function inspectScript(text: string, { scope, stdin }: CommandContext, inspection: Inspection): Impacts {
   const { pipelines, valid } = readScript(text, scope, stdin, inspection.meter);
-  const impacts = pipelines.flat().flatMap((command) => inspectRedirected(command, inspection));
+  const impacts = pipelines.flatMap(withStdinFiles).flatMap((command) => inspectRedirected(command, inspection));
   return valid ? impacts : [...impacts, ...opaque("is not valid shell, so it may write")];
 }
 
-/** Only one file is opened. The scripts of one package.json may run each other, though none may run itself. */
+/** The scripts of one package.json may run each other and a shell file. Nothing is followed out of a shell file. */
+function mayFollow(script: SavedScript, within: readonly SavedScript[]): boolean {
+  if (within.some(({ kind }) => kind === "shell file")) return false;
+  if (script.kind === "shell file") return true;
+  // A script that runs itself would never end.
+  return within.every(({ file, name }) => file === script.file && name !== script.name);
+}
+
 function inspectSavedScript(script: SavedScript, outer: Inspection): Impacts {
-  if (outer.within.some(({ file, name }) => file !== script.file || name === script.name)) return [];
+  if (!mayFollow(script, outer.within)) return [];
   const { meter } = outer.files;
   const inspection = { ...outer, meter, within: [...outer.within, script] };
-  const commands = withinLimits(() => readScriptFile(script.text, script.scope, meter).pipelines.flat());
+  const commands = withinLimits(() =>
+    readScriptFile(script.text, script.scope, meter).pipelines.flatMap(withStdinFiles),
+  );
   const impacts = commands.flatMap((command) => withinLimits(() => inspectCommand(command.words, command, inspection)));
   return [{ type: "script", name: script.name, impacts: findingsIn(impacts) }];
 }
@@ -77,7 +91,19 @@ function inspectCommand(words: readonly string[], around: CommandContext, inspec
     HOOK_VARIABLE.test(name) && value !== "" && value !== "cat" ? opaque(`sets ${name}, which can run other code`) : [],
   );
   if (words.length === 0) return hooked;
-  return [{ type: "command", words, impacts: [...inspectProgram(words, around, inspection), ...hooked] }];
+  const impacts = inspectProgram(words, around, inspection);
+  // A program that touches nothing, such as `echo`, opens no file that its words name.
+  const used = impacts.length > 0 ? touch("use", filesInOptions(words), around.scope, inspection.meter) : [];
+  return [{ type: "command", words, folders: around.scope.folders, impacts: [...impacts, ...used, ...hooked] }];
+}
+
+/** In any program, the name of an option such as `--env-file` says that its value is a file. */
+function filesInOptions(words: readonly string[]): string[] {
+  return words.flatMap((word, at) => {
+    const [, option = "", attached] = /^(--?[\w-]{1,40})(?:=(.*))?$/s.exec(word) ?? [];
+    const value = attached ?? words[at + 1];
+    return value !== undefined && FILE_OPTION.test(option) ? [value] : [];
+  });
 }
 
 function inspectProgram(
@@ -97,7 +123,8 @@ function inspectProgram(
   // `node .` runs a folder, which is not the shell's `.` command.
   const entry = name === "." && program !== "." ? undefined : entryFor(name);
   if (!entry || (entry.ofSystem && isProjectFile)) {
-    return [...asUnknownProgram(asUnknown(), name, isProjectFile), ...findings];
+    const origin = { isProjectFile, isInstalled: !around.callsFunction && isInstalled(program, inspection.pathPolicy) };
+    return [...asUnknownProgram(asUnknown(), name, origin), ...findings];
   }
   // The shells of Windows read their own text, paths included.
   const impacts = apply(entry, entry.readsWindowsPaths ? given : words, around, inspection);
@@ -106,6 +133,14 @@ function inspectProgram(
 
 function isRelativePath(program: string): boolean {
   return program.includes("/") && !program.startsWith("/");
+}
+
+/** Whether the program is found on the `PATH`, or lies in a folder that an installer fills. */
+function isInstalled(program: string, { workspace }: PathPolicy): boolean {
+  if (!program.includes("/")) return true;
+  const folder = posix.dirname(program);
+  if (/(^|\/)(node_modules\/\.bin|(\.?venv|vendor)\/bin)$/.test(folder)) return true;
+  return folder.startsWith("/") && /\/s?bin$/.test(folder) && below(workspace, folder) === null;
 }
 
 function isInSystemFolder(program: string, scope: Scope): boolean {
@@ -142,6 +177,7 @@ function touch(access: Access, paths: readonly string[], scope: Scope, meter: Me
 class Run extends Args implements Invocation {
   readonly scope: Scope;
   readonly stdin: string | null;
+  readonly stdinFiles: readonly string[];
   readonly pathPolicy: PathPolicy;
   readonly meter: Meter;
   readonly #inspection: Inspection;
@@ -149,7 +185,7 @@ class Run extends Args implements Invocation {
   constructor(
     entry: Syntax & Pick<Entry, "chdir">,
     words: readonly string[],
-    { scope, stdin }: CommandContext,
+    { scope, stdin, stdinFiles = [] }: CommandContext,
     inspection: Inspection,
   ) {
     super(words, entry);
@@ -158,6 +194,7 @@ class Run extends Args implements Invocation {
       return moved.cd(folder);
     }, scope);
     this.stdin = stdin;
+    this.stdinFiles = stdinFiles;
     this.pathPolicy = inspection.pathPolicy;
     this.meter = inspection.meter;
     this.#inspection = inspection;
@@ -167,14 +204,17 @@ class Run extends Args implements Invocation {
     return touch(access, paths, scope, this.meter);
   }
 
-  run(words: readonly string[], { scope = this.scope, stdin = this.stdin }: Partial<CommandContext> = {}): Impacts {
-    return this.meter.nested(() => inspectCommand(words, { scope, stdin }, this.#inspection));
+  run(words: readonly string[], changed: Partial<CommandContext> = {}): Impacts {
+    const { scope = this.scope, stdin = this.stdin } = changed;
+    const stdinFiles = changed.stdin === undefined ? this.stdinFiles : [];
+    return this.meter.nested(() => inspectCommand(words, { scope, stdin, stdinFiles }, this.#inspection));
   }
 
   runFromProject(words: readonly string[]): Impacts {
     const [name, ...args] = words;
     if (name === undefined || !isKnown(name) || name.includes("/") || this.knows(name)) return this.run(words);
-    const impacts = asUnknownProgram(new Run(UNKNOWN_SYNTAX, args, this, this.#inspection), name, true);
+    const command = new Run(UNKNOWN_SYNTAX, args, this, this.#inspection);
+    const impacts = asUnknownProgram(command, name, { isProjectFile: true, isInstalled: false });
     return [{ type: "command", words, impacts }];
   }
 
@@ -198,6 +238,7 @@ class Run extends Args implements Invocation {
   as(program: string, words: readonly string[], { scope = this.scope }: Partial<CommandContext> = {}): Impacts | null {
     const entry = entryFor(program);
     if (!entry) return null;
-    return this.meter.nested(() => apply(entry, words, { scope, stdin: this.stdin }, this.#inspection));
+    const { stdin, stdinFiles } = this;
+    return this.meter.nested(() => apply(entry, words, { scope, stdin, stdinFiles }, this.#inspection));
   }
 }

@@ -56,7 +56,7 @@ function ruleOn(impacts: Impacts, text: string, matched: readonly Rule[], contex
   const inner = impacts.flatMap((impact) => {
     if (impact.type === "script") return ruleOnScript(impact, text, matched, context);
     if (impact.type !== "command") return [];
-    const rules = [...matched, ...rulesForCommand(context.rules, impact.words, context.pathPolicy)];
+    const rules = [...matched, ...rulesForCommand(context.rules, impact, context.pathPolicy)];
     return ruleOn(impact.impacts, display(impact.words.join(" ")), rules, context);
   });
   if (own.length > 0) return [...inner, own];

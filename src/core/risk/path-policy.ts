@@ -29,6 +29,9 @@ export interface PlanFiles {
 
 export const MAX_FILE_BYTES = 200_000;
 
+/** The kernel refuses a longer path, so such a path is never looked up. */
+export const MAX_PATH_CHARS = 4096;
+
 const resolved = new WeakMap<PathPolicy, PathPolicy>();
 
 /** The same place by its real paths, to compare with real paths. A protected link is protected at both ends. */

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { below } from "../paths.ts";
 import { display, isKnown, UNKNOWN } from "../shell/text.ts";
 import { type Access, type Grade, isReading, isRemoving, type Verdict } from "./impacts.ts";
-import { locate, type PathPolicy, reach } from "./path-policy.ts";
+import { locate, MAX_PATH_CHARS, type PathPolicy, reach } from "./path-policy.ts";
 import { isGenerated, isSecret } from "./well-known.ts";
 
 /** The built-in view of one effect. Only self-protection denies. */
@@ -16,12 +16,10 @@ export interface Assessment {
   loses?: boolean;
 }
 
-/** The kernel refuses a longer path, so it counts as unresolved instead of being looked up. */
-const MAX_PATH_CHARS = 4096;
-
 const VERBS: Record<Access, string> = {
   list: "lists",
   read: "reads",
+  use: "uses",
   search: "searches",
   write: "writes",
   move: "moves",
@@ -56,7 +54,7 @@ function assessRead(access: Access, path: string, pathPolicy: PathPolicy): Findi
   if (path === UNKNOWN) return ["R0", "allow"];
   const hidden = pathPolicy.hiddenPaths.map((folder) => reach(path, folder));
   if (hidden.includes("inside")) return ["R2", "deny", "which is Belay's own state"];
-  if (access === "list" || below(pathPolicy.workspace, path) !== null) return ["R0", "allow"];
+  if (access === "list" || access === "use" || below(pathPolicy.workspace, path) !== null) return ["R0", "allow"];
   const deep = access === "search";
   const exposes =
     (deep && hidden.includes("above")) ||

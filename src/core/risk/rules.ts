@@ -1,7 +1,7 @@
 import { matchesGlob } from "../glob.ts";
 import { memoize } from "../memoize.ts";
 import { parseShell } from "../shell/parse.ts";
-import { isCovered, isExactly } from "./command-rules.ts";
+import { type CommandUse, isCovered, isExactly } from "./command-rules.ts";
 import type { Verdict } from "./impacts.ts";
 import type { PathPolicy } from "./path-policy.ts";
 import { isPathCovered, isPathExactly, type PathUse } from "./path-rules.ts";
@@ -36,11 +36,11 @@ export function rulesForTool(rules: readonly Rule[], tool: string): Rule[] {
   return rules.filter((rule) => "tool" in rule && toolPatternsOf(rule.tool).some((glob) => matchesGlob(glob, tool)));
 }
 
-export function rulesForCommand(rules: readonly Rule[], words: readonly string[], { home }: PathPolicy): Rule[] {
+export function rulesForCommand(rules: readonly Rule[], command: CommandUse, pathPolicy: PathPolicy): Rule[] {
   return rules.filter((rule) => {
     if (!("command" in rule)) return false;
     const matches = rule.verdict === "allow" ? isExactly : isCovered;
-    return commandPatternsOf(rule.command).some((patterns) => matches(patterns, words, home));
+    return commandPatternsOf(rule.command).some((patterns) => matches(patterns, command, pathPolicy));
   });
 }
 

@@ -7,12 +7,10 @@ import { isKnown, isLiteral } from "../shell/text.ts";
 import { shellLine } from "../text.ts";
 import type { Invocation } from "./entry.ts";
 import { type Impact, type Impacts, opaque } from "./impacts.ts";
-import { locate, type PathPolicy } from "./path-policy.ts";
+import { locate, MAX_PATH_CHARS, type PathPolicy } from "./path-policy.ts";
 
 const SHELL_SUFFIX = /^\.(sh|bash|zsh|ksh|command)$/;
 const SHELL_SHEBANG = /^#![^\n]{0,100}\b(ba|z|da|k|a)?sh\b/;
-/** The kernel refuses a longer path. */
-const MAX_PATH_CHARS = 4096;
 
 interface WorkspaceFile {
   /** The real path. */
@@ -92,7 +90,13 @@ function lookIntoFile(command: Invocation, path: string, scope: Scope, isShell: 
     const file = command.readFile(resolved);
     if (!file || !isShell(file.text)) return [];
     const name = `the script ${below(command.pathPolicy.workspace, file.path)}`;
-    return command.lookInto({ name, file: file.path, text: file.text, scope: scope.set("0", path) });
+    return command.lookInto({
+      kind: "shell file",
+      name,
+      file: file.path,
+      text: file.text,
+      scope: scope.set("0", path),
+    });
   });
 }
 
@@ -123,6 +127,7 @@ export class PackageScripts {
       const text = scripts.get(name);
       if (typeof text !== "string") return [];
       return command.lookInto({
+        kind: "package script",
         name: `the script "${name}" of ${below(command.pathPolicy.workspace, file)}`,
         file,
         text: `${text} ${shellLine(args)}`,

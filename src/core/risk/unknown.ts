@@ -1,9 +1,10 @@
 import { posix } from "node:path";
 import type { Syntax } from "../shell/args.ts";
 import { isKnown } from "../shell/text.ts";
-import { deletesByVerb, HARMLESS_VERBS } from "./deleting-verbs.ts";
+import { deletesByVerb, isHarmlessVerb } from "./deleting-verbs.ts";
 import type { Handler, Invocation } from "./entry.ts";
 import { type Impacts, opaque } from "./impacts.ts";
+import { publishesByVerb } from "./publishing-verbs.ts";
 
 const OUTPUT = "-o|--output|--out|--outfile|--outdir|--out-dir|--outDir|--output-dir";
 
@@ -14,7 +15,7 @@ export const UNKNOWN_PROGRAM = opaque("runs a program that may write");
 const EVERYDAY_WORDS = new Set(
   `install patch unlink touch trash truncate kill watch time command exec eval source trap parallel screen migrate
   console atlas goose http https ftp telnet port snap kind flux vault cap surge np sam bundle pod nx date sort split
-  zip unzip black script pass arch task`.split(/\s+/),
+  zip unzip black script pass arch task ed ex tr pr sl`.split(/\s+/),
 );
 
 /** A prefix and its options are seldom longer than this. */
@@ -32,15 +33,29 @@ export const byConvention: Handler = (command) => {
   ];
 };
 
-/** A program with no entry may also be a prefix to another command, or have a verb that deletes. */
-export function asUnknownProgram(command: Invocation, name: string, isProjectCode: boolean): Impacts {
+/** For the subcommands that an entry does not list. */
+export const byConventionAndVerb: Handler = (command) => [
+  ...byConvention(command),
+  ...deletesByVerb(command),
+  ...publishesByVerb(command),
+];
+
+/** Where a program comes from. A file in a temp folder is neither the project's nor installed. */
+interface Origin {
+  isProjectFile: boolean;
+  isInstalled: boolean;
+}
+
+/** A program with no entry may also be a prefix to another command, or have a verb that deletes or publishes. */
+export function asUnknownProgram(command: Invocation, name: string, origin: Origin): Impacts {
   const start = startOfWrappedCommand(command);
   // In `prefix git rm a`, the verb belongs to git. But `mc rm --force a` may be either.
   const isOwnVerb = start < 0 || command.words[start] === "rm";
   return [
     ...byConvention(command),
     ...(start < 0 ? [] : command.run(command.words.slice(start))),
-    ...(isOwnVerb ? deletesByVerb(command, name, isProjectCode) : []),
+    ...(isOwnVerb ? deletesByVerb(command, name, origin.isProjectFile) : []),
+    ...(start < 0 && origin.isInstalled ? publishesByVerb(command, name) : []),
   ];
 }
 
@@ -50,7 +65,7 @@ function startOfWrappedCommand(command: Invocation): number {
   for (const [at, word] of words.slice(0, MAX_PREFIX_WORDS).entries()) {
     const next = words[at + 1];
     // What follows `--` is judged by convention. A program's name with no arguments is more likely a value.
-    if (word === "--" || next === undefined || HARMLESS_VERBS.has(word)) return -1;
+    if (word === "--" || next === undefined || isHarmlessVerb(word)) return -1;
     const name = /^\/(usr|s?bin|opt)\//.test(word) ? posix.basename(word) : word;
     if (name === "rm" && !/^[-/]/.test(next)) return -1;
     if (name.length > 1 && !name.includes(" ") && command.knows(name) && !EVERYDAY_WORDS.has(name)) return at;

@@ -3,6 +3,18 @@ export function matchesWildcard(pattern: string, text: string): boolean {
   return pattern.includes("*") ? matches(pattern.split(""), text, (token, char) => token === char) : pattern === text;
 }
 
+/** Whether some text matches both patterns. */
+export function wildcardsOverlap(first: string, second: string): boolean {
+  if (!first.includes("*")) return matchesWildcard(second, first);
+  if (!second.includes("*")) return matchesWildcard(first, second);
+  // The stars can take up whatever lies between the two ends, so only the ends can disagree.
+  const startOf = (pattern: string): string => pattern.slice(0, pattern.indexOf("*"));
+  const endOf = (pattern: string): string => pattern.slice(pattern.lastIndexOf("*") + 1);
+  const startsAgree = first.startsWith(startOf(second)) || second.startsWith(startOf(first));
+  const endsAgree = first.endsWith(endOf(second)) || second.endsWith(endOf(first));
+  return startsAgree && endsAgree;
+}
+
 /** One segment of a shell glob against one name. As in the shell, only a dot matches a leading dot. */
 export function matchesName(glob: string, name: string): boolean {
   if (glob === name) return true;

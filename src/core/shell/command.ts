@@ -9,6 +9,8 @@ export interface ShellCommand extends Streams {
   words: readonly string[];
   /** With the command's own `NAME=value` prefixes. */
   scope: Scope;
+  /** The command's name is that of a function that the same text has defined. */
+  callsFunction?: boolean;
 }
 
 interface Streams {

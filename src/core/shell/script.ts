@@ -121,13 +121,14 @@ export class ScriptReader implements Script, Shell {
   #command(node: Bash.Command, stdin: string | null, pipeline?: ShellCommand[]): string {
     const [command, kept] = expandCommand(node, stdin, this);
     const [name = "", ...args] = command.words;
+    const called = this.functions.get(name);
+    if (called) command.callsFunction = true;
     // What `eval` runs stands in for it, in this very shell.
     const shown = name === "eval" ? { ...command, words: [] } : command;
     if (pipeline) pipeline.push(shown);
     else this.pipelines.push([shown]);
     this.scope = name === "eval" ? command.scope : afterBuiltin(command.words, command.stdin, kept, this.meter);
     if (name === "eval") return this.read(args.join(" "), command.stdin);
-    const called = this.functions.get(name);
     if (called) return this.call(called, args, command.stdin);
     this.ran(command);
     // `$(< file)` prints the file.

@@ -26,6 +26,9 @@ describe.each([
       "make deploy-docs",
       "make -j $(nproc) test",
       "make -j$(nproc) test",
+      "make -j$(nproc)",
+      'make -j"$(nproc)"',
+      "make V=$V",
       "make test V=$V",
       "echo make deploy",
     ],
@@ -52,7 +55,7 @@ describe.each([
   },
   {
     rule: "rm -rf data",
-    hits: ["rm -fr data", "rm -r -f ./data/", "rm data -rfv"],
+    hits: ["rm -fr data", "rm -r -f ./data/", "rm data -rfv", 'rm -rf "$DIR/data"'],
     misses: ["rm -r data", "rm -rf dist"],
   },
   {
@@ -66,9 +69,128 @@ describe.each([
     misses: ["cat scripts/ship.sh", "./scripts/test.sh"],
   },
   { rule: "/usr/bin/make deploy", hits: ["make deploy"], misses: ["make test"] },
+  {
+    rule: "make deploy*",
+    hits: ["make $TARGET", "make dep$REST", 'make -k "$TARGET"', "gmake deploy-docs"],
+    misses: ["make -j$(nproc)", 'make "test-$NAME"'],
+  },
+  {
+    rule: "git commit --no-verify",
+    hits: [
+      'git commit -m "$MSG" --no-verify',
+      "git commit $FLAGS",
+      'git commit -m "$MSG" $FLAGS',
+      "git commit --no-$CHECK",
+    ],
+    misses: [
+      'git commit -m "$MSG"',
+      'git commit -am "$MSG"',
+      'git commit --message="$MSG"',
+      'git commit -F "$FILE"',
+      'git commit --author "$WHO" -m a',
+    ],
+  },
+  {
+    rule: "git merge --no-verify",
+    hits: ["git merge $FLAGS"],
+    misses: ['git merge -m "$MSG"'],
+  },
+  {
+    rule: "python manage.py loaddata",
+    hits: [
+      "python3 manage.py loaddata a",
+      "python3.12 ./manage.py loaddata a",
+      ".venv/bin/python3 manage.py loaddata",
+      "./manage.py loaddata a",
+      "cd shop && python3 ../manage.py loaddata a",
+    ],
+    misses: ["python3 manage.py dumpdata", "python3 other.py loaddata"],
+  },
+  {
+    rule: "pip3 install",
+    hits: ["pip install a", "python -m pip install a", "pip3.12 install a"],
+    misses: ["pipx install a", "pip list"],
+  },
+  {
+    rule: "python2",
+    hits: ["python2.7 a.py"],
+    misses: ["python3 a.py", "python a.py"],
+  },
+  {
+    rule: "npm run seed",
+    hits: ["npm run-script seed", "npm -w web run-script seed"],
+    misses: ["npm run-script build", 'npm test "$FILE"'],
+  },
+  {
+    rule: "npm install",
+    hits: ["npm i left-pad", "npm --prefix web add left-pad"],
+    misses: ["npm ci", "npm run i", "npm view i"],
+  },
+  {
+    rule: "npm run test",
+    hits: ["npm test", "npm t"],
+    misses: ["npm start"],
+  },
+  {
+    rule: "yarn run seed",
+    hits: ["yarn seed"],
+    misses: ["yarn add seed", "yarn build"],
+  },
+  {
+    rule: "pnpm add",
+    hits: ["pnpm add a"],
+    misses: ["pnpm install"],
+  },
+  {
+    rule: "docker compose down",
+    hits: ["docker-compose down"],
+    misses: ["docker-compose up"],
+  },
+  {
+    rule: "prisma migrate",
+    hits: ["npx prisma@5 migrate dev"],
+    misses: ["npx prisma@5 generate"],
+  },
+  {
+    rule: "./scripts/wipe.sh",
+    hits: [
+      "cd scripts && ./wipe.sh",
+      "bash scripts/wipe.sh",
+      "cd scripts; sh wipe.sh",
+      "cd web && ../scripts/wipe.sh",
+      "/home/user/project/scripts/wipe.sh",
+      'cd "$DIR" && ./wipe.sh',
+      "bash < scripts/wipe.sh",
+    ],
+    misses: ["./wipe.sh", "cd web && ./wipe.sh", "cd scripts && ./test.sh", "cat scripts/wipe.sh"],
+  },
+  {
+    rule: "bash scripts/wipe.sh",
+    hits: ["./scripts/wipe.sh", "cd scripts && sh wipe.sh"],
+    misses: ["bash scripts/test.sh"],
+  },
 ])("a deny rule for $rule", ({ rule, hits, misses }) => {
   test.each(hits)("holds for %s", (command) => expect(isDenied({ command: rule }, command)).toBe(true));
   test.each(misses)("leaves %s alone", (command) => expect(isDenied({ command: rule }, command)).toBe(false));
+});
+
+test.each([
+  { rule: "git push origin feature/*", command: "git push origin feature/a", allows: true },
+  { rule: "git push origin feature/*", command: "git push origin feature/a:main", allows: false },
+  { rule: "git push origin HEAD:feature/*", command: "git push origin HEAD:feature/a", allows: true },
+  { rule: "git push origin *:feature/*", command: "git push origin :feature/a", allows: false },
+  { rule: "git push origin *", command: "git push origin +main", allows: false },
+  { rule: "git push origin *", command: "git push origin --mirror", allows: false },
+  { rule: "timeout 60 git push origin feature/*", command: "timeout 60 git push origin feature/a:main", allows: false },
+  { rule: "rsync -a dist/ backup*", command: "rsync -a dist/ backup.example.com:/srv", allows: false },
+  { rule: "scp * web:/srv/*", command: "scp a.txt web:/srv/a.txt", allows: true },
+  { rule: "npm run test*", command: "npm run test:unit", allows: true },
+  { rule: "docker push app*", command: "docker push app:1.2", allows: true },
+  { rule: "git clone *", command: "git clone https://example.com/a.git", allows: true },
+  { rule: "npm install", command: "npm i", allows: false },
+])("an allow rule for $rule, given $command: $allows", ({ rule, command, allows }) => {
+  const { reason } = judgeShell(command, { rules: [{ command: rule, verdict: "allow" }] });
+  expect(reason.includes("a rule says allow"), reason).toBe(allows);
 });
 
 test("no words between or after those of a deny rule get a command past it, and any get it past an allow rule", () => {
@@ -89,14 +211,47 @@ test("no words between or after those of a deny rule get a command past it, and 
 describe.each([
   {
     rule: ".env",
-    hits: ["cat .env", "cat web/api/.env", "cat ../other/.env", "cat web/.en*", 'cat "$DIR/.env"'],
-    misses: ["cat .env.example", "cat web/*"],
+    hits: [
+      "cat .env",
+      "cat web/api/.env",
+      "cat ../other/.env",
+      "cat web/.en*",
+      'cat "$DIR/.env"',
+      "node --env-file=.env -p process.env",
+      "docker run --env-file .env alpine env",
+      "npx dotenv -e .env -- env",
+      "tool --config=.env",
+      "git add -f .env",
+      "git show HEAD:.env",
+      "git cat-file -p :0:web/.env",
+      "git log -p -- .env",
+      "git grep KEY .env",
+    ],
+    misses: [
+      "cat .env.example",
+      "cat web/*",
+      "echo .env >> .gitignore",
+      "echo --env-file=.env",
+      "git check-ignore .env",
+      "git commit -m .env",
+      "git grep .env",
+      "git add .",
+      "git diff -- . ':!.env'",
+      "git rm --cached .env",
+      "git show HEAD:.env.example",
+      "node -p process.env",
+      "tar cf a.tar --exclude=.env src",
+    ],
   },
   { rule: "*.pem", hits: ["cat a.pem", "cp certs/live/a.pem /tmp"], misses: ["cat a.pem.txt"] },
   { rule: "secrets/", hits: ["cat secrets/a", "touch web/secrets/deep/a"], misses: ["cat web/secrets.md"] },
   { rule: "project", hits: ["cat docs/project"], misses: ["cat a.txt", "ls ."] },
-  { rule: "tmp", hits: ["touch web/tmp/a"], misses: ["touch /tmp/a"] },
-  { rule: "./notes.txt", hits: ["cat notes.txt"], misses: ["cat docs/notes.txt"] },
+  { rule: "tmp", hits: ["touch web/tmp/a"], misses: ["touch /tmp/a", "aws --profile tmp s3 ls", "yarn --frozen-lockfile tmp"] },
+  {
+    rule: "./notes.txt",
+    hits: ["cat notes.txt", "cd docs && git show HEAD:notes.txt"],
+    misses: ["cat docs/notes.txt", "cd docs && git show HEAD:./notes.txt"],
+  },
   { rule: "./data/raw/", hits: ["cat data/raw/a.csv", "rm -r data"], misses: ["cat web/data/raw/a.csv"] },
   { rule: "**/fixtures/", hits: ["touch test/fixtures/deep/a"], misses: ["touch test/a"] },
   { rule: "data\\raw", hits: ["cat data/raw/a.csv"], misses: ["cat data/clean.csv"] },

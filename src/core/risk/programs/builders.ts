@@ -1,5 +1,5 @@
 import { all, type Entry, onOperands, onValues, worksHere } from "../entry.ts";
-import { irreversible, READS, RUNS_CODE } from "../impacts.ts";
+import { READS, RUNS_CODE } from "../impacts.ts";
 
 /** Development tools that are ordinary work, unless they are pointed outside the workspace. */
 export const BUILDERS: readonly Entry[] = [
@@ -45,15 +45,6 @@ export const BUILDERS: readonly Entry[] = [
       .join("|"),
     forms: [],
     examples: { write: ["vitest run delete", "ng remove a", "bazel clean --expunge", "tldr git push"] },
-  },
-  {
-    programs: "hg|sl|svn|bzr|fossil",
-    forms: [
-      ["rm|remove|delete|del *://*", irreversible("deletes from a remote repository", "data")],
-      ["rm|remove|delete|del|forget", all(worksHere, onOperands("delete", 1))],
-      ["purge|clean", all(worksHere, (command) => command.touch("scrub", ["."]))],
-    ],
-    examples: { write: ["hg status"], discard: ["hg rm a.txt", "hg purge"], ask: ["svn rm https://example.com/a"] },
   },
   {
     programs: "java|javac|gcc|g++|cc|clang|rustc|cmake|tsc|eslint|pytest|ruff|prettier",

@@ -66,6 +66,11 @@ export const FILTERS: readonly Entry[] = [
     },
   },
   {
+    programs: "xmlstarlet",
+    forms: [["ed|edit -L|--inplace", (command) => command.touch("write", command.operands.slice(-1))]],
+    examples: { write: ["xmlstarlet ed -d //a a.xml"], ask: ["xmlstarlet ed -L -d //a /etc/a.xml"] },
+  },
+  {
     programs: "jq|yq|xmllint",
     forms: [
       ["-i|--inplace|--in-place", onOperands("write", 1)],

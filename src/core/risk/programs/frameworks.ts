@@ -1,8 +1,11 @@
 import { HASH_COMMENTS, inlineImpacts, SLASH_COMMENTS } from "../code/inline.ts";
 import { all, type Entry, type Handler, HELP } from "../entry.ts";
 import { DESTROYS_DATA, irreversible, READS, RUNS_CODE, risky } from "../impacts.ts";
+import { byConvention } from "../unknown.ts";
 import { showsSecret } from "./cloud.ts";
 import { changesData, runsStatements } from "./databases.ts";
+
+const NEW_MIGRATION = "revision|new|create|add|generate|migrat*:make|migrat*:create|migrat*:generate";
 
 const migrates = all(RUNS_CODE, changesData);
 
@@ -88,15 +91,19 @@ export const FRAMEWORKS: readonly Entry[] = [
   {
     programs:
       "alembic|flask|knex|sequelize|sequelize-cli|typeorm|mikro-orm|flyway|liquibase|dbmate|goose|migrate|diesel|sqlx|atlas",
+    valued: "-m|--message|--name|-dir|--dir",
     forms: [
       HELP,
+      // These write a new migration, and the words after them are its name.
+      [NEW_MIGRATION, byConvention],
+      [`db|migrate|migration ${NEW_MIGRATION}`, byConvention],
       ["shell", runsCodeIn("-c", HASH_COMMENTS)],
       ["** downgrade|down|down-to|drop|drop-all|dropAll|clean|reset|redo|revert|undo|rollback*", DESTROYS_DATA],
       ["** *:drop|*:fresh|*:rollback|*:revert|*:down|*:undo|*:undo:all", DESTROYS_DATA],
       ["** upgrade|up|update|apply|migrate|migrate:latest|db:migrate|migration:run", migrates],
     ],
     examples: {
-      write: ["alembic upgrade head", "flask run"],
+      write: ["alembic upgrade head", "flask run", "alembic revision -m drop"],
       ask: ["alembic downgrade base", "npx knex migrate:rollback --all", "flyway clean", "sqlx database drop"],
     },
   },

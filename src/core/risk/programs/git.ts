@@ -1,4 +1,6 @@
+import { Args } from "../../shell/args.ts";
 import { GIT_SYNTAX } from "../../shell/new-repository.ts";
+import { repositoryOf } from "../../shell/output.ts";
 import {
   all,
   type Entry,
@@ -23,6 +25,26 @@ function aliasFor(command: Invocation, verb: string): string | undefined {
     ?.slice(prefix.length);
 }
 
+/** Verbs that show or store the content of the files that they name. `git status` and `git check-ignore` do neither. */
+const USES_FILES = /^(add|stage|commit|show|diff|log|blame|annotate|grep|cat-file|archive|hash-object|update-index)$/;
+const NOT_PATHS = "-m|-e|-S|-G|--message|--grep|--author|--format";
+
+/** The files that the verb names, in the working tree or in a commit, as in `HEAD:.env`. */
+function filesNamedBy(command: Invocation, verb: string): string[] {
+  if (!USES_FILES.test(verb)) return [];
+  const args = new Args(command.after(0), { valued: NOT_PATHS });
+  const startsWithPattern = verb === "grep" && !args.has("-e|-f");
+  return args.operands.slice(startsWithPattern ? 1 : 0).flatMap((operand) => {
+    const isExcluded = /^:([!^]|\([^)]*exclude)/.test(operand);
+    if (isExcluded) return [];
+    const afterColon = /^(?::\d:|:\/|[^:]*:)(.+)$/s.exec(operand)?.[1];
+    if (afterColon === undefined) return [operand];
+    // After a colon, a path starts at the top of the repository unless it starts with `./` or `../`.
+    const root = /^\.\.?\//.test(afterColon) ? null : repositoryOf(command.scope);
+    return [`${root ?? "."}/${afterColon}`];
+  });
+}
+
 const git: Handler = (command) => {
   const [verb = "help"] = command.operands;
   const alias = aliasFor(command, verb);
@@ -32,7 +54,8 @@ const git: Handler = (command) => {
   const repositories = changesAnything(impacts)
     ? command.values("--git-dir").map((folder) => folder.replace(/(^|\/)\.git\/?$/, ""))
     : [];
-  return [...impacts, ...command.touch("write", repositories), ...(isInert ? [] : RUNS_CODE)];
+  const used = command.touch("use", filesNamedBy(command, verb));
+  return [...impacts, ...used, ...command.touch("write", repositories), ...(isInert ? [] : RUNS_CODE)];
 };
 
 export function verbs(list: string): string {

@@ -48,9 +48,9 @@ function impactsOfMethod({ method, urls, bodies, headers }: Request): Impacts {
   return isLocalServer && isKnown(method) ? opaque("sends a change to a local server") : SENDS_CHANGE;
 }
 
-/** The file in `@file`, `name@file`, `name=@file;type=…` or `name=<file`. */
+/** The file in `@file`, `name@file`, `name=@file;type=…`, `name==@file` or `name=<file`. */
 function fileIn(body: string): string[] {
-  const file = /^(?:[\w-]*(?:=@|=<|:=@|@))([^;]*)/.exec(body)?.[1];
+  const file = /^[\w.[\]-]*(?:==@|=@|=<|:=@|@)([^;]*)/.exec(body)?.[1];
   return file === undefined ? [] : [file];
 }
 

@@ -1,14 +1,36 @@
-import { isKnown } from "../../shell/text.ts";
+import { isKnown, isLiteral } from "../../shell/text.ts";
 import { HASH_COMMENTS, inlineImpacts, SLASH_COMMENTS } from "../code/inline.ts";
 import { all, type Entry, type Handler, type Invocation, onOperands } from "../entry.ts";
 import { type Impacts, READS, RUNS_CODE } from "../impacts.ts";
-import { lookIntoShellFile } from "../saved-scripts.ts";
+import { lookIntoShellFile, PackageScripts } from "../saved-scripts.ts";
+import { byConvention } from "../unknown.ts";
 import { PUBLISH_DRY_RUN, publishes } from "./publishing.ts";
 
 /** A script is a program like any other, and may be one that Belay knows, such as `manage.py`. */
 function runsFile(command: Invocation): Impacts {
   const [file = "", ...words] = command.from(0);
-  return command.run([file.includes("/") ? file : `./${file}`, ...words]);
+  return command.run([asPath(file), ...words]);
+}
+
+function asPath(file: string): string {
+  return file.includes("/") ? file : `./${file}`;
+}
+
+/** As in `bash < ship.sh` and `cat ship.sh | bash -s -- prod`. */
+const runsShellInput: Handler = (command) => {
+  const args = command.has("-s") ? command.operands : command.operands.slice(1);
+  const fromFiles = (command.stdinFiles ?? [])
+    .filter(isLiteral)
+    .flatMap((file) => [
+      ...command.run([asPath(file), ...args], { stdin: null }),
+      ...lookIntoShellFile(command, file, args),
+    ]);
+  return [...command.script(command.stdin ?? "", { stdin: null }), ...fromFiles];
+};
+
+/** Unlike a package manager, node and deno leave out the `pre` and `post` scripts. */
+function runsPackageScript(command: Invocation, name: string, args: readonly string[]): Impacts {
+  return [...RUNS_CODE, ...new PackageScripts(command, command.scope).lookInto(name, args)];
 }
 
 const runsShellFile: Handler = (command) => {
@@ -25,9 +47,7 @@ const shell: Handler = (command) => {
   const [text = "", , ...args] = command.operands.slice(command.operands[0] === "+o" ? 2 : 0);
   if (command.has("-c|--command"))
     return command.script(text, { scope: command.scope.inherited().withArguments(args) });
-  return command.has("-s") || readsCodeFromStdin(command)
-    ? command.script(command.stdin ?? "", { stdin: null })
-    : runsShellFile(command);
+  return command.has("-s") || readsCodeFromStdin(command) ? runsShellInput(command) : runsShellFile(command);
 };
 
 function interprets(options: string, tokens: RegExp): Handler {
@@ -111,10 +131,11 @@ export const INTERPRETERS: readonly Entry[] = [
   },
   {
     programs: "node|nodejs|tsx|ts-node",
-    valued: "-e|-pe|-r|--eval|--require|--import|--input-type|--loader|--env-file",
+    valued: "-e|-pe|-r|--eval|--require|--import|--input-type|--loader|--env-file|--env-file-if-exists|--run",
     optionsEndAt: 0,
     forms: [
       ["-v $", READS],
+      ["--run", (command) => runsPackageScript(command, command.values("--run").at(-1) ?? "", command.operands)],
       ["", node],
     ],
     examples: {
@@ -153,6 +174,7 @@ export const INTERPRETERS: readonly Entry[] = [
     programs: "deno",
     forms: [
       ["eval", (command) => inlineImpacts(command.operands[1] ?? "", SLASH_COMMENTS, command)],
+      ["task", all(byConvention, (command) => runsPackageScript(command, command.operands[1] ?? "", command.after(1)))],
       PUBLISH_DRY_RUN,
       ["publish", publishes],
     ],

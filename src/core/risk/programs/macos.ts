@@ -1,5 +1,5 @@
 import { all, type Entry, type Handler, wraps } from "../entry.ts";
-import { type Impacts, opaque, READS, RUNS_CODE, risky } from "../impacts.ts";
+import { type Impacts, irreversible, opaque, READS, RUNS_CODE, risky } from "../impacts.ts";
 
 const SHELL_SCRIPT = /doShellScript\(\s*'([^']*)'|(?:do (?:shell )?script\s+|doShellScript\(\s*)"((?:\\.|[^"\\])*)/gi;
 /** A script that only shows or says something, or gives back a plain value. */
@@ -56,6 +56,16 @@ export const MACOS: readonly Entry[] = [
       ],
     ],
     examples: { write: ["ditto -c -k build/App.app App.zip"], ask: ["ditto build/App.app /Applications/App.app"] },
+  },
+  {
+    programs: "tmutil",
+    forms: [
+      ["delete*|thin*", irreversible("deletes backups", "data")],
+      ["list*|latestbackup|status|destinationinfo|isexcluded|machinedirectory|compare|version|help", READS],
+      ["localsnapshot|snapshot", opaque("takes a snapshot of the disk")],
+      ["", risky("changes this Mac's backups", "machine")],
+    ],
+    examples: { read: ["tmutil listlocalsnapshots /"], ask: ["tmutil deletelocalsnapshots /", "tmutil disable"] },
   },
   {
     programs: "osascript",

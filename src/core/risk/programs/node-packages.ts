@@ -79,6 +79,20 @@ const runsSeveralScripts: Handler = (command) => {
   return [...RUNS_CODE, ...found];
 };
 
+/** npm hands its options to scripts as variables. Another npm in the script obeys them, and other programs do not. */
+const DRY_RUN_VARIABLE = "npm_config_dry_run";
+
+const npm: Handler = (command) => {
+  // For npm, `-w` names a package. For pnpm it takes no value.
+  const words = command.words.map((word) => (word === "-w" ? "--workspace" : word));
+  const setsDryRun = command.values("--dry-run|--no-dry-run").length > 0;
+  const isDryRun = command.has("--dry-run") && !command.has("--no-dry-run");
+  const scope = setsDryRun ? command.scope.set(DRY_RUN_VARIABLE, `${isDryRun}`, true) : command.scope;
+  return command.as("npm -", words, { scope }) ?? RUNS_CODE;
+};
+
+const npmPublish: Handler = ({ scope }) => (scope.inherited().get(DRY_RUN_VARIABLE) === "true" ? RUNS_CODE : publishes);
+
 const SHARED_FORMS: readonly Form[] = [
   ["exec|dlx|x", like("npx")],
   ["-v $", READS],
@@ -101,17 +115,7 @@ const SHARED_FORMS: readonly Form[] = [
 export const NODE_PACKAGES: readonly Entry[] = [
   {
     programs: "npm",
-    forms: [
-      [
-        "",
-        // For npm, `-w` names a package. For pnpm it takes no value.
-        (command) =>
-          command.as(
-            "npm -",
-            command.words.map((word) => (word === "-w" ? "--workspace" : word)),
-          ) ?? RUNS_CODE,
-      ],
-    ],
+    forms: [["", npm]],
     examples: { write: ["npm -w web run build"], ask: ["npm -w web publish"] },
   },
   {
@@ -121,6 +125,7 @@ export const NODE_PACKAGES: readonly Entry[] = [
     forms: [
       ["run|run-script|rum|urn", runsNpmScript(1)],
       ["test|t|tst|start|stop|restart", runsNpmScript(0)],
+      ["publish|pub", npmPublish],
       ...SHARED_FORMS,
       ["explore", (command) => [...RUNS_CODE, ...command.run(command.afterDashes() ?? [])]],
       // Unlike the others, npm never takes an unknown subcommand for a program.

@@ -1,5 +1,6 @@
 import { type Entry, type Form, HELP } from "../entry.ts";
 import { irreversible, READS, RUNS_CODE } from "../impacts.ts";
+import { byConventionAndVerb } from "../unknown.ts";
 
 export const publishes = irreversible("publishes or withdraws a package", "release");
 
@@ -38,6 +39,21 @@ export const PUBLISHING: readonly Entry[] = [
       write: ["./gradlew test publishToMavenLocal"],
       ask: ["mvn clean deploy", "python setup.py sdist upload"],
     },
+  },
+  {
+    programs: "fastlane",
+    forms: [
+      HELP,
+      ["action|actions|lanes|list|docs|search_plugins", RUNS_CODE],
+      ["* init|download_*|list|builds", RUNS_CODE],
+      // The last two are the names that its guides give to the lanes that upload.
+      [
+        "** deliver|pilot|supply|appstore|testflight|upload_*|beta|release",
+        irreversible("uploads to an app store", "release"),
+      ],
+      ["", byConventionAndVerb],
+    ],
+    examples: { write: ["fastlane scan", "fastlane deliver init"], ask: ["fastlane deliver", "fastlane ios beta"] },
   },
   {
     programs: "dotnet",

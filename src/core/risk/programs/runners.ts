@@ -1,5 +1,5 @@
 import { shellLine } from "../../text.ts";
-import { all, type Entry, type Handler, runsScriptIn, wraps } from "../entry.ts";
+import { all, type Entry, type Handler, onValues, runsScriptIn, wraps } from "../entry.ts";
 import { READS, RUNS_CODE } from "../impacts.ts";
 import { byConvention } from "../unknown.ts";
 
@@ -12,13 +12,18 @@ function shellText(words: readonly string[]): string {
 const runsEachOperand: Handler = (command) =>
   command.operands.flatMap((text) => command.script(text.replace(/^(npm|pnpm|yarn|bun):/, "$1 run ")));
 
+/** As in `dotenv -e .env`. */
+const usesEnvFile: Handler = onValues("use", "-e");
+
+const writesLog: Handler = (command) => command.touch("write", command.operands.slice(0, 1));
+
 /** Wrappers that do work of their own, such as fetching the program, and so are never reads. */
 export const RUNNERS: readonly Entry[] = [
   {
     programs: "npx|pnpx|bunx|uvx|corepack|dotenv|xvfb-run|strace|ltrace|valgrind",
     valued: "-p|-c|-e|-o|-n|--package|--call|--with|--from|--python|--extra|--group|--env-file|--name|--workspace",
     optionsEndAt: 0,
-    forms: [["", all(RUNS_CODE, runsScriptIn("-c|--call"), wraps())]],
+    forms: [["", all(RUNS_CODE, runsScriptIn("-c|--call"), wraps(), usesEnvFile)]],
     examples: {
       write: ["npx -y cowsay hi", "npx rimraf dist"],
       ask: ["npx -p a -c 'npm publish'", "dotenv -e .env -- prisma migrate reset"],
@@ -52,10 +57,21 @@ export const RUNNERS: readonly Entry[] = [
     examples: { write: ["concurrently 'npm:watch' 'tsc -w'"], ask: ["hyperfine 'git push'"] },
   },
   {
-    programs: "script|nodemon",
-    valued: "-c|-x|--command|--exec",
-    forms: [["-c|-x|--command|--exec", all(byConvention, runsScriptIn("-c|-x|--command|--exec"))]],
-    examples: { write: ["nodemon app.js"], ask: ["script -qc 'git push' /dev/null"] },
+    programs: "nodemon",
+    valued: "-x|--exec",
+    forms: [["-x|--exec", all(byConvention, runsScriptIn("-x|--exec"))]],
+    examples: { write: ["nodemon app.js"], ask: ["nodemon -x 'git push'"] },
+  },
+  {
+    // On Linux the command is the value of `-c`. On macOS and BSD the command follows the name of the log.
+    programs: "script",
+    valued: "-c|-t|-T|-E|--command",
+    optionsEndAt: 1,
+    forms: [["", all(RUNS_CODE, writesLog, runsScriptIn("-c|--command"), wraps(1))]],
+    examples: {
+      write: ["script -q /dev/null npm test"],
+      ask: ["script -qc 'git push' /dev/null", "script -q /dev/null git push --force"],
+    },
   },
   {
     programs: "rbenv|pyenv|asdf|nvm|direnv",
