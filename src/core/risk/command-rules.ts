@@ -44,7 +44,7 @@ function namesDestinations(words: readonly string[]): boolean {
   return names.includes("git") && words.some((word) => /^(push|fetch|pull)$/.test(word));
 }
 
-/** The characters that a `*` may not stand for: any colon, and a first sign that forces, deletes or starts an option. */
+/** What a `*` may not stand for: any colon, and a first sign that forces, deletes or starts an option. */
 function transferSignsIn(word: string): string {
   const firstSign = /^[-+:]/.exec(word)?.[0] ?? "";
   return firstSign + word.replace(/[^:]/g, "");

@@ -9,7 +9,7 @@ function wordSet(list: string): ReadonlySet<string> {
 const DELETING = wordSet(`delete del rm rmr rb remove prune purge forget destroy drop wipe erase truncate expunge
   obliterate nuke undefine flushall flushdb deleteall rmdir`);
 
-/** These mostly tidy a build. They delete data only beside a word for stored data, as in `splunk clean eventdata`. */
+/** These verbs mostly tidy a build. They count only beside a word for stored data, as in `splunk clean eventdata`. */
 const TIDYING = wordSet("clean cleanup clear reset flush empty expire");
 const STORED_DATA = wordSet(`all data eventdata userdata db database databases table tables index indexes indices queue
   queues topic topics bucket buckets backup backups snapshot snapshots kvstore store storage collection site trash`);
@@ -17,7 +17,7 @@ const STORED_DATA = wordSet(`all data eventdata userdata db database databases t
 /** What can be made again, as in `pre-commit cache prune`. */
 const REBUILT = wordSet("cache caches build dist deps dependency dependencies unused imports");
 
-/** After one of these, a word is a name or a search term, as in `tool test delete` or `tool help rm`. */
+/** After any of these verbs, a word is a name or a search term, as in `tool test delete` or `tool help rm`. */
 const HARMLESS_VERBS = wordSet(`test tests spec bench help man docs explain search grep find query list ls show
   get describe add install new create generate gen g scaffold init check lint format build compile print echo say`);
 
@@ -36,7 +36,7 @@ const DELETING_OPTION = /^(--(delete|purge|destroy|wipe|erase)(-(all|everything|
 /** As in `kafka-delete-records.sh`. A name with underscores is more likely a function of some shell library. */
 const DELETING_PROGRAM = /-(delete|purge|wipe|destroy)([-.]|$)|^ldapdelete$/;
 
-/** A statement for a database's client, as in `turso db shell shop "DROP TABLE a"`. Capitals tell it from a sentence. */
+/** A database statement, as in `turso db shell shop "DROP TABLE a"`. Capitals tell SQL from a sentence. */
 const DELETING_STATEMENT =
   /^(drop (table|database|schema)|DROP [A-Z]+|TRUNCATE|DELETE FROM|MATCH\b.{0,200} DELETE)(?= )/;
 

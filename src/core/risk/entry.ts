@@ -10,15 +10,15 @@ import { matchesWildcard } from "./wildcard.ts";
 export interface Entry extends Syntax {
   /** `rm|unlink`. A name with a space, such as `git push`, is reached only through `Invocation.as`. */
   programs: string;
-  /** Options that change the folder it works in. They must also be `valued`. */
+  /** Options that change the folder that the program works in. List them under `valued` too. */
   chdir?: string;
   /** Only the system's own copy is meant. A project's script or a tool's subcommand of that name is something else. */
   ofSystem?: true;
   /** `-v` alone prints its version, and `-h` after a subcommand prints help. Elsewhere they may not, as in `shutdown -h`. */
   hasShortHelp?: true;
-  /** It is given Windows paths as they were written. Any other Windows program gets them as WSL sees them. */
+  /** The entry gets Windows paths as they were written. Other entries get the paths as WSL sees them. */
   readsWindowsPaths?: true;
-  /** The first form that fits decides. If none does, it is ordinary work, read by the conventions that programs share. */
+  /** The first form that fits decides. If no form fits, the command is read by the conventions that programs share. */
   forms: readonly Form[];
   /** Commands by how a worker's call is judged. `discard` is R1 and allowed, given a snapshot. */
   examples: Partial<Record<"read" | "write" | "discard" | "ask" | "deny", readonly string[]>>;
@@ -45,32 +45,32 @@ export interface CommandContext {
 /** Shell text that is saved in the workspace. */
 export interface SavedScript {
   kind: "package script" | "shell file";
-  /** For people. It completes "runs …". */
+  /** Shown to people, after the word "runs". */
   name: string;
-  /** The real path of the file that holds it. */
+  /** The real path of the file that holds the script. */
   file: string;
   text: string;
   scope: Scope;
 }
 
-/** One run of a program, as its entry sees it. */
+/** A single run of a program, as the program's entry sees that run. */
 export interface Invocation extends Args, Readonly<CommandContext> {
   readonly pathPolicy: PathPolicy;
   readonly meter: Meter;
   touch(access: Access, paths: readonly string[], scope?: Scope): Impacts;
-  /** The effects of a command that this one runs. */
+  /** The impacts of another command that this command runs. */
   run(words: readonly string[], changed?: Partial<CommandContext>): Impacts;
-  /** The same for a name that the project or one of its dependencies provides, as in `yarn NAME` or `python -m NAME`. */
+  /** Like `run`, for a name that the project or a dependency provides, as in `yarn NAME` or `python -m NAME`. */
   runFromProject(words: readonly string[]): Impacts;
   /** What a saved script publishes, pushes, deploys or drops. */
   lookInto(script: SavedScript): Impacts;
-  /** A file in the workspace, by an absolute path. Null if it is elsewhere, or cannot be read. */
+  /** A file in the workspace, by an absolute path. Null if the file is elsewhere, or cannot be read. */
   readFile(path: string): { path: string; text: string } | null;
-  /** The effects of shell text that this one runs. */
+  /** The impacts of shell text that this command runs. */
   script(text: string, changed?: Partial<CommandContext>): Impacts;
   /** Whether this is the name of a known program that a project's own files or subcommands would not share. */
   knows(program: string): boolean;
-  /** The effects of these arguments under another entry; null if there is none of that name. */
+  /** The impacts of these arguments under another program's entry. Null if that program has no entry. */
   as(program: string, words: readonly string[], changed?: Pick<CommandContext, "scope">): Impacts | null;
 }
 
@@ -115,7 +115,7 @@ export function like(program: string, operand = 0): Handler {
   return (command) => command.as(program, command.after(operand)) ?? RUNS_CODE;
 }
 
-/** Work that changes the folder it runs in, wherever that is. */
+/** Work that changes the current folder, wherever that folder is. */
 export const worksHere: Handler = (command) => [...WORKS, ...command.touch("write", ["."])];
 
 /** No snapshot reaches another machine, so any change there is irreversible. */

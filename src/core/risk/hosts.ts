@@ -8,7 +8,7 @@ export function isLocal(address: string): boolean {
   return LOOPBACK.test(authority.slice(authority.lastIndexOf("@") + 1).replace(/:[^:\]]*$/, ""));
 }
 
-/** Whether the command's own words or variables point it at a database that other people use. */
+/** Whether the command's own words or variables name a database that other people use. */
 export function aimsAtSharedData({ words, scope }: Invocation, hosts: readonly string[] = []): boolean {
   const valuesOf = (name: RegExp) =>
     [...scope.variables].filter(([key]) => name.test(key)).map(([, { value }]) => value);

@@ -3,14 +3,15 @@ export type Verdict = "allow" | "ask" | "deny";
 
 /**
  * `list` sees names only, and `search` reads a whole tree. `move` takes a path away but keeps its content.
- * `use` hands a file to a program that may read it. Path rules see that, but it is not counted as showing a secret.
+ * `use` hands a file to a program that may read it. Path rules apply, but the file does not count as a shown secret.
  * `revert` loses what git would restore or clean there, and `scrub` the files that git ignores too.
  */
 export type Access = "list" | "read" | "use" | "search" | "write" | "move" | "revert" | "scrub" | "delete";
 
 /**
- * What a hazard puts at stake. `machine` stays on the machine that runs the command, so it is harmless in a throwaway
- * container. `release` publishes, pushes or deploys, and `data` drops stored data: these two ask even in a saved script.
+ * What a hazard puts at stake. A `machine` hazard stays on the machine that runs the command, and so is harmless in a
+ * throwaway container. A `release` hazard publishes, pushes or deploys, and a `data` hazard drops stored data.
+ * The last two kinds ask even in a saved script.
  */
 type Stake = "machine" | "release" | "data" | "other";
 
@@ -22,26 +23,26 @@ export type Impact =
   | { type: "opaque"; does: string }
   /** Nothing that a snapshot could bring back. */
   | { type: "hazard"; grade: "R1" | "R2"; does: string; stake: Stake }
-  /** Changes Belay itself. */
+  /** Changes Belay's own settings or state. */
   | { type: "tamper"; does: string }
   /** Cannot be allowed in this form. `advice` tells the agent what to do instead. */
   | { type: "refusal"; does: string; advice: string }
   /** Hands work to a child, whose calls are guarded under the same role. */
   | { type: "delegation" }
-  /** One command, and what it does. A wrapper holds the commands that it runs. */
+  /** A command and its impacts. The impacts of a wrapper, such as `sudo`, include the command that the wrapper runs. */
   | { type: "command"; words: readonly string[]; folders?: readonly string[]; impacts: Impacts }
   /** What was found in a saved script that a command runs. The name completes "runs …". */
   | { type: "script"; name: string; impacts: Impacts };
 
 export type Impacts = readonly Impact[];
 
-/** Works out the effects of paths and shell text, from the folder that a call runs in. */
+/** Works out the impacts of paths and shell text, from the folder that a call runs in. */
 export interface Inspector {
   touch(access: Access, paths: readonly string[]): Impacts;
   shell(text: string): Impacts;
 }
 
-/** An effect that holds no others. */
+/** An impact that holds no other impacts. */
 export type Leaf = Exclude<Impact, { impacts: Impacts }>;
 
 export const READS: Impacts = [];

@@ -65,7 +65,7 @@ function inspectSavedScript(script: SavedScript, outer: Inspection): Impacts {
   return [{ type: "script", name: script.name, impacts: findingsIn(impacts) }];
 }
 
-/** A part of a saved script that is too large to follow cannot be resolved. It is no reason to refuse the call. */
+/** A part of a saved script that is too large to follow counts as unresolved, and does not get the call refused. */
 function withinLimits<Item>(follow: () => readonly Item[]): readonly Item[] {
   try {
     return follow();
@@ -75,7 +75,7 @@ function withinLimits<Item>(follow: () => readonly Item[]): readonly Item[] {
   }
 }
 
-/** Redirections stay outside the command's own effects, so that a rule for the command does not cover them. */
+/** Redirections stay outside the command's own impacts, so that a rule for the command does not cover a redirection. */
 function inspectRedirected(command: ShellCommand, inspection: Inspection): Impacts {
   const { words, scope, inputs, outputs } = command;
   return [
@@ -85,16 +85,16 @@ function inspectRedirected(command: ShellCommand, inspection: Inspection): Impac
   ];
 }
 
-function inspectCommand(words: readonly string[], around: CommandContext, inspection: Inspection): Impacts {
-  inspection.meter.spend(words.reduce((chars, word) => chars + word.length + 1, around.scope.size));
-  const hooked = [...around.scope.variables].flatMap(([name, { value }]) =>
+function inspectCommand(words: readonly string[], context: CommandContext, inspection: Inspection): Impacts {
+  inspection.meter.spend(words.reduce((chars, word) => chars + word.length + 1, context.scope.size));
+  const hooked = [...context.scope.variables].flatMap(([name, { value }]) =>
     HOOK_VARIABLE.test(name) && value !== "" && value !== "cat" ? opaque(`sets ${name}, which can run other code`) : [],
   );
   if (words.length === 0) return hooked;
-  const impacts = inspectProgram(words, around, inspection);
+  const impacts = inspectProgram(words, context, inspection);
   // A program that touches nothing, such as `echo`, opens no file that its words name.
-  const used = impacts.length > 0 ? touch("use", filesInOptions(words), around.scope, inspection.meter) : [];
-  return [{ type: "command", words, folders: around.scope.folders, impacts: [...impacts, ...used, ...hooked] }];
+  const used = impacts.length > 0 ? touch("use", filesInOptions(words), context.scope, inspection.meter) : [];
+  return [{ type: "command", words, folders: context.scope.folders, impacts: [...impacts, ...used, ...hooked] }];
 }
 
 /** In any program, the name of an option such as `--env-file` says that its value is a file. */
@@ -108,26 +108,29 @@ function filesInOptions(words: readonly string[]): string[] {
 
 function inspectProgram(
   [program = "", ...given]: readonly string[],
-  around: CommandContext,
+  context: CommandContext,
   inspection: Inspection,
 ): Impacts {
   if (program.includes(FOREIGN)) return RUNS_UNSEEN_CODE;
   const name = posix.basename(program);
   const isForWindows = withoutWindowsSuffix(name) !== name;
-  const words = isForWindows ? given.map((word) => fromWindowsArgument(word, around.scope)) : given;
-  const asUnknown = (): Run => new Run(UNKNOWN_SYNTAX, words, around, inspection);
+  const words = isForWindows ? given.map((word) => fromWindowsArgument(word, context.scope)) : given;
+  const asUnknown = (): Run => new Run(UNKNOWN_SYNTAX, words, context, inspection);
   if (!isKnown(name)) return asUnresolvedProgram(asUnknown());
 
-  const isProjectFile = isRelativePath(program) && !isInSystemFolder(program, around.scope);
+  const isProjectFile = isRelativePath(program) && !isInSystemFolder(program, context.scope);
   const findings = program.includes("/") ? lookIntoProgram(asUnknown(), program, words) : [];
   // `node .` runs a folder, which is not the shell's `.` command.
   const entry = name === "." && program !== "." ? undefined : entryFor(name);
   if (!entry || (entry.ofSystem && isProjectFile)) {
-    const origin = { isProjectFile, isInstalled: !around.callsFunction && isInstalled(program, inspection.pathPolicy) };
+    const origin = {
+      isProjectFile,
+      isInstalled: !context.callsFunction && isInstalled(program, inspection.pathPolicy),
+    };
     return [...asUnknownProgram(asUnknown(), name, origin), ...findings];
   }
   // The shells of Windows read their own text, paths included.
-  const impacts = apply(entry, entry.readsWindowsPaths ? given : words, around, inspection);
+  const impacts = apply(entry, entry.readsWindowsPaths ? given : words, context, inspection);
   return programName(program).includes("/") ? [...impacts, ...UNKNOWN_PROGRAM, ...findings] : impacts;
 }
 
@@ -152,14 +155,14 @@ function asksForHelp(entry: Entry, words: readonly string[]): boolean {
   if (words.length === 1 && (first === "--help" || first === "--version")) return true;
   if (!entry.hasShortHelp) return false;
   if (words.length === 1 && /^-(v|V|version)$/.test(first)) return true;
-  // After an option or a path, `-h` may be a value, or belong to a command that this one runs.
+  // After an option or a path, `-h` may be a value, or belong to a wrapped command.
   const subcommands = words.slice(0, -1);
   return /^-(h|help)$/.test(words.at(-1) ?? "") && subcommands.every((word) => /^[a-z][\w:-]*$/.test(word));
 }
 
-function apply(entry: Entry, words: readonly string[], around: CommandContext, inspection: Inspection): Impacts {
+function apply(entry: Entry, words: readonly string[], context: CommandContext, inspection: Inspection): Impacts {
   if (asksForHelp(entry, words)) return READS;
-  const command = new Run(entry, words, around, inspection);
+  const command = new Run(entry, words, context, inspection);
   const form = entry.forms.find(([pattern]) => fits(pattern, command));
   return form ? impactsOf(form[1], command) : byConvention(new Run(UNKNOWN_SYNTAX, words, command, inspection));
 }

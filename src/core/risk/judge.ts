@@ -14,7 +14,7 @@ export type { Grade, PathPolicy, Rule };
 export interface Judgement {
   grade: Grade;
   verdict: Verdict;
-  /** One line. For a denial it also tells the agent what it may do instead. */
+  /** A single line. For a denial, the line also tells the agent what to do instead. */
   reason: string;
   /** False only if the call is known to change nothing. */
   writes: boolean;
@@ -22,7 +22,7 @@ export interface Judgement {
   destroys: readonly string[];
   /** False if files that git ignores survive under those paths, as they do `git checkout .`. */
   destroysIgnored: boolean;
-  /** The reasoning: one entry for each command, and one for the redirections or paths of the call itself. */
+  /** The reasoning: an entry for each command, and another for the redirections or paths of the call itself. */
   parts: readonly Part[];
 }
 
@@ -50,7 +50,7 @@ function judgeCall(call: Call, context: Context): Judgement {
   return summarise(groups, changesAnything(impacts));
 }
 
-/** One group of rulings for each command. A rule that matches a wrapper also holds for what it runs. */
+/** One group of rulings for each command. A rule that matches a wrapper also holds for the wrapped command. */
 function ruleOn(impacts: Impacts, text: string, matched: readonly Rule[], context: Context): ImpactRuling[][] {
   const own = impacts.flatMap((impact) => ("impacts" in impact ? [] : [decide(impact, text, matched, context)]));
   const inner = impacts.flatMap((impact) => {
@@ -65,7 +65,8 @@ function ruleOn(impacts: Impacts, text: string, matched: readonly Rule[], contex
 
 /**
  * Reports only the commands of a saved script that matter. The role, and a rule against the command that runs the
- * script, are applied to that command, so they are not repeated for each line. A rule that allows it holds inside.
+ * script, are applied to that command, so they are not repeated for each line.
+ * A rule that allows that command also holds inside the script.
  */
 function ruleOnScript(
   script: Extract<Impact, { type: "script" }>,
@@ -96,8 +97,8 @@ function summarise(groups: readonly (readonly ImpactRuling[])[], writes: boolean
 
 /** The reason is that of the strictest ruling; among equals, of the highest grade, then of the first change. */
 function partOf(rulings: readonly ImpactRuling[]): Part {
-  const outranks = (one: ImpactRuling, other: ImpactRuling) =>
-    one.grade === other.grade ? one.changes && !other.changes : one.grade > other.grade;
+  const outranks = (ruling: ImpactRuling, other: ImpactRuling) =>
+    ruling.grade === other.grade ? ruling.changes && !other.changes : ruling.grade > other.grade;
   const { text, verdict, reason } = strictest(rulings).reduce((best, each) => (outranks(each, best) ? each : best));
   const grade = (["R2", "R1"] as const).find((high) => rulings.some((each) => each.grade === high)) ?? "R0";
   return { text, grade, verdict, reason };

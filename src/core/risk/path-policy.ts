@@ -12,11 +12,11 @@ export interface PathPolicy {
   protectedPaths: readonly string[];
   /** Absolute folders that no call may even read: Belay's state and keys. */
   hiddenPaths: readonly string[];
-  /** Where agents keep their plans: a folder, and a glob of the files below it. */
+  /** Where agents keep their plans: a folder, and a glob of the files in that folder. */
   planFiles: readonly PlanFiles[];
   /** Resolves symbolic links in an absolute path, existing or not. */
   realPath(path: string): string;
-  /** The text of a regular file of at most `MAX_FILE_BYTES`. Null for anything else. It never waits or throws. */
+  /** The text of a regular file of at most `MAX_FILE_BYTES`. Null for anything else. Never waits or throws. */
   readFile(path: string): string | null;
   /** Whether the job started the process that its agent knows by this id. The agent and Belay do not count. */
   ownsProcess(pid: number): boolean;
@@ -34,7 +34,7 @@ export const MAX_PATH_CHARS = 4096;
 
 const resolved = new WeakMap<PathPolicy, PathPolicy>();
 
-/** The same place by its real paths, to compare with real paths. A protected link is protected at both ends. */
+/** The same policy with symbolic links resolved. Where a protected path is a link, its target is protected too. */
 export function withRealPaths(pathPolicy: PathPolicy): PathPolicy {
   const known = resolved.get(pathPolicy);
   if (known) return known;
@@ -77,7 +77,7 @@ export function locate(path: string, followLast: boolean, pathPolicy: PathPolicy
 }
 
 /**
- * How a path or glob lies to a target: at or `inside` it, `above` it, or apart.
+ * How a path or glob lies to a target: at or `inside` the target, `above` the target, or apart (null).
  * A `**` sweep could find anything anywhere, so it reaches the target only by spelling out its name.
  */
 export function reach(glob: string, target: string): "inside" | "above" | null {

@@ -11,9 +11,9 @@ import { matchesName } from "./wildcard.ts";
 /** One path that a call uses. */
 export interface PathUse {
   access: Access;
-  /** As the call names it, made absolute. */
+  /** The path as the call gives it, made absolute. */
   given: string;
-  /** With links resolved, as far as it is known. */
+  /** The path with links resolved, up to its first unknown part. */
   real: string;
 }
 
@@ -28,8 +28,8 @@ export function isPathExactly(pattern: string, { real }: PathUse, pathPolicy: Pa
 }
 
 /**
- * For a `deny` or `ask` rule. It also holds for what is inside a folder that it matches, for a glob that could match
- * its path, and for removing a folder above that path. A pattern without a `/` holds in every folder.
+ * For a `deny` or `ask` rule. The rule also holds for what is inside a matching folder, for a glob that could match
+ * the rule's path, and for removing a folder above that path. A pattern without a `/` holds in every folder.
  */
 export function isPathCovered(pattern: string, use: PathUse, pathPolicy: PathPolicy): boolean {
   const name = withoutLastSlash(pattern);

@@ -5,12 +5,12 @@ import { type Access, type Grade, isReading, isRemoving, type Verdict } from "./
 import { locate, MAX_PATH_CHARS, type PathPolicy, reach } from "./path-policy.ts";
 import { isGenerated, isSecret } from "./well-known.ts";
 
-/** The built-in view of one effect. Only self-protection denies. */
+/** The built-in grade and verdict for an impact. Only self-protection denies. */
 export interface Assessment {
   grade: Grade;
   verdict: Verdict;
   does: string;
-  /** The real path, with a marker still in it if it is unresolved. */
+  /** The real path, with a marker for any part that is unresolved. */
   path?: string;
   /** Whether the verdict relies on a snapshot of that path. */
   loses?: boolean;
@@ -30,7 +30,7 @@ const VERBS: Record<Access, string> = {
 
 type Finding = readonly [Grade, Verdict, remark?: string];
 
-/** `place` is a `realPlace`. */
+/** `pathPolicy` must come from `withRealPaths`. */
 export function assessPath(access: Access, given: string, pathPolicy: PathPolicy): Assessment {
   const path = resolve(given, !isRemoving(access), pathPolicy);
   const [grade, verdict, remark] = isReading(access)
@@ -42,7 +42,7 @@ export function assessPath(access: Access, given: string, pathPolicy: PathPolicy
   return { grade, verdict, does, path, loses: grade === "R1" && verdict === "allow" };
 }
 
-/** An unresolved path is followed as far as it is known. */
+/** An unresolved path is followed up to its first unknown part. */
 function resolve(path: string, followLast: boolean, pathPolicy: PathPolicy): string {
   if (isKnown(path) && path.length <= MAX_PATH_CHARS) return locate(path, followLast, pathPolicy);
   const [known = ""] = path.slice(0, MAX_PATH_CHARS).split(UNKNOWN);

@@ -9,7 +9,7 @@ import { isPathCovered, isPathExactly, type PathUse } from "./path-rules.ts";
 export type Rule = ({ command: string } | { tool: string } | { path: string }) & {
   verdict: Verdict;
   reason?: string;
-  /** An approver added it, so it also answers the questions that other rules would ask. */
+  /** An approver added this rule, so the rule also answers the questions that other rules would ask. */
   waives?: true;
 };
 
@@ -73,7 +73,7 @@ function commandProblem(command: string): string | null {
     return "must not start with a shell's prompt sign. Begin with the program's name";
   }
   const isPlain = (reading: string): boolean => plainWordsOf(reading) !== null;
-  // The last reading is the one with every look-alike character replaced. It fails on an apostrophe in a name.
+  // The last reading has every look-alike character replaced, and so fails on an apostrophe in a name.
   const plainest = readingsOf(command).at(-1) ?? command;
   if (isPlain(plainest) || (/\w\u2019/.test(command) && patterns.length > 0)) return null;
   return "takes one plain command, such as `git push origin feature/*`, with no pipe, list, redirection or variable";

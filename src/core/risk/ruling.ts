@@ -13,7 +13,7 @@ export interface Context {
   role: Role;
   rules: readonly Rule[];
   pathPolicy: PathPolicy;
-  /** The role names the tool, which is the only way to grant it what Belay cannot see. */
+  /** The role lists the tool by name. Only then may a restricted role do things that Belay cannot see. */
   isGranted?: boolean;
 }
 
@@ -24,14 +24,17 @@ export interface Part {
   reason: string;
 }
 
-/** The decision on one effect. */
+/** The decision on a single impact. */
 export interface ImpactRuling extends Part {
   changes?: boolean;
   /** What a snapshot must cover for the verdict to hold. */
   lost?: { path: string; withIgnored: boolean };
 }
 
-/** Self-protection comes first, then the role, then the user's rules, then the built-in verdict. Null is no effect. */
+/**
+ * Self-protection comes first, then the role, then the user's rules, then the built-in verdict.
+ * `impact` is null for a command that changes nothing.
+ */
 export function decide(impact: Leaf | null, text: string, matched: readonly Rule[], context: Context): ImpactRuling {
   const { role, rules, pathPolicy } = context;
   const assessed = assess(impact, pathPolicy);
@@ -61,7 +64,7 @@ export function decide(impact: Leaf | null, text: string, matched: readonly Rule
   return { ...ruling(verdict, "."), lost: { path, withIgnored: impact.access !== "revert" } };
 }
 
-/** Those with the strictest verdict among them. */
+/** The items that have the strictest verdict. */
 export function strictest<T extends { verdict: Verdict }>(items: readonly T[]): T[] {
   const verdict = ["deny", "ask", "allow"].find((each) => items.some((item) => item.verdict === each));
   return items.filter((item) => item.verdict === verdict);
@@ -99,7 +102,7 @@ function exceptionFor(
   return isPlanFile(path, pathPolicy) ? { grade: "R0", verdict: "allow", does: "writes the agent's own plan" } : null;
 }
 
-/** Making the folder of an artifact counts too. Belay has made it already, but an agent cannot know that. */
+/** Making the folder of an artifact counts too. Belay has made the folder already, but an agent cannot know that. */
 function isArtifact({ artifacts = [] }: Role, path: string, text: string): boolean {
   return artifacts.some(
     (each) => below(each, path) !== null || (text.startsWith("mkdir ") && below(path, each) !== null),

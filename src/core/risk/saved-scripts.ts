@@ -20,7 +20,7 @@ interface WorkspaceFile {
 
 /** The files that one call reads in order to be judged. */
 export class WorkspaceFiles {
-  /** Reading and following all of them has one budget, apart from that of the call's own text. */
+  /** All the files share a single budget, which is separate from the budget for the call's own text. */
   readonly meter = new Meter();
   readonly #pathPolicy: PathPolicy;
   readonly #known = new Map<string, WorkspaceFile | null>();
@@ -70,7 +70,7 @@ function isFinding(impact: Impact): boolean {
   return impact.type === "hazard" && (impact.stake === "release" || impact.stake === "data");
 }
 
-/** For a file that is run by its path, as in `./deploy.sh`. It may be written in any language. */
+/** For a file that is run by its path, as in `./deploy.sh`. The file may be written in any language. */
 export function lookIntoProgram(command: Invocation, path: string, args: readonly string[]): Impacts {
   const suffix = posix.extname(path);
   if (suffix !== "" && !SHELL_SUFFIX.test(suffix)) return [];
@@ -78,7 +78,7 @@ export function lookIntoProgram(command: Invocation, path: string, args: readonl
   return lookIntoFile(command, path, command.scope.inherited().withArguments(args), isShell);
 }
 
-/** For a file that is handed to a shell, when `lookIntoProgram` would not take it for a shell script. */
+/** For a file that is handed to a shell, when `lookIntoProgram` would not take the file for a shell script. */
 export function lookIntoShellFile(command: Invocation, path: string, args: readonly string[]): Impacts {
   const suffix = posix.extname(path);
   if (suffix === "" || SHELL_SUFFIX.test(suffix)) return [];

@@ -42,8 +42,10 @@ const SYNONYMS: ReadonlyMap<string, readonly (readonly string[])[]> = new Map(
 
 const NPM_SCRIPT_SHORTCUT = /^(test|start|stop|restart)$/;
 /** pnpm, yarn and bun take any other subcommand for the name of a script. */
-const PACKAGE_MANAGER_SUBCOMMAND =
-  /^(run|run-script|install|i|add|a|remove|rm|uninstall|un|update|up|upgrade|exec|dlx|x|init|create|link|unlink|list|ls|why|info|outdated|audit|config|pack|publish|version|workspaces?)$/;
+const PACKAGE_MANAGER_SUBCOMMANDS: ReadonlySet<string> = new Set(
+  `run run-script install i add a remove rm uninstall un update up upgrade exec dlx x init create link unlink list ls
+  why info outdated audit config pack publish version workspace workspaces`.split(/\s+/),
+);
 
 const INTERPRETER = /^(python|pypy|node|tsx|ts-node|ruby|perl|php|lua|Rscript|sh|bash|zsh|dash|ksh)$/;
 
@@ -100,7 +102,7 @@ export function spellingsOfCommand(words: readonly string[]): (readonly string[]
 /** Whether `PROGRAM NAME` is short for `PROGRAM run NAME`. */
 function isScriptShortcut(program: string, subcommand: string): boolean {
   if (program === "npm") return NPM_SCRIPT_SHORTCUT.test(subcommand);
-  return /^(pnpm|yarn|bun)$/.test(program) && !PACKAGE_MANAGER_SUBCOMMAND.test(subcommand);
+  return /^(pnpm|yarn|bun)$/.test(program) && !PACKAGE_MANAGER_SUBCOMMANDS.has(subcommand);
 }
 
 /** The options that take a value, as the program's entry lists them. */

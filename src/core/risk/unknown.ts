@@ -21,7 +21,7 @@ const EVERYDAY_WORDS = new Set(
 /** A prefix and its options are seldom longer than this. */
 const MAX_PREFIX_WORDS = 8;
 
-/** With no form to go by, the conventions that most programs share still show some of what it does. */
+/** With no form to go by, the conventions that most programs share still show some of what a program does. */
 export const byConvention: Handler = (command) => {
   const inner = command.afterDashes();
   return [
@@ -59,7 +59,7 @@ export function asUnknownProgram(command: Invocation, name: string, origin: Orig
   ];
 }
 
-/** Where a known program and its arguments begin among the words of an unknown one, or -1. */
+/** Where a known program and its arguments begin among the words of an unknown program, or -1. */
 function startOfWrappedCommand(command: Invocation): number {
   const { words } = command;
   for (const [at, word] of words.slice(0, MAX_PREFIX_WORDS).entries()) {

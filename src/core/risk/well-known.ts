@@ -24,7 +24,7 @@ export function isGenerated(relativePath: string): boolean {
   );
 }
 
-/** With `deep`, also whether a folder holds one. */
+/** Whether the path is a well-known secret file. With `deep`, a folder that holds such a file counts too. */
 export function isSecret(path: string, home: string, deep: boolean): boolean {
   const name = posix.basename(path);
   if (PUBLIC_NAME.test(name)) return false;

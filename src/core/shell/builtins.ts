@@ -4,7 +4,7 @@ import { afterGit } from "./new-repository.ts";
 import type { Scope } from "./scope.ts";
 import { UNKNOWN } from "./text.ts";
 
-/** The scope after a command that may be one of the builtins that change it, or `git init`. */
+/** The scope after a command that may be one of the builtins that change the scope, or `git init`. */
 export function afterBuiltin(command: readonly string[], stdin: string | null, scope: Scope, meter: Meter): Scope {
   const [name, ...words] = command.slice(command.findIndex((word) => word !== "builtin" && word !== "command"));
   const setAll = (variables: readonly string[], value?: string, exported?: boolean) =>

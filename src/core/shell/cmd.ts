@@ -62,7 +62,7 @@ function withoutKeywords(words: readonly string[]): string[] {
     if (isNext(/^@?(else|do|call)$/i)) {
       at++;
     } else if (isNext(/^@?start$/i)) {
-      // Its options, and the empty title that usually follows it.
+      // Skips the options of `start`, and the empty title that usually follows `start`.
       do at++;
       while (at < words.length && isNext(/^(\/\w+|)$/));
     } else if (isNext(/^@?if$/i)) {

@@ -4,7 +4,7 @@ import type { Scope } from "./scope.ts";
 import { isSecretFile } from "./secret-files.ts";
 import { BREAK, isKnown, SECRET, UNKNOWN } from "./text.ts";
 
-/** One simple command, expanded. Assignments or redirections that stand alone make one with no words. */
+/** One simple command, expanded. Assignments or redirections that stand alone make a command with no words. */
 export interface ShellCommand extends Streams {
   words: readonly string[];
   /** With the command's own `NAME=value` prefixes. */
@@ -14,7 +14,7 @@ export interface ShellCommand extends Streams {
 }
 
 interface Streams {
-  /** What a pipe, heredoc or file feeds it; null if nothing does. */
+  /** What a pipe, heredoc or file feeds the command; null if nothing does. */
   stdin: string | null;
   inputs: readonly string[];
   outputs: readonly string[];

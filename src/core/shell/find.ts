@@ -1,6 +1,6 @@
 interface Find {
   roots: readonly string[];
-  /** Globs that cover every path that it can find. */
+  /** Globs that cover every path that `find` can match. */
   matches: readonly string[];
   /** Its tests and actions, less the commands. */
   expression: readonly string[];
@@ -31,7 +31,7 @@ export function parseFind(words: readonly string[]): Find {
 
 const MAX_NAMES = 16;
 
-/** `**` alone means the whole tree; with a last `*`, some of it. */
+/** `**` alone means the whole tree; with a last `*`, part of the tree. */
 function globsBelow(expression: readonly string[]): string[] {
   const alternatives: string[][] = [[]];
   for (const word of expression) {

@@ -125,7 +125,7 @@ function git([verb, ...words]: readonly string[], _: string, scope: Scope): stri
   return words.includes("--show-toplevel") ? repositoryOf(scope) : null;
 }
 
-/** Null once the shell may have left it. */
+/** The root of the repository. Null once the shell may have left the repository. */
 export function repositoryOf(scope: Scope): string | null {
   const root = scope.get(REPOSITORY);
   return `${posix.normalize(scope.cwd)}/`.startsWith(`${root}/`) ? root : null;

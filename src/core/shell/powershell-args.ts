@@ -94,7 +94,7 @@ export class CmdletArgs {
     return this.#named.filter(({ name }) => names.includes(name)).map(({ value }) => value);
   }
 
-  /** The paths that it is given by name, by position or through the pipe. */
+  /** The paths that the cmdlet is given by name, by position or through the pipe. */
   get paths(): string[] {
     const given = [...this.values("path", "literalpath", "filepath"), ...this.positional];
     return given.length > 0 ? given : linesOf(this.#piped ?? "");

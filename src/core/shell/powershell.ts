@@ -18,7 +18,7 @@ export function readPowerShell(text: string, scope: Scope, meter: Meter): Window
 /** One word. A value of several lines stands for a list. */
 interface Token {
   value: string;
-  /** It starts as a plain word, so in first place it names a command. A string or a variable there is only a value. */
+  /** The word starts as plain text, so it can name a command. A string or a variable is only a value. */
   isBare: boolean;
 }
 
@@ -54,7 +54,7 @@ class PowerShellReader {
   #at = 0;
 
   constructor(text: string, scope: Scope, meter: Meter) {
-    // PowerShell takes curly quotes and long dashes for the plain ones.
+    // PowerShell takes curly quotes and long dashes for plain quotes and dashes.
     this.#text = text
       .replace(/[\u2018-\u201B]/g, "'")
       .replace(/[\u201C-\u201E]/g, '"')

@@ -14,9 +14,9 @@ const SPECIAL: ReadonlyMap<string, string> = new Map([
 /** Past this many, one more unknown folder stands for the rest. */
 const MAX_FOLDERS = 8;
 
-/** What is known of a shell's folder and variables. Immutable, so a subshell or a branch only keeps the old one. */
+/** What is known of a shell's folder and variables. Immutable, so a subshell or a branch only keeps the old scope. */
 export class Scope {
-  /** Every folder that it may be in: more than one after a `cd` that only some branches make. */
+  /** Every folder that the shell may be in. There are several after a `cd` that only some branches make. */
   readonly folders: readonly string[];
   readonly variables: ReadonlyMap<string, Variable>;
 
@@ -33,7 +33,7 @@ export class Scope {
     return (this.folders.length === 1 && this.folders[0]) || UNKNOWN;
   }
 
-  /** What copying it costs, for the meter. */
+  /** What copying the scope costs, for the meter. */
   get size(): number {
     return this.folders.reduce((chars, folder) => chars + folder.length, 4 * this.variables.size);
   }
@@ -98,7 +98,7 @@ export class Scope {
     return new Scope(this.folders, new Map([...this.variables].filter(([, { exported }]) => exported)));
   }
 
-  /** What holds whichever of two branches ran. This very scope, if the other adds no doubt to it. */
+  /** What holds whichever of two branches ran. Returns this same scope if the other scope adds no doubt. */
   merge(other: Scope): Scope {
     if (other === this) return this;
     const either = [...new Set([...this.folders, ...other.folders])];

@@ -93,7 +93,7 @@ class ScriptFileReader extends ScriptReader {
     for (const name of this.#locals) this.#set(name, before.get(name));
     this.#locals = outerLocals;
     if (this.#jump === "return") this.#jump = null;
-    // It may have returned early, from a branch that could not be decided.
+    // The function may have returned early, from a branch that could not be decided.
     this.#succeeded = null;
     return printed;
   }
@@ -105,7 +105,7 @@ class ScriptFileReader extends ScriptReader {
     return printed;
   }
 
-  /** What follows is skipped only if every branch jumps over it. */
+  /** What follows is skipped only if every branch jumps over that part. */
   protected override either(branches: readonly (() => string)[]): string {
     const jumps = new Set<Jump | null>();
     const printed = super.either(
@@ -187,7 +187,7 @@ class ScriptFileReader extends ScriptReader {
     });
   }
 
-  /** A loop that works through the arguments is followed round by round. Any other may run any number of times. */
+  /** A loop that works through the arguments is followed round by round. Any other loop may run any number of times. */
   #while(node: Bash.While, stdin: string | null): string {
     return this.#asLoop(() => {
       while (!this.#jump) {

@@ -45,7 +45,7 @@ export class ScriptReader implements Script, Shell {
     return this.visit(parse(text.replace(/[\uFDD0-\uFDD3]/g, UNKNOWN)), stdin);
   }
 
-  /** A trap, or a later call to the same shell, may still run them. */
+  /** A trap, or a later call to the same shell, may still run such a function. */
   visitUncalledFunctions(): void {
     for (const { body } of this.#uncalled) this.subshell(() => this.visit(body, null));
   }
@@ -123,7 +123,7 @@ export class ScriptReader implements Script, Shell {
     const [name = "", ...args] = command.words;
     const called = this.functions.get(name);
     if (called) command.callsFunction = true;
-    // What `eval` runs stands in for it, in this very shell.
+    // What `eval` runs takes the place of `eval`, in this same shell.
     const shown = name === "eval" ? { ...command, words: [] } : command;
     if (pipeline) pipeline.push(shown);
     else this.pipelines.push([shown]);
@@ -144,7 +144,7 @@ export class ScriptReader implements Script, Shell {
     this.#uncalled.delete(called);
     this.scope = before.withArguments(args);
     const printed = this.visit(called.body, stdin);
-    // Its variables may have been local.
+    // The function's variables may have been local.
     this.scope = before.merge(this.scope);
     return printed;
   }

@@ -5,7 +5,7 @@
  */
 export const UNKNOWN = "\uFFFF";
 
-/** Unknown text that was downloaded or decoded, so that nobody has seen it. */
+/** Unknown text that was downloaded or decoded, so that nobody has seen the text. */
 export const FOREIGN = `${UNKNOWN}\uFFFE`;
 
 /** Unknown text that comes from a file of secrets. */
@@ -16,22 +16,22 @@ export const BREAK = "\uFDD0";
 
 const MARKERS = /[\uFFFF\uFFFE\uFDD4]+/g;
 
-/** Some number, as a glob: a path that holds one is still known to stay in its folder. */
+/** Some number, as a glob: a path that holds a number is still known to stay in its folder. */
 export const NUMBER = "[0-9]*";
 
-/** A process that the command itself started, as the job spec that names the latest one. */
+/** A process that the command itself started, as the job spec that names the latest process. */
 export const OWN_PROCESS = "%%";
 
 export function isKnown(text: string): boolean {
   return !text.includes(UNKNOWN);
 }
 
-/** Nothing at all is known of it. */
+/** No part of the text is known. */
 export function isWhollyUnknown(text: string): boolean {
   return text !== "" && text.replace(MARKERS, "") === "";
 }
 
-/** Known to the letter: it is not a glob, or a marker for a number or a process, either. */
+/** Known to the letter: the text is resolved, and is not a glob or a marker for a number or a process. */
 export function isLiteral(text: string): boolean {
   return isKnown(text) && !/[*?[]/.test(text) && text !== OWN_PROCESS;
 }

@@ -5,7 +5,7 @@ import { expandHome } from "./text.ts";
 export interface WindowsCommand {
   words: readonly string[];
   scope: Scope;
-  /** What the command before it in a pipeline gives it. */
+  /** What the previous command in the pipeline gives this command. */
   piped: string | null;
   /** Files that its output is redirected to. */
   outputs: readonly string[];

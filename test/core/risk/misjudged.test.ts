@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { BUILT_IN_ROLES } from "../../../src/core/roles.ts";
-import { judgeShell, PATH_POLICY, placeWith } from "./setup.ts";
+import { judgeShell, PATH_POLICY, pathPolicyWith } from "./setup.ts";
 
 interface Case {
   command: string;
@@ -37,7 +37,7 @@ test("each kind has at least ten variants that stop and ten that are allowed", (
 });
 
 test.each([".git/HEAD", ".git"])("`git init` makes nothing new where %s exists", (name) => {
-  const pathPolicy = placeWith({ [name]: "ref: refs/heads/spike\n" });
+  const pathPolicy = pathPolicyWith({ [name]: "ref: refs/heads/spike\n" });
   expect(judgeShell("git init && git branch -M main", { pathPolicy }).verdict).toBe("ask");
 });
 

@@ -246,7 +246,11 @@ describe.each([
   { rule: "*.pem", hits: ["cat a.pem", "cp certs/live/a.pem /tmp"], misses: ["cat a.pem.txt"] },
   { rule: "secrets/", hits: ["cat secrets/a", "touch web/secrets/deep/a"], misses: ["cat web/secrets.md"] },
   { rule: "project", hits: ["cat docs/project"], misses: ["cat a.txt", "ls ."] },
-  { rule: "tmp", hits: ["touch web/tmp/a"], misses: ["touch /tmp/a", "aws --profile tmp s3 ls", "yarn --frozen-lockfile tmp"] },
+  {
+    rule: "tmp",
+    hits: ["touch web/tmp/a"],
+    misses: ["touch /tmp/a", "aws --profile tmp s3 ls", "yarn --frozen-lockfile tmp"],
+  },
   {
     rule: "./notes.txt",
     hits: ["cat notes.txt", "cd docs && git show HEAD:notes.txt"],

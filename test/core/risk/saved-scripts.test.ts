@@ -2,12 +2,12 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import type { Rule } from "../../../src/core/risk/judge.ts";
 import { BUILT_IN_ROLES } from "../../../src/core/roles.ts";
-import { judgeShell, placeWith } from "./setup.ts";
+import { judgeShell, pathPolicyWith } from "./setup.ts";
 
 const manifest = (scripts: Record<string, unknown>): string => JSON.stringify({ scripts });
 
 describe("a script of package.json", () => {
-  const pathPolicy = placeWith({
+  const pathPolicy = pathPolicyWith({
     "package.json": manifest({
       build: "tsc && rm -rf dist/tmp",
       test: "vitest run",
@@ -147,9 +147,9 @@ describe("a script of package.json", () => {
 
 describe("a shell script in the workspace", () => {
   const verdictOn = (script: string, args = ""): string =>
-    judgeShell(`./run.sh ${args}`, { pathPolicy: placeWith({ "run.sh": script }) }).verdict;
+    judgeShell(`./run.sh ${args}`, { pathPolicy: pathPolicyWith({ "run.sh": script }) }).verdict;
 
-  const pathPolicy = placeWith({
+  const pathPolicy = pathPolicyWith({
     "deploy.sh": "#!/usr/bin/env bash\nset -euo pipefail\nremote=origin\ngit push $remote main\n",
     "bin/ship": "#!/bin/sh\nnpm publish\n",
     "scripts/test": "#!/bin/sh\ndropdb shop\n",

@@ -40,7 +40,7 @@ export function judgeShell(command: string, options?: Options): Judgement {
 }
 
 /** A machine with these files, by paths that are relative to the workspace unless they are absolute. */
-export function placeWith(files: Readonly<Record<string, string>>): PathPolicy {
+export function pathPolicyWith(files: Readonly<Record<string, string>>): PathPolicy {
   const texts = new Map(Object.entries(files).map(([name, text]) => [posix.resolve(WORKSPACE, name), text]));
   return { ...PATH_POLICY, readFile: (path) => texts.get(path) ?? null };
 }

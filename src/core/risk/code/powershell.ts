@@ -19,10 +19,10 @@ import { riskOfSql } from "./sql.ts";
 /** One run of a cmdlet, as its handler sees it. */
 interface Cmdlet extends WindowsCommand {
   args: CmdletArgs;
-  /** The run of PowerShell that it is part of. */
+  /** The run of PowerShell that the cmdlet is part of. */
   shell: Invocation;
   touch(access: Access, paths: readonly string[]): Impacts;
-  /** The effects of the Unix command that does the same. */
+  /** The impacts of the Unix command that does the same. */
   like(program: string, words: readonly string[]): Impacts;
 }
 
@@ -53,7 +53,7 @@ export function touchWindowsPaths(
   );
 }
 
-/** Runs an ordinary program, such as `git`. Windows finds it in any letter case. */
+/** Runs an ordinary program, such as `git`. Windows finds a program in any letter case. */
 export function runProgram(shell: Invocation, { words, scope, piped }: WindowsCommand): Impacts {
   const [program = "", ...args] = words;
   const path = /[\\/]/.test(program) ? fromWindowsPath(program, scope) : program.toLowerCase();
@@ -173,7 +173,7 @@ const invokeSql: CmdletHandler = ({ args }) => {
   return risk === "destroys" ? DESTROYS_DATA : RUNS_CODE;
 };
 
-/** Given a block, its commands are read anyway. Given a name, it calls that method on each item. */
+/** The commands in a block are read anyway. Given a name instead, the cmdlet calls that method on each item. */
 const forEachObject: CmdletHandler = ({ args, piped, touch }) => {
   const [member = UNKNOWN] = args.positional;
   if (/^delete$/i.test(member)) return touch("delete", linesOf(piped ?? UNKNOWN));
@@ -207,7 +207,7 @@ const HANDLERS: ReadonlyMap<string, CmdletHandler> = new Map(
 const PURE_METHOD =
   /^(\[(math|string|io\.path|datetime|regex|guid|convert)\]::\w+|\.(trim\w*|to(string|lower|upper)|split|substring|contains|(starts|ends)with|indexof))$/;
 
-/** A cmdlet is named by one of PowerShell's verbs and a noun. A program such as `docker-compose` is not one. */
+/** A cmdlet is named by one of PowerShell's verbs and a noun. A program such as `docker-compose` is not a cmdlet. */
 const CMDLET_NAME =
   /^(get|set|new|add|remove|clear|test|select|where|sort|group|measure|compare|format|write|out|convert(to|from)?|split|join|start|stop|restart|push|pop|import|export|install|uninstall|update|register|unregister|enable|disable|publish|send|initialize|reset|invoke|wait)-[a-z]+$/;
 

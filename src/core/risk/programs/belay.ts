@@ -17,7 +17,7 @@ const runsUnguarded: Handler = (command) => {
   ];
 };
 
-/** An effect of the default grade asks by itself, and only if it has not run. Asking here too would be twice. */
+/** An effect of the default grade asks for approval itself, unless it has already run. So the guard does not ask. */
 const runsGated: Handler = (command) => {
   const own = command.words.slice(0, command.words.indexOf("--"));
   return own.every((word) => isKnown(word) && !word.startsWith("--grade"))

@@ -47,7 +47,7 @@ function isSealed(command: Invocation): boolean {
   return isKnown(image.slice(0, 1)) && !command.values("--network|--net").some(isShared);
 }
 
-/** Of an option whose value touches it, as in `--name=a` and `-p80:80`. */
+/** The name of an option whose value is attached, as in `--name=a` and `-p80:80`. */
 function nameOf(option: string): string {
   return option.startsWith("--") ? (option.split("=")[0] ?? "") : option.slice(0, 2);
 }

@@ -7,7 +7,7 @@ import { aimsAtSharedData } from "../hosts.ts";
 import { DESTROYS_DATA, type Impacts, opaque, READS, risky } from "../impacts.ts";
 import { byConvention } from "../unknown.ts";
 
-/** Adding to a database on this machine is development; adding to one elsewhere is not. */
+/** Adding to a database on this machine is development; adding to a database elsewhere is not. */
 export function changesData(command: Invocation): Impacts {
   // An unresolved name, such as `"$DATABASE_URL"`, could be any server.
   const unresolved = [...command.operands, ...command.values("-d|--dbname")].filter(isWhollyUnknown);
@@ -28,7 +28,7 @@ export function runsStatements(options: string, impactOf = riskOfSql): Handler {
   };
 }
 
-/** The database is a file, so where it lies decides. */
+/** The database is a file, so the file's location decides. */
 const sqlite: Handler = (command) => {
   const [file = ":memory:", ...statements] = command.operands;
   const unseen = command.has("-init") ? [UNKNOWN] : [];

@@ -8,7 +8,7 @@ export const DEPLOY: readonly Entry[] = [
   {
     programs: "vercel",
     valued: "-t|-S|--token|--scope|--cwd",
-    // Unlike the others, it deploys when it is given no subcommand.
+    // Unlike the other tools, vercel deploys when given no subcommand.
     forms: [
       ["$ !--help", deploys],
       ["", (command) => command.as("netlify", command.words) ?? deploys],

@@ -5,7 +5,7 @@ import { irreversible, READS, WORKS } from "../impacts.ts";
 const erasesDisk = irreversible("may erase a disk");
 
 /**
- * An image file is a file like any other, so where it lies decides. Each of these programs has options of its own,
+ * An image file is a file like any other, so its location decides. Each of these programs has options of its own,
  * so every operand is taken for a path. A label or a size then passes for a harmless file in the current folder.
  */
 const formats: Handler = (command) => {

@@ -6,7 +6,7 @@ import { type Access, type Impacts, opaque, READS, WORKS } from "../impacts.ts";
 /** Where copies land. The text does not always show whether the destination is a folder; then both count. */
 export function landings(sources: readonly string[], destination: string): string[] {
   const isFolder = sources.length > 1 || /(^|\/)\.{0,2}$/.test(destination);
-  // What a glob brings along is not known to be any one name.
+  // The names of the files that a glob matches are not known.
   const inside = sources.map(
     (source) => `${destination}/${posix.basename(source).replace(/^(\*|\*\*|\.\.?)$/, "**/*")}`,
   );
@@ -23,7 +23,7 @@ function transfer(command: Invocation, access: Access): Impacts {
   return [...command.touch(taken, sources), ...command.touch("write", written)];
 }
 
-/** A later part of the same call could write through it, before the link exists to be resolved. */
+/** A later part of the same call could write through the link, before the link exists to be resolved. */
 const links: Handler = (command) => [...transfer(command, "list"), ...opaque("makes a link")];
 
 const changesMode: Handler = (command) => {

@@ -4,7 +4,7 @@ import { all, type Entry, type Handler, onOperands } from "../entry.ts";
 import { RUNS_CODE, WORKS } from "../impacts.ts";
 
 const sed: Handler = (command) => {
-  // BSD sed takes its backup suffix as a word of its own, most often an empty one.
+  // BSD sed takes its backup suffix as a word of its own, most often an empty word.
   const operands = command.operands.filter((operand, at) => at > 0 || !/^(\.\w+)?$/.test(operand));
   const given = command.values("-e|--expression");
   const fromFile = command.has("-f|--file");

@@ -3,7 +3,7 @@ import { all, type Entry, type Handler, type Invocation, onOperands, worksHere }
 import { type Access, type Impacts, READS, WORKS } from "../impacts.ts";
 import { DRY_RUN, dropsCommits, verbs } from "./git.ts";
 
-/** Git's `*` crosses folders, and it restores only what it tracks: a glob counts as the folder that it starts in. */
+/** Git's `*` crosses folders, and git restores only tracked files, so a glob counts as its starting folder. */
 function loses(command: Invocation, access: Access, pathspecs: readonly string[]): Impacts {
   const folderOf = (path: string) =>
     (path.startsWith(":") ? repositoryOf(command.scope) : path.replace(/(^|\/)[^/*?]*[*?].*/s, "$1")) || ".";

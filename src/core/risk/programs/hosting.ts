@@ -4,7 +4,7 @@ import { showsSecret } from "./cloud.ts";
 
 const changesHost = irreversible("publishes or changes something on the code host", "release");
 
-/** Fields make it a POST, unless a method is given or they only carry a GraphQL query. */
+/** Fields make the request a POST, unless a method is given or the fields only carry a GraphQL query. */
 const api: Handler = (command) => {
   const fields = command.values("-f|-F|--field|--raw-field|--input");
   const isQuery = command.operands[1] === "graphql" && fields.some((field) => /^query=\s*(query\b|\{)/.test(field));

@@ -38,11 +38,11 @@ function impactsOfRequest(command: Invocation, request: Request): Impacts {
   ];
 }
 
-/** Posting to a server on this machine is how one is tested. Deleting asks even there: it may be a real database. */
+/** Posting to a local server is how that server is tested. Deleting still asks: the server may be a real database. */
 function impactsOfMethod({ method, urls, bodies, headers }: Request): Impacts {
   if (/^(get|head|options)$/i.test(method)) return READS;
   const isLocalServer = urls.length > 0 && urls.every(isLocal);
-  // A script that tests a local API sends it a DELETE as a matter of course, so only a remote one counts as lost data.
+  // A script that tests a local API sends a DELETE as a matter of course, so only a remote DELETE counts as lost data.
   if (/^delete$/i.test(method)) return isLocalServer ? SENDS_CHANGE : deletesRemotely;
   if (asksToDelete(urls, [...bodies, ...headers])) return deletesRemotely;
   return isLocalServer && isKnown(method) ? opaque("sends a change to a local server") : SENDS_CHANGE;

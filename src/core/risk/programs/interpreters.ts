@@ -6,7 +6,7 @@ import { lookIntoShellFile, PackageScripts } from "../saved-scripts.ts";
 import { byConvention } from "../unknown.ts";
 import { PUBLISH_DRY_RUN, publishes } from "./publishing.ts";
 
-/** A script is a program like any other, and may be one that Belay knows, such as `manage.py`. */
+/** A script is a program like any other, and Belay has entries for some scripts, such as `manage.py`. */
 function runsFile(command: Invocation): Impacts {
   const [file = "", ...words] = command.from(0);
   return command.run([asPath(file), ...words]);
@@ -68,7 +68,7 @@ const python: Handler = (command) => {
   return [...command.runFromProject([module, ...words]), ...(module === "pip" ? [] : RUNS_CODE)];
 };
 
-/** `-p` takes the code itself, unless `-e` gives it. */
+/** `-p` takes the code itself, unless `-e` gives the code. */
 const node: Handler = (command) => {
   const prints = command.has("-p|--print") && !command.has("-e|-pe|--eval");
   if (!prints) return interprets("-e|-pe|--eval", SLASH_COMMENTS)(command);

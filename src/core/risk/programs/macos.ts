@@ -79,7 +79,7 @@ export const MACOS: readonly Entry[] = [
   },
 ];
 
-/** Its options have one dash and many letters, so `-arm64e` must not be read as ending in `-e`. */
+/** The options of `arch` have one dash and many letters, so `-arm64e` must not be read as ending in `-e`. */
 function afterArchOptions(words: readonly string[]): readonly string[] {
   let at = 0;
   while (words[at]?.startsWith("-")) at += /^-(arch|d|e)$/.test(words[at] ?? "") ? 2 : 1;

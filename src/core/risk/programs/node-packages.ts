@@ -15,7 +15,7 @@ const VALUED = `${CHDIR}|-F|--filter|--workspace|--registry|--loglevel|--tag`;
 const LOCAL_SUBCOMMANDS =
   "add|remove|rm|uninstall|update|up|upgrade|prune|init|create|link|unlink|patch|patch-*|import|dedupe|rebuild|fetch";
 
-/** A package that is chosen by its name or by a filter is not looked for. One that is chosen by its folder is. */
+/** A package that is chosen by its name or by a filter is not looked for. A package chosen by its folder is. */
 function scriptsFor(command: Invocation): PackageScripts {
   const [chosen, ...others] = command.values("-F|--filter|--workspace");
   const beforeDashes = command.words.slice(0, command.words.length - (command.afterDashes()?.length ?? 0));
@@ -52,7 +52,7 @@ function runsNpmScript(operand: number): Handler {
   };
 }
 
-/** `pnpm prisma …` runs a script of that name if there is one, and otherwise a dependency's program. */
+/** `pnpm prisma …` runs the script of that name if the package has it, and otherwise a dependency's program. */
 function runsScriptOrProgram(operand: number): Handler {
   return (command) => {
     const [name, ...args] = command.from(operand);
@@ -83,7 +83,7 @@ const runsSeveralScripts: Handler = (command) => {
 const DRY_RUN_VARIABLE = "npm_config_dry_run";
 
 const npm: Handler = (command) => {
-  // For npm, `-w` names a package. For pnpm it takes no value.
+  // For npm, `-w` names a package. For pnpm, `-w` takes no value.
   const words = command.words.map((word) => (word === "-w" ? "--workspace" : word));
   const setsDryRun = command.values("--dry-run|--no-dry-run").length > 0;
   const isDryRun = command.has("--dry-run") && !command.has("--no-dry-run");

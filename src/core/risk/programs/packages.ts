@@ -55,7 +55,7 @@ export const PACKAGES: readonly Entry[] = [
     programs: "cargo|gem",
     forms: [
       ["run|test", RUNS_CODE],
-      // What follows these is a name, even if it is `push` or `owner`.
+      // The word after these verbs is a name, even `push` or `owner`.
       ["new|init|add|remove|bench|doc", byConvention],
       HELP,
       ["list|search|info|version|tree|metadata", READS],

@@ -9,7 +9,7 @@ export const killsOthers = risky(
   "machine",
 );
 
-/** What one look at the machine's table of processes costs, for the meter. It leaves room for about 80. */
+/** What one look at the machine's table of processes costs, for the meter. The budget has room for about 80 looks. */
 const LOOK_UP_CHARS = 50_000;
 
 /** Only the first word can be a signal: in `kill -9 -1`, the second means every process. */

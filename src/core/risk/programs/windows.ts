@@ -27,7 +27,7 @@ const powerShell: Handler = (command) => {
     if (/^(wd|wo\w*)$/.test(option)) scope = scope.cd(fromWindowsPath(words[at + 1] ?? ".", scope));
     if (VALUED_OPTION.test(option)) at++;
   }
-  // It joins the remaining words and reads them as one text.
+  // The shell joins the remaining words and reads them as a single text.
   const text = words.slice(at).join(" ");
   return powerShellImpacts(text === "" || text === "-" ? (command.stdin ?? "") : text, command, scope);
 };
@@ -36,7 +36,7 @@ const cmd: Handler = (command) => {
   const start = command.words.findIndex((word) => /^\/\/?[ckr]/i.test(word));
   const [first = "", ...rest] = start < 0 ? [] : command.words.slice(start);
   const words = [first.replace(/^\/\/?./, ""), ...rest].filter((word) => word !== "");
-  // Windows gets one line, in which a word with blanks is quoted. Quotes around the whole of it are then dropped.
+  // Windows gets one line, in which a word with blanks is quoted. Quotes around the whole line are then dropped.
   const quoted = words.map((word) => (words.length > 1 && word.includes(" ") ? `"${word}"` : word));
   const text = start < 0 ? (command.stdin ?? "") : quoted.join(" ").replace(/^"([^"]*)"$/, "$1");
   if (text.includes(FOREIGN)) return RUNS_UNSEEN_CODE;
