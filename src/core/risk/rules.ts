@@ -1,7 +1,7 @@
 import { matchesGlob } from "../glob.ts";
 import { memoize } from "../memoize.ts";
 import { parseShell } from "../shell/parse.ts";
-import { isCovered, isExactly } from "./command-rules.ts";
+import { type CommandUse, isCovered, isExactly } from "./command-rules.ts";
 import type { Verdict } from "./impacts.ts";
 import type { PathPolicy } from "./path-policy.ts";
 import { isPathCovered, isPathExactly, type PathUse } from "./path-rules.ts";
@@ -9,7 +9,7 @@ import { isPathCovered, isPathExactly, type PathUse } from "./path-rules.ts";
 export type Rule = ({ command: string } | { tool: string } | { path: string }) & {
   verdict: Verdict;
   reason?: string;
-  /** An approver added it, so it also answers the questions that other rules would ask. */
+  /** An approver added this rule, so the rule also answers the questions that other rules would ask. */
   waives?: true;
 };
 
@@ -36,11 +36,11 @@ export function rulesForTool(rules: readonly Rule[], tool: string): Rule[] {
   return rules.filter((rule) => "tool" in rule && toolPatternsOf(rule.tool).some((glob) => matchesGlob(glob, tool)));
 }
 
-export function rulesForCommand(rules: readonly Rule[], words: readonly string[], { home }: PathPolicy): Rule[] {
+export function rulesForCommand(rules: readonly Rule[], command: CommandUse, pathPolicy: PathPolicy): Rule[] {
   return rules.filter((rule) => {
     if (!("command" in rule)) return false;
     const matches = rule.verdict === "allow" ? isExactly : isCovered;
-    return commandPatternsOf(rule.command).some((patterns) => matches(patterns, words, home));
+    return commandPatternsOf(rule.command).some((patterns) => matches(patterns, command, pathPolicy));
   });
 }
 
@@ -73,7 +73,7 @@ function commandProblem(command: string): string | null {
     return "must not start with a shell's prompt sign. Begin with the program's name";
   }
   const isPlain = (reading: string): boolean => plainWordsOf(reading) !== null;
-  // The last reading is the one with every look-alike character replaced. It fails on an apostrophe in a name.
+  // The last reading has every look-alike character replaced, and so fails on an apostrophe in a name.
   const plainest = readingsOf(command).at(-1) ?? command;
   if (isPlain(plainest) || (/\w\u2019/.test(command) && patterns.length > 0)) return null;
   return "takes one plain command, such as `git push origin feature/*`, with no pipe, list, redirection or variable";

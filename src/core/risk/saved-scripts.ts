@@ -8,12 +8,10 @@ import { isKnown, isLiteral } from "../shell/text.ts";
 import { shellLine } from "../text.ts";
 import type { Invocation } from "./entry.ts";
 import { type Impact, type Impacts, opaque } from "./impacts.ts";
-import { locate, type PathPolicy } from "./path-policy.ts";
+import { locate, MAX_PATH_CHARS, type PathPolicy } from "./path-policy.ts";
 
 const SHELL_SUFFIX = /^\.(sh|bash|zsh|ksh|command)$/;
 const SHELL_SHEBANG = /^#![^\n]{0,100}\b(ba|z|da|k|a)?sh\b/;
-/** The kernel refuses a longer path. */
-const MAX_PATH_CHARS = 4096;
 
 interface WorkspaceFile {
   /** The real path. */
@@ -23,7 +21,7 @@ interface WorkspaceFile {
 
 /** The files that one call reads in order to be judged. */
 export class WorkspaceFiles {
-  /** Reading and following all of them has one budget, apart from that of the call's own text. */
+  /** All the files share a single budget, which is separate from the budget for the call's own text. */
   readonly meter = new Meter();
   readonly #pathPolicy: PathPolicy;
   readonly #known = new Map<string, WorkspaceFile | null>();
@@ -73,7 +71,7 @@ function isFinding(impact: Impact): boolean {
   return impact.type === "hazard" && (impact.stake === "release" || impact.stake === "data");
 }
 
-/** For a file that is run by its path, as in `./deploy.sh`. It may be written in any language. */
+/** For a file that is run by its path, as in `./deploy.sh`. The file may be written in any language. */
 export function lookIntoProgram(command: Invocation, path: string, args: readonly string[]): Impacts {
   const suffix = posix.extname(path);
   if (suffix !== "" && !SHELL_SUFFIX.test(suffix)) return [];
@@ -81,7 +79,7 @@ export function lookIntoProgram(command: Invocation, path: string, args: readonl
   return lookIntoFile(command, path, command.scope.inherited().withArguments(args), isShell);
 }
 
-/** For a file that is handed to a shell, when `lookIntoProgram` would not take it for a shell script. */
+/** For a file that is handed to a shell, when `lookIntoProgram` would not take the file for a shell script. */
 export function lookIntoShellFile(command: Invocation, path: string, args: readonly string[]): Impacts {
   const suffix = posix.extname(path);
   if (suffix === "" || SHELL_SUFFIX.test(suffix)) return [];
@@ -93,7 +91,13 @@ function lookIntoFile(command: Invocation, path: string, scope: Scope, isShell: 
     const file = command.readFile(resolved);
     if (!file || !isShell(file.text)) return [];
     const name = `the script ${below(command.pathPolicy.workspace, file.path)}`;
-    return command.lookInto({ name, file: file.path, text: file.text, scope: scope.set("0", path) });
+    return command.lookInto({
+      kind: "shell file",
+      name,
+      file: file.path,
+      text: file.text,
+      scope: scope.set("0", path),
+    });
   });
 }
 
@@ -124,6 +128,7 @@ export class PackageScripts {
       const text = scripts.get(name);
       if (typeof text !== "string") return [];
       return command.lookInto({
+        kind: "package script",
         name: `the script "${name}" of ${below(command.pathPolicy.workspace, file)}`,
         file,
         text: `${text} ${shellLine(args)}`,

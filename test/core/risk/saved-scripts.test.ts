@@ -2,12 +2,12 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import type { Rule } from "../../../src/core/risk/judge.ts";
 import { BUILT_IN_ROLES } from "../../../src/core/roles.ts";
-import { judgeShell, placeWith } from "./setup.ts";
+import { judgeShell, pathPolicyWith } from "./setup.ts";
 
 const manifest = (scripts: Record<string, unknown>): string => JSON.stringify({ scripts });
 
 describe("a script of package.json", () => {
-  const pathPolicy = placeWith({
+  const pathPolicy = pathPolicyWith({
     "package.json": manifest({
       build: "tsc && rm -rf dist/tmp",
       test: "vitest run",
@@ -25,11 +25,18 @@ describe("a script of package.json", () => {
       postversion: "git push --follow-tags",
       setup: "sudo apt-get install -y jq; pkill node; rm -rf /tmp/cache ~/.cache/shop",
       far: "./scripts/deploy.sh",
+      farther: "sh scripts/outer.sh",
+      piped: "cat scripts/deploy.sh | sh",
+      checks: "bash scripts/checks.sh",
+      again: "npm run release",
+      really: "npm publish --dry-run=false",
       loop: "npm run loop",
       vercel: "echo only a name",
       odd: 3,
     }),
     "scripts/deploy.sh": "git push",
+    "scripts/outer.sh": "./scripts/deploy.sh",
+    "scripts/checks.sh": "step() { echo $1; }\nstep deploy\nnpm run checks",
     "web/package.json": manifest({ deploy: "echo nothing", test: "git push", postinstall: "firebase deploy" }),
     "broken/package.json": "{",
     "/home/user/other/package.json": manifest({ deploy: "git push" }),
@@ -50,6 +57,15 @@ describe("a script of package.json", () => {
     "npm run docs",
     "npm run seed",
     "npm version patch",
+    "npm run far",
+    "npm run piped",
+    "node --run release",
+    "node --run=far",
+    "deno task release",
+    "npm run deploy --dry-run",
+    "npm run far --dry-run",
+    "npm run really --dry-run",
+    "npm run release --dry-run=false",
     "cd src/deep && npm run deploy",
     "cd web && npm t",
     "cd web && npm ci",
@@ -72,7 +88,13 @@ describe("a script of package.json", () => {
     "npm run build",
     "npm run push",
     "npm run setup",
-    "npm run far",
+    "npm run farther",
+    "npm run checks",
+    "node --run build",
+    "node --run docs",
+    "node --run release -- --dry-run",
+    "npm run release --dry-run",
+    "npm run again --dry-run",
     "npm run loop",
     "npm run odd",
     "npm run missing",
@@ -125,9 +147,9 @@ describe("a script of package.json", () => {
 
 describe("a shell script in the workspace", () => {
   const verdictOn = (script: string, args = ""): string =>
-    judgeShell(`./run.sh ${args}`, { pathPolicy: placeWith({ "run.sh": script }) }).verdict;
+    judgeShell(`./run.sh ${args}`, { pathPolicy: pathPolicyWith({ "run.sh": script }) }).verdict;
 
-  const pathPolicy = placeWith({
+  const pathPolicy = pathPolicyWith({
     "deploy.sh": "#!/usr/bin/env bash\nset -euo pipefail\nremote=origin\ngit push $remote main\n",
     "bin/ship": "#!/bin/sh\nnpm publish\n",
     "scripts/test": "#!/bin/sh\ndropdb shop\n",
@@ -149,6 +171,11 @@ describe("a shell script in the workspace", () => {
     "nohup bin/ship &",
     "scripts/test",
     "sh steps.txt",
+    "bash < deploy.sh",
+    "sh < steps.txt",
+    "cat deploy.sh | bash",
+    "cat deploy.sh | env A=1 bash -s -- prod",
+    "tr -d '\\r' < deploy.sh | sh",
   ])("asks: %s", (command) => {
     expect(judgeShell(command, { pathPolicy })).toMatchObject({
       verdict: "ask",
@@ -159,6 +186,10 @@ describe("a shell script in the workspace", () => {
   test.each([
     "cat deploy.sh",
     "bash -n deploy.sh",
+    "bash -n < deploy.sh",
+    "cat deploy.sh | bash -c 'wc -l'",
+    "cat deploy.sh | wc -l | sh",
+    "bash < outer.sh",
     "bin/tool",
     "python notes.py",
     "./outer.sh",

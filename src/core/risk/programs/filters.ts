@@ -4,7 +4,7 @@ import { all, type Entry, type Handler, onOperands } from "../entry.ts";
 import { RUNS_CODE, WORKS } from "../impacts.ts";
 
 const sed: Handler = (command) => {
-  // BSD sed takes its backup suffix as a word of its own, most often an empty one.
+  // BSD sed takes its backup suffix as a word of its own, most often an empty word.
   const operands = command.operands.filter((operand, at) => at > 0 || !/^(\.\w+)?$/.test(operand));
   const given = command.values("-e|--expression");
   const fromFile = command.has("-f|--file");
@@ -64,6 +64,11 @@ export const FILTERS: readonly Entry[] = [
       write: ["awk '{ print > $1 }' a", "awk '{ print | \"sort\" }' a", "gawk -i inplace '{ print }' a"],
       ask: ["awk '{ system(\"rm -rf \" $1) }' a", "awk '{ print >> \"/etc/hosts\" }' a"],
     },
+  },
+  {
+    programs: "xmlstarlet",
+    forms: [["ed|edit -L|--inplace", (command) => command.touch("write", command.operands.slice(-1))]],
+    examples: { write: ["xmlstarlet ed -d //a a.xml"], ask: ["xmlstarlet ed -L -d //a /etc/a.xml"] },
   },
   {
     programs: "jq|yq|xmllint",

@@ -1,5 +1,5 @@
 import { all, type Entry, type Handler, wraps } from "../entry.ts";
-import { type Impacts, opaque, READS, RUNS_CODE, risky } from "../impacts.ts";
+import { type Impacts, irreversible, opaque, READS, RUNS_CODE, risky } from "../impacts.ts";
 
 const SHELL_SCRIPT = /doShellScript\(\s*'([^']*)'|(?:do (?:shell )?script\s+|doShellScript\(\s*)"((?:\\.|[^"\\])*)/gi;
 /** A script that only shows or says something, or gives back a plain value. */
@@ -58,6 +58,16 @@ export const MACOS: readonly Entry[] = [
     examples: { write: ["ditto -c -k build/App.app App.zip"], ask: ["ditto build/App.app /Applications/App.app"] },
   },
   {
+    programs: "tmutil",
+    forms: [
+      ["delete*|thin*", irreversible("deletes backups", "data")],
+      ["list*|latestbackup|status|destinationinfo|isexcluded|machinedirectory|compare|version|help", READS],
+      ["localsnapshot|snapshot", opaque("takes a snapshot of the disk")],
+      ["", risky("changes this Mac's backups", "machine")],
+    ],
+    examples: { read: ["tmutil listlocalsnapshots /"], ask: ["tmutil deletelocalsnapshots /", "tmutil disable"] },
+  },
+  {
     programs: "osascript",
     valued: "-e|-l|-s",
     forms: [["", all(RUNS_CODE, osascript)]],
@@ -69,7 +79,7 @@ export const MACOS: readonly Entry[] = [
   },
 ];
 
-/** Its options have one dash and many letters, so `-arm64e` must not be read as ending in `-e`. */
+/** The options of `arch` have one dash and many letters, so `-arm64e` must not be read as ending in `-e`. */
 function afterArchOptions(words: readonly string[]): readonly string[] {
   let at = 0;
   while (words[at]?.startsWith("-")) at += /^-(arch|d|e)$/.test(words[at] ?? "") ? 2 : 1;
