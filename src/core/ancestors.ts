@@ -2,7 +2,7 @@ import { type Budget, spentOn, usedUp } from "./budget.ts";
 import { BelayError } from "./errors.ts";
 import { overspent } from "./guard.ts";
 import type { JobGuard } from "./guard-state.ts";
-import type { Policy } from "./policy.ts";
+import type { Lane, Policy } from "./policy.ts";
 import { combineTokens, type Spend } from "./spend.ts";
 import { roleWithin } from "./write-scope.ts";
 
@@ -70,13 +70,23 @@ export function childPolicy(asked: Policy, parent: Policy, parentSpend: Spend): 
   }
   const { limits } = asked.budget;
   const leftMs = Math.max(0, (parent.budget.limits.time ?? Infinity) - parentSpend.timeMs);
+  // The child may also run on a fallback, be moved to another lane, or consult a peer.
+  const restricted = (lane: Lane): Lane => alsoHiding(lane, parent.lane.unsetEnv);
   return {
     ...asked,
+    lane: restricted(asked.lane),
+    route: asked.route.map(restricted),
+    otherLanes: asked.otherLanes.map(restricted),
+    peer: asked.peer && restricted(asked.peer),
     rules: parent.rules,
     sandbox: SANDBOX_RANK[asked.sandbox] > SANDBOX_RANK[parent.sandbox] ? asked.sandbox : parent.sandbox,
     approvals: { ...parent.approvals, onAsk: asked.approvals.onAsk === "deny" ? "deny" : parent.approvals.onAsk },
     budget: { ...asked.budget, limits: { ...limits, time: Math.min(limits.time ?? Infinity, leftMs) } },
   };
+}
+
+function alsoHiding(lane: Lane, globs: readonly string[]): Lane {
+  return { ...lane, unsetEnv: [...new Set([...lane.unsetEnv, ...globs])] };
 }
 
 const SANDBOX_RANK = { off: 0, auto: 1, require: 2 } as const;
