@@ -1,8 +1,7 @@
 import { type Dirent, readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import type { Secrets } from "../core/audit/redact.ts";
-import { isEnvFile, parseEnvFile } from "../core/audit/secret-files.ts";
-import { secretsInSettings } from "../core/audit/variables.ts";
+import { hasSecretValues, secretsInFile } from "../core/audit/secret-files.ts";
 import type { Call } from "../core/events.ts";
 import type { Env } from "../core/machine.ts";
 import { below } from "../core/paths.ts";
@@ -23,7 +22,7 @@ export interface FoundEnvFiles {
   tracked: readonly string[];
 }
 
-/** Follows the `.env` files in some folders, and tells `secrets` of each value that it ever sees in them. */
+/** Follows the `.env` and credentials files in some folders, and tells `secrets` of each value that it ever sees in them. */
 export class EnvFiles {
   readonly #roots: readonly string[];
   readonly #secrets: Secrets;
@@ -69,7 +68,7 @@ export class EnvFiles {
 
   /** Takes the values from an earlier content of a file, such as a snapshot has. */
   learnFrom(file: string, content: string): void {
-    if (!this.#tracked.has(file)) this.#secrets.learn(secretsInSettings(parseEnvFile(content)));
+    if (!this.#tracked.has(file)) this.#secrets.learn(secretsInFile(file, content));
   }
 
   /** The known files that were changed or removed after this time. */
@@ -85,7 +84,7 @@ export class EnvFiles {
   #namedBy({ command = "", paths, cwd = this.#roots[0] ?? "/" }: Call): string[] {
     const words = command.slice(0, MAX_COMMAND_CHARS).split(/[\s;&|<>()'"=]+/);
     return [...paths, ...words]
-      .filter((word) => isEnvFile(word) && !word.includes("\0"))
+      .filter((word) => hasSecretValues(word) && !word.includes("\0"))
       .map((word) => resolve(cwd, word))
       .filter((file) => this.#roots.some((root) => below(root, file) !== null) && isSmallFile(file));
   }
@@ -126,7 +125,7 @@ function listFolder(folder: string): { files: string[]; folders: string[] } {
   const pathOf = ({ name }: Dirent): string => join(folder, name);
   const isSearched = ({ name }: Dirent): boolean => !SKIPPED_FOLDERS.has(name) && !isReserved(name);
   return {
-    files: entries.filter((entry) => !entry.isDirectory() && isEnvFile(entry.name)).map(pathOf),
+    files: entries.filter((entry) => !entry.isDirectory() && hasSecretValues(entry.name)).map(pathOf),
     folders: entries.filter((entry) => entry.isDirectory() && isSearched(entry)).map(pathOf),
   };
 }
@@ -141,6 +140,20 @@ async function envFilesUnder(root: string): Promise<string[]> {
     queue.push(...folders.slice(0, MAX_FOLDERS - queue.length));
   }
   return found;
+}
+
+/** Takes and gives paths relative to `root`. The files need not exist any more. */
+export async function ignoredAmong(root: string, paths: readonly string[], env: Env): Promise<string[]> {
+  if (paths.length === 0) return [];
+  const { gitIn } = await import("./git.ts");
+  // `check-ignore` refuses to take paths literally. After `./`, a leading colon has no special meaning.
+  const input = paths.map((path) => `./${path}\0`).join("");
+  const listing = await gitIn(root, env)
+    .feed(input, "--no-literal-pathspecs", "check-ignore", "-z", "--stdin")
+    // It fails when no file is ignored, and outside a repository.
+    .catch(() => "");
+  const ignored = new Set(listing.split("\0"));
+  return paths.filter((path) => ignored.has(`./${path}`));
 }
 
 /** Outside a repository, nothing is tracked. */

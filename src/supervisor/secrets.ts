@@ -1,6 +1,6 @@
 // Gives a runtime that knows the secrets of one job or one project. All that is recorded through it is redacted with them.
 import { join } from "node:path";
-import { isEnvFile } from "../core/audit/secret-files.ts";
+import { hasSecretValues } from "../core/audit/secret-files.ts";
 import { BelayError } from "../core/errors.ts";
 import type { Job } from "../core/job.ts";
 import { secretsOfLane } from "../core/lane-env.ts";
@@ -46,7 +46,7 @@ async function knowing(
 export async function recallReplacedSecrets(rt: Runtime, job: Job): Promise<void> {
   const { envFiles } = rt;
   const touched = (envFiles?.changedSince(job.createdAtMs) ?? []).flatMap((file) => below(job.workspace, file) ?? []);
-  const changed = (job.changes?.files ?? []).map(({ path }) => path).filter(isEnvFile);
+  const changed = (job.changes?.files ?? []).map(({ path }) => path).filter(hasSecretValues);
   const paths = new Set([...touched, ...changed]);
   if (!envFiles || paths.size === 0 || job.host !== rt.host) return;
   const [first] = await rt.store.read((tx) => listOperations(tx, job));

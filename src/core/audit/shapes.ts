@@ -1,4 +1,5 @@
 // Secrets that can be told by how they look, without knowing their values. Every search is linear in the text.
+import { isCodeOrProse } from "./lookalikes.ts";
 import { looksSecret } from "./variables.ts";
 
 /** A part of a text, from `start` up to but not including `end`. */
@@ -23,6 +24,8 @@ interface Shape {
   hints: readonly string[];
   /** A first group is text that leads up to the secret and is no part of it. */
   pattern: RegExp;
+  /** Source code has this shape too, so each match needs a second look. */
+  occursInCode?: boolean;
 }
 
 const KEY_ENDING: Shape = { hints: ["private key"], pattern: new RegExp(KEY_END, "g") };
@@ -62,6 +65,7 @@ const LIKELY_SECRETS: readonly Shape[] = [
       `(${SECRET_NAME}(?:_key|_key_base)?["']?(?:=|: ?| = (?=["']))|--[a-z-]{0,20}${SECRET_NAME} )(?:"[^"\\n$]{4,}"|'[^'\\n]{4,}'|[^\\s"'$&;,(]{6,})`,
       "gi",
     ),
+    occursInCode: true,
   },
 ];
 
@@ -71,12 +75,16 @@ const ASSIGNED_VALUE = /"[^"\n$]{4,}"|'[^'\n]{4,}'|(?!(?:true|false|null|none)\b
 function matchesOf(shapes: readonly Shape[], text: string): Span[] {
   const lowerCase = text.toLowerCase();
   const possible = shapes.filter(({ hints }) => hints.some((hint) => lowerCase.includes(hint)));
-  return possible.flatMap(({ pattern }) =>
-    [...text.matchAll(pattern)].map(({ 0: whole, 1: lead = "", index }) => ({
-      start: index + lead.length,
-      end: index + whole.length,
-    })),
+  return possible.flatMap(({ pattern, occursInCode }) =>
+    [...text.matchAll(pattern)].flatMap(({ 0: whole, 1: lead = "", index }) => {
+      const span = { start: index + lead.length, end: index + whole.length };
+      return occursInCode && isLookalike(lead, span, text) ? [] : [span];
+    }),
   );
+}
+
+function isLookalike(label: string, { start, end }: Span, text: string): boolean {
+  return isCodeOrProse({ label, value: text.slice(start, end), following: text.slice(end, end + 2) });
 }
 
 /** The end of a private key whose start is missing, as after `tail`. */
@@ -105,7 +113,7 @@ export function findTokens(text: string): Span[] {
   return [...matchesOf(TOKENS, text), ...keyEndings(text)];
 }
 
-/** What stands where a secret usually does. In source code that is often wrong, as in `token: string`. */
+/** What stands where a secret usually does. It is a guess, which can be wrong for a string in source code. */
 export function findLikelySecrets(text: string): Span[] {
   return [...matchesOf(LIKELY_SECRETS, text), ...assignments(text)];
 }

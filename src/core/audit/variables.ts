@@ -1,10 +1,7 @@
 // Which variables hold a secret, judged by their names and their values.
 import type { Env } from "../machine.ts";
-
-export interface Variable {
-  name: string;
-  value: string;
-}
+import { parseFields, type Variable } from "./fields.ts";
+import { looksRandom, mayBeRandom, readsAsWords } from "./words.ts";
 
 /** A shorter value would be found in innocent text all the time. */
 const MIN_SECRET_CHARS = 6;
@@ -18,8 +15,13 @@ const SETTING_WORDS = new Set(
   `env environment mode level format host hostname port domain region zone tz timezone locale lang name user username
   email from title description model provider driver method type version db database schema table bucket queue prefix
   file path dir folder home root sock socket enabled disabled limit budget ttl timeout header scope scopes options opts
-  flags branch image`.split(/\s+/),
+  flags branch image view theme layout class module backend engine storage adapter strategy algorithm hasher column field
+  index namespace cluster`.split(/\s+/),
 );
+
+/** A key that finds data opens nothing, and the address at which one signs in is public. */
+const SETTING_PHRASE =
+  /\b(partition|sort|range|primary|foreign|unique|shard|row|cache|routing|lookup|group|object|idempotency) keys?$|\b(auth|authorization|token) (url|uri|endpoint)$/;
 
 /** Their names look secret, but shells and git set them to folders and to the names of settings. */
 const NEVER_SECRET = /^(PWD|GIT_CONFIG_KEY_\d+)$/;
@@ -37,15 +39,34 @@ const PATH = /^(~|\.{1,2})?\/[\w.@/: -]*$/;
 const HOST_OR_EMAIL = /^([\w.+-]+@)?[a-z0-9-]+(\.[a-z0-9-]+)+(:\d+)?$/;
 const NUMBER = /^[\d.,:]{1,15}$/;
 const SHORT_WORDS = /^([A-Z]?[a-z_. -]{1,15}|[A-Z_. -]{1,15})$/;
+const NAME_IN_CODE = /^[A-Za-z_][\w./\\:-]*$/;
+const PASSPHRASE = /^[A-Za-z]+(-[A-Za-z]+){2,}$/;
+
+/** An item of a list, a header or a connection string. It keeps the `=` signs with which base64 ends. */
+const PART = /[^\s,;:=&?|@"'{}[\]()<>]+(={1,2}(?![^\s,;"']))?/g;
+const AFTER_SCHEME = /\b(?:Bearer|Basic|Token) ([\w.~+/=-]+)/gi;
+const AFTER_USER = /^[\w.@-]+:(?!\/\/)(\S+)$/;
+/** A value such as `${DB_PASS}`, `var.password` or `<%= ENV["KEY"] %>` says where a secret is. */
+const REFERENCE = /^(\$[{(]|\$[A-Z_]+$|%|<|\{\{|!|(var|local|data)\.|env\()/;
 
 function wordsOf(name: string): string[] {
   const spaced = name.replace(/([a-z])([A-Z])/g, "$1 $2");
   return spaced.toLowerCase().match(/[a-z]+/g) ?? [];
 }
 
+function namesPublicValue(name: string): boolean {
+  return wordsOf(name).some((word) => word === "public" || word === "publishable");
+}
+
 function namesSetting(name: string): boolean {
   const words = wordsOf(name);
-  return SETTING_WORDS.has(words.at(-1) ?? "") || words.includes("public") || words.includes("publishable");
+  return SETTING_WORDS.has(words.at(-1) ?? "") || SETTING_PHRASE.test(words.join(" ")) || namesPublicValue(name);
+}
+
+/** Also true for `AUTH_HEADER` and `API_KEYS`, which may hold secrets and may just as well hold names. */
+function mentionsSecret(name: string): boolean {
+  const isSecretWord = (word: string): boolean => SECRET_WORD.test(word) || SECRET_WORD.test(word.replace(/s$/, ""));
+  return !NEVER_SECRET.test(name) && wordsOf(name).some(isSecretWord);
 }
 
 export function looksSecret(name: string): boolean {
@@ -62,25 +83,29 @@ export function isWeak(value: string): boolean {
   return value.length < MIN_UNNAMED_SECRET_CHARS || SHORT_WORDS.test(value) || NUMBER.test(value);
 }
 
-/** Whether some part of it looks generated, as a key does and a word does not. */
-function hasRandomPart(value: string): boolean {
-  const parts = value.match(/[A-Za-z0-9+]{12,}/g) ?? [];
-  return parts.some((part) => /\d/.test(part) || (part.match(/[a-z][A-Z]/g) ?? []).length > 2);
-}
-
 function isPath(value: string): boolean {
-  return PATH.test(value) && !hasRandomPart(value);
+  return PATH.test(value) && !mayBeRandom(value);
 }
 
-function isPlainSetting({ name, value }: Variable): boolean {
-  // A script may save its whole environment, with the id of its job.
-  if (name.startsWith("BELAY_")) return true;
-  if (ADDRESS.test(value)) return !hasRandomPart(value);
-  return namesSetting(name) || isWeak(value) || isPath(value) || (HOST_OR_EMAIL.test(value) && !hasRandomPart(value));
+/** As in `UserDashboard`, `customer_id` or `America/New_York`. */
+function isNameInCode(value: string): boolean {
+  return NAME_IN_CODE.test(value) && !PASSPHRASE.test(value) && readsAsWords(value) && !mayBeRandom(value);
+}
+
+/** Whether a value is harmless by the look of it, whatever it is called. */
+function isPlainValue(value: string): boolean {
+  if (ADDRESS.test(value) || HOST_OR_EMAIL.test(value)) return !mayBeRandom(value);
+  return isWeak(value) || isPath(value) || isNameInCode(value);
+}
+
+function partsOf(value: string): string[] {
+  const parts = value.match(PART) ?? [];
+  // Elsewhere a slash may be a character of base64.
+  return ADDRESS.test(value) ? parts.flatMap((part) => part.split("/")) : parts;
 }
 
 /** The passwords inside an address or a connection string, whatever the variable is called. */
-function passwordsIn(value: string): string[] {
+export function passwordsIn(value: string): string[] {
   // The last `@` ends the password, because people leave `/`, `#` and `@` in it unescaped.
   const afterUser = /:\/\/[^\s/:@]*:(?!\d+\/)(\S+)@/.exec(value)?.[1];
   const inPlaceOfUser = /:\/\/([^\s/:@]{16,})@/.exec(value)?.[1];
@@ -100,23 +125,66 @@ function percentDecoded(text: string): string {
   }
 }
 
-/** For a value that is known to be secret. Programs often print only the token of `Bearer TOKEN`. */
+/** Whether a field of a JSON value or of a settings file is named as a secret, and has the secret written out. */
+export function isSecretField({ name, value }: Variable): boolean {
+  // In data, `key` is mostly the name of some other field.
+  if (name.toLowerCase() === "key") return looksRandom(value);
+  const isEmptyOrSwitch = /^([|>~-]{0,2}|true|false|null|none|yes|no|\d{1,3}),?$/i.test(value);
+  return looksSecret(name) && !isEmptyOrSwitch && !REFERENCE.test(value) && !isPath(value);
+}
+
+/** The secrets within a value that may be harmless otherwise. A program often prints one of them without the rest. */
+function secretsWithin(value: string): string[] {
+  const fields = value.includes("{") ? parseFields(value).filter(isSecretField) : [];
+  const tokens = [...value.matchAll(AFTER_SCHEME)].map(([, token = ""]) => token);
+  return [
+    ...passwordsIn(value),
+    ...fields.map((field) => field.value),
+    ...tokens.filter((token) => !isPlainValue(token)),
+    ...partsOf(value).filter(looksRandom),
+  ];
+}
+
+/** For a value that is known to be secret. Its ordinary words, such as `Bearer` or `admin`, are no secrets by themselves. */
 export function secretsInValue(value: string): string[] {
-  return [value, value.replace(/^(Bearer|Basic|Token) /i, ""), ...passwordsIn(value)];
+  const token = value.replace(/^(Bearer|Basic|Token) /i, "");
+  const password = AFTER_USER.exec(value)?.slice(1) ?? [];
+  // An address or an object also holds the names of projects and accounts.
+  const isList = !ADDRESS.test(value) && !value.includes("{");
+  const items = isList ? partsOf(value).filter((part) => !isPlainValue(part)) : [];
+  return [value, token, ...password, ...items, ...secretsWithin(value)];
+}
+
+/** The name of a setting vouches for its words, but not for a token among them. */
+function secretsInNamedSetting({ name, value }: Variable): string[] {
+  // Hosts and temporary folders often have generated names.
+  const isPlace = HOST_OR_EMAIL.test(value) || PATH.test(value);
+  if (isPlace || namesPublicValue(name)) return passwordsIn(value);
+  // The last word may also say whose secret it is, as in `DB_PASSWORD_BACKEND`.
+  const mayBePassword = mentionsSecret(name) && /^[^\s_.:/,-]+$/.test(value) && !isPlainValue(value);
+  return mayBePassword ? secretsInValue(value) : secretsWithin(value);
 }
 
 /** An environment is mostly ordinary settings, so there only the name can make a value secret. */
 export function secretsInEnvironment(env: Env): string[] {
-  return Object.entries(env).flatMap(([name, value = ""]) =>
-    looksSecret(name) && !isPath(value) ? secretsInValue(value) : passwordsIn(value),
-  );
+  return Object.entries(env).flatMap(([name, value = ""]) => {
+    if (looksSecret(name) && !isPath(value)) return secretsInValue(value);
+    return mentionsSecret(name) ? secretsInNamedSetting({ name, value }) : passwordsIn(value);
+  });
 }
 
 /** A `.env` file or a lane's `env` is where people put secrets, so there every value is one, unless it is plainly not. */
 export function secretsInSettings(variables: readonly Variable[]): string[] {
-  return variables.flatMap((variable) => {
-    const { name, value } = variable;
-    const isSecret = looksSecret(name) ? !isPath(value) : !isPlainSetting(variable);
-    return isSecret ? secretsInValue(value) : passwordsIn(value);
-  });
+  return variables.flatMap(secretsInSetting);
+}
+
+function secretsInSetting({ name, value }: Variable): string[] {
+  // A script may save its whole environment, with the id of its job.
+  if (name.startsWith("BELAY_")) return passwordsIn(value);
+  if (looksSecret(name)) return isPath(value) ? [] : secretsInValue(value);
+  if (namesSetting(name) && !ADDRESS.test(value)) return secretsInNamedSetting({ name, value });
+  // Under a name such as `API_KEYS`, words are a passphrase.
+  if (isNameInCode(value) && mentionsSecret(name)) return secretsInValue(value);
+  if (isPlainValue(value)) return passwordsIn(value);
+  return mentionsSecret(name) ? secretsInValue(value) : [value, ...secretsWithin(value)];
 }

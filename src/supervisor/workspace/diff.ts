@@ -2,10 +2,21 @@ import { join } from "node:path";
 import type { ChangedKeys } from "../../core/audit/changed-keys.ts";
 import { redactPatch } from "../../core/audit/patch.ts";
 import type { Secrets } from "../../core/audit/redact.ts";
-import { changedKeys, holdsKey, isEnvFile, isKeyFile, mayBeKeyFile } from "../../core/audit/secret-files.ts";
+import {
+  changedKeys,
+  hasSecretValues,
+  holdsCredential,
+  holdsKey,
+  isCredentialsFile,
+  isEnvFile,
+  isKeyFile,
+  isSettingsFile,
+  mayBeKeyFile,
+} from "../../core/audit/secret-files.ts";
 import type { FileChange, Uncovered } from "../../core/edits.ts";
 import { type ChangeSummary, summariseChanges } from "../../core/test-files.ts";
 import { spansOf } from "../../core/timeline.ts";
+import { ignoredAmong } from "../../host/env-files.ts";
 import type { TextEdit } from "../../host/snapshots/index.ts";
 import { findJob } from "../../store/jobs.ts";
 import type { Runtime } from "../runtime.ts";
@@ -48,10 +59,11 @@ export async function diffOf(rt: Runtime, owner: SnapshotOwner, options: DiffOpt
   const changes = await snapshots.changes(spans);
   const summary = { id: owner.id, changes, uncovered: await snapshots.uncovered(last.after) };
 
-  const edits = showSecrets ? [] : await snapshots.texts(spans, (path) => isEnvFile(path) || mayBeKeyFile(path));
-  const secretFiles = showSecrets ? [] : secretFilesAmong(changes, edits);
+  const edits = showSecrets ? [] : await snapshots.texts(spans, mayHoldSecrets);
+  const secretEdits = await secretEditsAmong(rt, owner, edits);
+  const secretFiles = showSecrets ? [] : secretFilesAmong(changes, secretEdits);
   // A file that was made and removed again is not among the changes, but a person's edit can put it in the patch.
-  const leftOut = new Set([...secretFiles, ...edits.filter(isSecretEdit)].map(({ path }) => path));
+  const leftOut = new Set([...secretFiles, ...secretEdits].map(({ path }) => path));
   const start = await snapshots.patch(spans, maxPatchBytes + 1, leftOut);
   const cut = Buffer.byteLength(start) > maxPatchBytes;
   const exact = wholeLinesWithin(start, maxPatchBytes);
@@ -59,12 +71,28 @@ export async function diffOf(rt: Runtime, owner: SnapshotOwner, options: DiffOpt
   return { ...summary, ...shown, cut, secret_files: secretFiles };
 }
 
-function isSecretEdit({ path, before, after }: TextEdit): boolean {
-  return isEnvFile(path) || holdsKey(before) || holdsKey(after);
+function mayHoldSecrets(path: string): boolean {
+  return isEnvFile(path) || isSettingsFile(path) || mayBeKeyFile(path);
 }
 
-function secretFilesAmong(changes: readonly FileChange[], edits: readonly TextEdit[]): SecretFile[] {
-  const secretEdits = edits.filter(isSecretEdit);
+/**
+ * A password in an ordinary settings file is often a placeholder, and a reviewer needs to see that file. So such a file
+ * counts only if git ignores it, which shows that it is not meant to be shared.
+ */
+async function secretEditsAmong(rt: Runtime, owner: SnapshotOwner, edits: readonly TextEdit[]): Promise<TextEdit[]> {
+  const withCredentials = edits.filter(touchesCredentials).map(({ path }) => path);
+  const ignored = await ignoredAmong(owner.workspace, withCredentials, rt.env);
+  const secretSettings = new Set([...withCredentials.filter(isCredentialsFile), ...ignored]);
+  return edits.filter(
+    ({ path, before, after }) => isEnvFile(path) || secretSettings.has(path) || holdsKey(before) || holdsKey(after),
+  );
+}
+
+function touchesCredentials({ path, before, after }: TextEdit): boolean {
+  return isSettingsFile(path) && (holdsCredential(path, before) || holdsCredential(path, after));
+}
+
+function secretFilesAmong(changes: readonly FileChange[], secretEdits: readonly TextEdit[]): SecretFile[] {
   const files = changes.filter(({ path }) => !path.endsWith("/"));
   return files.flatMap(({ path }): SecretFile[] => {
     const own = secretEdits.filter((edit) => edit.path === path);
@@ -73,11 +101,11 @@ function secretFilesAmong(changes: readonly FileChange[], edits: readonly TextEd
   });
 }
 
-/** The secrets that are there now, and those that the `.env` files held before or during the job. */
+/** The secrets that are there now, and those that the `.env` and credentials files held before or during the job. */
 async function secretsOf(rt: Runtime, owner: SnapshotOwner, edits: readonly TextEdit[]): Promise<Secrets> {
   const job = await rt.store.read((tx) => findJob(tx, owner));
   const { secrets, envFiles } = await (job ? withJobSecrets(rt, job) : withProjectSecrets(rt, owner.workspace));
-  for (const { path, before, after } of edits.filter((edit) => isEnvFile(edit.path))) {
+  for (const { path, before, after } of edits.filter((edit) => hasSecretValues(edit.path))) {
     for (const content of [before, after]) envFiles?.learnFrom(join(owner.workspace, path), content);
   }
   return secrets;
