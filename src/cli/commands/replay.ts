@@ -8,13 +8,15 @@ import type { Config } from "../../config/load.ts";
 import { budgetOf } from "../../config/policy.ts";
 import { BUDGET_FILE, locateProject } from "../../config/project.ts";
 import { roleNamed } from "../../config/roles.ts";
-import { redactJson, redactor } from "../../core/audit/redact.ts";
+import { type Redactor, redactRecord, Secrets } from "../../core/audit/redact.ts";
+import { secretsInEnvironment } from "../../core/audit/variables.ts";
 import type { Amounts } from "../../core/budget.ts";
 import { BelayError } from "../../core/errors.ts";
 import { withoutUnset } from "../../core/json.ts";
 import { below } from "../../core/paths.ts";
 import type { PathPolicy } from "../../core/risk/path-policy.ts";
 import { knownTokens } from "../../core/spend.ts";
+import { EnvFiles } from "../../host/env-files.ts";
 import { configOf } from "../../supervisor/config.ts";
 import { pathPolicyOf } from "../../supervisor/workspace/path-policy.ts";
 import { amountsOf, type JsonOption } from "../options.ts";
@@ -32,14 +34,15 @@ export async function replayRuns(files: readonly string[], options: Options): Pr
   const config = configOf(root);
   const budget = armed(budgetOf(config.budget, amountsOf(options)), signals);
   const prices = { own: config.prices, table: await loadPriceTable() };
-  const [contextOf, redact] = [contexts(config, root), redactor(process.env)];
+  const contextOf = contexts(config, root);
+  const redact = await projectRedactor(root);
   const runs: Replayed[] = [];
   const reading = await readRuns(files, options, root, (run) => {
     const replayed = replay(run, { budget, prices, context: contextOf(run) });
     // A fork may begin with the remains of a compacted conversation.
     if (run.source in AGENTS && replayed.steps === 0 && knownTokens(replayed.spend) === 0) return;
     // This makes a copy, which also lets go of the long texts that a title or a command was cut from.
-    runs.push(redactJson(replayed, redact));
+    runs.push(redactRecord(replayed, redact));
   });
   if (files.length === 0) runs.sort((a, b) => (a.startedAtMs ?? 0) - (b.startedAtMs ?? 0));
   for (const note of skippedNotes(reading.skipped)) say(note);
@@ -50,6 +53,13 @@ export async function replayRuns(files: readonly string[], options: Options): Pr
   if (options.json) printJson(replayJson(runs, budget, reading.skipped, suggestion));
   else if (suggestion) printSuggestion(suggestion.file, config);
   else print(runs.length > 0 ? replayReport(runs, budget) : `There are no runs to replay. ${reading.whyNone}`);
+}
+
+/** A replay of transcripts opens no store, so it has no runtime that knows the project's secrets. */
+async function projectRedactor(root: string): Promise<Redactor> {
+  const secrets = new Secrets(secretsInEnvironment(process.env));
+  await new EnvFiles([root], secrets).search(process.env);
+  return secrets.redact;
 }
 
 function signalGroup(name: string): SignalGroup {
