@@ -199,6 +199,21 @@ it("a secret among a plain program's arguments is in no title, lane or breaker",
   expect(await leaksOf(project)).toEqual([]);
 });
 
+it("a replay hides the project's secrets in titles and questions", async () => {
+  const call = { type: "function_call", call_id: "1", name: "exec_command" };
+  const lines = [
+    { type: "session_meta", payload: { id: "abc" } },
+    { type: "event_msg", payload: { type: "user_message", message: "Deploy with FakeDot1111" } },
+    { type: "response_item", payload: { ...call, arguments: JSON.stringify({ cmd: "git push -f FakeDot1111" }) } },
+  ];
+  const transcript = lines.map((line) => `${JSON.stringify({ timestamp: "2026-01-05T09:00:00Z", ...line })}\n`);
+  const project = makeProject({ files: { ".env": "PARTNER=FakeDot1111\n", "../codex.jsonl": transcript.join("") } });
+  const { stdout } = await project.belay(["replay", "../codex.jsonl"]);
+  expect(stdout).toContain("Deploy with [redacted]");
+  expect(stdout).toContain("Asks at step 1: git push -f [redacted]");
+  expect(stdout.match(LEAK)).toBeNull();
+});
+
 describe("a diff", () => {
   const SOURCE = 'const login = { password: "placeholder", token: string };\n';
 
@@ -227,6 +242,28 @@ describe("a diff", () => {
       ],
     });
     expect((await project.belay(["diff", "last", "--show-secrets"])).stdout).toContain("+A_KEY=FakeNew2222\n");
+  });
+
+  it("leaves out settings files that hold credentials, and shows those that are meant to be shared", async () => {
+    const project = makeProject({
+      files: {
+        ".gitignore": "prod.tfvars\nconfig/*.yml\n",
+        "prod.tfvars": 'db_password = "FakeVars1111"\n',
+        "config/database.yml": "password: FakeGone2222\n",
+        "config/colours.yml": "sky: blue\n",
+        "shared.tfvars": 'region = "eu-west-1"\n',
+        "compose.yml": "password: placeholder\n",
+      },
+    });
+    initRepository(project);
+    const edits = "echo '#' | tee -a *.tfvars *.yml config/*; rm config/database.yml; cp prod.tfvars backup.txt";
+    await project.belay(["run", ...sh(edits)]);
+    const { json } = await project.belay(["diff", "last", "--json"]);
+
+    expect(json.patch.match(LEAK)).toBeNull();
+    expect(json.secret_files.map(({ path }) => path)).toEqual(["config/database.yml", "prod.tfvars"]);
+    for (const line of ['+db_password = "[redacted]"', " sky: blue", ' region = "eu-west-1"', " password: placeholder"])
+      expect(json.patch).toContain(line);
   });
 
   it("of ordinary source still applies, byte for byte", async () => {
@@ -299,7 +336,7 @@ describe("a lane's environment", () => {
     const script = 'echo "$API_KEY $MODEL $REGION $TEXT $PARTNER ${WORK:-hidden}" | tee ../user/seen';
     const project = withQueue(makeProject({ config: lane(script, { env, unset_env: ["WORK"] }) }));
     const id = await project.submit("--agent", "own", "Go.");
-    const variables = { WORK: "FakeWork1111", SOURCE_TOKEN: "FakeSource2222", PATH_POLICY: "eu-central-1" };
+    const variables = { WORK: "FakeWork1111", SOURCE_TOKEN: "FakeSource2222", PLACE: "eu-central-1" };
     await project.belay(["worker", "--once"], { env: variables });
 
     expect(project.read("../user/seen")).toBe(
@@ -351,6 +388,19 @@ describe("a lane's environment", () => {
     initRepository(project);
     expect((await project.run("--worktree", "--verify", note("verify"))).json.state).toBe("done");
     expect(project.read("../user/seen")).toBe("setup kept\ncheck kept\nagent kept\nverify kept\ncheck kept\n");
+  });
+
+  it("hides from a child on another lane what its parent's lane hides", async () => {
+    const parent = { ...scriptedLane([{ run: "belay run --agent own Go." }, { end: "ok" }]), unset_env: ["AWS_*"] };
+    const { lanes } = lane("echo $AWS_A $OWN $OTHER > $HOME/seen", { unset_env: ["OWN"] });
+    const project = withQueue(
+      scriptedProject([], {
+        env: { AWS_A: "a", OWN: "o", OTHER: "kept" },
+        config: { lanes: { ...lanes, bot: parent } },
+      }),
+    );
+    expect((await project.run()).json.state).toBe("done");
+    expect(project.read("../user/seen")).toBe("kept\n");
   });
 
   describeNeeding("tmux", hasTmux, "in a session that Belay starts", () => {

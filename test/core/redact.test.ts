@@ -35,6 +35,14 @@ it.each([
   [`sent Bearer ${filler}`, "sent Bearer [redacted]"],
   ["psql postgres://app:a/b@c@db/app", "psql postgres://app:[redacted]@db/app"],
   ["MYSQL_PWD=hunter2 make", "MYSQL_PWD=[redacted] make"],
+  ["password: swordfish", "password: [redacted]"],
+  ["{ password: swordfish, port: 1 }", "{ password: [redacted], port: 1 }"],
+  ["password: CorrectHorseBattery", "password: [redacted]"],
+  ["password: correct.horse.battery", "password: [redacted]"],
+  ["{ token: x8Kq2mZp9w; }", "{ token: [redacted]; }"],
+  ["password: ab<9xQ2mZp", "password: [redacted]"],
+  ["Server=db;Password=SwordFish;", "Server=db;Password=[redacted];"],
+  ["login --password string", "login --password [redacted]"],
   ["deploy plain-looking-value", "deploy [redacted]"],
 ])("hides the secret in %j", (text, expected) => {
   expect(redact(text)).toBe(expected);
@@ -46,6 +54,17 @@ it.each([
   "grep -rn password src/",
   "token = next_token()",
   "token_budget_per_task: 200000",
+  "error TS2322: { token: string; password: string }",
+  "Type '{ apiKey: undefined; secret: Uint8Array; password: HashedValue }' is not assignable",
+  "login(token: Promise<string>, password: string[]): void",
+  "password: Optional[str] = None",
+  "password: SecretStr",
+  "fn login(password: String, token: Option<String>)",
+  "{ password: z.string(), apiKey: process.env.API_KEY }",
+  "connect(password=password, token=self.token, secret=read_secret())",
+  "SyntaxError: Unexpected token: keyword",
+  "password: required",
+  "PARTITION_KEY=customer_id npm test",
 ])("leaves %j alone", (text) => {
   expect(redact(text)).toBe(text);
 });

@@ -1,15 +1,25 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are references in settings, not templates.
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { childPolicy } from "../../src/core/ancestors.ts";
 import { KeyLineFilter } from "../../src/core/audit/key-lines.ts";
 import { redactPatch } from "../../src/core/audit/patch.ts";
 import { redactor, redactRecord, Secrets } from "../../src/core/audit/redact.ts";
-import { changedKeys, isEnvFile, parseEnvFile } from "../../src/core/audit/secret-files.ts";
+import {
+  changedKeys,
+  hasSecretValues,
+  isEnvFile,
+  parseEnvFile,
+  secretsInFile,
+} from "../../src/core/audit/secret-files.ts";
 import { secretsInSettings } from "../../src/core/audit/variables.ts";
 import { describeCall, labelCall, redactResult, resultOf } from "../../src/core/calls.ts";
 import { parseObject } from "../../src/core/json.ts";
 import { isTooDeep, MAX_DEPTH, withoutDeepParts } from "../../src/core/json-depth.ts";
+import type { Policy } from "../../src/core/policy.ts";
 import { hasBrokenReference, resolveReferences } from "../../src/core/references.ts";
+import { BUILT_IN_ROLES } from "../../src/core/roles.ts";
+import { NO_SPEND } from "../../src/core/spend.ts";
 import { clip, clipStart, oneLine } from "../../src/core/text.ts";
 
 const SEEDED = { seed: 15, numRuns: 300 };
@@ -59,6 +69,7 @@ describe("a .env file", () => {
     ["a line that is commented out", `# B=${VALUE}\n`, VALUE],
     ["a line that is no assignment", `use flake\n=\nB=${VALUE}\n`, VALUE],
     ["several lines", `B="first-${VALUE}\r\nsecond-${VALUE}"\n`, `second-${VALUE}`],
+    ["a colon", `SMTP_PASS: ${VALUE}\n`, VALUE],
     ["a phrase", "PARTNER=correct-horse-battery\n", "correct-horse-battery"],
   ])("is read with %s", (_, text, secret) => {
     expect(fromFile(text).redactValues(`<${secret}>`)).toBe("<[redacted]>");
@@ -81,6 +92,113 @@ API=https://api.example.com/v1\nSMTP=smtp.example.com:587\nUPLOADS=./var/uploads
       changed: ["B"],
       removed: ["C"],
     });
+  });
+});
+
+describe("a part of a value", () => {
+  const account = { type: "service_account", project_id: "shop-prod-2024", private_key_id: "a8f7e6d5c4b3a2918077" };
+  const json = JSON.stringify({ ...account, client_secret: "plain words here" });
+
+  it.each([
+    { line: `AUTH_HEADER="Bearer ${VALUE}"`, secret: VALUE, ordinary: "Bearer" },
+    { line: 'AUTH_HEADER="Authorization: Bearer FAKEdot2222"', secret: "FAKEdot2222", ordinary: "Authorization" },
+    { line: `API_KEYS=Fir5tK3yV4lueAb,${VALUE}`, secret: VALUE, ordinary: "API_KEYS" },
+    { line: "API_KEYS=primary=FakeOne1111;fallback=FakeTwo2222", secret: "FakeTwo2222", ordinary: "primary fallback" },
+    { line: "BASIC_AUTH=operator:Pw7Basic9xQ2", secret: "Pw7Basic9xQ2", ordinary: "operator" },
+    { line: "BASIC_AUTH=admin:swordfish", secret: "swordfish", ordinary: "admin" },
+    { line: `GCP_SA_KEY='${json}'`, secret: "plain words here", ordinary: "service_account client_secret" },
+    { line: `ACCOUNT="${json}"`, secret: account.private_key_id, ordinary: "shop-prod-2024 private_key_id" },
+    { line: `OTLP_HEADERS=x-honeycomb-team=${VALUE}`, secret: VALUE, ordinary: "x-honeycomb-team" },
+    { line: `RPC=https://mainnet.example.com/v3/${VALUE}`, secret: VALUE, ordinary: "mainnet.example.com" },
+  ])("is hidden by itself in $line, unless it is ordinary", ({ line, secret, ordinary }) => {
+    expect(fromFile(line).redactValues(`${ordinary} <${secret}>`)).toBe(`${ordinary} <[redacted]>`);
+  });
+
+  it("is hidden for a variable of the environment too", () => {
+    const redact = redactor({ AUTH_HEADER: `Bearer ${VALUE}`, API_KEYS: "Fir5tK3yV4lueAb,Sec0ndK3yV4lueCd" });
+    expect(redact(`Bearer: ${VALUE} Sec0ndK3yV4lueCd`)).toBe("Bearer: [redacted] [redacted]");
+  });
+});
+
+describe("a value in a .env file", () => {
+  it.each([
+    ["DEFAULT_VIEW", "UserDashboard"],
+    ["START", "UserDashboard"],
+    ["PARTITION_KEY", "customer_id"],
+    ["ORDER_BY", "customer_created_at"],
+    ["STORAGE", "S3Boto3Storage"],
+    ["FILES", "storages.backends.S3Boto3Storage"],
+    ["HANDLER", "getUserById"],
+    ["OFFICE", "America/New_York"],
+    ["AUTH_HEADER", "X-Api-Key"],
+    ["AUTH_URL", "http://localhost:3000/api/auth"],
+    ["LOCAL_MODEL", "deepseek-ai/DeepSeek-R1-Distill-Qwen-32B"],
+    ["DB_NAME", "shopdevelopment2024"],
+    ["OPENAI_MODEL", "gpt-4o-mini-2024-07-18"],
+  ])("%s=%s is left alone", (name, value) => {
+    const text = `error: column ${value} does not exist`;
+    expect(fromFile(`${name}=${value}`).redact(text)).toBe(text);
+  });
+
+  it.each([
+    ["STRIPE_KEY", "FAKEdot2222"],
+    ["ENCRYPTION_KEY", "UserDashboard"],
+    ["MYSQL_PWD", "customer_id"],
+    ["PASSPHRASE", "correct horse battery staple"],
+    ["DB_PASSWORD_BACKEND", "FAKEdot2222"],
+    ["API_KEYS", "open_sesame_please"],
+    ["PARTNER", "Summer24"],
+    ["PARTITION_KEY", VALUE],
+    ["DEFAULT_VIEW", "x8Kq2mZp9w"],
+    ["DB_USER", "550e8400-e29b-41d4-a716-446655440000"],
+  ])("%s=%s is hidden", (name, value) => {
+    expect(fromFile(`${name}=${value}`).redactValues(`<${value}>`)).toBe("<[redacted]>");
+  });
+
+  it("is hidden under any name if it was generated", () => {
+    const bytes = fc.noBias(fc.uint8Array({ minLength: 24, maxLength: 24 }));
+    const encoding = fc.constantFrom<BufferEncoding>("hex", "base64url");
+    const name = fc.constantFrom("PARTNER", "DEFAULT_VIEW", "PARTITION_KEY");
+    const property = fc.property(bytes, encoding, name, (bytes, encoding, name) => {
+      const value = Buffer.from(bytes).toString(encoding);
+      expect(fromFile(`${name}=${value}`).redactValues(value)).toBe("[redacted]");
+    });
+    fc.assert(property, SEEDED);
+  });
+});
+
+describe("a file of credentials", () => {
+  it.each([
+    ["prod.tfvars", `ami = "ami-0a1b2c3d4e5f60718"\ndb_password = "${VALUE}" # rotate\n`],
+    [".npmrc", `//localhost:4873/:_authToken=${VALUE}\n`],
+    ["credentials.json", `{"expires":1,"refresh":"${VALUE}"}`],
+    ["config/secrets.yml", `production:\n  db_pass: ${VALUE}\n`],
+    ["gradle.properties", `database=postgres://app:${VALUE}@db/app\n`],
+    [".dev.vars.staging", `PARTNER=${VALUE}\n`],
+    [".env~", `PARTNER=${VALUE}\n`],
+  ])("such as %s gives its secret and nothing else", (path, content) => {
+    const found = hasSecretValues(path) ? secretsInFile(path, content) : [];
+    expect([...new Set(found)]).toEqual([VALUE]);
+  });
+
+  it("gives nothing for a reference to a secret, or for a switch", () => {
+    const content = "_authToken=${NPM_TOKEN}\nalways-auth=true\npassword = var.password\nkey: customer_id\n";
+    expect(secretsInFile(".npmrc", content)).toEqual([]);
+  });
+});
+
+it("every lane that a child may run on also hides what its parent's lane hides", () => {
+  const policyHiding = (glob: string): Policy => {
+    const lane = { name: "a", foreground: null, unsetEnv: [glob] };
+    const rest = { role: BUILT_IN_ROLES.worker, budget: { limits: {} }, approvals: {} };
+    return { ...rest, lane, route: [lane], otherLanes: [lane], peer: lane } as unknown as Policy;
+  };
+  const both = { unsetEnv: ["OWN", "AWS_*"] };
+  expect(childPolicy(policyHiding("OWN"), policyHiding("AWS_*"), NO_SPEND)).toMatchObject({
+    lane: both,
+    route: [both],
+    otherLanes: [both],
+    peer: both,
   });
 });
 
