@@ -79,10 +79,12 @@ export interface Exchange {
     call: Call;
     /** How long the agent is sure to wait for the answer. */
     patienceMs: number;
-    /** Belay has already allowed the call, but the agent's own settings keep it for a person, for this reason. */
+    /**
+     * Set if Belay has already allowed the call, but the agent's own settings want a person to approve it. It says why.
+     */
     reserved?: string;
   };
-  /** What the verdict itself causes and the agent will not report, such as the result of a denied call. */
+  /** What follows from Belay's response and will not be reported by the agent, such as the result of a denied call. */
   consequences?(response: GuardResponse): Observation[];
   reply(response: GuardResponse): unknown;
 }

@@ -5,13 +5,13 @@ import type { Lane } from "../core/policy.ts";
 import type { Screen } from "./screen.ts";
 
 /**
- * An agent that a person started, with Belay's hooks in its settings. Each hook is a process of its own, so nothing
- * here may keep state, or load a schema or the price table on an ordinary call.
+ * How Belay's hooks are installed in an agent's settings and read, for agents started by hand or in tmux. Each hook is
+ * a new process, so nothing here may keep state, or load a schema or the price table on an ordinary call.
  */
 export interface InstalledHooks {
   /** A JSON file whose `hooks` key maps each event to a list of `{ hooks: [handler] }` groups. */
   settingsFile(where: { root: string } | "user", env: Env): string;
-  /** If not, the CLI ignores a settings file that has any, without a word. */
+  /** Whether the settings file may have comments. If not, the CLI silently ignores a file that has any. */
   allowsComments: boolean;
   /** One handler for each event. `gate` is a shell command that exits 2 if Belay cannot run; `report` never fails. */
   handlers(commands: { gate: string; report: string }, timeoutMs: number): Record<string, JsonObject>;
@@ -26,15 +26,21 @@ export interface InstalledHooks {
   /** What `tmux capture-pane -e` shows of its interactive screen. */
   readScreen(text: string): Promise<Screen>;
   /**
-   * For a CLI whose first hook comes only with its first prompt: whether this process will run the installed ones.
-   * For any other, only a hook that has run is proof.
+   * For a CLI that sends no hook until its first prompt: whether the process started at this time will run the
+   * installed hooks. For other CLIs, Belay waits until a hook has run.
    */
   willRunHooks?(startedAtMs: number, root: string, env: Env): boolean;
   /** It ends a turn with a hook even when a person interrupts it. */
   reportsInterrupts?: true;
-  /** Without this flag, its hooks do not run under the session's own process, and cannot be told from another's. */
+  /**
+   * A flag that the CLI needs in tmux. Without it, hooks run outside the agent's process tree, and cannot be traced to
+   * it.
+   */
   sessionFlag?: string;
-  /** Starts it interactively. `handlers` are given if none are installed: null then means that it must have them. */
+  /**
+   * The command line that starts the CLI interactively. `handlers` are given if no hooks are installed. The result is
+   * then null if the CLI cannot take hooks on its command line.
+   */
   interactive(lane: Lane, conversation: string | null, handlers: Record<string, JsonObject> | null): string[] | null;
   /** A denial of a call, for when there is no readable payload to answer. */
   denial(reason: string): JsonObject;
@@ -57,7 +63,7 @@ export interface InstalledHookEvent {
     /** The CLI is about to show its own dialog for a call. */
     | { type: "permission"; call: Call }
     | { type: "results"; results: Extract<AgentEvent, { type: "result" }>[] }
-    /** The agent has answered the prompt, or the session is over. */
+    /** The agent has answered the prompt, or has exited. */
     | {
         type: "turn_end";
         answer: string | null;
@@ -67,7 +73,7 @@ export interface InstalledHookEvent {
     | { type: "ignored" };
   /** What has been used since `cursor`, which is stored as JSON between hooks and starts as null. Costs are left null. */
   usage(cursor: unknown): { events: AgentEvent[]; cursor: unknown };
-  /** With no safe dialog, `ask` must deny. */
+  /** If the CLI has no safe way to ask the person, `ask` must deny. */
   reply(response: InstalledHookResponse): JsonObject;
   /** The CLI sends a result even for a call that was denied. If not, Belay records one itself. */
   reportsDenials: boolean;
@@ -75,7 +81,7 @@ export interface InstalledHookEvent {
 
 export type InstalledHookResponse =
   /**
-   * `pass` leaves the person's own prompts in place, and `allow`, which only a bound job says, skips them.
+   * `pass` leaves the CLI's own permission prompts in place. `allow` skips them, and is used only for a job in tmux.
    * `warning` is for the model, and `notice` for the person.
    */
   | { verdict: "pass" | "allow"; warning?: string | undefined; notice?: string | undefined }

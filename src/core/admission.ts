@@ -10,7 +10,7 @@ export interface Start {
   type: "start";
   why: AttemptReason;
   lane: Lane;
-  /** With this job as their holder. They are stored together, and only if it starts. */
+  /** The breakers that this job will probe. They are stored only if the job starts. */
   probes: LaneBreaker[];
   blocks: Block[];
 }
@@ -19,9 +19,13 @@ export interface Hold {
   type: "hold";
   /** Completes "It waits for …". */
   waitsFor: string;
-  /** `person` is a wait that only a person can end, and `slot` one that all of the lane's own jobs share. `share` and `host` hold for one worker of a fleet. */
+  /**
+   * What kind of thing it waits for. Only a person can end a `person` hold. `slot` means that the job's own lane is
+   * full, and `turn` that some other job is in the way. `share` and `host` mean that another worker of the fleet should
+   * take the job.
+   */
   on: "retry" | "lane" | "job" | "person" | "turn" | "slot" | "share" | "host" | "session";
-  /** Somebody must press a key in a session, and may be about to. */
+  /** A tmux session is waiting for somebody to press a key. */
   forKeys?: true;
   untilMs?: number;
   blocks?: readonly Block[];

@@ -11,18 +11,18 @@ import { isByHand, purposeOf } from "./run-mode.ts";
 import type { Spend } from "./spend.ts";
 import { scopesOverlap, type WriteScope } from "./write-scope.ts";
 
-/** The other jobs and the lanes, as far as they bear on one that wants to start. */
+/** What `admit` needs to know of the other jobs and of the lanes. */
 export interface QueueState extends Health {
   running: readonly Job[];
   /** Only when a worker of a fleet asks. */
   fleetView?: FleetView | undefined;
-  /** The job that it follows. `stuck` is that one or an earlier link, if it waits for a person. */
+  /** The job that this job follows. `stuck` is the id of a job in that chain which waits for a person. */
   predecessor: { id: string; state: JobState; stuck: string | null } | null;
 }
 
 export interface AdmissionInput extends QueueState {
   spend: Spend;
-  /** The job's own, within what its ancestors have left. */
+  /** The job's own limits, reduced to what its ancestors have left. */
   limits: Amounts;
   sandboxProblem: string | null;
   /** Why its tmux session cannot take it. Null if it can, or the job has none. */
@@ -53,7 +53,9 @@ export function admit(job: Job, input: AdmissionInput): Admission {
   return (admission.type === "start" && session) || admission;
 }
 
-/** The part of `admit` that other jobs, breakers and the clock decide. It is cheap enough to ask of a whole queue. */
+/**
+ * The part of `admit` that depends on other jobs, breakers and the clock. It is cheap enough to run on a whole queue.
+ */
 export function admitAmongOthers(job: Job, why: AttemptReason, queue: QueueState): Admission {
   const { nowMs, predecessor } = queue;
   if (predecessor?.stuck) return hold("person", `a person's decision on job ${predecessor.stuck}, which it follows`);
@@ -81,7 +83,7 @@ function startAsIs({ policy }: Job, why: AttemptReason): Start {
 }
 
 function holdForOtherJobs(job: Job, lane: Lane, { running, fleetView, nowMs }: QueueState): Hold | null {
-  // A person's own agent is one of their own hands: it takes no turn, and nobody waits for it.
+  // An agent that a person started by hand takes no slot, and no job waits for it.
   const others = running.filter(({ status }) => status.state === "running" && !isByHand(status));
   const onLane = others.filter((other) => takesSlot(other) && other.policy.lane.name === lane.name);
   if (takesSlot(job) && onLane.length >= lane.concurrency)

@@ -25,7 +25,7 @@ export type ApprovalStatus =
   | { state: "pending" }
   | ({ state: "granted"; expiresAtMs: number } & Decided)
   | ({ state: "used" } & Decided)
-  /** It stands, so that the agent cannot ask again, until a person resumes the job with new words. */
+  /** While a denial `stands`, the agent cannot ask again. Resuming the job with a message lifts it. */
   | ({ state: "denied"; told: boolean; stands: boolean } & Decided)
   /** The job ended without it. */
   | { state: "withdrawn" };
@@ -40,9 +40,9 @@ export interface Waiver {
 export interface Approval {
   project: string;
   id: string;
-  /** For an effect that no job asks for, this stands for the effect. */
+  /** For an effect outside any job, this is a made-up id. See `ownerOf` in supervisor/effects/claims.ts. */
   job: string;
-  /** The action id of such an effect. */
+  /** Set only for an effect outside any job. `id` is its action id. */
   effect?: { id: string; expiresMs: number };
   /** Exactly what would run. */
   call: Call;
@@ -56,7 +56,7 @@ export interface Approval {
   secrets?: readonly string[];
 }
 
-/** Each includes those before it. */
+/** Each right includes the rights before it. */
 export const RIGHTS = ["viewer", "submitter", "approver"] as const;
 export type Right = (typeof RIGHTS)[number];
 
@@ -75,12 +75,15 @@ export interface Approver {
   addedAtMs: number;
 }
 
-/** Of the action and its folder. Its id, its description and who asks are left out, so a retry is the same action. */
+/**
+ * Identifies what a call does and in which folder. Its id, description and subagent are left out, so a retry has the
+ * same digest.
+ */
 export function actionDigest({ kind, tool, command, paths, range, input, cwd }: Call): string {
   return sha256(canonicalJson([kind, kind === "shell" ? null : tool, command, paths, range, input, cwd]));
 }
 
-/** Whether the newest request for an action still answers for it, or a new one must be made. */
+/** Whether an earlier request for the same action still applies. If not, a new request must be made. */
 export function stillHolds({ status }: Approval, approvers: readonly Approver[], nowMs: number): boolean {
   if (status.state === "granted") return nowMs < status.expiresAtMs && isStillTrusted(status, approvers);
   return status.state === "pending" || (status.state === "denied" && status.stands);

@@ -17,16 +17,19 @@ export const DEFAULT_BREAKER: BreakerSettings = {
 
 export type Breaker =
   | { state: "closed"; inARow: number; recentMs: readonly number[] }
-  /** Past `untilMs` it offers a probe. No timer moves it on: deadlines are stored, and survive a restart. */
+  /**
+   * After `untilMs`, one caller may pass as a trial: the probe. The deadline is stored, so it needs no timer and
+   * survives a restart.
+   */
   | { state: "open"; errors: number; cooldownMs: number; untilMs: number }
   | { state: "half_open"; errors: number; cooldownMs: number; probe: { holder: string; expiresAtMs: number } };
 
 export const CLOSED: Breaker = { state: "closed", inARow: 0, recentMs: [] };
 
 export interface Result {
-  /** `void` says nothing of health, as when the work was cancelled. */
+  /** `void` counts as neither, as when the work was cancelled. */
   outcome: "success" | "failure" | "void";
-  /** Who did the work. One who gives no name is taken for the holder of the probe. */
+  /** Who did the work. A result without a holder is taken to be the probe's. */
   holder?: string;
 }
 
@@ -38,7 +41,7 @@ interface BreakerView {
   waitMs: number;
 }
 
-/** Looks without taking the probe. */
+/** Reads a breaker's state without starting a probe. */
 export function viewBreaker(breaker: Breaker, settings: BreakerSettings, nowMs: number): BreakerView {
   if (breaker.state === "closed") {
     return {
@@ -51,7 +54,10 @@ export function viewBreaker(breaker: Breaker, settings: BreakerSettings, nowMs: 
   return { state: breaker.state === "open" && waitMs > 0 ? "open" : "half_open", errors: breaker.errors, waitMs };
 }
 
-/** After the cooldown one caller passes, under a lease, so that a probe that dies silently frees its place. */
+/**
+ * May this caller pass? After the cooldown one caller passes as the probe. Its right expires, so that another caller
+ * can probe if it dies silently.
+ */
 export function askBreaker(
   breaker: Breaker,
   settings: BreakerSettings,

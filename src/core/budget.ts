@@ -17,7 +17,7 @@ export interface Budget {
   subagents: number;
   /** A person is watching, so a loop is only warned of. */
   personIsPresent?: true;
-  /** A person has added to a child's budget, which its ancestors' limits then no longer bound. */
+  /** A person has added to this child's budget, so its ancestors' limits no longer apply. */
   independent?: true;
 }
 
@@ -64,7 +64,10 @@ export function nearlyUsedUp(limits: Amounts, spend: Spend): Reading[] {
   return readings(limits, spend).filter(({ spent, limit }) => spent >= limit * WARNING_SHARE);
 }
 
-/** An overshoot is forgiven, so that the whole of `extra` can be spent. With no limit yet, `extra` sets one. */
+/**
+ * Adds `extra` to the limits. Any overshoot is forgiven, so all of `extra` can be spent. A meter with no limit gets
+ * one.
+ */
 export function extend(budget: Budget, spend: Spend, extra: Amounts): Budget {
   const limits = { ...budget.limits };
   for (const { meter, spent, limit: amount } of readings(extra, spend)) {
@@ -87,7 +90,10 @@ export function formatAmounts(amounts: Amounts): string[] {
   return METERS.flatMap((meter) => (amounts[meter] === undefined ? [] : [formatAmount(meter, amounts[meter])]));
 }
 
-/** With a person present, only the limits that somebody set still stop the work. The others are those with a notice. */
+/**
+ * The budget of an agent started by hand. Only limits that somebody set apply. A meter with a notice has a default
+ * limit, which is dropped.
+ */
 export function budgetByHand(budget: Budget): Budget {
   const set = METERS.filter((meter) => budget.notices[meter] === undefined);
   return {

@@ -8,7 +8,7 @@ const OUTPUT_HEAD_CHARS = 400;
 /** Long enough to hold the whole of a secret that starts within the head. */
 const OUTPUT_START_CHARS = 8000;
 
-/** What changes between two runs of one command although nothing has been learned. */
+/** Text that differs between two runs of a command without meaning anything, such as times and random ids. */
 const NOISE = new RegExp(
   [
     String.raw`\b\d{4}-\d\d-\d\d[T ]\d\d[:_]\d\d[:_]\d\d(?:[.,_]\d{1,9})?Z?`,
@@ -35,12 +35,12 @@ export function resultOf(output: string, outcome: { ok: boolean; turn?: string }
   };
 }
 
-/** The result with a head that was redacted first and cut afterwards. */
+/** Redacts a result's `outputHead`. It is cut only afterwards, because half a secret would not be recognised. */
 export function redactResult({ outputStart, ...result }: CallResult, redact: Redactor): CallResult {
   return { ...result, outputHead: clip(redact(outputStart ?? result.outputHead), OUTPUT_HEAD_CHARS) };
 }
 
-/** The same call, with a description that was redacted first and cut afterwards. */
+/** Adds the call's `label`, which is redacted before it is cut. */
 export function labelCall(call: Call, redact: Redactor): Call {
   return { ...call, label: oneLine(redact(wholeDescription(call)), DESCRIPTION_CHARS) };
 }
@@ -67,7 +67,10 @@ export function callKey(call: Call): string {
   return `call ${call.id ?? callDigest(call)}`;
 }
 
-/** The result of a call that was denied. Lines after the first are warnings, which must not make a repeat look like news. */
+/**
+ * The result of a denied call. Only the reason's first line is kept: the rest are warnings, which would make a repeated
+ * denial look new to loop detection.
+ */
 export function deniedResult(
   call: Call,
   { reason }: { reason: string },

@@ -12,5 +12,8 @@ export const LEASE_MS = 30_000;
 /** How often a running attempt renews its lease, and so how soon it learns that it was cancelled. */
 export const BEAT_MS = 250;
 
-/** Where no supervisor keeps time, a longer gap between an agent's signs is most likely the person, away from a dialog. */
+/**
+ * The most time that is charged between two hooks of an agent started by hand. A longer gap is most likely the person
+ * being away.
+ */
 export const MAX_GAP_MS = 120_000;

@@ -13,7 +13,7 @@ export function sha256(text: string): string {
   return hash("sha256", text);
 }
 
-/** For telling a few dozen values apart, where a collision costs little and the size is paid on every call. */
+/** For telling a few dozen values apart, where a collision does little harm and the digest is stored on every call. */
 export function shortDigest(text: string): string {
   return sha256(text).slice(0, 12);
 }

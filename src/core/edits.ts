@@ -1,4 +1,4 @@
-/** Paths here are relative to the workspace, with `/` between names. This one is the workspace itself. */
+/** The workspace itself. Paths here are relative to the workspace, with `/` between names. */
 export const TOP = ".";
 
 export type UncoveredReason = "ignored" | "too_large" | "special_file" | "unreadable" | "excluded";
@@ -71,9 +71,9 @@ export function byPath(a: { path: string }, b: { path: string }): number {
 }
 
 /**
- * Joins each path's edits, given oldest first, into unbroken runs, and drops the runs that end where they began.
- * A run breaks where someone else changed the path. One that starts uncovered is not extended, since the version
- * it ends with is the earliest that can be restored.
+ * Joins each path's edits, given oldest first, into unbroken runs, and drops the runs that end where they began. A run
+ * breaks where someone else changed the path. A run whose first version was not captured is not extended, because the
+ * version that it ends with is the earliest that can be restored.
  */
 export function runsByPath(edits: readonly Edit[]): Map<string, Edit[]> {
   const history = new Map<string, Edit[]>();
@@ -89,7 +89,7 @@ export function runsByPath(edits: readonly Edit[]): Map<string, Edit[]> {
   return history;
 }
 
-/** An added or deleted folder is listed only when no listed path inside it says so already. */
+/** An added or deleted folder is listed only if no path inside it is listed. */
 export function netChanges(edits: readonly Edit[]): FileChange[] {
   const net = [...runsByPath(edits).values()].flatMap((runs) => {
     const known = runs.filter(isKnown);

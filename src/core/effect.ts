@@ -7,7 +7,7 @@ import type { Grade } from "./risk/impacts.ts";
 import { shellLine } from "./text.ts";
 
 const MAX_ID_CHARS = 500;
-/** How long after its deadline a holder has to say how it went. */
+/** How long after its deadline the process that runs an effect may take to report the outcome. */
 const REPORT_WITHIN_MS = 30_000;
 export const MAX_JSON_CHARS = 4 * 1024 * 1024;
 
@@ -18,16 +18,16 @@ export interface EffectAction {
   name: string;
   /** JSON. */
   payload: unknown;
-  /** The folder of a program. It is kept from the first request, and is no part of what makes two the same. */
+  /** Set for an effect that runs a program. It is not part of the effect's digest. */
   cwd?: string | undefined;
   grade: Grade;
 }
 
-/** One execution. Only who holds its token can say how it went. */
+/** The right to run an effect once. Only the holder of its token can report the outcome. */
 export interface EffectClaim {
   token: string;
   process: Supervisor;
-  /** The attempt that it runs in, whose end is the end of it too. */
+  /** The attempt that it runs in. The claim ends when that attempt does. */
   within: { job: string; attempt: number } | null;
   /** After this it is no longer waited for. */
   deadlineMs: number;
@@ -37,11 +37,11 @@ export type EffectStatus =
   /** It has not happened, and may be claimed once it is approved. */
   | { state: "open" }
   | { state: "running"; claim: EffectClaim }
-  /** Its request may have been on its way as late as `sinceMs`. */
+  /** The request to the outside service may have been sent as late as `sinceMs`. */
   | { state: "unknown"; claim: EffectClaim; why: string; sinceMs: number }
   | { state: "done"; result: unknown };
 
-/** A person's leave for one effect. */
+/** A person's approval of one effect. */
 export interface EffectApproval extends Decided {
   grade: Grade;
   expiresAtMs: number;
@@ -51,7 +51,7 @@ export interface Effect extends EffectAction {
   project: string;
   digest: string;
   status: EffectStatus;
-  /** Kept, so that nobody is asked twice for what is known not to have happened. */
+  /** Kept, so that an effect which is known to have failed can run again without a second approval. */
   approval: EffectApproval | null;
   job: string | null;
   /** The known secrets that occur in its payload or result, so that any process can hide them when it lists the effect. */
@@ -60,7 +60,7 @@ export interface Effect extends EffectAction {
   updatedAtMs: number;
 }
 
-/** How an execution went, as its holder or a reconciliation tells. */
+/** How a run of an effect ended, as its process or the outside service reports. */
 export type EffectOutcome = { type: "done"; result: unknown } | { type: "not_done" } | { type: "unknown"; why: string };
 
 export function effectDigest({ name, payload }: EffectAction): string {
@@ -75,7 +75,7 @@ export function checkEffect({ id, name, grade }: EffectAction): void {
   if (!["R0", "R1", "R2"].includes(grade)) throw new BelayError("bad_usage", "An effect's grade must be R0, R1 or R2.");
 }
 
-/** A claim whose holder is gone, or overdue, may have run or not. */
+/** If the process that claimed an effect is gone or overdue, nobody knows whether the effect happened. */
 export function statusNow(status: EffectStatus, holderIsGone: boolean, nowMs: number): EffectStatus {
   if (status.state !== "running") return status;
   const { claim } = status;
@@ -85,7 +85,10 @@ export function statusNow(status: EffectStatus, holderIsGone: boolean, nowMs: nu
     : status;
 }
 
-/** Null if the outcome is about an execution that is no longer the last. A late result still settles an unknown one. */
+/**
+ * The status after an outcome. Null if the token is not that of the latest claim. A late result still settles an
+ * `unknown` effect.
+ */
 export function settleClaim(
   status: EffectStatus,
   token: string,
@@ -105,7 +108,9 @@ export function effectApprovalOf({ status, grade }: Approval, expiresMs: number)
   return { by, atMs, comment, grade, expiresAtMs: atMs + expiresMs };
 }
 
-/** An effect as approvers and rules see it. A program's shows as the command that would ask for it again. */
+/**
+ * An effect as approvers and rules see it. An effect that runs a program is shown as its `belay effects run` command.
+ */
 export function callOfEffect({ id, name, payload, cwd }: EffectAction): Call {
   const tool = `effect:${name}`;
   if (cwd === undefined) return { tool, kind: "other", paths: [], input: { id, payload } };

@@ -21,7 +21,10 @@ export interface Call {
   /** The lines that a `read` asks for. Absent: the whole file. */
   range?: LineRange;
   cwd?: string;
-  /** The remaining arguments, less any that only describe the call: rewording one must not make a new call. */
+  /**
+   * The other arguments, without any that only describe the call. Rewording a description must not make a call look
+   * new.
+   */
   input?: unknown;
   /** What the tool does beyond its paths, which no snapshot could undo. `does` completes a sentence that names the tool. */
   hazard?: { grade: "R1" | "R2"; does: string };
@@ -29,7 +32,7 @@ export interface Call {
   refusal?: { does: string; advice: string };
   /** The agent would go on in a copy of the repository, where the job's checks and snapshots do not look. */
   leavesWorkspace?: boolean;
-  /** How the call is described in records, without its secrets. The supervisor sets it, and no adapter. */
+  /** How the call is described in records, without its secrets. The supervisor sets it; adapters do not. */
   label?: string;
 }
 
@@ -37,7 +40,7 @@ export interface CallResult {
   ok: boolean;
   /** Equal for outputs that differ only in timings and the like; null when there was no output. */
   outputDigest: string | null;
-  /** Something was left out of the digest. */
+  /** Timings or the like were left out of the digest. */
   masked: boolean;
   outputHead: string;
   /** A longer start of the output, from which the supervisor makes `outputHead` again once it is redacted. */
@@ -63,7 +66,7 @@ export interface ReplyUsage {
   hourCacheWrite?: number;
   /** Null when the price is not known. */
   costUsd: number | null;
-  /** The model whose rate was charged, where this one has no price. */
+  /** The model whose price was used, if this model has no known price. */
   pricedAs?: string;
 }
 

@@ -5,7 +5,7 @@ export const GAP_CODES = [
 ] as const;
 export type GapCode = (typeof GAP_CODES)[number];
 
-/** What a job was told to show for itself. */
+/** The evidence that a job must produce to count as done. */
 export interface Evidence {
   /** Absolute once the job has a workspace. One that ends in `/` is a folder. */
   artifacts: readonly string[];
@@ -50,7 +50,7 @@ export function readClaim(answer: string): Claim {
   return { ...claim, artifacts: [...new Set(claim.artifacts.filter(Boolean))].slice(0, MAX_ARTIFACTS) };
 }
 
-/** Only quotes around the whole go: those in `"$a" = "$b"` belong to the command. */
+/** Removes quotes only if they enclose the whole text. Those in `"$a" = "$b"` belong to the command. */
 function unquoted(text: string): string {
   const trimmed = text.trim();
   return /^(["'`])((?:(?!\1).)*)\1$/.exec(trimmed)?.[2]?.trim() ?? trimmed;

@@ -6,7 +6,9 @@ import type { Lane } from "./policy.ts";
 /** Long enough for a host to restart, and find the job's edits where it left them. */
 export const HOST_GRACE_MS = 300_000;
 
-/** A host with room looks at the queue sooner than this, so one that has not taken a job by then cannot. */
+/**
+ * How long a worker leaves a job to hosts with less to do. Any host that can take the job will have done so by then.
+ */
 const SHARE_MS = 5000;
 
 /** What a worker offers. */
@@ -15,16 +17,16 @@ export interface WorkerInfo {
   lanes: readonly string[];
 }
 
-/** A worker, among all that are alive. */
+/** What one worker knows of itself and of all living workers. */
 export interface FleetView {
   own: WorkerInfo;
   all: readonly WorkerInfo[];
-  /** The jobs that it has left to the others, each with the time since when. */
+  /** The jobs that this worker has left to others, and since when. */
   leftSinceMs: ReadonlyMap<string, number>;
 }
 
 interface HostChoiceInput {
-  /** The earlier links of its chain, nearest first. */
+  /** The jobs that it follows through `--after`, nearest first. */
   followed: readonly Job[];
   /** Its own host has a worker with the lane that it would run on. */
   hasWorker: boolean;
@@ -45,17 +47,18 @@ export function hasStarted({ routing }: Job): boolean {
   return routing.tried.length > 0;
 }
 
-/** The only host that a queued job can run on. Null: any. */
+/** The only host that a queued job can run on. Null if any host will do. */
 export function boundHost(job: Job, { followed, hasWorker, hasEdits, nowMs }: HostChoiceInput): string | null {
   if (job.session || job.ancestors.length > 0) return job.host;
   const builtOn = followed.find(
     ({ status, worktree, changes }) => status.state === "done" && (worktree || changes?.count),
   );
-  // A chain that is broken or unfinished is for any worker to cancel or hold.
+  // If the job before this one is not done, any worker may hold or cancel this job.
   if (builtOn && followed[0]?.status.state === "done") return builtOn.host;
   if (!hasStarted(job)) return null;
   if (hasWorker) return job.host;
-  // An approval, advice or a person's answer is about the work as it stands, so only a job that was cut off starts over.
+  // An approval, advice or a person's answer refers to the files as they are. So a job with edits moves to another host
+  // only if it was cut off.
   const wasCutOff = job.status.state === "queued" && job.status.why.cause === "restart";
   return !hasEdits || (wasCutOff && nowMs - job.updatedAtMs > HOST_GRACE_MS) ? null : job.host;
 }

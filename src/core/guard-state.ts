@@ -16,14 +16,14 @@ export interface Stop {
 export interface JobGuard {
   spend: Spend;
   spawned: number;
-  /** Notices that the user has had. */
+  /** The keys of the notices that the user has already been given. */
   noticed: readonly string[];
   attempt: {
-    /** A latch: agents carry on past a single refusal, so every later event gets the same answer. */
+    /** Once set, it stays. Agents carry on past a single refusal, so every later event gets the same answer. */
     stop: Stop | null;
     /** The agent has exited, so nothing that it spent can stop it any more. */
     ended: boolean;
-    /** Time to come that will not be charged. */
+    /** How much of the coming time is a wait for the provider, and will not be charged. */
     excusedMs: number;
     calls: number;
     lastCall: string | null;

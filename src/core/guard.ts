@@ -115,7 +115,7 @@ function spawnCap(budget: Budget, job: JobGuard, call: Call): string | null {
   return null;
 }
 
-/** Warnings travel with results, the last moment before the model chooses its next step. */
+/** Warnings are sent with a result, which is the last thing that the model reads before it chooses its next call. */
 function onResult(budget: Budget, { job, thread }: GuardState, call: Call, result: CallResult, nowMs: number): Applied {
   const context = { explorationLimit: budget.explorationLimit, liveTasks: job.attempt.liveTasks, nowMs };
   const { state: loop, finding } = observeStep(thread.loop, call, result, context);
@@ -151,7 +151,7 @@ function onResult(budget: Budget, { job, thread }: GuardState, call: Call, resul
   return { state, warnings };
 }
 
-/** What the user should be told and has not been, by a key that says it once. */
+/** The notices that the user has not had yet. Each has a key, so that it is given only once. */
 function dueNotices(
   budget: Budget,
   { spend, noticed }: JobGuard,

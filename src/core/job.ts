@@ -16,10 +16,10 @@ export interface JobKey {
 /** Why an attempt is made, and what it is told beyond the brief. */
 export interface AttemptReason {
   /**
-   * `resume` follows a person's decision, and `restart` an attempt that was cut off. `retry` is the ladder's L1,
-   * `consult` asks the peer at L2, and `advice` passes on its answer. `wait` follows a provider's fault,
-   * `fallback` a change of lane,
-   * and `approval` a decision on a request. `by_hand` is a prompt that a person typed into an agent of their own.
+   * `resume` follows a person's decision, `restart` an attempt that was cut off, and `approval` a decision on a
+   * request. `retry` sends a failure back to the agent. `consult` asks a peer for advice, and `advice` passes that on
+   * to the agent. `wait` follows a provider's fault, and `fallback` a change of lane. `by_hand` is a prompt that a
+   * person typed into an agent of their own.
    */
   cause: "start" | "resume" | "restart" | "retry" | "consult" | "advice" | "wait" | "fallback" | "approval" | "by_hand";
   message: string | null;
@@ -34,12 +34,12 @@ export type JobStatus =
   /** `held` is the last wait that was recorded, so that it is recorded once. */
   | { state: "queued"; why: AttemptReason; held?: { on: string; waitsFor: string } | undefined }
   | { state: "running"; cause: AttemptReason["cause"] }
-  /** For approval, with no process left. */
+  /** It waits for an approval, and none of its processes is running. */
   | { state: "waiting" }
   | { state: "blocked"; signal: Signal | null; handoff: Handoff }
   | { state: "done" }
   | { state: "failed"; reason: string; code?: GapCode | undefined }
-  /** Never launched, as its lane was open. */
+  /** Never launched, because a breaker had paused its lane. */
   | { state: "dropped"; reason: string; code: string }
   | { state: "cancelled"; reason: string };
 
@@ -57,17 +57,17 @@ export function hasEnded(state: string): boolean {
 export interface Worktree {
   /** The repository's shared folder, which outlives any of its checkouts. */
   gitFolder: string;
-  /** The workspace that it stands in for, from which files are copied. */
+  /** The folder that the worktree was made from. `worktree.copy` takes its files from there. */
   source: string;
   path: string;
   branch: string;
   /** The branch to start from, while it exists. */
   follows: string | null;
-  /** Or else the commit. */
+  /** The commit to start from otherwise. */
   base: string;
   /** The branch's tip when the job was done. */
   commit: string | null;
-  /** By `belay gc`. */
+  /** `belay gc` has removed it. */
   removed: boolean;
 }
 
@@ -88,7 +88,9 @@ export interface JobLinks {
   session: TmuxSession | null;
   /** The name of the schedule that submitted it. */
   schedule: string | null;
-  /** The foreground command that sees it through. While that lives, no worker takes the job. */
+  /**
+   * The foreground command, such as `belay run`, that runs the job. While that process lives, no worker takes the job.
+   */
   foregroundProcess: Supervisor | null;
 }
 
@@ -109,9 +111,9 @@ export interface Job extends JobKey, JobLinks {
   family: string;
   routing: Routing;
   prompt: string;
-  /** Where its paths lead, and its snapshots are. Empty where there is no fleet. */
+  /** The host that has its workspace and snapshots. Empty where there is no fleet. */
   host: string;
-  /** Where it was submitted, if it has moved since. Its views are kept there too. */
+  /** Where it was submitted, if it has moved since. Its files, such as HANDOFF.md, are written there too. */
   origin?: { host: string; jobsDir: string };
   workspace: string;
   policy: Policy;
@@ -136,13 +138,13 @@ export type Supervisor = ProcessIdentity & { host: string };
 export interface Ownership {
   marker: string;
   root: ProcessIdentity | null;
-  /** Then the root is the sandbox, not the agent. */
+  /** If so, `root` is the sandbox's process, not the agent's. */
   sandboxed?: boolean;
 }
 
 export interface JobFailure extends Failure {
   of: "agent" | "check" | "script" | "evidence";
-  /** The provider failed, or the agent hung or crashed as it started: any task would have met the same. */
+  /** The lane is at fault, not the task: the provider failed, or the agent hung or crashed as it started. */
   ofLane?: boolean;
   code?: GapCode;
   /** The command of the check. */
@@ -171,7 +173,9 @@ export type Ending =
   | { type: "lost" };
 
 export interface Attempt {
-  /** Counted from 1 within the job. It is also the fencing number: only the newest attempt can commit. */
+  /**
+   * Counted from 1 within the job. Every commit names it, so that an attempt which has ended can commit nothing more.
+   */
   number: number;
   /** The number that people see, which leaves out consults. */
   ordinal: number;

@@ -13,7 +13,7 @@ export function tooDeepMessage(what: string): string {
   return `${what} is nested more than ${MAX_DEPTH} levels deep. Flatten it, or pass it as text or in a file.`;
 }
 
-/** It never looks past the limit, so it is safe on any value, even one that holds itself. */
+/** It never looks past the limit, so it is safe on any value, even a circular one. */
 export function isTooDeep(value: unknown, levelsLeft: number = MAX_DEPTH): boolean {
   if (!isNested(value)) return false;
   return levelsLeft === 0 || Object.values(value).some((item) => isTooDeep(item, levelsLeft - 1));

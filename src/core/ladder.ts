@@ -29,13 +29,13 @@ import { isByHand, isOwnCode, isWork, purposeOf } from "./run-mode.ts";
 
 export interface Transition {
   status: JobStatus;
-  /** The tree is to be restored before a person gets the job. */
+  /** The job's changes are to be rolled back before a person gets the job. */
   rollback?: true;
-  /** The job is leaving its lane, for now or for good. */
+  /** Set when the job leaves its lane, for now or for good. */
   excluded?: Routing["excluded"];
 }
 
-/** The attempt that has just ended, with the job's whole history, which ends with it. */
+/** How the last attempt ended. `attempts` is the job's whole history, including that attempt. */
 interface Ended {
   attempts: readonly Attempt[];
   ending: Ending;
@@ -45,13 +45,13 @@ interface Ended {
 }
 
 /**
- * Where a job goes after an attempt: L1, back to the agent; L2, to a peer; L3, to a person.
- * All counts are read from the stored attempts, so a restart of the supervisor forgets none.
+ * Where a job goes after an attempt. A failure climbs a ladder of three levels: back to the agent (L1), to a peer for
+ * advice (L2), and to a person (L3). All counts are read from the stored attempts, so they survive a restart.
  */
 export function decideNext(ended: Ended, situation: Situation): Transition {
   const { attempts, ending, answer } = ended;
   if (ending.type === "cancelled") return { status: { state: "cancelled", reason: ending.reason } };
-  // A check may well fail for want of the very call that was held.
+  // A check may have failed only because a call was still waiting for approval.
   const mayWait =
     ending.type === "failed" ? ending.failures.some(({ of }) => of === "check") : ending.type !== "stopped";
   const awaited = mayWait ? afterRequests(ended, situation) : null;
@@ -138,11 +138,11 @@ function afterConsult({ attempts, ending, answer }: Ended, situation: Situation)
 
 const SEVERITY = ["skip", "retry", "escalate", "rollback"];
 
-/** The gravest of the steps that an attempt's failures call for. */
+/** The most severe of the recoveries that an attempt's failures call for. */
 function recoveryFor(failures: readonly JobFailure[], attempts: readonly Attempt[], policy: Policy): RecoveryChoice {
   const round = roundOf(attempts);
   const errors = round.filter(({ why }) => !["consult", "approval", "wait", "fallback"].includes(why.cause)).length;
-  // A provider that let work through in between has recovered, and its next fault is a new one.
+  // Only waits in a row count. If an attempt in between made calls, the provider had recovered.
   const waits =
     round.length -
     1 -
@@ -198,7 +198,7 @@ function outOfBudget(attempts: readonly Attempt[], situation: Situation): Transi
 
 function handOff(attempts: readonly Attempt[], situation: Situation): Transition {
   const failure = lastFailure(attempts) ?? { reason: "The attempt failed.", failures: [] };
-  // A check that fails leaves a person something to decide. A lack of evidence is simply the job's result.
+  // A failed check goes to a person. If only evidence is missing, there is nothing to decide, and the job fails.
   const isGap = (each: JobFailure): boolean =>
     each.of === "evidence" || checkOf(each, situation.policy)?.optional === true;
   const code = failure.failures.every(isGap) ? failure.failures.find((each) => each.code)?.code : undefined;

@@ -1,4 +1,4 @@
-/** Shapes that the machine and the agents' adapters both speak of. */
+/** Types that both the host's code and the agents' adapters use. */
 
 export type Env = Readonly<Record<string, string | undefined>>;
 

@@ -5,7 +5,7 @@ import { clipStart } from "./text.ts";
 
 const MAX_ADVICE_CHARS = 20_000;
 
-// What agents are told on the way up the ladder, and of approvals.
+// What agents are told after a failure, in a consult, and about approvals.
 
 function account(failures: readonly JobFailure[]): string {
   return failures

@@ -24,7 +24,7 @@ export interface Lane {
   /** Where the program starts. Null: the workspace. */
   cwd: string | null;
   model: string | null;
-  /** Belay sees its calls. If not, it is a plain program, which keeps no conversation either. */
+  /** Belay sees the agent's calls. If false, the agent is a plain program, which keeps no conversation either. */
   hooks: boolean;
   /** Its agent is a loop in a program that uses the library, and only that program can run its jobs. */
   inProcess?: true;
@@ -39,9 +39,12 @@ export interface Lane {
   /** Null: any. */
   roles: readonly string[] | null;
   capabilities: readonly string[];
-  /** Lanes with the same one share their quota and their login. */
+  /** Lanes with the same account share their quota and their login. */
   account: string | null;
-  /** Null: `drop` for a scheduled job, and `hold` for any other. */
+  /**
+   * What happens to a job while a breaker has paused the lane. Null: `drop` for a scheduled job, and `hold` for any
+   * other.
+   */
   whenOpen: (typeof WHEN_OPEN)[number] | null;
   /** The agent's answer must name its evidence. */
   reportsEvidence: boolean;
@@ -91,7 +94,7 @@ export interface Policy {
   lane: Lane;
   /** The project's other lanes with an agent CLI, to which a handoff may offer the job. */
   otherLanes: readonly Lane[];
-  /** The lane that the job was sent to, and then its fallbacks and theirs, as far as they are fit for it. */
+  /** The lane that the job was sent to, then its fallbacks and theirs. Lanes that cannot take the job are left out. */
   route: readonly Lane[];
   needs: readonly string[];
   evidence: Evidence;
@@ -112,21 +115,23 @@ export interface Policy {
   };
   budget: Budget;
   checks: readonly Check[];
-  /** For the agent's own failures. Each check has its own. */
+  /** For the agent's own failures. Each check has its own `recovery`. */
   recovery: Recovery;
   classes: ClassPolicies;
-  /** Who is consulted at L2. */
+  /** The lane that is asked for advice when retries have not helped. */
   peer: Lane | null;
   consultTimeoutMs: number;
   snapshots: SnapshotSettings;
   recommendations: { min: number; max: number };
   jobsDir: string;
-  /** How long an agent may give no sign while it waits for nothing. */
+  /** How long an agent may be silent while it waits for no call and no model. */
   idleMs: number;
   worktree: WorktreeSettings;
-  /** Where the settings were read, and a child's will be: a folder, as it is or as a commit has it. */
+  /**
+   * Where the settings were read: a folder, and with `ref` a commit of it. The job's children read theirs there too.
+   */
   source: { root: string; ref: string | null };
-  /** What a flag or a resume set, and so says nothing of the configuration. */
+  /** The settings that a flag or a resume changed, and that so may differ from the configuration. */
   overridden: readonly Override[];
 }
 
@@ -138,12 +143,12 @@ export interface AgentKind {
   laneProblem(lane: Lane): { key: string; text: string } | null;
 }
 
-/** `given` holds a value for each setting that is now the job's own. */
+/** Adds to `earlier` the name of each setting that has a value in `given`. */
 export function overriding(given: Partial<Record<Override, unknown>>, earlier: readonly Override[] = []): Override[] {
   return [...new Set([...earlier, ...OVERRIDES.filter((name) => given[name] !== undefined)])];
 }
 
-/** A lane that requires evidence does not lose that right when its job falls back. */
+/** Whether the answer must name its evidence. If the job's first lane requires that, it still holds on a fallback. */
 export function mustReport({ lane, route }: Policy): boolean {
   return lane.reportsEvidence || route[0]?.reportsEvidence === true;
 }

@@ -75,7 +75,7 @@ const DEFAULT_POLICIES: ClassPolicies = {
 export type RecoveryChoice =
   /** With `waitMs`, the fault is the provider's, and uses up no retry. */
   | { action: "retry"; waitMs?: number }
-  /** With `toHuman`, no peer could help. A rollback is an escalation that first restores the tree. */
+  /** `toHuman` skips the consult, as no peer could help. A rollback is an escalation that first restores the files. */
   | { action: "escalate" | "rollback"; toHuman?: true; waitedOut?: true }
   | { action: "skip" };
 
@@ -89,7 +89,7 @@ export function policyOfClass(failureClass: FailureClass, classes: ClassPolicies
   return { ...DEFAULT_POLICY, ...DEFAULT_POLICIES[failureClass], ...classes[failureClass] };
 }
 
-/** What follows this failure? Strategies, class policies and the ladder's first rung are all settings of this. */
+/** Chooses what follows a failure, from the policy for its class and the strategy. */
 export function chooseRecovery(
   failure: Failure,
   history: FailureHistory,

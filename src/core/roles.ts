@@ -4,7 +4,7 @@ export interface Role {
   tools: readonly string[] | null;
   /** Globs of what it may change, relative to the workspace. Empty: read-only. Null: unrestricted. */
   write: readonly string[] | null;
-  /** Absolute files and folders that its job owes, and so may write whatever `write` says. */
+  /** The absolute paths of the job's artifacts. The role may write them whatever `write` says. */
   artifacts?: readonly string[];
   instructions: string;
 }

@@ -14,7 +14,7 @@ import {
 
 export type Restorable = Extract<Version, { kind: "file" | "link" | "folder" }>;
 
-/** `from` is the version that the step may destroy. If anything else is there, the step must not run. */
+/** `from` is the version that may be destroyed. If the path holds anything else, it must be left alone. */
 export type PathRestore =
   | { action: "restore"; path: string; from: Version; to: Restorable }
   | { action: "remove"; path: string; from: Version };

@@ -13,8 +13,9 @@ interface StepLimits {
 }
 
 /**
- * A model that gave a bad answer may give a good one at once, and one whose provider is out needs time. A service that
- * refused a request will refuse it again, and whatever else went wrong out there may pass.
+ * Where a step of the library treats a class of failure differently from a job. `retry` tries again at once, `wait`
+ * tries again after a pause, and `escalate` gives up. A model's bad answer may be good next time, but an outside
+ * service that refused a request will refuse it again.
  */
 const ACTIONS: Record<StepKind, Partial<Record<FailureClass, ClassPolicy["action"]>>> = {
   model: { context_overflow: "escalate", unknown: "wait" },
@@ -27,7 +28,7 @@ const ACTIONS: Record<StepKind, Partial<Record<FailureClass, ClassPolicy["action
   },
 };
 
-/** How long to wait before the next try of one request. Null if there is none. */
+/** How long to wait before trying a request again. Null if it should not be tried again. */
 export function waitBeforeRetry(
   kind: StepKind,
   failure: Classified & { status: number | undefined },
@@ -56,7 +57,7 @@ export function waitBeforeRetry(
   return isStated && waitMs > maxWaitMs ? null : Math.min(waitMs, maxWaitMs);
 }
 
-/** Whether another request to the same service might well succeed. */
+/** Whether the request itself was at fault, so that other requests to the same service may still succeed. */
 export function isFaultOfRequest(
   kind: StepKind,
   { status = 0, class: name }: Classified & { status: number | undefined },

@@ -15,7 +15,7 @@ function isTestFile(path: string): boolean {
   return CODE.test(path) && (TEST_FOLDER.test(path) || TEST_NAME.test(posix.basename(path)));
 }
 
-/** Of the tests that were there before. A new test is no cause for concern. */
+/** The existing test files that were changed or deleted. A new test is no cause for concern. */
 export function testChanges(changes: readonly FileChange[]): TestChanges {
   const tests = (kind: FileChange["change"]): string[] =>
     changes.filter(({ path, change }) => change === kind && isTestFile(path)).map(({ path }) => path);
@@ -26,10 +26,10 @@ const MAX_LISTED = 200;
 
 export interface ChangeSummary {
   count: number;
-  /** The first of them. */
+  /** The first `MAX_LISTED` of the changes. */
   files: FileChange[];
   tests: TestChanges;
-  /** What changed beside a read-only role, by a person or another agent. */
+  /** What a person or another agent changed while a read-only job ran. */
   unattributed: string[];
 }
 

@@ -4,7 +4,7 @@ export type Scope = (typeof SCOPES)[number];
 export type OperationKind =
   /** The state at the start of an attempt. It changes nothing. */
   | { type: "start" }
-  /** A snapshot that a person saved. All that has changed since is its to undo. */
+  /** A snapshot that a person saved. Rolling back to it undoes everything that has changed since. */
   | { type: "mark"; note: string | null }
   /** Overlapping calls of the agent, or the whole run of a plain program. */
   | { type: "agent" }

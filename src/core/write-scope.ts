@@ -9,7 +9,9 @@ export interface WriteScope {
 
 const SPECIAL = /[*?[\]{}()!+@\\]/;
 
-/** Doubt counts as overlap: two globs are apart only if their literal starts, or their literal ends, differ. */
+/**
+ * Whether two jobs might write the same file. Two globs count as separate only if their literal starts or ends differ.
+ */
 export function scopesOverlap(a: WriteScope, b: WriteScope): boolean {
   const globsOf = ({ workspace, write }: WriteScope): { start: string; end: string }[] =>
     (write ?? ["**"]).map((glob) => {
@@ -26,7 +28,7 @@ export function scopesOverlap(a: WriteScope, b: WriteScope): boolean {
   );
 }
 
-/** Whether `role` can do nothing that `outer` cannot. Doubt counts as more. */
+/** Whether `role` can do nothing that `outer` cannot. In doubt, the answer is no. */
 export function roleWithin(role: Role, outer: Role): boolean {
   return globsWithin(role.write, outer.write) && globsWithin(role.tools, outer.tools);
 }

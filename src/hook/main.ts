@@ -86,7 +86,7 @@ async function readPayload(): Promise<JsonObject> {
   throw new BelayError("bad_input", "The hook's input is not a JSON object.");
 }
 
-/** Null at the end. A pipe that does not block may have nothing yet. */
+/** Null at the end of the input. An empty buffer means that a non-blocking pipe has nothing yet. */
 function readSome(): Promise<Buffer | null> {
   return new Promise((resolve, reject) => {
     read(0, (error, bytes, buffer) => {

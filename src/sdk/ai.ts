@@ -40,7 +40,8 @@ export function belayMiddleware(
     const warnings = (belay.job?.takeWarnings() ?? []).map((text) => ({ type: "text", text }) as const);
     const prompt =
       warnings.length > 0 ? [...params.prompt, { role: "user", content: warnings } as const] : params.prompt;
-    // A step's own signal has done its work once a stream has opened. The others must still be able to end it.
+    // A step's signal no longer fires once a stream has opened, so the caller's and the job's signals are passed on
+    // too.
     const outer = [params.abortSignal, belay.job?.signal].filter((signal) => signal !== undefined);
     const to = (target: Model) => (signal: AbortSignal) =>
       send(target, { ...params, prompt, abortSignal: AbortSignal.any([signal, ...outer]) });

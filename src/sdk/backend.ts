@@ -49,7 +49,7 @@ export async function openBackend(cwd: string, env: Env): Promise<Backend> {
   };
 }
 
-/** The same, for the code that a supervised loop runs: its effects and its children are the job's. */
+/** The backend for code inside a supervised loop. Its effects and the jobs that it submits belong to the loop's job. */
 export function backendOfLoop(outer: Backend, { context, effects }: LoopAttempt): Backend {
   const { rt, job, attempt } = context;
   const { config } = outer.local("");

@@ -1,7 +1,10 @@
 import type { Clock } from "../core/clock.ts";
 import { hasCode } from "../core/errors.ts";
 
-/** The effects that one try of a step has begun. A step that gave up on one would send again, or by its fallback. */
+/**
+ * The effects that one try of a step has begun. The step must wait for them, or its retry or fallback could repeat the
+ * action.
+ */
 export class NestedEffects {
   readonly #pending = new Set<Promise<unknown>>();
   #ended = 0;
@@ -19,7 +22,10 @@ export class NestedEffects {
     this.#pending.add(watched);
   }
 
-  /** A clock whose waits start again after an effect, which has a timeout of its own and may wait for a person. */
+  /**
+   * A clock for the step's timeout, which starts again after each effect. An effect has its own timeout, and may wait
+   * for a person.
+   */
   patient(clock: Clock): Clock {
     const sleep: Clock["sleep"] = async (ms, signal) => {
       for (let seen = -1; !signal?.aborted && (seen < this.#ended || this.#pending.size > 0); ) {

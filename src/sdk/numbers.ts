@@ -1,7 +1,7 @@
 import { BelayError } from "../core/errors.ts";
 import { countOf, objectOf } from "../core/json.ts";
 
-/** A limit of NaN would never be reached, and JavaScript hands one over without a word. */
+/** Rejects NaN too, which is easy to pass by accident and would be a limit that is never reached. */
 export function positive(name: string, value: number | undefined): number | undefined {
   if (value === undefined || (Number.isFinite(value) && value > 0)) return value;
   throw new BelayError("bad_usage", `\`${name}\` must be a number above zero, not ${value}.`);

@@ -26,7 +26,7 @@ export async function openBelay({
   const tries = new AsyncLocalStorage<{ signal: AbortSignal; effects: NestedEffects }[]>();
   const running = new Set<Promise<unknown>>();
   const backend = (): Backend => scope.getStore()?.backend ?? outermost;
-  /** Inside a job, whatever waits also ends when the job is stopped, and inside a step when its try does. */
+  /** Joins the caller's signal with that of the job and of the step's current try, if the caller is inside any. */
   const bound = <Options extends Abortable>(options: Options): Options => {
     const signals = [options.signal, scope.getStore()?.job.signal, tries.getStore()?.at(-1)?.signal].filter(
       (signal) => signal !== undefined,

@@ -38,7 +38,7 @@ export async function runStep<Result>(
     await breaker.succeeded();
     return first.value;
   }
-  // A service that turns down one request is in good health, and other callers must still reach it.
+  // A service that rejects one bad request is healthy, so its breaker must stay closed for other callers.
   if (first) await (first.ofRequest ? breaker.succeeded() : breaker.failed(first.error));
   if (fallback)
     return runStep(backend, attempt, { ...options, name: `${name}:fallback`, fallback: undefined }, fallback);

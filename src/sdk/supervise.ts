@@ -14,7 +14,7 @@ import { requestOfJob } from "./jobs.ts";
 import { count, positive } from "./numbers.ts";
 import type { Job, JobOptions, SupervisedJob, ToolCall, Usage } from "./types.ts";
 
-/** These end the job in a state that says it all, so they are not thrown as well. */
+/** These errors are not rethrown, because the state of the returned job already reports them. */
 const TOLD_BY_STATE = ["job_stopped", "approval_pending", "needs_review", "effect_unknown"];
 
 export async function supervise<Value>(
@@ -29,7 +29,7 @@ export async function supervise<Value>(
   const controls: RunControls = {
     watcher: SILENT,
     signal: cancel.signal,
-    // One call runs the loop once: only its caller knows how to take it up again.
+    // Stops the dispatcher from running the loop a second time. Only the caller knows how to take it up again.
     leaving: started.signal,
     loop(context) {
       started.abort();
@@ -75,7 +75,7 @@ function handleOf(attempt: LoopAttempt): SupervisedJob {
           await attempt.tell({ type: "result", call, result: resultOf(messageOf(error), { ok: false }) });
         throw error;
       }
-      // It has happened, so its result is given even if it was the job's last. The next call hears of the stop.
+      // The call has happened, so its result is returned even if the job is now stopped. The next call throws the stop.
       const output =
         typeof result === "string"
           ? result

@@ -8,7 +8,7 @@ import type { Belay, EffectContext, ToolOptions } from "./types.ts";
 export interface ToolUse<Input, Result> {
   name: string;
   input: Input;
-  /** Stands for the action id where the options give none. */
+  /** Used as the action id if the options have no `actionId`. */
   callId: string;
   signal: AbortSignal | undefined;
   waits: boolean;
@@ -16,7 +16,10 @@ export interface ToolUse<Input, Result> {
   run(input: Input, signal: AbortSignal, effect?: EffectContext): Promise<Result>;
 }
 
-/** Gives what makes one call of a framework's tool: through the guard if there is a job, and then as a step or as an effect. */
+/**
+ * Returns the function that runs one call of a framework's tool. Inside a job, the call passes the guard first. A tool
+ * that only reads then runs as a step, and any other as an effect.
+ */
 export function toolUser<Input, Result>(
   belay: Belay,
   options: ToolOptions<Input, Result>,
@@ -27,7 +30,8 @@ export function toolUser<Input, Result>(
       "bad_usage",
       "An R0 tool only reads, and may run many times. For one that runs once without asking, leave out `grade` and add an allow rule for `effect:NAME`.",
     );
-  // A model that is told of a failure calls again under a new id, and means the same action.
+  // The action ids of effects with unknown outcome, by input. A model retries under a new call id, but means the same
+  // action.
   const unknown = new Map<string, string>();
 
   async function act({ name, input, callId, signal, waits, run }: ToolUse<Input, Result>): Promise<Result> {
@@ -54,7 +58,10 @@ export function toolUser<Input, Result>(
   };
 }
 
-/** A tool that fails on the model's own input is the model's to hear of. Only a service's fault is a step's. */
+/**
+ * Only a service's passing fault is retried as a step. Any other error goes to the model, whose input may have caused
+ * it.
+ */
 async function read<Input, Result>(
   belay: Belay,
   timeoutMs: number | undefined,

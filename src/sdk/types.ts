@@ -55,9 +55,9 @@ export interface EffectOptions<Payload, Result> extends Abortable {
   graceMs?: number | undefined;
   /** By default the call waits for approval. If false, it throws `approval_pending`. */
   wait?: boolean | undefined;
-  /** Is given the id of a request for approval, once. */
+  /** Called once with the id of each request for approval. */
   onRequest?: ((request: string) => void) | undefined;
-  /** Asks the service whether an effect of unknown outcome happened. Undefined is that it cannot tell. */
+  /** Asks the service whether an effect of unknown outcome happened. Return undefined if the service cannot tell. */
   reconcile?:
     | ((payload: Payload, context: { id: string; signal: AbortSignal }) => Promise<Reconciled<Result> | undefined>)
     | undefined;
@@ -69,7 +69,10 @@ export interface EffectContext {
   /** The action id, for a service that takes an idempotency key. */
   id: string;
   signal: AbortSignal;
-  /** Throw this if nothing happened for certain, and the effect may run again. Any other error leaves it unknown. */
+  /**
+   * Throw this if it is certain that nothing happened, so that the effect may run again. Any other error leaves it
+   * unknown.
+   */
   notDone(error: unknown): Error;
 }
 
@@ -158,7 +161,7 @@ export interface ToolCall {
 }
 
 export interface Usage {
-  /** Without cached ones. */
+  /** Without cached tokens. */
   inputTokens: number;
   outputTokens: number;
   cacheReadTokens?: number | undefined;

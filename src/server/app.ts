@@ -129,8 +129,8 @@ function failure({ trouble }: ServerContext, cause: unknown): Response {
 }
 
 /**
- * Refuses a name that somebody else has pointed at this machine, and whatever another site's page sends. An address
- * cannot be repointed, so any is a fine Host. `url` is the one other name that the server goes by.
+ * Refuses DNS rebinding and requests from other sites' pages. The Host must be `localhost`, the name in `url`, or an IP
+ * address, which nobody can point elsewhere.
  */
 function refuseForeign(request: Request, url: string): void {
   const host = request.headers.get("host") ?? "";

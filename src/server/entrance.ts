@@ -9,7 +9,7 @@ const MAX_FAILURES = 10;
 const WINDOW_MS = 60_000;
 const MAX_ADDRESSES = 10_000;
 
-/** Tells who is calling, and slows down whoever guesses. */
+/** Identifies callers, and limits the rate of failed guesses from each address. */
 export class Entrance {
   readonly #context: ServerContext;
   #link: { codeHash: string; proof: Proof; expiresAtMs: number } | null = null;
@@ -30,7 +30,8 @@ export class Entrance {
   async identify(bearer: string, address: string): Promise<Person> {
     if (bearer === "") throw unknown("Send a credential in the header `Authorization: Bearer …`, or sign in.");
     const find = (): Promise<Person | null> => bearerOf(this.#context.rt, this.#context.project.name, bearer);
-    // An agent shares the loopback address. By guessing, it must not lock out somebody who is signed in.
+    // Sign-in tokens skip the rate limit. An agent shares the loopback address, and its guesses must not lock a person
+    // out.
     const person = await (isSignInToken(bearer) ? find() : this.#attempt(address, find));
     if (person) return person;
     throw unknown("That is no credential or sign-in for this project. It may have been revoked, or have expired.");
@@ -59,7 +60,7 @@ export class Entrance {
   async #attempt(address: string, find: () => Promise<Person | null>): Promise<Person | null> {
     this.#refuseGuesser(address);
     const person = await find();
-    // Again, since guesses that are sent together have all passed the first time.
+    // Checked again, because guesses that are sent together all pass the first check.
     const failures = this.#refuseGuesser(address);
     if (!person) failures.set(address, (failures.get(address) ?? 0) + 1);
     return person;

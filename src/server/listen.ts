@@ -28,11 +28,11 @@ export interface Address {
 interface Listening {
   url: string;
   port: number;
-  /** It signs in once. */
+  /** A link that signs a browser in, and works only once. */
   link: string;
   /** Why the link may not approve. */
   limitedBecause: string | null;
-  /** For the worker that runs beside it. */
+  /** The runtime for the worker that runs in the same process. It times hooks for the metrics. */
   rt: Runtime;
   close(): Promise<void>;
 }
@@ -89,8 +89,8 @@ export async function listen(
 const PROBE_MS = 5000;
 
 /**
- * Makes notifications link to `url`, and gives a function to call once this server has stopped listening. That hands
- * the links back to the server that had them, if it still answers. If not, they stay, for a restart at this address.
+ * Makes notifications link to `url`. Call the returned function once this server has stopped listening. It points the
+ * links back at the previous server if that still answers, and otherwise leaves them for a restart at this address.
  */
 async function takeLinks({ rt, project: { name }, trouble }: ServerContext, url: string): Promise<() => Promise<void>> {
   const key = { project: name, id: "server" };

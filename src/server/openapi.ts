@@ -58,7 +58,7 @@ export function openApi(routes: readonly Route[]): object {
   };
 }
 
-/** A later release may add fields to an answer, and a generated client must bear them. */
+/** A later release may add fields to a response, and a generated client must accept them. */
 function allowMoreFields(io: "input" | "output"): (context: { jsonSchema: z.core.JSONSchema.BaseSchema }) => void {
   return ({ jsonSchema }) => {
     if (io === "output") delete jsonSchema.additionalProperties;

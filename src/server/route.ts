@@ -19,7 +19,7 @@ export interface Call<Query = undefined, Body = undefined> extends ServerContext
   id: string;
   query: Query;
   body: Body;
-  /** Breaks the connection, which is all that can tell of a failure once an answer has begun. */
+  /** Breaks the connection, which is the only way to signal a failure once a response has begun. */
   hangUp(): void;
 }
 
@@ -41,7 +41,7 @@ export function route<Query, Body, Result = Response>(described: Route<Query, Bo
   return described;
 }
 
-/** A refusal that only HTTP knows of. */
+/** A refusal with its own HTTP status. */
 export class HttpError extends Error {
   readonly status: number;
   readonly code: string;
@@ -55,7 +55,7 @@ export class HttpError extends Error {
   }
 }
 
-/** For looking up what a path names. */
+/** Turns a lookup's `bad_usage` error into a 404. */
 export function orNotFound<T>(lookup: Promise<T>): Promise<T> {
   return lookup.catch((error) => {
     throw hasCode(error, "bad_usage") ? new HttpError(404, "not_found", messageOf(error)) : error;

@@ -21,13 +21,18 @@ export function jobsByLane({ db }: Tx, project: string): Promise<{ lane: string;
   return jobs.where("project", "=", project).groupBy(["lane", "state"]).execute();
 }
 
-/** The lane of each job in that state. Asked for in order, they are read by the state's index and not by the lanes'. */
+/**
+ * The lane of each job in that state. The `order by` makes the database use the index on state, not the index on lane.
+ */
 export async function lanesOfJobs({ db }: Tx, project: string, state: JobState): Promise<string[]> {
   const jobs = db.selectFrom("jobs").select("lane").where("project", "=", project).where("state", "=", state);
   return (await jobs.orderBy("ordinal").execute()).map(({ lane }) => lane);
 }
 
-/** Ended attempts since `fromMs`, by lane and by the step of time in which they began. One that Belay stopped has failed too. */
+/**
+ * Counts ended attempts since `fromMs`, by lane and by the interval in which they began. An attempt that Belay stopped
+ * counts as failed.
+ */
 export function countAttempts(
   { db }: Tx,
   project: string,

@@ -26,8 +26,9 @@ export async function insertAttempt({ db }: Tx, job: JobKey, attempt: Attempt): 
 }
 
 /**
- * The fence. An attempt that has ended, by its own hand or by a takeover, matches no row, and the error rolls back
- * whatever else its holder meant to commit. An expired lease that nobody has taken can still be renewed, as after sleep.
+ * Updates an attempt that is still open, and throws `lease_lost` if it has ended. The error rolls back the whole
+ * transaction, so a process that has lost its job commits nothing. A lease that has expired, as after sleep, can still
+ * be renewed if nobody has taken the job.
  */
 export async function updateLiveAttempt(
   { db }: Tx,
@@ -60,7 +61,7 @@ export async function listAttempts({ db }: Tx, job: JobKey): Promise<Attempt[]> 
   return (await attempts.orderBy("number").execute()).map(attemptOf);
 }
 
-/** Those begun since that time which ended in this way. */
+/** The attempts that began since `sinceMs` and ended in this way. */
 export async function attemptsEndedAs(
   { db }: Tx,
   ending: "lost" | "cancelled",

@@ -55,7 +55,7 @@ function headOf({ key, signature, ...head }: Tables["audit_heads"]): ChainHead {
   return { ...head, seal: { key, signature } };
 }
 
-/** An event that is no longer JSON was tampered with. It is passed on, for its hash to give it away. */
+/** An event that is no longer JSON was tampered with. It is returned as `{}`, so that verification reports its hash. */
 export function entryOf(row: Tables["audit_entries"]): AuditEntry {
   return { ...row, event: (parseObject(row.event) ?? {}) as Fact };
 }

@@ -14,9 +14,9 @@ export interface BreakerKey {
 export interface StoredBreaker {
   context: string;
   breaker: Breaker;
-  /** What its callers have asked for, which later calls need not repeat. */
+  /** The settings that its callers have given. Later calls need not repeat them. */
   chosen: Partial<Recovery>;
-  /** Those over the project's defaults, as of the last error. */
+  /** `chosen` laid over the project's defaults, as of the last error. */
   settings: Recovery;
   lastError: string | null;
   /** Stays until a person resets the breaker. */
@@ -43,7 +43,7 @@ export async function saveBreaker({ db }: Tx, key: BreakerKey, stored: StoredBre
     .execute();
 }
 
-/** Those that scripts share, by context. */
+/** The breakers that scripts share, sorted by context. */
 export async function listBreakers({ db }: Tx, project: string, only?: "escalated"): Promise<StoredBreaker[]> {
   const shared = db.selectFrom("breakers").select("value").where("project", "=", project).where("job", "is", null);
   const rows = await (only ? shared.where("escalated", "=", 1) : shared).execute();

@@ -1,9 +1,12 @@
 import type { JobKey } from "../core/job.ts";
 import type { Tx } from "./tables.ts";
 
-/** What one hook process leaves for the next. It leads to the project, so that no call has to look for that. */
+/**
+ * What one hook process of an agent started by hand leaves for the next. It names the project, which saves looking that
+ * up.
+ */
 export interface ByHandConversation {
-  /** The task of its latest prompt. */
+  /** The job of its latest prompt. */
   job: JobKey;
   /** How far its usage has been read. */
   cursor: unknown;

@@ -39,7 +39,7 @@ export async function projectsWithHistory({ db }: Tx): Promise<string[]> {
   return (await db.selectFrom("audit_heads").select("project").distinct().execute()).map(({ project }) => project);
 }
 
-/** From SQLite, byte for byte, except that its files are said to be on `host`. Gives the number of rows. */
+/** Copies a table from SQLite unchanged, except that any `host` column is set to `host`. Returns the number of rows. */
 export async function copyTable(from: Tx, to: Tx, table: keyof Tables, host: string): Promise<number> {
   let copied = 0;
   for (let after = 0; ; ) {

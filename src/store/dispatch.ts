@@ -1,5 +1,5 @@
-// graphile-worker carries wake-ups to a fleet. It holds none for longer than a moment, so that a dead worker's lock on
-// one delays nothing: who runs a job is for the job's lease to say.
+// graphile-worker carries wake-ups to the workers of a fleet. A wake-up only tells a worker to look at the queue, and
+// is finished at once, so a dead worker's lock on it delays nothing. The job's lease decides who runs the job.
 import { sql } from "kysely";
 import type pg from "pg";
 import type { Clock } from "../core/clock.ts";
@@ -8,9 +8,9 @@ import type { Fleet } from "./engine.ts";
 import { UNREAD } from "./pipeline.ts";
 import type { Tx, WakeUp } from "./tables.ts";
 
-/** Apart from the schema that an application's own graphile-worker would use. */
+/** Separate from the schema that an application's own graphile-worker would use. */
 const SCHEMA = "belay_dispatch";
-/** How often a delayed wake-up is looked for. Any other is announced. */
+/** How often delayed wake-ups are polled for. Immediate wake-ups arrive by notification. */
 const POLL_MS = 500;
 const RESTART_MS = 1000;
 const BATCH = 50;
@@ -34,7 +34,8 @@ export function listener(newPool: () => pg.Pool, clock: Clock): Fleet["listen"] 
     const { graphile, options } = await load(pool);
     const preset = { worker: { localQueue: { size: BATCH }, completeJobBatchDelay: POLL_MS } };
     while (!signal.aborted) {
-      // An outage ends the runner. The worker's own queries report it, and its own looks at the queue go on meanwhile.
+      // An outage ends the runner, so it is started again. Meanwhile the worker polls the queue, and reports the
+      // outage.
       const runner = await graphile
         .run({ ...options, preset, taskList, pollInterval: POLL_MS, parsedCronItems: [], noHandleSignals: true })
         .catch(() => null);

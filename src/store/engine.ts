@@ -2,11 +2,14 @@ import type { Kysely } from "kysely";
 import type { BelayError } from "../core/errors.ts";
 import type { Tables, WakeUp } from "./tables.ts";
 
-/** What only a store that many hosts share has. */
+/** The features of a store that several hosts share. */
 export interface Fleet {
   /** How far the database's clock is ahead of this process's. */
   skewMs(): number;
-  /** Takes wake-ups for these lanes until the signal, through any outage. Each goes to one listener. */
+  /**
+   * Listens for wake-ups on these lanes until the signal aborts, even through outages. Each wake-up goes to one
+   * listener.
+   */
   listen(project: string, lanes: readonly string[], onWake: () => void, signal: AbortSignal): Promise<void>;
 }
 
@@ -22,9 +25,7 @@ export interface Engine {
   hasTable(db: Kysely<Tables>, name: string): Promise<boolean>;
   /** Takes the lock before the next statement. */
   lock(db: Kysely<Tables>, name: string): Promise<void>;
-  /**
-   * The same, and sees to it that the transaction reaches the disk. The result is called once it has committed.
-   */
+  /** Like `lock`, and makes the transaction reach the disk. Call the returned function after the commit. */
   lockDurably(db: Kysely<Tables>, name: string): Promise<() => void>;
   /** Sets up a database that is about to be migrated. It runs outside any transaction. */
   prepare(): Promise<void>;

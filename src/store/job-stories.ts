@@ -45,7 +45,9 @@ export async function countJobs({ db }: Tx, project: string): Promise<number> {
   return Number((await counted.where("project", "=", project).executeTakeFirstOrThrow()).count);
 }
 
-/** Chain by chain, oldest first. Most entries are calls, which the text match spares parsing. */
+/**
+ * The audit events of these types, chain by chain, oldest first. The text match avoids parsing the many other entries.
+ */
 export async function eventsOfJob(
   { db }: Tx,
   project: string,

@@ -29,7 +29,7 @@ export async function findJob(tx: Tx, { project, id }: JobKey): Promise<Job | nu
   return (await jobsOf(ofProject(tx, project).where("id", "=", id)))[0] ?? null;
 }
 
-/** The newest that was submitted under it. */
+/** The newest job that was submitted under this key. */
 export async function findJobByKey(tx: Tx, project: string, key: string): Promise<Job | null> {
   const keyed = ofProject(tx, project).where("key", "=", sha256(key));
   return (await jobsOf(keyed.orderBy("ordinal", "desc").limit(1)))[0] ?? null;
@@ -40,7 +40,7 @@ export function listJobs(tx: Tx, project: string, limit: number): Promise<Job[]>
   return jobsOf(ofProject(tx, project).orderBy("ordinal", "desc").limit(limit));
 }
 
-/** Of the jobs that are nobody's child, oldest first. */
+/** The ids of the jobs that are not children, oldest first. */
 export async function rootIds({ db }: Tx, project: string): Promise<string[]> {
   const roots = db.selectFrom("jobs").select("id").where("project", "=", project).where("root", "is", null);
   return (await roots.orderBy("ordinal").execute()).map(({ id }) => id);
@@ -57,7 +57,10 @@ export function jobsInState(tx: Tx, project: string, state: JobState): Promise<J
   return jobsOf(ofProject(tx, project).where("state", "=", state).orderBy("ordinal"));
 }
 
-/** Oldest first, and with the place to go on from. Of the lanes in `except`, only children are given. */
+/**
+ * A page of queued jobs, oldest first. Pass `last` as the next `after`. On the lanes in `except`, only children are
+ * returned.
+ */
 export async function pageOfQueue(
   tx: Tx,
   project: string,
@@ -84,7 +87,7 @@ export function jobsWithWorktree(tx: Tx, project: string): Promise<Job[]> {
   return jobsOf(ofProject(tx, project).where("worktree", "is not", null));
 }
 
-/** Those that are in one of these states now, or have changed since that time. Oldest first. */
+/** The jobs that are in one of these states now, or have changed since `sinceMs`. Oldest first. */
 export async function jobsActiveSince(
   tx: Tx,
   project: string,
@@ -107,7 +110,7 @@ export async function lastSuccessMs({ db }: Tx, { project, family }: Job): Promi
   return (await done.orderBy("updated_at", "desc").limit(1).executeTakeFirst())?.updated_at ?? null;
 }
 
-/** One that is queued or running. */
+/** A job of the schedule that is queued or running. */
 export async function activeJobOfSchedule(tx: Tx, project: string, schedule: string): Promise<Job | null> {
   const active = ofProject(tx, project).where("schedule", "=", schedule).where("state", "in", ["queued", "running"]);
   return (await jobsOf(active.limit(1)))[0] ?? null;

@@ -5,7 +5,7 @@ import type { Tables, Tx } from "./tables.ts";
 
 type Query = SelectQueryBuilder<Tables, "lane_breakers", { value: string }>;
 
-/** Those that may turn a job away. */
+/** The breakers that may turn a job away. */
 export function trippedBreakers(tx: Tx, project: string, nowMs: number): Promise<LaneBreaker[]> {
   return parsed(ofProject(tx, project).where("relevant_until", ">=", nowMs));
 }
@@ -28,7 +28,7 @@ export async function saveLaneBreaker({ db }: Tx, project: string, breaker: Lane
     .execute();
 }
 
-/** Removes those that have not changed since that time, and have no say any more. */
+/** Removes the breakers that have neither changed nor been able to turn a job away since `beforeMs`. */
 export async function deleteStaleBreakers({ db }: Tx, project: string, beforeMs: number): Promise<void> {
   const stale = db.deleteFrom("lane_breakers").where("project", "=", project).where("changed_at", "<", beforeMs);
   await stale.where((eb) => eb("relevant_until", "is", null).or("relevant_until", "<", beforeMs)).execute();

@@ -2,7 +2,7 @@ import type { JobKey } from "../core/job.ts";
 import type { Operation } from "../core/timeline.ts";
 import type { Tables, Tx } from "./tables.ts";
 
-/** A job, or a snapshot saved outside any. */
+/** What snapshots belong to: a job, or a snapshot that a person saved outside any job. */
 export interface Owner extends JobKey {
   host: string;
   workspace: string;
@@ -99,7 +99,7 @@ export async function listSavedSnapshots({ db }: Tx, project: string): Promise<S
   }));
 }
 
-/** Those who have snapshots on this host, with the time of their last, and their state if they are jobs. */
+/** The owners with snapshots on this host. Each has the time of its last operation, and its state if it is a job. */
 export async function listOwners(
   { db }: Tx,
   project: string,

@@ -17,7 +17,7 @@ export interface OutboxMessage extends JobKey {
   lease: { token: string; holder: Supervisor; expiresAtMs: number } | null;
 }
 
-/** Whoever changes a parcel that is already stored holds this lock. Adding one needs none. */
+/** The lock to hold while changing a stored message. Adding a message needs no lock. */
 export function outboxKey(project: string): JobKey {
   return { project, id: "outbox" };
 }
@@ -48,7 +48,7 @@ export function listMessages(tx: Tx, project: string): Promise<OutboxMessage[]> 
   return messagesOf(ofProject(tx, project).orderBy("created_at", "desc").orderBy("id"));
 }
 
-/** The receivers for which something waits, each with the time that the first of it is due. */
+/** The receivers that have messages waiting, each with the time when its first message is due. */
 export async function waitingTargets({ db }: Tx, project: string): Promise<{ target: Target; dueAtMs: number }[]> {
   const rows = await db
     .selectFrom("outbox")
@@ -75,19 +75,19 @@ export async function oldestDue(
   )[0];
 }
 
-/** Nothing that waits for this receiver is due before that time. */
+/** Delays all of a receiver's waiting messages until at least `untilMs`. */
 export async function postpone({ db }: Tx, project: string, target: Target, untilMs: number): Promise<void> {
   const messages = db.updateTable("outbox").set({ due_at: untilMs }).where("project", "=", project);
   await messages.where("target", "=", JSON.stringify(target)).where("due_at", "<", untilMs).execute();
 }
 
-/** Those that were given up, too. */
+/** Includes the messages that were given up. */
 export async function makeAllDue({ db }: Tx, project: string, nowMs: number): Promise<void> {
   const messages = db.updateTable("outbox").set({ due_at: nowMs }).where("project", "=", project);
   await messages.where((eb) => eb("due_at", "is", null).or("due_at", ">", nowMs)).execute();
 }
 
-/** Of those that were given up, only the newest stay. */
+/** Deletes the messages that were given up, except the newest `keep`. */
 export async function pruneGivenUp({ db }: Tx, project: string, keep: number): Promise<void> {
   const givenUp = db.selectFrom("outbox").select("id").where("project", "=", project).where("due_at", "is", null);
   const all = db.deleteFrom("outbox").where("project", "=", project).where("due_at", "is", null);
@@ -103,7 +103,7 @@ export async function saveDetachedSender({ db }: Tx, project: string, sender: Su
     .execute();
 }
 
-/** The courier that last said it would wait for the project's retries. */
+/** The detached sender that last took on the project's retries. */
 export async function detachedSenderOf({ db }: Tx, project: string): Promise<Supervisor | null> {
   const row = await db.selectFrom("couriers").select("process").where("project", "=", project).executeTakeFirst();
   return row ? JSON.parse(row.process) : null;

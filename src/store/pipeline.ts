@@ -4,7 +4,7 @@ import type pg from "pg";
 import type { Engine } from "./engine.ts";
 import type { Tables } from "./tables.ts";
 
-/** Starts a query whose rows are of no interest. */
+/** Put before a query whose rows are not needed, so that it is not waited for. */
 export const UNREAD = "/* unread */";
 const MAX_PREPARED = 200;
 const GIVES_NOTHING = /^(?:\/\* unread|begin|insert|update|delete)\b(?!.* returning )/s;
@@ -14,9 +14,9 @@ const STATEMENTS = {
 };
 
 /**
- * Transactions that make few round trips, where Kysely's own would make one for each statement. Queries that are started
- * together travel together. One that gives no rows is not waited for: its failure spoils the rest, and is thrown by the
- * next that is waited for, the commit at the latest.
+ * Transactions with few round trips, where Kysely's own would make one for each statement. Queries that are started
+ * together are sent together. A statement that returns no rows is not waited for. If it fails, a later statement throws
+ * the error, at the latest the commit. Its count of affected rows is not available, so use `returning`.
  */
 export function pipelined(pool: pg.Pool): Engine["transact"] {
   const names = new Map<string, string>();

@@ -11,7 +11,7 @@ import { NegotiatingPool, transportsFor } from "./postgres-tls.ts";
 import type { Tx } from "./tables.ts";
 
 const CONNECT_TIMEOUT_MS = 5000;
-/** Under a lease, so that a silent connection, or a paused holder of a lock, cannot use one up. */
+/** Shorter than a lease, so that a dead connection or a suspended lock holder cannot make a lease run out. */
 const STALL_TIMEOUT_MS = 15_000;
 
 const NOW_MS = sql<number>`cast(extract(epoch from clock_timestamp()) * 1000 as bigint)`;
@@ -70,7 +70,7 @@ function poolMaker(address: Address, env: Env): (more?: pg.PoolConfig) => pg.Poo
   } as const;
   return (more = {}) => {
     const pool = new NegotiatingPool({ ...config, ...more }, transports);
-    // A broken connection also fails the query that next uses it, and is reported there. Unheard, it would end the process.
+    // An `error` event with no listener would end the process. The next query on a broken connection reports it anyway.
     return pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
   };
 }
@@ -110,7 +110,10 @@ export class Skew {
     this.#clock = clock;
   }
 
-  /** The time was read somewhere between asking and hearing, so a slow answer widens the range and moves nothing. */
+  /**
+   * The database read its clock at some moment during the query, which gives a range for the skew. The estimate moves
+   * only if it lies outside that range, so a slow answer does not distort it.
+   */
   async refresh(readDatabaseMs: () => Promise<number>): Promise<void> {
     const askedMs = this.#clock.nowMs();
     if (Math.abs(askedMs - this.#askedMs) < FRESH_MS) return;

@@ -1,6 +1,6 @@
 import type { Tx } from "./tables.ts";
 
-/** Anybody who can write the database can add one, so none is trusted until a person says so. */
+/** Anybody who can write to the database can add a key, so no key is trusted until a person says so. */
 interface PublishedKey {
   name: string;
   pem: string;

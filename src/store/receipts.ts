@@ -25,7 +25,10 @@ export class Receipts {
     this.#clock = clock;
   }
 
-  /** `retrying` must run each try under the same lock, which shows that the try before has ended, one way or the other. */
+  /**
+   * `retrying` must run each try under the same lock. Getting the lock proves that the previous try has committed or
+   * rolled back.
+   */
   async once<T, Committed>(work: Work<T>, retrying: (work: Work<T>) => Promise<Committed>): Promise<Committed> {
     const slot = this.#idle.pop() ?? { id: randomUUID(), serial: 0 };
     let last: { result: T; actions: (() => void)[]; serial: number } | undefined;
@@ -38,7 +41,7 @@ export class Receipts {
       for (const action of last.actions) tx.afterCommit(action);
       return last.result;
     }).catch((error: unknown) => {
-      // A try that is given up may still hold the row.
+      // The slot is not reused after a failed commit, whose transaction may still hold the row.
       if (!last) this.#idle.push(slot);
       throw error;
     });

@@ -21,7 +21,7 @@ export interface ProjectEvent {
   event: Extract<Fact, { type: "breaker" | "schedule.tick" }>;
 }
 
-/** In no useful order. Submission has no index by time, but a job is never submitted after its last change. */
+/** In no useful order. It scans by `updated_at`, which has an index and is never earlier than the submission. */
 export async function* jobsSubmittedSince(tx: Tx, project: string, sinceMs: number): AsyncGenerator<JobHistory> {
   const jobs = tx.db.selectFrom("jobs").selectAll().where("project", "=", project);
   for (let after = { updated_at: sinceMs, id: "" }; ; ) {
@@ -54,8 +54,8 @@ export async function* jobsSubmittedSince(tx: Tx, project: string, sinceMs: numb
 }
 
 /**
- * Refusals lie among a job's calls, with no index of their own. But one comes only while a job is queued, so the usual
- * job, which started with its second entry and was never queued again, need not be searched.
+ * The `job.refused` entries of these jobs. They have no index, so only jobs that may have any are searched. A job is
+ * refused only while queued, so a job that started with its second entry and was never queued again has none.
  */
 async function refusalsOf(
   { db }: Tx,

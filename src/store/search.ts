@@ -116,7 +116,7 @@ export async function entriesUpTo(
   limit: number,
 ): Promise<AuditEntry[]> {
   const chain = db.selectFrom("audit_entries").selectAll().where("project", "=", project).where("chain", "=", id);
-  // As an expression, the time cannot lead the engine to the index of the whole project's entries.
+  // Comparing an expression keeps the database from using the index on time, which covers the whole project.
   const rows = await chain.where(sql`at || ''`, "<=", at).orderBy("seq", "desc").limit(limit).execute();
   return rows.reverse().map(entryOf);
 }

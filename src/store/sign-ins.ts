@@ -3,7 +3,10 @@ import type { Tx } from "./tables.ts";
 /** How a browser proved who it is. Its rights are worked out anew for each request, so that revoking takes effect. */
 export type Proof =
   | { credentialHash: string }
-  /** The link of a server that `name` started. It was `alone` if no job ran, so that no agent can have started it. */
+  /**
+   * The link of a server that `name` started. `alone` means that no job was running then, so no agent can have started
+   * it.
+   */
   | { link: { name: string; project: string; alone: boolean } };
 
 export async function insertSignIn({ db }: Tx, tokenHash: string, proof: Proof, expiresAtMs: number): Promise<void> {
@@ -19,7 +22,7 @@ export async function findSignIn({ db }: Tx, tokenHash: string, nowMs: number): 
   return row ? JSON.parse(row.value) : null;
 }
 
-/** With it go those that have expired. */
+/** Also deletes every sign-in that has expired. */
 export async function deleteSignIn({ db }: Tx, tokenHash: string, nowMs: number): Promise<void> {
   await db
     .deleteFrom("sign_ins")

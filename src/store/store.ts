@@ -21,13 +21,13 @@ export interface Store {
   fleet: Fleet | null;
   /** Sees one consistent state. */
   read<T>(work: (tx: Tx) => Promise<T>): Promise<T>;
-  /** The same, for work that cannot be run twice. */
+  /** Like `read`, but never retried. It is for work that cannot be run twice. */
   readOnce<T>(work: (tx: Tx) => Promise<T>): Promise<T>;
   /** Commits all of the work or none, while holding the lock of `key`. */
   write<T>(key: JobKey, work: (tx: Tx) => Promise<T>): Promise<T>;
-  /** The same, and on disk when it returns: for what something irreversible will rest on. */
+  /** Like `write`, and on disk when it returns. Use it before doing something irreversible. */
   writeDurably<T>(key: JobKey, work: (tx: Tx) => Promise<T>): Promise<T>;
-  /** From now on an outage is waited out only briefly: for a process that wants to end. */
+  /** Waits out outages only briefly from now on. It is for a process that wants to exit. */
   hurry(): void;
   close(): Promise<void>;
   /** In place of `close`, for a process that exits at once. It waits for the disk only now and then. */

@@ -21,12 +21,12 @@ export interface Tables {
     policy: Json;
     answer: Json;
     changes: Json;
-    /** A digest, since a key may be any text. */
+    /** A digest, since a job's key may be any text. */
     key: string | null;
     host: string;
     family: string;
     schedule: string | null;
-    /** The first of its ancestors. */
+    /** The id of its topmost ancestor. Null for a job that is not a child. */
     root: string | null;
     /** The branch of its worktree, until that is removed. */
     worktree: string | null;
@@ -80,7 +80,7 @@ export interface Tables {
   approvers: { name: string; credential_hash: string; value: Json };
   sign_ins: { token_hash: string; expires_at: number; value: Json };
   servers: { project: string; url: string };
-  /** `due_at` is null for one that has been given up. */
+  /** `due_at` is null for a message that has been given up. */
   outbox: {
     project: string;
     id: string;
@@ -116,7 +116,10 @@ export interface WakeUp {
 
 export interface Tx {
   db: Kysely<Tables>;
-  /** Holds a name until the transaction ends. A job is locked before its ancestors, and they before its project. */
+  /**
+   * Takes a lock until the transaction ends. To avoid deadlocks, lock a job first, then its ancestors, then its
+   * project.
+   */
   lock(project: string, name: string): Promise<void>;
   /** Has a worker look at the queue, if this work is committed. Where there is no fleet, workers look by themselves. */
   wake(wakeUp: WakeUp): Promise<void>;

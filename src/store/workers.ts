@@ -22,7 +22,7 @@ export async function saveWorker(
     .execute();
 }
 
-/** With it go the rows of any that died before `beforeMs`. */
+/** Also deletes the rows of workers that were last seen before `beforeMs`. */
 export async function deleteWorker({ db }: Tx, { project, id }: JobKey, beforeMs: number): Promise<void> {
   const workers = db.deleteFrom("workers").where("project", "=", project);
   await workers.where((eb) => eb("id", "=", id).or("seen_at", "<", beforeMs)).execute();

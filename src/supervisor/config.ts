@@ -11,7 +11,7 @@ export function configOf(root: string): Config {
   return loadConfig(root, AGENTS);
 }
 
-/** As it would be with `file` for the project's belay.yaml. */
+/** The project's settings as they would be if `file` were its belay.yaml. */
 export function configWith(root: string, file: string): Config {
   const read = (name: string): SourceText =>
     name === PROJECT_FILE ? { file, text: readFileSync(file, "utf8") } : sourceOf(root, name);
@@ -23,7 +23,7 @@ export function configWith(root: string, file: string): Config {
   }
 }
 
-/** Both files as a commit has them, from the folder that it has them in, whatever the working tree says. */
+/** The settings as they are in a git commit. The files in the working tree are ignored. */
 export async function configAtRef(cwd: string, ref: string, env: Env): Promise<Config> {
   const { folder, commit, files } = await filesAtRef(cwd, ref, [PROJECT_FILE, BUDGET_FILE], env);
   // The commit may be one of a repository of dotfiles, whose top is the home folder.
@@ -34,7 +34,10 @@ export async function configAtRef(cwd: string, ref: string, env: Env): Promise<C
   });
 }
 
-/** A project's settings, for a process that outlives edits of them. Broken ones are reported once, and the last good ones stay. */
+/**
+ * A project's settings for a long-running process, read again whenever their files change. If an edit breaks them, that
+ * is reported once and the last good settings stay in use.
+ */
 export class CurrentConfig {
   readonly #root: string;
   readonly #trouble: (text: string) => void;

@@ -4,7 +4,7 @@ import { descendantsOf, findJob, jobIdsWithPrefix, lastRootId } from "../store/j
 import type { Tx } from "../store/tables.ts";
 import type { Runtime } from "./runtime.ts";
 
-/** `name` is an id, a unique prefix of one, or `last`, which is never a child. */
+/** `name` is a job's id, a unique prefix of an id, or `last`: the newest job that is not a child. */
 export async function resolveJob(rt: Runtime, project: string, name: string): Promise<JobKey> {
   const ids = await rt.store.read(async (tx) => {
     if (name === "last") return lastRootId(tx, project);
@@ -40,7 +40,7 @@ export async function treeOf(tx: Tx, key: JobKey): Promise<Job[]> {
   return [job, ...(await descendantsOf(tx, job))];
 }
 
-/** Ids are short, so a large project does draw one twice. */
+/** An id that no job has yet. Ids are short enough for a large project to draw the same id twice. */
 export async function freshKey(rt: Runtime, project: string): Promise<JobKey> {
   const key = { project, id: rt.randomHex(4) };
   return (await rt.store.read((tx) => findJob(tx, key))) ? freshKey(rt, project) : key;

@@ -23,27 +23,27 @@ import type { Snapshots } from "../host/snapshots/index.ts";
 import { publishKey } from "../store/public-keys.ts";
 import { openStore, type Store, type StoreLocation } from "../store/store.ts";
 
-/** All that a use case touches outside itself, as one argument, so that a test can replace any of it. */
+/** Everything that the supervisor uses of the outside world, in one argument, so that a test can replace any part. */
 export interface Runtime {
   store: Store;
   /** See core/fleet.ts. Empty where there is no fleet. */
   host: string;
-  /** Only a worker of a fleet has one. */
+  /** Set only in a worker of a fleet. */
   fleetView?(): FleetView;
   clock: Clock;
   randomHex(bytes: number): string;
   launcher: Launcher;
-  /** Serves the processes of one attempt. */
+  /** Starts the loopback server that the processes of one attempt talk to. */
   serve(routes: Routes): Promise<Endpoint & { close(): void }>;
   snapshots(workspace: string, settings: SnapshotSettings): Promise<Snapshots>;
   /** For times that an error states without a zone. */
   timeZone(): string;
   /** The day that a time falls on, by the machine's own zone. */
   dayOf(ms: number): { day: string; endsAtMs: number };
-  /** Writes a line to stderr and to the log, or to `file` in its place. It never throws. */
+  /** Writes a line to stderr and to `file`, which by default is Belay's log. Never throws. */
   log(line: string, file: string | null): void;
   signer: Signer;
-  /** Those of the environment. See secrets.ts for a runtime that also knows those of a job. */
+  /** The secrets in the environment. `withJobSecrets` in secrets.ts adds those of a job. */
   secrets: Secrets;
   /** Keeps `secrets` up to date with the `.env` files of a job or a project. */
   envFiles?: EnvFiles;
@@ -86,7 +86,7 @@ export function leaseNowMs({ clock, store }: Runtime): number {
   return clock.nowMs() + (store.fleet?.skewMs() ?? 0);
 }
 
-/** A host may be long gone by the time that somebody verifies what it sealed. */
+/** Stores this host's public key, because the host may be gone when somebody verifies the entries that it sealed. */
 async function publish(store: Store, host: string, keys: HomeKeys): Promise<void> {
   const { name, pem } = keys.publicKey();
   await store.write({ project: "", id: name }, (tx) => publishKey(tx, { name, pem, host }));

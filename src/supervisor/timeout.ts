@@ -1,10 +1,10 @@
 import type { Clock } from "../core/clock.ts";
 import { formatDuration } from "../core/text.ts";
 
-/** `cutOff` is a failure because the time ran out or the signal aborted, after which the work may still be going on. */
+/** `cutOff` means that the time ran out or the signal aborted. The work itself may then still be running. */
 export type Timed<T> = { value: T } | { error: unknown; cutOff: boolean };
 
-/** Returns when the time is up, whether or not the work heeds its signal. */
+/** Returns when the time is up, even if the work ignores its signal. */
 export async function withTimeout<T>(
   clock: Clock,
   timeoutMs: number,
@@ -13,7 +13,7 @@ export async function withTimeout<T>(
 ): Promise<Timed<T>> {
   const [limit, over] = [new AbortController(), new AbortController()];
   const abort = (): void => limit.abort(signal?.reason);
-  // A listener, since `AbortSignal.any` would leave a trace of each call on a signal that lives long.
+  // A listener, because `AbortSignal.any` would leak a little memory for each call on a long-lived signal.
   signal?.addEventListener("abort", abort, { signal: over.signal });
   const cutOff = new Promise<Timed<T>>((resolve) =>
     limit.signal.addEventListener("abort", () => resolve({ error: limit.signal.reason, cutOff: true })),
@@ -33,7 +33,7 @@ export async function withTimeout<T>(
   }
 }
 
-/** Given as a reason, which saves making an exception with a stack for each call. */
+/** An abort without a reason builds an exception with a stack, which is too slow to do on every call. */
 const OVER = "over";
 
 export function timeoutError(timeoutMs: number): Error {

@@ -10,7 +10,7 @@ import { blocking, decision, halting } from "./replies.ts";
 
 const RESERVED = "Claude Code keeps this for a person, by an `ask` rule or because the file is sensitive.";
 const NO_WORKTREE = "Belay checks the work in this folder, so do it here, without a worktree.";
-/** These ask for a conversation, which no approval can give. */
+/** These tools need a person to talk to, which an approval cannot provide. */
 const INTERACTIVE = ["AskUserQuestion", "ExitPlanMode"];
 
 export function exchangeOf(payload: JsonObject, subagent: Call["subagent"], failed: ReadonlySet<unknown>): Exchange {

@@ -39,7 +39,8 @@ class RunningClaude implements RunningAgent {
     const settingsFile = join(launch.scratch, "settings.json");
     writeFileSync(settingsFile, JSON.stringify(launchSettings(launch.endpoint, user)), { mode: 0o600 });
     this.argv = commandLine(launch, settingsFile);
-    // The first tells the CLI that it is inside another of its sessions. The second is `--bare`, which drops hooks.
+    // `CLAUDECODE` tells the CLI that it runs inside another Claude Code. `CLAUDE_CODE_SIMPLE` is `--bare`, which drops
+    // hooks.
     this.env = { ...launch.env, CLAUDECODE: undefined, CLAUDE_CODE_SIMPLE: undefined };
     // The lead-in keeps a message that starts with a slash from running as one of the CLI's commands.
     this.stdin = launch.conversation

@@ -32,7 +32,7 @@ function translate(payload: JsonObject, thread: Thread, promptRules: boolean): E
       const call = callOf(payload, thread.depth);
       thread.begin(call, payload.parent_tool_use_id);
       return {
-        // Failures wait for a hook, whose reply can carry the warning that they earn.
+        // Failed calls are reported with the next hook, because only a hook's reply can carry a warning about them.
         observations: thread.takeFailures(),
         asks: { call, patienceMs: PATIENCE_MS },
         consequences: (response) => (response.verdict === "allow" ? [] : thread.end(call, firstLine(response), false)),
@@ -57,7 +57,7 @@ function translate(payload: JsonObject, thread: Thread, promptRules: boolean): E
   }
 }
 
-/** The lines after it are warnings, which must not make a repeated denial look like news. */
+/** The later lines are warnings, which would make a repeated denial look new to loop detection. */
 function firstLine({ reason }: { reason: string }): string {
   return reason.split("\n", 1).join("");
 }

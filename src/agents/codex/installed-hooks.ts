@@ -13,7 +13,7 @@ import { denial } from "./replies.ts";
 import { hookProblem, isTrusted } from "./settings.ts";
 import { HOOK_EVENTS } from "./tools.ts";
 
-/** Codex runs a call whose hook answers `ask`, and no reply ends its turn. */
+/** Advice added to each refusal. Codex would run a call whose hook answers `ask`, and no reply can end its turn. */
 const NEXT_STEP = {
   ask: " It needs a person: ask the user to run it themselves, and do not try another way.",
   deny: "",
@@ -54,7 +54,7 @@ export const installedHooks: InstalledHooks = {
   },
   readScreen: async (text) => (await import("./screen.ts")).readScreen(text),
   willRunHooks(startedAtMs, root, env) {
-    // It reads them once, as it starts.
+    // Codex reads its hooks once, as it starts.
     const wasRead = (file: string): boolean =>
       (statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? Infinity) < startedAtMs + 1000;
     const files = [installedHooks.settingsFile({ root }, env), installedHooks.settingsFile("user", env)];
@@ -65,7 +65,8 @@ export const installedHooks: InstalledHooks = {
   },
   sessionFlag: "--no-daemon",
   reportsInterrupts: true,
-  // As under `run`: its own sandbox would refuse what Belay has allowed, and cut `belay` commands off from their job.
+  // As in a launched run, Codex's own sandbox is off. It would refuse what Belay has allowed, and cut `belay` commands
+  // off from their job.
   interactive: ({ command, args, model }, conversation, handlers) =>
     handlers
       ? null

@@ -12,7 +12,9 @@ import { Thread } from "./thread.ts";
 
 const EXIT_CODE_WAIT_MS = 500;
 const EXIT_CODE_POLL_MS = 5;
-/** More than one reply is likely to make. With no usage read by then, the transcript is not what Belay knows. */
+/**
+ * More calls than one reply is likely to make. If no usage has been read by then, the transcript has an unknown format.
+ */
 const CALLS_BEFORE_DOUBT = 25;
 const NO_USAGE: Observation = { type: "usage_unreadable", reason: "Belay found none in Codex's transcript" };
 /** Advice for people who run `codex exec`, and copies of the errors that tools give the model. */
@@ -102,7 +104,9 @@ class RunningCodex implements RunningAgent {
     return failedExit(this.argv, exit, this.#stderr);
   }
 
-  /** Until the model has replied, a resumed conversation might lack the prompt. */
+  /**
+   * Reports the conversation's id, but only once the model has replied. Before that, resuming it might lose the prompt.
+   */
   #conversation(): Observation[] {
     const id = this.#stream.conversation;
     if (this.#announced || id === undefined || !(this.#stream.working || this.#calls > 0)) return [];
@@ -118,7 +122,7 @@ class RunningCodex implements RunningAgent {
     return thread;
   }
 
-  /** Waiting for a subagent is no loop while one is at work. */
+  /** Reports running subagents as background tasks, so that waiting for them does not count as a loop. */
   #tasks(payload: JsonObject): Observation[] {
     const id = stringOf(payload.agent_id);
     const stopped = payload.hook_event_name === "SubagentStop";

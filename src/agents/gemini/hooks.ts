@@ -10,9 +10,9 @@ import { denying, stopping } from "./replies.ts";
 /** Translates the hooks of one launch. */
 export class HookReader {
   readonly #calls: CallMatcher;
-  /** Only a result or a denial can carry words to the model, so other warnings wait for the next of those. */
+  /** Only the reply to a result or a denial reaches the model, so warnings are kept here until the next such reply. */
   readonly #warnings = new Set<string>();
-  /** The last thing that the CLI did was to ask the model, with Belay's leave. */
+  /** The CLI's last hook was a request to the model, which Belay allowed. */
   modelHasTheFloor = false;
 
   constructor(calls: CallMatcher) {

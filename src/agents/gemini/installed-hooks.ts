@@ -98,7 +98,7 @@ function eventOf(payload: JsonObject): InstalledHookEvent["event"] {
     }
     case "AfterAgent":
     case "SessionEnd":
-      // The hook says no more than this of a provider's error.
+      // This text is all that the hook says when the provider has failed.
       return payload.prompt_response === "[no response text]"
         ? {
             type: "turn_end",

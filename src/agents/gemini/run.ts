@@ -12,7 +12,10 @@ import { retryWait, StreamReader } from "./stream.ts";
 import { Transcripts } from "./transcripts.ts";
 import { UsageReader } from "./usage.ts";
 
-/** A claim that all calls are approved, which is untrue under Belay; a word on colours; and each retry's stack. */
+/**
+ * Lines of stderr to drop: a claim that all calls are approved, which is untrue under Belay; a warning about colours;
+ * and the stack of each retry.
+ */
 const NOISE = /^(YOLO mode is enabled|Warning: 256-color| {4}at )/;
 const NO_COUNTS: Observation = { type: "usage_unreadable", reason: "Gemini CLI's transcript shows no token counts" };
 
@@ -38,7 +41,7 @@ class RunningGemini implements RunningAgent {
     this.argv = [
       ...(lane.command ?? ["gemini"]),
       ...lane.args,
-      // A hook cannot grant what the mode withholds, and the other modes offer a headless run no shell.
+      // A hook cannot allow what the approval mode forbids, and the other modes give a headless run no shell.
       ...["--output-format=stream-json", "--approval-mode=yolo"],
       ...(lane.model ? [`--model=${lane.model}`] : []),
       ...(conversation ? [`--resume=${conversation}`] : []),
@@ -95,7 +98,10 @@ class RunningGemini implements RunningAgent {
     return { observations, outcome: failedExit(this.argv, exit, this.#stderr), answer: this.#stream.lastWords() };
   }
 
-  /** Their calls are over, and their replies are not in this process's totals, but the last may be uncharged. */
+  /**
+   * Reads what earlier attempts left in the transcript. Their last reply may not have been charged yet. A separate
+   * reader is used, because this process's totals do not include their replies.
+   */
   #readEarlierAttempts(): Observation[] {
     this.#askedModel = true;
     const usage = this.#read(new UsageReader());

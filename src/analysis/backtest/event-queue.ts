@@ -23,7 +23,7 @@ export class EventQueue {
     this.#heap[index] = item;
   }
 
-  /** Takes the first, if it is due by then. */
+  /** Removes and returns the first event, if it is due by `byMs`. */
   takeDue(byMs: number): ScheduledEvent | undefined {
     const heap = this.#heap;
     const [first] = heap;

@@ -11,7 +11,7 @@ import { FIRST_ATTEMPT, type Past, type RecordedJob, type Run, type StartRequest
 
 const TURNING_POINTS = ["job.refused", "job.held", "job.resumed", "job.settled", "attempt.started"] as const;
 
-/** The project's jobs, without the tasks that a person typed into an agent, which no breaker has a say in. */
+/** The project's jobs, except those that a person started by hand, to which no breaker applies. */
 export async function pastOfStore(tx: Tx, project: string, onProgress: Progress): Promise<Past> {
   const total = await countJobs(tx, project);
   const jobs: RecordedJob[] = [];
@@ -48,8 +48,8 @@ function recordOf(story: JobWithHistory): RecordedJob {
 }
 
 /**
- * A step is asked for when a lane first turned it away, or else when it started. That keeps the time that it spent
- * waiting for a slot or a worker, which no simulated policy decides.
+ * Each time that the job asked to start. A request is dated when a lane first turned it away, or else when it started.
+ * So the simulation keeps the real wait for a slot or a worker, which no simulated policy changes.
  */
 function stepsOf({ job, attempts, events }: JobWithHistory): StartRequest[] {
   const runs = runsOf(job, attempts);
@@ -64,7 +64,7 @@ function stepsOf({ job, attempts, events }: JobWithHistory): StartRequest[] {
   for (const { at, event } of events) {
     const atMs = Date.parse(at);
     if (event.type === "job.refused" && event.action === "held") open.askedAtMs ??= atMs;
-    // A hold with an end is a breaker's or a daily cap's. One for a tmux session has none.
+    // A hold with an end time comes from a breaker or a daily cap. A hold for a tmux session has no end time.
     if (event.type === "job.held" && event.until !== null)
       open = { askedAtMs: atMs, ...open, heldUntilMs: Date.parse(event.until) };
     if (event.type === "job.settled" && event.state === "dropped") close(null, atMs);
@@ -84,7 +84,7 @@ function runsOf(job: Job, attempts: readonly Attempt[]): Run[] {
   let excluded: Routing["excluded"] = {};
   return attempts.map((attempt, index) => {
     const { why, startedAtMs, end } = attempt;
-    // A peer's attempt is admitted, and teaches, on the job's own lane.
+    // A consult is admitted and counted on the job's own lane, not the peer's.
     if (isWork(attempt)) lane = attempt.lane;
     if (why.byPerson) excluded = {};
     const next = shutAfter(job, attempts.slice(0, index + 1), excluded);
@@ -99,7 +99,10 @@ function runsOf(job: Job, attempts: readonly Attempt[]): Run[] {
   });
 }
 
-/** The store keeps only the lanes that a job avoids now, so the ladder is asked again what it answered then. */
+/**
+ * The lanes that the job avoided after the last of these attempts. The store keeps only the latest, so `decideNext` is
+ * run again.
+ */
 function shutAfter(
   { policy, session }: Job,
   attempts: Attempt[],

@@ -19,7 +19,7 @@ export interface RecordedJob {
   title: string;
   family: string;
   starts: readonly [StartRequest, ...StartRequest[]];
-  /** What only Belay's own store knows. */
+  /** Set only for a history from Belay's own store, not from an export. */
   own?: {
     role: string;
     needs: readonly string[];

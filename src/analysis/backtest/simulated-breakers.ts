@@ -9,20 +9,20 @@ import { remember } from "./remember.ts";
 import type { Tally } from "./tally.ts";
 
 /**
- * The breakers, in memory. The store hands `admit` and `learn` all that are not closed. This looks up only those that
- * can concern a job, so that a job costs the same however many others are open.
+ * The lanes' breakers, in memory. The real store gives `admit` and `applyOutcome` every breaker that is not closed.
+ * This class looks up only those that can concern a job, so that a job's cost does not grow with their number.
  */
 export class SimulatedBreakers {
   readonly #tally: Tally;
   readonly #onRelease: (context: string) => void;
   readonly #breakers = new Map<string, LaneBreaker>();
-  /** Those that are not closed, with the time of their last change. */
+  /** The breakers that are not closed, with the time of their last change. */
   readonly #trippedAtMs = new Map<string, number>();
   readonly #signaturesOfFamily = new Map<string, Set<string>>();
   readonly #succeededAtMs = new Map<string, number>();
   readonly #contexts = memoize((_: Lane) => new Map<string, string[]>());
 
-  /** `onRelease` hears of a breaker that may let jobs pass sooner than it had said. */
+  /** `onRelease` is called for a breaker that may now let jobs pass sooner than expected. */
   constructor(tally: Tally, onRelease: (context: string) => void) {
     this.#tally = tally;
     this.#onRelease = onRelease;
@@ -44,7 +44,10 @@ export class SimulatedBreakers {
     return found;
   }
 
-  /** `probes` are those that the job has taken. Gives the breakers that have now counted it. */
+  /**
+   * Counts a job's outcome. `probes` are the breakers that the job is probing. Returns the breakers that have now
+   * counted it.
+   */
   teach(
     { id, family, policy, routing }: Job,
     probes: readonly string[],
@@ -65,7 +68,7 @@ export class SimulatedBreakers {
     if (known.length === 0 && !("text" in laneOutcome)) return routing.counted;
     const { changed, counted } = applyOutcome(known, source, laneOutcome, nowMs);
     for (const each of changed) this.save(each, nowMs);
-    // One that remembers nothing is the same as none, and spares the next healthy job a call of `learn`.
+    // A breaker with no failures is dropped, which saves the next healthy job a call of `applyOutcome`.
     for (const { context } of known) if (this.#isAtRest(context, nowMs)) this.#breakers.delete(context);
     return counted;
   }
@@ -91,12 +94,12 @@ export class SimulatedBreakers {
     if (each) this.save({ ...each, breaker: CLOSED, marks: [] }, nowMs);
   }
 
-  /** Counts the time of those that are still open. */
+  /** At the end of the simulation, adds the paused time of the breakers that are still open. */
   stop(nowMs: number): void {
     for (const context of this.#trippedAtMs.keys()) this.#countShut(context, nowMs);
   }
 
-  /** Kept, since building and hashing the names anew would be most of a healthy job's cost. */
+  /** Cached, because building and hashing the names again would be most of a healthy job's cost. */
   #contextsOf(lane: Lane, family: string): string[] {
     const known = this.#contexts(lane);
     return known.get(family) ?? remember(known, family, Object.values(contextsOf(lane, family)));
@@ -107,7 +110,10 @@ export class SimulatedBreakers {
     return each?.marks.length === 0 && viewBreaker(each.breaker, each.settings, nowMs).errors === 0;
   }
 
-  /** A breaker is shut through its cooldown and while its probe runs, but not while the probe is on offer. */
+  /**
+   * Adds to a lane's paused time. A lane is paused during the cooldown and while a probe runs, but not while it waits
+   * for a probe.
+   */
   #countShut(context: string, nowMs: number): void {
     const sinceMs = this.#trippedAtMs.get(context);
     const each = this.#breakers.get(context);

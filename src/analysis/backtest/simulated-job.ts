@@ -13,7 +13,7 @@ export class SimulatedJob {
   /** It stays `queued` throughout, so that `admit` never takes it for the holder of a slot or a workspace. */
   job: Job;
   step: StartRequest;
-  /** The breakers whose probes it has taken. */
+  /** The contexts of the breakers that it is probing. */
   probes: readonly string[] = [];
   readonly #result: LaneResult;
   #index = 0;
@@ -70,7 +70,7 @@ export class SimulatedJob {
     if (step.resumed) this.job = { ...this.job, policy: { ...policy, lane }, routing: { ...routing, excluded: {} } };
   }
 
-  /** What it really spent, given only once. */
+  /** What the job really spent. Later calls return undefined, so that it is charged only once. */
   takeSpend(): { tokens: number; cost: number } | undefined {
     const spent = this.#charged ? undefined : this.recorded.own?.spent;
     this.#charged = true;
@@ -96,8 +96,8 @@ export class SimulatedJob {
   }
 
   /**
-   * The policy has kept the job from running as it did, and its record says no more. `launch` is where and when it
-   * was launched instead, if it was.
+   * Tallies the failures and successes that the job really had from here on, which this policy would have prevented.
+   * `launch` is where and when the policy launched it instead, if it did.
    */
   holdOrRefuse(launch: { lane: string; atMs: number } | null): void {
     const runs = this.recorded.starts.slice(this.#index).map(({ run }) => run);
@@ -106,7 +106,7 @@ export class SimulatedJob {
       this.#result.failures_avoided++;
       if (launch) this.#result.failures_moved++;
     }
-    // Sent straight to the fallback on which it did succeed, it has lost nothing.
+    // No success is lost if the job was sent straight to the fallback on which it really succeeded.
     if (!success || (launch?.lane === success.lane && launch.atMs <= success.startMs)) return;
     this.#result.successes_blocked++;
     if (launch) this.#result.successes_moved++;

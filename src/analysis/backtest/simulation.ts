@@ -20,7 +20,7 @@ const GRACE_MS = 60_000;
 /** The end of the day that a time falls on, for daily caps. */
 export type DayEnd = (ms: number) => number;
 
-/** One policy over one history. It only keeps time and count: `admit` and `learn` decide. */
+/** Runs one policy over one history. It only keeps the time and the counts: `admit` and `applyOutcome` decide. */
 export class Simulation {
   readonly tally = new Tally();
   readonly policies: Policies;
@@ -72,7 +72,7 @@ export class Simulation {
   }
 
   #ask(simulated: SimulatedJob): void {
-    // A step that was never launched lasts until a person takes the job up again.
+    // A request that was never launched lasts until a person resumes the job.
     const resumed = simulated.step.run ? undefined : simulated.next;
     if (resumed && resumed.askedAtMs <= this.#nowMs) {
       this.#moveOn(simulated);
@@ -121,7 +121,7 @@ export class Simulation {
     const { run, heldUntilMs = Infinity } = step;
     const { lane, blocks } = admission;
     const earlyMs = run ? run.startMs - this.#nowMs : 0;
-    // Its hold has ended when it really did, so it was a worker or a slot that it then waited for.
+    // The hold ended when it really did, so the rest of the real wait was for a worker or a slot.
     if (run && earlyMs > GRACE_MS && Math.abs(heldUntilMs - this.#nowMs) <= GRACE_MS) {
       this.#askAt(simulated, run.startMs);
       return;
@@ -134,7 +134,7 @@ export class Simulation {
       this.#launch(simulated, admission, run);
       return;
     }
-    // Nothing is made up for a run that never took place: it takes no probe and teaches nothing.
+    // This run never took place, so its outcome is unknown. It probes no breaker, and no breaker counts it.
     simulated.mark("unknowns");
     if (earlyMs < 0 || (rerouted && !sameLane)) simulated.holdOrRefuse({ lane: lane.name, atMs: this.#nowMs });
     this.#charge(simulated, lane.name);
@@ -180,7 +180,7 @@ export class Simulation {
 
   #teach(simulated: SimulatedJob, recorded: LaneOutcome): void {
     const { job, probes } = simulated;
-    // The wait where a provider states none is the policy's to choose.
+    // If the provider stated no wait, the simulated policy chooses it.
     const laneOutcome =
       recorded.type === "quota"
         ? { ...recorded, backoffMs: policyOfClass("quota_exhausted", job.policy.classes).backoffMs }

@@ -2,11 +2,11 @@ import type { Hold } from "../../core/admission.ts";
 import { type EventQueue, PHASE } from "./event-queue.ts";
 import type { SimulatedJob } from "./simulated-job.ts";
 
-/** Held jobs. Each is asked again only when its time comes or a breaker in its way gives in, so no queue is scanned. */
+/** The held jobs. Each asks again only when its hold ends or a breaker in its way changes, so no queue is scanned. */
 export class WaitingRoom {
   readonly #events: EventQueue;
   readonly #ask: (simulated: SimulatedJob) => void;
-  /** Each job's latest hold. An appointment made for an earlier one is void. */
+  /** Each job's latest hold. An event that was scheduled for an earlier hold is ignored. */
   readonly #holds = new Map<SimulatedJob, Hold>();
   readonly #behind = new Map<string, Set<SimulatedJob>>();
 
@@ -21,7 +21,8 @@ export class WaitingRoom {
     this.#holds.set(simulated, hold);
     for (const { context } of blocks)
       if (context) this.#behind.set(context, (this.#behind.get(context) ?? new Set()).add(simulated));
-    // Behind a probe that outlasts its lease the hold ends now, over and over, until that probe does.
+    // While a probe outlasts its lease, `untilMs` is always now. Asking again at once would loop, so use the blocks'
+    // later times.
     const ends = untilMs === nowMs ? blocks.map((block) => block.untilMs) : [untilMs];
     const atMs = Math.min(latestMs, ...ends.map((ms) => (ms && ms > nowMs ? ms : Infinity)));
     if (atMs < Infinity) this.#call(simulated, hold, atMs);

@@ -15,9 +15,9 @@ export interface AgentItem {
 }
 
 /**
- * The items of the last `blocked:` block in an answer. A block that names a `problem` counts wherever it stands. Any
- * other counts only at the very end, since `blocked:` is also an ordinary key in the files that an answer may quote, and
- * never from a plain program, which may print anything.
+ * The items of the last `blocked:` block in an answer. A block that names a `problem` counts anywhere. A block without
+ * one counts only at the very end, because an answer may quote a file with a `blocked:` key. It never counts from a
+ * plain program, which may print anything.
  */
 export function agentBlock(answer: string, plain = false): AgentItem[] {
   const lines = answer

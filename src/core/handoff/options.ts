@@ -74,8 +74,8 @@ function budgetOptions(meter: Meter, situation: Situation): Option[] {
 }
 
 /**
- * Brings `own` within the configured number. A rollback keeps its place wherever there is room for two, cancelling
- * comes last, and larger budgets fill any shortfall.
+ * Fits a handoff's options to the configured minimum and maximum. A rollback is offered if there is room for two
+ * options, cancelling comes last, and options with larger budgets fill up to the minimum.
  */
 export function fitOptions(
   own: readonly Option[],

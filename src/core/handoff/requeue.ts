@@ -4,7 +4,7 @@ import { overriding } from "../policy.ts";
 import type { Spend } from "../spend.ts";
 import type { Action } from "./handoff.ts";
 
-/** The job as it stands once a person has chosen to go on. `last` is the turn of its last attempt. */
+/** The job as it stands once a person has chosen to go on. `last` is why its last attempt was made. */
 export function requeue(
   job: Job,
   action: Extract<Action, { type: "continue" | "reroute" }>,
@@ -16,7 +16,7 @@ export function requeue(
   const lane = (action.type === "reroute" && lanes.find(({ name }) => name === action.lane)) || policy.lane;
   return {
     ...job,
-    // A session holds one agent, so another lane needs a launch of its own.
+    // A tmux session holds one agent, so on another lane the job is launched as a process.
     session: lane === policy.lane ? job.session : null,
     status: { state: "queued", why: { ...turnOf(job, action.message, last), byPerson: true } },
     // A person who moves a job does not want it to fall back to where it was.
@@ -34,7 +34,7 @@ export function requeue(
   };
 }
 
-/** A decision on a handoff starts the ladder afresh. Picking up a job that was cut off does not. */
+/** A decision on a handoff gives the job a new round of retries. Resuming a job that was cut off does not. */
 function turnOf({ status }: Job, message: string | undefined, last: AttemptReason | undefined): AttemptReason {
   if (status.state === "queued" && status.why.cause === "approval") {
     return { ...status.why, message: [status.why.message, message].filter(Boolean).join("\n\n") };
@@ -44,7 +44,7 @@ function turnOf({ status }: Job, message: string | undefined, last: AttemptReaso
   return last ? restartOf(last) : { cause: "start", message: null };
 }
 
-/** The turn that takes up one which was cut off. */
+/** The reason for an attempt that repeats one which was cut off. */
 export function restartOf(last: AttemptReason | undefined): AttemptReason {
   return { cause: last?.cause === "consult" ? "consult" : "restart", message: last?.message ?? null };
 }

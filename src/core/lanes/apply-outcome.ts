@@ -10,7 +10,7 @@ import { failureSignature } from "./titles.ts";
 const MAX_MARKS = 100;
 const MAX_ERROR_CHARS = 500;
 
-/** The job that a lesson comes from. */
+/** The job whose outcome is being counted. */
 interface OutcomeSource {
   id: string;
   lane: Lane;
@@ -21,7 +21,7 @@ interface OutcomeSource {
   succeededAtMs: number | null;
 }
 
-/** The breakers that `learn` needs to be given, besides all that are not closed. */
+/** The breakers that `applyOutcome` must be given, besides all that are not closed. */
 export function contextsAffected(
   { lane, family }: Pick<OutcomeSource, "lane" | "family">,
   laneOutcome: LaneOutcome,
@@ -36,7 +36,7 @@ function signatureOf(text: string): string {
   return `signature:${failureSignature(text)}`;
 }
 
-/** Gives the breakers that a lesson changes, and the ones that have now counted the job. */
+/** Counts a job's outcome. Returns the breakers that changed, and the contexts of all that have now counted the job. */
 export function applyOutcome(
   known: readonly LaneBreaker[],
   source: OutcomeSource,
@@ -91,7 +91,7 @@ export function applyOutcome(
     }
   }
 
-  // Whatever the lesson, the job gives back every probe that it holds.
+  // Whatever the outcome, the job stops being the probe of any breaker.
   const after = current.map((before) => {
     const each = failed.find(({ context }) => context === before.context) ?? before;
     const isOwn = Object.values(contexts).includes(each.context) || (each.kind === "signature" && holdsProbe(each, id));
@@ -105,7 +105,7 @@ export function applyOutcome(
   };
 }
 
-/** For plain data. A breaker shares most parts with its earlier self, and a backtest compares millions of them. */
+/** A fast deep comparison of plain data. A backtest compares millions of breakers, which mostly share their parts. */
 function isSame(a: unknown, b: unknown): boolean {
   if (a === b) return true;
   if (Array.isArray(a) && Array.isArray(b)) return a.length === b.length && a.every((each, at) => isSame(each, b[at]));
@@ -123,7 +123,10 @@ function isRecent({ settings }: LaneBreaker, { atMs }: LaneFailure, nowMs: numbe
   return nowMs - atMs <= (settings.windowMs ?? 0);
 }
 
-/** Gaps in one family are that task's fault. Once they span two they are the lane's, the earlier ones included. */
+/**
+ * Counts missing evidence (a gap) against the lane's infra breaker. Gaps in one title family are that task's fault, and
+ * are only noted. Once a second family has a gap, all of them count against the lane.
+ */
 function countGaps(
   before: LaneBreaker,
   family: string,
@@ -132,11 +135,12 @@ function countGaps(
 ): LaneBreaker {
   const { breaker, settings } = before;
   const earlier = before.marks.filter((mark) => !mark.forgiven || isRecent(before, mark, nowMs));
-  // A task that is known to lack its evidence proves nothing as a probe, and would keep the lane shut for all others.
+  // A task that has lacked its evidence before proves nothing as a probe. Counting it would keep the lane paused for
+  // all others.
   if (breaker.state !== "closed" && earlier.some((mark) => mark.family === family)) return before;
   const marks = [...earlier, { family, atMs: nowMs, counted: false }].slice(-MAX_MARKS);
   if (marks.every((mark) => mark.family === family)) return { ...before, marks };
-  // The last to be counted is this job's own, so that the cooldown starts now.
+  // This job's own gap is counted last, so that the cooldown starts now.
   const room = breaker.state === "closed" ? settings.threshold - viewBreaker(breaker, settings, nowMs).errors : 1;
   const due = marks.filter(({ counted }) => !counted).slice(-Math.max(1, room));
   return {
@@ -152,7 +156,10 @@ function forgive(each: LaneBreaker, nowMs: number): LaneBreaker {
   return { ...each, marks: kept.map((mark) => ({ ...mark, forgiven: true })) };
 }
 
-/** Outside its window, a signature counts the failures that this job's own family has had since it last succeeded. */
+/**
+ * Prepares a signature breaker, which counts failures with the same error text. Besides the failures within its window,
+ * it counts those of this job's title family since that family last succeeded, however old they are.
+ */
 function withStreak(each: LaneBreaker, { family, succeededAtMs }: OutcomeSource, nowMs: number): LaneBreaker {
   const { breaker } = each;
   const isOfStreak = (mark: LaneFailure): boolean => mark.family === family && mark.atMs > (succeededAtMs ?? -1);
@@ -166,7 +173,7 @@ function withStreak(each: LaneBreaker, { family, succeededAtMs }: OutcomeSource,
   };
 }
 
-/** Opens at once. Jobs that were already under way add nothing, unless they know of a later reset. */
+/** Opens a breaker at once. If it is already open, a later `resetMs` from the provider extends the pause. */
 function trip(each: LaneBreaker, resetMs: number | null, nowMs: number): LaneBreaker {
   const { breaker, settings } = each;
   const told = tellBreaker(breaker, settings, { outcome: "failure" }, nowMs);

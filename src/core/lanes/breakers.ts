@@ -2,7 +2,7 @@ import type { Breaker, BreakerSettings } from "../breaker.ts";
 import type { Lane } from "../policy.ts";
 import type { BreakerKind, LaneBreakerSettings } from "./settings.ts";
 
-/** A breaker that has offered its probe for this long, with no taker, has nothing more to say. */
+/** An open breaker is forgotten if no job has probed it for this long after its cooldown. */
 export const FORGET_MS = 86_400_000;
 
 export interface LaneFailure {
@@ -22,11 +22,14 @@ export interface LaneBreaker {
   breaker: Breaker;
   settings: BreakerSettings;
   lastError: string;
-  /** A signature's failures, or the evidence gaps that an infra breaker has heard of. */
+  /** For a signature breaker, its failures. For an infra breaker, the jobs that lacked their evidence. */
   marks: readonly LaneFailure[];
 }
 
-/** The names under which a lane's breakers stand for one title family. A signature's is found by its marks. */
+/**
+ * The contexts (names) of the breakers for one lane and title family. Signature breakers are found by their `marks`
+ * instead.
+ */
 export function contextsOf(lane: Lane, family: string): Record<Exclude<BreakerKind, "signature">, string> {
   // Programs given after `--` have nothing in common but the name of their lane.
   const name = lane.cwd === null ? lane.name : `${lane.name} ${lane.command?.[0]}`;
@@ -44,7 +47,7 @@ export function modeOf(lane: Lane, kind: BreakerKind): LaneBreakerSettings["mode
   return lane.breakers[kind === "quota" || kind === "login" ? "infra" : kind].mode;
 }
 
-/** The time up to which it has a say. Null for a closed one. */
+/** The time until which a breaker can turn jobs away. Null if it is closed. */
 export function relevantUntil({ kind, breaker }: LaneBreaker): number | null {
   if (breaker.state === "closed") return null;
   return kind === "login" || breaker.state === "half_open" ? Number.MAX_SAFE_INTEGER : breaker.untilMs + FORGET_MS;

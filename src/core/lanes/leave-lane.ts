@@ -4,12 +4,15 @@ import type { RecoveryChoice } from "../recovery.ts";
 import { isOwnCode, type RunMode } from "../run-mode.ts";
 import type { LaneExclusion, Routing } from "./routing.ts";
 
-/** A longer wait is put off: the job gives up its place, and takes a fallback if it has one. */
+/** After a longer wait than this is asked for, the job leaves its lane, and takes a fallback if it has one. */
 const SHORT_WAIT_MS = 120_000;
-/** After this many attempts in a row that got nowhere, a person must look. */
+/** After this many attempts in a row that made no call, a person must look. */
 const MAX_FRUITLESS = 30;
 
-/** Where the lane is at fault and retrying at once is no use: the job's lanes with that one shut, if any is left. */
+/**
+ * If the lane is at fault and retrying soon is no use, returns the job's excluded lanes with this lane added. Null if
+ * the job should stay, has no usable lane left, or has failed like this too often.
+ */
 export function leaveLane(
   ending: Ending & { type: "failed" },
   choice: RecoveryChoice | null,

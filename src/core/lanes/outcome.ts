@@ -5,7 +5,10 @@ import { type ClassPolicies, policyOfClass } from "../recovery.ts";
 import { clipStart } from "../text.ts";
 import type { LaneOutcome } from "./routing.ts";
 
-/** Null while the job goes on where it is: it is counted by how it ends there, not by each attempt. */
+/**
+ * What an attempt's end says about its lane. Null while the job goes on in the same lane, as a job is counted only
+ * once.
+ */
 export function laneOutcomeOf(
   ending: Ending,
   { status, excluded }: Transition,

@@ -10,7 +10,7 @@ import type { BreakerKind } from "./settings.ts";
 export interface Health {
   nowMs: number;
   running: readonly Pick<Job, "id">[];
-  /** Those that are not closed. */
+  /** The breakers that are not closed. */
   breakers: readonly LaneBreaker[];
   today: { endsAtMs: number; spent: readonly { lane: string; tokens: number; cost: number }[] };
 }
@@ -33,10 +33,14 @@ const WHY: Record<BreakerKind, string> = {
   signature: "as this task keeps failing in the same way",
 };
 
-/** The lane for a job's next attempt: its own, else a fallback that it has not tried, else one that has recovered. */
+/**
+ * Chooses the lane for a job's next attempt: its own lane, else a fallback that it has not tried, else one that has
+ * recovered.
+ */
 export function route(job: Job, why: AttemptReason, health: Health): Start | Hold | Refusal {
   const { policy, routing } = job;
-  // A running job's children and retries are bounded by its budget, and holding them would only waste that.
+  // Daily caps do not hold a job's retries or children. Its budget limits them, and holding them would waste what it
+  // has spent.
   const capOn = (lane: Lane): string | null =>
     routing.tried.includes(lane.name) || job.ancestors.length > 0 ? null : reachedCap(policy, lane, health);
   const others = policy.route.filter(({ name }) => name !== policy.lane.name);
@@ -93,9 +97,10 @@ function inspectLane(
   for (const each of health.breakers.filter((one) => bearsOn(one, job, why, lane))) {
     const { kind, context, breaker, settings } = each;
     const holder = breaker.state === "half_open" ? breaker.probe.holder : null;
-    // A probe that waited for its child, which waited for the probe, would never end.
+    // The probe's children may pass too. The probe waits for them, so holding them would deadlock.
     if (holder && [job.id, ...job.ancestors].includes(holder)) continue;
-    // A job that met a bad login does not try it again by itself. A person's resume is as good as a cooldown.
+    // A job that met a failed login waits for a person. When a person resumes it, it probes without waiting for the
+    // cooldown.
     const isBarred = running.some(({ id }) => id === holder) || (kind === "login" && excluded === "login");
     const isDue = kind === "login" && why.byPerson && breaker.state === "open";
     const asked = askBreaker(isDue ? { ...breaker, untilMs: nowMs } : breaker, settings, job.id, nowMs);
@@ -116,7 +121,10 @@ function inspectLane(
   return { probes, found };
 }
 
-/** Work that is going well is not turned away for what other jobs have met, unless the account itself is out. */
+/**
+ * Whether a breaker applies to this job. A job that is under way is not stopped by other jobs' failures, unless the
+ * account's quota or login has failed.
+ */
 function bearsOn(
   { kind, context, marks }: LaneBreaker,
   { family, routing, policy }: Job,

@@ -14,20 +14,25 @@ export interface Routing {
 
 export const NO_ROUTING: Routing = { tried: [], excluded: {}, counted: [] };
 
-/** One reason for which a lane turned a job away, or would have if it were not only observing. */
+/**
+ * One reason why a lane turned a job away. With `observed`, the breaker is in `observe` mode and let the job through.
+ */
 export interface Block {
   kind: BreakerKind;
   lane: string;
-  /** Null where the lane failed only this job. */
+  /** The breaker's context. Null if no breaker is involved, and only this job avoids the lane. */
   context: string | null;
   /** Null if no time ends it. */
   untilMs: number | null;
   observed: boolean;
 }
 
-/** What a job's outcome says about its lane. `other` is a failure that says nothing of it, and `void` is no outcome. */
+/**
+ * What a job's end says about its lane. `infra` is a fault of the lane, `gap` is missing evidence, and `other` is a
+ * failure of the task itself. `void` counts as neither success nor failure.
+ */
 export type LaneOutcome =
   | { type: "success" | "void" }
   | { type: "infra" | "gap" | "other" | "login"; text: string }
-  /** `resetMs` is the stated wait, and `backoffMs` the first one where none is stated. */
+  /** `resetMs` is the wait that the provider stated. `backoffMs` is the first wait if it stated none. */
   | { type: "quota"; text: string; resetMs: number | null; backoffMs: number };

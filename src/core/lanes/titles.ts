@@ -8,7 +8,7 @@ const MAX_SHOWN_CHARS = 60;
 const AGAIN =
   "re-?try|retried|retrying|re-?run|resubmit(?:ted)?|re-?queued?|redo|attempt|fallback|재시도|재실행|재요청|再試行|リトライ|重试|повтор";
 const COUNT = String.raw`[\s#]*\p{Nd}*(?:\s*(?:/|of)\s*\p{Nd}+)?`;
-/** A marker in brackets stands anywhere. A bare one counts only as a prefix, with a number or a mark after it. */
+/** Marks of a retry in a title: `[retry 2]` anywhere, `- retry` at the end, or `retry:` or `retry 2` at the start. */
 const RETRY = new RegExp(
   String.raw`[:|–—-]\s*(?:${AGAIN})${COUNT}\s*$|[[(【]\s*(?:auto.?|\d+(?:st|nd|rd|th) )?(?:${AGAIN})[^\])】]{0,30}[\])】]|^(?:\s*(?:auto.?)?(?:re(?=:)|${AGAIN})(?:${COUNT}\s*[:|–—-]|[\s#]*\p{Nd}+))+`,
   "gu",
@@ -54,7 +54,7 @@ export function titleFamily(title: string): string {
   );
 }
 
-/** The same for failures, which differ from run to run in their counts, timings, ids and temporary paths. */
+/** What repeats of one failure have in common: their words, without counts, timings, ids or temporary paths. */
 export function failureSignature(text: string): string {
   return shorten(
     wordsOf(

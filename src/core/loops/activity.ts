@@ -10,9 +10,9 @@ export interface View {
   range: LineRange;
 }
 
-/** What a call means for progress. This is no safety judgement: a wrong guess only shifts a count. */
+/** What a call does, as far as loop detection cares. It does not affect safety: a wrong guess only shifts a count. */
 export type Activity =
-  /** Under a second is no real pause. */
+  /** `brief` is a sleep of under a second, which does not count as a pause. */
   { type: "sleep"; brief: boolean } | { type: "write" } | { type: "look"; views: View[] } | { type: "other" };
 
 export function activityOf(call: Call): Activity {

@@ -8,7 +8,7 @@ import { afterPause, outputChanged, type Repeats, remember, type Step, streakOf 
 const WARN_STEPS_AHEAD = 2;
 const LONG_OUTPUT_CHARS = 80;
 const FAILURE_WORDS = /\bFAIL|\bTraceback\b|Error\b|\b[1-9]\d* (failed|failing|errors?)\b/;
-/** Looking at a live task is waiting, unless it is done this often in a row with no pause and no news. */
+/** Polling a background task is no loop, unless it happens this often in a row with no pause and no new output. */
 const BUSY_POLL_LIMIT = 25;
 const PAUSE_MS = 2000;
 
@@ -40,7 +40,7 @@ interface Observation {
   finding: LoopFinding | null;
 }
 
-/** Takes one finished call of one thread. */
+/** Adds one step, a call with its result, to a thread's state, and says if the thread is looping. */
 export function observeStep(state: LoopState, call: Call, result: CallResult, context: Context): Observation {
   const activity = activityOf(call);
   if (activity.type === "sleep") {
@@ -84,7 +84,8 @@ function stepOf(call: Call, result: CallResult, activity: Activity): Step {
     turn: result.turn,
     wrote: edited || (activity.type === "write" && call.kind === "shell"),
     failed: !result.ok,
-    // A pipe hides a test's exit code. Of a success, the timings may be the very thing that the agent is varying.
+    // The output is searched too, as a pipe hides a test's exit code. A success whose timings were masked does not
+    // count, because the agent may be working on those very timings.
     telling:
       !result.ok ||
       FAILURE_WORDS.test(result.outputHead) ||
@@ -95,7 +96,7 @@ function stepOf(call: Call, result: CallResult, activity: Activity): Step {
 function exploring(reads: number, label: string, limit: number): LoopFinding[] {
   const what = `read the same unchanged content ${formatCount(reads)} times (the limit is ${limit}), last with \`${label}\``;
   if (reads > limit) return [{ level: "stop", signal: "exploration", what }];
-  // A second look is everyday work, and is remarked on only if it is the last that the limit allows.
+  // Reading something twice is normal, and gets a warning only if the limit allows no third read.
   const warnAt = Math.max(Math.min(limit, 3), limit + 1 - WARN_STEPS_AHEAD);
   return reads > 1 && reads === warnAt ? [{ level: "warn", signal: "exploration", what }] : [];
 }

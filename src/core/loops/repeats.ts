@@ -1,20 +1,25 @@
 /**
- * Repetition is a loop only without progress. A step is stale when it teaches nothing new, any other step ends the
- * streak of stale ones, and the limits below apply within one streak.
+ * Repeating is a loop only if nothing is learned. A step, which is a call with its result, is stale if it brings
+ * nothing new. A streak is a run of stale steps, and any other step ends it. The limits below apply within one streak.
  */
 
 const MEMORY_STEPS = 64;
 
 /** Repeats of a single step. */
 const SAME_STEP_LIMIT = 5;
-/** Repeats of any steps, the last few of them on their third time round. One more pass is often a final check. */
+/**
+ * Repeats of any steps, of which `THIRD_ROUND_LIMIT` must be third runs or later. A second pass is often just a final
+ * check.
+ */
 const CYCLE_LIMIT = 7;
 const THIRD_ROUND_LIMIT = 3;
-/** Replies whose calls differ but keep getting one failure, or one long output. */
+/** Model replies whose calls differ, but keep getting the same failure or the same long output. */
 const SAME_ANSWER_LIMIT = 7;
-/** Replies of any stale kind. */
+/** Model replies with a stale step of any kind. */
 const STALE_LIMIT = 20;
-/** Failures of one call with nothing in between, whatever it prints: no mask knows every random token. */
+/**
+ * Failures of one call in a row, whatever it prints. The output may hold random text that `NOISE` in calls.ts misses.
+ */
 const SAME_FAILING_CALL_LIMIT = 12;
 
 export interface Step {
@@ -24,7 +29,7 @@ export interface Step {
   turn: string | undefined;
   wrote: boolean;
   failed: boolean;
-  /** Getting this output from another call is no coincidence, as it would be for a short answer such as "OK". */
+  /** The output is distinctive, unlike "OK", so getting it again from another call is no coincidence. */
   telling: boolean;
 }
 
@@ -33,7 +38,7 @@ interface Stale {
   repeat: boolean;
   telling: boolean;
   wrote: boolean;
-  /** The first stale step of its model reply. Its siblings were chosen before the agent could know better. */
+  /** The first stale step of its model reply. The reply's other calls were chosen before any result was seen. */
   opensTurn: boolean;
 }
 
@@ -70,7 +75,7 @@ export function outputChanged(memory: Repeats, step: Step): boolean {
   return before !== undefined && before[1] !== step.output;
 }
 
-/** After a pause, asking again is fair. Making the same edits again is not, so a streak that has some goes on. */
+/** After a pause, repeating a call is fair, so the streak ends. It goes on if it includes repeated edits. */
 export function afterPause(memory: Repeats): Repeats {
   const flipFlops = staleSteps(memory).some((step) => step.wrote);
   return flipFlops ? memory : { steps: memory.steps.map(([call, output]) => [call, output]) };

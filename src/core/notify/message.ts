@@ -30,7 +30,7 @@ export interface Message {
   project: string;
   title: string;
   text: string;
-  /** Follows the dashboard's address. */
+  /** The page of the dashboard to link to, relative to its address. */
   path: string;
   /** What to type instead of following the link. It holds nothing that an agent chose. */
   command: string;
@@ -42,7 +42,7 @@ export interface Message {
 type Draft = Pick<Message, "kind" | "type" | "title" | "path" | "command"> &
   Partial<Pick<Message, "job" | "request">> & { lines: readonly (string | null)[] };
 
-/** Null for what is no news. */
+/** Null if the occurrence calls for no notification. */
 export function compose(project: string, occurrence: Occurrence, redact: Redactor, nowMs: number): Message | null {
   const draft = draftOf(occurrence, nowMs);
   return draft && finish(project, draft, redact, nowMs);
@@ -161,7 +161,7 @@ function settled({ id, title, status, answer, ancestors }: Job, byHand: boolean)
     case "failed":
     case "dropped":
     case "cancelled": {
-      // A child reports to its parent, and whoever typed a prompt is there to see how it ends.
+      // A child reports to its parent, and a person who typed a prompt by hand sees how it ends.
       if (ancestors.length > 0 || byHand) return null;
       const verb = { done: "is done", failed: "failed", dropped: "was dropped", cancelled: "was cancelled" }[
         status.state

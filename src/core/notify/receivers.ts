@@ -27,7 +27,10 @@ export function unsetVariables(target: Target, env: Env): string[] {
   return unsetNames(variablesOf(target), env);
 }
 
-/** An address is all that it takes to post to it, whatever its variable is called. */
+/**
+ * The values of all the receivers' variables. Each is secret whatever its name, as anybody with an address can post to
+ * it.
+ */
 export function secretsOfReceivers(receivers: readonly Pick<Receiver, "target">[], env: Env): string[] {
   const names = receivers.flatMap(({ target }) => (target.type === "command" ? target.withheld : variablesOf(target)));
   return names.flatMap((name) => env[name] ?? []);

@@ -6,7 +6,7 @@ export const GIVE_UP_MS = 24 * 3_600_000;
 export interface Undelivered {
   /** Holds no address and no secret. */
   why: string;
-  /** Another try would meet the same. */
+  /** Trying again would fail in the same way. */
   permanent?: boolean;
   retryAfterMs?: number | undefined;
 }

@@ -13,7 +13,8 @@ import { keyOf } from "./jobs.ts";
 const MAX_PATCH_BYTES = 1_000_000;
 
 export function changeRoutes(): Route[] {
-  // A request that is given up leaves its diff running, so the next one joins that rather than start another.
+  // A request that is abandoned leaves its diff running, so the next request waits for that diff instead of starting
+  // another.
   const underWay = new Map<string, Promise<shapes.Diff>>();
 
   return [
@@ -25,7 +26,8 @@ export function changeRoutes(): Route[] {
       gives: shapes.diff,
       async handle(call) {
         const job = await jobIn(call);
-        // One that began before the job ended, or was rolled back, would be out of date.
+        // The key includes the state, as a diff that began before the job ended or was rolled back would be out of
+        // date.
         const key = `${job.id} ${job.status.state} ${job.changes?.count}`;
         const diff = underWay.get(key) ?? startOfDiff(call.rt, job).finally(() => underWay.delete(key));
         underWay.set(key, diff);

@@ -5,7 +5,7 @@ import { settingsMark } from "../settings.ts";
 
 const POLL_MS = 400;
 const PING_MS = 15_000;
-/** A running job spends time and tokens without a word in the audit trail. */
+/** How often browsers refresh while a job runs, since its spend changes without any audit entry. */
 const SPEND_MS = 2000;
 
 /** Tells browsers when to read again. The store is the only thing that all of Belay's processes share, so it is polled. */
@@ -13,7 +13,7 @@ export function eventRoutes({ rt, project }: ServerContext, closing: AbortSignal
   const { clock } = rt;
   let latest: { mark: Promise<string>; atMs: number } | null = null;
 
-  /** However many listen, the store is asked once. */
+  /** A value that changes whenever the project does. It is cached, so that many listeners cost one query. */
   function currentMark(): Promise<string> {
     if (latest && Math.abs(clock.nowMs() - latest.atMs) < POLL_MS) return latest.mark;
     const mark = rt.store.read(async (tx) => {

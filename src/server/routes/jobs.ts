@@ -168,7 +168,7 @@ function stillWaiting({ id, approvals }: JobRecord): BelayError {
   return new BelayError("refused", `Job ${id} waits for approval. Decide ${what} first, or resume it with a message.`);
 }
 
-/** Resuming words its refusals for the command, whose flags neither the API nor the dashboard has. */
+/** `resumeJob` names flags of the command line in its refusals. The API and the dashboard have no flags. */
 function withoutFlags(error: unknown): unknown {
   if (!(error instanceof BelayError)) return error;
   const message = error.message

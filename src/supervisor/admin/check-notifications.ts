@@ -10,10 +10,10 @@ import { listNotifications } from "../notify/outbox.ts";
 import { openRuntime } from "../runtime.ts";
 import { ok, type Result } from "./finding.ts";
 
-/** Older failures are still listed, but no longer say that something is wrong. */
+/** A failure older than this is still listed, but the doctor no longer warns about it. */
 const RECENT_MS = 7 * 86_400_000;
 
-/** It sends nothing. */
+/** Checks the receivers' settings and their recent failures, without sending anything. */
 export async function checkNotifications(root: string, receivers: readonly Receiver[], env: Env): Promise<Result> {
   const targets = receivers.map(({ target }) => target);
   for (const target of targets) {
@@ -48,7 +48,7 @@ export async function checkNotifications(root: string, receivers: readonly Recei
   return ok(`${targets.map(describeTarget).join(", ")}; \`belay notify test\` tries them`);
 }
 
-/** The program, or the script that it is given. */
+/** The program of a `command` receiver, or the script that it runs, if that file lies inside the project. */
 function filesInProject(target: Target): string[] {
   if (target.type !== "command") return [];
   return target.argv.slice(0, 2).filter((word) => {

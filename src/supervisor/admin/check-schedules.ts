@@ -9,10 +9,10 @@ import { DEFAULT_LANE } from "../../core/policy.ts";
 import { formatDuration } from "../../core/text.ts";
 
 const TICKS_SAMPLED = 50;
-/** A trip that costs more ticks than this leaves a frequent schedule blind for too long. */
+/** The doctor warns if one cooldown of a lane's breaker would skip more of a schedule's ticks than this. */
 const MAX_LOST_TICKS = 10;
 
-/** Nobody would want a breaker to cost a day, so for rarer ticks there is nothing to warn of. */
+/** A schedule with ticks this far apart gets no warning, because nobody wants a cooldown long enough to match it. */
 const RARE_MS = 12 * 3_600_000;
 
 /** Why every tick of a schedule would be skipped. Null if it would not. */
@@ -33,7 +33,7 @@ function targetOfSchedule({ agent, command }: ScheduleSettings): PolicyRequest["
   return command ? { program: command, cwd: "" } : { lane: agent ?? DEFAULT_LANE };
 }
 
-/** How a schedule's period and its lane's cooldown defeat each other, with the fix. Null if they do not. */
+/** Says if a lane's cooldown is too short to hold back any tick, or so long that it skips many. Null if it fits. */
 export function scheduleMismatch(
   config: Config,
   schedule: Schedule,

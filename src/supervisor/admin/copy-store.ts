@@ -15,13 +15,13 @@ import type { Runtime } from "../runtime.ts";
 
 export interface Copied {
   rows: number;
-  /** False if the target had approvers of its own, who alone may enrol others. */
+  /** False if the target already had approvers, because only they may enrol others. */
   approvers_copied: boolean;
-  /** Each trail as it verifies in the target. */
+  /** The result of verifying each project's audit trail in the target. */
   projects: ({ project: string } & Verification)[];
 }
 
-/** Copies all of an SQLite store into the runtime's own, or nothing. The source keeps all that it had. */
+/** Copies an SQLite store into the runtime's store, either completely or not at all. The source is not changed. */
 export async function copyStore(rt: Runtime, source: Store): Promise<Copied> {
   const { projects, ...counts } = await rt.store.writeDurably(ALL_APPROVERS, (to) =>
     source.readOnce(async (from) => {
@@ -45,7 +45,7 @@ export async function copyStore(rt: Runtime, source: Store): Promise<Copied> {
   return { ...counts, projects: verified };
 }
 
-/** What went on in the source would be missing from the copy, and might then be done twice. */
+/** Work that went on in the source would be missing from the copy, and might then be done twice. */
 async function refuseIfInUse(rt: Runtime, tx: Tx, project: string): Promise<void> {
   if ((await liveWorkers(rt, tx, project)).length > 0)
     throw new BelayError("refused", `A worker of project ${project} is using the store. Stop it first.`);

@@ -21,7 +21,7 @@ import { checkNotifications } from "./check-notifications.ts";
 import { scheduleMismatch, scheduleProblem } from "./check-schedules.ts";
 import { ok, type Result } from "./finding.ts";
 
-/** Always denied, and harmless if it were run: there is no such request. */
+/** The call that tests an installed hook. Belay always denies it, and it is harmless, as no request has this id. */
 const PROBE = "belay approve 00000000";
 
 interface Finding extends Result {
@@ -153,7 +153,7 @@ async function checkHooks(name: string, installedHooks: InstalledHooks, root: st
   };
 }
 
-/** The events that come before something acts. Hooks that an earlier release installed may lack one. */
+/** The hook events that can stop an action. Hooks that an earlier release installed may lack some of them. */
 function gateEvents(installedHooks: InstalledHooks): string[] {
   const handlers = installedHooks.handlers({ gate: "gate", report: "report" }, 0);
   return Object.keys(handlers).filter((event) => handlers[event]?.command !== "report");
@@ -164,7 +164,7 @@ function isOnEveryCall(handler: JsonObject | undefined): boolean {
   return !handler.matcher || handler.matcher === "*";
 }
 
-/** Runs the installed command as the CLI would, against a store of its own, so that no job is left behind. */
+/** Runs the installed hook as the agent's CLI would. It uses a temporary store, so that no job is left behind. */
 async function probe(command: string, installedHooks: InstalledHooks, root: string, env: Env): Promise<string> {
   const home = mkdtempSync(join(tmpdir(), "belay-doctor-"));
   const alone = { ...env, BELAY_HOME: home, BELAY_DATABASE_URL: undefined, BELAY_URL: undefined };

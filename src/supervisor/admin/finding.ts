@@ -1,6 +1,6 @@
 /** What one of the doctor's checks found. */
 export interface Result {
-  /** `warn` is something missing or unproven. `fail` is something set up that does not work. */
+  /** `warn`: something is missing or untested. `fail`: something is set up, but does not work. */
   status: "ok" | "warn" | "fail";
   detail: string;
   fix: string | null;

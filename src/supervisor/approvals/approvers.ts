@@ -29,7 +29,10 @@ export function approversOf(rt: Runtime): Promise<Approver[]> {
   return rt.store.read(listApprovers);
 }
 
-/** With no `credential`, the caller vouches for a terminal, which can enrol only the first. Gives the new credential. */
+/**
+ * Enrols an approver, and returns their new credential. With no `credential`, the caller must have checked that a
+ * person is at a terminal, and only the first approver can be enrolled.
+ */
 export async function addApprover(
   rt: Runtime,
   project: string,
@@ -78,7 +81,7 @@ export function revokeApprover(rt: Runtime, project: string, name: string, crede
   });
 }
 
-/** An agent can make itself a terminal, but not while it is not running. */
+/** An agent could fake a terminal, so the first approver can be enrolled only while no job is running. */
 async function firstEnroller(rt: Runtime, tx: Tx, enrolled: readonly Approver[]): Promise<string> {
   if (enrolled.length > 0)
     throw new BelayError(

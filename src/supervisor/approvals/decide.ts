@@ -28,10 +28,15 @@ import { withJobSecrets } from "../secrets.ts";
 import { authenticate, credentialHash } from "./approvers.ts";
 import { personOf } from "./sign-in.ts";
 
-/** The terminal is that of the foreground command which runs the job. Anywhere else takes a credential, or a sign-in. */
+/**
+ * Who decides. `terminal` is the person at the foreground command that runs the job. Anybody else needs a credential or
+ * a sign-in.
+ */
 type Identity = { terminal: true } | { credential: string } | { proof: Proof };
 
-/** Of two who race, the second is refused. A job that waited goes back into the queue. */
+/**
+ * Approves or denies a request, and queues its job again if that was waiting. Of two decisions, the second is refused.
+ */
 export async function decide(
   shared: Runtime,
   request: Pick<Approval, "project" | "id" | "job" | "effect">,
@@ -96,7 +101,10 @@ export async function decide(
   });
 }
 
-/** The process that decides is seldom the one that asked, and has another environment. */
+/**
+ * Adds the secrets of the job and its requests. The process that decides usually has another environment than the
+ * process that asked, and would not know them.
+ */
 async function withRequestSecrets(rt: Runtime, owner: JobKey): Promise<Runtime> {
   const [job, approvals] = await rt.store.read((tx) => Promise.all([findJob(tx, owner), approvalsOfJob(tx, owner)]));
   const informed = { ...rt, secrets: rt.secrets.including(approvals.flatMap(({ secrets = [] }) => secrets)) };

@@ -24,7 +24,7 @@ export function liveWaivers(rt: Runtime, project: string): Promise<{ waiver: Wai
   return rt.store.read((tx) => waiversIn(rt, tx, project));
 }
 
-/** A waiver ends with its time, or with its approver. */
+/** The waivers in force. A waiver ends when it expires, or when the approver who added it is revoked. */
 export async function waiversIn(rt: Runtime, tx: Tx, project: string): Promise<{ waiver: Waiver; by: string }[]> {
   const granting = await approvalsWithWaiver(tx, project, rt.clock.nowMs());
   const approvers = granting.length > 0 ? await listApprovers(tx) : [];
@@ -42,7 +42,7 @@ export async function listWaivers(rt: Runtime, project: string): Promise<WaiverR
   }));
 }
 
-/** There is no `last`: a newer request could arrive between reading one and approving it. */
+/** Finds a request by its id. `last` is not accepted, as a newer request could arrive while a person reads the last. */
 export async function resolveApproval(rt: Runtime, project: string, name: string): Promise<Approval> {
   const [found, another] = /^[0-9a-f]{4,8}$/i.test(name)
     ? await rt.store.read((tx) => approvalsWithPrefix(tx, project, name.toLowerCase()))

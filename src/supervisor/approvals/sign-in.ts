@@ -14,11 +14,14 @@ const TOKEN_PREFIX = "session_";
 
 export interface Person extends Pick<Approver, "name" | "right" | "maxGrade" | "projects"> {
   proof: Proof;
-  /** Why they may not approve, and what to do about it. */
+  /** Why this person may not approve, and what to do about it. Null if they may. */
   limitedBecause: string | null;
 }
 
-/** What a server's sign-in link stands for: the credential that it was started with, or else whoever started it. */
+/**
+ * The identity that a server's sign-in link gives: the credential that the server was started with, or else the user
+ * who started it.
+ */
 export function proofOfLink(rt: Runtime, project: string, credential: string | null): Promise<Proof> {
   return rt.store.read(async (tx) => {
     if (credential === null) return { link: { name: rt.actor, project, alone: !(await anyRunningJob(tx)) } };
@@ -29,7 +32,7 @@ export function proofOfLink(rt: Runtime, project: string, credential: string | n
   });
 }
 
-/** Null if the proof holds nothing in this project, or no longer does. */
+/** Null if the proof gives no rights in this project, as when its credential was revoked. */
 export async function personOf(tx: Tx, proof: Proof, project: string): Promise<Person | null> {
   if ("credentialHash" in proof) {
     const holder = await approverByHash(tx, proof.credentialHash);
@@ -41,7 +44,8 @@ export async function personOf(tx: Tx, proof: Proof, project: string): Promise<P
     return { ...holder, proof, limitedBecause };
   }
   if (proof.link.project !== project) return null;
-  // An agent could start a server of its own, so a link approves only when its holder could be the first approver.
+  // An agent could start a server too. So a link may approve only under the conditions for enrolling the first
+  // approver: nobody is enrolled, and no job was running.
   const limitedBecause =
     (await listApprovers(tx)).length > 0
       ? "Approvers are enrolled, so this takes an approver's credential. Sign in with one."
@@ -56,7 +60,7 @@ export function isSignInToken(bearer: string): boolean {
   return bearer.startsWith(TOKEN_PREFIX);
 }
 
-/** Whoever presents a sign-in's token, or a credential. */
+/** The person behind a bearer token, which is either a sign-in's token or a credential. */
 export function bearerOf(rt: Runtime, project: string, bearer: string): Promise<Person | null> {
   return rt.store.read(async (tx) => {
     const proof = isSignInToken(bearer)
@@ -66,7 +70,7 @@ export function bearerOf(rt: Runtime, project: string, bearer: string): Promise<
   });
 }
 
-/** Gives a token that a browser keeps, so that it need not keep the credential. */
+/** Returns a token for the browser to keep, so that it need not keep the credential. */
 export async function signIn(rt: Runtime, proof: Proof): Promise<string> {
   const token = TOKEN_PREFIX + rt.randomHex(32);
   await rt.store.write(SIGN_INS, async (tx) => {

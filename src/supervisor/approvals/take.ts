@@ -16,12 +16,12 @@ export interface Asking {
   effect?: Approval["effect"];
   call: Call;
   ruling: Ruling;
-  /** If not, the request is denied as it is made. */
+  /** If false, nobody is asked and the request is stored as denied. */
   mayAsk: boolean;
   receivers: readonly Receiver[] | undefined;
 }
 
-/** Finds or makes the request for this action, and spends its approval if it has one. */
+/** Finds the request for this action, or makes it. An approval that was granted is used up. */
 export async function takeApproval(
   rt: Runtime,
   tx: Tx,
@@ -31,7 +31,7 @@ export async function takeApproval(
   const digest = actionDigest(call);
   const approvals = await approvalsOfJob(tx, job);
   const known = approvals.findLast((each) => each.digest === digest);
-  // Leave for a lesser risk may have come from somebody who could not give it for this one.
+  // An approval at a lower grade does not count, because its approver may lack the right to approve this grade.
   const covers = known && (known.grade >= ruling.grade || known.status.state === "denied");
   if (covers && stillHolds(known, await listApprovers(tx), nowMs)) {
     const { status } = known;

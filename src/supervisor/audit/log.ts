@@ -10,7 +10,9 @@ import { writeAudit } from "./write.ts";
 
 type BlockAction = "held" | "dropped" | "rerouted";
 
-/** Audits and logs one refusal for each lane that stood in a job's way, by the breaker that does so longest. */
+/**
+ * Audits and logs one refusal for each lane that turned a job away, naming the breaker that blocks the lane longest.
+ */
 export async function reportBlocks(
   rt: Runtime,
   tx: Tx,
@@ -40,7 +42,7 @@ export function logLine(rt: Runtime, tx: Tx, job: Job, code: string, fields: Rec
   tx.afterCommit(() => rt.log(line, job.host === rt.host ? job.policy.logFile : null));
 }
 
-/** Each value is one word or a JSON string, so that no title can start a line or pose as a field. */
+/** Each value is one word or a JSON string, so that a job's title cannot forge a line or a field. */
 export function formatLine(rt: Runtime, code: string, fields: Record<string, string | undefined>): string {
   const quoted = (text: string): string =>
     /^[\p{L}\p{N}_.:@/-]+$/u.test(text) ? text : JSON.stringify(text).replace(/[\p{Cc}\p{Cf}\u2028\u2029]/gu, "\ufffd");

@@ -18,7 +18,7 @@ export function verifyStore(store: Store, project: string, keyring: Keyring): Pr
   });
 }
 
-/** Needs nothing but the lines and a public key. */
+/** Verifies an exported trail. It needs no store, only the lines and the public keys. */
 export async function verifyExport(
   lines: AsyncIterable<{ number: number; text: string }>,
   keyring: Keyring,
@@ -55,11 +55,11 @@ function isSealed(value: unknown): boolean {
   return typeof key === "string" && typeof signature === "string";
 }
 
-/** Writes the project's entries, one JSON value a line, and last a signed list of its heads. */
+/** Writes the project's audit entries, one JSON value a line. The last line is a signed list of the chains' heads. */
 export function exportTrail(rt: Runtime, project: string, write: (line: string) => Promise<void>): Promise<void> {
   return rt.store.readOnce(async (tx) => {
     for await (const entry of readEntries(tx, project)) await write(JSON.stringify(entry));
-    // The heads keep the seals that they were stored with: an export must not vouch for a store that was tampered with.
+    // The heads keep their stored seals. Sealing them afresh would hide any tampering with the store.
     const heads = await listHeads(tx, project);
     const list = { format: 1, project, exported_at: new Date(rt.clock.nowMs()).toISOString(), heads } as const;
     await write(JSON.stringify({ ...list, seal: rt.signer.seal(headListText(list)) } satisfies HeadList));

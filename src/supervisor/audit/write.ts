@@ -6,12 +6,12 @@ import { appendEntries, findHead } from "../../store/audit.ts";
 import type { Tx } from "../../store/tables.ts";
 import type { Runtime } from "../runtime.ts";
 
-/** Adds to a chain in the transaction of the change that the facts describe. The caller holds the chain's lock. */
+/** Appends facts to an audit chain. Call it in the transaction that makes the change, with the chain's lock held. */
 export async function writeAudit(rt: Runtime, tx: Tx, key: JobKey, facts: readonly Fact[]): Promise<AuditEntry[]> {
   return facts.length === 0 ? [] : extend(rt, tx, key, await findHead(tx, key.project, key.id), facts);
 }
 
-/** The same, for a caller that has read the chain's head along with something else. */
+/** `writeAudit` for a caller that has already read the chain's head. */
 export async function extend(
   rt: Runtime,
   tx: Tx,
@@ -29,7 +29,7 @@ export async function extend(
   return entries;
 }
 
-/** A new seal must not vouch for a head whose own was not found good. */
+/** Records that the old head's seal was invalid or could not be checked. The new seal would otherwise hide that. */
 function doubtsAbout(keyring: Keyring, head: ChainHead): Fact[] {
   const result = keyring.check(headText(head), head.seal);
   if (result === "valid") return [];

@@ -27,12 +27,12 @@ import type { Runtime } from "../runtime.ts";
 export interface BreakerRecord {
   context: string;
   kind: BreakerKind | "script";
-  /** That of its last failure. */
+  /** The lane of its last failure. Null for a script's breaker. */
   lane: string | null;
   state: Breaker["state"];
   error_count: number;
   threshold: number;
-  /** Until a caller may pass. */
+  /** Seconds until the breaker lets a caller through. */
   wait_s: number;
   last_error: string | null;
   escalated: boolean;
@@ -81,7 +81,7 @@ export function changeBreaker<T extends { stored: StoredBreaker }>(
     const nowMs = rt.clock.nowMs();
     const changed = change(before, nowMs);
     const shown = breakerRecord(changed.stored, nowMs);
-    // A hook may report success on every edit, and that is no news.
+    // A hook may report a success after every edit. If nothing changed, nothing is stored or audited.
     if (JSON.stringify(changed.stored) === JSON.stringify(before)) return { ...changed, record: shown };
     await saveBreaker(tx, key, changed.stored);
     await announce?.(tx, changed);
@@ -107,7 +107,7 @@ export function choosing(stored: StoredBreaker, chosen: StoredBreaker["chosen"])
   return { ...stored, chosen: { ...stored.chosen, ...chosen }, settings: { ...stored.settings, ...chosen } };
 }
 
-/** Takes the probe, if one is on offer. */
+/** Says whether the caller may run. After a cooldown, the first caller to ask becomes the probe: the one trial run. */
 export async function checkBreaker(
   rt: Runtime,
   key: BreakerKey,
@@ -140,7 +140,7 @@ export async function recordResult(
   return changed.record;
 }
 
-/** Its settings stay. */
+/** Closes the breaker and clears its escalation, but keeps its settings. */
 export function resetBreaker(rt: Runtime, key: BreakerKey): Promise<{ record: BreakerRecord; changed: boolean }> {
   return changeBreaker(rt, key, "reset", (before) => {
     const stored = { ...before, breaker: CLOSED, lastError: null, escalation: null };

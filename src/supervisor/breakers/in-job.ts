@@ -34,7 +34,10 @@ const requestSchema = z.union([
 
 const COUNT_ONLY: Strategy = { onError: () => "retry", onOpen: () => "retry" };
 
-/** Serves the scripts of one attempt. An escalation that no success has followed fails the attempt when it ends. */
+/**
+ * Answers `belay breaker` for the scripts of one attempt. If a script escalates and reports no success afterwards, the
+ * attempt fails when it ends.
+ */
 export class JobScripts {
   readonly #rt: Runtime;
   readonly #job: Job;

@@ -14,7 +14,7 @@ import { writeAudit } from "../audit/write.ts";
 import { notify } from "../notify/notify.ts";
 import type { Runtime } from "../runtime.ts";
 
-/** Tells the lanes' breakers how a job has fared, and gives the job with those that have counted it. */
+/** Tells the lane's breakers how a job ended. Returns the job, with a note of which breakers have now counted it. */
 export async function recordLaneOutcome(rt: Runtime, tx: Tx, job: Job, laneOutcome: LaneOutcome): Promise<Job> {
   const { project, id, family, routing } = job;
   const nowMs = rt.clock.nowMs();

@@ -3,7 +3,7 @@ import { allLaneBreakers, trippedBreakers } from "../../store/lane-breakers.ts";
 import type { Runtime } from "../runtime.ts";
 import { type BreakerRecord, breakerRecord } from "./breakers.ts";
 
-/** Those that count any failure now. */
+/** The lane breakers that count at least one failure now. */
 export async function viewLaneBreakers(rt: Runtime, project: string, only?: "tripped"): Promise<BreakerRecord[]> {
   const nowMs = rt.clock.nowMs();
   const stored = await rt.store.read((tx) =>
@@ -16,7 +16,7 @@ export async function viewLaneBreakers(rt: Runtime, project: string, only?: "tri
     .sort((a, b) => (a.context < b.context ? -1 : 1));
 }
 
-/** A bad login is escalated, since only a person can mend it. */
+/** A failed login is shown as escalated, because only a person can fix it. */
 export function recordOfLane(stored: LaneBreaker, nowMs: number): BreakerRecord {
   const { kind, lane, breaker } = stored;
   const escalation = kind === "login" && breaker.state !== "closed" ? { atMs: nowMs, file: null } : null;

@@ -18,12 +18,12 @@ const MAX_MESSAGE_CHARS = 2000;
 export interface ScriptError {
   context: string;
   message?: string | undefined;
-  /** A label. `tool` and `provider` also tell the classifier whose words these are. */
+  /** Any label. The values `tool` and `provider` also tell the classifier where the message came from. */
   source?: string | undefined;
   /** Text, or a JSON object whose `status`, `code` and `retry_after_s` outrank the wording. */
   details?: string | undefined;
   chosen: Partial<Recovery>;
-  /** In place of the named one. */
+  /** Replaces the strategy that the settings name. */
   strategy?: Strategy | undefined;
 }
 
@@ -33,7 +33,10 @@ export interface RecordedError extends BreakerRecord {
   retry_after_s: number | null;
 }
 
-/** Counts a script's error and says what to do about it. `root` takes the escalation file; a job has none. */
+/**
+ * Counts a script's error and says what to do about it. An escalation file is written under `root`, which is null
+ * inside a job.
+ */
 export async function recordError(
   shared: Runtime,
   { project, root }: { project: string; root: string | null },
@@ -57,7 +60,8 @@ export async function recordError(
         open: breaker.state !== "closed",
         waits: 0,
       };
-      // A script does its own waiting, with the breaker as its limit, so every class is left to the strategy.
+      // A script does its own waiting, so `fromTool` is set: the strategy decides even for a class that Belay would
+      // wait out.
       const failure = { class: failureClass, retryAfterS, fromTool: true };
       const choice = chooseRecovery(failure, history, {
         strategy: error.strategy ?? STRATEGIES[settings.strategy],
@@ -80,7 +84,7 @@ export async function recordError(
     },
     async (tx, { stored: { context, breaker, lastError: error }, trips, isNew }) => {
       if (trips) await notify(rt, tx, project, defaults.notify, { type: "script_tripped", context, breaker, error });
-      // Inside a job an escalation climbs the ladder, which ends in a handoff of its own if it needs a person.
+      // Inside a job, an escalation fails the attempt, and the job notifies a person if it ends in a handoff.
       if (isNew && root !== null) await notify(rt, tx, project, defaults.notify, { type: "escalated", context, error });
     },
   );
@@ -127,7 +131,8 @@ function writeEscalation(rt: Runtime, recorded: RecordedError, { source, details
     replaceFile(file, `${JSON.stringify(redactJson(content, rt.secrets.redact), null, 2)}\n`, PRIVATE_FILE);
     return recorded;
   } catch {
-    // The file is a view. The escalation is stored, `belay status` shows it, and the script still needs its answer.
+    // The file is only a copy. The escalation is stored and `belay status` shows it, so the script still gets its
+    // answer.
     return { ...recorded, escalation_file: null };
   }
 }

@@ -10,7 +10,7 @@ import { type BreakerRecord, resetBreaker } from "./breakers.ts";
 import { saveBreakers } from "./lane-outcome.ts";
 import { recordOfLane } from "./lanes.ts";
 
-/** Closes all that goes by this name, a lane's or a script's. It needs no settings, since those may be broken. */
+/** Closes every breaker of this name, of a lane or of a script. `config` is null if the settings are broken. */
 export async function resetNamed(
   rt: Runtime,
   project: string,
@@ -25,7 +25,10 @@ export async function resetNamed(
   };
 }
 
-/** `name` is a breaker's context, or a lane: then its account's go too, and all whose last failure was on it. */
+/**
+ * `name` is a breaker's context or a lane. For a lane, this also closes its account's quota and login breakers, and
+ * every breaker whose last failure was on that lane.
+ */
 export async function resetLaneBreakers(
   rt: Runtime,
   project: string,
@@ -45,7 +48,10 @@ export async function resetLaneBreakers(
   return records;
 }
 
-/** A job whose retries ran out stays off its lane for a while, whether or not the lane's breaker opened. */
+/**
+ * Lets queued jobs back onto a lane. A job whose retries ran out avoids its lane for a while, even if no breaker
+ * opened.
+ */
 async function reopenForJobs(rt: Runtime, project: string, lane: string): Promise<void> {
   const waits = ({ status, routing }: Job): boolean =>
     status.state === "queued" && typeof routing.excluded[lane] === "number";

@@ -4,7 +4,9 @@ import { type BreakerRecord, checkBreaker, recordResult, viewBreakers } from "./
 import { viewLaneBreakers } from "./lanes.ts";
 import type { RecordedError, ScriptError } from "./record.ts";
 
-/** Where a script inside a job sends these. Resetting is not among them: that is for a person. */
+/**
+ * Where a script inside a job sends its requests. There is no request to reset a breaker, as only a person may do that.
+ */
 export const BREAKER_PATH = "/v1/breakers";
 
 export type ScriptRequest = { verb: "list" } | ({ verb: "check" | "record-success" | "record-error" } & ScriptError);
@@ -13,13 +15,13 @@ export type ScriptAnswer = { breakers: BreakerRecord[] } | (BreakerRecord & { al
 
 interface ScriptScope {
   project: string;
-  /** Null inside a job, where to escalate is to climb the ladder. */
+  /** The folder for escalation files. Null inside a job, where an escalation fails the attempt instead. */
   root: string | null;
-  /** Only an error needs them, so that `check` loads no configuration. */
+  /** Called only to record an error, so that `check` does not have to load the settings. */
   defaults(): Promise<Pick<Policy, "recovery" | "classes" | "notify">>;
 }
 
-/** One way in for scripts, inside a job or not, so that they share one set of counters. */
+/** Answers a script's request. Scripts inside and outside jobs both come through here, so they share their counts. */
 export async function serveScript(rt: Runtime, scope: ScriptScope, request: ScriptRequest): Promise<ScriptAnswer> {
   if (request.verb === "list")
     return { breakers: [...(await viewLaneBreakers(rt, scope.project)), ...(await viewBreakers(rt, scope.project))] };

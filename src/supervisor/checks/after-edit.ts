@@ -12,7 +12,7 @@ export async function checksAfterEdit(
   closing: readonly Promise<Span | null>[],
 ): Promise<string[]> {
   const watching = context.job.policy.checks.filter(({ afterEdit }) => afterEdit.length > 0);
-  // Without such a check, the agent never waits for a capture.
+  // Return early, so that the agent does not wait for a snapshot that no check needs.
   if (watching.length === 0) return [];
   const spans = (await Promise.all(closing)).filter((span) => span !== null);
   const changes = spans.length > 0 ? await context.tracker.use((snapshots) => snapshots.changes(spans)) : null;
@@ -26,7 +26,10 @@ export async function checksAfterEdit(
   return warnings;
 }
 
-/** In the middle of a large change a type check fails for good reason. Its breaker then pauses it, not the agent. */
+/**
+ * Runs a check unless its breaker is open. In the middle of a large change a type check keeps failing for good reason,
+ * so repeated failures pause the check and do not stop the agent.
+ */
 async function underBreaker(context: AttemptContext, check: Check): Promise<string | null> {
   const { rt, job, writer } = context;
   const key = { project: job.project, job: job.id, context: check.command };

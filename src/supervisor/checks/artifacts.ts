@@ -15,7 +15,7 @@ export function makeArtifactFolders({ job, mode }: AttemptContext): void {
     makeFolder(path.endsWith("/") ? path : dirname(path));
 }
 
-/** Step by step, since Node's own recursion never ends in a folder such as /proc. */
+/** Makes one level at a time, because Node's `recursive` option never returns in a folder such as /proc. */
 function makeFolder(folder: string): void {
   if (statOf(folder)?.isDirectory()) return;
   makeFolder(dirname(folder));
@@ -31,7 +31,10 @@ function makeFolder(folder: string): void {
   }
 }
 
-/** Null if it is there, has content, and was written while this job's agent ran. A folder needs one such file. */
+/**
+ * Null if the artifact exists, is not empty, and was written while this job's agent ran. A folder must hold such a
+ * file.
+ */
 export async function artifactProblem({ rt, job, pathPolicy }: AttemptContext, path: string): Promise<string | null> {
   const stats = statOf(path);
   if (!stats) return "does not exist";
@@ -42,7 +45,7 @@ export async function artifactProblem({ rt, job, pathPolicy }: AttemptContext, p
   if (files.length === 0) return "is empty";
   const attempts = await rt.store.read((tx) => listAttempts(tx, job));
   const readyMs = job.worktree ? await new WorktreeFolder(job.worktree, rt.env).preparedAtMs() : 0;
-  // Unlike the time of modification, this one cannot be set, and moves when a file is renamed into place.
+  // Unlike mtime, ctime cannot be set by a program, and also changes when a file is renamed into place.
   const isOwn = ({ ctimeMs }: Stats): boolean =>
     ctimeMs > readyMs &&
     attempts.some(
@@ -64,7 +67,7 @@ function filesIn(folder: string): Stats[] {
   return found;
 }
 
-/** An agent may name anything, such as a path that is too long or leads through a file. */
+/** Null on any error, because an agent may name a path that is too long or that leads through a file. */
 function statOf(path: string): Stats | null {
   try {
     return statSync(path);

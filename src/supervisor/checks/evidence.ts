@@ -14,11 +14,14 @@ import { runLoggedCheck } from "./run-check.ts";
 import type { Findings } from "./stage.ts";
 
 const VERIFY_TIMEOUT_MS = 600_000;
-/** A pattern may come from an agent, and some take for ever on some text. */
+/** A pattern may come from an agent, and a bad regular expression can run for ever. */
 const MATCH_TIMEOUT_MS = 2000;
 const SHOWN_CHARS = 2000;
 
-/** Looks for all that a job owes, and all that its answer claims where the lane asks for a report. */
+/**
+ * Checks the evidence that the job was asked for and, if the lane requires a report, the evidence that its answer
+ * names.
+ */
 export async function checkEvidence(context: AttemptContext, findings: Findings): Promise<Findings> {
   const evidence = new EvidenceCheck(context);
   await evidence.verify(findings.answer);
@@ -65,7 +68,7 @@ class EvidenceCheck {
     }
   }
 
-  /** Gives the output of the claim's command, which is `known` if that has already been run. */
+  /** Returns the output of the command that the answer names. `known` is that output if the command has already run. */
   async #testClaim({ command, value }: Claim, known: string | null | undefined): Promise<string | null> {
     let output = known ?? null;
     if (command === null)
@@ -81,7 +84,7 @@ class EvidenceCheck {
     return output;
   }
 
-  /** The agent's command is a call like any other, except that nobody is asked about it. */
+  /** Judges the agent's command like any other call, except that a command which needs approval is refused. */
   async #passesGuard(command: string): Promise<boolean> {
     const context = this.#context;
     const call: Call = { tool: "verify", kind: "shell", command, paths: [], cwd: this.#cwd };
@@ -98,7 +101,7 @@ class EvidenceCheck {
     return false;
   }
 
-  /** Null if it failed. */
+  /** Returns the command's output, or null if it failed. */
   async #run(command: string): Promise<string | null> {
     const { failure, output } = await runLoggedCheck(
       this.#context,

@@ -47,7 +47,9 @@ async function passesByDeletion(context: AttemptContext, passed: readonly Check[
   return failing ? { type: "tests_deleted", check: failing.command, files } : null;
 }
 
-/** The agent may delete a failing test before Belay has ever seen it fail. A copy of the starting tree tells. */
+/**
+ * The agent may delete a failing test before Belay has seen it fail, so the checks run on a copy of the starting files.
+ */
 async function failingAtStart(
   context: AttemptContext,
   checks: readonly Check[],

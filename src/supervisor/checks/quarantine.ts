@@ -5,8 +5,9 @@ import { makePrivateFolder } from "../../host/files.ts";
 import type { AttemptContext } from "../guard/context.ts";
 
 /**
- * The sandbox can freeze only a file that exists. One that a script of the job has made instead would govern the next
- * job, so it is moved aside. `absent` are the protected paths that were not there when the attempt began.
+ * Moves aside any settings file that the job created, because it would govern the next job. The sandbox cannot prevent
+ * that, as it protects only files that exist. `absent` are the protected paths that were missing when the attempt
+ * began.
  */
 export function quarantine(
   { job, writer }: AttemptContext,

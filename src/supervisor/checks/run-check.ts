@@ -11,7 +11,7 @@ const SHOWN_CHARS = 6000;
 interface CheckRun {
   /** Null if it passed. */
   failure: JobFailure | null;
-  /** Its last megabyte, not yet redacted. */
+  /** The last megabyte of the output, not yet redacted. */
   output: string;
 }
 
@@ -35,7 +35,7 @@ export async function runCheck(
   return { failure, output };
 }
 
-/** The same as a step of the job: audited, and with whatever it writes counted as the job's. */
+/** Runs a check as part of the job: it is audited, and the files that it writes count as the job's changes. */
 export async function runLoggedCheck(
   context: AttemptContext,
   check: Pick<Check, "command" | "timeoutMs">,
@@ -52,7 +52,10 @@ export async function runLoggedCheck(
   return run;
 }
 
-/** Test titles and logs speak of permissions all the time, so only a check that ends on a refusal is kept from the agent. */
+/**
+ * The class `permission` sends a job straight to a person. Test titles and logs often mention permissions, so that
+ * class counts only if the last line of the output shows it too.
+ */
 function classOfOutput(rt: AttemptContext["rt"], output: string): FailureClass {
   const classOf = (text: string): FailureClass => classifyNow(rt, { text, source: "tool" }).class;
   const whole = classOf(output);

@@ -9,11 +9,11 @@ interface ShellRun {
   /** How it failed, as in "timed out after 5m". Null if it succeeded. */
   how: string | null;
   timedOut: boolean;
-  /** The end of it, not yet redacted. */
+  /** The end of the output, not yet redacted. */
   output: string;
 }
 
-/** Runs a command of the user's for an attempt. It ends early, and fails, when the attempt's gate closes. */
+/** Runs a shell command for an attempt, such as a check. If the attempt halts, the command is stopped and fails. */
 export async function runShell(
   {
     rt,
@@ -31,10 +31,10 @@ export async function runShell(
   const child = await rt.launcher.launch({
     argv: ["/bin/sh", "-c", command],
     cwd,
-    // Its own marker lets it be stopped without the agent, and the attempt's lets it be found after a crash.
+    // With its own marker it can be stopped without the agent. With the attempt's marker it can be found after a crash.
     env: { ...env, PWD: cwd, ...markerEnv(attempt.ownership.marker) },
     marker: rt.randomHex(12),
-    // It may run code that an agent wrote.
+    // Sandboxed, because it may run code that an agent wrote.
     sandbox: unsandboxed ? null : { pathPolicy, writable: null },
     stdin: "",
     onLine: (line) => output.add(line),

@@ -23,7 +23,10 @@ import { currentStatus } from "./status.ts";
 
 const MAX_AUDITED_CHARS = 4000;
 
-/** Who may let an effect run. It gives the approval, null if none is needed, or what the caller gets instead. */
+/**
+ * Decides whether an effect may run. It returns the `approval`, which is null if none is needed, or else the `answer`
+ * that the caller gets instead of running the effect.
+ */
 export type EffectApprover<Instead = never> = (
   effect: Effect,
   tx: Tx,
@@ -58,7 +61,7 @@ export async function claimEffect<Instead = never>(
     createdAtMs: nowMs,
     updatedAtMs: nowMs,
   };
-  // Asking again with a lower grade must not get round an approval, nor asking from elsewhere move what was approved.
+  // Asking again must not lower the grade to avoid an approval, nor change the folder of an approved effect.
   const effect: Effect = stored
     ? {
         ...stored,
@@ -123,7 +126,7 @@ function audited(rt: Runtime, { secrets = [] }: Effect, text: string): string {
   return clip(rt.secrets.including(secrets).redact(text), MAX_AUDITED_CHARS);
 }
 
-/** Stands for a job, as the owner of the requests that no job has made for this effect. */
+/** The owner of the approval requests for an effect that runs outside any job. It is a made-up job key. */
 export function ownerOf({ project, id, digest }: Effect): JobKey {
   return { project, id: `effect ${shortDigest(id)}${digest.slice(0, 12)}` };
 }

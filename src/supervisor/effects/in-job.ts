@@ -22,16 +22,18 @@ import { EffectWriter } from "./ledger.ts";
 import type { ClaimRequest, EffectPort, Move } from "./port.ts";
 import { refuseEffect, ruleOnEffect, rulingOf } from "./standalone.ts";
 
-/** The effects of one attempt. They are held to its role and rules, and approved as its calls are. */
+/**
+ * The effects of one attempt. The job's role and rules apply to them, and they are approved in the same way as calls.
+ */
 export function effectsOfJob(context: AttemptContext): EffectPort {
   const { rt, job, attempt, writer } = context;
   const effectWriter = new EffectWriter(rt, job.project, job.policy.notify);
   const within = { job: job.id, attempt: attempt.number };
 
-  /** Gives the ruling to ask a person about, if the effect needs an approval and has none. */
+  /** Returns a `Ruling` to put to a person if the effect needs an approval that it does not have. */
   async function tryClaim(request: ClaimRequest, judged: Ruling, given: EffectApproval | null): Promise<Move | Ruling> {
     const approver: EffectApprover<Ruling> = async (effect, tx) => {
-      // The ledger writes under the project's lock, and so passes no fence of the attempt's.
+      // `EffectWriter` does not check the attempt's lease, so check here that the attempt has not ended.
       if ((await listAttempts(tx, job))[attempt.number - 1]?.end)
         return { answer: new BelayError("job_stopped", `Another process has taken over job ${job.id}.`) };
       const verdict = await ruleOnEffect(rt, tx, effect, job.policy.rules);
@@ -78,7 +80,7 @@ export function effectsOfJob(context: AttemptContext): EffectPort {
   };
 }
 
-/** A program is judged as if the agent had run it, so that no grade which the agent states can lower what it takes. */
+/** An effect's program is judged as if the agent had run it, so that stating a low grade cannot avoid an approval. */
 async function judgeEffect(context: AttemptContext, action: EffectAction): Promise<Ruling> {
   const { role } = context.mode;
   if (

@@ -13,14 +13,14 @@ import type { Runtime } from "../runtime.ts";
 
 const MAX_BATCH = 32;
 
-/** What one change makes of an effect. An `error` is thrown at its caller once the rest has been committed. */
+/** The result of one change to an effect. If `answer` is an error, it is thrown after the rest has been committed. */
 export interface Change<T> {
   effect?: Effect | undefined;
   facts?: readonly Fact[];
   answer: T | BelayError;
 }
 
-/** It gives its facts, and records none itself. */
+/** Returns the facts to audit, and must not write them itself. */
 type Work<T> = (effect: Effect | null, tx: Tx) => Change<T> | Promise<Change<T>>;
 
 interface Waiting {
@@ -31,8 +31,8 @@ interface Waiting {
 }
 
 /**
- * Changes a project's effects, each with its audit entries and on disk before its caller goes on. All share the
- * project's chain, and so its lock: changes that arrive during one commit go together into the next.
+ * Changes a project's effects. Each change is on disk, with its audit entries, before its caller goes on. All effects
+ * share the project's lock, so the changes that arrive during one commit are batched into the next.
  */
 export class EffectWriter {
   readonly #rt: Runtime;
@@ -115,7 +115,9 @@ export class EffectWriter {
   }
 }
 
-/** A program's output is kept only up to a limit, which may fall inside a secret. With the cut marked, that part is found. */
+/**
+ * A program's output may have been cut in the middle of a secret. With the cut marked, the search finds that part too.
+ */
 function cutOutputOf({ status }: Effect): string[] {
   const { truncated, stdout, stderr } = objectOf(status.state === "done" ? status.result : null);
   return truncated === true ? [`${stdout}…`, `${stderr}…`] : [];

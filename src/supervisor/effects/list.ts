@@ -9,12 +9,12 @@ import { currentStatus } from "./status.ts";
 export interface EffectRecord {
   id: string;
   name: string;
-  /** `open` has not happened: it waits for approval or was denied, or is known to have failed. */
+  /** `open` means that it has not happened: it waits for approval, was denied, or is known to have failed. */
   state: EffectStatus["state"];
   grade: Grade;
   payload: unknown;
   result: unknown;
-  /** Why it is unknown. */
+  /** Why its state is `unknown`. */
   reason: string | null;
   approved_by: string | null;
   job: string | null;
@@ -22,7 +22,7 @@ export interface EffectRecord {
   updated_at: string;
 }
 
-/** Those that need attention first, and within a state the newest. */
+/** Effects that need attention come first. Within a state, the newest come first. */
 export function listEffects(
   rt: Runtime,
   project: string,
@@ -31,7 +31,7 @@ export function listEffects(
 ): Promise<EffectRecord[]> {
   return rt.store.read(async (tx) => {
     const records: EffectRecord[] = [];
-    // One that is stored as running may be unknown by now.
+    // An effect that is stored as `running` may be `unknown` by now.
     for (const state of EFFECT_STATES.filter(
       (each) => !only || each === only || (only === "unknown" && each === "running"),
     )) {

@@ -11,27 +11,29 @@ const FIRST_POLL_MS = 10;
 const LAST_POLL_MS = 500;
 const MAX_GRACE_MS = 30_000;
 
-/** Thrown by an execution that is sure that nothing happened. Its `cause` is what the caller then gets. */
+/** Thrown by `run` when it is certain that nothing happened. The caller gets its `cause`. */
 export class NotDone extends Error {}
 
 export interface EffectRun {
   action: EffectAction;
   timeoutMs: number;
-  /** Wait for a person. If not, `approval_pending` is thrown. */
+  /** Whether to wait for an approval. If false, `approval_pending` is thrown instead. */
   waits: boolean;
   signal: AbortSignal | undefined;
   run(stored: { payload: unknown; cwd: string | undefined }, signal: AbortSignal): Promise<unknown>;
-  /** Asks the service. Null is that it cannot tell. */
+  /** Asks the outside service whether the effect happened. Returns null if the service cannot tell. */
   reconcile?: ((payload: unknown) => Promise<Exclude<EffectOutcome, { type: "unknown" }> | null>) | undefined;
-  /** How long a request that got no answer may yet arrive. Until then, that the service has nothing proves nothing. */
+  /**
+   * How long an unanswered request may still reach the service. Until then, "not done" from the service is not trusted.
+   */
   graceMs?: number | undefined;
-  /** Told once of each request that is waited for. */
+  /** Called once for each request for approval. */
   onRequest?: ((request: ApprovalRecord) => void) | undefined;
 }
 
 type Host = Pick<Runtime, "clock" | "launcher" | "randomHex">;
 
-/** The caller's side of an effect: gives its result, having run it only if nobody had. */
+/** The caller's side of an effect. Runs it if nobody has yet, and otherwise returns the stored result. */
 export async function performEffect(
   host: Host,
   port: EffectPort,
@@ -78,11 +80,12 @@ async function execute(
   } = performance;
   const report = (outcome: EffectOutcome): Promise<unknown> => port.settle({ id, token, outcome, via: "holder" });
   const work = async (limited: AbortSignal): Promise<Kept> => {
-    // After a long pause, somebody may already have been told that it did not happen.
+    // If this process was suspended past the deadline, somebody may already have been told that the effect did not
+    // happen.
     if (limited.aborted || clock.nowMs() > move.deadlineMs)
       throw new NotDone("", { cause: limited.reason ?? timeoutError(timeoutMs) });
     const kept = keep(id, await performance.run(move, limited));
-    // Even after its time, a result is the best news there can be.
+    // Reported even after the timeout, because a late result still settles the effect.
     await report({ type: "done", result: kept.result });
     return kept;
   };
@@ -142,11 +145,11 @@ function unknownEffect(id: string, why: string, cause?: unknown): BelayError {
   );
 }
 
-/** The first caller gets just what later ones will. */
+/** Passes a value through JSON, so that the first caller gets the same value as later callers, who read the store. */
 export function asStored(value: unknown): unknown {
   refuseTooDeep(value, "A payload or result");
   const text = JSON.stringify(value, (_, each) => {
-    // JSON would keep nothing of the first two, and say nothing.
+    // JSON would silently turn a Set or a Map into `{}`.
     if (each instanceof Set || each instanceof Map || typeof each === "bigint")
       throw new BelayError("bad_usage", `A payload or result must be JSON, which has no ${each.constructor.name}.`);
     return each;

@@ -6,15 +6,17 @@ export const EFFECTS_PATH = "/v1/effects";
 
 export interface ClaimRequest {
   action: EffectAction;
-  /** Chosen by the caller, so that a commit whose answer was lost is recognised when it is tried again. */
+  /** Chosen by the caller, so that a retry recognises its own claim if the answer to the first try was lost. */
   token: string;
   process: Supervisor;
   timeoutMs: number;
   /** Whether the caller would wait for a person. */
   waits: boolean;
-  /** It knows of its request for approval, so it can now be kept waiting. */
+  /** The caller has been told of its request for approval, so the next answer may be delayed until a person decides. */
   told?: boolean | undefined;
-  /** The token of a claim whose process the caller has seen to be gone, as only one in the same sandbox can. */
+  /**
+   * The token of a claim whose process the caller has seen to be gone. Only a caller in the same sandbox can see that.
+   */
   abandoned?: string | undefined;
 }
 
@@ -24,7 +26,7 @@ export type Move =
   | { type: "replay"; result: unknown }
   | { type: "wait"; claim: Pick<EffectClaim, "token" | "process"> }
   | { type: "reconcile"; token: string; payload: unknown; why: string; sinceMs: number }
-  /** With `final`, waiting is over: the job has parked. */
+  /** `final` means that the caller should stop waiting, because the job's attempt has ended. */
   | { type: "ask"; request: ApprovalRecord; final: boolean };
 
 export interface SettleRequest {

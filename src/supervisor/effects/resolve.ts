@@ -7,7 +7,7 @@ import { EffectWriter } from "./ledger.ts";
 import { type EffectRecord, recordOfEffect } from "./list.ts";
 import { currentStatus } from "./status.ts";
 
-/** A person's word on an effect of unknown outcome. One that was not done runs when it is next asked for. */
+/** Records what a person says about an `unknown` effect. If it was not done, it runs the next time it is asked for. */
 export function resolveEffect(
   rt: Runtime,
   project: string,

@@ -45,7 +45,10 @@ const request = z.union([
   }),
 ]);
 
-/** Serves effects to the processes of one attempt. They can report on their own executions, and resolve nothing. */
+/**
+ * Serves effects to the processes of one attempt. They may report how their own runs went, but may not resolve an
+ * effect whose outcome is unknown.
+ */
 export function effectsRoute(context: AttemptContext): (body: JsonObject) => Promise<unknown> {
   const port = effectsOfJob(context);
   const [held, doubted] = [new Set<string>(), new Set<string>()];
@@ -66,7 +69,7 @@ export function effectsRoute(context: AttemptContext): (body: JsonObject) => Pro
         `Whether the effect ${id} happened is unknown, and no job may settle that. A person can: belay effects list`,
       );
     if (outcome.type === "done") refuseTooDeep(outcome.result, "The result");
-    // Having said that it does not know, a process may still report a late success, and nothing else.
+    // After reporting `unknown`, a process may still report a late success, but not that nothing happened.
     if (outcome.type === "not_done" && doubted.has(token)) return null;
     if (outcome.type === "unknown") doubted.add(token);
     return port.settle(data.settle);

@@ -15,7 +15,9 @@ import { claimEffect, type EffectApprover, ownerOf, settleEffect } from "./claim
 import { EffectWriter } from "./ledger.ts";
 import type { EffectPort } from "./port.ts";
 
-/** Effects that no job asks for. Their requests for approval belong to the effect, and outlast any process. */
+/**
+ * Effects outside any job. Their requests for approval belong to the effect itself, and outlast the process that asked.
+ */
 export function standaloneEffects(rt: Runtime, project: string, config: Config): EffectPort {
   const effectWriter = new EffectWriter(rt, project, config.notify);
   const { expiresMs } = approvalSettingsOf(config);

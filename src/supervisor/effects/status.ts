@@ -4,7 +4,7 @@ import type { Tx } from "../../store/tables.ts";
 import { isOrphaned } from "../jobs/orphan.ts";
 import type { Runtime } from "../runtime.ts";
 
-/** One that is stored as running is unknown once its holder is gone, or its time is up. */
+/** An effect that is stored as `running` counts as `unknown` once its process is gone or its time is up. */
 export async function currentStatus(
   rt: Runtime,
   tx: Tx,
@@ -14,7 +14,7 @@ export async function currentStatus(
   if (status.state !== "running") return status;
   const { token, process, within } = status.claim;
   const attempt = within && (await listAttempts(tx, { project, id: within.job }))[within.attempt - 1];
-  // A library's own loop outlives its attempt, which a launched agent's processes do not.
+  // A launched agent's processes end with their attempt. A program that uses the library may live on.
   const diedWithJob = attempt && (attempt.end || isOrphaned(rt, attempt)) && rt.launcher.isAlive(process) !== true;
   return statusNow(
     status,

@@ -18,14 +18,14 @@ import { isWaived, ruleOn } from "./ruling.ts";
 /** Looks at what some calls have changed, and gives the warnings that the agent should get. */
 type AfterEdit = (context: AttemptContext, changes: readonly Promise<Span | null>[]) => Promise<string[]>;
 
-/** Answers one agent's hooks, and ties its calls to the timeline of snapshots. */
+/** Answers one agent's hooks, and has snapshots taken around the calls that may write. */
 export class CallGuard {
   readonly #context: AttemptContext;
   readonly #afterEdit: AfterEdit;
   /** The calls that were allowed and have not reported back. */
   readonly #open = new Set<string>();
   #hasTasks = false;
-  /** In the attempt's running time, which leaves out waiting for a person. */
+  /** When the agent was last active, on `heartbeat.ranMs`, which does not count waiting for a person. */
   #lastSignMs = 0;
   /** Actions that a person has just approved, about which the agent's own settings may ask again. */
   readonly #approved = new Set<string>();
@@ -42,8 +42,9 @@ export class CallGuard {
   }
 
   /**
-   * `payload` is what the exchange was read from. If that is nested too deeply, its call is denied in the agent's own
-   * format, because some agents run a call whose hook gets an error. A result has already happened, and is recorded.
+   * Answers one hook. `payload` is the raw JSON that `exchange` was read from. If it is nested too deeply, the call is
+   * denied in the agent's own format, because some agents run a call whose hook returns an error. Results are recorded
+   * anyway, as they have already happened.
    */
   async answer<Reply>(
     exchange: Omit<Exchange, "reply"> & { reply(response: GuardResponse): Reply },
@@ -65,7 +66,7 @@ export class CallGuard {
     }
   }
 
-  /** With the gate closed: the agent has been told to stop, or is about to be, and may well do so by itself. */
+  /** For a halted attempt: whether the agent has been told to stop, or is about to be, and so may exit by itself. */
   expectsExit(): boolean {
     return this.#toldToStop || this.#answering > 0;
   }
@@ -74,7 +75,10 @@ export class CallGuard {
     this.#open.clear();
   }
 
-  /** Ends the attempt if the agent has long given no sign, with nothing to wait for. `occupied` is such a sign. */
+  /**
+   * Ends the attempt if the agent has been silent for too long while it waits for nothing. `occupied` counts as
+   * activity.
+   */
   checkIdle(occupied: boolean): void {
     const { job, heartbeat, writer } = this.#context;
     const { idleMs } = job.policy;
@@ -82,7 +86,7 @@ export class CallGuard {
       this.#lastSignMs = heartbeat.ranMs;
     if (heartbeat.ranMs - this.#lastSignMs <= idleMs) return;
     const summary = `The agent was idle for ${formatDuration(idleMs)}: it sent no hook or output, and waited for no call or model.`;
-    // The provider is not at fault, so there is nothing to wait out before the next try.
+    // `fromTool` makes the retry start at once. The provider is not at fault, so waiting would not help.
     writer.close(
       failedWith([
         { of: "agent", ofLane: true, class: "timeout", retryAfterS: null, fromTool: true, summary, output: "" },
@@ -90,7 +94,7 @@ export class CallGuard {
     );
   }
 
-  /** For what the agent's output shows, with nobody waiting for an answer. */
+  /** Records what the agent's output shows. Unlike a hook, it needs no answer. */
   observe(observations: readonly Observation[]): void {
     const { writer, tracker } = this.#context;
     writer.backlog.add(observations);
@@ -110,7 +114,7 @@ export class CallGuard {
     }
   }
 
-  /** A read-only role's background work is its subagents, whose calls are seen one by one. */
+  /** A read-only role runs only subagents in the background, and each of their calls is judged. */
   #mayWriteInBackground(): boolean {
     return !isReadOnly(this.#context.mode.role);
   }
@@ -146,13 +150,16 @@ export class CallGuard {
       this.#approved.delete(actionDigest(call));
     }
     if (response.verdict === "allow") this.#open.add(callKey(call));
-    // A read-only role's commands are watched too: a reader may not be what its name says.
+    // A read-only role's shell commands get snapshots too, because a command that seems only to read may write.
     const watched = judged.writes || (call.kind === "shell" && isReadOnly(context.mode.role));
     if (response.verdict === "allow" && call.kind !== "spawn" && watched) await this.#hold(call);
     return response;
   }
 
-  /** The agent's own settings keep a call that Belay has allowed for a person, who is asked through Belay, once. */
+  /**
+   * For a call that Belay has allowed, but that the agent's own settings want a person to approve. Belay asks the
+   * person, unless they have just approved the same call.
+   */
   async #reserved(call: Call, judged: Ruling, reason: string, patienceMs: number): Promise<GuardResponse> {
     if (judged.verdict === "deny") return { verdict: "deny", reason: judged.reason };
     if (judged.verdict === "allow" && writesOwnPlan(call, this.#context.pathPolicy)) return { verdict: "allow" };

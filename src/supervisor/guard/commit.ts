@@ -24,7 +24,7 @@ import { leaseNowMs, type Runtime } from "../runtime.ts";
 
 const NOTES = ["output", "notice", "agent.launched", "job.delivered", "check.started", "check.ended"] as const;
 
-/** Recorded in order with the events, and of no concern to the guard. */
+/** An audit entry that is stored in order with the events, but that the guard does not look at. */
 type Note = Extract<Fact, { type: (typeof NOTES)[number] }>;
 
 export type GuardInput = Observation | Exclude<GuardEvent, { type: "usage" }> | Note;
@@ -40,7 +40,10 @@ export interface Committed {
   cancelledBy: string | null;
 }
 
-/** The hot path: one transaction renews the lease, decides, and stores the new state with its audit entries. */
+/**
+ * Every hook comes through here. One transaction renews the lease, decides, and stores the new state with its audit
+ * entries.
+ */
 export async function commitInputs(
   rt: Runtime,
   job: Job,
@@ -118,7 +121,7 @@ async function decide(
   return { state: state.job, response, facts };
 }
 
-/** What a person's own agent uses is no part of what daily caps limit. */
+/** An agent that a person started by hand does not count towards the daily caps. */
 async function chargeDay(rt: Runtime, tx: Tx, job: Job, before: Spend, after: Spend): Promise<void> {
   const { project, status } = job;
   const [tokens, cost] = [budgetedTokens(after.tokens) - budgetedTokens(before.tokens), after.costUsd - before.costUsd];
@@ -132,7 +135,7 @@ async function chargeDay(rt: Runtime, tx: Tx, job: Job, before: Spend, after: Sp
   });
 }
 
-/** `budget` is what is left to the job, also of its ancestors' limits. */
+/** `budget` is the job's own, reduced to what its ancestors have left. */
 type Pricer = (reply: ReplyUsage, budget: Budget) => ReplyUsage;
 
 /** Gives the function that prices these replies of a job. The price table is loaded only if one of them needs it. */

@@ -39,5 +39,5 @@ export interface AttemptContext extends AttemptStart {
   tracker: Tracker;
 }
 
-/** Puts a request to the person at the command's own terminal, until the signal withdraws it. */
+/** Asks the person at the command's terminal to decide a request. The signal withdraws the question. */
 export type Ask = (request: ApprovalRecord, signal: AbortSignal) => Promise<Decision | null>;

@@ -5,7 +5,10 @@ import type { AttemptWriter } from "./writer.ts";
 /** A longer gap between beats means that the machine slept. Not every platform has a clock that stops meanwhile. */
 const SLEEP_GAP_MS = 5000;
 
-/** Stopping an agent that resists takes 4 s, and must be over before another host may take its job. */
+/**
+ * How long an attempt may go on without renewing its lease. Stopping an agent can take 4 s, and must be over before
+ * another host may take the job.
+ */
 const CUT_OFF_MS = LEASE_MS - 5000;
 
 /** Renews an attempt's lease from its start to its end, and charges running time to the job. */
@@ -15,7 +18,7 @@ export class Heartbeat {
   readonly #stopped = new AbortController();
   #lastMs: number;
   #pauses = 0;
-  /** Time without sleep, so that a holder which wakes may first try to renew. */
+  /** Leaves out the time that the machine slept, so that after waking the attempt gets a chance to renew its lease. */
   #awakeMs = 0;
   /** The running time of this attempt. */
   ranMs = 0;
@@ -28,7 +31,7 @@ export class Heartbeat {
     this.#beat().catch((fault) => writer.fail(fault));
   }
 
-  /** For time that is not the agent's to answer for. */
+  /** Runs `work` without charging its time to the job. */
   async uncharged<T>(work: () => Promise<T>): Promise<T> {
     this.#charge();
     this.#pauses++;
@@ -40,7 +43,7 @@ export class Heartbeat {
     }
   }
 
-  /** Leaves the last stretch of time in the gate's backlog. */
+  /** Adds the time since the last beat to the writer's backlog, without committing it. */
   stop(): void {
     if (!this.#stopped.signal.aborted) this.#charge();
     this.#stopped.abort();
@@ -56,7 +59,7 @@ export class Heartbeat {
       this.onBeat();
       if (this.#awakeMs - renewedMs > CUT_OFF_MS) this.#giveUp();
       if (committing) continue;
-      // Not awaited, so that time is still counted while the store is away.
+      // Not awaited, so that time is still counted while the store is unreachable.
       committing = true;
       const askedMs = this.#awakeMs;
       void this.#writer.pass([]).then(() => {

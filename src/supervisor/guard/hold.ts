@@ -13,8 +13,9 @@ const POLL_MS = 200;
 const NEEDS_THE_MACHINE = /(^|[\s;&|(])(sudo|doas|p?kill|killall)\s/;
 
 /**
- * Holds a call until a person decides. With no answer in time the call is denied and the job parks; if the agent's own
- * limit for a hook comes first, only the call is denied. An agent that gave up waiting would run it.
+ * Holds a call until a person decides. If nobody does in time, the call is denied and the job parks: its attempt ends,
+ * and it waits for the decision. `patienceMs` is how long the agent waits for a hook before it runs the call anyway. If
+ * that runs out first, the call is denied but the attempt goes on.
  */
 export async function holdForApproval(
   context: AttemptContext,
@@ -74,7 +75,7 @@ async function askAtTerminal({ rt, ask }: AttemptContext, approval: Approval, si
   try {
     if (decision) await decide(rt, approval, { terminal: true }, decision);
   } catch (error) {
-    // Someone else was quicker, and the hold reports their decision.
+    // Somebody else decided first, and `holdForApproval` will find their decision.
     if (!hasCode(error, "refused")) throw error;
   }
 }

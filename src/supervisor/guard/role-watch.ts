@@ -9,14 +9,16 @@ import type { Attribution } from "../workspace/tracker.ts";
 import type { AttemptStart } from "./context.ts";
 
 /**
- * For a role whose limits Belay cannot hold by judging calls alone: a read-only one, or any limited role of a plain
- * program. A change made during the agent's own call fails the job, unless it cannot be, or may not be, the agent's.
+ * Checks snapshots for writes that the role forbids, where judging calls is not enough: for a read-only role, and for a
+ * plain program with a limited role. A forbidden change during the agent's call fails the job, unless somebody else may
+ * have made it. The returned function says whether the changes count as the job's.
  */
 export function roleWatch({ rt, job, mode, writer, unsandboxed }: AttemptStart): Attribution | null {
   const { role, seesCalls } = mode;
   const { write, artifacts = [] } = role;
   if (write === null || (seesCalls && !isReadOnly(role))) return null;
-  // The sandbox keeps a reader from writing, except beside its artifacts, where only judged calls hold it.
+  // The sandbox stops a read-only role from writing, except in the folders of its artifacts. Only judging calls
+  // protects those.
   const cannotWrite = !unsandboxed && (seesCalls || !role.artifacts);
   // A tmux session's folder is shared with people and agents that Belay may not see.
   const blameless = cannotWrite || mode.kind === "tmux";

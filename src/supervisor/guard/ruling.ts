@@ -9,13 +9,16 @@ import { realPath } from "../../host/real-path.ts";
 import { liveWaivers } from "../approvals/list.ts";
 import type { AttemptContext } from "./context.ts";
 
-/** What judging a call needs. An agent that was started by hand has this much, and no whole `AttemptContext`. */
+/** The part of `AttemptContext` that judging a call needs. An agent that was started by hand has only this part. */
 type JudgingContext = Pick<AttemptContext, "rt" | "job" | "pathPolicy"> & {
   mode: Pick<RunMode, "role">;
   tracker: Pick<AttemptContext["tracker"], "useFresh">;
 };
 
-/** The pure judgement, completed with what only the host and the store know: coverage by a snapshot, and waivers. */
+/**
+ * Judges a call with `judge`, and adds what that pure function cannot know: whether a snapshot covers what the call
+ * destroys, and whether a waiver allows the call.
+ */
 export async function ruleOn(context: JudgingContext, call: Call): Promise<Judgement> {
   const { job, mode, pathPolicy } = context;
   const { rules } = job.policy;
@@ -25,7 +28,7 @@ export async function ruleOn(context: JudgingContext, call: Call): Promise<Judge
   return waived?.verdict === "allow" ? withCoverage(context, waived) : judged;
 }
 
-/** Whether an approver's rules cover all of a call that Belay itself would not ask about. */
+/** Whether waivers cover the whole of a call. It is for a call that only the agent's own settings ask about. */
 export async function isWaived(context: JudgingContext, call: Call, grade: Grade): Promise<boolean> {
   return (await withWaivers(context, call, [{ tool: "*", verdict: "ask" }], grade))?.verdict === "allow";
 }
@@ -50,7 +53,9 @@ async function withCoverage(context: JudgingContext, judged: Judgement): Promise
     : { ...judged, verdict: "ask", reason: `No snapshot covers ${listOf(lost, 5)}, which would be lost for good.` };
 }
 
-/** Takes a fresh snapshot, since a person may have written there while the model thought. */
+/**
+ * The paths that the call would destroy for good. The snapshot is fresh, as a person may have written since the last.
+ */
 async function notCovered(
   { tracker, job }: JudgingContext,
   { destroys, destroysIgnored }: Judgement,
@@ -66,7 +71,8 @@ async function notCovered(
       (path) => !spared.some((each) => below(each, path) !== null),
     );
   });
-  // A command that would delete the project's own `.git` or `.belay` never gets here, and git's commands spare any `.git`.
+  // A command that deletes the project's own `.git` or `.belay` was stopped earlier, and git never deletes a nested
+  // `.git`.
   const survives = (path: string): boolean =>
     path === ".git" || path === ".belay" || (!destroysIgnored && path.endsWith("/.git"));
   return (gaps ?? destroys.filter((path) => existsSync(path) || /[*?[{]/.test(path)))

@@ -16,7 +16,7 @@ export async function budgetOfJob(tx: Tx, job: Job, own: JobGuard): Promise<Budg
   return sharedBudget(job.policy.budget, own, ancestors);
 }
 
-/** Taken before a shared budget is read, so that two children cannot both have the last of it. */
+/** Call it before reading a shared budget, so that two children cannot both spend what is left. */
 export async function lockAncestors(tx: Tx, { project, ancestors }: Pick<Job, "project" | "ancestors">): Promise<void> {
   for (const id of ancestors) await tx.lock(project, id);
 }

@@ -31,7 +31,10 @@ export interface BegunAttempt {
   unsandboxed: string | null;
 }
 
-/** Puts a queued job to `admit`. `session` is what was just found in its tmux session, which no transaction can wait for. */
+/**
+ * Asks `admit` whether a queued job may start. `host.session` is the state of the job's tmux session, which the caller
+ * looked up beforehand because that is too slow for a transaction.
+ */
 async function admitJob(
   rt: Runtime,
   tx: Tx,
@@ -46,8 +49,8 @@ async function admitJob(
 }
 
 /**
- * Asks `admit` of a job that has just been queued. A refusal is thrown, so that the caller's changes roll back, but a
- * drop or a hold is recorded. A worker's machine is not this one's to judge.
+ * Checks a job that has just been queued. A refusal is thrown, so that the caller's changes roll back. A drop or a hold
+ * is recorded. The sandbox is checked only if the job will run here, since a worker may be on another machine.
  */
 export async function screenJob(rt: Runtime, tx: Tx, job: Job): Promise<Job> {
   const sandboxProblem = job.foregroundProcess || job.session ? await whyUnsandboxed(rt, job) : null;
@@ -58,7 +61,7 @@ export async function screenJob(rt: Runtime, tx: Tx, job: Job): Promise<Job> {
   return admission.type === "start" ? job : holdOrRefuse(rt, tx, job, admission);
 }
 
-/** Takes the job's lease if it is admitted. If not, nothing changes. */
+/** Takes the job's lease if the job is admitted. Otherwise nothing changes. */
 export async function beginAttempt(
   rt: Runtime,
   tx: Tx,
@@ -108,7 +111,7 @@ export async function beginAttempt(
   await updateJob(tx, job);
   if (earlier.length > 0) {
     await saveJobGuard(tx, job, { ...state, attempt: NEW_JOB_GUARD.attempt });
-    // Each attempt is told something new, so what it repeats from the last one is no loop.
+    // Loop detection starts afresh: the agent is told something new, so repeating the last attempt's calls is no loop.
     await clearThreadGuards(tx, job);
   }
   await writeAudit(rt, tx, job, [
@@ -117,7 +120,7 @@ export async function beginAttempt(
   return { type: "begun", job, attempt, spend: state.spend, unsandboxed };
 }
 
-/** A link of a chain is given the answer of the one before, and starts from its branch. */
+/** A job that follows another (`--after`) is given that job's answer, and starts from its branch. */
 async function takeOver(tx: Tx, job: Job): Promise<Job> {
   const before = job.after && (await requireJob(tx, { ...job, id: job.after.id }));
   const base = before?.worktree ? (before.worktree.commit ?? before.worktree.base) : null;

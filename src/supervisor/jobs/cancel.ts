@@ -11,14 +11,18 @@ import type { Watcher } from "./watcher.ts";
 
 const POLL_MS = 100;
 
-/** Returns once the job and its descendants have ended, and their processes are gone. What had ended is left as it is. */
+/**
+ * Returns once the job and its descendants have ended and their processes are gone. Jobs that had already ended stay as
+ * they are.
+ */
 export async function cancelJob(rt: Runtime, key: JobKey, watcher: Pick<Watcher, "trouble">): Promise<JobRecord> {
   for (;;) {
     const open = (await rt.store.read((tx) => treeOf(tx, key))).filter(({ status }) => !hasEnded(status.state));
     if (open.length === 0) return publishViews(rt, key, watcher);
     let stopping = false;
     for (const job of open) {
-      // The attempt's own supervisor does the stopping. If it is gone or never answers, the attempt is taken from it.
+      // The process that runs an attempt stops it. If that process is gone or never answers, `reclaim` ends the
+      // attempt.
       if ((await requestCancel(rt, job)) || (await reclaim(rt, job))) await publishViews(rt, job, watcher);
       else stopping = true;
     }
@@ -26,7 +30,7 @@ export async function cancelJob(rt: Runtime, key: JobKey, watcher: Pick<Watcher,
   }
 }
 
-/** Whether the job has ended. */
+/** Cancels a job that is not running, or asks its supervisor to. Returns whether the job has ended. */
 function requestCancel(rt: Runtime, key: JobKey): Promise<boolean> {
   return rt.store.write(key, async (tx) => {
     const job = await requireJob(tx, key);

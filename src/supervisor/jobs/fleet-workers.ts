@@ -22,7 +22,8 @@ export async function readNeeds(
   posts: readonly WorkerInfo[],
 ): Promise<{ lane: string; host: string | null }> {
   const followed: Job[] = [];
-  // Nothing behind an unfinished link counts, so a long chain in the queue is not read again for each of its jobs.
+  // Walk back along `--after` only if the nearest job is done. Otherwise a long queued chain would be read for each of
+  // its jobs.
   for (let link = job; link.after && (followed[0]?.status.state ?? "done") === "done"; followed.push(link))
     link = await requireJob(tx, { ...job, id: link.after.id });
   const lane = await nextLane(rt, tx, job);

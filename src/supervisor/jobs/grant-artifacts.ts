@@ -10,7 +10,10 @@ import { realPath } from "../../host/real-path.ts";
 import type { Runtime } from "../runtime.ts";
 import { pathPolicyOf } from "../workspace/path-policy.ts";
 
-/** Gives the policy with its artifacts at their real paths and writable, or throws if one may not be. */
+/**
+ * Returns the policy with its artifacts resolved to real paths and made writable. Throws if an artifact may not be
+ * written.
+ */
 export function grantArtifacts(
   rt: Runtime,
   { policy, workspace, worktree }: Pick<Job, "policy" | "workspace" | "worktree">,
@@ -48,7 +51,10 @@ export function grantArtifacts(
   return { ...policy, role, evidence: { ...policy.evidence, artifacts } };
 }
 
-/** A path in a child's worktree stands for the same one in its parent's workspace. */
+/**
+ * Whether the parent may write the path. A path in the child's worktree is judged as that path in the parent's
+ * workspace.
+ */
 function mayWrite(rt: Runtime, { policy, workspace }: Job, inWorktree: string | null, path: string): boolean {
   const call: Call = {
     tool: "write",

@@ -13,7 +13,7 @@ export function isOrphaned(rt: Runtime, { end, why, leaseExpiresAtMs, supervisor
   return leaseExpiresAtMs < leaseNowMs(rt) || rt.launcher.isAlive(supervisor) === false;
 }
 
-/** When its lease was last renewed, by this machine's clock. */
+/** When the attempt's lease was last renewed, by this machine's clock. */
 export function lastSignMs({ store }: Runtime, { leaseExpiresAtMs }: Attempt): number {
   return leaseExpiresAtMs - LEASE_MS - (store.fleet?.skewMs() ?? 0);
 }

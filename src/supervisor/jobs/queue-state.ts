@@ -7,7 +7,10 @@ import type { Tx } from "../../store/tables.ts";
 import { requireJob } from "../find-job.ts";
 import type { Runtime } from "../runtime.ts";
 
-/** Reads what bears on queued jobs. One serves a whole pass over the queue, and reads nothing twice. */
+/**
+ * Reads what `admit` needs to know of other jobs and of the lanes. It caches, so use one reader for a pass over the
+ * queue.
+ */
 export class QueueStateReader {
   readonly #tx: Tx;
   readonly #rt: Runtime;

@@ -12,7 +12,7 @@ import { isOrphaned, lastSignMs } from "./orphan.ts";
 import { settleAttempt } from "./settle.ts";
 import type { Repair } from "./watcher.ts";
 
-/** Ends the job's attempt if it is orphaned. Null if it was not. */
+/** Ends the job's attempt if its supervisor is gone, and stops its processes. Null if there was nothing to end. */
 export async function reclaim(rt: Runtime, key: JobKey): Promise<Repair | null> {
   const attempt = (await rt.store.read((tx) => listAttempts(tx, key))).at(-1);
   // An agent that was started by hand has no supervisor to cancel it. Its next call finds the job ended.
@@ -21,7 +21,8 @@ export async function reclaim(rt: Runtime, key: JobKey): Promise<Repair | null> 
   // Processes first: once the attempt has ended, nobody would look for them again.
   const { isLocal, found: stopped, survivors } = await stopProcesses(rt, attempt);
   const job = await rt.store.read((tx) => requireJob(tx, key));
-  // An operation that was cut off is closed now. If snapshots are broken or on another host, whoever next needs them is told.
+  // This also closes a snapshot operation that was cut off. If the snapshots are broken or on another host, the next
+  // command that needs them reports it.
   const changes = await changesOf(
     rt,
     snapshotOwnerOf(job),
@@ -29,7 +30,7 @@ export async function reclaim(rt: Runtime, key: JobKey): Promise<Repair | null> 
   ).catch(() => null);
   return rt.store.write(key, async (tx) => {
     const now = (await listAttempts(tx, key))[attempt.number - 1];
-    // A holder on another host has lost nothing yet, and may have renewed its lease meanwhile.
+    // A supervisor on another host still has its processes, and may have renewed its lease meanwhile.
     if (!now || now.end || !(isLocal || isDisowned || isOrphaned(rt, now))) return null;
     // Belay never owns the processes of an agent that was started by hand.
     const unreachedHost = isLocal || isDisowned ? null : attempt.supervisor.host;
@@ -47,7 +48,8 @@ async function stopProcesses(rt: Runtime, attempt: Attempt): Promise<Stopped & {
   if (supervisor.host === rt.launcher.self().host) return { ...(await rt.launcher.stop(ownership)), isLocal: true };
   // In a fleet another name is normally another machine, whose worker may yet renew its lease.
   if (rt.store.fleet && !cancelledBy) return { found: 0, survivors: [], isLocal: false };
-  // It may be this machine under another name. A process id could be a stranger's here, but the marker is unique.
+  // The host may be this machine under another name. Search only by the marker, since the process id could be an
+  // unrelated process here.
   const stopped = await rt.launcher.stop({ ...ownership, root: null });
   return { ...stopped, isLocal: stopped.found > 0 };
 }

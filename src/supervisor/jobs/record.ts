@@ -31,7 +31,7 @@ export interface JobRecord {
   state: JobState;
   lane: string;
   role: string;
-  /** As its last attempt was. */
+  /** Whether its last attempt ran in a sandbox. */
   sandboxed: boolean;
   /** Belay sees its agent's calls. */
   guarded: boolean;
@@ -59,7 +59,7 @@ export interface JobRecord {
   orphaned: boolean;
   attempts: AttemptRecord[];
   consults: AttemptRecord[];
-  /** As the last attempt that ran them left them. */
+  /** The results from the last attempt that ran any checks. */
   checks: readonly CheckResult[];
   changes: Job["changes"];
   approvals: ApprovalRecord[];
@@ -85,7 +85,7 @@ interface AttemptRecord {
   failure_class: FailureClass | null;
 }
 
-/** Null is unknown. */
+/** Null means unknown. */
 interface UsageRecord {
   tokens: number | null;
   input_tokens: number | null;

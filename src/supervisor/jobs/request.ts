@@ -23,7 +23,7 @@ import { screenJob } from "./begin.ts";
 import { grantArtifacts } from "./grant-artifacts.ts";
 import { submitJob } from "./submit.ts";
 
-/** A job as somebody asks for it, by any door. */
+/** A request for a job, from the command line, the HTTP API, the library or a schedule. */
 export interface JobRequest extends PolicyRequest {
   prompt: string;
   key?: string | undefined;
@@ -34,14 +34,14 @@ export interface JobRequest extends PolicyRequest {
   session?: string | undefined;
 }
 
-/** Where an order comes from. */
+/** Where a request comes from. */
 export interface Origin {
   project: string;
   config: Config;
   /** The running attempt that delegates. */
   parent?: { job: Job; attempt: number } | undefined;
   foregroundProcess?: Supervisor | undefined;
-  /** `claim` runs in the transaction that queues the job, and throws if the tick is not this process's to fire. */
+  /** `claim` runs in the transaction that queues the job. It throws if this process must not fire the tick. */
   schedule?: { name: string; claim(tx: Tx, job: string): Promise<void> } | undefined;
 }
 
@@ -53,10 +53,10 @@ export interface Submitted {
   notes: string[];
 }
 
-/** Puts a job in the queue. One that could never start is refused, and leaves nothing behind. */
+/** Puts a job in the queue. A job that could never start is refused, and nothing is stored. */
 export async function submitRequest(rt: Runtime, origin: Origin, request: JobRequest): Promise<Submitted> {
   const { project, config, parent } = origin;
-  // A child's keys are its parent's own, so that it can neither find nor squat on another job's.
+  // A child's key is prefixed with its parent's id, so that a job can neither find nor take another job's keys.
   const key = request.key === undefined ? null : `${parent ? `${parent.job.id}/` : ""}${request.key}`;
   const repeat = async (tx: Tx): Promise<Submitted | null> =>
     repeatOf(key === null ? null : await findJobByKey(tx, project, key), request);
@@ -157,7 +157,10 @@ async function adopt(
   return policy;
 }
 
-/** A job waits for its children, and a child for its session. A child that would close such a circle is refused. */
+/**
+ * Refuses a child that would deadlock. A job in a tmux session waits for its children, and a child waits for its
+ * session to be free, so those waits can form a circle.
+ */
 export async function refuseCircularWait(
   tx: Tx,
   { project, ancestors }: Pick<Job, "project" | "ancestors">,

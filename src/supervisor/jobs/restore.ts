@@ -12,7 +12,7 @@ import { requireHere, type SnapshotOwner } from "../workspace/timeline.ts";
 import { untilSessionRests } from "../workspace/tmux-idle.ts";
 import { reclaim } from "./reclaim.ts";
 
-/** A rollback that a person asked for. It waits for no running job, and one that fails escalates. */
+/** A rollback that a person asked for. It is refused while the job is queued or running. A failure is escalated. */
 export async function restore(
   rt: Runtime,
   owner: SnapshotOwner,

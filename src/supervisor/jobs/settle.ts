@@ -49,7 +49,7 @@ function answerOf(rt: Runtime, { answer }: AttemptOutcome): string | null {
   return answer && rt.secrets.redactAnswer(answer);
 }
 
-/** Where the job would go if its open attempt ended so. It changes nothing. */
+/** The state that the job would move to if its open attempt ended with this outcome. Nothing is stored. */
 export async function previewTransition(
   rt: Runtime,
   tx: Tx,
@@ -72,7 +72,7 @@ export async function previewTransition(
   );
   const earlier = await listAttempts(tx, job);
   const attempt = { ...(earlier.pop() as Attempt), end };
-  // The ladder finds a failure's check by its command, so both must be redacted alike.
+  // `decideNext` finds a failure's check by its command, so both commands must be redacted in the same way.
   const checks = job.policy.checks.map((check) => ({ ...check, command: redact(check.command) }));
   const policy = { ...job.policy, checks };
   const agent = agentOf(policy.lane);
@@ -114,7 +114,7 @@ export async function settleAttempt(
   const { status, excluded = job.routing.excluded } = transition;
   const { ending } = attempt.end;
   const { cause } = attempt.why;
-  // How a peer fared says nothing of the job's own lane.
+  // A consult runs on the peer's lane, so the job's own lane is judged by the last attempt that did the work.
   const own = isWork(attempt) ? ending : earlier.findLast(isWork)?.end?.ending;
   const laneOutcome = isByHand(attempt.why) ? null : laneOutcomeOf(own ?? ending, transition, job.policy.classes);
   await updateLiveAttempt(tx, job, number, { end: { ...attempt.end, laneOutcome } });
@@ -125,13 +125,17 @@ export async function settleAttempt(
   if (status.state === "queued" && status.why.cause === "wait" && ending.type === "failed" && !ending.launch)
     logLine(rt, tx, job, RETRY_DEFERRED, { agent: attempt.lane, class: ending.failures[0]?.class });
   const next = { ...job, answer, changes: outcome.changes ?? job.changes, routing: { ...job.routing, excluded } };
-  // What the next attempt is told must stay exact: it may repeat a person's words, or a call that was approved.
+  // A queued status is not redacted. Its message must reach the agent exactly, as it may quote a person or an approved
+  // call.
   const stored = status.state === "queued" ? status : redactRecord(status, rt.secrets.redact);
   const settled = await settleJob(rt, tx, next, stored, laneOutcome);
   return { job: settled.job, entries: [...ended, ...settled.entries] };
 }
 
-/** Without a lesson of its own, a job that stops gives back any probe that it holds. */
+/**
+ * Stores the job's new status. If the job stops with no `laneOutcome`, any breaker that it was probing is freed for
+ * another job to probe.
+ */
 export async function settleJob(
   rt: Runtime,
   tx: Tx,

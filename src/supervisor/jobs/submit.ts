@@ -14,7 +14,7 @@ export interface Submission extends Partial<JobLinks> {
   workspace: string;
   prompt: string;
   title?: string | undefined;
-  /** Not needed for a task that a person started. */
+  /** See `titleFamily`. A task that a person started by hand has none. */
   family?: string;
   policy: Policy;
 }
@@ -36,7 +36,7 @@ export async function submitJob(rt: Runtime, tx: Tx, key: JobKey, submission: Su
     createdAtMs: nowMs,
     updatedAtMs: nowMs,
   };
-  // The project's chain lists every job's, so that one removed whole is missed.
+  // The project's audit chain lists every job's chain, so that deleting a whole chain is noticed.
   await tx.lock(key.project, PROJECT_CHAIN);
   const { lane, budget } = policy;
   const submitted: Fact = {

@@ -10,7 +10,10 @@ import type { Runtime } from "../runtime.ts";
 import { settleJob } from "./settle.ts";
 import { wakeWorker } from "./wake.ts";
 
-/** Whether a hold is one to record, and has not been. Taking turns is no news, and is worked out whenever it is asked. */
+/**
+ * Whether a hold should be recorded and has not been yet. A wait for another job or a free slot is never recorded,
+ * because it is worked out afresh whenever somebody asks.
+ */
 export function isNews({ status }: Job, { on, waitsFor, blocks }: Hold): boolean {
   const matters = on === "lane" || on === "session" || blocks !== undefined;
   return matters && status.state === "queued" && status.held?.waitsFor !== waitsFor;

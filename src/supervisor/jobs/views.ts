@@ -11,7 +11,10 @@ import type { Runtime } from "../runtime.ts";
 import { type JobRecord, recordOf, viewFile } from "./record.ts";
 import type { Watcher } from "./watcher.ts";
 
-/** Brings the job's files up to date. They are only views of the store, so failing to write them fails no job. */
+/**
+ * Rewrites the job's files, such as HANDOFF.md. They only copy the store, so a failure to write them does not fail the
+ * job.
+ */
 export async function publishViews(rt: Runtime, key: JobKey, watcher: Pick<Watcher, "trouble">): Promise<JobRecord> {
   const { job, record } = await rt.store.read(async (tx) => {
     const found = await requireJob(tx, key);

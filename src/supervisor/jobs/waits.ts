@@ -8,14 +8,14 @@ import type { Runtime } from "../runtime.ts";
 import { liveWorkers, readNeeds } from "./fleet-workers.ts";
 import { QueueStateReader } from "./queue-state.ts";
 
-/** Any worker that could take a job would have by then. */
+/** By this time, any worker that could take a job would have taken it. */
 const PASSED_OVER_MS = 10_000;
 
 export interface Wait {
   /** Completes "It waits for …". */
   waitsFor: string;
   needsPerson: boolean;
-  /** A process is there to start it. */
+  /** A process that could start the job is running. */
   isServed: boolean;
   untilMs: number | undefined;
   code: string | null;
@@ -51,7 +51,7 @@ export class WaitReader {
     };
   }
 
-  /** Nothing holds the job, and yet nobody has started it. */
+  /** Explains a job in a fleet that nothing holds, but that no worker has started. */
   #whyPassedOver({ id, host, foregroundProcess, updatedAtMs }: Job): string | null {
     const { store, clock, launcher } = this.#rt;
     if (!store.fleet || clock.nowMs() - updatedAtMs < PASSED_OVER_MS) return null;
@@ -60,7 +60,7 @@ export class WaitReader {
     return `the command that runs it on host ${host}. If that is gone: belay resume ${id} --queue`;
   }
 
-  /** The process that the job needs and that is not there. Null if one is there to start it. */
+  /** Names the process that the job needs and that is not running. Null if it is running. */
   async #missingProcess(job: Job): Promise<string | null> {
     const rt = this.#rt;
     const { foregroundProcess } = job;

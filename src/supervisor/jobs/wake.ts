@@ -3,7 +3,7 @@ import { runModeOf } from "../../core/run-mode.ts";
 import type { Tx } from "../../store/tables.ts";
 import type { Runtime } from "../runtime.ts";
 
-/** Calls a worker to a queued job, now or at `atMs`, unless the job has a process of its own to run it. */
+/** Wakes a worker for a queued job, now or at `atMs`, unless the job has its own process to run it. */
 export async function wakeWorker(rt: Runtime, tx: Tx, job: Job, atMs = 0): Promise<void> {
   const { kind, lane } = runModeOf(job);
   if (job.foregroundProcess || kind === "library") return;

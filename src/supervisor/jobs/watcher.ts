@@ -22,7 +22,7 @@ export interface Watcher {
 
 const nothing = (): void => {};
 
-/** For a door that shows nothing as it happens. */
+/** For a caller that shows no progress. */
 export const SILENT: Watcher = {
   follow: nothing,
   entries: nothing,

@@ -21,8 +21,8 @@ import type { Runtime } from "../runtime.ts";
 const KEPT_GIVEN_UP = 100;
 
 /**
- * Leases a receiver's oldest parcel that was due by `byMs`. It gives null while another of its parcels is on its way,
- * so that however many couriers there are, a receiver gets one at a time.
+ * Leases a receiver's oldest message that was due by `byMs`. Returns null while another message to that receiver is
+ * being sent, so that a receiver gets one at a time however many senders there are.
  */
 export function claimMessage(
   rt: Runtime,
@@ -34,7 +34,7 @@ export function claimMessage(
   return rt.store.write(outboxKey(project), async (tx) => {
     const nowMs = rt.clock.nowMs();
     for (const { lease, ...held } of await leasedMessages(tx, project, target)) {
-      // Its own token is that of a commit whose answer was lost.
+      // A lease with our own token comes from an earlier try of this commit, whose answer was lost.
       const stands = lease && lease.token !== token && nowMs < lease.expiresAtMs;
       if (stands && rt.launcher.isAlive(lease.holder) !== false) return null;
       await updateMessage(tx, { ...held, lease: null });
@@ -57,7 +57,10 @@ async function isDecided(tx: Tx, { project, message: { request } }: OutboxMessag
   return request !== null && (await approvalsWithPrefix(tx, project, request))[0]?.status.state !== "pending";
 }
 
-/** Records how a try went. One that was `cut_off` by its courier's leaving does not count. */
+/**
+ * Records how a delivery went: null is success. `cut_off` means that the sender was stopping, and does not count as a
+ * try.
+ */
 export function settleMessage(
   rt: Runtime,
   claimed: OutboxMessage,

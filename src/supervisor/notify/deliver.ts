@@ -19,7 +19,7 @@ const TIMEOUT_MS = 15_000;
 const MAX_ERROR_CHARS = 200;
 const TIMED_OUT = { why: `it gave no answer in ${formatDuration(TIMEOUT_MS)}` };
 
-/** Makes one try. It gives null if the receiver took the message, and never throws. */
+/** Tries once to deliver a message. Returns null if the receiver took it. Never throws. */
 export async function deliver(
   rt: Runtime,
   target: Target,
@@ -38,7 +38,7 @@ export async function deliver(
     return judgeResponse(status, retryAfter, rt.clock.nowMs());
   } catch (error) {
     if (over.signal.aborted) return TIMED_OUT;
-    // The network's own words may repeat the address.
+    // Only the code is shown, because the error's message may contain the secret address.
     return {
       why: `it could not be reached (${error instanceof Error && "code" in error ? error.code : "no response"})`,
     };
@@ -47,7 +47,7 @@ export async function deliver(
   }
 }
 
-/** What keeps this process from even trying. */
+/** Why this process cannot send to the receiver at all, such as a variable that is not set. Null if it can. */
 export function targetProblem({ env }: Pick<Runtime, "env">, target: Target): string | null {
   if (target.type === "command") return null;
   const unset = unsetVariables(target, env);
@@ -82,7 +82,7 @@ async function runCommand(
     if (!exit) return TIMED_OUT;
     return exit.code === 0 ? null : failed(`it ended with ${exit.signal ?? `exit code ${exit.code}`}${lastError}`);
   } catch (error) {
-    // The launcher's own advice is about lanes.
+    // Show the cause, because the launcher's own message gives advice about lanes.
     return failed(`it could not be started (${messageOf((error instanceof Error && error.cause) || error)})`);
   }
 }

@@ -6,7 +6,7 @@ import { logNotify } from "../audit/log.ts";
 import type { Runtime } from "../runtime.ts";
 import { ensureSender } from "./ensure-sender.ts";
 
-/** One courier is enough for all that a transaction adds. */
+/** The transactions that will already start a sender. One sender is enough for all of a transaction's messages. */
 const summoning = new WeakSet<Tx>();
 
 export async function enqueue(

@@ -6,20 +6,20 @@ import type { Store } from "../../store/store.ts";
 import { formatLine } from "../audit/log.ts";
 import type { Runtime } from "../runtime.ts";
 
-/** A hook may have been handed a stale job's variables, and a courier has no use for an approver's rights. */
+/** A hook may have inherited the variables of a job that has ended, and a sender needs no approver's credential. */
 const NOT_INHERITED = { BELAY_URL: undefined, BELAY_TOKEN: undefined, BELAY_CREDENTIAL: undefined };
 
-/** How to wake the courier that a worker in this process runs, by project. A runtime is copied, but its store is not. */
+/** The function that wakes this process's own sender, by project. The key is the store, because runtimes get copied. */
 const ownSenders = new WeakMap<Store, Map<string, () => void>>();
 
-/** Until the returned function is called, `wake` stands in for starting a process. */
+/** Makes `ensureSender` call `wake` instead of starting a process, until the returned function is called. */
 export function registerSender({ store }: Runtime, project: string, wake: () => void): () => void {
   const here = ownSenders.get(store) ?? new Map<string, () => void>();
   ownSenders.set(store, here.set(project, wake));
   return () => void here.delete(project);
 }
 
-/** Sees to it that a courier looks at the outbox soon. It waits for nothing, and never throws. */
+/** Wakes this process's sender, or starts a detached sender. It does not wait, and never throws. */
 export function ensureSender(rt: Runtime, project: string): void {
   const wake = ownSenders.get(rt.store)?.get(project);
   if (wake) wake();

@@ -4,8 +4,8 @@ import type { Tx } from "../../store/tables.ts";
 import type { Runtime } from "../runtime.ts";
 
 /**
- * Puts notifications in the outbox, in the transaction of the change that they tell of. It sends nothing, and without
- * receivers it loads nothing.
+ * Puts notifications in the outbox. Call it in the transaction of the change that they report. A sender delivers them
+ * later. Without receivers, the code for notifications is not even loaded.
  */
 export async function notify(
   rt: Runtime,

@@ -47,7 +47,7 @@ export async function listNotifications(rt: Runtime, project: string): Promise<N
   }));
 }
 
-/** Tries once what is due, or with `all` everything, and leaves the retries to a detached courier. */
+/** Tries each message that is due, or with `all` every message, once. Retries are left to a detached sender. */
 export async function sendNow(rt: Runtime, project: string, all: boolean): Promise<DeliveryRecord[]> {
   if (all) await rt.store.write(outboxKey(project), (tx) => makeAllDue(tx, project, rt.clock.nowMs()));
   const deliveries: DeliveryRecord[] = [];
@@ -62,7 +62,9 @@ export async function sendNow(rt: Runtime, project: string, all: boolean): Promi
   return deliveries;
 }
 
-/** Sends a test to every receiver, whatever its kinds. It passes the outbox by, and is not tried again. */
+/**
+ * Sends a test to every receiver, whichever kinds it subscribes to. The test bypasses the outbox, and is not retried.
+ */
 export async function testReceivers(
   rt: Runtime,
   project: string,

@@ -10,8 +10,8 @@ import { ensureSender, registerSender } from "./ensure-sender.ts";
 import { OutboxSender, type OutboxState } from "./sender.ts";
 
 /**
- * Runs a worker's courier, and gives the function that ends it and leaves what is unsent to a detached one. A worker
- * that stops with its last job (`once`) leaves everything so: it would nearly always cut off that job's notification.
+ * Runs a sender inside a worker. The returned function stops it, and leaves unsent messages to a detached sender. A
+ * worker that exits after its last job (`once`) runs no sender, because its exit would cut off that job's notification.
  */
 export function startOwnSender(
   rt: Runtime,
@@ -20,7 +20,7 @@ export function startOwnSender(
 ): () => Promise<void> {
   let told = "";
   function fault(error: unknown): void {
-    // The dispatcher reports an outage, and a fault that lasts is met again every second.
+    // The dispatcher already reports an outage. Any other fault is reported once, though it recurs every second.
     if (hasCode(error, "store_unavailable") || messageOf(error) === told) return;
     told = messageOf(error);
     trouble(`Notifications: ${told}`);
@@ -44,8 +44,8 @@ export function startOwnSender(
 }
 
 /**
- * The detached courier. It sends what is due, and stays for the retries until a newer one says that it will. So one
- * lingers for a project, and one that was killed is in nobody's way.
+ * The sender that runs as a background process. It sends what is due, and then stays for the retries until a newer
+ * sender takes over. So a project has one waiting sender, and a sender that was killed blocks nothing.
  */
 export async function runDetachedSender(env: Env, project: string): Promise<void> {
   // Opening a store that has been removed would make it again.
@@ -53,7 +53,7 @@ export async function runDetachedSender(env: Env, project: string): Promise<void
   if (store === undefined) return;
   const opened = await openRuntime(env);
   const isThere = (): boolean => storeIdentity(env) === store;
-  // So would a line in the log make its folder again.
+  // Likewise, writing to the log would create Belay's home again.
   const rt: Runtime = { ...opened, log: (line, file) => (isThere() ? opened.log(line, file) : undefined) };
   let hasFailed = false;
   function fault(error: unknown): void {
@@ -72,7 +72,10 @@ export async function runDetachedSender(env: Env, project: string): Promise<void
   await rt.store.close();
 }
 
-/** One that cannot send all that waits yields to one that is known to live, which may have the variables. */
+/**
+ * Makes this process the sender that waits for retries. With `yields`, it lacks variables that some messages need, and
+ * so leaves that role to a living sender, which may have them.
+ */
 function apply(rt: Runtime, project: string, yields: boolean): Promise<void> {
   return rt.store.write(outboxKey(project), async (tx) => {
     const other = yields && (await detachedSenderOf(tx, project));
@@ -80,7 +83,7 @@ function apply(rt: Runtime, project: string, yields: boolean): Promise<void> {
   });
 }
 
-/** SQLite goes on working with a file that has been removed or replaced. */
+/** Changes when the store is removed or replaced. SQLite itself would go on using the old file. */
 function storeIdentity(env: Env): number | undefined {
   const home = homeOf(env);
   return statSync(env.BELAY_DATABASE_URL ? home : databaseFile(home), { throwIfNoEntry: false })?.ino;

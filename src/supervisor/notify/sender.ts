@@ -8,20 +8,22 @@ import { deliver } from "./deliver.ts";
 
 const POLL_MS = 1000;
 
-/** What is left, due or not. */
+/** What is left in the outbox, due or not. */
 export interface OutboxState {
   hasWork: boolean;
-  /** Some of it needs variables that this process does not have. */
+  /** Some messages need variables that this process does not have. */
   hasForeignWork: boolean;
 }
 
 interface SenderWatcher {
-  /** The store failed. A parcel that was on its way is tried again when its lease has run out. */
+  /** The store failed. A message that was being sent is tried again when its lease has run out. */
   fault(error: unknown): void;
   tried?(outgoing: OutboxMessage, outcome: Undelivered | null): void;
 }
 
-/** Empties a project's outbox. Each receiver has a round of its own, so a slow one holds up no other. */
+/**
+ * Delivers a project's outbox. Each receiver is served by its own loop, a round, so a slow receiver delays no other.
+ */
 export class OutboxSender {
   readonly #rt: Runtime;
   readonly #project: string;
@@ -58,7 +60,7 @@ export class OutboxSender {
     this.#wake.abort();
   }
 
-  /** Cuts off the deliveries under way, and gives their parcels back. */
+  /** Cuts off the deliveries under way, and returns their messages to the outbox. */
   leave(): void {
     this.#leaving.abort();
     this.wake();
@@ -70,7 +72,8 @@ export class OutboxSender {
     for (const { target, dueAtMs } of await rt.store.read((tx) => waitingTargets(tx, this.#project))) {
       const canSend = unsetVariables(target, rt.env).length === 0;
       backlog[canSend ? "hasWork" : "hasForeignWork"] = true;
-      // Another process may have the variables, so without them a parcel is taken only to be given up.
+      // Another process may have the missing variables, so such a message is taken only when it is old enough to give
+      // up.
       const byMs = rt.clock.nowMs() - (canSend ? 0 : GIVE_UP_MS);
       const key = JSON.stringify(target);
       if (dueAtMs > byMs || this.#rounds.has(key)) continue;
@@ -88,7 +91,7 @@ export class OutboxSender {
     for (let tried = 0; !signal.aborted; tried++) {
       const claimed = await claimMessage(this.#rt, this.#project, target, byMs);
       if (!claimed) {
-        // More may have come meanwhile. After a round that did nothing, looking again at once would spin.
+        // More messages may have come meanwhile. But waking after a round that sent nothing would make a busy loop.
         if (tried > 0) this.wake();
         return;
       }

@@ -28,7 +28,9 @@ export function libraryRunner(context: AttemptContext, loop: Loop | undefined): 
   };
 }
 
-/** One attempt of a loop that runs in this process. Its calls and usage take the same way as any agent's hooks. */
+/**
+ * One attempt of a loop that runs in this process. Its calls and usage go through `CallGuard`, as an agent's hooks do.
+ */
 export class LoopAttempt {
   readonly context: AttemptContext;
   readonly effects: EffectPort;
@@ -79,7 +81,8 @@ export class LoopAttempt {
   /** Throws if the call may not run. */
   async ask(given: Call): Promise<void> {
     this.signal.throwIfAborted();
-    // Such a call is denied, and is recorded without the input that nothing could walk.
+    // A call with too deep an input is denied. The input is left out of its record, as walking it could overflow the
+    // stack.
     const call = isTooDeep(given.input) ? { ...given, input: undefined } : given;
     const consequences = (response: GuardResponse): Observation[] =>
       response.verdict === "deny" ? [deniedResult(call, response)] : [];

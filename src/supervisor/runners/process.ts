@@ -53,7 +53,7 @@ export class ProcessRunner implements Runner {
       return { ending: launchFailure(messageOf(error)), answer: null };
     }
     this.#running = running;
-    // With no calls to tell its changes apart, a plain program's whole run is one operation.
+    // A plain program reports no calls, so its whole run is one snapshot operation.
     if (!mode.seesCalls) await tracker.hold("program");
 
     const child = await this.#spawn(launch, running);
@@ -69,7 +69,7 @@ export class ProcessRunner implements Runner {
     // The agent may have made a `.env` file that no call named, and its last words may quote it.
     await heartbeat.uncharged(async () => rt.envFiles?.search(rt.env));
     const report = running.finish(await child.exited);
-    // The last usage is charged after `end`, where it cannot undo an answer that was already given.
+    // The last usage is charged after `end`, so that going over budget cannot discard an answer that was already given.
     await writer.pass([{ type: "end" }, ...writer.backlog.take(), ...(report.observations ?? [])]);
     return this.#resultOf(report, running);
   }
@@ -93,7 +93,7 @@ export class ProcessRunner implements Runner {
     });
   }
 
-  /** Not awaited, so that the agent can be stopped while the store is away. Its marker is stored already. */
+  /** Not awaited, so that the agent can be stopped while the store is unreachable. Its marker is already stored. */
   #saveOwnership({ ownership }: Child): void {
     const { rt, job, attempt, writer } = this.#context;
     rt.store
@@ -149,7 +149,7 @@ function launchOf(
   const { lane, role } = mode;
   const { message } = attempt.why;
   const cwd = lane.cwd ?? job.workspace;
-  // An agent counts at list prices, so it is not told of a limit that goes by the person's own.
+  // An agent counts cost at list prices, so it is not given the limit if the project sets its own prices.
   const costLimit = job.policy.prices.length > 0 ? undefined : job.policy.budget.limits.cost;
   return {
     lane,
@@ -169,7 +169,10 @@ function launchOf(
   };
 }
 
-/** Gives the function that takes each line of the agent's output to its adapter, redacted before anything cuts it. */
+/**
+ * Returns the function that passes each line of the agent's output to its adapter. Secrets are redacted before the text
+ * is shortened, because half a secret would not be recognised.
+ */
 function outputReader(running: RunningAgent, secrets: Secrets): (line: string, stream: Stream) => Observation[] {
   const keys = { stdout: new KeyLineFilter(), stderr: new KeyLineFilter() };
   return (line, stream) => {

@@ -52,7 +52,9 @@ export function announceLaunch(
   void writer.pass([]);
 }
 
-/** Turns what an agent's adapter reports into the attempt's ending. `neverHooked` is an agent that died as it started. */
+/**
+ * Turns an adapter's report into the attempt's ending. `neverHooked` means that the agent died before its first hook.
+ */
 export function endingOf({ rt, job, mode }: AttemptContext, { outcome }: Report, neverHooked = false): Ending {
   if (outcome.type === "answered") return outcome;
   if (outcome.type === "over_budget") {
@@ -73,7 +75,10 @@ export function endingOf({ rt, job, mode }: AttemptContext, { outcome }: Report,
   return failedWith([{ of: "agent", ofLane, ...classified, fromTool: false, summary: reason, output: "" }]);
 }
 
-/** Adds the lane's `env` to what its agent inherits. References are filled in from `own`, where nothing is hidden. */
+/**
+ * Adds the lane's `env` to what its agent inherits. References to variables are filled in from `own`, Belay's whole
+ * environment.
+ */
 export function laneEnv(inherited: Env, lane: Lane, own: Env): Env {
   requireReferences(lane, own);
   const env: Env = { ...inherited, ...laneVariables(lane, own) };

@@ -3,7 +3,7 @@ import type { Env } from "../../core/machine.ts";
 import { AgentRegistry } from "../../host/bindings.ts";
 import type { Endpoint } from "../../host/loopback.ts";
 
-/** Where the job that this process runs inside is supervised. Null outside any. */
+/** The address of the supervisor of the job that this process runs inside. Null outside any job. */
 export async function enclosingJob(env: Env = process.env): Promise<Endpoint | null> {
   const { BELAY_URL: url, BELAY_TOKEN: token } = env;
   if (url && token) return { url, token };

@@ -6,7 +6,7 @@ import { type JobService, LOG_PAGE } from "./job-service.ts";
 
 const POLL_MS = 200;
 
-/** Hands over the job's entries so far and, when following, those to come until nothing will add to them. */
+/** Passes the job's audit entries to `onEntry`. With `follow`, it goes on until the job ends or needs a person. */
 export async function readLog(
   service: JobService,
   clock: Clock,
@@ -24,7 +24,10 @@ export async function readLog(
   }
 }
 
-/** Returns when the job has ended or needs a person. `onLook` sees it meanwhile, and says whether to wait on. */
+/**
+ * Returns when the job has ended or needs a person. `onLook` sees the job at each poll, and returns false to stop
+ * waiting.
+ */
 export async function waitFor(
   service: JobService,
   clock: Clock,

@@ -17,13 +17,13 @@ export interface Listing {
   sinceMs?: number | undefined;
 }
 
-/** What a person, or a job for its children, can ask about jobs. A name is an id, the start of one, or `last`. */
+/** What a person can ask about jobs, and a job about its children. A `name` is an id, a prefix of an id, or `last`. */
 export interface JobService {
   submit(request: JobRequest): Promise<{ record: JobRecord; isNew: boolean; notes: string[] }>;
   show(name: string): Promise<JobRecord>;
-  /** The same, for a job to wait for, which a job cannot do for itself. */
+  /** `show` for a job that the caller will wait for. It refuses the caller's own job. */
   peek(name: string): Promise<JobRecord>;
-  /** The same, after bringing the job's files up to date, for whoever reads them next. */
+  /** `show`, after bringing the job's files up to date. */
   collect(name: string): Promise<JobRecord>;
   /** Newest first. */
   list(listing: Listing): Promise<JobRecord[]>;
@@ -37,7 +37,7 @@ interface JobServiceScope {
   project: string;
   /** Read only for a submission, so that jobs can be watched and cancelled while the settings are broken. */
   config(): Promise<Config>;
-  /** Inside a job, which sees itself and its descendants, and steers only those. */
+  /** Set inside a job. That job sees itself and its descendants, and may control only the descendants. */
   parent?: Origin["parent"];
   trouble(text: string): void;
 }

@@ -44,7 +44,7 @@ const request = z.union([
   z.object({ verb: z.literal("log"), argument: z.object({ name: z.string(), seq: z.int().nonnegative() }) }),
 ]);
 
-/** Serves the desk to the processes of one attempt. */
+/** Serves the `JobService` to the processes of one attempt. */
 export async function serveJobService(
   rt: Runtime,
   { job, attempt }: BegunAttempt,

@@ -17,7 +17,7 @@ const MAX_PAGE_JOBS = 128;
 /** The jobs that one process takes on. */
 export interface DispatchScope {
   project: string;
-  /** Only this job and its descendants. Null: every job that no foreground command attends. */
+  /** Only this job and its descendants. Null for a worker, which takes every job that has no foreground command. */
   tree: string | null;
   /** End when nothing is left that can go on without a person. */
   once: boolean;
@@ -27,15 +27,17 @@ export interface DispatchScope {
 }
 
 interface Candidate {
-  /** As it would be on this host. */
+  /** The job with its paths as they would be on this host. */
   job: Job;
-  /** As things stood when it was read, had those before it started. Only a job without one is worth a write. */
+  /** Why the job must wait, assuming that the jobs before it start. If null, the job is worth a write transaction. */
   hold: Hold | null;
-  /** The holds of those after it count on its start. */
+  /** The job is expected to start. The holds of later candidates assume that it does. */
   isExpected: boolean;
 }
 
-/** The shift's queued jobs that are `wanted`, oldest first. Once a lane is full, the rest of its queue is not read. */
+/**
+ * The queued jobs in the scope that are `wanted`, oldest first. Once a lane is full, the rest of its queue is not read.
+ */
 export async function* candidates(
   rt: Runtime,
   { project, tree, fleetMember }: DispatchScope,
@@ -79,7 +81,8 @@ async function withHolds(rt: Runtime, tx: Tx, jobs: readonly Job[]): Promise<Can
     if (job.status.state !== "queued") continue;
     const around = await queue.around(job);
     const admission = admitAmongOthers(job, job.status.why, { ...around, running: [...around.running, ...starting] });
-    // More is asked of these as they start: whether the session is free, and where the files are.
+    // Other jobs may still be held when they are claimed: their tmux session may be busy, or their files on another
+    // host.
     const isExpected = admission.type === "start" && !job.session && !job.after && job.host === rt.host;
     if (isExpected)
       starting.push({
@@ -92,7 +95,7 @@ async function withHolds(rt: Runtime, tx: Tx, jobs: readonly Job[]): Promise<Can
   return found;
 }
 
-/** A library loop needs its own program, and a job that a living command follows is that command's to run. */
+/** A library loop needs its own program, and a job with a living foreground command is run by that command. */
 function isForWorkers(rt: Runtime, job: Job): boolean {
   if (runModeOf(job).kind === "library") return false;
   return !job.foregroundProcess || rt.launcher.isAlive(job.foregroundProcess) === false;

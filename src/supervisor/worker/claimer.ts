@@ -18,7 +18,7 @@ import type { Runtime } from "../runtime.ts";
 import type { SessionWatch } from "../workspace/tmux-watch.ts";
 import type { FleetMember } from "./fleet-member.ts";
 
-/** Puts queued jobs to `admit`, carries out its answer, and tells the watcher of each new wait. */
+/** Tries to start queued jobs: it asks `admit`, carries out the answer, and tells the watcher of each new wait. */
 export class JobClaimer {
   readonly #rt: Runtime;
   readonly #watcher: Watcher;
@@ -32,12 +32,13 @@ export class JobClaimer {
     this.#watcher = watcher;
   }
 
-  /** Null if the job has left the queue without starting, or is no longer this host's to take. */
+  /** Null if the job has left the queue without starting, or if this host may no longer take it. */
   async start(job: Job, known: Hold | null): Promise<BegunAttempt | Hold | null> {
     const outcome = known ?? (await this.#attempt(job));
     this.#fleetMember?.saw(job.id, outcome?.type === "hold" ? outcome : null);
     if (outcome?.type === "hold") {
-      // While a probe runs past its lease, the time to wait for is always now.
+      // A time that has passed is left out. While a probe outlasts its lease, `untilMs` is always now, and would look
+      // new.
       const news = `${outcome.waitsFor} ${(outcome.untilMs ?? 0) > this.#rt.clock.nowMs() && outcome.untilMs}`;
       if (this.#told.get(job.id) !== news) this.#watcher.held(job.id, outcome);
       this.#told.set(job.id, news);
@@ -65,7 +66,7 @@ export class JobClaimer {
       if (!job) return null;
       const elsewhere = rt.store.fleet && !this.#fleetMember && (await leaveToItsHost(rt, tx, job));
       if (elsewhere) return elsewhere;
-      // A worker that takes a job from a command which has died makes it its own.
+      // If the job's foreground command has died, the job becomes an ordinary job of this worker.
       const foregroundProcess =
         job.foregroundProcess && rt.launcher.isAlive(job.foregroundProcess) !== false ? job.foregroundProcess : null;
       const begun = await beginAttempt(rt, tx, { ...job, foregroundProcess }, session);
@@ -94,13 +95,17 @@ export class JobClaimer {
   }
 }
 
-/** Its snapshots stay behind, so nothing that it did there can be rolled back from here. */
+/**
+ * Records that a job moved to this host. Its snapshots stay behind, so its earlier changes cannot be rolled back here.
+ */
 async function noteMove(rt: Runtime, tx: Tx, job: Job): Promise<void> {
   if (hasStarted(job)) await deleteOperations(tx, job);
   await writeAudit(rt, tx, job, [{ type: "job.moved", from: job.host, to: rt.host }]);
 }
 
-/** A foreground command may be typed on another host than has the job's files. It then only waits for a worker. */
+/**
+ * A foreground command may run on a host that does not have the job's files. It then leaves the job to a worker there.
+ */
 async function leaveToItsHost(rt: Runtime, tx: Tx, job: Job): Promise<Hold | null> {
   const host = job.host === rt.host && job.after ? (await readNeeds(rt, tx, job, [])).host : job.host;
   if ((host ?? rt.host) === rt.host) return null;

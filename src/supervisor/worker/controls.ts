@@ -2,7 +2,10 @@ import type { Ask } from "../guard/context.ts";
 import type { Watcher } from "../jobs/watcher.ts";
 import type { Loop } from "../runners/library.ts";
 
-/** What a door passes to a use case that runs agents. Aborting `signal` cancels the jobs. */
+/**
+ * How a caller, such as a command or the library, follows and stops the jobs that it runs. Aborting `signal` cancels
+ * them.
+ */
 export interface RunControls {
   watcher: Watcher;
   signal: AbortSignal;

@@ -16,7 +16,7 @@ const MAX_REST_MS = 2000;
 /** However long the queue, looking through it takes no more than this share of the time. */
 const SCAN_SHARE = 0.2;
 
-/** Starts queued jobs as they are admitted, and runs them side by side. A worker is one, and so is `belay run`. */
+/** Starts queued jobs as they are admitted, and runs them side by side. Both a worker and `belay run` use it. */
 export class Dispatcher {
   readonly #rt: Runtime;
   readonly #scope: DispatchScope;
@@ -58,7 +58,8 @@ export class Dispatcher {
         const isBusy = wasBusy || this.#running.size > 0;
         if (!isBusy && (this.#controls.leaving?.aborted || (this.#scope.once && !pending))) break;
         await this.#upkeep.keepAwake(isBusy || pending);
-        // A fleet's worker is woken, and looks by itself only for what no wake-up tells of, such as a reset.
+        // A worker in a fleet gets wake-ups, so it polls slowly, and only for changes that send none, such as a
+        // breaker's reset.
         const isWoken = this.#scope.fleetMember && !this.#scope.once && !this.#controls.leaving?.aborted;
         const restMs = isWoken ? MAX_REST_MS : Math.max(POLL_MS, (clock.nowMs() - startMs) / SCAN_SHARE);
         if (this.#running.size > 0 || !wasBusy) await clock.sleep(Math.min(restMs, MAX_REST_MS), this.#wake.signal);
@@ -71,7 +72,7 @@ export class Dispatcher {
     return { leftHeld: this.#sawHeld };
   }
 
-  /** Whether any job is left in the queue that may yet start. */
+  /** One pass over the queue. Returns whether any job is left that may still start. */
   async #pass(): Promise<boolean> {
     const { signal, leaving, interrupt, watcher } = this.#controls;
     const { project, tree, fleetMember } = this.#scope;
@@ -96,13 +97,13 @@ export class Dispatcher {
     let pending = false;
     this.#sawHeld = false;
     for await (const { job, hold, isExpected } of candidates(this.#rt, this.#scope, wanted)) {
-      // An end may have cleared the way for an older job, and a signal to leave may have come meanwhile.
+      // Start over if a job has ended, which may let an older job start, or if the process was told to leave meanwhile.
       if ((held.size > 0 && this.#ends !== ends) || !wanted(job)) return true;
       const outcome = await this.#claimer.start(job, hold);
       if (outcome?.type === "begun") this.#run(outcome);
       else if (isExpected) return this.#lookAgain();
       else if (outcome) held.add(job.id);
-      // A long queue with room for all of it must not keep the upkeep waiting.
+      // Starting a long queue of jobs must not delay the upkeep.
       if (outcome?.type === "begun" && this.#rt.clock.nowMs() - startMs > MAX_REST_MS) return true;
       pending ||= outcome?.type !== "hold" || !this.#isStuck(job, outcome, stuck);
     }
@@ -110,7 +111,7 @@ export class Dispatcher {
     return pending;
   }
 
-  /** With no job to finish, a worker has nothing that is worth waiting out an outage for. */
+  /** A worker with no job to finish need not wait for an unreachable store before it exits. */
   #onLeaving(): void {
     if (this.#scope.tree === null && (this.#running.size === 0 || this.#controls.interrupt?.aborted))
       this.#rt.store.hurry();
@@ -122,7 +123,10 @@ export class Dispatcher {
     return true;
   }
 
-  /** `stuck` gathers the jobs of one pass that are not waited for, since those which follow them are not either. */
+  /**
+   * Whether the dispatcher should not wait for this held job. `stuck` collects such jobs, as a job that follows one is
+   * stuck too.
+   */
   #isStuck({ id, after }: Job, { on, blocks, forKeys }: Hold, stuck: Set<string>): boolean {
     this.#sawHeld ||= on === "lane" || blocks !== undefined;
     const needsPerson = on === "person" || (forKeys && this.#scope.tree === null && this.#running.size === 0);
@@ -145,10 +149,13 @@ export class Dispatcher {
       });
   }
 
-  /** A worker outlives the faults of its jobs, and of the store: an attempt that is left open is taken back in time. */
+  /**
+   * A worker reports a fault of a job or an outage of the store, and goes on: an attempt that is left open is reclaimed
+   * later. Any other fault stops the dispatcher, and so does any fault in a foreground command.
+   */
   #fail(fault: unknown, job?: string): true {
     const passes = job !== undefined || hasCode(fault, "store_unavailable");
-    // A worker that is leaving has not waited for the store, and has lost nothing by that.
+    // A worker that is leaving gives up on the store early, which is not worth reporting.
     const isLeaving = this.#scope.tree === null && this.#controls.leaving?.aborted && this.#running.size === 0;
     if (passes && job === undefined && isLeaving) return true;
     if (this.#scope.tree === null && passes)

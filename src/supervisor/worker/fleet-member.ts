@@ -11,7 +11,7 @@ import { OwnCheckout } from "./own-checkout.ts";
 const REFRESH_MS = 1000;
 const MAX_CAUSES = 1000;
 
-/** One worker's place in a fleet: what it can run, who else is there, and how a job would lie on this host. */
+/** One worker's view of its fleet: which lanes it can run, which workers are alive, and which jobs it may take. */
 export class FleetMember {
   readonly #rt: Runtime;
   readonly #project: Project;
@@ -53,7 +53,7 @@ export class FleetMember {
     await this.#listening?.ended;
   }
 
-  /** The job as it would be here. Null if it is not this host's to take. */
+  /** The job with its paths as they would be on this host. Null if this host may not take it. */
   async localise(tx: Tx, job: Job): Promise<Job | null> {
     const rt = this.#rt;
     if (job.host === rt.host && !job.after) return job;
@@ -67,7 +67,7 @@ export class FleetMember {
     return null;
   }
 
-  /** Notes how long a job has been left to hosts with less to do. */
+  /** Notes since when a job has been left to hosts with less to do. */
   saw(id: string, hold: Hold | null): void {
     if (hold?.on !== "share") this.#leftSinceMs.delete(id);
     else if (!this.#leftSinceMs.has(id)) this.#leftSinceMs.set(id, this.#rt.clock.nowMs());
@@ -77,7 +77,7 @@ export class FleetMember {
     for (const id of this.#leftSinceMs.keys()) if (!held.has(id)) this.#leftSinceMs.delete(id);
   }
 
-  /** Once for each cause, however many jobs share it. */
+  /** Reports each reason once, however many jobs share it. */
   #decline({ id }: Job, why: string): void {
     if (this.#declined.has(why)) return;
     if (this.#declined.size === MAX_CAUSES) this.#declined.clear();

@@ -16,7 +16,10 @@ import { worktreePath } from "../workspace/location.ts";
 /** The lane of programs that are given after `--`. */
 const AD_HOC = "command";
 
-/** How long git is not asked again about a commit, so that a queue of jobs which need it costs one process. */
+/**
+ * How long git's answer about a commit is cached, so that many queued jobs which need the commit start only one
+ * process.
+ */
 const KNOWN_MS = 5000;
 
 /** What this host's own copy of the project can run. */
@@ -30,7 +33,7 @@ export class OwnCheckout {
     this.#root = root;
   }
 
-  /** A worker has the lanes of its settings whose folders and programs it can find. */
+  /** A worker offers those lanes of its settings whose folder and program it can find. */
   info(config: Config | null): WorkerInfo {
     const { host, env } = this.#rt;
     const lanes = [...(config?.lanes.values() ?? [])].map(({ lane }) => lane);
@@ -38,7 +41,9 @@ export class OwnCheckout {
     return { host, lanes: [...usable.map(({ name }) => name), AD_HOC] };
   }
 
-  /** Another host's job as it would be here, or else what this host lacks for it. */
+  /**
+   * Returns another host's job with its paths moved to this host, or else text that says what this host lacks for it.
+   */
   async move(job: Job, config: Config | null): Promise<Job | string> {
     const rt = this.#rt;
     const moved = inOwnWorkspace(movedTo(job, rt.host, this.#root), config);
@@ -46,7 +51,8 @@ export class OwnCheckout {
     const folder = worktree?.source ?? policy.lane.cwd ?? moved.workspace;
     const lacks = policy.lane.name === AD_HOC || !existsSync(folder) ? whyNotHere(policy.lane, rt.env, folder) : null;
     if (lacks || !worktree) return lacks ?? moved;
-    // A link of a chain starts from the branch of the one before, which is on this host.
+    // A job that follows another starts from that job's branch, which is on this host, so its own base commit is not
+    // needed.
     let gitFolder: string | null;
     try {
       gitFolder = await this.#gitFolderWith(folder, worktree.follows ? "HEAD" : worktree.base);

@@ -8,7 +8,7 @@ import { WorktreeFolder } from "../../host/worktrees.ts";
 import { runShell } from "../checks/run-shell.ts";
 import type { AttemptStart } from "../guard/context.ts";
 
-/** Makes the job's worktree, copies files into it and runs its setup, once. A failure closes the gate. */
+/** Makes the job's worktree, copies files into it and runs its setup, once. A failure halts the attempt. */
 export async function prepareWorktree(start: AttemptStart, currentPathPolicy: () => PathPolicy): Promise<void> {
   const { rt, job, writer } = start;
   if (!job.worktree) return;
@@ -45,7 +45,7 @@ export async function prepareWorktree(start: AttemptStart, currentPathPolicy: ()
   }
 }
 
-/** Gives the copies. */
+/** Copies the files that `worktree.copy` lists, and returns the paths of the copies. */
 function copyFiles({ job, writer }: AttemptStart, source: string): string[] {
   return job.policy.worktree.copy.flatMap((entry) => {
     const paths = entry

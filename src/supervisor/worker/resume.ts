@@ -32,12 +32,14 @@ import { runUntilSettled } from "./run.ts";
 
 const MAX_KEPT_PATHS = 10;
 
-/** A handoff's option, a person's own changes, or the first amended by the second. */
+/** How a person resumes a job: with an option of its handoff, with changes of their own, or with both. */
 interface Choice extends Amendment {
   option?: string | undefined;
-  /** Leave it for a worker. */
+  /** Leave the job for a worker to run. */
   queue?: boolean | undefined;
-  /** When the job had last changed, as the person saw it. A letter may name another option by now. */
+  /**
+   * The job's `updatedAtMs` when the person read it. If the job has changed since, a letter may name another option.
+   */
   seenAtMs?: number | undefined;
   /** For an option that rolls back: the digest of the preview that the person saw. */
   confirm?: string | undefined;
@@ -79,20 +81,21 @@ export async function resumeJob(
   return goesOn || accepted ? publishViews(rt, key, controls.watcher) : cancelJob(rt, key, controls.watcher);
 }
 
-/** Gives the paths that were kept as conflicts. */
+/** Returns the paths that were left alone because somebody else changed them. */
 async function rollBackAll(rt: Runtime, job: Job, choice: Choice, { watcher }: RunControls): Promise<string[]> {
   const confirm = choice.confirm === undefined ? async () => true : asPreviewed(choice.confirm);
   const report = await restore(rt, snapshotOwnerOf(job), { scope: "task_start" }, confirm, (text) =>
     watcher.trouble(text),
   );
-  // A plan with nothing to do is put to nobody, yet the job would be cancelled on the strength of it.
+  // `restore` skips `confirm` when there is nothing to do. The job is about to be cancelled, so check the preview
+  // anyway.
   if (!report.applied) await confirm(report);
   const kept = report.conflicts.map(({ path }) => path);
   for (const path of kept) watcher.trouble(`${path} was kept as it is, because someone else changed it.`);
   return kept;
 }
 
-/** A refusal is thrown, which leaves the job as it was. */
+/** Queues the job again. A refusal is thrown, which leaves the job as it was. */
 async function putBack(
   rt: Runtime,
   tx: Tx,
@@ -101,7 +104,8 @@ async function putBack(
   choice: Choice,
 ): Promise<true> {
   const state = await loadJobGuard(tx, job);
-  // What a person adds to a child is its own, on top of all that it could have had.
+  // Once a person adds to a child's budget, its ancestors' limits no longer apply. It keeps what it had left, plus the
+  // extra.
   const frees = job.ancestors.length > 0 && (action.extra?.tokens !== undefined || action.extra?.cost !== undefined);
   const { limits } = await budgetOfJob(tx, job, state);
   const budget = frees ? ({ ...job.policy.budget, limits, independent: true } as const) : job.policy.budget;
@@ -123,7 +127,10 @@ async function putBack(
   return true;
 }
 
-/** Launching the agent only to hold the same call again would spend tokens, so its requests are put to the person first. */
+/**
+ * Asks the person about the job's pending requests, and returns whether it still waits. Launching the agent only to
+ * hold the same call again would waste tokens.
+ */
 async function stillWaits(rt: Runtime, key: JobKey, { ask, signal }: RunControls): Promise<boolean> {
   const waits = async (): Promise<boolean> =>
     (await rt.store.read((tx) => requireJob(tx, key))).status.state === "waiting";

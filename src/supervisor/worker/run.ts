@@ -34,7 +34,10 @@ export async function runUntilSettled(rt: Runtime, job: JobKey, controls: RunCon
   return publishViews(rt, job, controls.watcher);
 }
 
-/** This process may live on, and a worker on another host could not tell if it did. */
+/**
+ * Releases the jobs that are still queued. No worker takes them while this process lives, and a worker on another host
+ * cannot tell when it ends.
+ */
 async function leaveToWorkers(rt: Runtime, root: JobKey): Promise<void> {
   const isLeft = ({ status, foregroundProcess }: Job): boolean =>
     status.state === "queued" && sameProcess(foregroundProcess, rt.launcher.self());

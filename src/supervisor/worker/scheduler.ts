@@ -18,7 +18,7 @@ import { publishViews } from "../jobs/views.ts";
 import type { Watcher } from "../jobs/watcher.ts";
 import type { Runtime } from "../runtime.ts";
 
-/** Every other worker of a fleet has looked at a tick by then. */
+/** By this long after a tick, every other worker of a fleet has had its chance to fire it. */
 const OTHERS_MS = 10_000;
 
 interface Tick {
@@ -27,13 +27,16 @@ interface Tick {
   skipped: string | null;
 }
 
-/** Fires a project's schedules. Any number may run at once: a tick is claimed in the commit that queues its job. */
+/**
+ * Fires a project's schedules. Several schedulers may run at once, as a tick is claimed in the commit that queues its
+ * job.
+ */
 export class Scheduler {
   readonly #rt: Runtime;
   readonly #project: Project;
   readonly #watcher: Pick<Watcher, "trouble" | "left">;
   readonly #settings: CurrentConfig;
-  /** As this worker last read them. */
+  /** Each schedule's timing, as this worker last read it. */
   readonly #timings = new Map<string, string>();
   readonly #warned = new Set<string>();
 
@@ -55,7 +58,8 @@ export class Scheduler {
       const state = states.get(schedule.name);
       const timing = timingOf(schedule);
       const isNew = this.#timings.get(schedule.name) !== timing;
-      // A new or changed schedule has missed nothing. One that another worker has otherwise goes by both timings.
+      // A new or changed schedule starts from now, with no missed ticks. If another worker has a different timing for
+      // it, it fires at the times of both.
       if (!state || (isNew && state.timing !== timing)) await this.#pass(schedule, state, null);
       else {
         if (state.timing !== timing) this.#warnOfOther(schedule.name, state.timing);
@@ -92,7 +96,7 @@ export class Scheduler {
     } catch (cause) {
       const error = explainSystemError(cause);
       if (hasCode(error, "store_unavailable")) throw error;
-      // What this host lacks, such as a prompt file, another may have.
+      // Another host may have what this host lacks, such as a prompt file, so leave the tick to the others for a while.
       if (rt.store.fleet && !hasCode(error, "refused") && rt.clock.nowMs() - dueMs < OTHERS_MS) return;
       if (await this.#pass(schedule, state, { dueMs, job: null, skipped: messageOf(error) }))
         this.#watcher.trouble(`Schedule ${name} skipped a tick. ${messageOf(error)}`);
@@ -105,7 +109,10 @@ export class Scheduler {
     );
   }
 
-  /** Moves the schedule up to now, which makes all missed ticks one. False if another worker has moved it since `seen`. */
+  /**
+   * Marks the schedule as done up to now, so several missed ticks fire only once. False if another worker has changed
+   * its state since `seen`.
+   */
   async #advance(tx: Tx, schedule: Schedule, seen: ScheduleState | undefined, tick: Tick | null): Promise<boolean> {
     const project = this.#project.name;
     const { name } = schedule;
@@ -130,7 +137,9 @@ function timingOf({ settings }: Schedule): string {
   return `${settings.cron} ${settings.timezone ?? ""}`;
 }
 
-/** What `belay submit` would have been asked. `{date}` stands for today in the schedule's zone. */
+/**
+ * The request that `belay submit` would make for this schedule. `{date}` stands for today in the schedule's time zone.
+ */
 async function scheduledRequest(
   rt: Runtime,
   { name: project, root }: Project,

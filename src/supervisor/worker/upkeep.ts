@@ -13,10 +13,13 @@ import { reconcile } from "./reconcile.ts";
 
 const RECONCILE_MS = 1000;
 const PRESENCE_MS = LEASE_MS / 6;
-/** A longer gap between ticks means that the machine slept or the store was away. */
+/** A longer gap between ticks means that the machine slept or the store was unreachable. */
 const GAP_MS = 5000;
 
-/** What a dispatcher does besides starting jobs: it shows itself, fires schedules, sends notifications, takes back orphans, and keeps the machine awake. */
+/**
+ * What a dispatcher does besides starting jobs. It records that the worker is alive, fires schedules, sends
+ * notifications, reclaims jobs whose supervisor is gone, and keeps the machine awake.
+ */
 export class Upkeep {
   readonly #rt: Runtime;
   readonly #watcher: Watcher;
@@ -65,14 +68,14 @@ export class Upkeep {
     if (takesJobs) await this.#scheduler?.fireDue();
     if (Math.abs(nowMs - this.#reconciledMs) < RECONCILE_MS) return;
     this.#reconciledMs = nowMs;
-    // After such a gap every lease has run out, and each living holder must get the chance to renew it.
+    // After such a gap every lease has run out, so supervisors that are still alive get time to renew theirs.
     const trustsLeases = nowMs - this.#awakeSinceMs >= GAP_MS;
     const spare = ({ id }: Job, { supervisor }: Attempt): boolean =>
       isOwn(id) || (!trustsLeases && rt.launcher.isAlive(supervisor) !== false);
     for (const repair of await reconcile(rt, this.#key.project, this.#watcher, spare)) this.#watcher.repaired(repair);
   }
 
-  /** With `-w`, it also ends if this process is killed. */
+  /** Keeps macOS from sleeping. With `-w`, `caffeinate` also ends if this process is killed. */
   async keepAwake(wanted: boolean): Promise<void> {
     const { launcher, env, randomHex } = this.#rt;
     if (!wanted) {
@@ -90,7 +93,7 @@ export class Upkeep {
   async close(): Promise<void> {
     await (await this.#stopSender)?.();
     await this.keepAwake(false);
-    // Its row counts for nothing once it is as old as a lease.
+    // If the worker's row cannot be deleted, it is ignored anyway once it is older than a lease.
     await this.#hide().catch((error) => hasCode(error, "store_unavailable") || Promise.reject(error));
   }
 
@@ -103,7 +106,10 @@ export class Upkeep {
 
 const RECENT_MS = 7 * 86_400_000;
 
-/** A host that takes back or cancels a dead worker's job cannot stop its processes, so the next worker on that machine does. */
+/**
+ * When a worker dies, another host may reclaim or cancel its job, but cannot stop its processes. The next worker on the
+ * same machine does that here.
+ */
 async function stopLeftoverProcesses({ store, clock, launcher }: Runtime, project: string): Promise<void> {
   const sinceMs = clock.nowMs() - RECENT_MS;
   const lost = await store.read((tx) => attemptsEndedAs(tx, "lost", project, sinceMs));

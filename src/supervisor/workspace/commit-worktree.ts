@@ -24,7 +24,10 @@ export async function commitWork(rt: Runtime, job: Job, answer = job.answer): Pr
   return { ...job, worktree: { ...worktree, commit: tip } };
 }
 
-/** Commits a finished job's files as a rollback or its undo has left them. With nothing left to merge, no commit is noted. */
+/**
+ * Commits a finished job's files after a rollback or its undo. If nothing is left to merge, the job's `commit` becomes
+ * null.
+ */
 export async function commitRestored(rt: Runtime, job: Job, undone: boolean): Promise<void> {
   const { worktree } = job;
   if (!worktree || job.status.state !== "done") return;
@@ -40,7 +43,7 @@ export async function commitRestored(rt: Runtime, job: Job, undone: boolean): Pr
   });
 }
 
-/** Its branch also holds the work of the job that it follows. */
+/** Whether the job's branch also holds work of the job that it follows. */
 async function inheritsWork(rt: Runtime, job: Job): Promise<boolean> {
   const followed = job.after && { ...job, id: job.after.id };
   return Boolean(followed && (await rt.store.read((tx) => requireJob(tx, followed))).worktree?.commit);

@@ -5,7 +5,9 @@ import { requireJob, resolveJob } from "../find-job.ts";
 import type { Runtime } from "../runtime.ts";
 import { type SnapshotOwner, snapshotOwnerOf } from "./timeline.ts";
 
-/** A job or a saved snapshot; `last` is the newer of the two. A job brings its own frozen settings. */
+/**
+ * Finds a job or a saved snapshot; `last` is whichever is newer. `settings` is for a snapshot, as a job has its own.
+ */
 export async function resolveSnapshotOwner(
   rt: Runtime,
   project: string,

@@ -9,7 +9,7 @@ import { writeAudit } from "../audit/write.ts";
 import type { Runtime } from "../runtime.ts";
 import type { SnapshotOwner } from "./timeline.ts";
 
-/** Every distinct failure text leaves a breaker behind. */
+/** Each distinct failure text creates a breaker, so old breakers are removed. */
 const BREAKER_KEEP_MS = 30 * 86_400_000;
 
 interface Collected {
@@ -18,7 +18,7 @@ interface Collected {
   freed_bytes: number;
 }
 
-/** Removes the snapshots of ended jobs, and saved ones, that are older than `ageMs`. Jobs and their audit trail stay. */
+/** Removes old snapshots, both those of ended jobs and those that a person saved. Jobs and their audit trail stay. */
 export async function collect(
   rt: Runtime,
   project: string,
@@ -57,13 +57,13 @@ export async function withRoom<T>(
   }
 }
 
-/** At the ceiling, the older half of the workspace's ended jobs give way. False if nothing was left to remove. */
+/** Removes the snapshots of the older half of the workspace's ended jobs. False if that freed nothing. */
 async function makeRoom(rt: Runtime, owner: SnapshotOwner): Promise<boolean> {
   const owners = await rt.store.read((tx) => listOwners(tx, owner.project, rt.host));
   const ended = owners
     .filter(({ state, workspace }) => hasEnded(state ?? "") && workspace === owner.workspace)
     .sort((a, b) => a.atMs - b.atMs);
-  // A tree that is over the ceiling by itself must not cost every earlier job its snapshots, so the newest one stays.
+  // Rounding down spares the newest job. A workspace that is too large by itself must not cost every job its snapshots.
   const oldest = ended.slice(0, Math.floor(ended.length / 2));
   await forget(rt, owner.project, oldest);
   return oldest.length > 0 && (await prune(rt, owner)) > 0;

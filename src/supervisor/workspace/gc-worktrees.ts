@@ -24,7 +24,7 @@ export async function collectWorktrees(rt: Runtime, project: string, dryRun: boo
     // A child may work in it or copy files from it, and a job that follows it starts from its branch.
     if (open.some(({ ancestors, after }) => ancestors.includes(job.id) || after?.id === job.id)) continue;
     const folder = new WorktreeFolder(job.worktree, rt.env);
-    // What git cannot vouch for is kept.
+    // If git fails, the worktree is kept.
     const isMerged = await folder.isMerged().catch(() => false);
     collected[isMerged ? "removed_worktrees" : "kept_worktrees"].push(job.id);
     if (!isMerged || dryRun) continue;

@@ -53,7 +53,7 @@ export async function chooseLocation(rt: Runtime, key: JobKey, locationRequest: 
     notes: [],
   };
   const writes = !isReadOnly(policy.role);
-  // A live agent that only reads can look at the branch from where it is.
+  // An agent that is already running in tmux, and only reads, can look at the branch without a worktree.
   const wanted = request.worktree || Boolean(after?.worktree && (writes || !found?.workspace));
   if (found?.workspace && wanted)
     throw new BelayError(
@@ -111,7 +111,9 @@ function inWorktree(
   };
 }
 
-/** Not in Belay's home, which no job may read, nor in the project, whose own tools would take it for more source. */
+/**
+ * Worktrees are kept outside Belay's home, which no job may read, and outside the project, whose tools would scan them.
+ */
 export function worktreePath(rt: Runtime, { worktree, source }: Policy, id: string): string {
   return join(realPath(worktree.folder ?? `${homeOf(rt.env)}-worktrees`), `${basename(source.root)}-${id}`);
 }

@@ -13,10 +13,15 @@ import { systemTable } from "../../host/processes/table.ts";
 import { readSmallFile } from "../../host/read-small-file.ts";
 import { realPath } from "../../host/real-path.ts";
 
-/** Whose calls are judged: an attempt that this process supervises, or the agent whose hook this process is. */
+/**
+ * Whose calls are judged: an attempt that this process supervises, or the conversation that started this hook process.
+ */
 type Caller = { job: string; ownership: Ownership } | { conversation: string };
 
-/** The machine as the guard and the sandbox both see it, from one workspace. With no caller, no process is its own. */
+/**
+ * Which paths are writable, protected or hidden for a workspace. The guard and the sandbox both use it. With no
+ * `caller`, no process counts as the agent's own.
+ */
 export function pathPolicyOf(
   workspace: string,
   { jobsDir, source }: Pick<Policy, "jobsDir" | "source">,

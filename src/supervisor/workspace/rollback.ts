@@ -30,7 +30,7 @@ export interface RollbackReport {
 /** Sees what would happen, and says whether to go on. */
 export type Confirm = (preview: RollbackReport) => Promise<boolean>;
 
-/** Names a plan, so that one request can confirm what another previewed. */
+/** A digest of a plan, with which a later request confirms the plan that an earlier request previewed. */
 export function digestOf({ restored, removed, conflicts }: Omit<RollbackReport, "id">): string {
   return sha256(JSON.stringify([restored, removed, conflicts]));
 }
@@ -46,7 +46,7 @@ export function asPreviewed(digest: string): Confirm {
   };
 }
 
-/** Nothing of the subject's may be running. Cut off at any point, it is finished by being run again. */
+/** Nothing of the owner may be running. If a rollback is cut off at any point, running it again finishes it. */
 export async function rollBack(
   rt: Runtime,
   owner: SnapshotOwner,
@@ -72,7 +72,7 @@ export async function rollBack(
   const preview = reportOf(owner, plan, plan.conflicts);
   if (!selected || (plan.steps.length === 0 && !resumed) || !(await confirm(preview))) return preview;
 
-  // Stored first, so that the state from before can be had back even if this process dies halfway.
+  // Stored before any file changes, so that the rollback can be undone even if this process dies halfway.
   const operation =
     resumed ??
     (await rt.store.write(owner, (tx) =>
@@ -96,7 +96,10 @@ export async function rollBack(
   return report;
 }
 
-/** A restore that was cut off is carried on by the same request. To any other, it is an operation that ended here. */
+/**
+ * Chooses the operations to reverse. If an earlier rollback was cut off, the same request resumes it. Any other request
+ * closes it first, as an operation that ends now.
+ */
 async function select(
   rt: Runtime,
   owner: SnapshotOwner,

@@ -7,7 +7,7 @@ import type { Runtime } from "../runtime.ts";
 import { withProjectSecrets } from "../secrets.ts";
 import type { SnapshotOwner } from "./timeline.ts";
 
-/** Saves a snapshot outside any job. Its id serves `diff` and `rollback` as a job's does. */
+/** Saves a snapshot outside any job. `belay diff` and `belay rollback` take its id in place of a job's. */
 export async function saveSnapshot(
   rt: Runtime,
   place: Omit<SnapshotOwner, "id" | "host">,

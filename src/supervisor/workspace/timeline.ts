@@ -35,8 +35,8 @@ export function requireHere(rt: Runtime, { host }: Pick<SnapshotOwner, "host">):
 }
 
 /**
- * The subject's operations, with any that is still open taken up to the end of its attempt, or up to `aliveUntilMs`
- * while that is open too. Whatever changed later is a person's. `persist` stores the result.
+ * The owner's operations. An operation that is still open is taken to end with its attempt, or at `aliveUntilMs` if the
+ * attempt is open too. Later changes count as a person's. `persist` stores those ends.
  */
 export async function loadTimeline(
   rt: Runtime,

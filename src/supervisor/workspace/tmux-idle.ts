@@ -3,7 +3,7 @@ import type { Runtime } from "../runtime.ts";
 
 const POLL_MS = 250;
 
-/** Waits while the job's tmux session is at work, since Belay cannot end what it runs. */
+/** Waits until the job's tmux session is idle, because Belay cannot stop what the session runs. */
 export async function untilSessionRests(
   rt: Runtime,
   job: Job,

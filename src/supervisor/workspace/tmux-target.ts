@@ -15,7 +15,7 @@ export async function targetOf(
   { policy, parent, home }: { policy: Policy; parent: Job | undefined; home: string },
 ): Promise<{ session: TmuxSession; workspace: string | null }> {
   const { lane } = policy;
-  // tmux rewrites or expands the others.
+  // tmux rewrites or expands other characters.
   if (!/^[\p{L}\p{N}_@+=,/ -]{1,100}$/u.test(name))
     throw new BelayError(
       "bad_usage",

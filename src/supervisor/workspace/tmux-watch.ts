@@ -14,7 +14,10 @@ import { realPath } from "../../host/real-path.ts";
 import { type Pane, Tmux } from "../../host/tmux.ts";
 import type { Runtime } from "../runtime.ts";
 
-/** Of an agent without hooks, a screen that stands still is all that shows that it is idle. */
+/**
+ * How long a screen must stay unchanged to count as idle. An agent without hooks gives no other sign, so it takes
+ * longer.
+ */
 const STILL_MS = { hooked: 500, plain: 2000 };
 
 /** An agent may show its prompt before its first hook has run. */
@@ -26,7 +29,7 @@ export type PaneView =
   | { state: "other_program"; program: string }
   | { state: Screen | "unhooked" | "elsewhere"; pane: Pane; agent: ProcessIdentity; changed: boolean };
 
-/** Looks at a session again and again, and says what is there. It never types. */
+/** Reads the state of a tmux session from its processes and its screen. It never types anything. */
 export class SessionWatch {
   readonly tmux: Tmux;
   readonly #rt: Runtime;
@@ -42,7 +45,10 @@ export class SessionWatch {
     this.#name = session.name;
   }
 
-  /** With `only`, no other process counts as the agent. A question that stands in `pasted` is not the agent's. */
+  /**
+   * With `only`, no other process counts as the agent. `pasted` is text that Belay pasted, so a question in it is no
+   * dialog.
+   */
   async look(only?: ProcessIdentity, pasted = ""): Promise<PaneView> {
     const {
       policy: { lane },

@@ -50,7 +50,7 @@ export class HookSettings {
     }
   }
 
-  /** A group, an event or `hooks` itself goes only if Belay's handler was all that it held. */
+  /** Removes Belay's handlers. A group, an event or `hooks` itself is removed only if nothing else is left in it. */
   uninstall(): void {
     for (let [event] = this.installed().keys(); event !== undefined; [event] = this.installed().keys()) {
       const groups = (this.#hooks()[event] as unknown[]).map((group) => [objectOf(group).hooks].flat().map(objectOf));
@@ -64,7 +64,7 @@ export class HookSettings {
     }
   }
 
-  /** Cuts out a list's item and one comma. The library's own removal would take the comments beside it too. */
+  /** Cuts out a list's item and one comma. jsonc-parser's own removal would also take the comments beside it. */
   #remove(path: JSONPath): void {
     const node = this.#nodeAt(path) as Node;
     const items = node.parent?.children ?? [];

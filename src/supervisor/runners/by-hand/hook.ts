@@ -43,7 +43,7 @@ export async function handleByHandHook(
   const { event } = hook;
   if (shared.env.TMUX && (event.type === "ready" || event.type === "prompt"))
     new AgentRegistry(shared.env).noteHooked();
-  // The CLI's own dialog is for the person who is there.
+  // A person is present, and answers the CLI's own permission dialog.
   if (event.type === "ready" || event.type === "permission") return PASS;
   const key = sha256(`${agent} ${hook.conversation}`);
   const { job, open, lastSignMs, writing, envFiles } = await latestTask(shared, key);
@@ -51,7 +51,7 @@ export async function handleByHandHook(
   if (job && open) await recallReplacedSecrets(rt, job);
   const taskOf = (job: Job, own = rt): Task => ({ rt: own, key, job, hook, tracker: new StoredTracker(own, job) });
 
-  // Even such a hook may name a subagent's transcript, which no other will.
+  // Usage is read even here, because this may be the only hook that names a subagent's transcript.
   if (event.type === "ignored" || (event.type === "turn_end" && event.stillRunning === "subagents"))
     return job && open ? commit(taskOf(job), await spent(taskOf(job))).then(() => PASS) : PASS;
   if (event.type === "prompt" || event.type === "turn_end") {
@@ -96,7 +96,7 @@ function wasStopped({ status }: Job): boolean {
 }
 
 async function onCall(task: Task, asked: Call): Promise<InstalledHookResponse> {
-  // No checks apply here, and the person may well have asked for a worktree.
+  // A job started by hand has no checks for a worktree to evade, and the person may have asked for the worktree.
   const call = { ...asked, leavesWorkspace: false };
   const { rt, job, hook, tracker } = task;
   const pathPolicy = pathPolicyOf(job.workspace, job.policy, rt.env, { conversation: hook.conversation });
@@ -132,7 +132,7 @@ async function onResults(
   return pass(task, [...(await spent(task)), ...results]);
 }
 
-/** The last writing call to report back closes the operation. */
+/** Closes the snapshot operation once the last call that may write has reported its result. */
 async function release(task: Task, done: ReadonlySet<string>): Promise<void> {
   const { before, after } = await changeConversation(task, ({ writing }) => ({
     writing: writing.filter((holder) => !done.has(holder)),
@@ -146,7 +146,7 @@ async function finish(task: Task, answer: string | null, aliveUntilMs: number | 
   await (await tasks()).endTask(task.rt, task.job, { type: "answered" }, answer, aliveUntilMs);
 }
 
-/** The time and the usage since the last look. */
+/** The time and the usage since the previous hook. */
 async function spent(task: Task): Promise<GuardInput[]> {
   const { rt, hook } = task;
   let events: AgentEvent[] = [];

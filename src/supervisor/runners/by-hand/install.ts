@@ -18,7 +18,10 @@ interface HookChange {
   next: string | null;
 }
 
-/** Reads the file now, and returns the step that writes it, so that one bad file among several changes none. */
+/**
+ * Reads the settings file now, and returns the function that writes it. A caller can so read several files first, and
+ * change none if any is bad.
+ */
 export function planHooks(
   verb: "install" | "uninstall",
   agent: string,

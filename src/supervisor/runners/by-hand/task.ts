@@ -16,7 +16,10 @@ import { withJobSecrets } from "../../secrets.ts";
 import { changesOf } from "../../workspace/diff.ts";
 import { snapshotOwnerOf } from "../../workspace/timeline.ts";
 
-/** Makes a prompt a job, and freezes its policy. Only here does a hook read the configuration or search for `.env` files. */
+/**
+ * Makes a job of a prompt, and freezes its policy. This is the only hook that reads the settings or looks for `.env`
+ * files.
+ */
 export async function startTask(
   shared: Runtime,
   key: string,
@@ -30,7 +33,7 @@ export async function startTask(
   const job = await freshKey(rt, name);
   const started = await rt.store.write({ project: "", id: key }, async (tx) => {
     const conversation = await findConversation(tx, key);
-    // Calls that arrive together with no prompt before them are one task.
+    // Several calls may arrive at once with no prompt before them. They all join the job that the first call started.
     const current = conversation && (await requireJob(tx, conversation.job));
     if (current?.status.state === "running") return current;
     const submitted = await submitJob(rt, tx, job, { project: name, workspace: root, prompt, policy });
@@ -64,7 +67,7 @@ export async function endTask(
   try {
     await rt.store.write(job, (tx) => settleAttempt(rt, tx, job, 1, { ending, answer, checks: [], changes }));
   } catch (error) {
-    // Another hook of the same turn was first.
+    // Another hook has already ended the attempt.
     if (!hasCode(error, "lease_lost")) throw error;
   }
   await publishViews(rt, job, { trouble: () => {} });

@@ -6,7 +6,7 @@ import type { Runtime } from "../../runtime.ts";
 import { withRoom } from "../../workspace/gc-snapshots.ts";
 import { loadTimeline, snapshotOwnerOf, snapshotsOf } from "../../workspace/timeline.ts";
 
-/** A task's timeline, kept in the store alone, since no process lives from one hook to the next. */
+/** Takes the snapshots of a job that was started by hand. Its state is in the store, as each hook is a new process. */
 export class StoredTracker {
   readonly #rt: Runtime;
   readonly #job: Job;
@@ -17,7 +17,10 @@ export class StoredTracker {
     this.#job = job;
   }
 
-  /** A task that never writes is spared its first snapshot. */
+  /**
+   * Opens an operation before a call that may write. The first snapshot waits until now, so a job that only reads needs
+   * none.
+   */
   async open(): Promise<void> {
     const { store, clock } = this.#rt;
     if (!(await store.read((tx) => lastOperation(tx, this.#job)))) await this.useFresh(async () => {});

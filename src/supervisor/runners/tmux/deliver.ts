@@ -9,15 +9,17 @@ import type { PaneView, SessionWatch } from "../../workspace/tmux-watch.ts";
 import { startAgent } from "./start.ts";
 
 const POLL_MS = 250;
-/** An agent that is starting is a shell for an instant. */
+/** How long an agent may take to start. Until then its pane may show a shell, which is no reason to fail. */
 const START_MS = 10_000;
-/** After the paste, and then after each Enter that changed nothing. Some agents take an early one for part of the paste. */
+/**
+ * The pauses before each press of Enter. Some agents take an early Enter for part of the paste, so it is pressed again.
+ */
 const ENTER_AFTER_MS = [500, 1500, 3000, 6000];
 const HOOK_ACK_MS = 30_000;
 
 type Ready = Extract<PaneView, { pane: Pane }>;
 
-/** Waits for an idle agent, and starts one if there is no session. Null once the gate has closed. */
+/** Waits for an idle agent, and starts an agent if the session does not exist. Null if the attempt halts first. */
 export async function awaitAgent(
   context: AttemptContext,
   watch: SessionWatch,
@@ -44,7 +46,7 @@ export async function awaitAgent(
     } else if (obstacle.type === "refuse") {
       if (startedMs === null || rt.clock.nowMs() - startedMs > START_MS) fail(context, obstacle.reason);
     } else if (view.state !== "busy") {
-      // The time for a start is counted from the last of its dialogs.
+      // A dialog restarts the time that the agent has to start.
       startedMs &&= rt.clock.nowMs();
       if ("changed" in view && !view.changed && told !== obstacle.waitsFor) {
         told = obstacle.waitsFor;
@@ -55,7 +57,7 @@ export async function awaitAgent(
   return null;
 }
 
-/** Pastes the brief once, and presses Enter until the agent acknowledges it. If it never does, the gate is closed. */
+/** Pastes the brief once, and presses Enter until the agent acknowledges it. If it never does, the attempt fails. */
 export async function deliver(
   context: AttemptContext,
   watch: SessionWatch,
@@ -68,7 +70,7 @@ export async function deliver(
   const brief = withMessage(renderBrief(job), attempt.why.message).trimEnd();
   // A model is told that pasted text may not be its user's own words, so the request itself is typed.
   if (seesCalls) await watch.tmux.enterText(pane.id, "Do the job in this brief: ", "type");
-  // After a backslash or an @word, Enter would mean something else to these CLIs, which trim the space.
+  // After a backslash or an @word, Enter would not submit the text. A final space prevents that, and the CLIs trim it.
   await watch.tmux.enterText(pane.id, seesCalls ? `${brief} ` : brief, "paste");
 
   const over = AbortSignal.any([acknowledged, writer.closed]);

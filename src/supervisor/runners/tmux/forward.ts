@@ -6,7 +6,7 @@ import type { Env } from "../../../core/machine.ts";
 import { AgentRegistry, type Binding } from "../../../host/bindings.ts";
 import { askSupervisor, isServed } from "../../service/client.ts";
 
-/** Passes a hook of a bound agent to the job's supervisor. Null if it turns out to be none of the job's. */
+/** Passes the hook of an agent in tmux to the supervisor of its job. Null if the hook does not belong to that job. */
 export async function forward(
   env: Env,
   binding: Binding & { agent: ProcessIdentity },
@@ -19,7 +19,8 @@ export async function forward(
   } catch (error) {
     if (await isServed(binding)) throw error;
   }
-  // The attempt is over, but not the turn that it began. That stays stopped until it ends, or a person starts another.
+  // The attempt has ended, but the agent is still working on its prompt. It is told to stop until it ends its turn, or
+  // a person types a new prompt.
   const { event } = hook;
   if (event.type === "ready") return null;
   if (

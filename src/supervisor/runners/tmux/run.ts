@@ -46,14 +46,15 @@ async function runTurn(
     await follow(context, watch, turn, ready.agent);
   }
   const { report } = turn;
-  // A parked agent has been told to wait, and will be told the decision.
+  // The agent is not killed if the job waits for an approval, because it will be told the decision.
   const kills = !report && !(writer.halt && "ending" in writer.halt && writer.halt.ending.type === "parked");
   await heartbeat.uncharged(async () => {
     if (kills) await rt.launcher.stop(ownership);
     if (ready && !report && turn.acknowledged.aborted) await settle(context, watch, turn, ready.agent);
     await rt.clock.sleep(TRANSCRIPT_LAG_MS);
   });
-  // If its turn has not ended, the binding stays. With nobody behind it, it denies every call until the next prompt.
+  // If the agent's turn has not ended, it stays bound to the job, so that forward.ts stops its calls until the next
+  // prompt.
   if (ready && (turn.report || !mode.seesCalls)) registry.unbind(ready.agent);
   await writer.pass([{ type: "end" }, ...writer.backlog.take(), ...turn.usage()]);
   return { ending: report ? endingOf(context, report) : { type: "lost" }, answer: report?.answer ?? null };
@@ -80,7 +81,9 @@ async function claimAgent(
   }
 }
 
-/** A session is Belay's to end only if an attempt of this job started it. Any other carries none of their markers. */
+/**
+ * Belay may stop a session's processes only if an attempt of this job started it, which that attempt's marker shows.
+ */
 async function ownershipOf(
   { rt, job, attempt, writer }: AttemptContext,
   root: ProcessIdentity | null,

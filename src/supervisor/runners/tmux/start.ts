@@ -18,7 +18,9 @@ import { laneEnv } from "../runner.ts";
 /** tmux sets these for the new pane, and the rest describe the shell that Belay was started from. */
 const NOT_INHERITED = /^(TMUX|TMUX_PANE|TERM|TERM_PROGRAM\w*|PWD|OLDPWD|SHLVL|_|COLUMNS|LINES|CI)$/;
 
-/** Starts the lane's agent in a new session. It carries the attempt's marker, and so is Belay's to stop. */
+/**
+ * Starts the lane's agent in a new tmux session. The agent carries the attempt's marker, so Belay may stop it later.
+ */
 export async function startAgent({ rt, job, attempt, scratch }: AttemptContext, tmux: Tmux): Promise<void> {
   const { lane } = job.policy;
   // Without colours, a placeholder in the input cannot be told from typed text.

@@ -20,18 +20,18 @@ const BACKGROUND_MS = 600_000;
 const INTERRUPTED_MS = 15_000;
 const RESERVED = "The agent's own settings keep this for a person.";
 
-/** One turn of a live agent, as its hooks or its `belay job` commands report it. */
+/** Follows an agent in tmux from the job's prompt to its answer, through its hooks or its `belay job` commands. */
 export class SessionTurn {
   readonly guard: CallGuard;
   readonly #context: AttemptContext;
   readonly #label: string;
   readonly #acknowledged = new AbortController();
-  /** By conversation: the job's own, and any that its commands start. */
+  /** By conversation: the job's own, and those of any agents that its commands start. */
   readonly #usage = new Map<string, { hook: InstalledHookEvent; cursor: unknown }>();
   #conversation: string | null = null;
-  /** An answer given while background work runs, whose end wakes the agent for more. */
+  /** An answer given while background work still runs. The agent wakes when that work ends, and may answer again. */
   #provisional: { report: Report; untilMs: number } | null = null;
-  /** Since when the screen has shown its prompt with no hook to say why. */
+  /** Since when the screen has looked idle although no hook has ended the turn. */
   #restingSinceMs: number | null = null;
   #interruptsAtDelivery: number | null = null;
   report: Report | null = null;
@@ -46,7 +46,7 @@ export class SessionTurn {
     return this.#acknowledged.signal;
   }
 
-  /** No `reply` means that the hook is none of this job's. */
+  /** Returns no `reply` for a hook that does not belong to this job. */
   async answer(payload: JsonObject): Promise<{ reply?: unknown }> {
     const installedHooks = await agentOf(this.#context.job.policy.lane).installedHooks?.();
     if (!installedHooks) return this.#hear(payload);
@@ -59,7 +59,7 @@ export class SessionTurn {
     return { reply: await this.guard.answer(this.#exchangeOf(hook), payload.hook) };
   }
 
-  /** Takes a look at the screen, for what no hook reports. */
+  /** Notices from the screen what no hook reports, such as a person interrupting the agent. */
   see(screen: PaneView["state"], reportsInterrupts: boolean): void {
     const { ranMs } = this.#context.heartbeat;
     const rests = screen === "idle" || screen === "draft";
@@ -70,9 +70,9 @@ export class SessionTurn {
     if (ranMs - (this.#restingSinceMs ?? ranMs) > INTERRUPTED_MS) this.report ??= reportOf({ answer: null });
   }
 
-  /** False for a prompt that a person typed after interrupting the job, which is theirs and not the job's. */
+  /** Follows an event of the job's conversation. False for a prompt that a person typed after interrupting the job. */
   #follow(event: InstalledHookEvent["event"]): boolean {
-    // A quick typist leaves no moment at which the screen is seen at rest.
+    // Interrupts are counted too, because a person may type a new prompt before the screen is ever seen idle.
     const interrupts = event.type === "prompt" ? (event.countInterrupts?.() ?? 0) : 0;
     this.#interruptsAtDelivery ??= interrupts;
     const takenOver =
@@ -100,7 +100,8 @@ export class SessionTurn {
   async #isDelivery(hook: InstalledHookEvent): Promise<boolean> {
     if (hook.event.type !== "prompt" || !hook.event.text.includes(this.#label)) return false;
     const { rt, job, writer } = this.#context;
-    // What the session spent before is not the job's. It goes to the person's last task, if that is still open.
+    // What the conversation spent earlier is not charged to the job. It goes to the person's last task, if that is
+    // still open.
     this.#usage.set(hook.conversation, { hook, cursor: hook.usage(null).cursor });
     this.#conversation = hook.conversation;
     this.#acknowledge();
