@@ -61,10 +61,13 @@ export function explainSystemError(error: unknown): unknown {
 }
 
 export function unreadable(file: string, cause: unknown): BelayError {
-  const why = hasCode(cause, "ENOENT")
-    ? "there is no such file"
-    : hasCode(cause, "EISDIR")
-      ? "it is a folder"
-      : messageOf(cause);
-  return new BelayError("bad_input", `Cannot read ${file}: ${why}. Check the path and the file.`, { cause });
+  return new BelayError("bad_input", `Cannot read ${file}: ${whyUnreadable(cause)}. Check the path and the file.`, {
+    cause,
+  });
+}
+
+function whyUnreadable(cause: unknown): string {
+  if (hasCode(cause, "ENOENT")) return "there is no such file";
+  if (hasCode(cause, "EISDIR")) return "it is a folder";
+  return messageOf(cause);
 }

@@ -27,6 +27,11 @@ import type { Check, Policy } from "./policy.ts";
 import { chooseRecovery, type RecoveryChoice, STRATEGIES } from "./recovery.ts";
 import { isByHand, isOwnCode, isWork, purposeOf } from "./run-mode.ts";
 
+/** A job that itself brings its supervisor down must not do so for ever. */
+const MAX_LOSSES = 5;
+/** From the mildest recovery to the most severe. */
+const SEVERITY = ["skip", "retry", "escalate", "rollback"];
+
 export interface Transition {
   status: JobStatus;
   /** The job's changes are to be rolled back before a person gets the job. */
@@ -77,9 +82,6 @@ function afterRequests({ attempts, approvals, ending }: Ended, situation: Situat
     status.state === "pending" && (ending.type === "parked" || ending.type === "lost" || requestedAtMs >= sinceMs);
   return approvals.some(isOpen) ? { status: { state: "waiting" } } : null;
 }
-
-/** A job that itself brings its supervisor down must not do so for ever. */
-const MAX_LOSSES = 5;
 
 function afterLoss({ attempts, ending }: Ended, situation: Situation): Transition {
   const last = attempts.at(-1)?.why;
@@ -136,20 +138,13 @@ function afterConsult({ attempts, ending, answer }: Ended, situation: Situation)
   return queue({ cause: "advice", message: adviceMessage(failures, answer) }, attempts, situation);
 }
 
-const SEVERITY = ["skip", "retry", "escalate", "rollback"];
-
 /** The most severe of the recoveries that an attempt's failures call for. */
 function recoveryFor(failures: readonly JobFailure[], attempts: readonly Attempt[], policy: Policy): RecoveryChoice {
   const round = roundOf(attempts);
   const errors = round.filter(({ why }) => !["consult", "approval", "wait", "fallback"].includes(why.cause)).length;
   // Only waits in a row count. If an attempt in between made calls, the provider had recovered.
-  const waits =
-    round.length -
-    1 -
-    Math.max(
-      0,
-      round.findLastIndex(({ why, end }) => why.cause !== "wait" || end?.calls),
-    );
+  const lastProgress = round.findLastIndex(({ why, end }) => why.cause !== "wait" || end?.calls);
+  const waits = round.length - 1 - Math.max(0, lastProgress);
   const choices = failures.map((failure): RecoveryChoice => {
     if (failure.of === "script") return { action: "escalate" };
     const check = checkOf(failure, policy);
@@ -172,12 +167,8 @@ function checkOf(failure: JobFailure, { checks }: Policy): Check | undefined {
 
 /** The attempts since a person last decided. */
 function roundOf(attempts: readonly Attempt[]): readonly Attempt[] {
-  return attempts.slice(
-    Math.max(
-      0,
-      attempts.findLastIndex(({ why }) => why.cause === "resume"),
-    ),
-  );
+  const lastResume = attempts.findLastIndex(({ why }) => why.cause === "resume");
+  return attempts.slice(Math.max(0, lastResume));
 }
 
 function lastFailure(attempts: readonly Attempt[]): (Ending & { type: "failed" }) | null {

@@ -3,9 +3,9 @@ import { describeCall } from "./calls.ts";
 import type { JobFailure } from "./job.ts";
 import { clipStart } from "./text.ts";
 
-const MAX_ADVICE_CHARS = 20_000;
-
 // What agents are told after a failure, in a consult, and about approvals.
+
+const MAX_ADVICE_CHARS = 20_000;
 
 function account(failures: readonly JobFailure[]): string {
   return failures

@@ -5,6 +5,7 @@ const CODE =
   /\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|scala|cs|swift|php|exs?|erl|hs|ml|clj|dart|lua|pl|t|r|jl|c|cc|cpp|sh|bash|bats|feature)$/i;
 const TEST_FOLDER = /(^|\/)(tests?|specs?|__tests__|e2e)\//i;
 const TEST_NAME = /^(test|spec)s?[._-]|[._-](test|spec|cy)s?\.|[a-z](Test|Spec)s?\.|^Test[A-Z]|\.(bats|feature|t)$/;
+const MAX_LISTED = 200;
 
 interface TestChanges {
   changed: string[];
@@ -21,8 +22,6 @@ export function testChanges(changes: readonly FileChange[]): TestChanges {
     changes.filter(({ path, change }) => change === kind && isTestFile(path)).map(({ path }) => path);
   return { changed: tests("modified"), deleted: tests("deleted") };
 }
-
-const MAX_LISTED = 200;
 
 export interface ChangeSummary {
   count: number;

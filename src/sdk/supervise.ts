@@ -23,7 +23,9 @@ export async function supervise<Value>(
   loop: (job: SupervisedJob, attempt: LoopAttempt) => Promise<Value>,
 ): Promise<{ job: Job; value: Value | undefined }> {
   const { rt, project, config } = backend.local("supervise");
-  const [cancel, started, over] = [new AbortController(), new AbortController(), new AbortController()];
+  const cancel = new AbortController();
+  const started = new AbortController();
+  const over = new AbortController();
   options.signal?.addEventListener("abort", () => cancel.abort("its program"), { signal: over.signal });
   const ended: { value?: Value; error?: unknown } = {};
   const controls: RunControls = {

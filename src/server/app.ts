@@ -142,11 +142,11 @@ function refuseForeign(request: Request, url: string): void {
       "This server does not go by that name. Start it with --url to give it one.",
     );
   const origin = request.headers.get("origin");
-  const context = request.headers.get("sec-fetch-site") ?? "none";
+  const fetchSite = request.headers.get("sec-fetch-site") ?? "none";
   // A link in a notification is followed from another site. It opens the page, which holds no data.
   const followsLink = request.method === "GET" && new URL(request.url).pathname === "/";
   const isOwn =
-    (origin === null || origin === url || origin === `http://${host}`) && ["none", "same-origin"].includes(context);
+    (origin === null || origin === url || origin === `http://${host}`) && ["none", "same-origin"].includes(fetchSite);
   if (!isOwn && !followsLink)
     throw new HttpError(403, "cross_site", "Another site's page may not use this server. Behind a proxy, give --url.");
 }

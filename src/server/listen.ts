@@ -18,6 +18,8 @@ import { JOB_ROUTES } from "./routes/jobs.ts";
 import { LANE_ROUTES } from "./routes/lanes.ts";
 import { SESSION_ROUTES } from "./routes/sign-in.ts";
 
+const PROBE_MS = 5000;
+
 export interface Address {
   host: string;
   port: number;
@@ -64,7 +66,8 @@ export async function listen(
     const { port } = server.address() as AddressInfo;
     const reachable = ["0.0.0.0", "::"].includes(host) ? "127.0.0.1" : host;
     const url = given ?? `http://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}`;
-    const [entrance, metrics] = [new Entrance(context), new Metrics(context)];
+    const entrance = new Entrance(context);
+    const metrics = new Metrics(context);
     const routes = [
       ...SESSION_ROUTES,
       ...INBOX_ROUTES,
@@ -85,8 +88,6 @@ export async function listen(
     throw error;
   }
 }
-
-const PROBE_MS = 5000;
 
 /**
  * Makes notifications link to `url`. Call the returned function once this server has stopped listening. It points the

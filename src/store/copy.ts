@@ -22,7 +22,7 @@ const IS_COPIED = {
   sessions: true,
   outbox: true,
   servers: true,
-  // These describe a database or a process, and no project.
+  // These describe a database or a process, not a project.
   schema_version: false,
   workers: false,
   couriers: false,

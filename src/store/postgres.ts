@@ -14,6 +14,7 @@ const CONNECT_TIMEOUT_MS = 5000;
 /** Shorter than a lease, so that a dead connection or a suspended lock holder cannot make a lease run out. */
 const STALL_TIMEOUT_MS = 15_000;
 
+const FRESH_MS = 1000;
 const NOW_MS = sql<number>`cast(extract(epoch from clock_timestamp()) * 1000 as bigint)`;
 
 export function postgresEngine(url: string, env: Env, clock: Clock): Engine {
@@ -97,8 +98,6 @@ function explain(error: unknown, label: string): BelayError | null {
   const passing = network || dropped || /^(08|25P03|40|53|57)/.test(state);
   return passing ? fault("store_unavailable", "Check that the server is up, and BELAY_DATABASE_URL.") : null;
 }
-
-const FRESH_MS = 1000;
 
 /** Follows how far the database's clock is ahead of this process's. */
 export class Skew {

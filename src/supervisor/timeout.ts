@@ -1,6 +1,9 @@
 import type { Clock } from "../core/clock.ts";
 import { formatDuration } from "../core/text.ts";
 
+/** Given to `abort`, which otherwise builds an exception with a stack on every call. */
+const OVER = "over";
+
 /** `cutOff` means that the time ran out or the signal aborted. The work itself may then still be running. */
 export type Timed<T> = { value: T } | { error: unknown; cutOff: boolean };
 
@@ -11,7 +14,8 @@ export async function withTimeout<T>(
   signal: AbortSignal | undefined,
   work: (signal: AbortSignal) => Promise<T>,
 ): Promise<Timed<T>> {
-  const [limit, over] = [new AbortController(), new AbortController()];
+  const limit = new AbortController();
+  const over = new AbortController();
   const abort = (): void => limit.abort(signal?.reason);
   // A listener, because `AbortSignal.any` would leak a little memory for each call on a long-lived signal.
   signal?.addEventListener("abort", abort, { signal: over.signal });
@@ -32,9 +36,6 @@ export async function withTimeout<T>(
     over.abort(OVER);
   }
 }
-
-/** An abort without a reason builds an exception with a stack, which is too slow to do on every call. */
-const OVER = "over";
 
 export function timeoutError(timeoutMs: number): Error {
   return new DOMException(`It timed out after ${formatDuration(timeoutMs)}.`, "TimeoutError");

@@ -129,17 +129,17 @@ function eventOf(
     case "SessionEnd":
       return { type: "turn_end", answer: null };
     case "Stop": {
-      const tasks = objectsOf(payload.background_tasks);
-      const stillRunning = tasks.some(({ type }) => type === "subagent")
-        ? "subagents"
-        : tasks.length > 0
-          ? "commands"
-          : undefined;
+      const stillRunning = backgroundWorkOf(objectsOf(payload.background_tasks));
       return { type: "turn_end", answer: stringOf(payload.last_assistant_message) ?? "", stillRunning };
     }
     default:
       return { type: "ignored" };
   }
+}
+
+function backgroundWorkOf(tasks: readonly JsonObject[]): "subagents" | "commands" | undefined {
+  if (tasks.length === 0) return undefined;
+  return tasks.some(({ type }) => type === "subagent") ? "subagents" : "commands";
 }
 
 function reply(event: string, response: InstalledHookResponse): JsonObject {

@@ -15,7 +15,8 @@ const TURNING_POINTS = ["job.refused", "job.held", "job.resumed", "job.settled",
 export async function pastOfStore(tx: Tx, project: string, onProgress: Progress): Promise<Past> {
   const total = await countJobs(tx, project);
   const jobs: RecordedJob[] = [];
-  let [done, endMs] = [0, 0];
+  let done = 0;
+  let endMs = 0;
   for await (const story of jobsWithHistory(tx, project, TURNING_POINTS)) {
     onProgress(++done, total);
     if (story.attempts[0] && isByHand(story.attempts[0].why)) continue;

@@ -94,11 +94,10 @@ export class Simulation {
     const running = breakers.flatMap(({ breaker }) =>
       breaker.state === "half_open" ? (this.#running.get(breaker.probe.holder) ?? []) : [],
     );
-    const [nowMs, today, spend] = [this.#nowMs, this.#today, NO_SPEND];
     return {
-      nowMs,
-      today,
-      spend,
+      nowMs: this.#nowMs,
+      today: this.#today,
+      spend: NO_SPEND,
       breakers,
       running,
       limits: {},

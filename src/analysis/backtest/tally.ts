@@ -47,11 +47,12 @@ export class Tally {
 
   resultOf(lane: string): LaneResult {
     // Several of a lane's breakers may be open at once, and that time counts once.
-    let [shutMs, coveredMs] = [0, -Infinity];
+    let pausedMs = 0;
+    let coveredMs = -Infinity;
     for (const [fromMs, toMs] of this.#spans.get(lane)?.toSorted(([a], [b]) => a - b) ?? []) {
-      shutMs += Math.max(0, toMs - Math.max(fromMs, coveredMs));
+      pausedMs += Math.max(0, toMs - Math.max(fromMs, coveredMs));
       coveredMs = Math.max(coveredMs, toMs);
     }
-    return { ...this.of(lane), shut_s: Math.round(shutMs / 1000) };
+    return { ...this.of(lane), shut_s: Math.round(pausedMs / 1000) };
   }
 }

@@ -44,16 +44,20 @@ export async function personOf(tx: Tx, proof: Proof, project: string): Promise<P
     return { ...holder, proof, limitedBecause };
   }
   if (proof.link.project !== project) return null;
-  // An agent could start a server too. So a link may approve only under the conditions for enrolling the first
-  // approver: nobody is enrolled, and no job was running.
-  const limitedBecause =
-    (await listApprovers(tx)).length > 0
-      ? "Approvers are enrolled, so this takes an approver's credential. Sign in with one."
-      : proof.link.alone
-        ? null
-        : "A job was running when this server started, so its link cannot approve. While none runs, start it again or run `belay approvers add NAME`.";
+  const limitedBecause = await whyLinkCannotApprove(tx, proof.link.alone);
   const right = limitedBecause ? "submitter" : "approver";
   return { name: proof.link.name, right, maxGrade: "R2", projects: [project], proof, limitedBecause };
+}
+
+/**
+ * An agent could start a server too. So a link may approve only under the conditions for enrolling the first
+ * approver: nobody is enrolled, and no job was running.
+ */
+async function whyLinkCannotApprove(tx: Tx, startedAlone: boolean): Promise<string | null> {
+  if ((await listApprovers(tx)).length > 0)
+    return "Approvers are enrolled, so this takes an approver's credential. Sign in with one.";
+  if (startedAlone) return null;
+  return "A job was running when this server started, so its link cannot approve. While none runs, start it again or run `belay approvers add NAME`.";
 }
 
 export function isSignInToken(bearer: string): boolean {

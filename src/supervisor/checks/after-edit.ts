@@ -36,12 +36,9 @@ async function underBreaker(context: AttemptContext, check: Check): Promise<stri
   const holder = rt.randomHex(4);
   if (!(await checkBreaker(rt, key, check.recovery, holder)).allowed) return null;
   const { failure } = await runLoggedCheck(context, check);
-  const { state, wait_s } = await recordResult(
-    rt,
-    key,
-    {},
-    { outcome: writer.halt ? "void" : failure ? "failure" : "success", holder },
-  );
+  const ended = failure ? "failure" : "success";
+  const outcome = writer.halt ? "void" : ended;
+  const { state, wait_s } = await recordResult(rt, key, {}, { outcome, holder });
   if (!failure || writer.halt) return null;
   const paused =
     state === "open"

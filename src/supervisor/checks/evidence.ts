@@ -51,7 +51,8 @@ class EvidenceCheck {
     await this.#findArtifacts([...artifacts, ...(claim?.artifacts ?? [])]);
     const given = verify === null ? null : await this.#run(verify);
     const claimed = claim && (await this.#testClaim(claim, claim.command === verify ? given : undefined));
-    const subject = verify ? given : claim ? claimed : answer;
+    let subject = claim ? claimed : answer;
+    if (verify) subject = given;
     if (expect === null || subject === null || matches(expect, subject)) return;
     this.#gap(
       "missing_verification_value",

@@ -48,10 +48,7 @@ export async function runShell(
   await child.finish();
   // The command may have written a new secret, and printed it.
   rt.envFiles?.refresh();
-  const how = exit
-    ? exit.signal
-      ? `was ended by ${exit.signal}`
-      : `failed with exit code ${exit.code}`
-    : `timed out after ${formatDuration(timeoutMs)}`;
-  return { how: exit?.code === 0 ? null : how, timedOut: !exit, output: output.text() };
+  if (!exit) return { how: `timed out after ${formatDuration(timeoutMs)}`, timedOut: true, output: output.text() };
+  const how = exit.signal ? `was ended by ${exit.signal}` : `failed with exit code ${exit.code}`;
+  return { how: exit.code === 0 ? null : how, timedOut: false, output: output.text() };
 }

@@ -51,7 +51,8 @@ const request = z.union([
  */
 export function effectsRoute(context: AttemptContext): (body: JsonObject) => Promise<unknown> {
   const port = effectsOfJob(context);
-  const [held, doubted] = [new Set<string>(), new Set<string>()];
+  const claimedTokens = new Set<string>();
+  const unknownTokens = new Set<string>();
   return async (body) => {
     const { data } = request.safeParse(body);
     if (!data) throw new BelayError("bad_input", "This is no request about an effect. Use `belay effects run`.");
@@ -59,19 +60,19 @@ export function effectsRoute(context: AttemptContext): (body: JsonObject) => Pro
       refuseTooDeep(data.claim.action.payload, "The payload");
       checkEffect(data.claim.action);
       const move = await port.claim(data.claim);
-      if (move.type === "run") held.add(data.claim.token);
+      if (move.type === "run") claimedTokens.add(data.claim.token);
       return move;
     }
     const { id, token, via, outcome } = data.settle;
-    if (via !== "holder" || !held.has(token))
+    if (via !== "holder" || !claimedTokens.has(token))
       throw new BelayError(
         "effect_unknown",
         `Whether the effect ${id} happened is unknown, and no job may settle that. A person can: belay effects list`,
       );
     if (outcome.type === "done") refuseTooDeep(outcome.result, "The result");
     // After reporting `unknown`, a process may still report a late success, but not that nothing happened.
-    if (outcome.type === "not_done" && doubted.has(token)) return null;
-    if (outcome.type === "unknown") doubted.add(token);
+    if (outcome.type === "not_done" && unknownTokens.has(token)) return null;
+    if (outcome.type === "unknown") unknownTokens.add(token);
     return port.settle(data.settle);
   };
 }

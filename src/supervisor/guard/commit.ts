@@ -124,7 +124,8 @@ async function decide(
 /** An agent that a person started by hand does not count towards the daily caps. */
 async function chargeDay(rt: Runtime, tx: Tx, job: Job, before: Spend, after: Spend): Promise<void> {
   const { project, status } = job;
-  const [tokens, cost] = [budgetedTokens(after.tokens) - budgetedTokens(before.tokens), after.costUsd - before.costUsd];
+  const tokens = budgetedTokens(after.tokens) - budgetedTokens(before.tokens);
+  const cost = after.costUsd - before.costUsd;
   if (status.state !== "running" || isByHand(status) || (tokens === 0 && cost === 0)) return;
   await addDailySpend(tx, {
     project,

@@ -177,14 +177,9 @@ function nextCommand(record: Omit<JobRecord, "next_command">, isServed: boolean)
   if (record.orphaned) return "belay reconcile";
   if (request) return "belay approvals";
   if (advised) return `belay resume ${id} --option ${advised}`;
-  if (state === "queued")
-    return record.needs_person
-      ? record.code
-        ? "belay breaker list"
-        : `belay status ${record.after}`
-      : isServed
-        ? `belay wait ${id}`
-        : "belay worker";
+  if (state === "queued" && record.needs_person)
+    return record.code ? "belay breaker list" : `belay status ${record.after}`;
+  if (state === "queued") return isServed ? `belay wait ${id}` : "belay worker";
   if (state === "running") return `belay logs ${id} --follow`;
   if (state === "dropped") return `belay resume ${id}`;
   if (state === "failed") return `belay logs ${id}`;

@@ -143,11 +143,14 @@ async function adopt(
     leaseExpiresAtMs: leaseNowMs(rt) + LEASE_MS,
   });
   const state = await loadJobGuard(tx, parent);
-  const problem = cancelledBy
-    ? `Job ${parent.id} is being cancelled.`
-    : (request.checks?.length || request.evidence?.verify) && parent.policy.role.write !== null
-      ? `A check may write anywhere, so a ${parent.policy.role.name} cannot add one. Leave out --check and --verify.`
-      : whyNoChild(await budgetOfJob(tx, parent, state), state);
+  if (cancelledBy) throw new BelayError("refused", `Job ${parent.id} is being cancelled.`);
+  const addsCheck = request.checks?.length || request.evidence?.verify;
+  if (addsCheck && parent.policy.role.write !== null)
+    throw new BelayError(
+      "refused",
+      `A check may write anywhere, so a ${parent.policy.role.name} cannot add one. Leave out --check and --verify.`,
+    );
+  const problem = whyNoChild(await budgetOfJob(tx, parent, state), state);
   if (problem) throw new BelayError("refused", problem);
   const policy = childPolicy(asked, parent.policy, state.spend);
   await saveAndCharge(tx, parent, state, { ...state, spawned: state.spawned + 1 });

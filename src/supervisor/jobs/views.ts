@@ -20,13 +20,19 @@ export async function publishViews(rt: Runtime, key: JobKey, watcher: Pick<Watch
     const found = await requireJob(tx, key);
     return { job: found, record: await recordOf(rt, tx, found) };
   });
-  const jobsDir = job.host === rt.host ? job.policy.jobsDir : job.origin?.host === rt.host ? job.origin.jobsDir : null;
+  const jobsDir = jobsDirOn(rt.host, job);
   try {
     if (jobsDir) writeViews({ ...job, policy: { ...job.policy, jobsDir } }, record);
   } catch (error) {
     watcher.trouble(`${messageOf(explainSystemError(error))} The job itself is safe: see \`belay status ${job.id}\`.`);
   }
   return record;
+}
+
+/** Null on a host that neither runs the job nor submitted it. */
+function jobsDirOn(host: string, job: Job): string | null {
+  if (job.host === host) return job.policy.jobsDir;
+  return job.origin?.host === host ? job.origin.jobsDir : null;
 }
 
 function writeViews(job: Job, record: JobRecord): void {

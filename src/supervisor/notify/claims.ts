@@ -72,7 +72,8 @@ export function settleMessage(
     const outgoing = await findMessage(tx, claimed);
     if (!outgoing || outgoing.lease?.token !== claimed.lease?.token) return;
     if (outcome === "cut_off") return updateMessage(tx, { ...outgoing, lease: null });
-    const [tries, nowMs] = [outgoing.tries + 1, rt.clock.nowMs()];
+    const tries = outgoing.tries + 1;
+    const nowMs = rt.clock.nowMs();
     const dueAtMs = nextTryMs(outcome, tries, message.atMs, nowMs);
     await updateMessage(tx, { ...outgoing, lease: null, tries, lastError: outcome.why, dueAtMs });
     if (outcome.retryAfterMs) await postpone(tx, project, target, nowMs + outcome.retryAfterMs);

@@ -8,7 +8,8 @@ export async function enclosingJob(env: Env = process.env): Promise<Endpoint | n
   const { BELAY_URL: url, BELAY_TOKEN: token } = env;
   if (url && token) return { url, token };
   const registry = new AgentRegistry(env);
-  const [own, afar] = [registry.ownBinding(), registry.bindingFromAfar()];
+  const own = registry.ownBinding();
+  const afar = registry.bindingFromAfar();
   const binding = own ?? afar;
   if (binding && (await (await import("./client.ts")).isServed(binding))) return binding;
   if (!afar) return null;

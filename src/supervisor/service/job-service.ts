@@ -56,6 +56,11 @@ export function openJobService(rt: Runtime, scope: JobServiceScope): JobService 
   const publish = async (key: JobKey): Promise<JobRecord> =>
     (await import("../jobs/views.ts")).publishViews(rt, key, scope);
 
+  async function findListed(tx: Tx, { limit, sinceMs }: Listing): Promise<Job[]> {
+    if (parent) return (await treeOf(tx, parent.job)).reverse();
+    if (sinceMs === undefined) return listJobs(tx, project, limit);
+    return (await jobsActiveSince(tx, project, rt.clock.nowMs() - sinceMs, OPEN_STATES)).reverse();
+  }
   return {
     async submit(request) {
       const after = request.after === undefined ? undefined : (await findOther(request.after)).id;
@@ -69,14 +74,10 @@ export function openJobService(rt: Runtime, scope: JobServiceScope): JobService 
     show: async (name) => readRecord(rt, await find(name)),
     peek: async (name) => readRecord(rt, await findOther(name)),
     collect: async (name) => publish(await find(name)),
-    list: ({ limit, sinceMs }) =>
+    list: (listing) =>
       rt.store.read(async (tx) => {
-        const jobs = parent
-          ? (await treeOf(tx, parent.job)).reverse()
-          : sinceMs === undefined
-            ? await listJobs(tx, project, limit)
-            : (await jobsActiveSince(tx, project, rt.clock.nowMs() - sinceMs, OPEN_STATES)).reverse();
-        return recordsOf(rt, tx, jobs.slice(0, limit));
+        const jobs = await findListed(tx, listing);
+        return recordsOf(rt, tx, jobs.slice(0, listing.limit));
       }),
     async log({ name, seq }) {
       const key = await find(name);

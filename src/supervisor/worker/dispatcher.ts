@@ -92,8 +92,10 @@ export class Dispatcher {
     const { leaving } = this.#controls;
     const wanted = ({ id, ancestors }: Job): boolean =>
       !this.#running.has(id) && (!leaving?.aborted || ancestors.some((each) => this.#running.has(each)));
-    const [ends, startMs] = [this.#ends, this.#rt.clock.nowMs()];
-    const [held, stuck] = [new Set<string>(), new Set<string>()];
+    const ends = this.#ends;
+    const startMs = this.#rt.clock.nowMs();
+    const held = new Set<string>();
+    const stuck = new Set<string>();
     let pending = false;
     this.#sawHeld = false;
     for await (const { job, hold, isExpected } of candidates(this.#rt, this.#scope, wanted)) {

@@ -13,6 +13,8 @@ import { reconcile } from "./reconcile.ts";
 
 const RECONCILE_MS = 1000;
 const PRESENCE_MS = LEASE_MS / 6;
+/** How far back `stopLeftoverProcesses` looks. */
+const RECENT_MS = 7 * 86_400_000;
 /** A longer gap between ticks means that the machine slept or the store was unreachable. */
 const GAP_MS = 5000;
 
@@ -103,8 +105,6 @@ export class Upkeep {
     await this.#rt.store.write(this.#key, (tx) => deleteWorker(tx, this.#key, leaseNowMs(this.#rt) - LEASE_MS));
   }
 }
-
-const RECENT_MS = 7 * 86_400_000;
 
 /**
  * When a worker dies, another host may reclaim or cancel its job, but cannot stop its processes. The next worker on the

@@ -72,20 +72,15 @@ export class SessionWatch {
     if (!only && below(workspace, realPath(pane.folder)) === null) return { ...seen, state: "elsewhere" };
     const installedHooks = await agentOf(lane).installedHooks?.();
     this.#flag = installedHooks?.sessionFlag;
-    const state = pane.diverted
-      ? "dialog"
-      : installedHooks
-        ? await installedHooks.readScreen(text)
-        : readAnyScreen(without(pasted, text));
+    if (pane.diverted) return { ...seen, state: "dialog" };
+    const state = installedHooks ? await installedHooks.readScreen(text) : readAnyScreen(without(pasted, text));
     if (state !== "idle") return { ...seen, state };
     const isNew = nowMs - agent.startedAtMs() < STARTED_MS && nowMs - screen.sinceMs < FIRST_HOOK_MS;
     if (installedHooks && !only && !this.#isHooked(installedHooks, agent))
       return { ...seen, state: isNew ? "busy" : "unhooked" };
-    return {
-      ...seen,
-      state:
-        nowMs - screen.sinceMs < (installedHooks ? (only ? 0 : STILL_MS.hooked) : STILL_MS.plain) ? "busy" : "idle",
-    };
+    const hookedStillMs = only ? 0 : STILL_MS.hooked;
+    const stillMs = installedHooks ? hookedStillMs : STILL_MS.plain;
+    return { ...seen, state: nowMs - screen.sinceMs < stillMs ? "busy" : "idle" };
   }
 
   #isHooked({ sessionFlag, willRunHooks }: InstalledHooks, agent: ProcessInfo): boolean {

@@ -91,16 +91,15 @@ export async function deliver(
   }
   if (over.aborted) return;
   const how = seesCalls ? "through its hook" : `with \`belay job ack\` within ${formatDuration(idleMs)}`;
-  const found =
-    view?.state === "dialog"
-      ? "It shows a question."
-      : view && "pane" in view
-        ? "The text may still be in its input."
-        : "It has ended.";
   fail(
     context,
-    `The job was not delivered: the agent in tmux session ${job.session?.name} did not acknowledge it ${how}. ${found}`,
+    `The job was not delivered: the agent in tmux session ${job.session?.name} did not acknowledge it ${how}. ${describeUndelivered(view)}`,
   );
+}
+
+function describeUndelivered(view: PaneView | undefined): string {
+  if (view?.state === "dialog") return "It shows a question.";
+  return view && "pane" in view ? "The text may still be in its input." : "It has ended.";
 }
 
 function attachCommand({ socket, name }: TmuxSession, env: Env): string {
