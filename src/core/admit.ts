@@ -98,8 +98,8 @@ function holdForOtherJobs(job: Job, lane: Lane, { running, fleetView, nowMs }: Q
     ({ session }) => session && session.name === job.session?.name && session.socket === job.session.socket,
   );
   if (holder) return hold("turn", `job ${holder.id}, which has tmux session ${job.session?.name}`);
-  const twin = others.find(({ schedule }) => schedule !== null && schedule === job.schedule);
-  if (twin) return hold("turn", `job ${twin.id}, of the same schedule`);
+  const ofSameSchedule = others.find(({ schedule }) => schedule !== null && schedule === job.schedule);
+  if (ofSameSchedule) return hold("turn", `job ${ofSameSchedule.id}, of the same schedule`);
   // A child that waited for its ancestor, which waits for the child, would never start.
   const writer = beside.find(
     (other) => !job.ancestors.includes(other.id) && scopesOverlap(scopeOf(job), scopeOf(other)),

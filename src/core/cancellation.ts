@@ -3,13 +3,13 @@
 const MAY_STILL_RUN = "Its processes may still be running";
 
 /** What is known of an attempt's processes, after the search for them. */
-interface Sweep {
+interface ProcessSearch {
   /** The host that they ran on, if they could not be looked for from here. */
   unreachedHost: string | null;
   survivors: readonly number[];
 }
 
-export function cancelReason(by: string, { unreachedHost, survivors }: Sweep): string {
+export function cancelReason(by: string, { unreachedHost, survivors }: ProcessSearch): string {
   const cancelled = `Cancelled by ${by}.`;
   if (survivors.length > 0)
     return `${cancelled} ${MAY_STILL_RUN}: ${survivors.join(", ")} could not be stopped. End them by hand.`;

@@ -62,18 +62,18 @@ export function planRollback(edits: readonly Edit[], present: Present): Rollback
   }
 
   const ordered = [...steps.values()].sort(byPath);
-  const outcome = (path: string): Version => {
-    const step = steps.get(path);
-    if (!step) return now(path);
-    return step.action === "restore" ? step.to : ABSENT;
+  const versionAfter = (path: string): Version => {
+    const planned = steps.get(path);
+    if (!planned) return now(path);
+    return planned.action === "restore" ? planned.to : ABSENT;
   };
   for (const { path } of ordered.toReversed()) {
     const keepsSomething = present.contents.get(path)?.some((inner) => steps.get(inner)?.action !== "remove");
-    if (keepsSomething && outcome(path).kind !== "folder") refuse(path, "not_empty");
+    if (keepsSomething && versionAfter(path).kind !== "folder") refuse(path, "not_empty");
   }
   for (const { path, action } of ordered) {
     const needsParent = action === "restore" && path !== TOP && steps.has(path);
-    if (needsParent && outcome(parentOf(path)).kind !== "folder") refuse(path, "no_parent");
+    if (needsParent && versionAfter(parentOf(path)).kind !== "folder") refuse(path, "no_parent");
   }
 
   return {

@@ -46,13 +46,13 @@ export function waitBeforeRetry(
     maxWaits: retries,
   };
   const settings = { strategy: STRATEGIES.autofix, onOpen: "escalate", classes: { [name]: own } } as const;
-  const step = chooseRecovery(
+  const choice = chooseRecovery(
     { ...failure, fromTool: false },
     { errors: failures, open: failures > retries, waits: failures - 1 },
     settings,
   );
-  if (step.action !== "retry") return null;
-  const waitMs = step.waitMs ?? 0;
+  if (choice.action !== "retry") return null;
+  const waitMs = choice.waitMs ?? 0;
   const isStated = Boolean(failure.retryAfterS) || waitMs === Infinity;
   return isStated && waitMs > maxWaitMs ? null : Math.min(waitMs, maxWaitMs);
 }

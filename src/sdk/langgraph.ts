@@ -28,13 +28,13 @@ export function guardTool<Input = Record<string, unknown>>(
     const { configurable: { belayInput = parsed, ...configurable } = {}, toolCall, signal } = config;
     const input = belayInput as Input;
     // Both are the same in every process that resumes the same checkpoint.
-    const place = toolCall?.id ?? configurable.checkpoint_ns;
-    if (options.grade !== "R0" && !options.actionId && !place)
+    const callSite = toolCall?.id ?? configurable.checkpoint_ns;
+    if (options.grade !== "R0" && !options.actionId && !callSite)
       throw new BelayError(
         "bad_usage",
         `The tool ${name} was called outside a graph, so nothing names the action. Give it an \`actionId\`.`,
       );
-    const callId = `${name}:${configurable.thread_id ?? ""}:${toolCall?.id ?? shortDigest(canonicalJson([place, input]))}`;
+    const callId = `${name}:${configurable.thread_id ?? ""}:${toolCall?.id ?? shortDigest(canonicalJson([callSite, input]))}`;
     const run: ToolUse<Input, unknown>["run"] = (stored, limited, effect) =>
       tool.invoke(stored, {
         signal: limited,

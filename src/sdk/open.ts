@@ -68,8 +68,8 @@ export async function openBelay({
     breaker: (context, options = {}) => breakerOf(backend, context, options),
     async snapshot(options = {}) {
       const { rt, project, config } = unlessAborted(options).local("snapshot");
-      const place = { project: project.name, workspace: project.root, settings: config.snapshots };
-      return (await saveSnapshot(rt, place, options.message ?? null)).id;
+      const location = { project: project.name, workspace: project.root, settings: config.snapshots };
+      return (await saveSnapshot(rt, location, options.message ?? null)).id;
     },
     async rollback(id, options = {}) {
       const { rt, project, config } = unlessAborted(options).local("rollback");

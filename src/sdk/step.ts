@@ -33,7 +33,7 @@ export async function runStep<Result>(
   const context = `${kind}:${name}`;
   // With a fallback, it is too early to call a person.
   const breaker = breakerOf(() => backend, context, { strategy: () => (fallback ? "skip" : "escalate") });
-  const first = (await breaker.allows()) ? await tryHard(backend, attempt, options, run) : null;
+  const first = (await breaker.allows()) ? await tryWithRetries(backend, attempt, options, run) : null;
   if (first && "value" in first) {
     await breaker.succeeded();
     return first.value;
@@ -52,7 +52,7 @@ export async function runStep<Result>(
 }
 
 /** Belay's own errors and the caller's abort are no faults of the request, and pass straight through. */
-async function tryHard<Result>(
+async function tryWithRetries<Result>(
   { host, classes }: Backend,
   attempt: LoopAttempt | undefined,
   options: Options<Result>,

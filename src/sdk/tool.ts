@@ -67,14 +67,14 @@ async function read<Input, Result>(
   timeoutMs: number | undefined,
   { name, input, signal, run }: ToolUse<Input, Result>,
 ): Promise<Result> {
-  const outcome = await belay.step({ name, timeoutMs, signal }, (limited) =>
+  const result = await belay.step({ name, timeoutMs, signal }, (limited) =>
     run(input, limited).then(
       (value) => ({ value }),
       (error: unknown) => (isTransient(reportOfThrown(error, 0)) ? Promise.reject(error) : { error }),
     ),
   );
-  if ("error" in outcome) throw outcome.error;
-  return outcome.value;
+  if ("error" in result) throw result.error;
+  return result.value;
 }
 
 function isTransient({ status = 0, code = "" }: FailureReport): boolean {

@@ -28,13 +28,15 @@ export class Entrance {
   }
 
   async identify(bearer: string, address: string): Promise<Person> {
-    if (bearer === "") throw unknown("Send a credential in the header `Authorization: Bearer …`, or sign in.");
+    if (bearer === "") throw unauthenticated("Send a credential in the header `Authorization: Bearer …`, or sign in.");
     const find = (): Promise<Person | null> => bearerOf(this.#context.rt, this.#context.project.name, bearer);
     // Sign-in tokens skip the rate limit. An agent shares the loopback address, and its guesses must not lock a person
     // out.
     const person = await (isSignInToken(bearer) ? find() : this.#attempt(address, find));
     if (person) return person;
-    throw unknown("That is no credential or sign-in for this project. It may have been revoked, or have expired.");
+    throw unauthenticated(
+      "That is no credential or sign-in for this project. It may have been revoked, or have expired.",
+    );
   }
 
   /** `secret` is the link's code, or a credential. */
@@ -45,7 +47,7 @@ export class Entrance {
       return rt.store.read((tx) => personOf(tx, proof, project.name));
     });
     if (person) return person;
-    throw unknown(
+    throw unauthenticated(
       "That is no credential for this project, and no unused link. `belay serve` prints a new link when it starts, and `belay approvers add` gives a credential.",
     );
   }
@@ -58,15 +60,15 @@ export class Entrance {
   }
 
   async #attempt(address: string, find: () => Promise<Person | null>): Promise<Person | null> {
-    this.#refuseGuesser(address);
+    this.#enforceRateLimit(address);
     const person = await find();
     // Checked again, because guesses that are sent together all pass the first check.
-    const failures = this.#refuseGuesser(address);
+    const failures = this.#enforceRateLimit(address);
     if (!person) failures.set(address, (failures.get(address) ?? 0) + 1);
     return person;
   }
 
-  #refuseGuesser(address: string): Map<string, number> {
+  #enforceRateLimit(address: string): Map<string, number> {
     const nowMs = this.#context.rt.clock.nowMs();
     if (nowMs >= this.#window.endsAtMs) this.#window = { endsAtMs: nowMs + WINDOW_MS, failures: new Map() };
     const { endsAtMs, failures } = this.#window;
@@ -78,6 +80,6 @@ export class Entrance {
   }
 }
 
-function unknown(message: string): HttpError {
+function unauthenticated(message: string): HttpError {
   return new HttpError(401, "unauthenticated", message, { "www-authenticate": "Bearer" });
 }

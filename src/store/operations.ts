@@ -85,11 +85,11 @@ export async function deleteOperations({ db }: Tx, { project, id }: JobKey): Pro
 
 /** Newest first. */
 export async function listSavedSnapshots({ db }: Tx, project: string): Promise<SavedSnapshot[]> {
-  const marks = db
+  const savedSnapshots = db
     .selectFrom("operations")
     .select(["owner", "host", "workspace", "started_at"])
     .where("project", "=", project);
-  const rows = await marks.where("type", "=", "mark").orderBy("started_at", "desc").execute();
+  const rows = await savedSnapshots.where("type", "=", "mark").orderBy("started_at", "desc").execute();
   return rows.map(({ owner, host, workspace, started_at }) => ({
     project,
     id: owner,

@@ -65,8 +65,8 @@ async function refusalsOf(
   const entries = db.selectFrom("audit_entries").where("project", "=", project);
   const ids = (some: readonly JobHistory[]): string[] => some.map(({ job }) => job.id);
   const seconds = entries.select("chain").where("chain", "in", ids(page)).where("seq", "=", 2);
-  const prompt = await seconds.where("event", "like", `${opening("attempt.started")}%`).execute();
-  const startedAtOnce = new Set(prompt.map(({ chain }) => chain));
+  const promptStarts = await seconds.where("event", "like", `${opening("attempt.started")}%`).execute();
+  const startedAtOnce = new Set(promptStarts.map(({ chain }) => chain));
   const suspects = page.filter(
     ({ job, attempts }) =>
       !startedAtOnce.has(job.id) || attempts.length > 1 || ["queued", "cancelled"].includes(job.status.state),

@@ -59,7 +59,8 @@ export async function openRuntime(env: Env, outageMs?: number): Promise<Runtime>
   const store = await openStore(storeLocation(env, home), systemClock, outageMs);
   const host = store.fleet ? hostOf(env.BELAY_HOST || machineName(home), home) : "";
   const signer = new HomeKeys(home);
-  if (store.fleet) await publish(store, host, signer).catch((error) => store.close().then(() => Promise.reject(error)));
+  if (store.fleet)
+    await publishHostKey(store, host, signer).catch((error) => store.close().then(() => Promise.reject(error)));
   return {
     store,
     host,
@@ -87,7 +88,7 @@ export function leaseNowMs({ clock, store }: Runtime): number {
 }
 
 /** Stores this host's public key, because the host may be gone when somebody verifies the entries that it sealed. */
-async function publish(store: Store, host: string, keys: HomeKeys): Promise<void> {
+async function publishHostKey(store: Store, host: string, keys: HomeKeys): Promise<void> {
   const { name, pem } = keys.publicKey();
   await store.write({ project: "", id: name }, (tx) => publishKey(tx, { name, pem, host }));
 }

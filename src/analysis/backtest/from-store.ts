@@ -17,11 +17,11 @@ export async function pastOfStore(tx: Tx, project: string, onProgress: Progress)
   const jobs: RecordedJob[] = [];
   let done = 0;
   let endMs = 0;
-  for await (const story of jobsWithHistory(tx, project, TURNING_POINTS)) {
+  for await (const history of jobsWithHistory(tx, project, TURNING_POINTS)) {
     onProgress(++done, total);
-    if (story.attempts[0] && isByHand(story.attempts[0].why)) continue;
-    jobs.push(recordOf(story));
-    endMs = Math.max(endMs, story.job.updatedAtMs, ...story.events.map(({ at }) => Date.parse(at)));
+    if (history.attempts[0] && isByHand(history.attempts[0].why)) continue;
+    jobs.push(recordOf(history));
+    endMs = Math.max(endMs, history.job.updatedAtMs, ...history.events.map(({ at }) => Date.parse(at)));
   }
   const resets = (await eventsOfJob(tx, project, [PROJECT_CHAIN], ["breaker"])).flatMap(({ at, event }) =>
     event.type === "breaker" && event.what === "reset" && event.lane !== undefined
@@ -32,10 +32,10 @@ export async function pastOfStore(tx: Tx, project: string, onProgress: Progress)
   return { count: jobs.length, jobs, resets, endMs };
 }
 
-function recordOf(story: JobWithHistory): RecordedJob {
-  const { id, title, family, policy, schedule, ancestors, session, createdAtMs } = story.job;
+function recordOf(history: JobWithHistory): RecordedJob {
+  const { id, title, family, policy, schedule, ancestors, session, createdAtMs } = history.job;
   const { name, command, cwd } = policy.route[0] ?? policy.lane;
-  const [first = { askedAtMs: createdAtMs, why: FIRST_ATTEMPT, run: null }, ...later] = stepsOf(story);
+  const [first = { askedAtMs: createdAtMs, why: FIRST_ATTEMPT, run: null }, ...later] = startRequestsOf(history);
   const own = {
     role: policy.role.name,
     needs: policy.needs,
@@ -43,7 +43,7 @@ function recordOf(story: JobWithHistory): RecordedJob {
     ancestors,
     pinned: policy.overridden.includes("fallback") ?? session !== null,
     program: command && cwd !== null ? { program: command, cwd } : null,
-    spent: { tokens: budgetedTokens(story.spend.tokens), cost: story.spend.costUsd },
+    spent: { tokens: budgetedTokens(history.spend.tokens), cost: history.spend.costUsd },
   };
   return { id, lane: name, title, family, starts: [first, ...later], own };
 }
@@ -52,7 +52,7 @@ function recordOf(story: JobWithHistory): RecordedJob {
  * Each time that the job asked to start. A request is dated when a lane first turned it away, or else when it started.
  * So the simulation keeps the real wait for a slot or a worker, which no simulated policy changes.
  */
-function stepsOf({ job, attempts, events }: JobWithHistory): StartRequest[] {
+function startRequestsOf({ job, attempts, events }: JobWithHistory): StartRequest[] {
   const runs = runsOf(job, attempts);
   const starts: StartRequest[] = [];
   let open: Partial<StartRequest> = {};
@@ -88,7 +88,7 @@ function runsOf(job: Job, attempts: readonly Attempt[]): Run[] {
     // A consult is admitted and counted on the job's own lane, not the peer's.
     if (isWork(attempt)) lane = attempt.lane;
     if (why.byPerson) excluded = {};
-    const next = shutAfter(job, attempts.slice(0, index + 1), excluded);
+    const next = excludedAfter(job, attempts.slice(0, index + 1), excluded);
     excluded = next ?? excluded;
     return {
       lane,
@@ -104,7 +104,7 @@ function runsOf(job: Job, attempts: readonly Attempt[]): Run[] {
  * The lanes that the job avoided after the last of these attempts. The store keeps only the latest, so `decideNext` is
  * run again.
  */
-function shutAfter(
+function excludedAfter(
   { policy, session }: Job,
   attempts: Attempt[],
   excluded: Routing["excluded"],

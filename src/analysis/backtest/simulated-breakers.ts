@@ -33,7 +33,7 @@ export class SimulatedBreakers {
     const found: LaneBreaker[] = [];
     const look = (context: string): boolean => {
       const each = this.#breakers.get(context);
-      const isTripped = each !== undefined && hasSay(each, nowMs);
+      const isTripped = each !== undefined && canTurnJobsAway(each, nowMs);
       if (isTripped && !found.includes(each)) found.push(each);
       return isTripped;
     };
@@ -76,8 +76,8 @@ export class SimulatedBreakers {
   save(after: LaneBreaker, nowMs: number): void {
     const { context, kind, lane, breaker, marks } = after;
     const before = this.#breakers.get(context);
-    const wasTripped = before !== undefined && hasSay(before, nowMs);
-    this.#countShut(context, nowMs);
+    const wasTripped = before !== undefined && canTurnJobsAway(before, nowMs);
+    this.#countPausedTime(context, nowMs);
     this.#breakers.set(context, after);
     if (breaker.state === "closed") this.#trippedAtMs.delete(context);
     else {
@@ -96,7 +96,7 @@ export class SimulatedBreakers {
 
   /** At the end of the simulation, adds the paused time of the breakers that are still open. */
   stop(nowMs: number): void {
-    for (const context of this.#trippedAtMs.keys()) this.#countShut(context, nowMs);
+    for (const context of this.#trippedAtMs.keys()) this.#countPausedTime(context, nowMs);
   }
 
   /** Cached, because building and hashing the names again would be most of a healthy job's cost. */
@@ -114,7 +114,7 @@ export class SimulatedBreakers {
    * Adds to a lane's paused time. A lane is paused during the cooldown and while a probe runs, but not while it waits
    * for a probe.
    */
-  #countShut(context: string, nowMs: number): void {
+  #countPausedTime(context: string, nowMs: number): void {
     const sinceMs = this.#trippedAtMs.get(context);
     const each = this.#breakers.get(context);
     if (sinceMs === undefined || !each || ("mode" in each.settings && each.settings.mode === "observe")) return;
@@ -123,6 +123,6 @@ export class SimulatedBreakers {
   }
 }
 
-function hasSay(breaker: LaneBreaker, nowMs: number): boolean {
+function canTurnJobsAway(breaker: LaneBreaker, nowMs: number): boolean {
   return (relevantUntil(breaker) ?? -Infinity) >= nowMs;
 }

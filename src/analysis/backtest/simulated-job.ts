@@ -61,13 +61,13 @@ export class SimulatedJob {
     return this.recorded.starts[this.#index + 1];
   }
 
-  moveOn(step: StartRequest): void {
+  moveOn(request: StartRequest): void {
     const { policy, routing } = this.job;
-    const lane = policy.otherLanes.find(({ name }) => name === step.resumed?.lane) ?? policy.lane;
+    const lane = policy.otherLanes.find(({ name }) => name === request.resumed?.lane) ?? policy.lane;
     this.#index++;
-    this.step = step;
-    this.job.status = { state: "queued", why: step.why };
-    if (step.resumed) this.job = { ...this.job, policy: { ...policy, lane }, routing: { ...routing, excluded: {} } };
+    this.step = request;
+    this.job.status = { state: "queued", why: request.why };
+    if (request.resumed) this.job = { ...this.job, policy: { ...policy, lane }, routing: { ...routing, excluded: {} } };
   }
 
   /** What the job really spent. Later calls return undefined, so that it is charged only once. */

@@ -78,7 +78,7 @@ export class Simulation {
       this.#moveOn(simulated);
       return;
     }
-    const admission = admit(simulated.job, this.#around(simulated.job));
+    const admission = admit(simulated.job, this.#admissionInput(simulated.job));
     if (admission.type === "hold") {
       simulated.hold(this.#nowMs);
       this.#waiting.add(simulated, admission, this.#nowMs, resumed?.askedAtMs);
@@ -89,7 +89,7 @@ export class Simulation {
     else this.#refuse(simulated, admission);
   }
 
-  #around(job: Job): AdmissionInput {
+  #admissionInput(job: Job): AdmissionInput {
     const breakers = this.#simulatedBreakers.facing(job, this.#nowMs);
     const running = breakers.flatMap(({ breaker }) =>
       breaker.state === "half_open" ? (this.#running.get(breaker.probe.holder) ?? []) : [],
@@ -116,8 +116,8 @@ export class Simulation {
   }
 
   #start(simulated: SimulatedJob, admission: Start): void {
-    const { job, step } = simulated;
-    const { run, heldUntilMs = Infinity } = step;
+    const { job, step: request } = simulated;
+    const { run, heldUntilMs = Infinity } = request;
     const { lane, blocks } = admission;
     const earlyMs = run ? run.startMs - this.#nowMs : 0;
     // The hold ended when it really did, so the rest of the real wait was for a worker or a slot.
@@ -154,7 +154,7 @@ export class Simulation {
     if (simulated.probes.length > 0) this.#running.set(job.id, job);
     const act = (): void => {
       this.#running.delete(job.id);
-      if (run.laneOutcome) this.#teach(simulated, run.laneOutcome);
+      if (run.laneOutcome) this.#recordOutcome(simulated, run.laneOutcome);
       if (!simulated.next?.run) this.#charge(simulated, lane.name);
       this.#moveOn(simulated);
     };
@@ -174,17 +174,20 @@ export class Simulation {
   }
 
   #leave(simulated: SimulatedJob): void {
-    if (simulated.probes.length > 0) this.#teach(simulated, { type: "void" });
+    if (simulated.probes.length > 0) this.#recordOutcome(simulated, { type: "void" });
   }
 
-  #teach(simulated: SimulatedJob, recorded: LaneOutcome): void {
+  #recordOutcome(simulated: SimulatedJob, recorded: LaneOutcome): void {
     const { job, probes } = simulated;
     // If the provider stated no wait, the simulated policy chooses it.
     const laneOutcome =
       recorded.type === "quota"
         ? { ...recorded, backoffMs: policyOfClass("quota_exhausted", job.policy.classes).backoffMs }
         : recorded;
-    job.routing = { ...job.routing, counted: this.#simulatedBreakers.teach(job, probes, laneOutcome, this.#nowMs) };
+    job.routing = {
+      ...job.routing,
+      counted: this.#simulatedBreakers.teach(job, probes, laneOutcome, this.#nowMs),
+    };
     simulated.probes = [];
   }
 

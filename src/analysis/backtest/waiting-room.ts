@@ -25,13 +25,13 @@ export class WaitingRoom {
     // later times.
     const ends = untilMs === nowMs ? blocks.map((block) => block.untilMs) : [untilMs];
     const atMs = Math.min(latestMs, ...ends.map((ms) => (ms && ms > nowMs ? ms : Infinity)));
-    if (atMs < Infinity) this.#call(simulated, hold, atMs);
+    if (atMs < Infinity) this.#scheduleAsk(simulated, hold, atMs);
   }
 
   release(context: string, nowMs: number): void {
     for (const simulated of this.#behind.get(context) ?? []) {
       const hold = this.#holds.get(simulated);
-      if (hold) this.#call(simulated, hold, nowMs);
+      if (hold) this.#scheduleAsk(simulated, hold, nowMs);
     }
   }
 
@@ -39,7 +39,7 @@ export class WaitingRoom {
     return this.#holds.keys();
   }
 
-  #call(simulated: SimulatedJob, hold: Hold, atMs: number): void {
+  #scheduleAsk(simulated: SimulatedJob, hold: Hold, atMs: number): void {
     const act = (): void => {
       if (this.#holds.get(simulated) !== hold) return;
       this.#holds.delete(simulated);

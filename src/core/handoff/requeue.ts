@@ -18,7 +18,7 @@ export function requeue(
     ...job,
     // A tmux session holds one agent, so on another lane the job is launched as a process.
     session: lane === policy.lane ? job.session : null,
-    status: { state: "queued", why: { ...turnOf(job, action.message, last), byPerson: true } },
+    status: { state: "queued", why: { ...reasonToResume(job, action.message, last), byPerson: true } },
     // A person who moves a job does not want it to fall back to where it was.
     routing: { ...job.routing, excluded: lane === policy.lane ? {} : { [policy.lane.name]: "never" } },
     policy: {
@@ -35,7 +35,7 @@ export function requeue(
 }
 
 /** A decision on a handoff gives the job a new round of retries. Resuming a job that was cut off does not. */
-function turnOf({ status }: Job, message: string | undefined, last: AttemptReason | undefined): AttemptReason {
+function reasonToResume({ status }: Job, message: string | undefined, last: AttemptReason | undefined): AttemptReason {
   if (status.state === "queued" && status.why.cause === "approval") {
     return { ...status.why, message: [status.why.message, message].filter(Boolean).join("\n\n") };
   }

@@ -19,12 +19,14 @@ export function leaveLane(
   { attempts, nowMs }: { attempts: readonly Attempt[]; nowMs: number },
   { policy, excluded, mode }: Situation,
 ): Routing["excluded"] | null {
-  const mark = ending.launch ? "never" : exclusionFor(ending, choice, mode, nowMs);
-  if (mark === null) return null;
-  const next = { ...excluded, [policy.lane.name]: mark };
+  const exclusion = ending.launch ? "never" : exclusionFor(ending, choice, mode, nowMs);
+  if (exclusion === null) return null;
+  const next = { ...excluded, [policy.lane.name]: exclusion };
   const fruitless = attempts.length - 1 - attempts.findLastIndex(({ why, end }) => why.byPerson || end?.calls);
-  const hasWay = [policy.lane, ...policy.route].some(({ name }) => next[name] !== "never" && next[name] !== "login");
-  return hasWay && fruitless < MAX_FRUITLESS ? next : null;
+  const hasUsableLane = [policy.lane, ...policy.route].some(
+    ({ name }) => next[name] !== "never" && next[name] !== "login",
+  );
+  return hasUsableLane && fruitless < MAX_FRUITLESS ? next : null;
 }
 
 function exclusionFor(

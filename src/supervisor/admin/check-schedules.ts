@@ -47,10 +47,10 @@ export function scheduleMismatch(
   const key = command ? "the project's `breakers.infra.cooldown`" : "the lane's `breakers.cooldown`";
   const both = `it fires every ${formatDuration(periodMs)}, and lane ${lane.name} has a cooldown of ${formatDuration(cooldownMs)}`;
   if (cooldownMs < periodMs) {
-    const effect =
+    const consequence =
       maxCooldownMs <= periodMs ? "never holds a tick back" : "holds no tick back until probes have failed too";
     return {
-      detail: `${both}, so its breaker ${effect}`,
+      detail: `${both}, so its breaker ${consequence}`,
       fix: `If a failed run is costly, set ${key} above ${formatDuration(periodMs)}.`,
     };
   }

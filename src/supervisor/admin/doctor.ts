@@ -101,10 +101,10 @@ async function checkAgent(
   name: string,
   { program, testedVersion }: Agent,
   config: Config | undefined,
-  place: { env: Env; cwd: string },
+  where: { env: Env; cwd: string },
 ): Promise<Result> {
   const lane = config?.lanes.get(name)?.lane;
-  const ran = await runBriefly([...((lane?.agent === name && lane.command) || [program ?? ""]), "--version"], place);
+  const ran = await runBriefly([...((lane?.agent === name && lane.command) || [program ?? ""]), "--version"], where);
   if (!ran)
     return {
       status: "warn",
@@ -130,10 +130,10 @@ async function checkHooks(name: string, installedHooks: InstalledHooks, root: st
   if (problem) return { status: "fail", detail: "installed, but the CLI will not run them", fix: problem };
   for (const { file, handlers } of installs) {
     const unguarded = gateEvents(installedHooks).find((event) => !isOnEveryCall(handlers.get(event)));
-    const gate = stringOf(handlers.get(gateEvents(installedHooks)[0] ?? "")?.command) ?? "";
+    const gateCommand = stringOf(handlers.get(gateEvents(installedHooks)[0] ?? "")?.command) ?? "";
     const answer = unguarded
       ? `it has no hook for every ${unguarded} event`
-      : await probe(gate, installedHooks, root, env);
+      : await probe(gateCommand, installedHooks, root, env);
     const fix = `Run \`belay hooks install --agent ${name}${file === installedHooks.settingsFile({ root }, env) ? "" : " --user"}\` again.`;
     if (!answer.includes("Only a person may"))
       return { status: "fail", detail: `the hook in ${file} did not judge the probe: ${oneLine(answer, 200)}`, fix };
@@ -181,8 +181,8 @@ async function checkFleet(root: string, env: Env): Promise<Result> {
   const { name } = await locateProject(root);
   const rt = await openRuntime(env);
   const workers = await rt.store.read((tx) => liveWorkers(rt, tx, name)).finally(() => rt.store.close());
-  const posts = workers.flatMap(({ info }) => (info ? `${info.host} (${info.lanes.join(", ")})` : []));
-  const detail = `workers of ${name}: ${posts.join("; ") || "none"}`;
+  const workerInfos = workers.flatMap(({ info }) => (info ? `${info.host} (${info.lanes.join(", ")})` : []));
+  const detail = `workers of ${name}: ${workerInfos.join("; ") || "none"}`;
   if (!name.startsWith("/")) return ok(detail);
   return {
     status: "warn",

@@ -51,7 +51,8 @@ export async function addApprover(
   const issued = `belay_${rt.randomHex(32)}`;
   await rt.store.writeDurably(ALL_APPROVERS, async (tx) => {
     const enrolled = await listApprovers(tx);
-    const addedBy = credential === null ? await firstEnroller(rt, tx, enrolled) : await sponsor(tx, credential, wanted);
+    const addedBy =
+      credential === null ? await firstEnroller(rt, tx, enrolled) : await authorisingApprover(tx, credential, wanted);
     if (enrolled.some(({ name }) => name === wanted.name)) {
       throw new BelayError(
         "bad_usage",
@@ -75,7 +76,7 @@ export function revokeApprover(rt: Runtime, project: string, name: string, crede
   return rt.store.writeDurably(ALL_APPROVERS, async (tx) => {
     const target = (await listApprovers(tx)).find((each) => each.name === name);
     if (!target) throw new BelayError("bad_usage", `There is no approver \`${name}\`. See \`belay approvers list\`.`);
-    const by = await sponsor(tx, credential, target);
+    const by = await authorisingApprover(tx, credential, target);
     await deleteApprover(tx, name);
     await audit(rt, tx, project, { type: "approver.revoked", name, by });
   });
@@ -96,7 +97,11 @@ async function firstEnroller(rt: Runtime, tx: Tx, enrolled: readonly Approver[])
   );
 }
 
-async function sponsor(tx: Tx, credential: string, rights: Pick<Approver, "maxGrade" | "projects">): Promise<string> {
+async function authorisingApprover(
+  tx: Tx,
+  credential: string,
+  rights: Pick<Approver, "maxGrade" | "projects">,
+): Promise<string> {
   const approver = await authenticate(tx, credential);
   if (covers(approver, rights)) return approver.name;
   if (approver.right !== "approver")

@@ -107,8 +107,8 @@ export async function decide(
  */
 async function withRequestSecrets(rt: Runtime, owner: JobKey): Promise<Runtime> {
   const [job, approvals] = await rt.store.read((tx) => Promise.all([findJob(tx, owner), approvalsOfJob(tx, owner)]));
-  const informed = { ...rt, secrets: rt.secrets.including(approvals.flatMap(({ secrets = [] }) => secrets)) };
-  return job ? withJobSecrets(informed, job) : informed;
+  const withSecrets = { ...rt, secrets: rt.secrets.including(approvals.flatMap(({ secrets = [] }) => secrets)) };
+  return job ? withJobSecrets(withSecrets, job) : withSecrets;
 }
 
 async function deciderOf(

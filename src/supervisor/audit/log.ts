@@ -18,12 +18,12 @@ export async function reportBlocks(
   tx: Tx,
   job: Job,
   blocks: readonly Block[],
-  outcome: BlockAction,
+  blockAction: BlockAction,
 ): Promise<void> {
   const weight = ({ observed, untilMs }: Block): number => (observed ? 0 : (untilMs ?? Number.MAX_SAFE_INTEGER));
   const byLane = new Map(blocks.toSorted((a, b) => weight(a) - weight(b)).map((block) => [block.lane, block]));
   const facts = [...byLane.values()].map(({ kind, lane, context, untilMs, observed }): Fact => {
-    const action = observed ? "observed" : outcome;
+    const action = observed ? "observed" : blockAction;
     const to = action === "rerouted" ? job.policy.lane.name : undefined;
     logLine(rt, tx, job, LOG_CODES[kind], {
       agent: lane,

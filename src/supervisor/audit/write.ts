@@ -20,9 +20,9 @@ export async function extend(
   facts: readonly Fact[],
 ): Promise<AuditEntry[]> {
   if (facts.length === 0) return [];
-  const doubts = head ? doubtsAbout(rt.signer, head) : [];
+  const warnings = head ? sealWarnings(rt.signer, head) : [];
   const redacted = redactRecord(facts, rt.secrets.redact);
-  const entries = linkEntries({ project, chain }, head, [...doubts, ...redacted], rt.clock.nowMs());
+  const entries = linkEntries({ project, chain }, head, [...warnings, ...redacted], rt.clock.nowMs());
   const { seq, hash } = entries.at(-1) as AuditEntry;
   const tip = { project, chain, seq, hash };
   await appendEntries(tx, entries, { ...tip, seal: rt.signer.seal(headText(tip)) });
@@ -30,7 +30,7 @@ export async function extend(
 }
 
 /** Records that the old head's seal was invalid or could not be checked. The new seal would otherwise hide that. */
-function doubtsAbout(keyring: Keyring, head: ChainHead): Fact[] {
+function sealWarnings(keyring: Keyring, head: ChainHead): Fact[] {
   const result = keyring.check(headText(head), head.seal);
   if (result === "valid") return [];
   return [

@@ -64,7 +64,7 @@ export function breakerRecord(
   };
 }
 
-function unused({ context }: BreakerKey): StoredBreaker {
+function newBreaker({ context }: BreakerKey): StoredBreaker {
   return { context, breaker: CLOSED, chosen: {}, settings: DEFAULT_RECOVERY, lastError: null, escalation: null };
 }
 
@@ -77,7 +77,7 @@ export function changeBreaker<T extends { stored: StoredBreaker }>(
   announce?: (tx: Tx, changed: T) => Promise<void>,
 ): Promise<T & { record: BreakerRecord }> {
   return rt.store.write({ project: key.project, id: breakerId(key) }, async (tx) => {
-    const before = (await findBreaker(tx, key)) ?? unused(key);
+    const before = (await findBreaker(tx, key)) ?? newBreaker(key);
     const nowMs = rt.clock.nowMs();
     const changed = change(before, nowMs);
     const shown = breakerRecord(changed.stored, nowMs);

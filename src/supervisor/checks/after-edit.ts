@@ -20,7 +20,7 @@ export async function checksAfterEdit(
   for (const check of watching) {
     const isWatched = (path: string): boolean =>
       check.afterEdit.some((glob) => picomatch.isMatch(path, glob, { dot: true, basename: !glob.includes("/") }));
-    const warning = changes?.some(({ path }) => isWatched(path)) ? await underBreaker(context, check) : null;
+    const warning = changes?.some(({ path }) => isWatched(path)) ? await runUnlessPaused(context, check) : null;
     if (warning) warnings.push(warning);
   }
   return warnings;
@@ -30,7 +30,7 @@ export async function checksAfterEdit(
  * Runs a check unless its breaker is open. In the middle of a large change a type check keeps failing for good reason,
  * so repeated failures pause the check and do not stop the agent.
  */
-async function underBreaker(context: AttemptContext, check: Check): Promise<string | null> {
+async function runUnlessPaused(context: AttemptContext, check: Check): Promise<string | null> {
   const { rt, job, writer } = context;
   const key = { project: job.project, job: job.id, context: check.command };
   const holder = rt.randomHex(4);

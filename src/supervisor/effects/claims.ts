@@ -95,15 +95,15 @@ export async function claimEffect<Instead = never>(
   // Only an effect that was asked for before can have been denied.
   const denial = stored && (await approvalsOfJob(tx, ownerOf(effect))).find(({ status }) => status.state === "denied");
   if (denial) return { answer: new BelayError("denied", denialMessage(denial)) };
-  const gate = await approver({ ...effect, approval: await standingApproval(tx, effect, nowMs) }, tx);
-  const { facts = [] } = gate;
-  if ("answer" in gate)
-    return { effect: stored?.grade === effect.grade ? undefined : effect, facts, answer: gate.answer };
+  const decision = await approver({ ...effect, approval: await standingApproval(tx, effect, nowMs) }, tx);
+  const { facts = [] } = decision;
+  if ("answer" in decision)
+    return { effect: stored?.grade === effect.grade ? undefined : effect, facts, answer: decision.answer };
   const claim = { token, process, within, deadlineMs: nowMs + timeoutMs };
   const { id, name, grade } = effect;
   const shown = audited(rt, effect, JSON.stringify(payload));
   return {
-    effect: { ...effect, approval: gate.approval, status: { state: "running", claim } },
+    effect: { ...effect, approval: decision.approval, status: { state: "running", claim } },
     facts: [
       ...facts,
       {
@@ -113,7 +113,7 @@ export async function claimEffect<Instead = never>(
         digest,
         grade,
         payload: shown,
-        approved_by: gate.approval?.by.name ?? null,
+        approved_by: decision.approval?.by.name ?? null,
         job: within?.job ?? null,
         by: rt.actor,
       },

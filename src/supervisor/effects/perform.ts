@@ -37,9 +37,9 @@ type Host = Pick<Runtime, "clock" | "launcher" | "randomHex">;
 export async function performEffect(
   host: Host,
   port: EffectPort,
-  performance: EffectRun,
+  effectRun: EffectRun,
 ): Promise<{ result: unknown; replayed: boolean }> {
-  const { action, timeoutMs, waits, signal } = performance;
+  const { action, timeoutMs, waits, signal } = effectRun;
   checkEffect(action);
   const request: ClaimRequest = { action, timeoutMs, waits, token: host.randomHex(12), process: host.launcher.self() };
   let told = "";
@@ -48,13 +48,13 @@ export async function performEffect(
     const move = await port.claim(request);
     if (move.type === "replay") return { result: move.result, replayed: true };
     if (move.type === "run")
-      return { result: await execute(host, port, performance, request.token, move), replayed: false };
+      return { result: await execute(host, port, effectRun, request.token, move), replayed: false };
     if (move.type === "wait" && host.launcher.isAlive(move.claim.process) === false)
       request.abandoned = move.claim.token;
-    if (move.type === "reconcile") await reconcileWith(host, port, performance, move);
+    if (move.type === "reconcile") await reconcileWith(host, port, effectRun, move);
     if (move.type === "ask") {
       const { id } = move.request;
-      if (id !== told) performance.onRequest?.(move.request);
+      if (id !== told) effectRun.onRequest?.(move.request);
       told = id;
       request.told = true;
       if (!waits || move.final)
@@ -69,7 +69,7 @@ export async function performEffect(
 async function execute(
   { clock }: Host,
   port: EffectPort,
-  performance: EffectRun,
+  effectRun: EffectRun,
   token: string,
   move: Move & { type: "run" },
 ): Promise<unknown> {
@@ -77,14 +77,14 @@ async function execute(
     action: { id },
     timeoutMs,
     signal,
-  } = performance;
+  } = effectRun;
   const report = (outcome: EffectOutcome): Promise<unknown> => port.settle({ id, token, outcome, via: "holder" });
-  const work = async (limited: AbortSignal): Promise<Kept> => {
+  const work = async (limited: AbortSignal): Promise<StorableResult> => {
     // If this process was suspended past the deadline, somebody may already have been told that the effect did not
     // happen.
     if (limited.aborted || clock.nowMs() > move.deadlineMs)
       throw new NotDone("", { cause: limited.reason ?? timeoutError(timeoutMs) });
-    const kept = keep(id, await performance.run(move, limited));
+    const kept = storableResult(id, await effectRun.run(move, limited));
     // Reported even after the timeout, because a late result still settles the effect.
     await report({ type: "done", result: kept.result });
     return kept;
@@ -101,10 +101,10 @@ async function execute(
   throw unknownEffect(id, why, cause);
 }
 
-type Kept = { result?: unknown; fault?: BelayError };
+type StorableResult = { result?: unknown; fault?: BelayError };
 
 /** An effect has happened even if its result cannot be stored. */
-function keep(id: string, result: unknown): Kept {
+function storableResult(id: string, result: unknown): StorableResult {
   try {
     return { result: asStored(result) };
   } catch (cause) {

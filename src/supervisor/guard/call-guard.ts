@@ -26,7 +26,7 @@ export class CallGuard {
   readonly #open = new Set<string>();
   #hasTasks = false;
   /** When the agent was last active, on `heartbeat.ranMs`, which does not count waiting for a person. */
-  #lastSignMs = 0;
+  #lastActiveMs = 0;
   /** Actions that a person has just approved, about which the agent's own settings may ask again. */
   readonly #approved = new Set<string>();
   /** Nothing tells Belay when a command started with `&` ends, so it is taken to run as long as the agent. */
@@ -53,16 +53,16 @@ export class CallGuard {
     this.hasHooked = true;
     this.#answering++;
     try {
-      const responses = [await this.#observed(exchange.observations)];
+      const responses = [await this.#recordObservations(exchange.observations)];
       const { asks } = exchange;
-      if (asks) responses.push(await (isTooDeep(payload) ? this.#denyTooDeep(asks.call) : this.#asked(asks)));
-      responses.push(await this.#observed(exchange.consequences?.(combineResponses(responses)) ?? []));
+      if (asks) responses.push(await (isTooDeep(payload) ? this.#denyTooDeep(asks.call) : this.#judgeCall(asks)));
+      responses.push(await this.#recordObservations(exchange.consequences?.(combineResponses(responses)) ?? []));
       const response = combineResponses([this.#context.writer.refusal() ?? { verdict: "allow" }, ...responses]);
       this.#toldToStop ||= response.verdict === "stop";
       return exchange.reply(response);
     } finally {
       this.#answering--;
-      this.#lastSignMs = this.#context.heartbeat.ranMs;
+      this.#lastActiveMs = this.#context.heartbeat.ranMs;
     }
   }
 
@@ -83,8 +83,8 @@ export class CallGuard {
     const { job, heartbeat, writer } = this.#context;
     const { idleMs } = job.policy;
     if (occupied || !this.hasHooked || this.#answering > 0 || this.#open.size > 0 || this.#hasTasks)
-      this.#lastSignMs = heartbeat.ranMs;
-    if (heartbeat.ranMs - this.#lastSignMs <= idleMs) return;
+      this.#lastActiveMs = heartbeat.ranMs;
+    if (heartbeat.ranMs - this.#lastActiveMs <= idleMs) return;
     const summary = `The agent was idle for ${formatDuration(idleMs)}: it sent no hook or output, and waited for no call or model.`;
     // `fromTool` makes the retry start at once. The provider is not at fault, so waiting would not help.
     writer.close(
@@ -98,7 +98,7 @@ export class CallGuard {
   observe(observations: readonly Observation[]): void {
     const { writer, tracker } = this.#context;
     writer.backlog.add(observations);
-    this.#lastSignMs = this.#context.heartbeat.ranMs;
+    this.#lastActiveMs = this.#context.heartbeat.ranMs;
     this.#follow(observations);
     const tasks = observations.findLast((each) => each.type === "tasks");
     if (tasks && !this.#detached)
@@ -119,7 +119,7 @@ export class CallGuard {
     return !isReadOnly(this.#context.mode.role);
   }
 
-  async #observed(observations: readonly Observation[]): Promise<GuardResponse> {
+  async #recordObservations(observations: readonly Observation[]): Promise<GuardResponse> {
     if (observations.length === 0) return { verdict: "allow" };
     this.#follow(observations);
     const response = await this.#context.writer.pass(observations);
@@ -136,7 +136,7 @@ export class CallGuard {
     return this.#context.writer.pass([{ type: "call", call, ruling }]);
   }
 
-  async #asked({ call, patienceMs, reserved }: NonNullable<Exchange["asks"]>): Promise<GuardResponse> {
+  async #judgeCall({ call, patienceMs, reserved }: NonNullable<Exchange["asks"]>): Promise<GuardResponse> {
     const context = this.#context;
     const judged = await ruleOn(context, call);
     if (reserved) return this.#reserved(call, judged, reserved, patienceMs);

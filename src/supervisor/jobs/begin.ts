@@ -97,7 +97,7 @@ export async function beginAttempt(
   };
   const routing = { ...queued.routing, tried: [...new Set([...queued.routing.tried, policy.lane.name])] };
   const job: Job = {
-    ...(await takeOver(tx, queued)),
+    ...(await withPredecessorsWork(tx, queued)),
     policy,
     routing,
     status: { state: "running", cause: why.cause },
@@ -121,7 +121,7 @@ export async function beginAttempt(
 }
 
 /** A job that follows another (`--after`) is given that job's answer, and starts from its branch. */
-async function takeOver(tx: Tx, job: Job): Promise<Job> {
+async function withPredecessorsWork(tx: Tx, job: Job): Promise<Job> {
   const before = job.after && (await requireJob(tx, { ...job, id: job.after.id }));
   const base = before?.worktree ? (before.worktree.commit ?? before.worktree.base) : null;
   const worktree = job.worktree && { ...job.worktree, base: base ?? job.worktree.base, removed: false };

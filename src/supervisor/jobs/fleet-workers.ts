@@ -19,7 +19,7 @@ export async function readNeeds(
   rt: Runtime,
   tx: Tx,
   job: Job,
-  posts: readonly WorkerInfo[],
+  workerInfos: readonly WorkerInfo[],
 ): Promise<{ lane: string; host: string | null }> {
   const followed: Job[] = [];
   // Walk back along `--after` only if the nearest job is done. Otherwise a long queued chain would be read for each of
@@ -29,7 +29,7 @@ export async function readNeeds(
   const lane = await nextLane(rt, tx, job);
   const host = boundHost(job, {
     followed,
-    hasWorker: posts.some(({ host, lanes }) => host === job.host && lanes.includes(lane)),
+    hasWorker: workerInfos.some(({ host, lanes }) => host === job.host && lanes.includes(lane)),
     hasEdits:
       hasStarted(job) && (await listOperations(tx, job)).some(({ before, after }) => (after ?? before) !== before),
     nowMs: rt.clock.nowMs(),

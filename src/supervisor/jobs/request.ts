@@ -109,7 +109,7 @@ export async function submitRequest(rt: Runtime, origin: Origin, request: JobReq
     if (raced) return raced;
     await origin.schedule?.claim(tx, id.id);
     if (parent && location.session) await refuseCircularWait(tx, submission, location.session.name);
-    const bounded = parent ? await adopt(rt, tx, parent, id, request, policy) : policy;
+    const bounded = parent ? await admitChild(rt, tx, parent, id, request, policy) : policy;
     const job = await submitJob(jobRuntime, tx, id, { ...submission, policy: bounded });
     return { job: await screenJob(rt, tx, job), isNew: true, notes };
   });
@@ -131,7 +131,7 @@ function inheritedRole(parent: Job | undefined): string | undefined {
 }
 
 /** Counts a child against its parent's caps, and gives the policy that it may have. */
-async function adopt(
+async function admitChild(
   rt: Runtime,
   tx: Tx,
   { job: parent, attempt }: NonNullable<Origin["parent"]>,

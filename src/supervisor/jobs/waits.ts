@@ -69,9 +69,9 @@ export class WaitReader {
     this.#workers ??= await liveWorkers(rt, this.#tx, job.project);
     if (!rt.store.fleet || this.#workers.length === 0)
       return this.#workers.length > 0 ? null : "a worker, as none is running";
-    const posts = this.#workers.flatMap(({ info }) => info ?? []);
-    const { lane, host } = await readNeeds(rt, this.#tx, job, posts);
-    if (posts.some((info) => info.host === (host ?? info.host) && info.lanes.includes(lane))) return null;
+    const workerInfos = this.#workers.flatMap(({ info }) => info ?? []);
+    const { lane, host } = await readNeeds(rt, this.#tx, job, workerInfos);
+    if (workerInfos.some((info) => info.host === (host ?? info.host) && info.lanes.includes(lane))) return null;
     return `a worker that has lane ${lane}${host ? `, on host ${host}, where its files are` : ""}`;
   }
 }

@@ -7,7 +7,7 @@ import type { Runtime } from "../runtime.ts";
 import { ensureSender } from "./ensure-sender.ts";
 
 /** The transactions that will already start a sender. One sender is enough for all of a transaction's messages. */
-const summoning = new WeakSet<Tx>();
+const startsSender = new WeakSet<Tx>();
 
 export async function enqueue(
   rt: Runtime,
@@ -30,6 +30,6 @@ export async function enqueue(
     const fix = `Set ${unset}, then run: belay notify send`;
     if (unset) logNotify(rt, tx, "NOTIFY_WAITING", { receiver: describeTarget(target), fix, project });
   }
-  if (!summoning.has(tx)) tx.afterCommit(() => ensureSender(rt, project));
-  summoning.add(tx);
+  if (!startsSender.has(tx)) tx.afterCommit(() => ensureSender(rt, project));
+  startsSender.add(tx);
 }

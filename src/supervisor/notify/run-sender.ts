@@ -52,20 +52,20 @@ export async function runDetachedSender(env: Env, project: string): Promise<void
   const store = storeIdentity(env);
   if (store === undefined) return;
   const opened = await openRuntime(env);
-  const isThere = (): boolean => storeIdentity(env) === store;
+  const storeExists = (): boolean => storeIdentity(env) === store;
   // Likewise, writing to the log would create Belay's home again.
-  const rt: Runtime = { ...opened, log: (line, file) => (isThere() ? opened.log(line, file) : undefined) };
+  const rt: Runtime = { ...opened, log: (line, file) => (storeExists() ? opened.log(line, file) : undefined) };
   let hasFailed = false;
   function fault(error: unknown): void {
     hasFailed = true;
     rt.log(formatLine(rt, "NOTIFY_WAITING", { why: messageOf(error), fix: "belay notify send", project }), null);
   }
   const self = rt.launcher.self();
-  let hasApplied = false;
+  let hasTakenOver = false;
   async function stays({ hasWork, hasForeignWork }: OutboxState): Promise<boolean> {
-    if (!hasWork || hasFailed || !isThere()) return false;
-    if (!hasApplied) await apply(rt, project, hasForeignWork);
-    hasApplied = true;
+    if (!hasWork || hasFailed || !storeExists()) return false;
+    if (!hasTakenOver) await takeOverRetries(rt, project, hasForeignWork);
+    hasTakenOver = true;
     return isDeepStrictEqual(await rt.store.read((tx) => detachedSenderOf(tx, project)), self);
   }
   await new OutboxSender(rt, project, { fault }).run(stays).catch(fault);
@@ -76,7 +76,7 @@ export async function runDetachedSender(env: Env, project: string): Promise<void
  * Makes this process the sender that waits for retries. With `yields`, it lacks variables that some messages need, and
  * so leaves that role to a living sender, which may have them.
  */
-function apply(rt: Runtime, project: string, yields: boolean): Promise<void> {
+function takeOverRetries(rt: Runtime, project: string, yields: boolean): Promise<void> {
   return rt.store.write(outboxKey(project), async (tx) => {
     const other = yields && (await detachedSenderOf(tx, project));
     if (!other || !rt.launcher.isAlive(other)) await saveDetachedSender(tx, project, rt.launcher.self());

@@ -40,15 +40,15 @@ export class OutboxSender {
   }
 
   /** Looks at the outbox for as long as `stays` says so, and returns when its rounds have ended. */
-  async run(stays: (backlog: OutboxState) => boolean | Promise<boolean>): Promise<void> {
+  async run(stays: (outbox: OutboxState) => boolean | Promise<boolean>): Promise<void> {
     try {
       while (!this.#leaving.signal.aborted) {
         this.#wake = new AbortController();
-        const backlog = await this.#look().catch((error) => {
+        const outbox = await this.#look().catch((error) => {
           this.#watcher.fault(error);
           return { hasWork: false, hasForeignWork: false };
         });
-        if (!(await stays(backlog))) break;
+        if (!(await stays(outbox))) break;
         await this.#rt.clock.sleep(POLL_MS, this.#wake.signal);
       }
     } finally {
@@ -68,10 +68,10 @@ export class OutboxSender {
 
   async #look(): Promise<OutboxState> {
     const rt = this.#rt;
-    const backlog = { hasWork: false, hasForeignWork: false };
+    const outbox = { hasWork: false, hasForeignWork: false };
     for (const { target, dueAtMs } of await rt.store.read((tx) => waitingTargets(tx, this.#project))) {
       const canSend = unsetVariables(target, rt.env).length === 0;
-      backlog[canSend ? "hasWork" : "hasForeignWork"] = true;
+      outbox[canSend ? "hasWork" : "hasForeignWork"] = true;
       // Another process may have the missing variables, so such a message is taken only when it is old enough to give
       // up.
       const byMs = rt.clock.nowMs() - (canSend ? 0 : GIVE_UP_MS);
@@ -83,7 +83,7 @@ export class OutboxSender {
         round.finally(() => this.#rounds.delete(key)),
       );
     }
-    return backlog;
+    return outbox;
   }
 
   async #round(target: Target, byMs: number): Promise<void> {

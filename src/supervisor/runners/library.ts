@@ -75,7 +75,7 @@ export class LoopAttempt {
   /** Throws if the job must stop. */
   async tell(...observations: Observation[]): Promise<void> {
     this.signal.throwIfAborted();
-    this.#heed(await this.#guard.answer({ observations, reply: (response) => response }));
+    this.#applyResponse(await this.#guard.answer({ observations, reply: (response) => response }));
   }
 
   /** Throws if the call may not run. */
@@ -88,14 +88,14 @@ export class LoopAttempt {
       response.verdict === "deny" ? [deniedResult(call, response)] : [];
     const asks = { call, patienceMs: Number.POSITIVE_INFINITY };
     const exchange = { observations: [], asks, consequences, reply: (response: GuardResponse) => response };
-    this.#heed(await this.#guard.answer(exchange, given.input));
+    this.#applyResponse(await this.#guard.answer(exchange, given.input));
   }
 
   takeWarnings(): string[] {
     return this.#warnings.splice(0);
   }
 
-  #heed(response: GuardResponse): void {
+  #applyResponse(response: GuardResponse): void {
     if (response.verdict !== "allow")
       throw new BelayError(response.verdict === "stop" ? "job_stopped" : "denied", response.reason);
     if (response.warning) this.#warnings.push(response.warning);

@@ -4,6 +4,7 @@ import { BelayError } from "../../core/errors.ts";
 import { type Job, type JobKey, OPEN_STATES } from "../../core/job.ts";
 import { readEntries } from "../../store/audit.ts";
 import { jobsActiveSince, listJobs } from "../../store/jobs.ts";
+import type { Tx } from "../../store/tables.ts";
 import { requireJob, resolveJob, treeOf } from "../find-job.ts";
 import { type JobRecord, readRecord, recordOf, recordsOf } from "../jobs/record.ts";
 import type { JobRequest, Origin } from "../jobs/request.ts";

@@ -79,8 +79,8 @@ async function withHolds(rt: Runtime, tx: Tx, jobs: readonly Job[]): Promise<Can
   const starting: Job[] = [];
   for (const job of jobs) {
     if (job.status.state !== "queued") continue;
-    const around = await queue.around(job);
-    const admission = admitAmongOthers(job, job.status.why, { ...around, running: [...around.running, ...starting] });
+    const state = await queue.around(job);
+    const admission = admitAmongOthers(job, job.status.why, { ...state, running: [...state.running, ...starting] });
     // Other jobs may still be held when they are claimed: their tmux session may be busy, or their files on another
     // host.
     const isExpected = admission.type === "start" && !job.session && !job.after && job.host === rt.host;

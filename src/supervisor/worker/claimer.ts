@@ -34,19 +34,19 @@ export class JobClaimer {
 
   /** Null if the job has left the queue without starting, or if this host may no longer take it. */
   async start(job: Job, known: Hold | null): Promise<BegunAttempt | Hold | null> {
-    const outcome = known ?? (await this.#attempt(job));
-    this.#fleetMember?.saw(job.id, outcome?.type === "hold" ? outcome : null);
-    if (outcome?.type === "hold") {
+    const result = known ?? (await this.#tryToBegin(job));
+    this.#fleetMember?.saw(job.id, result?.type === "hold" ? result : null);
+    if (result?.type === "hold") {
       // A time that has passed is left out. While a probe outlasts its lease, `untilMs` is always now, and would look
       // new.
-      const news = `${outcome.waitsFor} ${(outcome.untilMs ?? 0) > this.#rt.clock.nowMs() && outcome.untilMs}`;
-      if (this.#told.get(job.id) !== news) this.#watcher.held(job.id, outcome);
+      const news = `${result.waitsFor} ${(result.untilMs ?? 0) > this.#rt.clock.nowMs() && result.untilMs}`;
+      if (this.#told.get(job.id) !== news) this.#watcher.held(job.id, result);
       this.#told.set(job.id, news);
     } else {
       this.#told.delete(job.id);
       this.#sessions.delete(job.id);
     }
-    return outcome;
+    return result;
   }
 
   /** Forgets the jobs that other processes have taken from the queue. */
@@ -56,10 +56,10 @@ export class JobClaimer {
       for (const id of notes.keys()) if (!queued.has(id)) notes.delete(id);
   }
 
-  async #attempt(key: Job): Promise<BegunAttempt | Hold | null> {
+  async #tryToBegin(key: Job): Promise<BegunAttempt | Hold | null> {
     const rt = this.#rt;
     const session = await this.#lookAtSession(key);
-    const outcome = await rt.store.write(key, async (tx) => {
+    const result = await rt.store.write(key, async (tx) => {
       const stored = await requireJob(tx, key);
       if (stored.status.state !== "queued") return null;
       const job = this.#fleetMember ? await this.#fleetMember.localise(tx, stored) : stored;
@@ -74,8 +74,8 @@ export class JobClaimer {
       else if (job.host !== stored.host) await noteMove(rt, tx, stored);
       return begun;
     });
-    if (outcome?.type === "hold" && isNews(key, outcome)) await publishViews(rt, key, this.#watcher);
-    if (outcome?.type !== "refuse") return outcome;
+    if (result?.type === "hold" && isNews(key, result)) await publishViews(rt, key, this.#watcher);
+    if (result?.type !== "refuse") return result;
     this.#watcher.left(await publishViews(rt, key, this.#watcher));
     return null;
   }

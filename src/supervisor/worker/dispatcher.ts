@@ -101,13 +101,13 @@ export class Dispatcher {
     for await (const { job, hold, isExpected } of candidates(this.#rt, this.#scope, wanted)) {
       // Start over if a job has ended, which may let an older job start, or if the process was told to leave meanwhile.
       if ((held.size > 0 && this.#ends !== ends) || !wanted(job)) return true;
-      const outcome = await this.#claimer.start(job, hold);
-      if (outcome?.type === "begun") this.#run(outcome);
+      const result = await this.#claimer.start(job, hold);
+      if (result?.type === "begun") this.#run(result);
       else if (isExpected) return this.#lookAgain();
-      else if (outcome) held.add(job.id);
+      else if (result) held.add(job.id);
       // Starting a long queue of jobs must not delay the upkeep.
-      if (outcome?.type === "begun" && this.#rt.clock.nowMs() - startMs > MAX_REST_MS) return true;
-      pending ||= outcome?.type !== "hold" || !this.#isStuck(job, outcome, stuck);
+      if (result?.type === "begun" && this.#rt.clock.nowMs() - startMs > MAX_REST_MS) return true;
+      pending ||= result?.type !== "hold" || !this.#isStuck(job, result, stuck);
     }
     this.#claimer.keepOnly(held);
     return pending;

@@ -16,7 +16,7 @@ export class FleetMember {
   readonly #rt: Runtime;
   readonly #project: Project;
   readonly #settings: CurrentConfig;
-  readonly #copy: OwnCheckout;
+  readonly #checkout: OwnCheckout;
   readonly #trouble: (text: string) => void;
   readonly #leftSinceMs = new Map<string, number>();
   readonly #declined = new Set<string>();
@@ -29,8 +29,8 @@ export class FleetMember {
     this.#project = project;
     this.#settings = new CurrentConfig(project.root, (problem) => trouble(`The lanes were not read. ${problem}`));
     this.#trouble = trouble;
-    this.#copy = new OwnCheckout(rt, project.root);
-    this.fleetView = { own: this.#copy.info(this.#settings.get()), all: [], leftSinceMs: this.#leftSinceMs };
+    this.#checkout = new OwnCheckout(rt, project.root);
+    this.fleetView = { own: this.#checkout.info(this.#settings.get()), all: [], leftSinceMs: this.#leftSinceMs };
   }
 
   /** Follows changes of the settings, of the programs that are installed, and of the fleet. */
@@ -38,7 +38,7 @@ export class FleetMember {
     const rt = this.#rt;
     if (Math.abs(rt.clock.nowMs() - this.#refreshedMs) < REFRESH_MS) return;
     this.#refreshedMs = rt.clock.nowMs();
-    const own = this.#copy.info(this.#settings.get());
+    const own = this.#checkout.info(this.#settings.get());
     const workers = await rt.store.read((tx) => liveWorkers(rt, tx, this.#project.name));
     this.fleetView = { ...this.fleetView, own, all: workers.flatMap(({ info }) => info ?? []) };
     const lanes = JSON.stringify(own.lanes);
@@ -61,7 +61,7 @@ export class FleetMember {
     if ((host ?? rt.host) !== rt.host) return null;
     if (job.host === rt.host) return job;
     if (!this.fleetView.own.lanes.includes(lane)) return null;
-    const moved = await this.#copy.move(job, this.#settings.get());
+    const moved = await this.#checkout.move(job, this.#settings.get());
     if (typeof moved !== "string") return moved;
     this.#decline(job, moved);
     return null;

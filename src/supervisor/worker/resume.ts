@@ -67,7 +67,7 @@ export async function resumeJob(
     const job = await requireJob(tx, key);
     const action = actionOf(job, choice);
     if (action.type === "continue" || action.type === "reroute")
-      return putBack(rt, tx, job, action, { ...choice, queue: queues });
+      return queueAgain(rt, tx, job, action, { ...choice, queue: queues });
     await writeAudit(rt, tx, key, [{ type: "job.resumed", by: rt.actor, action, limits: job.policy.budget.limits }]);
     const except = kept.length > 0 ? `, except ${listOf(kept, MAX_KEPT_PATHS)}, which someone else changed` : "";
     const reason =
@@ -96,7 +96,7 @@ async function rollBackAll(rt: Runtime, job: Job, choice: Choice, { watcher }: R
 }
 
 /** Queues the job again. A refusal is thrown, which leaves the job as it was. */
-async function putBack(
+async function queueAgain(
   rt: Runtime,
   tx: Tx,
   job: Job,

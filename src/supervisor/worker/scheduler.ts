@@ -60,7 +60,7 @@ export class Scheduler {
       const isNew = this.#timings.get(schedule.name) !== timing;
       // A new or changed schedule starts from now, with no missed ticks. If another worker has a different timing for
       // it, it fires at the times of both.
-      if (!state || (isNew && state.timing !== timing)) await this.#pass(schedule, state, null);
+      if (!state || (isNew && state.timing !== timing)) await this.#advanceWithoutJob(schedule, state, null);
       else {
         if (state.timing !== timing) this.#warnOfOther(schedule.name, state.timing);
         const dueMs = schedule.tickAfter(state.doneUpToMs);
@@ -98,12 +98,12 @@ export class Scheduler {
       if (hasCode(error, "store_unavailable")) throw error;
       // Another host may have what this host lacks, such as a prompt file, so leave the tick to the others for a while.
       if (rt.store.fleet && !hasCode(error, "refused") && rt.clock.nowMs() - dueMs < OTHERS_MS) return;
-      if (await this.#pass(schedule, state, { dueMs, job: null, skipped: messageOf(error) }))
+      if (await this.#advanceWithoutJob(schedule, state, { dueMs, job: null, skipped: messageOf(error) }))
         this.#watcher.trouble(`Schedule ${name} skipped a tick. ${messageOf(error)}`);
     }
   }
 
-  #pass(schedule: Schedule, state: ScheduleState | undefined, tick: Tick | null): Promise<boolean> {
+  #advanceWithoutJob(schedule: Schedule, state: ScheduleState | undefined, tick: Tick | null): Promise<boolean> {
     return this.#rt.store.write({ project: this.#project.name, id: PROJECT_CHAIN }, (tx) =>
       this.#advance(tx, schedule, state, tick),
     );
@@ -124,9 +124,9 @@ export class Scheduler {
     };
     await saveSchedule(tx, project, name, state);
     if (tick) {
-      const { dueMs, ...outcome } = tick;
+      const { dueMs, ...fired } = tick;
       await writeAudit(this.#rt, tx, { project, id: PROJECT_CHAIN }, [
-        { type: "schedule.tick", schedule: name, due: new Date(dueMs).toISOString(), ...outcome },
+        { type: "schedule.tick", schedule: name, due: new Date(dueMs).toISOString(), ...fired },
       ]);
     }
     return true;

@@ -32,7 +32,7 @@ export class Upkeep {
   #tickedMs = Number.NEGATIVE_INFINITY;
   #awakeSinceMs = 0;
   #reconciledMs = Number.NEGATIVE_INFINITY;
-  #shownMs: number | null = null;
+  #registeredMs: number | null = null;
   #caffeinate: Promise<Child | null> | null = null;
 
   constructor(rt: Runtime, { project, tree, once, scheduler }: DispatchScope, watcher: Watcher) {
@@ -55,8 +55,8 @@ export class Upkeep {
     const nowMs = rt.clock.nowMs();
     if (nowMs - this.#tickedMs > GAP_MS) this.#awakeSinceMs = nowMs;
     this.#tickedMs = nowMs;
-    if (!takesJobs) await this.#hide();
-    else if (this.#isWorker && nowMs - (this.#shownMs ?? Number.NEGATIVE_INFINITY) >= PRESENCE_MS) {
+    if (!takesJobs) await this.#unregister();
+    else if (this.#isWorker && nowMs - (this.#registeredMs ?? Number.NEGATIVE_INFINITY) >= PRESENCE_MS) {
       await rt.store.write(this.#key, (tx) =>
         saveWorker(
           tx,
@@ -65,7 +65,7 @@ export class Upkeep {
           leaseNowMs(rt),
         ),
       );
-      this.#shownMs = nowMs;
+      this.#registeredMs = nowMs;
     }
     if (takesJobs) await this.#scheduler?.fireDue();
     if (Math.abs(nowMs - this.#reconciledMs) < RECONCILE_MS) return;
@@ -96,12 +96,12 @@ export class Upkeep {
     await (await this.#stopSender)?.();
     await this.keepAwake(false);
     // If the worker's row cannot be deleted, it is ignored anyway once it is older than a lease.
-    await this.#hide().catch((error) => hasCode(error, "store_unavailable") || Promise.reject(error));
+    await this.#unregister().catch((error) => hasCode(error, "store_unavailable") || Promise.reject(error));
   }
 
-  async #hide(): Promise<void> {
-    if (this.#shownMs === null) return;
-    this.#shownMs = null;
+  async #unregister(): Promise<void> {
+    if (this.#registeredMs === null) return;
+    this.#registeredMs = null;
     await this.#rt.store.write(this.#key, (tx) => deleteWorker(tx, this.#key, leaseNowMs(this.#rt) - LEASE_MS));
   }
 }

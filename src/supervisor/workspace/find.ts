@@ -14,14 +14,14 @@ export async function resolveSnapshotOwner(
   name: string,
   settings: () => SnapshotSettings,
 ): Promise<SnapshotOwner> {
-  const marks = await rt.store.read((tx) => listSavedSnapshots(tx, project));
-  const mark = marks.find(({ id }) => name === "last" || (name !== "" && id.startsWith(name.toLowerCase())));
+  const savedSnapshots = await rt.store.read((tx) => listSavedSnapshots(tx, project));
+  const saved = savedSnapshots.find(({ id }) => name === "last" || (name !== "" && id.startsWith(name.toLowerCase())));
   try {
     const key = await resolveJob(rt, project, name);
     const job = await rt.store.read((tx) => requireJob(tx, key));
-    if (!mark || name !== "last" || job.updatedAtMs > mark.atMs) return snapshotOwnerOf(job);
+    if (!saved || name !== "last" || job.updatedAtMs > saved.atMs) return snapshotOwnerOf(job);
   } catch (error) {
-    if (!mark || !hasCode(error, "bad_usage")) throw error;
+    if (!saved || !hasCode(error, "bad_usage")) throw error;
   }
-  return { project, id: mark.id, host: mark.host, workspace: mark.workspace, settings: settings() };
+  return { project, id: saved.id, host: saved.host, workspace: saved.workspace, settings: settings() };
 }

@@ -57,17 +57,17 @@ export async function rollBack(
   const timeline = await loadTimeline(rt, owner, snapshots, true);
   const [first] = timeline;
   if (!first) throw noSnapshots(owner);
-  const isMark = first.kind.type === "mark";
+  const isSavedSnapshot = first.kind.type === "mark";
   const { selected, resumed } = await select(
     rt,
     owner,
     snapshots,
     timeline,
-    isMark && "scope" in request ? { scope: "task_start" } : request,
+    isSavedSnapshot && "scope" in request ? { scope: "task_start" } : request,
   );
   if (!selected && "undo" in request) throw new BelayError("bad_usage", `${owner.id} has no rollback to undo.`);
 
-  const reversed = isMark && "scope" in request ? [first] : (selected?.reversed ?? []);
+  const reversed = isSavedSnapshot && "scope" in request ? [first] : (selected?.reversed ?? []);
   const plan = await snapshots.plan(spansOf(reversed));
   const preview = reportOf(owner, plan, plan.conflicts);
   if (!selected || (plan.steps.length === 0 && !resumed) || !(await confirm(preview))) return preview;
@@ -85,7 +85,7 @@ export async function rollBack(
     ));
   const { after, conflicts } = await snapshots.apply(plan);
   const report = { ...reportOf(owner, plan, conflicts), applied: true };
-  const chain = { project: owner.project, id: isMark ? PROJECT_CHAIN : owner.id };
+  const chain = { project: owner.project, id: isSavedSnapshot ? PROJECT_CHAIN : owner.id };
   await rt.store.write(chain, async (tx) => {
     await closeOperation(tx, owner, operation.seq, { before: operation.before, after });
     const counts = { restored: report.restored.length, removed: report.removed.length, conflicts: conflicts.length };

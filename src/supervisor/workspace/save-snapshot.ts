@@ -10,18 +10,18 @@ import type { SnapshotOwner } from "./timeline.ts";
 /** Saves a snapshot outside any job. `belay diff` and `belay rollback` take its id in place of a job's. */
 export async function saveSnapshot(
   rt: Runtime,
-  place: Omit<SnapshotOwner, "id" | "host">,
+  location: Omit<SnapshotOwner, "id" | "host">,
   note: string | null,
 ): Promise<{ id: string; uncovered: Uncovered[] }> {
-  const snapshots = await rt.snapshots(place.workspace, place.settings);
+  const snapshots = await rt.snapshots(location.workspace, location.settings);
   const before = await snapshots.capture();
-  const { id } = await freshKey(rt, place.project);
-  const redactedNote = note && (await withProjectSecrets(rt, place.workspace)).secrets.redact(note);
-  const chain = { project: place.project, id: PROJECT_CHAIN };
+  const { id } = await freshKey(rt, location.project);
+  const redactedNote = note && (await withProjectSecrets(rt, location.workspace)).secrets.redact(note);
+  const chain = { project: location.project, id: PROJECT_CHAIN };
   await rt.store.write(chain, async (tx) => {
     await insertOperation(
       tx,
-      { ...place, id, host: rt.host },
+      { ...location, id, host: rt.host },
       { kind: { type: "mark", note: redactedNote }, before, after: before, startedAtMs: rt.clock.nowMs() },
     );
     await writeAudit(rt, tx, chain, [{ type: "snapshot.saved", by: rt.actor, id, note: redactedNote }]);

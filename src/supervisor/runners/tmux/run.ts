@@ -50,7 +50,7 @@ async function runTurn(
   const kills = !report && !(writer.halt && "ending" in writer.halt && writer.halt.ending.type === "parked");
   await heartbeat.uncharged(async () => {
     if (kills) await rt.launcher.stop(ownership);
-    if (ready && !report && turn.acknowledged.aborted) await settle(context, watch, turn, ready.agent);
+    if (ready && !report && turn.acknowledged.aborted) await waitForCallToEnd(context, watch, turn, ready.agent);
     await rt.clock.sleep(TRANSCRIPT_LAG_MS);
   });
   // If the agent's turn has not ended, it stays bound to the job, so that forward.ts stops its calls until the next
@@ -117,7 +117,7 @@ async function follow(
   }
 }
 
-async function settle(
+async function waitForCallToEnd(
   { rt }: AttemptContext,
   watch: SessionWatch,
   turn: SessionTurn,

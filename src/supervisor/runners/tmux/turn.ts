@@ -32,7 +32,7 @@ export class SessionTurn {
   /** An answer given while background work still runs. The agent wakes when that work ends, and may answer again. */
   #provisional: { report: Report; untilMs: number } | null = null;
   /** Since when the screen has looked idle although no hook has ended the turn. */
-  #restingSinceMs: number | null = null;
+  #idleSinceMs: number | null = null;
   #interruptsAtDelivery: number | null = null;
   report: Report | null = null;
 
@@ -49,7 +49,7 @@ export class SessionTurn {
   /** Returns no `reply` for a hook that does not belong to this job. */
   async answer(payload: JsonObject): Promise<{ reply?: unknown }> {
     const installedHooks = await agentOf(this.#context.job.policy.lane).installedHooks?.();
-    if (!installedHooks) return this.#hear(payload);
+    if (!installedHooks) return this.#answerJobCommand(payload);
     if (payload.belay_job) throw new BelayError("refused", "This agent's hooks report for it. Just give your answer.");
     const hook = installedHooks.read(objectOf(payload.hook));
     const { event } = hook;
@@ -62,12 +62,12 @@ export class SessionTurn {
   /** Notices from the screen what no hook reports, such as a person interrupting the agent. */
   see(screen: PaneView["state"], reportsInterrupts: boolean): void {
     const { ranMs } = this.#context.heartbeat;
-    const rests = screen === "idle" || screen === "draft";
-    if (rests) this.guard.forgetCalls();
-    this.guard.checkIdle(!rests || !reportsInterrupts || this.#provisional !== null);
-    this.#restingSinceMs = rests && !reportsInterrupts && !this.#provisional ? (this.#restingSinceMs ?? ranMs) : null;
-    if (rests && this.#provisional && ranMs > this.#provisional.untilMs) this.report ??= this.#provisional.report;
-    if (ranMs - (this.#restingSinceMs ?? ranMs) > INTERRUPTED_MS) this.report ??= reportOf({ answer: null });
+    const looksIdle = screen === "idle" || screen === "draft";
+    if (looksIdle) this.guard.forgetCalls();
+    this.guard.checkIdle(!looksIdle || !reportsInterrupts || this.#provisional !== null);
+    this.#idleSinceMs = looksIdle && !reportsInterrupts && !this.#provisional ? (this.#idleSinceMs ?? ranMs) : null;
+    if (looksIdle && this.#provisional && ranMs > this.#provisional.untilMs) this.report ??= this.#provisional.report;
+    if (ranMs - (this.#idleSinceMs ?? ranMs) > INTERRUPTED_MS) this.report ??= reportOf({ answer: null });
   }
 
   /** Follows an event of the job's conversation. False for a prompt that a person typed after interrupting the job. */
@@ -76,8 +76,8 @@ export class SessionTurn {
     const interrupts = event.type === "prompt" ? (event.countInterrupts?.() ?? 0) : 0;
     this.#interruptsAtDelivery ??= interrupts;
     const takenOver =
-      event.type === "prompt" && (this.#restingSinceMs !== null || interrupts > this.#interruptsAtDelivery);
-    this.#restingSinceMs = null;
+      event.type === "prompt" && (this.#idleSinceMs !== null || interrupts > this.#interruptsAtDelivery);
+    this.#idleSinceMs = null;
     if (takenOver) this.report = reportOf({ answer: null });
     if (event.type !== "turn_end") return !takenOver;
     const report = reportOf(event);
@@ -138,7 +138,7 @@ export class SessionTurn {
     }
   }
 
-  #hear({ belay_job: verb, result, error }: JsonObject): { reply?: unknown } {
+  #answerJobCommand({ belay_job: verb, result, error }: JsonObject): { reply?: unknown } {
     if (verb !== "ack" && verb !== "done") return {};
     const refused = this.#context.writer.refusal();
     if (refused && refused.verdict !== "allow")
