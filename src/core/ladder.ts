@@ -27,15 +27,20 @@ import type { Check, Policy } from "./policy.ts";
 import { chooseRecovery, type RecoveryChoice, STRATEGIES } from "./recovery.ts";
 import { isByHand, isOwnCode, isWork, purposeOf } from "./run-mode.ts";
 
+/** A job that itself brings its supervisor down must not do so for ever. */
+const MAX_LOSSES = 5;
+/** From the mildest recovery to the most severe. */
+const SEVERITY = ["skip", "retry", "escalate", "rollback"];
+
 export interface Transition {
   status: JobStatus;
-  /** The tree is to be restored before a person gets the job. */
+  /** The job's changes are to be rolled back before a person gets the job. */
   rollback?: true;
-  /** The job is leaving its lane, for now or for good. */
+  /** Set when the job leaves its lane, for now or for good. */
   excluded?: Routing["excluded"];
 }
 
-/** The attempt that has just ended, with the job's whole history, which ends with it. */
+/** How the last attempt ended. `attempts` is the job's whole history, including that attempt. */
 interface Ended {
   attempts: readonly Attempt[];
   ending: Ending;
@@ -45,13 +50,13 @@ interface Ended {
 }
 
 /**
- * Where a job goes after an attempt: L1, back to the agent; L2, to a peer; L3, to a person.
- * All counts are read from the stored attempts, so a restart of the supervisor forgets none.
+ * Where a job goes after an attempt. A failure climbs a ladder of three levels: back to the agent (L1), to a peer for
+ * advice (L2), and to a person (L3). All counts are read from the stored attempts, so they survive a restart.
  */
 export function decideNext(ended: Ended, situation: Situation): Transition {
   const { attempts, ending, answer } = ended;
   if (ending.type === "cancelled") return { status: { state: "cancelled", reason: ending.reason } };
-  // A check may well fail for want of the very call that was held.
+  // A check may have failed only because a call was still waiting for approval.
   const mayWait =
     ending.type === "failed" ? ending.failures.some(({ of }) => of === "check") : ending.type !== "stopped";
   const awaited = mayWait ? afterRequests(ended, situation) : null;
@@ -77,9 +82,6 @@ function afterRequests({ attempts, approvals, ending }: Ended, situation: Situat
     status.state === "pending" && (ending.type === "parked" || ending.type === "lost" || requestedAtMs >= sinceMs);
   return approvals.some(isOpen) ? { status: { state: "waiting" } } : null;
 }
-
-/** A job that itself brings its supervisor down must not do so for ever. */
-const MAX_LOSSES = 5;
 
 function afterLoss({ attempts, ending }: Ended, situation: Situation): Transition {
   const last = attempts.at(-1)?.why;
@@ -136,20 +138,13 @@ function afterConsult({ attempts, ending, answer }: Ended, situation: Situation)
   return queue({ cause: "advice", message: adviceMessage(failures, answer) }, attempts, situation);
 }
 
-const SEVERITY = ["skip", "retry", "escalate", "rollback"];
-
-/** The gravest of the steps that an attempt's failures call for. */
+/** The most severe of the recoveries that an attempt's failures call for. */
 function recoveryFor(failures: readonly JobFailure[], attempts: readonly Attempt[], policy: Policy): RecoveryChoice {
   const round = roundOf(attempts);
   const errors = round.filter(({ why }) => !["consult", "approval", "wait", "fallback"].includes(why.cause)).length;
-  // A provider that let work through in between has recovered, and its next fault is a new one.
-  const waits =
-    round.length -
-    1 -
-    Math.max(
-      0,
-      round.findLastIndex(({ why, end }) => why.cause !== "wait" || end?.calls),
-    );
+  // Only waits in a row count. If an attempt in between made calls, the provider had recovered.
+  const lastProgress = round.findLastIndex(({ why, end }) => why.cause !== "wait" || end?.calls);
+  const waits = round.length - 1 - Math.max(0, lastProgress);
   const choices = failures.map((failure): RecoveryChoice => {
     if (failure.of === "script") return { action: "escalate" };
     const check = checkOf(failure, policy);
@@ -172,12 +167,8 @@ function checkOf(failure: JobFailure, { checks }: Policy): Check | undefined {
 
 /** The attempts since a person last decided. */
 function roundOf(attempts: readonly Attempt[]): readonly Attempt[] {
-  return attempts.slice(
-    Math.max(
-      0,
-      attempts.findLastIndex(({ why }) => why.cause === "resume"),
-    ),
-  );
+  const lastResume = attempts.findLastIndex(({ why }) => why.cause === "resume");
+  return attempts.slice(Math.max(0, lastResume));
 }
 
 function lastFailure(attempts: readonly Attempt[]): (Ending & { type: "failed" }) | null {
@@ -198,7 +189,7 @@ function outOfBudget(attempts: readonly Attempt[], situation: Situation): Transi
 
 function handOff(attempts: readonly Attempt[], situation: Situation): Transition {
   const failure = lastFailure(attempts) ?? { reason: "The attempt failed.", failures: [] };
-  // A check that fails leaves a person something to decide. A lack of evidence is simply the job's result.
+  // A failed check goes to a person. If only evidence is missing, there is nothing to decide, and the job fails.
   const isGap = (each: JobFailure): boolean =>
     each.of === "evidence" || checkOf(each, situation.policy)?.optional === true;
   const code = failure.failures.every(isGap) ? failure.failures.find((each) => each.code)?.code : undefined;

@@ -5,6 +5,7 @@ const CODE =
   /\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|scala|cs|swift|php|exs?|erl|hs|ml|clj|dart|lua|pl|t|r|jl|c|cc|cpp|sh|bash|bats|feature)$/i;
 const TEST_FOLDER = /(^|\/)(tests?|specs?|__tests__|e2e)\//i;
 const TEST_NAME = /^(test|spec)s?[._-]|[._-](test|spec|cy)s?\.|[a-z](Test|Spec)s?\.|^Test[A-Z]|\.(bats|feature|t)$/;
+const MAX_LISTED = 200;
 
 interface TestChanges {
   changed: string[];
@@ -15,21 +16,19 @@ function isTestFile(path: string): boolean {
   return CODE.test(path) && (TEST_FOLDER.test(path) || TEST_NAME.test(posix.basename(path)));
 }
 
-/** Of the tests that were there before. A new test is no cause for concern. */
+/** The existing test files that were changed or deleted. A new test is no cause for concern. */
 export function testChanges(changes: readonly FileChange[]): TestChanges {
   const tests = (kind: FileChange["change"]): string[] =>
     changes.filter(({ path, change }) => change === kind && isTestFile(path)).map(({ path }) => path);
   return { changed: tests("modified"), deleted: tests("deleted") };
 }
 
-const MAX_LISTED = 200;
-
 export interface ChangeSummary {
   count: number;
-  /** The first of them. */
+  /** The first `MAX_LISTED` of the changes. */
   files: FileChange[];
   tests: TestChanges;
-  /** What changed beside a read-only role, by a person or another agent. */
+  /** What a person or another agent changed while a read-only job ran. */
   unattributed: string[];
 }
 

@@ -33,12 +33,12 @@ export async function runStep<Result>(
   const context = `${kind}:${name}`;
   // With a fallback, it is too early to call a person.
   const breaker = breakerOf(() => backend, context, { strategy: () => (fallback ? "skip" : "escalate") });
-  const first = (await breaker.allows()) ? await tryHard(backend, attempt, options, run) : null;
+  const first = (await breaker.allows()) ? await tryWithRetries(backend, attempt, options, run) : null;
   if (first && "value" in first) {
     await breaker.succeeded();
     return first.value;
   }
-  // A service that turns down one request is in good health, and other callers must still reach it.
+  // A service that rejects one bad request is healthy, so its breaker must stay closed for other callers.
   if (first) await (first.ofRequest ? breaker.succeeded() : breaker.failed(first.error));
   if (fallback)
     return runStep(backend, attempt, { ...options, name: `${name}:fallback`, fallback: undefined }, fallback);
@@ -52,7 +52,7 @@ export async function runStep<Result>(
 }
 
 /** Belay's own errors and the caller's abort are no faults of the request, and pass straight through. */
-async function tryHard<Result>(
+async function tryWithRetries<Result>(
   { host, classes }: Backend,
   attempt: LoopAttempt | undefined,
   options: Options<Result>,

@@ -18,6 +18,8 @@ import { JOB_ROUTES } from "./routes/jobs.ts";
 import { LANE_ROUTES } from "./routes/lanes.ts";
 import { SESSION_ROUTES } from "./routes/sign-in.ts";
 
+const PROBE_MS = 5000;
+
 export interface Address {
   host: string;
   port: number;
@@ -28,11 +30,11 @@ export interface Address {
 interface Listening {
   url: string;
   port: number;
-  /** It signs in once. */
+  /** A link that signs a browser in, and works only once. */
   link: string;
   /** Why the link may not approve. */
   limitedBecause: string | null;
-  /** For the worker that runs beside it. */
+  /** The runtime for the worker that runs in the same process. It times hooks for the metrics. */
   rt: Runtime;
   close(): Promise<void>;
 }
@@ -64,7 +66,8 @@ export async function listen(
     const { port } = server.address() as AddressInfo;
     const reachable = ["0.0.0.0", "::"].includes(host) ? "127.0.0.1" : host;
     const url = given ?? `http://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}`;
-    const [entrance, metrics] = [new Entrance(context), new Metrics(context)];
+    const entrance = new Entrance(context);
+    const metrics = new Metrics(context);
     const routes = [
       ...SESSION_ROUTES,
       ...INBOX_ROUTES,
@@ -86,11 +89,9 @@ export async function listen(
   }
 }
 
-const PROBE_MS = 5000;
-
 /**
- * Makes notifications link to `url`, and gives a function to call once this server has stopped listening. That hands
- * the links back to the server that had them, if it still answers. If not, they stay, for a restart at this address.
+ * Makes notifications link to `url`. Call the returned function once this server has stopped listening. It points the
+ * links back at the previous server if that still answers, and otherwise leaves them for a restart at this address.
  */
 async function takeLinks({ rt, project: { name }, trouble }: ServerContext, url: string): Promise<() => Promise<void>> {
   const key = { project: name, id: "server" };

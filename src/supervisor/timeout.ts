@@ -1,19 +1,23 @@
 import type { Clock } from "../core/clock.ts";
 import { formatDuration } from "../core/text.ts";
 
-/** `cutOff` is a failure because the time ran out or the signal aborted, after which the work may still be going on. */
+/** Given to `abort`, which otherwise builds an exception with a stack on every call. */
+const OVER = "over";
+
+/** `cutOff` means that the time ran out or the signal aborted. The work itself may then still be running. */
 export type Timed<T> = { value: T } | { error: unknown; cutOff: boolean };
 
-/** Returns when the time is up, whether or not the work heeds its signal. */
+/** Returns when the time is up, even if the work ignores its signal. */
 export async function withTimeout<T>(
   clock: Clock,
   timeoutMs: number,
   signal: AbortSignal | undefined,
   work: (signal: AbortSignal) => Promise<T>,
 ): Promise<Timed<T>> {
-  const [limit, over] = [new AbortController(), new AbortController()];
+  const limit = new AbortController();
+  const over = new AbortController();
   const abort = (): void => limit.abort(signal?.reason);
-  // A listener, since `AbortSignal.any` would leave a trace of each call on a signal that lives long.
+  // A listener, because `AbortSignal.any` would leak a little memory for each call on a long-lived signal.
   signal?.addEventListener("abort", abort, { signal: over.signal });
   const cutOff = new Promise<Timed<T>>((resolve) =>
     limit.signal.addEventListener("abort", () => resolve({ error: limit.signal.reason, cutOff: true })),
@@ -32,9 +36,6 @@ export async function withTimeout<T>(
     over.abort(OVER);
   }
 }
-
-/** Given as a reason, which saves making an exception with a stack for each call. */
-const OVER = "over";
 
 export function timeoutError(timeoutMs: number): Error {
   return new DOMException(`It timed out after ${formatDuration(timeoutMs)}.`, "TimeoutError");

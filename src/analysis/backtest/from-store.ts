@@ -11,16 +11,17 @@ import { FIRST_ATTEMPT, type Past, type RecordedJob, type Run, type StartRequest
 
 const TURNING_POINTS = ["job.refused", "job.held", "job.resumed", "job.settled", "attempt.started"] as const;
 
-/** The project's jobs, without the tasks that a person typed into an agent, which no breaker has a say in. */
+/** The project's jobs, except those that a person started by hand, to which no breaker applies. */
 export async function pastOfStore(tx: Tx, project: string, onProgress: Progress): Promise<Past> {
   const total = await countJobs(tx, project);
   const jobs: RecordedJob[] = [];
-  let [done, endMs] = [0, 0];
-  for await (const story of jobsWithHistory(tx, project, TURNING_POINTS)) {
+  let done = 0;
+  let endMs = 0;
+  for await (const history of jobsWithHistory(tx, project, TURNING_POINTS)) {
     onProgress(++done, total);
-    if (story.attempts[0] && isByHand(story.attempts[0].why)) continue;
-    jobs.push(recordOf(story));
-    endMs = Math.max(endMs, story.job.updatedAtMs, ...story.events.map(({ at }) => Date.parse(at)));
+    if (history.attempts[0] && isByHand(history.attempts[0].why)) continue;
+    jobs.push(recordOf(history));
+    endMs = Math.max(endMs, history.job.updatedAtMs, ...history.events.map(({ at }) => Date.parse(at)));
   }
   const resets = (await eventsOfJob(tx, project, [PROJECT_CHAIN], ["breaker"])).flatMap(({ at, event }) =>
     event.type === "breaker" && event.what === "reset" && event.lane !== undefined
@@ -31,10 +32,10 @@ export async function pastOfStore(tx: Tx, project: string, onProgress: Progress)
   return { count: jobs.length, jobs, resets, endMs };
 }
 
-function recordOf(story: JobWithHistory): RecordedJob {
-  const { id, title, family, policy, schedule, ancestors, session, createdAtMs } = story.job;
+function recordOf(history: JobWithHistory): RecordedJob {
+  const { id, title, family, policy, schedule, ancestors, session, createdAtMs } = history.job;
   const { name, command, cwd } = policy.route[0] ?? policy.lane;
-  const [first = { askedAtMs: createdAtMs, why: FIRST_ATTEMPT, run: null }, ...later] = stepsOf(story);
+  const [first = { askedAtMs: createdAtMs, why: FIRST_ATTEMPT, run: null }, ...later] = startRequestsOf(history);
   const own = {
     role: policy.role.name,
     needs: policy.needs,
@@ -42,16 +43,16 @@ function recordOf(story: JobWithHistory): RecordedJob {
     ancestors,
     pinned: policy.overridden.includes("fallback") ?? session !== null,
     program: command && cwd !== null ? { program: command, cwd } : null,
-    spent: { tokens: budgetedTokens(story.spend.tokens), cost: story.spend.costUsd },
+    spent: { tokens: budgetedTokens(history.spend.tokens), cost: history.spend.costUsd },
   };
   return { id, lane: name, title, family, starts: [first, ...later], own };
 }
 
 /**
- * A step is asked for when a lane first turned it away, or else when it started. That keeps the time that it spent
- * waiting for a slot or a worker, which no simulated policy decides.
+ * Each time that the job asked to start. A request is dated when a lane first turned it away, or else when it started.
+ * So the simulation keeps the real wait for a slot or a worker, which no simulated policy changes.
  */
-function stepsOf({ job, attempts, events }: JobWithHistory): StartRequest[] {
+function startRequestsOf({ job, attempts, events }: JobWithHistory): StartRequest[] {
   const runs = runsOf(job, attempts);
   const starts: StartRequest[] = [];
   let open: Partial<StartRequest> = {};
@@ -64,7 +65,7 @@ function stepsOf({ job, attempts, events }: JobWithHistory): StartRequest[] {
   for (const { at, event } of events) {
     const atMs = Date.parse(at);
     if (event.type === "job.refused" && event.action === "held") open.askedAtMs ??= atMs;
-    // A hold with an end is a breaker's or a daily cap's. One for a tmux session has none.
+    // A hold with an end time comes from a breaker or a daily cap. A hold for a tmux session has no end time.
     if (event.type === "job.held" && event.until !== null)
       open = { askedAtMs: atMs, ...open, heldUntilMs: Date.parse(event.until) };
     if (event.type === "job.settled" && event.state === "dropped") close(null, atMs);
@@ -84,10 +85,10 @@ function runsOf(job: Job, attempts: readonly Attempt[]): Run[] {
   let excluded: Routing["excluded"] = {};
   return attempts.map((attempt, index) => {
     const { why, startedAtMs, end } = attempt;
-    // A peer's attempt is admitted, and teaches, on the job's own lane.
+    // A consult is admitted and counted on the job's own lane, not the peer's.
     if (isWork(attempt)) lane = attempt.lane;
     if (why.byPerson) excluded = {};
-    const next = shutAfter(job, attempts.slice(0, index + 1), excluded);
+    const next = excludedAfter(job, attempts.slice(0, index + 1), excluded);
     excluded = next ?? excluded;
     return {
       lane,
@@ -99,8 +100,11 @@ function runsOf(job: Job, attempts: readonly Attempt[]): Run[] {
   });
 }
 
-/** The store keeps only the lanes that a job avoids now, so the ladder is asked again what it answered then. */
-function shutAfter(
+/**
+ * The lanes that the job avoided after the last of these attempts. The store keeps only the latest, so `decideNext` is
+ * run again.
+ */
+function excludedAfter(
   { policy, session }: Job,
   attempts: Attempt[],
   excluded: Routing["excluded"],

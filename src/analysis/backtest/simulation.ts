@@ -20,7 +20,7 @@ const GRACE_MS = 60_000;
 /** The end of the day that a time falls on, for daily caps. */
 export type DayEnd = (ms: number) => number;
 
-/** One policy over one history. It only keeps time and count: `admit` and `learn` decide. */
+/** Runs one policy over one history. It only keeps the time and the counts: `admit` and `applyOutcome` decide. */
 export class Simulation {
   readonly tally = new Tally();
   readonly policies: Policies;
@@ -72,13 +72,13 @@ export class Simulation {
   }
 
   #ask(simulated: SimulatedJob): void {
-    // A step that was never launched lasts until a person takes the job up again.
+    // A request that was never launched lasts until a person resumes the job.
     const resumed = simulated.step.run ? undefined : simulated.next;
     if (resumed && resumed.askedAtMs <= this.#nowMs) {
       this.#moveOn(simulated);
       return;
     }
-    const admission = admit(simulated.job, this.#around(simulated.job));
+    const admission = admit(simulated.job, this.#admissionInput(simulated.job));
     if (admission.type === "hold") {
       simulated.hold(this.#nowMs);
       this.#waiting.add(simulated, admission, this.#nowMs, resumed?.askedAtMs);
@@ -89,16 +89,15 @@ export class Simulation {
     else this.#refuse(simulated, admission);
   }
 
-  #around(job: Job): AdmissionInput {
+  #admissionInput(job: Job): AdmissionInput {
     const breakers = this.#simulatedBreakers.facing(job, this.#nowMs);
     const running = breakers.flatMap(({ breaker }) =>
       breaker.state === "half_open" ? (this.#running.get(breaker.probe.holder) ?? []) : [],
     );
-    const [nowMs, today, spend] = [this.#nowMs, this.#today, NO_SPEND];
     return {
-      nowMs,
-      today,
-      spend,
+      nowMs: this.#nowMs,
+      today: this.#today,
+      spend: NO_SPEND,
       breakers,
       running,
       limits: {},
@@ -117,11 +116,11 @@ export class Simulation {
   }
 
   #start(simulated: SimulatedJob, admission: Start): void {
-    const { job, step } = simulated;
-    const { run, heldUntilMs = Infinity } = step;
+    const { job, step: request } = simulated;
+    const { run, heldUntilMs = Infinity } = request;
     const { lane, blocks } = admission;
     const earlyMs = run ? run.startMs - this.#nowMs : 0;
-    // Its hold has ended when it really did, so it was a worker or a slot that it then waited for.
+    // The hold ended when it really did, so the rest of the real wait was for a worker or a slot.
     if (run && earlyMs > GRACE_MS && Math.abs(heldUntilMs - this.#nowMs) <= GRACE_MS) {
       this.#askAt(simulated, run.startMs);
       return;
@@ -134,7 +133,7 @@ export class Simulation {
       this.#launch(simulated, admission, run);
       return;
     }
-    // Nothing is made up for a run that never took place: it takes no probe and teaches nothing.
+    // This run never took place, so its outcome is unknown. It probes no breaker, and no breaker counts it.
     simulated.mark("unknowns");
     if (earlyMs < 0 || (rerouted && !sameLane)) simulated.holdOrRefuse({ lane: lane.name, atMs: this.#nowMs });
     this.#charge(simulated, lane.name);
@@ -155,7 +154,7 @@ export class Simulation {
     if (simulated.probes.length > 0) this.#running.set(job.id, job);
     const act = (): void => {
       this.#running.delete(job.id);
-      if (run.laneOutcome) this.#teach(simulated, run.laneOutcome);
+      if (run.laneOutcome) this.#recordOutcome(simulated, run.laneOutcome);
       if (!simulated.next?.run) this.#charge(simulated, lane.name);
       this.#moveOn(simulated);
     };
@@ -175,17 +174,20 @@ export class Simulation {
   }
 
   #leave(simulated: SimulatedJob): void {
-    if (simulated.probes.length > 0) this.#teach(simulated, { type: "void" });
+    if (simulated.probes.length > 0) this.#recordOutcome(simulated, { type: "void" });
   }
 
-  #teach(simulated: SimulatedJob, recorded: LaneOutcome): void {
+  #recordOutcome(simulated: SimulatedJob, recorded: LaneOutcome): void {
     const { job, probes } = simulated;
-    // The wait where a provider states none is the policy's to choose.
+    // If the provider stated no wait, the simulated policy chooses it.
     const laneOutcome =
       recorded.type === "quota"
         ? { ...recorded, backoffMs: policyOfClass("quota_exhausted", job.policy.classes).backoffMs }
         : recorded;
-    job.routing = { ...job.routing, counted: this.#simulatedBreakers.teach(job, probes, laneOutcome, this.#nowMs) };
+    job.routing = {
+      ...job.routing,
+      counted: this.#simulatedBreakers.teach(job, probes, laneOutcome, this.#nowMs),
+    };
     simulated.probes = [];
   }
 

@@ -21,7 +21,7 @@ import { checkNotifications } from "./check-notifications.ts";
 import { scheduleMismatch, scheduleProblem } from "./check-schedules.ts";
 import { ok, type Result } from "./finding.ts";
 
-/** Always denied, and harmless if it were run: there is no such request. */
+/** The call that tests an installed hook. Belay always denies it, and it is harmless, as no request has this id. */
 const PROBE = "belay approve 00000000";
 
 interface Finding extends Result {
@@ -101,10 +101,10 @@ async function checkAgent(
   name: string,
   { program, testedVersion }: Agent,
   config: Config | undefined,
-  place: { env: Env; cwd: string },
+  where: { env: Env; cwd: string },
 ): Promise<Result> {
   const lane = config?.lanes.get(name)?.lane;
-  const ran = await runBriefly([...((lane?.agent === name && lane.command) || [program ?? ""]), "--version"], place);
+  const ran = await runBriefly([...((lane?.agent === name && lane.command) || [program ?? ""]), "--version"], where);
   if (!ran)
     return {
       status: "warn",
@@ -130,10 +130,10 @@ async function checkHooks(name: string, installedHooks: InstalledHooks, root: st
   if (problem) return { status: "fail", detail: "installed, but the CLI will not run them", fix: problem };
   for (const { file, handlers } of installs) {
     const unguarded = gateEvents(installedHooks).find((event) => !isOnEveryCall(handlers.get(event)));
-    const gate = stringOf(handlers.get(gateEvents(installedHooks)[0] ?? "")?.command) ?? "";
+    const gateCommand = stringOf(handlers.get(gateEvents(installedHooks)[0] ?? "")?.command) ?? "";
     const answer = unguarded
       ? `it has no hook for every ${unguarded} event`
-      : await probe(gate, installedHooks, root, env);
+      : await probe(gateCommand, installedHooks, root, env);
     const fix = `Run \`belay hooks install --agent ${name}${file === installedHooks.settingsFile({ root }, env) ? "" : " --user"}\` again.`;
     if (!answer.includes("Only a person may"))
       return { status: "fail", detail: `the hook in ${file} did not judge the probe: ${oneLine(answer, 200)}`, fix };
@@ -153,7 +153,7 @@ async function checkHooks(name: string, installedHooks: InstalledHooks, root: st
   };
 }
 
-/** The events that come before something acts. Hooks that an earlier release installed may lack one. */
+/** The hook events that can stop an action. Hooks that an earlier release installed may lack some of them. */
 function gateEvents(installedHooks: InstalledHooks): string[] {
   const handlers = installedHooks.handlers({ gate: "gate", report: "report" }, 0);
   return Object.keys(handlers).filter((event) => handlers[event]?.command !== "report");
@@ -164,7 +164,7 @@ function isOnEveryCall(handler: JsonObject | undefined): boolean {
   return !handler.matcher || handler.matcher === "*";
 }
 
-/** Runs the installed command as the CLI would, against a store of its own, so that no job is left behind. */
+/** Runs the installed hook as the agent's CLI would. It uses a temporary store, so that no job is left behind. */
 async function probe(command: string, installedHooks: InstalledHooks, root: string, env: Env): Promise<string> {
   const home = mkdtempSync(join(tmpdir(), "belay-doctor-"));
   const alone = { ...env, BELAY_HOME: home, BELAY_DATABASE_URL: undefined, BELAY_URL: undefined };
@@ -181,8 +181,8 @@ async function checkFleet(root: string, env: Env): Promise<Result> {
   const { name } = await locateProject(root);
   const rt = await openRuntime(env);
   const workers = await rt.store.read((tx) => liveWorkers(rt, tx, name)).finally(() => rt.store.close());
-  const posts = workers.flatMap(({ info }) => (info ? `${info.host} (${info.lanes.join(", ")})` : []));
-  const detail = `workers of ${name}: ${posts.join("; ") || "none"}`;
+  const workerInfos = workers.flatMap(({ info }) => (info ? `${info.host} (${info.lanes.join(", ")})` : []));
+  const detail = `workers of ${name}: ${workerInfos.join("; ") || "none"}`;
   if (!name.startsWith("/")) return ok(detail);
   return {
     status: "warn",

@@ -29,7 +29,10 @@ export function approversOf(rt: Runtime): Promise<Approver[]> {
   return rt.store.read(listApprovers);
 }
 
-/** With no `credential`, the caller vouches for a terminal, which can enrol only the first. Gives the new credential. */
+/**
+ * Enrols an approver, and returns their new credential. With no `credential`, the caller must have checked that a
+ * person is at a terminal, and only the first approver can be enrolled.
+ */
 export async function addApprover(
   rt: Runtime,
   project: string,
@@ -48,7 +51,8 @@ export async function addApprover(
   const issued = `belay_${rt.randomHex(32)}`;
   await rt.store.writeDurably(ALL_APPROVERS, async (tx) => {
     const enrolled = await listApprovers(tx);
-    const addedBy = credential === null ? await firstEnroller(rt, tx, enrolled) : await sponsor(tx, credential, wanted);
+    const addedBy =
+      credential === null ? await firstEnroller(rt, tx, enrolled) : await authorisingApprover(tx, credential, wanted);
     if (enrolled.some(({ name }) => name === wanted.name)) {
       throw new BelayError(
         "bad_usage",
@@ -72,13 +76,13 @@ export function revokeApprover(rt: Runtime, project: string, name: string, crede
   return rt.store.writeDurably(ALL_APPROVERS, async (tx) => {
     const target = (await listApprovers(tx)).find((each) => each.name === name);
     if (!target) throw new BelayError("bad_usage", `There is no approver \`${name}\`. See \`belay approvers list\`.`);
-    const by = await sponsor(tx, credential, target);
+    const by = await authorisingApprover(tx, credential, target);
     await deleteApprover(tx, name);
     await audit(rt, tx, project, { type: "approver.revoked", name, by });
   });
 }
 
-/** An agent can make itself a terminal, but not while it is not running. */
+/** An agent could fake a terminal, so the first approver can be enrolled only while no job is running. */
 async function firstEnroller(rt: Runtime, tx: Tx, enrolled: readonly Approver[]): Promise<string> {
   if (enrolled.length > 0)
     throw new BelayError(
@@ -93,7 +97,11 @@ async function firstEnroller(rt: Runtime, tx: Tx, enrolled: readonly Approver[])
   );
 }
 
-async function sponsor(tx: Tx, credential: string, rights: Pick<Approver, "maxGrade" | "projects">): Promise<string> {
+async function authorisingApprover(
+  tx: Tx,
+  credential: string,
+  rights: Pick<Approver, "maxGrade" | "projects">,
+): Promise<string> {
   const approver = await authenticate(tx, credential);
   if (covers(approver, rights)) return approver.name;
   if (approver.right !== "approver")

@@ -6,12 +6,12 @@ import { appendEntries, findHead } from "../../store/audit.ts";
 import type { Tx } from "../../store/tables.ts";
 import type { Runtime } from "../runtime.ts";
 
-/** Adds to a chain in the transaction of the change that the facts describe. The caller holds the chain's lock. */
+/** Appends facts to an audit chain. Call it in the transaction that makes the change, with the chain's lock held. */
 export async function writeAudit(rt: Runtime, tx: Tx, key: JobKey, facts: readonly Fact[]): Promise<AuditEntry[]> {
   return facts.length === 0 ? [] : extend(rt, tx, key, await findHead(tx, key.project, key.id), facts);
 }
 
-/** The same, for a caller that has read the chain's head along with something else. */
+/** `writeAudit` for a caller that has already read the chain's head. */
 export async function extend(
   rt: Runtime,
   tx: Tx,
@@ -20,17 +20,17 @@ export async function extend(
   facts: readonly Fact[],
 ): Promise<AuditEntry[]> {
   if (facts.length === 0) return [];
-  const doubts = head ? doubtsAbout(rt.signer, head) : [];
+  const warnings = head ? sealWarnings(rt.signer, head) : [];
   const redacted = redactRecord(facts, rt.secrets.redact);
-  const entries = linkEntries({ project, chain }, head, [...doubts, ...redacted], rt.clock.nowMs());
+  const entries = linkEntries({ project, chain }, head, [...warnings, ...redacted], rt.clock.nowMs());
   const { seq, hash } = entries.at(-1) as AuditEntry;
   const tip = { project, chain, seq, hash };
   await appendEntries(tx, entries, { ...tip, seal: rt.signer.seal(headText(tip)) });
   return entries;
 }
 
-/** A new seal must not vouch for a head whose own was not found good. */
-function doubtsAbout(keyring: Keyring, head: ChainHead): Fact[] {
+/** Records that the old head's seal was invalid or could not be checked. The new seal would otherwise hide that. */
+function sealWarnings(keyring: Keyring, head: ChainHead): Fact[] {
   const result = keyring.check(headText(head), head.seal);
   if (result === "valid") return [];
   return [

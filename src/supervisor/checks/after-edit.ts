@@ -12,7 +12,7 @@ export async function checksAfterEdit(
   closing: readonly Promise<Span | null>[],
 ): Promise<string[]> {
   const watching = context.job.policy.checks.filter(({ afterEdit }) => afterEdit.length > 0);
-  // Without such a check, the agent never waits for a capture.
+  // Return early, so that the agent does not wait for a snapshot that no check needs.
   if (watching.length === 0) return [];
   const spans = (await Promise.all(closing)).filter((span) => span !== null);
   const changes = spans.length > 0 ? await context.tracker.use((snapshots) => snapshots.changes(spans)) : null;
@@ -20,25 +20,25 @@ export async function checksAfterEdit(
   for (const check of watching) {
     const isWatched = (path: string): boolean =>
       check.afterEdit.some((glob) => picomatch.isMatch(path, glob, { dot: true, basename: !glob.includes("/") }));
-    const warning = changes?.some(({ path }) => isWatched(path)) ? await underBreaker(context, check) : null;
+    const warning = changes?.some(({ path }) => isWatched(path)) ? await runUnlessPaused(context, check) : null;
     if (warning) warnings.push(warning);
   }
   return warnings;
 }
 
-/** In the middle of a large change a type check fails for good reason. Its breaker then pauses it, not the agent. */
-async function underBreaker(context: AttemptContext, check: Check): Promise<string | null> {
+/**
+ * Runs a check unless its breaker is open. In the middle of a large change a type check keeps failing for good reason,
+ * so repeated failures pause the check and do not stop the agent.
+ */
+async function runUnlessPaused(context: AttemptContext, check: Check): Promise<string | null> {
   const { rt, job, writer } = context;
   const key = { project: job.project, job: job.id, context: check.command };
   const holder = rt.randomHex(4);
   if (!(await checkBreaker(rt, key, check.recovery, holder)).allowed) return null;
   const { failure } = await runLoggedCheck(context, check);
-  const { state, wait_s } = await recordResult(
-    rt,
-    key,
-    {},
-    { outcome: writer.halt ? "void" : failure ? "failure" : "success", holder },
-  );
+  const ended = failure ? "failure" : "success";
+  const outcome = writer.halt ? "void" : ended;
+  const { state, wait_s } = await recordResult(rt, key, {}, { outcome, holder });
   if (!failure || writer.halt) return null;
   const paused =
     state === "open"

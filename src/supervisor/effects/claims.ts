@@ -23,7 +23,10 @@ import { currentStatus } from "./status.ts";
 
 const MAX_AUDITED_CHARS = 4000;
 
-/** Who may let an effect run. It gives the approval, null if none is needed, or what the caller gets instead. */
+/**
+ * Decides whether an effect may run. It returns the `approval`, which is null if none is needed, or else the `answer`
+ * that the caller gets instead of running the effect.
+ */
 export type EffectApprover<Instead = never> = (
   effect: Effect,
   tx: Tx,
@@ -58,7 +61,7 @@ export async function claimEffect<Instead = never>(
     createdAtMs: nowMs,
     updatedAtMs: nowMs,
   };
-  // Asking again with a lower grade must not get round an approval, nor asking from elsewhere move what was approved.
+  // Asking again must not lower the grade to avoid an approval, nor change the folder of an approved effect.
   const effect: Effect = stored
     ? {
         ...stored,
@@ -92,15 +95,15 @@ export async function claimEffect<Instead = never>(
   // Only an effect that was asked for before can have been denied.
   const denial = stored && (await approvalsOfJob(tx, ownerOf(effect))).find(({ status }) => status.state === "denied");
   if (denial) return { answer: new BelayError("denied", denialMessage(denial)) };
-  const gate = await approver({ ...effect, approval: await standingApproval(tx, effect, nowMs) }, tx);
-  const { facts = [] } = gate;
-  if ("answer" in gate)
-    return { effect: stored?.grade === effect.grade ? undefined : effect, facts, answer: gate.answer };
+  const decision = await approver({ ...effect, approval: await standingApproval(tx, effect, nowMs) }, tx);
+  const { facts = [] } = decision;
+  if ("answer" in decision)
+    return { effect: stored?.grade === effect.grade ? undefined : effect, facts, answer: decision.answer };
   const claim = { token, process, within, deadlineMs: nowMs + timeoutMs };
   const { id, name, grade } = effect;
   const shown = audited(rt, effect, JSON.stringify(payload));
   return {
-    effect: { ...effect, approval: gate.approval, status: { state: "running", claim } },
+    effect: { ...effect, approval: decision.approval, status: { state: "running", claim } },
     facts: [
       ...facts,
       {
@@ -110,7 +113,7 @@ export async function claimEffect<Instead = never>(
         digest,
         grade,
         payload: shown,
-        approved_by: gate.approval?.by.name ?? null,
+        approved_by: decision.approval?.by.name ?? null,
         job: within?.job ?? null,
         by: rt.actor,
       },
@@ -123,7 +126,7 @@ function audited(rt: Runtime, { secrets = [] }: Effect, text: string): string {
   return clip(rt.secrets.including(secrets).redact(text), MAX_AUDITED_CHARS);
 }
 
-/** Stands for a job, as the owner of the requests that no job has made for this effect. */
+/** The owner of the approval requests for an effect that runs outside any job. It is a made-up job key. */
 export function ownerOf({ project, id, digest }: Effect): JobKey {
   return { project, id: `effect ${shortDigest(id)}${digest.slice(0, 12)}` };
 }

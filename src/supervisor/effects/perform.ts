@@ -11,33 +11,35 @@ const FIRST_POLL_MS = 10;
 const LAST_POLL_MS = 500;
 const MAX_GRACE_MS = 30_000;
 
-/** Thrown by an execution that is sure that nothing happened. Its `cause` is what the caller then gets. */
+/** Thrown by `run` when it is certain that nothing happened. The caller gets its `cause`. */
 export class NotDone extends Error {}
 
 export interface EffectRun {
   action: EffectAction;
   timeoutMs: number;
-  /** Wait for a person. If not, `approval_pending` is thrown. */
+  /** Whether to wait for an approval. If false, `approval_pending` is thrown instead. */
   waits: boolean;
   signal: AbortSignal | undefined;
   run(stored: { payload: unknown; cwd: string | undefined }, signal: AbortSignal): Promise<unknown>;
-  /** Asks the service. Null is that it cannot tell. */
+  /** Asks the outside service whether the effect happened. Returns null if the service cannot tell. */
   reconcile?: ((payload: unknown) => Promise<Exclude<EffectOutcome, { type: "unknown" }> | null>) | undefined;
-  /** How long a request that got no answer may yet arrive. Until then, that the service has nothing proves nothing. */
+  /**
+   * How long an unanswered request may still reach the service. Until then, "not done" from the service is not trusted.
+   */
   graceMs?: number | undefined;
-  /** Told once of each request that is waited for. */
+  /** Called once for each request for approval. */
   onRequest?: ((request: ApprovalRecord) => void) | undefined;
 }
 
 type Host = Pick<Runtime, "clock" | "launcher" | "randomHex">;
 
-/** The caller's side of an effect: gives its result, having run it only if nobody had. */
+/** The caller's side of an effect. Runs it if nobody has yet, and otherwise returns the stored result. */
 export async function performEffect(
   host: Host,
   port: EffectPort,
-  performance: EffectRun,
+  effectRun: EffectRun,
 ): Promise<{ result: unknown; replayed: boolean }> {
-  const { action, timeoutMs, waits, signal } = performance;
+  const { action, timeoutMs, waits, signal } = effectRun;
   checkEffect(action);
   const request: ClaimRequest = { action, timeoutMs, waits, token: host.randomHex(12), process: host.launcher.self() };
   let told = "";
@@ -46,13 +48,13 @@ export async function performEffect(
     const move = await port.claim(request);
     if (move.type === "replay") return { result: move.result, replayed: true };
     if (move.type === "run")
-      return { result: await execute(host, port, performance, request.token, move), replayed: false };
+      return { result: await execute(host, port, effectRun, request.token, move), replayed: false };
     if (move.type === "wait" && host.launcher.isAlive(move.claim.process) === false)
       request.abandoned = move.claim.token;
-    if (move.type === "reconcile") await reconcileWith(host, port, performance, move);
+    if (move.type === "reconcile") await reconcileWith(host, port, effectRun, move);
     if (move.type === "ask") {
       const { id } = move.request;
-      if (id !== told) performance.onRequest?.(move.request);
+      if (id !== told) effectRun.onRequest?.(move.request);
       told = id;
       request.told = true;
       if (!waits || move.final)
@@ -67,7 +69,7 @@ export async function performEffect(
 async function execute(
   { clock }: Host,
   port: EffectPort,
-  performance: EffectRun,
+  effectRun: EffectRun,
   token: string,
   move: Move & { type: "run" },
 ): Promise<unknown> {
@@ -75,14 +77,15 @@ async function execute(
     action: { id },
     timeoutMs,
     signal,
-  } = performance;
+  } = effectRun;
   const report = (outcome: EffectOutcome): Promise<unknown> => port.settle({ id, token, outcome, via: "holder" });
-  const work = async (limited: AbortSignal): Promise<Kept> => {
-    // After a long pause, somebody may already have been told that it did not happen.
+  const work = async (limited: AbortSignal): Promise<StorableResult> => {
+    // If this process was suspended past the deadline, somebody may already have been told that the effect did not
+    // happen.
     if (limited.aborted || clock.nowMs() > move.deadlineMs)
       throw new NotDone("", { cause: limited.reason ?? timeoutError(timeoutMs) });
-    const kept = keep(id, await performance.run(move, limited));
-    // Even after its time, a result is the best news there can be.
+    const kept = storableResult(id, await effectRun.run(move, limited));
+    // Reported even after the timeout, because a late result still settles the effect.
     await report({ type: "done", result: kept.result });
     return kept;
   };
@@ -98,10 +101,10 @@ async function execute(
   throw unknownEffect(id, why, cause);
 }
 
-type Kept = { result?: unknown; fault?: BelayError };
+type StorableResult = { result?: unknown; fault?: BelayError };
 
 /** An effect has happened even if its result cannot be stored. */
-function keep(id: string, result: unknown): Kept {
+function storableResult(id: string, result: unknown): StorableResult {
   try {
     return { result: asStored(result) };
   } catch (cause) {
@@ -142,11 +145,11 @@ function unknownEffect(id: string, why: string, cause?: unknown): BelayError {
   );
 }
 
-/** The first caller gets just what later ones will. */
+/** Passes a value through JSON, so that the first caller gets the same value as later callers, who read the store. */
 export function asStored(value: unknown): unknown {
   refuseTooDeep(value, "A payload or result");
   const text = JSON.stringify(value, (_, each) => {
-    // JSON would keep nothing of the first two, and say nothing.
+    // JSON would silently turn a Set or a Map into `{}`.
     if (each instanceof Set || each instanceof Map || typeof each === "bigint")
       throw new BelayError("bad_usage", `A payload or result must be JSON, which has no ${each.constructor.name}.`);
     return each;

@@ -18,15 +18,15 @@ import { isWaived, ruleOn } from "./ruling.ts";
 /** Looks at what some calls have changed, and gives the warnings that the agent should get. */
 type AfterEdit = (context: AttemptContext, changes: readonly Promise<Span | null>[]) => Promise<string[]>;
 
-/** Answers one agent's hooks, and ties its calls to the timeline of snapshots. */
+/** Answers one agent's hooks, and has snapshots taken around the calls that may write. */
 export class CallGuard {
   readonly #context: AttemptContext;
   readonly #afterEdit: AfterEdit;
   /** The calls that were allowed and have not reported back. */
   readonly #open = new Set<string>();
   #hasTasks = false;
-  /** In the attempt's running time, which leaves out waiting for a person. */
-  #lastSignMs = 0;
+  /** When the agent was last active, on `heartbeat.ranMs`, which does not count waiting for a person. */
+  #lastActiveMs = 0;
   /** Actions that a person has just approved, about which the agent's own settings may ask again. */
   readonly #approved = new Set<string>();
   /** Nothing tells Belay when a command started with `&` ends, so it is taken to run as long as the agent. */
@@ -42,8 +42,9 @@ export class CallGuard {
   }
 
   /**
-   * `payload` is what the exchange was read from. If that is nested too deeply, its call is denied in the agent's own
-   * format, because some agents run a call whose hook gets an error. A result has already happened, and is recorded.
+   * Answers one hook. `payload` is the raw JSON that `exchange` was read from. If it is nested too deeply, the call is
+   * denied in the agent's own format, because some agents run a call whose hook returns an error. Results are recorded
+   * anyway, as they have already happened.
    */
   async answer<Reply>(
     exchange: Omit<Exchange, "reply"> & { reply(response: GuardResponse): Reply },
@@ -52,20 +53,20 @@ export class CallGuard {
     this.hasHooked = true;
     this.#answering++;
     try {
-      const responses = [await this.#observed(exchange.observations)];
+      const responses = [await this.#recordObservations(exchange.observations)];
       const { asks } = exchange;
-      if (asks) responses.push(await (isTooDeep(payload) ? this.#denyTooDeep(asks.call) : this.#asked(asks)));
-      responses.push(await this.#observed(exchange.consequences?.(combineResponses(responses)) ?? []));
+      if (asks) responses.push(await (isTooDeep(payload) ? this.#denyTooDeep(asks.call) : this.#judgeCall(asks)));
+      responses.push(await this.#recordObservations(exchange.consequences?.(combineResponses(responses)) ?? []));
       const response = combineResponses([this.#context.writer.refusal() ?? { verdict: "allow" }, ...responses]);
       this.#toldToStop ||= response.verdict === "stop";
       return exchange.reply(response);
     } finally {
       this.#answering--;
-      this.#lastSignMs = this.#context.heartbeat.ranMs;
+      this.#lastActiveMs = this.#context.heartbeat.ranMs;
     }
   }
 
-  /** With the gate closed: the agent has been told to stop, or is about to be, and may well do so by itself. */
+  /** For a halted attempt: whether the agent has been told to stop, or is about to be, and so may exit by itself. */
   expectsExit(): boolean {
     return this.#toldToStop || this.#answering > 0;
   }
@@ -74,15 +75,18 @@ export class CallGuard {
     this.#open.clear();
   }
 
-  /** Ends the attempt if the agent has long given no sign, with nothing to wait for. `occupied` is such a sign. */
+  /**
+   * Ends the attempt if the agent has been silent for too long while it waits for nothing. `occupied` counts as
+   * activity.
+   */
   checkIdle(occupied: boolean): void {
     const { job, heartbeat, writer } = this.#context;
     const { idleMs } = job.policy;
     if (occupied || !this.hasHooked || this.#answering > 0 || this.#open.size > 0 || this.#hasTasks)
-      this.#lastSignMs = heartbeat.ranMs;
-    if (heartbeat.ranMs - this.#lastSignMs <= idleMs) return;
+      this.#lastActiveMs = heartbeat.ranMs;
+    if (heartbeat.ranMs - this.#lastActiveMs <= idleMs) return;
     const summary = `The agent was idle for ${formatDuration(idleMs)}: it sent no hook or output, and waited for no call or model.`;
-    // The provider is not at fault, so there is nothing to wait out before the next try.
+    // `fromTool` makes the retry start at once. The provider is not at fault, so waiting would not help.
     writer.close(
       failedWith([
         { of: "agent", ofLane: true, class: "timeout", retryAfterS: null, fromTool: true, summary, output: "" },
@@ -90,11 +94,11 @@ export class CallGuard {
     );
   }
 
-  /** For what the agent's output shows, with nobody waiting for an answer. */
+  /** Records what the agent's output shows. Unlike a hook, it needs no answer. */
   observe(observations: readonly Observation[]): void {
     const { writer, tracker } = this.#context;
     writer.backlog.add(observations);
-    this.#lastSignMs = this.#context.heartbeat.ranMs;
+    this.#lastActiveMs = this.#context.heartbeat.ranMs;
     this.#follow(observations);
     const tasks = observations.findLast((each) => each.type === "tasks");
     if (tasks && !this.#detached)
@@ -110,12 +114,12 @@ export class CallGuard {
     }
   }
 
-  /** A read-only role's background work is its subagents, whose calls are seen one by one. */
+  /** A read-only role runs only subagents in the background, and each of their calls is judged. */
   #mayWriteInBackground(): boolean {
     return !isReadOnly(this.#context.mode.role);
   }
 
-  async #observed(observations: readonly Observation[]): Promise<GuardResponse> {
+  async #recordObservations(observations: readonly Observation[]): Promise<GuardResponse> {
     if (observations.length === 0) return { verdict: "allow" };
     this.#follow(observations);
     const response = await this.#context.writer.pass(observations);
@@ -132,7 +136,7 @@ export class CallGuard {
     return this.#context.writer.pass([{ type: "call", call, ruling }]);
   }
 
-  async #asked({ call, patienceMs, reserved }: NonNullable<Exchange["asks"]>): Promise<GuardResponse> {
+  async #judgeCall({ call, patienceMs, reserved }: NonNullable<Exchange["asks"]>): Promise<GuardResponse> {
     const context = this.#context;
     const judged = await ruleOn(context, call);
     if (reserved) return this.#reserved(call, judged, reserved, patienceMs);
@@ -146,13 +150,16 @@ export class CallGuard {
       this.#approved.delete(actionDigest(call));
     }
     if (response.verdict === "allow") this.#open.add(callKey(call));
-    // A read-only role's commands are watched too: a reader may not be what its name says.
+    // A read-only role's shell commands get snapshots too, because a command that seems only to read may write.
     const watched = judged.writes || (call.kind === "shell" && isReadOnly(context.mode.role));
     if (response.verdict === "allow" && call.kind !== "spawn" && watched) await this.#hold(call);
     return response;
   }
 
-  /** The agent's own settings keep a call that Belay has allowed for a person, who is asked through Belay, once. */
+  /**
+   * For a call that Belay has allowed, but that the agent's own settings want a person to approve. Belay asks the
+   * person, unless they have just approved the same call.
+   */
   async #reserved(call: Call, judged: Ruling, reason: string, patienceMs: number): Promise<GuardResponse> {
     if (judged.verdict === "deny") return { verdict: "deny", reason: judged.reason };
     if (judged.verdict === "allow" && writesOwnPlan(call, this.#context.pathPolicy)) return { verdict: "allow" };

@@ -19,16 +19,17 @@ export async function readNeeds(
   rt: Runtime,
   tx: Tx,
   job: Job,
-  posts: readonly WorkerInfo[],
+  workerInfos: readonly WorkerInfo[],
 ): Promise<{ lane: string; host: string | null }> {
   const followed: Job[] = [];
-  // Nothing behind an unfinished link counts, so a long chain in the queue is not read again for each of its jobs.
+  // Walk back along `--after` only if the nearest job is done. Otherwise a long queued chain would be read for each of
+  // its jobs.
   for (let link = job; link.after && (followed[0]?.status.state ?? "done") === "done"; followed.push(link))
     link = await requireJob(tx, { ...job, id: link.after.id });
   const lane = await nextLane(rt, tx, job);
   const host = boundHost(job, {
     followed,
-    hasWorker: posts.some(({ host, lanes }) => host === job.host && lanes.includes(lane)),
+    hasWorker: workerInfos.some(({ host, lanes }) => host === job.host && lanes.includes(lane)),
     hasEdits:
       hasStarted(job) && (await listOperations(tx, job)).some(({ before, after }) => (after ?? before) !== before),
     nowMs: rt.clock.nowMs(),

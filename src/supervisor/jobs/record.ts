@@ -31,7 +31,7 @@ export interface JobRecord {
   state: JobState;
   lane: string;
   role: string;
-  /** As its last attempt was. */
+  /** Whether its last attempt ran in a sandbox. */
   sandboxed: boolean;
   /** Belay sees its agent's calls. */
   guarded: boolean;
@@ -59,7 +59,7 @@ export interface JobRecord {
   orphaned: boolean;
   attempts: AttemptRecord[];
   consults: AttemptRecord[];
-  /** As the last attempt that ran them left them. */
+  /** The results from the last attempt that ran any checks. */
   checks: readonly CheckResult[];
   changes: Job["changes"];
   approvals: ApprovalRecord[];
@@ -85,7 +85,7 @@ interface AttemptRecord {
   failure_class: FailureClass | null;
 }
 
-/** Null is unknown. */
+/** Null means unknown. */
 interface UsageRecord {
   tokens: number | null;
   input_tokens: number | null;
@@ -177,14 +177,9 @@ function nextCommand(record: Omit<JobRecord, "next_command">, isServed: boolean)
   if (record.orphaned) return "belay reconcile";
   if (request) return "belay approvals";
   if (advised) return `belay resume ${id} --option ${advised}`;
-  if (state === "queued")
-    return record.needs_person
-      ? record.code
-        ? "belay breaker list"
-        : `belay status ${record.after}`
-      : isServed
-        ? `belay wait ${id}`
-        : "belay worker";
+  if (state === "queued" && record.needs_person)
+    return record.code ? "belay breaker list" : `belay status ${record.after}`;
+  if (state === "queued") return isServed ? `belay wait ${id}` : "belay worker";
   if (state === "running") return `belay logs ${id} --follow`;
   if (state === "dropped") return `belay resume ${id}`;
   if (state === "failed") return `belay logs ${id}`;

@@ -11,19 +11,28 @@ import type { Runtime } from "../runtime.ts";
 import { type JobRecord, recordOf, viewFile } from "./record.ts";
 import type { Watcher } from "./watcher.ts";
 
-/** Brings the job's files up to date. They are only views of the store, so failing to write them fails no job. */
+/**
+ * Rewrites the job's files, such as HANDOFF.md. They only copy the store, so a failure to write them does not fail the
+ * job.
+ */
 export async function publishViews(rt: Runtime, key: JobKey, watcher: Pick<Watcher, "trouble">): Promise<JobRecord> {
   const { job, record } = await rt.store.read(async (tx) => {
     const found = await requireJob(tx, key);
     return { job: found, record: await recordOf(rt, tx, found) };
   });
-  const jobsDir = job.host === rt.host ? job.policy.jobsDir : job.origin?.host === rt.host ? job.origin.jobsDir : null;
+  const jobsDir = jobsDirOn(rt.host, job);
   try {
     if (jobsDir) writeViews({ ...job, policy: { ...job.policy, jobsDir } }, record);
   } catch (error) {
     watcher.trouble(`${messageOf(explainSystemError(error))} The job itself is safe: see \`belay status ${job.id}\`.`);
   }
   return record;
+}
+
+/** Null on a host that neither runs the job nor submitted it. */
+function jobsDirOn(host: string, job: Job): string | null {
+  if (job.host === host) return job.policy.jobsDir;
+  return job.origin?.host === host ? job.origin.jobsDir : null;
 }
 
 function writeViews(job: Job, record: JobRecord): void {

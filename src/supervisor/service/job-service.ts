@@ -4,6 +4,7 @@ import { BelayError } from "../../core/errors.ts";
 import { type Job, type JobKey, OPEN_STATES } from "../../core/job.ts";
 import { readEntries } from "../../store/audit.ts";
 import { jobsActiveSince, listJobs } from "../../store/jobs.ts";
+import type { Tx } from "../../store/tables.ts";
 import { requireJob, resolveJob, treeOf } from "../find-job.ts";
 import { type JobRecord, readRecord, recordOf, recordsOf } from "../jobs/record.ts";
 import type { JobRequest, Origin } from "../jobs/request.ts";
@@ -17,13 +18,13 @@ export interface Listing {
   sinceMs?: number | undefined;
 }
 
-/** What a person, or a job for its children, can ask about jobs. A name is an id, the start of one, or `last`. */
+/** What a person can ask about jobs, and a job about its children. A `name` is an id, a prefix of an id, or `last`. */
 export interface JobService {
   submit(request: JobRequest): Promise<{ record: JobRecord; isNew: boolean; notes: string[] }>;
   show(name: string): Promise<JobRecord>;
-  /** The same, for a job to wait for, which a job cannot do for itself. */
+  /** `show` for a job that the caller will wait for. It refuses the caller's own job. */
   peek(name: string): Promise<JobRecord>;
-  /** The same, after bringing the job's files up to date, for whoever reads them next. */
+  /** `show`, after bringing the job's files up to date. */
   collect(name: string): Promise<JobRecord>;
   /** Newest first. */
   list(listing: Listing): Promise<JobRecord[]>;
@@ -37,7 +38,7 @@ interface JobServiceScope {
   project: string;
   /** Read only for a submission, so that jobs can be watched and cancelled while the settings are broken. */
   config(): Promise<Config>;
-  /** Inside a job, which sees itself and its descendants, and steers only those. */
+  /** Set inside a job. That job sees itself and its descendants, and may control only the descendants. */
   parent?: Origin["parent"];
   trouble(text: string): void;
 }
@@ -56,6 +57,11 @@ export function openJobService(rt: Runtime, scope: JobServiceScope): JobService 
   const publish = async (key: JobKey): Promise<JobRecord> =>
     (await import("../jobs/views.ts")).publishViews(rt, key, scope);
 
+  async function findListed(tx: Tx, { limit, sinceMs }: Listing): Promise<Job[]> {
+    if (parent) return (await treeOf(tx, parent.job)).reverse();
+    if (sinceMs === undefined) return listJobs(tx, project, limit);
+    return (await jobsActiveSince(tx, project, rt.clock.nowMs() - sinceMs, OPEN_STATES)).reverse();
+  }
   return {
     async submit(request) {
       const after = request.after === undefined ? undefined : (await findOther(request.after)).id;
@@ -69,14 +75,10 @@ export function openJobService(rt: Runtime, scope: JobServiceScope): JobService 
     show: async (name) => readRecord(rt, await find(name)),
     peek: async (name) => readRecord(rt, await findOther(name)),
     collect: async (name) => publish(await find(name)),
-    list: ({ limit, sinceMs }) =>
+    list: (listing) =>
       rt.store.read(async (tx) => {
-        const jobs = parent
-          ? (await treeOf(tx, parent.job)).reverse()
-          : sinceMs === undefined
-            ? await listJobs(tx, project, limit)
-            : (await jobsActiveSince(tx, project, rt.clock.nowMs() - sinceMs, OPEN_STATES)).reverse();
-        return recordsOf(rt, tx, jobs.slice(0, limit));
+        const jobs = await findListed(tx, listing);
+        return recordsOf(rt, tx, jobs.slice(0, listing.limit));
       }),
     async log({ name, seq }) {
       const key = await find(name);

@@ -11,12 +11,12 @@ import { OwnCheckout } from "./own-checkout.ts";
 const REFRESH_MS = 1000;
 const MAX_CAUSES = 1000;
 
-/** One worker's place in a fleet: what it can run, who else is there, and how a job would lie on this host. */
+/** One worker's view of its fleet: which lanes it can run, which workers are alive, and which jobs it may take. */
 export class FleetMember {
   readonly #rt: Runtime;
   readonly #project: Project;
   readonly #settings: CurrentConfig;
-  readonly #copy: OwnCheckout;
+  readonly #checkout: OwnCheckout;
   readonly #trouble: (text: string) => void;
   readonly #leftSinceMs = new Map<string, number>();
   readonly #declined = new Set<string>();
@@ -29,8 +29,8 @@ export class FleetMember {
     this.#project = project;
     this.#settings = new CurrentConfig(project.root, (problem) => trouble(`The lanes were not read. ${problem}`));
     this.#trouble = trouble;
-    this.#copy = new OwnCheckout(rt, project.root);
-    this.fleetView = { own: this.#copy.info(this.#settings.get()), all: [], leftSinceMs: this.#leftSinceMs };
+    this.#checkout = new OwnCheckout(rt, project.root);
+    this.fleetView = { own: this.#checkout.info(this.#settings.get()), all: [], leftSinceMs: this.#leftSinceMs };
   }
 
   /** Follows changes of the settings, of the programs that are installed, and of the fleet. */
@@ -38,7 +38,7 @@ export class FleetMember {
     const rt = this.#rt;
     if (Math.abs(rt.clock.nowMs() - this.#refreshedMs) < REFRESH_MS) return;
     this.#refreshedMs = rt.clock.nowMs();
-    const own = this.#copy.info(this.#settings.get());
+    const own = this.#checkout.info(this.#settings.get());
     const workers = await rt.store.read((tx) => liveWorkers(rt, tx, this.#project.name));
     this.fleetView = { ...this.fleetView, own, all: workers.flatMap(({ info }) => info ?? []) };
     const lanes = JSON.stringify(own.lanes);
@@ -53,7 +53,7 @@ export class FleetMember {
     await this.#listening?.ended;
   }
 
-  /** The job as it would be here. Null if it is not this host's to take. */
+  /** The job with its paths as they would be on this host. Null if this host may not take it. */
   async localise(tx: Tx, job: Job): Promise<Job | null> {
     const rt = this.#rt;
     if (job.host === rt.host && !job.after) return job;
@@ -61,13 +61,13 @@ export class FleetMember {
     if ((host ?? rt.host) !== rt.host) return null;
     if (job.host === rt.host) return job;
     if (!this.fleetView.own.lanes.includes(lane)) return null;
-    const moved = await this.#copy.move(job, this.#settings.get());
+    const moved = await this.#checkout.move(job, this.#settings.get());
     if (typeof moved !== "string") return moved;
     this.#decline(job, moved);
     return null;
   }
 
-  /** Notes how long a job has been left to hosts with less to do. */
+  /** Notes since when a job has been left to hosts with less to do. */
   saw(id: string, hold: Hold | null): void {
     if (hold?.on !== "share") this.#leftSinceMs.delete(id);
     else if (!this.#leftSinceMs.has(id)) this.#leftSinceMs.set(id, this.#rt.clock.nowMs());
@@ -77,7 +77,7 @@ export class FleetMember {
     for (const id of this.#leftSinceMs.keys()) if (!held.has(id)) this.#leftSinceMs.delete(id);
   }
 
-  /** Once for each cause, however many jobs share it. */
+  /** Reports each reason once, however many jobs share it. */
   #decline({ id }: Job, why: string): void {
     if (this.#declined.has(why)) return;
     if (this.#declined.size === MAX_CAUSES) this.#declined.clear();

@@ -13,10 +13,15 @@ import { reconcile } from "./reconcile.ts";
 
 const RECONCILE_MS = 1000;
 const PRESENCE_MS = LEASE_MS / 6;
-/** A longer gap between ticks means that the machine slept or the store was away. */
+/** How far back `stopLeftoverProcesses` looks. */
+const RECENT_MS = 7 * 86_400_000;
+/** A longer gap between ticks means that the machine slept or the store was unreachable. */
 const GAP_MS = 5000;
 
-/** What a dispatcher does besides starting jobs: it shows itself, fires schedules, sends notifications, takes back orphans, and keeps the machine awake. */
+/**
+ * What a dispatcher does besides starting jobs. It records that the worker is alive, fires schedules, sends
+ * notifications, reclaims jobs whose supervisor is gone, and keeps the machine awake.
+ */
 export class Upkeep {
   readonly #rt: Runtime;
   readonly #watcher: Watcher;
@@ -27,7 +32,7 @@ export class Upkeep {
   #tickedMs = Number.NEGATIVE_INFINITY;
   #awakeSinceMs = 0;
   #reconciledMs = Number.NEGATIVE_INFINITY;
-  #shownMs: number | null = null;
+  #registeredMs: number | null = null;
   #caffeinate: Promise<Child | null> | null = null;
 
   constructor(rt: Runtime, { project, tree, once, scheduler }: DispatchScope, watcher: Watcher) {
@@ -50,8 +55,8 @@ export class Upkeep {
     const nowMs = rt.clock.nowMs();
     if (nowMs - this.#tickedMs > GAP_MS) this.#awakeSinceMs = nowMs;
     this.#tickedMs = nowMs;
-    if (!takesJobs) await this.#hide();
-    else if (this.#isWorker && nowMs - (this.#shownMs ?? Number.NEGATIVE_INFINITY) >= PRESENCE_MS) {
+    if (!takesJobs) await this.#unregister();
+    else if (this.#isWorker && nowMs - (this.#registeredMs ?? Number.NEGATIVE_INFINITY) >= PRESENCE_MS) {
       await rt.store.write(this.#key, (tx) =>
         saveWorker(
           tx,
@@ -60,19 +65,19 @@ export class Upkeep {
           leaseNowMs(rt),
         ),
       );
-      this.#shownMs = nowMs;
+      this.#registeredMs = nowMs;
     }
     if (takesJobs) await this.#scheduler?.fireDue();
     if (Math.abs(nowMs - this.#reconciledMs) < RECONCILE_MS) return;
     this.#reconciledMs = nowMs;
-    // After such a gap every lease has run out, and each living holder must get the chance to renew it.
+    // After such a gap every lease has run out, so supervisors that are still alive get time to renew theirs.
     const trustsLeases = nowMs - this.#awakeSinceMs >= GAP_MS;
     const spare = ({ id }: Job, { supervisor }: Attempt): boolean =>
       isOwn(id) || (!trustsLeases && rt.launcher.isAlive(supervisor) !== false);
     for (const repair of await reconcile(rt, this.#key.project, this.#watcher, spare)) this.#watcher.repaired(repair);
   }
 
-  /** With `-w`, it also ends if this process is killed. */
+  /** Keeps macOS from sleeping. With `-w`, `caffeinate` also ends if this process is killed. */
   async keepAwake(wanted: boolean): Promise<void> {
     const { launcher, env, randomHex } = this.#rt;
     if (!wanted) {
@@ -90,20 +95,21 @@ export class Upkeep {
   async close(): Promise<void> {
     await (await this.#stopSender)?.();
     await this.keepAwake(false);
-    // Its row counts for nothing once it is as old as a lease.
-    await this.#hide().catch((error) => hasCode(error, "store_unavailable") || Promise.reject(error));
+    // If the worker's row cannot be deleted, it is ignored anyway once it is older than a lease.
+    await this.#unregister().catch((error) => hasCode(error, "store_unavailable") || Promise.reject(error));
   }
 
-  async #hide(): Promise<void> {
-    if (this.#shownMs === null) return;
-    this.#shownMs = null;
+  async #unregister(): Promise<void> {
+    if (this.#registeredMs === null) return;
+    this.#registeredMs = null;
     await this.#rt.store.write(this.#key, (tx) => deleteWorker(tx, this.#key, leaseNowMs(this.#rt) - LEASE_MS));
   }
 }
 
-const RECENT_MS = 7 * 86_400_000;
-
-/** A host that takes back or cancels a dead worker's job cannot stop its processes, so the next worker on that machine does. */
+/**
+ * When a worker dies, another host may reclaim or cancel its job, but cannot stop its processes. The next worker on the
+ * same machine does that here.
+ */
 async function stopLeftoverProcesses({ store, clock, launcher }: Runtime, project: string): Promise<void> {
   const sinceMs = clock.nowMs() - RECENT_MS;
   const lost = await store.read((tx) => attemptsEndedAs(tx, "lost", project, sinceMs));

@@ -14,7 +14,10 @@ import { realPath } from "../../host/real-path.ts";
 import { type Pane, Tmux } from "../../host/tmux.ts";
 import type { Runtime } from "../runtime.ts";
 
-/** Of an agent without hooks, a screen that stands still is all that shows that it is idle. */
+/**
+ * How long a screen must stay unchanged to count as idle. An agent without hooks gives no other sign, so it takes
+ * longer.
+ */
 const STILL_MS = { hooked: 500, plain: 2000 };
 
 /** An agent may show its prompt before its first hook has run. */
@@ -26,7 +29,7 @@ export type PaneView =
   | { state: "other_program"; program: string }
   | { state: Screen | "unhooked" | "elsewhere"; pane: Pane; agent: ProcessIdentity; changed: boolean };
 
-/** Looks at a session again and again, and says what is there. It never types. */
+/** Reads the state of a tmux session from its processes and its screen. It never types anything. */
 export class SessionWatch {
   readonly tmux: Tmux;
   readonly #rt: Runtime;
@@ -42,7 +45,10 @@ export class SessionWatch {
     this.#name = session.name;
   }
 
-  /** With `only`, no other process counts as the agent. A question that stands in `pasted` is not the agent's. */
+  /**
+   * With `only`, no other process counts as the agent. `pasted` is text that Belay pasted, so a question in it is no
+   * dialog.
+   */
   async look(only?: ProcessIdentity, pasted = ""): Promise<PaneView> {
     const {
       policy: { lane },
@@ -66,20 +72,15 @@ export class SessionWatch {
     if (!only && below(workspace, realPath(pane.folder)) === null) return { ...seen, state: "elsewhere" };
     const installedHooks = await agentOf(lane).installedHooks?.();
     this.#flag = installedHooks?.sessionFlag;
-    const state = pane.diverted
-      ? "dialog"
-      : installedHooks
-        ? await installedHooks.readScreen(text)
-        : readAnyScreen(without(pasted, text));
+    if (pane.diverted) return { ...seen, state: "dialog" };
+    const state = installedHooks ? await installedHooks.readScreen(text) : readAnyScreen(without(pasted, text));
     if (state !== "idle") return { ...seen, state };
     const isNew = nowMs - agent.startedAtMs() < STARTED_MS && nowMs - screen.sinceMs < FIRST_HOOK_MS;
     if (installedHooks && !only && !this.#isHooked(installedHooks, agent))
       return { ...seen, state: isNew ? "busy" : "unhooked" };
-    return {
-      ...seen,
-      state:
-        nowMs - screen.sinceMs < (installedHooks ? (only ? 0 : STILL_MS.hooked) : STILL_MS.plain) ? "busy" : "idle",
-    };
+    const hookedStillMs = only ? 0 : STILL_MS.hooked;
+    const stillMs = installedHooks ? hookedStillMs : STILL_MS.plain;
+    return { ...seen, state: nowMs - screen.sinceMs < stillMs ? "busy" : "idle" };
   }
 
   #isHooked({ sessionFlag, willRunHooks }: InstalledHooks, agent: ProcessInfo): boolean {
