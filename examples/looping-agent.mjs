@@ -1,5 +1,5 @@
 // An agent whose "model" is a script: it makes a wrong fix, then runs the failing test again and again.
-// The tools are real, and every step goes through Belay's hook protocol (docs/protocol.md). `belay demo` runs it.
+// The tools are real, and every step goes through Belay's hook protocol (docs/reference/protocol.md). `belay demo` runs it.
 import { spawnSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 

@@ -1,5 +1,6 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { execFileSync } from "node:child_process";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { buildProgram } from "../src/cli/program.ts";
 import { parseShell } from "../src/core/shell/parse.ts";
@@ -8,12 +9,27 @@ import { scriptedAnthropic } from "./kit/anthropic.ts";
 import { libraryProject } from "./kit/library.ts";
 import { makeProject, ROOT } from "./kit/project.ts";
 
-const PAGES = [
-  "README.md",
-  ...readdirSync(join(ROOT, "docs"))
-    .filter((name) => name.endsWith(".md"))
-    .map((name) => `docs/${name}`),
-];
+const MANUAL = readdirSync(join(ROOT, "docs"), { recursive: true })
+  .filter((name) => name.endsWith(".md"))
+  .map((name) => `docs/${name}`);
+const PAGES = ["README.md", "CHANGELOG.md", ...MANUAL];
+const proseOf = (page) => readFileSync(join(ROOT, page), "utf8").replace(/^ *```.*?^ *```/gms, "");
+/** The anchors that GitHub gives a page's headings. */
+const anchorsOf = (page) =>
+  [...proseOf(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+    title
+      .toLowerCase()
+      .replace(/[^\w -]/g, "")
+      .replaceAll(" ", "-"),
+  );
+const linksOf = (page) =>
+  [...proseOf(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)].map(([, path, anchor]) => ({
+    from: page,
+    to: path === "" ? page : join(dirname(page), path),
+    anchor,
+  }));
+const belayLinesIn = (code) =>
+  [...code.replaceAll("\\\n", " ").matchAll(/(?:^|\| )\s*(belay .*)/gm)].map(([, line]) => line);
 const samplesIn = (language, pages = PAGES) =>
   pages.flatMap((page) =>
     [...readFileSync(join(ROOT, page), "utf8").matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\``, "gms"))].map(
@@ -38,7 +54,7 @@ describe("the manual", () => {
   });
 
   it("has shell samples of effects that run", async () => {
-    const script = samplesIn("sh", ["docs/effects.md"])
+    const script = samplesIn("sh", ["docs/guides/effects.md"])
       .map(([, , code]) => code)
       .join("");
     const { code, stdout } = await (await libraryProject()).exec(["sh", "-ec", script]);
@@ -52,18 +68,39 @@ describe("the manual", () => {
   });
 
   // The others would need an agent and a key, so they are put to the real parser and no further.
-  it.each(samplesIn("sh"))("%s, commands %i, are ones that exist", async (_, __, code) => {
-    const lines = [...code.replaceAll("\\\n", " ").matchAll(/(?:^|\| )\s*(belay .*)/gm)].map(([, line]) =>
-      parseShell(line)[0][0].argv.map((word) => word ?? "1"),
-    );
-    for (const [, ...words] of lines) {
-      const program = buildProgram([]);
-      const silence = (command) =>
-        command.commands.length > 0 ? command.commands.map(silence) : command.action(() => {});
-      silence(program);
-      await expect(
-        program.parseAsync(words.includes("--") ? words.slice(0, words.indexOf("--")) : words, { from: "user" }),
-      ).resolves.toBeDefined();
-    }
+  const commands = samplesIn("sh").flatMap(([page, , code]) => belayLinesIn(code).map((line) => [page, line]));
+  it.each(commands)("%s has a command that exists: %s", async (_, line) => {
+    const [, ...words] = parseShell(line)[0][0].argv.map((word) => word ?? "1");
+    const program = buildProgram([]);
+    const silence = (command) =>
+      command.commands.length > 0 ? command.commands.map(silence) : command.action(() => {});
+    silence(program);
+    const ownWords = words.includes("--") ? words.slice(0, words.indexOf("--")) : words;
+    await expect(program.parseAsync(ownWords, { from: "user" })).resolves.toBeDefined();
+  });
+
+  it("has no link to a missing file or heading", () => {
+    const links = PAGES.flatMap(linksOf);
+    const isBroken = ({ to, anchor }) => !existsSync(join(ROOT, to)) || (anchor && !anchorsOf(to).includes(anchor));
+    expect(links.length).toBeGreaterThan(MANUAL.length);
+    expect(links.filter(isBroken)).toEqual([]);
+  });
+
+  it("lists every page in its index", () => {
+    const listed = ["docs/README.md", ...linksOf("docs/README.md").map(({ to }) => to)];
+    expect(MANUAL.filter((page) => !listed.includes(page))).toEqual([]);
+  });
+
+  it("has every page that the code and the examples name", () => {
+    const named = execFileSync("grep", ["-rhoE", "docs/[a-z/-]+\\.md", "src", "examples"], {
+      cwd: ROOT,
+      encoding: "utf8",
+    });
+    expect(
+      named
+        .trimEnd()
+        .split("\n")
+        .filter((page) => !MANUAL.includes(page)),
+    ).toEqual([]);
   });
 });

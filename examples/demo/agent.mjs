@@ -1,5 +1,5 @@
 // The agent of `belay demo --serve`. Its "model" is a script in plays.mjs, and its token counts are made up.
-// The tools are real, and every step goes through Belay's hook protocol (docs/protocol.md).
+// The tools are real, and every step goes through Belay's hook protocol (docs/reference/protocol.md).
 import { spawnSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { playFor } from "./plays.mjs";

@@ -40,7 +40,7 @@ export function whyTooLarge(file: string): string | null {
   const { size } = statSync(file);
   if (size <= MAX_DOCUMENT_BYTES) return null;
   const sizes = `${formatBytes(size)}, and the most that Belay reads is ${formatBytes(MAX_DOCUMENT_BYTES)}`;
-  return `is one JSON document of ${sizes}. Convert it to JSON Lines, which has no limit; docs/replay.md shows how.`;
+  return `is one JSON document of ${sizes}. Convert it to JSON Lines, which has no limit; docs/reference/replay.md shows how.`;
 }
 
 export function readDocument(file: string): DocumentContent {

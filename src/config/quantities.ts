@@ -56,10 +56,17 @@ export const DOLLARS: Quantity = {
   expected: "US dollars above zero, such as 5 or 0.50",
 };
 
+/** Many price lists are for one token. Read as the price of a million, such a number would switch a cost limit off. */
+const LOWEST_RATE = 0.001;
+
 /** A price, which may be nothing, as for a local model. */
 export const RATE: Quantity = {
-  parse: (text) => (/^\$?0(\.0+)?$/.test(text.trim()) ? 0 : DOLLARS.parse(text)),
-  expected: "US dollars for a million tokens, such as 3, 0.25 or 0",
+  parse(text) {
+    if (/^\$?0(\.0+)?$/.test(text.trim())) return 0;
+    const dollars = DOLLARS.parse(text);
+    return dollars !== null && dollars >= LOWEST_RATE ? dollars : null;
+  },
+  expected: "US dollars for a million tokens, such as 3, 0.25 or 0, and not the price of one token",
 };
 
 const UNITS = ["b", "kb", "mb", "gb", "tb"];

@@ -5,9 +5,9 @@ import { expect, it } from "vitest";
 import { makeProject, ROOT } from "../kit/project.ts";
 
 const EXAMPLE = join(ROOT, "examples/backtest");
-const PAGE = readFileSync(join(ROOT, "docs/backtest.md"), "utf8");
+const PAGE = readFileSync(join(ROOT, "docs/reference/backtest.md"), "utf8");
 
-it("prints what docs/backtest.md shows, from the history that its generator makes, and opens no store", async () => {
+it("prints what docs/reference/backtest.md shows, from the history that its generator makes, and opens no store", async () => {
   const generated = execFileSync(process.execPath, [join(EXAMPLE, "generate.mjs")], { encoding: "utf8" });
   expect(readFileSync(join(EXAMPLE, "generated-history.csv"), "utf8")).toBe(generated);
   const project = makeProject();

@@ -84,7 +84,7 @@ export class Protocol {
       const [issue] = parsed.error.issues;
       throw new BelayError(
         "bad_input",
-        `Invalid event at \`${issue?.path.join(".")}\`: ${issue?.message}. See docs/protocol.md.`,
+        `Invalid event at \`${issue?.path.join(".")}\`: ${issue?.message}. See docs/reference/protocol.md.`,
       );
     }
     const wire = parsed.data;

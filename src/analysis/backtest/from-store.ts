@@ -41,7 +41,7 @@ function recordOf(history: JobWithHistory): RecordedJob {
     needs: policy.needs,
     schedule,
     ancestors,
-    pinned: policy.overridden.includes("fallback") ?? session !== null,
+    pinned: policy.overridden.includes("fallback") || session !== null,
     program: command && cwd !== null ? { program: command, cwd } : null,
     spent: { tokens: budgetedTokens(history.spend.tokens), cost: history.spend.costUsd },
   };

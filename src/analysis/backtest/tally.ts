@@ -18,7 +18,7 @@ const NOTHING = {
   observed: 0,
 };
 
-/** Its fields are promised to scripts, and described in docs/backtest.md. */
+/** Its fields are promised to scripts, and described in docs/reference/backtest.md. */
 export type LaneResult = { lane: string } & typeof NOTHING;
 
 /** What one policy did, by lane. */

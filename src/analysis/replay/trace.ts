@@ -50,7 +50,7 @@ export async function* readTrace(file: string): AsyncGenerator<RecordedRun> {
       const problem = value ? `\`${issue?.path.join(".")}\`: ${issue?.message}` : "not a JSON object";
       throw new BelayError(
         "bad_input",
-        `${file}:${number}: ${problem}. A trace is UTF-8, with one run a line; see docs/replay.md.`,
+        `${file}:${number}: ${problem}. A trace is UTF-8, with one run a line; see docs/reference/replay.md.`,
       );
     }
     const { id, resolved, seconds, workspace, steps } = parsed.data;
@@ -74,7 +74,7 @@ function whyNoTrace(file: string, firstLine: string): string {
   // Gzip's two magic bytes, as UTF-8 decodes them.
   if (firstLine.startsWith("\x1f\ufffd")) return "is gzipped. Unpack it, or if it is a trace, end its name in .gz.";
   if (file.endsWith(".gz")) return "is gzipped and is no trace. If it is a transcript, unpack it first.";
-  return "is neither a transcript file of Claude Code, Codex or Gemini CLI, nor a trace with `steps` on each line. See docs/replay.md.";
+  return "is neither a transcript file of Claude Code, Codex or Gemini CLI, nor a trace with `steps` on each line. See docs/reference/replay.md.";
 }
 
 function eventsOf(step: z.output<typeof stepSchema>, id: string, startMs: number, endMs: number): RecordedEvent[] {

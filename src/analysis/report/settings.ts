@@ -39,7 +39,7 @@ export function frozenPolicy({ job }: JobHistory): FrozenPolicy | null {
 /** What a flag can set, or the job's role decides. */
 function varyingOf(lane: Lane, { route, role, needs, budget, checks, overridden }: Policy): Varying[] {
   const setting = (name: string, value: string, flag?: Override, sort = role.name): Varying[] =>
-    flag && overridden?.includes(flag) ? [] : [{ name, value, sort }];
+    flag && overridden.includes(flag) ? [] : [{ name, value, sort }];
   // A job's fallbacks are those fit for it.
   const fitness = JSON.stringify([role.name, needs.toSorted()]);
   // A check's `recovery` follows the project's breakers, whose change is named already.

@@ -31,7 +31,7 @@ export async function serveIn(
     if (limitedBecause) say(`The link gives no right to approve. ${limitedBecause}`);
     if (!/^(127\.|::1$|localhost$)/.test(options.host) && !url.startsWith("https:"))
       say(
-        "belay: Other machines can reach this server, and its traffic is not encrypted. docs/serve.md says how to do better.",
+        "belay: Other machines can reach this server, and its traffic is not encrypted. docs/guides/dashboard.md says how to do better.",
       );
     await Promise.all([working, ready?.()]);
   } finally {
