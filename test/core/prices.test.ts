@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { loadPriceTable } from "../../src/agents/price-table.ts";
-import { pricesOf } from "../../src/config/prices.ts";
+import { pricesOf, pricesSchema } from "../../src/config/prices.ts";
 import { priceReply } from "../../src/core/prices.ts";
 import { NO_TOKENS } from "../../src/core/spend.ts";
 
@@ -88,6 +88,15 @@ describe("a person's own prices", () => {
   test("a whole name beats a longer pattern", () => {
     const own = { "gpt-5*": { input: 0.1, output: 1 }, "gpt-5": { input: 10, output: 50 } };
     expect(priced("gpt-5", { own }).usd).toBe(1);
+  });
+
+  test.each([0.000003, "0.000015", 3e-7])("refuse %s, which is the price of one token", (input) => {
+    const { error } = pricesSchema.safeParse({ a: { input, output: 15 } });
+    expect(error.issues).toMatchObject([{ path: ["a", "input"], message: expect.stringContaining("of one token") }]);
+  });
+
+  test.each([0, 0.005])("accept a price as low as %s", (input) => {
+    expect(pricesSchema.parse({ a: { input, output: 15 } }).a.input).toBe(input);
   });
 
   test("charge each kind of token at its rate, which for the cache is that of input unless it is set", () => {
