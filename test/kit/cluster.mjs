@@ -14,6 +14,7 @@ const bin = folders.find((folder) => existsSync(join(folder, "initdb")));
 export const hasPostgres = bin !== undefined;
 
 export const PSQL = bin && join(bin, "psql");
+export const PG_DUMP = bin && join(bin, "pg_dump");
 
 /**
  * A throwaway cluster that listens on a socket in its own folder, and with `port` on loopback too. `files` go into its
