@@ -1,4 +1,5 @@
 import { defineConfig } from "vitest/config";
+import { SlowestFiles } from "./test/kit/slowest-files.ts";
 
 const common = {
   // Timeouts only end a hung test. No test asserts on speed.
@@ -9,13 +10,29 @@ const common = {
   isolate: false,
 };
 const INSTALL = "test/install.test.ts";
+const FAST = [
+  "test/{adapters,analysis,config,core}/**/*.test.ts",
+  // The outbox is also tested on PostgreSQL.
+  "test/supervisor/!(outbox).test.ts",
+  "test/store/job-format.test.ts",
+];
 
 export default defineConfig({
   test: {
     // Most tests wait for processes, so even two cores are worth sharing.
     maxWorkers: 4,
+    reporters: ["default", new SlowestFiles()],
     projects: [
-      { test: { ...common, name: "local", include: ["test/**/*.test.ts"], exclude: ["test/agents/**", INSTALL] } },
+      // For `npm run test:fast`. These need no build, agent CLI, browser or PostgreSQL.
+      { test: { ...common, name: "fast", include: FAST } },
+      {
+        test: {
+          ...common,
+          name: "local",
+          include: ["test/**/*.test.ts"],
+          exclude: ["test/agents/**", INSTALL, ...FAST],
+        },
+      },
       // These drive real agent CLIs, and run only under scripts/offline.sh.
       { test: { ...common, name: "agents", include: ["test/agents/**/*.test.ts"], exclude: ["**/node_modules/**"] } },
       // The only tests that need the network, for the package registry.

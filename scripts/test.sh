@@ -5,5 +5,5 @@ trap wait EXIT
 
 vitest run --project install &
 install=$!
-scripts/offline.sh vitest run --project agents --project local
+scripts/offline.sh vitest run --project agents --project local --project fast
 wait $install

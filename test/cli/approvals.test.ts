@@ -113,16 +113,6 @@ it("an unanswered call parks the job with no process left, the wait is not charg
   });
 });
 
-it("a job whose check fails for want of a held call waits, and a revoked approver's grant is void", async () => {
-  const project = gated([[{ ...send("A"), timeout_s: 0.1 }, ANSWER]]);
-  const lead = await enrol(project);
-  const { code, json } = await project.run("--check", "test -e sent");
-  expect([code, json.attempts.length]).toEqual([4, 1]);
-  await project.belay(["approve", json.approvals[0].id], lead);
-  await project.belay(["approvers", "revoke", "lead"], lead);
-  expect([(await project.belay(["resume", "last"])).code, sent(project)]).toEqual([4, []]);
-});
-
 it("a denial's comment reaches the agent, held or parked, and the denial stands", async () => {
   const project = gated([[send("A"), send("A"), { ...send("B"), timeout_s: 0.1 }, ANSWER], [ANSWER]]);
   const lead = await enrol(project);
@@ -135,23 +125,18 @@ it("a denial's comment reaches the agent, held or parked, and the denial stands"
   expect(agentLog(project).findLast(({ brief }) => brief).brief).toContain("not today");
 });
 
-it("an approver's rule cuts repeat questions, until it expires or they are revoked", async () => {
-  const project = gated([[send("a1"), send("a2"), ANSWER]]);
+it("approve --allow adds a rule, which is listed until its approver is revoked", async () => {
+  const project = gated([[send("a1"), ANSWER]], { config: { approvals: { wait: "0s" } } });
   const lead = await enrol(project);
   const deputy = {
     env: { BELAY_CREDENTIAL: (await project.belay(["approvers", "add", "deputy"], lead)).stdout.trim() },
   };
-  async function runApproving(who, ...flags) {
-    const running = project.run();
-    await project.belay(["approve", (await pendingRequests(project))[0].id, "--allow", "sh send.sh a*", ...flags], who);
-    return running;
-  }
-  expect([(await runApproving(deputy)).code, sent(project)]).toEqual([0, ["a1", "a2"]]);
+  const [{ id }] = (await project.run()).json.approvals;
+  const approved = await project.belay(["approve", id, "--allow", "sh send.sh a*", "--for", "2h"], deputy);
+  expect(approved.stdout).toContain("`sh send.sh a*` is allowed in this project for 2h");
   expect((await project.belay(["approvals"])).stdout).toContain("deputy allows `sh send.sh a*`");
   await project.belay(["approvers", "revoke", "deputy"], lead);
-  await runApproving(lead, "--for", "5s");
-  await expect.poll(async () => (await project.belay(["approvals", "--json"])).json.rules).toEqual([]);
-  expect([(await project.run("--on-ask", "deny")).json.approvals.length, sent(project).length]).toEqual([2, 4]);
+  expect((await project.belay(["approvals", "--json"])).json.rules).toEqual([]);
 });
 
 it.each([

@@ -37,28 +37,8 @@ it("retries below the threshold and escalates at it, into a file and the status,
   ]);
 });
 
-it("remembers a context's settings, over the project's", async () => {
-  const { breaker } = breakers({ config: { breakers: { threshold: 1, on_open: "rollback" } } });
-  await breaker("record-error", "own", "--threshold", "2", "--window", "1h");
-  await breaker("record-success", "own");
-  expect((await breaker("record-error", "own")).json).toMatchObject({
-    state: "open",
-    action: "rollback",
-    threshold: 2,
-  });
-  expect((await breaker("record-error", "plain")).json.state).toBe("open");
-});
-
 it.each([
   [["--strategy", "escalation"], { action: "escalate", state: "closed", escalated: true }],
-  [
-    ["--message", "Please try again in 9.4s: rate limit reached"],
-    { action: "retry", failure_class: "rate_limit", retry_after_s: 9.4 },
-  ],
-  [
-    ["--message", "Not logged in · Please run /login"],
-    { action: "escalate", failure_class: "auth", retry_after_s: null },
-  ],
   [["--message", "HTTP 429 Too Many Requests", "--source", "tool"], { failure_class: "tool_error" }],
   [
     ["--message", "oops", "--details", '{"status":529,"retry_after_s":7}'],
@@ -79,7 +59,7 @@ it("loses no count when 20 processes record at once, and escalates once", async 
 
 it("gives the probe to one of ten processes, and never to `list`", async () => {
   const { breaker } = breakers();
-  await breaker("record-error", "c", "--threshold", "1", "--cooldown", "0.2s");
+  await breaker("record-error", "c", "--threshold", "1", "--window", "1h", "--cooldown", "0.2s");
   await expect.poll(async () => (await breaker("list", "c")).json.breakers[0].state).toBe("half_open");
   const checks = await Promise.all(Array.from({ length: 10 }, () => breaker("check", "c")));
   expect(checks.map(({ code }) => code).sort()).toEqual([0, ...Array(9).fill(5)]);

@@ -125,7 +125,7 @@ describe("an effect inside a job", () => {
 
     const code = `import { openBelay } from "belay-agents";
       const belay = await openBelay();
-      const options = { id: "c", grade: "R0", payload: 1, reconcile: async () => ({ done: false }) };
+      const options = { id: "c", grade: "R0", payload: 1, graceMs: 0, reconcile: async () => ({ done: false }) };
       for (const n of [1, 2]) await belay.effect(options, () => { console.log("ran"); throw new Error("lost"); }).catch(({ code }) => console.log(code));
       console.log(await belay.breaker("x", { strategy: () => "rollback" }).failed(new Error("no")), await belay.snapshot().catch(({ code }) => code));`;
     const { json } = await project.belay(["run", "--json", "--", process.execPath, "--input-type=module", "-e", code]);

@@ -1,72 +1,15 @@
 import { createHmac } from "node:crypto";
 import { rmSync } from "node:fs";
-import { describe, expect, it, onTestFinished } from "vitest";
-import { LEASE_MS } from "../../src/core/clock.ts";
-import { GIVE_UP_MS } from "../../src/core/notify/retry.ts";
+import { describe, expect, it } from "vitest";
 import { systemTable } from "../../src/host/processes/table.ts";
-import { waitingTargets } from "../../src/store/outbox.ts";
 import { saveServerUrl } from "../../src/store/servers.ts";
-import { checkNotifications } from "../../src/supervisor/admin/check-notifications.ts";
-import { recordError } from "../../src/supervisor/breakers/record.ts";
-import { configOf } from "../../src/supervisor/config.ts";
-import { cancelJob } from "../../src/supervisor/jobs/cancel.ts";
-import { claimMessage, settleMessage } from "../../src/supervisor/notify/claims.ts";
-import { registerSender } from "../../src/supervisor/notify/ensure-sender.ts";
-import { notify } from "../../src/supervisor/notify/notify.ts";
-import { listNotifications, sendNow, testReceivers } from "../../src/supervisor/notify/outbox.ts";
-import { OutboxSender } from "../../src/supervisor/notify/sender.ts";
-import { libraryProject, service } from "../kit/library.ts";
+import { libraryProject } from "../kit/library.ts";
+import { inProcess, KEY, NEVER, projectOf, receiver, SIGNING, webhook } from "../kit/notify.ts";
 import { describeOnBothStores } from "../kit/postgres.ts";
-import { makeProject, scriptedLane } from "../kit/project.ts";
+import { scriptedLane } from "../kit/project.ts";
 import { sh } from "../kit/queue.ts";
-import { MINUTE, supervisorOf } from "../kit/supervisor.ts";
 
-const ALL = ["approval", "handoff", "trip", "finished"];
-const KEY = "the key that signs the tests";
-const SIGNING = `whsec_${btoa(KEY)}`;
-const NEVER = new Promise(() => {});
-const webhook = ({ url }, on = ALL) => ({ webhook: url, secret: "${SIGNING}", on });
-const projectOf = (receivers, { env = {}, ...config } = {}) =>
-  makeProject({
-    config: { sandbox: "off", snapshots: { enabled: false }, notify: receivers, ...config },
-    env: { SIGNING, ...env },
-  });
 const couriersOf = (project) => systemTable().filter((each) => each.argv().includes(`--linger=${project.dir}`));
-
-/** Answers with each of `answers` in turn, and then with 200. */
-async function receiver(...answers) {
-  const got = [];
-  const { url } = await service((request, body) => {
-    const each = { path: request.url, headers: request.headers, body, json: JSON.parse(body), isOpen: true };
-    request.socket.on("close", () => (each.isOpen = false));
-    got.push(each);
-    return answers.shift();
-  });
-  return {
-    url,
-    got,
-    types: () => got.map(({ json }) => json.type),
-    has: (count) => expect.poll(() => got.length).toBe(count),
-  };
-}
-
-/** The supervisor on a clock of the test's, with a courier that runs only when it is told to. */
-async function inProcess(project) {
-  const supervisor = await supervisorOf(project);
-  const { rt } = supervisor;
-  registerSender(rt, project.dir, () => {});
-  const write = (work) => rt.store.write({ project: project.dir, id: "test" }, work);
-  const post = (tx, context) =>
-    notify(rt, tx, project.dir, configOf(project.dir).notify, { type: "escalated", context, error: null });
-  return {
-    ...supervisor,
-    write,
-    post,
-    escalate: (context = "deploy") => write((tx) => post(tx, context)),
-    send: (all = false) => sendNow(rt, project.dir, all),
-    list: () => listNotifications(rt, project.dir),
-  };
-}
 
 describe("from the command", () => {
   it("tells each receiver of its kinds in its format, and keeps the variables from the job", async () => {
@@ -249,93 +192,7 @@ describe("from the command", () => {
   });
 });
 
-describe("what is told", () => {
-  it("is a job's request and its handoff, but no request that has been withdrawn", async () => {
-    const hook = await receiver();
-    const project = projectOf([webhook(hook)], {
-      approvals: { wait: 0 },
-      rules: [{ command: "echo ship", verdict: "ask" }],
-      lanes: {
-        asks: scriptedLane([{ sh: "echo ship" }]),
-        spends: {
-          ...scriptedLane([{ send: { type: "usage", id: "a", input_tokens: 99, output_tokens: 0 } }, { sh: "ls" }]),
-          budget: { token_budget_per_task: 10 },
-        },
-      },
-    });
-    const { rt, run, send, advance } = await inProcess(project);
-    const { id } = await run("asks", "First");
-    await cancelJob(rt, { project: project.dir, id }, { trouble: () => {} });
-    advance(1);
-    await run("asks", "Second");
-    advance(1);
-    await run("spends", "Third");
-    await send();
-    expect(hook.types()).toEqual(["job.cancelled", "approval.requested", "job.blocked"]);
-    expect(hook.got.slice(1).map(({ json }) => json.data)).toMatchObject([
-      { title: expect.stringMatching(/: Second$/), text: expect.stringMatching(/^Action: echo ship\nWhy: /) },
-      { kind: "handoff", text: expect.stringMatching(/^Why: .*\nA: /) },
-    ]);
-  });
-
-  it("is a lane's trip, but neither a failed probe nor a breaker that only observes", async () => {
-    const hook = await receiver();
-    const lane = (mode) => ({ agent: "command", command: ["/nonexistent"], breakers: { threshold: 1, mode } });
-    const project = projectOf([webhook(hook, ["trip"])], { lanes: { real: lane("enforce"), dry: lane("observe") } });
-    const { run, send, advance } = await inProcess(project);
-    await run("dry", "Observed");
-    await run("real", "Trips");
-    advance(46 * MINUTE);
-    expect((await run("real", "Probes")).attempts).toHaveLength(1);
-    await send();
-    expect(hook.got).toMatchObject([
-      { json: { type: "lane.tripped", data: { title: "Lane real tripped its infra breaker" } } },
-    ]);
-  });
-
-  it("is a script's trip and its escalation, once each, and inside a job only the trip", async () => {
-    const hook = await receiver();
-    const project = projectOf([webhook(hook)]);
-    const { rt, send, advance } = await inProcess(project);
-    const fail = (context, root) =>
-      recordError(
-        rt,
-        { project: project.dir, root },
-        { context, message: "boom", chosen: { threshold: 1, onOpen: "escalate" } },
-        configOf(project.dir),
-      );
-    await fail("outside", project.dir);
-    advance(6 * MINUTE);
-    await fail("outside", project.dir);
-    await fail("inside", null);
-    await send();
-    expect(hook.got.map(({ json }) => json.data.title).sort()).toEqual([
-      "A script escalated: outside",
-      "A script's breaker opened: inside",
-      "A script's breaker opened: outside",
-    ]);
-  });
-});
-
-it("stops waiting for a receiver, and stops its command, when the time is up", async () => {
-  const hook = await receiver(NEVER);
-  const project = projectOf([webhook(hook), { command: ["sleep", "600"] }]);
-  const { rt } = await inProcess(project);
-  const clock = { ...rt.clock, sleep: () => hook.has(1) };
-  const results = await testReceivers({ ...rt, clock }, project.dir, configOf(project.dir).notify);
-  expect([results.map(({ error }) => error), project.processes()]).toEqual([
-    Array(2).fill("it gave no answer in 15s"),
-    0,
-  ]);
-});
-
 describeOnBothStores("the outbox", (freshEnv) => {
-  async function outboxFor(...answers) {
-    const hook = await receiver(...answers);
-    const project = projectOf([webhook(hook)], { env: await freshEnv() });
-    return { hook, project, ...(await inProcess(project)) };
-  }
-
   it("lets a command exit while a receiver keeps silent, and outlasts a courier that is killed", async () => {
     const [silent, other] = [await receiver(NEVER), await receiver()];
     const project = projectOf([webhook(silent), webhook(other)], { env: await freshEnv() });
@@ -347,101 +204,6 @@ describeOnBothStores("the outbox", (freshEnv) => {
     await expect.poll(project.processes).toBe(0);
     expect((await project.belay(["notify", "send", "--json"])).json).toMatchObject({ undelivered: 0 });
     expect(silent.got.map(({ body }) => body)).toEqual(Array(2).fill(silent.got[0].body));
-  });
-
-  it("holds nothing of a change that was not committed", async () => {
-    const { write, post, list } = await outboxFor();
-    await expect(write((tx) => post(tx, "a").then(() => Promise.reject(new Error("undone"))))).rejects.toThrow(
-      "undone",
-    );
-    expect(await list()).toEqual([]);
-  });
-
-  it("backs off, heeds Retry-After for all of a receiver's, and gives up after a day with one line", async () => {
-    const { hook, project, escalate, send, list, advance, log } = await outboxFor(
-      [500],
-      [429, { "retry-after": "600" }],
-      [500],
-    );
-    const triesAfter = async (ms) => {
-      advance(ms);
-      return (await send()).map(({ ok }) => ok);
-    };
-    await escalate("first");
-    expect([await triesAfter(0), await triesAfter(1999)]).toEqual([[false], []]);
-    await escalate("second");
-    expect([await triesAfter(1), await triesAfter(10 * MINUTE - 1)]).toEqual([[false], []]);
-    expect([await triesAfter(GIVE_UP_MS), await triesAfter(GIVE_UP_MS)]).toEqual([[false, true], []]);
-    expect(await list()).toMatchObject([
-      { state: "failed", tries: 3, error: "it answered HTTP 500", next_try_at: null },
-    ]);
-    expect(log).toEqual([expect.stringMatching(/ NOTIFY_FAILED receiver="webhook 127.0.0.1:\d+" why=.* tries=3 /)]);
-    expect([await send(true), await list()]).toMatchObject([[{ ok: true }], []]);
-    expect(new Set(hook.got.map(({ json }) => json.id)).size).toBe(2);
-    expect(project.processes()).toBe(0);
-  });
-
-  it("is emptied once by two couriers", async () => {
-    const { hook, project, rt, write, post, list } = await outboxFor();
-    await write(async (tx) => {
-      for (let n = 0; n < 10; n++) await post(tx, `script ${n}`);
-    });
-    const faults = [];
-    const couriers = [rt, (await supervisorOf(project)).rt].map(
-      (each) => new OutboxSender(each, project.dir, { fault: (error) => faults.push(error) }),
-    );
-    onTestFinished(() => couriers.forEach((each) => void each.leave()));
-    await Promise.all(couriers.map((each) => each.run(({ hasWork }) => hasWork)));
-    expect([hook.got.length, new Set(hook.got.map(({ body }) => body)).size, await list(), faults]).toEqual([
-      10,
-      10,
-      [],
-      [],
-    ]);
-  });
-
-  it("takes over from another host when its lease has run out, and ignores what that host says later", async () => {
-    const { project, rt, escalate, send, list, advance } = await outboxFor([500]);
-    await escalate();
-    const [{ target }] = await rt.store.read((tx) => waitingTargets(tx, project.dir));
-    const afar = { ...rt, launcher: { ...rt.launcher, self: () => ({ host: "afar", pid: 1, started: "" }) } };
-    const { outgoing } = await claimMessage(afar, project.dir, target, rt.clock.nowMs());
-    expect(await send()).toEqual([]);
-    advance(LEASE_MS);
-    expect(await send()).toHaveLength(1);
-    await settleMessage(afar, outgoing, { why: "late", permanent: true });
-    expect(await list()).toMatchObject([{ state: "waiting", tries: 1 }]);
-  });
-
-  it("leaves a notification to a process that has its variables, for a day", async () => {
-    const { project, rt, write, send, list, advance, log } = await outboxFor();
-    const bare = { ...rt, env: { ...rt.env, SIGNING: undefined } };
-    const occurrence = { type: "escalated", context: "a", error: null };
-    const escalate = () => write((tx) => notify(bare, tx, project.dir, configOf(project.dir).notify, occurrence));
-    await escalate();
-    expect(log).toEqual([expect.stringMatching(/NOTIFY_WAITING .*Set SIGNING/)]);
-    expect([await sendNow(bare, project.dir, false), await send()]).toMatchObject([[], [{ ok: true }]]);
-    await escalate();
-    advance(GIVE_UP_MS);
-    await sendNow(bare, project.dir, false);
-    expect(await list()).toMatchObject([{ state: "failed", error: "SIGNING is not set" }]);
-  });
-
-  it("keeps the newest hundred that were refused, and the doctor shows them", async () => {
-    const project = projectOf([{ slack: "${CHAT}" }], { env: { ...(await freshEnv()), CHAT: "no address" } });
-    const { write, post, send, list, advance, rt } = await inProcess(project);
-    advance(Date.now() - rt.clock.nowMs());
-    await write(async (tx) => {
-      for (let n = 0; n < 102; n++, advance(1)) await post(tx, `script ${n}`);
-    });
-    await send();
-    const kept = await list();
-    expect([kept.length, kept.at(-1).title]).toEqual([100, "A script escalated: script 2"]);
-    const check = (env) => checkNotifications(project.dir, configOf(project.dir).notify, { ...project.env, ...env });
-    expect([await check({ CHAT: "" }), await check({ CHAT: "https://slack.example/x" })]).toMatchObject([
-      { status: "fail", detail: "slack ${CHAT}: CHAT is not set" },
-      { status: "warn", detail: expect.stringMatching(/^100 notifications not delivered/) },
-    ]);
   });
 });
 

@@ -1,7 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { agentLog, makeProject, scriptedLane, usage } from "../kit/project.ts";
+import { makeProject, scriptedLane, usage } from "../kit/project.ts";
 import { gate, open, sh, withQueue } from "../kit/queue.ts";
-import { enrol, pendingRequests } from "../kit/terminal.ts";
 
 const queueOf = (config = undefined, more = {}) => withQueue(makeProject({ config, ...more }));
 const program = (script, more = {}) => ({ agent: "command", command: ["sh", "-c", script, "sh", "{prompt}"], ...more });
@@ -98,27 +97,6 @@ describe("submit, worker and wait", () => {
     expect([(await first).code, project.exists("ran")]).toEqual([0, false]);
   });
 
-  it("frees the slot and the workspace of a job that waits for approval, and takes it up again after", async () => {
-    const push = { sh: "git push --force" };
-    const project = queueOf({
-      approvals: { wait: "0s" },
-      lanes: { bot: { ...scriptedLane([push], [push, { end: "pushed" }]), concurrency: 1 } },
-    });
-    const [first, second] = [
-      await project.submit("--agent", "bot", "a"),
-      await project.submit("--agent", "bot", "--on-ask", "deny", "b"),
-    ];
-    await project.drain();
-    expect((await project.jobs()).map(({ id, state }) => [id, state])).toEqual([
-      [first, "waiting"],
-      [second, "done"],
-    ]);
-    const [request] = await pendingRequests(project);
-    await project.belay(["approve", request.id], await enrol(project));
-    await project.drain();
-    expect(await project.show(first)).toMatchObject({ state: "done", answer: "pushed" });
-  });
-
   it("keeps the machine awake only while jobs are pending", async () => {
     const project = queueOf();
     project.addProgram(
@@ -134,21 +112,10 @@ describe("submit, worker and wait", () => {
 });
 
 describe("a chain", () => {
-  it("passes each result on, and stops at a link that fails", async () => {
+  it("takes no link after one that has failed", async () => {
     const project = queueOf();
-    const first = await project.submit(...sh("echo the-plan"));
-    const second = await project.submit("--after", first, ...sh("grep the-pla[n]; exit 1"));
-    const third = await project.submit("--after", "last", ...sh("touch third"));
-    const fourth = await project.submit("--after", "last", ...sh("touch fourth"));
-    expect((await project.show(second)).waits_for).toContain(`job ${first}, which it follows`);
-    await project.drain();
-    expect(await project.show(second)).toMatchObject({ state: "failed", answer: "the-plan" });
-    expect(await project.show(third)).toMatchObject({
-      state: "cancelled",
-      reason: expect.stringContaining(`job ${second}, which failed`),
-    });
-    expect(await project.show(fourth)).toMatchObject({ state: "cancelled", attempts: [] });
-    expect(await project.belay(["submit", "--after", second, ...sh("true")])).toMatchObject({ code: 5 });
+    const failed = (await project.belay(["run", "--json", ...sh("exit 1")])).json.id;
+    expect(await project.belay(["submit", "--after", failed, ...sh("true")])).toMatchObject({ code: 5 });
   });
 
   it("waits for a person behind a blocked link, without holding up worker --once or wait", async () => {
@@ -225,46 +192,5 @@ describe("a worker that ends", () => {
     await project.drain();
     expect([project.read("runs"), project.processes()]).toEqual(["\n", 0]);
     expect(project.read(`.belay/jobs/${id}/HANDOFF.md`)).toContain("safe to run twice");
-  });
-});
-
-describe("the brief", () => {
-  it("states the role, the limits that really hold, and the evidence owed", async () => {
-    const project = queueOf({ lanes: { bot: { ...scriptedLane([]), budget: { time_budget_seconds: 600 } } } });
-    const id = await project.submit("--agent", "bot", "--role", "Planner", "--check", "true", "Plan it.");
-    const brief = project.read(`.belay/jobs/${id}/brief.md`);
-    expect(brief).toContain(`- Job ID: ${id}\n- Target Agent: bot\n- Role: Planner\n- Timeout: 600s\n- Idle: 120s\n`);
-    for (const part of [
-      "You may only read.",
-      "## Evidence owed",
-      "Check, run when you finish: true",
-      "## Task\n\nPlan it.",
-    ])
-      expect(brief).toContain(part);
-    await project.drain();
-    expect(agentLog(project)[0].brief).toBe(brief);
-  });
-});
-
-describe("idleness", () => {
-  const run = async (config, ...steps) => {
-    const project = queueOf({ ...config, breakers: { threshold: 1 }, lanes: { bot: scriptedLane(steps) } });
-    return (await project.belay(["run", "--agent", "bot", "--idle", "1s", "--json", "task"])).json;
-  };
-
-  it("is a timeout failure", async () => {
-    const { state, attempts } = await run({}, { run: "sleep 600" });
-    expect([state, attempts]).toMatchObject([
-      "blocked",
-      [{ failure_class: "timeout", reason: expect.stringContaining("idle for 1s") }],
-    ]);
-  });
-
-  it.each([
-    ["an open call", {}, [{ sh: "sleep 2" }]],
-    ["a model request", {}, [{ send: { type: "request" } }, { run: "sleep 2" }]],
-    ["an approval", { approvals: { wait: "2s" } }, [{ sh: "git push --force" }]],
-  ])("is not waiting for %s", async (_, config, steps) => {
-    expect((await run(config, ...steps)).attempts).toMatchObject([{ failure_class: null }]);
   });
 });

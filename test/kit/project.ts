@@ -10,6 +10,7 @@ import { identify, systemTable } from "../../src/host/processes/table.ts";
 
 export const ROOT = resolve(import.meta.dirname, "../..");
 export const BELAY = join(ROOT, "dist/belay.cjs");
+export const SCRIPTED_AGENT = join(import.meta.dirname, "scripted-agent.mjs");
 
 /** For a poll that starts a command, which at the usual interval would take a core from what it waits for. */
 export const COMMAND_POLL = { interval: 400 };
@@ -103,7 +104,7 @@ export function makeProject({ files = {}, config = undefined, budget = undefined
 
 /** A lane on which test/kit/scripted-agent.mjs plays one list of steps for each attempt. */
 export function scriptedLane(...attempts) {
-  const command = [process.execPath, join(import.meta.dirname, "scripted-agent.mjs"), JSON.stringify(attempts)];
+  const command = [process.execPath, SCRIPTED_AGENT, JSON.stringify(attempts)];
   return { agent: "command", hooks: true, command };
 }
 
