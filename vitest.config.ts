@@ -12,8 +12,8 @@ const common = {
 const INSTALL = "test/install.test.ts";
 const FAST = [
   "test/{adapters,analysis,config,core}/**/*.test.ts",
-  // The outbox is also tested on PostgreSQL.
-  "test/supervisor/!(outbox).test.ts",
+  // Not its folder both-stores, which needs PostgreSQL.
+  "test/supervisor/*.test.ts",
   "test/store/job-format.test.ts",
 ];
 

@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
 import { codexDriver } from "../kit/codex.ts";
 import { DRIVERS } from "../kit/drivers.ts";
-import { BELAY } from "../kit/project.ts";
+import { BELAY, COMMAND_POLL } from "../kit/project.ts";
 import { withTmux } from "../kit/tmux.ts";
 
 const COMMANDS = {
@@ -45,7 +45,7 @@ for (const driver of DRIVERS) {
 
       await project.say("live", "Mine again");
       await expect
-        .poll(async () => (await project.jobs()).at(-1))
+        .poll(async () => (await project.jobs()).at(-1), COMMAND_POLL)
         .toMatchObject({ title: "Mine again", role: "worker", session: null });
     });
 

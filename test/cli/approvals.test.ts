@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { describe, expect, it } from "vitest";
 import { describeNeeding } from "../kit/needs.ts";
-import { hasPostgres, startCluster } from "../kit/postgres.ts";
+import { describeOnBothStores } from "../kit/postgres.ts";
 import { agentLog, BELAY, makeProject, scriptedProject } from "../kit/project.ts";
 import { enrol, hasTmux, inTerminal, pendingRequests } from "../kit/terminal.ts";
 
@@ -19,41 +19,7 @@ const sent = (project) => (project.exists("sent") ? project.read("sent").trim().
 const status = async (project) => (await project.belay(["status", "last", "--json"])).json;
 const reasons = (project) => agentLog(project).flatMap(({ reply }) => reply?.reason ?? []);
 
-function approvalContract(freshEnv) {
-  it("an approval covers one unchanged action, once, and the trail says whose it was", async () => {
-    const hasty = (what) => ({ ...send(what), timeout_s: 0.3 });
-    const project = gated(
-      [
-        [hasty("A"), hasty("B"), ANSWER],
-        [hasty("A"), hasty("B2"), hasty("B"), hasty("B"), ANSWER],
-      ],
-      { env: await freshEnv() },
-    );
-    const lead = await enrol(project);
-    const first = await project.run();
-    expect([first.code, first.json.state, reasons(project)]).toEqual([
-      4,
-      "waiting",
-      Array(2).fill(expect.stringContaining("no answer yet")),
-    ]);
-    expect((await project.belay(["resume", "last"])).code).toBe(4);
-
-    const [, b] = await pendingRequests(project, 2);
-    expect(b).toMatchObject({
-      action: { command: "sh send.sh B", cwd: project.dir },
-      digest: expect.stringMatching(/^\w{64}$/),
-    });
-    await project.belay(["approve", b.id], lead);
-    expect((await status(project)).state).toBe("queued");
-    await project.belay(["resume", "last"]);
-    expect(sent(project)).toEqual(["B"]);
-    expect((await pendingRequests(project, 3)).map(({ action }) => action.command.slice(11))).toEqual(["A", "B2", "B"]);
-    const events = (await project.belay(["audit", "show", "last", "--json"])).json.entries.map(({ event }) => event);
-    expect(events.filter(({ type }) => type === "approval.decided")).toMatchObject([
-      { by: "lead", via: "credential", summary: "sh send.sh B", digest: b.digest, approved: true },
-    ]);
-  });
-
+describeOnBothStores("a request", (freshEnv) => {
   it("approvers who race yield one decision", async () => {
     const project = gated([[send("A"), ANSWER]], { env: await freshEnv() });
     const lead = await enrol(project);
@@ -78,17 +44,6 @@ function approvalContract(freshEnv) {
     expect([(await project.belay(["approve", id], lead)).code, sent(project)]).toEqual([0, []]);
     expect([(await project.belay(["resume", "last"])).code, sent(project)]).toEqual([0, ["A"]]);
   });
-}
-
-describe("on SQLite", () => approvalContract(async () => ({})));
-
-describeNeeding("PostgreSQL's initdb", hasPostgres, "on PostgreSQL", () => {
-  let cluster: ReturnType<typeof startCluster>;
-  beforeAll(() => {
-    cluster = startCluster();
-  });
-  afterAll(() => cluster.remove());
-  approvalContract(async () => ({ BELAY_DATABASE_URL: await cluster.freshUrl() }));
 });
 
 it("an unanswered call parks the job with no process left, the wait is not charged, and an approval expires", async () => {

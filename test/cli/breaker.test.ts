@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { expect, it } from "vitest";
-import { BELAY, makeProject } from "../kit/project.ts";
+import { BELAY, COMMAND_POLL, makeProject } from "../kit/project.ts";
 
 function breakers(options = {}) {
   const project = makeProject(options);
@@ -60,7 +60,7 @@ it("loses no count when 20 processes record at once, and escalates once", async 
 it("gives the probe to one of ten processes, and never to `list`", async () => {
   const { breaker } = breakers();
   await breaker("record-error", "c", "--threshold", "1", "--window", "1h", "--cooldown", "0.2s");
-  await expect.poll(async () => (await breaker("list", "c")).json.breakers[0].state).toBe("half_open");
+  await expect.poll(async () => (await breaker("list", "c")).json.breakers[0].state, COMMAND_POLL).toBe("half_open");
   const checks = await Promise.all(Array.from({ length: 10 }, () => breaker("check", "c")));
   expect(checks.map(({ code }) => code).sort()).toEqual([0, ...Array(9).fill(5)]);
   expect((await breaker("record-success", "c")).json).toMatchObject({ state: "closed", error_count: 0 });

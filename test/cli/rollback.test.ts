@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { makeProject, scriptedProject } from "../kit/project.ts";
+import { COMMAND_POLL, makeProject, scriptedProject } from "../kit/project.ts";
 
 const sh = async (project, script) => (await project.exec(["bash", "-ec", script])).stdout;
 const TREE =
@@ -88,7 +88,7 @@ it("takes a change made between calls for a person's, and one made by a backgrou
   const running = project.run();
   await expect.poll(() => project.exists("../paused")).toBe(true);
   await expect
-    .poll(async () => (await project.belay(["audit", "show", "last", "--json"])).stdout)
+    .poll(async () => (await project.belay(["audit", "show", "last", "--json"])).stdout, COMMAND_POLL)
     .toContain('"operation"');
   project.write("by-person", "mine");
   expect((await rollback(project)).code).toBe(5);

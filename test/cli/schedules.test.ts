@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { makeProject } from "../kit/project.ts";
+import { COMMAND_POLL, makeProject } from "../kit/project.ts";
 import { gate, open, withQueue } from "../kit/queue.ts";
 
 const projectOf = (schedules) => withQueue(makeProject({ config: { sandbox: "off", schedules } }));
@@ -21,7 +21,7 @@ describe("a schedule", () => {
     project.write("belay.yaml", "lanes: [");
     await expect.poll(() => workers[0].output.stderr).toContain("The schedules were not read");
     open(project, "go");
-    await expect.poll(async () => (await project.jobs()).length).toBeGreaterThan(2);
+    await expect.poll(async () => (await project.jobs()).length, COMMAND_POLL).toBeGreaterThan(2);
     const ticks = (await project.belay(["audit", "export"])).stdout.match(/"due":"[^"]+"/g);
     expect(new Set(ticks).size).toBe(ticks.length);
   });

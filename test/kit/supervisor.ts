@@ -73,7 +73,9 @@ export async function supervisorOf(project, start = "2026-01-05T08:00:00Z") {
       const request = requestOf(target, prompt, more);
       return inForeground((rt, controls) => runJob(rt, origin, request, controls), moreControls);
     },
-    resume: (id, choice = {}) => inForeground((rt, controls) => resumeJob(rt, { project: dir, id }, choice, controls)),
+    resume(id, choice = {}, moreControls = {}) {
+      return inForeground((rt, controls) => resumeJob(rt, { project: dir, id }, choice, controls), moreControls);
+    },
     submit: async (target, prompt, more = {}) => (await service.submit(requestOf(target, prompt, more))).record,
     /** As `belay worker --once --no-wait`. */
     work: () => new Dispatcher(rt, { project: dir, tree: null, once: true }, controls).run(),
@@ -96,6 +98,7 @@ export async function supervisorOf(project, start = "2026-01-05T08:00:00Z") {
     /** Gives the new approver's credential. All but the first need the credential of a `sponsor`. */
     enrol: (name, sponsor = null) =>
       addApprover(rt, dir, { name, right: "approver", maxGrade: "R2", projects: null }, sponsor),
+    pending: () => listPending(rt, dir),
     /** Waits until exactly one request is pending, and gives it. */
     async pendingRequest() {
       await expect.poll(() => listPending(rt, dir)).toHaveLength(1);

@@ -38,7 +38,11 @@ export async function enrol(project, name = "lead") {
 }
 
 export async function pendingRequests(project, count = 1) {
-  const pending = async () => (await project.belay(["approvals", "--json"])).json.approvals;
-  await expect.poll(async () => (await pending()).length, COMMAND_POLL).toBe(count);
-  return pending();
+  let pending = [];
+  async function countPending() {
+    pending = (await project.belay(["approvals", "--json"])).json.approvals;
+    return pending.length;
+  }
+  await expect.poll(countPending, COMMAND_POLL).toBe(count);
+  return pending;
 }

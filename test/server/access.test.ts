@@ -1,6 +1,6 @@
 import { request } from "node:http";
 import { expect, it } from "vitest";
-import { makeProject, scriptedProject } from "../kit/project.ts";
+import { COMMAND_POLL, makeProject, scriptedProject } from "../kit/project.ts";
 import { gate, open, sh, withQueue } from "../kit/queue.ts";
 import { enrol, startServer } from "../kit/serve.ts";
 
@@ -116,7 +116,9 @@ it("signs in by its link once, keeps the sign-in over a restart, and ends it on 
 it("gives no right to approve through a server that an agent could have started", async () => {
   const project = withQueue(scriptedProject([[{ sh: "git push --force" }]]));
   const running = project.run("--sandbox", "off");
-  await expect.poll(async () => (await project.belay(["approvals", "--json"])).json.approvals.length).toBe(1);
+  await expect
+    .poll(async () => (await project.belay(["approvals", "--json"])).json.approvals.length, COMMAND_POLL)
+    .toBe(1);
   const server = await startServer(project);
   const link = await server.signIn();
   const [{ approval, job }] = (await link.get("/api/inbox")).json.requests;

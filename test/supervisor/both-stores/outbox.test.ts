@@ -1,16 +1,16 @@
 import { expect, it, onTestFinished } from "vitest";
-import { LEASE_MS } from "../../src/core/clock.ts";
-import { GIVE_UP_MS } from "../../src/core/notify/retry.ts";
-import { waitingTargets } from "../../src/store/outbox.ts";
-import { checkNotifications } from "../../src/supervisor/admin/check-notifications.ts";
-import { configOf } from "../../src/supervisor/config.ts";
-import { claimMessage, settleMessage } from "../../src/supervisor/notify/claims.ts";
-import { notify } from "../../src/supervisor/notify/notify.ts";
-import { sendNow } from "../../src/supervisor/notify/outbox.ts";
-import { OutboxSender } from "../../src/supervisor/notify/sender.ts";
-import { inProcess, projectOf, receiver, webhook } from "../kit/notify.ts";
-import { describeOnBothStores } from "../kit/postgres.ts";
-import { MINUTE, supervisorOf } from "../kit/supervisor.ts";
+import { LEASE_MS } from "../../../src/core/clock.ts";
+import { GIVE_UP_MS } from "../../../src/core/notify/retry.ts";
+import { waitingTargets } from "../../../src/store/outbox.ts";
+import { checkNotifications } from "../../../src/supervisor/admin/check-notifications.ts";
+import { configOf } from "../../../src/supervisor/config.ts";
+import { claimMessage, settleMessage } from "../../../src/supervisor/notify/claims.ts";
+import { notify } from "../../../src/supervisor/notify/notify.ts";
+import { sendNow } from "../../../src/supervisor/notify/outbox.ts";
+import { OutboxSender } from "../../../src/supervisor/notify/sender.ts";
+import { inProcess, projectOf, receiver, webhook } from "../../kit/notify.ts";
+import { describeOnBothStores } from "../../kit/postgres.ts";
+import { MINUTE, supervisorOf } from "../../kit/supervisor.ts";
 
 describeOnBothStores("the outbox", (freshEnv) => {
   async function outboxFor(...answers) {
