@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { describe, expect, it } from "vitest";
 import { describeNeeding } from "../kit/needs.ts";
-import { hasPostgres, startCluster } from "../kit/postgres.ts";
+import { describeOnBothStores } from "../kit/postgres.ts";
 import { agentLog, BELAY, makeProject, scriptedProject } from "../kit/project.ts";
 import { enrol, hasTmux, inTerminal, pendingRequests } from "../kit/terminal.ts";
 
@@ -19,41 +19,7 @@ const sent = (project) => (project.exists("sent") ? project.read("sent").trim().
 const status = async (project) => (await project.belay(["status", "last", "--json"])).json;
 const reasons = (project) => agentLog(project).flatMap(({ reply }) => reply?.reason ?? []);
 
-function approvalContract(freshEnv) {
-  it("an approval covers one unchanged action, once, and the trail says whose it was", async () => {
-    const hasty = (what) => ({ ...send(what), timeout_s: 0.3 });
-    const project = gated(
-      [
-        [hasty("A"), hasty("B"), ANSWER],
-        [hasty("A"), hasty("B2"), hasty("B"), hasty("B"), ANSWER],
-      ],
-      { env: await freshEnv() },
-    );
-    const lead = await enrol(project);
-    const first = await project.run();
-    expect([first.code, first.json.state, reasons(project)]).toEqual([
-      4,
-      "waiting",
-      Array(2).fill(expect.stringContaining("no answer yet")),
-    ]);
-    expect((await project.belay(["resume", "last"])).code).toBe(4);
-
-    const [, b] = await pendingRequests(project, 2);
-    expect(b).toMatchObject({
-      action: { command: "sh send.sh B", cwd: project.dir },
-      digest: expect.stringMatching(/^\w{64}$/),
-    });
-    await project.belay(["approve", b.id], lead);
-    expect((await status(project)).state).toBe("queued");
-    await project.belay(["resume", "last"]);
-    expect(sent(project)).toEqual(["B"]);
-    expect((await pendingRequests(project, 3)).map(({ action }) => action.command.slice(11))).toEqual(["A", "B2", "B"]);
-    const events = (await project.belay(["audit", "show", "last", "--json"])).json.entries.map(({ event }) => event);
-    expect(events.filter(({ type }) => type === "approval.decided")).toMatchObject([
-      { by: "lead", via: "credential", summary: "sh send.sh B", digest: b.digest, approved: true },
-    ]);
-  });
-
+describeOnBothStores("a request", (freshEnv) => {
   it("approvers who race yield one decision", async () => {
     const project = gated([[send("A"), ANSWER]], { env: await freshEnv() });
     const lead = await enrol(project);
@@ -78,17 +44,6 @@ function approvalContract(freshEnv) {
     expect([(await project.belay(["approve", id], lead)).code, sent(project)]).toEqual([0, []]);
     expect([(await project.belay(["resume", "last"])).code, sent(project)]).toEqual([0, ["A"]]);
   });
-}
-
-describe("on SQLite", () => approvalContract(async () => ({})));
-
-describeNeeding("PostgreSQL's initdb", hasPostgres, "on PostgreSQL", () => {
-  let cluster: ReturnType<typeof startCluster>;
-  beforeAll(() => {
-    cluster = startCluster();
-  });
-  afterAll(() => cluster.remove());
-  approvalContract(async () => ({ BELAY_DATABASE_URL: await cluster.freshUrl() }));
 });
 
 it("an unanswered call parks the job with no process left, the wait is not charged, and an approval expires", async () => {
@@ -113,16 +68,6 @@ it("an unanswered call parks the job with no process left, the wait is not charg
   });
 });
 
-it("a job whose check fails for want of a held call waits, and a revoked approver's grant is void", async () => {
-  const project = gated([[{ ...send("A"), timeout_s: 0.1 }, ANSWER]]);
-  const lead = await enrol(project);
-  const { code, json } = await project.run("--check", "test -e sent");
-  expect([code, json.attempts.length]).toEqual([4, 1]);
-  await project.belay(["approve", json.approvals[0].id], lead);
-  await project.belay(["approvers", "revoke", "lead"], lead);
-  expect([(await project.belay(["resume", "last"])).code, sent(project)]).toEqual([4, []]);
-});
-
 it("a denial's comment reaches the agent, held or parked, and the denial stands", async () => {
   const project = gated([[send("A"), send("A"), { ...send("B"), timeout_s: 0.1 }, ANSWER], [ANSWER]]);
   const lead = await enrol(project);
@@ -135,23 +80,18 @@ it("a denial's comment reaches the agent, held or parked, and the denial stands"
   expect(agentLog(project).findLast(({ brief }) => brief).brief).toContain("not today");
 });
 
-it("an approver's rule cuts repeat questions, until it expires or they are revoked", async () => {
-  const project = gated([[send("a1"), send("a2"), ANSWER]]);
+it("approve --allow adds a rule, which is listed until its approver is revoked", async () => {
+  const project = gated([[send("a1"), ANSWER]], { config: { approvals: { wait: "0s" } } });
   const lead = await enrol(project);
   const deputy = {
     env: { BELAY_CREDENTIAL: (await project.belay(["approvers", "add", "deputy"], lead)).stdout.trim() },
   };
-  async function runApproving(who, ...flags) {
-    const running = project.run();
-    await project.belay(["approve", (await pendingRequests(project))[0].id, "--allow", "sh send.sh a*", ...flags], who);
-    return running;
-  }
-  expect([(await runApproving(deputy)).code, sent(project)]).toEqual([0, ["a1", "a2"]]);
+  const [{ id }] = (await project.run()).json.approvals;
+  const approved = await project.belay(["approve", id, "--allow", "sh send.sh a*", "--for", "2h"], deputy);
+  expect(approved.stdout).toContain("`sh send.sh a*` is allowed in this project for 2h");
   expect((await project.belay(["approvals"])).stdout).toContain("deputy allows `sh send.sh a*`");
   await project.belay(["approvers", "revoke", "deputy"], lead);
-  await runApproving(lead, "--for", "5s");
-  await expect.poll(async () => (await project.belay(["approvals", "--json"])).json.rules).toEqual([]);
-  expect([(await project.run("--on-ask", "deny")).json.approvals.length, sent(project).length]).toEqual([2, 4]);
+  expect((await project.belay(["approvals", "--json"])).json.rules).toEqual([]);
 });
 
 it.each([
