@@ -1,11 +1,11 @@
 import type { Meter } from "../core/budget.ts";
 import type { AgentEvent, Call } from "../core/events.ts";
 import type { FailureReport } from "../core/failures/classify.ts";
+import type { GuardResponse } from "../core/guard-response.ts";
 import type { JsonObject } from "../core/json.ts";
 import type { Env, Exit, Stream } from "../core/machine.ts";
 import type { AgentKind, Lane } from "../core/policy.ts";
 import type { PlanFiles } from "../core/risk/path-policy.ts";
-import type { GuardResponse } from "../core/verdict.ts";
 import type { History } from "./history.ts";
 import type { InstalledHooks } from "./installed-hooks.ts";
 

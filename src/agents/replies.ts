@@ -1,5 +1,5 @@
+import type { GuardResponse } from "../core/guard-response.ts";
 import type { JsonObject } from "../core/json.ts";
-import type { GuardResponse } from "../core/verdict.ts";
 import type { InstalledHookResponse } from "./installed-hooks.ts";
 
 // The replies to hooks that more than one CLI reads in the same form.

@@ -3,7 +3,7 @@ import { type Amounts, formatReading, usedUp } from "./budget.ts";
 import { type FleetView, holdForOtherWorker, onSameMachine } from "./fleet.ts";
 import { type AttemptReason, hasEnded, type Job, type JobState } from "./job.ts";
 import { unfitness } from "./lanes/fitness.ts";
-import { type Health, route } from "./lanes/route.ts";
+import { type LaneHealth, route } from "./lanes/route.ts";
 import { FALLBACK_MESSAGE } from "./messages.ts";
 import { below } from "./paths.ts";
 import type { Lane } from "./policy.ts";
@@ -12,7 +12,7 @@ import type { Spend } from "./spend.ts";
 import { scopesOverlap, type WriteScope } from "./write-scope.ts";
 
 /** What `admit` needs to know of the other jobs and of the lanes. */
-export interface QueueState extends Health {
+export interface QueueState extends LaneHealth {
   running: readonly Job[];
   /** Only when a worker of a fleet asks. */
   fleetView?: FleetView | undefined;

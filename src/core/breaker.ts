@@ -26,7 +26,7 @@ export type Breaker =
 
 export const CLOSED: Breaker = { state: "closed", inARow: 0, recentMs: [] };
 
-export interface Result {
+export interface BreakerResult {
   /** `void` counts as neither, as when the work was cancelled. */
   outcome: "success" | "failure" | "void";
   /** Who did the work. A result without a holder is taken to be the probe's. */
@@ -76,7 +76,7 @@ export function askBreaker(
 export function tellBreaker(
   breaker: Breaker,
   settings: BreakerSettings,
-  { outcome, holder }: Result,
+  { outcome, holder }: BreakerResult,
   nowMs: number,
 ): Breaker {
   if (breaker.state === "closed") return tellClosed(breaker, settings, outcome, nowMs);
@@ -96,7 +96,7 @@ export function tellBreaker(
 function tellClosed(
   breaker: Breaker & { state: "closed" },
   settings: BreakerSettings,
-  outcome: Result["outcome"],
+  outcome: BreakerResult["outcome"],
   nowMs: number,
 ): Breaker {
   if (outcome !== "failure") return outcome === "success" ? { ...breaker, inARow: 0 } : breaker;

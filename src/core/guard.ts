@@ -1,12 +1,12 @@
 import { type Budget, exceeded, formatReading, nearlyUsedUp, type Reading, usedUp } from "./budget.ts";
 import { describeCall } from "./calls.ts";
 import type { AgentEvent, Call, CallResult, ReplyUsage } from "./events.ts";
+import type { GuardResponse, Ruling } from "./guard-response.ts";
 import type { GuardState, JobGuard, Stop } from "./guard-state.ts";
 import { observeStep } from "./loops/detect.ts";
 import { describeGuess } from "./prices.ts";
 import { applyBill, charge } from "./spend.ts";
 import { formatCount } from "./text.ts";
-import type { GuardResponse, Ruling } from "./verdict.ts";
 
 const REFUSED_SPAWN_ROUNDS = 3;
 

@@ -10,7 +10,7 @@ import {
   handoffForStop,
 } from "./handoff/derive.ts";
 import type { Handoff } from "./handoff/handoff.ts";
-import type { Situation } from "./handoff/options.ts";
+import type { JobSituation } from "./handoff/options.ts";
 import { restartOf } from "./handoff/requeue.ts";
 import {
   type Attempt,
@@ -53,7 +53,7 @@ interface Ended {
  * Where a job goes after an attempt. A failure climbs a ladder of three levels: back to the agent (L1), to a peer for
  * advice (L2), and to a person (L3). All counts are read from the stored attempts, so they survive a restart.
  */
-export function decideNext(ended: Ended, situation: Situation): Transition {
+export function decideNext(ended: Ended, situation: JobSituation): Transition {
   const { attempts, ending, answer } = ended;
   if (ending.type === "cancelled") return { status: { state: "cancelled", reason: ending.reason } };
   // A check may have failed only because a call was still waiting for approval.
@@ -74,7 +74,7 @@ export function decideNext(ended: Ended, situation: Situation): Transition {
 }
 
 /** A job is not over while a request of its last attempt is open, or has an answer that the agent has not heard. */
-function afterRequests({ attempts, approvals, ending }: Ended, situation: Situation): Transition | null {
+function afterRequests({ attempts, approvals, ending }: Ended, situation: JobSituation): Transition | null {
   const sinceMs = attempts.at(-1)?.startedAtMs ?? 0;
   const decided = unheard(approvals, sinceMs);
   if (decided.length > 0) return queue({ cause: "approval", message: approvalMessage(decided) }, attempts, situation);
@@ -83,7 +83,7 @@ function afterRequests({ attempts, approvals, ending }: Ended, situation: Situat
   return approvals.some(isOpen) ? { status: { state: "waiting" } } : null;
 }
 
-function afterLoss({ attempts, ending }: Ended, situation: Situation): Transition {
+function afterLoss({ attempts, ending }: Ended, situation: JobSituation): Transition {
   const last = attempts.at(-1)?.why;
   const losses = roundOf(attempts).filter(({ end }) => end?.ending.type === "lost").length;
   const { kind, seesCalls, lane } = situation.mode;
@@ -97,7 +97,7 @@ function afterLoss({ attempts, ending }: Ended, situation: Situation): Transitio
   return queue(restartOf(last), attempts, situation);
 }
 
-function afterFailure(ended: Ended, ending: Ending & { type: "failed" }, situation: Situation): Transition {
+function afterFailure(ended: Ended, ending: Ending & { type: "failed" }, situation: JobSituation): Transition {
   const { policy } = situation;
   const once = isOwnCode(situation.mode) && !policy.lane.rerun;
   const choice = ending.failures.length > 0 ? recoveryFor(ending.failures, ended.attempts, policy) : null;
@@ -132,7 +132,7 @@ function afterFailure(ended: Ended, ending: Ending & { type: "failed" }, situati
   return queue({ cause: "consult", message: consultQuestion(ending.failures) }, ended.attempts, situation);
 }
 
-function afterConsult({ attempts, ending, answer }: Ended, situation: Situation): Transition {
+function afterConsult({ attempts, ending, answer }: Ended, situation: JobSituation): Transition {
   const failures = lastFailure(attempts)?.failures ?? [];
   if (ending.type !== "answered" || !answer) return outOfBudget(attempts, situation) ?? handOff(attempts, situation);
   return queue({ cause: "advice", message: adviceMessage(failures, answer) }, attempts, situation);
@@ -177,17 +177,17 @@ function lastFailure(attempts: readonly Attempt[]): (Ending & { type: "failed" }
 }
 
 /** An agent that is out of budget is never told to continue. */
-function queue(why: AttemptReason, attempts: readonly Attempt[], situation: Situation): Transition {
+function queue(why: AttemptReason, attempts: readonly Attempt[], situation: JobSituation): Transition {
   return outOfBudget(attempts, situation) ?? { status: { state: "queued", why } };
 }
 
 /** Null while some of every limit is left. */
-function outOfBudget(attempts: readonly Attempt[], situation: Situation): Transition | null {
+function outOfBudget(attempts: readonly Attempt[], situation: JobSituation): Transition | null {
   const stop = overspent(usedUp(situation.policy.budget.limits, situation.spend));
   return stop ? blocked(handoffForStop(stop, attempts, situation), { type: "stopped", stop }) : null;
 }
 
-function handOff(attempts: readonly Attempt[], situation: Situation): Transition {
+function handOff(attempts: readonly Attempt[], situation: JobSituation): Transition {
   const failure = lastFailure(attempts) ?? { reason: "The attempt failed.", failures: [] };
   // A failed check goes to a person. If only evidence is missing, there is nothing to decide, and the job fails.
   const isGap = (each: JobFailure): boolean =>

@@ -1,4 +1,4 @@
-import type { Post } from "../core/notify/formats.ts";
+import type { HttpPost } from "../core/notify/formats.ts";
 
 interface Answer {
   status: number;
@@ -6,7 +6,7 @@ interface Answer {
 }
 
 /** Posts JSON once. It follows no redirect and reads no body, so a receiver can neither divert nor flood it. */
-export async function postJson({ url, headers, body }: Post, signal: AbortSignal): Promise<Answer> {
+export async function postJson({ url, headers, body }: HttpPost, signal: AbortSignal): Promise<Answer> {
   const { request } = /^https:/i.test(url) ? await import("node:https") : await import("node:http");
   const all = { ...headers, "content-type": "application/json", "user-agent": "belay-agents", connection: "close" };
   return new Promise((resolve, reject) => {

@@ -7,7 +7,7 @@ import { localTimeZone, systemClock } from "../host/clock.ts";
 import type { Endpoint } from "../host/loopback.ts";
 import { systemLauncher } from "../host/processes/launcher.ts";
 import { systemTable } from "../host/processes/table.ts";
-import type { RecordedError } from "../supervisor/breakers/record.ts";
+import type { RecordedError } from "../supervisor/breakers/record-error.ts";
 import { BREAKER_PATH, type ScriptAnswer, type ScriptRequest, serveScript } from "../supervisor/breakers/script.ts";
 import { configOf } from "../supervisor/config.ts";
 import type { EffectPort } from "../supervisor/effects/port.ts";

@@ -2,7 +2,7 @@ import { BelayError } from "../core/errors.ts";
 import { reportOfThrown } from "../core/failures/thrown.ts";
 import { objectOf, withoutUnset } from "../core/json.ts";
 import type { Strategy } from "../core/recovery.ts";
-import type { RecordedError } from "../supervisor/breakers/record.ts";
+import type { RecordedError } from "../supervisor/breakers/record-error.ts";
 import type { Backend } from "./backend.ts";
 import { count, positive } from "./numbers.ts";
 import type { Breaker, BreakerOptions } from "./types.ts";

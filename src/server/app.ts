@@ -13,7 +13,7 @@ import { parseObject } from "../core/json.ts";
 import { refuseTooDeep } from "../core/json-depth.ts";
 import { clip } from "../core/text.ts";
 import { type Person, signIn } from "../supervisor/approvals/sign-in.ts";
-import type { Entrance } from "./entrance.ts";
+import type { Authenticator } from "./authenticator.ts";
 import { openApi } from "./openapi.ts";
 import { HttpError, type Route, route, type ServerContext } from "./route.ts";
 import { meOf } from "./routes/sign-in.ts";
@@ -30,7 +30,12 @@ const STATUS: Partial<Record<ErrorCode, number>> = {
 const HEADERS = { "cache-control": "no-store", "x-content-type-options": "nosniff", "referrer-policy": "no-referrer" };
 
 /** Only three things are open to anyone: health, the page, which holds no data, and signing in. */
-export function buildApp(context: ServerContext, entrance: Entrance, routes: readonly Route[], url: string): Hono {
+export function buildApp(
+  context: ServerContext,
+  authenticator: Authenticator,
+  routes: readonly Route[],
+  url: string,
+): Hono {
   const { rt } = context;
   const addressOf = (c: Context): string => getConnInfo(c).remote.address ?? "";
   const bearerOf = (c: Context): string => /^Bearer (.+)$/i.exec(c.req.header("authorization") ?? "")?.[1] ?? "";
@@ -56,7 +61,7 @@ export function buildApp(context: ServerContext, entrance: Entrance, routes: rea
   app.get("/health", async (c) => c.json({ ok: await rt.store.readOnce(async () => true) }));
   app.get("/", loadPage());
   app.post("/api/session", async (c) => {
-    const person = await entrance.admit(parsed(shapes.signIn, await jsonOf(c)).secret, addressOf(c));
+    const person = await authenticator.signIn(parsed(shapes.signIn, await jsonOf(c)).secret, addressOf(c));
     return c.json({
       token: await signIn(rt, person.proof),
       me: meOf(person, context.project.name),
@@ -74,7 +79,7 @@ export function buildApp(context: ServerContext, entrance: Entrance, routes: rea
   for (const { method, path, right, query, body, gives, handle } of [...routes, described]) {
     app[method](path.replace("{id}", ":id"), async (c) => {
       const bearer = bearerOf(c);
-      const person = await entrance.identify(bearer, addressOf(c));
+      const person = await authenticator.identify(bearer, addressOf(c));
       if (!hasRight(person.right, right)) throw new HttpError(403, "forbidden", lackOf(person, right));
       const result = await handle({
         ...context,
@@ -91,7 +96,7 @@ export function buildApp(context: ServerContext, entrance: Entrance, routes: rea
     });
   }
   app.all("*", async (c) => {
-    await entrance.identify(bearerOf(c), addressOf(c));
+    await authenticator.identify(bearerOf(c), addressOf(c));
     throw new HttpError(404, "not_found", "There is no such route. /api/openapi.json lists them.");
   });
   return app;

@@ -7,7 +7,7 @@ import { saveServerUrl, serverUrl } from "../store/servers.ts";
 import { personOf, proofOfLink } from "../supervisor/approvals/sign-in.ts";
 import type { Runtime } from "../supervisor/runtime.ts";
 import { buildApp } from "./app.ts";
-import { Entrance } from "./entrance.ts";
+import { Authenticator } from "./authenticator.ts";
 import { Metrics } from "./metrics.ts";
 import type { ServerContext } from "./route.ts";
 import { auditRoutes } from "./routes/audit.ts";
@@ -16,7 +16,7 @@ import { eventRoutes } from "./routes/events.ts";
 import { INBOX_ROUTES } from "./routes/inbox.ts";
 import { JOB_ROUTES } from "./routes/jobs.ts";
 import { LANE_ROUTES } from "./routes/lanes.ts";
-import { SESSION_ROUTES } from "./routes/sign-in.ts";
+import { SIGN_IN_ROUTES } from "./routes/sign-in.ts";
 
 const PROBE_MS = 5000;
 
@@ -66,10 +66,10 @@ export async function listen(
     const { port } = server.address() as AddressInfo;
     const reachable = ["0.0.0.0", "::"].includes(host) ? "127.0.0.1" : host;
     const url = given ?? `http://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${port}`;
-    const entrance = new Entrance(context);
+    const authenticator = new Authenticator(context);
     const metrics = new Metrics(context);
     const routes = [
-      ...SESSION_ROUTES,
+      ...SIGN_IN_ROUTES,
       ...INBOX_ROUTES,
       ...JOB_ROUTES,
       ...changeRoutes(),
@@ -78,10 +78,10 @@ export async function listen(
       ...eventRoutes(context, closing.signal),
       metrics.route(),
     ];
-    server.on("request", getRequestListener(buildApp(context, entrance, routes, url).fetch));
+    server.on("request", getRequestListener(buildApp(context, authenticator, routes, url).fetch));
     handLinksBack = await takeLinks(context, url);
     const person = await rt.store.read((tx) => personOf(tx, proof, project.name));
-    const link = `${url}/#/sign-in/${entrance.offerLink(proof)}`;
+    const link = `${url}/#/sign-in/${authenticator.offerLink(proof)}`;
     return { url, port, link, limitedBecause: person?.limitedBecause ?? null, rt: metrics.timing(rt), close };
   } catch (error) {
     await close();

@@ -1,11 +1,11 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { CallMatcher } from "../../src/agents/gemini/call-matcher.ts";
 import { callOf, resultFrom } from "../../src/agents/gemini/calls.ts";
 import { HookReader } from "../../src/agents/gemini/hooks.ts";
 import { gemini } from "../../src/agents/gemini/index.ts";
 import { installedHooks } from "../../src/agents/gemini/installed-hooks.ts";
-import { CallMatcher } from "../../src/agents/gemini/ledger.ts";
 import { billingOf } from "../../src/agents/gemini/settings.ts";
 import { retryWait, StreamReader } from "../../src/agents/gemini/stream.ts";
 import { UsageReader } from "../../src/agents/gemini/usage.ts";

@@ -7,7 +7,7 @@ import { pastOfStore } from "../../src/analysis/backtest/from-store.ts";
 import { samenessNote } from "../../src/analysis/backtest/sameness.ts";
 import { proposedConfig } from "../../src/cli/commands/backtest.ts";
 import { localDay } from "../../src/host/clock.ts";
-import { jobsWithHistory } from "../../src/store/job-stories.ts";
+import { jobsWithHistory } from "../../src/store/job-history.ts";
 import { resetLaneBreakers } from "../../src/supervisor/breakers/reset.ts";
 import { configOf } from "../../src/supervisor/config.ts";
 import { resumeJob } from "../../src/supervisor/worker/resume.ts";

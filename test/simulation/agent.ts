@@ -1,7 +1,7 @@
 import { HOOK_PATH } from "../../src/agents/agent.ts";
 import { BelayError, hasCode } from "../../src/core/errors.ts";
 import type { LaunchSpec } from "../../src/host/processes/launcher.ts";
-import { EFFECTS_PATH, type Move } from "../../src/supervisor/effects/port.ts";
+import { type ClaimAnswer, EFFECTS_PATH } from "../../src/supervisor/effects/port.ts";
 import type { Machines } from "./machine.ts";
 import type { Process } from "./process.ts";
 import type { Step, Task } from "./scenario.ts";
@@ -72,7 +72,7 @@ class HookedAgent {
     const { service, witness } = this.#world;
     if (step.type === "effect") {
       const port = {
-        claim: (claim: object) => this.#post(EFFECTS_PATH, { claim }) as Promise<Move>,
+        claim: (claim: object) => this.#post(EFFECTS_PATH, { claim }) as Promise<ClaimAnswer>,
         settle: (settle: object) => this.#post(EFFECTS_PATH, { settle }),
       };
       return service.perform(this.#self, port, step.action, false).catch((error) => {

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { recordError } from "../../src/supervisor/breakers/record.ts";
+import { recordError } from "../../src/supervisor/breakers/record-error.ts";
 import { configOf } from "../../src/supervisor/config.ts";
 import { cancelJob } from "../../src/supervisor/jobs/cancel.ts";
 import { testReceivers } from "../../src/supervisor/notify/outbox.ts";

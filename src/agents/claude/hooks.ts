@@ -1,7 +1,7 @@
 import { BelayError } from "../../core/errors.ts";
 import type { Call } from "../../core/events.ts";
+import type { GuardResponse } from "../../core/guard-response.ts";
 import { type JsonObject, objectsOf, stringOf } from "../../core/json.ts";
-import type { GuardResponse } from "../../core/verdict.ts";
 import type { Exchange } from "../agent.ts";
 import { permission, telling } from "../replies.ts";
 import { PATIENCE_MS } from "../timeouts.ts";

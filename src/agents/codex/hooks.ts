@@ -1,6 +1,6 @@
 import { BelayError } from "../../core/errors.ts";
+import type { GuardResponse } from "../../core/guard-response.ts";
 import type { JsonObject } from "../../core/json.ts";
-import type { GuardResponse } from "../../core/verdict.ts";
 import type { Exchange } from "../agent.ts";
 import { permission, telling } from "../replies.ts";
 import { PATIENCE_MS } from "../timeouts.ts";

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { resultOf } from "../../core/calls.ts";
 import { BelayError } from "../../core/errors.ts";
 import { CALL_KINDS, type Call } from "../../core/events.ts";
-import type { GuardResponse } from "../../core/verdict.ts";
+import type { GuardResponse } from "../../core/guard-response.ts";
 import type { Exchange, Observation } from "../agent.ts";
 
 /** Calls that are never reported finished must not fill the memory. */

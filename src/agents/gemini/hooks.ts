@@ -1,10 +1,10 @@
 import { BelayError } from "../../core/errors.ts";
+import type { GuardResponse } from "../../core/guard-response.ts";
 import type { JsonObject } from "../../core/json.ts";
-import type { GuardResponse } from "../../core/verdict.ts";
 import type { Exchange } from "../agent.ts";
 import { telling } from "../replies.ts";
 import { PATIENCE_MS } from "../timeouts.ts";
-import type { CallMatcher } from "./ledger.ts";
+import type { CallMatcher } from "./call-matcher.ts";
 import { denying, stopping } from "./replies.ts";
 
 /** Translates the hooks of one launch. */
@@ -13,7 +13,7 @@ export class HookReader {
   /** Only the reply to a result or a denial reaches the model, so warnings are kept here until the next such reply. */
   readonly #warnings = new Set<string>();
   /** The CLI's last hook was a request to the model, which Belay allowed. */
-  modelHasTheFloor = false;
+  isWaitingForModel = false;
 
   constructor(calls: CallMatcher) {
     this.#calls = calls;
@@ -44,7 +44,7 @@ export class HookReader {
   }
 
   #reply(event: unknown, response: GuardResponse): JsonObject {
-    this.modelHasTheFloor = event === "BeforeModel" && response.verdict === "allow";
+    this.isWaitingForModel = event === "BeforeModel" && response.verdict === "allow";
     if (response.verdict === "stop") return stopping(response.reason);
     if (response.verdict === "deny") return denying([response.reason, ...this.#takeWarnings()].join("\n"));
     if (response.warning) this.#warnings.add(response.warning);

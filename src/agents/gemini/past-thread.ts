@@ -3,8 +3,8 @@ import type { Call, CallResult } from "../../core/events.ts";
 import { type JsonObject, objectOf, objectsOf, stringOf } from "../../core/json.ts";
 import type { PastEvent, Translator } from "../history.ts";
 import { msOf } from "../history-files.ts";
+import { errorOf, hasEnded } from "./call-matcher.ts";
 import { callOf, resultFrom } from "./calls.ts";
-import { errorOf, hasEnded } from "./ledger.ts";
 import { currentShellReport, hookOf } from "./past-calls.ts";
 import { UsageReader } from "./usage.ts";
 

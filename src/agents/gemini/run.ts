@@ -4,9 +4,9 @@ import type { JsonObject } from "../../core/json.ts";
 import type { Env, Exit, Stream } from "../../core/machine.ts";
 import type { Exchange, Launch, Observation, Report, RunningAgent } from "../agent.ts";
 import { failedExit, OutputTail } from "../output.ts";
+import { CallMatcher } from "./call-matcher.ts";
 import { makeHome } from "./home.ts";
 import { HookReader } from "./hooks.ts";
-import { CallMatcher } from "./ledger.ts";
 import { billingOf } from "./settings.ts";
 import { retryWait, StreamReader } from "./stream.ts";
 import { Transcripts } from "./transcripts.ts";
@@ -93,7 +93,7 @@ class RunningGemini implements RunningAgent {
   finish(exit: Exit): Report & { observations: Observation[] } {
     const { stats } = this.#stream;
     const observations = [...this.poll(), ...(stats ? this.#usage.remainder(stats) : [])];
-    const report = this.#stream.report(exit, this.#hooks.modelHasTheFloor);
+    const report = this.#stream.report(exit, this.#hooks.isWaitingForModel);
     if (report) return { observations, ...report };
     return { observations, outcome: failedExit(this.argv, exit, this.#stderr), answer: this.#stream.lastWords() };
   }

@@ -4,7 +4,7 @@ import { decideNext } from "../../core/ladder.ts";
 import type { Routing } from "../../core/lanes/routing.ts";
 import { isByHand, isWork, runModeOf } from "../../core/run-mode.ts";
 import { budgetedTokens, NO_SPEND } from "../../core/spend.ts";
-import { countJobs, eventsOfJob, type JobWithHistory, jobsWithHistory } from "../../store/job-stories.ts";
+import { countJobs, eventsOfJob, type JobWithHistory, jobsWithHistory } from "../../store/job-history.ts";
 import type { Tx } from "../../store/tables.ts";
 import type { Progress } from "../history/table.ts";
 import { FIRST_ATTEMPT, type Past, type RecordedJob, type Run, type StartRequest } from "./past.ts";

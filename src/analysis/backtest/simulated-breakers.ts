@@ -28,7 +28,7 @@ export class SimulatedBreakers {
     this.#onRelease = onRelease;
   }
 
-  facing({ policy, family }: Job, nowMs: number): LaneBreaker[] {
+  trippedFor({ policy, family }: Job, nowMs: number): LaneBreaker[] {
     if (this.#trippedAtMs.size === 0) return [];
     const found: LaneBreaker[] = [];
     const look = (context: string): boolean => {
@@ -48,7 +48,7 @@ export class SimulatedBreakers {
    * Counts a job's outcome. `probes` are the breakers that the job is probing. Returns the breakers that have now
    * counted it.
    */
-  teach(
+  recordOutcome(
     { id, family, policy, routing }: Job,
     probes: readonly string[],
     laneOutcome: LaneOutcome,

@@ -99,7 +99,7 @@ export class SimulatedJob {
    * Tallies the failures and successes that the job really had from here on, which this policy would have prevented.
    * `launch` is where and when the policy launched it instead, if it did.
    */
-  holdOrRefuse(launch: { lane: string; atMs: number } | null): void {
+  tallyPrevented(launch: { lane: string; atMs: number } | null): void {
     const runs = this.recorded.starts.slice(this.#index).map(({ run }) => run);
     const success = runs.find(hasSucceeded);
     if (hasFailed(runs.find((run) => hasFailed(run) || hasSucceeded(run)))) {

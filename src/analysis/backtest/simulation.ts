@@ -54,7 +54,7 @@ export class Simulation {
     for (const simulated of this.#waiting.left()) {
       simulated.mark("still_held");
       simulated.endHold(endMs);
-      simulated.holdOrRefuse(null);
+      simulated.tallyPrevented(null);
     }
   }
 
@@ -90,7 +90,7 @@ export class Simulation {
   }
 
   #admissionInput(job: Job): AdmissionInput {
-    const breakers = this.#simulatedBreakers.facing(job, this.#nowMs);
+    const breakers = this.#simulatedBreakers.trippedFor(job, this.#nowMs);
     const running = breakers.flatMap(({ breaker }) =>
       breaker.state === "half_open" ? (this.#running.get(breaker.probe.holder) ?? []) : [],
     );
@@ -110,7 +110,7 @@ export class Simulation {
   #refuse(simulated: SimulatedJob, { state }: Refusal): void {
     simulated.mark(state === "dropped" ? "drops" : "refusals");
     if (simulated.step.run) {
-      simulated.holdOrRefuse(null);
+      simulated.tallyPrevented(null);
       this.#leave(simulated);
     } else this.#moveOn(simulated);
   }
@@ -135,7 +135,7 @@ export class Simulation {
     }
     // This run never took place, so its outcome is unknown. It probes no breaker, and no breaker counts it.
     simulated.mark("unknowns");
-    if (earlyMs < 0 || (rerouted && !sameLane)) simulated.holdOrRefuse({ lane: lane.name, atMs: this.#nowMs });
+    if (earlyMs < 0 || (rerouted && !sameLane)) simulated.tallyPrevented({ lane: lane.name, atMs: this.#nowMs });
     this.#charge(simulated, lane.name);
     this.#leave(simulated);
   }
@@ -186,7 +186,7 @@ export class Simulation {
         : recorded;
     job.routing = {
       ...job.routing,
-      counted: this.#simulatedBreakers.teach(job, probes, laneOutcome, this.#nowMs),
+      counted: this.#simulatedBreakers.recordOutcome(job, probes, laneOutcome, this.#nowMs),
     };
     simulated.probes = [];
   }

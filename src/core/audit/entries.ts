@@ -3,11 +3,11 @@ import type { Amounts } from "../budget.ts";
 import { callDigest, describeCall } from "../calls.ts";
 import type { CallKind, LineRange } from "../events.ts";
 import type { GuardEvent } from "../guard.ts";
+import type { GuardResponse } from "../guard-response.ts";
 import type { Action } from "../handoff/handoff.ts";
 import type { AttemptReason, Ending, JobState } from "../job.ts";
 import type { Grade } from "../risk/judge.ts";
 import { clip } from "../text.ts";
-import type { GuardResponse } from "../verdict.ts";
 import type { Redactor } from "./redact.ts";
 
 const MAX_COMMAND_CHARS = 8000;

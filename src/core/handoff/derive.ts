@@ -6,7 +6,7 @@ import { isOwnCode, purposeOf } from "../run-mode.ts";
 import { clipStart, formatDuration, listOf, oneLine, plural } from "../text.ts";
 import type { AgentItem } from "./agent-block.ts";
 import type { BlockedItem, Handoff, Option } from "./handoff.ts";
-import { fitOptions, optionsFor, proceed, type Situation } from "./options.ts";
+import { fitOptions, type JobSituation, optionsFor, proceed } from "./options.ts";
 
 const WHY_HUMAN: Record<Signal, string> = {
   tokens: "Only a person can add tokens to a job, or decide that the task is not worth more.",
@@ -17,7 +17,7 @@ const WHY_HUMAN: Record<Signal, string> = {
   fan_out: "The agent would not keep to its cap on subagents, and only a person can decide how the work is split.",
 };
 
-export function handoffForStop(stop: Stop, attempts: readonly Attempt[], situation: Situation): Handoff {
+export function handoffForStop(stop: Stop, attempts: readonly Attempt[], situation: JobSituation): Handoff {
   const seen = stop.signal === "loop" && stop.output ? ` The last result began: ${oneLine(stop.output, 300)}` : "";
   const item = {
     problem: stop.reason + seen,
@@ -39,7 +39,7 @@ const WHY_HUMAN_BY_CLASS: Partial<Record<FailureClass, string>> = {
 export function handoffForFailure(
   { reason, failures }: { reason: string; failures: readonly JobFailure[] },
   attempts: readonly Attempt[],
-  situation: Situation,
+  situation: JobSituation,
 ): Handoff {
   const [first] = failures;
   const outside = first && WHY_HUMAN_BY_CLASS[first.class];
@@ -71,7 +71,7 @@ export function handoffForFailure(
   return { items: [item] };
 }
 
-export function handoffForLoss(attempts: readonly Attempt[], situation: Situation): Handoff {
+export function handoffForLoss(attempts: readonly Attempt[], situation: JobSituation): Handoff {
   const unseen = !situation.mode.seesCalls;
   const again = unseen
     ? "It starts again from the beginning, so its effects may repeat."
@@ -90,7 +90,7 @@ export function handoffForLoss(attempts: readonly Attempt[], situation: Situatio
 export function handoffForDeletedTests(
   ending: Ending & { type: "tests_deleted" },
   attempts: readonly Attempt[],
-  situation: Situation,
+  situation: JobSituation,
 ): Handoff {
   const message = `Bring back ${listOf(ending.files, 20)}, and make \`${ending.check}\` pass without deleting a test.`;
   const accept: Option = {
@@ -110,12 +110,12 @@ export function handoffForDeletedTests(
 export function handoffForAgent(
   items: readonly AgentItem[],
   attempts: readonly Attempt[],
-  situation: Situation,
+  situation: JobSituation,
 ): Handoff {
   return { items: items.map((item) => agentItem(item, attempts, situation)) };
 }
 
-function agentItem(item: AgentItem, attempts: readonly Attempt[], situation: Situation): BlockedItem {
+function agentItem(item: AgentItem, attempts: readonly Attempt[], situation: JobSituation): BlockedItem {
   const proposed = item.recommendations.map(({ text, risk, rationale }) => {
     const option = proceed(
       situation,

@@ -8,7 +8,7 @@ import { oneLine, plural } from "../text.ts";
 import type { Amendment, Option } from "./handoff.ts";
 
 /** What is known of the job when its options are drawn up. */
-export interface Situation {
+export interface JobSituation {
   policy: Policy;
   spend: Spend;
   /** How the job's own work is run. */
@@ -30,7 +30,7 @@ const CANCEL: Option = {
 };
 
 /** The options that fit this stop, best first. */
-export function optionsFor(stop: Stop, situation: Situation): Option[] {
+export function optionsFor(stop: Stop, situation: JobSituation): Option[] {
   const { policy, strongerModel } = situation;
   const tell = (message: string, rationale: string): Option => proceed(situation, { message }, rationale);
   if (stop.signal === "fan_out") {
@@ -58,7 +58,7 @@ export function optionsFor(stop: Stop, situation: Situation): Option[] {
   return options;
 }
 
-function budgetOptions(meter: Meter, situation: Situation): Option[] {
+function budgetOptions(meter: Meter, situation: JobSituation): Option[] {
   const more = (share: number): Amounts => shareOf(meter, situation, share);
   if (isOwnCode(situation.mode)) {
     return [
@@ -79,7 +79,7 @@ function budgetOptions(meter: Meter, situation: Situation): Option[] {
  */
 export function fitOptions(
   own: readonly Option[],
-  situation: Situation,
+  situation: JobSituation,
   offerRollback = Boolean(situation.changedFiles),
 ): Option[] {
   const { min, max } = situation.policy.recommendations;
@@ -97,19 +97,19 @@ export function fitOptions(
   return [...options, ...padding, CANCEL].slice(0, max);
 }
 
-export function proceed(situation: Situation, change: Amendment, rationale: string): Option {
+export function proceed(situation: JobSituation, change: Amendment, rationale: string): Option {
   const extra = { ...topUp(situation), ...change.extra };
   return { action: { type: "continue", ...change, extra }, risk: isOwnCode(situation.mode) ? "R1" : "R0", rationale };
 }
 
 /** An option must be able to run, so it adds to any limit that has less than a tenth left. */
-function topUp(situation: Situation): Amounts {
+function topUp(situation: JobSituation): Amounts {
   const { limits } = situation.policy.budget;
   const low = METERS.filter((meter) => spentOn(meter, situation.spend) > (limits[meter] ?? Infinity) * 0.9);
   return Object.assign({}, ...low.map((meter) => shareOf(meter, situation, 0.5)));
 }
 
-function shareOf(meter: Meter, { policy }: Situation, share: number): Amounts {
+function shareOf(meter: Meter, { policy }: JobSituation, share: number): Amounts {
   const limit = policy.budget.limits[meter];
   if (limit === undefined) return {};
   const amount = Number((limit * share).toPrecision(2));

@@ -1,4 +1,4 @@
-import { type BreakerSettings, CLOSED, type Result, tellBreaker, viewBreaker } from "../breaker.ts";
+import { type BreakerResult, type BreakerSettings, CLOSED, tellBreaker, viewBreaker } from "../breaker.ts";
 import { isObject } from "../json.ts";
 import type { Lane } from "../policy.ts";
 import { clip } from "../text.ts";
@@ -55,7 +55,7 @@ export function applyOutcome(
     settings,
   });
   const isNew = (each: LaneBreaker): boolean => !source.counted.includes(each.context) || holdsProbe(each, id);
-  const tell = (each: LaneBreaker, outcome: Result["outcome"], atMs = nowMs): LaneBreaker => ({
+  const tell = (each: LaneBreaker, outcome: BreakerResult["outcome"], atMs = nowMs): LaneBreaker => ({
     ...each,
     breaker: tellBreaker(each.breaker, each.settings, { outcome, holder: id }, atMs),
   });

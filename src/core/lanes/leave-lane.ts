@@ -1,4 +1,4 @@
-import type { Situation } from "../handoff/options.ts";
+import type { JobSituation } from "../handoff/options.ts";
 import type { Attempt, Ending } from "../job.ts";
 import type { RecoveryChoice } from "../recovery.ts";
 import { isOwnCode, type RunMode } from "../run-mode.ts";
@@ -17,7 +17,7 @@ export function leaveLane(
   ending: Ending & { type: "failed" },
   choice: RecoveryChoice | null,
   { attempts, nowMs }: { attempts: readonly Attempt[]; nowMs: number },
-  { policy, excluded, mode }: Situation,
+  { policy, excluded, mode }: JobSituation,
 ): Routing["excluded"] | null {
   const exclusion = ending.launch ? "never" : exclusionFor(ending, choice, mode, nowMs);
   if (exclusion === null) return null;

@@ -7,7 +7,7 @@ import { contextsOf, type LaneBreaker, modeOf } from "./breakers.ts";
 import type { Block } from "./routing.ts";
 import type { BreakerKind } from "./settings.ts";
 
-export interface Health {
+export interface LaneHealth {
   nowMs: number;
   running: readonly Pick<Job, "id">[];
   /** The breakers that are not closed. */
@@ -37,7 +37,7 @@ const WHY: Record<BreakerKind, string> = {
  * Chooses the lane for a job's next attempt: its own lane, else a fallback that it has not tried, else one that has
  * recovered.
  */
-export function route(job: Job, why: AttemptReason, health: Health): Start | Hold | Refusal {
+export function route(job: Job, why: AttemptReason, health: LaneHealth): Start | Hold | Refusal {
   const { policy, routing } = job;
   // Daily caps do not hold a job's retries or children. Its budget limits them, and holding them would waste what it
   // has spent.
@@ -79,7 +79,7 @@ function inspectLane(
   job: Job,
   why: AttemptReason,
   lane: Lane,
-  health: Health,
+  health: LaneHealth,
 ): { probes: LaneBreaker[]; found: Block[] } {
   const { nowMs, running } = health;
   const excluded = job.routing.excluded[lane.name];
@@ -138,7 +138,7 @@ function bearsOn(
   return kind !== "infra" || lane !== policy.lane || !["retry", "advice", "approval"].includes(cause);
 }
 
-function reachedCap(policy: Policy, lane: Lane, { today }: Health): string | null {
+function reachedCap(policy: Policy, lane: Lane, { today }: LaneHealth): string | null {
   const scopes = [
     { who: "the project", caps: policy.daily, spent: today.spent },
     { who: `lane ${lane.name}`, caps: lane.daily, spent: today.spent.filter((each) => each.lane === lane.name) },

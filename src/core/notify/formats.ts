@@ -20,7 +20,7 @@ export interface Envelope {
   server: string | null;
 }
 
-export interface Post {
+export interface HttpPost {
   url: string;
   headers: Record<string, string>;
   body: string;
@@ -39,7 +39,7 @@ export function postFor(
   envelope: Envelope,
   env: Env,
   nowMs: number,
-): Post {
+): HttpPost {
   const url = resolveReferences(target.url, env);
   if (target.type === "slack") return { url, headers: {}, body: slackJson(envelope) };
   if (target.type === "ntfy") return ntfyPost(url, target.token && resolveReferences(target.token, env), envelope);
@@ -91,7 +91,7 @@ function slackText(text: string): string {
 }
 
 /** JSON goes to the server's root and names the topic. No text travels in a header. */
-function ntfyPost(topicUrl: string, token: string | null, envelope: Envelope): Post {
+function ntfyPost(topicUrl: string, token: string | null, envelope: Envelope): HttpPost {
   const { kind, title, text } = envelope.message;
   const url = new URL(topicUrl);
   const [, root = "/", topic] = /^(.*\/)([^/]+)\/?$/.exec(url.pathname) ?? [];

@@ -3,7 +3,7 @@ import { type Person, signOut } from "../../supervisor/approvals/sign-in.ts";
 import { type Route, route } from "../route.ts";
 import * as shapes from "../shapes.ts";
 
-export const SESSION_ROUTES: readonly Route[] = [
+export const SIGN_IN_ROUTES: readonly Route[] = [
   route({
     method: "get",
     path: "/api/session",

@@ -8,13 +8,17 @@ import { findProgram } from "../../host/processes/find.ts";
 import { targetProblem } from "../notify/deliver.ts";
 import { listNotifications } from "../notify/outbox.ts";
 import { openRuntime } from "../runtime.ts";
-import { ok, type Result } from "./finding.ts";
+import { type CheckFinding, ok } from "./finding.ts";
 
 /** A failure older than this is still listed, but the doctor no longer warns about it. */
 const RECENT_MS = 7 * 86_400_000;
 
 /** Checks the receivers' settings and their recent failures, without sending anything. */
-export async function checkNotifications(root: string, receivers: readonly Receiver[], env: Env): Promise<Result> {
+export async function checkNotifications(
+  root: string,
+  receivers: readonly Receiver[],
+  env: Env,
+): Promise<CheckFinding> {
   const targets = receivers.map(({ target }) => target);
   for (const target of targets) {
     const isMissing = target.type === "command" && !findProgram(target.argv[0] ?? "", env, target.cwd);

@@ -19,18 +19,18 @@ import { findInstalls } from "../runners/by-hand/install.ts";
 import { openRuntime } from "../runtime.ts";
 import { checkNotifications } from "./check-notifications.ts";
 import { scheduleMismatch, scheduleProblem } from "./check-schedules.ts";
-import { ok, type Result } from "./finding.ts";
+import { type CheckFinding, ok } from "./finding.ts";
 
 /** The call that tests an installed hook. Belay always denies it, and it is harmless, as no request has this id. */
 const PROBE = "belay approve 00000000";
 
-interface Finding extends Result {
+interface Finding extends CheckFinding {
   name: string;
 }
 
 export async function diagnose(root: string, env: Env): Promise<Finding[]> {
   let config: Config | undefined;
-  const checks: [string, () => Promise<Result>][] = [
+  const checks: [string, () => Promise<CheckFinding>][] = [
     [
       "settings",
       async () => {
@@ -49,7 +49,7 @@ export async function diagnose(root: string, env: Env): Promise<Finding[]> {
     if (installedHooks) checks.push([`${name} hooks`, () => checkHooks(name, installedHooks, root, env)]);
   }
   const findingOf = async ([name, check]: (typeof checks)[number]): Promise<Finding> => {
-    const failed = (error: unknown): Result => ({
+    const failed = (error: unknown): CheckFinding => ({
       status: "fail",
       detail: "cannot be used",
       fix: messageOf(explainSystemError(error)),
@@ -70,27 +70,27 @@ function checkSchedules(config: Config): Finding[] {
     if (problem)
       return { name: `schedule ${schedule.name}`, status: "fail", detail: "every tick would be skipped", fix: problem };
     const mismatch = scheduleMismatch(config, schedule, nowMs);
-    const result: Result = mismatch
+    const result: CheckFinding = mismatch
       ? { status: "warn", ...mismatch }
       : ok(`next at ${isoOf(schedule.tickAfter(nowMs))}, if a worker runs`);
     return { name: `schedule ${schedule.name}`, ...result };
   });
 }
 
-async function checkStore(env: Env): Promise<Result> {
+async function checkStore(env: Env): Promise<CheckFinding> {
   const { store } = await openRuntime(env);
   await store.close();
   return ok(env.BELAY_DATABASE_URL ? "PostgreSQL" : "SQLite");
 }
 
-async function checkTool(argv: readonly string[], env: Env, why: string): Promise<Result> {
+async function checkTool(argv: readonly string[], env: Env, why: string): Promise<CheckFinding> {
   const ran = await runBriefly(argv, { env });
   return ran?.ok
     ? ok(ran.stdout.trim())
     : { status: "warn", detail: ran?.stderr ?? "not found", fix: `Install ${argv[0]}. ${why}` };
 }
 
-async function checkSandbox(env: Env, config: Config | undefined): Promise<Result> {
+async function checkSandbox(env: Env, config: Config | undefined): Promise<CheckFinding> {
   const { problem } = await probeSandbox(env);
   if (!problem) return ok("bubblewrap works");
   const fix = sandboxFix(problem, readConfinement());
@@ -102,7 +102,7 @@ async function checkAgent(
   { program, testedVersion }: Agent,
   config: Config | undefined,
   where: { env: Env; cwd: string },
-): Promise<Result> {
+): Promise<CheckFinding> {
   const lane = config?.lanes.get(name)?.lane;
   const ran = await runBriefly([...((lane?.agent === name && lane.command) || [program ?? ""]), "--version"], where);
   if (!ran)
@@ -121,7 +121,7 @@ async function checkAgent(
   };
 }
 
-async function checkHooks(name: string, installedHooks: InstalledHooks, root: string, env: Env): Promise<Result> {
+async function checkHooks(name: string, installedHooks: InstalledHooks, root: string, env: Env): Promise<CheckFinding> {
   const installs = findInstalls(installedHooks, root, env);
   const [install, second] = installs;
   if (!install)
@@ -177,7 +177,7 @@ async function probe(command: string, installedHooks: InstalledHooks, root: stri
   return ran?.stdout || ran?.stderr || "it gave no answer";
 }
 
-async function checkFleet(root: string, env: Env): Promise<Result> {
+async function checkFleet(root: string, env: Env): Promise<CheckFinding> {
   const { name } = await locateProject(root);
   const rt = await openRuntime(env);
   const workers = await rt.store.read((tx) => liveWorkers(rt, tx, name)).finally(() => rt.store.close());

@@ -2,16 +2,16 @@ import { type Approval, type ApprovalStatus, actionDigest, stillHolds } from "..
 import type { Fact } from "../../core/audit/entries.ts";
 import { describeCall, labelCall } from "../../core/calls.ts";
 import type { Call } from "../../core/events.ts";
+import type { Ruling } from "../../core/guard-response.ts";
 import type { Job, JobKey } from "../../core/job.ts";
 import type { Receiver } from "../../core/notify/receivers.ts";
-import type { Ruling } from "../../core/verdict.ts";
 import { approvalsOfJob, insertApproval, updateApproval } from "../../store/approvals.ts";
 import { listApprovers } from "../../store/approvers.ts";
 import type { Tx } from "../../store/tables.ts";
 import { notify } from "../notify/notify.ts";
 import type { Runtime } from "../runtime.ts";
 
-export interface Asking {
+export interface ApprovalRequest {
   owner: Job | JobKey;
   effect?: Approval["effect"];
   call: Call;
@@ -25,7 +25,7 @@ export interface Asking {
 export async function takeApproval(
   rt: Runtime,
   tx: Tx,
-  { owner: job, effect, call, ruling, mayAsk, receivers }: Asking,
+  { owner: job, effect, call, ruling, mayAsk, receivers }: ApprovalRequest,
 ): Promise<{ result: Approval; facts: Fact[] }> {
   const nowMs = rt.clock.nowMs();
   const digest = actionDigest(call);

@@ -8,11 +8,11 @@ import type { Runtime } from "../runtime.ts";
 
 /** Appends facts to an audit chain. Call it in the transaction that makes the change, with the chain's lock held. */
 export async function writeAudit(rt: Runtime, tx: Tx, key: JobKey, facts: readonly Fact[]): Promise<AuditEntry[]> {
-  return facts.length === 0 ? [] : extend(rt, tx, key, await findHead(tx, key.project, key.id), facts);
+  return facts.length === 0 ? [] : appendAudit(rt, tx, key, await findHead(tx, key.project, key.id), facts);
 }
 
 /** `writeAudit` for a caller that has already read the chain's head. */
-export async function extend(
+export async function appendAudit(
   rt: Runtime,
   tx: Tx,
   { project, id: chain }: JobKey,

@@ -2,9 +2,9 @@ import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
 import {
   askBreaker,
   type Breaker,
+  type BreakerResult,
   type BreakerSettings,
   CLOSED,
-  type Result,
   tellBreaker,
   viewBreaker,
 } from "../../core/breaker.ts";
@@ -103,7 +103,7 @@ export function changeBreaker<T extends { stored: StoredBreaker }>(
   });
 }
 
-export function choosing(stored: StoredBreaker, chosen: StoredBreaker["chosen"]): StoredBreaker {
+export function withChosenSettings(stored: StoredBreaker, chosen: StoredBreaker["chosen"]): StoredBreaker {
   return { ...stored, chosen: { ...stored.chosen, ...chosen }, settings: { ...stored.settings, ...chosen } };
 }
 
@@ -115,7 +115,7 @@ export async function checkBreaker(
   holder: string,
 ): Promise<BreakerRecord & { allowed: boolean }> {
   const { record: shown, admitted } = await changeBreaker(rt, key, "probe", (before, nowMs) => {
-    const stored = choosing(before, chosen);
+    const stored = withChosenSettings(before, chosen);
     const asked = askBreaker(stored.breaker, stored.settings, holder, nowMs);
     return { stored: { ...stored, breaker: asked.breaker }, admitted: asked.admitted };
   });
@@ -126,14 +126,14 @@ export async function recordResult(
   rt: Runtime,
   key: BreakerKey,
   chosen: StoredBreaker["chosen"],
-  result: Result,
+  result: BreakerResult,
 ): Promise<BreakerRecord> {
   const changed = await changeBreaker(
     rt,
     key,
     result.outcome === "failure" ? "error" : result.outcome,
     (before, nowMs) => {
-      const stored = choosing(before, chosen);
+      const stored = withChosenSettings(before, chosen);
       return { stored: { ...stored, breaker: tellBreaker(stored.breaker, stored.settings, result, nowMs) } };
     },
   );

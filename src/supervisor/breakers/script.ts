@@ -2,7 +2,7 @@ import type { Policy } from "../../core/policy.ts";
 import type { Runtime } from "../runtime.ts";
 import { type BreakerRecord, checkBreaker, recordResult, viewBreakers } from "./breakers.ts";
 import { viewLaneBreakers } from "./lanes.ts";
-import type { RecordedError, ScriptError } from "./record.ts";
+import type { RecordedError, ScriptError } from "./record-error.ts";
 
 /**
  * Where a script inside a job sends its requests. There is no request to reset a breaker, as only a person may do that.
@@ -28,5 +28,5 @@ export async function serveScript(rt: Runtime, scope: ScriptScope, request: Scri
   const key = { project: scope.project, context: request.context };
   if (request.verb === "check") return checkBreaker(rt, key, request.chosen, "a script");
   if (request.verb === "record-success") return recordResult(rt, key, request.chosen, { outcome: "success" });
-  return (await import("./record.ts")).recordError(rt, scope, request, await scope.defaults());
+  return (await import("./record-error.ts")).recordError(rt, scope, request, await scope.defaults());
 }

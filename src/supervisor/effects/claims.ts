@@ -17,9 +17,9 @@ import { approvalsOfJob } from "../../store/approvals.ts";
 import { listApprovers } from "../../store/approvers.ts";
 import type { Tx } from "../../store/tables.ts";
 import type { Runtime } from "../runtime.ts";
-import type { Change } from "./ledger.ts";
-import type { ClaimRequest, Move, SettleRequest } from "./port.ts";
+import type { ClaimAnswer, ClaimRequest, SettleRequest } from "./port.ts";
 import { currentStatus } from "./status.ts";
+import type { Change } from "./writer.ts";
 
 const MAX_AUDITED_CHARS = 4000;
 
@@ -31,7 +31,7 @@ export type EffectApprover<Instead = never> = (
   effect: Effect,
   tx: Tx,
 ) => Promise<
-  { facts?: readonly Fact[] } & ({ approval: EffectApproval | null } | { answer: Move | BelayError | Instead })
+  { facts?: readonly Fact[] } & ({ approval: EffectApproval | null } | { answer: ClaimAnswer | BelayError | Instead })
 >;
 
 /** Claims an effect for one execution, or says why not. */
@@ -41,7 +41,7 @@ export async function claimEffect<Instead = never>(
   stored: Effect | null,
   request: ClaimRequest,
   { project, within, approver }: { project: string; within: EffectClaim["within"]; approver: EffectApprover<Instead> },
-): Promise<Change<Move | Instead>> {
+): Promise<Change<ClaimAnswer | Instead>> {
   const { action, token, process, timeoutMs } = request;
   const nowMs = rt.clock.nowMs();
   const digest = effectDigest(action);
@@ -82,7 +82,7 @@ export async function claimEffect<Instead = never>(
       };
     }
     case "unknown": {
-      const answer: Move = {
+      const answer: ClaimAnswer = {
         type: "reconcile",
         token: status.claim.token,
         payload,

@@ -9,18 +9,18 @@ import {
 } from "../../core/effect.ts";
 import { BelayError } from "../../core/errors.ts";
 import { matchesGlob } from "../../core/glob.ts";
+import type { Ruling } from "../../core/guard-response.ts";
 import { BUILT_IN_ROLES } from "../../core/roles.ts";
 import { shellLine } from "../../core/text.ts";
-import type { Ruling } from "../../core/verdict.ts";
 import { approvalsOfJob } from "../../store/approvals.ts";
 import { listAttempts } from "../../store/attempts.ts";
 import type { AttemptContext } from "../guard/context.ts";
 import { holdForApproval } from "../guard/hold.ts";
 import { ruleOn } from "../guard/ruling.ts";
 import { claimEffect, type EffectApprover, settleEffect } from "./claims.ts";
-import { EffectWriter } from "./ledger.ts";
-import type { ClaimRequest, EffectPort, Move } from "./port.ts";
+import type { ClaimAnswer, ClaimRequest, EffectPort } from "./port.ts";
 import { refuseEffect, ruleOnEffect, rulingOf } from "./standalone.ts";
+import { EffectWriter } from "./writer.ts";
 
 /**
  * The effects of one attempt. The job's role and rules apply to them, and they are approved in the same way as calls.
@@ -31,7 +31,11 @@ export function effectsOfJob(context: AttemptContext): EffectPort {
   const within = { job: job.id, attempt: attempt.number };
 
   /** Returns a `Ruling` to put to a person if the effect needs an approval that it does not have. */
-  async function tryClaim(request: ClaimRequest, judged: Ruling, given: EffectApproval | null): Promise<Move | Ruling> {
+  async function tryClaim(
+    request: ClaimRequest,
+    judged: Ruling,
+    given: EffectApproval | null,
+  ): Promise<ClaimAnswer | Ruling> {
     const approver: EffectApprover<Ruling> = async (effect, tx) => {
       // `EffectWriter` does not check the attempt's lease, so check here that the attempt has not ended.
       if ((await listAttempts(tx, job))[attempt.number - 1]?.end)
@@ -49,7 +53,7 @@ export function effectsOfJob(context: AttemptContext): EffectPort {
     );
   }
 
-  async function claim(request: ClaimRequest, given: EffectApproval | null = null): Promise<Move> {
+  async function claim(request: ClaimRequest, given: EffectApproval | null = null): Promise<ClaimAnswer> {
     const refusal = writer.refusal();
     if (refusal && "reason" in refusal) throw new BelayError("job_stopped", refusal.reason);
     const ruling = await tryClaim(request, await judgeEffect(context, request.action), given);

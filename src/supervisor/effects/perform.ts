@@ -5,7 +5,7 @@ import { refuseTooDeep } from "../../core/json-depth.ts";
 import { oneLine, shellLine } from "../../core/text.ts";
 import type { Runtime } from "../runtime.ts";
 import { timeoutError, withTimeout } from "../timeout.ts";
-import type { ClaimRequest, EffectPort, Move } from "./port.ts";
+import type { ClaimAnswer, ClaimRequest, EffectPort } from "./port.ts";
 
 const FIRST_POLL_MS = 10;
 const LAST_POLL_MS = 500;
@@ -71,7 +71,7 @@ async function execute(
   port: EffectPort,
   effectRun: EffectRun,
   token: string,
-  move: Move & { type: "run" },
+  move: ClaimAnswer & { type: "run" },
 ): Promise<unknown> {
   const {
     action: { id },
@@ -120,7 +120,7 @@ async function reconcileWith(
   { clock }: Host,
   port: EffectPort,
   { action: { id }, reconcile, signal, timeoutMs, graceMs = Math.min(timeoutMs, MAX_GRACE_MS) }: EffectRun,
-  move: Move & { type: "reconcile" },
+  move: ClaimAnswer & { type: "reconcile" },
 ): Promise<void> {
   const untilQuietMs = move.sinceMs + graceMs - clock.nowMs();
   const outcome = await reconcile?.(move.payload).catch((cause: unknown) =>

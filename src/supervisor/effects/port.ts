@@ -21,7 +21,7 @@ export interface ClaimRequest {
 }
 
 /** What the caller is to do. A refusal is thrown. */
-export type Move =
+export type ClaimAnswer =
   | { type: "run"; payload: unknown; cwd: string | undefined; deadlineMs: number }
   | { type: "replay"; result: unknown }
   | { type: "wait"; claim: Pick<EffectClaim, "token" | "process"> }
@@ -38,6 +38,6 @@ export interface SettleRequest {
 
 /** The store's side of an effect. Inside a job it is reached through the supervisor. */
 export interface EffectPort {
-  claim(request: ClaimRequest): Promise<Move>;
+  claim(request: ClaimRequest): Promise<ClaimAnswer>;
   settle(request: SettleRequest): Promise<unknown>;
 }

@@ -3,9 +3,9 @@ import { BelayError } from "../../core/errors.ts";
 import { refuseTooDeep } from "../../core/json-depth.ts";
 import type { Runtime } from "../runtime.ts";
 import { settled } from "./claims.ts";
-import { EffectWriter } from "./ledger.ts";
 import { type EffectRecord, recordOfEffect } from "./list.ts";
 import { currentStatus } from "./status.ts";
+import { EffectWriter } from "./writer.ts";
 
 /** Records what a person says about an `unknown` effect. If it was not done, it runs the next time it is asked for. */
 export function resolveEffect(

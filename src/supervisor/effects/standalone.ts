@@ -4,16 +4,16 @@ import { approvalRecord } from "../../core/approval-record.ts";
 import type { Fact } from "../../core/audit/entries.ts";
 import { callOfEffect, type Effect, type EffectAction, effectApprovalOf } from "../../core/effect.ts";
 import { BelayError } from "../../core/errors.ts";
+import type { Ruling } from "../../core/guard-response.ts";
 import { verdictOnEffect } from "../../core/risk/effect-verdict.ts";
 import type { Rule } from "../../core/risk/rules.ts";
-import type { Ruling } from "../../core/verdict.ts";
 import type { Tx } from "../../store/tables.ts";
 import { waiversIn } from "../approvals/list.ts";
 import { takeApproval } from "../approvals/take.ts";
 import type { Runtime } from "../runtime.ts";
 import { claimEffect, type EffectApprover, ownerOf, settleEffect } from "./claims.ts";
-import { EffectWriter } from "./ledger.ts";
 import type { EffectPort } from "./port.ts";
+import { EffectWriter } from "./writer.ts";
 
 /**
  * Effects outside any job. Their requests for approval belong to the effect itself, and outlast the process that asked.

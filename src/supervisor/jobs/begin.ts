@@ -17,8 +17,8 @@ import { saveBreakers } from "../breakers/lane-outcome.ts";
 import { requireJob } from "../find-job.ts";
 import { leaseNowMs, type Runtime } from "../runtime.ts";
 import { budgetOfJob } from "./ancestors.ts";
+import { holdOrRefuse } from "./hold-or-refuse.ts";
 import { QueueStateReader } from "./queue-state.ts";
-import { holdOrRefuse } from "./turn-away.ts";
 import { wakeWorker } from "./wake.ts";
 
 /** An attempt that holds the job's lease and has yet to launch. */
@@ -43,7 +43,7 @@ async function admitJob(
 ): Promise<{ admission: Admission; state: JobGuard }> {
   // Two jobs must not both find the last slot free.
   await tx.lock(job.project, PROJECT_CHAIN);
-  const [state, queue] = await Promise.all([loadJobGuard(tx, job), new QueueStateReader(rt, tx).around(job)]);
+  const [state, queue] = await Promise.all([loadJobGuard(tx, job), new QueueStateReader(rt, tx).stateFor(job)]);
   const { limits } = await budgetOfJob(tx, job, state);
   return { admission: admit(job, { ...queue, ...host, spend: state.spend, limits }), state };
 }

@@ -40,6 +40,6 @@ export async function readNeeds(
 async function nextLane(rt: Runtime, tx: Tx, job: Job): Promise<string> {
   const { status, policy } = job;
   if (status.state !== "queued" || policy.route.length === 1) return policy.lane.name;
-  const routed = route(job, status.why, await new QueueStateReader(rt, tx).around(job));
+  const routed = route(job, status.why, await new QueueStateReader(rt, tx).stateFor(job));
   return (routed.type === "start" ? routed : policy).lane.name;
 }

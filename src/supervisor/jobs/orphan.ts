@@ -14,6 +14,6 @@ export function isOrphaned(rt: Runtime, { end, why, leaseExpiresAtMs, supervisor
 }
 
 /** When the attempt's lease was last renewed, by this machine's clock. */
-export function lastSignMs({ store }: Runtime, { leaseExpiresAtMs }: Attempt): number {
+export function lastRenewedMs({ store }: Runtime, { leaseExpiresAtMs }: Attempt): number {
   return leaseExpiresAtMs - LEASE_MS - (store.fleet?.skewMs() ?? 0);
 }

@@ -22,7 +22,7 @@ export class QueueStateReader {
     this.#tx = tx;
   }
 
-  async around({ project, after }: Job): Promise<QueueState> {
+  async stateFor({ project, after }: Job): Promise<QueueState> {
     this.#shared ??= await this.#read(project);
     return { ...this.#shared, predecessor: after && (await this.#link({ project, id: after.id })) };
   }

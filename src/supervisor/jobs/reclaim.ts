@@ -8,7 +8,7 @@ import { requireJob } from "../find-job.ts";
 import type { Runtime } from "../runtime.ts";
 import { changesOf } from "../workspace/diff.ts";
 import { snapshotOwnerOf } from "../workspace/timeline.ts";
-import { isOrphaned, lastSignMs } from "./orphan.ts";
+import { isOrphaned, lastRenewedMs } from "./orphan.ts";
 import { settleAttempt } from "./settle.ts";
 import type { Repair } from "./watcher.ts";
 
@@ -27,7 +27,7 @@ export async function reclaim(rt: Runtime, key: JobKey): Promise<Repair | null> 
   const changes = await changesOf(
     rt,
     snapshotOwnerOf(job),
-    stopped > 0 ? undefined : lastSignMs(rt, attempt) + BEAT_MS,
+    stopped > 0 ? undefined : lastRenewedMs(rt, attempt) + BEAT_MS,
   ).catch(() => null);
   return rt.store.write(key, async (tx) => {
     const now = (await listAttempts(tx, key))[attempt.number - 1];

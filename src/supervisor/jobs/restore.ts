@@ -3,13 +3,13 @@ import { DEFAULT_RECOVERY } from "../../core/recovery.ts";
 import { isReadOnly } from "../../core/roles.ts";
 import type { RollbackRequest } from "../../core/timeline.ts";
 import { findJob, jobsInState, updateJob } from "../../store/jobs.ts";
-import { recordError } from "../breakers/record.ts";
+import { recordError } from "../breakers/record-error.ts";
 import type { Runtime } from "../runtime.ts";
 import { commitRestored } from "../workspace/commit-worktree.ts";
 import { changesOf } from "../workspace/diff.ts";
 import { type Confirm, type RollbackReport, rollBack } from "../workspace/rollback.ts";
 import { requireHere, type SnapshotOwner } from "../workspace/timeline.ts";
-import { untilSessionRests } from "../workspace/tmux-idle.ts";
+import { untilSessionIsIdle } from "../workspace/tmux-idle.ts";
 import { reclaim } from "./reclaim.ts";
 
 /** A rollback that a person asked for. It is refused while the job is queued or running. A failure is escalated. */
@@ -28,7 +28,7 @@ export async function restore(
     throw new BelayError("refused", `Job ${owner.id} is ${state}. Stop it first, with \`belay cancel ${owner.id}\`.`);
   }
   if (confirm === "dry_run") return rollBack(rt, owner, request, async () => false);
-  if (job) await untilSessionRests(rt, job, onWait);
+  if (job) await untilSessionIsIdle(rt, job, onWait);
   await refuseIfBusy(rt, owner);
   try {
     const report = await rollBack(rt, owner, request, confirm);

@@ -37,7 +37,7 @@ export class WaitReader {
   async of(job: Job): Promise<Wait | null> {
     if (job.status.state !== "queued") return null;
     const { why, held } = job.status;
-    const admission = admitAmongOthers(job, why, await this.#queue.around(job));
+    const admission = admitAmongOthers(job, why, await this.#queue.stateFor(job));
     const hold = admission.type === "hold" ? admission : null;
     const cause = hold?.waitsFor ?? (held?.on === "session" && held.waitsFor);
     const missing = await this.#missingProcess(job);

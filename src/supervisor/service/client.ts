@@ -4,7 +4,7 @@ import { json } from "node:stream/consumers";
 import { BelayError, type ErrorCode, messageOf } from "../../core/errors.ts";
 import { objectOf } from "../../core/json.ts";
 import type { Endpoint } from "../../host/loopback.ts";
-import { EFFECTS_PATH, type EffectPort, type Move } from "../effects/port.ts";
+import { type ClaimAnswer, EFFECTS_PATH, type EffectPort } from "../effects/port.ts";
 import type { JobService } from "./job-service.ts";
 
 export const JOB_SERVICE_PATH = "/v1/jobs";
@@ -56,7 +56,7 @@ export function remoteJobService(endpoint: Endpoint): JobService {
 
 export function remoteEffects(endpoint: Endpoint): EffectPort {
   return {
-    claim: (claim) => askSupervisor(endpoint, EFFECTS_PATH, { claim }) as Promise<Move>,
+    claim: (claim) => askSupervisor(endpoint, EFFECTS_PATH, { claim }) as Promise<ClaimAnswer>,
     settle: (settle) => askSupervisor(endpoint, EFFECTS_PATH, { settle }),
   };
 }

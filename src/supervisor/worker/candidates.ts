@@ -5,8 +5,8 @@ import { runModeOf } from "../../core/run-mode.ts";
 import { descendantsOf, pageOfQueue } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
 import { requireJob } from "../find-job.ts";
+import { isUnrecordedHold } from "../jobs/hold-or-refuse.ts";
 import { QueueStateReader } from "../jobs/queue-state.ts";
-import { isNews } from "../jobs/turn-away.ts";
 import type { Runtime } from "../runtime.ts";
 import type { FleetMember } from "./fleet-member.ts";
 
@@ -79,7 +79,7 @@ async function withHolds(rt: Runtime, tx: Tx, jobs: readonly Job[]): Promise<Can
   const starting: Job[] = [];
   for (const job of jobs) {
     if (job.status.state !== "queued") continue;
-    const state = await queue.around(job);
+    const state = await queue.stateFor(job);
     const admission = admitAmongOthers(job, job.status.why, { ...state, running: [...state.running, ...starting] });
     // Other jobs may still be held when they are claimed: their tmux session may be busy, or their files on another
     // host.
@@ -90,7 +90,11 @@ async function withHolds(rt: Runtime, tx: Tx, jobs: readonly Job[]): Promise<Can
         policy: { ...job.policy, lane: admission.lane },
         status: { state: "running", cause: admission.why.cause },
       });
-    found.push({ job, isExpected, hold: admission.type === "hold" && !isNews(job, admission) ? admission : null });
+    found.push({
+      job,
+      isExpected,
+      hold: admission.type === "hold" && !isUnrecordedHold(job, admission) ? admission : null,
+    });
   }
   return found;
 }

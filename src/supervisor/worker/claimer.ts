@@ -10,7 +10,7 @@ import { writeAudit } from "../audit/write.ts";
 import { requireJob } from "../find-job.ts";
 import { type BegunAttempt, beginAttempt } from "../jobs/begin.ts";
 import { readNeeds } from "../jobs/fleet-workers.ts";
-import { holdOrRefuse, isNews } from "../jobs/turn-away.ts";
+import { holdOrRefuse, isUnrecordedHold } from "../jobs/hold-or-refuse.ts";
 import { publishViews } from "../jobs/views.ts";
 import { wakeWorker } from "../jobs/wake.ts";
 import type { Watcher } from "../jobs/watcher.ts";
@@ -74,7 +74,7 @@ export class JobClaimer {
       else if (job.host !== stored.host) await noteMove(rt, tx, stored);
       return begun;
     });
-    if (result?.type === "hold" && isNews(key, result)) await publishViews(rt, key, this.#watcher);
+    if (result?.type === "hold" && isUnrecordedHold(key, result)) await publishViews(rt, key, this.#watcher);
     if (result?.type !== "refuse") return result;
     this.#watcher.left(await publishViews(rt, key, this.#watcher));
     return null;

@@ -35,7 +35,7 @@ import { changesOf } from "../workspace/diff.ts";
 import { pathPolicyOf } from "../workspace/path-policy.ts";
 import { rollBack } from "../workspace/rollback.ts";
 import { snapshotOwnerOf } from "../workspace/timeline.ts";
-import { untilSessionRests } from "../workspace/tmux-idle.ts";
+import { untilSessionIsIdle } from "../workspace/tmux-idle.ts";
 import { Tracker } from "../workspace/tracker.ts";
 import { serveAttempt } from "./attempt-server.ts";
 import type { RunControls } from "./controls.ts";
@@ -259,7 +259,7 @@ async function finishWorkspace(
 async function rollBackAll(rt: Runtime, job: Job): Promise<Partial<AttemptOutcome>> {
   const owner = snapshotOwnerOf(job);
   try {
-    await untilSessionRests(rt, job);
+    await untilSessionIsIdle(rt, job);
     const { conflicts } = await rollBack(rt, owner, { scope: "task_start" }, async () => true);
     const kept = conflicts.length > 0 ? `, except ${plural(conflicts.length, "path")} that someone else changed` : "";
     const rolledBack = `The job's changes were rolled back${kept}; \`belay rollback ${job.id} --undo\` brings them back.`;

@@ -4,7 +4,7 @@ import type { Runtime } from "../runtime.ts";
 const POLL_MS = 250;
 
 /** Waits until the job's tmux session is idle, because Belay cannot stop what the session runs. */
-export async function untilSessionRests(
+export async function untilSessionIsIdle(
   rt: Runtime,
   job: Job,
   onWait: (text: string) => void = () => {},

@@ -12,7 +12,7 @@ import { type ByHandConversation, findConversation, saveConversation } from "../
 import { requireJob } from "../../find-job.ts";
 import { commitInputs, type GuardInput } from "../../guard/commit.ts";
 import { ruleOn } from "../../guard/ruling.ts";
-import { lastSignMs } from "../../jobs/orphan.ts";
+import { lastRenewedMs } from "../../jobs/orphan.ts";
 import type { Runtime } from "../../runtime.ts";
 import { recallReplacedSecrets, withJobSecrets } from "../../secrets.ts";
 import { pathPolicyOf } from "../../workspace/path-policy.ts";
@@ -46,7 +46,7 @@ export async function handleByHandHook(
   // A person is present, and answers the CLI's own permission dialog.
   if (event.type === "ready" || event.type === "permission") return PASS;
   const key = sha256(`${agent} ${hook.conversation}`);
-  const { job, open, lastSignMs, writing, envFiles } = await latestTask(shared, key);
+  const { job, open, lastRenewedMs, writing, envFiles } = await latestTask(shared, key);
   const rt = job && open ? await withJobSecrets(shared, job, envFiles) : shared;
   if (job && open) await recallReplacedSecrets(rt, job);
   const taskOf = (job: Job, own = rt): Task => ({ rt: own, key, job, hook, tracker: new StoredTracker(own, job) });
@@ -57,7 +57,8 @@ export async function handleByHandHook(
   if (event.type === "prompt" || event.type === "turn_end") {
     const answer = event.type === "turn_end" ? event.answer : null;
     // No hook reports an interrupted call. What changed long after it began is the person's work, not the agent's.
-    if (job && open) await finish(taskOf(job), answer, answer === null ? lastSignMs + INTERRUPTED_CALL_MS : undefined);
+    if (job && open)
+      await finish(taskOf(job), answer, answer === null ? lastRenewedMs + INTERRUPTED_CALL_MS : undefined);
     if (event.type === "prompt") await (await tasks()).startTask(rt, key, agent, hook, event.text);
     return PASS;
   }
@@ -76,15 +77,17 @@ export async function handleByHandHook(
 function latestTask(
   rt: Runtime,
   key: string,
-): Promise<{ job: Job | null; open: boolean; lastSignMs: number } & Pick<ByHandConversation, "writing" | "envFiles">> {
+): Promise<
+  { job: Job | null; open: boolean; lastRenewedMs: number } & Pick<ByHandConversation, "writing" | "envFiles">
+> {
   return rt.store.read(async (tx) => {
     const conversation = await findConversation(tx, key);
-    if (!conversation) return { job: null, open: false, lastSignMs: 0, writing: [] };
+    if (!conversation) return { job: null, open: false, lastRenewedMs: 0, writing: [] };
     const [attempt] = await listAttempts(tx, conversation.job);
     return {
       job: await requireJob(tx, conversation.job),
       open: attempt?.end === null,
-      lastSignMs: attempt ? lastSignMs(rt, attempt) : 0,
+      lastRenewedMs: attempt ? lastRenewedMs(rt, attempt) : 0,
       writing: conversation.writing,
       envFiles: conversation.envFiles,
     };

@@ -9,7 +9,7 @@ import { isServed } from "../../service/client.ts";
 import { SessionWatch } from "../../workspace/tmux-watch.ts";
 import { type AgentResult, announceLaunch, endingOf, type Runner } from "../runner.ts";
 import { awaitAgent, deliver } from "./deliver.ts";
-import { SessionTurn } from "./turn.ts";
+import { TmuxTurn } from "./turn.ts";
 
 const POLL_MS = 250;
 /** Agents write their last reply to the transcript a moment after they report it. */
@@ -20,7 +20,7 @@ const SETTLE_MS = 5000;
 /** Types the job into an agent that lives in a tmux session, and guards that agent until its turn ends. */
 export function tmuxRunner(context: AttemptContext, session: TmuxSession): Runner {
   const label = `Job ID: ${context.job.id}`;
-  const turn = new SessionTurn(context, label);
+  const turn = new TmuxTurn(context, label);
   return {
     run: () => runTurn(context, session, turn, label),
     answerHook: (payload) => turn.answer(payload),
@@ -30,7 +30,7 @@ export function tmuxRunner(context: AttemptContext, session: TmuxSession): Runne
 async function runTurn(
   context: AttemptContext,
   session: TmuxSession,
-  turn: SessionTurn,
+  turn: TmuxTurn,
   label: string,
 ): Promise<AgentResult> {
   const { rt, job, mode, writer, heartbeat, tracker } = context;
@@ -99,7 +99,7 @@ async function ownershipOf(
 async function follow(
   { rt, job, writer }: AttemptContext,
   watch: SessionWatch,
-  turn: SessionTurn,
+  turn: TmuxTurn,
   agent: ProcessIdentity,
 ): Promise<void> {
   const installedHooks = await agentOf(job.policy.lane).installedHooks?.();
@@ -120,7 +120,7 @@ async function follow(
 async function waitForCallToEnd(
   { rt }: AttemptContext,
   watch: SessionWatch,
-  turn: SessionTurn,
+  turn: TmuxTurn,
   agent: ProcessIdentity,
 ): Promise<void> {
   const deadlineMs = rt.clock.nowMs() + SETTLE_MS;

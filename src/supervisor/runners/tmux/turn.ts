@@ -5,9 +5,9 @@ import { MAX_ANSWER_CHARS } from "../../../agents/output.ts";
 import { PATIENCE_MS } from "../../../agents/timeouts.ts";
 import { callKey, deniedResult } from "../../../core/calls.ts";
 import { BelayError } from "../../../core/errors.ts";
+import type { GuardResponse } from "../../../core/guard-response.ts";
 import { type JsonObject, objectOf, stringOf } from "../../../core/json.ts";
 import { clipStart } from "../../../core/text.ts";
-import type { GuardResponse } from "../../../core/verdict.ts";
 import { checksAfterEdit } from "../../checks/after-edit.ts";
 import { CallGuard } from "../../guard/call-guard.ts";
 import type { AttemptContext } from "../../guard/context.ts";
@@ -21,7 +21,7 @@ const INTERRUPTED_MS = 15_000;
 const RESERVED = "The agent's own settings keep this for a person.";
 
 /** Follows an agent in tmux from the job's prompt to its answer, through its hooks or its `belay job` commands. */
-export class SessionTurn {
+export class TmuxTurn {
   readonly guard: CallGuard;
   readonly #context: AttemptContext;
   readonly #label: string;

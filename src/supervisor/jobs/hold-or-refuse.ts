@@ -14,7 +14,7 @@ import { wakeWorker } from "./wake.ts";
  * Whether a hold should be recorded and has not been yet. A wait for another job or a free slot is never recorded,
  * because it is worked out afresh whenever somebody asks.
  */
-export function isNews({ status }: Job, { on, waitsFor, blocks }: Hold): boolean {
+export function isUnrecordedHold({ status }: Job, { on, waitsFor, blocks }: Hold): boolean {
   const matters = on === "lane" || on === "session" || blocks !== undefined;
   return matters && status.state === "queued" && status.held?.waitsFor !== waitsFor;
 }
@@ -29,7 +29,7 @@ export async function holdOrRefuse(rt: Runtime, tx: Tx, job: Job, admission: Hol
       state === "dropped" ? { state, reason, code: LOG_CODES[blocks[0]?.kind ?? "infra"] } : { state, reason };
     return (await settleJob(rt, tx, job, status)).job;
   }
-  if (job.status.state !== "queued" || !isNews(job, admission)) return job;
+  if (job.status.state !== "queued" || !isUnrecordedHold(job, admission)) return job;
   const { on, waitsFor, untilMs } = admission;
   const held = { ...job, status: { ...job.status, held: { on, waitsFor } } };
   await updateJob(tx, held);

@@ -11,7 +11,7 @@ import { classifyNow } from "../classify.ts";
 import { notify } from "../notify/notify.ts";
 import type { Runtime } from "../runtime.ts";
 import { withProjectSecrets } from "../secrets.ts";
-import { type BreakerRecord, changeBreaker, choosing } from "./breakers.ts";
+import { type BreakerRecord, changeBreaker, withChosenSettings } from "./breakers.ts";
 
 const MAX_MESSAGE_CHARS = 2000;
 
@@ -52,7 +52,7 @@ export async function recordError(
     { project, context: error.context },
     "error",
     (before, nowMs) => {
-      const { chosen } = choosing(before, error.chosen);
+      const { chosen } = withChosenSettings(before, error.chosen);
       const settings = { ...defaults.recovery, ...chosen };
       const breaker = tellBreaker(before.breaker, settings, { outcome: "failure" }, nowMs);
       const history = {

@@ -7,7 +7,7 @@ import type { Receiver } from "../../core/notify/receivers.ts";
 import { findHead } from "../../store/audit.ts";
 import { findEffects, insertEffects, updateEffects } from "../../store/effects.ts";
 import type { Tx } from "../../store/tables.ts";
-import { extend } from "../audit/write.ts";
+import { appendAudit } from "../audit/write.ts";
 import { notify } from "../notify/notify.ts";
 import type { Runtime } from "../runtime.ts";
 
@@ -110,7 +110,7 @@ export class EffectWriter {
           why: effect.status.why,
         });
     }
-    await extend(this.#rt, tx, { project: this.#project, id: PROJECT_CHAIN }, head, facts);
+    await appendAudit(this.#rt, tx, { project: this.#project, id: PROJECT_CHAIN }, head, facts);
     return answers;
   }
 }

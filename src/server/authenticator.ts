@@ -10,7 +10,7 @@ const WINDOW_MS = 60_000;
 const MAX_ADDRESSES = 10_000;
 
 /** Identifies callers, and limits the rate of failed guesses from each address. */
-export class Entrance {
+export class Authenticator {
   readonly #context: ServerContext;
   #link: { codeHash: string; proof: Proof; expiresAtMs: number } | null = null;
   #window = { endsAtMs: 0, failures: new Map<string, number>() };
@@ -40,7 +40,7 @@ export class Entrance {
   }
 
   /** `secret` is the link's code, or a credential. */
-  async admit(secret: string, address: string): Promise<Person> {
+  async signIn(secret: string, address: string): Promise<Person> {
     const { rt, project } = this.#context;
     const person = await this.#attempt(address, () => {
       const proof = this.#takeLink(secret) ?? { credentialHash: credentialHash(secret) };
