@@ -63,10 +63,10 @@ it("reads a command's exit code, and not its process ids or its own words", () =
 });
 
 it("marks a subagent's call, reports its denial once, and keeps a warning until the model can hear it", () => {
-  const ledger = new CallMatcher("/p");
-  const hooks = new HookReader(ledger);
+  const matcher = new CallMatcher("/p");
+  const hooks = new HookReader(matcher);
   const record = (status) =>
-    ledger.record({
+    matcher.record({
       subagent: "helper",
       reply: { id: "m", toolCalls: [{ id: "c", name: "run_shell_command", args: { command: "ls" }, status }] },
     });
