@@ -140,7 +140,7 @@ function onResult(budget: Budget, { job, thread }: GuardState, call: Call, resul
   }
   const warnings = low.map(
     (reading) =>
-      `Belay: this job has used ${formatReading(reading)} and is stopped at the limit. Finish what matters most.`,
+      `Belay: this job has used ${formatReading(reading)} and will be stopped at the limit. Finish what matters most.`,
   );
   if (finding) {
     const advice = budget.personIsPresent

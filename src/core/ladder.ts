@@ -41,7 +41,7 @@ export interface Transition {
 }
 
 /** How the last attempt ended. `attempts` is the job's whole history, including that attempt. */
-interface Ended {
+interface AttemptHistory {
   attempts: readonly Attempt[];
   ending: Ending;
   answer: string | null;
@@ -53,28 +53,29 @@ interface Ended {
  * Where a job goes after an attempt. A failure climbs a ladder of three levels: back to the agent (L1), to a peer for
  * advice (L2), and to a person (L3). All counts are read from the stored attempts, so they survive a restart.
  */
-export function decideNext(ended: Ended, situation: JobSituation): Transition {
-  const { attempts, ending, answer } = ended;
+export function decideNext(history: AttemptHistory, situation: JobSituation): Transition {
+  const { attempts, ending, answer } = history;
   if (ending.type === "cancelled") return { status: { state: "cancelled", reason: ending.reason } };
   // A check may have failed only because a call was still waiting for approval.
   const mayWait =
     ending.type === "failed" ? ending.failures.some(({ of }) => of === "check") : ending.type !== "stopped";
-  const awaited = mayWait ? afterRequests(ended, situation) : null;
+  const awaited = mayWait ? afterRequests(history, situation) : null;
   if (awaited) return awaited;
+  // `parked` means that the attempt ended to wait for an approval, and here there is no request left to wait for.
   if (ending.type === "parked") return { status: { state: "failed", reason: describeEnding(ending) } };
-  if (ending.type === "lost") return afterLoss(ended, situation);
+  if (ending.type === "lost") return afterLoss(history, situation);
   const last = attempts.at(-1);
-  if (last && purposeOf(last.why) === "consult") return afterConsult(ended, situation);
+  if (last && purposeOf(last.why) === "consult") return afterConsult(history, situation);
   if (ending.type === "stopped") return blocked(handoffForStop(ending.stop, attempts, situation), ending);
   const items = agentBlock(answer ?? "", isOwnCode(situation.mode));
   if (items.length > 0) return blocked(handoffForAgent(items, attempts, situation));
   if (ending.type === "answered") return { status: { state: "done" } };
   if (ending.type === "tests_deleted") return blocked(handoffForDeletedTests(ending, attempts, situation));
-  return afterFailure(ended, ending, situation);
+  return afterFailure(history, ending, situation);
 }
 
 /** A job is not over while a request of its last attempt is open, or has an answer that the agent has not heard. */
-function afterRequests({ attempts, approvals, ending }: Ended, situation: JobSituation): Transition | null {
+function afterRequests({ attempts, approvals, ending }: AttemptHistory, situation: JobSituation): Transition | null {
   const sinceMs = attempts.at(-1)?.startedAtMs ?? 0;
   const decided = unheard(approvals, sinceMs);
   if (decided.length > 0) return queue({ cause: "approval", message: approvalMessage(decided) }, attempts, situation);
@@ -83,7 +84,7 @@ function afterRequests({ attempts, approvals, ending }: Ended, situation: JobSit
   return approvals.some(isOpen) ? { status: { state: "waiting" } } : null;
 }
 
-function afterLoss({ attempts, ending }: Ended, situation: JobSituation): Transition {
+function afterLoss({ attempts, ending }: AttemptHistory, situation: JobSituation): Transition {
   const last = attempts.at(-1)?.why;
   const losses = roundOf(attempts).filter(({ end }) => end?.ending.type === "lost").length;
   const { kind, seesCalls, lane } = situation.mode;
@@ -97,21 +98,27 @@ function afterLoss({ attempts, ending }: Ended, situation: JobSituation): Transi
   return queue(restartOf(last), attempts, situation);
 }
 
-function afterFailure(ended: Ended, ending: Ending & { type: "failed" }, situation: JobSituation): Transition {
+function afterFailure(
+  history: AttemptHistory,
+  ending: Ending & { type: "failed" },
+  situation: JobSituation,
+): Transition {
   const { policy } = situation;
-  const once = isOwnCode(situation.mode) && !policy.lane.rerun;
-  const choice = ending.failures.length > 0 ? recoveryFor(ending.failures, ended.attempts, policy) : null;
-  const excluded = leaveLane(ending, choice, ended, situation);
+  // A program of the user's own is not known to be safe to run twice, unless its lane says so.
+  const runsOnlyOnce = isOwnCode(situation.mode) && !policy.lane.rerun;
+  const choice = ending.failures.length > 0 ? recoveryFor(ending.failures, history.attempts, policy) : null;
+  const excluded = leaveLane(ending, choice, history, situation);
   if (excluded)
     return {
-      ...queue({ cause: "wait", message: ended.attempts.at(-1)?.why.message ?? null }, ended.attempts, situation),
+      ...queue({ cause: "wait", message: history.attempts.at(-1)?.why.message ?? null }, history.attempts, situation),
       excluded,
     };
-  if (!choice || ending.failures.every(({ of }) => once && of === "agent"))
+  if (!choice || ending.failures.every(({ of }) => runsOnlyOnce && of === "agent"))
     return { status: { state: "failed", reason: ending.reason } };
   const isOptional = (failure: JobFailure): boolean => checkOf(failure, policy)?.optional === true;
-  if (choice.action === "skip" || (once && ending.failures.every(isOptional))) return { status: { state: "done" } };
-  if (once) return handOff(ended.attempts, situation);
+  if (choice.action === "skip" || (runsOnlyOnce && ending.failures.every(isOptional)))
+    return { status: { state: "done" } };
+  if (runsOnlyOnce) return handOff(history.attempts, situation);
   if (choice.action === "retry") {
     const why: AttemptReason =
       choice.waitMs === undefined
@@ -122,17 +129,17 @@ function afterFailure(ended: Ended, ending: Ending & { type: "failed" }, situati
           }
         : {
             cause: "wait",
-            message: ended.attempts.at(-1)?.why.message ?? null,
-            notBeforeMs: ended.nowMs + choice.waitMs,
+            message: history.attempts.at(-1)?.why.message ?? null,
+            notBeforeMs: history.nowMs + choice.waitMs,
           };
-    return queue(why, ended.attempts, situation);
+    return queue(why, history.attempts, situation);
   }
-  const consulted = roundOf(ended.attempts).some(({ why }) => purposeOf(why) === "consult");
-  if (choice.toHuman || consulted || !policy.peer) return handOff(ended.attempts, situation);
-  return queue({ cause: "consult", message: consultQuestion(ending.failures) }, ended.attempts, situation);
+  const consulted = roundOf(history.attempts).some(({ why }) => purposeOf(why) === "consult");
+  if (choice.toHuman || consulted || !policy.peer) return handOff(history.attempts, situation);
+  return queue({ cause: "consult", message: consultQuestion(ending.failures) }, history.attempts, situation);
 }
 
-function afterConsult({ attempts, ending, answer }: Ended, situation: JobSituation): Transition {
+function afterConsult({ attempts, ending, answer }: AttemptHistory, situation: JobSituation): Transition {
   const failures = lastFailure(attempts)?.failures ?? [];
   if (ending.type !== "answered" || !answer) return outOfBudget(attempts, situation) ?? handOff(attempts, situation);
   return queue({ cause: "advice", message: adviceMessage(failures, answer) }, attempts, situation);

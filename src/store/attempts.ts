@@ -1,28 +1,12 @@
 import { BelayError } from "../core/errors.ts";
 import type { Attempt, JobKey } from "../core/job.ts";
-import { attemptEndJson, attemptOf } from "./job-rows.ts";
+import { attemptEndJson, attemptOf, attemptRowOf, ownershipJson } from "./job-rows.ts";
 import type { Tx } from "./tables.ts";
 
 type AttemptChange = Partial<Pick<Attempt, "conversation" | "ownership" | "leaseExpiresAtMs" | "cancelledBy" | "end">>;
 
 export async function insertAttempt({ db }: Tx, job: JobKey, attempt: Attempt): Promise<void> {
-  await db
-    .insertInto("attempts")
-    .values({
-      project: job.project,
-      job: job.id,
-      number: attempt.number,
-      ordinal: attempt.ordinal,
-      turn: JSON.stringify(attempt.why),
-      lane: attempt.lane,
-      model: JSON.stringify(attempt.model),
-      conversation: JSON.stringify(attempt.conversation),
-      supervisor: JSON.stringify(attempt.supervisor),
-      ownership: JSON.stringify(attempt.ownership),
-      lease_expires_at: attempt.leaseExpiresAtMs,
-      started_at: attempt.startedAtMs,
-    })
-    .execute();
+  await db.insertInto("attempts").values(attemptRowOf(job, attempt)).execute();
 }
 
 /**
@@ -40,7 +24,7 @@ export async function updateLiveAttempt(
     .updateTable("attempts")
     .set({
       conversation: change.conversation === undefined ? undefined : JSON.stringify(change.conversation),
-      ownership: change.ownership && JSON.stringify(change.ownership),
+      ownership: change.ownership && ownershipJson(change.ownership),
       lease_expires_at: change.leaseExpiresAtMs,
       cancelled_by: change.cancelledBy,
       outcome: change.end && attemptEndJson(change.end),

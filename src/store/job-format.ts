@@ -3,6 +3,7 @@
 // mapping it there, or raise `JOB_FORMAT` and add a step to `upgradeJob`. Only lists of names that users also see, such as
 // the failure classes, are shared with the program.
 
+import { BelayError } from "../core/errors.ts";
 import type { GapCode } from "../core/evidence.ts";
 import type { FailureClass } from "../core/failures/classes.ts";
 import type { NotifyKind } from "../core/notify/receivers.ts";
@@ -26,9 +27,15 @@ interface StoredJobV1 {
 
 export type StoredJobOfAnyFormat = StoredJob | StoredJobV1;
 
-/** Brings a job that any release stored to today's format. The row itself changes when the job is next saved. */
+/**
+ * Brings a job that any release stored to today's format. The row itself changes when the job is next saved.
+ * Each step raises the format by one. For a new format, add a step, and leave the earlier ones as they are.
+ */
 export function upgradeJob(stored: StoredJobOfAnyFormat): StoredJob {
-  return isFormat1(stored) ? fromFormat1(stored) : stored;
+  if (isFormat1(stored)) return upgradeJob(fromFormat1(stored));
+  if (stored.task.format === JOB_FORMAT) return stored;
+  const formats = `format ${stored.task.format}; this release reads up to ${JOB_FORMAT}`;
+  throw new BelayError("store_too_new", `A job was stored by a newer Belay (${formats}). Upgrade belay-agents.`);
 }
 
 function isFormat1(stored: StoredJobOfAnyFormat): stored is StoredJobV1 {
@@ -76,7 +83,7 @@ interface StoredTask {
   session: { socket: string; name: string } | null;
   schedule: string | null;
   /** The job's `foregroundProcess`. */
-  attendant: { pid: number; started: string; host: string } | null;
+  attendant: StoredSupervisor | null;
   title: string;
   family: string;
   /** `shut` is the job's `excluded`. */
@@ -101,7 +108,15 @@ export type StoredStatus =
   | { state: "dropped"; reason: string; code: string }
   | { state: "cancelled"; reason: string };
 
-interface StoredAttemptReason {
+export type StoredSupervisor = { pid: number; started: string; host: string };
+
+export interface StoredOwnership {
+  marker: string;
+  root: { pid: number; started: string } | null;
+  sandboxed?: boolean;
+}
+
+export interface StoredAttemptReason {
   cause: "start" | "resume" | "restart" | "retry" | "consult" | "advice" | "wait" | "fallback" | "approval" | "by_hand";
   message: string | null;
   notBeforeMs?: number;

@@ -1,12 +1,15 @@
 // Turns jobs and attempts into their stored format and back. See job-format.ts.
-import type { Attempt, Job, JobStatus } from "../core/job.ts";
+import type { Attempt, Job, JobKey, JobStatus, Ownership } from "../core/job.ts";
 import {
   JOB_FORMAT,
   type StoredAttemptEnd,
+  type StoredAttemptReason,
   type StoredChanges,
   type StoredJob,
   type StoredJobOfAnyFormat,
+  type StoredOwnership,
   type StoredStatus,
+  type StoredSupervisor,
   upgradeJob,
 } from "./job-format.ts";
 import type { Tables } from "./tables.ts";
@@ -77,6 +80,33 @@ function statusOf(stored: StoredStatus): JobStatus {
   if (stored.state !== "queued") return stored;
   const { turn, ...sameKeys } = stored;
   return { ...sameKeys, why: turn };
+}
+
+export function attemptRowOf(job: JobKey, attempt: Attempt): Tables["attempts"] {
+  const { number, ordinal, why, lane, model, conversation, supervisor, ownership, ...others } = attempt;
+  const { leaseExpiresAtMs, startedAtMs, cancelledBy, end, ...unstored } = others;
+  // Stops the compiler if an attempt gains a field that has no column.
+  unstored satisfies Record<keyof typeof unstored, never>;
+  return {
+    project: job.project,
+    job: job.id,
+    number,
+    ordinal,
+    turn: JSON.stringify(exactly<StoredAttemptReason>()(why)),
+    lane,
+    model: JSON.stringify(model),
+    conversation: JSON.stringify(conversation),
+    supervisor: JSON.stringify(exactly<StoredSupervisor>()(supervisor)),
+    ownership: ownershipJson(ownership),
+    cancelled_by: cancelledBy,
+    lease_expires_at: leaseExpiresAtMs,
+    started_at: startedAtMs,
+    outcome: end && attemptEndJson(end),
+  };
+}
+
+export function ownershipJson(ownership: Ownership): string {
+  return JSON.stringify(exactly<StoredOwnership>()(ownership));
 }
 
 export function attemptEndJson({ laneOutcome, ...sameKeys }: AttemptEnd): string {

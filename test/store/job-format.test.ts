@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { laneVariables, requireReferences } from "../../src/core/lane-env.ts";
 import { JOB_FORMAT } from "../../src/store/job-format.ts";
-import { attemptEndJson, attemptOf, jobOf, jsonColumnsOf } from "../../src/store/job-rows.ts";
+import { attemptEndJson, attemptOf, attemptRowOf, jobOf, jsonColumnsOf } from "../../src/store/job-rows.ts";
 import { tempFolder } from "../kit/project.ts";
 import { unpack } from "../releases/place.mjs";
 
@@ -134,8 +134,27 @@ describe("a row of today's format", () => {
       expect(JSON.parse(attemptEndJson(attemptOf(row).end)), row.lane).toEqual(JSON.parse(row.outcome));
   });
 
+  it("has the released columns for an attempt", () => {
+    for (const row of releasedRows().attempts) {
+      const written = attemptRowOf({ project: row.project, id: row.job }, attemptOf(row));
+      expect({ ...written, outcome: null }, row.lane).toEqual({ ...row, outcome: null });
+    }
+  });
+
   it("has its lane variables filled in from the environment", () => {
     const row = withLaneEnv(savedAgain(releasedRows().queued), { ONE: "${HOME}", TWO: "$${x}" });
     expect(laneVariables(jobOf(row).policy.lane, ENV)).toEqual({ ONE: "/home/sam", TWO: "${x}" });
+  });
+});
+
+describe("the number of a format", () => {
+  const numbered = (format) => withFields(savedAgain(releasedRows().queued), "task", { format });
+
+  it("has an upgrade step, from the first number to today's", () => {
+    for (let format = 2; format <= JOB_FORMAT; format++) expect(jobOf(numbered(format)).status.state).toBe("queued");
+  });
+
+  it("is refused if a newer Belay wrote it", () => {
+    expect(() => jobOf(numbered(JOB_FORMAT + 1))).toThrow(/stored by a newer Belay .* Upgrade/);
   });
 });

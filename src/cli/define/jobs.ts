@@ -8,7 +8,7 @@ export const NO_WAIT = [
   "--no-wait",
   "exit 5 and leave the job queued, instead of waiting for an open breaker or a daily cap",
 ] as const;
-const SUMMARY = ["--summary <file>", "write a Markdown summary of the job to this file"] as const;
+const SUMMARY = ["--summary <file>", "add a Markdown summary of the job to this file"] as const;
 
 export function jobCommands(belay: Command, program: readonly string[] | null): void {
   const loadQueue = (): Promise<typeof import("../commands/queue.ts")> => import("../commands/queue.ts");
@@ -62,7 +62,7 @@ export function jobCommands(belay: Command, program: readonly string[] | null): 
   const resume = subcommand(
     belay,
     "resume",
-    "continue a job that is blocked, waiting, queued, failed or cancelled",
+    "continue a job that is not running or done",
     "belay resume last --option A",
     'belay resume last --message "the fixture is in test/data" --tokens 50k',
   )

@@ -33,7 +33,7 @@ export function stepLines({ chain, event }: AuditEntry, paint: Paint): string[] 
     case "result":
       return event.ok || /^(PreToolUse:\S+ hook error: )?Belay /.test(event.output)
         ? []
-        : [paint.dim(`${indent}  failed: ${safe(oneLine(event.output, 110))}`)];
+        : [paint.dim(`${indent}  failed: ${safe(oneLine(event.output, 110)) || "no output"}`)];
     case "output":
       return safe(event.text)
         .split("\n")

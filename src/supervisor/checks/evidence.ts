@@ -8,7 +8,7 @@ import { below } from "../../core/paths.ts";
 import { mustReport } from "../../core/policy.ts";
 import { clipStart, oneLine } from "../../core/text.ts";
 import type { AttemptContext } from "../guard/context.ts";
-import { ruleOn } from "../guard/ruling.ts";
+import { judgeInAttempt } from "../guard/judge-in-attempt.ts";
 import { artifactProblem } from "./artifacts.ts";
 import { runLoggedCheck } from "./run-check.ts";
 import type { Findings } from "./stage.ts";
@@ -89,7 +89,7 @@ class EvidenceCheck {
   async #passesGuard(command: string): Promise<boolean> {
     const context = this.#context;
     const call: Call = { tool: "verify", kind: "shell", command, paths: [], cwd: this.#cwd };
-    const { grade, verdict, reason } = await ruleOn(
+    const { grade, verdict, reason } = await judgeInAttempt(
       { ...context, mode: { role: { ...context.mode.role, tools: null } } },
       call,
     );

@@ -16,7 +16,7 @@ import { approvalsOfJob } from "../../store/approvals.ts";
 import { listAttempts } from "../../store/attempts.ts";
 import type { AttemptContext } from "../guard/context.ts";
 import { holdForApproval } from "../guard/hold.ts";
-import { ruleOn } from "../guard/ruling.ts";
+import { judgeInAttempt } from "../guard/judge-in-attempt.ts";
 import { claimEffect, type EffectApprover, settleEffect } from "./claims.ts";
 import type { ClaimAnswer, ClaimRequest, EffectPort } from "./port.ts";
 import { refuseEffect, ruleOnEffect, rulingOf } from "./standalone.ts";
@@ -98,7 +98,7 @@ async function judgeEffect(context: AttemptContext, action: EffectAction): Promi
     };
   if (action.cwd === undefined) return { grade: action.grade, verdict: "allow", reason: "" };
   const command = shellLine((action.payload as ProgramPayload).argv);
-  return ruleOn(
+  return judgeInAttempt(
     { ...context, mode: { role: BUILT_IN_ROLES.worker } },
     { tool: "shell", kind: "shell", command, paths: [], cwd: action.cwd },
   );

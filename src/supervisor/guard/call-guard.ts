@@ -13,7 +13,7 @@ import type { Span } from "../../host/snapshots/spans.ts";
 import { BACKGROUND } from "../workspace/tracker.ts";
 import type { AttemptContext } from "./context.ts";
 import { holdForApproval } from "./hold.ts";
-import { isWaived, ruleOn } from "./ruling.ts";
+import { isWaived, judgeInAttempt } from "./judge-in-attempt.ts";
 
 /** Looks at what some calls have changed, and gives the warnings that the agent should get. */
 type AfterEdit = (context: AttemptContext, changes: readonly Promise<Span | null>[]) => Promise<string[]>;
@@ -138,8 +138,8 @@ export class CallGuard {
 
   async #judgeCall({ call, patienceMs, reserved }: NonNullable<Exchange["asks"]>): Promise<GuardResponse> {
     const context = this.#context;
-    const judged = await ruleOn(context, call);
-    if (reserved) return this.#reserved(call, judged, reserved, patienceMs);
+    const judged = await judgeInAttempt(context, call);
+    if (reserved) return this.#askForAgent(call, judged, reserved, patienceMs);
 
     const { grade, verdict: ruled, reason } = judged;
     let response = await context.writer.pass([{ type: "call", call, ruling: { grade, verdict: ruled, reason } }]);
@@ -152,7 +152,7 @@ export class CallGuard {
     if (response.verdict === "allow") this.#open.add(callKey(call));
     // A read-only role's shell commands get snapshots too, because a command that seems only to read may write.
     const watched = judged.writes || (call.kind === "shell" && isReadOnly(context.mode.role));
-    if (response.verdict === "allow" && call.kind !== "spawn" && watched) await this.#hold(call);
+    if (response.verdict === "allow" && call.kind !== "spawn" && watched) await this.#trackChanges(call);
     return response;
   }
 
@@ -160,7 +160,7 @@ export class CallGuard {
    * For a call that Belay has allowed, but that the agent's own settings want a person to approve. Belay asks the
    * person, unless they have just approved the same call.
    */
-  async #reserved(call: Call, judged: Ruling, reason: string, patienceMs: number): Promise<GuardResponse> {
+  async #askForAgent(call: Call, judged: Ruling, reason: string, patienceMs: number): Promise<GuardResponse> {
     if (judged.verdict === "deny") return { verdict: "deny", reason: judged.reason };
     if (judged.verdict === "allow" && writesOwnPlan(call, this.#context.pathPolicy)) return { verdict: "allow" };
     const grade = judged.grade === "R2" ? "R2" : "R1";
@@ -169,7 +169,7 @@ export class CallGuard {
     return holdForApproval(this.#context, call, { grade, verdict: "ask", reason }, patienceMs);
   }
 
-  async #hold(call: Call): Promise<void> {
+  async #trackChanges(call: Call): Promise<void> {
     const { tracker } = this.#context;
     await tracker.hold(callKey(call));
     if (call.command === undefined || !this.#mayWriteInBackground() || !startsBackgroundWork(call.command)) return;

@@ -11,7 +11,7 @@ import { listAttempts } from "../../../store/attempts.ts";
 import { type ByHandConversation, findConversation, saveConversation } from "../../../store/conversations.ts";
 import { requireJob } from "../../find-job.ts";
 import { commitInputs, type GuardInput } from "../../guard/commit.ts";
-import { ruleOn } from "../../guard/ruling.ts";
+import { judgeInAttempt } from "../../guard/judge-in-attempt.ts";
 import { lastRenewedMs } from "../../jobs/orphan.ts";
 import type { Runtime } from "../../runtime.ts";
 import { recallReplacedSecrets, withJobSecrets } from "../../secrets.ts";
@@ -108,7 +108,7 @@ async function onCall(task: Task, asked: Call): Promise<InstalledHookResponse> {
     verdict: ruled,
     reason,
     writes,
-  } = await ruleOn({ rt, job, mode: currentRunMode(job), pathPolicy, tracker }, call);
+  } = await judgeInAttempt({ rt, job, mode: currentRunMode(job), pathPolicy, tracker }, call);
   const passed = await pass(task, [{ type: "call", call, ruling: { grade, verdict: ruled, reason } }]);
   const response: InstalledHookResponse =
     passed.verdict === "pass" && ruled === "ask" ? { verdict: "ask", reason: `Belay (${grade}): ${reason}` } : passed;

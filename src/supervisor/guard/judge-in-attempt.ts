@@ -19,7 +19,7 @@ type JudgingContext = Pick<AttemptContext, "rt" | "job" | "pathPolicy"> & {
  * Judges a call with `judge`, and adds what that pure function cannot know: whether a snapshot covers what the call
  * destroys, and whether a waiver allows the call.
  */
-export async function ruleOn(context: JudgingContext, call: Call): Promise<Judgement> {
+export async function judgeInAttempt(context: JudgingContext, call: Call): Promise<Judgement> {
   const { job, mode, pathPolicy } = context;
   const { rules } = job.policy;
   const judged = await withCoverage(context, judge(call, { role: mode.role, rules, pathPolicy }));
