@@ -132,9 +132,9 @@ function closeOnSignals(writer: AttemptWriter, { signal, interrupt }: RunControl
 
 // Step 1: the workspace
 
-/** Makes the job's worktree if it needs one, and takes the first snapshot. */
+/** Makes the job's worktree if it needs one, and begins the first snapshot. */
 async function setUpWorkspace(start: AttemptStart): Promise<AttemptContext> {
-  const { rt, job, attempt, mode, writer } = start;
+  const { rt, job, attempt, mode, writer, heartbeat } = start;
   const agentEnv = { ...rt.env, ...laneVariables(mode.lane, rt.env), BELAY_HOME: homeOf(rt.env) };
   const caller = { job: job.id, ownership: attempt.ownership };
   // It depends on which files exist, so it is worked out again once the worktree is there.
@@ -144,7 +144,7 @@ async function setUpWorkspace(start: AttemptStart): Promise<AttemptContext> {
   const owner = snapshotOwnerOf(job);
   // A worktree that could not be made has nothing to capture.
   const settings = writer.halt ? { ...owner.settings, enabled: false } : owner.settings;
-  const tracker = await Tracker.start(rt, { ...owner, settings }, writer, roleWatch(start));
+  const tracker = new Tracker(rt, { ...owner, settings }, writer, roleWatch(start), heartbeat);
   if (job.changes?.count && (await tracker.summary())?.changes.length === 0) {
     writer.notice(
       "The snapshots of earlier attempts are gone. Their changes cannot be rolled back, or searched for deleted tests.",

@@ -29,6 +29,11 @@ interface TrackerHost {
   fail(fault: unknown): void;
 }
 
+interface Timekeeper {
+  /** Runs `work` without charging its time to the job. */
+  uncharged<T>(work: () => Promise<T>): Promise<T>;
+}
+
 /**
  * Keeps one attempt's timeline. An operation is open while anything holds it: a writing call, a background task, a
  * plain program, a check. It is stored as it opens, so that a crash leaves its changes attributed, and captured as it
@@ -41,24 +46,27 @@ export class Tracker {
   readonly #attribution: Attribution | null;
   readonly #holders = new Set<string>();
   readonly #queue = new SerialQueue();
+  readonly #timekeeper: Timekeeper;
   #track: Track | null = null;
+  #isStarting = true;
 
-  private constructor(rt: Runtime, owner: SnapshotOwner, host: TrackerHost, attribution: Attribution | null) {
-    this.#attribution = attribution;
-    this.#rt = rt;
-    this.#owner = owner;
-    this.#host = host;
-  }
-
-  static async start(
+  /** Begins the first snapshot. The agent may start and read meanwhile, since every other method waits for it. */
+  constructor(
     rt: Runtime,
     owner: SnapshotOwner,
     host: TrackerHost,
     attribution: Attribution | null,
-  ): Promise<Tracker> {
-    const tracker = new Tracker(rt, owner, host, attribution);
-    if (owner.settings.enabled) await tracker.#start().catch((error) => tracker.#giveUp(error));
-    return tracker;
+    timekeeper: Timekeeper,
+  ) {
+    this.#rt = rt;
+    this.#owner = owner;
+    this.#host = host;
+    this.#attribution = attribution;
+    this.#timekeeper = timekeeper;
+    void this.#queue.run(async () => {
+      if (owner.settings.enabled) await this.#start().catch((error) => this.#giveUp(error));
+      this.#isStarting = false;
+    });
   }
 
   /** Resolves once the work may begin: the operation before it has been captured, and this one is stored. */
@@ -147,13 +155,15 @@ export class Tracker {
   }
 
   #inTurn<T>(work: (track: Track) => Promise<T>): Promise<T | null> {
-    return this.#queue.run(async () => {
+    const turn = this.#queue.run(async () => {
       try {
         return this.#track && (await work(this.#track));
       } catch (error) {
         return this.#giveUp(error);
       }
     });
+    // The first snapshot of a large workspace takes minutes, which must not use up the job's time.
+    return this.#isStarting ? this.#timekeeper.uncharged(() => turn) : turn;
   }
 
   #giveUp(error: unknown): null {
