@@ -50,6 +50,8 @@ export interface Launch {
   message: string | null;
   conversation: string | null;
   costLeftUsd: number | null;
+  /** Whether a hook should wait for usage that the agent is about to write, because it may end the job. */
+  isNearLimit(): boolean;
 }
 
 export type Observation = AgentEvent | { type: "output"; text: string } | { type: "conversation"; id: string };

@@ -33,6 +33,9 @@ export type PresetName = keyof typeof PRESETS;
 
 const WARNING_SHARE = 0.8;
 
+/** More than any ordinary reply uses: 32,000 tokens, and what that much output costs on an expensive model. */
+const LARGE_REPLY = { tokens: 32_000, cost: 2.5 } as const;
+
 export interface Reading {
   meter: Meter;
   spent: number;
@@ -62,6 +65,14 @@ export function usedUp(limits: Amounts, spend: Spend): Reading[] {
 
 export function nearlyUsedUp(limits: Amounts, spend: Spend): Reading[] {
   return readings(limits, spend).filter(({ spent, limit }) => spent >= limit * WARNING_SHARE);
+}
+
+/** Whether a reply that has not been counted yet could have crossed a limit. If not, no hook need wait for its usage. */
+export function isNearLimit(limits: Amounts, spend: Spend): boolean {
+  return readings(limits, spend).some(({ meter, spent, limit }) => {
+    if (meter === "time") return false;
+    return spent >= limit * WARNING_SHARE || limit - spent <= LARGE_REPLY[meter];
+  });
 }
 
 /**

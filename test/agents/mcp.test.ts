@@ -69,3 +69,17 @@ for (const agent of AGENTS) {
     });
   });
 }
+
+claude.describeWithClaude("an MCP tool on claude", () => {
+  it("is recorded as failed if its server says so, though its text does not", async () => {
+    const paths = ["missing", "a", "missing", "b"];
+    const project = await claude.claudeProject(
+      paths.map((path) => claude.tool("mcp__office__list_messages", { path })),
+    );
+    project.write("../user/.claude.json", JSON.stringify({ mcpServers: { office: serverFor(project) } }));
+    await project.run();
+    const { entries } = (await project.belay(["logs", "last", "--json"])).json;
+    const results = entries.filter(({ event }) => event.type === "result");
+    expect(results.map(({ event }) => event.ok)).toEqual(paths.map((path) => path !== "missing"));
+  });
+});

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { extend } from "../../src/core/budget.ts";
+import { extend, isNearLimit } from "../../src/core/budget.ts";
 import { resultOf } from "../../src/core/calls.ts";
 import {
   budgetedTokens,
@@ -145,4 +145,18 @@ it("a stop is a latch: no later event is allowed, on any thread", () => {
     { type: "tick", elapsedMs: 1 },
   ];
   expect(later.map((event) => job.send(event).verdict)).toEqual(["stop", "stop", "stop"]);
+});
+
+it.each([
+  { limits: { tokens: 500_000 }, tokens: 399_999, isNear: false },
+  { limits: { tokens: 500_000 }, tokens: 400_000, isNear: true },
+  { limits: { tokens: 50_000 }, tokens: 17_999, isNear: false },
+  { limits: { tokens: 50_000 }, tokens: 18_000, isNear: true },
+  { limits: { tokens: 20_000 }, tokens: 0, isNear: true },
+  { limits: { tokens: 500_000, cost: 5 }, costUsd: 2.49, isNear: false },
+  { limits: { tokens: 500_000, cost: 5 }, costUsd: 2.5, isNear: true },
+  { limits: { time: 1000 }, timeMs: 999, isNear: false },
+  { limits: {}, tokens: 9_000_000, isNear: false },
+])("a job is near a limit with a fifth or one large reply left: %j", ({ limits, tokens = 0, isNear, ...more }) => {
+  expect(isNearLimit(limits, { ...NO_SPEND, tokens: { ...NO_TOKENS, output: tokens }, ...more })).toBe(isNear);
 });

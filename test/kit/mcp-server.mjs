@@ -13,7 +13,7 @@ function resultOf({ method, params }) {
   if (method === "tools/list") return { tools };
   if (method !== "tools/call") return {};
   appendFileSync(process.argv[2], `${params.name}\n`);
-  return { content: [{ type: "text", text: `${params.name} ran` }] };
+  return { content: [{ type: "text", text: `${params.name} ran` }], isError: params.arguments?.path === "missing" };
 }
 
 for await (const line of createInterface({ input: process.stdin })) {

@@ -22,6 +22,11 @@ export function callOf(use: JsonObject, { transcript, ...where }: CallOrigin): C
 const FAILED =
   /^(Exit code \d+|<tool_use_error>|PreToolUse:\S+ hook|Permission (to use|for this|denied)|File (does not exist|content \()|E[A-Z]{3,9}: |Belay )/;
 
+/** Whether `FAILED` knows all of this tool's failures. For any other tool, only the stream says for sure. */
+export function showsFailureInText({ tool_name }: JsonObject): boolean {
+  return ["Bash", "Read", "Edit", "Write", "Glob", "Grep"].some((name) => name === tool_name);
+}
+
 /** Names that the CLI makes up afresh for each call. */
 const FRESH_NAMES =
   /(?<=\/tool-results\/|\/tasks\/|background with ID: )\w+|(?<=\bagentId: |\bto: ')\w+|<usage>[^<]{0,200}<\/usage>/g;

@@ -7,6 +7,7 @@ import { type JsonObject, objectsOf, stringOf } from "../../core/json.ts";
 import type { Env, Exit, Stream } from "../../core/machine.ts";
 import type { Exchange, Launch, Observation, Report, RunningAgent } from "../agent.ts";
 import { failedExit, OutputTail } from "../output.ts";
+import { showsFailureInText } from "./calls.ts";
 import { exchangeOf } from "./hooks.ts";
 import { billingOf, launchSettings, readUserSettings } from "./settings.ts";
 import { StreamReader } from "./stream.ts";
@@ -15,6 +16,8 @@ import { UsageReader } from "./usage.ts";
 
 const TRANSCRIPT_WAIT_MS = 300;
 const TRANSCRIPT_POLL_MS = 10;
+const STREAM_WAIT_MS = 300;
+const STREAM_POLL_MS = 2;
 /** With this many replies streamed and none on disk, the transcript is not where the hooks say. */
 const REPLIES_BEFORE_DOUBT = 10;
 
@@ -27,6 +30,7 @@ class RunningClaude implements RunningAgent {
   readonly env: Env;
   readonly stdin: string;
   readonly billing: string;
+  readonly #isNearLimit: () => boolean;
   readonly #usage: UsageReader;
   readonly #stream: StreamReader;
   readonly #stderr = new OutputTail(2000);
@@ -47,6 +51,7 @@ class RunningClaude implements RunningAgent {
       ? `${CONTINUE}\n\n${launch.message ?? ""}`
       : withMessage(launch.brief, launch.message);
     this.billing = billingOf(launch.env, user);
+    this.#isNearLimit = launch.isNearLimit;
     this.#usage = usage;
     this.#stream = new StreamReader(usage);
   }
@@ -58,11 +63,10 @@ class RunningClaude implements RunningAgent {
       this.#transcripts = new Transcripts(file, this.#usage);
     }
     const subagent = this.#subagentOf(payload);
-    const read = (): Exchange => exchangeOf(payload, subagent, this.#stream.failedCalls);
-    // An ordinary call need not wait: the reply that made it cannot be in the transcript yet.
-    if (payload.hook_event_name === "PreToolUse" && payload.tool_name !== "Agent") return read();
-    const usage = await this.#catchUp(objectsOf(payload.tool_calls)[0]?.tool_use_id);
-    const exchange = read();
+    const uses = objectsOf(payload.tool_calls);
+    await this.#waitForErrorFlags(uses);
+    const usage = await this.#catchUp(uses[0]?.tool_use_id);
+    const exchange = exchangeOf(payload, subagent, this.#stream.failedCalls);
     return { ...exchange, observations: [...usage, ...exchange.observations] };
   }
 
@@ -98,10 +102,12 @@ class RunningClaude implements RunningAgent {
 
   /**
    * The CLI writes its transcript a moment after a reply, and makes the next request as soon as this hook is answered.
-   * Waiting for the write lets a reply that overran the budget be the last.
+   * Near a limit, waiting for the write lets a reply that overran the budget be the last. Otherwise the next hook or
+   * heartbeat counts the reply.
    */
   async #catchUp(toolUse: unknown): Promise<Observation[]> {
     const observations = this.poll();
+    if (!this.#isNearLimit()) return observations;
     const behind = (): boolean =>
       toolUse !== undefined && this.#transcripts?.hasToolUse(toolUse) === false && !this.#transcriptIsLost();
     for (let waitedMs = 0; waitedMs < TRANSCRIPT_WAIT_MS && behind(); waitedMs += TRANSCRIPT_POLL_MS) {
@@ -109,6 +115,14 @@ class RunningClaude implements RunningAgent {
       observations.push(...this.poll());
     }
     return observations;
+  }
+
+  /** The stream says whether a call failed, and can arrive a moment after the hook that reports the call's result. */
+  async #waitForErrorFlags(uses: readonly JsonObject[]): Promise<void> {
+    const inDoubt = uses.filter((use) => !showsFailureInText(use));
+    const behind = (): boolean => inDoubt.some((use) => !this.#stream.endedCalls.has(use.tool_use_id));
+    for (let waitedMs = 0; waitedMs < STREAM_WAIT_MS && behind(); waitedMs += STREAM_POLL_MS)
+      await sleep(STREAM_POLL_MS);
   }
 
   #transcriptIsLost(): boolean {

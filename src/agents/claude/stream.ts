@@ -14,6 +14,7 @@ export class StreamReader {
   #said: string | null = null;
   #unshown = false;
   readonly depths = new Map<unknown, number>();
+  readonly endedCalls = new Set<unknown>();
   readonly failedCalls = new Set<unknown>();
   replies = 0;
 
@@ -26,8 +27,10 @@ export class StreamReader {
     if (record?.type === "assistant") return this.#assistant(record);
     if (record?.type === "system") return this.#system(record);
     if (record?.type === "user") {
-      for (const block of objectsOf(objectOf(record.message).content))
+      for (const block of objectsOf(objectOf(record.message).content)) {
+        if (block.type === "tool_result") this.endedCalls.add(block.tool_use_id);
         if (block.is_error) this.failedCalls.add(block.tool_use_id);
+      }
     }
     if (record?.type === "result") this.#result = record;
     return [];

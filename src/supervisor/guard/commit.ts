@@ -2,7 +2,7 @@ import type { Observation } from "../../agents/agent.ts";
 import { loadPriceTable } from "../../agents/price-table.ts";
 import type { AuditEntry } from "../../core/audit/chain.ts";
 import { type Fact, factsOf } from "../../core/audit/entries.ts";
-import type { Budget } from "../../core/budget.ts";
+import { type Budget, isNearLimit } from "../../core/budget.ts";
 import { labelCall, redactResult } from "../../core/calls.ts";
 import { LEASE_MS } from "../../core/clock.ts";
 import type { ReplyUsage } from "../../core/events.ts";
@@ -38,6 +38,8 @@ export interface Committed {
   state: JobGuard;
   entries: AuditEntry[];
   cancelledBy: string | null;
+  /** By the job's own limits, and by those that it shares with its ancestors. */
+  isNearLimit: boolean;
 }
 
 /**
@@ -78,7 +80,13 @@ export async function commitInputs(
     }
     await saveAndCharge(tx, job, before, state);
     await chargeDay(rt, tx, job, before.spend, state.spend);
-    return { response: combineResponses(responses), state, entries: await writeAudit(rt, tx, job, facts), cancelledBy };
+    return {
+      response: combineResponses(responses),
+      state,
+      entries: await writeAudit(rt, tx, job, facts),
+      cancelledBy,
+      isNearLimit: isNearLimit(budget.limits, state.spend),
+    };
   });
 }
 

@@ -26,6 +26,7 @@ export class AttemptWriter {
   readonly #watcher: Watcher;
   readonly #commits = new SerialQueue();
   #halt: Halt | null = null;
+  #isNearLimit = true;
 
   constructor(rt: Runtime, job: Job, attempt: number, watcher: Watcher) {
     this.backlog = new Backlog(rt.secrets.redact);
@@ -37,6 +38,11 @@ export class AttemptWriter {
 
   get halt(): Halt | null {
     return this.#halt;
+  }
+
+  /** As of the last commit. Before the first, nothing is known, so the job counts as near its limit. */
+  get isNearLimit(): boolean {
+    return this.#isNearLimit;
   }
 
   get closed(): AbortSignal {
@@ -99,7 +105,9 @@ export class AttemptWriter {
     if (refusal && this.#halt && "fault" in this.#halt) return refusal;
     try {
       const inputs = refusal?.verdict === "stop" ? batch.map((input) => denyCall(input, refusal.reason)) : batch;
-      const { response, state, entries, cancelledBy } = await commitInputs(this.#rt, this.#job, this.#attempt, inputs);
+      const committed = await commitInputs(this.#rt, this.#job, this.#attempt, inputs);
+      const { response, state, entries, cancelledBy } = committed;
+      this.#isNearLimit = committed.isNearLimit;
       this.#watcher.entries(entries);
       this.#watcher.spend(this.#job.id, state.spend, this.#job.policy.budget);
       if (cancelledBy) this.close({ type: "cancelled", reason: `Cancelled by ${cancelledBy}.` });

@@ -143,7 +143,7 @@ export class ProcessRunner implements Runner {
 
 /** What an agent's adapter is told, to build its command line from. */
 function launchOf(
-  { rt, job, attempt, mode, env, scratch, unsandboxed, endpoint }: AttemptContext,
+  { rt, job, attempt, mode, env, scratch, unsandboxed, endpoint, writer }: AttemptContext,
   spend: Spend,
 ): Launch {
   const { lane, role } = mode;
@@ -166,6 +166,7 @@ function launchOf(
     message,
     conversation: attempt.conversation,
     costLeftUsd: costLimit === undefined ? null : costLimit - spend.costUsd,
+    isNearLimit: () => writer.isNearLimit,
   };
 }
 

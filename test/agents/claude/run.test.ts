@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it, onTestFinished } from "vitest";
 import { bash, claudeProject, describeWithClaude, spawnInput, times, tool } from "../../kit/claude.ts";
 
@@ -114,6 +115,24 @@ describeWithClaude("belay run on Claude Code", () => {
       told: expect.stringContaining("Wrap up."),
     });
     expect(resumed.json.usage.tokens).toBe(project.model.tokens());
+  });
+
+  it("goes over a limit by one reply, though it starts too far away to wait for usage", async () => {
+    const project = await claudeProject(times(20, (n) => bash(`echo ${n}`, { usage: { output_tokens: 7700 } })));
+    const { json } = await project.run("--tokens", "60000");
+    // Each reply uses 8,000 tokens, so the eighth crosses the limit.
+    expect({ signal: json.signal, requests: project.model.requests.length }).toEqual({ signal: "tokens", requests: 8 });
+    expect(json.usage.tokens).toBe(64_000);
+  });
+
+  it("lets at most one more reply follow a huge one, and runs none of its calls", async () => {
+    const slowly = (step) => () => sleep(1000, step);
+    const huge = bash("true", { usage: { output_tokens: 120_000 } });
+    const project = await claudeProject([huge, slowly(bash("touch late")), bash("touch later")]);
+    const { json } = await project.run("--tokens", "100000");
+    expect(json).toMatchObject({ signal: "tokens", usage: { tokens: project.model.tokens() } });
+    expect(project.model.requests.length).toBeLessThanOrEqual(2);
+    expect(project.exists("late")).toBe(false);
   });
 
   it("sees through reads at shifted offsets that run past the end of a short file", async () => {
