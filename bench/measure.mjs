@@ -16,6 +16,10 @@ export function median(values) {
   return values.toSorted((a, b) => a - b)[values.length >> 1];
 }
 
+export function percentile(values, share) {
+  return values.toSorted((a, b) => a - b)[Math.ceil(values.length * share) - 1];
+}
+
 export function machine() {
   return `${process.platform} ${process.arch}, ${availableParallelism()} cores, Node ${process.versions.node}`;
 }
