@@ -27,7 +27,7 @@ export function machine() {
 /** Prints one comparison. Missing a target fails the run. */
 export function report(name, ms, baselineMs, target = Infinity) {
   const ratio = ms / baselineMs;
-  const format = (value) => (value < 0.2 ? `1/${Math.floor(1 / value)}` : value.toFixed(2));
+  const format = (value) => (value < 0.1 ? `1/${Math.floor(1 / value)}` : value.toFixed(2));
   const goal = target === Infinity ? "" : ` (target ${format(target)}${ratio > target ? ", MISSED" : ""})`;
   console.log(`${name}: ${ms.toFixed(2)} ms against ${baselineMs.toFixed(2)} ms, ratio ${format(ratio)}${goal}`);
   if (ratio > target) process.exitCode = 1;
