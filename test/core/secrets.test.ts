@@ -170,6 +170,12 @@ describe("a value in a .env file", () => {
 describe("a file of credentials", () => {
   it.each([
     ["prod.tfvars", `ami = "ami-0a1b2c3d4e5f60718"\ndb_password = "${VALUE}" # rotate\n`],
+    ["list.tfvars", `zones = ["eu-west-1a"]\napi_tokens = ["${VALUE}"]\n`],
+    ["lines.tfvars", `secret_keys = [\r\n  "${VALUE}",\r\n]\r\n`],
+    ["map.tfvars", `passwords = {\n  alice = "${VALUE}"\n}\ntags = { team = "platform-eng" }\n`],
+    ["heredoc.tfvars", `client_secret = <<-EOT\n  ${VALUE}\n  EOT\nregion = "eu-west-1"\n`],
+    ["header.tfvars", `auth_header = "Bearer ${VALUE}"\n`],
+    ["prod.tfvars.json", `{"api_tokens":["${VALUE}"]}`],
     [".npmrc", `//localhost:4873/:_authToken=${VALUE}\n`],
     ["credentials.json", `{"expires":1,"refresh":"${VALUE}"}`],
     ["config/secrets.yml", `production:\n  db_pass: ${VALUE}\n`],

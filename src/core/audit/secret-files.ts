@@ -2,9 +2,9 @@
 
 import { posix } from "node:path";
 import type { ChangedKeys } from "./changed-keys.ts";
-import { parseFields, unescaped, type Variable, withoutComment } from "./fields.ts";
+import { parseFields, parseGroups, unescaped, type Variable, withoutComment } from "./fields.ts";
 import { KEY_BEGIN } from "./shapes.ts";
-import { isSecretField, passwordsIn, secretsInSettings, secretsInValue } from "./variables.ts";
+import { isSecretField, passwordsIn, secretsInLikelyField, secretsInSettings, secretsInValue } from "./variables.ts";
 import { looksRandom } from "./words.ts";
 
 const ENV_NAME = /^((\.env|\.envrc|\.dev\.vars)([._ -].+|~)?|.+\.env|\.flaskenv|\.secrets)$/;
@@ -55,10 +55,12 @@ export function secretsInFile(path: string, content: string): string[] {
   if (isEnvFile(path)) return secretsInSettings(parseEnvFile(content));
   // Other settings files are full of generated ids, such as those of machine images, which are no secrets.
   const holdsOnlyCredentials = CREDENTIALS_NAME.test(posix.basename(path));
-  return parseFields(content).flatMap((field) => {
+  const single = parseFields(content).flatMap((field) => {
     const isSecret = isSecretField(field) || (holdsOnlyCredentials && looksRandom(field.value));
     return isSecret ? secretsInValue(field.value) : passwordsIn(field.value);
   });
+  if (!isCredentialsFile(path)) return single;
+  return [...single, ...[...parseFields(content), ...parseGroups(content)].flatMap(secretsInLikelyField)];
 }
 
 /** Whether its name alone says that a file holds keys or passwords. */

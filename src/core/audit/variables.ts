@@ -133,6 +133,12 @@ export function isSecretField({ name, value }: Variable): boolean {
   return looksSecret(name) && !isEmptyOrSwitch && !REFERENCE.test(value) && !isPath(value);
 }
 
+/** Under a name such as `api_tokens` or `auth_header`, a value is secret unless it is plainly a setting. */
+export function secretsInLikelyField({ name, value }: Variable): string[] {
+  if (!mentionsSecret(name) || REFERENCE.test(value) || isPlainValue(value)) return [];
+  return namesSetting(name) ? secretsInNamedSetting({ name, value }) : secretsInValue(value);
+}
+
 /** The secrets within a value that may be harmless otherwise. A program often prints one of them without the rest. */
 function secretsWithin(value: string): string[] {
   const fields = value.includes("{") ? parseFields(value).filter(isSecretField) : [];
