@@ -22,6 +22,8 @@ export interface Agent extends AgentKind {
   planFiles?(env: Env): PlanFiles;
   /** What it must be able to write even when its role only reads. */
   stateFolders(env: Env): string[];
+  /** Its hooks may give up after a few seconds, so it starts only after the first snapshot, and no call waits for that. */
+  hasShortHookTimeout?: true;
   /** The version of its CLI that the tests run. */
   testedVersion: string | null;
   /** Absent for an agent that has no settings to install hooks in. */

@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { chmodSync, statSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
 import { agentLog, BELAY, makeProject, scriptedProject, usage } from "../kit/project.ts";
@@ -327,4 +327,33 @@ describe("the hook protocol", () => {
       reason: expect.stringContaining("no hook"),
     });
   });
+});
+
+it("loses nothing to a terminal's Ctrl-C during the first snapshot, which reaches the whole process group", async () => {
+  const project = makeProject({ files: { "notes.txt": "unsaved\n" } });
+  const home = project.env.HOME;
+  const pause = `touch ${home}/began; until [ -e ${home}/go ]; do sleep 0.05; done; touch ${home}/survived`;
+  project.write(
+    "../bin/git",
+    `#!/bin/sh\ncase "$*" in *check-ignore*--verbose*) ${pause};; esac\nexec /usr/bin/git "$@"\n`,
+  );
+  project.write("src/a.txt", "");
+  chmodSync(project.path("../bin/git"), 0o755);
+  const argv = ["setsid", process.execPath, BELAY, "run", "--json", "--", "sh", "-c", "echo new > notes.txt"];
+  const running = project.exec(argv, { env: { PATH: `${project.path("../bin")}:${project.env.PATH}` } });
+  await expect.poll(() => project.exists("../user/began")).toBe(true);
+  process.kill(-running.child.pid, "SIGINT");
+  project.write("../user/go", "");
+
+  const { json, stderr } = await running;
+  expect({
+    state: json.state,
+    notes: project.read("notes.txt"),
+    gitSurvived: project.exists("../user/survived"),
+  }).toEqual({
+    state: "cancelled",
+    notes: "unsaved\n",
+    gitSurvived: true,
+  });
+  expect(stderr).not.toContain("without snapshots");
 });

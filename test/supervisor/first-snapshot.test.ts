@@ -1,41 +1,65 @@
+import { writeFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { BelayError } from "../../src/core/errors.ts";
 import { listOperations } from "../../src/store/operations.ts";
-import { agentLog, scriptedLane } from "../kit/project.ts";
+import { LoopAttempt } from "../../src/supervisor/runners/library.ts";
+import { scriptedLane } from "../kit/project.ts";
 import { supervised } from "../kit/supervisor.ts";
 
-const STEPS = [{ sh: "cat notes.txt" }, { sh: "echo new > notes.txt" }, { end: "Done." }];
+const shell = (id, command) => ({ id, tool: "shell", kind: "shell", command, paths: [], input: { command } });
 
-/** Starts a job whose first snapshot waits for the test, and returns once its write has reached Belay. */
-async function startWithSlowSnapshot(more = {}, controls = {}) {
-  const config = { snapshots: { enabled: true }, lanes: { bot: scriptedLane(STEPS) } };
-  const supervisor = await supervised(config, { files: { "notes.txt": "old\n" } });
+/** A project whose first snapshot waits until the test opens the gate. */
+async function withSlowSnapshot(lanes = {}) {
+  const supervisor = await supervised({ snapshots: { enabled: true }, lanes }, { files: { "notes.txt": "old\n" } });
   const { rt, project } = supervisor;
   const openSnapshots = rt.snapshots;
-  const gate = {};
+  const gate = { isReached: false };
   const opened = new Promise((open, fail) => Object.assign(gate, { open, fail }));
   rt.snapshots = async (...where) => {
+    gate.isReached = true;
     await opened;
     return openSnapshots(...where);
   };
-  const ended = supervisor.run("bot", "Rewrite the notes.", more, controls);
-  const calls = async () => (await supervisor.events()).filter(({ type }) => type === "call");
-  await expect.poll(calls).toHaveLength(2);
 
   async function notesBefore(id) {
     const [start] = await rt.store.read((tx) => listOperations(tx, { project: project.dir, id }));
     const snapshots = await openSnapshots(project.dir, { enabled: true, maxBytes: 2 ** 30, exclude: [] });
     return snapshots.read(start.before, "notes.txt");
   }
-  const outputs = () => agentLog(project).flatMap(({ event }) => (event?.type === "result" ? [event.output] : []));
-  return { ...supervisor, gate, ended, notesBefore, outputs };
+  return { ...supervisor, gate, notesBefore };
+}
+
+/** Starts a job that reads and then writes, and returns once its write has reached Belay. */
+async function startReaderAndWriter(more = {}, controls = {}) {
+  const supervisor = await withSlowSnapshot();
+  const { project } = supervisor;
+  const read = [];
+  function loop(context) {
+    const attempt = new LoopAttempt(context);
+    return attempt.run(async () => {
+      await attempt.ask(shell("1", "cat notes.txt"));
+      read.push(project.read("notes.txt"));
+      await attempt.ask(shell("2", "echo new > notes.txt"));
+      writeFileSync(project.path("notes.txt"), "new\n");
+      return "Done.";
+    });
+  }
+  const ended = supervisor.run(
+    "own",
+    "Rewrite the notes.",
+    { target: { loop: "own" }, role: "worker", ...more },
+    { loop, ...controls },
+  );
+  const calls = async () => (await supervisor.events()).filter(({ type }) => type === "call");
+  await expect.poll(calls).toHaveLength(2);
+  return { ...supervisor, ended, read };
 }
 
 describe("while the first snapshot is taken", () => {
   it("the agent reads, and its first write waits", async () => {
-    const { project, gate, ended, notesBefore, outputs, pass } = await startWithSlowSnapshot();
+    const { project, gate, ended, notesBefore, read, pass } = await startReaderAndWriter();
     await pass(5000);
-    expect({ outputs: outputs(), notes: project.read("notes.txt") }).toEqual({ outputs: ["old\n"], notes: "old\n" });
+    expect({ read, notes: project.read("notes.txt") }).toEqual({ read: ["old\n"], notes: "old\n" });
 
     gate.open();
     const job = await ended;
@@ -47,23 +71,50 @@ describe("while the first snapshot is taken", () => {
   });
 
   it("the wait uses none of the job's time", async () => {
-    const { gate, ended, pass } = await startWithSlowSnapshot({ limits: { time: 10_000 } });
+    const { gate, ended, pass } = await startReaderAndWriter({ limits: { time: 10_000 } });
     await pass(15_000);
     gate.open();
     expect(await ended).toMatchObject({ state: "done" });
   });
 
-  it("a cancel keeps the waiting write from running", async () => {
+  it("a cancel calls the snapshot off, and keeps the waiting write from running", async () => {
     const cancel = new AbortController();
-    const { project, gate, ended } = await startWithSlowSnapshot({}, { signal: cancel.signal });
+    const { rt, project, gate, ended, events } = await startReaderAndWriter({}, { signal: cancel.signal });
     cancel.abort("a test");
     gate.open();
-    expect(await ended).toMatchObject({ state: "cancelled" });
-    expect(project.read("notes.txt")).toBe("old\n");
+    const { id, state } = await ended;
+    expect({ state, notes: project.read("notes.txt") }).toEqual({ state: "cancelled", notes: "old\n" });
+    expect(await rt.store.read((tx) => listOperations(tx, { project: project.dir, id }))).toEqual([]);
+    expect((await events()).filter(({ type }) => type === "notice")).toEqual([]);
+  });
+
+  it("a cancel keeps a plain program from starting", async () => {
+    const cancel = new AbortController();
+    const { project, gate, run, events } = await withSlowSnapshot();
+    const ended = run(["sh", "-c", "echo new > notes.txt"], "Rewrite the notes.", {}, { signal: cancel.signal });
+    await expect.poll(() => gate.isReached).toBe(true);
+    cancel.abort("a test");
+    gate.open();
+    expect({ state: (await ended).state, notes: project.read("notes.txt") }).toEqual({
+      state: "cancelled",
+      notes: "old\n",
+    });
+    expect((await events()).map(({ type }) => type)).not.toContain("agent.launched");
+  });
+
+  it("an agent that chooses its own hook timeout does not start", async () => {
+    const bot = scriptedLane([{ sh: "echo new > notes.txt", timeout_s: 1 }, { end: "Done." }]);
+    const { gate, run, pass, events } = await withSlowSnapshot({ bot });
+    const ended = run("bot", "Rewrite the notes.");
+    await expect.poll(() => gate.isReached).toBe(true);
+    await pass(5000);
+    expect((await events()).map(({ type }) => type)).not.toContain("agent.launched");
+    gate.open();
+    expect(await ended).toMatchObject({ state: "done", changes: { count: 1 } });
   });
 
   it("a failure of the snapshot is reported, and the job goes on", async () => {
-    const { gate, ended, events } = await startWithSlowSnapshot();
+    const { gate, ended, events } = await startReaderAndWriter();
     gate.fail(new BelayError("snapshot_failed", "The disk is gone."));
     expect(await ended).toMatchObject({ state: "done" });
     expect(await events()).toContainEqual({

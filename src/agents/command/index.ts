@@ -9,6 +9,7 @@ export const command: Agent = {
   strongerModel: () => null,
   settingsFiles: () => [],
   stateFolders: () => [],
+  hasShortHookTimeout: true,
   testedVersion: null,
   open: async (launch) => (await import("./run.ts")).prepareRun(launch),
 };

@@ -20,22 +20,22 @@ interface Cache {
   rules: RulesState;
 }
 
-export async function capture(trees: Trees): Promise<SnapshotId> {
+export async function capture(trees: Trees, signal?: AbortSignal): Promise<SnapshotId> {
   const cache = loadCache(trees.shadow);
   try {
-    return await captureFrom(trees, cache);
+    return await captureFrom(trees, cache, signal);
   } catch (error) {
-    if (!cache || hasCode(error, "snapshot_full")) throw error;
-    return captureFrom(trees, undefined);
+    if (!cache || signal?.aborted || hasCode(error, "snapshot_full")) throw error;
+    return captureFrom(trees, undefined, signal);
   }
 }
 
-async function captureFrom(trees: Trees, cache: Cache | undefined): Promise<SnapshotId> {
+async function captureFrom(trees: Trees, cache: Cache | undefined, signal?: AbortSignal): Promise<SnapshotId> {
   const { shadow } = trees;
   makePrivateFolder(shadow.file("cache"));
   const watcher = new Watcher(shadow, cache?.watcher);
   const rules = new Rules(shadow, cache?.rules);
-  const top = await new Scan(trees, watcher, rules).run(cache ? await trees.open(cache.id) : ABSENT);
+  const top = await new Scan(trees, watcher, rules, signal).run(cache ? await trees.open(cache.id) : ABSENT);
   const id = await trees.publish(top);
   saveCache(shadow, { id, excluded: [...shadow.excluded], watcher: await watcher.finish(), rules: rules.finish() });
   return id;

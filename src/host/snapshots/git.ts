@@ -26,6 +26,8 @@ export function startGit(shadow: Shadow, args: readonly string[], options: GitOp
   const { env, config = [], workTree = shadow.dir } = options;
   const settings = [...CONFIG, PRIVATE, ...config].flatMap((setting) => ["-c", setting]);
   const child = spawn("git", ["-C", workTree, ...settings, ...args], {
+    // A terminal sends Ctrl-C to a whole process group. That must not end a snapshot which a job still relies on.
+    detached: true,
     env: {
       PATH: process.env.PATH,
       HOME: shadow.dir,

@@ -20,8 +20,8 @@ export type { RollbackPlan, SnapshotId, SnapshotOptions, Span, TextEdit };
 
 /** Spans are given oldest first. Paths are relative to the workspace, except in `notCovered`. */
 export interface Snapshots {
-  /** An unchanged workspace gives the same id. */
-  capture(): Promise<SnapshotId>;
+  /** An unchanged workspace gives the same id. A capture that `signal` calls off fails, and keeps nothing. */
+  capture(signal?: AbortSignal): Promise<SnapshotId>;
   /**
    * Captures after an operation that began at `startedAtMs`. `before` is `base` plus the changes that certainly
    * precede the start: those are a human's. In doubt, a change belongs to the operation.
@@ -87,7 +87,7 @@ export function openSnapshots(options: SnapshotOptions): Snapshots {
   }
 
   return {
-    capture: () => run(capture),
+    capture: (signal) => run((trees) => capture(trees, signal)),
     captureSpan: (base, startedAtMs) => run((trees) => captureSpan(trees, base, startedAtMs)),
     changes: (spans) => run(async (trees) => netChanges(await editsOf(trees, spans))),
     patch,

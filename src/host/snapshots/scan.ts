@@ -1,6 +1,6 @@
 import { accessSync, constants, lstatSync, type Stats } from "node:fs";
 import { ABSENT, childOf, lineage, TOP, type UncoveredReason } from "../../core/edits.ts";
-import { messageOf } from "../../core/errors.ts";
+import { BelayError, messageOf } from "../../core/errors.ts";
 import { isMissing, isUnreadable, modeOf, namesIn, readRegularFile, targetOf } from "./disk.ts";
 import type { Matcher, Standing } from "./matcher.ts";
 import { encodePath } from "./names.ts";
@@ -26,12 +26,14 @@ export class Scan {
   readonly #trees: Trees;
   readonly #watcher: Watcher;
   readonly #rules: Rules;
+  readonly #signal: AbortSignal | undefined;
   readonly #touched = new Set([TOP]);
 
-  constructor(trees: Trees, watcher: Watcher, rules: Rules) {
+  constructor(trees: Trees, watcher: Watcher, rules: Rules, signal?: AbortSignal) {
     this.#trees = trees;
     this.#watcher = watcher;
     this.#rules = rules;
+    this.#signal = signal;
   }
 
   async run(previous: Entry): Promise<Entry> {
@@ -44,6 +46,7 @@ export class Scan {
 
   async #visit(path: string, previous: Entry, scope: Scope): Promise<Entry> {
     await pace();
+    if (this.#signal?.aborted) throw new BelayError("snapshot_failed", "The snapshot was called off.");
     const entry = (await this.#byRules(path, scope)) ?? (await this.#read(path, previous, scope));
     if (previous.kind === "folder" && entry.kind !== "folder") this.#watcher.abandon(path);
     return entry;

@@ -46,10 +46,17 @@ export async function runLoggedCheck(
   await writer.pass([{ type: "check.started", command }]);
   const holder = `check ${rt.randomHex(4)}`;
   await tracker.hold(holder, "check");
+  // The wait may have been long. The attempt's halt decides its ending, and its end releases the holder.
+  if (writer.halt) return { failure: unrunFailure(command), output: "" };
   const run = await runCheck(context, check, cwd).finally(() => tracker.release(holder));
   const { summary = null, output = "" } = run.failure ?? {};
   if (!writer.halt) await writer.pass([{ type: "check.ended", command, ok: !run.failure, summary, output }]);
   return run;
+}
+
+function unrunFailure(command: string): JobFailure {
+  const summary = "A check did not run, because the attempt had ended.";
+  return { of: "check", check: command, class: "unknown", retryAfterS: null, fromTool: true, summary, output: "" };
 }
 
 /**

@@ -20,6 +20,7 @@ type Halt = { ending: Ending } | { fault: unknown };
 export class AttemptWriter {
   readonly backlog: Backlog;
   readonly #closed = new AbortController();
+  readonly #cancelled = new AbortController();
   readonly #rt: Runtime;
   readonly #job: Job;
   readonly #attempt: number;
@@ -49,8 +50,14 @@ export class AttemptWriter {
     return this.#closed.signal;
   }
 
+  /** Aborts if a person cancels the job, even after the attempt has halted for another reason. */
+  get cancelled(): AbortSignal {
+    return this.#cancelled.signal;
+  }
+
   close(ending: Ending): void {
     this.#halt ??= { ending };
+    if (ending.type === "cancelled") this.#cancelled.abort();
     this.#closed.abort();
   }
 

@@ -55,6 +55,9 @@ export class ProcessRunner implements Runner {
     this.#running = running;
     // A plain program reports no calls, so its whole run is one snapshot operation.
     if (!mode.seesCalls) await tracker.hold("program");
+    if (agentOf(mode.lane).hasShortHookTimeout) await tracker.started();
+    // The halt's own ending takes the place of this one.
+    if (writer.halt) return { ending: { type: "lost" }, answer: null };
 
     const child = await this.#spawn(launch, running);
     try {

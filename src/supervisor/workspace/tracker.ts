@@ -23,6 +23,8 @@ interface Track {
 export type Attribution = (changes: readonly FileChange[], startedAtMs: number) => Promise<boolean>;
 
 interface TrackerHost {
+  /** Calls off the first snapshot. Nothing has been written before that snapshot, so nothing is lost. */
+  cancelled: AbortSignal;
   /** Writes under the attempt's lease. */
   write<T>(work: (tx: Tx) => Promise<T>): Promise<T>;
   notice(text: string): void;
@@ -67,6 +69,11 @@ export class Tracker {
       if (owner.settings.enabled) await this.#start().catch((error) => this.#giveUp(error));
       this.#isStarting = false;
     });
+  }
+
+  /** Resolves once the first snapshot has been taken, or given up. */
+  async started(): Promise<void> {
+    await this.#inTurn(async () => {});
   }
 
   /** Resolves once the work may begin: the operation before it has been captured, and this one is stored. */
@@ -119,7 +126,7 @@ export class Tracker {
   async #start(): Promise<void> {
     const snapshots = await snapshotsOf(this.#rt, this.#owner);
     const timeline = await loadTimeline(this.#rt, this.#owner, snapshots, true);
-    const base = await this.#withRoom(() => snapshots.capture());
+    const base = await this.#withRoom(() => snapshots.capture(this.#host.cancelled));
     const cutOff = timeline.find((each) => isRestore(each) && each.after === null);
     const start = { kind: { type: "start" }, before: base, after: base, startedAtMs: this.#rt.clock.nowMs() } as const;
     await this.#host.write(async (tx) => {
@@ -169,7 +176,9 @@ export class Tracker {
   #giveUp(error: unknown): null {
     this.#track = null;
     if (error instanceof BelayError && error.code.startsWith("snapshot_")) {
-      this.#host.notice(`This attempt goes on without snapshots, and may not be undoable. ${error.message}`);
+      const wasCalledOff = this.#isStarting && this.#host.cancelled.aborted;
+      if (!wasCalledOff)
+        this.#host.notice(`This attempt goes on without snapshots, and may not be undoable. ${error.message}`);
     } else {
       this.#host.fail(error);
     }

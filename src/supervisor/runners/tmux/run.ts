@@ -40,8 +40,8 @@ async function runTurn(
 
   const ready = await heartbeat.uncharged(() => claimAgent(context, watch, session, label));
   const ownership = await ownershipOf(context, ready?.pane.root ?? null);
-  if (ready) {
-    if (!mode.seesCalls) await tracker.hold("program");
+  if (ready && !mode.seesCalls) await tracker.hold("program");
+  if (ready && !writer.halt) {
     await heartbeat.uncharged(() => deliver(context, watch, ready, turn.acknowledged));
     await follow(context, watch, turn, ready.agent);
   }
