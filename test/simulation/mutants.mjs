@@ -7,8 +7,8 @@ export const MUTANTS = {
   jobs: {
     needs: "an attempt is lost",
     file: "src/core/ladder.ts",
-    from: "return afterLoss(ended, situation);",
-    to: 'return BROKEN ? { status: { state: "done" } } : afterLoss(ended, situation);',
+    from: "return afterLoss(history, situation);",
+    to: 'return BROKEN ? { status: { state: "done" } } : afterLoss(history, situation);',
   },
   // An attempt that has ended still passes the fence.
   fence: {
