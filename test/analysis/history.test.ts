@@ -225,9 +225,10 @@ describe("a SQLite history", () => {
     const db = new DatabaseSync(file);
     onTestFinished(() => void (db.isOpen && db.close()));
     db.exec(`pragma journal_mode = ${mode}; create table users (name); create table [${TABLE}] (${HEADER})`);
-    const insert = db.prepare(`insert into [${TABLE}] values (?, ?, ?, ?, ?)`);
+    // A prepared statement would keep the files open after `close`, until it is garbage collected.
+    const literal = (value) => (value === null ? "null" : `'${String(value).replaceAll("'", "''")}'`);
     for (const { lane, title, status, createdAt, error = null } of RECORDS)
-      insert.run(lane, title, status, createdAt, error);
+      db.exec(`insert into [${TABLE}] values (${[lane, title, status, createdAt, error].map(literal).join()})`);
     return { folder, file, db };
   }
   const contents = (folder) =>
