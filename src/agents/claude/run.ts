@@ -1,12 +1,12 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { CONTINUE, withMessage } from "../../core/brief.ts";
 import type { Call } from "../../core/events.ts";
 import { type JsonObject, objectsOf, stringOf } from "../../core/json.ts";
 import type { Env, Exit, Stream } from "../../core/machine.ts";
 import type { Exchange, Launch, Observation, Report, RunningAgent } from "../agent.ts";
 import { failedExit, OutputTail } from "../output.ts";
+import { waitWhile } from "../wait.ts";
 import { showsFailureInText } from "./calls.ts";
 import { exchangeOf } from "./hooks.ts";
 import { billingOf, launchSettings, readUserSettings } from "./settings.ts";
@@ -110,10 +110,7 @@ class RunningClaude implements RunningAgent {
     if (!this.#isNearLimit()) return observations;
     const behind = (): boolean =>
       toolUse !== undefined && this.#transcripts?.hasToolUse(toolUse) === false && !this.#transcriptIsLost();
-    for (let waitedMs = 0; waitedMs < TRANSCRIPT_WAIT_MS && behind(); waitedMs += TRANSCRIPT_POLL_MS) {
-      await sleep(TRANSCRIPT_POLL_MS);
-      observations.push(...this.poll());
-    }
+    await waitWhile(behind, TRANSCRIPT_WAIT_MS, TRANSCRIPT_POLL_MS, () => observations.push(...this.poll()));
     return observations;
   }
 
@@ -121,8 +118,7 @@ class RunningClaude implements RunningAgent {
   async #waitForErrorFlags(uses: readonly JsonObject[]): Promise<void> {
     const inDoubt = uses.filter((use) => !showsFailureInText(use));
     const behind = (): boolean => inDoubt.some((use) => !this.#stream.endedCalls.has(use.tool_use_id));
-    for (let waitedMs = 0; waitedMs < STREAM_WAIT_MS && behind(); waitedMs += STREAM_POLL_MS)
-      await sleep(STREAM_POLL_MS);
+    await waitWhile(behind, STREAM_WAIT_MS, STREAM_POLL_MS);
   }
 
   #transcriptIsLost(): boolean {

@@ -1,9 +1,9 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { CONTINUE, withMessage } from "../../core/brief.ts";
 import { type JsonObject, stringOf } from "../../core/json.ts";
 import type { Env, Exit, Stream } from "../../core/machine.ts";
 import type { Exchange, Launch, Observation, Report, RunningAgent } from "../agent.ts";
 import { failedExit, OutputTail } from "../output.ts";
+import { waitWhile } from "../wait.ts";
 import { exchangeOf } from "./hooks.ts";
 import { commandLine } from "./launch.ts";
 import { billingOf, hasPromptRules } from "./settings.ts";
@@ -57,10 +57,7 @@ class RunningCodex implements RunningAgent {
     // The exit code is only in the transcript, which Codex writes while it starts this hook.
     const isCommand = payload.hook_event_name === "PostToolUse" && payload.tool_name === "Bash";
     const behind = (): boolean => isCommand && thread.exitCode(payload.tool_use_id) === undefined;
-    for (let waitedMs = 0; waitedMs < EXIT_CODE_WAIT_MS && behind(); waitedMs += EXIT_CODE_POLL_MS) {
-      await sleep(EXIT_CODE_POLL_MS);
-      observations.push(...this.poll());
-    }
+    await waitWhile(behind, EXIT_CODE_WAIT_MS, EXIT_CODE_POLL_MS, () => observations.push(...this.poll()));
     const exchange = exchangeOf(payload, thread, this.#promptRules);
     return { ...exchange, observations: [...observations, ...exchange.observations] };
   }

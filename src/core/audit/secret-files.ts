@@ -55,12 +55,13 @@ export function secretsInFile(path: string, content: string): string[] {
   if (isEnvFile(path)) return secretsInSettings(parseEnvFile(content));
   // Other settings files are full of generated ids, such as those of machine images, which are no secrets.
   const holdsOnlyCredentials = CREDENTIALS_NAME.test(posix.basename(path));
-  const single = parseFields(content).flatMap((field) => {
+  const fields = parseFields(content);
+  const single = fields.flatMap((field) => {
     const isSecret = isSecretField(field) || (holdsOnlyCredentials && looksRandom(field.value));
     return isSecret ? secretsInValue(field.value) : passwordsIn(field.value);
   });
   if (!isCredentialsFile(path)) return single;
-  return [...single, ...[...parseFields(content), ...parseGroups(content)].flatMap(secretsInLikelyField)];
+  return [...single, ...[...fields, ...parseGroups(content)].flatMap(secretsInLikelyField)];
 }
 
 /** Whether its name alone says that a file holds keys or passwords. */
