@@ -1,4 +1,4 @@
-// Bundles the library and the command, and saves the command's compiled code: hooks pay for its start on every call.
+// Bundles the library and the command, and saves the command's compiled code, so that it starts sooner.
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -131,21 +131,14 @@ function writeLauncher() {
 
 function warmCaches() {
   const home = mkdtempSync(join(tmpdir(), "belay-build-"));
-  // Most projects have one, and each hook reads it.
-  writeFileSync(join(home, ".env"), "PORT=3000\nWARM_KEY=Zq81xLm40Tr7\n");
-  const call = { session_id: "warm", cwd: home, hook_event_name: "PreToolUse", tool_name: "Bash" };
-  const input = JSON.stringify({
-    ...call,
-    tool_input: { command: 'cd . && git log -3 "$REF" | grep -c x 2>/dev/null; ls *.md' },
-  });
+  const input = JSON.stringify({ session_id: "warm", cwd: home, hook_event_name: "SessionStart" });
   const options = { cwd: home, env: { HOME: home, BELAY_HOME: join(home, "state") }, input, stdio: "pipe" };
   const run = (script, ...args) => execFileSync(process.execPath, [resolve(script), ...args], options);
-  // A session's first call also reads the settings. Left out of the cache, that code slows no other call.
-  run("dist/belay.cjs", "hook", "claude");
   run("scripts/warm.cjs", "hook", "claude");
   run("scripts/warm.cjs", "breaker", "check", "--context", "warm");
   run("dist/belay.cjs", "submit", "--", "true");
   run("scripts/warm.cjs", "status");
+  // That also ends the supervisor which the hook has started.
   rmSync(home, { recursive: true });
 }
 

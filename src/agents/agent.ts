@@ -1,11 +1,10 @@
 import type { Meter } from "../core/budget.ts";
-import type { AgentEvent, Call } from "../core/events.ts";
 import type { FailureReport } from "../core/failures/classify.ts";
-import type { GuardResponse } from "../core/guard-response.ts";
 import type { JsonObject } from "../core/json.ts";
 import type { Env, Exit, Stream } from "../core/machine.ts";
 import type { AgentKind, Lane } from "../core/policy.ts";
 import type { PlanFiles } from "../core/risk/path-policy.ts";
+import type { Exchange, Observation } from "./exchange.ts";
 import type { History } from "./history.ts";
 import type { InstalledHooks } from "./installed-hooks.ts";
 
@@ -56,8 +55,6 @@ export interface Launch {
   isNearLimit(): boolean;
 }
 
-export type Observation = AgentEvent | { type: "output"; text: string } | { type: "conversation"; id: string };
-
 /** One launch of an agent. */
 export interface RunningAgent {
   argv: readonly string[];
@@ -75,22 +72,6 @@ export interface RunningAgent {
   /** A request to the model may be outstanding, so silence is no sign of trouble. */
   awaitsModel(): boolean;
   finish(exit: Exit): Report & { observations?: Observation[] };
-}
-
-export interface Exchange {
-  observations: Observation[];
-  asks?: {
-    call: Call;
-    /** How long the agent is sure to wait for the answer. */
-    patienceMs: number;
-    /**
-     * Set if Belay has already allowed the call, but the agent's own settings want a person to approve it. It says why.
-     */
-    reserved?: string;
-  };
-  /** What follows from Belay's response and will not be reported by the agent, such as the result of a denied call. */
-  consequences?(response: GuardResponse): Observation[];
-  reply(response: GuardResponse): unknown;
 }
 
 export interface Report {

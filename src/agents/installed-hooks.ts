@@ -1,14 +1,13 @@
-import type { AgentEvent, Call } from "../core/events.ts";
+import type { Call } from "../core/events.ts";
 import type { JsonObject } from "../core/json.ts";
 import type { Env } from "../core/machine.ts";
 import type { Lane } from "../core/policy.ts";
+import type { HookEventTable, HookReader, ReaderOptions, Turn, Verdict } from "./hooks.ts";
 import type { Screen } from "./screen.ts";
 
-/**
- * How Belay's hooks are installed in an agent's settings and read, for agents started by hand or in tmux. Each hook is
- * a new process, so nothing here may keep state, or load a schema or the price table on an ordinary call.
- */
+/** How Belay's hooks are installed in an agent's settings and answered, for agents started by hand or in tmux. */
 export interface InstalledHooks {
+  events: HookEventTable;
   /** A JSON file whose `hooks` key maps each event to a list of `{ hooks: [handler] }` groups. */
   settingsFile(where: { root: string } | "user", env: Env): string;
   /** Whether the settings file may have comments. If not, the CLI silently ignores a file that has any. */
@@ -21,8 +20,15 @@ export interface InstalledHooks {
   hookProblem(root: string, env: Env): string | null;
   /** For a CLI that runs only hooks which a person has reviewed: whether that is on record for this file. */
   isTrusted?(file: string, env: Env): boolean;
-  /** Throws `bad_input` for a payload that it cannot read. */
-  read(payload: JsonObject): InstalledHookEvent;
+  turnOf(payload: JsonObject): Turn | null;
+  openReader(options: ReaderOptions): HookReader;
+  /** For a hook that no reader has read. */
+  reply(event: unknown, verdict: Verdict): JsonObject;
+  /**
+   * Whether the person's own settings let a call run unasked. `commands` are the parts of it that Belay would ask
+   * about.
+   */
+  personAllows?(call: Call, commands: readonly string[], root: string, env: Env): boolean;
   /** What `tmux capture-pane -e` shows of its interactive screen. */
   readScreen(text: string): Promise<Screen>;
   /**
@@ -42,47 +48,11 @@ export interface InstalledHooks {
    * then null if the CLI cannot take hooks on its command line.
    */
   interactive(lane: Lane, conversation: string | null, handlers: Record<string, JsonObject> | null): string[] | null;
-  /** A denial of a call, for when there is no readable payload to answer. */
-  denial(reason: string): JsonObject;
   /** The payload that asks to run a shell command, for `belay doctor` and the benchmark. */
   probe(command: string, cwd: string): JsonObject;
 }
 
-export interface InstalledHookEvent {
-  /** The CLI's id for the conversation, the same for its subagents. */
-  conversation: string;
-  cwd: string;
-  event: /** The session has started. */
-    | { type: "ready" }
-    | {
-        type: "prompt";
-        text: string /** How often a person has interrupted this conversation. */;
-        countInterrupts?: () => number;
-      }
-    | { type: "call"; call: Call; inBackground?: true }
-    /** The CLI is about to show its own dialog for a call. */
-    | { type: "permission"; call: Call }
-    | { type: "results"; results: Extract<AgentEvent, { type: "result" }>[] }
-    /** The agent has answered the prompt, or has exited. */
-    | {
-        type: "turn_end";
-        answer: string | null;
-        failure?: string | undefined;
-        stillRunning?: "subagents" | "commands" | undefined;
-      }
-    | { type: "ignored" };
-  /** What has been used since `cursor`, which is stored as JSON between hooks and starts as null. Costs are left null. */
-  usage(cursor: unknown): { events: AgentEvent[]; cursor: unknown };
-  /** If the CLI has no safe way to ask the person, `ask` must deny. */
-  reply(response: InstalledHookResponse): JsonObject;
-  /** The CLI sends a result even for a call that was denied. If not, Belay records one itself. */
-  reportsDenials: boolean;
+/** The event that comes before an ordinary call. */
+export function callEventOf(installedHooks: InstalledHooks): unknown {
+  return installedHooks.probe("", "").hook_event_name;
 }
-
-export type InstalledHookResponse =
-  /**
-   * `pass` leaves the CLI's own permission prompts in place. `allow` skips them, and is used only for a job in tmux.
-   * `warning` is for the model, and `notice` for the person.
-   */
-  | { verdict: "pass" | "allow"; warning?: string | undefined; notice?: string | undefined }
-  | { verdict: "ask" | "deny" | "stop"; reason: string };

@@ -24,7 +24,7 @@ interface ListedModel {
 
 let loaded: Promise<PriceTable> | undefined;
 
-/** The table takes longer to load than all the rest of a hook, so it is loaded when a reply first needs a price. */
+/** The table is slow to load and few commands need it, so it is loaded when a reply first needs a price. */
 export function loadPriceTable(): Promise<PriceTable> {
   loaded ??= import("@pydantic/genai-prices").then((library) => {
     const modelsOfVendor = memoize((vendor: string) => modelsOf(library, vendor));

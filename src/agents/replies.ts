@@ -1,6 +1,5 @@
-import type { GuardResponse } from "../core/guard-response.ts";
 import type { JsonObject } from "../core/json.ts";
-import type { InstalledHookResponse } from "./installed-hooks.ts";
+import type { Verdict } from "./hooks.ts";
 
 // The replies to hooks that more than one CLI reads in the same form.
 
@@ -9,8 +8,13 @@ export function telling(event: unknown, text: string | undefined): JsonObject {
   return text ? { hookSpecificOutput: { hookEventName: event, additionalContext: text } } : {};
 }
 
+/** A line for the person, which the model does not see. */
+export function showing(verdict: Verdict): JsonObject {
+  return verdict.verdict === "pass" && verdict.notice ? { systemMessage: verdict.notice } : {};
+}
+
 /** Answers a `PermissionRequest`. `pass` and `ask` leave the CLI's dialog to the person. */
-export function permission(verdict: GuardResponse | InstalledHookResponse): JsonObject {
+export function permission(verdict: Verdict): JsonObject {
   if (verdict.verdict === "pass" || verdict.verdict === "ask") return {};
   const decision = "reason" in verdict ? { behavior: "deny", message: verdict.reason } : { behavior: "allow" };
   return { hookSpecificOutput: { hookEventName: "PermissionRequest", decision } };

@@ -10,17 +10,14 @@ export class FileTail {
   readonly #file: string;
   readonly #decoder = new StringDecoder();
   readonly #splitter = new LineSplitter(MAX_LINE_CHARS);
-  #offset: number;
+  #offset = 0;
+  #consumed = 0;
 
-  #consumed: number;
-
-  constructor(file: string, offset = 0) {
+  constructor(file: string) {
     this.#file = file;
-    this.#offset = offset;
-    this.#consumed = offset;
   }
 
-  /** The end of the last whole line, from which another process can carry on. */
+  /** How many bytes the whole lines read so far hold. */
   get consumed(): number {
     return this.#consumed;
   }

@@ -184,6 +184,10 @@ export interface Attempt {
   model: string | null;
   /** The agent's own id for the conversation, by which a later attempt carries it on. */
   conversation: string | null;
+  /**
+   * The process that runs it. For an agent started by hand this is the agent itself, since any of its hooks can start
+   * a new supervisor.
+   */
   supervisor: Supervisor;
   ownership: Ownership;
   leaseExpiresAtMs: number;

@@ -5,7 +5,7 @@ import type { Env } from "../core/machine.ts";
 import { createFile, makePrivateFolder, PRIVATE_FILE, readIfPresent } from "./files.ts";
 import { homeOf } from "./home.ts";
 import type { Endpoint } from "./loopback.ts";
-import { hostName, identify, lineageOf, sameProcess, systemTable } from "./processes/table.ts";
+import { ancestryOf, hostName, identify, sameProcess, systemTable } from "./processes/table.ts";
 import { tmuxSocket } from "./tmux-socket.ts";
 
 /** Ties a live agent, and all that it starts, to an attempt. It outlasts an attempt that was stopped, as a latch. */
@@ -47,14 +47,13 @@ export class AgentRegistry {
     return this.#agents("bound").flatMap((agent) => this.bindingOf(agent) ?? []);
   }
 
-  /** The binding that this process is under. With no agent bound, it costs one look at a folder. */
-  ownBinding(): (Binding & { agent: ProcessIdentity }) | null {
-    if (this.#agents("bound").length === 0) return null;
-    const bound = lineageOf(systemTable(), process.pid).flatMap((agent) => {
-      const binding = this.bindingOf(agent);
-      return binding ? [{ ...binding, agent }] : [];
-    });
-    return bound[0] ?? null;
+  /** The binding that a process is under. With no agent bound, it costs one look at a folder. */
+  ownBinding(pid: number = process.pid): (Binding & { agent: ProcessIdentity }) | null {
+    const bound = this.#agents("bound");
+    if (bound.length === 0) return null;
+    const agent = ancestryOf(systemTable, pid).find((each) => bound.some((other) => sameProcess(each, other)));
+    const binding = agent && this.bindingOf(agent);
+    return binding ? { ...binding, agent } : null;
   }
 
   /** The binding of the pane that this process is in, if it cannot see the processes there. */
@@ -65,9 +64,9 @@ export class AgentRegistry {
     return (TMUX && this.bindings().find(isHere)) || null;
   }
 
-  /** Called by a hook, to show that the agent above it runs Belay's hooks. */
-  noteHooked(): void {
-    for (const agent of lineageOf(systemTable(), process.ppid).filter((each) => each.inForeground))
+  /** Records that an agent runs Belay's hooks. Its launcher, which is what a pane shows, counts too. */
+  noteHooked(pid: number): void {
+    for (const agent of ancestryOf(systemTable, pid).filter((each) => each.inForeground))
       writeFileSync(this.#prepare("hooked", agent), "", { mode: PRIVATE_FILE });
   }
 

@@ -15,31 +15,19 @@ const MAX_FILE_BYTES = 1024 * 1024;
 const MAX_COMMAND_CHARS = 10_000;
 const SKIPPED_FOLDERS = new Set([...DEPENDENCY_FOLDERS, ".cache", ".next", "site-packages"]);
 
-/** The result of a search, with which another process can carry on. The paths are absolute. */
-export interface FoundEnvFiles {
-  untracked: readonly string[];
-  /** What git tracks is shared with everyone who has the repository, so its values are no secrets. */
-  tracked: readonly string[];
-}
-
 /** Follows the `.env` and credentials files in some folders, and tells `secrets` of each value that it ever sees in them. */
 export class EnvFiles {
   readonly #roots: readonly string[];
   readonly #secrets: Secrets;
-  readonly #untracked: Set<string>;
-  readonly #tracked: Set<string>;
+  readonly #untracked = new Set<string>();
+  /** What git tracks is shared with everyone who has the repository, so its values are no secrets. */
+  readonly #tracked = new Set<string>();
   /** How each file and folder looked when it was last read. */
   readonly #stamps = new Map<string, string>();
 
-  constructor(roots: readonly string[], secrets: Secrets, found?: FoundEnvFiles) {
+  constructor(roots: readonly string[], secrets: Secrets) {
     this.#roots = roots;
     this.#secrets = secrets;
-    this.#untracked = new Set(found?.untracked);
-    this.#tracked = new Set(found?.tracked);
-  }
-
-  get found(): FoundEnvFiles {
-    return { untracked: [...this.#untracked], tracked: [...this.#tracked] };
   }
 
   /** Walks the folders, and asks git about any new file. That is too slow to do for each call. */

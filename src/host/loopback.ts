@@ -7,10 +7,16 @@ import { BelayError, hasCode, messageOf } from "../core/errors.ts";
 import { type JsonObject, parseObject } from "../core/json.ts";
 
 const MAX_BODY_BYTES = 32 * 1024 * 1024;
+export const PROOF_HEADER = "belay-proof";
 
 export interface Endpoint {
   url: string;
   token: string;
+  /**
+   * The server sends this to the holder of the token. It tells the server from another program that has taken its
+   * port, for a client that may outlive it.
+   */
+  proof?: string | undefined;
 }
 
 export type LoopbackRoute = (body: JsonObject) => Promise<unknown>;
@@ -19,6 +25,7 @@ export type Routes = Readonly<Record<string, LoopbackRoute>>;
 /** Serves JSON on a free loopback port, to the holder of a fresh token only. Any status but 200 means "no". */
 export async function serveLoopback(routes: Routes): Promise<Endpoint & { close(): void }> {
   const token = randomBytes(24).toString("hex");
+  const proof = randomBytes(24).toString("hex");
   const expected = Buffer.from(sha256(`Bearer ${token}`));
 
   async function answer(request: IncomingMessage): Promise<[status: number, body: unknown]> {
@@ -39,6 +46,7 @@ export async function serveLoopback(routes: Routes): Promise<Endpoint & { close(
       { error: messageOf(error), code: error instanceof BelayError ? error.code : undefined },
     ]);
     const text = JSON.stringify(body);
+    if (status !== 401) response.setHeader(PROOF_HEADER, proof);
     response
       .writeHead(status, { "content-type": "application/json", "content-length": Buffer.byteLength(text) })
       .end(text);
@@ -47,6 +55,7 @@ export async function serveLoopback(routes: Routes): Promise<Endpoint & { close(
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     token,
+    proof,
     close: () => server.close().closeAllConnections(),
   };
 }

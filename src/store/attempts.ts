@@ -3,7 +3,9 @@ import type { Attempt, JobKey } from "../core/job.ts";
 import { attemptEndJson, attemptOf, attemptRowOf, ownershipJson } from "./job-rows.ts";
 import type { Tx } from "./tables.ts";
 
-type AttemptChange = Partial<Pick<Attempt, "conversation" | "ownership" | "leaseExpiresAtMs" | "cancelledBy" | "end">>;
+type AttemptChange = Partial<
+  Pick<Attempt, "conversation" | "supervisor" | "ownership" | "leaseExpiresAtMs" | "cancelledBy" | "end">
+>;
 
 export async function insertAttempt({ db }: Tx, job: JobKey, attempt: Attempt): Promise<void> {
   await db.insertInto("attempts").values(attemptRowOf(job, attempt)).execute();
@@ -24,6 +26,7 @@ export async function updateLiveAttempt(
     .updateTable("attempts")
     .set({
       conversation: change.conversation === undefined ? undefined : JSON.stringify(change.conversation),
+      supervisor: change.supervisor && JSON.stringify(change.supervisor),
       ownership: change.ownership && ownershipJson(change.ownership),
       lease_expires_at: change.leaseExpiresAtMs,
       cancelled_by: change.cancelledBy,

@@ -1,20 +1,12 @@
 import type { JobKey } from "../core/job.ts";
 import type { Tx } from "./tables.ts";
 
-/**
- * What one hook process of an agent started by hand leaves for the next. It names the project, which saves looking that
- * up.
- */
+/** What a new supervisor needs to carry on with a conversation of an agent that was started by hand. */
 export interface ByHandConversation {
   /** The job of its latest prompt. */
   job: JobKey;
-  /** How far its usage has been read. */
-  cursor: unknown;
-  /** The writing calls that have not reported back. */
-  writing: readonly string[];
-  lastSeenMs: number;
-  /** The `.env` files that were found when its latest prompt arrived, so that no call has to search for them. */
-  envFiles?: { untracked: readonly string[]; tracked: readonly string[] } | undefined;
+  /** What holds that job's snapshot operation open: the calls that may be writing, and background commands. */
+  holders: readonly string[];
 }
 
 export async function findConversation({ db }: Tx, key: string): Promise<ByHandConversation | null> {
@@ -29,4 +21,8 @@ export async function saveConversation({ db }: Tx, key: string, conversation: By
     .values({ key, value })
     .onConflict((conflict) => conflict.column("key").doUpdateSet({ value }))
     .execute();
+}
+
+export async function deleteConversation({ db }: Tx, key: string): Promise<void> {
+  await db.deleteFrom("sessions").where("key", "=", key).execute();
 }

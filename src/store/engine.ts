@@ -31,7 +31,6 @@ export interface Engine {
   prepare(): Promise<void>;
   wake(db: Kysely<Tables>, wakeUp: WakeUp): Promise<void>;
   fleet: Fleet | null;
-  tidy(): void;
   /** Null for an error that is not the database's. */
   explain(error: unknown): BelayError | null;
 }

@@ -55,7 +55,6 @@ export function postgresEngine(url: string, env: Env, clock: Clock): Engine {
     },
     wake: enqueue,
     fleet: { skewMs: () => skew.ms, listen: listener(() => poolOf({ max: 3 }), clock) },
-    tidy: () => {},
     explain: (error) => explain(error, label),
   };
 }

@@ -1,4 +1,4 @@
-import { closeSync, fsyncSync, openSync, statSync } from "node:fs";
+import { closeSync, fsyncSync, openSync } from "node:fs";
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from "@photostructure/sqlite";
 import {
   type CompiledQuery,
@@ -18,8 +18,6 @@ import type { Engine } from "./engine.ts";
 import type { Tables } from "./tables.ts";
 
 const MAX_STATEMENTS = 200;
-/** The first process to open the file reads its whole log, and one that exits at once never empties it. */
-const MAX_LEFT_LOG_BYTES = 256 * 1024;
 
 export function sqliteEngine(file: string): Engine {
   const driver = new SqliteDriver(file);
@@ -49,9 +47,6 @@ export function sqliteEngine(file: string): Engine {
     prepare: async () => driver.database().exec("pragma journal_mode = wal"),
     wake: async () => {},
     fleet: null,
-    tidy() {
-      if (statSync(`${file}-wal`).size > MAX_LEFT_LOG_BYTES) driver.database().exec("pragma wal_checkpoint(truncate)");
-    },
     explain: (error) => explain(error, file),
   };
 }

@@ -30,8 +30,6 @@ export interface Store {
   /** Waits out outages only briefly from now on. It is for a process that wants to exit. */
   hurry(): void;
   close(): Promise<void>;
-  /** In place of `close`, for a process that exits at once. It waits for the disk only now and then. */
-  tidy(): Promise<void>;
 }
 
 /** An outage is waited out for `outageMs`. */
@@ -88,7 +86,6 @@ export async function openStore(location: StoreLocation, clock: Clock, outageMs 
       mostPatienceMs = HURRIED_PATIENCE_MS;
     },
     close: () => engine.close(),
-    tidy: async () => engine.tidy(),
   };
 }
 

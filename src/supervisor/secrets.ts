@@ -6,19 +6,18 @@ import type { Job } from "../core/job.ts";
 import { secretsOfLane } from "../core/lane-env.ts";
 import { type Receiver, secretsOfReceivers } from "../core/notify/receivers.ts";
 import { below } from "../core/paths.ts";
-import { EnvFiles, type FoundEnvFiles } from "../host/env-files.ts";
+import { EnvFiles } from "../host/env-files.ts";
 import { listOperations } from "../store/operations.ts";
 import type { Runtime } from "./runtime.ts";
 
 type JobFolders = Pick<Job, "workspace" | "worktree" | "policy">;
 
-/** `found` is the result of an earlier search, for a process that cannot afford one of its own. */
-export async function withJobSecrets(rt: Runtime, job: JobFolders, found?: FoundEnvFiles): Promise<Runtime> {
+export async function withJobSecrets(rt: Runtime, job: JobFolders): Promise<Runtime> {
   const { lane, route, peer, notify } = job.policy;
   const lanes = [lane, ...route, ...(peer ? [peer] : [])];
   const values = [...lanes.flatMap((each) => secretsOfLane(each, rt.env)), ...secretsOfReceivers(notify, rt.env)];
   const folders = job.worktree ? [job.workspace, job.worktree.source] : [job.workspace];
-  return knowing(rt, values, folders, found);
+  return knowing(rt, values, folders);
 }
 
 /** For what happens outside any job, such as an effect or a script's error. */
@@ -26,16 +25,10 @@ export function withProjectSecrets(rt: Runtime, root: string, receivers: readonl
   return knowing(rt, secretsOfReceivers(receivers, rt.env), [root]);
 }
 
-async function knowing(
-  rt: Runtime,
-  values: readonly string[],
-  folders: readonly string[],
-  found?: FoundEnvFiles,
-): Promise<Runtime> {
+async function knowing(rt: Runtime, values: readonly string[], folders: readonly string[]): Promise<Runtime> {
   const secrets = rt.secrets.including(values);
-  const envFiles = new EnvFiles(folders, secrets, found);
-  if (found) envFiles.refresh();
-  else await envFiles.search(rt.env);
+  const envFiles = new EnvFiles(folders, secrets);
+  await envFiles.search(rt.env);
   return { ...rt, secrets, envFiles };
 }
 

@@ -5,6 +5,7 @@ import { callOf } from "../../src/agents/codex/calls.ts";
 import { codex } from "../../src/agents/codex/index.ts";
 import { installedHooks } from "../../src/agents/codex/installed-hooks.ts";
 import { billingOf } from "../../src/agents/codex/settings.ts";
+import { originOf } from "../../src/agents/hooks.ts";
 import { patchOf } from "../kit/codex.ts";
 import { ROOT, tempFolder } from "../kit/project.ts";
 
@@ -29,9 +30,11 @@ function open() {
   return codex.open({ lane: { args: [] }, cwd: home, env: { HOME: home }, brief: "Go.", message: null });
 }
 
+const readerByHand = (sinceMs = 0) => installedHooks.openReader({ sinceMs, isNearLimit: () => false });
+
 function transcript(id) {
   const file = join(tempFolder(), "rollout.jsonl");
-  const add = (type, payload) => appendFileSync(file, `${JSON.stringify({ type, payload })}\n`);
+  const add = (type, payload, timestamp) => appendFileSync(file, `${JSON.stringify({ timestamp, type, payload })}\n`);
   add("session_meta", { id });
   const prompt = { hook_event_name: "UserPromptSubmit", session_id: id, cwd: "/p", transcript_path: file };
   return { add, prompt };
@@ -48,34 +51,32 @@ const used = (thread_id, turn_id, own, total) => [
 ];
 
 it("charges a resumed thread and its fork only for their own replies", async () => {
-  const earlier = used("a", "first", [5000, 4000, 300], [5000, 4000, 300]);
+  const earlier = [...used("a", "first", [5000, 4000, 300], [5000, 4000, 300]), "2026-01-01T10:00:00.000Z"];
   const resumed = used("a", "second", [3000, 2500, 200], [8000, 6500, 500]);
   const thread = transcript("a");
   for (const record of [earlier, resumed, resumed]) thread.add(...record);
-  const task = installedHooks.read({ ...thread.prompt, turn_id: "second" });
-  const { events, cursor } = task.usage(null);
+  const reader = readerByHand(Date.parse("2026-01-01T10:00:01.000Z"));
+  const usage = ofType((await reader.read(thread.prompt)).observations, "usage");
   // The guard charges each id once.
-  expect([...new Map(events.map(({ reply }) => [reply.id, reply.tokens])).values()]).toEqual([
+  expect([...new Map(usage.map(({ reply }) => [reply.id, reply.tokens])).values()]).toEqual([
     { input: 500, cacheWrite: 0, cacheRead: 2500, output: 200 },
   ]);
-  expect(task.usage(JSON.parse(JSON.stringify(cursor))).events).toEqual([]);
+  expect(reader.poll()).toEqual([]);
 
   const fork = transcript("b");
   for (const record of [earlier, resumed, used("b", "third", [400, 300, 50], [8400, 6800, 550])]) fork.add(...record);
   const own = [{ input: 100, cacheWrite: 0, cacheRead: 300, output: 50 }];
-  expect(tokensOf(installedHooks.read({ ...fork.prompt, turn_id: "third" }).usage(null).events)).toEqual(own);
+  expect(tokensOf((await readerByHand().read(fork.prompt)).observations)).toEqual(own);
   expect(tokensOf((await (await open()).hook(fork.prompt)).observations)).toEqual(own);
 });
 
 it("counts a recorded subagent, which the CLI's own total leaves out", async () => {
   const running = await open();
   const [live, byHand] = [[], []];
-  let cursor = null;
+  const reader = readerByHand();
   for (const payload of hooksOf("subagent").filter((each) => !/^(Session|Stop)/.test(each.hook_event_name))) {
     live.push(...(await running.hook(payload)).observations);
-    const read = installedHooks.read(payload).usage(cursor);
-    byHand.push(...read.events);
-    cursor = read.cursor;
+    byHand.push(...(await reader.read(payload)).observations);
   }
   const input = (events) => tokensOf(events).reduce((sum, tokens) => sum + tokens.input + tokens.cacheRead, 0);
   expect([input(live), input(byHand)]).toEqual([15_000, 15_000]);
@@ -178,20 +179,24 @@ it("names the account that pays, and a setting that turns hooks off", () => {
   expect(installedHooks.hookProblem(root, env)).toBeNull();
 });
 
-it("reads a hand-started session's results with their exit codes", () => {
-  const results = hooksOf("basic").flatMap((payload) => installedHooks.read(payload).event.results ?? []);
+it("reads a hand-started session's results with their exit codes", async () => {
+  const reader = readerByHand();
+  const results = [];
+  for (const payload of hooksOf("basic")) results.push(...ofType((await reader.read(payload)).observations, "result"));
   expect(results.map(({ call, result }) => [call.kind, result.ok])).toEqual([
     ["shell", true],
     ["shell", false],
     ["shell", true],
     ["edit", true],
+    // This command carried the next patch, and Codex reports only the patch's end.
+    ["shell", true],
     ["edit", true],
   ]);
 });
 
-it("gives a hand-started session no decision but a denial, which is also how it asks", () => {
-  const hook = installedHooks.read(installedHooks.probe("git push", "/p"));
-  expect(hook.event).toMatchObject({ type: "call", call: { kind: "shell", command: "git push", cwd: "/p" } });
+it("gives a hand-started session no decision but a denial, which is also how it asks", async () => {
+  const hook = await readerByHand().read(installedHooks.probe("git push", "/p"));
+  expect(hook.asks).toMatchObject({ call: { kind: "shell", command: "git push", cwd: "/p" } });
   expect(hook.reply({ verdict: "pass" })).toEqual({});
   const denied = (text) => ({
     hookSpecificOutput: {
@@ -202,6 +207,6 @@ it("gives a hand-started session no decision but a denial, which is also how it 
   });
   expect(hook.reply({ verdict: "ask", reason: "It pushes." })).toEqual(denied(/^It pushes\..*ask the user to run it/));
   expect(hook.reply({ verdict: "stop", reason: "A loop." })).toEqual(denied(/end your turn/));
-  expect(installedHooks.denial("")).toEqual(denied(/\w/));
-  expect(() => installedHooks.read({})).toThrow("session_id");
+  expect(installedHooks.reply("PreToolUse", { verdict: "deny", reason: "" })).toEqual(denied(/\w/));
+  expect(() => originOf({})).toThrow("session_id");
 });

@@ -1,9 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { CallMatcher } from "../../src/agents/gemini/call-matcher.ts";
 import { callOf, resultFrom } from "../../src/agents/gemini/calls.ts";
-import { HookReader } from "../../src/agents/gemini/hooks.ts";
+import { GeminiHooks } from "../../src/agents/gemini/hooks.ts";
 import { gemini } from "../../src/agents/gemini/index.ts";
 import { installedHooks } from "../../src/agents/gemini/installed-hooks.ts";
 import { billingOf } from "../../src/agents/gemini/settings.ts";
@@ -62,23 +61,23 @@ it("reads a command's exit code, and not its process ids or its own words", () =
   expect(result("same", "same", 1)).toEqual(result("same", "same", 2));
 });
 
-it("marks a subagent's call, reports its denial once, and keeps a warning until the model can hear it", () => {
-  const matcher = new CallMatcher("/p");
-  const hooks = new HookReader(matcher);
+it("marks a subagent's call, reports its denial once, and keeps a warning until the model can hear it", async () => {
+  const hooks = new GeminiHooks({ sinceMs: 0 });
+  await hooks.read({ hook_event_name: "BeforeAgent", cwd: "/p" });
   const record = (status) =>
-    matcher.record({
+    hooks.calls.record({
       subagent: "helper",
       reply: { id: "m", toolCalls: [{ id: "c", name: "run_shell_command", args: { command: "ls" }, status }] },
     });
   record("scheduled");
-  const asked = hooks.exchange(installedHooks.probe("ls", "/p"));
+  const asked = await hooks.read(installedHooks.probe("ls", "/p"));
   expect(asked.consequences({ verdict: "deny", reason: "No." })).toMatchObject([
     { call: { subagent: { id: "helper", depth: 1 } }, result: { ok: false, turn: "m" } },
   ]);
   record("error");
-  const request = hooks.exchange({ hook_event_name: "BeforeModel" });
+  const request = await hooks.read({ hook_event_name: "BeforeModel" });
   expect([request.observations, request.reply({ verdict: "allow", warning: "Careful." })]).toEqual([[], {}]);
-  expect(hooks.exchange(hookOf("AfterTool")).reply({ verdict: "allow" })).toMatchObject({
+  expect((await hooks.read(hookOf("AfterTool"))).reply({ verdict: "allow" })).toMatchObject({
     hookSpecificOutput: { additionalContext: "Careful." },
   });
 });
@@ -128,40 +127,41 @@ it("names the account that pays, from the settings before the environment", () =
 });
 
 describe("started by hand", () => {
-  it("reads recorded hooks, and refuses what it cannot read", () => {
+  const read = (payload) => installedHooks.openReader({ sinceMs: 0, isNearLimit: () => false }).read(payload);
+
+  it("reads recorded hooks, and refuses what it cannot read", async () => {
     const events = ["SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent", "SessionEnd"];
     expect(Object.keys(installedHooks.handlers({ gate: "g", report: "r" }, 1000))).toEqual(events);
-    const types = events.map(
-      (event) => installedHooks.read(hookOf(event) ?? { ...hookOf("SessionEnd"), hook_event_name: event }).event.type,
+    const turns = events.map(
+      (event) => installedHooks.turnOf(hookOf(event) ?? { ...hookOf("SessionEnd"), hook_event_name: event })?.type,
     );
-    expect(types).toEqual(["ready", "prompt", "call", "results", "turn_end", "turn_end"]);
-    expect(() => installedHooks.read({})).toThrow("does not name");
-    expect(() => installedHooks.read({ ...hookOf("BeforeTool"), tool_input: "ls" })).toThrow("does not name");
+    expect(turns).toEqual(["ready", "prompt", undefined, undefined, "end", "end"]);
+    expect((await read(hookOf("BeforeTool"))).asks.call.tool).toBe(hookOf("BeforeTool").tool_name);
+    expect((await read(hookOf("AfterTool"))).observations.at(-1).type).toBe("result");
+    await expect(read({ ...hookOf("BeforeTool"), tool_input: "ls" })).rejects.toThrow("does not name");
   });
 
-  it("gives no decision on a pass, and denies instead of asking", () => {
-    const { reply } = installedHooks.read(installedHooks.probe("git push", "/p"));
+  it("gives no decision on a pass, and denies instead of asking", async () => {
+    const { reply } = await read(installedHooks.probe("git push", "/p"));
     expect(reply({ verdict: "pass" })).toEqual({});
     expect(reply({ verdict: "ask", reason: "It pushes." })).toEqual({
       decision: "deny",
       reason: expect.stringMatching(/^It pushes.*ask the person to run it/),
     });
     expect(reply({ verdict: "stop", reason: "Enough." })).toMatchObject({ decision: "deny", continue: false });
-    expect(installedHooks.read(hookOf("AfterAgent")).reply({ verdict: "deny", reason: "No." })).not.toHaveProperty(
-      "decision",
-    );
+    expect((await read(hookOf("AfterAgent"))).reply({ verdict: "deny", reason: "No." })).not.toHaveProperty("decision");
   });
 
-  it("counts a conversation and its subagent once, with thinking and without cached input", () => {
-    const { usage } = installedHooks.read({
+  it("counts a conversation and its subagent once, with thinking and without cached input", async () => {
+    const reader = installedHooks.openReader({ sinceMs: 0, isNearLimit: () => false });
+    const { observations: events } = await reader.read({
       ...hookOf("AfterAgent"),
       session_id: JSON.parse(linesOf("subagent")[0]).session_id,
       transcript_path: join(FIXTURES, "chats/session.jsonl"),
     });
-    const { events, cursor } = usage(null);
     const total = (key) => events.reduce((sum, { reply }) => sum + reply.tokens[key], 0);
     expect(["input", "cacheRead", "output"].map(total)).toEqual([6000, 4000, 280]);
-    expect(usage(JSON.parse(JSON.stringify(cursor))).events).toEqual([]);
+    expect(reader.poll()).toEqual([]);
   });
 
   it("says what keeps installed hooks from running", () => {

@@ -4,7 +4,7 @@ import { expect, it } from "vitest";
 import { HOOK_EVENTS as CLAUDE_EVENTS } from "../../src/agents/claude/tools.ts";
 import { HOOK_EVENTS as CODEX_EVENTS } from "../../src/agents/codex/tools.ts";
 import { HOOK_EVENTS as GEMINI_EVENTS } from "../../src/agents/gemini/tools.ts";
-import { eventsIn } from "../../src/agents/hook-events.ts";
+import { eventsIn } from "../../src/agents/hooks.ts";
 import { AGENTS } from "../../src/agents/index.ts";
 import { tempFolder } from "../kit/project.ts";
 
@@ -37,7 +37,8 @@ async function launchedReply(name, event, response) {
 }
 
 async function installedReply(name, event, response) {
-  return (await AGENTS[name].installedHooks()).read(payloadOf(event)).reply(response);
+  const reader = (await AGENTS[name].installedHooks()).openReader({ sinceMs: 0, isNearLimit: () => false });
+  return (await reader.read(payloadOf(event))).reply(response);
 }
 
 it("answers every event with every verdict as the table says", async () => {

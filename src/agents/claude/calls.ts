@@ -31,6 +31,21 @@ export function showsFailureInText({ tool_name }: JsonObject): boolean {
 const FRESH_NAMES =
   /(?<=\/tool-results\/|\/tasks\/|background with ID: )\w+|(?<=\bagentId: |\bto: ')\w+|<usage>[^<]{0,200}<\/usage>/g;
 
+/** How the CLI says that a command goes on: the model or the person asked for that, or the command ran out of time. */
+const GOES_ON = /^(?:Command [^\n]*?background[^\n]*?\bID: |Monitor started \(task )([\w-]+)/;
+
+/** The CLI's id for the background task that a finished call has become, if it has. */
+export function backgroundIdOf(use: JsonObject): string | undefined {
+  const runsCommands = ["Bash", "PowerShell", "Monitor"].some((name) => name === use.tool_name);
+  return runsCommands ? GOES_ON.exec(textOf(use.tool_response).slice(0, 400))?.[1] : undefined;
+}
+
+function textOf(response: unknown): string {
+  if (!Array.isArray(response)) return stringOf(response) ?? JSON.stringify(response ?? "");
+  const blocks = objectsOf(response).map((block) => stringOf(block.text) ?? JSON.stringify(block));
+  return blocks.join("\n");
+}
+
 /** `knownToFail` is what the stream has said of the call, which may not have come yet. */
 export function finishedCall(
   use: JsonObject,
@@ -38,9 +53,7 @@ export function finishedCall(
   turn: string | undefined,
   knownToFail: boolean,
 ): { call: Call; result: CallResult } {
-  const response = use.tool_response;
-  const blocks = objectsOf(response).map((block) => stringOf(block.text) ?? JSON.stringify(block));
-  const text = stringOf(response) ?? (Array.isArray(response) ? blocks.join("\n") : JSON.stringify(response ?? ""));
+  const text = textOf(use.tool_response);
   const output = text === "(Bash completed with no output)" ? "" : text.replace(FRESH_NAMES, "…");
   const call = callOf(use, where);
   // Lines past the end of the file were asked for but not read, and must not pass for new ones.

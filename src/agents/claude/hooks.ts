@@ -1,67 +1,154 @@
 import { BelayError } from "../../core/errors.ts";
-import type { Call } from "../../core/events.ts";
-import type { GuardResponse } from "../../core/guard-response.ts";
 import { type JsonObject, objectsOf, stringOf } from "../../core/json.ts";
-import type { Exchange } from "../agent.ts";
-import { permission, telling } from "../replies.ts";
+import type { Observation } from "../exchange.ts";
+import type { HookExchange, HookReader, ReaderOptions, Verdict } from "../hooks.ts";
 import { PATIENCE_MS } from "../timeouts.ts";
-import { callOf, finishedCall } from "./calls.ts";
-import { blocking, decision, halting } from "./replies.ts";
+import { waitWhile } from "../wait.ts";
+import { backgroundIdOf, type CallOrigin, callOf, finishedCall, showsFailureInText } from "./calls.ts";
+import { replyTo } from "./replies.ts";
+import type { StreamReader } from "./stream.ts";
+import { Transcripts } from "./transcripts.ts";
+import { turnOf } from "./turn.ts";
+import { UsageReader } from "./usage.ts";
 
 const RESERVED = "Claude Code keeps this for a person, by an `ask` rule or because the file is sensitive.";
-const NO_WORKTREE = "Belay checks the work in this folder, so do it here, without a worktree.";
 /** These tools need a person to talk to, which an approval cannot provide. */
 const INTERACTIVE = ["AskUserQuestion", "ExitPlanMode"];
 
-export function exchangeOf(payload: JsonObject, subagent: Call["subagent"], failed: ReadonlySet<unknown>): Exchange {
-  const where = { cwd: stringOf(payload.cwd), subagent, transcript: stringOf(payload.transcript_path) };
-  const event = payload.hook_event_name;
-  if (event === "UserPromptSubmit") return { observations: [{ type: "start" }], reply: haltIfStopped };
-  if (event === "PreToolUse")
-    return { observations: [], asks: { call: callOf(payload, where), patienceMs: PATIENCE_MS }, reply: answerCall };
-  if (event === "PreSkillShellCommand")
-    return {
-      observations: [],
-      asks: { call: callOf(payload, where), patienceMs: PATIENCE_MS },
-      reply: answerSkillCommand,
-    };
-  // The CLI makes no worktree unless the reply names one.
-  if (event === "WorktreeCreate") return { observations: [], reply: () => blocking(NO_WORKTREE) };
-  if (event === "PermissionRequest") {
-    // It fires only for what a PreToolUse `allow` does not cover: the user's `ask` rules and sensitive files.
-    const call = callOf(payload, where);
-    if (INTERACTIVE.includes(call.tool))
-      return { observations: [], reply: () => permission({ verdict: "deny", reason: "Nobody is present." }) };
-    return {
-      observations: [],
-      asks: { call, patienceMs: PATIENCE_MS, reserved: RESERVED },
-      reply: permission,
-    };
+const TRANSCRIPT_WAIT_MS = 300;
+const TRANSCRIPT_POLL_MS = 10;
+const STREAM_WAIT_MS = 300;
+const STREAM_POLL_MS = 2;
+/** With this many replies streamed and none on disk, the transcript is not where the hooks say. */
+const REPLIES_BEFORE_DOUBT = 10;
+
+export class ClaudeHooks implements HookReader {
+  readonly #options: ReaderOptions;
+  /** The CLI's output, which only a run that Belay launched has. */
+  readonly #stream: StreamReader | null;
+  readonly #usage: UsageReader;
+  #conversation = "";
+  #transcripts: Transcripts | null = null;
+  /** The commands that this turn has left running. */
+  #background: string[] = [];
+
+  constructor(options: ReaderOptions, stream: StreamReader | null = null) {
+    this.#options = options;
+    this.#stream = stream;
+    this.#usage = stream?.usage ?? new UsageReader();
   }
-  if (event === "PostToolBatch") {
+
+  get interruptedAtMs(): number | undefined {
+    return this.#transcripts?.interruptedAtMs;
+  }
+
+  async read(payload: JsonObject): Promise<HookExchange> {
+    const file = stringOf(payload.transcript_path);
+    if (file && !this.#transcripts) {
+      this.#conversation = stringOf(payload.session_id) ?? file;
+      this.#transcripts = new Transcripts(file, this.#usage, this.#options.sinceMs);
+    }
     const uses = objectsOf(payload.tool_calls);
-    const turn = stringOf(uses[0]?.tool_use_id);
-    return {
-      observations: uses.map((use) => ({
-        type: "result",
-        ...finishedCall(use, where, turn, failed.has(use.tool_use_id)),
-      })),
-      reply: (response) => (response.verdict === "allow" ? telling(event, response.warning) : haltIfStopped(response)),
-    };
+    await this.#waitForErrorFlags(uses);
+    const exchange = this.#translate(payload);
+    const usage = await this.#catchUp(uses[0]?.tool_use_id);
+    const backgroundCommands = this.#stream ? undefined : this.#followBackground(payload);
+    return { ...exchange, observations: [...usage, ...exchange.observations], backgroundCommands };
   }
-  throw new BelayError("bad_input", "Belay did not ask for this hook event.");
-}
 
-function haltIfStopped(response: GuardResponse): JsonObject {
-  return response.verdict === "stop" ? halting(response.reason) : {};
-}
+  poll(): Observation[] {
+    const events = this.#transcripts?.read() ?? [];
+    return this.#transcriptIsLost()
+      ? [{ type: "usage_unreadable", reason: "Claude Code's transcript was not found" }]
+      : events;
+  }
 
-function answerCall(response: GuardResponse): JsonObject {
-  return response.verdict === "allow"
-    ? decision("allow")
-    : { ...haltIfStopped(response), ...decision("deny", response.reason) };
-}
+  /** The last usage, with the totals that the CLI writes as it exits. */
+  finish(): Observation[] {
+    const observations = this.poll();
+    const summary = this.#transcripts?.summary;
+    return summary ? [...observations, ...this.#usage.summary(summary, this.#conversation)] : observations;
+  }
 
-function answerSkillCommand(response: GuardResponse): JsonObject {
-  return response.verdict === "allow" ? {} : { ...haltIfStopped(response), ...blocking(response.reason) };
+  #translate(payload: JsonObject): HookExchange {
+    const event = payload.hook_event_name;
+    const where = this.#originOfCalls(payload);
+    const reply = (verdict: Verdict): JsonObject => replyTo(event, verdict);
+    switch (event) {
+      case "UserPromptSubmit":
+        return { observations: [{ type: "start" }], reply };
+      case "PreToolUse":
+      case "PreSkillShellCommand": {
+        if (!stringOf(payload.tool_name) || !payload.tool_input)
+          throw new BelayError("bad_input", "The hook's input names no call.");
+        const asks = { call: callOf(payload, where), patienceMs: PATIENCE_MS, hasDialog: event === "PreToolUse" };
+        return { observations: [], asks, reply };
+      }
+      // It fires only for what a PreToolUse `allow` does not cover: the user's `ask` rules and sensitive files.
+      case "PermissionRequest": {
+        const call = callOf(payload, where);
+        if (this.#stream && INTERACTIVE.includes(call.tool))
+          return { observations: [], reply: () => reply({ verdict: "deny", reason: "Nobody is present." }) };
+        return { observations: [], asks: { call, patienceMs: PATIENCE_MS, reserved: RESERVED }, reply };
+      }
+      case "PostToolBatch":
+        return { observations: this.#resultsOf(objectsOf(payload.tool_calls), where), reply };
+      default:
+        return { observations: [], reply };
+    }
+  }
+
+  #resultsOf(uses: readonly JsonObject[], where: CallOrigin): Observation[] {
+    const turn = stringOf(uses[0]?.tool_use_id);
+    return uses.map((use) => {
+      const hasFailed = this.#stream?.failedCalls.has(use.tool_use_id) ?? false;
+      return { type: "result", ...finishedCall(use, where, turn, hasFailed) };
+    });
+  }
+
+  #originOfCalls(payload: JsonObject): CallOrigin {
+    const where = { cwd: stringOf(payload.cwd), transcript: stringOf(payload.transcript_path) };
+    const id = stringOf(payload.agent_id);
+    if (id === undefined) return where;
+    const depth = this.#stream?.depths.get(id) ?? this.#transcripts?.depthOf(id) ?? 1;
+    return { ...where, subagent: { id, depth } };
+  }
+
+  /** A result says that a command goes on, and only the end of a turn says which still do. Undefined for no change. */
+  #followBackground(payload: JsonObject): readonly string[] | undefined {
+    if (turnOf(payload)?.type === "prompt") this.#background = [];
+    const before = this.#background;
+    if (payload.hook_event_name === "Stop") {
+      const running = objectsOf(payload.background_tasks).map(({ id }) => id);
+      this.#background = before.filter((id) => running.includes(id));
+    } else {
+      this.#background = [...before, ...objectsOf(payload.tool_calls).flatMap((use) => backgroundIdOf(use) ?? [])];
+    }
+    return this.#background.length === before.length ? undefined : this.#background;
+  }
+
+  /**
+   * The CLI writes its transcript a moment after a reply, and makes the next request as soon as this hook is answered.
+   * Near a limit, waiting for the write lets a reply that overran the budget be the last. Otherwise the next hook or
+   * heartbeat counts the reply.
+   */
+  async #catchUp(toolUse: unknown): Promise<Observation[]> {
+    const observations = this.poll();
+    if (!this.#options.isNearLimit()) return observations;
+    const behind = (): boolean =>
+      toolUse !== undefined && this.#transcripts?.hasToolUse(toolUse) === false && !this.#transcriptIsLost();
+    await waitWhile(behind, TRANSCRIPT_WAIT_MS, TRANSCRIPT_POLL_MS, () => observations.push(...this.poll()));
+    return observations;
+  }
+
+  /** The stream says whether a call failed, and can arrive a moment after the hook that reports the call's result. */
+  async #waitForErrorFlags(uses: readonly JsonObject[]): Promise<void> {
+    const inDoubt = uses.filter((use) => !showsFailureInText(use));
+    const behind = (): boolean => inDoubt.some((use) => this.#stream?.endedCalls.has(use.tool_use_id) === false);
+    await waitWhile(behind, STREAM_WAIT_MS, STREAM_POLL_MS);
+  }
+
+  #transcriptIsLost(): boolean {
+    return (this.#stream?.replies ?? 0) >= REPLIES_BEFORE_DOUBT && !this.#transcripts?.replies;
+  }
 }

@@ -1,16 +1,38 @@
 import type { JsonObject } from "../../core/json.ts";
+import type { Verdict } from "../hooks.ts";
+import { permission, showing, telling } from "../replies.ts";
 
-/** `continue: false` alone still runs the tool, so a call needs a denial too. */
-export function halting(reason: string): JsonObject {
-  return { continue: false, stopReason: reason };
+const NO_WORKTREE = "Belay checks the work in this folder, so do it here, without a worktree.";
+const RUN_IT_AS_A_CALL = "Run the command with the Bash tool instead, so that the person can be asked.";
+
+/** Translates a verdict to the reply that Claude Code reads at this event. */
+export function replyTo(event: unknown, verdict: Verdict): JsonObject {
+  // The CLI makes no worktree unless the reply names one.
+  if (event === "WorktreeCreate") return blocking(NO_WORKTREE);
+  if (event === "PermissionRequest") return permission(verdict);
+  if ("reason" in verdict) {
+    // `continue: false` alone still runs the tool, so a call gets a refusal too.
+    const halt = verdict.verdict === "stop" && { continue: false, stopReason: verdict.reason };
+    return { ...halt, ...refusal(event, verdict) };
+  }
+  if (event === "PreToolUse" && verdict.verdict === "allow") return decision("allow");
+  const reachesModel = event === "PreToolUse" || event === "PostToolBatch";
+  return { ...telling(event, reachesModel ? verdict.warning : undefined), ...showing(verdict) };
+}
+
+function refusal(event: unknown, { verdict, reason }: Verdict & { reason: string }): JsonObject {
+  if (event === "PreToolUse") return decision(verdict === "ask" ? "ask" : "deny", reason);
+  if (event !== "PreSkillShellCommand") return {};
+  // The CLI has no dialog for a skill's inline command.
+  return blocking(verdict === "ask" ? `${reason} ${RUN_IT_AS_A_CALL}` : reason);
 }
 
 /** A reply without `hookEventName` is ignored. */
-export function decision(permissionDecision: "allow" | "ask" | "deny", reason?: string): JsonObject {
+function decision(permissionDecision: "allow" | "ask" | "deny", reason?: string): JsonObject {
   return { hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision, permissionDecisionReason: reason } };
 }
 
 /** Refuses at an event other than `PreToolUse`. */
-export function blocking(reason: string): JsonObject {
+function blocking(reason: string): JsonObject {
   return { decision: "block", reason };
 }

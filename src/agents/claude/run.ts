@@ -1,28 +1,18 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CONTINUE, withMessage } from "../../core/brief.ts";
-import type { Call } from "../../core/events.ts";
-import { type JsonObject, objectsOf, stringOf } from "../../core/json.ts";
+import type { JsonObject } from "../../core/json.ts";
 import type { Env, Exit, Stream } from "../../core/machine.ts";
-import type { Exchange, Launch, Observation, Report, RunningAgent } from "../agent.ts";
+import type { Launch, Report, RunningAgent } from "../agent.ts";
+import type { Exchange, Observation } from "../exchange.ts";
 import { failedExit, OutputTail } from "../output.ts";
-import { waitWhile } from "../wait.ts";
-import { showsFailureInText } from "./calls.ts";
-import { exchangeOf } from "./hooks.ts";
+import { ClaudeHooks } from "./hooks.ts";
 import { billingOf, launchSettings, readUserSettings } from "./settings.ts";
 import { StreamReader } from "./stream.ts";
-import { Transcripts } from "./transcripts.ts";
 import { UsageReader } from "./usage.ts";
 
-const TRANSCRIPT_WAIT_MS = 300;
-const TRANSCRIPT_POLL_MS = 10;
-const STREAM_WAIT_MS = 300;
-const STREAM_POLL_MS = 2;
-/** With this many replies streamed and none on disk, the transcript is not where the hooks say. */
-const REPLIES_BEFORE_DOUBT = 10;
-
 export async function prepareRun(launch: Launch): Promise<RunningAgent> {
-  return new RunningClaude(launch, new UsageReader());
+  return new RunningClaude(launch);
 }
 
 class RunningClaude implements RunningAgent {
@@ -30,14 +20,11 @@ class RunningClaude implements RunningAgent {
   readonly env: Env;
   readonly stdin: string;
   readonly billing: string;
-  readonly #isNearLimit: () => boolean;
-  readonly #usage: UsageReader;
-  readonly #stream: StreamReader;
+  readonly #stream = new StreamReader(new UsageReader());
+  readonly #hooks: ClaudeHooks;
   readonly #stderr = new OutputTail(2000);
-  #conversation = "";
-  #transcripts: Transcripts | null = null;
 
-  constructor(launch: Launch, usage: UsageReader) {
+  constructor(launch: Launch) {
     const user = readUserSettings(launch);
     // A file, because the token would be visible to every user in a command line.
     const settingsFile = join(launch.scratch, "settings.json");
@@ -51,23 +38,11 @@ class RunningClaude implements RunningAgent {
       ? `${CONTINUE}\n\n${launch.message ?? ""}`
       : withMessage(launch.brief, launch.message);
     this.billing = billingOf(launch.env, user);
-    this.#isNearLimit = launch.isNearLimit;
-    this.#usage = usage;
-    this.#stream = new StreamReader(usage);
+    this.#hooks = new ClaudeHooks({ sinceMs: 0, isNearLimit: launch.isNearLimit }, this.#stream);
   }
 
-  async hook(payload: JsonObject): Promise<Exchange> {
-    const file = stringOf(payload.transcript_path);
-    if (file && !this.#transcripts) {
-      this.#conversation = stringOf(payload.session_id) ?? file;
-      this.#transcripts = new Transcripts(file, this.#usage);
-    }
-    const subagent = this.#subagentOf(payload);
-    const uses = objectsOf(payload.tool_calls);
-    await this.#waitForErrorFlags(uses);
-    const usage = await this.#catchUp(uses[0]?.tool_use_id);
-    const exchange = exchangeOf(payload, subagent, this.#stream.failedCalls);
-    return { ...exchange, observations: [...usage, ...exchange.observations] };
+  hook(payload: JsonObject): Promise<Exchange> {
+    return this.#hooks.read(payload);
   }
 
   line(text: string, stream: Stream): Observation[] {
@@ -77,10 +52,7 @@ class RunningClaude implements RunningAgent {
   }
 
   poll(): Observation[] {
-    const events = this.#transcripts?.read() ?? [];
-    return this.#transcriptIsLost()
-      ? [{ type: "usage_unreadable", reason: "Claude Code's transcript was not found" }]
-      : events;
+    return this.#hooks.poll();
   }
 
   isWorking(): boolean {
@@ -92,44 +64,10 @@ class RunningClaude implements RunningAgent {
   }
 
   finish(exit: Exit): Report & { observations: Observation[] } {
-    const observations = this.poll();
-    const summary = this.#transcripts?.summary;
-    if (summary) observations.push(...this.#usage.summary(summary, this.#conversation));
+    const observations = this.#hooks.finish();
     const report = this.#stream.report();
     if (report) return { observations, ...report };
     return { observations, outcome: failedExit(this.argv, exit, this.#stderr), answer: this.#stream.lastWords() };
-  }
-
-  /**
-   * The CLI writes its transcript a moment after a reply, and makes the next request as soon as this hook is answered.
-   * Near a limit, waiting for the write lets a reply that overran the budget be the last. Otherwise the next hook or
-   * heartbeat counts the reply.
-   */
-  async #catchUp(toolUse: unknown): Promise<Observation[]> {
-    const observations = this.poll();
-    if (!this.#isNearLimit()) return observations;
-    const behind = (): boolean =>
-      toolUse !== undefined && this.#transcripts?.hasToolUse(toolUse) === false && !this.#transcriptIsLost();
-    await waitWhile(behind, TRANSCRIPT_WAIT_MS, TRANSCRIPT_POLL_MS, () => observations.push(...this.poll()));
-    return observations;
-  }
-
-  /** The stream says whether a call failed, and can arrive a moment after the hook that reports the call's result. */
-  async #waitForErrorFlags(uses: readonly JsonObject[]): Promise<void> {
-    const inDoubt = uses.filter((use) => !showsFailureInText(use));
-    const behind = (): boolean => inDoubt.some((use) => !this.#stream.endedCalls.has(use.tool_use_id));
-    await waitWhile(behind, STREAM_WAIT_MS, STREAM_POLL_MS);
-  }
-
-  #transcriptIsLost(): boolean {
-    return this.#stream.replies >= REPLIES_BEFORE_DOUBT && !this.#transcripts?.replies;
-  }
-
-  #subagentOf(payload: JsonObject): Call["subagent"] {
-    const id = stringOf(payload.agent_id);
-    return id === undefined
-      ? undefined
-      : { id, depth: this.#stream.depths.get(id) ?? this.#transcripts?.depthOf(id) ?? 1 };
   }
 }
 

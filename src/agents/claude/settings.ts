@@ -1,7 +1,7 @@
 import { type JsonObject, objectOf } from "../../core/json.ts";
 import type { Env } from "../../core/machine.ts";
 import { HOOK_PATH, type Launch } from "../agent.ts";
-import { eventsIn } from "../hook-events.ts";
+import { eventsIn } from "../hooks.ts";
 import { HOOK_TIMEOUT_S } from "../timeouts.ts";
 import { settingsFiles, settingsIn } from "./paths.ts";
 import { HOOK_EVENTS } from "./tools.ts";

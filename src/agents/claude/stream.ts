@@ -1,13 +1,15 @@
 import type { FailureReport } from "../../core/failures/classify.ts";
 import { countOf, type JsonObject, objectOf, objectsOf, parseObject, stringOf } from "../../core/json.ts";
 import { clipStart } from "../../core/text.ts";
-import type { Observation, Report } from "../agent.ts";
+import type { Report } from "../agent.ts";
+import type { Observation } from "../exchange.ts";
 import { MAX_ANSWER_CHARS } from "../output.ts";
 import type { UsageReader } from "./usage.ts";
 
 /** Reads the output of `--output-format stream-json`. */
 export class StreamReader {
-  readonly #usage: UsageReader;
+  /** The transcripts are read with it too, so that a reply which both show is counted once. */
+  readonly usage: UsageReader;
   /** One process can give several results, one for each wake-up by background work. The last one stands. */
   #result: JsonObject | null = null;
   /** The main thread's last words. They are shown once it goes on, and are its answer if it does not. */
@@ -19,7 +21,7 @@ export class StreamReader {
   replies = 0;
 
   constructor(usage: UsageReader) {
-    this.#usage = usage;
+    this.usage = usage;
   }
 
   read(line: string): Observation[] {
@@ -76,7 +78,7 @@ export class StreamReader {
     // Only now is there a conversation that `--resume` will find.
     const conversation = stringOf(record.session_id);
     if (this.replies++ === 0 && conversation) observations.push({ type: "conversation", id: conversation });
-    observations.push(...this.#usage.reply(record));
+    observations.push(...this.usage.reply(record));
     if (record.parent_tool_use_id || record.is_api_error_message) return observations;
     for (const block of objectsOf(objectOf(record.message).content)) {
       if (this.#unshown && this.#said) observations.push({ type: "output", text: this.#said });

@@ -1,6 +1,6 @@
 import { countOf, type JsonObject, stringOf } from "../../core/json.ts";
 import { shellQuote } from "../../core/text.ts";
-import type { HookEventTable } from "../hook-events.ts";
+import type { HookEventTable } from "../hooks.ts";
 import { hazardous, mayWrite, onlyLooks, pathsIn, runsCommand, type ToolTable, type ToolUse, waits } from "../tools.ts";
 
 const DEFAULT_READ_LINES = 2000;

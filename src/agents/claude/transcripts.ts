@@ -2,31 +2,32 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../../core/errors.ts";
 import type { AgentEvent } from "../../core/events.ts";
-import { countOf, type JsonObject, objectOf, objectsOf, parseObject } from "../../core/json.ts";
+import { countOf, type JsonObject, objectOf, objectsOf, parseObject, stringOf } from "../../core/json.ts";
+import { isBefore } from "../hooks.ts";
 import { FileTail } from "../tail.ts";
+import { INTERRUPTED } from "./markers.ts";
 import { subagentFolder } from "./paths.ts";
 import type { UsageReader } from "./usage.ts";
 
 /** A conversation's transcript and its subagents' ones: the only live source of final output counts. */
 export class Transcripts {
   readonly #usage: UsageReader;
+  readonly #sinceMs: number;
   readonly #subagentFolder: string;
   readonly #tails = new Map<string, FileTail>();
   readonly #toolUses = new Set<unknown>();
   /** The totals written when the CLI exited, until the conversation moves past them. */
   summary: JsonObject | null = null;
   replies = 0;
+  /** When a person last interrupted the main thread. */
+  interruptedAtMs: number | undefined;
 
-  /** `offsets` say how far an earlier process has read. */
-  constructor(file: string, usage: UsageReader, offsets: ReadonlyMap<string, number> = new Map()) {
+  /** Records from before `sinceMs` are passed over. */
+  constructor(file: string, usage: UsageReader, sinceMs = 0) {
     this.#usage = usage;
+    this.#sinceMs = sinceMs;
     this.#subagentFolder = subagentFolder(file);
     this.#tails.set(file, new FileTail(file));
-    for (const [each, offset] of offsets) this.#tails.set(each, new FileTail(each, offset));
-  }
-
-  offsets(): Record<string, number> {
-    return Object.fromEntries([...this.#tails].map(([file, tail]) => [file, tail.consumed]));
   }
 
   read(): AgentEvent[] {
@@ -59,12 +60,19 @@ export class Transcripts {
 
   #record(line: string): AgentEvent[] {
     const record = parseObject(line);
-    if (record?.type === "cost-state") this.summary = record;
-    if (record?.type !== "assistant") return [];
+    if (!record || isBefore(record, this.#sinceMs)) return [];
+    if (record.type === "cost-state") this.summary = record;
+    if (isInterrupt(record)) this.interruptedAtMs = Date.parse(String(record.timestamp));
+    if (record.type !== "assistant") return [];
     this.replies++;
     if (!record.isSidechain) this.summary = null;
     for (const block of objectsOf(objectOf(record.message).content))
       if (block.type === "tool_use") this.#toolUses.add(block.id);
     return this.#usage.reply(record);
   }
+}
+
+function isInterrupt({ type, isSidechain, message }: JsonObject): boolean {
+  if (type !== "user" || isSidechain) return false;
+  return objectsOf(objectOf(message).content).some(({ text }) => stringOf(text)?.startsWith(INTERRUPTED));
 }

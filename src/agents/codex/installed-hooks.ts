@@ -1,29 +1,20 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { resultOf } from "../../core/calls.ts";
-import { BelayError } from "../../core/errors.ts";
 import { type JsonObject, stringOf } from "../../core/json.ts";
-import { eventsIn } from "../hook-events.ts";
-import type { InstalledHookEvent, InstalledHookResponse, InstalledHooks } from "../installed-hooks.ts";
-import { permission, telling } from "../replies.ts";
-import { callOf, outcomeOf } from "./calls.ts";
-import { findDepth, findExitCode, usageSince } from "./lookup.ts";
+import { eventsIn, type Turn } from "../hooks.ts";
+import type { InstalledHooks } from "../installed-hooks.ts";
+import { CodexHooks } from "./hooks.ts";
 import { userFolder } from "./paths.ts";
-import { denial } from "./replies.ts";
+import { replyTo } from "./replies.ts";
 import { hookProblem, isTrusted } from "./settings.ts";
 import { HOOK_EVENTS } from "./tools.ts";
 
-/** Advice added to each refusal. Codex would run a call whose hook answers `ask`, and no reply can end its turn. */
-const NEXT_STEP = {
-  ask: " It needs a person: ask the user to run it themselves, and do not try another way.",
-  deny: "",
-  stop: " Stop, and end your turn.",
-};
 /** The longest that Codex lets a hook delay its exit. */
 const CLOSING_TIMEOUT_S = 3;
 const CLOSING_EVENTS = ["Interrupt", "SessionEnd"];
 
 export const installedHooks: InstalledHooks = {
+  events: HOOK_EVENTS,
   settingsFile: (where, env) => join(where === "user" ? userFolder(env) : join(where.root, ".codex"), "hooks.json"),
   handlers({ gate, report }, timeoutMs) {
     // Exit code 2 is a denial only with something on stderr.
@@ -39,19 +30,9 @@ export const installedHooks: InstalledHooks = {
   allowsComments: false,
   hookProblem,
   isTrusted,
-  read(payload) {
-    const [conversation, cwd] = [stringOf(payload.session_id), stringOf(payload.cwd)];
-    if (!conversation || !cwd || !stringOf(payload.hook_event_name))
-      throw new BelayError("bad_input", "A Codex hook needs `session_id`, `cwd` and `hook_event_name`.");
-    return {
-      conversation,
-      cwd,
-      event: eventOf(payload),
-      usage: (cursor) => usageSince(payload, cursor),
-      reply: (response) => replyTo(payload.hook_event_name, response),
-      reportsDenials: false,
-    };
-  },
+  turnOf,
+  openReader: (options) => new CodexHooks(options),
+  reply: (event, verdict) => replyTo(event, verdict, "installed"),
   readScreen: async (text) => (await import("./screen.ts")).readScreen(text),
   willRunHooks(startedAtMs, root, env) {
     // Codex reads its hooks once, as it starts.
@@ -77,7 +58,6 @@ export const installedHooks: InstalledHooks = {
           ...args,
           ...(model ? [`--model=${model}`] : []),
         ],
-  denial,
   probe: (command, cwd) => ({
     session_id: "belay-probe",
     transcript_path: null,
@@ -89,43 +69,20 @@ export const installedHooks: InstalledHooks = {
   }),
 };
 
-function eventOf(payload: JsonObject): InstalledHookEvent["event"] {
+function turnOf(payload: JsonObject): Turn | null {
+  // A subagent has prompts and stops of its own.
+  if (payload.agent_id) return null;
   switch (payload.hook_event_name) {
-    case "UserPromptSubmit":
-      return payload.agent_id ? { type: "ignored" } : { type: "prompt", text: stringOf(payload.prompt) ?? "" };
-    case "PreToolUse":
-      return { type: "call", call: callOf(payload, findDepth(payload)) };
     case "SessionStart":
       return { type: "ready" };
-    case "PermissionRequest":
-      return { type: "permission", call: callOf(payload, findDepth(payload)) };
-    case "PostToolUse": {
-      const { output, ok } = outcomeOf(payload, findExitCode(payload));
-      const call = callOf(payload, findDepth(payload));
-      return { type: "results", results: [{ type: "result", call, result: resultOf(output, { ok }) }] };
-    }
+    case "UserPromptSubmit":
+      return { type: "prompt", text: stringOf(payload.prompt) ?? "" };
     case "Stop":
+      return { type: "end", answer: stringOf(payload.last_assistant_message) ?? "" };
     case "Interrupt":
     case "SessionEnd":
-      return payload.agent_id
-        ? { type: "ignored" }
-        : {
-            type: "turn_end",
-            answer: payload.hook_event_name === "Stop" ? (stringOf(payload.last_assistant_message) ?? "") : null,
-          };
+      return { type: "end", answer: null };
     default:
-      return { type: "ignored" };
+      return null;
   }
-}
-
-function replyTo(event: unknown, response: InstalledHookResponse): JsonObject {
-  const reachesModel = event === "PreToolUse" || event === "PostToolUse" || event === "UserPromptSubmit";
-  if (event === "PermissionRequest") return permission(response);
-  if (!("reason" in response)) {
-    const shown = response.notice ? { systemMessage: response.notice } : {};
-    return { ...shown, ...telling(event, reachesModel ? response.warning : undefined) };
-  }
-  const reason = response.reason + NEXT_STEP[response.verdict];
-  if (event === "PreToolUse") return denial(reason);
-  return { systemMessage: response.reason, ...telling(event, reachesModel ? reason : undefined) };
 }

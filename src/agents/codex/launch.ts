@@ -1,7 +1,7 @@
 import { canonicalJson, sha256 } from "../../core/digest.ts";
 import { shellQuote } from "../../core/text.ts";
 import type { Launch } from "../agent.ts";
-import { eventsIn, type HookMode } from "../hook-events.ts";
+import { eventsIn, type HookMode } from "../hooks.ts";
 import { relayCommand } from "../relay.ts";
 import { HOOK_TIMEOUT_S } from "../timeouts.ts";
 import { halt } from "./replies.ts";

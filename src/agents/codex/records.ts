@@ -5,10 +5,10 @@ import { countOf, isObject, type JsonObject, objectOf, parseObject, stringOf } f
 export const USAGE_RECORD = "token_usage_record";
 
 /** One line of a transcript. Its type is the payload's, where that has one. */
-export function recordOf(line: string): { type: unknown; payload: JsonObject } {
+export function recordOf(line: string): { type: unknown; timestamp: unknown; payload: JsonObject } {
   const record = parseObject(line);
   const payload = objectOf(record?.payload);
-  return { type: payload.type ?? record?.type, payload };
+  return { type: payload.type ?? record?.type, timestamp: record?.timestamp, payload };
 }
 
 /**

@@ -1,6 +1,6 @@
 import { type JsonObject, objectOf, parseObject, stringOf } from "../../core/json.ts";
 import { clipStart } from "../../core/text.ts";
-import type { Observation } from "../agent.ts";
+import type { Observation } from "../exchange.ts";
 import { MAX_ANSWER_CHARS } from "../output.ts";
 
 /** Items that only a model's reply can cause. Others, such as warnings, come before the first hook. */

@@ -2,6 +2,7 @@ import { resultOf } from "../../core/calls.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { AgentEvent, Call } from "../../core/events.ts";
 import { type JsonObject, stringOf } from "../../core/json.ts";
+import { isBefore } from "../hooks.ts";
 import { FileTail } from "../tail.ts";
 import { textOf } from "./calls.ts";
 import { causeOf, depthOf, exitOf, recordOf, USAGE_RECORD, usageOf } from "./records.ts";
@@ -14,6 +15,7 @@ export const SCRIPTED = "exec-";
 /** The main thread or one subagent: its transcript, and its calls that have no result yet. */
 export class Thread {
   readonly #tail: FileTail | null;
+  readonly #sinceMs: number;
   readonly #exitCodes = new Map<unknown, number>();
   readonly #open = new Map<unknown, { call: Call; parent: unknown; turn: string | undefined }>();
   #failures: AgentEvent[] = [];
@@ -25,16 +27,25 @@ export class Thread {
   /** Why its last turn failed. */
   cause: ReturnType<typeof causeOf> = {};
 
-  constructor(transcript: string | undefined) {
+  /** Records from before `sinceMs` are passed over. */
+  constructor(transcript: string | undefined, sinceMs: number) {
     this.#tail = transcript === undefined ? null : new FileTail(transcript);
+    this.#sinceMs = sinceMs;
+  }
+
+  get hasTranscript(): boolean {
+    return this.#tail !== null;
   }
 
   /** Catches up with the transcript, and gives the usage in it. */
   read(): AgentEvent[] {
+    if (!this.#tail) return [{ type: "usage_unreadable", reason: "Codex keeps no transcript" }];
     const usage: AgentEvent[] = [];
     try {
-      for (const line of this.#tail?.lines() ?? []) {
-        const { type, payload } = recordOf(line);
+      for (const line of this.#tail.lines()) {
+        const record = recordOf(line);
+        const { type, payload } = record;
+        if (type !== "session_meta" && isBefore(record, this.#sinceMs)) continue;
         if (type !== USAGE_RECORD) this.#note(type, payload);
         // A fork may hold copies of the records of the thread that it came from.
         else if (!this.#id || (payload.thread_id ?? this.#id) === this.#id) usage.push(usageOf(payload));
@@ -85,7 +96,7 @@ export class Thread {
       this.cause = causeOf(payload);
     } else if (type === "item_completed") {
       const exit = exitOf(payload);
-      if (exit && this.#open.has(exit.id)) this.#exitCodes.set(exit.id, exit.code);
+      if (exit) this.#exitCodes.set(exit.id, exit.code);
     } else if (type === "function_call" || type === "custom_tool_call") {
       if (this.#answered) this.#turn = stringOf(payload.call_id);
       this.#answered = false;

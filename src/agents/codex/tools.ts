@@ -1,5 +1,5 @@
 import { type JsonObject, stringOf } from "../../core/json.ts";
-import type { HookEventTable } from "../hook-events.ts";
+import type { HookEventTable } from "../hooks.ts";
 import { hazardous, mayWrite, onlyLooks, pathsIn, runsCommand, type ToolTable, type ToolUse, waits } from "../tools.ts";
 
 const PATCH_HEADER = /^\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.+)$/s;

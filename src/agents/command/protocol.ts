@@ -3,7 +3,7 @@ import { resultOf } from "../../core/calls.ts";
 import { BelayError } from "../../core/errors.ts";
 import { CALL_KINDS, type Call } from "../../core/events.ts";
 import type { GuardResponse } from "../../core/guard-response.ts";
-import type { Exchange, Observation } from "../agent.ts";
+import type { Exchange, Observation } from "../exchange.ts";
 
 /** Calls that are never reported finished must not fill the memory. */
 const MAX_OPEN_CALLS = 1000;

@@ -18,14 +18,11 @@ interface Entry {
  * the CLI itself refused. The transcripts have all three, and are written before the hooks that follow.
  */
 export class CallMatcher {
-  readonly #cwd: string;
   readonly #seen = new Set<string>();
   readonly #open = new Map<string, Entry>();
   readonly #unhooked: AgentEvent[] = [];
-
-  constructor(cwd: string) {
-    this.#cwd = cwd;
-  }
+  /** Where the CLI runs, which hooks say and the transcripts do not. */
+  cwd: string | undefined;
 
   record({ reply, subagent }: Recorded): void {
     for (const use of objectsOf(reply.toolCalls)) {
@@ -33,7 +30,7 @@ export class CallMatcher {
       if (!this.#seen.has(key)) {
         this.#seen.add(key);
         const args = objectOf(use.args);
-        const call = callOf({ tool_name: String(use.name), tool_input: args, cwd: this.#cwd });
+        const call = callOf({ tool_name: String(use.name), tool_input: args, cwd: this.cwd });
         // A subagent is given no tool that starts another.
         const thread = subagent === undefined ? undefined : { id: subagent, depth: 1 };
         const entry = { name: use.name, args: canonicalJson(args), turn: stringOf(reply.id), asked: false };

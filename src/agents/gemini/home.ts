@@ -4,13 +4,15 @@ import { dirname, join, resolve } from "node:path";
 import { BelayError } from "../../core/errors.ts";
 import { type JsonObject, objectOf, objectsOf } from "../../core/json.ts";
 import type { Launch } from "../agent.ts";
-import { eventsIn } from "../hook-events.ts";
+import { eventsIn } from "../hooks.ts";
 import { relayCommand } from "../relay.ts";
 import { HOOK_TIMEOUT_MS } from "../timeouts.ts";
 import { settingsFile, trustFile, userFolder } from "./paths.ts";
-import { INSTALLED_HOOK, stopping } from "./replies.ts";
+import { INSTALLED_HOOK, replyTo } from "./replies.ts";
 import { hooksTurnedOff, isTrusted, overridingFiles, readSettings } from "./settings.ts";
 import { HOOK_EVENTS } from "./tools.ts";
+
+const NO_ANSWER = "Belay did not answer, so this run ends here.";
 
 /** Conversations and checkpoints. They must outlive the temporary home, even on the CLI's first run. */
 const LASTING_FOLDERS = ["tmp", "history"];
@@ -44,7 +46,7 @@ function launchProblem({ cwd, env }: Launch): string | null {
 }
 
 function launchSettings({ endpoint, sandboxed }: Launch, user: JsonObject): JsonObject {
-  const gate = relayCommand("gate", stopping("Belay did not answer, so this run ends here."));
+  const gate = relayCommand("gate", replyTo("BeforeTool", { verdict: "stop", reason: NO_ANSWER }));
   const report = relayCommand("report");
   const commands = { gate, report };
   const handler = {

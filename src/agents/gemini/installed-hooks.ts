@@ -1,21 +1,19 @@
-import { BelayError, messageOf } from "../../core/errors.ts";
-import type { AgentEvent } from "../../core/events.ts";
-import { countOf, type JsonObject, objectOf, stringOf } from "../../core/json.ts";
+import { messageOf } from "../../core/errors.ts";
+import { type JsonObject, objectOf, stringOf } from "../../core/json.ts";
 import type { Env } from "../../core/machine.ts";
-import { eventsIn } from "../hook-events.ts";
-import type { InstalledHookEvent, InstalledHookResponse, InstalledHooks } from "../installed-hooks.ts";
-import { telling } from "../replies.ts";
-import { callOf, resultFrom } from "./calls.ts";
+import { eventsIn, type Turn } from "../hooks.ts";
+import type { InstalledHooks } from "../installed-hooks.ts";
+import { GeminiHooks } from "./hooks.ts";
 import { settingsFile } from "./paths.ts";
-import { denying, INSTALLED_HOOK, stopping } from "./replies.ts";
+import { INSTALLED_HOOK, replyTo } from "./replies.ts";
 import { hooksTurnedOff, isTrusted, overridingFiles, readSettings, settingIn } from "./settings.ts";
 import { HOOK_EVENTS } from "./tools.ts";
-import { Transcripts } from "./transcripts.ts";
-import { UsageReader } from "./usage.ts";
 
-const ASK_THE_PERSON = "This needs a person's approval. Do not try another way: ask the person to run it themselves.";
+/** All that the hook says when the provider has failed. */
+const NO_RESPONSE = "[no response text]";
 
 export const installedHooks: InstalledHooks = {
+  events: HOOK_EVENTS,
   settingsFile,
   handlers(commands, timeout) {
     const handler = (command: string): JsonObject => ({ type: "command", name: INSTALLED_HOOK, command, timeout });
@@ -32,20 +30,9 @@ export const installedHooks: InstalledHooks = {
       return messageOf(error);
     }
   },
-  read(payload) {
-    const [conversation, cwd] = [stringOf(payload.session_id), stringOf(payload.cwd)];
-    if (!conversation || !cwd || !stringOf(payload.hook_event_name))
-      throw new BelayError("bad_input", "The hook does not name its event, session and folder.");
-    const event = eventOf(payload);
-    return {
-      conversation,
-      cwd,
-      event,
-      usage: (cursor) => usageSince(cursor, payload),
-      reply: (response) => replyTo(payload.hook_event_name, event, response),
-      reportsDenials: false,
-    };
-  },
+  turnOf,
+  openReader: (options) => new GeminiHooks(options),
+  reply: replyTo,
   readScreen: async (text) => (await import("./screen.ts")).readScreen(text),
   // No hook can answer its approval dialogs, so a session that nobody watches must have none.
   interactive: ({ command, args, model }, conversation, handlers) =>
@@ -58,7 +45,6 @@ export const installedHooks: InstalledHooks = {
           ...(model ? [`--model=${model}`] : []),
           ...(conversation ? [`--resume=${conversation}`] : []),
         ],
-  denial: denying,
   probe: (command, cwd) => ({
     session_id: "belay-probe",
     cwd,
@@ -83,53 +69,19 @@ function settingsProblem(root: string, env: Env): string | null {
   return hooksTurnedOff(files) ?? (trusted ? null : distrust);
 }
 
-function eventOf(payload: JsonObject): InstalledHookEvent["event"] {
+function turnOf(payload: JsonObject): Turn | null {
+  const answer = stringOf(payload.prompt_response) ?? null;
   switch (payload.hook_event_name) {
     case "SessionStart":
       return { type: "ready" };
     case "BeforeAgent":
       return { type: "prompt", text: stringOf(payload.prompt) ?? "" };
-    case "BeforeTool":
-      return { type: "call", call: callOf(payload) };
-    case "AfterTool": {
-      const call = callOf(payload);
-      const result = resultFrom(call, objectOf(payload.tool_response));
-      return { type: "results", results: [{ type: "result", call, result }] };
-    }
     case "AfterAgent":
-    case "SessionEnd":
-      // This text is all that the hook says when the provider has failed.
-      return payload.prompt_response === "[no response text]"
-        ? {
-            type: "turn_end",
-            answer: null,
-            failure: "Gemini CLI ended its turn without a response. Its screen may say why.",
-          }
-        : { type: "turn_end", answer: stringOf(payload.prompt_response) ?? null };
+    case "SessionEnd": {
+      const failure = "Gemini CLI ended its turn without a response. Its screen may say why.";
+      return answer === NO_RESPONSE ? { type: "end", answer: null, failure } : { type: "end", answer };
+    }
     default:
-      return { type: "ignored" };
+      return null;
   }
-}
-
-function usageSince(cursor: unknown, payload: JsonObject): ReturnType<InstalledHookEvent["usage"]> {
-  const offsets = Object.entries(objectOf(cursor)).map(([file, offset]) => [file, countOf(offset) ?? 0]);
-  const transcripts = new Transcripts(Object.fromEntries(offsets));
-  transcripts.follow(payload);
-  const usage = new UsageReader();
-  try {
-    const events: AgentEvent[] = [...transcripts.read()].flatMap(({ reply }) => usage.reply(reply));
-    return { events, cursor: transcripts.offsets() };
-  } catch (error) {
-    return { events: [{ type: "usage_unreadable", reason: messageOf(error) }], cursor };
-  }
-}
-
-function replyTo(name: unknown, { type }: InstalledHookEvent["event"], response: InstalledHookResponse): JsonObject {
-  if (!("reason" in response))
-    return { ...telling(name, response.warning), ...(response.notice ? { systemMessage: response.notice } : {}) };
-  // After an answer, a denial would become a new prompt.
-  if (type === "turn_end" || type === "ignored") return { systemMessage: response.reason };
-  if (response.verdict === "stop") return stopping(response.reason);
-  // The CLI's own `ask` hangs a headless run, and a hook cannot tell whether it is in one.
-  return denying(response.verdict === "ask" ? `${response.reason} ${ASK_THE_PERSON}` : response.reason);
 }

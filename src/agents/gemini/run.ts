@@ -1,16 +1,13 @@
 import { CONTINUE, withMessage } from "../../core/brief.ts";
-import { messageOf } from "../../core/errors.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { Env, Exit, Stream } from "../../core/machine.ts";
-import type { Exchange, Launch, Observation, Report, RunningAgent } from "../agent.ts";
+import type { Launch, Report, RunningAgent } from "../agent.ts";
+import type { Exchange, Observation } from "../exchange.ts";
 import { failedExit, OutputTail } from "../output.ts";
-import { CallMatcher } from "./call-matcher.ts";
 import { makeHome } from "./home.ts";
-import { HookReader } from "./hooks.ts";
+import { GeminiHooks } from "./hooks.ts";
 import { billingOf } from "./settings.ts";
 import { retryWait, StreamReader } from "./stream.ts";
-import { Transcripts } from "./transcripts.ts";
-import { UsageReader } from "./usage.ts";
 
 /**
  * Lines of stderr to drop: a claim that all calls are approved, which is untrue under Belay; a warning about colours;
@@ -28,13 +25,9 @@ class RunningGemini implements RunningAgent {
   readonly env: Env;
   readonly stdin: string;
   readonly billing: string | null;
-  readonly #usage: UsageReader;
-  readonly #calls: CallMatcher;
-  readonly #hooks: HookReader;
+  readonly #hooks = new GeminiHooks({ sinceMs: 0 });
   readonly #stream = new StreamReader();
-  readonly #transcripts = new Transcripts();
   readonly #stderr = new OutputTail(2000);
-  #askedModel = false;
 
   constructor(launch: Launch) {
     const { lane, conversation, message } = launch;
@@ -56,19 +49,13 @@ class RunningGemini implements RunningAgent {
     };
     this.stdin = withMessage(conversation ? CONTINUE : launch.brief, message);
     this.billing = billingOf(launch.cwd, launch.env);
-    this.#usage = new UsageReader();
-    this.#calls = new CallMatcher(launch.cwd);
-    this.#hooks = new HookReader(this.#calls);
   }
 
   async hook(payload: JsonObject): Promise<Exchange> {
-    const event = payload.hook_event_name;
-    // On resume, `SessionStart` names a transcript that is not the conversation's.
-    if (event !== "SessionStart") this.#transcripts.follow(payload);
-    const usage = event === "BeforeModel" && !this.#askedModel ? this.#readEarlierAttempts() : this.poll();
-    if (event === "BeforeTool" && !this.#usage.hasCounts) usage.push(NO_COUNTS);
-    const exchange = this.#hooks.exchange(payload);
-    return { ...exchange, observations: [...usage, ...exchange.observations] };
+    const exchange = await this.#hooks.read(payload);
+    // A call follows a reply, whose counts should have been read by now.
+    if (exchange.asks && !this.#hooks.usage.hasCounts) exchange.observations.unshift(NO_COUNTS);
+    return exchange;
   }
 
   line(text: string, stream: Stream): Observation[] {
@@ -79,7 +66,7 @@ class RunningGemini implements RunningAgent {
   }
 
   poll(): Observation[] {
-    return this.#read(this.#usage);
+    return this.#hooks.poll();
   }
 
   isWorking(): boolean {
@@ -92,33 +79,9 @@ class RunningGemini implements RunningAgent {
 
   finish(exit: Exit): Report & { observations: Observation[] } {
     const { stats } = this.#stream;
-    const observations = [...this.poll(), ...(stats ? this.#usage.remainder(stats) : [])];
+    const observations = [...this.poll(), ...(stats ? this.#hooks.usage.remainder(stats) : [])];
     const report = this.#stream.report(exit, this.#hooks.isWaitingForModel);
     if (report) return { observations, ...report };
     return { observations, outcome: failedExit(this.argv, exit, this.#stderr), answer: this.#stream.lastWords() };
-  }
-
-  /**
-   * Reads what earlier attempts left in the transcript. Their last reply may not have been charged yet. A separate
-   * reader is used, because this process's totals do not include their replies.
-   */
-  #readEarlierAttempts(): Observation[] {
-    this.#askedModel = true;
-    const usage = this.#read(new UsageReader());
-    this.#calls.forget();
-    return usage;
-  }
-
-  #read(usage: UsageReader): Observation[] {
-    const observations: Observation[] = [];
-    try {
-      for (const recorded of this.#transcripts.read()) {
-        observations.push(...usage.reply(recorded.reply));
-        this.#calls.record(recorded);
-      }
-    } catch (error) {
-      observations.push({ type: "usage_unreadable", reason: messageOf(error) });
-    }
-    return observations;
   }
 }

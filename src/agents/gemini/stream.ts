@@ -1,7 +1,8 @@
 import { isObject, type JsonObject, objectOf, parseObject, stringOf } from "../../core/json.ts";
 import type { Exit } from "../../core/machine.ts";
 import { clipStart } from "../../core/text.ts";
-import type { Observation, Report } from "../agent.ts";
+import type { Report } from "../agent.ts";
+import type { Observation } from "../exchange.ts";
 import { MAX_ANSWER_CHARS } from "../output.ts";
 
 const TURN_LIMIT_EXIT = 53;

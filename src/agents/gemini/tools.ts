@@ -1,6 +1,6 @@
 import { isAbsolute, resolve } from "node:path";
 import { countOf, type JsonObject, stringOf } from "../../core/json.ts";
-import type { HookEventTable } from "../hook-events.ts";
+import type { HookEventTable } from "../hooks.ts";
 import { onlyLooks, pathsIn, runsCommand, type ToolTable, type ToolUse, waits } from "../tools.ts";
 
 const DEFAULT_READ_LINES = 2000;

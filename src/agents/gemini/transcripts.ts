@@ -1,6 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { type JsonObject, parseObject, stringOf } from "../../core/json.ts";
+import { isBefore } from "../hooks.ts";
 import { FileTail } from "../tail.ts";
 
 /** A model's reply as recorded. It is written again whenever one of its calls moves on. */
@@ -11,12 +12,13 @@ export interface Recorded {
 
 /** The transcripts that hooks have named, and those of their subagents. */
 export class Transcripts {
-  readonly #offsets: Readonly<Record<string, number>>;
+  readonly #sinceMs: number;
   readonly #tails = new Map<string, { tail: FileTail; subagent: string | undefined }>();
   readonly #subagentFolders = new Set<string>();
 
-  constructor(offsets: Readonly<Record<string, number>> = {}) {
-    this.#offsets = offsets;
+  /** Replies from before `sinceMs` are passed over. */
+  constructor(sinceMs: number) {
+    this.#sinceMs = sinceMs;
   }
 
   follow(payload: JsonObject): void {
@@ -34,18 +36,12 @@ export class Transcripts {
     for (const { tail, subagent } of this.#tails.values()) {
       for (const line of tail.lines()) {
         const reply = parseObject(line);
-        if (reply?.type === "gemini") yield { reply, subagent };
+        if (reply?.type === "gemini" && !isBefore(reply, this.#sinceMs)) yield { reply, subagent };
       }
     }
   }
 
-  /** Where another process can carry on. */
-  offsets(): Record<string, number> {
-    const reached = [...this.#tails].map(([file, { tail }]) => [file, tail.consumed]);
-    return { ...this.#offsets, ...Object.fromEntries(reached) };
-  }
-
   #open(file: string, subagent: string | undefined): void {
-    if (!this.#tails.has(file)) this.#tails.set(file, { tail: new FileTail(file, this.#offsets[file]), subagent });
+    if (!this.#tails.has(file)) this.#tails.set(file, { tail: new FileTail(file), subagent });
   }
 }

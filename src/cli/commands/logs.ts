@@ -1,4 +1,5 @@
 import type { AuditEntry } from "../../core/audit/chain.ts";
+import { isByHand } from "../../core/run-mode.ts";
 import { systemClock } from "../../host/clock.ts";
 import { readLog } from "../../supervisor/service/follow.ts";
 import { withJobService } from "../context.ts";
@@ -9,18 +10,19 @@ import { out, print, printJsonList, printPaced, safe } from "../view/terminal.ts
 
 export function logs(job: string, { json, follow = false }: JsonOption & { follow?: boolean }): Promise<void> {
   return withJobService(async (service) => {
-    const { id } = await service.show(job);
+    const { id, attempts } = await service.show(job);
     if (json)
       return printJsonList("entries", (add) =>
         readLog(service, systemClock, id, follow, (entry) => add(JSON.stringify(entry))),
       );
-    const record = await readLog(service, systemClock, id, follow, printStep);
+    const byHand = attempts.some(isByHand);
+    const record = await readLog(service, systemClock, id, follow, (entry) => printStep(entry, byHand));
     if (record.answer !== null) print(`${out.dim("Answer:")}\n${safe(record.answer)}`);
     print(summaryLines(record, out).join("\n"));
   });
 }
 
-async function printStep(entry: AuditEntry): Promise<void> {
+async function printStep(entry: AuditEntry, byHand: boolean): Promise<void> {
   const time = out.dim(new Date(entry.at).toTimeString().slice(0, 8));
-  for (const line of stepLines(entry, out)) await printPaced(`${time} ${line}`);
+  for (const line of stepLines(entry, out, byHand)) await printPaced(`${time} ${line}`);
 }

@@ -5,9 +5,12 @@ import { formatDuration, oneLine } from "../../core/text.ts";
 import { type Paint, safe } from "./terminal.ts";
 
 const CHECK_LINES = 8;
+/** How a result begins that is Belay's own refusal, and one that is its question to the person. */
+const REFUSED = /^(PreToolUse:\S+ hook error: )?Belay /;
+const UNAPPROVED = /^(PreToolUse:\S+ hook error: )?Belay \(R\d\): /;
 
 /** An entry as a step of the job's story, the same live and in `belay logs`. Bookkeeping gives no line. */
-export function stepLines({ chain, event }: AuditEntry, paint: Paint): string[] {
+export function stepLines({ chain, event }: AuditEntry, paint: Paint, isByHand = false): string[] {
   const indent = "subagent" in event && event.subagent ? "    " : "  ";
   const line = (text: string): string => safe(oneLine(text, 400));
   switch (event.type) {
@@ -26,14 +29,18 @@ export function stepLines({ chain, event }: AuditEntry, paint: Paint): string[] 
     }
     case "call": {
       const call = `${indent}${paint.cyan(event.command === undefined ? ">" : "$")} ${line(event.summary)}`;
-      return event.verdict === "deny"
-        ? [call, paint.red(`${indent}  denied: ${line(event.reason?.replace("Belay denied this. ", "") ?? "")}`)]
-        : [call];
+      const reason = line(event.reason?.replace("Belay denied this. ", "") ?? "");
+      if (event.verdict === "deny") return [call, paint.red(`${indent}  denied: ${reason}`)];
+      // In a job, the entries of the approval follow. By hand the CLI asks, so this entry is all that there is.
+      if (!isByHand) return [call];
+      if (event.verdict === "ask") return [call, paint.yellow(`${indent}  needs a person (${event.grade}): ${reason}`)];
+      return [`${call} ${paint.dim("(allowed)")}`];
     }
     case "result":
-      return event.ok || /^(PreToolUse:\S+ hook error: )?Belay /.test(event.output)
-        ? []
-        : [paint.dim(`${indent}  failed: ${safe(oneLine(event.output, 110)) || "no output"}`)];
+      if (event.ok) return [];
+      if (UNAPPROVED.test(event.output)) return [paint.red(`${indent}  not run: nobody approved it`)];
+      if (REFUSED.test(event.output)) return [];
+      return [paint.dim(`${indent}  failed: ${safe(oneLine(event.output, 110)) || "no output"}`)];
     case "output":
       return safe(event.text)
         .split("\n")

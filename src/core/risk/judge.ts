@@ -18,6 +18,8 @@ export interface Judgement {
   reason: string;
   /** False only if the call is known to change nothing. */
   writes: boolean;
+  /** It asks about something that it only reads, which is so for a file that may hold secrets. */
+  readsSecrets: boolean;
   /** Absolute workspace paths or globs whose content would be lost. The verdict assumes that a snapshot covers them. */
   destroys: readonly string[];
   /** False if files that git ignores survive under those paths, as they do `git checkout .`. */
@@ -92,7 +94,8 @@ function summarise(groups: readonly (readonly ImpactRuling[])[], writes: boolean
   const lost = rulings.flatMap((ruling) => ruling.lost ?? []);
   const destroys = [...new Set(lost.map(({ path }) => path))];
   const destroysIgnored = lost.some(({ withIgnored }) => withIgnored);
-  return { grade, verdict, reason, writes, destroys, destroysIgnored, parts: groups.map(partOf) };
+  const readsSecrets = rulings.some((ruling) => ruling.verdict === "ask" && !ruling.changes);
+  return { grade, verdict, reason, writes, readsSecrets, destroys, destroysIgnored, parts: groups.map(partOf) };
 }
 
 /** The reason is that of the strictest ruling; among equals, of the highest grade, then of the first change. */

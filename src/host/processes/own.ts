@@ -2,7 +2,7 @@ import { readFileSync, readlinkSync } from "node:fs";
 import { basename } from "node:path";
 import type { Ownership, ProcessIdentity } from "../../core/job.ts";
 import { markerEnv } from "./stop.ts";
-import { lineageOf, type ProcessInfo } from "./table.ts";
+import { ancestryOf, lineageOf, type ProcessInfo, type ProcessTable } from "./table.ts";
 
 /** In the sandbox, process 1 is bubblewrap's own, and the agent is the next. */
 const AGENT_IN_SANDBOX = 2;
@@ -33,17 +33,31 @@ export function isStartedByAttempt(
 }
 
 /**
- * The same for an agent that a person started, asked from one of its hooks. A process that has outlived its parent
- * counts if its environment holds the id of the conversation, which Claude Code and Codex give to their commands.
+ * The same for an agent that a person started. A process that has outlived its parent counts if its environment holds
+ * the id of the conversation, which Claude Code and Codex give to their commands.
  */
-export function isStartedByHookingAgent(processes: readonly ProcessInfo[], pid: number, conversation: string): boolean {
-  const ancestors = lineageOf(processes, process.pid);
-  if (ancestors.some((each) => each.pid === pid)) return false;
-  // An agent runs its hooks through a shell.
-  const agent = ancestors.slice(1).find((each) => !SHELL.test(basename(each.argv()[0] ?? "")));
+export function isStartedByHookingAgent(
+  processes: readonly ProcessInfo[],
+  pid: number,
+  { agentPid, conversation }: { agentPid: number; conversation: string },
+): boolean {
+  const agent = processes.find((each) => each.pid === agentPid);
   const isMarked = (each: ProcessInfo): boolean =>
     conversation.length >= MIN_CONVERSATION_CHARS && each.carries(`=${conversation}`);
-  return agent !== undefined && agent.pid !== 1 && isStartedBy(processes, pid, agent, isMarked);
+  // The agent's supervisor may have that id too.
+  if (!agent || agent.pid === 1 || pid === process.pid) return false;
+  return isStartedBy(processes, pid, agent, isMarked);
+}
+
+/**
+ * The agent that this hook process runs for: its nearest ancestor that is neither a shell nor a wrapper such as
+ * `timeout` or `npx`. A wrapper's command line ends with the hook's own `words`.
+ */
+export function hookingAgent(table: ProcessTable, words: string): ProcessInfo | undefined {
+  const onlyRunsHook = (argv: readonly string[]): boolean =>
+    SHELL.test(basename(argv[0] ?? "")) || argv.join(" ").endsWith(` ${words}`);
+  const ancestors = ancestryOf(table, process.ppid);
+  return ancestors.find((each) => !onlyRunsHook(each.argv())) ?? ancestors.at(-1);
 }
 
 /** The sandbox numbers its processes afresh, and the agent can reach no others. */

@@ -141,6 +141,12 @@ export function lineageOf(processes: readonly ProcessInfo[], pid: number): Proce
   return found ? [found, ...(found.parent === pid ? [] : lineageOf(processes, found.parent))] : [];
 }
 
+/** The same, for a caller that has no list of all processes and needs none. */
+export function ancestryOf(table: ProcessTable, pid: number): ProcessInfo[] {
+  const [found] = pid > 0 ? table(pid) : [];
+  return found ? [found, ...(found.parent === pid ? [] : ancestryOf(table, found.parent))] : [];
+}
+
 /** Names all that shares this process's ids. A container or an agent's own sandbox sees none of its machine's. */
 export function hostName(env: Env = process.env): string {
   return [machineName(homeOf(env)), pidNamespace()].filter(Boolean).join(" ");

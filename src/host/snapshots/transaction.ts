@@ -1,7 +1,7 @@
 import { setTimeout } from "node:timers/promises";
-import { DatabaseSync } from "@photostructure/sqlite";
 import { BelayError, hasCode, messageOf } from "../../core/errors.ts";
-import { ensurePrivateFile, makePrivateFolder } from "../files.ts";
+import { makePrivateFolder } from "../files.ts";
+import { tryLock } from "../lock.ts";
 import { settle } from "./journal.ts";
 import { Objects } from "./objects.ts";
 import type { Shadow } from "./shadow.ts";
@@ -37,33 +37,14 @@ export function explain({ workspace }: Shadow, cause: unknown): BelayError {
 const POLL_MS = 10;
 const PATIENCE_MS = 10 * 60_000;
 
-/**
- * Runs `work` while no other caller, in any process, holds the same file. Node has no file locks, so this borrows
- * SQLite's: the kernel releases them when their holder dies, which leaves no stale lock to detect or to steal.
- */
+/** Runs `work` while no other caller, in any process, holds the same file. */
 async function withLock<T>(file: string, work: () => Promise<T>): Promise<T> {
-  ensurePrivateFile(file);
-  const database = new DatabaseSync(file);
-  try {
-    const deadlineMs = performance.now() + PATIENCE_MS;
-    while (!tryLock(database)) {
-      if (performance.now() > deadlineMs) {
-        throw new BelayError("snapshot_failed", `Another process has held ${file} for ten minutes; resume or end it.`);
-      }
-      await setTimeout(POLL_MS);
-    }
-    return await work();
-  } finally {
-    database.close();
-  }
-}
-
-function tryLock(database: InstanceType<typeof DatabaseSync>): boolean {
-  try {
-    database.exec("PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE");
-    return true;
-  } catch (error) {
-    if (messageOf(error).includes("database is locked")) return false;
-    throw error;
+  const deadlineMs = performance.now() + PATIENCE_MS;
+  for (;;) {
+    const lock = tryLock(file);
+    if (lock) return work().finally(lock.release);
+    if (performance.now() > deadlineMs)
+      throw new BelayError("snapshot_failed", `Another process has held ${file} for ten minutes; resume or end it.`);
+    await setTimeout(POLL_MS);
   }
 }

@@ -173,7 +173,8 @@ async function probe(command: string, installedHooks: InstalledHooks, root: stri
     cwd: root,
     input: JSON.stringify(installedHooks.probe(PROBE, root)),
   });
-  rmSync(home, { recursive: true, force: true });
+  // That ends the supervisor which the hook has started, and which may still be writing there.
+  rmSync(home, { recursive: true, force: true, maxRetries: 5 });
   return ran?.stdout || ran?.stderr || "it gave no answer";
 }
 

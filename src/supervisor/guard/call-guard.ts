@@ -1,4 +1,4 @@
-import type { Exchange, Observation } from "../../agents/agent.ts";
+import type { Exchange, Observation } from "../../agents/exchange.ts";
 import { actionDigest } from "../../core/approval.ts";
 import { callKey } from "../../core/calls.ts";
 import type { Call } from "../../core/events.ts";
@@ -11,17 +11,21 @@ import { startsBackgroundWork } from "../../core/shell/parse.ts";
 import { formatDuration } from "../../core/text.ts";
 import type { Span } from "../../host/snapshots/spans.ts";
 import { BACKGROUND } from "../workspace/tracker.ts";
-import type { AttemptContext } from "./context.ts";
-import { holdForApproval } from "./hold.ts";
+import type { GuardContext } from "./context.ts";
 import { isWaived, judgeInAttempt } from "./judge-in-attempt.ts";
 
-/** Looks at what some calls have changed, and gives the warnings that the agent should get. */
-type AfterEdit = (context: AttemptContext, changes: readonly Promise<Span | null>[]) => Promise<string[]>;
+/** The two steps that differ between a job and an agent that a person has started by hand. */
+export interface GuardSteps {
+  /** Gets a person's decision on a call. `patienceMs` is how long the agent is sure to wait. */
+  approve(call: Call, ruling: Ruling, patienceMs: number): Promise<GuardResponse>;
+  /** Looks at what some calls have changed, and gives the warnings that the agent should get. */
+  afterEdit(changes: readonly Promise<Span | null>[]): Promise<string[]>;
+}
 
 /** Answers one agent's hooks, and has snapshots taken around the calls that may write. */
 export class CallGuard {
-  readonly #context: AttemptContext;
-  readonly #afterEdit: AfterEdit;
+  readonly #context: GuardContext;
+  readonly #steps: GuardSteps;
   /** The calls that were allowed and have not reported back. */
   readonly #open = new Set<string>();
   #hasTasks = false;
@@ -36,9 +40,9 @@ export class CallGuard {
   /** A hook has arrived, so the launch is guarded. */
   hasHooked = false;
 
-  constructor(context: AttemptContext, afterEdit: AfterEdit) {
+  constructor(context: GuardContext, steps: GuardSteps) {
     this.#context = context;
-    this.#afterEdit = afterEdit;
+    this.#steps = steps;
   }
 
   /**
@@ -53,6 +57,7 @@ export class CallGuard {
     this.hasHooked = true;
     this.#answering++;
     try {
+      if (exchange.backgroundCommands) this.observe([{ type: "tasks", live: exchange.backgroundCommands }]);
       const responses = [await this.#recordObservations(exchange.observations)];
       const { asks } = exchange;
       if (asks) responses.push(await (isTooDeep(payload) ? this.#denyTooDeep(asks.call) : this.#judgeCall(asks)));
@@ -127,7 +132,7 @@ export class CallGuard {
     const closing = observations.flatMap((each) =>
       each.type === "result" ? [this.#context.tracker.release(callKey(each.call))] : [],
     );
-    const warnings = await this.#afterEdit(this.#context, closing);
+    const warnings = await this.#steps.afterEdit(closing);
     return combineResponses([response, ...warnings.map((warning): GuardResponse => ({ verdict: "allow", warning }))]);
   }
 
@@ -144,7 +149,7 @@ export class CallGuard {
     const { grade, verdict: ruled, reason } = judged;
     let response = await context.writer.pass([{ type: "call", call, ruling: { grade, verdict: ruled, reason } }]);
     if (response.verdict === "allow" && ruled === "ask") {
-      response = await holdForApproval(context, call, judged, patienceMs);
+      response = await this.#steps.approve(call, judged, patienceMs);
       if (response.verdict === "allow") this.#approved.add(actionDigest(call));
     } else {
       this.#approved.delete(actionDigest(call));
@@ -166,7 +171,7 @@ export class CallGuard {
     const grade = judged.grade === "R2" ? "R2" : "R1";
     if (this.#approved.delete(actionDigest(call)) || (await isWaived(this.#context, call, grade)))
       return { verdict: "allow" };
-    return holdForApproval(this.#context, call, { grade, verdict: "ask", reason }, patienceMs);
+    return this.#steps.approve(call, { grade, verdict: "ask", reason }, patienceMs);
   }
 
   async #trackChanges(call: Call): Promise<void> {

@@ -1,4 +1,4 @@
-import type { Observation } from "../../agents/agent.ts";
+import type { Observation } from "../../agents/exchange.ts";
 import { loadPriceTable } from "../../agents/price-table.ts";
 import type { AuditEntry } from "../../core/audit/chain.ts";
 import { type Fact, factsOf } from "../../core/audit/entries.ts";
@@ -150,10 +150,8 @@ type Pricer = (reply: ReplyUsage, budget: Budget) => ReplyUsage;
 /** Gives the function that prices these replies of a job. The price table is loaded only if one of them needs it. */
 async function pricerFor(job: Job, replies: readonly ReplyUsage[]): Promise<Pricer> {
   const { policy } = job;
-  const { kind, lane } = currentRunMode(job);
-  // Each hook of an agent started by hand is a new process, which would load the table again for every call.
-  const isWanted = kind !== "by_hand" || policy.budget.limits.cost !== undefined;
-  if (!isWanted || replies.every(({ costUsd }) => costUsd !== null)) return (reply) => reply;
+  const { lane } = currentRunMode(job);
+  if (replies.every(({ costUsd }) => costUsd !== null)) return (reply) => reply;
 
   const table = await loadPriceTable();
   const hasDailyCap = policy.daily.cost !== undefined || lane.daily.cost !== undefined;

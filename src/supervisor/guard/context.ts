@@ -1,5 +1,6 @@
 import type { Decision } from "../../core/approval.ts";
 import type { ApprovalRecord } from "../../core/approval-record.ts";
+import type { Call } from "../../core/events.ts";
 import type { Attempt, Job } from "../../core/job.ts";
 import type { Env } from "../../core/machine.ts";
 import type { PathPolicy } from "../../core/risk/judge.ts";
@@ -37,6 +38,13 @@ export interface AttemptContext extends AttemptStart {
   pathPolicy: PathPolicy;
   /** Takes the snapshots around the agent's calls. */
   tracker: Tracker;
+}
+
+/** The part of an attempt that guarding its calls needs. An agent that was started by hand has only this part. */
+export interface GuardContext
+  extends Pick<AttemptContext, "rt" | "job" | "mode" | "writer" | "heartbeat" | "pathPolicy" | "tracker"> {
+  /** Whether a person's own settings for their agent allow a call. `commands` are its parts that would ask. */
+  personAllows?(call: Call, commands: readonly string[]): boolean;
 }
 
 /** Asks the person at the command's terminal to decide a request. The signal withdraws the question. */

@@ -7,22 +7,20 @@ import type { RunMode } from "../../core/run-mode.ts";
 import { listOf } from "../../core/text.ts";
 import { realPath } from "../../host/real-path.ts";
 import { liveWaivers } from "../approvals/list.ts";
-import type { AttemptContext } from "./context.ts";
+import type { GuardContext } from "./context.ts";
 
-/** The part of `AttemptContext` that judging a call needs. An agent that was started by hand has only this part. */
-type JudgingContext = Pick<AttemptContext, "rt" | "job" | "pathPolicy"> & {
-  mode: Pick<RunMode, "role">;
-  tracker: Pick<AttemptContext["tracker"], "useFresh">;
-};
+/** A check or an effect is judged under a role of its own. */
+type JudgingContext = Omit<GuardContext, "mode"> & { mode: Pick<RunMode, "role"> };
 
 /**
  * Judges a call with `judge`, and adds what that pure function cannot know: whether a snapshot covers what the call
- * destroys, and whether a waiver allows the call.
+ * destroys, and whether a waiver or the person's own settings allow the call.
  */
 export async function judgeInAttempt(context: JudgingContext, call: Call): Promise<Judgement> {
   const { job, mode, pathPolicy } = context;
   const { rules } = job.policy;
-  const judged = await withCoverage(context, judge(call, { role: mode.role, rules, pathPolicy }));
+  const ruled = judge(call, { role: mode.role, rules, pathPolicy });
+  const judged = await withCoverage(context, withPersonsSettings(context, call, ruled));
   if (judged.verdict !== "ask") return judged;
   const waived = await withWaivers(context, call, rules, judged.grade);
   return waived?.verdict === "allow" ? withCoverage(context, waived) : judged;
@@ -31,6 +29,20 @@ export async function judgeInAttempt(context: JudgingContext, call: Call): Promi
 /** Whether waivers cover the whole of a call. It is for a call that only the agent's own settings ask about. */
 export async function isWaived(context: JudgingContext, call: Call, grade: Grade): Promise<boolean> {
   return (await withWaivers(context, call, [{ tool: "*", verdict: "ask" }], grade))?.verdict === "allow";
+}
+
+/**
+ * A person who has allowed a call in their agent's settings is not asked again. That never holds for what cannot be
+ * taken back, such as a secret that has been read, nor against an `ask` rule in Belay's own settings.
+ */
+function withPersonsSettings(context: JudgingContext, call: Call, judged: Judgement): Judgement {
+  const { job, mode, pathPolicy, personAllows } = context;
+  if (!personAllows || judged.verdict !== "ask" || judged.grade === "R2" || judged.readsSecrets) return judged;
+  const rules: Rule[] = [...job.policy.rules, { tool: "*", verdict: "allow" }];
+  if (judge(call, { role: mode.role, rules, pathPolicy }).verdict !== "allow") return judged;
+  const commands = judged.parts.filter(({ verdict }) => verdict === "ask").map(({ text }) => text);
+  if (!personAllows(call, commands)) return judged;
+  return { ...judged, verdict: "allow", reason: `${judged.reason} The person's own settings allow it.` };
 }
 
 async function withWaivers(

@@ -1,16 +1,21 @@
-import { LEASE_MS } from "../../core/clock.ts";
+import { BEAT_MS, LEASE_MS } from "../../core/clock.ts";
 import type { Attempt } from "../../core/job.ts";
 import { isByHand } from "../../core/run-mode.ts";
 import { leaseNowMs, type Runtime } from "../runtime.ts";
 
-/** No process supervises an agent that was started by hand, so only a long silence shows that it has gone. */
-const BY_HAND_SILENCE_MS = 12 * 3_600_000;
+/** A supervisor that lives acts on a cancellation well within this time. */
+const UNANSWERED_MS = 8 * BEAT_MS;
 
 /** Whether an attempt is still open although nobody supervises it. */
-export function isOrphaned(rt: Runtime, { end, why, leaseExpiresAtMs, supervisor }: Attempt): boolean {
+export function isOrphaned(rt: Runtime, attempt: Attempt): boolean {
+  const { end, why, cancelledBy, leaseExpiresAtMs, supervisor } = attempt;
   if (end) return false;
-  if (isByHand(why)) return leaseExpiresAtMs + BY_HAND_SILENCE_MS < leaseNowMs(rt);
-  return leaseExpiresAtMs < leaseNowMs(rt) || rt.launcher.isAlive(supervisor) === false;
+  const isAlive = rt.launcher.isAlive(supervisor);
+  // While an agent that was started by hand lives, its next hook replaces a lost supervisor. A cancellation cannot wait
+  // for that.
+  if (isByHand(why) && isAlive)
+    return cancelledBy !== null && rt.clock.nowMs() - lastRenewedMs(rt, attempt) > UNANSWERED_MS;
+  return isAlive === false || leaseExpiresAtMs < leaseNowMs(rt);
 }
 
 /** When the attempt's lease was last renewed, by this machine's clock. */

@@ -15,10 +15,7 @@ import type { Repair } from "./watcher.ts";
 /** Ends the job's attempt if its supervisor is gone, and stops its processes. Null if there was nothing to end. */
 export async function reclaim(rt: Runtime, key: JobKey): Promise<Repair | null> {
   const attempt = (await rt.store.read((tx) => listAttempts(tx, key))).at(-1);
-  // An agent that was started by hand has no supervisor to cancel it. Its next call finds the job ended.
-  const isByHandAndCancelled =
-    attempt !== undefined && isByHand(attempt.why) && attempt.cancelledBy !== null && !attempt.end;
-  if (!attempt || !(isByHandAndCancelled || isOrphaned(rt, attempt))) return null;
+  if (!attempt || !isOrphaned(rt, attempt)) return null;
   // Processes first: once the attempt has ended, nobody would look for them again.
   const { isLocal, found: stopped, survivors } = await stopProcesses(rt, attempt);
   const job = await rt.store.read((tx) => requireJob(tx, key));
@@ -32,9 +29,9 @@ export async function reclaim(rt: Runtime, key: JobKey): Promise<Repair | null> 
   return rt.store.write(key, async (tx) => {
     const now = (await listAttempts(tx, key))[attempt.number - 1];
     // A supervisor on another host still has its processes, and may have renewed its lease meanwhile.
-    if (!now || now.end || !(isLocal || isByHandAndCancelled || isOrphaned(rt, now))) return null;
+    if (!now || now.end || !(isLocal || isOrphaned(rt, now))) return null;
     // Belay never owns the processes of an agent that was started by hand.
-    const unreachedHost = isLocal || isByHandAndCancelled ? null : attempt.supervisor.host;
+    const unreachedHost = isLocal || isByHand(attempt.why) ? null : attempt.supervisor.host;
     const ending: Ending = now.cancelledBy
       ? { type: "cancelled", reason: cancelReason(now.cancelledBy, { unreachedHost, survivors }) }
       : { type: "lost" };

@@ -1,4 +1,4 @@
-import type { Observation } from "../../agents/agent.ts";
+import type { Observation } from "../../agents/exchange.ts";
 import { deniedResult } from "../../core/calls.ts";
 import { BelayError, hasCode, messageOf } from "../../core/errors.ts";
 import type { Call } from "../../core/events.ts";
@@ -7,12 +7,11 @@ import type { GuardResponse } from "../../core/guard-response.ts";
 import { type Ending, failedWith, launchFailure } from "../../core/job.ts";
 import { isTooDeep } from "../../core/json-depth.ts";
 import { oneLine } from "../../core/text.ts";
-import { checksAfterEdit } from "../checks/after-edit.ts";
 import { effectsOfJob } from "../effects/in-job.ts";
 import type { EffectPort } from "../effects/port.ts";
-import { CallGuard } from "../guard/call-guard.ts";
+import type { CallGuard } from "../guard/call-guard.ts";
 import type { AttemptContext } from "../guard/context.ts";
-import { type AgentResult, announceLaunch, EXIT_GRACE_MS, endingOf, type Runner } from "./runner.ts";
+import { type AgentResult, announceLaunch, EXIT_GRACE_MS, endingOf, guardOfJob, type Runner } from "./runner.ts";
 
 /** The code of a program that uses the library. It is given the attempt, and runs its own loop under it. */
 export type Loop = (context: AttemptContext) => Promise<AgentResult>;
@@ -41,7 +40,7 @@ export class LoopAttempt {
   constructor(context: AttemptContext) {
     this.context = context;
     this.effects = effectsOfJob(context);
-    this.#guard = new CallGuard(context, checksAfterEdit);
+    this.#guard = guardOfJob(context);
   }
 
   get signal(): AbortSignal {

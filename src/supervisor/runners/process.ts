@@ -1,4 +1,5 @@
-import type { Launch, Observation, Report, RunningAgent } from "../../agents/agent.ts";
+import type { Launch, Report, RunningAgent } from "../../agents/agent.ts";
+import type { Observation } from "../../agents/exchange.ts";
 import { agentOf } from "../../agents/index.ts";
 import { KeyLineFilter } from "../../core/audit/key-lines.ts";
 import type { Secrets } from "../../core/audit/redact.ts";
@@ -12,11 +13,18 @@ import type { Spend } from "../../core/spend.ts";
 import { formatDuration } from "../../core/text.ts";
 import type { Child } from "../../host/processes/launcher.ts";
 import { updateLiveAttempt } from "../../store/attempts.ts";
-import { checksAfterEdit } from "../checks/after-edit.ts";
-import { CallGuard } from "../guard/call-guard.ts";
+import type { CallGuard } from "../guard/call-guard.ts";
 import type { AttemptContext } from "../guard/context.ts";
 import { viewFile } from "../jobs/record.ts";
-import { type AgentResult, announceLaunch, EXIT_GRACE_MS, endingOf, laneEnv, type Runner } from "./runner.ts";
+import {
+  type AgentResult,
+  announceLaunch,
+  EXIT_GRACE_MS,
+  endingOf,
+  guardOfJob,
+  laneEnv,
+  type Runner,
+} from "./runner.ts";
 
 const FIRST_HOOK_MS = 60_000;
 
@@ -34,7 +42,7 @@ export class ProcessRunner implements Runner {
   constructor(context: AttemptContext, spend: Spend) {
     this.#context = context;
     this.#spend = spend;
-    this.#guard = new CallGuard(context, checksAfterEdit);
+    this.#guard = guardOfJob(context);
   }
 
   async answerHook(payload: JsonObject): Promise<unknown> {
@@ -55,7 +63,7 @@ export class ProcessRunner implements Runner {
     this.#running = running;
     // A plain program reports no calls, so its whole run is one snapshot operation.
     if (!mode.seesCalls) await tracker.hold("program");
-    if (agentOf(mode.lane).hasShortHookTimeout) await tracker.started();
+    if (agentOf(mode.lane).hasShortHookTimeout) await tracker.caughtUp();
     // The halt's own ending takes the place of this one.
     if (writer.halt) return { ending: { type: "lost" }, answer: null };
 

@@ -8,8 +8,11 @@ import { laneVariables, requireReferences } from "../../core/lane-env.ts";
 import type { Env } from "../../core/machine.ts";
 import type { Lane } from "../../core/policy.ts";
 import { clipStart, oneLine } from "../../core/text.ts";
+import { checksAfterEdit } from "../checks/after-edit.ts";
 import { classifyNow } from "../classify.ts";
+import { CallGuard } from "../guard/call-guard.ts";
 import type { AttemptContext } from "../guard/context.ts";
+import { holdForApproval } from "../guard/hold.ts";
 
 const MAX_REASON_CHARS = 2000;
 const SHOWN_STDERR_CHARS = 500;
@@ -28,6 +31,14 @@ export interface Runner {
 export interface AgentResult {
   ending: Ending;
   answer: string | null;
+}
+
+/** A job's guard holds a call until an approver decides, and runs the checks that watch edits. */
+export function guardOfJob(context: AttemptContext): CallGuard {
+  return new CallGuard(context, {
+    approve: (call, ruling, patienceMs) => holdForApproval(context, call, ruling, patienceMs),
+    afterEdit: (changes) => checksAfterEdit(context, changes),
+  });
 }
 
 /** Records the attempt's first line, which names its limits. `billing` is the account that pays. */

@@ -3,7 +3,7 @@ import { type IncomingMessage, request } from "node:http";
 import { json } from "node:stream/consumers";
 import { BelayError, type ErrorCode, messageOf } from "../../core/errors.ts";
 import { objectOf } from "../../core/json.ts";
-import type { Endpoint } from "../../host/loopback.ts";
+import { type Endpoint, PROOF_HEADER } from "../../host/loopback.ts";
 import { type ClaimAnswer, EFFECTS_PATH, type EffectPort } from "../effects/port.ts";
 import type { JobService } from "./job-service.ts";
 
@@ -11,15 +11,28 @@ export const JOB_SERVICE_PATH = "/v1/jobs";
 /** Answers any holder of the token, which shows that the attempt is still served. */
 export const PING_PATH = "/v1/ping";
 
-/** Inside a job, commands go to the process that supervises it, under the job's token. */
-export async function askSupervisor({ url, token }: Endpoint, path: string, body: object): Promise<unknown> {
+/** A program that has taken over a port may never answer. */
+const PING_TIMEOUT_MS = 10_000;
+
+/** Inside a job, commands go to the process that supervises it, under the job's token. A string is sent as it is. */
+export async function askSupervisor(
+  { url, token, proof }: Endpoint,
+  path: string,
+  body: object | string,
+  signal?: AbortSignal,
+): Promise<unknown> {
   let response: IncomingMessage;
   let answer: unknown;
   try {
     if (!/^http:\/\/127\.0\.0\.1:\d+$/.test(url)) throw new Error("BELAY_URL is no address of Belay's");
     const headers = { authorization: `Bearer ${token}` };
-    const sent = request(url + path, { method: "POST", headers, agent: false }).end(JSON.stringify(body));
+    const text = typeof body === "string" ? body : JSON.stringify(body);
+    const sent = request(url + path, { method: "POST", headers, agent: false, signal }).end(text);
     [response] = (await once(sent, "response")) as [IncomingMessage];
+    if (proof && response.headers[PROOF_HEADER] !== proof) {
+      response.destroy();
+      throw new Error("another program has its port");
+    }
     answer = await json(response);
     if (response.statusCode !== 200 && !objectOf(answer).code) throw new Error(String(objectOf(answer).error));
   } catch (cause) {
@@ -30,8 +43,8 @@ export async function askSupervisor({ url, token }: Endpoint, path: string, body
   throw new BelayError(objectOf(answer).code as ErrorCode, String(objectOf(answer).error));
 }
 
-export function isServed(endpoint: Endpoint): Promise<boolean> {
-  return askSupervisor(endpoint, PING_PATH, {}).then(
+export function isServed(endpoint: Endpoint, ping: object = {}): Promise<boolean> {
+  return askSupervisor(endpoint, PING_PATH, ping, AbortSignal.timeout(PING_TIMEOUT_MS)).then(
     () => true,
     () => false,
   );

@@ -145,6 +145,7 @@ async function setUpWorkspace(start: AttemptStart): Promise<AttemptContext> {
   // A worktree that could not be made has nothing to capture.
   const settings = writer.halt ? { ...owner.settings, enabled: false } : owner.settings;
   const tracker = new Tracker(rt, { ...owner, settings }, writer, roleWatch(start), heartbeat);
+  tracker.start();
   if (job.changes?.count && (await tracker.summary())?.changes.length === 0) {
     writer.notice(
       "The snapshots of earlier attempts are gone. Their changes cannot be rolled back, or searched for deleted tests.",

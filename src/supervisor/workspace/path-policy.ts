@@ -13,10 +13,8 @@ import { systemTable } from "../../host/processes/table.ts";
 import { readSmallFile } from "../../host/read-small-file.ts";
 import { realPath } from "../../host/real-path.ts";
 
-/**
- * Whose calls are judged: an attempt that this process supervises, or the conversation that started this hook process.
- */
-type Caller = { job: string; ownership: Ownership } | { conversation: string };
+/** Whose calls are judged: the agent of a job's attempt, or a conversation of an agent that a person started. */
+type Caller = { job: string; ownership: Ownership } | { agentPid: number; conversation: string };
 
 /**
  * Which paths are writable, protected or hidden for a workspace. The guard and the sandbox both use it. With no
@@ -59,7 +57,7 @@ export function pathPolicyOf(
 
 function isStartedByCaller(pid: number, caller: Caller, env: Env): boolean {
   const processes = systemTable();
-  if ("conversation" in caller) return isStartedByHookingAgent(processes, pid, caller.conversation);
+  if ("conversation" in caller) return isStartedByHookingAgent(processes, pid, caller);
   const registry = new AgentRegistry(env);
   return isStartedByAttempt(processes, pid, caller.ownership, (agent) => registry.bindingOf(agent)?.job === caller.job);
 }

@@ -50,9 +50,8 @@ export class Tracker {
   readonly #queue = new SerialQueue();
   readonly #timekeeper: Timekeeper;
   #track: Track | null = null;
-  #isStarting = true;
+  #phase: "unstarted" | "starting" | "started" = "unstarted";
 
-  /** Begins the first snapshot. The agent may start and read meanwhile, since every other method waits for it. */
   constructor(
     rt: Runtime,
     owner: SnapshotOwner,
@@ -65,19 +64,33 @@ export class Tracker {
     this.#host = host;
     this.#attribution = attribution;
     this.#timekeeper = timekeeper;
+  }
+
+  get holders(): string[] {
+    return [...this.#holders];
+  }
+
+  /**
+   * Begins the first snapshot, which is otherwise taken when it is first needed. The agent may start and read
+   * meanwhile, since every other method waits for it.
+   */
+  start(): void {
+    if (this.#phase !== "unstarted") return;
+    this.#phase = "starting";
     void this.#queue.run(async () => {
-      if (owner.settings.enabled) await this.#start().catch((error) => this.#giveUp(error));
-      this.#isStarting = false;
+      if (this.#owner.settings.enabled) await this.#takeFirst().catch((error) => this.#giveUp(error));
+      this.#phase = "started";
     });
   }
 
-  /** Resolves once the first snapshot has been taken, or given up. */
-  async started(): Promise<void> {
+  /** Resolves once the captures that are under way have been taken, or given up. */
+  async caughtUp(): Promise<void> {
     await this.#inTurn(async () => {});
   }
 
   /** Resolves once the work may begin: the operation before it has been captured, and this one is stored. */
   async hold(holder: string, type: "agent" | "check" = "agent"): Promise<void> {
+    this.start();
     const opens = this.#holders.size === 0;
     this.#holders.add(holder);
     // A later holder waits its turn too, since the operation that it joins may not be stored yet.
@@ -108,6 +121,7 @@ export class Tracker {
 
   /** Runs `work` on a snapshot of this very moment. */
   useFresh<T>(work: (snapshots: Snapshots, id: SnapshotId) => Promise<T>): Promise<T | null> {
+    this.start();
     return this.#inTurn(async (track) => {
       if (track.open) await this.#close(track, true);
       else track.base = await this.#withRoom(() => track.snapshots.capture());
@@ -123,7 +137,7 @@ export class Tracker {
     });
   }
 
-  async #start(): Promise<void> {
+  async #takeFirst(): Promise<void> {
     const snapshots = await snapshotsOf(this.#rt, this.#owner);
     const timeline = await loadTimeline(this.#rt, this.#owner, snapshots, true);
     const base = await this.#withRoom(() => snapshots.capture(this.#host.cancelled));
@@ -170,13 +184,13 @@ export class Tracker {
       }
     });
     // The first snapshot of a large workspace takes minutes, which must not use up the job's time.
-    return this.#isStarting ? this.#timekeeper.uncharged(() => turn) : turn;
+    return this.#phase === "starting" ? this.#timekeeper.uncharged(() => turn) : turn;
   }
 
   #giveUp(error: unknown): null {
     this.#track = null;
     if (error instanceof BelayError && error.code.startsWith("snapshot_")) {
-      const wasCalledOff = this.#isStarting && this.#host.cancelled.aborted;
+      const wasCalledOff = this.#phase === "starting" && this.#host.cancelled.aborted;
       if (!wasCalledOff)
         this.#host.notice(`This attempt goes on without snapshots, and may not be undoable. ${error.message}`);
     } else {

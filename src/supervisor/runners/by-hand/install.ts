@@ -1,11 +1,13 @@
 import { mkdirSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import type { InstalledHooks } from "../../../agents/installed-hooks.ts";
+import { installedRelayCommand } from "../../../agents/relay.ts";
 import { HOOK_TIMEOUT_MS } from "../../../agents/timeouts.ts";
 import type { JsonObject } from "../../../core/json.ts";
 import type { Env } from "../../../core/machine.ts";
 import { shellQuote } from "../../../core/text.ts";
 import { readIfPresent, replaceFile } from "../../../host/files.ts";
+import { findProgram } from "../../../host/processes/find.ts";
 import { realPath } from "../../../host/real-path.ts";
 import { belayCommand } from "../../../host/self.ts";
 import { HookSettings } from "./hook-settings.ts";
@@ -32,7 +34,7 @@ export function planHooks(
   const file = installedHooks.settingsFile(where, env);
   const settings = new HookSettings(file, readIfPresent(file), installedHooks.allowsComments || verb === "uninstall");
   const before = settings.text;
-  if (verb === "install") settings.install(hookHandlers(agent, installedHooks));
+  if (verb === "install") settings.install(hookHandlers(agent, installedHooks, env));
   else settings.uninstall();
   return () => {
     const changed = settings.text !== before;
@@ -52,8 +54,8 @@ export function planHooks(
   };
 }
 
-export function hookHandlers(agent: string, installedHooks: InstalledHooks): Record<string, JsonObject> {
-  return installedHooks.handlers(commandsFor(agent), HOOK_TIMEOUT_MS);
+export function hookHandlers(agent: string, installedHooks: InstalledHooks, env: Env): Record<string, JsonObject> {
+  return installedHooks.handlers(commandsFor(agent, env), HOOK_TIMEOUT_MS);
 }
 
 /** The project's settings and the user's, where they have Belay's hooks. */
@@ -70,9 +72,11 @@ export function findInstalls(
     .filter(({ handlers }) => handlers.size > 0);
 }
 
-/** By absolute path, since an agent's hooks may not have the user's PATH. */
-function commandsFor(agent: string): { gate: string; report: string } {
-  const hook = `${belayCommand().map(shellQuote).join(" ")} hook ${agent}`;
+/** By absolute path, since an agent's hooks may not have the user's PATH. Without bash, every hook starts Node. */
+function commandsFor(agent: string, env: Env): { gate: string; report: string } {
+  const belay = `${belayCommand().map(shellQuote).join(" ")} hook ${agent}`;
+  const bash = findProgram("bash", { PATH: `/bin:/usr/bin:${env.PATH ?? ""}` }, "/");
+  const hook = bash ? installedRelayCommand(bash, belay) : belay;
   const failed = "Belay cannot run, so this call is denied. A person should run: belay doctor";
   return { gate: `${hook} || { echo '${failed}' >&2; exit 2; }`, report: `${hook} --report || true` };
 }

@@ -1,74 +1,273 @@
-import type { InstalledHookEvent } from "../../../agents/installed-hooks.ts";
-import { policyFor } from "../../../config/policy.ts";
-import { locateProject } from "../../../config/project.ts";
-import { hasCode } from "../../../core/errors.ts";
-import type { Ending, Job } from "../../../core/job.ts";
-import { updateLiveAttempt } from "../../../store/attempts.ts";
-import { findConversation, saveConversation } from "../../../store/conversations.ts";
-import { configOf } from "../../config.ts";
-import { freshKey, requireJob } from "../../find-job.ts";
-import { beginAttempt } from "../../jobs/begin.ts";
-import { settleAttempt } from "../../jobs/settle.ts";
-import { submitJob } from "../../jobs/submit.ts";
-import { publishViews } from "../../jobs/views.ts";
-import type { Runtime } from "../../runtime.ts";
-import { withJobSecrets } from "../../secrets.ts";
-import { changesOf } from "../../workspace/diff.ts";
+import type { Exchange, Observation } from "../../../agents/exchange.ts";
+import type { HookExchange, HookReader, Turn, Verdict } from "../../../agents/hooks.ts";
+import type { AuditEntry } from "../../../core/audit/chain.ts";
+import { budgetByHand } from "../../../core/budget.ts";
+import { MAX_GAP_MS } from "../../../core/clock.ts";
+import { messageOf } from "../../../core/errors.ts";
+import type { Call } from "../../../core/events.ts";
+import type { GuardResponse, Ruling } from "../../../core/guard-response.ts";
+import type { Ending } from "../../../core/job.ts";
+import type { JsonObject } from "../../../core/json.ts";
+import { currentRunMode } from "../../../core/run-mode.ts";
+import { saveConversation } from "../../../store/conversations.ts";
+import { CurrentConfig } from "../../config.ts";
+import { CallGuard } from "../../guard/call-guard.ts";
+import type { GuardContext } from "../../guard/context.ts";
+import { Heartbeat } from "../../guard/heartbeat.ts";
+import { AttemptWriter } from "../../guard/writer.ts";
+import { lastRenewedMs } from "../../jobs/orphan.ts";
+import { SILENT } from "../../jobs/watcher.ts";
+import { pathPolicyOf } from "../../workspace/path-policy.ts";
 import { snapshotOwnerOf } from "../../workspace/timeline.ts";
+import { BACKGROUND, Tracker } from "../../workspace/tracker.ts";
+import type { ByHandAgent } from "./agent.ts";
+import { type OpenTask, settleTask } from "./stored-task.ts";
 
+/** CLIs write the last reply to their transcript a moment after they report it. */
+const TRANSCRIPT_LAG_MS = 150;
+/** How long a call that never reported its end is taken to have run. */
+const UNREPORTED_CALL_MS = 1000;
 /**
- * Makes a job of a prompt, and freezes its policy. This is the only hook that reads the settings or looks for `.env`
- * files.
+ * How long a task waits for its background commands once the agent has answered. A server never ends, and meanwhile the
+ * person's own edits would count as the task's.
  */
-export async function startTask(
-  shared: Runtime,
-  key: string,
-  agent: string,
-  hook: InstalledHookEvent,
-  prompt: string,
-): Promise<{ rt: Runtime; job: Job }> {
-  const { name, root } = await locateProject(hook.cwd);
-  const policy = { ...policyFor(configOf(root), { target: { lane: agent }, limits: {} }), checks: [] };
-  const rt = await withJobSecrets(shared, { workspace: root, worktree: null, policy });
-  const job = await freshKey(rt, name);
-  const started = await rt.store.write({ project: "", id: key }, async (tx) => {
-    const conversation = await findConversation(tx, key);
-    // Several calls may arrive at once with no prompt before them. They all join the job that the first call started.
-    const current = conversation && (await requireJob(tx, conversation.job));
-    if (current?.status.state === "running") return current;
-    const submitted = await submitJob(rt, tx, job, { project: name, workspace: root, prompt, policy });
-    const begun = await beginAttempt(rt, tx, {
-      ...submitted,
-      status: { state: "queued", why: { cause: "by_hand", message: null } },
+const BACKGROUND_MS = 60_000;
+
+const ANSWERED: Ending = { type: "answered" };
+const AGENT_ENDED: Ending = { type: "failed", reason: "The agent ended before it answered.", failures: [] };
+
+/** One prompt of an agent started by hand. Its calls pass the same guard and tracker as those of any job. */
+export class Task {
+  readonly #open: OpenTask;
+  readonly #agent: ByHandAgent;
+  readonly #reader: HookReader;
+  readonly #context: GuardContext;
+  readonly #guard: CallGuard;
+  readonly #settings: CurrentConfig;
+  /** The calls that are being answered, with what the person is to be asked about each. */
+  readonly #asking = new WeakMap<Call, { hasDialog: boolean; question?: string }>();
+  /** Lines for the person, which go out with the next reply. */
+  readonly #notices: string[] = [];
+  /** As the store has them. A new supervisor holds them again at its first hook. */
+  #holders: readonly string[];
+  #holding: Promise<unknown> | null = null;
+  #lastHookMs: number;
+  /** Set while the agent has been silent for so long that the person is taken to be away. */
+  #away: AbortController | null = null;
+  /** An answer that was given while background work still ran. The agent wakes when that ends, and answers again. */
+  #provisional: { answer: string | null; untilMs: number } | null = null;
+  #closing: Promise<void> | null = null;
+  isOver = false;
+
+  constructor(open: OpenTask, agent: ByHandAgent, reader: HookReader) {
+    const { rt, job, attempt } = open;
+    this.#open = open;
+    this.#agent = agent;
+    this.#reader = reader;
+    this.#holders = open.holders;
+    this.#lastHookMs = lastRenewedMs(rt, attempt);
+    this.#settings = new CurrentConfig(job.policy.source.root, (text) => this.#notices.push(`Belay: ${text}`));
+    this.#context = contextOf(open, agent, (entries) => this.#notices.push(...entries.flatMap(noticeOf)));
+    this.#context.heartbeat.onBeat = () => this.#checkOn();
+    this.#guard = new CallGuard(this.#context, {
+      approve: async (call, ruling) => this.#putToPerson(call, ruling),
+      afterEdit: async () => [],
     });
-    if (begun.type !== "begun") throw new Error("A task that a person started is always admitted.");
-    await updateLiveAttempt(tx, job, begun.attempt.number, { conversation: hook.conversation });
-    // What the conversation used before this prompt is not this task's.
-    await saveConversation(tx, key, {
-      job,
-      cursor: hook.usage(conversation?.cursor ?? null).cursor,
-      writing: [],
-      lastSeenMs: rt.clock.nowMs(),
-      envFiles: rt.envFiles?.found,
+  }
+
+  get isNearLimit(): boolean {
+    return this.#context.writer.isNearLimit;
+  }
+
+  /** If the task is ending, this waits until the store shows how. */
+  async isOpen(): Promise<boolean> {
+    if (this.#hasFault()) void this.leave();
+    await this.#closing?.catch(() => {});
+    return this.#closing === null;
+  }
+
+  /** Answers a hook that is no prompt and no end of a turn. Throws if it could not be recorded. */
+  async answer(exchange: HookExchange, payload: JsonObject): Promise<JsonObject> {
+    const { writer } = this.#context;
+    await this.#noteHook();
+    this.#provisional = null;
+    const asks = this.#questionOf(exchange);
+    if (asks) this.#addNewRules();
+    const response = await this.#guard.answer({ ...exchange, asks, reply: (given) => given }, payload);
+    await this.#storeHolders().catch((fault) => writer.fail(fault));
+    if (writer.halt && "fault" in writer.halt) throw writer.halt.fault;
+    if (writer.halt) await this.#end(writer.halt.ending, null);
+    return exchange.reply(this.#verdictOf(response, asks?.call));
+  }
+
+  async turnEnded({ answer, failure, stillRunning }: Turn & { type: "end" }, exchange: Exchange): Promise<void> {
+    const { rt, tracker, writer } = this.#context;
+    // Where no hook reports an interrupt, a session may be closed long after its last call was cut off.
+    const isPunctual = answer !== null || this.#agent.installedHooks.reportsInterrupts;
+    if (!isPunctual && failure === undefined) return this.endUnreported(exchange.observations);
+    await this.#noteHook();
+    const hasOwnCommands = tracker.holders.includes(BACKGROUND) && exchange.backgroundCommands?.length !== 0;
+    if (stillRunning === "subagents" || (stillRunning === "commands" && hasOwnCommands)) {
+      const waitMs = stillRunning === "commands" ? BACKGROUND_MS : Number.POSITIVE_INFINITY;
+      this.#provisional = { answer, untilMs: rt.clock.nowMs() + waitMs };
+      return writer.backlog.add(exchange.observations);
+    }
+    const ending: Ending = failure === undefined ? ANSWERED : { type: "failed", reason: failure, failures: [] };
+    await this.#end(ending, answer, exchange.observations);
+  }
+
+  /** Ends a task whose turn was over some time ago, although no hook said so. */
+  endUnreported(lastRead: readonly Observation[]): Promise<void> {
+    const aliveUntilMs = this.#provisional ? undefined : this.#lastHookMs + UNREPORTED_CALL_MS;
+    return this.#end(ANSWERED, this.#provisional?.answer ?? null, lastRead, aliveUntilMs);
+  }
+
+  agentEnded(): Promise<void> {
+    return this.#provisional ? this.#end(ANSWERED, this.#provisional.answer) : this.#end(AGENT_ENDED, null);
+  }
+
+  /** Stops following the task. It stays open in the store, and is taken up from there at the next hook. */
+  leave(): Promise<void> {
+    return this.#close(async () => {
+      await this.#context.tracker.caughtUp();
+      await this.#context.writer.pass([]);
     });
-    return begun.job;
-  });
-  return { rt, job: started };
+  }
+
+  async #noteHook(): Promise<void> {
+    const { rt, tracker } = this.#context;
+    this.#lastHookMs = rt.clock.nowMs();
+    this.#away?.abort();
+    this.#away = null;
+    this.#holding ??= Promise.all(this.#open.holders.map((holder) => tracker.hold(holder)));
+    await this.#holding;
+  }
+
+  /** The person answers the CLI's own permission dialogs, so the guard is not asked about those. */
+  #questionOf({ asks }: Exchange): Exchange["asks"] {
+    if (!asks || asks.reserved) return undefined;
+    // The task has no checks for a worktree to evade, and the person may have asked for the worktree.
+    const call = { ...asks.call, leavesWorkspace: false };
+    this.#asking.set(call, { hasDialog: asks.hasDialog ?? false });
+    return { ...asks, call };
+  }
+
+  /** With a dialog, the call may go on to run, so the guard treats it as allowed. */
+  #putToPerson(call: Call, { grade, reason }: Ruling): GuardResponse {
+    const hasDialog = this.#asking.get(call)?.hasDialog ?? false;
+    const question = `Belay (${grade}): ${reason}`;
+    this.#asking.set(call, { hasDialog, question });
+    return hasDialog ? { verdict: "allow" } : { verdict: "deny", reason: question };
+  }
+
+  #verdictOf(response: GuardResponse, call: Call | undefined): Verdict {
+    if (response.verdict === "stop") return response;
+    const question = call && this.#asking.get(call)?.question;
+    if (question) return { verdict: "ask", reason: response.verdict === "deny" ? response.reason : question };
+    if (response.verdict === "deny") return response;
+    return { verdict: "pass", warning: response.warning, notice: this.#notices.splice(0).join("\n") };
+  }
+
+  /**
+   * A rule that denies or asks holds from the next call. Every other change of the settings waits for the next prompt,
+   * so that nothing which the agent runs can loosen its own task.
+   */
+  #addNewRules(): void {
+    const { job } = this.#open;
+    const stricter = this.#settings.get()?.rules.filter(({ verdict }) => verdict !== "allow") ?? [];
+    this.#context.job = { ...job, policy: { ...job.policy, rules: [...job.policy.rules, ...stricter] } };
+  }
+
+  async #storeHolders(): Promise<void> {
+    const { job, key } = this.#open;
+    const { tracker, writer } = this.#context;
+    const { holders } = tracker;
+    if (writer.halt || holders.join() === this.#holders.join()) return;
+    this.#holders = holders;
+    await writer.write((tx) => saveConversation(tx, key, { job: { project: job.project, id: job.id }, holders }));
+  }
+
+  /** At each heartbeat: reads new usage, and notices what no hook reports. */
+  #checkOn(): void {
+    const { rt, writer, heartbeat } = this.#context;
+    if (this.#closing) return;
+    writer.backlog.add(this.#reader.poll());
+    this.#endIfDue()?.catch((error) => rt.log(`Job ${this.#open.job.id} could not end: ${messageOf(error)}`, null));
+    if (this.#away || rt.clock.nowMs() - this.#lastHookMs < MAX_GAP_MS) return;
+    const away = new AbortController();
+    this.#away = away;
+    void heartbeat.uncharged(() => rt.clock.sleep(Number.POSITIVE_INFINITY, away.signal));
+  }
+
+  #endIfDue(): Promise<void> | undefined {
+    const { rt, writer, tracker } = this.#context;
+    const { halt } = writer;
+    if (halt && "fault" in halt) return this.leave();
+    // A call that is under way cannot be stopped, so a limit waits for it, and its changes stay the task's.
+    if (halt && (writer.cancelled.aborted || tracker.holders.length === 0)) return this.#end(halt.ending, null);
+    if ((this.#reader.interruptedAtMs ?? 0) > this.#open.attempt.startedAtMs) return this.#end(ANSWERED, null);
+    const waited = this.#provisional;
+    return waited && rt.clock.nowMs() > waited.untilMs ? this.#end(ANSWERED, waited.answer) : undefined;
+  }
+
+  #end(
+    ending: Ending,
+    answer: string | null,
+    lastRead: readonly Observation[] = [],
+    aliveUntilMs?: number,
+  ): Promise<void> {
+    const { rt, writer, tracker } = this.#context;
+    return this.#close(async () => {
+      // The agent may have made a `.env` file that no call named, and its answer may quote it.
+      await Promise.all([rt.clock.sleep(TRANSCRIPT_LAG_MS), tracker.caughtUp(), rt.envFiles?.search(rt.env)]);
+      const earlier = writer.halt && "ending" in writer.halt ? writer.halt.ending : null;
+      // The last usage is charged after `end`, so that going over budget cannot discard an answer that was given.
+      await writer.pass([{ type: "end" }, ...writer.backlog.take(), ...lastRead, ...this.#reader.poll()]);
+      await settleTask(this.#open, earlier ?? ending, answer, aliveUntilMs);
+    });
+  }
+
+  /** Only the first reason to close counts. */
+  #close(work: () => Promise<void>): Promise<void> {
+    const { heartbeat } = this.#context;
+    this.#closing ??= heartbeat.uncharged(work).finally(() => {
+      heartbeat.stop();
+      this.#away?.abort();
+      this.isOver = true;
+    });
+    return this.#closing;
+  }
+
+  #hasFault(): boolean {
+    const { halt } = this.#context.writer;
+    return halt !== null && "fault" in halt;
+  }
 }
 
-export async function endTask(
-  rt: Runtime,
-  job: Job,
-  ending: Ending,
-  answer: string | null,
-  aliveUntilMs?: number,
-): Promise<void> {
-  const changes = await changesOf(rt, snapshotOwnerOf(job), aliveUntilMs).catch(() => null);
-  try {
-    await rt.store.write(job, (tx) => settleAttempt(rt, tx, job, 1, { ending, answer, checks: [], changes }));
-  } catch (error) {
-    // Another hook has already ended the attempt.
-    if (!hasCode(error, "lease_lost")) throw error;
-  }
-  await publishViews(rt, job, { trouble: () => {} });
+function contextOf(
+  { rt, job, attempt }: OpenTask,
+  { installedHooks, process }: ByHandAgent,
+  entries: (committed: readonly AuditEntry[]) => void,
+): GuardContext {
+  const policy = { ...job.policy, budget: budgetByHand(job.policy.budget) };
+  const writer = new AttemptWriter(rt, { ...job, policy }, attempt.number, { ...SILENT, entries });
+  writer.backlog.open();
+  const heartbeat = new Heartbeat(rt.clock, writer);
+  const caller = { agentPid: process.pid, conversation: attempt.conversation ?? "" };
+  return {
+    rt,
+    job,
+    mode: currentRunMode(job),
+    writer,
+    heartbeat,
+    pathPolicy: pathPolicyOf(job.workspace, job.policy, rt.env, caller),
+    // It is not started, so a task that only reads needs no snapshot.
+    tracker: new Tracker(rt, snapshotOwnerOf(job), writer, null, heartbeat),
+    personAllows: (call, commands) => installedHooks.personAllows?.(call, commands, job.workspace, rt.env) ?? false,
+  };
+}
+
+function noticeOf({ event }: AuditEntry): string[] {
+  if (event.type === "notice") return [`Belay: ${event.text}`];
+  return event.type === "warning" ? [event.text] : [];
 }

@@ -73,8 +73,7 @@ async function claimAgent(
     const ready = await awaitAgent(context, watch, session);
     if (!ready) return null;
     const pane = { socket: session.socket, id: ready.pane.id, host: rt.launcher.self().host };
-    if (registry.bind(ready.agent, { url: endpoint.url, token: endpoint.token, job: job.id, label, pane }))
-      return ready;
+    if (registry.bind(ready.agent, { ...endpoint, job: job.id, label, pane })) return ready;
     const other = registry.bindingOf(ready.agent);
     if (other && !(await isServed(other))) registry.unbind(ready.agent);
     else await rt.clock.sleep(POLL_MS, writer.closed);

@@ -73,7 +73,7 @@ async function commandLine(
   const installedHooks = await agentOf(lane).installedHooks?.();
   if (!installedHooks) return [...(lane.command ?? []), ...lane.args];
   const missing =
-    findInstalls(installedHooks, root, env).length === 0 ? hookHandlers(lane.agent, installedHooks) : null;
+    findInstalls(installedHooks, root, env).length === 0 ? hookHandlers(lane.agent, installedHooks, env) : null;
   const argv = installedHooks.interactive(lane, conversation, missing);
   if (argv) return argv;
   throw new BelayError(

@@ -1,24 +1,21 @@
-import type { Exchange, Observation, Report } from "../../../agents/agent.ts";
+import type { Report } from "../../../agents/agent.ts";
+import type { Observation } from "../../../agents/exchange.ts";
+import { type HookReader, originOf, type Turn } from "../../../agents/hooks.ts";
 import { agentOf } from "../../../agents/index.ts";
-import type { InstalledHookEvent } from "../../../agents/installed-hooks.ts";
+import type { InstalledHooks } from "../../../agents/installed-hooks.ts";
 import { MAX_ANSWER_CHARS } from "../../../agents/output.ts";
-import { PATIENCE_MS } from "../../../agents/timeouts.ts";
-import { callKey, deniedResult } from "../../../core/calls.ts";
 import { BelayError } from "../../../core/errors.ts";
-import type { GuardResponse } from "../../../core/guard-response.ts";
 import { type JsonObject, objectOf, stringOf } from "../../../core/json.ts";
 import { clipStart } from "../../../core/text.ts";
-import { checksAfterEdit } from "../../checks/after-edit.ts";
-import { CallGuard } from "../../guard/call-guard.ts";
+import type { CallGuard } from "../../guard/call-guard.ts";
 import type { AttemptContext } from "../../guard/context.ts";
 import type { PaneView } from "../../workspace/tmux-watch.ts";
-import { handleByHandHook } from "../by-hand/hook.ts";
+import { guardOfJob } from "../runner.ts";
 
 /** As long as Claude Code itself waits for a background command when it runs headless. */
 const BACKGROUND_MS = 600_000;
 /** A screen can show its prompt a moment before the hook that ends the turn has run. */
 const INTERRUPTED_MS = 15_000;
-const RESERVED = "The agent's own settings keep this for a person.";
 
 /** Follows an agent in tmux from the job's prompt to its answer, through its hooks or its `belay job` commands. */
 export class TmuxTurn {
@@ -27,17 +24,19 @@ export class TmuxTurn {
   readonly #label: string;
   readonly #acknowledged = new AbortController();
   /** By conversation: the job's own, and those of any agents that its commands start. */
-  readonly #usage = new Map<string, { hook: InstalledHookEvent; cursor: unknown }>();
-  #conversation: string | null = null;
+  readonly #readers = new Map<string, HookReader>();
+  /** What was read with the hook that ended the turn. */
+  readonly #lastUsage: Observation[] = [];
+  /** Set when the job's prompt reaches the agent. What the conversation spent before is not charged to the job. */
+  #delivery: { conversation: string; atMs: number } | null = null;
   /** An answer given while background work still runs. The agent wakes when that work ends, and may answer again. */
   #provisional: { report: Report; untilMs: number } | null = null;
   /** Since when the screen has looked idle although no hook has ended the turn. */
   #idleSinceMs: number | null = null;
-  #interruptsAtDelivery: number | null = null;
   report: Report | null = null;
 
   constructor(context: AttemptContext, label: string) {
-    this.guard = new CallGuard(context, checksAfterEdit);
+    this.guard = guardOfJob(context);
     this.#context = context;
     this.#label = label;
   }
@@ -51,12 +50,19 @@ export class TmuxTurn {
     const installedHooks = await agentOf(this.#context.job.policy.lane).installedHooks?.();
     if (!installedHooks) return this.#answerJobCommand(payload);
     if (payload.belay_job) throw new BelayError("refused", "This agent's hooks report for it. Just give your answer.");
-    const hook = installedHooks.read(objectOf(payload.hook));
-    const { event } = hook;
-    if (this.report || !(this.acknowledged.aborted || (await this.#isDelivery(hook)))) return {};
-    if (hook.conversation === this.#conversation && !this.#follow(event)) return {};
-    this.#usage.set(hook.conversation, { hook, cursor: this.#usage.get(hook.conversation)?.cursor ?? null });
-    return { reply: await this.guard.answer(this.#exchangeOf(hook), payload.hook) };
+    const hook = objectOf(payload.hook);
+    const { conversation } = originOf(hook);
+    const turn = installedHooks.turnOf(hook);
+    if (turn?.type === "prompt" && turn.text.includes(this.#label)) this.#noteDelivery(conversation);
+    if (this.report || !this.#delivery) return {};
+
+    const reader = this.#readerOf(conversation, installedHooks, this.#delivery.atMs);
+    const exchange = await reader.read(hook);
+    if (conversation === this.#delivery.conversation) this.#follow(turn, reader);
+    if (!this.report) return { reply: await this.guard.answer(exchange, hook) };
+    // The last usage is charged after the attempt's end, so that it cannot discard an answer that was already given.
+    this.#lastUsage.push(...exchange.observations.filter(({ type }) => type === "usage"));
+    return turn?.type === "end" ? { reply: await this.guard.answer({ ...exchange, observations: [] }) } : {};
   }
 
   /** Notices from the screen what no hook reports, such as a person interrupting the agent. */
@@ -70,72 +76,45 @@ export class TmuxTurn {
     if (ranMs - (this.#idleSinceMs ?? ranMs) > INTERRUPTED_MS) this.report ??= reportOf({ answer: null });
   }
 
-  /** Follows an event of the job's conversation. False for a prompt that a person typed after interrupting the job. */
-  #follow(event: InstalledHookEvent["event"]): boolean {
-    // Interrupts are counted too, because a person may type a new prompt before the screen is ever seen idle.
-    const interrupts = event.type === "prompt" ? (event.countInterrupts?.() ?? 0) : 0;
-    this.#interruptsAtDelivery ??= interrupts;
-    const takenOver =
-      event.type === "prompt" && (this.#idleSinceMs !== null || interrupts > this.#interruptsAtDelivery);
+  /** Follows a hook of the job's own conversation. */
+  #follow(turn: Turn | null, { interruptedAtMs }: HookReader): void {
+    // The transcript counts too, because a person may type a new prompt before the screen is ever seen idle.
+    const wasInterrupted = this.#idleSinceMs !== null || interruptedAtMs !== undefined;
     this.#idleSinceMs = null;
-    if (takenOver) this.report = reportOf({ answer: null });
-    if (event.type !== "turn_end") return !takenOver;
-    const report = reportOf(event);
+    if (turn?.type === "prompt" && wasInterrupted) this.report = reportOf({ answer: null });
+    if (turn?.type !== "end") return;
+    const report = reportOf(turn);
     const untilMs =
-      event.stillRunning === "commands" ? this.#context.heartbeat.ranMs + BACKGROUND_MS : Number.POSITIVE_INFINITY;
-    if (event.stillRunning) this.#provisional = { report, untilMs };
+      turn.stillRunning === "commands" ? this.#context.heartbeat.ranMs + BACKGROUND_MS : Number.POSITIVE_INFINITY;
+    if (turn.stillRunning) this.#provisional = { report, untilMs };
     else this.report = report;
-    return true;
   }
 
   /** What has been used since the last look. */
   usage(): Observation[] {
-    return [...this.#usage.values()].flatMap((each) => {
-      const { events, cursor } = each.hook.usage(each.cursor);
-      each.cursor = cursor;
-      return events;
-    });
+    const polled = [...this.#readers.values()].flatMap((reader) => reader.poll());
+    return [...this.#lastUsage.splice(0), ...polled];
   }
 
-  async #isDelivery(hook: InstalledHookEvent): Promise<boolean> {
-    if (hook.event.type !== "prompt" || !hook.event.text.includes(this.#label)) return false;
-    const { rt, job, writer } = this.#context;
-    // What the conversation spent earlier is not charged to the job. It goes to the person's last task, if that is
-    // still open.
-    this.#usage.set(hook.conversation, { hook, cursor: hook.usage(null).cursor });
-    this.#conversation = hook.conversation;
+  #readerOf(conversation: string, installedHooks: InstalledHooks, sinceMs: number): HookReader {
+    const isNearLimit = (): boolean => this.#context.writer.isNearLimit;
+    const reader = this.#readers.get(conversation) ?? installedHooks.openReader({ sinceMs, isNearLimit });
+    this.#readers.set(conversation, reader);
+    return reader;
+  }
+
+  #noteDelivery(conversation: string): void {
+    if (this.#delivery) return;
+    const { rt, writer } = this.#context;
+    this.#delivery = { conversation, atMs: rt.clock.nowMs() };
     this.#acknowledge();
-    writer.backlog.add([{ type: "conversation", id: hook.conversation }]);
-    await handleByHandHook(rt, job.policy.lane.agent, { ...hook, event: { type: "turn_end", answer: null } });
-    return true;
+    writer.backlog.add([{ type: "conversation", id: conversation }]);
   }
 
   #acknowledge(): void {
     if (this.acknowledged.aborted) return;
     this.#context.writer.backlog.add([{ type: "job.delivered", session: this.#context.job.session?.name ?? "" }]);
     this.#acknowledged.abort();
-  }
-
-  #exchangeOf({ event, reply, reportsDenials }: InstalledHookEvent): Exchange {
-    const exchange = { observations: this.report ? [] : this.usage(), reply };
-    switch (event.type) {
-      case "prompt":
-        return { ...exchange, observations: [...exchange.observations, { type: "start" }] };
-      case "results":
-        return { ...exchange, observations: [...exchange.observations, ...event.results] };
-      case "permission":
-        return { ...exchange, asks: { call: event.call, patienceMs: PATIENCE_MS, reserved: RESERVED } };
-      case "call": {
-        const { call } = event;
-        // Nothing reports when it ends, so whatever changes from now on is taken to be its work.
-        if (event.inBackground) this.guard.observe([{ type: "tasks", live: [callKey(call)] }]);
-        const consequences = (response: GuardResponse): Observation[] =>
-          response.verdict === "allow" || reportsDenials ? [] : [deniedResult(call, response)];
-        return { ...exchange, asks: { call, patienceMs: PATIENCE_MS }, consequences };
-      }
-      default:
-        return exchange;
-    }
   }
 
   #answerJobCommand({ belay_job: verb, result, error }: JsonObject): { reply?: unknown } {
