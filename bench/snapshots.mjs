@@ -61,7 +61,8 @@ function median(values) {
 try {
   createWorkspace();
   const { openSnapshots } = await loadEngine();
-  const snapshots = openSnapshots({ root: join(temp, "shadows"), workspace, exclude: [], maxBytes: 2 ** 40 });
+  const root = join(temp, "shadows");
+  const snapshots = openSnapshots({ root, project: workspace, workspace, exclude: [], maxBytes: 2 ** 40 });
   const bare = { GIT_DIR: join(temp, "bare"), GIT_WORK_TREE: workspace };
   git(bare, "init");
   let longestStallMs = 0;

@@ -1,7 +1,10 @@
 /** The workspace itself. Paths here are relative to the workspace, with `/` between names. */
 export const TOP = ".";
 
-export type UncoveredReason = "ignored" | "too_large" | "special_file" | "unreadable" | "excluded";
+export type UncoveredReason = "ignored" | "too_large" | "special_file" | "unreadable" | "excluded" | "no_room";
+
+/** What a call is about to do to a path. A path is `moved` or `deleted` only if nothing writes to it first. */
+export type Fate = "overwritten" | "moved" | "deleted";
 
 export interface Uncovered {
   path: string;
@@ -11,7 +14,8 @@ export interface Uncovered {
 /** What a snapshot knows of one path. `uncovered` means "not captured", which is never `absent`. */
 export type Version =
   | { kind: "absent" }
-  | { kind: "file"; mode: number; size: number; hash: string }
+  /** With `unsaved`, the snapshot can tell whether the file has changed, but did not store its content. */
+  | { kind: "file"; mode: number; size: number; hash: string; unsaved?: UncoveredReason }
   | { kind: "link"; target: string }
   | { kind: "folder"; mode: number }
   | { kind: "uncovered"; reason: UncoveredReason };

@@ -172,6 +172,9 @@ export type Ending =
   /** Its supervisor died or lost the store. */
   | { type: "lost" };
 
+/** How a task ends when the agent that a person started has died. */
+export const AGENT_ENDED: Ending = { type: "failed", reason: "The agent ended before it answered.", failures: [] };
+
 export interface Attempt {
   /**
    * Counted from 1 within the job. Every commit names it, so that an attempt which has ended can commit nothing more.

@@ -32,19 +32,19 @@ export interface PriceTable {
 export interface Pricing {
   own: readonly ModelPrice[];
   table: PriceTable;
-  /** A cost limit or a daily cap depends on the figure, so no reply may go uncharged. */
-  isLimited: boolean;
+  /** No reply may go uncharged, as when a cost limit or a daily cap depends on the figure. */
+  mayGuess: boolean;
 }
 
-/** The agent's own figure stands. Then come the person's prices, the table, and under a limit a similar model's rate. */
-export function priceReply(reply: ReplyUsage, { own, table, isLimited }: Pricing): ReplyUsage {
+/** The agent's own figure stands. Then come the person's prices, the table, and last a similar model's rate. */
+export function priceReply(reply: ReplyUsage, { own, table, mayGuess }: Pricing): ReplyUsage {
   if (reply.costUsd !== null) return reply;
   const { model, tokens } = reply;
   const metered = { tokens, hourCacheWrite: Math.min(reply.hourCacheWrite ?? 0, tokens.cacheWrite) };
   const rates = model === null ? null : ownRates(own, model);
   if (rates) return { ...reply, costUsd: costAt(rates, metered) };
   const listed = model === null ? null : table.costOf(model, metered);
-  if (listed !== null || !isLimited) return { ...reply, costUsd: listed };
+  if (listed !== null || !mayGuess) return { ...reply, costUsd: listed };
   const pricedAs = table.substituteFor(model);
   return { ...reply, costUsd: table.costOf(pricedAs, metered), pricedAs };
 }
@@ -52,6 +52,10 @@ export function priceReply(reply: ReplyUsage, { own, table, isLimited }: Pricing
 export function describeGuess(model: string | null, pricedAs: string): string {
   if (model === null) return `A reply names no model, so it is charged at the rate of ${pricedAs}.`;
   return `No price is known for ${model}, so it is charged at the rate of ${pricedAs}. Set its own price under \`prices\` in belay.yaml.`;
+}
+
+export function describesGuess(text: string): boolean {
+  return text.includes(", so it is charged at the rate of ");
 }
 
 /** An agent's own bill is at list prices, so it says nothing of a model that the person has priced. */

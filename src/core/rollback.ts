@@ -23,9 +23,9 @@ export interface Conflict {
   path: string;
   /**
    * `changed`: someone else changed it after the agent did. `not_empty`: the folder holds something that stays.
-   * `no_parent`: its folder is gone, or is no longer a folder.
+   * `no_parent`: its folder is gone, or is no longer a folder. `not_saved`: its earlier content was never stored.
    */
-  reason: "changed" | "not_empty" | "no_parent";
+  reason: "changed" | "not_empty" | "no_parent" | "not_saved";
 }
 
 export interface Rollback {
@@ -41,6 +41,8 @@ interface Present {
   versions: ReadonlyMap<string, Version>;
   /** The paths directly inside each edited folder, captured or not. */
   contents: ReadonlyMap<string, readonly string[]>;
+  /** The hashes of earlier contents that cannot be had. */
+  lost?: ReadonlySet<string>;
 }
 
 /** Plans undoing `edits`, given oldest first, without destroying anything that they did not make. */
@@ -57,6 +59,7 @@ export function planRollback(edits: readonly Edit[], present: Present): Rollback
     const from = now(path);
     if (sameVersion(from, to) || from.kind === "uncovered" || to.kind === "uncovered") continue;
     if (interrupted || !sameVersion(from, after)) refuse(path, "changed");
+    else if (to.kind === "file" && present.lost?.has(to.hash)) refuse(path, "not_saved");
     else if (to.kind === "absent") steps.set(path, { action: "remove", path, from });
     else steps.set(path, { action: "restore", path, from, to });
   }

@@ -135,7 +135,9 @@ export const rollback = z.object({
   digest: z.string(),
   restored: z.array(z.string()),
   removed: z.array(z.string()),
-  conflicts: z.array(z.object({ path: z.string(), reason: z.enum(["changed", "not_empty", "no_parent"]) })),
+  conflicts: z.array(
+    z.object({ path: z.string(), reason: z.enum(["changed", "not_empty", "no_parent", "not_saved"]) }),
+  ),
   uncovered,
 });
 

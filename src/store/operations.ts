@@ -119,11 +119,11 @@ export async function listOwners(
 }
 
 /** Across projects, since one folder may have been known by several names. */
-export async function snapshotsInUse({ db }: Tx, workspace: string): Promise<string[]> {
+export async function snapshotsInUse({ db }: Tx, host: string): Promise<{ owner: string; ids: string[] }[]> {
   const rows = await db
     .selectFrom("operations")
-    .select(["before", "after"])
-    .where("workspace", "=", workspace)
+    .select(["owner", "before", "after"])
+    .where("host", "=", host)
     .execute();
-  return [...new Set(rows.flatMap(({ before, after }) => [before, after ?? before]))];
+  return rows.map(({ owner, before, after }) => ({ owner, ids: [before, after ?? before] }));
 }

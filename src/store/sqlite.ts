@@ -114,6 +114,8 @@ class SqliteDriver implements Driver, DatabaseConnection {
   }
 
   async destroy(): Promise<void> {
+    // The file stays open until its statements have been garbage collected.
+    this.#statements.clear();
     this.#database?.close();
   }
 }

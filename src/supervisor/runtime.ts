@@ -35,7 +35,7 @@ export interface Runtime {
   launcher: Launcher;
   /** Starts the loopback server that the processes of one attempt talk to. */
   serve(routes: Routes): Promise<Endpoint & { close(): void }>;
-  snapshots(workspace: string, settings: SnapshotSettings): Promise<Snapshots>;
+  snapshots(of: { project: string; workspace: string; settings: SnapshotSettings }): Promise<Snapshots>;
   /** For times that an error states without a zone. */
   timeZone(): string;
   /** The day that a time falls on, by the machine's own zone. */
@@ -68,9 +68,10 @@ export async function openRuntime(env: Env, outageMs?: number): Promise<Runtime>
     randomHex,
     launcher: systemLauncher(systemTable, env),
     serve: async (routes) => (await import("../host/loopback.ts")).serveLoopback(routes),
-    async snapshots(workspace, { exclude, maxBytes }) {
+    async snapshots({ project, workspace, settings: { exclude, maxBytes } }) {
       const { openSnapshots } = await import("../host/snapshots/index.ts");
-      return openSnapshots({ root: join(home, "snapshots"), workspace, exclude: [...exclude, home], maxBytes });
+      const root = join(home, "snapshots");
+      return openSnapshots({ root, project, workspace, exclude: [...exclude, home], maxBytes });
     },
     timeZone: localTimeZone,
     dayOf: localDay,

@@ -45,7 +45,7 @@ export async function recallReplacedSecrets(rt: Runtime, job: Job): Promise<void
   const [first] = await rt.store.read((tx) => listOperations(tx, job));
   if (!first) return;
   try {
-    const snapshots = await rt.snapshots(job.workspace, job.policy.snapshots);
+    const snapshots = await rt.snapshots({ ...job, settings: job.policy.snapshots });
     for (const path of paths) envFiles.learnFrom(join(job.workspace, path), await snapshots.read(first.before, path));
   } catch (error) {
     // A job goes on without its snapshots, and whoever takes the next one reports the fault.

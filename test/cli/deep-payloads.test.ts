@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
 import { StreamReader } from "../../src/agents/gemini/stream.ts";
 import { AGENTS } from "../../src/agents/index.ts";
+import { denialOf } from "../kit/by-hand.ts";
 import { libraryProject } from "../kit/library.ts";
 import { makeProject } from "../kit/project.ts";
 import { startServer } from "../kit/serve.ts";
@@ -49,7 +50,7 @@ it.each(["claude", "codex", "gemini"])("belay hook %s denies a deep call in that
   const { stdout } = await project.belay(["hook", name], { input });
   const reason = /"(Belay could not check[^"]*)"/.exec(stdout)[1];
   expect(reason).toMatch(REFUSAL);
-  expect(JSON.parse(stdout)).toEqual(installedHooks.denial(reason));
+  expect(JSON.parse(stdout)).toEqual(denialOf(installedHooks, reason));
 });
 
 it("belay hook records a deep result", async () => {

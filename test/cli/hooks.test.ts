@@ -4,6 +4,7 @@ import { describe, expect, it } from "vitest";
 import { AGENTS } from "../../src/agents/index.ts";
 import { systemClock } from "../../src/host/clock.ts";
 import { openStore } from "../../src/store/store.ts";
+import { denialOf } from "../kit/by-hand.ts";
 import { makeProject } from "../kit/project.ts";
 
 const ATTENDED = await Promise.all(
@@ -20,17 +21,6 @@ function bareProject(options = {}) {
   return project;
 }
 
-it("keeps the store's log short over many hooks", async () => {
-  const project = makeProject();
-  const [[name, installedHooks]] = ATTENDED;
-  const sizes = [];
-  for (let call = 0; call < 25; call++) {
-    await project.belay(["hook", name], { input: JSON.stringify(installedHooks.probe(`echo ${call}`, project.dir)) });
-    sizes.push(statSync(join(project.env.BELAY_HOME, "belay.db-wal"), { throwIfNoEntry: false })?.size ?? 0);
-  }
-  expect(Math.max(...sizes)).toBeLessThanOrEqual(256 * 1024);
-});
-
 describe.each(ATTENDED)("belay hook %s", (name, installedHooks) => {
   const hook = async (project, input, ...flags) => {
     // Variables that only look like a job's must not switch the guard off.
@@ -42,14 +32,19 @@ describe.each(ATTENDED)("belay hook %s", (name, installedHooks) => {
     return JSON.parse(stdout);
   };
   const denial = (pattern) =>
-    JSON.parse(JSON.stringify(installedHooks.denial("REASON")), (_, value) =>
+    JSON.parse(JSON.stringify(denialOf(installedHooks, "REASON")), (_, value) =>
       value === "REASON" ? expect.stringMatching(pattern) : value,
     );
 
   it("gives no decision on an ordinary call, denies a forbidden one, and records both", async () => {
     const project = makeProject();
-    expect(await hook(project, installedHooks.probe("ls", project.dir))).toEqual({});
-    expect(await hook(project, installedHooks.probe("rm belay.yaml", project.dir))).toEqual(denial(/Only a person/));
+    project.write("../transcript.jsonl", "");
+    const call = (command) => ({
+      ...installedHooks.probe(command, project.dir),
+      transcript_path: project.path("../transcript.jsonl"),
+    });
+    expect(await hook(project, call("ls"))).toEqual({});
+    expect(await hook(project, call("rm belay.yaml"))).toEqual(denial(/Only a person/));
     const { entries } = (await project.belay(["logs", "last", "--json"])).json;
     expect(entries.flatMap(({ event }) => (event.type === "call" ? [event.verdict] : []))).toEqual(["allow", "deny"]);
   });

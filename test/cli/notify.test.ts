@@ -141,7 +141,8 @@ describe("from the command", () => {
     const call = { tool_name: "Bash", tool_use_id: "a", tool_input: { command: "ls" }, tool_response: "" };
     await fire("PostToolBatch", { tool_calls: [call] });
     await expect.poll(hook.types).toEqual(["job.blocked"]);
-    await expect.poll(project.processes).toBe(0);
+    // The supervisor stays, since this process stands in for the agent.
+    await expect.poll(project.processes).toBe(1);
     expect(hook.got.map(({ json }) => json.data.title)).toEqual([expect.stringMatching(/needs a decision: Second$/)]);
   });
 

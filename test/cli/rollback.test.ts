@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
-import { readdirSync, rmSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
+import { onBlobs } from "../host/snapshots/fixture.ts";
 import { COMMAND_POLL, makeProject, scriptedProject } from "../kit/project.ts";
 
 const sh = async (project, script) => (await project.exec(["bash", "-ec", script])).stdout;
@@ -139,9 +140,7 @@ it("gives a diff that git can apply in reverse", async () => {
 it("refuses a damaged snapshot before changing anything, and escalates", async () => {
   const project = makeProject({ files: { a: "start", b: "other" } });
   await project.belay(["run", "--", "sh", "-c", "echo agent | tee a b"]);
-  const hash = (await project.exec(["git", "hash-object", "--stdin"], { input: "start" })).stdout.trim();
-  const shadows = join(project.env.BELAY_HOME, "snapshots");
-  rmSync(join(shadows, readdirSync(shadows)[0], "objects", hash.slice(0, 2), hash.slice(2)));
+  onBlobs(join(project.env.BELAY_HOME, "snapshots"), "delete from blobs where hash = ?", "start");
   expect(await rollback(project)).toMatchObject({ code: 1, stderr: expect.stringContaining("was escalated") });
   expect([project.read("a"), project.read("b"), readdirSync(project.path(".belay/escalations")).length]).toEqual([
     "agent\n",
@@ -195,11 +194,16 @@ it("gc removes the snapshots of old, ended jobs only", async () => {
   expect((await project.belay(["rollback", blocked.id, "--yes", "--json"])).json.removed).toEqual(["b"]);
 });
 
-it.each([
-  ["at the disk ceiling", { files: { big: randomBytes(500_000) }, config: { snapshots: { max_size: "100KB" } } }],
-  ["without git", { files: { "a/b": "" }, env: { PATH: "/absent" } }],
-])("a job goes on %s, and says that it cannot be undone", async (_, options) => {
-  const { code, json, stderr } = await makeProject(options).belay(["run", "--json", "--", "/bin/sh", "-c", ": > made"]);
+it("a job goes on at the disk ceiling, says so, and can still be undone", async () => {
+  const project = makeProject({ files: { big: randomBytes(500_000) }, config: { snapshots: { max_size: "100KB" } } });
+  const { code, stderr } = await project.belay(["run", "--", "/bin/sh", "-c", ": > made"]);
+  expect({ code, stderr }).toEqual({ code: 0, stderr: expect.stringContaining("reached their ceiling") });
+  expect((await rollback(project)).json.removed).toEqual(["made"]);
+});
+
+it("a job goes on without git, and says that it cannot be undone", async () => {
+  const project = makeProject({ files: { "a/b": "" }, env: { PATH: "/absent" } });
+  const { code, json, stderr } = await project.belay(["run", "--json", "--", "/bin/sh", "-c", ": > made"]);
   expect([code, json.changes]).toEqual([0, null]);
   expect(stderr).toMatch(/^Job \w+ on command.*\n.*without snapshots/);
 });

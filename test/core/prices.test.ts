@@ -8,9 +8,9 @@ import { NO_TOKENS } from "../../src/core/spend.ts";
 const table = await loadPriceTable();
 const TOKENS = { ...NO_TOKENS, input: 100_000 };
 
-function priced(model, { own = {}, isLimited = true, ...reply } = {}) {
+function priced(model, { own = {}, mayGuess = true, ...reply } = {}) {
   const unpriced = { id: "a", model, tokens: TOKENS, costUsd: null, ...reply };
-  const { costUsd, pricedAs } = priceReply(unpriced, { own: pricesOf(own), table, isLimited });
+  const { costUsd, pricedAs } = priceReply(unpriced, { own: pricesOf(own), table, mayGuess });
   return { usd: costUsd === null ? null : Number(costUsd.toFixed(6)), pricedAs };
 }
 
@@ -28,7 +28,7 @@ describe("list prices", () => {
     ["models/gemini-2.5-pro", 0.125],
     ["qwen/qwen3-coder", 0.022],
   ])("100,000 input tokens of %s cost $%d", (model, usd) => {
-    expect(priced(model, { isLimited: false })).toEqual({ usd, pricedAs: undefined });
+    expect(priced(model, { mayGuess: false })).toEqual({ usd, pricedAs: undefined });
   });
 
   test("cache writes that last an hour cost more", () => {
@@ -57,7 +57,7 @@ describe("a model without a price", () => {
     [null, "gpt-6-astra"],
   ])("%s is charged as %s under a limit, and is unknown otherwise", (model, pricedAs) => {
     expect(priced(model)).toEqual({ usd: priced(pricedAs).usd, pricedAs });
-    expect(priced(model, { isLimited: false }).usd).toBeNull();
+    expect(priced(model, { mayGuess: false }).usd).toBeNull();
   });
 
   test("no name goes uncharged under a limit", () => {

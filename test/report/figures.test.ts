@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { pendingApprovals } from "../../src/store/approvals.ts";
 import { decide } from "../../src/supervisor/approvals/decide.ts";
-import { endTask, startTask } from "../../src/supervisor/runners/by-hand/task.ts";
+import { settleTask, submitTask } from "../../src/supervisor/runners/by-hand/stored-task.ts";
 import { describeNeeding } from "../kit/needs.ts";
 import { hasPostgres, startCluster } from "../kit/postgres.ts";
 import { scriptedLane, usage } from "../kit/project.ts";
@@ -138,9 +138,8 @@ function figures(freshEnv) {
     advance(10 * MINUTE);
     await decide(rt, request, { terminal: true }, { approve: false, comment: null });
     advance(20 * MINUTE);
-    const hook = { cwd: project.dir, conversation: "s", usage: () => ({ cursor: null }) };
-    const { job: task } = await startTask(rt, "s", "claude", hook, "my own");
-    await endTask(rt, task, { type: "lost" }, null);
+    const origin = { cwd: project.dir, conversation: "s" };
+    await settleTask(await submitTask(rt, "s", { name: "claude" }, origin, "my own"), { type: "lost" }, null);
 
     const { total, lanes, by_hand } = await report();
     expect(total.approvals).toEqual({ asked: 2, unanswered: 1, median_wait_s: 1200, longest_wait_s: 1800 });

@@ -23,7 +23,8 @@ async function withSlowSnapshot(lanes = {}) {
 
   async function notesBefore(id) {
     const [start] = await rt.store.read((tx) => listOperations(tx, { project: project.dir, id }));
-    const snapshots = await openSnapshots(project.dir, { enabled: true, maxBytes: 2 ** 30, exclude: [] });
+    const settings = { enabled: true, maxBytes: 2 ** 30, exclude: [] };
+    const snapshots = await openSnapshots({ project: project.dir, workspace: project.dir, settings });
     return snapshots.read(start.before, "notes.txt");
   }
   return { ...supervisor, gate, notesBefore };

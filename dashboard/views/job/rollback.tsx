@@ -21,6 +21,7 @@ const KEPT_BECAUSE = {
   changed: "Someone else changed it since.",
   not_empty: "It holds something that stays.",
   no_parent: "Its folder is gone.",
+  not_saved: "Its earlier content was never saved.",
 };
 const MAX_PATHS = 200;
 

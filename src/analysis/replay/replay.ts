@@ -15,7 +15,7 @@ import { limitsInForce, type SignalGroup, type Untried, untried } from "./untrie
 export interface Trial {
   budget: Budget;
   context: Context;
-  prices: Omit<Pricing, "isLimited">;
+  prices: Omit<Pricing, "mayGuess">;
 }
 
 /** A call that would not simply have run. */
@@ -158,7 +158,7 @@ class Rerun {
 
   #usage(reported: ReplyUsage): void {
     const isLimited = this.#trial.budget.limits.cost !== undefined;
-    const priced = (each: ReplyUsage): ReplyUsage => priceReply(each, { ...this.#trial.prices, isLimited });
+    const priced = (each: ReplyUsage): ReplyUsage => priceReply(each, { ...this.#trial.prices, mayGuess: isLimited });
     // Looking up a price is slow, so without a cost limit only what follows a stop is priced.
     const reply = isLimited ? priced(reported) : reported;
     if (reply.pricedAs !== undefined) this.#guessedPrices.add(describeGuess(reply.model, reply.pricedAs));

@@ -16,6 +16,7 @@ const KEPT_BECAUSE: Record<Conflict["reason"], string> = {
   changed: "someone else changed it since",
   not_empty: "it holds something that stays",
   no_parent: "its folder is gone",
+  not_saved: "its earlier content was never saved",
 };
 
 interface RollbackOptions extends JsonOption {

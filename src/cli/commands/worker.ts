@@ -1,12 +1,12 @@
 import type { Project } from "../../config/project.ts";
 import { homeOf } from "../../host/home.ts";
 import { HomeKeys } from "../../host/keys.ts";
+import { reconcile } from "../../supervisor/jobs/reconcile.ts";
 import type { JobRecord } from "../../supervisor/jobs/record.ts";
 import type { Runtime } from "../../supervisor/runtime.ts";
 import type { RunControls } from "../../supervisor/worker/controls.ts";
 import { Dispatcher } from "../../supervisor/worker/dispatcher.ts";
 import { FleetMember } from "../../supervisor/worker/fleet-member.ts";
-import { reconcile } from "../../supervisor/worker/reconcile.ts";
 import { Scheduler } from "../../supervisor/worker/scheduler.ts";
 import { inProject } from "../context.ts";
 import { EXIT } from "../exit-codes.ts";

@@ -5,9 +5,10 @@ import { hasCode } from "../../core/errors.ts";
 import { makePrivateFolder } from "../files.ts";
 import { namesIn, readText, writeAtomically } from "./disk.ts";
 import { Rules, type RulesState } from "./rules.ts";
+import { limitFor } from "./save-file.ts";
 import { Scan } from "./scan.ts";
 import type { Shadow } from "./shadow.ts";
-import type { SnapshotId, Trees } from "./trees.ts";
+import { overflowOf, type SnapshotId, type Trees } from "./trees.ts";
 import { Watcher, type WatcherState } from "./watcher.ts";
 
 const STATE_FILE = "state.json";
@@ -25,7 +26,7 @@ export async function capture(trees: Trees, signal?: AbortSignal): Promise<Snaps
   try {
     return await captureFrom(trees, cache, signal);
   } catch (error) {
-    if (!cache || signal?.aborted || hasCode(error, "snapshot_full")) throw error;
+    if (!cache || signal?.aborted || hasCode(error, "ENOSPC", "EDQUOT")) throw error;
     return captureFrom(trees, undefined, signal);
   }
 }
@@ -37,6 +38,8 @@ async function captureFrom(trees: Trees, cache: Cache | undefined, signal?: Abor
   const rules = new Rules(shadow, cache?.rules);
   const top = await new Scan(trees, watcher, rules, signal).run(cache ? await trees.open(cache.id) : ABSENT);
   const id = await trees.publish(top);
+  const overflow = overflowOf(top);
+  trees.shortfallBytes = overflow && trees.objects.usedBytes + overflow - limitFor(shadow.maxBytes, overflow);
   saveCache(shadow, { id, excluded: [...shadow.excluded], watcher: await watcher.finish(), rules: rules.finish() });
   return id;
 }

@@ -1,6 +1,6 @@
 import { sameVersion, type Version } from "../../core/edits.ts";
-import { ifReachable, modeOf, readRegularFile, statOf, targetOf } from "./disk.ts";
-import { hashOf } from "./objects.ts";
+import { isMissing, isUnreadable, modeOf, statOf, targetOf } from "./disk.ts";
+import { hashOfFile } from "./hash.ts";
 
 /** Whether exactly this version is on disk now. It trusts no cache, since the answer decides what may be destroyed. */
 export async function isOnDisk(absolute: string, version: Version): Promise<boolean> {
@@ -10,6 +10,8 @@ export async function isOnDisk(absolute: string, version: Version): Promise<bool
   if (stats.isSymbolicLink()) return sameVersion(version, { kind: "link", target: targetOf(absolute) });
   if (!stats.isFile() || version.kind !== "file") return false;
   if (version.size !== stats.size || version.mode !== modeOf(stats)) return false;
-  const content = ifReachable(() => readRegularFile(absolute));
-  return content !== undefined && (await hashOf(content)) === version.hash;
+  const seen = await hashOfFile(absolute).catch((error) => {
+    if (!isMissing(error) && !isUnreadable(error)) throw error;
+  });
+  return seen?.hash === version.hash;
 }

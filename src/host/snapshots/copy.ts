@@ -1,4 +1,4 @@
-import { chmodSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdirSync, symlinkSync } from "node:fs";
 import { basename } from "node:path";
 import { childOf, TOP } from "../../core/edits.ts";
 import { OWNER_ACCESS } from "./journal.ts";
@@ -17,8 +17,8 @@ export async function copyOut(trees: Trees, entry: Entry, target: string, path =
   if (entry.kind === "link") symlinkSync(encodePath(entry.target), file);
   if (entry.kind === "uncovered" && DEPENDENCY_FOLDERS.includes(basename(path)))
     symlinkSync(encodePath(trees.shadow.absolute(path)), file);
-  if (entry.kind === "file") {
-    writeFileSync(file, await trees.objects.get(entry.hash), { flag: "wx" });
+  if (entry.kind === "file" && !entry.unsaved) {
+    await trees.objects.writeTo(entry.hash, file);
     chmodSync(file, entry.mode);
   }
   if (entry.kind !== "folder") return;

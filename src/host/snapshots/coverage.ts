@@ -36,7 +36,8 @@ export async function notCovered(trees: Trees, id: SnapshotId, patterns: readonl
 }
 
 async function isStored({ objects }: Trees, entry: Entry): Promise<boolean> {
-  return entry.kind !== "file" || objects.get(entry.hash).then(() => true, ifDamaged(false));
+  if (entry.kind !== "file") return true;
+  return !entry.unsaved && objects.verify(entry.hash).then(() => true, ifDamaged(false));
 }
 
 /**

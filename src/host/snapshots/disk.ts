@@ -12,6 +12,7 @@ import {
   type Stats,
   writeFileSync,
 } from "node:fs";
+import { open } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { hasCode } from "../../core/errors.ts";
 import { PRIVATE_FILE } from "../files.ts";
@@ -51,9 +52,14 @@ export function targetOf(link: string): string {
   return decodePath(readlinkSync(encodePath(link), "buffer"));
 }
 
-/** Gives undefined for anything but a regular file, so that it neither follows a link nor waits on a pipe. */
+/** Neither follows a link nor waits on a pipe. */
+export function openUnfollowed(path: string): number {
+  return openSync(encodePath(path), constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+}
+
+/** Gives undefined for anything but a regular file. */
 export function readRegularFile(path: string): Buffer | undefined {
-  const fd = openSync(encodePath(path), constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  const fd = openUnfollowed(path);
   try {
     return fstatSync(fd).isFile() ? readFileSync(fd) : undefined;
   } finally {
@@ -68,6 +74,12 @@ export function readText(path: string): string | undefined {
 export function writeAtomically(path: string, data: string | Buffer): void {
   writeFileSync(`${path}.tmp`, data, { mode: PRIVATE_FILE });
   renameSync(`${path}.tmp`, path);
+}
+
+/** Returns once a file's content, or a folder's list of names, would survive a power cut. */
+export async function syncToDisk(path: string): Promise<void> {
+  const handle = await open(path, "r");
+  await handle.sync().finally(() => handle.close());
 }
 
 /** Resolves the links in as much of an absolute path as exists. */

@@ -5,10 +5,9 @@ import { SerialQueue } from "../../core/serial-queue.ts";
 import { capture } from "./capture.ts";
 import { copyOut } from "./copy.ts";
 import { notCovered } from "./coverage.ts";
-import { isSound } from "./objects.ts";
-import { blobsOf, patchOf } from "./patch.ts";
+import { patchOf } from "./patch.ts";
 import { plan, type RollbackPlan, verify } from "./plan.ts";
-import { prune } from "./prune.ts";
+import { type Keep, prune, roomAfter } from "./prune.ts";
 import { restore } from "./restore.ts";
 import { Shadow, type SnapshotOptions } from "./shadow.ts";
 import { captureSpan, editsOf, type Span } from "./spans.ts";
@@ -16,7 +15,7 @@ import { type TextEdit, textEdits, textOf } from "./texts.ts";
 import { explain, withTrees } from "./transaction.ts";
 import type { SnapshotId, Trees } from "./trees.ts";
 
-export type { RollbackPlan, SnapshotId, SnapshotOptions, Span, TextEdit };
+export type { Keep, RollbackPlan, SnapshotId, SnapshotOptions, Span, TextEdit };
 
 /** Spans are given oldest first. Paths are relative to the workspace, except in `notCovered`. */
 export interface Snapshots {
@@ -48,9 +47,13 @@ export interface Snapshots {
   apply(plan: RollbackPlan): Promise<{ after: SnapshotId; conflicts: Conflict[] }>;
   /** Writes a snapshot to a new folder outside the workspace. */
   copy(id: SnapshotId, folder: string): Promise<void>;
-  /** Forgets every snapshot but these and those of the last minute, and frees the disk. */
-  prune(keep: readonly SnapshotId[]): Promise<{ freedBytes: number }>;
-  /** Removes every snapshot, for a workspace that is going away. */
+  /** How much more room the latest capture would have needed to store everything. */
+  shortfallBytes(): number;
+  /** How much room under the ceiling `prune` would make. */
+  roomAfter(keep: Keep): Promise<number>;
+  /** Forgets every other snapshot of the project, but for those of the last minute. Gives the bytes freed. */
+  prune(keep: Keep): Promise<number>;
+  /** Removes the shadow of a workspace that is going away. Its contents go with the next `prune`. */
   discard(): Promise<void>;
 }
 
@@ -58,29 +61,26 @@ export interface Snapshots {
 export function openSnapshots(options: SnapshotOptions): Snapshots {
   const shadow = new Shadow(options);
   const queue = new SerialQueue();
-  const run = <T>(work: (trees: Trees) => Promise<T>, maxBytes = options.maxBytes): Promise<T> =>
-    queue.run(() => withTrees(shadow, maxBytes, work));
-  // A full shadow must not stop anyone from seeing what changed, or from rolling it back.
-  const runPastCeiling = <T>(work: (trees: Trees) => Promise<T>): Promise<T> => run(work, Number.POSITIVE_INFINITY);
+  let shortfallBytes = 0;
+
+  function run<T>(work: (trees: Trees) => Promise<T>, contents?: "exclusive"): Promise<T> {
+    const noteShortfall = async (trees: Trees): Promise<T> => {
+      const result = await work(trees);
+      shortfallBytes = trees.shortfallBytes ?? shortfallBytes;
+      return result;
+    };
+    return queue.run(() => withTrees(shadow, noteShortfall, contents));
+  }
 
   async function patch(
     spans: readonly Span[],
     maxBytes = Number.POSITIVE_INFINITY,
     leftOut?: ReadonlySet<string>,
   ): Promise<string> {
-    const all = await runPastCeiling((trees) => editsOf(trees, spans));
+    const all = await run((trees) => editsOf(trees, spans));
     const edits = all.filter(({ path }) => !leftOut?.has(path));
-    async function refuseDamage(): Promise<void> {
-      for (const hash of blobsOf(edits))
-        if (!(await isSound(shadow, hash))) await runPastCeiling(({ objects }) => objects.get(hash));
-    }
     try {
-      // A whole patch may be applied. The start of one is only read, and must not cost a reading of every file.
-      if (maxBytes === Number.POSITIVE_INFINITY) await refuseDamage();
-      return await patchOf(shadow, edits, maxBytes).catch(async (error) => {
-        await refuseDamage();
-        throw error;
-      });
+      return await patchOf(shadow, (work) => run(({ objects }) => work(objects)), edits, maxBytes);
     } catch (cause) {
       throw explain(shadow, cause);
     }
@@ -91,13 +91,13 @@ export function openSnapshots(options: SnapshotOptions): Snapshots {
     captureSpan: (base, startedAtMs) => run((trees) => captureSpan(trees, base, startedAtMs)),
     changes: (spans) => run(async (trees) => netChanges(await editsOf(trees, spans))),
     patch,
-    texts: (spans, isWanted) => runPastCeiling((trees) => textEdits(trees, spans, isWanted)),
-    read: (id, path) => runPastCeiling(async (trees) => textOf(trees, await trees.find(await trees.open(id), path))),
+    texts: (spans, isWanted) => run((trees) => textEdits(trees, spans, isWanted)),
+    read: (id, path) => run(async (trees) => textOf(trees, await trees.find(await trees.open(id), path))),
     uncovered: (id) => run(async (trees) => trees.uncovered(await trees.open(id))),
     notCovered: (id, paths) => run((trees) => notCovered(trees, id, paths)),
-    plan: (spans) => runPastCeiling((trees) => plan(trees, spans)),
+    plan: (spans) => run((trees) => plan(trees, spans)),
     apply: ({ current, steps, conflicts }) =>
-      runPastCeiling(async (trees) => {
+      run(async (trees) => {
         await trees.open(current);
         await verify(trees, steps);
         const arisen = await restore(trees, steps);
@@ -105,6 +105,8 @@ export function openSnapshots(options: SnapshotOptions): Snapshots {
       }),
     copy: (id, folder) => run(async (trees) => copyOut(trees, await trees.open(id), folder)),
     discard: async () => rmSync(shadow.dir, { recursive: true, force: true }),
-    prune: (keep) => run((trees) => prune(trees, keep)),
+    shortfallBytes: () => shortfallBytes,
+    roomAfter: (keep) => run((trees) => roomAfter(trees, keep)),
+    prune: (keep) => run((trees) => prune(trees, keep), "exclusive"),
   };
 }

@@ -1,34 +1,38 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Edit, isKnown, runsByPath } from "../../core/edits.ts";
-import { makePrivateFolder } from "../files.ts";
+import { byPath, type Edit, isKnown, runsByPath, type Version } from "../../core/edits.ts";
+import { makePrivateFolder, PRIVATE_FILE } from "../files.ts";
+import { pack } from "./blobs.ts";
 import { git, gitUpTo } from "./git.ts";
+import { hashOf } from "./hash.ts";
 import { encodePath, joinRecords } from "./names.ts";
-import { writeBlob } from "./objects.ts";
+import type { Objects } from "./objects.ts";
+import { MAX_FILE_BYTES } from "./scan.ts";
 import type { Shadow } from "./shadow.ts";
 
-/**
- * It needs no lock, since it writes only to a folder of its own and a stored blob never changes. If a prune takes one
- * away meanwhile, git fails.
- */
-export async function patchOf(shadow: Shadow, edits: readonly Edit[], maxBytes: number): Promise<string> {
-  let patch = "";
+/** A patch is made in batches, so that its start does not cost a reading of every file. */
+const BATCH_FILES = 500;
+const BATCH_BYTES = 8 * 2 ** 20;
+
+type Side = "before" | "after";
+type WithObjects = <T>(work: (objects: Objects) => Promise<T>) => Promise<T>;
+
+/** Holds the lock only to read contents, and not while git compares them. */
+export async function patchOf(
+  shadow: Shadow,
+  withObjects: WithObjects,
+  edits: readonly Edit[],
+  maxBytes: number,
+): Promise<string> {
+  const parts: Buffer[] = [];
   let leftBytes = maxBytes;
-  for (const round of roundsOf(edits)) {
+  for (const batch of roundsOf(edits).flatMap(batchesOf)) {
     if (leftBytes <= 0) break;
-    const part = await diff(shadow, round, leftBytes);
-    patch += part.toString();
+    const part = await diff(shadow, withObjects, batch, leftBytes);
+    parts.push(part);
     leftBytes -= part.length;
   }
-  return patch;
-}
-
-/** The stored files that a patch is made from. */
-export function blobsOf(edits: readonly Edit[]): Set<string> {
-  const versions = roundsOf(edits)
-    .flat()
-    .flatMap(({ before, after }) => [before, after]);
-  return new Set(versions.flatMap((version) => (version.kind === "file" ? version.hash : [])));
+  return Buffer.concat(parts).toString();
 }
 
 /** A file that a human changed between two of the agent's edits appears twice, so that none of the human's lines do. */
@@ -43,19 +47,34 @@ function roundsOf(edits: readonly Edit[]): Edit[][] {
   return rounds;
 }
 
-/** Git compares trees of its own format, which are built in a scratch store that borrows the shadow's blobs. */
-async function diff(shadow: Shadow, edits: readonly Edit[], maxBytes: number): Promise<Buffer> {
+function batchesOf(round: readonly Edit[]): Edit[][] {
+  const batches: Edit[][] = [];
+  let batch: Edit[] = [];
+  let bytes = 0;
+  for (const edit of round.toSorted(byPath)) {
+    if (batch.length === 0) batches.push(batch);
+    batch.push(edit);
+    bytes += sizeOf(edit.before) + sizeOf(edit.after);
+    if (batch.length >= BATCH_FILES || bytes >= BATCH_BYTES) [batch, bytes] = [[], 0];
+  }
+  return batches;
+}
+
+function sizeOf(version: Version): number {
+  return version.kind === "file" ? version.size : 0;
+}
+
+/** Git compares trees of its own format, which are built in a scratch store. */
+async function diff(shadow: Shadow, withObjects: WithObjects, edits: Edit[], maxBytes: number): Promise<Buffer> {
   makePrivateFolder(shadow.file("scratch"));
   const scratch = mkdtempSync(`${shadow.file("scratch")}/`);
-  const treeOf = async (side: "before" | "after"): Promise<string> => {
+  const treeOf = async (side: Side): Promise<string> => {
     const env = { GIT_OBJECT_DIRECTORY: scratch, GIT_INDEX_FILE: join(scratch, side) };
-    const input = joinRecords(await indexRecords(scratch, edits, side));
+    const input = joinRecords(await withObjects((objects) => indexRecords(objects, scratch, edits, side)));
     await git(shadow, ["update-index", "-z", "--index-info"], { env, input });
     return (await git(shadow, ["write-tree"], { env })).toString().trim();
   };
   try {
-    makePrivateFolder(join(scratch, "info"));
-    writeFileSync(join(scratch, "info/alternates"), "../../objects\n");
     const args = ["diff-tree", "--patch", await treeOf("before"), await treeOf("after")];
     return await gitUpTo(shadow, args, { env: { GIT_OBJECT_DIRECTORY: scratch } }, maxBytes);
   } finally {
@@ -63,14 +82,24 @@ async function diff(shadow: Shadow, edits: readonly Edit[], maxBytes: number): P
   }
 }
 
-async function indexRecords(scratch: string, edits: readonly Edit[], side: "before" | "after"): Promise<string[]> {
+async function indexRecords(objects: Objects, scratch: string, edits: readonly Edit[], side: Side): Promise<string[]> {
   const records: string[] = [];
   for (const { path, [side]: version } of edits) {
     if (version.kind === "file") {
-      records.push(`${version.mode & 0o100 ? "100755" : "100644"} ${version.hash}\t${path}`);
+      const isShown = version.size <= MAX_FILE_BYTES && (!version.unsaved || objects.has(version.hash));
+      // Git takes a text with a zero byte for a binary file, and says only that it differs.
+      const content = isShown ? await objects.get(version.hash) : Buffer.from(`\0${version.hash}`);
+      records.push(`${version.mode & 0o100 ? "100755" : "100644"} ${await writeBlob(scratch, content)}\t${path}`);
     } else if (version.kind === "link") {
       records.push(`120000 ${await writeBlob(scratch, Buffer.from(encodePath(version.target)))}\t${path}`);
     }
   }
   return records;
+}
+
+async function writeBlob(scratch: string, content: Buffer): Promise<string> {
+  const hash = await hashOf(content);
+  makePrivateFolder(join(scratch, hash.slice(0, 2)));
+  writeFileSync(join(scratch, hash.slice(0, 2), hash.slice(2)), await pack(content), { mode: PRIVATE_FILE });
+  return hash;
 }

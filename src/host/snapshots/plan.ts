@@ -1,7 +1,8 @@
-import { childOf, isWithin, parentOf, type Version } from "../../core/edits.ts";
+import { childOf, type Edit, isWithin, parentOf, type Version } from "../../core/edits.ts";
 import { outermost, type PathRestore, planRollback, type Rollback } from "../../core/rollback.ts";
 import { capture } from "./capture.ts";
 import { ifReachable, namesIn } from "./disk.ts";
+import { hashOfFile } from "./hash.ts";
 import { pace } from "./pace.ts";
 import { editsOf, type Span } from "./spans.ts";
 import { type SnapshotId, type Trees, versionOf } from "./trees.ts";
@@ -35,15 +36,31 @@ export async function plan(trees: Trees, spans: readonly Span[]): Promise<Rollba
     await pace();
   }
 
-  const rollback = planRollback(edits, { versions, contents });
+  const rollback = planRollback(edits, { versions, contents, lost: await lostAmong(trees, edits) });
   await verify(trees, rollback.steps);
   const neverCovered = spans[0] ? await trees.uncovered(await trees.open(spans[0].before)) : [];
   return { ...rollback, current, uncovered: outermost([...neverCovered, ...rollback.uncovered]) };
 }
 
+/** The earlier contents that were never stored, or only as a hard link to a file that has changed since. */
+async function lostAmong({ objects }: Trees, edits: readonly Edit[]): Promise<Set<string>> {
+  const lost = new Set<string>();
+  for (const { before } of edits) {
+    if (before.kind !== "file" || objects.blobs.has(before.hash)) continue;
+    const found = objects.plain.find(before.hash);
+    const isLost = found ? found.isLink && (await hashOfFile(found.file))?.hash !== before.hash : before.unsaved;
+    if (isLost) lost.add(before.hash);
+  }
+  return lost;
+}
+
 /** Both sides of each step must be sound: one to restore it, the other to undo that. */
 export async function verify({ objects }: Trees, steps: readonly PathRestore[]): Promise<void> {
-  const versions = steps.flatMap((step) => (step.action === "restore" ? [step.from, step.to] : [step.from]));
-  const hashes = new Set(versions.flatMap((version) => (version.kind === "file" ? [version.hash] : [])));
-  for (const hash of hashes) await objects.get(hash);
+  const hashes = new Set<string>();
+  for (const step of steps) {
+    // An unsaved file is stored just before its step.
+    if (step.from.kind === "file" && !step.from.unsaved) hashes.add(step.from.hash);
+    if (step.action === "restore" && step.to.kind === "file") hashes.add(step.to.hash);
+  }
+  for (const hash of hashes) await objects.verify(hash);
 }

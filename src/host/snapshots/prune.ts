@@ -11,30 +11,80 @@ const GRACE_MS = 60_000;
 /** A patch is made outside the lock, so only its age shows that a scratch folder was left by a killed process. */
 const SCRATCH_MS = 3_600_000;
 
+/** The snapshots that stay, in all the workspaces that share their contents. */
+export interface Keep {
+  ids: readonly SnapshotId[];
+  /** So do all that were taken since, because a running job relies on some that it has not recorded. */
+  sinceMs?: number | undefined;
+}
+
+/** Gives the bytes freed. The caller must have the contents to itself. */
+export async function prune(trees: Trees, keep: Keep): Promise<number> {
+  const { objects, shadow } = trees;
+  for (const name of ifReachable(() => namesIn(shadow.file("scratch"))) ?? []) {
+    const folder = join(shadow.file("scratch"), name);
+    if (Date.now() - Number(statOf(folder)?.mtimeMs) > SCRATCH_MS) rmSync(folder, { recursive: true, force: true });
+  }
+  const { markers, blobs, files } = await findGarbage(trees, keep);
+  const usedBytes = objects.blobs.usedBytes;
+  // Top entries go first, so that a killed prune leaves no snapshot that exists in part.
+  await objects.blobs.remove(markers.map(({ id }) => id));
+  await objects.blobs.remove(blobs.map(({ hash }) => hash));
+  for (const { file } of files) objects.plain.remove(file);
+  for (const { file } of markers) rmSync(file);
+  return usedBytes - objects.blobs.usedBytes + totalBytes(files);
+}
+
+/** How much room under the ceiling a prune would make. */
+export async function roomAfter(trees: Trees, keep: Keep): Promise<number> {
+  const { blobs, files } = await findGarbage(trees, keep);
+  return totalBytes(blobs) + totalBytes(files.filter(({ isCopy }) => isCopy));
+}
+
+interface Garbage {
+  markers: { id: SnapshotId; file: string }[];
+  blobs: { hash: string; bytes: number }[];
+  files: { file: string; bytes: number; isCopy: boolean }[];
+}
+
+async function findGarbage(trees: Trees, { ids, sinceMs = Number.POSITIVE_INFINITY }: Keep): Promise<Garbage> {
+  const { objects } = trees;
+  const taken = join(objects.folder, "taken");
+  const all = namesIn(taken).map((name) => ({ id: name.slice(0, name.indexOf("-")), file: join(taken, name) }));
+  const kept = new Set(ids);
+  const recentMs = Math.min(sinceMs, Date.now()) - GRACE_MS;
+  for (const { id, file } of all) {
+    if (!kept.has(id) && Number(statOf(file)?.mtimeMs) > recentMs) kept.add(id);
+    await pace();
+  }
+  const garbage: Garbage = { markers: all.filter(({ id }) => !kept.has(id)), blobs: [], files: [] };
+  if (garbage.markers.length === 0) return garbage;
+
+  const needed = await contentsOf(trees, kept);
+  for await (const blob of objects.blobs.list()) if (!needed.has(blob.hash)) garbage.blobs.push(blob);
+  garbage.files = objects.plain.list().filter(({ hash }) => !needed.has(hash));
+  return garbage;
+}
+
 /** A damaged snapshot keeps what can still be reached of it, and does not stop the rest. */
-export async function prune(trees: Trees, keep: readonly SnapshotId[]): Promise<{ freedBytes: number }> {
-  const taken = trees.shadow.file("taken");
-  const wanted = new Set(keep);
+async function contentsOf(trees: Trees, ids: Iterable<SnapshotId>): Promise<Set<string>> {
   const needed = new Set<string>();
   const listed = new Set<string>();
   const mark = async (entry: Entry): Promise<void> => {
     if (entry.kind === "file") needed.add(entry.hash);
     if (entry.kind !== "folder" || listed.has(entry.listing)) return;
     listed.add(entry.listing);
+    needed.add(entry.listing);
     for (const child of (await trees.list(entry).catch(ifDamaged(new Map()))).values()) await mark(child);
   };
-
-  // Markers go before contents, so that a killed prune leaves no snapshot that exists in part.
-  for (const id of namesIn(taken)) {
-    if (wanted.has(id) || Date.now() - trees.takenAtMs(id) < GRACE_MS) {
-      needed.add(id);
-      await mark(await trees.open(id).catch(ifDamaged(ABSENT)));
-    } else rmSync(join(taken, id));
+  for (const id of ids) {
+    needed.add(id);
+    await mark(await trees.open(id).catch(ifDamaged(ABSENT)));
     await pace();
   }
-  for (const name of ifReachable(() => namesIn(trees.shadow.file("scratch"))) ?? []) {
-    const folder = join(trees.shadow.file("scratch"), name);
-    if (Date.now() - Number(statOf(folder)?.mtimeMs) > SCRATCH_MS) rmSync(folder, { recursive: true, force: true });
-  }
-  return { freedBytes: await trees.objects.retain((hash) => needed.has(hash) || listed.has(hash)) };
+  return needed;
+}
+
+function totalBytes(items: readonly { bytes: number }[]): number {
+  return items.reduce((sum, { bytes }) => sum + bytes, 0);
 }

@@ -1,5 +1,5 @@
-import { chmodSync, mkdirSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
-import { ABSENT, byPath, parentOf, TOP } from "../../core/edits.ts";
+import { chmodSync, mkdirSync, renameSync, symlinkSync } from "node:fs";
+import { ABSENT, byPath, parentOf, TOP, type Version } from "../../core/edits.ts";
 import { hasCode } from "../../core/errors.ts";
 import type { Conflict, PathRestore, Restorable } from "../../core/rollback.ts";
 import { isOnDisk } from "./compare.ts";
@@ -7,6 +7,7 @@ import { modeOf, statOf } from "./disk.ts";
 import { draftOf, isDirect, note, OWNER_ACCESS, removeOne, settle } from "./journal.ts";
 import { encodePath } from "./names.ts";
 import { pace } from "./pace.ts";
+import { saveFile } from "./save-file.ts";
 import type { Shadow } from "./shadow.ts";
 import type { Trees } from "./trees.ts";
 
@@ -48,9 +49,18 @@ async function run(trees: Trees, step: PathRestore): Promise<Conflict["reason"] 
   if (step.from.kind === "folder" && !isOpen(step.from.mode)) await settle(shadow);
 
   const change = await prepare(trees, step);
-  if (!(await isOnDisk(absolute, step.from))) return "changed";
+  if (!(await isOnDisk(absolute, step.from)) || !(await saveForUndo(trees, absolute, step.from))) return "changed";
   change();
   return undefined;
+}
+
+/** Stores what the step is about to destroy, if no snapshot has, even past the ceiling. False if it changed meanwhile. */
+async function saveForUndo({ objects }: Trees, absolute: string, version: Version): Promise<boolean> {
+  const stats = statOf(absolute);
+  if (version.kind !== "file" || !version.unsaved || !stats) return true;
+  const saved = await saveFile(objects, absolute, stats, Number.POSITIVE_INFINITY, { fate: "deleted" });
+  await objects.flush();
+  return saved?.hash === version.hash;
 }
 
 /** Does the slow part of a step, so that little time lies between checking the path and changing it. */
@@ -88,6 +98,6 @@ async function writeDraft({ shadow, objects }: Trees, path: string, version: Res
   note(shadow, { state: "drafting", path });
   if (version.kind === "link") return symlinkSync(encodePath(version.target), draft);
   if (version.kind === "folder") mkdirSync(draft);
-  else writeFileSync(draft, await objects.get(version.hash), { flag: "wx", mode: 0o600 });
+  else await objects.writeTo(version.hash, draft);
   chmodSync(draft, version.mode);
 }

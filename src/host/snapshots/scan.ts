@@ -1,13 +1,15 @@
 import { accessSync, constants, lstatSync, type Stats } from "node:fs";
+import { dirname } from "node:path";
 import { ABSENT, childOf, lineage, TOP, type UncoveredReason } from "../../core/edits.ts";
 import { BelayError, messageOf } from "../../core/errors.ts";
-import { isMissing, isUnreadable, modeOf, namesIn, readRegularFile, targetOf } from "./disk.ts";
+import { isMissing, isUnreadable, modeOf, namesIn, targetOf } from "./disk.ts";
 import type { Matcher, Standing } from "./matcher.ts";
 import { encodePath } from "./names.ts";
 import { pace } from "./pace.ts";
 import type { Rules } from "./rules.ts";
+import { limitFor, saveFile } from "./save-file.ts";
 import { isReserved } from "./shadow.ts";
-import type { Entry, Trees } from "./trees.ts";
+import { type Entry, overflowOf, type Trees } from "./trees.ts";
 import type { Watcher } from "./watcher.ts";
 
 export const MAX_FILE_BYTES = 50 * 2 ** 20;
@@ -37,11 +39,23 @@ export class Scan {
   }
 
   async run(previous: Entry): Promise<Entry> {
-    for (const path of [...(await this.#watcher.changed()), ...(await this.#rules.changed())]) {
+    const changed = [...(await this.#watcher.changed()), ...(await this.#rules.changed())];
+    for (const path of [...changed, ...(await this.#fittingNow(previous))]) {
       for (const above of lineage(path)) this.#touched.add(above);
       await pace();
     }
     return this.#visit(TOP, previous, { rulesChanged: false, trackedOnly: false });
+  }
+
+  /** The files for which there was no room last time, and is now. */
+  async #fittingNow(entry: Entry, path = TOP, found: string[] = []): Promise<string[]> {
+    const { objects, shadow } = this.#trees;
+    if (overflowOf(entry) === 0) return found;
+    if (entry.kind === "file" && objects.usedBytes + entry.size <= limitFor(shadow.maxBytes, entry.size))
+      found.push(path);
+    for (const [name, child] of await this.#trees.list(entry))
+      await this.#fittingNow(child, childOf(path, name), found);
+    return found;
   }
 
   async #visit(path: string, previous: Entry, scope: Scope): Promise<Entry> {
@@ -67,7 +81,7 @@ export class Scan {
       entry = await (stats.isDirectory() ? this.#folder(path, stats, previous, scope) : this.#leaf(path, stats, scope));
     } catch (error) {
       // A fault in storing a file must not pass for a fact about that file.
-      const isOurs = messageOf(error).includes(this.#trees.shadow.dir);
+      const isOurs = messageOf(error).includes(`${dirname(this.#trees.shadow.dir)}/`);
       if (isOurs || !(isMissing(error) || isUnreadable(error))) throw error;
       entry = isMissing(error) ? ABSENT : uncovered("unreadable");
     }
@@ -83,9 +97,10 @@ export class Scan {
     if (stats.size > MAX_IGNORED_FILE_BYTES && (await this.#standingOf(path, scope)) === "ignored") {
       return uncovered("ignored");
     }
-    const content = readRegularFile(absolute);
-    if (!content) return uncovered("special_file");
-    return { kind: "file", mode: modeOf(stats), size: content.length, hash: await this.#trees.objects.put(content) };
+    const saved = await saveFile(this.#trees.objects, absolute, stats, this.#trees.shadow.maxBytes, {});
+    if (!saved) return uncovered("special_file");
+    const { size, hash, unsaved } = saved;
+    return { kind: "file", mode: modeOf(stats), size, hash, unsaved };
   }
 
   async #folder(path: string, stats: Stats, previous: Entry, outer: Scope): Promise<Entry> {

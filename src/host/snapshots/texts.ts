@@ -13,7 +13,7 @@ export interface TextEdit {
 
 /** Empty for anything but a small file. */
 export async function textOf(trees: Trees, version: Version): Promise<string> {
-  if (version.kind !== "file" || version.size > MAX_TEXT_BYTES) return "";
+  if (version.kind !== "file" || version.unsaved || version.size > MAX_TEXT_BYTES) return "";
   return (await trees.objects.get(version.hash)).toString();
 }
 

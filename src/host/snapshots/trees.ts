@@ -19,9 +19,18 @@ import type { Shadow } from "./shadow.ts";
 /** The hash of the workspace's own entry. */
 export type SnapshotId = string;
 
-/** `listing` is the hash of the folder's entries, and `whole` says that nothing beneath it is uncovered. */
-export type Entry =
-  Exclude<Version, { kind: "folder" }> | { kind: "folder"; mode: number; listing: string; whole: boolean };
+export type Entry = Exclude<Version, { kind: "folder" }> | FolderEntry;
+
+interface FolderEntry {
+  kind: "folder";
+  mode: number;
+  /** The hash of the folder's entries. */
+  listing: string;
+  /** Nothing beneath it is uncovered or unsaved. */
+  whole: boolean;
+  /** The size of the files beneath it for which there was no room. */
+  overflow?: number;
+}
 
 type Listing = ReadonlyMap<string, Entry>;
 
@@ -33,42 +42,49 @@ export class Trees {
   readonly shadow: Shadow;
   readonly objects: Objects;
   readonly #listings = new Map<string, Listing>();
+  /** Set by a capture. See `Snapshots.shortfallBytes`. */
+  shortfallBytes: number | undefined;
 
   constructor(shadow: Shadow, objects: Objects) {
     this.shadow = shadow;
     this.objects = objects;
   }
 
-  /** A snapshot exists from the moment that its marker does, which is after all of its contents. */
+  /** A snapshot exists from the moment that its top entry is stored, which is after all of its contents. */
   async publish(top: Entry): Promise<SnapshotId> {
-    const id = await this.objects.put(Buffer.from(JSON.stringify(top)));
-    this.objects.commit();
-    writeFileSync(join(this.shadow.file("taken"), id), "\n", { mode: PRIVATE_FILE });
+    const id = await this.objects.putJson(top);
+    await this.objects.flush();
+    writeFileSync(this.markerOf(id), "\n", { mode: PRIVATE_FILE });
     return id;
   }
 
-  /** When the snapshot was last taken, by the clock that dates files. */
+  /** The file whose time says when this workspace last had that snapshot taken. */
+  markerOf(id: SnapshotId): string {
+    return join(this.objects.folder, "taken", `${id}-${basename(this.shadow.dir)}`);
+  }
+
+  /** By the clock that dates files. It is 0 if a power cut has lost the marker. */
   takenAtMs(id: SnapshotId): number {
-    const marker = /^[0-9a-f]{40}$/.test(id) && statOf(join(this.shadow.file("taken"), id));
-    if (marker) return marker.mtimeMs;
-    throw new BelayError("snapshot_damaged", `Snapshot ${id} was never finished, or was pruned; use another snapshot.`);
+    return statOf(this.markerOf(id))?.mtimeMs ?? 0;
   }
 
   async open(id: SnapshotId): Promise<Entry> {
-    this.takenAtMs(id);
-    return JSON.parse((await this.objects.get(id)).toString());
+    if (this.objects.blobs.has(id)) return this.objects.getJson(id);
+    throw new BelayError("snapshot_damaged", `Snapshot ${id} was never finished, or was pruned; use another snapshot.`);
   }
 
   async putFolder(mode: number, listing: Listing): Promise<Entry> {
     const rows = [...listing].filter(([, { kind }]) => kind !== "absent").sort(([a], [b]) => (a < b ? -1 : 1));
     const whole = rows.every(([, entry]) => isWhole(entry));
-    return { kind: "folder", mode, listing: await this.objects.put(Buffer.from(JSON.stringify(rows))), whole };
+    const folder: FolderEntry = { kind: "folder", mode, listing: await this.objects.putJson(rows), whole };
+    const overflow = rows.reduce((sum, [, entry]) => sum + overflowOf(entry), 0);
+    return overflow > 0 ? { ...folder, overflow } : folder;
   }
 
   async list(entry: Entry): Promise<Listing> {
     if (entry.kind !== "folder") return new Map();
     const known = this.#listings.get(entry.listing);
-    const listing = known ?? new Map(JSON.parse((await this.objects.get(entry.listing)).toString()));
+    const listing = known ?? new Map(await this.objects.getJson<[string, Entry][]>(entry.listing));
     this.#listings.set(entry.listing, listing);
     return listing;
   }
@@ -99,6 +115,7 @@ export class Trees {
 
   async uncovered(entry: Entry, path = TOP, found: Uncovered[] = []): Promise<Uncovered[]> {
     if (entry.kind === "uncovered") found.push({ path, reason: entry.reason });
+    if (entry.kind === "file" && entry.unsaved) found.push({ path, reason: entry.unsaved });
     if (isWhole(entry)) return found;
     for (const [name, child] of await this.list(entry)) await this.uncovered(child, childOf(path, name), found);
     return found;
@@ -113,6 +130,12 @@ function listingOf(entry: Entry): string | undefined {
   return entry.kind === "folder" ? entry.listing : undefined;
 }
 
+export function overflowOf(entry: Entry): number {
+  if (entry.kind === "folder") return entry.overflow ?? 0;
+  return entry.kind === "file" && entry.unsaved === "no_room" ? entry.size : 0;
+}
+
 function isWhole(entry: Entry): boolean {
+  if (entry.kind === "file") return entry.unsaved === undefined;
   return entry.kind === "folder" ? entry.whole : entry.kind !== "uncovered";
 }

@@ -150,13 +150,14 @@ type Pricer = (reply: ReplyUsage, budget: Budget) => ReplyUsage;
 /** Gives the function that prices these replies of a job. The price table is loaded only if one of them needs it. */
 async function pricerFor(job: Job, replies: readonly ReplyUsage[]): Promise<Pricer> {
   const { policy } = job;
-  const { lane } = currentRunMode(job);
+  const { lane, kind } = currentRunMode(job);
   if (replies.every(({ costUsd }) => costUsd !== null)) return (reply) => reply;
 
   const table = await loadPriceTable();
   const hasDailyCap = policy.daily.cost !== undefined || lane.daily.cost !== undefined;
   return (reply, budget) => {
-    const isLimited = hasDailyCap || budget.limits.cost !== undefined;
-    return priceReply({ ...reply, model: reply.model ?? lane.model }, { own: policy.prices, table, isLimited });
+    // An agent started by hand never reports a cost of its own.
+    const mayGuess = hasDailyCap || budget.limits.cost !== undefined || kind === "by_hand";
+    return priceReply({ ...reply, model: reply.model ?? lane.model }, { own: policy.prices, table, mayGuess });
   };
 }

@@ -1,6 +1,6 @@
 import { cancelReason } from "../../core/cancellation.ts";
 import { BEAT_MS } from "../../core/clock.ts";
-import type { Attempt, Ending, JobKey } from "../../core/job.ts";
+import { AGENT_ENDED, type Attempt, type Ending, type JobKey } from "../../core/job.ts";
 import { isByHand } from "../../core/run-mode.ts";
 import type { Stopped } from "../../host/processes/stop.ts";
 import { listAttempts } from "../../store/attempts.ts";
@@ -34,10 +34,15 @@ export async function reclaim(rt: Runtime, key: JobKey): Promise<Repair | null> 
     const unreachedHost = isLocal || isByHand(attempt.why) ? null : attempt.supervisor.host;
     const ending: Ending = now.cancelledBy
       ? { type: "cancelled", reason: cancelReason(now.cancelledBy, { unreachedHost, survivors }) }
-      : { type: "lost" };
+      : lossOf(attempt);
     const settled = await settleAttempt(rt, tx, job, attempt.number, { ending, answer: null, checks: [], changes });
     return { id: job.id, stopped_processes: stopped, state: settled.job.status.state };
   });
+}
+
+/** A task that was started by hand is lost only with its agent. */
+function lossOf({ why }: Attempt): Ending {
+  return isByHand(why) ? AGENT_ENDED : { type: "lost" };
 }
 
 /** `isLocal` says whether the attempt ran where this process can see it. */

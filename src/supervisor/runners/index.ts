@@ -17,6 +17,6 @@ export async function runnerFor(context: AttemptContext, spend: Spend, loop: Loo
     case "library":
       return libraryRunner(context, loop);
     case "by_hand":
-      throw new Error("No worker runs an agent that a person started: by-hand/hook.ts answers each of its hooks.");
+      throw new Error("No worker runs an agent that a person started: it has a supervisor of its own.");
   }
 }

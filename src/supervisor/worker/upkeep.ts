@@ -6,10 +6,10 @@ import { findProgram } from "../../host/processes/find.ts";
 import type { Child } from "../../host/processes/launcher.ts";
 import { attemptsEndedAs } from "../../store/attempts.ts";
 import { deleteWorker, saveWorker } from "../../store/workers.ts";
+import { reconcile } from "../jobs/reconcile.ts";
 import type { Watcher } from "../jobs/watcher.ts";
 import { leaseNowMs, type Runtime } from "../runtime.ts";
 import type { DispatchScope } from "./candidates.ts";
-import { reconcile } from "./reconcile.ts";
 
 const RECONCILE_MS = 1000;
 const PRESENCE_MS = LEASE_MS / 6;

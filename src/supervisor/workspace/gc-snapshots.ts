@@ -1,13 +1,13 @@
 import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
-import { hasCode } from "../../core/errors.ts";
 import { hasEnded } from "../../core/job.ts";
 import type { SnapshotSettings } from "../../core/policy.ts";
+import type { Keep, Snapshots } from "../../host/snapshots/index.ts";
+import { oldestOpenAttemptMs } from "../../store/attempts.ts";
 import { findJob } from "../../store/jobs.ts";
 import { deleteStaleBreakers } from "../../store/lane-breakers.ts";
 import { deleteOperations, listOwners, type Owner, snapshotsInUse } from "../../store/operations.ts";
 import { writeAudit } from "../audit/write.ts";
 import type { Runtime } from "../runtime.ts";
-import type { SnapshotOwner } from "./timeline.ts";
 
 /** Each distinct failure text creates a breaker, so old breakers are removed. */
 const BREAKER_KEEP_MS = 30 * 86_400_000;
@@ -38,35 +38,30 @@ export async function collect(
   );
   let freed = 0;
   for (const workspace of new Set(owners.map((owner) => owner.workspace)))
-    freed += await prune(rt, { workspace, settings });
+    freed += await (await rt.snapshots({ project, workspace, settings })).prune(await keepOf(rt));
   return { removed, freed_bytes: freed };
 }
 
-export async function withRoom<T>(
-  rt: Runtime,
-  owner: SnapshotOwner,
-  capture: () => Promise<T>,
-  notice: (text: string) => void,
-): Promise<T> {
-  try {
-    return await capture();
-  } catch (error) {
-    if (!hasCode(error, "snapshot_full") || !(await makeRoom(rt, owner))) throw error;
-    notice("Snapshots reached their ceiling, so those of the oldest finished jobs were removed.");
-    return withRoom(rt, owner, capture, notice);
+/**
+ * Removes the snapshots of the project's oldest ended jobs, if that makes this much room, and says whether it did. A job
+ * that is too large by itself must not cost the others their snapshots, and the newest always keeps its own.
+ */
+export async function makeRoom(rt: Runtime, project: string, snapshots: Snapshots, bytes: number): Promise<boolean> {
+  const owners = await rt.store.read((tx) => listOwners(tx, project, rt.host));
+  const ended = owners.filter(({ state }) => hasEnded(state ?? "")).sort((a, b) => a.atMs - b.atMs);
+  const candidates = ended.slice(0, -1);
+  const isEnough = async (count: number): Promise<boolean> =>
+    (await snapshots.roomAfter(await keepOf(rt, candidates.slice(0, count)))) >= bytes;
+  if (!(await isEnough(candidates.length))) return false;
+  let [tooFew, enough] = [-1, candidates.length];
+  while (enough - tooFew > 1) {
+    const middle = Math.floor((tooFew + enough) / 2);
+    if (await isEnough(middle)) enough = middle;
+    else tooFew = middle;
   }
-}
-
-/** Removes the snapshots of the older half of the workspace's ended jobs. False if that freed nothing. */
-async function makeRoom(rt: Runtime, owner: SnapshotOwner): Promise<boolean> {
-  const owners = await rt.store.read((tx) => listOwners(tx, owner.project, rt.host));
-  const ended = owners
-    .filter(({ state, workspace }) => hasEnded(state ?? "") && workspace === owner.workspace)
-    .sort((a, b) => a.atMs - b.atMs);
-  // Rounding down spares the newest job. A workspace that is too large by itself must not cost every job its snapshots.
-  const oldest = ended.slice(0, Math.floor(ended.length / 2));
-  await forget(rt, owner.project, oldest);
-  return oldest.length > 0 && (await prune(rt, owner)) > 0;
+  await forget(rt, project, candidates.slice(0, enough));
+  await snapshots.prune(await keepOf(rt));
+  return true;
 }
 
 async function forget(rt: Runtime, project: string, owners: readonly Owner[]): Promise<void> {
@@ -84,7 +79,11 @@ async function forget(rt: Runtime, project: string, owners: readonly Owner[]): P
   );
 }
 
-async function prune(rt: Runtime, owner: Pick<SnapshotOwner, "workspace" | "settings">): Promise<number> {
-  const snapshots = await rt.snapshots(owner.workspace, owner.settings);
-  return (await snapshots.prune(await rt.store.read((tx) => snapshotsInUse(tx, owner.workspace)))).freedBytes;
+/** The snapshots that are in use on this host, or would be without some owners. */
+function keepOf(rt: Runtime, without: readonly Owner[] = []): Promise<Keep> {
+  const leaving = new Set(without.map(({ id }) => id));
+  return rt.store.read(async (tx) => {
+    const staying = (await snapshotsInUse(tx, rt.host)).filter(({ owner }) => !leaving.has(owner));
+    return { ids: staying.flatMap(({ ids }) => ids), sinceMs: await oldestOpenAttemptMs(tx) };
+  });
 }

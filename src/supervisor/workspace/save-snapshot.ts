@@ -13,7 +13,7 @@ export async function saveSnapshot(
   location: Omit<SnapshotOwner, "id" | "host">,
   note: string | null,
 ): Promise<{ id: string; uncovered: Uncovered[] }> {
-  const snapshots = await rt.snapshots(location.workspace, location.settings);
+  const snapshots = await rt.snapshots(location);
   const before = await snapshots.capture();
   const { id } = await freshKey(rt, location.project);
   const redactedNote = note && (await withProjectSecrets(rt, location.workspace)).secrets.redact(note);

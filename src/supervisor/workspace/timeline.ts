@@ -18,12 +18,9 @@ export function snapshotOwnerOf({ project, id, host, workspace, policy }: Job): 
   return { project, id, host, workspace, settings: policy.snapshots };
 }
 
-export async function snapshotsOf(
-  rt: Runtime,
-  owner: Pick<SnapshotOwner, "host" | "workspace" | "settings">,
-): Promise<Snapshots> {
+export async function snapshotsOf(rt: Runtime, owner: Omit<SnapshotOwner, "id">): Promise<Snapshots> {
   requireHere(rt, owner);
-  return rt.snapshots(owner.workspace, owner.settings);
+  return rt.snapshots(owner);
 }
 
 export function requireHere(rt: Runtime, { host }: Pick<SnapshotOwner, "host">): void {

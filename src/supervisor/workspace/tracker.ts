@@ -6,11 +6,15 @@ import type { SnapshotId, Snapshots, Span } from "../../host/snapshots/index.ts"
 import { closeOperation, insertOperation, listOperations } from "../../store/operations.ts";
 import type { Tx } from "../../store/tables.ts";
 import type { Runtime } from "../runtime.ts";
-import { withRoom } from "./gc-snapshots.ts";
+import { makeRoom } from "./gc-snapshots.ts";
 import { endOperation, loadTimeline, type SnapshotOwner, snapshotsOf } from "./timeline.ts";
 
 /** The holder that stands for background commands. */
 export const BACKGROUND = "background";
+
+const FULL =
+  "Snapshots have reached their ceiling, so some new contents are not saved, and a call that would destroy those asks " +
+  "first. Have git ignore large generated folders, or raise `snapshots.max_size`.";
 
 interface Track {
   snapshots: Snapshots;
@@ -50,6 +54,8 @@ export class Tracker {
   readonly #queue = new SerialQueue();
   readonly #timekeeper: Timekeeper;
   #track: Track | null = null;
+  /** The least room that could not be made. */
+  #refusedBytes = Number.POSITIVE_INFINITY;
   #phase: "unstarted" | "starting" | "started" = "unstarted";
 
   constructor(
@@ -124,7 +130,7 @@ export class Tracker {
     this.start();
     return this.#inTurn(async (track) => {
       if (track.open) await this.#close(track, true);
-      else track.base = await this.#withRoom(() => track.snapshots.capture());
+      else track.base = await this.#withRoom(track.snapshots, () => track.snapshots.capture());
       return work(track.snapshots, track.base);
     });
   }
@@ -140,7 +146,7 @@ export class Tracker {
   async #takeFirst(): Promise<void> {
     const snapshots = await snapshotsOf(this.#rt, this.#owner);
     const timeline = await loadTimeline(this.#rt, this.#owner, snapshots, true);
-    const base = await this.#withRoom(() => snapshots.capture(this.#host.cancelled));
+    const base = await this.#withRoom(snapshots, () => snapshots.capture(this.#host.cancelled));
     const cutOff = timeline.find((each) => isRestore(each) && each.after === null);
     const start = { kind: { type: "start" }, before: base, after: base, startedAtMs: this.#rt.clock.nowMs() } as const;
     await this.#host.write(async (tx) => {
@@ -159,7 +165,7 @@ export class Tracker {
   async #close(track: Track, reopen: boolean): Promise<Span | null> {
     const { open, snapshots } = track;
     if (!open) return null;
-    const span = await this.#withRoom(() => snapshots.captureSpan(open.before, open.startedAtMs));
+    const span = await this.#withRoom(snapshots, () => snapshots.captureSpan(open.before, open.startedAtMs));
     const inDoubt = open.kind.type === "agent" && span.before !== span.after && this.#attribution;
     const isOwn = !inDoubt || (await inDoubt(await snapshots.changes([span]), open.startedAtMs));
     await this.#host.write((tx) =>
@@ -171,8 +177,18 @@ export class Tracker {
     return span;
   }
 
-  #withRoom<T>(capture: () => Promise<T>): Promise<T> {
-    return withRoom(this.#rt, this.#owner, capture, (text) => this.#host.notice(text));
+  /** Repeats a capture that did not fit under the ceiling, if room can be made for it. */
+  async #withRoom<T>(snapshots: Snapshots, capture: () => Promise<T>): Promise<T> {
+    const captured = await capture();
+    const bytes = snapshots.shortfallBytes();
+    if (bytes <= 0 || bytes >= this.#refusedBytes) return captured;
+    if (await makeRoom(this.#rt, this.#owner.project, snapshots, bytes)) {
+      this.#host.notice("Snapshots reached their ceiling, so those of the oldest finished jobs were removed.");
+      return capture();
+    }
+    if (this.#refusedBytes === Number.POSITIVE_INFINITY) this.#host.notice(FULL);
+    this.#refusedBytes = bytes;
+    return captured;
   }
 
   #inTurn<T>(work: (track: Track) => Promise<T>): Promise<T | null> {

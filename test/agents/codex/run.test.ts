@@ -2,6 +2,7 @@ import { writeFileSync } from "node:fs";
 import { expect, it } from "vitest";
 import { installedHooks } from "../../../src/agents/codex/installed-hooks.ts";
 import { canonicalJson, sha256 } from "../../../src/core/digest.ts";
+import { denialOf } from "../../kit/by-hand.ts";
 import { CODE_MODE, CONFIG, call, codexProject, describeWithCodex, patchOf, shell } from "../../kit/codex.ts";
 import { enrol, pendingRequests } from "../../kit/terminal.ts";
 
@@ -134,7 +135,7 @@ describeWithCodex("codex", () => {
   });
 
   it.each([
-    ["a denial", `printf %s '${JSON.stringify(installedHooks.denial("Not this."))}'`, "PreToolUse hook: Not this"],
+    ["a denial", `printf %s '${JSON.stringify(denialOf(installedHooks, "Not this."))}'`, "PreToolUse hook: Not this"],
     ["a gate that cannot run", "exit 2", "Belay could not check"],
   ])("started by hand, runs the installed hooks and obeys %s", async (_, gate, shown) => {
     const project = await codexProject([shell("touch ran")]);

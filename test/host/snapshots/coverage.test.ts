@@ -1,4 +1,4 @@
-import { rmSync, truncateSync } from "node:fs";
+import { truncateSync } from "node:fs";
 import { expect, test } from "vitest";
 import { openSnapshots } from "../../../src/host/snapshots/index.ts";
 import { MAX_FILE_BYTES, MAX_IGNORED_FILE_BYTES } from "../../../src/host/snapshots/scan.ts";
@@ -102,7 +102,7 @@ test("notCovered names exactly the parts whose deletion would lose something", a
   expect(await missing("{a/b,.git}")).toHaveLength(1);
 
   w.write({ "src/[id].ts": "newer", "src/new": "n" });
-  rmSync(w.storedCopyOf("b"));
+  w.onBlobs("delete from blobs where hash = ?", "b");
   expect(await missing("src/[id].ts", "lib/b.ts")).toEqual([w.path("lib/b.ts"), w.path("src/[id].ts")]);
   expect(await missing("src")).toEqual([w.path("src/[id].ts"), w.path("src/new")]);
 });

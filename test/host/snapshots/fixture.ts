@@ -4,6 +4,7 @@ import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
+import { DatabaseSync } from "@photostructure/sqlite";
 import { onTestFinished } from "vitest";
 import { openSnapshots, type SnapshotOptions, type Snapshots, type Span } from "../../../src/host/snapshots/index.ts";
 
@@ -14,7 +15,8 @@ export class Fixture {
   readonly snapshots: Snapshots;
 
   constructor(files: Record<string, string | Buffer> = {}, maxBytes = 2 ** 30) {
-    this.options = { root: join(this.temp, "shadows"), workspace: join(this.temp, "work"), exclude: [], maxBytes };
+    const [root, workspace] = [join(this.temp, "shadows"), join(this.temp, "work")];
+    this.options = { root, workspace, project: workspace, exclude: [], maxBytes };
     fs.mkdirSync(this.options.workspace);
     this.write(files);
     this.snapshots = openSnapshots(this.options);
@@ -75,13 +77,33 @@ export class Fixture {
   }
 
   inShadow(path: string): string {
-    return join(this.options.root, ...fs.readdirSync(this.options.root), path);
+    return join(this.options.root, ...fs.readdirSync(this.options.root).filter((name) => name !== "contents"), path);
   }
 
-  storedCopyOf(content: string): string {
-    const hash = createHash("sha1").update(`blob ${content.length}\0${content}`).digest("hex");
-    return this.inShadow(`objects/${hash.slice(0, 2)}/${hash.slice(2)}`);
+  /** Makes every snapshot old enough to be pruned. */
+  ageSnapshots(): void {
+    const taken = join(contentsIn(this.options.root), "taken");
+    for (const name of fs.readdirSync(taken)) fs.utimesSync(join(taken, name), 0, 0);
   }
+
+  /** Runs SQL on the stored blobs, in which `?` stands for the hash of each content in turn. */
+  onBlobs(sql: string, ...contents: string[]) {
+    return onBlobs(this.options.root, sql, ...contents);
+  }
+}
+
+function contentsIn(root: string): string {
+  return join(root, "contents", ...fs.readdirSync(join(root, "contents")));
+}
+
+export function onBlobs(root: string, sql: string, ...contents: string[]) {
+  const hashes = contents.map((content) =>
+    createHash("sha1").update(`blob ${content.length}\0${content}`).digest("hex"),
+  );
+  const database = new DatabaseSync(join(contentsIn(root), "blobs.db"));
+  const rows = database.prepare(sql).all(...hashes);
+  database.close();
+  return rows;
 }
 
 /** Change times cannot be set, so the only way to make a file old is to let the clock pass. */

@@ -13,6 +13,8 @@ import { askSupervisor, isServed } from "../../service/client.ts";
 const TRIES = 6;
 const START_MS = 3000;
 const POLL_MS = 5;
+/** A supervisor lives for hours beside each agent, so it gives back its memory. */
+const SUPERVISOR_FLAGS = ["--expose-gc", "--max-semi-space-size=2"];
 
 /** Starts the agent's supervisor if none answers, and gives its reply to the hook. */
 export async function passToSupervisor(env: Env, agent: string, pid: number, hook: string): Promise<JsonObject> {
@@ -28,7 +30,8 @@ export async function passToSupervisor(env: Env, agent: string, pid: number, hoo
       if (reply) return objectOf(reply);
     } else {
       // Several hooks may start one each. All but one of those leave at once.
-      detach(belayCommand("hook", agent, "--supervise", String(pid)), { ...env, BELAY_HOME: home }, () => {});
+      const [node = "", ...words] = belayCommand("hook", agent, "--supervise", String(pid));
+      detach([node, ...SUPERVISOR_FLAGS, ...words], { ...env, BELAY_HOME: home }, () => {});
       const isAbsent = (): boolean => [undefined, known?.token].includes(address.read()?.token);
       await waitWhile(isAbsent, START_MS, POLL_MS);
     }

@@ -4,11 +4,13 @@ import { policyFor } from "../../../config/policy.ts";
 import { locateProject } from "../../../config/project.ts";
 import { hasCode } from "../../../core/errors.ts";
 import type { Attempt, Ending, Job } from "../../../core/job.ts";
+import { isByHand } from "../../../core/run-mode.ts";
 import { listAttempts, updateLiveAttempt } from "../../../store/attempts.ts";
 import { findConversation, saveConversation } from "../../../store/conversations.ts";
 import { configOf } from "../../config.ts";
 import { freshKey, requireJob } from "../../find-job.ts";
 import { beginAttempt } from "../../jobs/begin.ts";
+import { reconcile } from "../../jobs/reconcile.ts";
 import { settleAttempt } from "../../jobs/settle.ts";
 import { submitJob } from "../../jobs/submit.ts";
 import { publishViews } from "../../jobs/views.ts";
@@ -43,6 +45,8 @@ export async function submitTask(
   const { name, root } = await locateProject(cwd);
   const policy = { ...policyFor(configOf(root), { target: { lane: agent.name }, limits: {} }), checks: [] };
   const rt = await withJobSecrets(shared, { workspace: root, worktree: null, policy });
+  // Nothing else may ever end the tasks of agents that died together with their supervisors, as in a power cut.
+  await reconcile(rt, name, { trouble: (text) => rt.log(text, null) }, (_, attempt) => !isByHand(attempt.why));
   const job = await freshKey(rt, name);
   return rt.store.write({ project: "", id: key }, async (tx) => {
     const submitted = await submitJob(rt, tx, job, { project: name, workspace: root, prompt, policy });

@@ -96,6 +96,8 @@ class Supervisor {
     if (isBusy || !runtime) return;
     this.#runtime = null;
     await (await runtime).store.close();
+    // An idle process would not collect its garbage, and until then SQLite keeps the file open.
+    globalThis.gc?.();
   }
 
   /** Leaves the open tasks in the store, for the next supervisor. */

@@ -6,8 +6,9 @@ import { MAX_GAP_MS } from "../../../core/clock.ts";
 import { messageOf } from "../../../core/errors.ts";
 import type { Call } from "../../../core/events.ts";
 import type { GuardResponse, Ruling } from "../../../core/guard-response.ts";
-import type { Ending } from "../../../core/job.ts";
+import { AGENT_ENDED, type Ending } from "../../../core/job.ts";
 import type { JsonObject } from "../../../core/json.ts";
+import { describesGuess } from "../../../core/prices.ts";
 import { currentRunMode } from "../../../core/run-mode.ts";
 import { saveConversation } from "../../../store/conversations.ts";
 import { CurrentConfig } from "../../config.ts";
@@ -34,7 +35,6 @@ const UNREPORTED_CALL_MS = 1000;
 const BACKGROUND_MS = 60_000;
 
 const ANSWERED: Ending = { type: "answered" };
-const AGENT_ENDED: Ending = { type: "failed", reason: "The agent ended before it answered.", failures: [] };
 
 /** One prompt of an agent started by hand. Its calls pass the same guard and tracker as those of any job. */
 export class Task {
@@ -268,6 +268,7 @@ function contextOf(
 }
 
 function noticeOf({ event }: AuditEntry): string[] {
-  if (event.type === "notice") return [`Belay: ${event.text}`];
+  // How a cost was estimated belongs in the log. The person would be told it at every prompt.
+  if (event.type === "notice") return describesGuess(event.text) ? [] : [`Belay: ${event.text}`];
   return event.type === "warning" ? [event.text] : [];
 }

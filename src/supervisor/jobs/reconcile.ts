@@ -1,11 +1,11 @@
 import type { Attempt, Job } from "../../core/job.ts";
 import { listAttempts } from "../../store/attempts.ts";
 import { jobsInState } from "../../store/jobs.ts";
-import { isOrphaned } from "../jobs/orphan.ts";
-import { reclaim } from "../jobs/reclaim.ts";
-import { publishViews } from "../jobs/views.ts";
-import type { Repair, Watcher } from "../jobs/watcher.ts";
 import type { Runtime } from "../runtime.ts";
+import { isOrphaned } from "./orphan.ts";
+import { reclaim } from "./reclaim.ts";
+import { publishViews } from "./views.ts";
+import type { Repair, Watcher } from "./watcher.ts";
 
 /** Takes back every job whose supervisor is gone, unless `spare` says to leave it for now. */
 export async function reconcile(
