@@ -11,6 +11,8 @@ import { build } from "esbuild";
 
 const FILES = Number(process.argv[2] ?? 20_000);
 const FILES_PER_FOLDER = 10;
+/** Files are from 0.3 to 10 KB long, like most source files. */
+const MAX_LINES = 300;
 const EDITS = 10;
 const ROUNDS = 11;
 // Like a model's turn. In quicker rounds git rereads files it cannot yet trust, and Belay puts off its index update.
@@ -33,7 +35,7 @@ function git(env, ...args) {
 function createWorkspace() {
   for (let i = 0; i < FILES; i++) {
     mkdirSync(dirname(fileAt(i)), { recursive: true });
-    writeFileSync(fileAt(i), `export const value${i} = ${i};\n`.repeat(40));
+    writeFileSync(fileAt(i), `export const value${i} = ${i};\n`.repeat(10 + ((i * 7919) % MAX_LINES)));
   }
   mkdirSync(join(workspace, "node_modules"));
   writeFileSync(join(workspace, ".gitignore"), "node_modules/\n*.log\n");
@@ -95,6 +97,7 @@ try {
     console.log(`${name.padEnd(6)} ${median(later).toFixed(0)} ms (first capture ${(first / 1000).toFixed(1)} s)`);
   }
   console.log(`ratio  ${(median(times.belay.slice(1)) / median(times.git.slice(1))).toFixed(2)}`);
+  console.log(`ratio of first captures ${(times.belay[0] / times.git[0]).toFixed(2)}`);
   console.log(`longest event loop stall ${longestStallMs.toFixed(0)} ms`);
 } finally {
   rmSync(temp, { recursive: true, force: true });

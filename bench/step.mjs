@@ -7,7 +7,7 @@ import { importTestKit } from "./bundle.mjs";
 import { machine, median, PEER, percentile, report } from "./measure.mjs";
 
 const THINK_MS = 300;
-const ROUNDS = 3;
+const ROUNDS = Number(process.env.ROUNDS ?? 3);
 const STEPS = 20;
 /** The first steps of a run pay for starting up. */
 const WARM_UP_STEPS = 2;

@@ -21,14 +21,20 @@ const SCHEMA = `
   pragma auto_vacuum = full;
   create table if not exists blobs (hash text primary key, packed blob not null);`;
 
+/** Compressing a smaller blob, or looking whether it is stored already, costs more than it saves. */
+const TINY_BYTES = 4096;
+const ZLIB_FIRST_BYTE = 0x78;
+
 /** The bytes of a loose object of git's. */
-export async function pack(content: Buffer): Promise<Buffer> {
+export async function looseObjectOf(content: Buffer): Promise<Buffer> {
   const blob = Buffer.concat([headerOf(content.length), content]);
   return blob.length > PIECE_BYTES ? promisify(deflate)(blob, { level: 1 }) : deflateSync(blob, { level: 1 });
 }
 
 async function unpack(packed: Uint8Array): Promise<Buffer> {
-  const blob = packed.length > PIECE_BYTES ? await promisify(inflate)(packed) : inflateSync(packed);
+  let blob = Buffer.from(packed.buffer, packed.byteOffset, packed.length);
+  if (blob[0] === ZLIB_FIRST_BYTE)
+    blob = blob.length > PIECE_BYTES ? await promisify(inflate)(blob) : inflateSync(blob);
   return blob.subarray(blob.indexOf(0) + 1);
 }
 
@@ -74,11 +80,23 @@ export class Blobs {
     return this.#writtenBytes + this.#unwrittenBytes;
   }
 
+  isWithin(maxBytes: number): boolean {
+    // What is unwritten may turn out to be stored already.
+    if (this.usedBytes > maxBytes && this.usedBytes - this.#unwrittenBytes <= maxBytes) this.flush();
+    return this.usedBytes <= maxBytes;
+  }
+
   has(hash: string): boolean {
     return this.#unwritten.has(hash) || this.#select("select 1 from blobs where hash = ?", hash).length > 0;
   }
 
-  add(hash: string, packed: Uint8Array): void {
+  async add(hash: string, content: Buffer): Promise<void> {
+    if (content.length < TINY_BYTES) this.addPacked(hash, Buffer.concat([headerOf(content.length), content]));
+    else if (!this.has(hash)) this.addPacked(hash, await looseObjectOf(content));
+  }
+
+  /** `packed` is a loose object of git's, or the same without compression. */
+  addPacked(hash: string, packed: Uint8Array): void {
     this.#unwritten.set(hash, packed);
     this.#unwrittenBytes += packed.length + hash.length;
     if (this.#unwrittenBytes > BATCH_BYTES) this.flush();

@@ -15,7 +15,7 @@ export async function adoptLooseObjects(trees: Trees): Promise<void> {
   const prefixes = namesIn(loose).filter((name) => /^[0-9a-f]{2}$/.test(name));
   for (const prefix of prefixes) {
     for (const rest of namesIn(join(loose, prefix)).filter((name) => /^[0-9a-f]{38}$/.test(name))) {
-      objects.blobs.add(prefix + rest, readFileSync(join(loose, prefix, rest)));
+      objects.blobs.addPacked(prefix + rest, readFileSync(join(loose, prefix, rest)));
       await pace();
     }
   }

@@ -3,7 +3,7 @@ import { copyFile } from "node:fs/promises";
 import { join } from "node:path";
 import { BelayError, hasCode } from "../../core/errors.ts";
 import { PRIVATE_FILE } from "../files.ts";
-import { Blobs, pack } from "./blobs.ts";
+import { Blobs } from "./blobs.ts";
 import { hashOf, hashOfFile } from "./hash.ts";
 import { PlainFiles } from "./plain-files.ts";
 import type { Shadow } from "./shadow.ts";
@@ -35,6 +35,10 @@ export class Objects {
     return this.blobs.usedBytes + this.plain.usedBytes;
   }
 
+  fits(bytes: number, maxBytes: number): boolean {
+    return this.blobs.isWithin(maxBytes - this.plain.usedBytes - bytes);
+  }
+
   has(hash: string): boolean {
     return this.blobs.has(hash) || this.plain.find(hash) !== undefined;
   }
@@ -42,7 +46,7 @@ export class Objects {
   /** For Belay's own small records, which are stored even past the ceiling. */
   async put(content: Buffer): Promise<string> {
     const hash = await hashOf(content);
-    if (!this.blobs.has(hash)) this.blobs.add(hash, await pack(content));
+    await this.blobs.add(hash, content);
     return hash;
   }
 

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { byPath, type Edit, isKnown, runsByPath, type Version } from "../../core/edits.ts";
 import { makePrivateFolder, PRIVATE_FILE } from "../files.ts";
-import { pack } from "./blobs.ts";
+import { looseObjectOf } from "./blobs.ts";
 import { git, gitUpTo } from "./git.ts";
 import { hashOf } from "./hash.ts";
 import { encodePath, joinRecords } from "./names.ts";
@@ -100,6 +100,6 @@ async function indexRecords(objects: Objects, scratch: string, edits: readonly E
 async function writeBlob(scratch: string, content: Buffer): Promise<string> {
   const hash = await hashOf(content);
   makePrivateFolder(join(scratch, hash.slice(0, 2)));
-  writeFileSync(join(scratch, hash.slice(0, 2), hash.slice(2)), await pack(content), { mode: PRIVATE_FILE });
+  writeFileSync(join(scratch, hash.slice(0, 2), hash.slice(2)), await looseObjectOf(content), { mode: PRIVATE_FILE });
   return hash;
 }

@@ -1,6 +1,5 @@
 import type { Stats } from "node:fs";
 import type { Fate, UncoveredReason } from "../../core/edits.ts";
-import { pack } from "./blobs.ts";
 import { readRegularFile } from "./disk.ts";
 import { hashOf, hashOfFile } from "./hash.ts";
 import type { Objects } from "./objects.ts";
@@ -42,16 +41,16 @@ export async function saveFile(
   const isLarge = stats.size > MAX_BLOB_BYTES;
   const content = isLarge ? undefined : readRegularFile(absolute);
   const seen = content ? { hash: await hashOf(content), size: content.length } : await hashOfFile(absolute);
-  if (!seen || objects.blobs.has(seen.hash)) return seen;
-  const fits = objects.usedBytes + seen.size <= limitFor(maxBytes, seen.size, fate);
+  if (!seen) return undefined;
+  const fits = objects.fits(seen.size, limitFor(maxBytes, seen.size, fate));
   const isWanted = fate !== undefined || skip === undefined;
   if (content && fits && isWanted) {
-    objects.blobs.add(seen.hash, await pack(content));
+    await objects.blobs.add(seen.hash, content);
     return seen;
   }
 
   const { plain } = objects;
-  if (plain.hasOwn(seen.hash)) return seen;
+  if (objects.blobs.has(seen.hash) || plain.hasOwn(seen.hash)) return seen;
   if (!isWanted) return { ...seen, unsaved: skip };
   const reflinked = isLarge && (fate || fits) ? await plain.reflink(absolute) : undefined;
   if (reflinked) return reflinked;

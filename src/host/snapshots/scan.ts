@@ -51,8 +51,7 @@ export class Scan {
   async #fittingNow(entry: Entry, path = TOP, found: string[] = []): Promise<string[]> {
     const { objects, shadow } = this.#trees;
     if (overflowOf(entry) === 0) return found;
-    if (entry.kind === "file" && objects.usedBytes + entry.size <= limitFor(shadow.maxBytes, entry.size))
-      found.push(path);
+    if (entry.kind === "file" && objects.fits(entry.size, limitFor(shadow.maxBytes, entry.size))) found.push(path);
     for (const [name, child] of await this.#trees.list(entry))
       await this.#fittingNow(child, childOf(path, name), found);
     return found;
