@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
+import { ORIGIN_FILE, type Origin, parseOrigin } from "../core/origin.ts";
 import { below } from "../core/paths.ts";
 
 export const PROJECT_FILE = "belay.yaml";
@@ -19,6 +20,10 @@ export async function locateProject(cwd: string): Promise<Project> {
   const repository = nearest(start, isWorktree);
   const worktree = repository && !isTooWide(repository, start) ? repository : null;
   const configured = nearest(start, hasProjectFile);
+  // A job's own repository belongs to the job's project, even though it has a copy of belay.yaml.
+  const origin = worktree && originOf(worktree);
+  if (origin)
+    return { name: origin.project, root: configured && below(worktree, configured) !== null ? configured : worktree };
   if (configured && !isTooWide(configured, start))
     return { name: (await declaredName(join(configured, PROJECT_FILE))) ?? configured, root: configured };
   if (!worktree) return { name: start, root: start };
@@ -95,9 +100,14 @@ async function declaredName(file: string): Promise<string | null> {
   return (await import("./project-name.ts")).projectNameIn(text);
 }
 
+function originOf(worktree: string): Origin | null {
+  const file = join(worktree, ORIGIN_FILE);
+  return existsSync(file) ? parseOrigin(readFileSync(file, "utf8")) : null;
+}
+
 function mainWorktreeOf(worktree: string): string {
   const dotGit = join(worktree, ".git");
-  if (statSync(dotGit).isDirectory()) return worktree;
+  if (statSync(dotGit).isDirectory()) return originOf(worktree)?.checkout ?? worktree;
   const gitFolder = resolve(
     worktree,
     readFileSync(dotGit, "utf8")

@@ -71,3 +71,7 @@ function whyUnreadable(cause: unknown): string {
   if (hasCode(cause, "EISDIR")) return "it is a folder";
   return messageOf(cause);
 }
+
+export function isSnapshotFault(error: unknown): error is BelayError {
+  return error instanceof BelayError && error.code.startsWith("snapshot_");
+}

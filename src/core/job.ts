@@ -53,7 +53,7 @@ export function hasEnded(state: string): boolean {
   return state === "done" || state === "failed" || state === "cancelled" || state === "dropped";
 }
 
-/** A checkout and a branch that belong to one job. */
+/** A checkout with a repository of its own, and a branch in the person's, that belong to one job. */
 export interface Worktree {
   /** The repository's shared folder, which outlives any of its checkouts. */
   gitFolder: string;
@@ -67,6 +67,8 @@ export interface Worktree {
   base: string;
   /** The branch's tip when the job was done. */
   commit: string | null;
+  /** What that commit leaves out, each with the reason. */
+  leftOut?: readonly string[];
   /** `belay gc` has removed it. */
   removed: boolean;
 }

@@ -21,11 +21,18 @@ export type PathRestore =
 
 export interface Conflict {
   path: string;
-  /**
-   * `changed`: someone else changed it after the agent did. `not_empty`: the folder holds something that stays.
-   * `no_parent`: its folder is gone, or is no longer a folder. `not_saved`: its earlier content was never stored.
-   */
-  reason: "changed" | "not_empty" | "no_parent" | "not_saved";
+  reason: /** Someone else changed it after the job did. */
+    | "changed"
+    /** Someone else changed it between two of the job's changes, so it goes back only as far as their version. */
+    | "edited_between"
+    /** The folder holds something that stays. */
+    | "not_empty"
+    /** Its folder is gone, or is no longer a folder. */
+    | "no_parent"
+    /** Its earlier content was never stored. */
+    | "not_saved"
+    /** The person asked to keep it. */
+    | "spared";
 }
 
 export interface Rollback {
@@ -46,9 +53,14 @@ interface Present {
 }
 
 /** Plans undoing `edits`, given oldest first, without destroying anything that they did not make. */
-export function planRollback(edits: readonly Edit[], present: Present): Rollback {
+export function planRollback(
+  edits: readonly Edit[],
+  present: Present,
+  spared: ReadonlySet<string> = new Set(),
+): Rollback {
   const steps = new Map<string, PathRestore>();
   const conflicts: Conflict[] = [];
+  const partial: string[] = [];
   const now = (path: string): Version => present.versions.get(path) ?? ABSENT;
   const refuse = (path: string, reason: Conflict["reason"]): void => {
     steps.delete(path);
@@ -57,11 +69,16 @@ export function planRollback(edits: readonly Edit[], present: Present): Rollback
 
   for (const { path, before: to, after, interrupted } of reversals(edits)) {
     const from = now(path);
-    if (sameVersion(from, to) || from.kind === "uncovered" || to.kind === "uncovered") continue;
-    if (interrupted || !sameVersion(from, after)) refuse(path, "changed");
+    if (from.kind === "uncovered" || to.kind === "uncovered") continue;
+    if (sameVersion(from, to)) {
+      if (interrupted) refuse(path, "edited_between");
+    } else if (isWithin(path, spared)) refuse(path, "spared");
+    else if (!sameVersion(from, after)) refuse(path, "changed");
     else if (to.kind === "file" && present.lost?.has(to.hash)) refuse(path, "not_saved");
-    else if (to.kind === "absent") steps.set(path, { action: "remove", path, from });
-    else steps.set(path, { action: "restore", path, from, to });
+    else {
+      steps.set(path, to.kind === "absent" ? { action: "remove", path, from } : { action: "restore", path, from, to });
+      if (interrupted) partial.push(path);
+    }
   }
 
   const ordered = [...steps.values()].sort(byPath);
@@ -78,6 +95,8 @@ export function planRollback(edits: readonly Edit[], present: Present): Rollback
     const needsParent = action === "restore" && path !== TOP && steps.has(path);
     if (needsParent && versionAfter(parentOf(path)).kind !== "folder") refuse(path, "no_parent");
   }
+
+  for (const path of partial) if (steps.has(path)) conflicts.push({ path, reason: "edited_between" });
 
   return {
     steps: ordered.filter(({ path }) => steps.has(path)),
@@ -109,12 +128,12 @@ function reversals(edits: readonly Edit[]): Reversal[] {
   const wanted = new Map<string, Reversal>();
 
   for (const [path, all] of runs) {
-    const [first, ...later] = all.filter(({ before }) => before.kind !== "uncovered");
-    if (!first || (first.before.kind === "absent" && isWithin(path, unseenAtFirst))) continue;
-    const left = (later.at(-1) ?? first).after;
-    if (left.kind === "uncovered" && !isWithin(path, deletedUnseen)) continue;
-    const after = left.kind === "uncovered" ? ABSENT : left;
-    wanted.set(path, { path, before: first.before, after, interrupted: later.length > 0 });
+    const seen = all.filter(({ before }) => before.kind !== "uncovered");
+    const last = seen.at(-1);
+    if (!last || (last.before.kind === "absent" && isWithin(path, unseenAtFirst))) continue;
+    if (last.after.kind === "uncovered" && !isWithin(path, deletedUnseen)) continue;
+    const after = last.after.kind === "uncovered" ? ABSENT : last.after;
+    wanted.set(path, { path, before: last.before, after, interrupted: seen.length > 1 });
   }
   return withNeededFolders(wanted, edits);
 }
@@ -134,4 +153,38 @@ function withNeededFolders(wanted: Map<string, Reversal>, edits: readonly Edit[]
 
 function pathsOf(edits: readonly Edit[], test: (edit: Edit) => boolean): Set<string> {
   return new Set(edits.filter(test).map(({ path }) => path));
+}
+
+/** An edit, and whether it may have been a person's, because it was made while a script ran. */
+export interface AttributedEdit extends Edit {
+  isUncertain: boolean;
+}
+
+export interface Copy {
+  path: string;
+  version: Extract<Version, { kind: "file" | "link" }>;
+}
+
+/**
+ * What a person may have written during the job and the workspace will not hold after these steps, newest first: the
+ * results of uncertain edits, and the person's versions that the job overwrote.
+ */
+export function versionsToKeep(
+  edits: readonly AttributedEdit[],
+  steps: readonly PathRestore[],
+  present: Present,
+): Copy[] {
+  const final = new Map(present.versions);
+  for (const step of steps) final.set(step.path, step.action === "restore" ? step.to : ABSENT);
+  const lastSeen = new Map<string, Version>();
+  const candidates: { path: string; version: Version }[] = [];
+  for (const { path, before, after, isUncertain } of edits) {
+    if (!sameVersion(lastSeen.get(path) ?? before, before)) candidates.push({ path, version: before });
+    if (isUncertain) candidates.push({ path, version: after });
+    lastSeen.set(path, after);
+  }
+  return candidates.reverse().flatMap(({ path, version }) => {
+    const hasContent = version.kind === "file" || version.kind === "link";
+    return hasContent && !sameVersion(version, final.get(path) ?? ABSENT) ? [{ path, version }] : [];
+  });
 }

@@ -2,12 +2,15 @@ export const SCOPES = ["last_operation", "task_start"] as const;
 export type Scope = (typeof SCOPES)[number];
 
 export type OperationKind =
-  /** The state at the start of an attempt. It changes nothing. */
-  | { type: "start" }
+  /** The state at the start of an attempt. It changes nothing. Release 0.1.0 did not promise that it `expires`. */
+  | { type: "start"; expires?: true }
   /** A snapshot that a person saved. Rolling back to it undoes everything that has changed since. */
   | { type: "mark"; note: string | null }
-  /** Overlapping calls of the agent, or the whole run of a plain program. */
-  | { type: "agent" }
+  /**
+   * Overlapping calls of the agent, or the whole run of a plain program. A change at or beneath a `named` path is surely
+   * the agent's. Any other may have been a person's.
+   */
+  | { type: "agent"; named?: readonly string[] }
   | { type: "check" }
   /** Undoes the operations from `from` on. */
   | { type: "rollback"; from: number }
@@ -23,7 +26,12 @@ export interface Operation {
   startedAtMs: number;
 }
 
-export type RollbackRequest = { scope: Scope } | { undo: true };
+export type RollbackRequest = ({ scope: Scope } | { undo: true }) & {
+  /** Paths of the workspace to leave as they are. */
+  keep?: readonly string[] | undefined;
+  /** Only files go back. */
+  leavesGit?: boolean;
+};
 
 /** What a rollback is to be recorded as, and the operations that it reverses. Null if there is nothing to reverse. */
 export function selectRollback(
@@ -55,6 +63,15 @@ export function isRestore({ kind }: Operation): boolean {
   return kind.type === "rollback" || kind.type === "undo";
 }
 
-export function spansOf(operations: readonly Operation[]): { before: string; after: string }[] {
-  return operations.flatMap(({ before, after }) => (after === null ? [] : [{ before, after }]));
+/** See `Span` in host/snapshots. What a rollback has changed is never in doubt. */
+export function spansOf(
+  operations: readonly Operation[],
+): { before: string; after: string; named?: readonly string[] }[] {
+  return operations.flatMap((operation) => {
+    const { before, after, kind } = operation;
+    if (after === null) return [];
+    return isRestore(operation)
+      ? [{ before, after }]
+      : [{ before, after, named: ("named" in kind && kind.named) || [] }];
+  });
 }

@@ -2,6 +2,8 @@ import { existsSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { BelayError, messageOf } from "../core/errors.ts";
 import type { Env } from "../core/machine.ts";
+import { ORIGIN_FILE, parseOrigin } from "../core/origin.ts";
+import { readIfPresent } from "./files.ts";
 import { gitIn } from "./git.ts";
 
 export interface Checkout {
@@ -14,10 +16,10 @@ export interface Checkout {
 }
 
 /** Null outside a repository, or before its first commit. If git cannot read the repository, that is thrown. */
-export async function inspectCheckout(folder: string, env: Env): Promise<Checkout | null> {
+export async function inspectCheckout(folder: string, env: Env, sandbox?: readonly string[]): Promise<Checkout | null> {
   const gitFolder = await findGitFolder(folder, env);
   if (gitFolder === null) return null;
-  const git = gitIn(folder, env);
+  const git = gitIn(folder, env, { sandbox });
   // This comes first because it fails, with the reason, if the last commit is damaged.
   const isDirty = (await git.run("status", "--porcelain", "--untracked-files=normal")) !== "";
   const found = await git.maybe("rev-parse", "--show-prefix", "--verify", "HEAD^{commit}");
@@ -28,7 +30,9 @@ export async function inspectCheckout(folder: string, env: Env): Promise<Checkou
     return null;
   }
   const [prefix = "", head = ""] = found.split("\n");
-  return { gitFolder, head, prefix, isDirty };
+  // A job that starts from another job's repository belongs to the person's all the same.
+  const origin = parseOrigin(readIfPresent(join(dirname(gitFolder), ORIGIN_FILE)));
+  return { gitFolder: origin?.gitFolder ?? gitFolder, head, prefix, isDirty };
 }
 
 /** The repository's shared folder, if it holds this commit. If git cannot read the repository, that is thrown. */

@@ -4,6 +4,7 @@ import { BelayError } from "../core/errors.ts";
 import type { Env } from "../core/machine.ts";
 import { oneLine } from "../core/text.ts";
 import { gitIn } from "./git.ts";
+import type { Ran } from "./processes/run.ts";
 
 /**
  * Reads files as a commit has them. They come from the nearest folder, from `cwd` upwards, in which the commit has the
@@ -15,11 +16,12 @@ export async function filesAtRef(
   names: readonly string[],
   env: Env,
 ): Promise<{ folder: string; commit: string; files: Map<string, string> }> {
-  const git = gitIn(cwd, env, (ran) => {
+  const failure = (ran: Ran | null): BelayError => {
     const why = ran ? oneLine(ran.stderr, 200) : "git is not installed";
     const message = `Cannot read settings from \`${ref}\` (${why}). Name a commit that this clone has fetched.`;
     return new BelayError("bad_usage", message);
-  });
+  };
+  const git = gitIn(cwd, env, { failure });
   const commit = await git.run("rev-parse", "--verify", "--end-of-options", `${ref}^{commit}`);
   const [top = "", prefix = ""] = (await git.raw("rev-parse", "--show-toplevel", "--show-prefix")).split("\n");
   const folders = lineage(prefix.slice(0, -1) || TOP);

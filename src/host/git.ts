@@ -15,7 +15,7 @@ const OPTIONS = [
   "--no-optional-locks",
 ];
 /** git sets these for its hooks. If a hook started Belay, they would point every command at the hook's repository. */
-const LOCATORS = {
+export const LOCATORS = {
   GIT_DIR: undefined,
   GIT_WORK_TREE: undefined,
   GIT_INDEX_FILE: undefined,
@@ -43,14 +43,20 @@ function explainGitFailure(cwd: string, ran: Ran | null): string {
   return `git failed in ${cwd} (${oneLine(ran.stderr, 300)}). Mend that, and try again.`;
 }
 
-/** `failure` makes the error for a command that failed. Its argument is null if git is not installed. */
-export function gitIn(
-  cwd: string,
-  env: Env,
-  failure = (ran: Ran | null): BelayError => new BelayError("git_failed", explainGitFailure(cwd, ran)),
-): Git {
+interface GitOptions {
+  /** Makes the error for a command that failed. Its argument is null if git is not installed. */
+  failure?(ran: Ran | null): BelayError;
+  /** The words that put git in a sandbox, for a repository whose settings a job may have written. */
+  sandbox?: readonly string[] | undefined;
+  /** The folder is a repository's own, and has no working tree. Git may be set to refuse to find that out itself. */
+  isGitFolder?: boolean;
+}
+
+export function gitIn(cwd: string, env: Env, options: GitOptions = {}): Git {
+  const { sandbox = [], failure = (ran) => new BelayError("git_failed", explainGitFailure(cwd, ran)) } = options;
+  const program = [...sandbox, "git", "-C", cwd, ...(options.isGitFolder ? ["--git-dir=."] : []), ...OPTIONS];
   async function exec(input: string, args: readonly string[]): Promise<string> {
-    const ran = await runBriefly(["git", "-C", cwd, ...OPTIONS, ...args], {
+    const ran = await runBriefly([...program, ...args], {
       env: { ...env, ...LOCATORS },
       input,
       timeoutMs: TIMEOUT_MS,
@@ -66,4 +72,13 @@ export function gitIn(
     run: (...args) => feed("", ...args),
     maybe: (...args) => feed("", ...args).catch(() => null),
   };
+}
+
+/** Splits the output of a command with `-z`. */
+export function recordsOf(output: string): string[] {
+  return output.split("\0").slice(0, -1);
+}
+
+export function asRecords(items: readonly string[]): string {
+  return items.map((item) => `${item}\0`).join("");
 }

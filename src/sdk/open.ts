@@ -73,7 +73,7 @@ export async function openBelay({
     },
     async rollback(id, options = {}) {
       const { rt, project, config } = unlessAborted(options).local("rollback");
-      const owner = await resolveSnapshotOwner(rt, project.name, id, () => config.snapshots);
+      const owner = await resolveSnapshotOwner(rt, project.name, id, () => config);
       const confirm = async (): Promise<boolean> => {
         options.signal?.throwIfAborted();
         return true;

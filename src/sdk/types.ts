@@ -197,6 +197,12 @@ export interface Rollback {
   removed: readonly string[];
   /** Kept, because somebody else changed them. */
   conflicts: readonly { path: string }[];
+  /** What happens to git's state, such as `.git/refs/heads/main`. */
+  git: readonly { path: string; action: "restore" | "remove" | "keep" }[];
+  /** Of the paths that go back, those that may have been a person's work. */
+  uncertain: readonly string[];
+  /** The folder that gets plain copies of those. */
+  kept: string | null;
 }
 
 /** For the tool wrappers of both integrations. */

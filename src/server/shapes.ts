@@ -1,7 +1,9 @@
 // What the API takes and gives. The OpenAPI document is made from these, and the dashboard is typed by them.
+
 import { z } from "zod";
 import { RIGHTS } from "../core/approval.ts";
 import { JOB_STATES } from "../core/job.ts";
+import { KEPT_BECAUSE } from "../core/rollback-words.ts";
 import { approval, breaker, effect, entry, grade, job, time } from "./records.ts";
 
 const text = z
@@ -129,16 +131,29 @@ export const diff = z.object({
 export const rollbackRequest = z.strictObject({
   scope: z.enum(["task_start", "last_operation", "undo"]).default("task_start"),
   confirm: text.optional().describe("The `digest` of a preview. Without it, nothing is changed."),
+  keep: z.array(text).optional().describe("Paths of the preview to leave as they are."),
 });
+const keptBecause = z.enum(Object.keys(KEPT_BECAUSE) as (keyof typeof KEPT_BECAUSE)[]);
 export const rollback = z.object({
   applied: z.boolean(),
   digest: z.string(),
   restored: z.array(z.string()),
   removed: z.array(z.string()),
-  conflicts: z.array(
-    z.object({ path: z.string(), reason: z.enum(["changed", "not_empty", "no_parent", "not_saved"]) }),
-  ),
+  conflicts: z.array(z.object({ path: z.string(), reason: keptBecause })),
   uncovered,
+  git: z
+    .array(
+      z.object({
+        path: z.string(),
+        action: z.enum(["restore", "remove", "keep"]),
+        detail: z.string(),
+        reason: keptBecause.optional(),
+        kept_as: z.string().optional(),
+      }),
+    )
+    .describe("What happens to git's state."),
+  uncertain: z.array(z.string()).describe("The paths that changed during a script, and so may be a person's work."),
+  kept: z.string().nullable().describe("The folder that gets plain copies of what may be a person's."),
 });
 
 export const laneQuery = z.strictObject({ period: z.enum(["24h", "7d"]).default("24h") });

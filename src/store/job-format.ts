@@ -78,6 +78,7 @@ interface StoredTask {
     follows: string | null;
     base: string;
     commit: string | null;
+    leftOut?: readonly string[];
     removed: boolean;
   } | null;
   session: { socket: string; name: string } | null;

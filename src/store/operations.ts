@@ -1,5 +1,5 @@
 import type { JobKey } from "../core/job.ts";
-import type { Operation } from "../core/timeline.ts";
+import type { Operation, OperationKind } from "../core/timeline.ts";
 import type { Tables, Tx } from "./tables.ts";
 
 /** What snapshots belong to: a job, or a snapshot that a person saved outside any job. */
@@ -63,10 +63,11 @@ export async function closeOperation(
   { db }: Tx,
   { project, id }: JobKey,
   seq: number,
-  span: { before: string; after: string },
+  { before, after }: { before: string; after: string },
+  kind?: OperationKind,
 ): Promise<void> {
   const key = { project, owner: id, seq };
-  if (span.before === span.after)
+  if (before === after)
     await db
       .deleteFrom("operations")
       .where((eb) => eb.and(key))
@@ -74,7 +75,7 @@ export async function closeOperation(
   else
     await db
       .updateTable("operations")
-      .set(span)
+      .set({ before, after, kind: kind && JSON.stringify(kind) })
       .where((eb) => eb.and(key))
       .execute();
 }
@@ -99,23 +100,36 @@ export async function listSavedSnapshots({ db }: Tx, project: string): Promise<S
   }));
 }
 
-/** The owners with snapshots on this host. Each has the time of its last operation, and its state if it is a job. */
-export async function listOwners(
-  { db }: Tx,
-  project: string,
-  host: string,
-): Promise<(SavedSnapshot & { state: string | null })[]> {
+export interface ListedOwner extends SavedSnapshot {
+  /** Null for a snapshot that a person saved. */
+  state: string | null;
+  /** Its snapshots may be removed without anyone asking for that. */
+  expires: boolean;
+}
+
+/** The owners with snapshots on this host, each with the time of its last operation. */
+export async function listOwners({ db }: Tx, project: string, host: string): Promise<ListedOwner[]> {
+  const expiring = JSON.stringify({ type: "start", expires: true } satisfies OperationKind);
   const rows = await db
     .selectFrom("operations")
     .leftJoin("jobs", (join) =>
       join.onRef("jobs.project", "=", "operations.project").onRef("jobs.id", "=", "operations.owner"),
     )
     .select((eb) => ["owner", "workspace", "state", eb.fn.max("started_at").as("last")])
+    .select((eb) => eb.fn.min("operations.seq").filterWhere("kind", "=", expiring).as("firstExpiring"))
     .where("operations.project", "=", project)
     .where("operations.host", "=", host)
     .groupBy(["owner", "workspace", "state"])
     .execute();
-  return rows.map(({ owner, workspace, state, last }) => ({ project, id: owner, host, workspace, state, atMs: last }));
+  return rows.map(({ owner, workspace, state, last, firstExpiring }) => ({
+    project,
+    id: owner,
+    host,
+    workspace,
+    state,
+    atMs: last,
+    expires: firstExpiring === 1,
+  }));
 }
 
 /** Across projects, since one folder may have been known by several names. */

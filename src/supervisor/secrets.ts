@@ -1,7 +1,7 @@
 // Gives a runtime that knows the secrets of one job or one project. All that is recorded through it is redacted with them.
 import { join } from "node:path";
 import { hasSecretValues } from "../core/audit/secret-files.ts";
-import { BelayError } from "../core/errors.ts";
+import { isSnapshotFault } from "../core/errors.ts";
 import type { Job } from "../core/job.ts";
 import { secretsOfLane } from "../core/lane-env.ts";
 import { type Receiver, secretsOfReceivers } from "../core/notify/receivers.ts";
@@ -49,6 +49,6 @@ export async function recallReplacedSecrets(rt: Runtime, job: Job): Promise<void
     for (const path of paths) envFiles.learnFrom(join(job.workspace, path), await snapshots.read(first.before, path));
   } catch (error) {
     // A job goes on without its snapshots, and whoever takes the next one reports the fault.
-    if (!(error instanceof BelayError && error.code.startsWith("snapshot_"))) throw error;
+    if (!isSnapshotFault(error)) throw error;
   }
 }

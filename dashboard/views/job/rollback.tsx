@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { KEPT_BECAUSE } from "../../../src/core/rollback-words.ts";
 import { formatCount, plural } from "../../../src/core/text.ts";
 import { post } from "../../data/api.ts";
 import type { Job, Rollback } from "../../data/types.ts";
@@ -17,12 +18,6 @@ const SCOPES = [
 ] as const;
 type Scope = (typeof SCOPES)[number][0];
 
-const KEPT_BECAUSE = {
-  changed: "Someone else changed it since.",
-  not_empty: "It holds something that stays.",
-  no_parent: "Its folder is gone.",
-  not_saved: "Its earlier content was never saved.",
-};
 const MAX_PATHS = 200;
 
 interface Props {
@@ -39,7 +34,7 @@ export function RollbackDialog({ job, onClose, instead }: Props) {
   const path = `jobs/${job.id}/rollback`;
   // Not live: what is confirmed must be what was read.
   const preview = useReader(scope, () => post<Rollback>(path, { scope }), false);
-  const count = preview.data ? preview.data.restored.length + preview.data.removed.length : 0;
+  const count = preview.data ? countOf(preview.data) : 0;
   const off = busy || preview.busy || !preview.data || (count === 0 && !instead);
 
   async function apply(): Promise<void> {
@@ -94,28 +89,51 @@ export function RollbackDialog({ job, onClose, instead }: Props) {
   );
 }
 
-function Plan({ plan: { applied, restored, removed, conflicts, uncovered } }: { plan: Rollback }) {
+function countOf({ restored, removed, git }: Rollback): number {
+  return restored.length + removed.length + git.filter(({ action }) => action !== "keep").length;
+}
+
+function Plan({ plan }: { plan: Rollback }) {
+  const { applied, restored, removed, conflicts, uncovered, git, uncertain, kept } = plan;
   const row = (tone: Tone, verb: string, path: string, why?: string) => ({ tone, verb, path, why });
-  // What will not be put back comes first, since it is what a person would not expect.
+  const doubted = new Set(uncertain);
+  const step = (isRemoval: boolean, path: string, detail?: string) => {
+    const verb = isRemoval ? "remove" : "restore";
+    const why = [detail, doubted.has(path) && "It changed while a script ran, so it may be yours."].filter(Boolean);
+    return row(isRemoval ? "bad" : "info", applied ? `${verb}d` : verb, path, why.join(". "));
+  };
+  const steps = [
+    ...removed.map((path) => step(true, path)),
+    ...restored.map((path) => step(false, path)),
+    ...git.flatMap(({ action, path, detail }) => (action === "keep" ? [] : step(action === "remove", path, detail))),
+  ];
+  // What will not be put back, or may be the person's own, comes first, since it is what they would not expect.
   const rows = [
-    ...conflicts.map(({ path, reason }) => row("warn", applied ? "kept" : "keep", path, KEPT_BECAUSE[reason])),
+    ...[...conflicts, ...git].flatMap(({ path, reason }) =>
+      reason ? row("warn", applied ? "kept" : "keep", path, sentenceOf(KEPT_BECAUSE[reason])) : [],
+    ),
+    ...steps.filter(({ path }) => doubted.has(path)),
     ...uncovered.map(({ path, reason }) =>
       row("quiet", applied ? "left" : "leave", path, `No snapshot holds it (${reason.replaceAll("_", " ")}).`),
     ),
-    ...removed.map((path) => row("bad", applied ? "removed" : "remove", path)),
-    ...restored.map((path) => row("info", applied ? "restored" : "restore", path)),
+    ...steps.filter(({ path }) => !doubted.has(path)),
   ];
   const summary = applied
     ? `${restored.length} restored, ${removed.length} removed, ${conflicts.length} kept.`
-    : restored.length + removed.length > 0
+    : countOf(plan) > 0
       ? "This is a preview. Your own edits are kept, and a rollback can be undone."
       : "There is nothing to roll back.";
   return (
     <>
       <p role="status">{summary}</p>
+      {kept && (
+        <p class="muted small">
+          Copies of what may be yours {applied ? "are" : "will be"} in <Path path={kept} />
+        </p>
+      )}
       <ul class="plan">
         {rows.slice(0, MAX_PATHS).map(({ tone, verb, path, why }) => (
-          <li key={verb + path}>
+          <li key={verb + path + why}>
             <Badge tone={tone}>{verb}</Badge>
             <div>
               <Path path={path} />
@@ -131,4 +149,8 @@ function Plan({ plan: { applied, restored, removed, conflicts, uncovered } }: { 
       )}
     </>
   );
+}
+
+function sentenceOf(words: string): string {
+  return `${words.charAt(0).toUpperCase()}${words.slice(1)}.`;
 }

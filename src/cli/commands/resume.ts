@@ -1,9 +1,10 @@
 import type { Amounts } from "../../core/budget.ts";
-import { resolveJob } from "../../supervisor/find-job.ts";
+import { requireJob, resolveJob } from "../../supervisor/find-job.ts";
 import { resumeJob } from "../../supervisor/worker/resume.ts";
 import { inProject } from "../context.ts";
 import { withRunControls } from "../controls.ts";
 import { amountsOf, type JsonOption } from "../options.ts";
+import { pathsIn } from "../paths.ts";
 import { withSummary } from "../summary.ts";
 
 interface ResumeOptions extends JsonOption, Amounts {
@@ -12,6 +13,7 @@ interface ResumeOptions extends JsonOption, Amounts {
   message?: string;
   model?: string;
   queue?: boolean;
+  keep?: string[];
 }
 
 export function resume(job: string, options: ResumeOptions): Promise<void> {
@@ -25,7 +27,9 @@ export function resume(job: string, options: ResumeOptions): Promise<void> {
   return withSummary(options.summary, () =>
     inProject(async (rt, project) => {
       const key = await resolveJob(rt, project.name, job);
-      return withRunControls(options, (controls) => resumeJob(rt, key, choice, controls));
+      const { workspace } = await rt.store.read((tx) => requireJob(tx, key));
+      const keep = pathsIn(workspace, options.keep);
+      return withRunControls(options, (controls) => resumeJob(rt, key, { ...choice, keep }, controls));
     }),
   );
 }

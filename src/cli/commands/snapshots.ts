@@ -16,7 +16,7 @@ export async function diff(name: string, { json, showSecrets }: JsonOption & { s
   const found = (await enclosingJob())
     ? await withJobService((service) => service.diff(name))
     : await inProject(async (rt, project) =>
-        diffOf(rt, await resolveSnapshotOwner(rt, project.name, name, () => configOf(project.root).snapshots), {
+        diffOf(rt, await resolveSnapshotOwner(rt, project.name, name, () => configOf(project.root)), {
           showSecrets,
         }),
       );
@@ -59,14 +59,15 @@ export function gc({
   return inProject(async (rt, { name, root }) => {
     const settings = configOf(root).snapshots;
     const worktrees = await collectWorktrees(rt, name, dryRun);
-    const collected = await collect(rt, name, settings, olderThan ?? settings.keepMs, dryRun);
+    const collected = await collect(rt, { name, root }, settings, olderThan ?? settings.keepMs, dryRun);
     const whose = collected.removed.length > 0 ? `the snapshots of ${listOf(collected.removed, 10)}` : "no snapshots";
     if (json) return printJson({ ...collected, ...worktrees });
-    const { removed_worktrees: merged, kept_worktrees: unmerged } = worktrees;
+    const { removed_worktrees: merged, kept_because, saved_files } = worktrees;
     print(dryRun ? `Would remove ${whose}.` : `Removed ${whose}, and freed ${formatBytes(collected.freed_bytes)}.`);
     if (merged.length > 0)
       print(`${dryRun ? "Would remove" : "Removed"} the merged worktrees and branches of ${listOf(merged, 10)}.`);
-    if (unmerged.length > 0)
-      print(`Kept the worktrees of ${listOf(unmerged, 10)}, whose work is not merged, or not all in git.`);
+    for (const [id, folder] of Object.entries(saved_files))
+      print(`The artifacts and left-out files of ${id} ${dryRun ? "would go to" : "are in"} ${safe(folder)}`);
+    for (const [id, why] of Object.entries(kept_because)) print(`Kept the worktree of ${id}: ${safe(why)}`);
   });
 }

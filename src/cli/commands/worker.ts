@@ -8,6 +8,7 @@ import type { RunControls } from "../../supervisor/worker/controls.ts";
 import { Dispatcher } from "../../supervisor/worker/dispatcher.ts";
 import { FleetMember } from "../../supervisor/worker/fleet-member.ts";
 import { Scheduler } from "../../supervisor/worker/scheduler.ts";
+import { expireAsConfigured } from "../../supervisor/workspace/gc-snapshots.ts";
 import { inProject } from "../context.ts";
 import { EXIT } from "../exit-codes.ts";
 import type { JsonOption } from "../options.ts";
@@ -53,7 +54,9 @@ export function work(
     say(
       `This is host ${rt.host}, with key ${new HomeKeys(homeOf(rt.env)).publicKey().name} and the lanes: ${fleetMember.fleetView.own.lanes.join(", ")}.`,
     );
-  const scope = { project: project.name, tree: null, once, fleetMember, scheduler: new Scheduler(rt, project, view) };
+  const scheduler = new Scheduler(rt, project, view);
+  const expire = (): Promise<void> => expireAsConfigured(rt, project.name, project.root);
+  const scope = { project: project.name, tree: null, once, fleetMember, scheduler, expire };
   return new Dispatcher(rt, scope, controls).run();
 }
 

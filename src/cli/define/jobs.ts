@@ -68,6 +68,7 @@ export function jobCommands(belay: Command, program: readonly string[] | null): 
   )
     .argument("<job>", JOB)
     .option("--option <letter>", "choose one of the options that the job's handoff lists")
+    .option("--keep <path>", "with an option that rolls back, leave this path as it is; may be repeated", repeated)
     .option("--message <text>", "give the agent this message")
     .option(...NO_WAIT)
     .option("--queue", "queue the job for a worker, instead of running it now")
@@ -116,7 +117,10 @@ function withJobRequest(command: Command): Command {
     .option("--needs <capability>", "run only on a lane that has this capability; may be repeated", repeated)
     .option("--no-fallback", "never move the job to a fallback lane")
     .option(...NO_WAIT)
-    .option("--worktree", "give the job its own git worktree, and commit its work to the branch `belay/<id>`")
+    .option(
+      "--worktree",
+      "give the job its own checkout and repository, and commit its work to the branch `belay/<id>`",
+    )
     .option("--after <job>", "start once this other job is done, with its result and from its branch", notEmpty)
     .option(
       "--key <text>",

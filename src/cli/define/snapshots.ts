@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { SCOPES } from "../../core/timeline.ts";
-import { subcommand } from "../options.ts";
+import { repeated, subcommand } from "../options.ts";
 
 const SNAPSHOT_OWNER = "the id of a job or of a saved snapshot, the first characters of that id, or `last`";
 
@@ -25,6 +25,7 @@ export function snapshotCommands(belay: Command): void {
         .default("last_operation"),
     )
     .addOption(new Option("--undo", "reverse the last rollback").conflicts("scope"))
+    .option("--keep <path>", "leave this path as it is, or all that is in this folder; may be repeated", repeated)
     .option("--dry-run", "show what would change, and change nothing")
     .option("-y, --yes", "do not ask for confirmation")
     .action(async (job, options) => (await import("../commands/rollback.ts")).rollback(job, options));

@@ -90,6 +90,7 @@ function worktreeLines({ state, worktree, attempts }: JobRecord): string[] {
     worktree.commit
       ? `Committed to ${worktree.branch}. To take it: git merge ${worktree.branch}`
       : "It left nothing to commit.",
+    ...(worktree.left_out.length > 0 ? [`Left out of the commit: ${safe(listOf(worktree.left_out, 10))}`] : []),
   ];
 }
 

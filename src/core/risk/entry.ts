@@ -2,7 +2,17 @@ import { memoize } from "../memoize.ts";
 import type { Args, Syntax } from "../shell/args.ts";
 import type { Meter } from "../shell/limits.ts";
 import type { Scope } from "../shell/scope.ts";
-import { type Access, changesAnything, type Impacts, irreversible, READS, RUNS_CODE, WORKS } from "./impacts.ts";
+import {
+  type Access,
+  changesAnything,
+  type Impacts,
+  irreversible,
+  type PathDetails,
+  READS,
+  RUNS_CODE,
+  WORKS,
+  withDetails,
+} from "./impacts.ts";
 import type { PathPolicy } from "./path-policy.ts";
 import { matchesWildcard } from "./wildcard.ts";
 
@@ -96,6 +106,10 @@ export function onOperands(access: Access, first = 0): Handler {
   return (command) => command.touch(access, command.operands.slice(first));
 }
 
+export function detailed(handler: Handler, details: PathDetails): Handler {
+  return (command) => withDetails(handler(command), details);
+}
+
 export function onValues(access: Access, options: string): Handler {
   return (command) => command.touch(access, command.values(options));
 }
@@ -116,7 +130,10 @@ export function like(program: string, operand = 0): Handler {
 }
 
 /** Work that changes the current folder, wherever that folder is. */
-export const worksHere: Handler = (command) => [...WORKS, ...command.touch("write", ["."])];
+export const worksHere: Handler = (command) => [
+  ...WORKS,
+  ...withDetails(command.touch("write", ["."]), { keepsContent: true }),
+];
 
 /** No snapshot reaches another machine, so any change there is irreversible. */
 export function remotely(impacts: Impacts): Impacts {

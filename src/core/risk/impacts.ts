@@ -15,10 +15,24 @@ export type Access = "list" | "read" | "use" | "search" | "write" | "move" | "re
  */
 type Stake = "machine" | "release" | "data" | "other";
 
+/** What a snapshot must know of a change to a path, beyond its access. */
+export interface PathDetails {
+  /** It leaves the content of what is there, as `mkdir` and `chmod` do. */
+  keepsContent?: true;
+  /** It destroys the content and leaves the file, as `truncate` does. */
+  isInPlace?: true;
+  /** It deletes nested repositories too, as `git clean -ff` does. */
+  reachesRepositories?: true;
+  /** It is one of the places where a copy or a move may land. Only the disk can tell which. */
+  landing?: { source: string; destination: string; isMove: boolean };
+}
+
 /** What a call would do, before any role or rule is applied. Each `does` completes a sentence that names the command. */
 export type Impact =
   /** The path is absolute unless its start is unknown, and may be a glob. A guessed write may be only a read. */
-  | { type: "path"; access: Access; path: string; stake?: "data"; isGuess?: true }
+  | ({ type: "path"; access: Access; path: string; stake?: "data"; isGuess?: true } & PathDetails)
+  /** Takes commits, a tag or a stash away in the repository around this folder. A snapshot of git's state undoes that. */
+  | { type: "rewind"; does: string; folder: string }
   /** Ordinary work whose changes the text does not show. */
   | { type: "opaque"; does: string }
   /** Nothing that a snapshot could bring back. */
@@ -69,7 +83,11 @@ export function irreversible(does: string, stake: Stake = "other"): Impacts {
   return [{ type: "hazard", grade: "R2", does, stake }];
 }
 
-export function isReading(access: Access): boolean {
+export function withDetails(impacts: Impacts, details: PathDetails): Impacts {
+  return impacts.map((impact) => (impact.type === "path" ? { ...impact, ...details } : impact));
+}
+
+export function isReading(access: Access): access is "list" | "read" | "use" | "search" {
   return access === "list" || access === "read" || access === "use" || access === "search";
 }
 

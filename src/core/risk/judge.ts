@@ -4,6 +4,7 @@ import { matchesGlob } from "../glob.ts";
 import { LimitExceeded } from "../shell/limits.ts";
 import { display } from "../shell/text.ts";
 import { impactsOfCall } from "./calls.ts";
+import { type Footprint, unnamedChangesOf } from "./footprint.ts";
 import { changesAnything, type Grade, type Impact, type Impacts, type Verdict } from "./impacts.ts";
 import { type PathPolicy, withRealPaths } from "./path-policy.ts";
 import { type Rule, rulesForCommand, rulesForTool } from "./rules.ts";
@@ -20,10 +21,10 @@ export interface Judgement {
   writes: boolean;
   /** It asks about something that it only reads, which is so for a file that may hold secrets. */
   readsSecrets: boolean;
-  /** Absolute workspace paths or globs whose content would be lost. The verdict assumes that a snapshot covers them. */
+  /** The workspace paths or globs that it deletes or discards, other than those named like build output. */
   destroys: readonly string[];
-  /** False if files that git ignores survive under those paths, as they do `git checkout .`. */
-  destroysIgnored: boolean;
+  /** The verdict assumes that what would be lost at these targets is saved first. */
+  footprint: Footprint;
   /** The reasoning: an entry for each command, and another for the redirections or paths of the call itself. */
   parts: readonly Part[];
 }
@@ -35,7 +36,7 @@ export function judge(call: Call, context: Context): Judgement {
   } catch (error) {
     const why = error instanceof LimitExceeded ? error.message : `could not be judged (${display(messageOf(error))})`;
     const reason = `The call ${why}. Split it into smaller ones, and write long text with a file tool.`;
-    return summarise([[{ text: call.tool, grade: "R2", verdict: "deny", reason }]], true);
+    return summarise([[{ text: call.tool, grade: "R2", verdict: "deny", reason }]], true, "anything");
   }
 }
 
@@ -49,7 +50,7 @@ function judgeCall(call: Call, context: Context): Judgement {
     const reason = `The ${role.name} role may not use ${display(call.tool)}. Its tools are: ${role.tools?.join(", ") || "none"}.`;
     groups.unshift([{ text: call.tool, grade: "R0", verdict: "deny", reason }]);
   }
-  return summarise(groups, changesAnything(impacts));
+  return summarise(groups, changesAnything(impacts), unnamedChangesOf(impacts));
 }
 
 /** One group of rulings for each command. A rule that matches a wrapper also holds for the wrapped command. */
@@ -88,14 +89,20 @@ function ruleOnScript(
     .map((group) => group.map(located));
 }
 
-function summarise(groups: readonly (readonly ImpactRuling[])[], writes: boolean): Judgement {
+function summarise(
+  groups: readonly (readonly ImpactRuling[])[],
+  writes: boolean,
+  unnamed: Footprint["unnamed"],
+): Judgement {
   const rulings = groups.flat();
   const { grade, verdict, reason } = partOf(rulings);
-  const lost = rulings.flatMap((ruling) => ruling.lost ?? []);
-  const destroys = [...new Set(lost.map(({ path }) => path))];
-  const destroysIgnored = lost.some(({ withIgnored }) => withIgnored);
+  const footprint = { targets: rulings.flatMap((ruling) => ruling.target ?? []), unnamed };
+  const discarded = rulings.flatMap((ruling) =>
+    ruling.grade === "R1" && ruling.target?.mustBeSaved ? ruling.target : [],
+  );
+  const destroys = [...new Set(discarded.filter(({ access }) => access !== "rewind").map(({ path }) => path))];
   const readsSecrets = rulings.some((ruling) => ruling.verdict === "ask" && !ruling.changes);
-  return { grade, verdict, reason, writes, readsSecrets, destroys, destroysIgnored, parts: groups.map(partOf) };
+  return { grade, verdict, reason, writes, readsSecrets, destroys, footprint, parts: groups.map(partOf) };
 }
 
 /** The reason is that of the strictest ruling; among equals, of the highest grade, then of the first change. */

@@ -12,8 +12,6 @@ export interface Assessment {
   does: string;
   /** The real path, with a marker for any part that is unresolved. */
   path?: string;
-  /** Whether the verdict relies on a snapshot of that path. */
-  loses?: boolean;
 }
 
 const VERBS: Record<Access, string> = {
@@ -39,7 +37,13 @@ export function assessPath(access: Access, given: string, pathPolicy: PathPolicy
   const relative = below(pathPolicy.workspace, path);
   const shown = display(relative === "" ? "the workspace" : (relative ?? path));
   const does = `${VERBS[access]} ${shown}${remark ? `, ${remark}` : ""}`;
-  return { grade, verdict, does, path, loses: grade === "R1" && verdict === "allow" };
+  return { grade, verdict, does, path };
+}
+
+export function assessRewind(does: string, given: string, pathPolicy: PathPolicy): Assessment {
+  const path = resolve(given, true, pathPolicy);
+  if (!isKnown(path) || below(pathPolicy.workspace, path) === null) return { grade: "R1", verdict: "ask", does };
+  return { grade: "R1", verdict: "allow", does: `${does}, which a snapshot can bring back`, path };
 }
 
 /** An unresolved path is followed up to its first unknown part. */

@@ -2,9 +2,10 @@ import { matchesGlob } from "../glob.ts";
 import { below } from "../paths.ts";
 import { adviceFor, type Role } from "../roles.ts";
 import { display, isKnown } from "../shell/text.ts";
+import { type Target, targetOf } from "./footprint.ts";
 import { changesAnything, type Grade, isReading, type Leaf, type Verdict } from "./impacts.ts";
 import { isPlanFile, type PathPolicy } from "./path-policy.ts";
-import { type Assessment, assessPath } from "./paths.ts";
+import { type Assessment, assessPath, assessRewind } from "./paths.ts";
 import { type Rule, rulesForPath } from "./rules.ts";
 
 const ONLY_A_PERSON = "Only a person may do that: leave it, and say in your answer what you need.";
@@ -27,8 +28,7 @@ export interface Part {
 /** The decision on a single impact. */
 export interface ImpactRuling extends Part {
   changes?: boolean;
-  /** What a snapshot must cover for the verdict to hold. */
-  lost?: { path: string; withIgnored: boolean };
+  target?: Target | undefined;
 }
 
 /**
@@ -39,10 +39,11 @@ export function decide(impact: Leaf | null, text: string, matched: readonly Rule
   const { role, rules, pathPolicy } = context;
   const assessed = assess(impact, pathPolicy);
   const exception = assessed.verdict === "deny" ? null : exceptionFor(impact, assessed.path, text, context);
-  const { grade, verdict, does, path, loses } = { ...assessed, ...exception };
+  const { grade, verdict, does, path } = { ...assessed, ...exception };
   const changes = impact !== null && changesAnything([impact]);
+  const target = impact ? targetOf(impact, path, pathPolicy) : undefined;
   const ruling = (decided: Verdict, ending: string): ImpactRuling => {
-    return { text, grade, changes, verdict: decided, reason: `\`${text}\` ${does}${ending}` };
+    return { text, grade, changes, target, verdict: decided, reason: `\`${text}\` ${does}${ending}` };
   };
   if (verdict === "deny") return ruling("deny", `. ${impact?.type === "refusal" ? impact.advice : ONLY_A_PERSON}`);
   const isUnseen = impact?.type !== "path" || impact.isGuess === true;
@@ -60,8 +61,7 @@ export function decide(impact: Leaf | null, text: string, matched: readonly Rule
     const advice = rule.verdict === "deny" ? ` ${adviceFor(role)}` : "";
     return ruling(rule.verdict, `; a rule says ${rule.verdict}${why}.${advice}`);
   }
-  if (!loses || !path || impact?.type !== "path") return ruling(verdict, ".");
-  return { ...ruling(verdict, "."), lost: { path, withIgnored: impact.access !== "revert" } };
+  return { ...ruling(verdict, "."), target: target && { ...target, mustBeSaved: true } };
 }
 
 /** The items that have the strictest verdict. */
@@ -76,6 +76,8 @@ function assess(impact: Leaf | null, pathPolicy: PathPolicy): Assessment {
       return { grade: "R0", verdict: "allow", does: "changes nothing" };
     case "path":
       return assessPath(impact.access, impact.path, pathPolicy);
+    case "rewind":
+      return assessRewind(impact.does, impact.folder, pathPolicy);
     case "opaque":
       return { grade: "R0", verdict: "allow", does: impact.does };
     case "delegation":

@@ -45,6 +45,8 @@ export interface Launcher {
   isAlive(supervisor: Attempt["supervisor"]): boolean | null;
   /** Why nothing can be sandboxed here, or null. */
   sandboxProblem(): Promise<string | null>;
+  /** The words that go before a command, to run it in this sandbox. */
+  sandboxWords(sandbox: SandboxSpec): Promise<string[]>;
   launch(spec: LaunchSpec): Promise<Child>;
   stop(ownership: Ownership): Promise<Stopped>;
 }
@@ -74,6 +76,8 @@ export function systemLauncher(table: ProcessTable, env: Env): Launcher {
   }
   return {
     sandboxProblem: async () => (await sandboxSupport()).problem,
+    sandboxWords: async (sandbox) =>
+      (await import("../sandbox.ts")).sandboxPrefix(sandbox, env, await sandboxSupport()),
     self,
     isAlive: (supervisor) =>
       supervisor.host === self().host ? sameProcess(identify(table, supervisor.pid), supervisor) : null,

@@ -1,8 +1,8 @@
-import { readFileSync, readlinkSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { basename } from "node:path";
 import type { Ownership, ProcessIdentity } from "../../core/job.ts";
 import { markerEnv } from "./stop.ts";
-import { ancestryOf, lineageOf, type ProcessInfo, type ProcessTable } from "./table.ts";
+import { ancestryOf, lineageOf, type ProcessInfo, type ProcessTable, readProcLink } from "./table.ts";
 
 /** In the sandbox, process 1 is bubblewrap's own, and the agent is the next. */
 const AGENT_IN_SANDBOX = 2;
@@ -97,7 +97,7 @@ function isPartOfAgent(descendant: ProcessInfo, agent: ProcessInfo): boolean {
 }
 
 function streamsOf(pid: number): string[] {
-  const streams = [0, 1, 2].map((descriptor) => orEmpty(() => readlinkSync(`/proc/${pid}/fd/${descriptor}`)));
+  const streams = [0, 1, 2].map((descriptor) => readProcLink(pid, `fd/${descriptor}`));
   return streams.filter((stream) => stream !== "" && stream !== "/dev/null");
 }
 

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { uptime } from "node:os";
 import type { ProcessIdentity } from "../../core/job.ts";
 import type { Env } from "../../core/machine.ts";
@@ -11,6 +11,8 @@ export interface ProcessInfo extends ProcessIdentity {
   /** Its group is the one that its terminal reads for. */
   inForeground: boolean;
   argv(): string[];
+  /** Empty where that cannot be read. */
+  cwd(): string;
   /** To the second. */
   startedAtMs(): number;
   /** Whether the environment that it started with holds this text. False where that cannot be read. */
@@ -60,6 +62,7 @@ function listFromProc(only?: number): ProcessInfo[] {
         // In hundredths of a second since the machine started.
         startedAtMs: () => Date.now() - uptime() * 1000 + Number(started) * 10,
         argv: () => Buffer.from(readProc(pid, "cmdline"), "latin1").toString().split("\0").filter(Boolean),
+        cwd: () => readProcLink(pid, "cwd"),
         started,
         carries,
       },
@@ -72,6 +75,15 @@ function readProc(pid: string, name: string): string {
     return readFileSync(`/proc/${pid}/${name}`, "latin1");
   } catch {
     // The process has gone, or is another user's.
+    return "";
+  }
+}
+
+export function readProcLink(pid: string | number, name: string): string {
+  try {
+    return readlinkSync(`/proc/${pid}/${name}`);
+  } catch {
+    // The process has gone, is another user's, or this system has no /proc.
     return "";
   }
 }
@@ -115,6 +127,7 @@ function parsePs(listing: string): ProcessInfo[] {
         parent: Number(parent),
         group: Number(group),
         inForeground: state?.includes("+") === true,
+        cwd: () => "",
         argv: () => command.split(" "),
         startedAtMs: () => Date.parse(`${started} UTC`),
         started,

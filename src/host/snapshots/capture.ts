@@ -4,9 +4,10 @@ import { ABSENT } from "../../core/edits.ts";
 import { hasCode } from "../../core/errors.ts";
 import { makePrivateFolder } from "../files.ts";
 import { namesIn, readText, writeAtomically } from "./disk.ts";
+import { captureGit, type GitCache } from "./git-state/capture.ts";
 import { Rules, type RulesState } from "./rules.ts";
 import { limitFor } from "./save-file.ts";
-import { Scan } from "./scan.ts";
+import { Scan, type Wanted } from "./scan.ts";
 import type { Shadow } from "./shadow.ts";
 import { overflowOf, type SnapshotId, type Trees } from "./trees.ts";
 import { Watcher, type WatcherState } from "./watcher.ts";
@@ -19,28 +20,44 @@ interface Cache {
   excluded: string[];
   watcher: WatcherState;
   rules: RulesState;
+  git?: GitCache | undefined;
 }
 
-export async function capture(trees: Trees, signal?: AbortSignal): Promise<SnapshotId> {
+export interface CaptureOptions extends Partial<Wanted> {
+  signal?: AbortSignal | undefined;
+}
+
+export async function capture(trees: Trees, options: CaptureOptions = {}): Promise<SnapshotId> {
   const cache = loadCache(trees.shadow);
   try {
-    return await captureFrom(trees, cache, signal);
+    return await captureFrom(trees, cache ?? {}, options);
   } catch (error) {
-    if (!cache || signal?.aborted || hasCode(error, "ENOSPC", "EDQUOT")) throw error;
-    return captureFrom(trees, undefined, signal);
+    if (!cache || options.signal?.aborted || hasCode(error, "ENOSPC", "EDQUOT")) throw error;
+    return captureFrom(trees, { git: cache.git }, options);
   }
 }
 
-async function captureFrom(trees: Trees, cache: Cache | undefined, signal?: AbortSignal): Promise<SnapshotId> {
-  const { shadow } = trees;
+async function captureFrom(trees: Trees, cache: Partial<Cache>, options: CaptureOptions): Promise<SnapshotId> {
+  const { shadow, objects } = trees;
+  const { watched = new Set<string>(), fates = new Map(), signal } = options;
   makePrivateFolder(shadow.file("cache"));
-  const watcher = new Watcher(shadow, cache?.watcher);
-  const rules = new Rules(shadow, cache?.rules);
-  const top = await new Scan(trees, watcher, rules, signal).run(cache ? await trees.open(cache.id) : ABSENT);
-  const id = await trees.publish(top);
-  const overflow = overflowOf(top);
-  trees.shortfallBytes = overflow && trees.objects.usedBytes + overflow - limitFor(shadow.maxBytes, overflow);
-  saveCache(shadow, { id, excluded: [...shadow.excluded], watcher: await watcher.finish(), rules: rules.finish() });
+  const watcher = new Watcher(shadow, cache.watcher);
+  const rules = new Rules(shadow, cache.rules);
+  const scan = new Scan(trees, watcher, rules, { watched, fates }, signal);
+  const files = await scan.run(
+    cache.id ? await trees.open(cache.id) : ABSENT,
+    await trees.watchedIn(cache.id ? [cache.id] : []),
+  );
+  const git = await captureGit(trees, rules.repositories(), cache.git ?? {});
+  const id = await trees.publish({
+    ...files,
+    git: Object.keys(git.states).length > 0 ? git.states : undefined,
+    watched: watched.size > 0 ? await objects.putJson([...watched].sort()) : undefined,
+  });
+  const overflow = overflowOf(files);
+  trees.shortfallBytes = overflow && objects.usedBytes + overflow - limitFor(shadow.maxBytes, overflow);
+  const excluded = [...shadow.excluded];
+  saveCache(shadow, { id, excluded, watcher: await watcher.finish(), rules: rules.finish(), git: git.cache });
   return id;
 }
 

@@ -1,42 +1,34 @@
 import { basename, join } from "node:path";
 import picomatch from "picomatch";
+import { childOf } from "../../core/edits.ts";
 import { isOnDisk } from "./compare.ts";
 import { ifReachable, namesIn, realPathOf, statOf } from "./disk.ts";
 import { ifDamaged } from "./objects.ts";
 import { pace } from "./pace.ts";
-import type { Entry, SnapshotId, Trees } from "./trees.ts";
+import type { Entry, Trees } from "./trees.ts";
 
-/** One segment at a time, these cannot be expanded. */
-const BRACES_ACROSS_FOLDERS = /\{[^}]*\/[^}]*\}/;
-
-/** Compares the disk with the snapshot, so a file that is newer than the snapshot counts as not covered. */
-export async function notCovered(trees: Trees, id: SnapshotId, patterns: readonly string[]): Promise<string[]> {
-  const top = await trees.open(id);
-  const found = new Set<string>();
-  const search = async (absolute: string, entry: Entry): Promise<void> => {
+/**
+ * The existing parts of a path that the snapshot could not bring back. It compares with the disk, so a file that is
+ * newer than the snapshot counts as not covered.
+ */
+export async function notCovered(trees: Trees, top: Entry, start: string): Promise<string[]> {
+  const found: string[] = [];
+  const search = async (path: string, entry: Entry): Promise<void> => {
     await pace();
+    const absolute = trees.shadow.absolute(path);
     const held = (await isOnDisk(absolute, entry)) && (await isStored(trees, entry));
     const names = entry.kind === "folder" ? ifReachable(() => namesIn(absolute)) : [];
-    if (!held || !names || entry.kind === "absent") found.add(absolute);
-    else for (const name of names) await search(`${absolute}/${name}`, await trees.child(entry, name));
+    if (!held || !names || entry.kind === "absent") found.push(path);
+    else for (const name of names) await search(childOf(path, name), await trees.child(entry, name));
   };
-
-  for (const pattern of patterns) {
-    if (!pattern.startsWith("/") || BRACES_ACROSS_FOLDERS.test(pattern)) {
-      found.add(pattern);
-      continue;
-    }
-    for (const absolute of await expand(pattern)) {
-      const path = trees.shadow.relative(absolute);
-      if (path) await search(absolute, await trees.find(top, path));
-      else found.add(absolute);
-    }
-  }
-  return [...found].sort();
+  if (statOf(trees.shadow.absolute(start))) await search(start, await trees.find(top, start));
+  return found.sort();
 }
 
 async function isStored({ objects }: Trees, entry: Entry): Promise<boolean> {
   if (entry.kind !== "file") return true;
+  // A plain file was hashed as it was stored, and may be too large to read again.
+  if (objects.plain.find(entry.hash)) return !entry.unsaved;
   return !entry.unsaved && objects.verify(entry.hash).then(() => true, ifDamaged(false));
 }
 

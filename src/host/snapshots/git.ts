@@ -4,10 +4,12 @@ import { BelayError, hasCode } from "../../core/errors.ts";
 import type { Shadow } from "./shadow.ts";
 
 interface GitOptions {
-  /** Replaces the shadow's own `GIT_DIR`, names an index, and so on. */
+  /** Names an index, a folder of objects, and so on. */
   env?: Record<string, string>;
   config?: readonly string[];
   workTree?: string;
+  /** Runs in one of the user's repositories, whose files keep the modes that its own settings give them. */
+  gitDir?: string;
 }
 
 export interface GitProcess {
@@ -17,14 +19,20 @@ export interface GitProcess {
 }
 
 // A project's configuration must start no program, and a name that is reserved on another system is still a file.
-const CONFIG = ["core.fsmonitor=", "core.protectNTFS=false", "core.protectHFS=false", "core.quotePath=false"];
+const CONFIG = [
+  "core.fsmonitor=",
+  "core.hooksPath=/dev/null",
+  "core.protectNTFS=false",
+  "core.protectHFS=false",
+  "core.quotePath=false",
+];
 /** The mode of the index files and objects that git writes. */
 const PRIVATE = "core.sharedRepository=0600";
 
 /** Starts git with nothing of the user's environment but `PATH`, and with no global or system configuration. */
 export function startGit(shadow: Shadow, args: readonly string[], options: GitOptions = {}): GitProcess {
-  const { env, config = [], workTree = shadow.dir } = options;
-  const settings = [...CONFIG, PRIVATE, ...config].flatMap((setting) => ["-c", setting]);
+  const { env, config = [], workTree = shadow.dir, gitDir } = options;
+  const settings = [...CONFIG, ...(gitDir ? [] : [PRIVATE]), ...config].flatMap((setting) => ["-c", setting]);
   const child = spawn("git", ["-C", workTree, ...settings, ...args], {
     // A terminal sends Ctrl-C to a whole process group. That must not end a snapshot which a job still relies on.
     detached: true,
@@ -34,7 +42,10 @@ export function startGit(shadow: Shadow, args: readonly string[], options: GitOp
       LC_ALL: "C",
       GIT_CONFIG_NOSYSTEM: "1",
       GIT_ATTR_NOSYSTEM: "1",
-      GIT_DIR: shadow.dir,
+      // A partial clone would otherwise fetch a missing object, through whatever program its settings name.
+      GIT_ALLOW_PROTOCOL: "none",
+      GIT_NO_REPLACE_OBJECTS: "1",
+      GIT_DIR: gitDir ?? shadow.dir,
       GIT_WORK_TREE: workTree,
       ...env,
     },
@@ -72,11 +83,11 @@ export async function git(
 export async function gitUpTo(
   shadow: Shadow,
   args: readonly string[],
-  options: GitOptions,
+  options: GitOptions & { input?: string | Buffer },
   maxBytes: number,
 ): Promise<Buffer> {
   const { child, ended } = startGit(shadow, args, options);
-  child.stdin.end();
+  child.stdin.end(options.input);
   const chunks: Buffer[] = [];
   let bytes = 0;
   for await (const chunk of child.stdout) {

@@ -1,31 +1,47 @@
 import { rmSync } from "node:fs";
 import { type FileChange, netChanges, type Uncovered } from "../../core/edits.ts";
+import type { GitOutcome } from "../../core/git-state.ts";
+import type { Footprint, Target } from "../../core/risk/footprint.ts";
 import type { Conflict } from "../../core/rollback.ts";
 import { SerialQueue } from "../../core/serial-queue.ts";
 import { capture } from "./capture.ts";
 import { copyOut } from "./copy.ts";
-import { notCovered } from "./coverage.ts";
+import { rollBackGit } from "./git-state/rollback.ts";
+import { keepCopies } from "./kept.ts";
 import { patchOf } from "./patch.ts";
-import { plan, type RollbackPlan, verify } from "./plan.ts";
+import { gitChoicesOf, plan, type RollbackChoices, type RollbackPlan, verify } from "./plan.ts";
 import { type Keep, prune, roomAfter } from "./prune.ts";
 import { restore } from "./restore.ts";
+import { holds, lostWithoutSnapshots, type Saved, save } from "./save.ts";
 import { Shadow, type SnapshotOptions } from "./shadow.ts";
-import { captureSpan, editsOf, type Span } from "./spans.ts";
+import { editsOf, type Ownership, type Span, spanOf } from "./spans.ts";
+import { type Endangered, type Named, resolveTargets } from "./targets.ts";
 import { type TextEdit, textEdits, textOf } from "./texts.ts";
 import { explain, withTrees } from "./transaction.ts";
 import type { SnapshotId, Trees } from "./trees.ts";
 
-export type { Keep, RollbackPlan, SnapshotId, SnapshotOptions, Span, TextEdit };
+export type { Keep, Named, Ownership, RollbackChoices, RollbackPlan, SnapshotId, SnapshotOptions, Span, TextEdit };
 
-/** Spans are given oldest first. Paths are relative to the workspace, except in `notCovered`. */
+/** Spans are given oldest first. Paths are relative to the workspace. */
 export interface Snapshots {
-  /** An unchanged workspace gives the same id. A capture that `signal` calls off fails, and keeps nothing. */
-  capture(signal?: AbortSignal): Promise<SnapshotId>;
   /**
-   * Captures after an operation that began at `startedAtMs`. `before` is `base` plus the changes that certainly
-   * precede the start: those are a human's. In doubt, a change belongs to the operation.
+   * An unchanged workspace gives the same id. It goes on watching the ignored and large paths that the snapshot `like`
+   * does. A capture that `signal` calls off fails.
    */
-  captureSpan(base: SnapshotId, startedAtMs: number): Promise<Span>;
+  capture(options?: { like?: SnapshotId | undefined; signal?: AbortSignal }): Promise<SnapshotId>;
+  /**
+   * What an operation has changed since `base`, up to `after` or else now. `before` is `base` plus the changes that are
+   * certainly somebody else's. In doubt, a change belongs to the operation.
+   */
+  captureSpan(base: SnapshotId, ownership: Ownership, after?: SnapshotId): Promise<Span>;
+  /** The paths that a call names, as the disk has them now. */
+  resolve(footprint: Footprint): Promise<Named>;
+  /** Whether the snapshot has these paths as they are now. It may say no although it has. */
+  holds(id: SnapshotId, endangered: readonly Endangered[]): Promise<boolean>;
+  /** Captures, and stores what is endangered even if it is ignored or large. */
+  save(base: SnapshotId, endangered: readonly Endangered[], rewinds: readonly Target[]): Promise<Saved>;
+  /** What a call would destroy for good if there were no snapshots. It never fails. */
+  lostWithout(endangered: readonly Endangered[], rewinds: readonly Target[]): string[];
   /** The net change of the spans, without what a human changed between them. */
   changes(spans: readonly Span[]): Promise<FileChange[]>;
   /** The same as a unified diff, or its first `maxBytes`. Other calls go on while git makes it. */
@@ -36,22 +52,20 @@ export interface Snapshots {
   read(id: SnapshotId, path: string): Promise<string>;
   /** What the snapshot does not hold, besides every `.git` and `.belay`. */
   uncovered(id: SnapshotId): Promise<Uncovered[]>;
-  /** Of these absolute paths or globs, the existing parts that the snapshot could not bring back. */
-  notCovered(id: SnapshotId, paths: readonly string[]): Promise<string[]>;
   /** Captures the present and plans undoing the spans, or refuses if anything needed is not stored and sound. */
-  plan(spans: readonly Span[]): Promise<RollbackPlan>;
+  plan(spans: readonly Span[], choices?: RollbackChoices): Promise<RollbackPlan>;
   /**
    * Gives the plan's conflicts and any that arose since. After a kill, planning and applying again finishes the job.
    * To undo, roll back the span `{ before: plan.current, after }`.
    */
-  apply(plan: RollbackPlan): Promise<{ after: SnapshotId; conflicts: Conflict[] }>;
+  apply(plan: RollbackPlan): Promise<{ after: SnapshotId; conflicts: Conflict[]; git: GitOutcome[] }>;
   /** Writes a snapshot to a new folder outside the workspace. */
   copy(id: SnapshotId, folder: string): Promise<void>;
   /** How much more room the latest capture would have needed to store everything. */
   shortfallBytes(): number;
   /** How much room under the ceiling `prune` would make. */
   roomAfter(keep: Keep): Promise<number>;
-  /** Forgets every other snapshot of the project, but for those of the last minute. Gives the bytes freed. */
+  /** Forgets every other snapshot of the project. Gives the bytes freed. */
   prune(keep: Keep): Promise<number>;
   /** Removes the shadow of a workspace that is going away. Its contents go with the next `prune`. */
   discard(): Promise<void>;
@@ -87,26 +101,38 @@ export function openSnapshots(options: SnapshotOptions): Snapshots {
   }
 
   return {
-    capture: (signal) => run((trees) => capture(trees, signal)),
-    captureSpan: (base, startedAtMs) => run((trees) => captureSpan(trees, base, startedAtMs)),
+    capture: ({ like, signal } = {}) => run((trees) => captureLike(trees, like, signal)),
+    captureSpan: (base, ownership, after) =>
+      run(async (trees) => spanOf(trees, base, after ?? (await captureLike(trees, base)), ownership)),
+    resolve: (footprint) => resolveTargets(shadow, footprint),
+    holds: (id, endangered) => run((trees) => holds(trees, id, endangered)),
+    save: (base, endangered, rewinds) => run((trees) => save(trees, base, endangered, rewinds)),
+    lostWithout: (endangered, rewinds) => lostWithoutSnapshots(shadow, endangered, rewinds),
     changes: (spans) => run(async (trees) => netChanges(await editsOf(trees, spans))),
     patch,
     texts: (spans, isWanted) => run((trees) => textEdits(trees, spans, isWanted)),
     read: (id, path) => run(async (trees) => textOf(trees, await trees.find(await trees.open(id), path))),
     uncovered: (id) => run(async (trees) => trees.uncovered(await trees.open(id))),
-    notCovered: (id, paths) => run((trees) => notCovered(trees, id, paths)),
-    plan: (spans) => run((trees) => plan(trees, spans)),
-    apply: ({ current, steps, conflicts }) =>
-      run(async (trees) => {
-        await trees.open(current);
-        await verify(trees, steps);
-        const arisen = await restore(trees, steps);
-        return { after: await capture(trees), conflicts: [...conflicts, ...arisen] };
-      }),
+    plan: (spans, choices = {}) => run((trees) => plan(trees, spans, choices)),
+    apply: (planned) => run((trees) => apply(trees, planned)),
     copy: (id, folder) => run(async (trees) => copyOut(trees, await trees.open(id), folder)),
     discard: async () => rmSync(shadow.dir, { recursive: true, force: true }),
     shortfallBytes: () => shortfallBytes,
     roomAfter: (keep) => run((trees) => roomAfter(trees, keep)),
     prune: (keep) => run((trees) => prune(trees, keep), "exclusive"),
   };
+}
+
+async function captureLike(trees: Trees, like: SnapshotId | undefined, signal?: AbortSignal): Promise<SnapshotId> {
+  return capture(trees, { watched: await trees.watchedIn(like ? [like] : []), signal });
+}
+
+async function apply(trees: Trees, planned: RollbackPlan): ReturnType<Snapshots["apply"]> {
+  const { current, steps, conflicts, copies, spans, choices } = planned;
+  await trees.open(current);
+  await verify(trees, steps);
+  if (choices.keepIn) await keepCopies(trees, copies, choices.keepIn.folder);
+  const arisen = await restore(trees, steps);
+  const git = await rollBackGit(trees, choices.leavesGit ? [] : spans, gitChoicesOf(choices, planned), true);
+  return { after: await captureLike(trees, current), conflicts: [...conflicts, ...arisen], git: git.outcomes };
 }

@@ -1,21 +1,23 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { ABSENT } from "../../core/edits.ts";
+import type { GitState } from "../../core/git-state.ts";
 import { ifReachable, namesIn, statOf } from "./disk.ts";
+import { packsBefore } from "./git-state/history.ts";
 import { ifDamaged } from "./objects.ts";
 import { pace } from "./pace.ts";
-import type { Entry, SnapshotId, Trees } from "./trees.ts";
+import type { Entry, SnapshotId, Top, Trees } from "./trees.ts";
 
-/** Long enough for whoever took a snapshot to have recorded it. */
-const GRACE_MS = 60_000;
 /** A patch is made outside the lock, so only its age shows that a scratch folder was left by a killed process. */
 const SCRATCH_MS = 3_600_000;
+/** The most time between a capture's packs and its marker. */
+const CAPTURE_MS = 60_000;
 
 /** The snapshots that stay, in all the workspaces that share their contents. */
 export interface Keep {
   ids: readonly SnapshotId[];
-  /** So do all that were taken since, because a running job relies on some that it has not recorded. */
-  sinceMs?: number | undefined;
+  /** So do all that were taken since, because whoever took them may not have recorded them yet. */
+  sinceMs: number;
 }
 
 /** Gives the bytes freed. The caller must have the contents to itself. */
@@ -47,14 +49,15 @@ interface Garbage {
   files: { file: string; bytes: number; isCopy: boolean }[];
 }
 
-async function findGarbage(trees: Trees, { ids, sinceMs = Number.POSITIVE_INFINITY }: Keep): Promise<Garbage> {
+async function findGarbage(trees: Trees, { ids, sinceMs }: Keep): Promise<Garbage> {
   const { objects } = trees;
   const taken = join(objects.folder, "taken");
   const all = namesIn(taken).map((name) => ({ id: name.slice(0, name.indexOf("-")), file: join(taken, name) }));
   const kept = new Set(ids);
-  const recentMs = Math.min(sinceMs, Date.now()) - GRACE_MS;
+  const times = new Map<string, number>();
   for (const { id, file } of all) {
-    if (!kept.has(id) && Number(statOf(file)?.mtimeMs) > recentMs) kept.add(id);
+    times.set(file, statOf(file)?.mtimeMs ?? 0);
+    if (Number(times.get(file)) > sinceMs) kept.add(id);
     await pace();
   }
   const garbage: Garbage = { markers: all.filter(({ id }) => !kept.has(id)), blobs: [], files: [] };
@@ -62,7 +65,10 @@ async function findGarbage(trees: Trees, { ids, sinceMs = Number.POSITIVE_INFINI
 
   const needed = await contentsOf(trees, kept);
   for await (const blob of objects.blobs.list()) if (!needed.has(blob.hash)) garbage.blobs.push(blob);
-  garbage.files = objects.plain.list().filter(({ hash }) => !needed.has(hash));
+  // A pack is needed only by the snapshots that were taken before it, or together with it.
+  const oldestMs = all.reduce((ms, { id, file }) => (kept.has(id) ? Math.min(ms, times.get(file) ?? 0) : ms), sinceMs);
+  const packs = packsBefore(objects.folder, oldestMs - CAPTURE_MS).map((pack) => ({ ...pack, isCopy: false }));
+  garbage.files = [...objects.plain.list().filter(({ hash }) => !needed.has(hash)), ...packs];
   return garbage;
 }
 
@@ -79,7 +85,15 @@ async function contentsOf(trees: Trees, ids: Iterable<SnapshotId>): Promise<Set<
   };
   for (const id of ids) {
     needed.add(id);
-    await mark(await trees.open(id).catch(ifDamaged(ABSENT)));
+    const top: Top = await trees.open(id).catch(ifDamaged(ABSENT));
+    await mark(top);
+    if (top.watched) needed.add(top.watched);
+    for (const hash of Object.values(top.git ?? {})) {
+      if (needed.has(hash)) continue;
+      needed.add(hash);
+      const { files } = await trees.objects.getJson<GitState>(hash).catch(ifDamaged({ files: {} }));
+      for (const value of Object.values<string>(files)) needed.add(value.slice(value.indexOf(" ") + 1));
+    }
     await pace();
   }
   return needed;

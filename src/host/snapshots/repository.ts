@@ -4,10 +4,12 @@ import { git } from "./git.ts";
 import { encodePath, splitRecords } from "./names.ts";
 import type { Shadow } from "./shadow.ts";
 
-/** One of the user's repositories. They are only ever read. */
+/** One of the user's repositories. Only a rollback writes to it. */
 export interface Repository {
   top: string;
   gitDir: string;
+  /** What all its worktrees share. */
+  commonDir: string;
   excludeFile: string;
 }
 
@@ -21,7 +23,7 @@ export function repositoryAt(top: string): Repository | undefined {
   if (!pointer && !statOf(join(dotGit, "HEAD"))) return undefined;
   const gitDir = pointer ? resolve(top, pointer) : dotGit;
   const commonDir = resolve(gitDir, readText(join(gitDir, "commondir"))?.trim() ?? ".");
-  return { top, gitDir, excludeFile: join(commonDir, "info/exclude") };
+  return { top, gitDir, commonDir, excludeFile: join(commonDir, "info/exclude") };
 }
 
 /** The nearest repository at or above a folder, and the `.gitignore` files on the way there. */
@@ -35,5 +37,5 @@ export function repositoryAround(folder: string): { repository?: Repository; ign
 /** The files that a repository tracks although a rule ignores them. A broken repository tracks none. */
 export async function trackedDespiteRules(shadow: Shadow, { top, gitDir }: Repository): Promise<string[]> {
   const args = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard", "-X", shadow.file("info/exclude")];
-  return git(shadow, args, { env: { GIT_DIR: gitDir }, workTree: top }).then(splitRecords, () => []);
+  return git(shadow, args, { gitDir, workTree: top }).then(splitRecords, () => []);
 }

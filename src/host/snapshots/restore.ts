@@ -58,7 +58,10 @@ async function run(trees: Trees, step: PathRestore): Promise<Conflict["reason"] 
 async function saveForUndo({ objects }: Trees, absolute: string, version: Version): Promise<boolean> {
   const stats = statOf(absolute);
   if (version.kind !== "file" || !version.unsaved || !stats) return true;
-  const saved = await saveFile(objects, absolute, stats, Number.POSITIVE_INFINITY, { fate: "deleted" });
+  // It may have a second link among the kept copies, and must not be copied for that reason.
+  const saved = await saveFile(objects, absolute, { ...stats, nlink: 1 }, Number.POSITIVE_INFINITY, {
+    fate: "deleted",
+  });
   await objects.flush();
   return saved?.hash === version.hash;
 }

@@ -27,6 +27,7 @@ export class Rules {
   readonly #shadow: Shadow;
   readonly #previous: ReadonlyMap<string, Source>;
   readonly #readings = new Map<string, Reading>();
+  #foreign: Repository | undefined;
 
   constructor(shadow: Shadow, state: RulesState | undefined) {
     this.#shadow = shadow;
@@ -53,8 +54,15 @@ export class Rules {
     if (matcher && (repository.top === workspace || (await matcher.standingOf(workspace)) === "ordinary")) {
       return { changed, matcher };
     }
+    this.#foreign = repository;
     await matcher?.close();
     return { changed, matcher: new Matcher(this.#shadow) };
+  }
+
+  /** The workspace's own repository, and those nested in it. Call after the scan. */
+  repositories(): Repository[] {
+    const all = [...this.#readings.values()].flatMap(({ repository }) => repository ?? []);
+    return all.filter((repository) => repository !== this.#foreign);
   }
 
   finish(): RulesState {

@@ -5,7 +5,7 @@ import { hashOf, hashOfFile } from "./hash.ts";
 import type { Objects } from "./objects.ts";
 
 /** A larger file is stored as a plain file, which needs no memory and may be a link. */
-const MAX_BLOB_BYTES = 4 * 2 ** 20;
+export const MAX_BLOB_BYTES = 4 * 2 ** 20;
 const SMALL_BYTES = 2 ** 20;
 
 interface SavedFile {
@@ -34,7 +34,7 @@ export function limitFor(maxBytes: number, size: number, fate?: Fate): number {
 export async function saveFile(
   objects: Objects,
   absolute: string,
-  stats: Stats,
+  stats: Pick<Stats, "size" | "nlink">,
   maxBytes: number,
   { fate, skip }: Need,
 ): Promise<SavedFile | undefined> {

@@ -54,7 +54,7 @@ export class Shadow {
     this.excluded = new Set(paths.flatMap((path) => this.relative(path) ?? []).sort());
   }
 
-  file(name: "lock" | "cache" | "scratch" | "journal" | "info/exclude"): string {
+  file(name: "lock" | "cache" | "empty" | "scratch" | "journal" | "info/exclude"): string {
     return join(this.dir, name);
   }
 

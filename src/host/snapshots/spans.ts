@@ -1,16 +1,27 @@
 import type { Stats } from "node:fs";
+import { resolve } from "node:path";
 import { childOf, type Edit, lineage, parentOf, TOP } from "../../core/edits.ts";
-import { capture } from "./capture.ts";
+import { GIT_STATE, valueIn } from "../../core/git-state.ts";
 import { statOf } from "./disk.ts";
+import { isSettledBefore } from "./git-state/capture.ts";
 import { pace } from "./pace.ts";
 import type { Shadow } from "./shadow.ts";
 import { changedBefore } from "./stamps.ts";
-import type { Entry, SnapshotId, Trees } from "./trees.ts";
+import type { Entry, SnapshotId, Top, Trees } from "./trees.ts";
 
 /** What one operation of the agent changed. */
 export interface Span {
   before: SnapshotId;
   after: SnapshotId;
+  /** If this is given, a change at any other path may have been a person's. */
+  named?: readonly string[] | undefined;
+}
+
+/** Which of the changes between two snapshots belong to an operation. */
+export interface Ownership {
+  startedAtMs: number;
+  /** False for a path that the operation cannot have changed. `GIT_STATE` stands for git's state. */
+  mayHaveChanged?: ((path: string) => boolean) | undefined;
 }
 
 export async function editsOf(trees: Trees, spans: readonly Span[]): Promise<Edit[]> {
@@ -20,13 +31,27 @@ export async function editsOf(trees: Trees, spans: readonly Span[]): Promise<Edi
   return edits.flat();
 }
 
-export async function captureSpan(trees: Trees, base: SnapshotId, startedAtMs: number): Promise<Span> {
-  const baseAtMs = trees.takenAtMs(base);
-  const after = await capture(trees);
+/** The span from `base` to `after`, with the changes that are somebody else's moved into its `before`. */
+export async function spanOf(trees: Trees, base: SnapshotId, after: SnapshotId, ownership: Ownership): Promise<Span> {
+  const { startedAtMs, mayHaveChanged = () => true } = ownership;
   const [old, current] = [await trees.open(base), await trees.open(after)];
-  const earlier = await pathsChangedEarlier(trees, [old, current], { baseAtMs, startedAtMs });
-  if (earlier.size === 0) return { before: base, after };
-  return { before: await trees.publish(await graft(trees, old, current, earlier)), after };
+  const edits = await trees.diff(old, current);
+  const times = { baseAtMs: trees.takenAtMs(base), startedAtMs };
+  const others = await pathsChangedEarlier(trees, old, edits, times);
+  for (const { path } of edits) if (!mayHaveChanged(path)) others.add(path);
+
+  const isOwn = (top: string): boolean =>
+    mayHaveChanged(GIT_STATE) && !isSettledBefore(resolve(trees.shadow.workspace, top), startedAtMs);
+  const states = Object.entries(current.git ?? {}).map(([top, state]) => {
+    const earlier = valueIn(old.git ?? {}, top);
+    return [top, earlier && earlier !== state && isOwn(top) ? earlier : state];
+  });
+  const git = current.git && Object.fromEntries(states);
+  const ownsAll =
+    others.size === 0 && JSON.stringify(git) === JSON.stringify(old.git) && old.watched === current.watched;
+  if (ownsAll) return { before: base, after };
+  const { git: _git, watched: _watched, ...files }: Top = await graft(trees, old, current, others);
+  return { before: await trees.publish({ ...files, git, watched: current.watched }), after };
 }
 
 /** The `old` tree with these paths as they are in `current`. */
@@ -49,7 +74,8 @@ function graft(trees: Trees, old: Entry, current: Entry, paths: ReadonlySet<stri
 /** Of the paths changed since a base snapshot, those that inode change times show to precede the start of an operation. */
 async function pathsChangedEarlier(
   trees: Trees,
-  [base, current]: readonly [Entry, Entry],
+  base: Entry,
+  edits: readonly Edit[],
   { baseAtMs, startedAtMs }: { baseAtMs: number; startedAtMs: number },
 ): Promise<Set<string>> {
   let hashesInBase: ReadonlySet<string> | undefined;
@@ -71,7 +97,7 @@ async function pathsChangedEarlier(
   };
 
   const paths = new Set<string>();
-  for (const edit of await trees.diff(base, current)) {
+  for (const edit of edits) {
     if (await isEarlier(edit)) paths.add(edit.path);
     await pace();
   }

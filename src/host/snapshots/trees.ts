@@ -32,6 +32,16 @@ interface FolderEntry {
   overflow?: number;
 }
 
+/** The hash of each repository's state, by the way from the workspace to its top. */
+export type GitStates = Record<string, string>;
+
+/** The workspace's own entry. A snapshot of release 0.1.0 has neither of the other two. */
+export type Top = Entry & {
+  git?: GitStates | undefined;
+  /** The hash of a list of paths that are captured even if they are ignored or large, because a call has named them. */
+  watched?: string | undefined;
+};
+
 type Listing = ReadonlyMap<string, Entry>;
 
 /**
@@ -51,7 +61,7 @@ export class Trees {
   }
 
   /** A snapshot exists from the moment that its top entry is stored, which is after all of its contents. */
-  async publish(top: Entry): Promise<SnapshotId> {
+  async publish(top: Top): Promise<SnapshotId> {
     const id = await this.objects.putJson(top);
     await this.objects.flush();
     writeFileSync(this.markerOf(id), "\n", { mode: PRIVATE_FILE });
@@ -68,9 +78,18 @@ export class Trees {
     return statOf(this.markerOf(id))?.mtimeMs ?? 0;
   }
 
-  async open(id: SnapshotId): Promise<Entry> {
+  async open(id: SnapshotId): Promise<Top> {
     if (this.objects.blobs.has(id)) return this.objects.getJson(id);
     throw new BelayError("snapshot_damaged", `Snapshot ${id} was never finished, or was pruned; use another snapshot.`);
+  }
+
+  async watchedIn(ids: readonly SnapshotId[]): Promise<Set<string>> {
+    const lists = new Set<string | undefined>();
+    for (const id of ids) lists.add((await this.open(id)).watched);
+    const watched = new Set<string>();
+    for (const list of lists)
+      for (const path of list ? await this.objects.getJson<string[]>(list) : []) watched.add(path);
+    return watched;
   }
 
   async putFolder(mode: number, listing: Listing): Promise<Entry> {

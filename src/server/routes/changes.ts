@@ -42,8 +42,8 @@ export function changeRoutes(): Route[] {
       body: shapes.rollbackRequest,
       gives: shapes.rollback,
       async handle(call) {
-        const { scope, confirm } = call.body;
-        const request = scope === "undo" ? { undo: true as const } : { scope };
+        const { scope, confirm, keep } = call.body;
+        const request = scope === "undo" ? { undo: true as const, keep } : { scope, keep };
         const owner = snapshotOwnerOf(await jobIn(call));
         const { id: _, ...report } = await restore(
           call.rt,

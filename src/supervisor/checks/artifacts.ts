@@ -4,7 +4,7 @@ import { BelayError, messageOf } from "../../core/errors.ts";
 import { below } from "../../core/paths.ts";
 import { withRealPaths } from "../../core/risk/path-policy.ts";
 import { realPath } from "../../host/real-path.ts";
-import { WorktreeFolder } from "../../host/worktrees.ts";
+import { preparedAtMs } from "../../host/worktrees/notes.ts";
 import { listAttempts } from "../../store/attempts.ts";
 import type { AttemptContext } from "../guard/context.ts";
 
@@ -44,7 +44,7 @@ export async function artifactProblem({ rt, job, pathPolicy }: AttemptContext, p
   const files = (stats.isDirectory() ? filesIn(real) : [stats]).filter((each) => each.isFile() && each.size > 0);
   if (files.length === 0) return "is empty";
   const attempts = await rt.store.read((tx) => listAttempts(tx, job));
-  const readyMs = job.worktree ? await new WorktreeFolder(job.worktree, rt.env).preparedAtMs() : 0;
+  const readyMs = job.worktree ? preparedAtMs(job.worktree) : 0;
   // Unlike mtime, ctime cannot be set by a program, and also changes when a file is renamed into place.
   const isOwn = ({ ctimeMs }: Stats): boolean =>
     ctimeMs > readyMs &&

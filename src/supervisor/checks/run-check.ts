@@ -1,9 +1,14 @@
 import type { FailureClass } from "../../core/failures/classes.ts";
 import type { JobFailure } from "../../core/job.ts";
+import { below } from "../../core/paths.ts";
 import type { Check } from "../../core/policy.ts";
 import { clipStart, oneLine } from "../../core/text.ts";
+import { notingNewFiles } from "../../host/worktrees/changes.ts";
+import { isPrepared } from "../../host/worktrees/notes.ts";
 import { classifyNow } from "../classify.ts";
 import type { AttemptContext } from "../guard/context.ts";
+import { claimOfCheck } from "../workspace/claim.ts";
+import { repositoryOf } from "../workspace/job-repository.ts";
 import { runShell } from "./run-shell.ts";
 
 const SHOWN_CHARS = 6000;
@@ -35,28 +40,42 @@ export async function runCheck(
   return { failure, output };
 }
 
-/** Runs a check as part of the job: it is audited, and the files that it writes count as the job's changes. */
+/** Runs a check as part of the job: it is audited, and what it does to the files that the job changed can be rolled back. */
 export async function runLoggedCheck(
   context: AttemptContext,
   check: Pick<Check, "command" | "timeoutMs">,
   cwd?: string,
 ): Promise<CheckRun> {
-  const { writer, tracker, rt } = context;
+  const { writer } = context;
   const { command } = check;
   await writer.pass([{ type: "check.started", command }]);
-  const holder = `check ${rt.randomHex(4)}`;
-  await tracker.hold(holder, "check");
-  // The wait may have been long. The attempt's halt decides its ending, and its end releases the holder.
-  if (writer.halt) return { failure: unrunFailure(command), output: "" };
-  const run = await runCheck(context, check, cwd).finally(() => tracker.release(holder));
+  const run = await asCheck(context, () => runCheck(context, check, cwd));
   const { summary = null, output = "" } = run.failure ?? {};
   if (!writer.halt) await writer.pass([{ type: "check.ended", command, ok: !run.failure, summary, output }]);
   return run;
 }
 
-function unrunFailure(command: string): JobFailure {
-  const summary = "A check did not run, because the attempt had ended.";
-  return { of: "check", check: command, class: "unknown", retryAfterS: null, fromTool: true, summary, output: "" };
+/**
+ * Runs something whose writes are not the agent's work. `alsoOwn` are paths that it may change on the job's behalf,
+ * besides those that the job has changed.
+ */
+export async function asCheck<T>(
+  context: AttemptContext,
+  run: () => Promise<T>,
+  alsoOwn: readonly string[] = [],
+): Promise<T> {
+  const { rt, job, tracker, pathPolicy } = context;
+  const changes = (await tracker.summary())?.changes ?? [];
+  // A settings file that a check makes is claimed too, so that it is moved aside like one that the agent made.
+  const settings = pathPolicy.protectedPaths.flatMap((path) => below(job.workspace, path) ?? []);
+  const holder = `check ${rt.randomHex(4)}`;
+  await tracker.hold(holder, claimOfCheck(changes, [...settings, ...alsoOwn]), "check");
+  try {
+    if (!job.worktree || !isPrepared(job.worktree)) return await run();
+    return await notingNewFiles(await repositoryOf(rt, job, job.worktree), run);
+  } finally {
+    await tracker.release(holder);
+  }
 }
 
 /**

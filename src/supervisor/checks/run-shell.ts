@@ -27,6 +27,8 @@ export async function runShell(
   timeoutMs: number,
   cwd: string,
 ): Promise<ShellRun> {
+  // Whoever called may have waited long for a snapshot. The halt decides the attempt's ending.
+  if (writer.halt) return { how: "did not run, because the attempt had ended", timedOut: false, output: "" };
   const output = new OutputTail(OUTPUT_CHARS);
   const child = await rt.launcher.launch({
     argv: ["/bin/sh", "-c", command],

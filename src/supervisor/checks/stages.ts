@@ -1,5 +1,6 @@
 import { type CheckResult, type Ending, failedWith } from "../../core/job.ts";
 import type { AttemptContext } from "../guard/context.ts";
+import { commitInWorktree } from "./commit.ts";
 import { checkEvidence } from "./evidence.ts";
 import { findDeletedTests, runProjectChecks } from "./project-checks.ts";
 import type { Findings, Stage } from "./stage.ts";
@@ -12,6 +13,8 @@ const STAGES: readonly Stage[] = [
   findDeletedTests,
   // After the checks, because a check may itself report to a breaker.
   addScriptEscalations,
+  // Last, because only work that has passed everything else is committed.
+  commitInWorktree,
 ];
 
 export async function runStages(

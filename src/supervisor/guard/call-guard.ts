@@ -10,9 +10,13 @@ import { isReadOnly } from "../../core/roles.ts";
 import { startsBackgroundWork } from "../../core/shell/parse.ts";
 import { formatDuration } from "../../core/text.ts";
 import type { Span } from "../../host/snapshots/spans.ts";
-import { BACKGROUND } from "../workspace/tracker.ts";
+import { ANY_FILE } from "../workspace/claim.ts";
+import { BackgroundWork } from "./background.ts";
 import type { GuardContext } from "./context.ts";
-import { isWaived, judgeInAttempt } from "./judge-in-attempt.ts";
+import { type AttemptJudgement, isWaived, judgeInAttempt } from "./judge-in-attempt.ts";
+
+/** A call by hand that takes longer than this may have been waiting in the CLI's own permission dialog. */
+const DIALOG_MS = 3000;
 
 /** The two steps that differ between a job and an agent that a person has started by hand. */
 export interface GuardSteps {
@@ -33,8 +37,7 @@ export class CallGuard {
   #lastActiveMs = 0;
   /** Actions that a person has just approved, about which the agent's own settings may ask again. */
   readonly #approved = new Set<string>();
-  /** Nothing tells Belay when a command started with `&` ends, so it is taken to run as long as the agent. */
-  #detached = false;
+  readonly #background: BackgroundWork;
   #answering = 0;
   #toldToStop = false;
   /** A hook has arrived, so the launch is guarded. */
@@ -43,6 +46,7 @@ export class CallGuard {
   constructor(context: GuardContext, steps: GuardSteps) {
     this.#context = context;
     this.#steps = steps;
+    this.#background = new BackgroundWork(context);
   }
 
   /**
@@ -101,15 +105,11 @@ export class CallGuard {
 
   /** Records what the agent's output shows. Unlike a hook, it needs no answer. */
   observe(observations: readonly Observation[]): void {
-    const { writer, tracker } = this.#context;
-    writer.backlog.add(observations);
+    this.#context.writer.backlog.add(observations);
     this.#lastActiveMs = this.#context.heartbeat.ranMs;
     this.#follow(observations);
     const tasks = observations.findLast((each) => each.type === "tasks");
-    if (tasks && !this.#detached)
-      void (tasks.live.length > 0 && this.#mayWriteInBackground()
-        ? tracker.hold(BACKGROUND)
-        : tracker.release(BACKGROUND));
+    if (tasks) this.#background.noteTasks(tasks.live.length > 0 && this.#mayWriteInBackground());
   }
 
   #follow(observations: readonly Observation[]): void {
@@ -129,9 +129,9 @@ export class CallGuard {
     this.#follow(observations);
     const response = await this.#context.writer.pass(observations);
     if (response.verdict !== "allow") return response;
-    const closing = observations.flatMap((each) =>
-      each.type === "result" ? [this.#context.tracker.release(callKey(each.call))] : [],
-    );
+    const ended = observations.flatMap((each) => (each.type === "result" ? callKey(each.call) : []));
+    for (const key of ended) this.#background.noteResult(key);
+    const closing = ended.map((key) => this.#context.tracker.release(key));
     const warnings = await this.#steps.afterEdit(closing);
     return combineResponses([response, ...warnings.map((warning): GuardResponse => ({ verdict: "allow", warning }))]);
   }
@@ -157,7 +157,7 @@ export class CallGuard {
     if (response.verdict === "allow") this.#open.add(callKey(call));
     // A read-only role's shell commands get snapshots too, because a command that seems only to read may write.
     const watched = judged.writes || (call.kind === "shell" && isReadOnly(context.mode.role));
-    if (response.verdict === "allow" && call.kind !== "spawn" && watched) await this.#trackChanges(call);
+    if (response.verdict === "allow" && call.kind !== "spawn" && watched) await this.#trackChanges(call, judged);
     return response;
   }
 
@@ -174,12 +174,14 @@ export class CallGuard {
     return this.#steps.approve(call, { grade, verdict: "ask", reason }, patienceMs);
   }
 
-  async #trackChanges(call: Call): Promise<void> {
-    const { tracker } = this.#context;
-    await tracker.hold(callKey(call));
-    if (call.command === undefined || !this.#mayWriteInBackground() || !startsBackgroundWork(call.command)) return;
-    this.#detached = true;
-    await tracker.hold(BACKGROUND);
+  async #trackChanges(call: Call, { writes, footprint, claim }: AttemptJudgement): Promise<void> {
+    const { tracker, mode } = this.#context;
+    // A call that was held for a person has no claim yet, and the person may have been editing meanwhile.
+    const saved = claim ?? (writes ? (await tracker.save(footprint)).claim : ANY_FILE);
+    const own = isReadOnly(mode.role) ? { ...ANY_FILE, certain: saved.certain } : saved;
+    await tracker.hold(callKey(call), mode.kind === "by_hand" ? { ...own, certainForMs: DIALOG_MS } : own);
+    if (call.command !== undefined && this.#mayWriteInBackground() && startsBackgroundWork(call.command))
+      await this.#background.noteDetachingCall(callKey(call));
   }
 }
 

@@ -43,6 +43,8 @@ export interface AttemptContext extends AttemptStart {
 /** The part of an attempt that guarding its calls needs. An agent that was started by hand has only this part. */
 export interface GuardContext
   extends Pick<AttemptContext, "rt" | "job" | "mode" | "writer" | "heartbeat" | "pathPolicy" | "tracker"> {
+  /** The id of a conversation by hand, which Claude Code and Codex put in the environment of their commands. */
+  conversation?: string | undefined;
   /** Whether a person's own settings for their agent allow a call. `commands` are its parts that would ask. */
   personAllows?(call: Call, commands: readonly string[]): boolean;
 }

@@ -31,6 +31,10 @@ export class Heartbeat {
     this.#beat().catch((fault) => writer.fail(fault));
   }
 
+  get stopped(): AbortSignal {
+    return this.#stopped.signal;
+  }
+
   /** Runs `work` without charging its time to the job. */
   async uncharged<T>(work: () => Promise<T>): Promise<T> {
     this.#charge();

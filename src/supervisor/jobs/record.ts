@@ -42,7 +42,7 @@ export interface JobRecord {
   host: string | null;
   workspace: string;
   /** `commit` is the branch's tip once the job is done, or null if that holds nothing new. */
-  worktree: { path: string | null; branch: string; commit: string | null } | null;
+  worktree: { path: string | null; branch: string; commit: string | null; left_out: readonly string[] } | null;
   /** What a queued job waits for. */
   waits_for: string | null;
   /** It cannot go on until a person decides, on this job or on one that it follows. */
@@ -142,6 +142,7 @@ async function assemble(
       path: worktree.removed ? null : worktree.path,
       branch: worktree.branch,
       commit: worktree.commit,
+      left_out: worktree.leftOut ?? [],
     },
     waits_for: wait?.waitsFor ?? null,
     needs_person: wait?.needsPerson ?? (status.state === "waiting" || status.state === "blocked"),

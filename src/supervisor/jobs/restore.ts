@@ -1,4 +1,4 @@
-import { BelayError, hasCode, messageOf } from "../../core/errors.ts";
+import { BelayError, hasCode, isSnapshotFault, messageOf } from "../../core/errors.ts";
 import { DEFAULT_RECOVERY } from "../../core/recovery.ts";
 import { isReadOnly } from "../../core/roles.ts";
 import type { RollbackRequest } from "../../core/timeline.ts";
@@ -16,7 +16,7 @@ import { reclaim } from "./reclaim.ts";
 export async function restore(
   rt: Runtime,
   owner: SnapshotOwner,
-  request: RollbackRequest,
+  asked: RollbackRequest,
   confirm: Confirm | "dry_run",
   onWait: (text: string) => void,
 ): Promise<RollbackReport> {
@@ -27,6 +27,9 @@ export async function restore(
   if (state === "running" || state === "queued") {
     throw new BelayError("refused", `Job ${owner.id} is ${state}. Stop it first, with \`belay cancel ${owner.id}\`.`);
   }
+  // The branch of a finished job may have been merged, so it gets a new commit, and is not moved back.
+  const isCommitted = state === "done" && job?.worktree;
+  const request = isCommitted ? { ...asked, leavesGit: true } : asked;
   if (confirm === "dry_run") return rollBack(rt, owner, request, async () => false);
   if (job) await untilSessionIsIdle(rt, job, onWait);
   await refuseIfBusy(rt, owner);
@@ -44,7 +47,7 @@ export async function restore(
         `The files are restored, but the job's branch is as it was. Commit them in ${owner.workspace} before you merge it. ${messageOf(error)}`,
         { cause: error },
       );
-    if (!(error instanceof BelayError) || !error.code.startsWith("snapshot_")) throw error;
+    if (!isSnapshotFault(error)) throw error;
     const failure = {
       context: `rollback ${owner.id}`,
       message: error.message,

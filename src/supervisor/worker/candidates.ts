@@ -22,6 +22,8 @@ export interface DispatchScope {
   /** End when nothing is left that can go on without a person. */
   once: boolean;
   scheduler?: { fireDue(): Promise<void> };
+  /** Removes old snapshots. A worker calls it now and then. */
+  expire?(): Promise<void>;
   /** For a worker of a fleet. */
   fleetMember?: FleetMember | undefined;
 }

@@ -1,25 +1,34 @@
-import { cpSync, mkdirSync, readdirSync, realpathSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, existsSync, mkdirSync, readdirSync, realpathSync, renameSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { explainSystemError, messageOf } from "../../core/errors.ts";
 import type { PathPolicy } from "../../core/risk/path-policy.ts";
 import { matchesName } from "../../core/risk/wildcard.ts";
 import { clipStart, listOf, oneLine } from "../../core/text.ts";
-import { WorktreeFolder } from "../../host/worktrees.ts";
+import { makeIgnoredFolder } from "../../host/files.ts";
+import { createClone } from "../../host/worktrees/clone.ts";
+import { isPrepared } from "../../host/worktrees/notes.ts";
+import { markPrepared } from "../../host/worktrees/prepare.ts";
+import { discardFolder } from "../../host/worktrees/remove.ts";
+import type { JobRepository } from "../../host/worktrees/repository.ts";
 import { runShell } from "../checks/run-shell.ts";
 import type { AttemptStart } from "../guard/context.ts";
+import { repositoryOf } from "../workspace/job-repository.ts";
 
 /** Makes the job's worktree, copies files into it and runs its setup, once. A failure halts the attempt. */
 export async function prepareWorktree(start: AttemptStart, currentPathPolicy: () => PathPolicy): Promise<void> {
   const { rt, job, writer } = start;
   if (!job.worktree) return;
   const { setup, timeoutMs } = job.policy.worktree;
-  const folder = new WorktreeFolder(job.worktree, rt.env);
   const fail = (reason: string): void => writer.close({ type: "failed", reason, failures: [] });
   try {
-    if (await folder.isPrepared()) return;
-    if (job.changes?.count && !job.worktree.commit)
-      writer.notice("The worktree of earlier attempts is gone, with whatever they had not committed.");
-    await folder.create();
+    if (isPrepared(job.worktree)) return;
+    const repository = await repositoryOf(rt, job, job.worktree);
+    await clearTheWay(start, repository);
+    const { tips, emptySubmodules } = await createClone(repository, job.project);
+    if (emptySubmodules.length > 0)
+      writer.notice(
+        `These submodules are empty, since your checkout lacks their commits: ${listOf(emptySubmodules, 5)}.`,
+      );
     mkdirSync(job.workspace, { recursive: true });
     const copied = copyFiles(start, job.worktree.source);
     await rt.envFiles?.search(rt.env);
@@ -37,12 +46,25 @@ export async function prepareWorktree(start: AttemptStart, currentPathPolicy: ()
       const shownOutput = oneLine(clipStart(rt.secrets.redact(output), 600), 600);
       return fail(`The worktree's setup \`${shownCommand}\` ${how}. ${shownOutput}`.trim());
     }
-    const exposed = await folder.markPrepared(copied);
-    if (exposed.length > 0)
-      writer.notice(`Git does not ignore ${listOf(exposed, 5)}, so the agent could commit that. Add it to .gitignore.`);
+    await markPrepared(repository, tips, copied);
   } catch (error) {
     fail(`The worktree could not be made. ${messageOf(explainSystemError(error))}`);
   }
+}
+
+/** No agent has worked in a folder that was never prepared. But an agent may also have removed its own repository. */
+async function clearTheWay({ job, writer, rt }: AttemptStart, repository: JobRepository): Promise<void> {
+  const { path, commit } = repository.worktree;
+  const hasWorked = Boolean(job.changes?.count);
+  if (hasWorked && existsSync(path)) {
+    const aside = `${path}-${rt.randomHex(2)}`;
+    renameSync(path, aside);
+    writer.notice(`The repository of earlier attempts is gone, so the job starts afresh. Their files are in ${aside}.`);
+  } else if (hasWorked && !commit) {
+    writer.notice("The worktree of earlier attempts is gone, with whatever they had not committed.");
+  }
+  makeIgnoredFolder(dirname(path));
+  await discardFolder(repository);
 }
 
 /** Copies the files that `worktree.copy` lists, and returns the paths of the copies. */

@@ -5,7 +5,6 @@ import { requeue } from "../../core/handoff/requeue.ts";
 import type { Job, JobKey } from "../../core/job.ts";
 import { overriding } from "../../core/policy.ts";
 import { runModeOf } from "../../core/run-mode.ts";
-import { listOf } from "../../core/text.ts";
 import { approvalsOfJob, updateApproval } from "../../store/approvals.ts";
 import { listAttempts } from "../../store/attempts.ts";
 import { loadJobGuard } from "../../store/guard-states.ts";
@@ -25,12 +24,10 @@ import { publishViews } from "../jobs/views.ts";
 import type { Runtime } from "../runtime.ts";
 import { withJobSecrets } from "../secrets.ts";
 import { commitWork } from "../workspace/commit-worktree.ts";
-import { asPreviewed } from "../workspace/rollback.ts";
+import { asPreviewed, remarksOn } from "../workspace/rollback.ts";
 import { snapshotOwnerOf } from "../workspace/timeline.ts";
 import type { RunControls } from "./controls.ts";
 import { runUntilSettled } from "./run.ts";
-
-const MAX_KEPT_PATHS = 10;
 
 /** How a person resumes a job: with an option of its handoff, with changes of their own, or with both. */
 interface Choice extends Amendment {
@@ -43,6 +40,8 @@ interface Choice extends Amendment {
   seenAtMs?: number | undefined;
   /** For an option that rolls back: the digest of the preview that the person saw. */
   confirm?: string | undefined;
+  /** For an option that rolls back: the paths to leave as they are. */
+  keep?: readonly string[] | undefined;
 }
 
 /** The only way in which a job gains budget. */
@@ -60,7 +59,9 @@ export async function resumeJob(
     const job = await requireJob(tx, key);
     return { job, action: actionOf(job, choice) };
   });
-  const kept = chosen.action.type === "rollback" ? await rollBackAll(rt, chosen.job, choice, controls) : [];
+  if (choice.keep?.length && chosen.action.type !== "rollback")
+    throw new BelayError("bad_usage", "--keep goes only with an option that rolls the job back.");
+  const remarks = chosen.action.type === "rollback" ? await rollBackAll(rt, chosen.job, choice, controls) : [];
   const accepted = chosen.action.type === "accept" ? await commitWork(rt, chosen.job) : null;
   const queues = choice.queue || runModeOf(chosen.job).kind === "library";
   const goesOn = await rt.store.write(key, async (tx) => {
@@ -69,10 +70,11 @@ export async function resumeJob(
     if (action.type === "continue" || action.type === "reroute")
       return queueAgain(rt, tx, job, action, { ...choice, queue: queues });
     await writeAudit(rt, tx, key, [{ type: "job.resumed", by: rt.actor, action, limits: job.policy.budget.limits }]);
-    const except = kept.length > 0 ? `, except ${listOf(kept, MAX_KEPT_PATHS)}, which someone else changed` : "";
     const reason =
       action.type === "rollback"
-        ? `Rolled back by ${rt.actor}${rt.secrets.redact(except)}; \`belay rollback ${key.id} --undo\` brings the changes back.`
+        ? [`Rolled back by ${rt.actor}; \`belay rollback ${key.id} --undo\` brings the changes back.`, ...remarks].join(
+            " ",
+          )
         : `Cancelled by ${rt.actor}.`;
     await settleJob(rt, tx, accepted ?? job, accepted ? { state: "done" } : { state: "cancelled", reason });
     return false;
@@ -81,18 +83,16 @@ export async function resumeJob(
   return goesOn || accepted ? publishViews(rt, key, controls.watcher) : cancelJob(rt, key, controls.watcher);
 }
 
-/** Returns the paths that were left alone because somebody else changed them. */
+/** Returns what the person should know of it. */
 async function rollBackAll(rt: Runtime, job: Job, choice: Choice, { watcher }: RunControls): Promise<string[]> {
   const confirm = choice.confirm === undefined ? async () => true : asPreviewed(choice.confirm);
-  const report = await restore(rt, snapshotOwnerOf(job), { scope: "task_start" }, confirm, (text) =>
+  const report = await restore(rt, snapshotOwnerOf(job), { scope: "task_start", keep: choice.keep }, confirm, (text) =>
     watcher.trouble(text),
   );
   // `restore` skips `confirm` when there is nothing to do. The job is about to be cancelled, so check the preview
   // anyway.
   if (!report.applied) await confirm(report);
-  const kept = report.conflicts.map(({ path }) => path);
-  for (const path of kept) watcher.trouble(`${path} was kept as it is, because someone else changed it.`);
-  return kept;
+  return remarksOn(report).map((remark) => rt.secrets.redact(remark));
 }
 
 /** Queues the job again. A refusal is thrown, which leaves the job as it was. */

@@ -13,7 +13,6 @@ import type { PathPolicy } from "../../core/risk/path-policy.ts";
 import { isReadOnly } from "../../core/roles.ts";
 import { isPlainProgram, runModeOf } from "../../core/run-mode.ts";
 import { type ChangeSummary, summariseChanges } from "../../core/test-files.ts";
-import { plural } from "../../core/text.ts";
 import { homeOf } from "../../host/home.ts";
 import { JobScripts } from "../breakers/in-job.ts";
 import { makeArtifactFolders } from "../checks/artifacts.ts";
@@ -33,7 +32,7 @@ import { recallReplacedSecrets, withJobSecrets } from "../secrets.ts";
 import { commitWork } from "../workspace/commit-worktree.ts";
 import { changesOf } from "../workspace/diff.ts";
 import { pathPolicyOf } from "../workspace/path-policy.ts";
-import { rollBack } from "../workspace/rollback.ts";
+import { remarksOn, rollBack } from "../workspace/rollback.ts";
 import { snapshotOwnerOf } from "../workspace/timeline.ts";
 import { untilSessionIsIdle } from "../workspace/tmux-idle.ts";
 import { Tracker } from "../workspace/tracker.ts";
@@ -193,7 +192,7 @@ function claimsToBeDone({ mode }: AttemptContext, { ending, answer }: AttemptOut
 /** A fault of the machine fails the attempt. Any other error is Belay's own, and is thrown on. */
 function endingOfError(error: unknown): Ending {
   const explained = explainSystemError(error);
-  if (explained === error && !hasCode(error, "launch_failed", "tmux_failed", "not_writable")) throw error;
+  if (explained === error && !hasCode(error, "launch_failed", "tmux_failed", "not_writable", "git_failed")) throw error;
   return { type: "failed", reason: messageOf(explained), failures: [], launch: hasCode(error, "launch_failed") };
 }
 
@@ -261,9 +260,9 @@ async function rollBackAll(rt: Runtime, job: Job): Promise<Partial<AttemptOutcom
   const owner = snapshotOwnerOf(job);
   try {
     await untilSessionIsIdle(rt, job);
-    const { conflicts } = await rollBack(rt, owner, { scope: "task_start" }, async () => true);
-    const kept = conflicts.length > 0 ? `, except ${plural(conflicts.length, "path")} that someone else changed` : "";
-    const rolledBack = `The job's changes were rolled back${kept}; \`belay rollback ${job.id} --undo\` brings them back.`;
+    const report = await rollBack(rt, owner, { scope: "task_start" }, async () => true);
+    const done = `The job's changes were rolled back; \`belay rollback ${job.id} --undo\` brings them back.`;
+    const rolledBack = [done, ...remarksOn(report)].join(" ");
     return { rolledBack, changes: await changesOf(rt, owner) };
   } catch (error) {
     if (error instanceof BelayError) return { rolledBack: `Rolling back the job's changes failed: ${error.message}` };

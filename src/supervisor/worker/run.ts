@@ -6,6 +6,7 @@ import type { JobRecord } from "../jobs/record.ts";
 import { type JobRequest, type Origin, submitRequest } from "../jobs/request.ts";
 import { publishViews } from "../jobs/views.ts";
 import type { Runtime } from "../runtime.ts";
+import { expireAsConfigured } from "../workspace/gc-snapshots.ts";
 import type { RunControls } from "./controls.ts";
 import { Dispatcher } from "./dispatcher.ts";
 
@@ -31,6 +32,8 @@ export async function runUntilSettled(rt: Runtime, job: JobKey, controls: RunCon
   controls.watcher.follow(job.id);
   await new Dispatcher(rt, { project: job.project, tree: job.id, once: true }, controls).run();
   await leaveToWorkers(rt, job);
+  const { policy } = await rt.store.read((tx) => requireJob(tx, job));
+  await expireAsConfigured(rt, job.project, policy.source.root);
   return publishViews(rt, job, controls.watcher);
 }
 

@@ -12,6 +12,7 @@ import { leaseNowMs, type Runtime } from "../runtime.ts";
 import type { DispatchScope } from "./candidates.ts";
 
 const RECONCILE_MS = 1000;
+const EXPIRE_MS = 60_000;
 const PRESENCE_MS = LEASE_MS / 6;
 /** How far back `stopLeftoverProcesses` looks. */
 const RECENT_MS = 7 * 86_400_000;
@@ -20,7 +21,7 @@ const GAP_MS = 5000;
 
 /**
  * What a dispatcher does besides starting jobs. It records that the worker is alive, fires schedules, sends
- * notifications, reclaims jobs whose supervisor is gone, and keeps the machine awake.
+ * notifications, reclaims jobs whose supervisor is gone, removes old snapshots, and keeps the machine awake.
  */
 export class Upkeep {
   readonly #rt: Runtime;
@@ -28,19 +29,23 @@ export class Upkeep {
   readonly #key: JobKey;
   readonly #isWorker: boolean;
   readonly #scheduler: DispatchScope["scheduler"];
+  readonly #expire: DispatchScope["expire"];
   readonly #stopSender: Promise<() => Promise<void>> | null;
   #tickedMs = Number.NEGATIVE_INFINITY;
   #awakeSinceMs = 0;
   #reconciledMs = Number.NEGATIVE_INFINITY;
+  #expiredMs = Number.NEGATIVE_INFINITY;
+  #expiring: Promise<void> = Promise.resolve();
   #registeredMs: number | null = null;
   #caffeinate: Promise<Child | null> | null = null;
 
-  constructor(rt: Runtime, { project, tree, once, scheduler }: DispatchScope, watcher: Watcher) {
+  constructor(rt: Runtime, { project, tree, once, scheduler, expire }: DispatchScope, watcher: Watcher) {
     this.#rt = rt;
     this.#watcher = watcher;
     this.#key = { project, id: `worker ${rt.randomHex(8)}` };
     this.#isWorker = tree === null;
     this.#scheduler = scheduler;
+    this.#expire = expire;
     this.#stopSender = this.#isWorker
       ? import("../notify/run-sender.ts").then(({ startOwnSender }) =>
           startOwnSender(rt, { project, once }, (text) => watcher.trouble(text)),
@@ -68,6 +73,11 @@ export class Upkeep {
       this.#registeredMs = nowMs;
     }
     if (takesJobs) await this.#scheduler?.fireDue();
+    if (Math.abs(nowMs - this.#expiredMs) >= EXPIRE_MS) {
+      this.#expiredMs = nowMs;
+      // Not awaited, since it may take a while and no job depends on it.
+      this.#expiring = this.#expiring.then(this.#expire);
+    }
     if (Math.abs(nowMs - this.#reconciledMs) < RECONCILE_MS) return;
     this.#reconciledMs = nowMs;
     // After such a gap every lease has run out, so supervisors that are still alive get time to renew theirs.
@@ -93,6 +103,7 @@ export class Upkeep {
   }
 
   async close(): Promise<void> {
+    await this.#expiring;
     await (await this.#stopSender)?.();
     await this.keepAwake(false);
     // If the worker's row cannot be deleted, it is ignored anyway once it is older than a lease.

@@ -1,27 +1,63 @@
+import { BelayError } from "../../core/errors.ts";
 import type { Job } from "../../core/job.ts";
+import { describeLeftOut, type LeftOut } from "../../core/left-out.ts";
 import { clip } from "../../core/text.ts";
-import { WorktreeFolder } from "../../host/worktrees.ts";
+import { checkoutOf, topOf } from "../../host/worktrees/clone.ts";
+import { commitRest } from "../../host/worktrees/commit.ts";
+import { isPrepared } from "../../host/worktrees/notes.ts";
+import { publish } from "../../host/worktrees/publish.ts";
+import type { JobRepository } from "../../host/worktrees/repository.ts";
 import { updateJob } from "../../store/jobs.ts";
 import { writeAudit } from "../audit/write.ts";
 import { requireJob } from "../find-job.ts";
 import type { Runtime } from "../runtime.ts";
+import { repositoryOf } from "./job-repository.ts";
 import { requireHere } from "./timeline.ts";
 
 const MAX_BODY_CHARS = 4000;
+const MAX_LEFT_OUT = 100;
 
-/** Commits a finished job's work to its branch, and gives the job with that commit noted. */
+export function commitMessageOf(rt: Runtime, job: Job, answer: string | null): string {
+  const body = clip(rt.secrets.redact(answer ?? ""), MAX_BODY_CHARS);
+  return `${[job.title, body, `Belay-Job: ${job.id}`].filter(Boolean).join("\n\n").replaceAll("\0", "")}\n`;
+}
+
+/** Brings a finished job's work to its branch in the person's repository, and gives the job with that commit noted. */
 export async function commitWork(rt: Runtime, job: Job, answer = job.answer): Promise<Job> {
   const { worktree } = job;
   if (!worktree) return job;
   requireHere(rt, job);
-  const body = clip(rt.secrets.redact(answer ?? ""), MAX_BODY_CHARS).replaceAll("\0", "");
-  const message = [job.title.replaceAll("\0", ""), body, `Belay-Job: ${job.id}`].filter(Boolean).join("\n\n");
-  const tip = await new WorktreeFolder(worktree, rt.env).commit(`${message}\n`);
-  if (tip === worktree.base && !(await inheritsWork(rt, job))) return job;
+  const { tip, leftOut: all } = await commitAndPublish(
+    await repositoryOf(rt, job, worktree),
+    commitMessageOf(rt, job, answer),
+  );
+  const leftOut = all.slice(0, MAX_LEFT_OUT).map(describeLeftOut);
+  if (all.length > MAX_LEFT_OUT) leftOut.push(`${all.length - MAX_LEFT_OUT} more`);
+  if (tip === worktree.base && !(await inheritsWork(rt, job))) return { ...job, worktree: { ...worktree, leftOut } };
   await rt.store.write(job, (tx) =>
     writeAudit(rt, tx, job, [{ type: "worktree.committed", branch: worktree.branch, commit: tip }]),
   );
-  return { ...job, worktree: { ...worktree, commit: tip } };
+  return { ...job, worktree: { ...worktree, commit: tip, leftOut } };
+}
+
+async function commitAndPublish(
+  repository: JobRepository,
+  message: string,
+): Promise<{ tip: string; leftOut: LeftOut[] }> {
+  const { worktree } = repository;
+  if (!isPrepared(worktree))
+    throw new BelayError(
+      "git_failed",
+      `The repository of ${worktree.path} is gone, so nothing can be committed. Take the files from there.`,
+    );
+  const committed = await commitRest(repository, message);
+  const checkout = checkoutOf(worktree);
+  await publish(repository, checkout, committed.tip);
+  // A parent merges its child's branch in its own repository, which borrows the person's objects.
+  const source = topOf(worktree.source);
+  if (source !== checkout)
+    await repository.gitAt(source).maybe("update-ref", `refs/heads/${worktree.branch}`, committed.tip);
+  return committed;
 }
 
 /**
@@ -31,11 +67,12 @@ export async function commitWork(rt: Runtime, job: Job, answer = job.answer): Pr
 export async function commitRestored(rt: Runtime, job: Job, undone: boolean): Promise<void> {
   const { worktree } = job;
   if (!worktree || job.status.state !== "done") return;
-  const folder = new WorktreeFolder(worktree, rt.env);
-  if (!(await folder.isPrepared())) return;
+  if (!isPrepared(worktree)) return;
+  const repository = await repositoryOf(rt, job, worktree);
   const subject = `${undone ? "Bring back" : "Roll back"}: ${job.title.replaceAll("\0", "")}`;
-  const tip = await folder.commit(`${subject}\n\nBelay-Job: ${job.id}\n`);
-  const commit = (await folder.differsFromBase(tip)) || (await inheritsWork(rt, job)) ? tip : null;
+  const { tip } = await commitAndPublish(repository, `${subject}\n\nBelay-Job: ${job.id}\n`);
+  const differs = (await repository.shared.maybe("diff-tree", "--quiet", "-r", worktree.base, tip)) === null;
+  const commit = differs || (await inheritsWork(rt, job)) ? tip : null;
   await rt.store.write(job, async (tx) => {
     const current = await requireJob(tx, job);
     await updateJob(tx, { ...current, worktree: current.worktree && { ...current.worktree, commit } });

@@ -6,13 +6,13 @@ import type { Runtime } from "../runtime.ts";
 import { type SnapshotOwner, snapshotOwnerOf } from "./timeline.ts";
 
 /**
- * Finds a job or a saved snapshot; `last` is whichever is newer. `settings` is for a snapshot, as a job has its own.
+ * Finds a job or a saved snapshot; `last` is whichever is newer. `config` is for a snapshot, as a job has its own.
  */
 export async function resolveSnapshotOwner(
   rt: Runtime,
   project: string,
   name: string,
-  settings: () => SnapshotSettings,
+  config: () => { snapshots: SnapshotSettings; jobsDir: string },
 ): Promise<SnapshotOwner> {
   const savedSnapshots = await rt.store.read((tx) => listSavedSnapshots(tx, project));
   const saved = savedSnapshots.find(({ id }) => name === "last" || (name !== "" && id.startsWith(name.toLowerCase())));
@@ -23,5 +23,6 @@ export async function resolveSnapshotOwner(
   } catch (error) {
     if (!saved || !hasCode(error, "bad_usage")) throw error;
   }
-  return { project, id: saved.id, host: saved.host, workspace: saved.workspace, settings: settings() };
+  const { snapshots: settings, jobsDir } = config();
+  return { project, id: saved.id, host: saved.host, workspace: saved.workspace, settings, jobsDir };
 }

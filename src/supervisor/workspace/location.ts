@@ -9,6 +9,7 @@ import { type Checkout, inspectCheckout } from "../../host/checkout.ts";
 import { homeOf } from "../../host/home.ts";
 import { realPath } from "../../host/real-path.ts";
 import type { Runtime } from "../runtime.ts";
+import { confinementOf } from "./job-repository.ts";
 
 /** Where a job will run. */
 interface JobLocation extends Pick<Job, "workspace" | "worktree" | "session" | "policy"> {
@@ -60,7 +61,7 @@ export async function chooseLocation(rt: Runtime, key: JobKey, locationRequest: 
       "refused",
       `The agent in tmux session ${request.session} cannot move to a worktree. Name a session that does not exist yet.`,
     );
-  const checkout = wanted || (parent && writes && !found?.workspace) ? await inspectCheckout(home, rt.env) : null;
+  const checkout = wanted || (parent && writes && !found?.workspace) ? await inspect(rt, home, parent) : null;
   if (checkout) return inWorktree(rt, key, location, checkout, after);
   if (wanted)
     throw new BelayError(
@@ -73,6 +74,12 @@ export async function chooseLocation(rt: Runtime, key: JobKey, locationRequest: 
       `A child may not write in ${location.workspace}, outside its parent's workspace. Give it a role that only reads.`,
     );
   return location;
+}
+
+/** A parent works in the folder, and may have set up a filter that `git status` would run. */
+async function inspect(rt: Runtime, folder: string, parent: Job | undefined): Promise<Checkout | null> {
+  const { env, sandbox } = parent ? await confinementOf(rt, parent) : { env: rt.env, sandbox: [] };
+  return inspectCheckout(folder, env, sandbox);
 }
 
 function inWorktree(

@@ -1,8 +1,11 @@
+import { join } from "node:path";
 import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
 import { sha256 } from "../../core/digest.ts";
-import type { Uncovered } from "../../core/edits.ts";
+import { isWithin, type Uncovered } from "../../core/edits.ts";
 import { BelayError } from "../../core/errors.ts";
+import { GIT_STATE, type GitOutcome } from "../../core/git-state.ts";
 import type { Conflict } from "../../core/rollback.ts";
+import { listOf } from "../../core/text.ts";
 import {
   isRestore,
   type Operation,
@@ -11,11 +14,14 @@ import {
   selectRollback,
   spansOf,
 } from "../../core/timeline.ts";
-import type { RollbackPlan, Snapshots } from "../../host/snapshots/index.ts";
+import { makeIgnoredFolder, makePrivateFolder } from "../../host/files.ts";
+import type { RollbackChoices, RollbackPlan, Snapshots } from "../../host/snapshots/index.ts";
 import { closeOperation, insertOperation } from "../../store/operations.ts";
 import { writeAudit } from "../audit/write.ts";
 import type { Runtime } from "../runtime.ts";
 import { loadTimeline, noSnapshots, type SnapshotOwner, snapshotsOf } from "./timeline.ts";
+
+const MAX_NAMED = 10;
 
 export interface RollbackReport {
   id: string;
@@ -25,14 +31,19 @@ export interface RollbackReport {
   /** Left as they are, to keep someone else's work. */
   conflicts: Conflict[];
   uncovered: Uncovered[];
+  git: GitOutcome[];
+  /** Of the paths that go back, those that changed during a script, and so may have been a person's work. */
+  uncertain: string[];
+  /** The folder that gets plain copies of what may be a person's. Null if there is nothing of the kind. */
+  kept: string | null;
 }
 
 /** Sees what would happen, and says whether to go on. */
 export type Confirm = (preview: RollbackReport) => Promise<boolean>;
 
 /** A digest of a plan, with which a later request confirms the plan that an earlier request previewed. */
-export function digestOf({ restored, removed, conflicts }: Omit<RollbackReport, "id">): string {
-  return sha256(JSON.stringify([restored, removed, conflicts]));
+export function digestOf({ restored, removed, conflicts, git }: Omit<RollbackReport, "id">): string {
+  return sha256(JSON.stringify([restored, removed, conflicts, git]));
 }
 
 /** Refuses any plan but the one with this digest. */
@@ -63,14 +74,16 @@ export async function rollBack(
     owner,
     snapshots,
     timeline,
-    isSavedSnapshot && "scope" in request ? { scope: "task_start" } : request,
+    isSavedSnapshot && "scope" in request ? { ...request, scope: "task_start" } : request,
   );
   if (!selected && "undo" in request) throw new BelayError("bad_usage", `${owner.id} has no rollback to undo.`);
 
   const reversed = isSavedSnapshot && "scope" in request ? [first] : (selected?.reversed ?? []);
-  const plan = await snapshots.plan(spansOf(reversed));
-  const preview = reportOf(owner, plan, plan.conflicts);
-  if (!selected || (plan.steps.length === 0 && !resumed) || !(await confirm(preview))) return preview;
+  const plan = await snapshots.plan(spansOf(reversed), choicesOf(owner, request, reversed));
+  const preview = reportOf(owner, plan, plan);
+  refuseIdleKeep(request, preview);
+  const isIdle = plan.steps.length === 0 && plan.git.every(({ action }) => action === "keep");
+  if (!selected || (isIdle && !resumed) || !(await confirm(preview))) return preview;
 
   // Stored before any file changes, so that the rollback can be undone even if this process dies halfway.
   const operation =
@@ -83,8 +96,12 @@ export async function rollBack(
         startedAtMs: rt.clock.nowMs(),
       }),
     ));
-  const { after, conflicts } = await snapshots.apply(plan);
-  const report = { ...reportOf(owner, plan, conflicts), applied: true };
+  if (preview.kept) {
+    makeIgnoredFolder(owner.jobsDir);
+    makePrivateFolder(preview.kept);
+  }
+  const { after, conflicts, git } = await snapshots.apply(plan);
+  const report = { ...reportOf(owner, plan, { conflicts, git }), applied: true };
   const chain = { project: owner.project, id: isSavedSnapshot ? PROJECT_CHAIN : owner.id };
   await rt.store.write(chain, async (tx) => {
     await closeOperation(tx, owner, operation.seq, { before: operation.before, after });
@@ -112,7 +129,7 @@ async function select(
   const selected = selectRollback(whole, request);
   if (!cutOff || JSON.stringify(cutOff.kind) === JSON.stringify(selected?.kind))
     return { selected, resumed: cutOff ?? null };
-  const span = { before: cutOff.before, after: await snapshots.capture() };
+  const span = { before: cutOff.before, after: await snapshots.capture({ like: cutOff.before }) };
   await rt.store.write(owner, (tx) => closeOperation(tx, owner, cutOff.seq, span));
   return {
     selected: selectRollback(span.before === span.after ? whole : [...whole, { ...cutOff, ...span }], request),
@@ -120,9 +137,62 @@ async function select(
   };
 }
 
-function reportOf({ id }: SnapshotOwner, { steps, uncovered }: RollbackPlan, conflicts: Conflict[]): RollbackReport {
-  const kept = new Set(conflicts.map(({ path }) => path));
+function choicesOf(
+  { id, jobsDir }: SnapshotOwner,
+  request: RollbackRequest,
+  reversed: readonly Operation[],
+): RollbackChoices {
+  const choices = { spared: request.keep, leavesGit: request.leavesGit };
+  if ("undo" in request) return choices;
+  const keepIn = { folder: join(jobsDir, id, "kept"), refs: `refs/belay/kept/${id}` };
+  return { ...choices, pushedSinceMs: reversed[0]?.startedAtMs, keepIn };
+}
+
+/** A mistyped path would otherwise let the rollback take the very file that the person meant to keep. */
+function refuseIdleKeep({ keep = [] }: RollbackRequest, { conflicts, git }: RollbackReport): void {
+  const left = [...conflicts, ...git].map(({ path }) => path);
+  const idle = keep.find((path) => path !== GIT_STATE && !left.some((each) => isWithin(each, new Set([path]))));
+  if (idle === undefined) return;
+  throw new BelayError(
+    "bad_usage",
+    `This rollback would not change ${idle}, so there is nothing to keep there. Take the path from the list that --dry-run prints.`,
+  );
+}
+
+function reportOf(
+  { id }: SnapshotOwner,
+  plan: RollbackPlan,
+  { conflicts, git }: Pick<RollbackPlan, "conflicts" | "git">,
+): RollbackReport {
+  const { steps, uncovered, uncertain, copies, choices } = plan;
+  const left = new Set(conflicts.filter(({ reason }) => reason !== "edited_between").map(({ path }) => path));
   const paths = (action: string): string[] =>
-    steps.filter((step) => step.action === action && !kept.has(step.path)).map(({ path }) => path);
-  return { id, applied: false, restored: paths("restore"), removed: paths("remove"), conflicts, uncovered };
+    steps.filter((step) => step.action === action && !left.has(step.path)).map(({ path }) => path);
+  const kept = (copies.length > 0 && choices.keepIn?.folder) || null;
+  return {
+    id,
+    applied: false,
+    restored: paths("restore"),
+    removed: paths("remove"),
+    conflicts,
+    uncovered,
+    git,
+    uncertain,
+    kept,
+  };
+}
+
+/** For a rollback that nobody previewed: what it left alone, and where it put what may be a person's. */
+export function remarksOn({ conflicts, git, uncertain, kept }: RollbackReport): string[] {
+  const left = [...conflicts, ...git.filter(({ reason }) => reason)].map(({ path }) => path);
+  const copies = [...(kept ? [kept] : []), ...git.flatMap(({ kept_as }) => kept_as ?? [])];
+  return [
+    ...(left.length > 0
+      ? [`These could not go back, or not all the way: ${listOf([...new Set(left)], MAX_NAMED)}.`]
+      : []),
+    ...(uncertain.length > 0
+      ? [`These changed while a script ran, and may have been yours: ${listOf(uncertain, MAX_NAMED)}.`]
+      : []),
+    ...(copies.length > 0 ? [`What may be yours is kept in ${listOf(copies, MAX_NAMED)}.`] : []),
+  ];
 }

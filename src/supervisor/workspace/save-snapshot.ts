@@ -10,7 +10,7 @@ import type { SnapshotOwner } from "./timeline.ts";
 /** Saves a snapshot outside any job. `belay diff` and `belay rollback` take its id in place of a job's. */
 export async function saveSnapshot(
   rt: Runtime,
-  location: Omit<SnapshotOwner, "id" | "host">,
+  location: Omit<SnapshotOwner, "id" | "host" | "jobsDir">,
   note: string | null,
 ): Promise<{ id: string; uncovered: Uncovered[] }> {
   const snapshots = await rt.snapshots(location);

@@ -1,24 +1,27 @@
 import { BelayError } from "../../core/errors.ts";
 import type { Job } from "../../core/job.ts";
 import type { SnapshotSettings } from "../../core/policy.ts";
-import { isRestore, type Operation } from "../../core/timeline.ts";
+import { isRestore, type Operation, spansOf } from "../../core/timeline.ts";
 import type { Snapshots, Span } from "../../host/snapshots/index.ts";
 import { listAttempts } from "../../store/attempts.ts";
 import { closeOperation, listOperations, type Owner } from "../../store/operations.ts";
 import type { Tx } from "../../store/tables.ts";
 import { writeAudit } from "../audit/write.ts";
 import type { Runtime } from "../runtime.ts";
+import { ANYTHING, claimOfCheck } from "./claim.ts";
 
 /** Whose snapshots, and how they are taken. */
 export interface SnapshotOwner extends Owner {
   settings: SnapshotSettings;
+  /** Where a rollback keeps plain copies, in a folder named after the owner. */
+  jobsDir: string;
 }
 
 export function snapshotOwnerOf({ project, id, host, workspace, policy }: Job): SnapshotOwner {
-  return { project, id, host, workspace, settings: policy.snapshots };
+  return { project, id, host, workspace, settings: policy.snapshots, jobsDir: policy.jobsDir };
 }
 
-export async function snapshotsOf(rt: Runtime, owner: Omit<SnapshotOwner, "id">): Promise<Snapshots> {
+export async function snapshotsOf(rt: Runtime, owner: SnapshotOwner): Promise<Snapshots> {
   requireHere(rt, owner);
   return rt.snapshots(owner);
 }
@@ -53,11 +56,12 @@ export async function loadTimeline(
     }
     const untilMs =
       attempts.findLast(({ startedAtMs }) => startedAtMs <= operation.startedAtMs)?.end?.atMs ?? aliveUntilMs;
-    const { before, after } = await snapshots.captureSpan(operation.before, operation.startedAtMs);
-    const span = {
-      before,
-      after: untilMs === undefined ? after : (await snapshots.captureSpan(before, untilMs)).before,
-    };
+    const { startedAtMs, kind } = operation;
+    const claim = kind.type === "check" ? claimOfCheck(await snapshots.changes(spansOf(timeline))) : ANYTHING;
+    const { before, after } = await snapshots.captureSpan(operation.before, { ...claim, startedAtMs });
+    const later =
+      untilMs === undefined ? undefined : await snapshots.captureSpan(before, { startedAtMs: untilMs }, after);
+    const span = { before, after: later?.before ?? after };
     if (persist) await rt.store.write(owner, (tx) => endOperation(rt, tx, owner, operation, span));
     if (span.before !== span.after) timeline.push({ ...operation, ...span });
   }
@@ -70,7 +74,7 @@ export async function loadTimeline(
 export function noSnapshots({ id }: SnapshotOwner): BelayError {
   return new BelayError(
     "bad_usage",
-    `Job ${id} has no snapshots: it never wrote, or they were off, failed (see \`belay logs ${id}\`) or were removed by \`belay gc\`.`,
+    `Job ${id} has no snapshots: it never wrote, or they were off, failed (see \`belay logs ${id}\`) or were older than \`snapshots.keep\`.`,
   );
 }
 
@@ -82,6 +86,6 @@ export async function endOperation(
   { seq, kind }: Operation,
   span: Span,
 ): Promise<void> {
-  await closeOperation(tx, job, seq, span);
+  await closeOperation(tx, job, seq, span, kind);
   if (span.before !== span.after) await writeAudit(rt, tx, job, [{ type: "operation", seq, kind: kind.type, ...span }]);
 }

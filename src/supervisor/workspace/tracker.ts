@@ -1,11 +1,13 @@
 import type { FileChange } from "../../core/edits.ts";
-import { BelayError } from "../../core/errors.ts";
+import { isSnapshotFault } from "../../core/errors.ts";
+import type { Footprint } from "../../core/risk/footprint.ts";
 import { SerialQueue } from "../../core/serial-queue.ts";
 import { isRestore, type Operation, type OperationKind, spansOf } from "../../core/timeline.ts";
 import type { SnapshotId, Snapshots, Span } from "../../host/snapshots/index.ts";
 import { closeOperation, insertOperation, listOperations } from "../../store/operations.ts";
 import type { Tx } from "../../store/tables.ts";
 import type { Runtime } from "../runtime.ts";
+import { ANYTHING, type Claim, claimOfCall, joinClaims } from "./claim.ts";
 import { makeRoom } from "./gc-snapshots.ts";
 import { endOperation, loadTimeline, type SnapshotOwner, snapshotsOf } from "./timeline.ts";
 
@@ -20,7 +22,14 @@ interface Track {
   snapshots: Snapshots;
   /** The last capture. */
   base: SnapshotId;
-  open: Operation | null;
+  open: { operation: Operation; claims: Claim[] } | null;
+}
+
+/** A call, as it is about to run. */
+export interface SavedCall {
+  /** What it would destroy for good. */
+  lost: string[];
+  claim: Claim;
 }
 
 /** Whether changes made during the agent's operation are the agent's. If not, no rollback will touch them. */
@@ -50,7 +59,7 @@ export class Tracker {
   readonly #owner: SnapshotOwner;
   readonly #host: TrackerHost;
   readonly #attribution: Attribution | null;
-  readonly #holders = new Set<string>();
+  readonly #holders = new Map<string, Claim>();
   readonly #queue = new SerialQueue();
   readonly #timekeeper: Timekeeper;
   #track: Track | null = null;
@@ -73,7 +82,7 @@ export class Tracker {
   }
 
   get holders(): string[] {
-    return [...this.#holders];
+    return [...this.#holders.keys()];
   }
 
   /**
@@ -94,14 +103,35 @@ export class Tracker {
     await this.#inTurn(async () => {});
   }
 
-  /** Resolves once the work may begin: the operation before it has been captured, and this one is stored. */
-  async hold(holder: string, type: "agent" | "check" = "agent"): Promise<void> {
+  /**
+   * Saves what a call is about to change, as it is now, since a person may have written since the last capture. Call it
+   * just before `hold`.
+   */
+  async save(footprint: Footprint): Promise<SavedCall> {
     this.start();
-    const opens = this.#holders.size === 0;
-    this.#holders.add(holder);
+    const claims = [...this.#holders.values()];
+    const rewinds = footprint.targets.filter(({ access }) => access === "rewind");
+    const saved = await this.#inTurn(async (track) => {
+      const { snapshots, base } = track;
+      const named = await snapshots.resolve(footprint);
+      const claim = claimOfCall(footprint, named);
+      if (footprint.unnamed === "nothing" && (await snapshots.holds(base, named.endangered)))
+        return { lost: [], claim };
+      const { id, lost } = await this.#withRoom(snapshots, () => snapshots.save(base, named.endangered, rewinds));
+      await this.#advance(track, id, claims);
+      return { lost, claim };
+    });
+    return saved ?? { lost: await this.#lostWithoutSnapshots(footprint), claim: ANYTHING };
+  }
+
+  /** Resolves once the work may begin: the operation before it has been captured, and this one is stored. */
+  async hold(holder: string, claim = ANYTHING, type: "agent" | "check" = "agent"): Promise<void> {
+    this.start();
+    this.#holders.set(holder, claim);
     // A later holder waits its turn too, since the operation that it joins may not be stored yet.
     await this.#inTurn(async (track) => {
-      if (opens) await this.#open(track, { type });
+      if (track.open) track.open.claims.push(claim);
+      else await this.#open(track, { type }, [claim]);
     });
   }
 
@@ -109,15 +139,15 @@ export class Tracker {
   async release(holder: string): Promise<Span | null> {
     if (!this.#holders.delete(holder)) return null;
     // With only background work left, the call's changes are captured and a new operation begins.
-    const others = [...this.#holders];
-    if (others.some((each) => each !== BACKGROUND)) return null;
-    return this.#inTurn((track) => this.#close(track, others.length > 0));
+    if (this.holders.some((each) => each !== BACKGROUND)) return null;
+    const claims = [...this.#holders.values()];
+    return this.#inTurn((track) => this.#close(track, claims));
   }
 
   /** Call when nothing runs any more. No capture depends on a result having arrived. */
   async releaseAll(): Promise<void> {
     this.#holders.clear();
-    await this.#inTurn((track) => this.#close(track, false));
+    await this.#inTurn((track) => this.#close(track, []));
   }
 
   /** Runs `work` after the captures that are under way. Null without snapshots. */
@@ -128,9 +158,9 @@ export class Tracker {
   /** Runs `work` on a snapshot of this very moment. */
   useFresh<T>(work: (snapshots: Snapshots, id: SnapshotId) => Promise<T>): Promise<T | null> {
     this.start();
+    const claims = [...this.#holders.values()];
     return this.#inTurn(async (track) => {
-      if (track.open) await this.#close(track, true);
-      else track.base = await this.#withRoom(track.snapshots, () => track.snapshots.capture());
+      await this.#advance(track, await this.#capture(track), claims);
       return work(track.snapshots, track.base);
     });
   }
@@ -146,9 +176,15 @@ export class Tracker {
   async #takeFirst(): Promise<void> {
     const snapshots = await snapshotsOf(this.#rt, this.#owner);
     const timeline = await loadTimeline(this.#rt, this.#owner, snapshots, true);
-    const base = await this.#withRoom(snapshots, () => snapshots.capture(this.#host.cancelled));
+    const options = { like: spansOf(timeline).at(-1)?.after, signal: this.#host.cancelled };
+    const base = await this.#withRoom(snapshots, () => snapshots.capture(options));
     const cutOff = timeline.find((each) => isRestore(each) && each.after === null);
-    const start = { kind: { type: "start" }, before: base, after: base, startedAtMs: this.#rt.clock.nowMs() } as const;
+    const start = {
+      kind: { type: "start", expires: true },
+      before: base,
+      after: base,
+      startedAtMs: this.#rt.clock.nowMs(),
+    } as const;
     await this.#host.write(async (tx) => {
       if (cutOff) await closeOperation(tx, this.#owner, cutOff.seq, { before: cutOff.before, after: base });
       await insertOperation(tx, this.#owner, start);
@@ -156,25 +192,51 @@ export class Tracker {
     this.#track = { snapshots, base, open: null };
   }
 
-  async #open(track: Track, kind: OperationKind, startedAtMs = this.#rt.clock.nowMs()): Promise<void> {
-    track.open = await this.#host.write((tx) =>
+  async #open(track: Track, kind: OperationKind, claims: Claim[], startedAtMs = this.#rt.clock.nowMs()): Promise<void> {
+    const operation = await this.#host.write((tx) =>
       insertOperation(tx, this.#owner, { kind, before: track.base, after: null, startedAtMs }),
     );
+    track.open = { operation, claims };
   }
 
-  async #close(track: Track, reopen: boolean): Promise<Span | null> {
+  async #close(track: Track, goingOn: Claim[]): Promise<Span | null> {
+    return track.open && this.#advance(track, await this.#capture(track), goingOn);
+  }
+
+  /** Makes a new snapshot the base. That ends the open operation, and begins another for the claims that go on. */
+  async #advance(track: Track, after: SnapshotId, goingOn: Claim[]): Promise<Span | null> {
     const { open, snapshots } = track;
+    track.base = after;
     if (!open) return null;
-    const span = await this.#withRoom(snapshots, () => snapshots.captureSpan(open.before, open.startedAtMs));
-    const inDoubt = open.kind.type === "agent" && span.before !== span.after && this.#attribution;
-    const isOwn = !inDoubt || (await inDoubt(await snapshots.changes([span]), open.startedAtMs));
+    const { kind, before, startedAtMs } = open.operation;
+    const { mayHaveChanged, certain } = joinClaims(open.claims, this.#rt.clock.nowMs() - startedAtMs);
+    const span = await snapshots.captureSpan(before, { startedAtMs, mayHaveChanged }, after);
+    const inDoubt = kind.type === "agent" && span.before !== span.after && this.#attribution;
+    const isOwn = !inDoubt || (await inDoubt(await snapshots.changes([span]), startedAtMs));
+    const ended = kind.type === "agent" ? { ...open.operation, kind: { ...kind, named: certain } } : open.operation;
     await this.#host.write((tx) =>
-      endOperation(this.#rt, tx, this.#owner, open, isOwn ? span : { ...span, before: span.after }),
+      endOperation(this.#rt, tx, this.#owner, ended, isOwn ? span : { before: after, after }),
     );
-    track.base = span.after;
     track.open = null;
-    if (reopen) await this.#open(track, open.kind, open.startedAtMs);
+    if (goingOn.length > 0) await this.#open(track, kind, goingOn, startedAtMs);
     return span;
+  }
+
+  #capture({ snapshots, base }: Track): Promise<SnapshotId> {
+    return this.#withRoom(snapshots, () => snapshots.capture({ like: base }));
+  }
+
+  /** A person who has turned snapshots off is asked about what a call deletes or discards, but not about every edit. */
+  async #lostWithoutSnapshots(footprint: Footprint): Promise<string[]> {
+    const { enabled } = this.#owner.settings;
+    const targets = footprint.targets.filter(({ access }) => enabled || (access !== "write" && access !== "move"));
+    if (targets.length === 0) return [];
+    const snapshots = await snapshotsOf(this.#rt, this.#owner);
+    const { endangered } = await snapshots.resolve({ ...footprint, targets });
+    return snapshots.lostWithout(
+      endangered,
+      targets.filter(({ access }) => access === "rewind"),
+    );
   }
 
   /** Repeats a capture that did not fit under the ceiling, if room can be made for it. */
@@ -205,10 +267,12 @@ export class Tracker {
 
   #giveUp(error: unknown): null {
     this.#track = null;
-    if (error instanceof BelayError && error.code.startsWith("snapshot_")) {
+    if (isSnapshotFault(error)) {
       const wasCalledOff = this.#phase === "starting" && this.#host.cancelled.aborted;
       if (!wasCalledOff)
-        this.#host.notice(`This attempt goes on without snapshots, and may not be undoable. ${error.message}`);
+        this.#host.notice(
+          `This attempt goes on without snapshots, so it may not be undoable, and a call that would destroy a file asks first. ${error.message}`,
+        );
     } else {
       this.#host.fail(error);
     }

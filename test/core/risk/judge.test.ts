@@ -14,11 +14,10 @@ describe("what a call destroys", () => {
     ["git clean -fdx", [""], true],
     ["git stash && rm -rf build && echo a > b", [], false],
   ])("%s", (command, paths, destroysIgnored) => {
-    expect(judgeShell(command)).toMatchObject({
-      verdict: "allow",
-      destroys: paths.map((path) => WORKSPACE + path),
-      destroysIgnored,
-    });
+    const { verdict, destroys, footprint } = judgeShell(command);
+    expect({ verdict, destroys }).toEqual({ verdict: "allow", destroys: paths.map((path) => WORKSPACE + path) });
+    const accesses = footprint.targets.filter(({ path }) => destroys.includes(path)).map(({ access }) => access);
+    expect(accesses.includes("delete") || accesses.includes("scrub")).toBe(destroysIgnored);
   });
 
   test("a workspace and a home inside a temp folder keep their own rules", () => {

@@ -53,7 +53,7 @@ function nameOf(option: string): string {
 }
 
 function staysInContainer(impact: Leaf): boolean {
-  return impact.type === "path" || (impact.type === "hazard" && impact.stake === "machine");
+  return impact.type === "path" || impact.type === "rewind" || (impact.type === "hazard" && impact.stake === "machine");
 }
 
 const runsNewContainer: Handler = (command) => {

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { tempPathOf } from "../../shell/output.ts";
-import { all, type Entry, type Handler, type Invocation, onOperands, onValues, worksHere } from "../entry.ts";
-import { type Access, type Impacts, opaque, READS, WORKS } from "../impacts.ts";
+import { all, detailed, type Entry, type Handler, type Invocation, onOperands, onValues, worksHere } from "../entry.ts";
+import { type Access, type Impacts, opaque, READS, WORKS, withDetails } from "../impacts.ts";
 
 /** Where copies land. The text does not always show whether the destination is a folder; then both count. */
 export function landings(sources: readonly string[], destination: string): string[] {
@@ -19,8 +19,15 @@ function transfer(command: Invocation, access: Access): Impacts {
   const sources = [...command.operands];
   const destination = folder === undefined ? (sources.length > 1 ? sources.pop() : ".") : `${folder}/`;
   const taken = access === "move" && destination === "/dev/null" ? "delete" : access;
-  const written = taken === "delete" ? [] : landings(sources, destination ?? ".");
-  return [...command.touch(taken, sources), ...command.touch("write", written)];
+  const target = destination ?? ".";
+  const landed = (source: string): Impacts => {
+    const written = command.touch("write", landings([source], sources.length > 1 ? `${target}/` : target));
+    const [from, to] = [command.scope.resolve(source), command.scope.resolve(target)];
+    const isPlain = from.length === 1 && to.length === 1 && !command.has("-T|--no-target-directory|--parents");
+    const landing = { source: from.join(), destination: to.join(), isMove: access === "move" };
+    return isPlain ? withDetails(written, { landing }) : written;
+  };
+  return [...command.touch(taken, sources), ...(taken === "delete" ? [] : sources.flatMap(landed))];
 }
 
 /** A later part of the same call could write through the link, before the link exists to be resolved. */
@@ -28,7 +35,7 @@ const links: Handler = (command) => [...transfer(command, "list"), ...opaque("ma
 
 const changesMode: Handler = (command) => {
   const modeIsOperand = !command.has("--reference") && !command.words.some((word) => /^-[rwx]+$/.test(word));
-  return command.touch("write", command.operands.slice(modeIsOperand ? 1 : 0));
+  return withDetails(command.touch("write", command.operands.slice(modeIsOperand ? 1 : 0)), { keepsContent: true });
 };
 
 const dd: Handler = (command) => {
@@ -56,17 +63,24 @@ export const FILES: readonly Entry[] = [
   {
     programs: "shred|truncate",
     valued: "-n|-s|-r|--size|--iterations",
-    forms: [["", onOperands("delete")]],
+    forms: [["", detailed(onOperands("delete"), { isInPlace: true })]],
     examples: { discard: ["truncate -s 0 app.log"], ask: ["shred -n 3 ~/diary.txt"] },
   },
   {
-    programs: "touch|mkdir|mkfifo|tee|sponge|dos2unix|unix2dos",
+    programs: "touch|mkdir|mkfifo",
     valued: "-m|-d|-t|-r|--mode",
+    forms: [["", detailed(onOperands("write"), { keepsContent: true })]],
+    examples: {
+      write: ["mkdir -m 700 -p a/b", 'touch "$NAME"', "touch $TMPDIR/x"],
+      ask: ["mkdir ~/tools", "touch /etc/$NAME"],
+    },
+  },
+  {
+    programs: "tee|sponge|dos2unix|unix2dos",
     forms: [["", onOperands("write")]],
     examples: {
       read: ["ls | tee /dev/stderr"],
-      write: ["mkdir -m 700 -p a/b", 'touch "$NAME"', "touch $TMPDIR/x"],
-      ask: ["mkdir ~/tools", "touch /etc/$NAME", "tee .git/hooks/pre-commit"],
+      ask: ["tee .git/hooks/pre-commit"],
       deny: ["tee -a .claude/settings.json"],
     },
   },
@@ -97,7 +111,7 @@ export const FILES: readonly Entry[] = [
     programs: "install",
     valued: "-t|-m|-o|-g|--target-directory",
     forms: [
-      ["-d|--directory", onOperands("write")],
+      ["-d|--directory", detailed(onOperands("write"), { keepsContent: true })],
       ["", (command) => transfer(command, "read")],
     ],
     examples: { write: ["install -m 755 tool bin/"], ask: ["install tool /usr/local/bin"] },

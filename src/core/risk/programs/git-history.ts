@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { wasInitialised } from "../../shell/new-repository.ts";
 import { all, type Entry, type Handler, runsScriptIn, worksHere } from "../entry.ts";
 import { irreversible, READS, risky } from "../impacts.ts";
-import { DRY_RUN, dropsCommits, verbs } from "./git.ts";
+import { DRY_RUN, dropsCommits, rewinds, rewindsBranch, verbs } from "./git.ts";
 
 const LISTING = "-l|--list|--contains|--no-contains|--merged|--no-merged|--points-at";
 const rewritesRemote = irreversible("overwrites or deletes history on a remote", "release");
@@ -13,7 +13,7 @@ const dropsRecovery = irreversible("destroys the means of recovering lost commit
 const renamesByForce: Handler = (command) => {
   const { scope, pathPolicy } = command;
   const existedBefore = [".git", ".git/HEAD"].some((name) => pathPolicy.readFile(posix.join(scope.cwd, name)) !== null);
-  return wasInitialised(scope) && !existedBefore ? worksHere(command) : dropsCommits;
+  return wasInitialised(scope) && !existedBefore ? worksHere(command) : rewindsBranch(command);
 };
 
 export const GIT_HISTORY: readonly Entry[] = [
@@ -38,7 +38,7 @@ export const GIT_HISTORY: readonly Entry[] = [
     abbreviates: true,
     forms: [
       ["-M", renamesByForce],
-      ["-D|-C|-f|--force", dropsCommits],
+      ["-D|-C|-f|--force", rewindsBranch],
       ["-d|-m|-c|-u|--delete|--move|--copy|--set-upstream-to|--unset-upstream|--edit-description", worksHere],
       [LISTING, READS],
       ["$", READS],
@@ -47,32 +47,33 @@ export const GIT_HISTORY: readonly Entry[] = [
     examples: {
       read: ["git branch -avv --sort -committerdate", "git branch --contains abc"],
       write: ["git branch -d merged", "git init demo && git -C demo branch -M main"],
-      ask: ["git branch -D spike", "git branch --merged | xargs git branch -df"],
+      discard: ["git branch -D spike", "git branch --merged | xargs git branch -df"],
+      ask: ["git -C ../other branch -D spike", "git --git-dir=vendor/.git branch -D spike"],
     },
   },
   {
     programs: "git tag",
     valued: "-m|-F|--sort|--format",
     forms: [
-      ["-d|--delete|-f|--force", risky("removes or moves a tag", "machine")],
+      ["-d|--delete|-f|--force", rewinds("removes or moves a tag")],
       [`${LISTING}|-n|-v`, READS],
       ["$", READS],
       ["", worksHere],
     ],
-    examples: { read: ["git tag --sort=-v:refname"], write: ["git tag -a v1 -m 'First'"], ask: ["git tag -d v1"] },
+    examples: { read: ["git tag --sort=-v:refname"], write: ["git tag -a v1 -m 'First'"], discard: ["git tag -d v1"] },
   },
   {
     programs: "git stash",
     valued: "-m|--message",
     forms: [
       ["list|show", READS],
-      ["drop|clear", risky("discards stashed work", "machine")],
+      ["drop|clear", rewinds("discards stashed work")],
       ["", worksHere],
     ],
     examples: {
       read: ["git stash show -p"],
       write: ["git stash -u", "git stash pop", "git stash -m drop"],
-      ask: ["git stash clear"],
+      discard: ["git stash clear"],
     },
   },
   {

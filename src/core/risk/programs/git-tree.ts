@@ -1,7 +1,7 @@
 import { repositoryOf } from "../../shell/output.ts";
-import { all, type Entry, type Handler, type Invocation, onOperands, worksHere } from "../entry.ts";
-import { type Access, type Impacts, READS, WORKS } from "../impacts.ts";
-import { DRY_RUN, dropsCommits, verbs } from "./git.ts";
+import { all, detailed, type Entry, type Handler, type Invocation, onOperands, worksHere } from "../entry.ts";
+import { type Access, type Impacts, READS, WORKS, withDetails } from "../impacts.ts";
+import { DRY_RUN, rewindsBranch, verbs } from "./git.ts";
 
 /** Git's `*` crosses folders, and git restores only tracked files, so a glob counts as its starting folder. */
 function loses(command: Invocation, access: Access, pathspecs: readonly string[]): Impacts {
@@ -23,6 +23,16 @@ const checkout: Handler = (command) => {
   return paths.length > 0 ? loses(command, "revert", paths) : worksHere(command);
 };
 
+/** Without `--force`, git removes only what a commit holds. */
+const removesCommitted = all(WORKS, detailed(onOperands("write"), { keepsContent: true }));
+
+function cleans(access: Access): Handler {
+  return (command) => {
+    const impacts = loses(command, access, command.operands);
+    return command.values("-f|--force").length > 1 ? withDetails(impacts, { reachesRepositories: true }) : impacts;
+  };
+}
+
 export const GIT_TREE: readonly Entry[] = [
   {
     programs: "git reset",
@@ -30,13 +40,13 @@ export const GIT_TREE: readonly Entry[] = [
     forms: [
       ["--hard|--merge HEAD|@ $", revertsAll],
       ["--hard|--merge $", revertsAll],
-      ["--hard", all(revertsAll, dropsCommits)],
+      ["--hard", all(revertsAll, rewindsBranch)],
       ["", worksHere],
     ],
     examples: {
       write: ["git reset HEAD~1", "git reset -- a.ts"],
-      discard: ["git reset --hard", "git reset --har HEAD"],
-      ask: ["git reset --hard origin/main"],
+      discard: ["git reset --hard", "git reset --har HEAD", "git reset --hard origin/main"],
+      ask: ["git -C ../other reset --hard HEAD~1"],
     },
   },
   {
@@ -44,14 +54,21 @@ export const GIT_TREE: readonly Entry[] = [
     valued: "-b|-B|--orphan",
     abbreviates: true,
     forms: [
-      ["-B *", dropsCommits],
+      ["-B -f|--force", all(revertsAll, rewindsBranch)],
+      ["-B *", all(worksHere, rewindsBranch)],
       ["-f|--force|-p|--patch", revertsAll],
       ["-b|-B|--orphan", worksHere],
       ["", checkout],
     ],
     examples: {
       write: ["git checkout main", "git checkout v1.2", "git checkout -b fix/a.b origin/main"],
-      discard: ["git checkout .", "git checkout HEAD~1 bin", "git checkout -qf main", "git checkout -- '*.yaml'"],
+      discard: [
+        "git checkout .",
+        "git checkout HEAD~1 bin",
+        "git checkout -qf main",
+        "git checkout -- '*.yaml'",
+        "git checkout -B fix origin/main",
+      ],
       deny: ["git checkout HEAD~1 -- belay.yaml"],
     },
   },
@@ -60,7 +77,8 @@ export const GIT_TREE: readonly Entry[] = [
     valued: "-c|-C",
     abbreviates: true,
     forms: [
-      ["-C *", dropsCommits],
+      ["-C -f|--force|--discard-changes", all(revertsAll, rewindsBranch)],
+      ["-C *", all(worksHere, rewindsBranch)],
       ["-f|--force|--discard-changes|--reset", revertsAll],
       ["", worksHere],
     ],
@@ -80,7 +98,7 @@ export const GIT_TREE: readonly Entry[] = [
     programs: "git clean",
     valued: "-e|--exclude",
     abbreviates: true,
-    forms: [DRY_RUN, ["-x|-X", (command) => loses(command, "scrub", command.operands)], ["", revertsOperands]],
+    forms: [DRY_RUN, ["-x|-X", cleans("scrub")], ["", cleans("revert")]],
     examples: {
       read: ["git clean -xdn"],
       write: ["git clean -fdx dist"],
@@ -91,7 +109,7 @@ export const GIT_TREE: readonly Entry[] = [
   {
     programs: "git rm",
     abbreviates: true,
-    forms: [DRY_RUN, ["--cached", worksHere], ["-f|--force", revertsOperands], ["", all(WORKS, onOperands("write"))]],
+    forms: [DRY_RUN, ["--cached", worksHere], ["-f|--force", revertsOperands], ["", removesCommitted]],
     examples: {
       write: ["git rm --cached belay.yaml", "git rm -r old"],
       discard: ["git rm -rf ."],

@@ -11,7 +11,7 @@ import {
   onValues,
   worksHere,
 } from "../entry.ts";
-import { changesAnything, READS, RUNS_CODE, risky, WORKS } from "../impacts.ts";
+import { changesAnything, READS, RUNS_CODE, risky, WORKS, withDetails } from "../impacts.ts";
 
 /** Any other setting given with `-c` may name a program, such as a pager or an alias. */
 const INERT_SETTING =
@@ -55,7 +55,10 @@ const git: Handler = (command) => {
     ? command.values("--git-dir").map((folder) => folder.replace(/(^|\/)\.git\/?$/, ""))
     : [];
   const used = command.touch("use", filesNamedBy(command, verb));
-  return [...impacts, ...used, ...command.touch("write", repositories), ...(isInert ? [] : RUNS_CODE)];
+  const elsewhere = withDetails(command.touch("write", repositories), { keepsContent: true });
+  // A snapshot is looked up by the folder that git runs in, which is not the repository that `--git-dir` names.
+  const isUncovered = repositories.length > 0 && impacts.some(({ type }) => type === "rewind");
+  return [...impacts, ...used, ...elsewhere, ...(isUncovered ? dropsCommits : []), ...(isInert ? [] : RUNS_CODE)];
 };
 
 export function verbs(list: string): string {
@@ -63,6 +66,16 @@ export function verbs(list: string): string {
 }
 
 export const dropsCommits = risky("may discard commits", "machine");
+
+/** Discards something that is part of git's state, and so of a snapshot. */
+export function rewinds(does: string): Handler {
+  return ({ scope }) => {
+    if (scope.variables.has("GIT_DIR")) return risky(does, "machine");
+    return scope.resolve(".").map((folder) => ({ type: "rewind", does, folder }));
+  };
+}
+
+export const rewindsBranch = rewinds("may discard commits");
 
 /** For a verb that has `-n` as its dry run. */
 export const DRY_RUN: Form = ["-n|--dry-run", READS];
@@ -187,7 +200,10 @@ export const GIT: readonly Entry[] = [
         "",
         (command) => [
           ...WORKS,
-          ...command.touch("write", [command.operands.findLast((operand) => !/:|\.git$/.test(operand)) ?? "."]),
+          ...withDetails(
+            command.touch("write", [command.operands.findLast((operand) => !/:|\.git$/.test(operand)) ?? "."]),
+            { keepsContent: true },
+          ),
         ],
       ],
     ],

@@ -5,6 +5,7 @@ import type { JsonObject } from "../../../core/json.ts";
 import { SerialQueue } from "../../../core/serial-queue.ts";
 import { deleteConversation } from "../../../store/conversations.ts";
 import type { Runtime } from "../../runtime.ts";
+import { expireAsConfigured } from "../../workspace/gc-snapshots.ts";
 import { type ByHandAgent, isGate } from "./agent.ts";
 import { findLatestTask, type OpenTask, submitTask, takeUpTask } from "./stored-task.ts";
 import { Task } from "./task.ts";
@@ -66,8 +67,10 @@ export class Conversation {
       if (!this.#reader) return;
       const { task } = await this.#latest();
       await task?.agentEnded();
-      const { store } = await this.#openRuntime();
-      await store.write({ project: "", id: this.#key }, (tx) => deleteConversation(tx, this.#key));
+      const rt = await this.#openRuntime();
+      const last = await findLatestTask(rt, this.#key);
+      await rt.store.write({ project: "", id: this.#key }, (tx) => deleteConversation(tx, this.#key));
+      if (last) await expireAsConfigured(rt, last.job.project, last.job.policy.source.root);
     });
   }
 

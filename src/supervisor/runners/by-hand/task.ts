@@ -260,6 +260,7 @@ function contextOf(
     mode: currentRunMode(job),
     writer,
     heartbeat,
+    conversation: attempt.conversation ?? undefined,
     pathPolicy: pathPolicyOf(job.workspace, job.policy, rt.env, caller),
     // It is not started, so a task that only reads needs no snapshot.
     tracker: new Tracker(rt, snapshotOwnerOf(job), writer, null, heartbeat),

@@ -1,0 +1,21 @@
+import type { Worktree } from "../../core/job.ts";
+import type { Env } from "../../core/machine.ts";
+import { gitIn } from "../git.ts";
+
+/** Whether a branch of the person's has this commit, or all that it changes. */
+export async function isLanded({ gitFolder }: Worktree, commit: string, env: Env): Promise<boolean> {
+  const git = gitIn(gitFolder, env, { isGitFolder: true });
+  const holders = await git.maybe(
+    "for-each-ref",
+    "--format=%(refname)",
+    "--contains",
+    commit,
+    "refs/heads",
+    "refs/remotes",
+  );
+  if (holders === null) return false;
+  if (holders.split("\n").some((ref) => ref !== "" && !/\/belay\/[0-9a-f]{8}$/.test(ref))) return true;
+  // After a squash or a rebase the commits differ, but merging the branch would change nothing.
+  const merged = await git.maybe("merge-tree", "--write-tree", "HEAD", commit);
+  return merged !== null && merged === (await git.run("rev-parse", "HEAD^{tree}"));
+}
