@@ -51,6 +51,8 @@ export interface Launch {
   message: string | null;
   conversation: string | null;
   costLeftUsd: number | null;
+  /** What the conversation used before this time belongs to other jobs. */
+  sinceMs: number;
   /** Whether a hook should wait for usage that the agent is about to write, because it may end the job. */
   isNearLimit(): boolean;
 }

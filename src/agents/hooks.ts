@@ -38,8 +38,13 @@ export interface HookReader {
   read(payload: JsonObject): Promise<HookExchange>;
   /** What has been written to the transcripts since the last look. */
   poll(): Observation[];
-  /** When a person last interrupted the agent, for a CLI that sends no hook then. */
-  readonly interruptedAtMs?: number | undefined;
+  readonly silentEnd: SilentEnd | undefined;
+}
+
+/** The latest turn that ended with no hook: a person interrupted the agent, or its provider failed. */
+export interface SilentEnd {
+  atMs: number;
+  failure?: string;
 }
 
 export interface ReaderOptions {

@@ -162,7 +162,8 @@ export interface CheckResult {
 }
 
 export type Ending =
-  | { type: "answered" }
+  /** A turn that a person started may be `cutShort`, by an interrupt or a refused call. */
+  | { type: "answered"; cutShort?: true }
   /** With no `failures`, as when the program is missing, there is nothing to try again. */
   | { type: "failed"; reason: string; failures: readonly JobFailure[]; launch?: boolean }
   /** A check that used to fail passes, and these test files are gone. */
@@ -215,7 +216,7 @@ export interface Attempt {
 export function describeEnding(ending: Ending): string {
   switch (ending.type) {
     case "answered":
-      return "The agent gave its answer.";
+      return ending.cutShort ? "The turn ended without an answer." : "The agent gave its answer.";
     case "stopped":
       return ending.stop.reason;
     case "tests_deleted":

@@ -128,7 +128,7 @@ export interface StoredAttemptReason {
 export interface StoredAttemptEnd {
   atMs: number;
   ending:
-    | { type: "answered" }
+    | { type: "answered"; cutShort?: true }
     | { type: "failed"; reason: string; failures: readonly Failure[]; launch?: boolean }
     | { type: "tests_deleted"; check: string; files: readonly string[] }
     | { type: "stopped"; stop: { signal: Signal; reason: string; output?: string } }

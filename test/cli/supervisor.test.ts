@@ -1,6 +1,6 @@
 // The supervisor of an agent that a person started, driven through the hooks that `belay hooks install` writes.
 import { once } from "node:events";
-import { appendFileSync, cpSync, existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { appendFileSync, cpSync, existsSync, readdirSync, readFileSync, renameSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
@@ -208,6 +208,37 @@ describe("a task by hand", () => {
     expect((await session.belay(["diff", "last", "--json"])).json.changes).toEqual([
       { path: "built", change: "added" },
     ]);
+  });
+
+  it("shows no limit that does not apply to it", async () => {
+    const session = await standInSession({ budget: { token_budget_per_task: 9000 } });
+    await session.decisionOn("ls");
+    expect((await session.jobs())[0].limits).toEqual({ tokens: 9000, time_s: null, cost_usd: null });
+  });
+
+  it("stays in its project when the agent has changed into a nested repository", async () => {
+    const session = await standInSession();
+    await session.exec(["sh", "-c", "git init -q; git init -q vendor"]);
+    await session.send("UserPromptSubmit", { prompt: "First." });
+    await session.send("UserPromptSubmit", { prompt: "Second.", cwd: session.path("vendor") });
+    expect((await session.jobs()).map(({ workspace }) => workspace)).toEqual([session.dir, session.dir]);
+  });
+
+  it("follows a transcript that Claude Code has moved, and counts no reply twice", async () => {
+    const session = await standInSession();
+    const lineOf = (id) => {
+      const message = { id, model: "claude-sonnet-5", content: [], usage: { input_tokens: 900, output_tokens: 100 } };
+      return `${JSON.stringify({ type: "assistant", timestamp: new Date().toISOString(), message })}\n`;
+    };
+    await session.send("UserPromptSubmit", { prompt: "First." });
+    appendFileSync(session.transcript, lineOf("one"));
+    await session.send("Stop", { last_assistant_message: "Done." });
+    const moved = { transcript_path: session.path("../moved.jsonl") };
+    renameSync(session.transcript, moved.transcript_path);
+    await session.send("UserPromptSubmit", { prompt: "Second.", ...moved });
+    appendFileSync(moved.transcript_path, lineOf("two"));
+    await session.send("Stop", { last_assistant_message: "Done.", ...moved });
+    expect((await session.jobs()).map(({ usage }) => usage.tokens)).toEqual([1000, 1000]);
   });
 
   it("ends when the person interrupts Claude Code, which sends no hook for that", async () => {

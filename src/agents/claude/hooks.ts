@@ -1,7 +1,7 @@
 import { BelayError } from "../../core/errors.ts";
 import { type JsonObject, objectsOf, stringOf } from "../../core/json.ts";
 import type { Observation } from "../exchange.ts";
-import type { HookExchange, HookReader, ReaderOptions, Verdict } from "../hooks.ts";
+import type { HookExchange, HookReader, ReaderOptions, SilentEnd, Verdict } from "../hooks.ts";
 import { PATIENCE_MS } from "../timeouts.ts";
 import { waitWhile } from "../wait.ts";
 import { backgroundIdOf, type CallOrigin, callOf, finishedCall, showsFailureInText } from "./calls.ts";
@@ -38,8 +38,9 @@ export class ClaudeHooks implements HookReader {
     this.#usage = stream?.usage ?? new UsageReader();
   }
 
-  get interruptedAtMs(): number | undefined {
-    return this.#transcripts?.interruptedAtMs;
+  get silentEnd(): SilentEnd | undefined {
+    const atMs = this.#transcripts?.interruptedAtMs;
+    return atMs === undefined ? undefined : { atMs };
   }
 
   async read(payload: JsonObject): Promise<HookExchange> {
@@ -48,6 +49,8 @@ export class ClaudeHooks implements HookReader {
       this.#conversation = stringOf(payload.session_id) ?? file;
       this.#transcripts = new Transcripts(file, this.#usage, this.#options.sinceMs);
     }
+    // The CLI moves its transcript when the agent enters or leaves a worktree.
+    if (file && !payload.agent_id) this.#transcripts?.moveTo(file);
     const uses = objectsOf(payload.tool_calls);
     await this.#waitForErrorFlags(uses);
     const exchange = this.#translate(payload);
@@ -66,7 +69,8 @@ export class ClaudeHooks implements HookReader {
   /** The last usage, with the totals that the CLI writes as it exits. */
   finish(): Observation[] {
     const observations = this.poll();
-    const summary = this.#transcripts?.summary;
+    // The totals are those of the whole conversation, of which a job that was started by hand is only a part.
+    const summary = this.#transcripts?.hasEarlierReplies ? null : this.#transcripts?.summary;
     return summary ? [...observations, ...this.#usage.summary(summary, this.#conversation)] : observations;
   }
 

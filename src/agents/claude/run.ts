@@ -38,7 +38,7 @@ class RunningClaude implements RunningAgent {
       ? `${CONTINUE}\n\n${launch.message ?? ""}`
       : withMessage(launch.brief, launch.message);
     this.billing = billingOf(launch.env, user);
-    this.#hooks = new ClaudeHooks({ sinceMs: 0, isNearLimit: launch.isNearLimit }, this.#stream);
+    this.#hooks = new ClaudeHooks(launch, this.#stream);
   }
 
   hook(payload: JsonObject): Promise<Exchange> {

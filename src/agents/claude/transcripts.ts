@@ -13,12 +13,13 @@ import type { UsageReader } from "./usage.ts";
 export class Transcripts {
   readonly #usage: UsageReader;
   readonly #sinceMs: number;
-  readonly #subagentFolder: string;
+  #file: string;
   readonly #tails = new Map<string, FileTail>();
   readonly #toolUses = new Set<unknown>();
   /** The totals written when the CLI exited, until the conversation moves past them. */
   summary: JsonObject | null = null;
   replies = 0;
+  hasEarlierReplies = false;
   /** When a person last interrupted the main thread. */
   interruptedAtMs: number | undefined;
 
@@ -26,8 +27,20 @@ export class Transcripts {
   constructor(file: string, usage: UsageReader, sinceMs = 0) {
     this.#usage = usage;
     this.#sinceMs = sinceMs;
-    this.#subagentFolder = subagentFolder(file);
+    this.#file = file;
     this.#tails.set(file, new FileTail(file));
+  }
+
+  /** The new file is read from its start, and a reply that has been read already is not reported again. */
+  moveTo(file: string): void {
+    if (file === this.#file) return;
+    this.#file = file;
+    this.#tails.clear();
+    this.#tails.set(file, new FileTail(file));
+  }
+
+  get #subagentFolder(): string {
+    return subagentFolder(this.#file);
   }
 
   read(): AgentEvent[] {
@@ -60,7 +73,11 @@ export class Transcripts {
 
   #record(line: string): AgentEvent[] {
     const record = parseObject(line);
-    if (!record || isBefore(record, this.#sinceMs)) return [];
+    if (!record) return [];
+    if (isBefore(record, this.#sinceMs)) {
+      this.hasEarlierReplies ||= record.type === "assistant";
+      return [];
+    }
     if (record.type === "cost-state") this.summary = record;
     if (isInterrupt(record)) this.interruptedAtMs = Date.parse(String(record.timestamp));
     if (record.type !== "assistant") return [];

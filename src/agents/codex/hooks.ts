@@ -1,6 +1,6 @@
 import { type JsonObject, stringOf } from "../../core/json.ts";
 import type { Observation } from "../exchange.ts";
-import type { HookExchange, HookReader, ReaderOptions, Verdict } from "../hooks.ts";
+import type { HookExchange, HookReader, ReaderOptions, SilentEnd, Verdict } from "../hooks.ts";
 import { PATIENCE_MS } from "../timeouts.ts";
 import { waitWhile } from "../wait.ts";
 import { callOf, outcomeOf } from "./calls.ts";
@@ -33,6 +33,10 @@ export class CodexHooks implements HookReader {
     return this.#threads.get(undefined);
   }
 
+  get silentEnd(): SilentEnd | undefined {
+    return this.mainThread?.failedTurn;
+  }
+
   async read(payload: JsonObject): Promise<HookExchange> {
     const thread = this.#threadOf(payload);
     const observations = [...this.poll(), ...this.#tasks(payload)];
@@ -54,7 +58,8 @@ export class CodexHooks implements HookReader {
     const reply = (verdict: Verdict): JsonObject => replyTo(event, verdict, this.#launched ? "launched" : "installed");
     switch (event) {
       case "UserPromptSubmit":
-        return { observations: [{ type: "start" }], reply };
+        // What the last turn left unreported must not turn up in this one.
+        return { observations: [...thread.takeFailures(), { type: "start" }], reply };
       case "PreToolUse": {
         const call = callOf(payload, thread.depth);
         thread.begin(call, payload.parent_tool_use_id);

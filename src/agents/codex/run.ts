@@ -41,7 +41,7 @@ class RunningCodex implements RunningAgent {
       ? `${CONTINUE}\n\n${launch.message ?? ""}`
       : withMessage(launch.brief, launch.message);
     this.billing = billingOf(launch.env);
-    this.#hooks = new CodexHooks({ sinceMs: 0 }, { hasPromptRules: hasPromptRules(launch.cwd, launch.env) });
+    this.#hooks = new CodexHooks(launch, { hasPromptRules: hasPromptRules(launch.cwd, launch.env) });
   }
 
   async hook(payload: JsonObject): Promise<Exchange> {

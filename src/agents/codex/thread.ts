@@ -1,8 +1,8 @@
 import { resultOf } from "../../core/calls.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { AgentEvent, Call } from "../../core/events.ts";
-import { type JsonObject, stringOf } from "../../core/json.ts";
-import { isBefore } from "../hooks.ts";
+import { type JsonObject, objectOf, stringOf } from "../../core/json.ts";
+import { isBefore, type SilentEnd } from "../hooks.ts";
 import { FileTail } from "../tail.ts";
 import { textOf } from "./calls.ts";
 import { causeOf, depthOf, exitOf, recordOf, USAGE_RECORD, usageOf } from "./records.ts";
@@ -26,6 +26,7 @@ export class Thread {
   depth = 1;
   /** Why its last turn failed. */
   cause: ReturnType<typeof causeOf> = {};
+  failedTurn: SilentEnd | undefined;
 
   /** Records from before `sinceMs` are passed over. */
   constructor(transcript: string | undefined, sinceMs: number) {
@@ -46,6 +47,10 @@ export class Thread {
         const record = recordOf(line);
         const { type, payload } = record;
         if (type !== "session_meta" && isBefore(record, this.#sinceMs)) continue;
+        if (type === "task_complete" && payload.error) {
+          const failure = stringOf(objectOf(payload.error).message) ?? "The provider failed.";
+          this.failedTurn = { atMs: Date.parse(String(record.timestamp)), failure };
+        }
         if (type !== USAGE_RECORD) this.#note(type, payload);
         // A fork may hold copies of the records of the thread that it came from.
         else if (!this.#id || (payload.thread_id ?? this.#id) === this.#id) usage.push(usageOf(payload));

@@ -1,7 +1,7 @@
 import { messageOf } from "../../core/errors.ts";
 import { type JsonObject, objectsOf, stringOf } from "../../core/json.ts";
 import type { Observation } from "../exchange.ts";
-import type { HookExchange, HookReader, ReaderOptions, Verdict } from "../hooks.ts";
+import type { HookExchange, HookReader, ReaderOptions, SilentEnd, Verdict } from "../hooks.ts";
 import { PATIENCE_MS } from "../timeouts.ts";
 import { CallMatcher } from "./call-matcher.ts";
 import { replyTo } from "./replies.ts";
@@ -18,10 +18,15 @@ export class GeminiHooks implements HookReader {
   #hasReadEarlierReplies = false;
   /** The CLI's last hook was a request to the model, which Belay allowed. */
   isWaitingForModel = false;
-  interruptedAtMs: number | undefined;
+  #cancelledAtMs: number | undefined;
 
   constructor({ sinceMs }: Pick<ReaderOptions, "sinceMs">) {
     this.#transcripts = new Transcripts(sinceMs);
+  }
+
+  get silentEnd(): SilentEnd | undefined {
+    const atMs = Math.max(this.#cancelledAtMs ?? 0, this.#transcripts.cancelledAtMs ?? 0);
+    return atMs > 0 ? { atMs } : undefined;
   }
 
   async read(payload: JsonObject): Promise<HookExchange> {
@@ -41,7 +46,8 @@ export class GeminiHooks implements HookReader {
     switch (event) {
       case "SessionStart":
       case "BeforeAgent":
-        return { observations: [{ type: "start" }], reply };
+        // What the last turn left unreported must not turn up in this one.
+        return { observations: [...this.calls.takeUnhooked(), { type: "start" }], reply };
       case "BeforeModel":
         return { observations: this.calls.takeUnhooked(), reply };
       case "BeforeTool": {
@@ -95,7 +101,7 @@ export class GeminiHooks implements HookReader {
       for (const recorded of this.#transcripts.read()) {
         observations.push(...usage.reply(recorded.reply));
         this.calls.record(recorded);
-        this.interruptedAtMs = interruptOf(recorded) ?? this.interruptedAtMs;
+        this.#cancelledAtMs = interruptOf(recorded) ?? this.#cancelledAtMs;
       }
     } catch (error) {
       observations.push({ type: "usage_unreadable", reason: messageOf(error) });

@@ -25,12 +25,13 @@ class RunningGemini implements RunningAgent {
   readonly env: Env;
   readonly stdin: string;
   readonly billing: string | null;
-  readonly #hooks = new GeminiHooks({ sinceMs: 0 });
+  readonly #hooks: GeminiHooks;
   readonly #stream = new StreamReader();
   readonly #stderr = new OutputTail(2000);
 
   constructor(launch: Launch) {
     const { lane, conversation, message } = launch;
+    this.#hooks = new GeminiHooks(launch);
     this.argv = [
       ...(lane.command ?? ["gemini"]),
       ...lane.args,

@@ -4,6 +4,8 @@ import { type JsonObject, parseObject, stringOf } from "../../core/json.ts";
 import { isBefore } from "../hooks.ts";
 import { FileTail } from "../tail.ts";
 
+const CANCELLED = "Request cancelled.";
+
 /** A model's reply as recorded. It is written again whenever one of its calls moves on. */
 export interface Recorded {
   reply: JsonObject;
@@ -15,6 +17,8 @@ export class Transcripts {
   readonly #sinceMs: number;
   readonly #tails = new Map<string, { tail: FileTail; subagent: string | undefined }>();
   readonly #subagentFolders = new Set<string>();
+  /** When a person last interrupted a request to the model. */
+  cancelledAtMs: number | undefined;
 
   /** Replies from before `sinceMs` are passed over. */
   constructor(sinceMs: number) {
@@ -36,6 +40,8 @@ export class Transcripts {
     for (const { tail, subagent } of this.#tails.values()) {
       for (const line of tail.lines()) {
         const reply = parseObject(line);
+        if (reply?.type === "info" && reply.content === CANCELLED)
+          this.cancelledAtMs = Date.parse(String(reply.timestamp));
         if (reply?.type === "gemini" && !isBefore(reply, this.#sinceMs)) yield { reply, subagent };
       }
     }

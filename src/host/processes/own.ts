@@ -8,6 +8,8 @@ import { ancestryOf, lineageOf, type ProcessInfo, type ProcessTable, readProcLin
 const AGENT_IN_SANDBOX = 2;
 /** A shorter id could stand in any environment by chance. */
 const MIN_CONVERSATION_CHARS = 16;
+/** Linux gives start times in hundredths of a second, and `ps` in whole ones. */
+const START_TIME_ERROR_MS = process.platform === "linux" ? 30 : 1000;
 const SHELL = /^-?(sh|bash|zsh|dash|ksh|ash|fish)$/;
 
 /**
@@ -58,6 +60,17 @@ export function hookingAgent(table: ProcessTable, words: string): ProcessInfo | 
     SHELL.test(basename(argv[0] ?? "")) || argv.join(" ").endsWith(` ${words}`);
   const ancestors = ancestryOf(table, process.ppid);
   return ancestors.find((each) => !onlyRunsHook(each.argv())) ?? ancestors.at(-1);
+}
+
+/** Whether a process that the agent has started since this time still runs, other than one of Belay's hooks. */
+export function runsCommandSince(processes: readonly ProcessInfo[], agentPid: number, sinceMs: number): boolean {
+  const isHook = (each: ProcessInfo): boolean => /belay\.cjs'? hook /.test(each.argv().join(" "));
+  return processes.some((each) => {
+    if (each.startedAtMs() < sinceMs - START_TIME_ERROR_MS) return false;
+    const lineage = lineageOf(processes, each.pid);
+    const depth = lineage.findIndex(({ pid }) => pid === agentPid);
+    return depth > 0 && !lineage.slice(0, depth).some(isHook);
+  });
 }
 
 /** The sandbox numbers its processes afresh, and the agent can reach no others. */

@@ -110,6 +110,7 @@ async function isIgnored(trees: Trees, id: SnapshotId, path: string): Promise<bo
 function isExpendable(shadow: Shadow, { path, target }: Endangered): boolean {
   const { access, reachesRepositories } = target;
   const stats = statOf(shadow.absolute(path));
+  if (path === ".belay" && access === "scrub") return !holdsKeptFiles(shadow.absolute(path));
   if (path !== TOP && isReserved(basename(path))) {
     // A command that deletes the workspace's own `.git` or `.belay` was stopped earlier.
     return parentOf(path) === TOP || !(access === "delete" || access === "move" || reachesRepositories);
@@ -117,6 +118,12 @@ function isExpendable(shadow: Shadow, { path, target }: Endangered): boolean {
   if (stats?.isFIFO() || stats?.isSocket() || isWithin(path, shadow.excluded)) return true;
   // An edit of one installed file is saved all the same, since that is cheap.
   return (access !== "write" || (stats?.isDirectory() ?? false)) && isInRebuildable(shadow.workspace, path);
+}
+
+/** Most of `.belay` can be written again from the store, but not what a rollback or `belay gc` has put aside there. */
+function holdsKeptFiles(folder: string): boolean {
+  const jobs = ifReachable(() => namesIn(`${folder}/jobs`)) ?? [];
+  return jobs.some((job) => ["kept", "files"].some((name) => statOf(`${folder}/jobs/${job}/${name}`)));
 }
 
 /** Leaves out what cannot be saved, so that it does not fill the ceiling in vain. */

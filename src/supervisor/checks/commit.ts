@@ -36,12 +36,13 @@ export async function commitInWorktree(context: AttemptContext, findings: Findin
     GIT_STATE,
   ]);
   if (failure) {
+    const { summary, output } = failure;
     await writer.pass([
-      { type: "check.ended", command: CHECK, ok: false, summary: failure.summary, output: failure.output },
+      { type: "check.started", command: CHECK },
+      { type: "check.ended", command: CHECK, ok: false, summary, output },
     ]);
     return {
       ...findings,
-      checks: [...findings.checks, { command: CHECK, ok: false }],
       failures: [...findings.failures, failure],
     };
   }

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { type ApprovalRecord, approvalRecord } from "../../core/approval-record.ts";
 import type { Budget } from "../../core/budget.ts";
+import { budgetByHand } from "../../core/budget.ts";
 import type { FailureClass } from "../../core/failures/classes.ts";
 import type { Signal } from "../../core/guard-state.ts";
 import { type BlockedEntry, blockedEntries } from "../../core/handoff/document.ts";
@@ -15,7 +16,7 @@ import {
   type JobState,
   reasonOf,
 } from "../../core/job.ts";
-import { isWork, purposeOf, runModeOf } from "../../core/run-mode.ts";
+import { isByHand, isWork, purposeOf, runModeOf } from "../../core/run-mode.ts";
 import { knownCostUsd, knownTokens, type Spend } from "../../core/spend.ts";
 import { isoOf } from "../../core/text.ts";
 import { type JobParts, partsOfJobs } from "../../store/job-parts.ts";
@@ -160,7 +161,7 @@ async function assemble(
     approvals: approvals.map((each) => approvalRecord(each, rt.clock.nowMs())),
     retry_at: isoOf(wait?.untilMs) ?? null,
     usage: usageRecord(spend),
-    limits: limitsRecord(policy.budget),
+    limits: limitsRecord(wasByHand(attempts) ? budgetByHand(policy.budget) : policy.budget),
     handoff: blocked && { file: viewFile(job, "HANDOFF.md"), blocked: blockedEntries(blocked.handoff) },
     created_at: new Date(job.createdAtMs).toISOString(),
     updated_at: new Date(job.updatedAtMs).toISOString(),
@@ -169,6 +170,10 @@ async function assemble(
     ...record,
     next_command: nextCommand(record, wait === null || runModeOf(job).kind === "library" || wait.isServed),
   };
+}
+
+function wasByHand(attempts: readonly Attempt[]): boolean {
+  return attempts.length > 0 && attempts.every(({ why }) => isByHand(why));
 }
 
 function nextCommand(record: Omit<JobRecord, "next_command">, isServed: boolean): string | null {

@@ -9,10 +9,11 @@ import { launchFailure } from "../../core/job.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { Stream } from "../../core/machine.ts";
 import { isReadOnly } from "../../core/roles.ts";
+import { isByHand } from "../../core/run-mode.ts";
 import type { Spend } from "../../core/spend.ts";
 import { formatDuration } from "../../core/text.ts";
 import type { Child } from "../../host/processes/launcher.ts";
-import { updateLiveAttempt } from "../../store/attempts.ts";
+import { listAttempts, updateLiveAttempt } from "../../store/attempts.ts";
 import type { CallGuard } from "../guard/call-guard.ts";
 import type { AttemptContext } from "../guard/context.ts";
 import { viewFile } from "../jobs/record.ts";
@@ -52,7 +53,7 @@ export class ProcessRunner implements Runner {
 
   async run(): Promise<AgentResult> {
     const { rt, mode, writer, tracker, heartbeat } = this.#context;
-    const launch = launchOf(this.#context, this.#spend);
+    const launch = { ...launchOf(this.#context, this.#spend), sinceMs: await usageSinceMs(this.#context) };
     let running: RunningAgent;
     try {
       running = await agentOf(mode.lane).open(launch);
@@ -152,11 +153,17 @@ export class ProcessRunner implements Runner {
   }
 }
 
+/** A job that was started by hand is one prompt of a conversation that may have had many. */
+async function usageSinceMs({ rt, job, attempt }: AttemptContext): Promise<number> {
+  const [first] = attempt.number > 1 ? await rt.store.read((tx) => listAttempts(tx, job)) : [];
+  return first && isByHand(first.why) ? first.startedAtMs : 0;
+}
+
 /** What an agent's adapter is told, to build its command line from. */
 function launchOf(
   { rt, job, attempt, mode, env, scratch, unsandboxed, endpoint, writer }: AttemptContext,
   spend: Spend,
-): Launch {
+): Omit<Launch, "sinceMs"> {
   const { lane, role } = mode;
   const { message } = attempt.why;
   const cwd = lane.cwd ?? job.workspace;

@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto";
 import { truncateSync } from "node:fs";
 import { expect, test } from "vitest";
 import { openSnapshots } from "../../../src/host/snapshots/index.ts";
@@ -84,25 +85,29 @@ test("the id depends on neither .belay, .git, nor what is inside an excluded fol
   expect(await gaps({ snapshots })).toEqual(["jobs: excluded", "state: excluded"]);
 });
 
-test("notCovered names exactly the parts whose deletion would lose something", async () => {
-  const w = new Fixture({ "src/a.ts": "a", "src/[id].ts": "i", "lib/b.ts": "b", "lib/node_modules/c.js": "c" });
-  w.sh("git init; mkdir ../outside; echo x > ../outside/a; ln -s ../outside link");
-  const id = await w.snapshots.capture();
-  const missing = (...paths: string[]): Promise<string[]> =>
-    w.snapshots.notCovered(
-      id,
-      paths.map((p) => w.path(p)),
-    );
+test("saving before a deletion names exactly the parts that would be lost", async () => {
+  const files = {
+    "src/a.ts": "a",
+    "src/[id].ts": "i",
+    "lib/b.ts": "b",
+    "lib/node_modules/c.js": "c",
+    ".gitignore": "*.db",
+  };
+  const w = new Fixture({ ...files, "lib/big.db": randomBytes(2_000_000) }, 500_000);
+  w.sh("git init; git init vendor; mkdir ../outside; echo x > ../outside/a; ln -s ../outside link");
 
-  expect(await missing("src", "link", "nothing", "lib/*.ts", "**/*.ts", "../nothing")).toEqual([]);
-  expect(await missing(".")).toEqual([w.path(".git"), w.path("lib/node_modules")]);
-  expect(await missing("*")).toEqual([w.path("lib/node_modules")]);
-  expect(await missing("{src,lib}/**/*.js")).toEqual([w.path("lib/node_modules/c.js")]);
-  expect(await missing("link/", "link/*", "..")).toEqual([w.temp, w.path("../outside"), w.path("../outside/a")]);
-  expect(await missing("{a/b,.git}")).toHaveLength(1);
+  expect(await w.lostByDeleting(["src", "src/[id].ts", "link", "link/*", "nothing", "**/*.ts", "../nothing"])).toEqual(
+    [],
+  );
+  expect(await w.lostByDeleting(["lib/node_modules", "{src,lib}/**/*.js"])).toEqual([]);
+  expect(await w.lostByDeleting(["."])).toEqual(["lib/big.db", "vendor/.git"]);
+  expect(await w.lostByDeleting(["*/*.db"])).toEqual(["lib/big.db"]);
+});
 
-  w.write({ "src/[id].ts": "newer", "src/new": "n" });
+test("a stored copy that has gone missing is stored again before its file is deleted", async () => {
+  const w = new Fixture({ b: "b" });
+  await w.snapshots.capture();
   w.onBlobs("delete from blobs where hash = ?", "b");
-  expect(await missing("src/[id].ts", "lib/b.ts")).toEqual([w.path("lib/b.ts"), w.path("src/[id].ts")]);
-  expect(await missing("src")).toEqual([w.path("src/[id].ts"), w.path("src/new")]);
+  expect(await w.lostByDeleting(["b"])).toEqual([]);
+  expect(w.onBlobs("select 1 from blobs where hash = ?", "b")).toHaveLength(1);
 });

@@ -55,6 +55,13 @@ export class Fixture {
     return { before, after: await this.snapshots.capture() };
   }
 
+  /** Saves what deleting these paths or globs would destroy, and gives what cannot be saved. */
+  async lostByDeleting(paths: string[], snapshots = this.snapshots): Promise<string[]> {
+    const targets = paths.map((path) => ({ path: this.path(path), access: "delete", mustBeSaved: true }) as const);
+    const { endangered } = await snapshots.resolve({ targets, unnamed: "anything" });
+    return (await snapshots.save(await snapshots.capture(), endangered, [])).lost;
+  }
+
   async rollBack(...spans: Span[]) {
     const plan = await this.snapshots.plan(spans);
     const { after, conflicts } = await this.snapshots.apply(plan);

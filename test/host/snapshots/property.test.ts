@@ -48,7 +48,7 @@ test("after any operations, rollback gives the first tree and undo gives the las
       const base = spans.at(-1)?.after ?? (await w.snapshots.capture());
       const startedAtMs = Date.now();
       for (const each of operations) perform(w, each);
-      spans.push(await w.snapshots.captureSpan(base, startedAtMs));
+      spans.push(await w.snapshots.captureSpan(base, { startedAtMs }));
     }
     const end = w.tree();
 

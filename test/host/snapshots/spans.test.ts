@@ -10,7 +10,7 @@ async function humanThenAgent(w: Fixture, human: string, agent: string): Promise
   await age(30);
   const startedAtMs = Date.now();
   w.sh(agent);
-  return w.snapshots.captureSpan(base, startedAtMs);
+  return w.snapshots.captureSpan(base, { startedAtMs });
 }
 
 test("changes made before an operation began are the human's", async () => {

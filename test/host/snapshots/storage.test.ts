@@ -42,7 +42,6 @@ test("past the ceiling, a capture still tells what changed, and all of that can 
   expect(await w.snapshots.uncovered(span.after)).toEqual(
     ["big/2", "big/3"].map((path) => ({ path, reason: "no_room" })),
   );
-  expect(await w.snapshots.notCovered(span.after, [w.path("big")])).toEqual([w.path("big/2"), w.path("big/3")]);
   expect(w.snapshots.shortfallBytes()).toBeGreaterThan(120_000);
   expect(await w.snapshots.patch([span])).toMatch(/\+b\n.*b\/big\/3 differ/s);
   const { undo } = await w.rollBack(span);
@@ -72,8 +71,9 @@ test("the workspaces of a project share their contents, and a prune in one spare
   w.sh("rm a large");
   await w.snapshots.capture();
   w.ageSnapshots();
-  await w.snapshots.prune({ ids: [id] });
-  expect(await twin.notCovered(id, [w.path("../twin")])).toEqual([]);
+  await w.snapshots.prune({ ids: [id], sinceMs: 1 });
+  await twin.copy(id, w.path("../copy"));
+  w.sh("diff -r ../twin ../copy");
 });
 
 test("a workspace keeps its snapshots when its project gets another name", async () => {
@@ -91,9 +91,9 @@ test("prune keeps the named and the recent, and makes room under the ceiling", a
   w.write({ a: "recent" });
   const recent = await w.snapshots.capture();
 
-  expect(await w.snapshots.roomAfter({ ids: [kept], sinceMs: 0 })).toBe(0);
-  expect(await w.snapshots.roomAfter({ ids: [kept] })).toBeGreaterThan(120_000);
-  expect(await w.snapshots.prune({ ids: [kept] })).toBeGreaterThan(110_000);
+  expect(await w.snapshots.roomAfter({ ids: [kept], sinceMs: -1 })).toBe(0);
+  expect(await w.snapshots.roomAfter({ ids: [kept], sinceMs: 1 })).toBeGreaterThan(120_000);
+  expect(await w.snapshots.prune({ ids: [kept], sinceMs: 1 })).toBeGreaterThan(110_000);
 
   await expect(w.snapshots.uncovered(dropped)).rejects.toMatchObject(DAMAGED);
   await w.rollBack({ before: kept, after: recent });
@@ -106,11 +106,11 @@ test("a capture after everything was pruned is whole", async () => {
   const w = new Fixture({ "a/b": "content" });
   const id = await w.snapshots.capture();
   w.ageSnapshots();
-  await w.snapshots.prune({ ids: [] });
+  await w.snapshots.prune({ ids: [], sinceMs: 1 });
   expect(w.onBlobs("select hash from blobs")).toEqual([]);
 
   expect(await w.snapshots.capture()).toBe(id);
-  expect(await w.snapshots.notCovered(id, [w.path(".")])).toEqual([]);
+  expect(await w.snapshots.read(id, "a/b")).toBe("content");
 });
 
 test("a missing git is named, with the fix", async () => {

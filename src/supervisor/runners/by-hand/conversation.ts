@@ -33,13 +33,16 @@ export class Conversation {
     return this.#task !== null && !this.#task.isOver;
   }
 
-  /** A prompt ends the task before it, whether the person typed it or Belay did for a tmux job. */
-  endBeforePrompt(payload: JsonObject): Promise<void> {
+  /**
+   * A prompt ends the task before it, whether the person typed it or Belay did for a tmux job. True if that task goes on
+   * with the prompt instead.
+   */
+  addPrompt(payload: JsonObject, text: string): Promise<boolean> {
     return this.#changes.run(async () => {
       const { task } = await this.#latest();
       // What this reads belongs to no later task, so it is dropped if there is no open one.
       const exchange = await this.#reader?.read(payload);
-      if (task && exchange) await task.endUnreported(exchange.observations);
+      return task && exchange ? task.takesPrompt(text, exchange.observations) : false;
     });
   }
 

@@ -1,9 +1,10 @@
 // A task of an agent started by hand, as the store has it.
 import type { HookOrigin } from "../../../agents/hooks.ts";
 import { policyFor } from "../../../config/policy.ts";
-import { locateProject } from "../../../config/project.ts";
+import { locateProject, type Project } from "../../../config/project.ts";
 import { hasCode } from "../../../core/errors.ts";
 import type { Attempt, Ending, Job } from "../../../core/job.ts";
+import { below } from "../../../core/paths.ts";
 import { isByHand } from "../../../core/run-mode.ts";
 import { listAttempts, updateLiveAttempt } from "../../../store/attempts.ts";
 import { findConversation, saveConversation } from "../../../store/conversations.ts";
@@ -42,7 +43,7 @@ export async function submitTask(
   { conversation, cwd }: HookOrigin,
   prompt: string,
 ): Promise<OpenTask> {
-  const { name, root } = await locateProject(cwd);
+  const { name, root } = await projectOf(shared, key, cwd);
   const policy = { ...policyFor(configOf(root), { target: { lane: agent.name }, limits: {} }), checks: [] };
   const rt = await withJobSecrets(shared, { workspace: root, worktree: null, policy });
   // Nothing else may ever end the tasks of agents that died together with their supervisors, as in a power cut.
@@ -60,6 +61,14 @@ export async function submitTask(
     await saveConversation(tx, key, { job, holders: [] });
     return { rt, key, job: begun.job, attempt: { ...begun.attempt, ...change }, holders: [] };
   });
+}
+
+/** An agent that has changed into a nested repository still works for the project around it. */
+async function projectOf(rt: Runtime, key: string, cwd: string): Promise<Project> {
+  const here = await locateProject(cwd);
+  const last = (await findLatestTask(rt, key))?.job;
+  const isNested = last && here.name !== last.project && below(last.workspace, here.root) !== null;
+  return isNested ? { name: last.project, root: last.workspace } : here;
 }
 
 export function findLatestTask(rt: Runtime, key: string): Promise<StoredTask | null> {

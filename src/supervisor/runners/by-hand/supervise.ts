@@ -120,7 +120,8 @@ class Supervisor {
     const turn = installedHooks.turnOf(payload);
     if (this.#env.TMUX && turn && turn.type !== "end") this.#registry.noteHooked(process.pid);
     const conversation = this.#conversationOf(id);
-    if (turn?.type === "prompt") await conversation.endBeforePrompt(payload);
+    if (turn?.type === "prompt" && (await conversation.addPrompt(payload, turn.text)))
+      return installedHooks.reply(event, { verdict: "pass" });
 
     const binding = this.#registry.ownBinding(process.pid);
     const ofJob = binding && (await forward(this.#registry, binding, installedHooks, payload));

@@ -9,7 +9,11 @@ import type { GuardResponse, Ruling } from "../../../core/guard-response.ts";
 import { AGENT_ENDED, type Ending } from "../../../core/job.ts";
 import type { JsonObject } from "../../../core/json.ts";
 import { describesGuess } from "../../../core/prices.ts";
+import type { Rule } from "../../../core/risk/judge.ts";
 import { currentRunMode } from "../../../core/run-mode.ts";
+import { clip } from "../../../core/text.ts";
+import { runsCommandSince } from "../../../host/processes/own.ts";
+import { systemTable } from "../../../host/processes/table.ts";
 import { saveConversation } from "../../../store/conversations.ts";
 import { CurrentConfig } from "../../config.ts";
 import { CallGuard } from "../../guard/call-guard.ts";
@@ -34,7 +38,19 @@ const UNREPORTED_CALL_MS = 1000;
  */
 const BACKGROUND_MS = 60_000;
 
+const ADDED = "The person added: ";
+const MAX_ADDED_CHARS = 2000;
+
 const ANSWERED: Ending = { type: "answered" };
+const CUT_SHORT: Ending = { type: "answered", cutShort: true };
+
+interface Provisional {
+  ending: Ending;
+  answer: string | null;
+  /** The agent wakes when its subagents end, and answers again. */
+  waitsForSubagents: boolean;
+  untilMs: number;
+}
 
 /** One prompt of an agent started by hand. Its calls pass the same guard and tracker as those of any job. */
 export class Task {
@@ -54,8 +70,11 @@ export class Task {
   #lastHookMs: number;
   /** Set while the agent has been silent for so long that the person is taken to be away. */
   #away: AbortController | null = null;
-  /** An answer that was given while background work still ran. The agent wakes when that ends, and answers again. */
-  #provisional: { answer: string | null; untilMs: number } | null = null;
+  /** Set once the turn has ended, if something that the agent started still runs. */
+  #provisional: Provisional | null = null;
+  /** When the earliest call that may still be writing began. */
+  #writingSinceMs: number;
+  readonly #addedRules = new Map<string, Rule>();
   #closing: Promise<void> | null = null;
   isOver = false;
 
@@ -66,6 +85,7 @@ export class Task {
     this.#reader = reader;
     this.#holders = open.holders;
     this.#lastHookMs = lastRenewedMs(rt, attempt);
+    this.#writingSinceMs = attempt.startedAtMs;
     this.#settings = new CurrentConfig(job.policy.source.root, (text) => this.#notices.push(`Belay: ${text}`));
     this.#context = contextOf(open, agent, (entries) => this.#notices.push(...entries.flatMap(noticeOf)));
     this.#context.heartbeat.onBeat = () => this.#checkOn();
@@ -90,7 +110,9 @@ export class Task {
   async answer(exchange: HookExchange, payload: JsonObject): Promise<JsonObject> {
     const { writer } = this.#context;
     await this.#noteHook();
-    this.#provisional = null;
+    // The result of a command that outlived its turn does not begin another.
+    if (exchange.asks || exchange.observations.some(({ type }) => type === "start")) this.#provisional = null;
+    if (this.#context.tracker.holders.length === 0) this.#writingSinceMs = this.#lastHookMs;
     const asks = this.#questionOf(exchange);
     if (asks) this.#addNewRules();
     const response = await this.#guard.answer({ ...exchange, asks, reply: (given) => given }, payload);
@@ -101,29 +123,46 @@ export class Task {
   }
 
   async turnEnded({ answer, failure, stillRunning }: Turn & { type: "end" }, exchange: Exchange): Promise<void> {
-    const { rt, tracker, writer } = this.#context;
+    const { rt, writer } = this.#context;
     // Where no hook reports an interrupt, a session may be closed long after its last call was cut off.
     const isPunctual = answer !== null || this.#agent.installedHooks.reportsInterrupts;
     if (!isPunctual && failure === undefined) return this.endUnreported(exchange.observations);
     await this.#noteHook();
-    const hasOwnCommands = tracker.holders.includes(BACKGROUND) && exchange.backgroundCommands?.length !== 0;
-    if (stillRunning === "subagents" || (stillRunning === "commands" && hasOwnCommands)) {
-      const waitMs = stillRunning === "commands" ? BACKGROUND_MS : Number.POSITIVE_INFINITY;
-      this.#provisional = { answer, untilMs: rt.clock.nowMs() + waitMs };
-      return writer.backlog.add(exchange.observations);
-    }
-    const ending: Ending = failure === undefined ? ANSWERED : { type: "failed", reason: failure, failures: [] };
-    await this.#end(ending, answer, exchange.observations);
+    const answered = answer === null ? CUT_SHORT : ANSWERED;
+    const ending: Ending = failure === undefined ? answered : { type: "failed", reason: failure, failures: [] };
+    const { backgroundCommands, observations } = exchange;
+    if (backgroundCommands) this.#guard.observe([{ type: "tasks", live: backgroundCommands }]);
+    const waitsForSubagents = stillRunning === "subagents";
+    if (!waitsForSubagents && !this.#isStillWriting()) return this.#end(ending, answer, observations);
+    const waitMs = waitsForSubagents ? Number.POSITIVE_INFINITY : BACKGROUND_MS;
+    this.#provisional = { ending, answer, waitsForSubagents, untilMs: rt.clock.nowMs() + waitMs };
+    writer.backlog.add(observations);
+  }
+
+  /**
+   * A person may type while a command runs. The agent then goes on with the same turn, and so does the task, or the rest
+   * of that command would belong to none. Otherwise the task ends, and this gives false.
+   */
+  async takesPrompt(text: string, lastRead: readonly Observation[]): Promise<boolean> {
+    const isInTurn = this.#provisional?.waitsForSubagents ?? this.#silentEnd() === undefined;
+    if (!isInTurn || !this.#isCallRunning()) return this.endUnreported(lastRead).then(() => false);
+    await this.#noteHook();
+    this.#provisional = null;
+    this.#context.writer.backlog.add(lastRead);
+    this.#context.writer.notice(`${ADDED}${clip(this.#context.rt.secrets.redact(text), MAX_ADDED_CHARS)}`);
+    return true;
   }
 
   /** Ends a task whose turn was over some time ago, although no hook said so. */
   endUnreported(lastRead: readonly Observation[]): Promise<void> {
-    const aliveUntilMs = this.#provisional ? undefined : this.#lastHookMs + UNREPORTED_CALL_MS;
-    return this.#end(ANSWERED, this.#provisional?.answer ?? null, lastRead, aliveUntilMs);
+    const waited = this.#provisional;
+    if (waited) return this.#end(waited.ending, waited.answer, lastRead);
+    return this.#end(this.#silentEnd() ?? CUT_SHORT, null, lastRead, this.#lastHookMs + UNREPORTED_CALL_MS);
   }
 
   agentEnded(): Promise<void> {
-    return this.#provisional ? this.#end(ANSWERED, this.#provisional.answer) : this.#end(AGENT_ENDED, null);
+    this.#context.writer.backlog.add(this.#reader.poll());
+    return this.#end(this.#provisional?.ending ?? this.#silentEnd() ?? AGENT_ENDED, this.#provisional?.answer ?? null);
   }
 
   /** Stops following the task. It stays open in the store, and is taken up from there at the next hook. */
@@ -175,7 +214,9 @@ export class Task {
   #addNewRules(): void {
     const { job } = this.#open;
     const stricter = this.#settings.get()?.rules.filter(({ verdict }) => verdict !== "allow") ?? [];
-    this.#context.job = { ...job, policy: { ...job.policy, rules: [...job.policy.rules, ...stricter] } };
+    for (const rule of stricter) this.#addedRules.set(JSON.stringify(rule), rule);
+    const rules = [...job.policy.rules, ...this.#addedRules.values()];
+    this.#context.job = { ...job, policy: { ...job.policy, rules } };
   }
 
   async #storeHolders(): Promise<void> {
@@ -205,9 +246,30 @@ export class Task {
     if (halt && "fault" in halt) return this.leave();
     // A call that is under way cannot be stopped, so a limit waits for it, and its changes stay the task's.
     if (halt && (writer.cancelled.aborted || tracker.holders.length === 0)) return this.#end(halt.ending, null);
-    if ((this.#reader.interruptedAtMs ?? 0) > this.#open.attempt.startedAtMs) return this.#end(ANSWERED, null);
     const waited = this.#provisional;
-    return waited && rt.clock.nowMs() > waited.untilMs ? this.#end(ANSWERED, waited.answer) : undefined;
+    if (!waited) {
+      const ending = this.#silentEnd();
+      return ending && this.#end(ending, null);
+    }
+    const isOver = !waited.waitsForSubagents && (rt.clock.nowMs() > waited.untilMs || !this.#isStillWriting());
+    return isOver ? this.#end(waited.ending, waited.answer) : undefined;
+  }
+
+  /** How the turn ended, if only the transcript shows that. */
+  #silentEnd(): Ending | undefined {
+    const { atMs = 0, failure } = this.#reader.silentEnd ?? {};
+    if (!(atMs > this.#open.attempt.startedAtMs)) return undefined;
+    return failure === undefined ? CUT_SHORT : { type: "failed", reason: failure, failures: [] };
+  }
+
+  #isStillWriting(): boolean {
+    return this.#context.tracker.holders.includes(BACKGROUND) || this.#isCallRunning();
+  }
+
+  /** A call that was refused or cut off never reports its end, so only its processes can tell. */
+  #isCallRunning(): boolean {
+    const hasOpenCall = this.#context.tracker.holders.some((holder) => holder !== BACKGROUND);
+    return hasOpenCall && runsCommandSince(systemTable(), this.#agent.process.pid, this.#writingSinceMs);
   }
 
   #end(
@@ -270,6 +332,7 @@ function contextOf(
 
 function noticeOf({ event }: AuditEntry): string[] {
   // How a cost was estimated belongs in the log. The person would be told it at every prompt.
-  if (event.type === "notice") return describesGuess(event.text) ? [] : [`Belay: ${event.text}`];
+  if (event.type === "notice")
+    return describesGuess(event.text) || event.text.startsWith(ADDED) ? [] : [`Belay: ${event.text}`];
   return event.type === "warning" ? [event.text] : [];
 }

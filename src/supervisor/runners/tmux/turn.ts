@@ -77,9 +77,9 @@ export class TmuxTurn {
   }
 
   /** Follows a hook of the job's own conversation. */
-  #follow(turn: Turn | null, { interruptedAtMs }: HookReader): void {
+  #follow(turn: Turn | null, { silentEnd }: HookReader): void {
     // The transcript counts too, because a person may type a new prompt before the screen is ever seen idle.
-    const wasInterrupted = this.#idleSinceMs !== null || interruptedAtMs !== undefined;
+    const wasInterrupted = this.#idleSinceMs !== null || silentEnd !== undefined;
     this.#idleSinceMs = null;
     if (turn?.type === "prompt" && wasInterrupted) this.report = reportOf({ answer: null });
     if (turn?.type !== "end") return;

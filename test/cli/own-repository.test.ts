@@ -1,0 +1,222 @@
+// A job with --worktree has a repository of its own, and its commit is the work that was checked.
+import { existsSync } from "node:fs";
+import { describe, expect, it } from "vitest";
+import { agentLog, BELAY } from "../kit/project.ts";
+import { repositoryProject } from "../kit/repository.ts";
+import { hasSandbox } from "../kit/terminal.ts";
+
+const filesOf = (project, { worktree }) => project.sh(`git diff --name-only main ${worktree.branch}`).split("\n");
+const briefsOf = (project) => agentLog(project).flatMap(({ brief }) => brief ?? []);
+const WITH_SUBMODULE = "git clone -q . ../lib; git submodule add -q ../lib lib; git commit -qm lib";
+const hook = (name, body) => `printf '#!/bin/sh\\n%s\\n' '${body}' > .git/hooks/${name}; chmod +x .git/hooks/${name}`;
+
+describe("the job's repository", () => {
+  it("has the person's branches, tags, remotes, identity and settings, and changes none of them", async () => {
+    const setUp = `git branch side; git tag -a v1 -m One; git clone -q --bare . ../remote; git remote add origin ../remote
+      git fetch -q; git remote set-head origin main; git config my.setting 'a "quoted" \\ value'; echo mine > a.txt; git stash -q
+      printf '[user]\\nemail = work@example.invalid\\n' > ~/work; git config --global "includeIf.gitdir:$PWD/.path" ~/work
+      git config --global status.showUntrackedFiles no; git config --global safe.bareRepository explicit`;
+    const project = repositoryProject({ setUp });
+    const look =
+      "git rev-parse side v1 origin/HEAD; git ls-remote origin | cut -f2; git config my.setting; git config user.email";
+    const [seen, start] = [project.sh(look), project.gitState()];
+    const job = await project.job(
+      [
+        `(${look}; git stash list) > seen`,
+        "git branch -D side; git tag -d v1; git config my.setting x; git stash clear",
+      ],
+      "--worktree",
+    );
+    expect(project.sh(`git show ${job.worktree.branch}:seen`)).toBe(seen);
+    expect(project.sh(`git log -1 --format=%ae ${job.worktree.branch}`)).toBe("work@example.invalid");
+    project.sh(`git merge -q ${job.worktree.branch}`);
+    expect((await project.belay(["gc", "--json"])).json.removed_worktrees).toEqual([job.id]);
+    project.sh("git reset -q --hard HEAD~1");
+    expect(project.gitState()).toBe(start);
+  });
+
+  it("belongs to the project, for the commands that a person runs in it", async () => {
+    const project = repositoryProject({ files: { "lib/a": "" } });
+    const job = await project.job(["echo new > b"], "--worktree");
+    const cwd = `${job.worktree.path}/lib`;
+    expect((await project.belay(["status", "--json"], { cwd })).json.jobs).toMatchObject([{ id: job.id }]);
+    expect((await project.belay(["diff", "last"], { cwd })).stdout).toContain("+new");
+  });
+
+  it("gives a child's work to its parent, and to the person", async () => {
+    const project = repositoryProject();
+    const child = `node ${BELAY} run --agent a --json '${project.promptOf(["cat parent > child"])}' > ../child.json`;
+    const merge = 'git merge -q "$(git branch --list "belay/*" --format="%(refname:short)" | grep -v $BELAY_JOB)"';
+    const job = await project.job(
+      ["echo p > parent; git add -A; git commit -qm parent", { run: child }, merge],
+      "--worktree",
+    );
+    expect(filesOf(project, job)).toEqual(["child", "parent"]);
+    expect(project.sh("git branch --list 'belay/*' | wc -l")).toBe("2");
+  });
+
+  it.runIf(hasSandbox)("runs its filters and hooks only in the sandbox", async () => {
+    const project = repositoryProject({ env: { BELAY_CREDENTIAL: "not-for-jobs" } });
+    const spy = `{ ls ${project.env.BELAY_HOME}; echo ran$BELAY_CREDENTIAL; } >> ${project.path("../seen")}`;
+    project.sh(hook("pre-commit", spy));
+    const job = await project.job(
+      [`git config filter.x.clean '${spy}; cat'; echo '* filter=x' > .gitattributes`],
+      "--worktree",
+    );
+    project.sh(`touch ${job.worktree.path}/a.txt`);
+    await project.rollBack();
+    await project.belay(["gc"]);
+    expect(project.sh("sort -u ../seen")).toBe("ran");
+  });
+
+  it("does not move a branch on which the person has committed", async () => {
+    const project = repositoryProject();
+    const { worktree } = await project.job(["echo job > b"], "--worktree");
+    project.sh(`git checkout -q ${worktree.branch}; git commit -q --allow-empty -m mine; git checkout -q main`);
+    const { stderr } = await project.belay(["rollback", "last", "--yes"]);
+    expect({ stderr, tip: project.sh(`git log -1 --format=%s ${worktree.branch}`) }).toEqual({
+      stderr: expect.stringContaining("has commits that the job did not make"),
+      tip: "mine",
+    });
+  });
+});
+
+describe("work that the commit would lack goes back to the agent", () => {
+  const SIDE =
+    "git checkout -qb side; echo side > a.txt; git commit -qam side; git checkout -q main; echo main > a.txt; git commit -qam main";
+  const FIX = "echo fix > fix; git add -A; git commit -qm 'the fix'";
+
+  it.each([
+    ["a commit left on its branch", `${FIX}; git checkout -q HEAD~1`, "git checkout -q -", "the fix"],
+    [
+      "a commit left on no branch",
+      `git checkout -q --detach; ${FIX}; git checkout -q -`,
+      "git cherry-pick HEAD@{1}",
+      "on no branch",
+    ],
+    [
+      "a commit on another branch",
+      `git checkout -qb try; ${FIX}; git checkout -q -`,
+      "git merge -q --squash try",
+      "the branch try",
+    ],
+    ["a stash", "echo fix > fix; git stash -qu", "git stash apply -q", "the stash"],
+    ["a merge in conflict", "echo fix > fix; git merge side", "echo both > a.txt; git add a.txt", "in conflict: a.txt"],
+    [
+      "markers that were added",
+      "echo fix > fix; git merge side; git commit -qam merged",
+      "echo both > a.txt",
+      "conflict markers: a.txt",
+    ],
+    ["a rebase under way", `${FIX}; git rebase side; git add a.txt`, "git rebase --abort", "rebase is under way"],
+  ])("%s", async (_, mistake, mending, told) => {
+    const project = repositoryProject({ setUp: SIDE });
+    const { json } = await project.attempts([[mistake], [mending]], "--worktree");
+    expect({ state: json.state, briefs: briefsOf(project).length }).toEqual({ state: "done", briefs: 2 });
+    expect(briefsOf(project)[1]).toContain(told);
+    expect(filesOf(project, json)).toContain("fix");
+  });
+
+  it("but not what it has amended, rebased, reset or deleted on purpose", async () => {
+    const project = repositoryProject({ setUp: SIDE });
+    const steps = [
+      `${FIX}; git commit -q --amend -m better; git checkout -q HEAD~1; git checkout -q -`,
+      "git rebase -q --onto side main",
+      "git checkout -qb try; git commit -q --allow-empty -m try; git checkout -q -; git branch -D try",
+      "git commit -q --allow-empty -m oops; git reset -q --hard HEAD~1",
+    ];
+    expect(await project.job(steps, "--worktree")).toMatchObject({ state: "done", attempts: [{}] });
+  });
+
+  it("edits in a submodule, whose commit then reaches the person's copy", async () => {
+    const project = repositoryProject({ setUp: WITH_SUBMODULE });
+    const { json } = await project.attempts(
+      [["grep start lib/a.txt && echo new > lib/a.txt"], ["git -C lib commit -qam new"]],
+      "--worktree",
+    );
+    expect(briefsOf(project)[1]).toContain("The submodule lib has changes");
+    project.sh(`git merge -q ${json.worktree.branch}`);
+    await project.belay(["gc"]);
+    expect(existsSync(json.worktree.path)).toBe(false);
+    expect(project.sh("git submodule update -q --no-fetch; cat lib/a.txt")).toBe("new");
+  });
+});
+
+describe("the commit", () => {
+  const SCAFFOLD =
+    "mkdir -p web/deep; echo a > web/index.js; echo b > web/deep/b; git -C web/deep init -q; cd web; git init -q; git add index.js; git commit -qm scaffold";
+
+  it.each([[[SCAFFOLD]], [[`${SCAFFOLD}; rm -rf deep/.git`, "git add -A; git commit -qm pointer"]]])(
+    "has a new folder with its own repository as files",
+    async (steps) => {
+      const project = repositoryProject();
+      const job = await project.job(
+        steps.map((step) => ({ run: step })),
+        "--worktree",
+      );
+      expect(filesOf(project, job)).toEqual(["web/deep/b", "web/index.js"]);
+    },
+  );
+
+  it.each(["true", "git add -A ':!.env*'; git commit -qm mine"])(
+    "leaves out and lists what is not the work, after `%s`",
+    async (commit) => {
+      const project = repositoryProject({
+        files: { ".gitignore": ".env\n" },
+        config: { worktree: { copy: [".env"] } },
+        setUp: "printf 'PORT=1\\nAPI_KEY=sk-live-0123456789abcdef\\n' > .env",
+      });
+      const junk =
+        "mkdir -p node_modules/x env; touch node_modules/x/i.js env/pyvenv.cfg; truncate -s 51M core; cp .env .env.old";
+      const work = "echo fix > fix; printf 'PORT=1\\nAPI_KEY=\\n' > .env.example";
+      const job = await project.job(
+        [junk, work, commit],
+        "--worktree",
+        "--check",
+        "mkdir -p coverage; date > coverage/lcov; echo more >> fix",
+      );
+      expect(filesOf(project, job)).toEqual([".env.example", "fix"]);
+      expect(project.sh(`git show ${job.worktree.branch}:fix`)).toBe("fix\nmore");
+      expect(job.worktree.left_out.toSorted()).toEqual([
+        ".env.old (a copy of a secret file)",
+        "core (over 50 MB)",
+        "coverage/lcov (written by a check)",
+        "env/ (dependencies or a cache)",
+        "node_modules/ (dependencies or a cache)",
+      ]);
+
+      project.sh(`git merge -q ${job.worktree.branch}`);
+      const { saved_files } = (await project.belay(["gc", "--json"])).json;
+      expect(project.sh("find . -type f | sort", saved_files[job.id]).split("\n")).toEqual([
+        "./.env.old",
+        "./core",
+        "./coverage/lcov",
+      ]);
+    },
+  );
+
+  it("passes the repository's hooks, even if the job has turned them off", async () => {
+    const project = repositoryProject({ setUp: hook("pre-commit", "! git diff --cached | grep TODO") });
+    const { json } = await project.attempts(
+      [["echo TODO later > b; git config core.hooksPath /dev/null"], ["echo fine > b"]],
+      "--worktree",
+    );
+    expect(briefsOf(project)[1]).toContain("+TODO later");
+    expect(project.sh(`git show ${json.worktree.branch}:b`)).toBe("fine");
+  });
+
+  it("is checked again if a hook has changed it", async () => {
+    const project = repositoryProject({ setUp: hook("pre-commit", "echo broken > b; git add b") });
+    const job = await project.job(["echo fine > b"], "--worktree", "--check", "grep fine b");
+    expect(job.state).toBe("blocked");
+  });
+});
+
+it("an ignored artifact outlives the job's folder", async () => {
+  const project = repositoryProject({ files: { ".gitignore": "out/\n" } });
+  const job = await project.job(["echo code > b; echo 1,2 > out/rows.csv"], "--worktree", "--artifact", "out/rows.csv");
+  project.sh(`git merge -q ${job.worktree.branch}`);
+  await project.belay(["gc"]);
+  expect(existsSync(job.worktree.path)).toBe(false);
+  expect(project.read(`.belay/jobs/${job.id}/files/out/rows.csv`)).toBe("1,2\n");
+});
