@@ -86,6 +86,7 @@ async function bundleLibrary() {
     platform: "node",
     target: "node20.20",
     format: "esm",
+    mainFields: ["module", "main"],
     external: [...Object.keys(dependencies), ...Object.keys(peerDependencies)],
     define: { __dirname: "import.meta.dirname" },
     banner: {

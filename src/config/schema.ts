@@ -325,7 +325,7 @@ export const projectSchema = z.strictObject({
     .strictObject({
       enabled: flag.describe("Whether Belay takes snapshots. Default: `true`."),
       max_size: quantity(BYTES, "The most disk space that one project's snapshots may use. Default: `2GB`."),
-      keep: quantity(DURATION, "`belay gc` removes an ended job's snapshots once they are this old. Default: `14d`."),
+      keep: quantity(DURATION, "Belay removes an ended job's snapshots once they are this old. Default: `14d`."),
     })
     .nullish()
     .describe("Settings for the snapshots that `belay diff` and `belay rollback` rely on."),

@@ -102,7 +102,7 @@ export interface IndexMove extends Move {
 }
 
 /** How the index changed between two states. `committed` is how HEAD's files did. */
-export function indexMoves(before: GitState, after: GitState, committed: readonly Move[]): IndexMove[] {
+export function indexMoves(before: GitState, after: GitState, committed: readonly Move[]): Move[] {
   const byPath = ({ staged }: GitState) => new Map(staged.map(([path, head, entry]) => [path, { head, entry }]));
   const [was, is] = [byPath(before), byPath(after)];
   const inCommits = new Map(committed.map((move) => [move.name, move]));
@@ -110,7 +110,7 @@ export function indexMoves(before: GitState, after: GitState, committed: readonl
     const unchanged = (was.get(name) ?? is.get(name))?.head ?? "";
     const head = inCommits.get(name) ?? { before: unchanged, after: unchanged };
     const move = { name, before: was.get(name)?.entry ?? head.before, after: is.get(name)?.entry ?? head.after };
-    return move.before === move.after ? [] : [{ ...move, wasClean: !was.has(name) }];
+    return move.before === move.after ? [] : [move];
   });
 }
 

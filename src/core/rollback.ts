@@ -166,20 +166,22 @@ export interface Copy {
 }
 
 /**
- * What a person may have written during the job and the workspace will not hold after these steps, newest first: the
- * results of uncertain edits, and the person's versions that the job overwrote.
+ * What a person may have written and the workspace will not hold after the rollback, newest first: the results of
+ * uncertain edits, and the person's versions that the job overwrote.
  */
 export function versionsToKeep(
   edits: readonly AttributedEdit[],
-  steps: readonly PathRestore[],
+  { steps, conflicts }: Rollback,
   present: Present,
 ): Copy[] {
   const final = new Map(present.versions);
   for (const step of steps) final.set(step.path, step.action === "restore" ? step.to : ABSENT);
+  const spared = new Set(conflicts.filter(({ reason }) => reason === "spared").map(({ path }) => path));
   const lastSeen = new Map<string, Version>();
   const candidates: { path: string; version: Version }[] = [];
   for (const { path, before, after, isUncertain } of edits) {
-    if (!sameVersion(lastSeen.get(path) ?? before, before)) candidates.push({ path, version: before });
+    const last = lastSeen.get(path);
+    if (last ? !sameVersion(last, before) : !spared.has(path)) candidates.push({ path, version: before });
     if (isUncertain) candidates.push({ path, version: after });
     lastSeen.set(path, after);
   }

@@ -66,6 +66,9 @@ export async function attemptsEndedAs(
 
 /** When the oldest attempt that still runs on any host began. */
 export async function oldestOpenAttemptMs({ db }: Tx): Promise<number | undefined> {
-  const open = db.selectFrom("attempts").select("started_at").where("outcome", "is", null);
+  const open = db
+    .selectFrom("attempts")
+    .select("started_at")
+    .where((eb) => eb("outcome", "is", null));
   return (await open.orderBy("started_at").limit(1).executeTakeFirst())?.started_at;
 }

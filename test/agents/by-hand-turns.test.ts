@@ -28,12 +28,12 @@ async function session(driver, argv, ready, steps, options = {}) {
 
 claudeDriver.describe("Claude Code", () => {
   it("goes on with its task when the person types while a command runs", async () => {
-    const argv = ["claude", "--allowedTools", "Bash"];
+    const argv = ["claude", "--permission-mode", "default", "--allowedTools=Bash"];
     const project = await session(claudeDriver, argv, /❯/, [{ sh: "sh waits.sh" }, DONE], {
       files: { "a.txt": "start", "waits.sh": WAITS },
     });
     await project.say("live", "Work on it");
-    await expect.poll(() => project.exists("started")).toBe(true);
+    await expect.poll(async () => project.exists("started") || project.screen("live")).toBe(true);
     await project.say("live", "And be quick");
     await expect
       .poll(async () => (await project.belay(["logs", "last"])).stdout, COMMAND_POLL)

@@ -108,7 +108,7 @@ it.each([
   ]);
 });
 
-it("deleting asks only for what no snapshot covers, even a file that a person made a moment ago", async () => {
+it("deleting asks only for what no snapshot can save, even a file that a person made a moment ago", async () => {
   const files = {
     ".gitignore": "data/\n*.log",
     "data/only-copy": "x",
@@ -117,7 +117,7 @@ it("deleting asks only for what no snapshot covers, even a file that a person ma
     old: "x",
   };
   const steps = [
-    { run: "git init -q; echo mine > note; sleep 0.1" },
+    { run: "git init -q; git init -q data/repo; echo mine > note; sleep 0.1" },
     ...["rm note old", "rm -rf node_modules", "git reset --hard", "rm -rf absent", "rm -rf data", "git clean -fdx"].map(
       (sh) => ({ sh }),
     ),
@@ -125,8 +125,8 @@ it("deleting asks only for what no snapshot covers, even a file that a person ma
   const project = scriptedProject([[...steps, ANSWER]], { files });
   const { json } = await project.run("--on-ask", "deny");
   expect(json.approvals.map(({ action, reason }) => [action.command, /covers (.*), which/.exec(reason)[1]])).toEqual([
-    ["rm -rf data", "data"],
-    ["git clean -fdx", "big.log, data"],
+    ["rm -rf data", "data/repo/.git"],
+    ["git clean -fdx", "data/repo/.git"],
   ]);
   await project.belay(["rollback", "last", "--scope", "task_start", "--yes"]);
   expect(["note", "old", "data/only-copy"].map(project.read)).toEqual(["mine\n", "x", "x"]);

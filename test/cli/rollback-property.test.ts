@@ -83,7 +83,7 @@ it.each(SEEDS)("a rollback loses nothing of the person's, and --undo reverses it
     config: { sandbox: "off" },
   });
   const { steps, written } = scenarioOf(seed);
-  const story = JSON.stringify(steps, null, 1);
+  const story = steps.flatMap((step) => (step.send ? [] : (step.run ?? step))).join("\n");
   const untouched = () =>
     project
       .files()

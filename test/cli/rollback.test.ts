@@ -42,7 +42,7 @@ it("undoes shell edits on top of the user's work, and leaves their index and sta
   expect(await state()).toBe(after);
 });
 
-it("steps back one operation at a time, past calls that changed nothing and what checks wrote", async () => {
+it("steps back one operation at a time, past calls that changed nothing, and leaves what checks wrote", async () => {
   const project = scriptedProject([[{ sh: "echo 1 > a" }, { sh: "echo 2 > a" }, { sh: "sh -c true" }, { end: "ok" }]]);
   await project.run("--check", "touch coverage");
   const seen = [];
@@ -51,10 +51,10 @@ it("steps back one operation at a time, past calls that changed nothing and what
     seen.push([project.exists("a") && project.read("a"), project.exists("coverage")]);
   }
   expect(seen).toEqual([
-    ["1\n", false],
-    [false, false],
-    [false, false],
-    ["1\n", false],
+    ["1\n", true],
+    [false, true],
+    [false, true],
+    ["1\n", true],
     ["2\n", true],
   ]);
   expect((await rollback(project, "--undo")).code).toBe(2);

@@ -134,7 +134,8 @@ describe("gc", () => {
     ["touch a; echo note > notes.log", 0],
     ["touch a; echo more >> .env", 0],
     ["git init -q sub; git -C sub -c user.name=A -c user.email=a@b commit -q --allow-empty -m One", 0],
-    ["touch a; mkdir out; touch out/built node_modules/.cache", 1],
+    ["touch a; mkdir out; touch out/results", 0],
+    [`echo '{"main":"out/built"}' > package.json; mkdir out; touch out/built node_modules/.cache`, 1],
   ])("after `%s` and a merge removes %i worktrees", async (script, count) => {
     const project = repository(
       { worktree: { copy: ".env", setup: "mkdir node_modules; touch node_modules/x" } },
@@ -159,7 +160,7 @@ describe("gc", () => {
     const left = () => Object.keys(jobs).filter((name) => existsSync(jobs[name].worktree.path));
     expect((await project.belay(["gc", "--dry-run", "--json"])).json.removed_worktrees).toHaveLength(2);
     expect(left()).toHaveLength(5);
-    expect((await project.belay(["gc"])).stdout).toContain("whose work is not merged");
+    expect((await project.belay(["gc"])).stdout).toMatch(/loose is in no commit.*its commits are not merged/s);
     expect(left()).toEqual(["unmerged", "edited", "failed"]);
     expect(project.git("branch", "--list", "belay/*").split("\n")).toHaveLength(3);
     expect(readFileSync(join(jobs.edited.worktree.path, "a.txt"), "utf8")).toBe("a person's edit");

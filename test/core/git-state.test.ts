@@ -36,7 +36,7 @@ it("relies on a snapshot for what a call writes in the workspace, unless a perso
     rules: [{ command: "rm b /tmp/c", verdict: "allow" }],
   }).footprint;
   expect(targets.map(({ path, mustBeSaved }) => [path, mustBeSaved])).toEqual([
-    [`${WORKSPACE}/a`, true],
     [`${WORKSPACE}/b`, undefined],
+    [`${WORKSPACE}/a`, true],
   ]);
 });

@@ -31,10 +31,17 @@ describe("planRollback", () => {
 
   test.each<[string, Edit[], Record<string, Version>]>([
     ["after the last edit", [edit("a", v1, v2)], { a: v3 }],
-    ["between two edits", [edit("a", v1, v2), edit("a", v3, v4)], { a: v4 }],
     ["by deleting it", [edit("a", v1, v2)], {}],
   ])("keeps a path that a human changed %s", (_, edits, present) => {
     expect(plan(edits, present)).toEqual({ ...NOTHING, conflicts: [{ path: "a", reason: "changed" }] });
+  });
+
+  test("goes back only to what a human wrote between two edits", () => {
+    expect(plan([edit("a", v1, v2), edit("a", v3, v4)], { a: v4 })).toEqual({
+      ...NOTHING,
+      steps: [{ action: "restore", path: "a", from: v4, to: v3 }],
+      conflicts: [{ path: "a", reason: "edited_between" }],
+    });
   });
 
   test("has nothing to do for a path at its target, or one that the agent put back itself", () => {

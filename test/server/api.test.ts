@@ -192,7 +192,7 @@ it("takes a handoff's rollback only as it was previewed, and names what it kept"
   expect(project.read("a.txt")).toBe("new\n");
   expect(await post(records.job, `/api/jobs/${id}/resume`, { option, confirm: await preview() })).toMatchObject({
     state: "cancelled",
-    reason: expect.stringContaining("except b.txt"),
+    reason: expect.stringContaining("Not rolled back: b.txt (someone else changed it since)"),
   });
   expect([project.read("a.txt"), project.read("b.txt")]).toEqual(["old\n", "mine\n"]);
 });

@@ -16,6 +16,7 @@ async function withSlowSnapshot(lanes = {}) {
   const gate = { isReached: false };
   const opened = new Promise((open, fail) => Object.assign(gate, { open, fail }));
   rt.snapshots = async (...where) => {
+    if (gate.isReached) return openSnapshots(...where);
     gate.isReached = true;
     await opened;
     return openSnapshots(...where);
@@ -51,8 +52,7 @@ async function startReaderAndWriter(more = {}, controls = {}) {
     { target: { loop: "own" }, role: "worker", ...more },
     { loop, ...controls },
   );
-  const calls = async () => (await supervisor.events()).filter(({ type }) => type === "call");
-  await expect.poll(calls).toHaveLength(2);
+  await expect.poll(() => read).toHaveLength(1);
   return { ...supervisor, ended, read };
 }
 
@@ -114,10 +114,14 @@ describe("while the first snapshot is taken", () => {
     expect(await ended).toMatchObject({ state: "done", changes: { count: 1 } });
   });
 
-  it("a failure of the snapshot is reported, and the job goes on", async () => {
-    const { gate, ended, events } = await startReaderAndWriter();
+  it("a failure of the snapshot is reported, and the job asks before it overwrites a file", async () => {
+    const cancel = new AbortController();
+    const { gate, ended, events, pendingRequest } = await startReaderAndWriter({}, { signal: cancel.signal });
     gate.fail(new BelayError("snapshot_failed", "The disk is gone."));
-    expect(await ended).toMatchObject({ state: "done" });
+    const request = await pendingRequest();
+    expect(request.reason).toContain("No snapshot covers notes.txt");
+    cancel.abort("a test");
+    await ended;
     expect(await events()).toContainEqual({
       type: "notice",
       text: expect.stringMatching(/without snapshots.*disk is gone/),

@@ -4,7 +4,6 @@ import type { GitOutcome } from "../../core/git-state.ts";
 import type { Footprint, Target } from "../../core/risk/footprint.ts";
 import type { Conflict } from "../../core/rollback.ts";
 import { SerialQueue } from "../../core/serial-queue.ts";
-import { capture } from "./capture.ts";
 import { copyOut } from "./copy.ts";
 import { rollBackGit } from "./git-state/rollback.ts";
 import { keepCopies } from "./kept.ts";
@@ -12,7 +11,7 @@ import { patchOf } from "./patch.ts";
 import { gitChoicesOf, plan, type RollbackChoices, type RollbackPlan, verify } from "./plan.ts";
 import { type Keep, prune, roomAfter } from "./prune.ts";
 import { restore } from "./restore.ts";
-import { holds, lostWithoutSnapshots, type Saved, save } from "./save.ts";
+import { type CaptureRequest, captureLike, holds, lostWithoutSnapshots, type Saved, save } from "./save.ts";
 import { Shadow, type SnapshotOptions } from "./shadow.ts";
 import { editsOf, type Ownership, type Span, spanOf } from "./spans.ts";
 import { type Endangered, type Named, resolveTargets } from "./targets.ts";
@@ -28,7 +27,7 @@ export interface Snapshots {
    * An unchanged workspace gives the same id. It goes on watching the ignored and large paths that the snapshot `like`
    * does. A capture that `signal` calls off fails.
    */
-  capture(options?: { like?: SnapshotId | undefined; signal?: AbortSignal }): Promise<SnapshotId>;
+  capture(request?: CaptureRequest): Promise<SnapshotId>;
   /**
    * What an operation has changed since `base`, up to `after` or else now. `before` is `base` plus the changes that are
    * certainly somebody else's. In doubt, a change belongs to the operation.
@@ -101,9 +100,9 @@ export function openSnapshots(options: SnapshotOptions): Snapshots {
   }
 
   return {
-    capture: ({ like, signal } = {}) => run((trees) => captureLike(trees, like, signal)),
+    capture: (request = {}) => run((trees) => captureLike(trees, request)),
     captureSpan: (base, ownership, after) =>
-      run(async (trees) => spanOf(trees, base, after ?? (await captureLike(trees, base)), ownership)),
+      run(async (trees) => spanOf(trees, base, after ?? (await captureLike(trees, { like: base })), ownership)),
     resolve: (footprint) => resolveTargets(shadow, footprint),
     holds: (id, endangered) => run((trees) => holds(trees, id, endangered)),
     save: (base, endangered, rewinds) => run((trees) => save(trees, base, endangered, rewinds)),
@@ -123,10 +122,6 @@ export function openSnapshots(options: SnapshotOptions): Snapshots {
   };
 }
 
-async function captureLike(trees: Trees, like: SnapshotId | undefined, signal?: AbortSignal): Promise<SnapshotId> {
-  return capture(trees, { watched: await trees.watchedIn(like ? [like] : []), signal });
-}
-
 async function apply(trees: Trees, planned: RollbackPlan): ReturnType<Snapshots["apply"]> {
   const { current, steps, conflicts, copies, spans, choices } = planned;
   await trees.open(current);
@@ -134,5 +129,9 @@ async function apply(trees: Trees, planned: RollbackPlan): ReturnType<Snapshots[
   if (choices.keepIn) await keepCopies(trees, copies, choices.keepIn.folder);
   const arisen = await restore(trees, steps);
   const git = await rollBackGit(trees, choices.leavesGit ? [] : spans, gitChoicesOf(choices, planned), true);
-  return { after: await captureLike(trees, current), conflicts: [...conflicts, ...arisen], git: git.outcomes };
+  return {
+    after: await captureLike(trees, { like: current }),
+    conflicts: [...conflicts, ...arisen],
+    git: git.outcomes,
+  };
 }

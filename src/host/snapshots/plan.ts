@@ -82,7 +82,7 @@ export async function plan(trees: Trees, spans: readonly Span[], choices: Rollba
     uncovered: outermost([...neverCovered, ...rollback.uncovered]).filter(({ path }) => !restored.has(path)),
     git: git.outcomes,
     uncertain: [...uncertain, ...git.uncertain],
-    copies: choices.keepIn ? [...versionsToKeep(edits, rollback.steps, present), ...gitCopies] : [],
+    copies: choices.keepIn ? [...versionsToKeep(edits, rollback, present), ...gitCopies] : [],
     spans,
     choices,
   };

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { ABSENT } from "../../core/edits.ts";
 import type { GitState } from "../../core/git-state.ts";
 import { ifReachable, namesIn, statOf } from "./disk.ts";
-import { packsBefore } from "./git-state/history.ts";
+import { packsBefore } from "./git-state/packs.ts";
 import { ifDamaged } from "./objects.ts";
 import { pace } from "./pace.ts";
 import type { Entry, SnapshotId, Top, Trees } from "./trees.ts";

@@ -14,6 +14,12 @@ import { isReserved, type Shadow } from "./shadow.ts";
 import type { Endangered } from "./targets.ts";
 import type { SnapshotId, Trees } from "./trees.ts";
 
+export interface CaptureRequest {
+  like?: SnapshotId | undefined;
+  created?: readonly string[] | undefined;
+  signal?: AbortSignal | undefined;
+}
+
 export interface Saved {
   id: SnapshotId;
   /** What the call would destroy for good, among the targets that must be saved. */
@@ -66,6 +72,20 @@ export async function save(
     );
   });
   return { id, lost: lostAmong(gaps, uncaptured, trees.shadow) };
+}
+
+/**
+ * Captures like the snapshot `like`. It also begins to watch any of the `created` paths that it would leave out, so that
+ * a rollback removes a new file even from an ignored folder.
+ */
+export async function captureLike(trees: Trees, { like, created = [], signal }: CaptureRequest): Promise<SnapshotId> {
+  const watched = await trees.watchedIn(like ? [like] : []);
+  const id = await capture(trees, { watched, signal });
+  const top = await trees.open(id);
+  const unseen: string[] = [];
+  for (const path of created)
+    if (!watched.has(path) && (await trees.find(top, path)).kind === "uncovered") unseen.push(path);
+  return unseen.length > 0 ? capture(trees, { watched: new Set([...watched, ...unseen]), signal }) : id;
 }
 
 /** What would be lost where there is no snapshot at all. */
@@ -134,7 +154,7 @@ async function fatesOf({ shadow }: Trees, gaps: readonly Endangered[]): Promise<
     if (isReserved(basename(path))) continue;
     const bytes = await bytesToCopy(shadow.absolute(path), fate, leftBytes);
     if (bytes > leftBytes && statOf(shadow.absolute(path))?.isDirectory()) continue;
-    leftBytes = Math.max(0, leftBytes - bytes);
+    if (bytes <= leftBytes) leftBytes -= bytes;
     if (fates.get(path) !== "overwritten") fates.set(path, fate);
   }
   return fates;

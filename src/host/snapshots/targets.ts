@@ -21,10 +21,12 @@ export interface Named {
   reach: string[];
   /** A change here is surely the call's. */
   certain: string[];
+  /** The endangered paths that do not exist yet. */
+  created: string[];
 }
 
 export async function resolveTargets(shadow: Shadow, footprint: Footprint): Promise<Named> {
-  const named: Named = { endangered: [], reach: [], certain: [] };
+  const named: Named = { endangered: [], reach: [], certain: [], created: [] };
   const inside = (paths: readonly string[]): string[] => paths.flatMap((path) => shadow.relative(path) ?? []);
   for (const target of footprint.targets.filter(({ access }) => access !== "rewind")) {
     const landed = await landingOf(target);
@@ -34,6 +36,7 @@ export async function resolveTargets(shadow: Shadow, footprint: Footprint): Prom
     // A program that is pointed at the whole workspace, such as a formatter, has named nothing in particular.
     const isVague = (path: string): boolean => path === TOP && target.access === "write";
     const paths = target.keepsContent ? [] : inside(landed?.overwritten ?? reach).filter((path) => !isVague(path));
+    named.created.push(...paths.filter((path) => target.access === "write" && !statOf(shadow.absolute(path))));
     const fate = fateOf(target, footprint);
     named.endangered.push(...paths.map((path) => ({ path, fate, target })));
     named.certain.push(

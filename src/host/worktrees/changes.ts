@@ -12,6 +12,8 @@ import { topOf } from "./clone.ts";
 import { readNotes, stampOf, writeNotes } from "./notes.ts";
 import type { JobRepository } from "./repository.ts";
 
+/** Files are dated by a clock that may be this far behind. */
+const CLOCK_TICK_MS = 10;
 const MAX_NEW_BYTES = 50 * 2 ** 20;
 const MAX_SECRET_FILE_BYTES = 256 * 1024;
 
@@ -41,9 +43,13 @@ export async function notingNewFiles<T>(repository: JobRepository, run: () => Pr
   const isNoted = (path: string): boolean =>
     [notes.checked, notes.prepared].some((each) => each.get(path) === stampOf(worktree, path));
   const earlier = new Set((await statusOf(repository)).flatMap(({ path }) => (isNoted(path) ? [] : path)));
+  const startedAtMs = Date.now() - CLOCK_TICK_MS;
   const result = await run();
+  // A file that was merely taken out of the index looks new too.
+  const isFresh = (path: string): boolean =>
+    (lstatSync(join(worktree.path, path), { throwIfNoEntry: false })?.ctimeMs ?? 0) > startedAtMs;
   const written = (await statusOf(repository)).filter(
-    ({ path, state }) => state !== "changed" && !earlier.has(path) && !isNoted(path),
+    ({ path, state }) => state !== "changed" && !earlier.has(path) && !isNoted(path) && isFresh(path),
   );
   for (const { path } of written) notes.checked.set(path, stampOf(worktree, path));
   if (written.length > 0) writeNotes(worktree, notes);

@@ -1,7 +1,7 @@
 import { appendFileSync, cpSync, existsSync } from "node:fs";
 import { isAbsolute, join, relative } from "node:path";
 import { below } from "../../core/paths.ts";
-import { recordsOf } from "../git.ts";
+import { type Git, recordsOf } from "../git.ts";
 import { statusOf } from "./changes.ts";
 import { checkoutOf } from "./clone.ts";
 import { stampOf, writeNotes } from "./notes.ts";
@@ -17,7 +17,7 @@ export async function markPrepared(
   copies: readonly string[],
 ): Promise<void> {
   const { worktree, own } = repository;
-  const hooksPath = await own.maybe("config", "--type=path", "core.hooksPath");
+  const hooksPath = await hooksPathOf(own);
   const hooks = hooksPath === null ? [] : copyIgnoredHooks(repository, hooksPath);
   const given = copies.map((path) => relative(worktree.path, path));
   // A file that the commit has too is changed by its copy, and stays a file of the project.
@@ -32,6 +32,12 @@ export async function markPrepared(
   if (rules.length > 0) appendFileSync(join(worktree.path, ".git/info/exclude"), `${rules.join("")}\n`);
   const prepared = new Map(status.map(({ path }) => [path, isCopy(path) ? null : stampOf(worktree, path)]));
   writeNotes(worktree, { prepared, checked: new Map(), tips, copied, hooksPath: hooksPath ?? ".git/hooks" });
+}
+
+/** Belay's own commands turn hooks off on their command line, which is not the setting that is wanted here. */
+async function hooksPathOf(git: Git): Promise<string | null> {
+  const lines = (await git.run("config", "--show-scope", "--type=path", "--get-all", "core.hooksPath")).split("\n");
+  return lines.findLast((line) => !line.startsWith("command\t"))?.replace(/^\w+\t/, "") ?? null;
 }
 
 /** A tool such as husky keeps its hooks in an ignored folder, which no commit brings along. */

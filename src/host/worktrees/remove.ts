@@ -51,7 +51,7 @@ export async function planRemoval(
       (worktree.commit !== null || prepared.has(changed.path)) &&
       isInRebuildable(worktree.path, path);
     if (holdsArtifact && changed.state === "ignored") for (const each of isBuild ? owed : [path]) toSave.add(each);
-    else if (reason === "copied" && !isAsCopied(repository, path)) toSave.add(path);
+    else if (reason === "copied" && !isAsCopied(repository, path)) return keep(`its copy of ${path} has changed`);
     else if (reason === "copied" || reason === "setup" || reason === "cache" || isBuild) continue;
     else if (reason) toSave.add(path);
     else return keep(`${changed.path} is in no commit`);

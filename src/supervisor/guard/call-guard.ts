@@ -178,7 +178,7 @@ export class CallGuard {
     const { tracker, mode } = this.#context;
     // A call that was held for a person has no claim yet, and the person may have been editing meanwhile.
     const saved = claim ?? (writes ? (await tracker.save(footprint)).claim : ANY_FILE);
-    const own = isReadOnly(mode.role) ? { ...ANY_FILE, certain: saved.certain } : saved;
+    const own = isReadOnly(mode.role) ? { ...saved, mayHaveChanged: ANY_FILE.mayHaveChanged } : saved;
     await tracker.hold(callKey(call), mode.kind === "by_hand" ? { ...own, certainForMs: DIALOG_MS } : own);
     if (call.command !== undefined && this.#mayWriteInBackground() && startsBackgroundWork(call.command))
       await this.#background.noteDetachingCall(callKey(call));

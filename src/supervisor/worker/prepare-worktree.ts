@@ -11,7 +11,9 @@ import { markPrepared } from "../../host/worktrees/prepare.ts";
 import { discardFolder } from "../../host/worktrees/remove.ts";
 import type { JobRepository } from "../../host/worktrees/repository.ts";
 import { runShell } from "../checks/run-shell.ts";
+import { requireJob } from "../find-job.ts";
 import type { AttemptStart } from "../guard/context.ts";
+import { publishAmendments } from "../workspace/commit-worktree.ts";
 import { repositoryOf } from "../workspace/job-repository.ts";
 
 /** Makes the job's worktree, copies files into it and runs its setup, once. A failure halts the attempt. */
@@ -22,8 +24,11 @@ export async function prepareWorktree(start: AttemptStart, currentPathPolicy: ()
   const fail = (reason: string): void => writer.close({ type: "failed", reason, failures: [] });
   try {
     if (isPrepared(job.worktree)) return;
+    await clearTheWay(start, await repositoryOf(rt, job, job.worktree));
+    const followed = job.after && { project: job.project, id: job.after.id };
+    if (followed) await publishAmendments(rt, await rt.store.read((tx) => requireJob(tx, followed)));
+    // The sandbox depends on which files exist, so it is worked out again.
     const repository = await repositoryOf(rt, job, job.worktree);
-    await clearTheWay(start, repository);
     const { tips, emptySubmodules } = await createClone(repository, job.project);
     if (emptySubmodules.length > 0)
       writer.notice(

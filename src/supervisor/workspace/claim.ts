@@ -9,6 +9,8 @@ export interface Claim {
   mayHaveChanged(path: string): boolean;
   /** A change at or beneath these paths is surely the agent's. */
   certain: readonly string[];
+  /** New paths that the call names. */
+  created?: readonly string[];
   /** If the call takes longer, nothing is certain: it has probably waited for a person, who may have been editing. */
   certainForMs?: number;
 }
@@ -18,14 +20,15 @@ export const ANYTHING: Claim = { mayHaveChanged: () => true, certain: [] };
 
 export const ANY_FILE: Claim = { mayHaveChanged: (path) => path !== GIT_STATE, certain: [] };
 
-export function claimOfCall({ unnamed }: Footprint, { reach, certain }: Named): Claim {
-  if (unnamed !== "nothing") return { ...ANYTHING, certain: unnamed === "git" ? [...certain, GIT_STATE] : certain };
+export function claimOfCall({ unnamed }: Footprint, { reach, certain, created }: Named): Claim {
+  if (unnamed !== "nothing")
+    return { ...ANYTHING, created, certain: unnamed === "git" ? [...certain, GIT_STATE] : certain };
   // On some file systems, `README` and `readme` are one file.
   const reached = new Set(reach.map((path) => path.toLowerCase()));
   const above = new Set([...reached].flatMap(lineage));
   const mayHaveChanged = (path: string): boolean =>
     path !== GIT_STATE && (above.has(path.toLowerCase()) || isWithin(path.toLowerCase(), reached));
-  return { mayHaveChanged, certain };
+  return { mayHaveChanged, certain, created };
 }
 
 /** A check may run for minutes, in which a person works on. Only a path that the job had changed is still the job's. */

@@ -1,4 +1,4 @@
-import { BelayError } from "../../core/errors.ts";
+import { BelayError, hasCode } from "../../core/errors.ts";
 import type { Job } from "../../core/job.ts";
 import { describeLeftOut, type LeftOut } from "../../core/left-out.ts";
 import { clip } from "../../core/text.ts";
@@ -6,7 +6,7 @@ import { checkoutOf, topOf } from "../../host/worktrees/clone.ts";
 import { commitRest } from "../../host/worktrees/commit.ts";
 import { isPrepared } from "../../host/worktrees/notes.ts";
 import { publish } from "../../host/worktrees/publish.ts";
-import type { JobRepository } from "../../host/worktrees/repository.ts";
+import { type JobRepository, tipOf } from "../../host/worktrees/repository.ts";
 import { updateJob } from "../../store/jobs.ts";
 import { writeAudit } from "../audit/write.ts";
 import { requireJob } from "../find-job.ts";
@@ -77,6 +77,18 @@ export async function commitRestored(rt: Runtime, job: Job, undone: boolean): Pr
     const current = await requireJob(tx, job);
     await updateJob(tx, { ...current, worktree: current.worktree && { ...current.worktree, commit } });
     await writeAudit(rt, tx, job, [{ type: "worktree.committed", branch: worktree.branch, commit: tip }]);
+  });
+}
+
+/** Brings over the commits that a person has added in a finished job's folder, unless their own branch has moved too. */
+export async function publishAmendments(rt: Runtime, job: Job): Promise<void> {
+  const { worktree } = job;
+  if (!worktree || job.status.state !== "done" || job.host !== rt.host || !isPrepared(worktree)) return;
+  const repository = await repositoryOf(rt, job, worktree);
+  const tip = await tipOf(repository.own, worktree.branch);
+  if (tip === null || tip === (worktree.commit ?? worktree.base)) return;
+  await publish(repository, checkoutOf(worktree), tip).catch((error) => {
+    if (!hasCode(error, "git_failed")) throw error;
   });
 }
 

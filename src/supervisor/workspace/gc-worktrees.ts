@@ -11,6 +11,7 @@ import type { Tx } from "../../store/tables.ts";
 import { writeAudit } from "../audit/write.ts";
 import { requireJob } from "../find-job.ts";
 import type { Runtime } from "../runtime.ts";
+import { publishAmendments } from "./commit-worktree.ts";
 import { repositoryOf } from "./job-repository.ts";
 import { snapshotOwnerOf, snapshotsOf } from "./timeline.ts";
 
@@ -39,6 +40,7 @@ export async function collectWorktrees(rt: Runtime, project: string, dryRun: boo
     // A child may work in it or copy files from it, and a job that follows it starts from its branch.
     if (open.some(({ ancestors, after }) => ancestors.includes(job.id) || after?.id === job.id)) continue;
     const { worktree, policy } = job;
+    if (!dryRun) await publishAmendments(rt, job);
     const repository = await repositoryOf(rt, job, worktree);
     const artifacts = policy.evidence.artifacts.flatMap((path) => below(worktree.path, path.replace(/\/$/, "")) || []);
     const removal = await planRemoval(repository, checkoutOf(worktree), artifacts).catch(

@@ -5,6 +5,7 @@ import { isWithin, type Uncovered } from "../../core/edits.ts";
 import { BelayError } from "../../core/errors.ts";
 import { GIT_STATE, type GitOutcome } from "../../core/git-state.ts";
 import type { Conflict } from "../../core/rollback.ts";
+import { KEPT_BECAUSE } from "../../core/rollback-words.ts";
 import { listOf } from "../../core/text.ts";
 import {
   isRestore,
@@ -83,7 +84,8 @@ export async function rollBack(
   const preview = reportOf(owner, plan, plan);
   refuseIdleKeep(request, preview);
   const isIdle = plan.steps.length === 0 && plan.git.every(({ action }) => action === "keep");
-  if (!selected || (isIdle && !resumed) || !(await confirm(preview))) return preview;
+  if (!selected || (isIdle && !resumed)) return { ...preview, kept: null };
+  if (!(await confirm(preview))) return preview;
 
   // Stored before any file changes, so that the rollback can be undone even if this process dies halfway.
   const operation =
@@ -184,12 +186,12 @@ function reportOf(
 
 /** For a rollback that nobody previewed: what it left alone, and where it put what may be a person's. */
 export function remarksOn({ conflicts, git, uncertain, kept }: RollbackReport): string[] {
-  const left = [...conflicts, ...git.filter(({ reason }) => reason)].map(({ path }) => path);
+  const left = [...conflicts, ...git].flatMap(({ path, reason }) =>
+    reason ? `${path} (${KEPT_BECAUSE[reason]})` : [],
+  );
   const copies = [...(kept ? [kept] : []), ...git.flatMap(({ kept_as }) => kept_as ?? [])];
   return [
-    ...(left.length > 0
-      ? [`These could not go back, or not all the way: ${listOf([...new Set(left)], MAX_NAMED)}.`]
-      : []),
+    ...(left.length > 0 ? [`Not rolled back: ${listOf(left, MAX_NAMED)}.`] : []),
     ...(uncertain.length > 0
       ? [`These changed while a script ran, and may have been yours: ${listOf(uncertain, MAX_NAMED)}.`]
       : []),

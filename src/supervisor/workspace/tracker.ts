@@ -222,8 +222,9 @@ export class Tracker {
     return span;
   }
 
-  #capture({ snapshots, base }: Track): Promise<SnapshotId> {
-    return this.#withRoom(snapshots, () => snapshots.capture({ like: base }));
+  #capture({ snapshots, base, open }: Track): Promise<SnapshotId> {
+    const created = open?.claims.flatMap((claim) => claim.created ?? []);
+    return this.#withRoom(snapshots, () => snapshots.capture({ like: base, created }));
   }
 
   /** A person who has turned snapshots off is asked about what a call deletes or discards, but not about every edit. */

@@ -143,11 +143,11 @@ describeWithCodex("codex", () => {
     project.write(installedHooks.settingsFile({ root: project.dir }, project.env), hooksFile(handlers));
     await project.byHand("Go.");
     const reports = project.read("reports").trim().split(/\n+/);
-    expect(reports.map((line) => installedHooks.read(JSON.parse(line)).event)).toEqual([
+    expect(reports.map((line) => installedHooks.turnOf(JSON.parse(line)))).toEqual([
       { type: "ready" },
       { type: "prompt", text: "Go." },
-      { type: "turn_end", answer: "Done." },
-      { type: "turn_end", answer: null },
+      { type: "end", answer: "Done." },
+      { type: "end", answer: null },
     ]);
     expect([project.exists("ran"), told(project)]).toEqual([false, expect.stringContaining(shown)]);
   });

@@ -38,7 +38,7 @@ test("each kind has at least ten variants that stop and ten that are allowed", (
 
 test.each([".git/HEAD", ".git"])("`git init` makes nothing new where %s exists", (name) => {
   const pathPolicy = pathPolicyWith({ [name]: "ref: refs/heads/spike\n" });
-  expect(judgeShell("git init && git branch -M main", { pathPolicy }).verdict).toBe("ask");
+  expect(judgeShell("git init && git branch -M main", { pathPolicy }).grade).toBe("R1");
 });
 
 test("an image file that is a link to a disk is a disk", () => {

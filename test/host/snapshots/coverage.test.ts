@@ -75,11 +75,12 @@ test("a repository above the workspace lends its rules, unless it ignores the wo
   expect(await gaps(w)).toEqual([]);
 });
 
-test("the id depends on neither .belay, .git, nor what is inside an excluded folder", async () => {
+test("the id depends on neither .belay, the objects in .git, nor what is inside an excluded folder", async () => {
   const w = new Fixture({ a: "a", "jobs/1": "1" });
   const snapshots = openSnapshots({ ...w.options, root: w.path("state"), exclude: [w.path("jobs")] });
+  w.sh("git init");
   const id = await snapshots.capture();
-  w.sh("git init; mkdir .belay; echo x | tee .belay/a jobs/2; touch a");
+  w.sh("git hash-object -w a; mkdir .belay; echo x | tee .belay/a jobs/2; touch a");
 
   expect(await snapshots.capture()).toBe(id);
   expect(await gaps({ snapshots })).toEqual(["jobs: excluded", "state: excluded"]);

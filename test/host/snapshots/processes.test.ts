@@ -6,6 +6,7 @@ import { join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { build } from "esbuild";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { openSnapshots } from "../../../src/host/snapshots/index.ts";
 import type { Order } from "./child.ts";
 import { Fixture } from "./fixture.ts";
 
@@ -35,9 +36,9 @@ const NESTED = "git init; git add a; git commit -m a; cd lib; git init; git add 
 
 test("a capture killed halfway leaves no snapshot, and does not block the next", async () => {
   const files = { a: "a", b: "b", "lib/c": "c", "lib/d": "d" };
-  const [w, twin] = [new Fixture(files), new Fixture(files)];
-  for (const each of [w, twin]) each.sh(NESTED);
-  const id = await twin.snapshots.capture();
+  const w = new Fixture(files);
+  w.sh(NESTED);
+  const id = await openSnapshots({ ...w.options, root: w.path("../other-shadows") }).capture();
   const start = w.tree();
 
   const { killed } = await runChild({ options: w.options, killAt: { under: w.options.root, nth: 4 } });

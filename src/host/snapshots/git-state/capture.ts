@@ -8,7 +8,7 @@ import { ifDamaged } from "../objects.ts";
 import { type Repository, repositoryAt } from "../repository.ts";
 import { changedBefore, stampOf } from "../stamps.ts";
 import type { GitStates, Trees } from "../trees.ts";
-import { History } from "./history.ts";
+import { Packs } from "./packs.ts";
 import { fileIn, REF_FOLDERS, readState, stateFilesOf } from "./read.ts";
 import { RepositoryGit } from "./repository-git.ts";
 
@@ -53,10 +53,10 @@ async function captureOne(
   if (known?.state === hash) return { ...known, stamp };
   const earlier = known && (await objects.getJson<GitState>(known.state).catch(ifDamaged(undefined)));
   const isCopied = earlier !== undefined && known !== undefined && nowMs - known.copiedAtMs < COPY_AGAIN_MS;
-  const history = new History(git, objects.folder);
+  const packs = new Packs(git, objects.folder);
   await Promise.all([
-    earlier && history.keepDropped(earlier, state),
-    history.keepUnpushed(state, isCopied ? earlier : undefined),
+    earlier && packs.keepDropped(earlier, state),
+    packs.keepUnpushed(state, isCopied ? earlier : undefined),
   ]);
   return { stamp, state: hash, copiedAtMs: isCopied ? known.copiedAtMs : nowMs };
 }

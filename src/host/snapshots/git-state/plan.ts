@@ -18,7 +18,7 @@ import {
 } from "../../../core/git-state.ts";
 import { plural } from "../../../core/text.ts";
 import type { Objects } from "../objects.ts";
-import { blobsOf, History } from "./history.ts";
+import { blobsOf, Packs } from "./packs.ts";
 import { filesOf, movesOfFiles } from "./read.ts";
 import { asLines, type RepositoryGit } from "./repository-git.ts";
 import { planSettings, type Settings } from "./settings.ts";
@@ -63,7 +63,7 @@ export class GitPlan {
 export class GitPlanner {
   readonly #git: RepositoryGit;
   readonly #objects: Objects;
-  readonly #history: History;
+  readonly #packs: Packs;
   readonly #changes: readonly GitChange[];
   readonly #now: GitState;
   readonly #choices: GitChoices;
@@ -72,7 +72,7 @@ export class GitPlanner {
   constructor(git: RepositoryGit, objects: Objects, changes: readonly GitChange[], now: GitState, choices: GitChoices) {
     this.#git = git;
     this.#objects = objects;
-    this.#history = new History(git, objects.folder);
+    this.#packs = new Packs(git, objects.folder);
     this.#changes = changes;
     this.#now = now;
     this.#choices = choices;
@@ -129,16 +129,20 @@ export class GitPlanner {
 
   async #planIndex(finalCommit: string): Promise<void> {
     const moves: IndexMove[] = [];
+    // What a person had staged may be in one of the job's commits by the time that its entry first changes.
+    const staged = new Set<string>();
     for (const { before, after } of this.#changes) {
+      for (const [path, , entry] of before.staged) staged.add(`${entry}\t${path}`);
       const commits = [before.commit, after.commit].filter(Boolean);
-      if (before.commit !== after.commit && !(await this.#history.bringBack(commits))) continue;
-      moves.push(...indexMoves(before, after, await movesOfFiles(this.#git, before.commit, after.commit)));
+      if (before.commit !== after.commit && !(await this.#packs.bringBack(commits))) continue;
+      for (const move of indexMoves(before, after, await movesOfFiles(this.#git, before.commit, after.commit)))
+        moves.push({ ...move, wasClean: !staged.has(`${move.before}\t${move.name}`) });
     }
     const runs: IndexMove[] = lastRuns(moves);
     // Whatever else differs between the two commits follows HEAD, unless it was staged.
     const settled = new Set(runs.map(({ name }) => name));
-    for (const { staged } of [this.#now, ...this.#changes.slice(0, 1).map(({ before }) => before)])
-      for (const [path] of staged) settled.add(path);
+    for (const state of [this.#now, ...this.#changes.slice(0, 1).map(({ before }) => before)])
+      for (const [path] of state.staged) settled.add(path);
     for (const { name, before, after } of await movesOfFiles(this.#git, finalCommit, this.#now.commit))
       if (!settled.has(name)) runs.push({ name, before, after, wasClean: true });
     if (runs.length === 0) return;
@@ -152,7 +156,7 @@ export class GitPlanner {
     const run = { name: "index", before: "index", after: "", isInterrupted: false };
     if (conflicts.length > 0) this.#decide(run, "changed", plural(conflicts.length, "path"));
     if (writes.size === 0) return;
-    const isSaved = await this.#history.bringBack([...writes.values()].flatMap(blobsOf));
+    const isSaved = await this.#packs.bringBack([...writes.values()].flatMap(blobsOf));
     const conflict = this.#isSpared("index") ? "spared" : isSaved ? undefined : "not_saved";
     if (this.#decide(run, conflict, plural(writes.size, "path"))) this.#plan.index = writes;
   }
@@ -204,7 +208,7 @@ export class GitPlanner {
   async #conflictOf(run: Run, current: string, needed: readonly string[]): Promise<GitConflict | undefined> {
     if (this.#isSpared(run.name)) return "spared";
     if (current !== run.after) return "changed";
-    return needed.length === 0 || (await this.#history.bringBack(needed)) ? undefined : "not_saved";
+    return needed.length === 0 || (await this.#packs.bringBack(needed)) ? undefined : "not_saved";
   }
 
   /** Notes the outcome, and gives it if the part is to go back. */

@@ -15,7 +15,7 @@ const MAX_UNPUSHED_PACK_BYTES = 64 * 2 ** 20;
 const EMPTY_PACK_BYTES = 44;
 const LIST_OBJECTS = ["rev-list", "--objects", "--ignore-missing", "--missing=allow-any", "--stdin"];
 
-export class History {
+export class Packs {
   readonly #git: RepositoryGit;
   readonly #folder: string;
   readonly #prefix: string;
