@@ -1,14 +1,16 @@
 // Times the hooks that start a process, beside that of cc-safety-net, in interleaved rounds: the relay that Codex and
-// Gemini CLI use under `belay run`, and the standalone `belay hook`. Each is started through a shell, as the CLIs do.
+// Gemini CLI use under `belay run`, and the hooks that `belay hooks install` writes. Each is started through a shell, as
+// the CLIs do. This process stands in for the agents that a person has started.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { BELAY, machine, median, PEER, report, timed } from "./measure.mjs";
+import { BELAY, machine, median, PEER, percentile, report, timed } from "./measure.mjs";
 
 const ROUNDS = 101;
+const MAX_IDLE_MB = 80;
 const PAYLOADS = {
   claude: { hook_event_name: "PreToolUse", tool_name: "Bash" },
   codex: { hook_event_name: "PreToolUse", tool_name: "Bash" },
@@ -20,6 +22,7 @@ const [project, env] = [
   join(folder, "project"),
   { PATH: process.env.PATH, HOME: folder, BELAY_HOME: join(folder, "state") },
 ];
+const transcript = join(folder, "transcript.jsonl");
 const jobs = [];
 
 /** A real job whose "CLI" only hands over its address and waits. */
@@ -41,6 +44,46 @@ async function endpointOf(agent) {
   while (!readFileSync(file, "utf8")) await setTimeout(50);
   const [BELAY_URL, BELAY_TOKEN] = readFileSync(file, "utf8").trim().split(" ");
   return { cwd, BELAY_URL, BELAY_TOKEN };
+}
+
+function installedCommand(agent) {
+  const install = [BELAY, "hooks", "install", "--user", "--agent", agent, "--json"];
+  const [{ file }] = JSON.parse(execFileSync(process.execPath, install, { cwd: project, env })).hooks;
+  return JSON.parse(readFileSync(file, "utf8")).hooks[PAYLOADS[agent].hook_event_name][0].hooks[0].command;
+}
+
+/** The resident memory of Claude Code's supervisor, some seconds after a task that wrote files. Linux only. */
+async function idleMegabytes() {
+  const command = installedCommand("claude");
+  const send = (fields) =>
+    execFileSync("/bin/sh", ["-c", command], {
+      cwd: project,
+      env,
+      input: JSON.stringify({ session_id: "bench", cwd: project, ...fields }),
+    });
+  for (let step = 0; step < 20; step++) {
+    const use = { tool_name: "Bash", tool_input: { command: `echo > ${step}` }, tool_use_id: `write-${step}` };
+    const message = {
+      id: use.tool_use_id,
+      model: "claude-sonnet-5",
+      content: [],
+      usage: { input_tokens: 9, output_tokens: 9 },
+    };
+    appendFileSync(transcript, `${JSON.stringify({ type: "assistant", message })}\n`);
+    send({ hook_event_name: "PreToolUse", transcript_path: transcript, ...use });
+    writeFileSync(join(project, String(step)), "\n");
+    send({
+      hook_event_name: "PostToolBatch",
+      transcript_path: transcript,
+      tool_calls: [{ ...use, tool_response: "" }],
+    });
+  }
+  send({ hook_event_name: "Stop", last_assistant_message: "Done." });
+  await setTimeout(3000);
+  const pid = execFileSync("pgrep", ["-f", `hook claude --supervise ${process.pid}$`])
+    .toString()
+    .trim();
+  return Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
 }
 
 function hook(command, agent, round, { cwd = project, ...more } = {}) {
@@ -68,11 +111,8 @@ try {
     ]);
   }
   for (const agent of Object.keys(PAYLOADS)) {
-    cases.push([
-      `belay hook ${agent}`,
-      0.9,
-      (round) => hook(`"${process.execPath}" "${BELAY}" hook ${agent}`, agent, round),
-    ]);
+    const command = installedCommand(agent);
+    cases.push([`${agent} started by hand`, 0.15, (round) => hook(command, agent, round)]);
   }
   const times = cases.map(() => []);
   for (let round = 0; round < ROUNDS; round++) {
@@ -80,8 +120,15 @@ try {
   }
   console.log(machine());
   for (const [index, [name, target]] of cases.entries()) {
-    if (index > 0) report(`${name} against cc-safety-net`, median(times[index]), median(times[0]), target);
+    if (index === 0) continue;
+    report(`${name} against cc-safety-net`, median(times[index]), median(times[0]), target);
+    report("  95th percentile", percentile(times[index], 0.95), percentile(times[0], 0.95));
   }
+  const megabytes = await idleMegabytes();
+  console.log(
+    `An idle supervisor: ${megabytes.toFixed(0)} MB (target ${MAX_IDLE_MB}${megabytes > MAX_IDLE_MB ? ", MISSED" : ""})`,
+  );
+  if (megabytes > MAX_IDLE_MB) process.exitCode = 1;
 } finally {
   await Promise.all(jobs.map((job) => job.kill() && once(job, "exit")));
   rmSync(folder, { recursive: true, force: true });

@@ -1,5 +1,6 @@
 // Usage: node bench/snapshots.mjs [files]
 // Times a capture after ten edits against a bare shadow `git add -A && git write-tree` of the same edits.
+// The workspace is a repository, and half of the rounds commit, so Belay's capture also reads git's state.
 import { execFileSync } from "node:child_process";
 import { appendFileSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -8,13 +9,14 @@ import { monitorEventLoopDelay } from "node:perf_hooks";
 import { setTimeout } from "node:timers/promises";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { build } from "esbuild";
+import { median, report, timed } from "./measure.mjs";
 
 const FILES = Number(process.argv[2] ?? 20_000);
 const FILES_PER_FOLDER = 10;
 /** Files are from 0.3 to 10 KB long, like most source files. */
 const MAX_LINES = 300;
 const EDITS = 10;
-const ROUNDS = 11;
+const ROUNDS = 14;
 // Like a model's turn. In quicker rounds git rereads files it cannot yet trust, and Belay puts off its index update.
 const PAUSE_MS = 2100;
 
@@ -32,6 +34,11 @@ function git(env, ...args) {
   execFileSync("git", args, { cwd: workspace, env: isolated, stdio: "pipe" });
 }
 
+function commit() {
+  git({}, "add", "-A");
+  git({}, "-c", "user.name=Bench", "-c", "user.email=bench@example.invalid", "-c", "gc.auto=0", "commit", "-m", "Edit");
+}
+
 function createWorkspace() {
   for (let i = 0; i < FILES; i++) {
     mkdirSync(dirname(fileAt(i)), { recursive: true });
@@ -40,6 +47,7 @@ function createWorkspace() {
   mkdirSync(join(workspace, "node_modules"));
   writeFileSync(join(workspace, ".gitignore"), "node_modules/\n*.log\n");
   git({}, "init");
+  commit();
 }
 
 async function loadEngine() {
@@ -48,16 +56,6 @@ async function loadEngine() {
   await build({ entryPoints, outfile, bundle: true, packages: "external", platform: "node", format: "esm" });
   symlinkSync(join(project, "node_modules"), join(temp, "node_modules"));
   return import(pathToFileURL(outfile));
-}
-
-async function timeMs(work) {
-  const start = performance.now();
-  await work();
-  return performance.now() - start;
-}
-
-function median(values) {
-  return values.toSorted((a, b) => a - b)[values.length >> 1];
 }
 
 try {
@@ -88,16 +86,16 @@ try {
     await setTimeout(PAUSE_MS);
     for (let i = 0; round > 0 && i < EDITS; i++)
       appendFileSync(fileAt(((round * EDITS + i) * 7919) % FILES), "// edit\n");
-    for (const name of round % 2 ? ["git", "belay"] : ["belay", "git"])
-      times[name].push(await timeMs(contenders[name]));
+    if (round > 0 && round % 4 < 2) commit();
+    for (const name of round % 2 ? ["git", "belay"] : ["belay", "git"]) times[name].push(await timed(contenders[name]));
   }
 
   console.log(`${FILES} files, median of ${ROUNDS} rounds of ${EDITS} edits`);
-  for (const [name, [first, ...later]] of Object.entries(times)) {
-    console.log(`${name.padEnd(6)} ${median(later).toFixed(0)} ms (first capture ${(first / 1000).toFixed(1)} s)`);
-  }
-  console.log(`ratio  ${(median(times.belay.slice(1)) / median(times.git.slice(1))).toFixed(2)}`);
-  console.log(`ratio of first captures ${(times.belay[0] / times.git[0]).toFixed(2)}`);
+  const medianOf = (name, isCommit) =>
+    median(times[name].filter((_, round) => round > 0 && round % 4 < 2 === isCommit));
+  report("after edits", medianOf("belay", false), medianOf("git", false), 1);
+  report("after edits and a commit", medianOf("belay", true), medianOf("git", true), 1);
+  report("first capture", times.belay[0], times.git[0], 1.2);
   console.log(`longest event loop stall ${longestStallMs.toFixed(0)} ms`);
 } finally {
   rmSync(temp, { recursive: true, force: true });

@@ -8,7 +8,12 @@
 # relay.sh installed PID NODE BELAY hook AGENT [--report]
 #   For an agent that a person started, whose process is PID. With no answer, it runs that `belay hook` command, which
 #   starts a supervisor.
-body=$(PATH=$PATH:/usr/bin:/bin exec cat)
+
+# Most hooks are short, and are read without starting a process. The bash of macOS has no `-N`.
+body=
+if ((BASH_VERSINFO[0] < 4)) || LC_ALL=C read -r -N 16384 body; then
+  body+=$(PATH=$PATH:/usr/bin:/bin exec cat)
+fi
 
 # post PORT TOKEN PATH BODY [OPTION OF READ...] sets $response, and succeeds if that is a whole answer.
 post() {

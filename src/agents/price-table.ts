@@ -28,9 +28,10 @@ let loaded: Promise<PriceTable> | undefined;
 export function loadPriceTable(): Promise<PriceTable> {
   loaded ??= import("@pydantic/genai-prices").then((library) => {
     const modelsOfVendor = memoize((vendor: string) => modelsOf(library, vendor));
+    const substitute = memoize((model: string) => substituteFor(library, modelsOfVendor, model));
     return {
       costOf: (model, reply) => costOf(library, model, reply),
-      substituteFor: (model) => substituteFor(library, modelsOfVendor, bareModelName(model ?? "")),
+      substituteFor: (model) => substitute(bareModelName(model ?? "")),
     };
   });
   return loaded;

@@ -1,4 +1,5 @@
 import { rmSync } from "node:fs";
+import { setTimeout } from "node:timers/promises";
 import { type FileChange, netChanges, type Uncovered } from "../../core/edits.ts";
 import type { GitOutcome } from "../../core/git-state.ts";
 import type { Footprint, Target } from "../../core/risk/footprint.ts";
@@ -16,7 +17,7 @@ import { Shadow, type SnapshotOptions } from "./shadow.ts";
 import { editsOf, type Ownership, type Span, spanOf } from "./spans.ts";
 import { type Endangered, type Named, resolveTargets } from "./targets.ts";
 import { type TextEdit, textEdits, textOf } from "./texts.ts";
-import { explain, withTrees } from "./transaction.ts";
+import { explain, peekAtTrees, withTrees } from "./transaction.ts";
 import type { SnapshotId, Trees } from "./trees.ts";
 
 export type { Keep, Named, Ownership, RollbackChoices, RollbackPlan, SnapshotId, SnapshotOptions, Span, TextEdit };
@@ -100,11 +101,14 @@ export function openSnapshots(options: SnapshotOptions): Snapshots {
   }
 
   return {
-    capture: (request = {}) => run((trees) => captureLike(trees, request)),
+    async capture(request = {}) {
+      if (request.delayMs) await setTimeout(request.delayMs);
+      return run((trees) => captureLike(trees, request));
+    },
     captureSpan: (base, ownership, after) =>
       run(async (trees) => spanOf(trees, base, after ?? (await captureLike(trees, { like: base })), ownership)),
     resolve: (footprint) => resolveTargets(shadow, footprint),
-    holds: (id, endangered) => run((trees) => holds(trees, id, endangered)),
+    holds: (id, endangered) => peekAtTrees(shadow, (trees) => holds(trees, id, endangered)),
     save: (base, endangered, rewinds) => run((trees) => save(trees, base, endangered, rewinds)),
     lostWithout: (endangered, rewinds) => lostWithoutSnapshots(shadow, endangered, rewinds),
     changes: (spans) => run(async (trees) => netChanges(await editsOf(trees, spans))),

@@ -18,6 +18,7 @@ export interface CaptureRequest {
   like?: SnapshotId | undefined;
   created?: readonly string[] | undefined;
   signal?: AbortSignal | undefined;
+  delayMs?: number;
 }
 
 export interface Saved {

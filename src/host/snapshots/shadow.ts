@@ -69,7 +69,7 @@ export class Shadow {
   }
 
   /**
-   * The folder of the contents. Call under the lock. The first answer is recorded, so that a workspace keeps its
+   * The folder of the contents. The first call, which needs the lock, records it, so that a workspace keeps its
    * snapshots when its project gets another name.
    */
   async contentsFolder(): Promise<string> {
@@ -77,7 +77,7 @@ export class Shadow {
     const recorded = readText(record);
     const name = recorded || sha256(this.#project).slice(0, 24);
     const folder = join(dirname(this.dir), "contents", name);
-    makePrivateFolder(join(folder, "taken"));
+    if (!existsSync(join(folder, "taken"))) makePrivateFolder(join(folder, "taken"));
     if (recorded) return folder;
     writeAtomically(record, name);
     await Promise.all([record, this.dir, folder, dirname(folder), dirname(this.dir)].map(syncToDisk));

@@ -35,6 +35,15 @@ export async function withTrees<T>(
   }
 }
 
+/** For a quick look at a snapshot that no prune will take, such as a running job's latest. It needs no lock. */
+export async function peekAtTrees<T>(shadow: Shadow, work: (trees: Trees) => Promise<T>): Promise<T> {
+  try {
+    return await work(new Trees(shadow, new Objects(shadow, await shadow.contentsFolder())));
+  } catch (cause) {
+    throw explain(shadow, cause);
+  }
+}
+
 export function explain({ workspace }: Shadow, cause: unknown): BelayError {
   if (cause instanceof BelayError) return cause;
   const problem = `Snapshots of ${workspace} failed (${messageOf(cause)})`.replaceAll("\n", " ");

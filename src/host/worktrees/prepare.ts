@@ -15,6 +15,7 @@ export async function markPrepared(
   repository: JobRepository,
   tips: string[],
   copies: readonly string[],
+  hadSetup: boolean,
 ): Promise<void> {
   const { worktree, own } = repository;
   const hooksPath = await hooksPathOf(own);
@@ -23,7 +24,8 @@ export async function markPrepared(
   // A file that the commit has too is changed by its copy, and stays a file of the project.
   const tracked = given.length > 0 ? recordsOf(await own.raw("ls-files", "-z", "--", ...given)) : [];
   const copied = [...given.filter((path) => !tracked.some((each) => below(path, each) !== null)), ...hooks];
-  const status = await statusOf(repository);
+  // On files that have just been written, `git status` reads them all again.
+  const status = hadSetup || given.length + hooks.length > 0 ? await statusOf(repository) : [];
   const isCopy = (path: string): boolean =>
     [...given, ...hooks].some((each) => below(each, path.replace(/\/$/, "")) !== null);
   const exposed = status.filter(({ path, state }) => state === "new" && isCopy(path));

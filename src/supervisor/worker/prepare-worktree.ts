@@ -51,7 +51,7 @@ export async function prepareWorktree(start: AttemptStart, currentPathPolicy: ()
       const shownOutput = oneLine(clipStart(rt.secrets.redact(output), 600), 600);
       return fail(`The worktree's setup \`${shownCommand}\` ${how}. ${shownOutput}`.trim());
     }
-    await markPrepared(repository, tips, copied);
+    await markPrepared(repository, tips, copied, setup.length > 0);
   } catch (error) {
     fail(`The worktree could not be made. ${messageOf(explainSystemError(error))}`);
   }

@@ -14,6 +14,9 @@ import { endOperation, loadTimeline, type SnapshotOwner, snapshotsOf } from "./t
 /** The holder that stands for background commands. */
 export const BACKGROUND = "background";
 
+/** A capture waits this long after a result, so that it takes no processor from the agent's next request. */
+const ANSWER_MS = 15;
+
 const FULL =
   "Snapshots have reached their ceiling, so some new contents are not saved, and a call that would destroy those asks " +
   "first. Have git ignore large generated folders, or raise `snapshots.max_size`.";
@@ -141,7 +144,7 @@ export class Tracker {
     // With only background work left, the call's changes are captured and a new operation begins.
     if (this.holders.some((each) => each !== BACKGROUND)) return null;
     const claims = [...this.#holders.values()];
-    return this.#inTurn((track) => this.#close(track, claims));
+    return this.#inTurn((track) => this.#close(track, claims, ANSWER_MS));
   }
 
   /** Call when nothing runs any more. No capture depends on a result having arrived. */
@@ -199,8 +202,8 @@ export class Tracker {
     track.open = { operation, claims };
   }
 
-  async #close(track: Track, goingOn: Claim[]): Promise<Span | null> {
-    return track.open && this.#advance(track, await this.#capture(track), goingOn);
+  async #close(track: Track, goingOn: Claim[], delayMs = 0): Promise<Span | null> {
+    return track.open && this.#advance(track, await this.#capture(track, delayMs), goingOn);
   }
 
   /** Makes a new snapshot the base. That ends the open operation, and begins another for the claims that go on. */
@@ -222,9 +225,9 @@ export class Tracker {
     return span;
   }
 
-  #capture({ snapshots, base, open }: Track): Promise<SnapshotId> {
+  #capture({ snapshots, base, open }: Track, delayMs = 0): Promise<SnapshotId> {
     const created = open?.claims.flatMap((claim) => claim.created ?? []);
-    return this.#withRoom(snapshots, () => snapshots.capture({ like: base, created }));
+    return this.#withRoom(snapshots, () => snapshots.capture({ like: base, created, delayMs }));
   }
 
   /** A person who has turned snapshots off is asked about what a call deletes or discards, but not about every edit. */
