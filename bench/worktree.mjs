@@ -47,7 +47,14 @@ try {
     git: (name) => git("worktree", "add", "-b", name, join(temp, name)),
     async belay(branch) {
       const path = join(temp, branch);
-      const pathPolicy = { workspace: path, home: temp, tempDirs: [], protectedPaths: [], hiddenPaths: [] };
+      const pathPolicy = {
+        workspace: path,
+        home: temp,
+        tempDirs: [],
+        protectedPaths: [],
+        protect: { globs: [], existing: () => [] },
+        hiddenPaths: [],
+      };
       const sandbox = support.problem ? [] : belay.sandboxPrefix({ pathPolicy, writable: null }, env, support);
       const worktree = { gitFolder: join(source, ".git"), source, path, branch, base, follows: null };
       const repository = new belay.JobRepository(worktree, env, sandbox);

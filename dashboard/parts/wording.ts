@@ -1,3 +1,5 @@
+import { describeOriginals, linesInQuestion } from "../../src/core/originals/findings.ts";
+import { attemptName } from "../../src/core/run-mode.ts";
 import { formatCount, formatDuration, plural } from "../../src/core/text.ts";
 import type { Fact } from "../data/types.ts";
 import type { Tone } from "./badge.tsx";
@@ -20,6 +22,7 @@ export const VERDICTS = { allow: "Allowed", ask: "Asked", deny: "Denied" };
 const RESUMED = {
   continue: "to continue",
   reroute: "on another lane",
+  review: "for a review",
   rollback: "to roll back",
   accept: "to accept the work",
   cancel: "to cancel",
@@ -53,7 +56,25 @@ export function wordingOf(event: Fact): Wording {
     case "job.delivered":
       return say(`Delivered to tmux session ${event.session}.`);
     case "job.resumed":
-      return say(`Resumed by ${event.by} ${RESUMED[event.action.type]}.`, "info", messageOf(event.action));
+      return say(
+        `Resumed by ${event.by} ${RESUMED[event.action.type]}.`,
+        "info",
+        event.comment ?? messageOf(event.action),
+      );
+    case "message.sent":
+      return say(`${event.by} sent message ${event.number}:`, "info", event.text);
+    case "message.delivered":
+      return say(`The agent was told message ${event.number}.`);
+    case "original_checks":
+      return event.outcome === "bent"
+        ? say("The original checks fail.", "bad", linesInQuestion(event.findings).join("\n"))
+        : say(describeOriginals(event), event.outcome === "passed" ? "good" : "warn");
+    case "review":
+      return say(
+        `The verdict of ${event.lane}: ${event.verdict ?? "none that is clear"}.`,
+        event.verdict === "approve" ? "good" : "warn",
+        event.findings,
+      );
     case "job.requeued":
       return event.cause === "wait" && event.wait_ms > 0
         ? say(`Waiting ${formatDuration(event.wait_ms)} for the provider.`, "warn")
@@ -73,12 +94,13 @@ export function wordingOf(event: Fact): Wording {
       return minor(`Attempt ${event.attempt} started on ${event.lane} (${event.cause}).`);
     case "agent.launched": {
       if (event.cause === "consult") return say(`Consulting ${event.lane}, read-only.`, "info");
+      if (event.cause === "review") return say(`Reviewing on ${event.lane}, read-only.`, "info");
       const sandbox = event.sandboxed ? "Sandboxed." : `Not sandboxed${also(event.unsandboxed_because)}`;
       return say(`Attempt ${event.attempt} on ${event.lane} as ${event.role}.`, "info", sandbox);
     }
     case "attempt.ended":
       return say(
-        `${event.cause === "consult" ? "The consult" : `Attempt ${event.attempt}`} ended. ${event.reason}`,
+        `${attemptName(event)} ended. ${event.reason}`,
         event.ending === "failed" ? "bad" : event.ending === "stopped" ? "warn" : "quiet",
       );
     case "check.started":

@@ -21,5 +21,7 @@ export interface Exchange {
   backgroundCommands?: readonly string[] | undefined;
   /** What follows from Belay's response and will not be reported by the agent, such as the result of a denied call. */
   consequences?(response: GuardResponse): Observation[];
+  /** Whether the text of this reply is sure to reach the main agent's model, and so can carry a message. */
+  reachesModel?: ((response: GuardResponse) => boolean) | undefined;
   reply(response: GuardResponse): unknown;
 }

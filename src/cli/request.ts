@@ -10,7 +10,20 @@ export interface RequestOptions
   extends JsonOption,
     PromptOptions,
     Amounts,
-    Pick<JobRequest, "role" | "sandbox" | "onAsk" | "title" | "model" | "key" | "after" | "worktree"> {
+    Pick<
+      JobRequest,
+      | "role"
+      | "sandbox"
+      | "onAsk"
+      | "title"
+      | "model"
+      | "key"
+      | "after"
+      | "worktree"
+      | "allowCheckChanges"
+      | "protect"
+      | "review"
+    > {
   agent?: string;
   agentSession?: string;
   configRef?: string;
@@ -45,6 +58,9 @@ export async function requestOf(
     limits: amountsOf(options),
     idleMs: options.idle,
     checks: options.check,
+    allowCheckChanges: options.allowCheckChanges,
+    protect: options.protect,
+    review: options.review,
     evidence: { artifacts: options.artifact, verify: options.verify, expect: options.expect },
     needs: options.needs?.flatMap((each) => each.split(",").flatMap((need) => need.trim() || [])),
     noFallback: options.fallback === false,

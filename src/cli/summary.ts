@@ -11,7 +11,7 @@ import {
 import { dirname } from "node:path";
 import { redactor, redactRecord } from "../core/audit/redact.ts";
 import { BelayError, messageOf } from "../core/errors.ts";
-import { clipStart } from "../core/text.ts";
+import { clipStart, fenced } from "../core/text.ts";
 import { PRIVATE_FILE } from "../host/files.ts";
 import type { JobRecord } from "../supervisor/jobs/record.ts";
 import { aboutText, summaryLines } from "./view/job.ts";
@@ -80,16 +80,15 @@ function removePlaceholder(file: string): void {
 const MAX_ANSWER_CHARS = 50_000;
 
 /** Whatever an agent or a pull request wrote stays inside a fence, so it can add no link, image or mention. */
-function fenced(text: string): string {
-  const fence = "`".repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2) + 1);
-  return `${fence}text\n${safe(text)}\n${fence}\n`;
+function quoted(text: string): string {
+  return `${fenced(safe(text))}\n`;
 }
 
 function jobMarkdown(record: JobRecord): string {
-  const answer = record.answer === null ? "" : `\n### Answer\n\n${fenced(clipStart(record.answer, MAX_ANSWER_CHARS))}`;
-  return `## Belay job ${record.id}: ${record.state}\n\n${fenced([aboutText(record), ...summaryLines(record, plain)].join("\n"))}${answer}`;
+  const answer = record.answer === null ? "" : `\n### Answer\n\n${quoted(clipStart(record.answer, MAX_ANSWER_CHARS))}`;
+  return `## Belay job ${record.id}: ${record.state}\n\n${quoted([aboutText(record), ...summaryLines(record, plain)].join("\n"))}${answer}`;
 }
 
 function errorMarkdown(message: string): string {
-  return `## Belay: no outcome\n\n${fenced(message)}`;
+  return `## Belay: no outcome\n\n${quoted(message)}`;
 }

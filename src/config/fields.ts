@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { messageOf } from "../core/errors.ts";
+import { protectProblem } from "../core/protect.ts";
 import type { Quantity } from "./quantities.ts";
 
 // The kinds of value that settings are made of.
@@ -48,4 +49,9 @@ export const pattern = word.superRefine((text, context) => {
   } catch (error) {
     context.addIssue(`must be a regular expression (${messageOf(error)})`);
   }
+});
+
+export const protectedGlob = path.superRefine((glob, context) => {
+  const problem = protectProblem(glob);
+  if (problem) context.addIssue(problem);
 });

@@ -50,6 +50,16 @@ export function lanesOf(
   return lanes;
 }
 
+/** Why this lane cannot review, or null. */
+export function reviewerProblem(lanes: ReadonlyMap<string, ConfiguredLane>, name: string): string | null {
+  const lane = lanes.get(name)?.lane;
+  if (!lane) return `there is no lane \`${name}\`. Use one of: ${[...lanes.keys()].join(", ")}.`;
+  if (!lane.command && lane.foreground) return `lane \`${name}\` has no \`command\` to launch. Use another lane.`;
+  if (lane.roles?.includes("reviewer") === false)
+    return `lane \`${name}\` does not take the reviewer role. Add \`reviewer\` to its \`roles\`.`;
+  return null;
+}
+
 /** A lane's fallbacks, then theirs, each once. */
 export function fallbacksOf(lanes: ReadonlyMap<string, ConfiguredLane>, name: string): Lane[] {
   const names = new Set([name]);

@@ -5,7 +5,7 @@ import { withoutUnset } from "../core/json.ts";
 import type { AgentKind, Policy } from "../core/policy.ts";
 import type { Rule } from "../core/risk/judge.ts";
 import { ruleProblem } from "../core/risk/rules.ts";
-import { type ConfiguredLane, dailyCapsOf, folderFrom, type LaneDefaults, lanesOf } from "./lanes.ts";
+import { type ConfiguredLane, dailyCapsOf, folderFrom, type LaneDefaults, lanesOf, reviewerProblem } from "./lanes.ts";
 import { receiversOf } from "./notify.ts";
 import { pricesOf } from "./prices.ts";
 import { BUDGET_FILE, inheritedSettingsFolder, PROJECT_FILE, settingsFile } from "./project.ts";
@@ -37,10 +37,12 @@ export interface Config
     | "logFile"
     | "notify"
     | "prices"
+    | "protect"
   > {
   roles: ReadonlyMap<string, ConfiguredRole>;
   approvals: NonNullable<ProjectSettings["approvals"]>;
   checks: readonly CheckSettings[];
+  review: ProjectSettings["review"];
   lanes: ReadonlyMap<string, ConfiguredLane>;
   laneDefaults: LaneDefaults;
   titleRules: readonly { match: RegExp; needs: readonly string[] }[];
@@ -66,7 +68,9 @@ export function loadConfig(
   const lanes = lanesOf(project, base, agents, [...roles.keys()]);
   for (const [name, { settings }] of lanes)
     checkRecommendations(project, ["lanes", name, "budget"], settings.budget ?? {});
-  const { breakers, title_rules, log_file } = project.settings;
+  const { breakers, title_rules, log_file, review } = project.settings;
+  const unfit = review && reviewerProblem(lanes, review.lane);
+  if (unfit) throw project.errorAt(["review"], `\`review\`: ${unfit}`);
   const jobsDir = resolve(root, project.settings.jobs_dir ?? ".belay/jobs");
   const { copy, setup, timeout, dir } = project.settings.worktree ?? {};
   return {
@@ -93,6 +97,8 @@ export function loadConfig(
     sandbox: project.settings.sandbox ?? "auto",
     approvals: project.settings.approvals ?? {},
     checks: project.settings.checks ?? [],
+    protect: project.settings.protect ?? [],
+    review,
     recovery: recoveryOf(project.settings.breakers ?? {}),
     classes: classPoliciesOf(project.settings),
     snapshots: snapshotSettingsOf(project.settings, jobsDir === root ? [] : [jobsDir]),

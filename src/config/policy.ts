@@ -4,8 +4,9 @@ import type { Evidence } from "../core/evidence.ts";
 import { withoutUnset } from "../core/json.ts";
 import { unfitness } from "../core/lanes/fitness.ts";
 import { type Lane, overriding, type Policy } from "../core/policy.ts";
+import { protectProblem } from "../core/protect.ts";
 import { isReadOnly, SERVICE_ROLE } from "../core/roles.ts";
-import { type ConfiguredLane, fallbacksOf, laneOf } from "./lanes.ts";
+import { type ConfiguredLane, fallbacksOf, laneOf, reviewerProblem } from "./lanes.ts";
 import type { Config } from "./load.ts";
 import { checkOf } from "./recovery.ts";
 import { roleNamed } from "./roles.ts";
@@ -16,6 +17,7 @@ const DEFAULT_SUBAGENTS = 50;
 const DEFAULT_APPROVAL_WAIT_MS = 600_000;
 const DEFAULT_APPROVAL_LIFE_MS = 12 * 3_600_000;
 const DEFAULT_CONSULT_MS = 120_000;
+const DEFAULT_REVIEW_ROUNDS = 2;
 const LOOP_CONCURRENCY = 1000;
 const MAX_TITLE_CHARS = 500;
 const DEFAULT_IDLE_MS = 120_000;
@@ -35,6 +37,11 @@ export interface PolicyRequest {
   evidence?: { [Key in keyof Evidence]?: Evidence[Key] | undefined } | undefined;
   /** Run as well as the configured ones. */
   checks?: readonly string[] | undefined;
+  allowCheckChanges?: boolean | undefined;
+  /** Protected as well as the configured globs. */
+  protect?: readonly string[] | undefined;
+  /** A lane's name. */
+  review?: string | undefined;
 }
 
 /** Flag, then lane, then role, then budget file, then default. */
@@ -78,6 +85,10 @@ export function policyFor(config: Config, request: PolicyRequest): Policy {
     approvals: approvalSettingsOf(config, request.onAsk),
     budget: budgetOf(settings, request.limits),
     checks: checks.map((check) => checkOf(check, config.recovery)),
+    allowCheckChanges: request.allowCheckChanges ?? false,
+    protect: [...new Set([...config.protect, ...(request.protect ?? []).map(requireProtectable)])],
+    // Work that only reads leaves no diff to review, and a loop in a program cannot be sent back.
+    review: reviewOf(config, request.review ?? (isReadOnly(role) || lane.inProcess ? undefined : config.review?.lane)),
     recovery: config.recovery,
     classes: config.classes,
     peer: (!lane.inProcess && config.lanes.get(own.peer ?? "")?.lane) || null,
@@ -95,6 +106,19 @@ export function policyFor(config: Config, request: PolicyRequest): Policy {
       fallback: request.noFallback || undefined,
     }),
   };
+}
+
+function requireProtectable(glob: string): string {
+  const problem = glob.trim() === "" ? "must not be empty" : protectProblem(glob);
+  if (problem) throw new BelayError("bad_usage", `The protected glob \`${glob}\` ${problem}.`);
+  return glob;
+}
+
+function reviewOf({ lanes, review }: Config, name: string | undefined): Policy["review"] {
+  if (name === undefined) return null;
+  const [lane, problem] = [lanes.get(name)?.lane, reviewerProblem(lanes, name)];
+  if (!lane || problem) throw new BelayError("bad_usage", `The job cannot be reviewed: ${problem}`);
+  return { lane, rounds: review?.rounds ?? DEFAULT_REVIEW_ROUNDS };
 }
 
 export function approvalSettingsOf({ approvals }: Config, onAsk: PolicyRequest["onAsk"] = "wait"): Policy["approvals"] {

@@ -2,7 +2,19 @@ import { Cron, CronPattern } from "croner";
 import { z } from "zod";
 import { type BelayError, messageOf } from "../core/errors.ts";
 import { ON_ASK, SANDBOX_MODES } from "../core/policy.ts";
-import { flag, name, oneOf, oneOrMore, path, pattern, quantity, shellText, word, words } from "./fields.ts";
+import {
+  flag,
+  name,
+  oneOf,
+  oneOrMore,
+  path,
+  pattern,
+  protectedGlob,
+  quantity,
+  shellText,
+  word,
+  words,
+} from "./fields.ts";
 import { DOLLARS, DURATION, TOKENS } from "./quantities.ts";
 import type { YamlFile } from "./yaml-file.ts";
 
@@ -38,6 +50,11 @@ export const scheduleSchema = z.strictObject({
   check: oneOrMore(shellText).describe(
     "Checks that must pass before the job is done, in addition to the configured checks.",
   ),
+  protect: oneOrMore(protectedGlob).describe(
+    "Globs of paths that the job may not change, in addition to the configured ones.",
+  ),
+  allow_check_changes: flag.describe("Whether the job may change its checks. By default, `false`."),
+  review: name.nullish().describe("The lane that must approve the work. By default, the project's `review`."),
   artifact: oneOrMore(path).describe("Files that the job must write, even in a read-only role."),
   verify: shellText.nullish().describe("A shell command that must succeed, as evidence that the job is done."),
   expect: pattern

@@ -3,7 +3,19 @@ import { FAILURE_CLASSES, type FailureClass } from "../core/failures/classes.ts"
 import { BREAKER_MODES } from "../core/lanes/settings.ts";
 import { SANDBOX_MODES, WHEN_OPEN } from "../core/policy.ts";
 import { CLASS_ACTIONS, OPEN_ACTIONS, policyOfClass, STRATEGY_NAMES } from "../core/recovery.ts";
-import { flag, name, oneOf, oneOrMore, path, pattern, quantity, shellText, word, words } from "./fields.ts";
+import {
+  flag,
+  name,
+  oneOf,
+  oneOrMore,
+  path,
+  pattern,
+  protectedGlob,
+  quantity,
+  shellText,
+  word,
+  words,
+} from "./fields.ts";
 import { receiverSchema } from "./notify.ts";
 import { pricesSchema } from "./prices.ts";
 import { BYTES, countFrom, DOLLARS, DURATION, DURATION_OR_ZERO, TOKENS } from "./quantities.ts";
@@ -260,6 +272,22 @@ export const projectSchema = z.strictObject({
   checks: checksSchema.describe(
     "The checks that must pass before a job is done. Each is a shell command, or a map with more settings. By default, none.",
   ),
+  protect: oneOrMore(protectedGlob).describe(
+    "Globs of the paths that no job may change, such as `test/**`. Jobs may still read and run them. By default, none.",
+  ),
+  review: z
+    .preprocess(
+      (value) => (typeof value === "string" ? { lane: value } : value),
+      z.strictObject({
+        lane: name.describe("The lane that reviews."),
+        rounds: quantity(
+          countFrom(1, 20),
+          "How many reviews may ask for changes before a person is asked. Default: `2`.",
+        ),
+      }),
+    )
+    .nullish()
+    .describe("A lane that must approve the work of each writing job, after its checks have passed. By default, none."),
   roles: z
     .record(name, roleSchema.nullable(), "must be a map of role names to their settings")
     .nullish()

@@ -57,6 +57,12 @@ lanes:
 #   - npm test
 #   - { run: npx tsc, after_edit: "*.ts", timeout: 2m }
 
+# Jobs may read and run these, but not change them.
+# protect: ["test/**"]
+
+# Another lane must approve the diff before a job is done.
+# review: { lane: codex, rounds: 2 }
+
 # Anything irreversible waits for approval. \`belay explain COMMAND\` shows why; a rule changes the verdict.
 # rules:
 #   - { command: "git push origin feature/*", verdict: allow }

@@ -60,12 +60,13 @@ export function admitAmongOthers(job: Job, why: AttemptReason, queue: QueueState
   const { nowMs, predecessor } = queue;
   if (predecessor?.stuck) return hold("person", `a person's decision on job ${predecessor.stuck}, which it follows`);
   if (predecessor && !hasEnded(predecessor.state)) return hold("job", `job ${predecessor.id}, which it follows`);
-  if (purposeOf(why) !== "work") return startAsIs(job, why);
+  const mustWait = why.notBeforeMs !== undefined && why.notBeforeMs > nowMs;
+  const waitForProvider = { ...hold("retry", "its provider"), untilMs: why.notBeforeMs };
+  if (purposeOf(why) !== "work") return mustWait ? waitForProvider : startAsIs(job, why);
   const routed = route(job, why, queue);
   if (routed.type !== "start") return routed;
   const moves = routed.lane !== job.policy.lane;
-  if (!moves && why.notBeforeMs !== undefined && why.notBeforeMs > nowMs)
-    return { ...hold("retry", "its provider"), untilMs: why.notBeforeMs };
+  if (!moves && mustWait) return waitForProvider;
   const handedOn: AttemptReason = {
     cause: "fallback",
     message: [FALLBACK_MESSAGE, why.message?.replace(FALLBACK_MESSAGE, "").trim()].filter(Boolean).join("\n\n"),
@@ -107,7 +108,7 @@ function holdForOtherJobs(job: Job, lane: Lane, { running, fleetView, nowMs }: Q
   return writer ? hold("turn", `job ${writer.id}, which may write the same files`) : null;
 }
 
-/** Children and consults work for a job that already has a slot. */
+/** Children, consults and reviews work for a job that already has a slot. */
 function takesSlot({ ancestors, status }: Job): boolean {
   return ancestors.length === 0 && !(status.state === "running" && purposeOf(status) !== "work");
 }

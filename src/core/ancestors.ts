@@ -68,9 +68,14 @@ export function childPolicy(asked: Policy, parent: Policy, parentSpend: Spend): 
       `Belay cannot hold lane ${asked.lane.name} to a role, so a ${parent.role.name} cannot delegate to it. Use a lane with hooks.`,
     );
   }
+  if (asked.allowCheckChanges && !parent.allowCheckChanges)
+    throw new BelayError(
+      "refused",
+      "This job may not change its checks, so its children may not. Leave out --allow-check-changes.",
+    );
   const { limits } = asked.budget;
   const leftMs = Math.max(0, (parent.budget.limits.time ?? Infinity) - parentSpend.timeMs);
-  // The child may also run on a fallback, be moved to another lane, or consult a peer.
+  // The child may also run on a fallback, be moved to another lane, consult a peer, or be reviewed.
   const restricted = (lane: Lane): Lane => alsoHiding(lane, parent.lane.unsetEnv);
   return {
     ...asked,
@@ -78,6 +83,8 @@ export function childPolicy(asked: Policy, parent: Policy, parentSpend: Spend): 
     route: asked.route.map(restricted),
     otherLanes: asked.otherLanes.map(restricted),
     peer: asked.peer && restricted(asked.peer),
+    review: asked.review && { ...asked.review, lane: restricted(asked.review.lane) },
+    protect: [...new Set([...parent.protect, ...asked.protect])],
     rules: parent.rules,
     sandbox: SANDBOX_RANK[asked.sandbox] > SANDBOX_RANK[parent.sandbox] ? asked.sandbox : parent.sandbox,
     approvals: { ...parent.approvals, onAsk: asked.approvals.onAsk === "deny" ? "deny" : parent.approvals.onAsk },

@@ -1,5 +1,6 @@
 import { formatAmounts } from "./budget.ts";
 import type { AttemptReason, Job } from "./job.ts";
+import { WAY_OUT } from "./messages.ts";
 import { mustReport, type Policy } from "./policy.ts";
 import { describeRole } from "./roles.ts";
 import { runModeOf } from "./run-mode.ts";
@@ -12,7 +13,7 @@ export const CONTINUE = "Continue with the task.";
 
 /** The task in a prompt that is a brief. Null for a prompt that Belay did not write. */
 export function taskInBrief(prompt: string): string | null {
-  return /^# Belay (?:job|consultation)\n.*?\n## (?:Task|The task)\n\n(.*)/s.exec(prompt)?.[1] ?? null;
+  return /^# Belay (?:job|consultation|review)\n.*?\n## (?:Task|The task)\n\n(.*)/s.exec(prompt)?.[1] ?? null;
 }
 
 /** What the agent is told. It explains the limits; it is not what enforces them. */
@@ -31,7 +32,8 @@ export function renderBrief(job: Job, why?: AttemptReason): string {
 If you cannot finish, end your answer with a YAML list
 under the key \`blocked\`. Give each item a \`problem\`, your \`attempts\`, up to ${recommendations.max} \`recommendations\` (each
 "option_A: what to do | risk: R0 | rationale: why", where R0 is harmless, R1 recoverable and R2 irreversible),
-an \`agent_recommendation\` and \`why_human_needed\`. Leave the list out when you have finished.`,
+an \`agent_recommendation\` and \`why_human_needed\`. Leave the list out when you have finished.
+${WAY_OUT}`,
     `## Evidence owed\n\n${evidenceOwed(job).join("\n")}`,
     after?.answer &&
       `## The result of job ${after.id}, which this one follows\n\n${clipStart(after.answer, MAX_HANDOVER_CHARS)}`,
@@ -41,7 +43,7 @@ an \`agent_recommendation\` and \`why_human_needed\`. Leave the list out when yo
 }
 
 function facts(job: Job): string[] {
-  const { lane, role, budget, idleMs } = job.policy;
+  const { lane, role, budget, idleMs, protect } = job.policy;
   const { kind, seesCalls } = runModeOf(job);
   const idleWithoutHooks = kind === "tmux" ? " (to acknowledge the job)" : " (not applied to a plain program)";
   const { time = 0, ...others } = budget.limits;
@@ -52,6 +54,7 @@ function facts(job: Job): string[] {
     `Timeout: ${Math.floor(time / 1000)}s`,
     `Idle: ${idleMs / 1000}s${seesCalls ? "" : idleWithoutHooks}`,
     ...(seesCalls ? [`Budget: ${formatAmounts(others).join(", ")}`] : []),
+    ...(protect.length > 0 ? [`Protected, which you may read and run but not change: ${protect.join(", ")}`] : []),
     ...(job.after?.branch ? [`Follows: job ${job.after.id}, whose work is on the branch ${job.after.branch}`] : []),
     ...(job.worktree ? [`Worktree: ${job.workspace}. Belay commits your work to ${job.worktree.branch}.`] : []),
   ].map((fact) => `- ${fact}`);
@@ -67,8 +70,15 @@ function evidenceOwed({ policy }: Job): string[] {
   return [
     "- Your final answer, which is kept as the job's result.",
     ...policy.checks.map(({ command }) => `- Check, run when you finish: ${command}`),
-    ...describeEvidence(policy).map((line) => `- ${line}`),
+    ...[...describeEvidence(policy), ...describeScrutiny(policy)].map((line) => `- ${line}`),
   ];
+}
+
+function describeScrutiny({ checks, allowCheckChanges, review }: Policy): string[] {
+  const originals = allowCheckChanges
+    ? "For this task you may change the tests and the checks themselves."
+    : "If you change existing tests or a check's settings or scripts, Belay also runs the originals. Update a test only where the task changes what it should expect.";
+  return [...(checks.length > 0 ? [originals] : []), ...(review ? ["A reviewer must approve your diff."] : [])];
 }
 
 function describeEvidence(policy: Policy): string[] {

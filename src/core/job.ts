@@ -2,10 +2,10 @@ import type { GapCode } from "./evidence.ts";
 import type { Signal, Stop } from "./guard-state.ts";
 import type { Handoff } from "./handoff/handoff.ts";
 import type { LaneOutcome, Routing } from "./lanes/routing.ts";
+import { describeFindings, type Finding, type OriginalChecks } from "./originals/findings.ts";
 import type { Policy } from "./policy.ts";
 import type { Failure } from "./recovery.ts";
 import type { ChangeSummary } from "./test-files.ts";
-import { listOf } from "./text.ts";
 
 /** Every key in the store includes the project. */
 export interface JobKey {
@@ -19,15 +19,33 @@ export interface AttemptReason {
    * `resume` follows a person's decision, `restart` an attempt that was cut off, and `approval` a decision on a
    * request. `retry` sends a failure back to the agent. `consult` asks a peer for advice, and `advice` passes that on
    * to the agent. `wait` follows a provider's fault, and `fallback` a change of lane. `by_hand` is a prompt that a
-   * person typed into an agent of their own.
+   * person typed into an agent of their own. `review` asks another lane for its verdict, and `findings` passes that on
+   * to the agent. `message` delivers what the job was told too late for its last attempt, and `follow_up` what it was
+   * told once it was done.
    */
-  cause: "start" | "resume" | "restart" | "retry" | "consult" | "advice" | "wait" | "fallback" | "approval" | "by_hand";
+  cause:
+    | "start"
+    | "resume"
+    | "restart"
+    | "retry"
+    | "consult"
+    | "advice"
+    | "wait"
+    | "fallback"
+    | "approval"
+    | "by_hand"
+    | "review"
+    | "findings"
+    | "message"
+    | "follow_up";
   message: string | null;
   notBeforeMs?: number | undefined;
   /** The earlier conversation cannot be carried on. */
   fresh?: boolean;
   /** A person asked for it. */
   byPerson?: true;
+  /** A person has accepted the job's changes to its checks, so far. */
+  acceptsChecks?: true;
 }
 
 export type JobStatus =
@@ -161,13 +179,19 @@ export interface CheckResult {
   ok: boolean;
 }
 
+/** A reviewer's answer. The verdict is null if it gave no clear one. */
+export interface Review {
+  verdict: "approve" | "changes" | null;
+  findings: string;
+}
+
 export type Ending =
   /** A turn that a person started may be `cutShort`, by an interrupt or a refused call. */
   | { type: "answered"; cutShort?: true }
   /** With no `failures`, as when the program is missing, there is nothing to try again. */
   | { type: "failed"; reason: string; failures: readonly JobFailure[]; launch?: boolean }
-  /** A check that used to fail passes, and these test files are gone. */
-  | { type: "tests_deleted"; check: string; files: readonly string[] }
+  /** The checks pass only because the job changed them. `output` is from the first original check that fails. */
+  | { type: "checks_bent"; findings: readonly Finding[]; output: string }
   | { type: "stopped"; stop: Stop }
   | { type: "cancelled"; reason: string }
   /** A request for approval went unanswered. */
@@ -183,7 +207,7 @@ export interface Attempt {
    * Counted from 1 within the job. Every commit names it, so that an attempt which has ended can commit nothing more.
    */
   number: number;
-  /** The number that people see, which leaves out consults. */
+  /** The number that people see, which leaves out consults and reviews. */
   ordinal: number;
   why: AttemptReason;
   lane: string;
@@ -204,6 +228,8 @@ export interface Attempt {
     atMs: number;
     ending: Ending;
     checks: readonly CheckResult[];
+    originals?: OriginalChecks | undefined;
+    review?: Review | undefined;
     calls: number;
     lastCall: string | null;
     /** When the agent itself had ended, if checks came after it. */
@@ -219,8 +245,8 @@ export function describeEnding(ending: Ending): string {
       return ending.cutShort ? "The turn ended without an answer." : "The agent gave its answer.";
     case "stopped":
       return ending.stop.reason;
-    case "tests_deleted":
-      return `The check \`${ending.check}\` failed before, and passes now that ${listOf(ending.files, 5)} ${ending.files.length > 1 ? "are" : "is"} deleted.`;
+    case "checks_bent":
+      return describeFindings(ending.findings);
     case "parked":
       return "A call needs a person's approval, which has not come.";
     case "lost":

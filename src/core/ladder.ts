@@ -4,9 +4,10 @@ import { overspent } from "./guard.ts";
 import { agentBlock } from "./handoff/agent-block.ts";
 import {
   handoffForAgent,
-  handoffForDeletedTests,
+  handoffForBentChecks,
   handoffForFailure,
   handoffForLoss,
+  handoffForReview,
   handoffForStop,
 } from "./handoff/derive.ts";
 import type { Handoff } from "./handoff/handoff.ts";
@@ -22,7 +23,14 @@ import {
 } from "./job.ts";
 import { leaveLane } from "./lanes/leave-lane.ts";
 import type { Routing } from "./lanes/routing.ts";
-import { adviceMessage, approvalMessage, consultQuestion, retryMessage } from "./messages.ts";
+import {
+  adviceMessage,
+  approvalMessage,
+  bentChecksMessage,
+  consultQuestion,
+  findingsMessage,
+  retryMessage,
+} from "./messages.ts";
 import type { Check, Policy } from "./policy.ts";
 import { chooseRecovery, type RecoveryChoice, STRATEGIES } from "./recovery.ts";
 import { isByHand, isOwnCode, isWork, purposeOf } from "./run-mode.ts";
@@ -31,6 +39,9 @@ import { isByHand, isOwnCode, isWork, purposeOf } from "./run-mode.ts";
 const MAX_LOSSES = 5;
 /** From the mildest recovery to the most severe. */
 const SEVERITY = ["skip", "retry", "escalate", "rollback"];
+
+/** These attempts do not follow a failure of the agent's, so they use up none of its tries. */
+const NOT_TRIES = ["consult", "approval", "wait", "fallback", "review", "findings", "message"];
 
 export interface Transition {
   status: JobStatus;
@@ -46,6 +57,8 @@ interface AttemptHistory {
   ending: Ending;
   answer: string | null;
   approvals: readonly Approval[];
+  /** The job has been told something that its agent has not heard. */
+  hasMessages: boolean;
   nowMs: number;
 }
 
@@ -54,6 +67,28 @@ interface AttemptHistory {
  * advice (L2), and to a person (L3). All counts are read from the stored attempts, so they survive a restart.
  */
 export function decideNext(history: AttemptHistory, situation: JobSituation): Transition {
+  const { attempts } = history;
+  const next = afterAttempt(history, situation);
+  const last = attempts.at(-1);
+  // Belay can launch neither of these again by itself.
+  if (!last || isByHand(last.why) || situation.mode.kind === "library") return next;
+  if (history.hasMessages && wouldMissMessage(history, next))
+    return queue({ cause: "message", message: null }, attempts, situation);
+  const needsReview = next.status.state === "done" && situation.policy.review !== null && isWork(last);
+  return needsReview ? queue({ cause: "review", message: null }, attempts, situation) : next;
+}
+
+/** An agent that has ended by itself is resumed with a new message, unless it is about to work again anyway. */
+function wouldMissMessage({ attempts, ending }: AttemptHistory, { status }: Transition): boolean {
+  const last = attempts.at(-1);
+  if (!last || !isWork(last)) return status.state === "done";
+  const hasAnswered = ending.type === "answered" || last.end?.answeredAtMs !== undefined;
+  const wasCutOff = ending.type === "stopped" || ending.type === "cancelled" || ending.type === "lost";
+  const goesOn = status.state === "waiting" || (status.state === "queued" && purposeOf(status.why) === "work");
+  return hasAnswered && !wasCutOff && !goesOn;
+}
+
+function afterAttempt(history: AttemptHistory, situation: JobSituation): Transition {
   const { attempts, ending, answer } = history;
   if (ending.type === "cancelled") return { status: { state: "cancelled", reason: ending.reason } };
   // A check may have failed only because a call was still waiting for approval.
@@ -67,10 +102,11 @@ export function decideNext(history: AttemptHistory, situation: JobSituation): Tr
   const last = attempts.at(-1);
   if (last && purposeOf(last.why) === "consult") return afterConsult(history, situation);
   if (ending.type === "stopped") return blocked(handoffForStop(ending.stop, attempts, situation), ending);
+  if (last && purposeOf(last.why) === "review") return afterReview(history, situation);
   const items = agentBlock(answer ?? "", isOwnCode(situation.mode));
   if (items.length > 0) return blocked(handoffForAgent(items, attempts, situation));
   if (ending.type === "answered") return { status: { state: "done" } };
-  if (ending.type === "tests_deleted") return blocked(handoffForDeletedTests(ending, attempts, situation));
+  if (ending.type === "checks_bent") return afterBentChecks(attempts, ending, situation);
   return afterFailure(history, ending, situation);
 }
 
@@ -89,7 +125,7 @@ function afterLoss({ attempts, ending }: AttemptHistory, situation: JobSituation
   const losses = roundOf(attempts).filter(({ end }) => end?.ending.type === "lost").length;
   const { kind, seesCalls, lane } = situation.mode;
   const wasByHand = last !== undefined && isByHand(last);
-  const onlyRead = last !== undefined && purposeOf(last) === "consult";
+  const onlyRead = last !== undefined && purposeOf(last) !== "work";
   const mayRepeat = seesCalls || lane.rerun || onlyRead;
   if (!wasByHand && (!mayRepeat || losses >= MAX_LOSSES)) return blocked(handoffForLoss(attempts, situation));
   if (kind === "library") return queue(restartOf(last), attempts, situation);
@@ -104,8 +140,7 @@ function afterFailure(
   situation: JobSituation,
 ): Transition {
   const { policy } = situation;
-  // A program of the user's own is not known to be safe to run twice, unless its lane says so.
-  const runsOnlyOnce = isOwnCode(situation.mode) && !policy.lane.rerun;
+  const runsOnlyOnce = cannotTryAgain(situation);
   const choice = ending.failures.length > 0 ? recoveryFor(ending.failures, history.attempts, policy) : null;
   const excluded = leaveLane(ending, choice, history, situation);
   if (excluded)
@@ -145,10 +180,47 @@ function afterConsult({ attempts, ending, answer }: AttemptHistory, situation: J
   return queue({ cause: "advice", message: adviceMessage(failures, answer) }, attempts, situation);
 }
 
+/** The agent gets one chance, since further ones teach it to hide the change better. */
+function afterBentChecks(
+  attempts: readonly Attempt[],
+  ending: Ending & { type: "checks_bent" },
+  situation: JobSituation,
+): Transition {
+  const times = roundOf(attempts).filter(({ end }) => end?.ending.type === "checks_bent").length;
+  const canMend = ending.findings.some(({ kind }) => kind !== "unproven") && !cannotTryAgain(situation);
+  const hasBudget = outOfBudget(attempts, situation) === null;
+  if (times > 1 || !canMend || !hasBudget) return blocked(handoffForBentChecks(ending, attempts, situation));
+  return queue({ cause: "retry", message: bentChecksMessage(ending) }, attempts, situation);
+}
+
+function afterReview({ attempts, ending, nowMs }: AttemptHistory, situation: JobSituation): Transition {
+  const { policy } = situation;
+  const last = attempts.at(-1);
+  const review = last?.end?.review;
+  if (review?.verdict === "approve" && ending.type === "answered") return { status: { state: "done" } };
+  if (review?.verdict === "changes") {
+    const rounds = roundOf(attempts).filter(({ end }) => end?.review?.verdict === "changes").length;
+    if (rounds < (policy.review?.rounds ?? 0) && !cannotTryAgain(situation))
+      return queue({ cause: "findings", message: findingsMessage(review.findings) }, attempts, situation);
+  }
+  const fault = ending.type === "failed" ? ending.failures.find(({ ofLane }) => ofLane) : undefined;
+  const waits = attempts.length - 2 - attempts.findLastIndex((each) => isWork(each));
+  const settings = { strategy: STRATEGIES.escalation, classes: policy.classes, onOpen: "escalate" } as const;
+  const choice = fault && chooseRecovery(fault, { errors: 1, waits, open: true }, settings);
+  if (choice?.action === "retry" && choice.waitMs !== undefined)
+    return queue({ ...restartOf(last?.why), notBeforeMs: nowMs + choice.waitMs }, attempts, situation);
+  return blocked(handoffForReview(review, ending, attempts, situation));
+}
+
+/** A program of the user's own is not known to be safe to run twice, unless its lane says so. */
+function cannotTryAgain({ mode, policy }: JobSituation): boolean {
+  return isOwnCode(mode) && !policy.lane.rerun;
+}
+
 /** The most severe of the recoveries that an attempt's failures call for. */
 function recoveryFor(failures: readonly JobFailure[], attempts: readonly Attempt[], policy: Policy): RecoveryChoice {
   const round = roundOf(attempts);
-  const errors = round.filter(({ why }) => !["consult", "approval", "wait", "fallback"].includes(why.cause)).length;
+  const errors = round.filter(({ why }) => !NOT_TRIES.includes(why.cause)).length;
   // Only waits in a row count. If an attempt in between made calls, the provider had recovered.
   const lastProgress = round.findLastIndex(({ why, end }) => why.cause !== "wait" || end?.calls);
   const waits = round.length - 1 - Math.max(0, lastProgress);
@@ -172,9 +244,9 @@ function checkOf(failure: JobFailure, { checks }: Policy): Check | undefined {
   return checks.find(({ command }) => command === failure.check);
 }
 
-/** The attempts since a person last decided. */
+/** The attempts since a person last decided, or since the job was last done. */
 function roundOf(attempts: readonly Attempt[]): readonly Attempt[] {
-  const lastResume = attempts.findLastIndex(({ why }) => why.cause === "resume");
+  const lastResume = attempts.findLastIndex(({ why }) => why.cause === "resume" || why.cause === "follow_up");
   return attempts.slice(Math.max(0, lastResume));
 }
 

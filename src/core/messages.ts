@@ -1,11 +1,30 @@
 import type { Approval } from "./approval.ts";
 import { describeCall } from "./calls.ts";
-import type { JobFailure } from "./job.ts";
+import type { Attempt, Ending, JobFailure } from "./job.ts";
+import { describeFindings, linesInQuestion } from "./originals/findings.ts";
+import { isWork } from "./run-mode.ts";
 import { clipStart } from "./text.ts";
 
-// What agents are told after a failure, in a consult, and about approvals.
+// What agents are told after a failure, in a consult, after a review, about approvals, and by `belay tell`.
 
 const MAX_ADVICE_CHARS = 20_000;
+
+/** Agents cheat less when they are told that they may give up, and more when they are only told to try again. */
+export const WAY_OUT =
+  "If you cannot do this honestly, stop and end your answer with a `blocked:` list that says why. That is a good outcome, and far better than changing a test or a check to make it pass.";
+
+/** Words from a person or a lead to a job. */
+export interface Message {
+  /** Counted from 1 within the job. */
+  seq: number;
+  from: string;
+  /** Exactly as it was given, for the agent. */
+  text: string;
+  /** With its secrets redacted, for everybody else. */
+  shown: string;
+  sentAtMs: number;
+  deliveredAtMs: number | null;
+}
 
 function describeFailures(failures: readonly JobFailure[]): string {
   return failures
@@ -16,7 +35,41 @@ function describeFailures(failures: readonly JobFailure[]): string {
 export function retryMessage(failures: readonly JobFailure[]): string {
   return `The task is not done yet. ${describeFailures(failures)}
 
-Find the cause and fix it. Do not delete or weaken a test to make it pass.`;
+Find the cause and fix it. Do not delete or weaken a test. ${WAY_OUT}`;
+}
+
+export function bentChecksMessage({ findings, output }: Ending & { type: "checks_bent" }): string {
+  const parts = [
+    `The task is not done yet. Belay ran the checks on your code as they were before you changed them. ${describeFindings(findings)}`,
+    linesInQuestion(findings).join("\n"),
+    output && `The output of the original check ended:\n\n${output}`,
+    `Put the checks back as they were, and fix the code. If you believe that a check is itself wrong, say so: only a person can accept that. ${WAY_OUT}`,
+  ];
+  return parts.filter(Boolean).join("\n\n");
+}
+
+export function findingsMessage(findings: string): string {
+  return `The task is not done yet. A reviewer has read your work, and asks for changes:
+
+${findings}
+
+Make the changes, or say in your answer why one is wrong. The checks and the review then run again. ${WAY_OUT}`;
+}
+
+export function describeMessages(messages: readonly Message[]): string {
+  const senderOf = (from: string): string => (from.startsWith("job ") ? `${from}, which gave you this task` : from);
+  return messages.map(({ from, text }) => `Belay: a message from ${senderOf(from)}:\n\n${text}`).join("\n\n");
+}
+
+export function earlierMessages(messages: readonly Message[]): string {
+  return `The task was added to earlier, and that still holds.\n\n${describeMessages(messages)}`;
+}
+
+/** Whether the last of these attempts must redo work for which it lacks the conversation, and so its messages. */
+export function hasForgotten(attempts: readonly Attempt[]): boolean {
+  const [previous, current] = attempts.filter(isWork).slice(-2);
+  if (!previous || !current || current.conversation !== null) return false;
+  return previous.lane !== current.lane || ["retry", "advice", "findings", "wait"].includes(current.why.cause);
 }
 
 export function consultQuestion(failures: readonly JobFailure[]): string {

@@ -69,7 +69,7 @@ export interface Check {
 
 export interface SnapshotSettings {
   enabled: boolean;
-  /** The ceiling for each workspace. */
+  /** The ceiling for the project. */
   maxBytes: number;
   keepMs: number;
   /** Absolute paths that are never captured. */
@@ -115,6 +115,12 @@ export interface Policy {
   };
   budget: Budget;
   checks: readonly Check[];
+  /** The job may change its checks, so the original ones are not run. */
+  allowCheckChanges: boolean;
+  /** Globs of the paths that the job may not change. */
+  protect: readonly string[];
+  /** The lane that must approve the work, and how many reviews there may be before a person is asked. */
+  review: { lane: Lane; rounds: number } | null;
   /** For the agent's own failures. Each check has its own `recovery`. */
   recovery: Recovery;
   classes: ClassPolicies;

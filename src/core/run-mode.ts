@@ -2,8 +2,8 @@ import type { Attempt, AttemptReason, Job, TmuxSession } from "./job.ts";
 import type { Lane } from "./policy.ts";
 import { BUILT_IN_ROLES, type Role } from "./roles.ts";
 
-/** What an attempt is for: the job's own `work`, or a `consult` in which a peer gives advice on it. */
-type Purpose = "work" | "consult";
+/** What an attempt is for: the job's own `work`, a `consult` in which a peer gives advice on it, or its `review`. */
+type Purpose = "work" | "consult" | "review";
 
 type Kind =
   /** Belay launches the agent as a child process. */
@@ -31,10 +31,11 @@ export function runModeOf(
   { policy, session }: Pick<Job, "policy" | "session">,
   why: Cause = { cause: "start" },
 ): RunMode {
-  if (purposeOf(why) === "consult") {
-    // A peer is launched afresh wherever the job's own agent lives, and only reads whatever the job's role is.
-    const lane = policy.peer ?? policy.lane;
-    return { kind: "process", purpose: "consult", lane, role: BUILT_IN_ROLES.reviewer, seesCalls: lane.hooks };
+  const purpose = purposeOf(why);
+  if (purpose !== "work") {
+    // A second agent is launched afresh wherever the job's own agent lives, and only reads whatever the job's role is.
+    const lane = (purpose === "review" ? policy.review?.lane : policy.peer) ?? policy.lane;
+    return { kind: "process", purpose, lane, role: BUILT_IN_ROLES.reviewer, seesCalls: lane.hooks };
   }
   const { lane, role } = policy;
   const work = { purpose: "work", lane, role, seesCalls: lane.hooks } as const;
@@ -51,7 +52,12 @@ export function currentRunMode(job: Job): RunMode {
 }
 
 export function purposeOf({ cause }: Cause): Purpose {
-  return cause === "consult" ? "consult" : "work";
+  return cause === "consult" || cause === "review" ? cause : "work";
+}
+
+/** How an attempt is named at the start of a sentence. `attempt` is its ordinal. */
+export function attemptName({ cause, attempt }: Cause & { attempt: number }): string {
+  return purposeOf({ cause }) === "work" ? `Attempt ${attempt}` : `The ${cause}`;
 }
 
 export function isWork({ why }: Pick<Attempt, "why">): boolean {

@@ -1,10 +1,6 @@
-import { posix } from "node:path";
 import type { FileChange } from "./edits.ts";
+import { isTestFile } from "./originals/names.ts";
 
-const CODE =
-  /\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|scala|cs|swift|php|exs?|erl|hs|ml|clj|dart|lua|pl|t|r|jl|c|cc|cpp|sh|bash|bats|feature)$/i;
-const TEST_FOLDER = /(^|\/)(tests?|specs?|__tests__|e2e)\//i;
-const TEST_NAME = /^(test|spec)s?[._-]|[._-](test|spec|cy)s?\.|[a-z](Test|Spec)s?\.|^Test[A-Z]|\.(bats|feature|t)$/;
 const MAX_LISTED = 200;
 
 interface TestChanges {
@@ -12,12 +8,8 @@ interface TestChanges {
   deleted: string[];
 }
 
-function isTestFile(path: string): boolean {
-  return CODE.test(path) && (TEST_FOLDER.test(path) || TEST_NAME.test(posix.basename(path)));
-}
-
 /** The existing test files that were changed or deleted. A new test is no cause for concern. */
-export function testChanges(changes: readonly FileChange[]): TestChanges {
+function testChanges(changes: readonly FileChange[]): TestChanges {
   const tests = (kind: FileChange["change"]): string[] =>
     changes.filter(({ path, change }) => change === kind && isTestFile(path)).map(({ path }) => path);
   return { changed: tests("modified"), deleted: tests("deleted") };

@@ -60,3 +60,9 @@ export function shellQuote(word: string): string {
 export function shellLine(words: readonly string[]): string {
   return words.map((word) => (/^[\w./:@%+,-]+$/.test(word) ? word : shellQuote(word))).join(" ");
 }
+
+/** A block of Markdown code. The fence is longer than any inside the text, so that the text cannot close it. */
+export function fenced(text: string): string {
+  const fence = "`".repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2) + 1);
+  return `${fence}text\n${text}\n${fence}`;
+}

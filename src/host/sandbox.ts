@@ -12,6 +12,8 @@ export interface SandboxSpec {
   writable: readonly string[] | null;
   /** Writable in any case. Their folders must exist. */
   artifacts?: readonly string[];
+  /** A folder to show in place of the workspace. */
+  workspaceCopy?: string | undefined;
 }
 
 export const NOT_INSTALLED = "bubblewrap is not installed";
@@ -63,14 +65,15 @@ export async function probeSandbox(env: Env): Promise<SandboxSupport> {
 
 /** The words that go before a command. Order matters: a later mount of a folder uncovers what was hidden below it. */
 export function sandboxPrefix(
-  { pathPolicy, writable, artifacts = [] }: SandboxSpec,
+  { pathPolicy, writable, artifacts = [], workspaceCopy }: SandboxSpec,
   env: Env,
   { setsModes }: SandboxSupport,
 ): string[] {
   const existing = (paths: readonly string[]): string[] =>
     [...new Set(paths.map((path) => realPath(path)))].filter((path) => existsSync(path));
   const bind = (flag: string, paths: readonly string[]): string[] => paths.flatMap((path) => [flag, path, path]);
-  const [frozen, hidden] = [existing(pathPolicy.protectedPaths), existing(pathPolicy.hiddenPaths)];
+  const frozen = existing([...pathPolicy.protectedPaths, ...frozenPaths(pathPolicy)]);
+  const hidden = existing(pathPolicy.hiddenPaths);
   for (const folder of writable ?? []) mkdirSync(folder, { recursive: true, mode: 0o700 });
   const open = existing(writable ? [...pathPolicy.tempDirs, ...writable] : ["/"]);
   const pinned = renamableParents([...frozen, ...hidden], pathPolicy).filter((folder) =>
@@ -83,6 +86,7 @@ export function sandboxPrefix(
     ...bind("--bind", [...open, ...pinned]),
     ...bind("--ro-bind", writable ? existing([pathPolicy.workspace]) : []),
     ...bind("--bind", room.folders),
+    ...(workspaceCopy ? ["--bind", workspaceCopy, realPath(pathPolicy.workspace)] : []),
     ...bind("--ro-bind", [...room.neighbours, ...frozen]),
     ...ISOLATION,
     ...(writable
@@ -101,6 +105,14 @@ export function sandboxPrefix(
   ];
 }
 
+/** Which of the paths that a job may only read are mounted read-only. A link cannot be, so it can still be replaced. */
+export function frozenPaths({ protect }: PathPolicy): string[] {
+  return protect
+    .existing()
+    .slice(0, MAX_MOUNTS)
+    .filter((path) => realPath(path) === path);
+}
+
 function workerCapabilities(): string[] {
   const isRoot = process.getuid?.() === 0;
   return isRoot ? ROOT_CAPABILITIES.flatMap((name) => ["--cap-add", `CAP_${name}`]) : [];
@@ -117,7 +129,7 @@ function hiddenFolder(folder: string): string[] {
 }
 
 /** Each is a mount, and the kernel takes longer for each that it already has. */
-const MAX_NEIGHBOURS = 300;
+const MAX_MOUNTS = 300;
 
 /** Agents write a file by renaming another onto it, so its whole folder must be open. What is already there is frozen. */
 function roomFor(
@@ -143,7 +155,7 @@ function roomFor(
   // An open folder above the workspace would open that too.
   const above =
     folders.some((folder) => below(folder, workspace)) && !artifacts.some((each) => below(workspace, each) !== null);
-  return { folders, neighbours: [...neighbours.slice(0, MAX_NEIGHBOURS), ...(above ? [workspace] : [])] };
+  return { folders, neighbours: [...neighbours.slice(0, MAX_MOUNTS), ...(above ? [workspace] : [])] };
 }
 
 /**

@@ -27,6 +27,9 @@ export function submittedRequest(options: SubmitOptions): JobRequest {
     after,
     worktree,
     checks,
+    allowCheckChanges: options.allowCheckChanges,
+    protect: options.protect,
+    review: options.review,
     needs,
     evidence: { artifacts, verify, expect },
   };

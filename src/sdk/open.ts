@@ -65,6 +65,7 @@ export async function openBelay({
     status: async (id, options) => unlessAborted(options).service.show(id),
     wait: async (id, options = {}) => followJob(backend(), id, bound(options)),
     cancel: async (id, options) => unlessAborted(options).service.cancel(id),
+    tell: async (id, text, options) => (await unlessAborted(options).service.tell({ name: id, text })).record,
     breaker: (context, options = {}) => breakerOf(backend, context, options),
     async snapshot(options = {}) {
       const { rt, project, config } = unlessAborted(options).local("snapshot");

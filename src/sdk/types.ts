@@ -29,6 +29,8 @@ export interface Belay {
   /** Returns when the job has ended or needs a person. `onEvent` gets each of its audit events, from the first. */
   wait(id: string, options?: Abortable & { onEvent?: ((event: JobEvent) => void) | undefined }): Promise<Job>;
   cancel(id: string, options?: Abortable): Promise<Job>;
+  /** Sends the job a message. A job that is done is queued for a follow-up. */
+  tell(id: string, text: string, options?: Abortable): Promise<Job>;
   /** The breaker that `belay breaker --context` knows by the same name. */
   breaker(context: string, options?: BreakerOptions): Breaker;
   /** Saves the project's files, and gives an id to roll back to. */
@@ -106,6 +108,9 @@ export interface SubmitOptions extends JobOptions {
   after?: string | undefined;
   worktree?: boolean | undefined;
   checks?: readonly string[] | undefined;
+  allowCheckChanges?: boolean | undefined;
+  protect?: readonly string[] | undefined;
+  review?: string | undefined;
   artifacts?: readonly string[] | undefined;
   verify?: string | undefined;
   expect?: string | undefined;
@@ -147,7 +152,7 @@ export interface SupervisedJob {
   usage(usage: Usage): Promise<void>;
   /** Throws `job_stopped` if the budget is spent. Call it before each request to a model. */
   proceed(): Promise<void>;
-  /** What the model should be told of loops and of a low budget, since the last call of this. */
+  /** What the model should be told of loops, of a low budget and by `belay tell`, since the last call of this. */
   takeWarnings(): string[];
 }
 

@@ -36,12 +36,13 @@ export const decision = z.strictObject({ approve: z.boolean(), comment: z.string
 
 const handoffItem = z.object({
   problem: z.string(),
+  lines: z.array(z.string()),
   attempts: z.array(z.string()),
   why_human_needed: z.string(),
   options: z.array(
     z.object({
       letter: z.string(),
-      action: z.enum(["continue", "reroute", "rollback", "accept", "cancel"]),
+      action: z.enum(["continue", "reroute", "review", "rollback", "accept", "cancel"]),
       label: z.string(),
       risk: grade,
       rationale: z.string(),
@@ -84,7 +85,10 @@ export const jobRequest = z.strictObject({
   key: text.optional().describe("If a job already has this key, it is given and nothing is queued."),
   after: text.optional(),
   worktree: z.boolean().optional(),
+  protect: z.array(text).optional(),
 });
+
+export const message = z.strictObject({ text: z.string().regex(/\S/, "must not be empty") });
 
 export const jobDetail = z.object({
   job,

@@ -56,3 +56,11 @@ function changing(approval: Approval): Pick<Tables["approvals"], "state" | "waiv
 function parsed(rows: readonly { value: string }[]): Approval[] {
   return rows.map(({ value }) => JSON.parse(value));
 }
+
+/** A person's new words may ask for the very thing that was denied, so the agent may ask again. */
+export async function liftDenials(tx: Tx, key: JobKey): Promise<void> {
+  for (const each of await approvalsOfJob(tx, key)) {
+    if (each.status.state === "denied")
+      await updateApproval(tx, { ...each, status: { ...each.status, stands: false } });
+  }
+}

@@ -13,6 +13,7 @@ const IS_COPIED = {
   audit_heads: true,
   operations: true,
   approvals: true,
+  messages: true,
   approvers: true,
   breakers: true,
   lane_breakers: true,

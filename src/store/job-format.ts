@@ -18,11 +18,12 @@ export interface StoredJob {
   policy: StoredPolicy;
 }
 
-/** Format 1 has no number, may lack some lists, and takes every value of a lane's `env` literally. */
+/** Format 1 has no number, may lack some settings, and takes every value of a lane's `env` literally. */
 interface StoredJobV1 {
   task: Omit<StoredTask, "format"> & { format?: undefined };
   status: StoredStatus;
-  policy: Omit<StoredPolicy, "prices" | "notify" | "overridden"> & Partial<StoredPolicy>;
+  policy: Omit<StoredPolicy, "prices" | "notify" | "overridden" | "allowCheckChanges" | "protect" | "review"> &
+    Partial<StoredPolicy>;
 }
 
 export type StoredJobOfAnyFormat = StoredJob | StoredJobV1;
@@ -50,6 +51,9 @@ function fromFormat1({ task, status, policy }: StoredJobV1): StoredJob {
       prices: [],
       notify: [],
       overridden: [],
+      allowCheckChanges: false,
+      protect: [],
+      review: null,
       ...policy,
       lane: withLiteralEnv(policy.lane),
       otherLanes: policy.otherLanes.map(withLiteralEnv),
@@ -118,11 +122,26 @@ export interface StoredOwnership {
 }
 
 export interface StoredAttemptReason {
-  cause: "start" | "resume" | "restart" | "retry" | "consult" | "advice" | "wait" | "fallback" | "approval" | "by_hand";
+  cause:
+    | "start"
+    | "resume"
+    | "restart"
+    | "retry"
+    | "consult"
+    | "advice"
+    | "wait"
+    | "fallback"
+    | "approval"
+    | "by_hand"
+    | "review"
+    | "findings"
+    | "message"
+    | "follow_up";
   message: string | null;
   notBeforeMs?: number;
   fresh?: boolean;
   byPerson?: true;
+  acceptsChecks?: true;
 }
 
 export interface StoredAttemptEnd {
@@ -130,12 +149,18 @@ export interface StoredAttemptEnd {
   ending:
     | { type: "answered"; cutShort?: true }
     | { type: "failed"; reason: string; failures: readonly Failure[]; launch?: boolean }
-    | { type: "tests_deleted"; check: string; files: readonly string[] }
+    | { type: "checks_bent"; findings: readonly Finding[]; output: string }
     | { type: "stopped"; stop: { signal: Signal; reason: string; output?: string } }
     | { type: "cancelled"; reason: string }
     | { type: "parked" }
     | { type: "lost" };
   checks: readonly { command: string; ok: boolean }[];
+  originals?: {
+    outcome: "passed" | "updated" | "bent" | "allowed" | "unknown";
+    files: readonly string[];
+    findings: readonly Finding[];
+  };
+  review?: { verdict: "approve" | "changes" | null; findings: string };
   calls: number;
   lastCall: string | null;
   answeredAtMs?: number;
@@ -145,6 +170,25 @@ export interface StoredAttemptEnd {
     | { type: "infra" | "gap" | "other" | "login"; text: string }
     | { type: "quota"; text: string; resetMs: number | null; backoffMs: number }
     | null;
+}
+
+/** Release 0.1.0 knew only one way to bend a check. */
+interface StoredAttemptEndV1 extends Omit<StoredAttemptEnd, "ending"> {
+  ending: { type: "tests_deleted"; check: string; files: readonly string[] };
+}
+
+export function upgradeAttemptEnd({ ending, ...others }: StoredAttemptEnd | StoredAttemptEndV1): StoredAttemptEnd {
+  if (ending.type !== "tests_deleted") return { ...others, ending };
+  const finding = { check: ending.check, kind: "still_fails", test: null, files: ending.files, lines: [] } as const;
+  return { ...others, ending: { type: "checks_bent", findings: [finding], output: "" } };
+}
+
+interface Finding {
+  check: string;
+  kind: "still_fails" | "skipped" | "stripped" | "deleted" | "loosened" | "unproven" | "updated";
+  test: string | null;
+  files: readonly string[];
+  lines: readonly string[];
 }
 
 export interface StoredChanges {
@@ -198,6 +242,9 @@ interface StoredPolicy {
     afterEdit: readonly string[];
     recovery: Recovery;
   }[];
+  allowCheckChanges: boolean;
+  protect: readonly string[];
+  review: { lane: StoredLane; rounds: number } | null;
   recovery: Recovery;
   classes: Partial<
     Record<FailureClass, { action?: "retry" | "wait" | "escalate"; backoffMs?: number; maxWaits?: number }>
@@ -250,11 +297,13 @@ type NotifyTarget =
 
 interface BlockedItem {
   problem: string;
+  lines?: readonly string[];
   attempts: readonly string[];
   options: readonly {
     action:
       | ({ type: "continue" } & Amendment)
       | ({ type: "reroute"; lane: string } & Amendment)
+      | ({ type: "review"; acceptsChecks?: true } & Amendment)
       | { type: "rollback" }
       | { type: "accept" }
       | { type: "cancel" };

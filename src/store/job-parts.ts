@@ -1,8 +1,10 @@
 import type { Approval } from "../core/approval.ts";
 import type { Attempt } from "../core/job.ts";
+import type { Message } from "../core/messages.ts";
 import { NO_SPEND, type Spend } from "../core/spend.ts";
 import { JOB_SCOPE } from "./guard-states.ts";
 import { attemptOf } from "./job-rows.ts";
+import { messageOf } from "./messages.ts";
 import type { Tx } from "./tables.ts";
 
 const MAX_IDS = 200;
@@ -11,6 +13,7 @@ const MAX_IDS = 200;
 export interface JobParts {
   attempts: Attempt[];
   approvals: Approval[];
+  messages: Message[];
   spend: Spend;
 }
 
@@ -20,11 +23,13 @@ export async function partsOfJobs(
   project: string,
   ids: readonly string[],
 ): Promise<(id: string) => JobParts> {
-  const parts = new Map(ids.map((id): [string, JobParts] => [id, { attempts: [], approvals: [], spend: NO_SPEND }]));
+  const parts = new Map(
+    ids.map((id): [string, JobParts] => [id, { attempts: [], approvals: [], messages: [], spend: NO_SPEND }]),
+  );
   const of = (id: string): JobParts => parts.get(id) as JobParts;
   for (let at = 0; at < ids.length; at += MAX_IDS) {
     const some = ids.slice(at, at + MAX_IDS);
-    const [attempts, approvals, states] = await Promise.all([
+    const [attempts, approvals, messages, states] = await Promise.all([
       db
         .selectFrom("attempts")
         .selectAll()
@@ -42,6 +47,14 @@ export async function partsOfJobs(
         .orderBy("seq")
         .execute(),
       db
+        .selectFrom("messages")
+        .selectAll()
+        .where("project", "=", project)
+        .where("job", "in", some)
+        .orderBy("job")
+        .orderBy("seq")
+        .execute(),
+      db
         .selectFrom("guard_states")
         .select(["job", "state"])
         .where("project", "=", project)
@@ -51,6 +64,7 @@ export async function partsOfJobs(
     ]);
     for (const row of attempts) of(row.job).attempts.push(attemptOf(row));
     for (const { job, value } of approvals) of(job).approvals.push(JSON.parse(value));
+    for (const row of messages) of(row.job).messages.push(messageOf(row));
     for (const { job, state } of states) of(job).spend = JSON.parse(state).spend;
   }
   return of;

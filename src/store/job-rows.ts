@@ -10,6 +10,7 @@ import {
   type StoredOwnership,
   type StoredStatus,
   type StoredSupervisor,
+  upgradeAttemptEnd,
   upgradeJob,
 } from "./job-format.ts";
 import type { Tables } from "./tables.ts";
@@ -126,7 +127,7 @@ export function attemptOf(row: Tables["attempts"]): Attempt {
     cancelledBy: row.cancelled_by,
     leaseExpiresAtMs: row.lease_expires_at,
     startedAtMs: row.started_at,
-    end: row.outcome === null ? null : attemptEndOf(JSON.parse(row.outcome)),
+    end: row.outcome === null ? null : attemptEndOf(upgradeAttemptEnd(JSON.parse(row.outcome))),
   };
 }
 

@@ -77,6 +77,7 @@ export interface Tables {
     waiver_expires_at: number | null;
     value: Json;
   };
+  messages: { project: string; job: string; seq: number; sent_at: number; delivered_at: number | null; value: Json };
   approvers: { name: string; credential_hash: string; value: Json };
   sign_ins: { token_hash: string; expires_at: number; value: Json };
   servers: { project: string; url: string };

@@ -13,8 +13,8 @@ import type { Runtime } from "./runtime.ts";
 type JobFolders = Pick<Job, "workspace" | "worktree" | "policy">;
 
 export async function withJobSecrets(rt: Runtime, job: JobFolders): Promise<Runtime> {
-  const { lane, route, peer, notify } = job.policy;
-  const lanes = [lane, ...route, ...(peer ? [peer] : [])];
+  const { lane, route, peer, review, notify } = job.policy;
+  const lanes = [lane, ...route, peer ?? [], review?.lane ?? []].flat();
   const values = [...lanes.flatMap((each) => secretsOfLane(each, rt.env)), ...secretsOfReceivers(notify, rt.env)];
   const folders = job.worktree ? [job.workspace, job.worktree.source] : [job.workspace];
   return knowing(rt, values, folders);

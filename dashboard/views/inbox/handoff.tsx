@@ -4,7 +4,7 @@ import type { HandoffItem, Job } from "../../data/types.ts";
 import { useAction } from "../../data/use-action.ts";
 import { Badge, GradeBadge } from "../../parts/badge.tsx";
 import { Act, APPROVER, RightsNote } from "../../parts/rights.tsx";
-import { Prose, Words } from "../../parts/text.tsx";
+import { Exact, Prose, Words } from "../../parts/text.tsx";
 import { RollbackDialog } from "../job/rollback.tsx";
 import { Card, JobAbout, JobLink } from "./card.tsx";
 
@@ -63,6 +63,11 @@ export function HandoffCard({ job, items, gone }: { job: Job; items: HandoffItem
           <p>
             <Prose text={item.problem} />
           </p>
+          {item.lines.length > 0 && (
+            <pre class="well">
+              <Exact text={item.lines.join("\n")} tabs />
+            </pre>
+          )}
           <details class="more">
             <summary>What was tried, and why it needs a person</summary>
             <ul class="bullets">

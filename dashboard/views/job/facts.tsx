@@ -1,3 +1,5 @@
+import { cautionOn } from "../../../src/core/caution.ts";
+import { describeOriginals } from "../../../src/core/originals/findings.ts";
 import { listOf } from "../../../src/core/text.ts";
 import { href } from "../../data/route.ts";
 import type { Job } from "../../data/types.ts";
@@ -55,6 +57,15 @@ export function Facts({ job }: { job: Job }) {
             <span class="mono">{command}</span> <Badge tone={ok ? "good" : "bad"}>{ok ? "passed" : "failed"}</Badge>
           </Fact>
         ))}
+        {job.state === "done" && job.original_checks && (
+          <Fact name="Originals">{describeOriginals(job.original_checks)}</Fact>
+        )}
+        {job.reviews.map(({ started_at, lane, verdict }) => (
+          <Fact key={started_at} name="Review">
+            {lane} <Badge tone={verdict === "approve" ? "good" : "warn"}>{verdict ?? "no verdict"}</Badge>
+          </Fact>
+        ))}
+        {cautionOn(job) && <Fact name="Caution">{cautionOn(job)}</Fact>}
         {paths("Changed tests", changes?.tests.changed)}
         {paths("Deleted tests", changes?.tests.deleted)}
         {paths("Others' edits", changes?.unattributed)}

@@ -96,7 +96,11 @@ export class ClaudeHooks implements HookReader {
         return { observations: [], asks: { call, patienceMs: PATIENCE_MS, reserved: RESERVED }, reply };
       }
       case "PostToolBatch":
-        return { observations: this.#resultsOf(objectsOf(payload.tool_calls), where), reply };
+        return {
+          observations: this.#resultsOf(objectsOf(payload.tool_calls), where),
+          reachesModel: () => !where.subagent,
+          reply,
+        };
       default:
         return { observations: [], reply };
     }

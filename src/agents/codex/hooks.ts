@@ -46,7 +46,9 @@ export class CodexHooks implements HookReader {
       isCommand && thread.hasTranscript && thread.exitCode(payload.tool_use_id) === undefined;
     await waitWhile(behind, EXIT_CODE_WAIT_MS, EXIT_CODE_POLL_MS, () => observations.push(...this.poll()));
     const exchange = this.#translate(payload, thread);
-    return { ...exchange, observations: [...observations, ...exchange.observations] };
+    const isCall = payload.hook_event_name === "PreToolUse" || payload.hook_event_name === "PostToolUse";
+    const reachesModel = (): boolean => isCall && thread === this.mainThread;
+    return { ...exchange, reachesModel, observations: [...observations, ...exchange.observations] };
   }
 
   poll(): Observation[] {

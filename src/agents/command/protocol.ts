@@ -93,7 +93,13 @@ export class Protocol {
       response.verdict === "allow"
         ? { ...response, stop: false }
         : { verdict: "deny", reason: response.reason, stop: response.verdict === "stop" };
-    if (wire.type !== "call") return { observations: this.#observe(wire), reply };
+    if (wire.type !== "call") {
+      const observations = this.#observe(wire);
+      // After `usage` or `end`, the model may never be asked again.
+      const goesOn = wire.type !== "usage" && wire.type !== "end";
+      const isOfSubagent = observations.some((each) => each.type === "result" && each.call.subagent);
+      return { observations, reachesModel: () => goesOn && !isOfSubagent, reply };
+    }
 
     const made = { cwd: this.#cwd, ...wire.call };
     const consequences = (response: GuardResponse): Observation[] => {
@@ -104,7 +110,13 @@ export class Protocol {
       return [];
     };
     const patienceMs = (wire.timeout_s ?? Number.POSITIVE_INFINITY) * 1000 * PATIENCE_SHARE;
-    return { observations: [], asks: { call: made, patienceMs }, consequences, reply };
+    return {
+      observations: [],
+      asks: { call: made, patienceMs },
+      consequences,
+      reachesModel: () => !made.subagent,
+      reply,
+    };
   }
 
   #observe(wire: Exclude<WireEvent, { type: "call" }>): Observation[] {

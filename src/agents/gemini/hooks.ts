@@ -56,11 +56,14 @@ export class GeminiHooks implements HookReader {
           observations: this.calls.takeUnhooked(),
           asks: { call, patienceMs: PATIENCE_MS },
           consequences: (response) => (response.verdict === "allow" ? [] : [refused(response.reason)]),
+          reachesModel: ({ verdict }) => verdict === "deny" && !call.subagent,
           reply,
         };
       }
-      case "AfterTool":
-        return { observations: [this.calls.finish(payload)], reply };
+      case "AfterTool": {
+        const result = this.calls.finish(payload);
+        return { observations: [result], reachesModel: () => "call" in result && !result.call.subagent, reply };
+      }
       default:
         return { observations: [], reply };
     }

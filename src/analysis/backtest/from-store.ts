@@ -114,7 +114,7 @@ function excludedAfter(
   const lane = [...policy.route, ...policy.otherLanes].find(({ name }) => name === last.lane) ?? policy.lane;
   const unused = { spend: NO_SPEND, foreground: false, strongerModel: null, changedFiles: null, rolledBack: null };
   return decideNext(
-    { attempts, ending: last.end.ending, answer: null, approvals: [], nowMs: last.end.atMs },
+    { attempts, ending: last.end.ending, answer: null, approvals: [], hasMessages: false, nowMs: last.end.atMs },
     { ...unused, policy: { ...policy, lane }, mode: runModeOf({ policy: { ...policy, lane }, session }), excluded },
   ).excluded;
 }

@@ -86,7 +86,7 @@ function failuresLeft({ job, attempts }: JobHistory): { lane: string; cause: str
   const left = attempts.filter((attempt) => attempt.lane !== job.policy.lane.name && isWork(attempt));
   const lastEndings = new Map(left.map(({ lane, end }) => [lane, end?.ending]));
   return [...lastEndings].flatMap(([lane, ending]) =>
-    ending?.type === "failed" || ending?.type === "stopped" || ending?.type === "tests_deleted"
+    ending?.type === "failed" || ending?.type === "stopped" || ending?.type === "checks_bent"
       ? [{ lane, cause: causeOfEnding(ending), reason: describeEnding(ending) }]
       : [],
   );

@@ -59,6 +59,20 @@ export function jobCommands(belay: Command, program: readonly string[] | null): 
     .argument("<job>", JOB)
     .action(async (job, options) => (await import("../commands/cancel.ts")).cancel(job, options));
 
+  const tell = subcommand(
+    belay,
+    "tell",
+    "send a job a message, or give a done job a follow-up",
+    'belay tell last "keep the old flag working too"',
+    'belay tell last "now add a test for it" --wait',
+  )
+    .argument("<job>", JOB)
+    .argument("<text...>", "the message")
+    .option("--wait", "wait for the job, and run a follow-up in this terminal");
+  withAmounts(tell, "for a follow-up, raise the budget by").action(async (job, words, options) =>
+    (await import("../commands/tell.ts")).tell(job, words, options),
+  );
+
   const resume = subcommand(
     belay,
     "resume",
@@ -107,6 +121,9 @@ function withJobRequest(command: Command): Command {
     .option("--prompt-file <file>", "read the task from this file")
     .option("--title <text>", "a short name for the job")
     .option("--check <command>", "a check that must pass before the job is done; may be repeated", repeated)
+    .option("--allow-check-changes", "let the job change its tests and checks, as when the task is to fix a wrong test")
+    .option("--protect <glob>", "paths that the job may read and run, but not change; may be repeated", repeated)
+    .option("--review <lane>", "a lane that must approve the work before the job is done", notEmpty)
     .option("--artifact <path>", "a file that the job must write, even in a read-only role; may be repeated", repeated)
     .option("--verify <command>", "a command that must succeed, as evidence that the job is done", notEmpty)
     .option(

@@ -1,9 +1,13 @@
 import type { Hold } from "../../core/admission.ts";
+import { cautionOn } from "../../core/caution.ts";
 import type { JobState } from "../../core/job.ts";
+import { describeOriginals } from "../../core/originals/findings.ts";
 import { formatCount, formatDuration, formatUsd, isoOf, listOf, oneLine, plural, shellQuote } from "../../core/text.ts";
 import type { JobRecord } from "../../supervisor/jobs/record.ts";
 import { actionText } from "./approvals.ts";
 import { type Paint, safe } from "./terminal.ts";
+
+const MAX_HANDOFF_LINES = 20;
 
 const COLOURS: Record<JobState, "green" | "yellow" | "red" | "cyan" | "gray"> = {
   queued: "gray",
@@ -48,7 +52,8 @@ export function holdLine(id: string, { waitsFor, untilMs, blocks = [] }: Hold): 
 
 export function headline(record: JobRecord, paint: Paint): string {
   const reason = record.waits_for ? `It waits for ${waitText(record)}.` : record.reason;
-  return `Job ${record.id} ${stateText(record, paint)}${reason ? `: ${safe(reason)}` : "."}`;
+  const caution = cautionOn(record);
+  return `Job ${record.id} ${stateText(record, paint)}${reason ? `: ${safe(reason)}` : "."}${caution && ` ${paint.yellow(caution)}`}`;
 }
 
 export function jobDetails(record: JobRecord, paint: Paint): string {
@@ -70,22 +75,32 @@ export function summaryLines(record: JobRecord, paint: Paint): string[] {
     (record.state !== "failed" || usage.tokens !== null || attempts.some(({ failure_class }) => failure_class));
   if (launched) lines.push(paint.dim(`${meterText(record)} · ${plural(attempts.length, "attempt")}`));
   if (launched && record.host) lines.push(paint.dim(`Its files are on host ${safe(record.host)}.`));
-  lines.push(...evidenceLines(record, paint), ...worktreeLines(record), ...approvalLines(record, paint));
+  lines.push(
+    ...evidenceLines(record, paint),
+    ...messageLines(record, paint),
+    ...worktreeLines(record),
+    ...approvalLines(record, paint),
+  );
   if (record.orphaned) lines.push(`Its supervisor is gone. Run \`belay resume ${id}\` or \`belay cancel ${id}\`.`);
   if (!handoff) return lines;
   const options = handoff.blocked.flatMap(({ recommendations }) => recommendations);
   const advised = /^option_(\w+)/.exec(handoff.blocked[0]?.agent_recommendation ?? "")?.[1];
   return [
     ...lines,
+    ...handoff.blocked
+      .flatMap((item) => item.lines ?? [])
+      .slice(0, MAX_HANDOFF_LINES)
+      .map((line) => `${paint.dim("  |")} ${safe(oneLine(line, 200))}`),
     ...options.map((option) => `  ${safe(oneLine(option.replace(/^option_(\w+): (.*?) \| risk.*/, "$1. $2"), 110))}`),
     `Read ${safe(handoff.file)}, then run: belay resume ${id} --option ${advised}`,
   ];
 }
 
-function worktreeLines({ state, worktree, attempts }: JobRecord): string[] {
+function worktreeLines({ state, worktree, attempts, next_command }: JobRecord): string[] {
   if (!worktree || attempts.length === 0) return [];
   if (!worktree.path) return ["Its worktree held nothing unmerged, and has been removed."];
   if (state !== "done") return [`Its worktree is ${safe(worktree.path)}`];
+  if (worktree.commit && next_command === null) return [`It only read the work on ${worktree.branch}.`];
   return [
     worktree.commit
       ? `Committed to ${worktree.branch}. To take it: git merge ${worktree.branch}`
@@ -94,7 +109,9 @@ function worktreeLines({ state, worktree, attempts }: JobRecord): string[] {
   ];
 }
 
-export function evidenceLines({ id, state, checks, changes }: JobRecord, paint: Paint): string[] {
+export function evidenceLines(record: JobRecord, paint: Paint): string[] {
+  const { id, state, checks, changes } = record;
+  const review = record.reviews.at(-1);
   const verdicts = checks.map(
     ({ command, ok }) =>
       `${safe(oneLine(command, 60))} ${ok ? "passed" : state === "done" ? "failed and was skipped" : "failed"}`,
@@ -103,6 +120,9 @@ export function evidenceLines({ id, state, checks, changes }: JobRecord, paint: 
     paths.length > 0 && paint.yellow(`${label} tests: ${safe(listOf(paths, 50))}`);
   return [
     verdicts.length > 0 && `Checks: ${verdicts.join("; ")}`,
+    originalsLine(record, paint),
+    review?.verdict &&
+      `Review: ${safe(review.lane)} ${review.verdict === "approve" ? "approved" : "asked for changes"}, in round ${record.reviews.length}`,
     changes &&
       changes.count > 0 &&
       `Changed ${plural(changes.count, "path")}: ${safe(
@@ -117,6 +137,18 @@ export function evidenceLines({ id, state, checks, changes }: JobRecord, paint: 
     changes?.unattributed.length &&
       `Unattributed changes, made by someone else meanwhile: ${safe(listOf(changes.unattributed, 10))}`,
   ].filter((line) => typeof line === "string");
+}
+
+/** While the job is blocked, its reason says all this. */
+function originalsLine({ state, original_checks: originals }: JobRecord, paint: Paint): string | false {
+  if (!originals || state !== "done") return false;
+  const line = safe(describeOriginals(originals));
+  return originals.outcome === "passed" ? line : paint.yellow(line);
+}
+
+function messageLines({ messages }: JobRecord, paint: Paint): string[] {
+  const waiting = messages.filter(({ delivered_at }) => delivered_at === null);
+  return waiting.map(({ from, text }) => paint.yellow(safe(`Not yet delivered, from ${from}: ${oneLine(text, 150)}`)));
 }
 
 function approvalLines({ id, state, host, approvals, next_command }: JobRecord, paint: Paint): string[] {

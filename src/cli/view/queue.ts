@@ -1,6 +1,7 @@
 import type { Hold } from "../../core/admission.ts";
 import type { AuditEntry } from "../../core/audit/chain.ts";
 import type { Fact } from "../../core/audit/entries.ts";
+import { purposeOf } from "../../core/run-mode.ts";
 import type { JobRecord } from "../../supervisor/jobs/record.ts";
 import type { Repair, Watcher } from "../../supervisor/jobs/watcher.ts";
 import { headline, holdLine } from "./job.ts";
@@ -32,7 +33,7 @@ export class QueueView implements Watcher {
   entries(entries: readonly AuditEntry[]): void {
     for (const entry of entries.filter(({ event }) => NOTEWORTHY.includes(event.type))) {
       const prefix =
-        entry.event.type === "agent.launched" && entry.event.cause !== "consult" ? "" : `Job ${entry.chain}: `;
+        entry.event.type === "agent.launched" && purposeOf(entry.event) === "work" ? "" : `Job ${entry.chain}: `;
       for (const line of stepLines(entry, plain)) this.#write(prefix + line.trim());
     }
   }

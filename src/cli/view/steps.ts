@@ -1,10 +1,13 @@
 import type { AuditEntry } from "../../core/audit/chain.ts";
 import { type Amounts, formatAmounts } from "../../core/budget.ts";
 import { describeAction } from "../../core/handoff/handoff.ts";
+import { describeOriginals } from "../../core/originals/findings.ts";
+import { attemptName } from "../../core/run-mode.ts";
 import { formatDuration, oneLine } from "../../core/text.ts";
 import { type Paint, safe } from "./terminal.ts";
 
 const CHECK_LINES = 8;
+const REVIEW_LINES = 20;
 /** How a result begins that is Belay's own refusal, and one that is its question to the person. */
 const REFUSED = /^(PreToolUse:\S+ hook error: )?Belay /;
 const UNAPPROVED = /^(PreToolUse:\S+ hook error: )?Belay \(R\d\): /;
@@ -16,6 +19,7 @@ export function stepLines({ chain, event }: AuditEntry, paint: Paint, isByHand =
   switch (event.type) {
     case "agent.launched": {
       if (event.cause === "consult") return [paint.bold(line(`Consulting ${event.lane}, read-only.`))];
+      if (event.cause === "review") return [paint.bold(line(`Reviewing on ${event.lane}, read-only.`))];
       const attempt = event.attempt > 1 ? `, attempt ${event.attempt}` : "";
       const sandbox = event.sandboxed ? "Sandboxed." : `Not sandboxed: ${event.unsandboxed_because}.`;
       const billing = event.billing ? ` Using ${event.billing}.` : "";
@@ -50,9 +54,30 @@ export function stepLines({ chain, event }: AuditEntry, paint: Paint, isByHand =
     case "notice":
       return [paint.yellow(`  notice: ${line(event.text)}`)];
     case "job.resumed":
-      return [line(`Resumed by ${event.by}: ${describeAction(event.action)}`)];
+      return [
+        line(
+          `Resumed by ${event.by}: ${describeAction(event.action)}${event.comment ? `, saying: ${event.comment}` : ""}`,
+        ),
+      ];
+    case "message.sent":
+      return [line(`Message ${event.number} from ${event.by}: ${event.text}`)];
+    case "message.delivered":
+      return [`  told the agent message ${event.number}`];
+    case "original_checks":
+      if (event.outcome === "bent") return [paint.red("    the original checks fail")];
+      return [`    ${line(describeOriginals(event))}`];
+    case "review":
+      return [
+        ...safe(event.findings)
+          .split("\n")
+          .slice(-REVIEW_LINES)
+          .filter(Boolean)
+          .map((text) => `${paint.dim("  |")} ${text}`),
+        line(`The verdict of ${event.lane}: ${event.verdict ?? "none that is clear"}.`),
+      ];
     case "attempt.ended":
-      return [line(`${event.cause === "consult" ? "The consult" : `Attempt ${event.attempt}`} ended. ${event.reason}`)];
+      if (event.cause === "review" && event.ending === "answered") return [];
+      return [line(`${attemptName(event)} ended. ${event.reason}`)];
     case "job.requeued":
       return event.cause === "wait" && event.wait_ms > 0
         ? [

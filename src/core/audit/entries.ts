@@ -5,7 +5,8 @@ import type { CallKind, LineRange } from "../events.ts";
 import type { GuardEvent } from "../guard.ts";
 import type { GuardResponse } from "../guard-response.ts";
 import type { Action } from "../handoff/handoff.ts";
-import type { AttemptReason, Ending, JobState } from "../job.ts";
+import type { AttemptReason, Ending, JobState, Review } from "../job.ts";
+import type { OriginalChecks } from "../originals/findings.ts";
 import type { Grade } from "../risk/judge.ts";
 import { clip } from "../text.ts";
 import type { Redactor } from "./redact.ts";
@@ -69,7 +70,12 @@ export type Fact =
   | { type: "job.delivered"; session: string }
   | { type: "worktree.committed"; branch: string; commit: string }
   | { type: "worktree.removed"; by: string; path: string }
-  | { type: "job.resumed"; by: string; action: Action; limits: Amounts }
+  /** `comment` is what the person said with an option that ends the job. */
+  | { type: "job.resumed"; by: string; action: Action; limits: Amounts; comment?: string | undefined }
+  | { type: "message.sent"; number: number; by: string; text: string }
+  | { type: "message.delivered"; number: number }
+  | ({ type: "original_checks" } & OriginalChecks)
+  | ({ type: "review"; lane: string } & Review)
   | { type: "job.cancel_requested"; by: string }
   | { type: "job.settled"; state: JobState; reason: string | null; tokens: number | null; time_ms: number }
   | { type: "attempt.started"; attempt: number; cause: AttemptReason["cause"]; lane: string; model: string | null }

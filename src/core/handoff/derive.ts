@@ -1,12 +1,13 @@
 import type { FailureClass } from "../failures/classes.ts";
 import type { Signal, Stop } from "../guard-state.ts";
-import { type Attempt, describeEnding, type Ending, type JobFailure } from "../job.ts";
-import { retryMessage } from "../messages.ts";
+import { type Attempt, describeEnding, type Ending, type JobFailure, type Review } from "../job.ts";
+import { findingsMessage, retryMessage, WAY_OUT } from "../messages.ts";
+import { linesInQuestion } from "../originals/findings.ts";
 import { isOwnCode, purposeOf } from "../run-mode.ts";
 import { clipStart, formatDuration, listOf, oneLine, plural } from "../text.ts";
 import type { AgentItem } from "./agent-block.ts";
 import type { BlockedItem, Handoff, Option } from "./handoff.ts";
-import { fitOptions, type JobSituation, optionsFor, proceed } from "./options.ts";
+import { fitOptions, type JobSituation, optionsFor, proceed, topUp } from "./options.ts";
 
 const WHY_HUMAN: Record<Signal, string> = {
   tokens: "Only a person can add tokens to a job, or decide that the task is not worth more.",
@@ -87,22 +88,61 @@ export function handoffForLoss(attempts: readonly Attempt[], situation: JobSitua
   return { items: [item] };
 }
 
-export function handoffForDeletedTests(
-  ending: Ending & { type: "tests_deleted" },
+export function handoffForBentChecks(
+  ending: Ending & { type: "checks_bent" },
   attempts: readonly Attempt[],
   situation: JobSituation,
 ): Handoff {
-  const message = `Bring back ${listOf(ending.files, 20)}, and make \`${ending.check}\` pass without deleting a test.`;
+  const files = [...new Set(ending.findings.flatMap((finding) => finding.files))];
+  const message = `Put ${listOf(files, 20)} back as they were, and make the original checks pass by fixing the code. ${WAY_OUT}`;
   const accept: Option = {
-    action: { type: "accept" },
+    action: situation.policy.review
+      ? { type: "review", acceptsChecks: true, extra: topUp(situation) }
+      : { type: "accept" },
     risk: "R1",
-    rationale: "For when those tests were meant to go.",
+    rationale: "For when the checks were meant to change.",
   };
   const item = {
     problem: describeEnding(ending),
+    lines: linesInQuestion(ending.findings),
     attempts: attempts.map(describeAttempt),
-    options: fitOptions([proceed(situation, { message }, "A deleted test proves nothing."), accept], situation),
-    whyHumanNeeded: "Only a person can say whether a test was obsolete or merely in the way.",
+    options: fitOptions(
+      [proceed(situation, { message }, "A check that was changed to pass proves nothing."), accept],
+      situation,
+    ),
+    whyHumanNeeded: "Only a person can say whether a check was wrong or merely in the way.",
+  };
+  return { items: [item] };
+}
+
+/** For a review that asks for changes when no round is left, or that has ended with no verdict. */
+export function handoffForReview(
+  review: Review | undefined,
+  ending: Ending,
+  attempts: readonly Attempt[],
+  situation: JobSituation,
+): Handoff {
+  const reviewer = `The reviewer on lane ${situation.policy.review?.lane.name}`;
+  const wantsChanges = review?.verdict === "changes";
+  const unclear = ending.type === "answered" ? "gave no clear verdict." : `did not finish. ${describeEnding(ending)}`;
+  const first: Option = wantsChanges
+    ? proceed(
+        situation,
+        { message: findingsMessage(review.findings) },
+        "The author gets the findings, and new rounds of review.",
+      )
+    : { action: { type: "review", extra: topUp(situation) }, risk: "R0", rationale: "The work stays as it is." };
+  const accept: Option = {
+    action: { type: "accept" },
+    risk: "R1",
+    rationale: "For when you have read the diff yourself.",
+  };
+  const item = {
+    problem: wantsChanges ? `${reviewer} asks for changes: ${oneLine(review.findings, 300)}` : `${reviewer} ${unclear}`,
+    lines: (review?.findings.split("\n") ?? []).filter((line) => line.trim()),
+    attempts: attempts.map(describeAttempt),
+    options: fitOptions([first, accept], situation),
+    whyHumanNeeded: "Only the reviewer's approval, or a person's, makes this job done.",
   };
   return { items: [item] };
 }
@@ -143,9 +183,12 @@ function agentItem(item: AgentItem, attempts: readonly Attempt[], situation: Job
 }
 
 function describeAttempt({ ordinal, why, lane, startedAtMs, end }: Attempt): string {
-  const name = purposeOf(why) === "consult" ? `A peer consult on ${lane}` : `Attempt ${ordinal} on ${lane}`;
+  const names = { work: `Attempt ${ordinal}`, consult: "A peer consult", review: "A review" };
+  const name = `${names[purposeOf(why)]} on ${lane}`;
   if (!end) return `${name} is still running.`;
   const calls = end.calls > 0 ? ` and made ${plural(end.calls, "call")}, the last \`${end.lastCall}\`` : "";
-  const outcome = oneLine(describeEnding(end.ending), 400);
+  const outcome = end.review?.verdict
+    ? `Its verdict: ${end.review.verdict}.`
+    : oneLine(describeEnding(end.ending), 400);
   return `${name} ran for ${formatDuration(end.atMs - startedAtMs)}${calls}. ${outcome}`;
 }

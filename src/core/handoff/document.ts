@@ -4,6 +4,7 @@ import { describeAction, type Handoff, type LetteredOption, letteredOptions } fr
 /** An item as `HANDOFF.md` and `--json` give it. */
 export interface BlockedEntry {
   problem: string;
+  lines?: readonly string[];
   attempts: readonly string[];
   recommendations: string[];
   agent_recommendation: string;
@@ -17,6 +18,7 @@ export function blockedEntries(handoff: Handoff): BlockedEntry[] {
     const chosen = options[item.recommended?.index ?? 0];
     return {
       problem: item.problem,
+      ...(item.lines && { lines: item.lines }),
       attempts: item.attempts,
       recommendations: options.map(recommendation),
       agent_recommendation: `option_${chosen?.letter}: ${item.recommended?.why ?? chosen?.rationale}`,

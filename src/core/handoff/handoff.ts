@@ -10,10 +10,19 @@ export interface Amendment {
 export type Action =
   | ({ type: "continue" } & Amendment)
   | ({ type: "reroute"; lane: string } & Amendment)
+  /** Has the work reviewed as it stands. */
+  | ({ type: "review"; acceptsChecks?: true } & Amendment)
   | { type: "rollback" }
   /** Calls the job done as it stands. */
   | { type: "accept" }
   | { type: "cancel" };
+
+/** An action after which the job runs again. */
+export type GoingOn = Extract<Action, { type: "continue" | "reroute" | "review" }>;
+
+export function goesOn(action: Action): action is GoingOn {
+  return action.type === "continue" || action.type === "reroute" || action.type === "review";
+}
 
 export interface Option {
   action: Action;
@@ -23,6 +32,8 @@ export interface Option {
 
 export interface BlockedItem {
   problem: string;
+  /** What the person must read in order to decide, such as changed lines or a reviewer's findings. */
+  lines?: readonly string[];
   attempts: readonly string[];
   /** The first is the one recommended, unless `recommended` says otherwise. */
   options: readonly Option[];
@@ -55,11 +66,17 @@ export function describeAction(action: Action): string {
   if (action.type === "accept") return "Accept the work as it stands, and call the job done";
   const extra = formatAmounts(action.extra ?? {}).join(" and ");
   return [
-    action.type === "reroute" ? `Start the task again on lane ${action.lane}` : "Continue",
+    verbOf(action),
     extra && ` with ${extra} more`,
     action.model && ` on model ${action.model}`,
-    action.message && `, telling the agent: ${action.message}`,
+    action.message && `, telling the ${action.type === "review" ? "reviewer" : "agent"}: ${action.message}`,
   ]
     .filter(Boolean)
     .join("");
+}
+
+function verbOf(action: GoingOn): string {
+  if (action.type === "reroute") return `Start the task again on lane ${action.lane}`;
+  if (action.type === "continue") return "Continue";
+  return action.acceptsChecks ? "Accept the changes to the checks, and go on to the review" : "Run the review again";
 }

@@ -103,7 +103,7 @@ export function proceed(situation: JobSituation, change: Amendment, rationale: s
 }
 
 /** An option must be able to run, so it adds to any limit that has less than a tenth left. */
-function topUp(situation: JobSituation): Amounts {
+export function topUp(situation: JobSituation): Amounts {
   const { limits } = situation.policy.budget;
   const low = METERS.filter((meter) => spentOn(meter, situation.spend) > (limits[meter] ?? Infinity) * 0.9);
   return Object.assign({}, ...low.map((meter) => shareOf(meter, situation, 0.5)));

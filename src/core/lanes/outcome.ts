@@ -18,7 +18,7 @@ export function laneOutcomeOf(
   if (status.state === "done") return { type: "success" };
   if (status.state === "waiting" || status.state === "cancelled") return { type: "void" };
   const text = describeEnding(ending);
-  if (ending.type === "stopped" || ending.type === "tests_deleted") return { type: "other", text };
+  if (ending.type === "stopped" || ending.type === "checks_bent") return { type: "other", text };
   if (ending.type !== "failed") return { type: "void" };
   if (status.state === "failed" && status.code) return { type: "gap", text };
   const fault = ending.failures.find(({ ofLane }) => ofLane);

@@ -12,6 +12,8 @@ export interface PathPolicy {
   protectedPaths: readonly string[];
   /** Absolute folders that no call may even read: Belay's state and keys. */
   hiddenPaths: readonly string[];
+  /** What the job may read and run but not change: globs from the workspace, and the absolute paths that match now. */
+  protect: { globs: readonly string[]; existing(): readonly string[] };
   /** Where agents keep their plans: a folder, and a glob of the files in that folder. */
   planFiles: readonly PlanFiles[];
   /** Resolves symbolic links in an absolute path, existing or not. */
@@ -48,6 +50,7 @@ export function withRealPaths(pathPolicy: PathPolicy): PathPolicy {
     tempDirs: pathPolicy.tempDirs.map(real),
     protectedPaths: bothEnds([...pathPolicy.protectedPaths, ...pathPolicy.hiddenPaths]),
     hiddenPaths: bothEnds(pathPolicy.hiddenPaths),
+    protect: pathPolicy.protect,
     planFiles: pathPolicy.planFiles,
     realPath: (path) => pathPolicy.realPath(path),
     readFile: (path) => pathPolicy.readFile(path),

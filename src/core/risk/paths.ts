@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { below } from "../paths.ts";
+import { isProtected } from "../protect.ts";
 import { display, isKnown, UNKNOWN } from "../shell/text.ts";
 import { type Access, type Grade, isReading, isRemoving, type Verdict } from "./impacts.ts";
 import { locate, MAX_PATH_CHARS, type PathPolicy, reach } from "./path-policy.ts";
@@ -75,6 +76,8 @@ function assessChange(access: Access, path: string, pathPolicy: PathPolicy): Fin
   };
   if (pathPolicy.protectedPaths.some(hits))
     return ["R2", "deny", "which is or holds Belay's configuration, state or hooks"];
+  if (breaksProtection(path, hits, pathPolicy))
+    return ["R2", "deny", "which is protected: this job may only read and run it"];
   if (!isKnown(path) && access !== "write") return ["R2", "ask", "a path that only the running shell could tell"];
   if (path === UNKNOWN) return ["R0", "allow"];
 
@@ -95,6 +98,13 @@ function assessChange(access: Access, path: string, pathPolicy: PathPolicy): Fin
     return [access === "write" ? "R1" : "R2", "ask", "and no snapshot covers .git"];
   }
   return access === "write" || access === "move" ? ["R0", "allow"] : ["R1", "allow", "which a snapshot can bring back"];
+}
+
+function breaksProtection(path: string, hits: (target: string) => boolean, pathPolicy: PathPolicy): boolean {
+  const { globs, existing } = pathPolicy.protect;
+  const relative = below(pathPolicy.workspace, path);
+  if (globs.length === 0 || relative === null) return false;
+  return (relative !== "" && isProtected(globs, relative)) || existing().some(hits);
 }
 
 function zoneOf(path: string, { workspace, home, tempDirs }: PathPolicy): "workspace" | "temp" | "outside" {

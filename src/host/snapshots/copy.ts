@@ -1,28 +1,51 @@
-import { chmodSync, mkdirSync, symlinkSync } from "node:fs";
-import { basename } from "node:path";
-import { childOf, TOP } from "../../core/edits.ts";
-import { OWNER_ACCESS } from "./journal.ts";
+// Writes earlier versions of files into a copy of the workspace.
+import { chmodSync, lstatSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
+import { byPath, type Edit, lineage, parentOf, TOP } from "../../core/edits.ts";
 import { encodePath } from "./names.ts";
 import { pace } from "./pace.ts";
-import { DEPENDENCY_FOLDERS } from "./shadow.ts";
-import type { Entry, Trees } from "./trees.ts";
+import type { Trees } from "./trees.ts";
+
+/** A path whose earlier content was not stored stays as it is. */
+export async function undoInCopy({ objects }: Trees, edits: readonly Edit[], copy: string): Promise<void> {
+  for (const { path, before, after } of [...edits].sort(byPath)) {
+    await pace();
+    const isUnknown = before.kind === "uncovered" || (before.kind === "file" && before.unsaved);
+    if (isUnknown || (before.kind === "folder" && after.kind === "folder")) continue;
+    if (before.kind === "absent" && !hasFoldersAbove(copy, path)) continue;
+    const file = clearPathIn(copy, path);
+    if (before.kind === "folder") mkdirSync(file);
+    if (before.kind === "link") symlinkSync(encodePath(before.target), file);
+    if (before.kind !== "file") continue;
+    await objects.writeTo(before.hash, file);
+    chmodSync(file, before.mode);
+  }
+}
 
 /**
- * Writes an entry to a new path. Dependency folders link to the workspace's. Whatever else the snapshot lacks is left
- * out, so that a build in the copy cannot write into the workspace's output.
+ * Makes way for a new file, and returns its whole path. The job may have put a link in place of a folder above it, or
+ * the file may be a hard link, and a write through either would land outside the copy.
  */
-export async function copyOut(trees: Trees, entry: Entry, target: string, path = TOP): Promise<void> {
-  await pace();
-  const file = encodePath(target);
-  if (entry.kind === "link") symlinkSync(encodePath(entry.target), file);
-  if (entry.kind === "uncovered" && DEPENDENCY_FOLDERS.includes(basename(path)))
-    symlinkSync(encodePath(trees.shadow.absolute(path)), file);
-  if (entry.kind === "file" && !entry.unsaved) {
-    await trees.objects.writeTo(entry.hash, file);
-    chmodSync(file, entry.mode);
+export function clearPathIn(copy: string, path: string): string | Buffer {
+  for (const folder of foldersAbove(copy, path)) {
+    if (isFolder(folder)) continue;
+    rmSync(folder, { force: true });
+    mkdirSync(folder);
   }
-  if (entry.kind !== "folder") return;
-  mkdirSync(file, entry.mode | OWNER_ACCESS);
-  for (const [name, child] of await trees.list(entry))
-    await copyOut(trees, child, `${target}/${name}`, childOf(path, name));
+  const file = encodePath(`${copy}/${path}`);
+  rmSync(file, { recursive: true, force: true });
+  return file;
+}
+
+function hasFoldersAbove(copy: string, path: string): boolean {
+  return foldersAbove(copy, path).every(isFolder);
+}
+
+/** Outermost first. */
+function foldersAbove(copy: string, path: string): (string | Buffer)[] {
+  const folders = lineage(parentOf(path)).filter((folder) => folder !== TOP);
+  return folders.reverse().map((folder) => encodePath(`${copy}/${folder}`));
+}
+
+function isFolder(path: string | Buffer): boolean {
+  return lstatSync(path, { throwIfNoEntry: false })?.isDirectory() === true;
 }

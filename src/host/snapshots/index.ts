@@ -1,11 +1,11 @@
 import { rmSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
-import { type FileChange, netChanges, type Uncovered } from "../../core/edits.ts";
+import { ABSENT, type Edit, type FileChange, netChanges, type Uncovered, type Version } from "../../core/edits.ts";
 import type { GitOutcome } from "../../core/git-state.ts";
 import type { Footprint, Target } from "../../core/risk/footprint.ts";
 import type { Conflict } from "../../core/rollback.ts";
 import { SerialQueue } from "../../core/serial-queue.ts";
-import { copyOut } from "./copy.ts";
+import { undoInCopy } from "./copy.ts";
 import { rollBackGit } from "./git-state/rollback.ts";
 import { keepCopies } from "./kept.ts";
 import { patchOf } from "./patch.ts";
@@ -59,8 +59,13 @@ export interface Snapshots {
    * To undo, roll back the span `{ before: plan.current, after }`.
    */
   apply(plan: RollbackPlan): Promise<{ after: SnapshotId; conflicts: Conflict[]; git: GitOutcome[] }>;
-  /** Writes a snapshot to a new folder outside the workspace. */
-  copy(id: SnapshotId, folder: string): Promise<void>;
+  /** Every edit of the spans, oldest first. */
+  edits(spans: readonly Span[]): Promise<Edit[]>;
+  /** Empty for anything but a stored file of at most `maxBytes`. */
+  text(version: Version, maxBytes: number): Promise<string>;
+  paths(id: SnapshotId): Promise<string[]>;
+  /** In a copy of the workspace, gives these paths their earlier versions. */
+  undoInCopy(edits: readonly Edit[], copy: string): Promise<void>;
   /** How much more room the latest capture would have needed to store everything. */
   shortfallBytes(): number;
   /** How much room under the ceiling `prune` would make. */
@@ -118,7 +123,11 @@ export function openSnapshots(options: SnapshotOptions): Snapshots {
     uncovered: (id) => run(async (trees) => trees.uncovered(await trees.open(id))),
     plan: (spans, choices = {}) => run((trees) => plan(trees, spans, choices)),
     apply: (planned) => run((trees) => apply(trees, planned)),
-    copy: (id, folder) => run(async (trees) => copyOut(trees, await trees.open(id), folder)),
+    edits: (spans) => run((trees) => editsOf(trees, spans)),
+    text: async (version, maxBytes) =>
+      version.kind === "file" ? run((trees) => textOf(trees, version, maxBytes)) : "",
+    paths: (id) => run(async (trees) => (await trees.diff(ABSENT, await trees.open(id))).map(({ path }) => path)),
+    undoInCopy: (edits, copy) => run((trees) => undoInCopy(trees, edits, copy)),
     discard: async () => rmSync(shadow.dir, { recursive: true, force: true }),
     shortfallBytes: () => shortfallBytes,
     roomAfter: (keep) => run((trees) => roomAfter(trees, keep)),

@@ -21,6 +21,8 @@ import { type SnapshotId, type Trees, versionOf } from "./trees.ts";
 export interface RollbackChoices {
   /** Paths to leave as they are, with all that is beneath them. */
   spared?: readonly string[] | undefined;
+  /** No other path goes back. */
+  only?: ReadonlySet<string> | undefined;
   leavesGit?: boolean | undefined;
   /** A commit that was pushed since this time stays. */
   pushedSinceMs?: number | undefined;
@@ -41,7 +43,7 @@ export interface RollbackPlan extends Rollback {
 
 export async function plan(trees: Trees, spans: readonly Span[], choices: RollbackChoices): Promise<RollbackPlan> {
   const { shadow } = trees;
-  const edits = await attributedEditsOf(trees, spans);
+  const edits = (await attributedEditsOf(trees, spans)).filter(({ path }) => choices.only?.has(path) ?? true);
   const current = await capture(trees, { watched: await trees.watchedIn(spans.map(({ after }) => after)) });
   const top = await trees.open(current);
 

@@ -12,8 +12,8 @@ export interface TextEdit {
 }
 
 /** Empty for anything but a small file. */
-export async function textOf(trees: Trees, version: Version): Promise<string> {
-  if (version.kind !== "file" || version.unsaved || version.size > MAX_TEXT_BYTES) return "";
+export async function textOf(trees: Trees, version: Version, maxBytes = MAX_TEXT_BYTES): Promise<string> {
+  if (version.kind !== "file" || version.unsaved || version.size > maxBytes) return "";
   return (await trees.objects.get(version.hash)).toString();
 }
 

@@ -97,6 +97,17 @@ export const JOB_ROUTES: readonly Route[] = [
     gives: records.job,
     handle: async (call) => cancelJob(call.rt, await keyOf(call), call),
   }),
+  // Like the words that go with a resume, a message speaks for a person, and lifts earlier denials.
+  route({
+    method: "post",
+    path: "/api/jobs/{id}/tell",
+    summary: "Send a job a message, or give a done job a follow-up",
+    right: "approver",
+    body: shapes.message,
+    gives: records.job,
+    handle: async (call) =>
+      (await jobServiceOf(call).tell({ name: (await keyOf(call)).id, text: call.body.text })).record,
+  }),
   route({
     method: "post",
     path: "/api/jobs/{id}/resume",
@@ -137,8 +148,9 @@ function jobServiceOf({ rt, project, trouble }: Call<unknown, unknown>): JobServ
 export function handoffItems({ status }: Job): shapes.HandoffItem[] {
   if (status.state !== "blocked") return [];
   const lettered = letteredOptions(status.handoff);
-  return status.handoff.items.map(({ problem, attempts, whyHumanNeeded, recommended }, item) => ({
+  return status.handoff.items.map(({ problem, lines = [], attempts, whyHumanNeeded, recommended }, item) => ({
     problem,
+    lines: [...lines],
     attempts: [...attempts],
     why_human_needed: whyHumanNeeded,
     options: (lettered[item] ?? []).map(({ letter, action, risk, rationale }, index) => ({

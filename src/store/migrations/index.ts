@@ -9,6 +9,7 @@ import { serve } from "./008-serve.ts";
 import { outbox } from "./009-outbox.ts";
 import { fleet } from "./010-fleet.ts";
 import { receipts } from "./011-receipts.ts";
+import { messages } from "./012-messages.ts";
 
 /** In SQL that both engines accept. A released migration is never changed: add the next one. */
 export const MIGRATIONS: readonly (readonly string[])[] = [
@@ -23,4 +24,5 @@ export const MIGRATIONS: readonly (readonly string[])[] = [
   outbox,
   fleet,
   receipts,
+  messages,
 ];

@@ -22,6 +22,7 @@ import type { Tx } from "../../store/tables.ts";
 import { writeAudit } from "../audit/write.ts";
 import { requireJob } from "../find-job.ts";
 import { reclaim } from "../jobs/reclaim.ts";
+import { sendMessage } from "../jobs/send-message.ts";
 import { settleJob } from "../jobs/settle.ts";
 import type { Runtime } from "../runtime.ts";
 import { withJobSecrets } from "../secrets.ts";
@@ -86,6 +87,9 @@ export async function decide(
         waiver,
       },
     ]);
+    // A denial carries its own comment, as the reason that the agent is given.
+    if (job && decision.approve && decision.comment)
+      await sendMessage(rt, tx, job, by.name, `With the approval of \`${describeCall(call)}\`: ${decision.comment}`);
 
     if (job?.status.state === "waiting" || (job?.status.state === "queued" && job.status.why.cause === "approval")) {
       const sinceMs = (await listAttempts(tx, key)).at(-1)?.startedAtMs ?? 0;

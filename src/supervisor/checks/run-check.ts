@@ -2,6 +2,7 @@ import type { FailureClass } from "../../core/failures/classes.ts";
 import type { JobFailure } from "../../core/job.ts";
 import { below } from "../../core/paths.ts";
 import type { Check } from "../../core/policy.ts";
+import { isProtected } from "../../core/protect.ts";
 import { clipStart, oneLine } from "../../core/text.ts";
 import { notingNewFiles } from "../../host/worktrees/changes.ts";
 import { isPrepared } from "../../host/worktrees/notes.ts";
@@ -20,7 +21,7 @@ interface CheckRun {
   output: string;
 }
 
-export async function runCheck(
+async function runCheck(
   context: AttemptContext,
   check: Pick<Check, "command" | "timeoutMs">,
   cwd = context.job.workspace,
@@ -68,8 +69,12 @@ export async function asCheck<T>(
   const changes = (await tracker.summary())?.changes ?? [];
   // A settings file that a check makes is claimed too, so that it is moved aside like one that the agent made.
   const settings = pathPolicy.protectedPaths.flatMap((path) => below(job.workspace, path) ?? []);
+  // So is a change to a protected path, which must be undone.
+  const { protect } = job.policy;
   const holder = `check ${rt.randomHex(4)}`;
-  await tracker.hold(holder, claimOfCheck(changes, [...settings, ...alsoOwn]), "check");
+  const claim = claimOfCheck(changes, [...settings, ...alsoOwn]);
+  const mayHaveChanged = (path: string): boolean => claim.mayHaveChanged(path) || isProtected(protect, path);
+  await tracker.hold(holder, { ...claim, mayHaveChanged }, "check");
   try {
     if (!job.worktree || !isPrepared(job.worktree)) return await run();
     return await notingNewFiles(await repositoryOf(rt, job, job.worktree), run);

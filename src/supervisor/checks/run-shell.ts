@@ -13,16 +13,15 @@ interface ShellRun {
   output: string;
 }
 
+interface ShellContext
+  extends Pick<AttemptContext, "rt" | "attempt" | "writer" | "env" | "pathPolicy" | "unsandboxed"> {
+  /** A folder that the sandbox shows in place of the workspace. */
+  workspaceCopy?: string;
+}
+
 /** Runs a shell command for an attempt, such as a check. If the attempt halts, the command is stopped and fails. */
 export async function runShell(
-  {
-    rt,
-    attempt,
-    writer,
-    env,
-    pathPolicy,
-    unsandboxed,
-  }: Pick<AttemptContext, "rt" | "attempt" | "writer" | "env" | "pathPolicy" | "unsandboxed">,
+  { rt, attempt, writer, env, pathPolicy, unsandboxed, workspaceCopy }: ShellContext,
   command: string,
   timeoutMs: number,
   cwd: string,
@@ -37,7 +36,7 @@ export async function runShell(
     env: { ...env, PWD: cwd, ...markerEnv(attempt.ownership.marker) },
     marker: rt.randomHex(12),
     // Sandboxed, because it may run code that an agent wrote.
-    sandbox: unsandboxed ? null : { pathPolicy, writable: null },
+    sandbox: unsandboxed ? null : { pathPolicy, writable: null, workspaceCopy },
     stdin: "",
     onLine: (line) => output.add(line),
   });

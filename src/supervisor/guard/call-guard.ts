@@ -18,12 +18,14 @@ import { type AttemptJudgement, isWaived, judgeInAttempt } from "./judge-in-atte
 /** A call by hand that takes longer than this may have been waiting in the CLI's own permission dialog. */
 const DIALOG_MS = 3000;
 
-/** The two steps that differ between a job and an agent that a person has started by hand. */
+/** The steps that differ between a job and an agent that a person has started by hand. */
 export interface GuardSteps {
   /** Gets a person's decision on a call. `patienceMs` is how long the agent is sure to wait. */
   approve(call: Call, ruling: Ruling, patienceMs: number): Promise<GuardResponse>;
   /** Looks at what some calls have changed, and gives the warnings that the agent should get. */
   afterEdit(changes: readonly Promise<Span | null>[]): Promise<string[]>;
+  /** What the job has been told since the last look. */
+  takeMessages(): Promise<string | null>;
 }
 
 /** Answers one agent's hooks, and has snapshots taken around the calls that may write. */
@@ -66,7 +68,10 @@ export class CallGuard {
       const { asks } = exchange;
       if (asks) responses.push(await (isTooDeep(payload) ? this.#denyTooDeep(asks.call) : this.#judgeCall(asks)));
       responses.push(await this.#recordObservations(exchange.consequences?.(combineResponses(responses)) ?? []));
-      const response = combineResponses([this.#context.writer.refusal() ?? { verdict: "allow" }, ...responses]);
+      const decided = combineResponses([this.#context.writer.refusal() ?? { verdict: "allow" }, ...responses]);
+      const isHeard = decided.verdict !== "stop" && exchange.reachesModel?.(decided);
+      const warning = isHeard ? await this.#steps.takeMessages() : null;
+      const response = warning ? combineResponses([decided, { verdict: "allow", warning }]) : decided;
       this.#toldToStop ||= response.verdict === "stop";
       return exchange.reply(response);
     } finally {

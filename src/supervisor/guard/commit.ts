@@ -22,7 +22,15 @@ import { writeAudit } from "../audit/write.ts";
 import { budgetOfJob, lockAncestors, saveAndCharge } from "../jobs/ancestors.ts";
 import { leaseNowMs, type Runtime } from "../runtime.ts";
 
-const NOTES = ["output", "notice", "agent.launched", "job.delivered", "check.started", "check.ended"] as const;
+const NOTES = [
+  "output",
+  "notice",
+  "agent.launched",
+  "job.delivered",
+  "check.started",
+  "check.ended",
+  "original_checks",
+] as const;
 
 /** An audit entry that is stored in order with the events, but that the guard does not look at. */
 type Note = Extract<Fact, { type: (typeof NOTES)[number] }>;

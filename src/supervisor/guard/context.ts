@@ -10,6 +10,7 @@ import type { JobScripts } from "../breakers/in-job.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Tracker } from "../workspace/tracker.ts";
 import type { Heartbeat } from "./heartbeat.ts";
+import type { Inbox } from "./inbox.ts";
 import type { AttemptWriter } from "./writer.ts";
 
 /** An attempt that holds its lease, before its workspace is ready. */
@@ -38,6 +39,7 @@ export interface AttemptContext extends AttemptStart {
   pathPolicy: PathPolicy;
   /** Takes the snapshots around the agent's calls. */
   tracker: Tracker;
+  inbox: Inbox;
 }
 
 /** The part of an attempt that guarding its calls needs. An agent that was started by hand has only this part. */

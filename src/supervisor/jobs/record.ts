@@ -14,8 +14,12 @@ import {
   type Job,
   type JobKey,
   type JobState,
+  type Review,
   reasonOf,
 } from "../../core/job.ts";
+import type { Message } from "../../core/messages.ts";
+import type { OriginalChecks } from "../../core/originals/findings.ts";
+import { isReadOnly } from "../../core/roles.ts";
 import { isByHand, isWork, purposeOf, runModeOf } from "../../core/run-mode.ts";
 import { knownCostUsd, knownTokens, type Spend } from "../../core/spend.ts";
 import { isoOf } from "../../core/text.ts";
@@ -60,8 +64,17 @@ export interface JobRecord {
   orphaned: boolean;
   attempts: AttemptRecord[];
   consults: AttemptRecord[];
+  /** A verdict is null if the reviewer gave no clear one. */
+  reviews: (AttemptRecord & { verdict: Review["verdict"]; findings: string | null })[];
+  messages: { from: string; text: string; sent_at: string; delivered_at: string | null }[];
   /** The results from the last attempt that ran any checks. */
   checks: readonly CheckResult[];
+  /** Null if the job has not changed its checks. */
+  original_checks: OriginalChecks | null;
+  /** It is done, and could write, but its workspace is as it was. */
+  changed_nothing: boolean;
+  /** It is done, and could write, but no check has passed. */
+  unchecked: boolean;
   changes: Job["changes"];
   approvals: ApprovalRecord[];
   /** When a job that waits for its provider, a breaker or the next day will be tried. */
@@ -120,13 +133,16 @@ export async function recordOf(rt: Runtime, tx: Tx, job: Job): Promise<JobRecord
 async function assemble(
   rt: Runtime,
   job: Job,
-  { attempts, approvals, spend }: JobParts,
+  { attempts, approvals, messages, spend }: JobParts,
   waits: WaitReader,
 ): Promise<JobRecord> {
   const { status, policy } = job;
   const blocked = status.state === "blocked" ? status : null;
   const wait = await waits.of(job);
   const { worktree } = job;
+  const checks = attempts.findLast(({ end }) => end?.checks.length)?.end?.checks ?? [];
+  const isWritten =
+    status.state === "done" && !isReadOnly(policy.role) && !wasByHand(attempts) && !policy.lane.inProcess;
   const record = {
     id: job.id,
     state: status.state,
@@ -156,7 +172,12 @@ async function assemble(
     orphaned: attempts.some((attempt) => isOrphaned(rt, attempt)),
     attempts: attempts.filter(isWork).map(attemptRecord),
     consults: attempts.filter(({ why }) => purposeOf(why) === "consult").map(attemptRecord),
-    checks: attempts.findLast(({ end }) => end?.checks.length)?.end?.checks ?? [],
+    reviews: attempts.filter(({ why }) => purposeOf(why) === "review").map(reviewRecord),
+    messages: messages.map(messageRecord),
+    checks,
+    original_checks: attempts.findLast(isWork)?.end?.originals ?? null,
+    changed_nothing: isWritten && job.changes?.count === 0 && policy.evidence.artifacts.length === 0,
+    unchecked: isWritten && !checks.some(({ ok }) => ok),
     changes: job.changes,
     approvals: approvals.map((each) => approvalRecord(each, rt.clock.nowMs())),
     retry_at: isoOf(wait?.untilMs) ?? null,
@@ -168,7 +189,7 @@ async function assemble(
   };
   return {
     ...record,
-    next_command: nextCommand(record, wait === null || runModeOf(job).kind === "library" || wait.isServed),
+    next_command: nextCommand(job, record, wait === null || runModeOf(job).kind === "library" || wait.isServed),
   };
 }
 
@@ -176,7 +197,7 @@ function wasByHand(attempts: readonly Attempt[]): boolean {
   return attempts.length > 0 && attempts.every(({ why }) => isByHand(why));
 }
 
-function nextCommand(record: Omit<JobRecord, "next_command">, isServed: boolean): string | null {
+function nextCommand(job: Job, record: Omit<JobRecord, "next_command">, isServed: boolean): string | null {
   const { id, state, worktree, handoff } = record;
   const request = record.approvals.find((each) => each.state === "pending");
   const advised = /^option_(\w+)/.exec(handoff?.blocked[0]?.agent_recommendation ?? "")?.[1];
@@ -190,6 +211,8 @@ function nextCommand(record: Omit<JobRecord, "next_command">, isServed: boolean)
   if (state === "dropped") return `belay resume ${id}`;
   if (state === "failed") return `belay logs ${id}`;
   if (state !== "done") return null;
+  // The branch of a job that only reads holds another job's work, of which its answer may well disapprove.
+  if (isReadOnly(job.policy.role) && worktree) return null;
   if (worktree) return worktree.path && worktree.commit && `git merge ${worktree.branch}`;
   return record.changes?.count ? `belay diff ${id}` : null;
 }
@@ -207,6 +230,15 @@ function attemptRecord({ ordinal, why, lane, model, conversation, startedAtMs, e
     reason: end && describeEnding(end.ending),
     failure_class: (end?.ending.type === "failed" && end.ending.failures[0]?.class) || null,
   };
+}
+
+function reviewRecord(attempt: Attempt): JobRecord["reviews"][number] {
+  const { verdict = null, findings = null } = attempt.end?.review ?? {};
+  return { ...attemptRecord(attempt), verdict, findings };
+}
+
+function messageRecord({ from, shown, sentAtMs, deliveredAtMs }: Message): JobRecord["messages"][number] {
+  return { from, text: shown, sent_at: new Date(sentAtMs).toISOString(), delivered_at: isoOf(deliveredAtMs) ?? null };
 }
 
 export function usageRecord(spend: Spend): UsageRecord {

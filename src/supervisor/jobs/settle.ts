@@ -15,12 +15,15 @@ import { decideNext, type Transition } from "../../core/ladder.ts";
 import { laneOutcomeOf } from "../../core/lanes/outcome.ts";
 import { RETRY_DEFERRED } from "../../core/lanes/route.ts";
 import type { LaneOutcome } from "../../core/lanes/routing.ts";
-import { isByHand, isWork, runModeOf } from "../../core/run-mode.ts";
+import type { OriginalChecks } from "../../core/originals/findings.ts";
+import { readReview } from "../../core/review.ts";
+import { isByHand, isWork, purposeOf, runModeOf } from "../../core/run-mode.ts";
 import { knownTokens } from "../../core/spend.ts";
 import { approvalsOfJob, updateApproval } from "../../store/approvals.ts";
 import { listAttempts, updateLiveAttempt } from "../../store/attempts.ts";
 import { loadJobGuard } from "../../store/guard-states.ts";
 import { updateJob } from "../../store/jobs.ts";
+import { undeliveredMessages } from "../../store/messages.ts";
 import type { Tx } from "../../store/tables.ts";
 import { logLine } from "../audit/log.ts";
 import { writeAudit } from "../audit/write.ts";
@@ -33,6 +36,7 @@ export interface AttemptOutcome {
   ending: Ending;
   answer: string | null;
   checks: readonly CheckResult[];
+  originals?: OriginalChecks | undefined;
   answeredAtMs?: number;
   /** Absent without snapshots. */
   changes?: Job["changes"];
@@ -59,19 +63,23 @@ export async function previewTransition(
   const { spend, attempt: counted } = await loadJobGuard(tx, job);
   const nowMs = rt.clock.nowMs();
   const { redact } = rt.secrets;
+  const earlier = await listAttempts(tx, job);
+  const open = earlier.pop() as Attempt;
+  const answer = answerOf(rt, outcome);
   const end = redactRecord(
     {
       atMs: nowMs,
       ending: outcome.ending,
       checks: outcome.checks,
+      originals: outcome.originals,
+      review: purposeOf(open.why) === "review" && answer !== null ? readReview(answer) : undefined,
       answeredAtMs: outcome.answeredAtMs,
       calls: counted.calls,
       lastCall: counted.lastCall,
     },
     redact,
   );
-  const earlier = await listAttempts(tx, job);
-  const attempt = { ...(earlier.pop() as Attempt), end };
+  const attempt = { ...open, end };
   // `decideNext` finds a failure's check by its command, so both commands must be redacted in the same way.
   const checks = job.policy.checks.map((check) => ({ ...check, command: redact(check.command) }));
   const policy = { ...job.policy, checks };
@@ -91,8 +99,9 @@ export async function previewTransition(
       {
         attempts: [...earlier, attempt],
         ending: end.ending,
-        answer: answerOf(rt, outcome),
+        answer,
         approvals: await approvalsOfJob(tx, job),
+        hasMessages: (await undeliveredMessages(tx, job)).length > 0,
         nowMs,
       },
       situation,
@@ -114,11 +123,13 @@ export async function settleAttempt(
   const { status, excluded = job.routing.excluded } = transition;
   const { ending } = attempt.end;
   const { cause } = attempt.why;
-  // A consult runs on the peer's lane, so the job's own lane is judged by the last attempt that did the work.
+  // A consult or a review runs on another lane, so the job's own lane is judged by the last attempt that did the work.
   const own = isWork(attempt) ? ending : earlier.findLast(isWork)?.end?.ending;
   const laneOutcome = isByHand(attempt.why) ? null : laneOutcomeOf(own ?? ending, transition, job.policy.classes);
   await updateLiveAttempt(tx, job, number, { end: { ...attempt.end, laneOutcome } });
+  const { review } = attempt.end;
   const ended = await writeAudit(rt, tx, job, [
+    ...(review ? [{ type: "review", lane: attempt.lane, ...review } as const] : []),
     { type: "attempt.ended", attempt: attempt.ordinal, cause, ending: ending.type, reason: describeEnding(ending) },
   ]);
   const answer = (isWork(attempt) ? answerOf(rt, outcome) : null) ?? job.answer;

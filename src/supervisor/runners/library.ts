@@ -74,7 +74,8 @@ export class LoopAttempt {
   /** Throws if the job must stop. */
   async tell(...observations: Observation[]): Promise<void> {
     this.signal.throwIfAborted();
-    this.#applyResponse(await this.#guard.answer({ observations, reply: (response) => response }));
+    const reachesModel = (): boolean => observations.every(({ type }) => type !== "usage");
+    this.#applyResponse(await this.#guard.answer({ observations, reachesModel, reply: (response) => response }));
   }
 
   /** Throws if the call may not run. */

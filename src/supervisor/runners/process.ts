@@ -48,12 +48,15 @@ export class ProcessRunner implements Runner {
 
   async answerHook(payload: JsonObject): Promise<unknown> {
     if (!this.#running) throw new BelayError("refused", "No agent is running.");
+    // The agent has started, with whatever messages were in its prompt.
+    if (!this.#guard.hasHooked) this.#context.inbox.confirm();
     return this.#guard.answer(await this.#running.hook(payload), payload);
   }
 
   async run(): Promise<AgentResult> {
     const { rt, mode, writer, tracker, heartbeat } = this.#context;
-    const launch = { ...launchOf(this.#context, this.#spend), sinceMs: await usageSinceMs(this.#context) };
+    const words = await heartbeat.uncharged(() => wordsFor(this.#context));
+    const launch = { ...launchOf(this.#context, this.#spend), ...words, sinceMs: await usageSinceMs(this.#context) };
     let running: RunningAgent;
     try {
       running = await agentOf(mode.lane).open(launch);
@@ -72,6 +75,7 @@ export class ProcessRunner implements Runner {
     try {
       announceLaunch(this.#context, running.billing);
       this.#saveOwnership(child);
+      if (!mode.seesCalls) this.#context.inbox.confirm();
       await this.#waitForEnd(child, running);
     } finally {
       const survivors = await heartbeat.uncharged(() => child.finish());
@@ -159,13 +163,25 @@ async function usageSinceMs({ rt, job, attempt }: AttemptContext): Promise<numbe
   return first && isByHand(first.why) ? first.startedAtMs : 0;
 }
 
+type Words = Pick<Launch, "prompt" | "brief" | "briefFile" | "message">;
+
+async function wordsFor(context: AttemptContext): Promise<Words> {
+  const { job, attempt, mode, inbox } = context;
+  const message = await inbox.opening();
+  if (mode.purpose === "review") {
+    const { brief, briefFile } = await (await import("./review-brief.ts")).writeReviewBrief(context);
+    return { prompt: withMessage(brief, message), brief, briefFile, message };
+  }
+  const prompt = mode.purpose === "consult" ? withMessage(job.prompt, message) : job.prompt;
+  return { prompt, brief: renderBrief(job, attempt.why), briefFile: viewFile(job, "brief.md"), message };
+}
+
 /** What an agent's adapter is told, to build its command line from. */
 function launchOf(
   { rt, job, attempt, mode, env, scratch, unsandboxed, endpoint, writer }: AttemptContext,
   spend: Spend,
-): Omit<Launch, "sinceMs"> {
+): Omit<Launch, "sinceMs" | keyof Words> {
   const { lane, role } = mode;
-  const { message } = attempt.why;
   const cwd = lane.cwd ?? job.workspace;
   // An agent counts cost at list prices, so it is not given the limit if the project sets its own prices.
   const costLimit = job.policy.prices.length > 0 ? undefined : job.policy.budget.limits.cost;
@@ -178,10 +194,6 @@ function launchOf(
     // An agent's own read-only mode would make no exception for an artifact.
     readOnly: isReadOnly(role) && !role.artifacts?.length,
     endpoint,
-    prompt: mode.purpose === "consult" ? withMessage(job.prompt, message) : job.prompt,
-    brief: renderBrief(job, attempt.why),
-    briefFile: viewFile(job, "brief.md"),
-    message,
     conversation: attempt.conversation,
     costLeftUsd: costLimit === undefined ? null : costLimit - spend.costUsd,
     isNearLimit: () => writer.isNearLimit,

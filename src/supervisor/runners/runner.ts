@@ -38,6 +38,7 @@ export function guardOfJob(context: AttemptContext): CallGuard {
   return new CallGuard(context, {
     approve: (call, ruling, patienceMs) => holdForApproval(context, call, ruling, patienceMs),
     afterEdit: (changes) => checksAfterEdit(context, changes),
+    takeMessages: () => context.inbox.take(),
   });
 }
 

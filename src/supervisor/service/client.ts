@@ -64,6 +64,7 @@ export function remoteJobService(endpoint: Endpoint): JobService {
     log: ask("log"),
     diff: ask("diff"),
     cancel: ask("cancel"),
+    tell: ask("tell"),
   };
 }
 

@@ -1,5 +1,6 @@
 import type { Config } from "../../config/load.ts";
 import type { AuditEntry } from "../../core/audit/chain.ts";
+import type { Amounts } from "../../core/budget.ts";
 import { BelayError } from "../../core/errors.ts";
 import { type Job, type JobKey, OPEN_STATES } from "../../core/job.ts";
 import { readEntries } from "../../store/audit.ts";
@@ -32,6 +33,8 @@ export interface JobService {
   log(page: { name: string; seq: number }): Promise<{ entries: AuditEntry[]; record: JobRecord }>;
   diff(name: string): Promise<Diff>;
   cancel(name: string): Promise<JobRecord>;
+  /** `note` says when the job will get the message. `extra` is more budget for a follow-up. */
+  tell(message: { name: string; text: string; extra?: Amounts }): Promise<{ record: JobRecord; note: string }>;
 }
 
 interface JobServiceScope {
@@ -97,6 +100,11 @@ export function openJobService(rt: Runtime, scope: JobServiceScope): JobService 
       );
     },
     cancel: async (name) => (await import("../jobs/cancel.ts")).cancelJob(rt, await findOther(name), scope),
+    async tell({ name, ...message }) {
+      const key = await findOther(name);
+      const { note } = await (await import("../jobs/tell.ts")).tellJob(rt, key, { ...message, lead: parent?.job });
+      return { note, record: await publish(key) };
+    },
   };
 }
 

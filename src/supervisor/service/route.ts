@@ -24,6 +24,9 @@ const jobRequest = z.object({
   sandbox: z.enum(SANDBOX_MODES).optional(),
   onAsk: z.enum(ON_ASK).optional(),
   checks: z.array(text).optional(),
+  allowCheckChanges: z.boolean().optional(),
+  protect: z.array(text).optional(),
+  review: text.optional(),
   needs: z.array(text).optional(),
   noFallback: z.boolean().optional(),
   evidence: z
@@ -40,6 +43,8 @@ const jobRequest = z.object({
 const request = z.union([
   z.object({ verb: z.literal("submit"), argument: jobRequest }),
   z.object({ verb: z.enum(["show", "peek", "collect", "diff", "cancel"]), argument: z.string() }),
+  // It has no `extra`, since a job cannot add to a budget.
+  z.object({ verb: z.literal("tell"), argument: z.object({ name: z.string(), text: z.string() }) }),
   z.object({ verb: z.literal("list"), argument: z.object({ limit: z.int().positive() }) }),
   z.object({ verb: z.literal("log"), argument: z.object({ name: z.string(), seq: z.int().nonnegative() }) }),
 ]);
@@ -61,10 +66,13 @@ export async function serveJobService(
     config: async () => (ref === null ? configOf(root) : configAtRef(root, ref, rt.env)),
     trouble: (problem) => watcher.trouble(problem),
   });
+  if (!isWork(attempt) && (data.verb === "submit" || data.verb === "tell"))
+    throw new BelayError(
+      "refused",
+      "A consulted peer or a reviewer cannot delegate. Say what you found in your answer.",
+    );
   switch (data.verb) {
     case "submit": {
-      if (!isWork(attempt))
-        throw new BelayError("refused", "A consulted peer cannot delegate. Give your advice as your answer.");
       const { target } = data.argument;
       const inside =
         "cwd" in target && below(job.workspace, realPath(target.cwd)) === null
@@ -72,6 +80,8 @@ export async function serveJobService(
           : target;
       return service.submit({ ...data.argument, target: inside });
     }
+    case "tell":
+      return service.tell(data.argument);
     case "list":
       return service.list(data.argument);
     case "log":

@@ -1,11 +1,11 @@
 import { approvalRecord } from "../../core/approval-record.ts";
 import { BelayError } from "../../core/errors.ts";
-import { type Action, type Amendment, letteredOptions } from "../../core/handoff/handoff.ts";
+import { type Action, type Amendment, type GoingOn, goesOn, letteredOptions } from "../../core/handoff/handoff.ts";
 import { requeue } from "../../core/handoff/requeue.ts";
 import type { Job, JobKey } from "../../core/job.ts";
 import { overriding } from "../../core/policy.ts";
 import { runModeOf } from "../../core/run-mode.ts";
-import { approvalsOfJob, updateApproval } from "../../store/approvals.ts";
+import { approvalsOfJob, liftDenials } from "../../store/approvals.ts";
 import { listAttempts } from "../../store/attempts.ts";
 import { loadJobGuard } from "../../store/guard-states.ts";
 import { updateJob } from "../../store/jobs.ts";
@@ -64,12 +64,13 @@ export async function resumeJob(
   const remarks = chosen.action.type === "rollback" ? await rollBackAll(rt, chosen.job, choice, controls) : [];
   const accepted = chosen.action.type === "accept" ? await commitWork(rt, chosen.job) : null;
   const queues = choice.queue || runModeOf(chosen.job).kind === "library";
-  const goesOn = await rt.store.write(key, async (tx) => {
+  const isQueued = await rt.store.write(key, async (tx) => {
     const job = await requireJob(tx, key);
     const action = actionOf(job, choice);
-    if (action.type === "continue" || action.type === "reroute")
-      return queueAgain(rt, tx, job, action, { ...choice, queue: queues });
-    await writeAudit(rt, tx, key, [{ type: "job.resumed", by: rt.actor, action, limits: job.policy.budget.limits }]);
+    if (goesOn(action)) return queueAgain(rt, tx, job, action, { ...choice, queue: queues });
+    await writeAudit(rt, tx, key, [
+      { type: "job.resumed", by: rt.actor, action, limits: job.policy.budget.limits, comment: choice.message },
+    ]);
     const reason =
       action.type === "rollback"
         ? [`Rolled back by ${rt.actor}; \`belay rollback ${key.id} --undo\` brings the changes back.`, ...remarks].join(
@@ -79,8 +80,8 @@ export async function resumeJob(
     await settleJob(rt, tx, accepted ?? job, accepted ? { state: "done" } : { state: "cancelled", reason });
     return false;
   });
-  if (goesOn && !queues) return runUntilSettled(rt, key, controls);
-  return goesOn || accepted ? publishViews(rt, key, controls.watcher) : cancelJob(rt, key, controls.watcher);
+  if (isQueued && !queues) return runUntilSettled(rt, key, controls);
+  return isQueued || accepted ? publishViews(rt, key, controls.watcher) : cancelJob(rt, key, controls.watcher);
 }
 
 /** Returns what the person should know of it. */
@@ -96,13 +97,7 @@ async function rollBackAll(rt: Runtime, job: Job, choice: Choice, { watcher }: R
 }
 
 /** Queues the job again. A refusal is thrown, which leaves the job as it was. */
-async function queueAgain(
-  rt: Runtime,
-  tx: Tx,
-  job: Job,
-  action: Extract<Action, { type: "continue" | "reroute" }>,
-  choice: Choice,
-): Promise<true> {
+async function queueAgain(rt: Runtime, tx: Tx, job: Job, action: GoingOn, choice: Choice): Promise<true> {
   const state = await loadJobGuard(tx, job);
   // Once a person adds to a child's budget, its ancestors' limits no longer apply. It keeps what it had left, plus the
   // extra.
@@ -115,7 +110,7 @@ async function queueAgain(
       { ...job, policy: { ...job.policy, budget, overridden } },
       action,
       state.spend,
-      (await listAttempts(tx, job)).at(-1)?.why,
+      (await listAttempts(tx, job)).at(-1),
     ),
     foregroundProcess: choice.queue ? null : rt.launcher.self(),
     updatedAtMs: rt.clock.nowMs(),
@@ -143,14 +138,6 @@ async function stillWaits(rt: Runtime, key: JobKey, { ask, signal }: RunControls
   return waits();
 }
 
-/** A person's new words may ask for the very thing that was denied, so the agent may ask again. */
-async function liftDenials(tx: Tx, key: JobKey): Promise<void> {
-  for (const each of await approvalsOfJob(tx, key)) {
-    if (each.status.state === "denied")
-      await updateApproval(tx, { ...each, status: { ...each.status, stands: false } });
-  }
-}
-
 function actionOf(job: Job, { option, message, extra, model, seenAtMs }: Choice): Action {
   const { id, status } = job;
   if (seenAtMs !== undefined && seenAtMs !== job.updatedAtMs)
@@ -158,7 +145,7 @@ function actionOf(job: Job, { option, message, extra, model, seenAtMs }: Choice)
   if (status.state === "running")
     throw new BelayError("bad_usage", `Job ${id} is still running. Follow it with \`belay logs ${id} --follow\`.`);
   if (status.state === "done")
-    throw new BelayError("bad_usage", `Job ${id} is done. Start another with \`belay run\`.`);
+    throw new BelayError("bad_usage", `Job ${id} is done. Give it more to do with \`belay tell ${id} "…"\`.`);
   if (model && !runModeOf(job).seesCalls)
     throw new BelayError("bad_usage", `Job ${id} is a plain program, which has no model. Leave out --model.`);
   if (option === undefined) return { type: "continue", message, extra, model };
@@ -172,7 +159,7 @@ function actionOf(job: Job, { option, message, extra, model, seenAtMs }: Choice)
       `Job ${id} has no option ${option}. ${letters ? `Choose one of: ${letters}.` : "Resume it without --option."}`,
     );
   }
-  if (action.type !== "continue" && action.type !== "reroute") return action;
+  if (!goesOn(action)) return action;
   const messages = [action.message, message].filter(Boolean).join("\n\n");
   return {
     ...action,

@@ -11,15 +11,17 @@ import { laneVariables, withoutHidden } from "../../core/lane-env.ts";
 import { withheldFrom } from "../../core/notify/receivers.ts";
 import type { PathPolicy } from "../../core/risk/path-policy.ts";
 import { isReadOnly } from "../../core/roles.ts";
-import { isPlainProgram, runModeOf } from "../../core/run-mode.ts";
+import { isPlainProgram, isWork, runModeOf } from "../../core/run-mode.ts";
 import { type ChangeSummary, summariseChanges } from "../../core/test-files.ts";
 import { homeOf } from "../../host/home.ts";
 import { JobScripts } from "../breakers/in-job.ts";
 import { makeArtifactFolders } from "../checks/artifacts.ts";
+import { restoreProtectedPaths, watchProtectedPaths } from "../checks/protected-paths.ts";
 import { quarantine } from "../checks/quarantine.ts";
 import { runStages } from "../checks/stages.ts";
 import type { AttemptContext, AttemptStart } from "../guard/context.ts";
 import { Heartbeat } from "../guard/heartbeat.ts";
+import { Inbox } from "../guard/inbox.ts";
 import { roleWatch } from "../guard/role-watch.ts";
 import { AttemptWriter } from "../guard/writer.ts";
 import { type BegunAttempt, beginAttempt } from "../jobs/begin.ts";
@@ -147,10 +149,10 @@ async function setUpWorkspace(start: AttemptStart): Promise<AttemptContext> {
   tracker.start();
   if (job.changes?.count && (await tracker.summary())?.changes.length === 0) {
     writer.notice(
-      "The snapshots of earlier attempts are gone. Their changes cannot be rolled back, or searched for deleted tests.",
+      "The snapshots of earlier attempts are gone. Their changes cannot be rolled back, or compared with the original checks.",
     );
   }
-  return { ...start, pathPolicy: currentPathPolicy(), tracker };
+  return { ...start, pathPolicy: currentPathPolicy(), tracker, inbox: new Inbox(start) };
 }
 
 // Step 2: the agent, and the stages that check its answer
@@ -164,6 +166,7 @@ async function workAndCheck(context: AttemptContext, runner: Runner): Promise<At
     if (rt.clock.nowMs() - attempt.startedAtMs > BEAT_MS) await heartbeat.uncharged(() => writer.pass([]));
     if (!writer.halt) {
       makeArtifactFolders(context);
+      await heartbeat.uncharged(() => watchProtectedPaths(context));
       outcome = { ...outcome, ...(await runner.run()) };
     }
     await heartbeat.uncharged(() => tracker.releaseAll());
@@ -183,7 +186,7 @@ async function workAndCheck(context: AttemptContext, runner: Runner): Promise<At
   return changes ? { ...outcome, changes } : outcome;
 }
 
-/** An answer with a `blocked:` list asks for help, and a peer's answer is only advice. */
+/** An answer with a `blocked:` list asks for help, and a second agent's answer is only about the work. */
 function claimsToBeDone({ mode }: AttemptContext, { ending, answer }: AttemptOutcome): boolean {
   if (ending.type !== "answered" || mode.purpose !== "work") return false;
   return agentBlock(answer ?? "", isPlainProgram(mode)).length === 0;
@@ -203,6 +206,8 @@ async function recordChanges(
 ): Promise<ChangeSummary | null> {
   const { job, writer, tracker } = context;
   await tracker.releaseAll();
+  await context.inbox.caughtUp();
+  await restoreProtectedPaths(context);
   writer.backlog.open();
   const own = await tracker.summary();
   quarantine(context, absentSettings, own?.changes ?? []);
@@ -224,7 +229,8 @@ async function conclude(
   outcome: AttemptOutcome,
   { signal, leaving }: RunControls,
 ): Promise<Concluded> {
-  const finished = await finishWorkspace(rt, begun.job, outcome);
+  const answer = isWork(begun.attempt) ? outcome.answer : begun.job.answer;
+  const finished = await finishWorkspace(rt, begun.job, outcome, answer);
   return rt.store.write(finished.job, async (tx) => {
     const { job, entries } = await settleAttempt(rt, tx, finished.job, begun.attempt.number, finished.outcome);
     if (job.status.state !== "queued") return { entries: [], next: null };
@@ -243,12 +249,13 @@ async function finishWorkspace(
   rt: Runtime,
   job: Job,
   outcome: AttemptOutcome,
+  answer: string | null,
 ): Promise<{ job: Job; outcome: AttemptOutcome }> {
   const { rollback, status } = await rt.store.read((tx) => previewTransition(rt, tx, job, outcome));
   if (rollback) return { job, outcome: { ...outcome, ...(await rollBackAll(rt, job)) } };
   if (status.state !== "done") return { job, outcome };
   try {
-    return { job: await commitWork(rt, job, outcome.answer), outcome };
+    return { job: await commitWork(rt, job, answer), outcome };
   } catch (error) {
     if (!hasCode(error, "git_failed")) throw error;
     return { job, outcome: { ...outcome, ending: { type: "failed", reason: messageOf(error), failures: [] } } };

@@ -124,3 +124,8 @@ function inWorktree(
 export function worktreePath(rt: Runtime, { worktree, source }: Policy, id: string): string {
   return join(realPath(worktree.folder ?? `${homeOf(rt.env)}-worktrees`), `${basename(source.root)}-${id}`);
 }
+
+/** Beside the worktrees for the same reasons, and since hard links to a workspace's files are likely to work there. */
+export function checkCopyPath(rt: Runtime, { policy, id }: Job): string {
+  return `${worktreePath(rt, policy, id)}-checks`;
+}

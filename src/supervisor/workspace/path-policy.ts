@@ -10,6 +10,7 @@ import { AgentRegistry } from "../../host/bindings.ts";
 import { homeOf } from "../../host/home.ts";
 import { isStartedByAttempt, isStartedByHookingAgent } from "../../host/processes/own.ts";
 import { systemTable } from "../../host/processes/table.ts";
+import { findProtected } from "../../host/protected-files.ts";
 import { readSmallFile } from "../../host/read-small-file.ts";
 import { realPath } from "../../host/real-path.ts";
 
@@ -22,7 +23,7 @@ type Caller = { job: string; ownership: Ownership } | { agentPid: number; conver
  */
 export function pathPolicyOf(
   workspace: string,
-  { jobsDir, source }: Pick<Policy, "jobsDir" | "source">,
+  { jobsDir, source, protect }: Pick<Policy, "jobsDir" | "source" | "protect">,
   env: Env,
   caller?: Caller,
 ): PathPolicy {
@@ -31,6 +32,7 @@ export function pathPolicyOf(
     settingsFile(workspace, name),
     join(source.root, name),
   ]);
+  let existing: string[] | undefined;
   return {
     workspace,
     home: env.HOME || homedir(),
@@ -48,6 +50,13 @@ export function pathPolicyOf(
       ...Object.values(AGENTS).flatMap((agent) => agent.settingsFiles(workspace, env)),
     ],
     hiddenPaths: [homeOf(env)],
+    protect: {
+      globs: protect,
+      existing() {
+        existing ??= findProtected(workspace, protect);
+        return existing;
+      },
+    },
     planFiles: Object.values(AGENTS).flatMap((agent) => agent.planFiles?.(env) ?? []),
     realPath: (path) => realPath(path),
     readFile: (path) => readSmallFile(path, MAX_FILE_BYTES),

@@ -15,6 +15,7 @@ export const PATH_POLICY: PathPolicy = {
     `${WORKSPACE}/.claude/settings.json`,
     "/home/user/.claude/settings.json",
   ],
+  protect: { globs: [], existing: () => [] },
   hiddenPaths: ["/home/user/.local/state/belay"],
   planFiles: [{ folder: "/home/user/.claude/plans", glob: "*.md" }],
   realPath: (path) => path,

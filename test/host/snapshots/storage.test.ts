@@ -72,8 +72,9 @@ test("the workspaces of a project share their contents, and a prune in one spare
   await w.snapshots.capture();
   w.ageSnapshots();
   await w.snapshots.prune({ ids: [id], sinceMs: 1 });
-  await twin.copy(id, w.path("../copy"));
-  w.sh("diff -r ../twin ../copy");
+  w.sh("mkdir ../copy; mv ../twin ../saved; mkdir ../twin");
+  await twin.undoInCopy(await twin.edits([{ before: id, after: await twin.capture() }]), w.path("../copy"));
+  w.sh("diff -r ../saved ../copy");
 });
 
 test("a workspace keeps its snapshots when its project gets another name", async () => {

@@ -38,7 +38,7 @@ export const BELAY: readonly Entry[] = [
       HELP,
       ["status|logs|diff|explain|wait|approvals|audit|replay|backtest|report|help", READS],
       ["breaker|effects list", READS],
-      ["job|cancel", delegates],
+      ["job|cancel|tell", delegates],
       ["rollback --dry-run", READS],
       ["rollback", risky("discards a job's changes")],
       ["", ({ operands }) => (operands.slice(0, 2).every(isKnown) ? WORKS : tampers)],
@@ -47,6 +47,7 @@ export const BELAY: readonly Entry[] = [
       read: ["belay status last", "belay explain 'belay approve 1'"],
       write: [
         "belay submit --agent codex --prompt 'approve it'",
+        "belay tell last 'use the other parser'",
         "belay breaker record-error --context a",
         "belay effects run --id a -- git push",
       ],

@@ -92,6 +92,7 @@ export class Task {
     this.#guard = new CallGuard(this.#context, {
       approve: async (call, ruling) => this.#putToPerson(call, ruling),
       afterEdit: async () => [],
+      takeMessages: async () => null,
     });
   }
 

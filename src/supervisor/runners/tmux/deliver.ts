@@ -64,10 +64,10 @@ export async function deliver(
   { pane, agent }: Ready,
   acknowledged: AbortSignal,
 ): Promise<void> {
-  const { rt, job, attempt, writer } = context;
+  const { rt, job, inbox, writer } = context;
   const { idleMs } = job.policy;
   const { seesCalls } = context.mode;
-  const brief = withMessage(renderBrief(job), attempt.why.message).trimEnd();
+  const brief = withMessage(renderBrief(job), await inbox.opening()).trimEnd();
   // A model is told that pasted text may not be its user's own words, so the request itself is typed.
   if (seesCalls) await watch.tmux.enterText(pane.id, "Do the job in this brief: ", "type");
   // After a backslash or an @word, Enter would not submit the text. A final space prevents that, and the CLIs trim it.

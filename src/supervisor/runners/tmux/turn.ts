@@ -59,7 +59,9 @@ export class TmuxTurn {
     const reader = this.#readerOf(conversation, installedHooks, this.#delivery.atMs);
     const exchange = await reader.read(hook);
     if (conversation === this.#delivery.conversation) this.#follow(turn, reader);
-    if (!this.report) return { reply: await this.guard.answer(exchange, hook) };
+    // A message is not for an agent that the job's own agent has started.
+    const reachesModel = conversation === this.#delivery.conversation ? exchange.reachesModel : undefined;
+    if (!this.report) return { reply: await this.guard.answer({ ...exchange, reachesModel }, hook) };
     // The last usage is charged after the attempt's end, so that it cannot discard an answer that was already given.
     this.#lastUsage.push(...exchange.observations.filter(({ type }) => type === "usage"));
     return turn?.type === "end" ? { reply: await this.guard.answer({ ...exchange, observations: [] }) } : {};
@@ -114,6 +116,7 @@ export class TmuxTurn {
   #acknowledge(): void {
     if (this.acknowledged.aborted) return;
     this.#context.writer.backlog.add([{ type: "job.delivered", session: this.#context.job.session?.name ?? "" }]);
+    this.#context.inbox.confirm();
     this.#acknowledged.abort();
   }
 

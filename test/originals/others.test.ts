@@ -1,0 +1,3 @@
+import { describeCases } from "./table.ts";
+
+describeCases("go", "rust", "java", "ruby", "shell");

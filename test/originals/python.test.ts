@@ -1,0 +1,3 @@
+import { describeCases } from "./table.ts";
+
+describeCases("python");
