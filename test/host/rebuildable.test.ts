@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
 import { isRebuildable } from "../../src/host/rebuildable.ts";
 import { makeProject } from "../kit/project.ts";
+import { repositoryProject } from "../kit/repository.ts";
 
 it.each([
   ["node_modules", { "package.json": "{}" }, true],
@@ -17,6 +18,19 @@ it.each([
   ["build", { "package.json": '{"scripts":{"build":"vite build"}}' }, false],
   ["out", { "package.json": '{"scripts":{"train":"python train.py --to out"}}' }, false],
   ["out", { "package.json": "not JSON" }, false],
+  ["build", { "pyproject.toml": "[tool.ruff]" }, false],
+  ["build", { "pyproject.toml": "[tool.ruff]\n[build-system]" }, true],
+  ["dist", { "tox.ini": "" }, false],
+  ["lib", { "package.json": '{"main":"lib/index.js"}' }, false],
+  ["lib", { "package.json": '{"main":"lib/index.js","scripts":{"build":"babel src"}}' }, true],
+  ["svc", { "svc/CMakeCache.txt": "", "svc/CMakeLists.txt": "" }, false],
 ])("%s beside %j: %s", (name, files, expected) => {
   expect(isRebuildable(makeProject({ files }).path(name))).toBe(expected);
+});
+
+it("a folder is not rebuildable while git tracks a file in it", () => {
+  const project = repositoryProject({ files: { "svc/CMakeCache.txt": "", "svc/src/a.c": "" } });
+  expect(isRebuildable(project.path("svc"))).toBe(false);
+  project.sh("git rm -rq --cached svc");
+  expect(isRebuildable(project.path("svc"))).toBe(true);
 });

@@ -1,4 +1,4 @@
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { type ChildProcessWithoutNullStreams, spawn, spawnSync } from "node:child_process";
 import { buffer, text } from "node:stream/consumers";
 import { BelayError, hasCode } from "../../core/errors.ts";
 import type { Shadow } from "./shadow.ts";
@@ -28,27 +28,42 @@ const CONFIG = [
 ];
 /** The mode of the index files and objects that git writes. */
 const PRIVATE = "core.sharedRepository=0600";
+const SYNC_LIMIT_MS = 10_000;
 
-/** Starts git with nothing of the user's environment but `PATH`, and with no global or system configuration. */
+/** Nothing of the user's environment but `PATH`, and no global or system configuration. */
+function environmentFor(gitDir: string, workTree: string): NodeJS.ProcessEnv {
+  return {
+    PATH: process.env.PATH,
+    LC_ALL: "C",
+    GIT_CONFIG_NOSYSTEM: "1",
+    GIT_ATTR_NOSYSTEM: "1",
+    // A partial clone would otherwise fetch a missing object, through whatever program its settings name.
+    GIT_ALLOW_PROTOCOL: "none",
+    GIT_NO_REPLACE_OBJECTS: "1",
+    GIT_DIR: gitDir,
+    GIT_WORK_TREE: workTree,
+  };
+}
+
+/** For a short question to one of the user's repositories. Undefined if git fails. */
+export function gitSync(args: readonly string[], gitDir: string, workTree: string): Buffer | undefined {
+  const settings = CONFIG.flatMap((setting) => ["-c", setting]);
+  const options = {
+    env: environmentFor(gitDir, workTree),
+    maxBuffer: Number.POSITIVE_INFINITY,
+    timeout: SYNC_LIMIT_MS,
+  };
+  const { status, stdout } = spawnSync("git", ["-C", workTree, ...settings, ...args], options);
+  return status === 0 ? stdout : undefined;
+}
+
 export function startGit(shadow: Shadow, args: readonly string[], options: GitOptions = {}): GitProcess {
   const { env, config = [], workTree = shadow.dir, gitDir } = options;
   const settings = [...CONFIG, ...(gitDir ? [] : [PRIVATE]), ...config].flatMap((setting) => ["-c", setting]);
   const child = spawn("git", ["-C", workTree, ...settings, ...args], {
     // A terminal sends Ctrl-C to a whole process group. That must not end a snapshot which a job still relies on.
     detached: true,
-    env: {
-      PATH: process.env.PATH,
-      HOME: shadow.dir,
-      LC_ALL: "C",
-      GIT_CONFIG_NOSYSTEM: "1",
-      GIT_ATTR_NOSYSTEM: "1",
-      // A partial clone would otherwise fetch a missing object, through whatever program its settings name.
-      GIT_ALLOW_PROTOCOL: "none",
-      GIT_NO_REPLACE_OBJECTS: "1",
-      GIT_DIR: gitDir ?? shadow.dir,
-      GIT_WORK_TREE: workTree,
-      ...env,
-    },
+    env: { ...environmentFor(gitDir ?? shadow.dir, workTree), HOME: shadow.dir, ...env },
   });
   // If git stops reading, its exit status says why.
   child.stdin.on("error", () => {});

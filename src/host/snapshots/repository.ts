@@ -1,6 +1,7 @@
-import { dirname, join, resolve } from "node:path";
+import { dirname, join, relative, resolve } from "node:path";
+import { lineage, parentOf, TOP } from "../../core/edits.ts";
 import { readText, statOf } from "./disk.ts";
-import { git } from "./git.ts";
+import { git, gitSync } from "./git.ts";
 import { encodePath, splitRecords } from "./names.ts";
 import type { Shadow } from "./shadow.ts";
 
@@ -32,6 +33,24 @@ export function repositoryAround(folder: string): { repository?: Repository; ign
   const above = repository || folder === dirname(folder) ? undefined : repositoryAround(dirname(folder));
   const ignoreFiles = [join(folder, ".gitignore"), ...(above?.repository ? above.ignoreFiles : [])];
   return { repository: repository ?? above?.repository, ignoreFiles };
+}
+
+/** One call asks about many folders of one repository, so the last index that was read is remembered. */
+let lastIndex: { stamp: string; folders: ReadonlySet<string> } | undefined;
+
+/** Whether the repository around a folder tracks files in it. True if git cannot tell. */
+export function hasTrackedFiles(folder: string): boolean {
+  const { repository } = repositoryAround(folder);
+  const index = repository && statOf(join(repository.gitDir, "index"));
+  if (!repository || !index) return false;
+  const stamp = [repository.gitDir, index.ino, index.size, index.ctimeMs].join();
+  if (lastIndex?.stamp !== stamp) {
+    const output = gitSync(["ls-files", "-z"], repository.gitDir, repository.top);
+    if (!output) return true;
+    const parents = new Set(splitRecords(output).map(parentOf));
+    lastIndex = { stamp, folders: new Set([...parents].flatMap(lineage)) };
+  }
+  return lastIndex.folders.has(relative(repository.top, folder) || TOP);
 }
 
 /** The files that a repository tracks although a rule ignores them. A broken repository tracks none. */
