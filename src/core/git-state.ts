@@ -18,6 +18,8 @@ export interface GitState {
   stash: StashEntry[];
   /** The paths at which the index differs from HEAD. */
   staged: [path: string, committed: string, entry: string][];
+  /** The hash of the index's skip-worktree and assume-unchanged marks, if it has any. */
+  marks?: string | undefined;
   /** Settings, hooks and the records of a merge or rebase under way, each as its mode and hash. */
   files: Record<string, string>;
 }
@@ -112,6 +114,21 @@ export function indexMoves(before: GitState, after: GitState, committed: readonl
     const move = { name, before: was.get(name)?.entry ?? head.before, after: is.get(name)?.entry ?? head.after };
     return move.before === move.after ? [] : [move];
   });
+}
+
+/** The index's marks after a rollback, the paths at which they change, and those that someone else has marked since. */
+export function planMarks(
+  runs: readonly Move[],
+  now: Record<string, string>,
+): { marks: Record<string, string>; changed: string[]; conflicts: string[] } {
+  const differing = runs.filter(({ name, before }) => valueIn(now, name) !== before);
+  const isUntouched = ({ name, after }: Move): boolean => valueIn(now, name) === after;
+  const undone = differing.filter(isUntouched);
+  return {
+    marks: { ...now, ...Object.fromEntries(undone.map(({ name, before }) => [name, before])) },
+    changed: undone.map(({ name }) => name),
+    conflicts: differing.filter((run) => !isUntouched(run)).map(({ name }) => name),
+  };
 }
 
 type Entries = ReadonlyMap<string, string>;

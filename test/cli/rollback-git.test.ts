@@ -54,6 +54,24 @@ it("brings back a branch that a script deleted and pruned in one go", async () =
   expect(project.gitState()).toBe(start);
 });
 
+it.each([
+  [
+    ["git update-index --no-skip-worktree a.txt", "git update-index --no-assume-unchanged x/b", "git commit -qam all"],
+    "git update-index --skip-worktree a.txt; git update-index --assume-unchanged x/b; echo mine | tee a.txt x/b",
+  ],
+  [["git sparse-checkout disable"], "git sparse-checkout set x"],
+])("restores the marks in the index after %j", async (steps, setUp) => {
+  const project = repositoryProject({ files: { "a.txt": "a\n", "x/b": "b\n", "y/c": "c\n" }, setUp });
+  const state = () => project.sh("git ls-files -v; git status --porcelain");
+  const start = state();
+  await project.job(steps);
+  const end = state();
+  await project.rollBack();
+  expect(state()).toBe(start);
+  await project.undo();
+  expect(state()).toBe(end);
+});
+
 it("takes back the first commit of a repository", async () => {
   const project = repositoryProject({ setUp: "rm -rf .git; git init -q -b main" });
   await project.job(["git add -A && git commit -qm first"]);
@@ -126,6 +144,17 @@ describe("what is not the job's alone stays, and is named, while the files go ba
     expect(outcomes(await project.rollBack())).toEqual({ ".git/refs/stash": "only_copy" });
     expect(project.sh("git show stash:a.txt")).toBe("precious");
   });
+
+  it("a stash in which a script has put an ignored file", async () => {
+    const project = repositoryProject({
+      files: { ".gitignore": "data/\n" },
+      setUp: "mkdir data; echo precious > data/x",
+    });
+    project.write("../stash.js", 'require("child_process").execSync("git stash -a -- data")');
+    await project.job(["node ../stash.js"]);
+    expect(outcomes(await project.rollBack())).toEqual({ ".git/refs/stash": "only_copy" });
+    expect(project.sh("git show stash^3:data/x")).toBe("precious");
+  });
 });
 
 it("keeps a ref to a commit that was made during a script, since it may be a person's", async () => {
@@ -137,6 +166,13 @@ it("keeps a ref to a commit that was made during a script, since it may be a per
   expect(project.sh(`${PRUNE}; git log -1 --format=%s main; git log -1 --format=%s --glob=refs/belay/kept`)).toBe(
     "start\nmine",
   );
+});
+
+it("keeps a plain copy of a version that was staged during a script", async () => {
+  const project = repositoryProject();
+  const { id } = await project.job(during("make -v", "echo staged > b.txt; git add b.txt; echo later > b.txt"));
+  await project.rollBack();
+  expect(project.sh(`cd .belay/jobs/${id}/kept; cat git/staged/b.txt b.txt`)).toBe("staged\nlater");
 });
 
 it("still asks before it discards commits in a repository that no snapshot has", async () => {

@@ -91,7 +91,10 @@ async function contentsOf(trees: Trees, ids: Iterable<SnapshotId>): Promise<Set<
     for (const hash of Object.values(top.git ?? {})) {
       if (needed.has(hash)) continue;
       needed.add(hash);
-      const { files } = await trees.objects.getJson<GitState>(hash).catch(ifDamaged({ files: {} }));
+      const { files, marks } = await trees.objects
+        .getJson<GitState>(hash)
+        .catch(ifDamaged({ files: {}, marks: undefined }));
+      if (marks) needed.add(marks);
       for (const value of Object.values<string>(files)) needed.add(value.slice(value.indexOf(" ") + 1));
     }
     await pace();

@@ -5,6 +5,7 @@ import { makePrivateFolder } from "../../files.ts";
 import { namesIn, statOf } from "../disk.ts";
 import { encodePath, joinRecords } from "../names.ts";
 import type { Objects } from "../objects.ts";
+import { writeMarks } from "./marks.ts";
 import type { GitPlan } from "./plan.ts";
 import { fileIn, INTENDED } from "./read.ts";
 import { asLines, RepositoryGit } from "./repository-git.ts";
@@ -21,6 +22,8 @@ export async function applyGit(
 ): Promise<void> {
   for (const [name, commit] of plan.keptRefs) await git.run(["update-ref", name, commit]);
   if (plan.index.size > 0) await writeIndex(git, plan.index);
+  // An entry that is written anew has lost its marks.
+  if (plan.marks) await writeMarks(git, plan.marks);
   // Git cannot delete `a` and create `a/b` in one transaction.
   const deletions = plan.refs.filter(({ before }) => before === "");
   for (const moves of [deletions, plan.refs.filter((move) => !deletions.includes(move))]) {
@@ -41,17 +44,12 @@ function orderOf({ name, before, after }: Move): string {
 }
 
 async function writeIndex(git: RepositoryGit, writes: ReadonlyMap<string, string>): Promise<void> {
-  const tagged = await git.records(["ls-files", "-t", "-z"]);
   const noObject = (await git.run(["hash-object", "--no-filters", "--stdin"], "")).trim().replace(/./g, "0");
   const removals = [...writes.keys()].map((path) => `0 ${noObject}\t${path}`);
   const staged = [...writes].filter(([, entry]) => entry !== "" && !entry.endsWith(INTENDED));
   const additions = staged.flatMap(([path, entry]) => entry.split("\n").map((line) => `${line}\t${path}`));
   await git.run(["update-index", "-z", "--index-info"], joinRecords([...removals, ...additions]));
 
-  // A new entry loses the mark of a file that a sparse checkout leaves out.
-  const isMerged = (path: string): boolean => writes.get(path)?.endsWith(" 0") ?? false;
-  const skipped = tagged.flatMap((record) => (record.startsWith("S ") ? record.slice(2) : [])).filter(isMerged);
-  if (skipped.length > 0) await git.run(["update-index", "--skip-worktree", "-z", "--stdin"], joinRecords(skipped));
   const intended = [...writes].flatMap(([path, entry]) => (entry.endsWith(INTENDED) ? path : []));
   if (intended.length > 0) await announce(git, intended);
 }

@@ -11,6 +11,7 @@ import {
   type Move,
   movesBetween,
   planIndex,
+  planMarks,
   type Run,
   type StashEntry,
   stashAfterRollback,
@@ -18,8 +19,9 @@ import {
 } from "../../../core/git-state.ts";
 import { plural } from "../../../core/text.ts";
 import type { Objects } from "../objects.ts";
+import { type Marks, marksIn } from "./marks.ts";
 import { blobsOf, Packs } from "./packs.ts";
-import { filesOf, movesOfFiles } from "./read.ts";
+import { filesInStash, filesOf, movesOfFiles } from "./read.ts";
 import { asLines, type RepositoryGit } from "./repository-git.ts";
 import { planSettings, type Settings } from "./settings.ts";
 
@@ -31,6 +33,8 @@ export interface GitChange {
   after: GitState;
   /** It happened during a script, and so may have been a person's doing. */
   isUncertain: boolean;
+  /** Whether the snapshot from before it could not bring back this file of the repository. */
+  wasUncovered(path: string): Promise<boolean>;
 }
 
 export interface GitChoices {
@@ -54,6 +58,8 @@ export class GitPlan {
   readonly keptRefs = new Map<string, string>();
   head: string | undefined;
   index = new Map<string, string>();
+  /** All of the index's marks, if the index is to change. */
+  marks: Marks | undefined;
   stash: StashEntry[] | undefined;
   settings: Settings = new Map();
   /** Versions of git's files that may be a person's. */
@@ -128,6 +134,30 @@ export class GitPlanner {
   }
 
   async #planIndex(finalCommit: string): Promise<void> {
+    const entries = await this.#planEntries(finalCommit);
+    const marked = await this.#planMarks();
+    const conflicts = new Set([...entries.conflicts, ...marked.conflicts]);
+    const changed = new Set([...entries.writes.keys(), ...marked.changed]);
+    const run = { name: "index", before: "index", after: "", isInterrupted: false };
+    if (conflicts.size > 0) this.#decide(run, "changed", plural(conflicts.size, "path"));
+    if (changed.size === 0) return;
+    const isSaved = await this.#packs.bringBack([...entries.writes.values()].flatMap(blobsOf));
+    const conflict = this.#isSpared("index") ? "spared" : isSaved ? undefined : "not_saved";
+    if (!this.#decide(run, conflict, plural(changed.size, "path"))) return;
+    this.#plan.index = entries.writes;
+    this.#plan.marks = marked.marks;
+  }
+
+  async #planMarks(): Promise<ReturnType<typeof planMarks>> {
+    const read = (state: GitState): Promise<Marks> => marksIn(this.#objects, state);
+    const moves: Move[][] = [];
+    for (const { before, after } of this.#changes) {
+      if (before.marks !== after.marks) moves.push(movesBetween(await read(before), await read(after)));
+    }
+    return planMarks(lastRuns(moves.flat()), await read(this.#now));
+  }
+
+  async #planEntries(finalCommit: string): Promise<ReturnType<typeof planIndex>> {
     const moves: IndexMove[] = [];
     // What a person had staged may be in one of the job's commits by the time that its entry first changes.
     const staged = new Set<string>();
@@ -145,20 +175,14 @@ export class GitPlanner {
       for (const [path] of state.staged) settled.add(path);
     for (const { name, before, after } of await movesOfFiles(this.#git, finalCommit, this.#now.commit))
       if (!settled.has(name)) runs.push({ name, before, after, wasClean: true });
-    if (runs.length === 0) return;
+    if (runs.length === 0) return { writes: new Map(), conflicts: [] };
 
     const [head, finalHead] = await Promise.all([
       filesOf(this.#git, this.#now.commit),
       filesOf(this.#git, finalCommit),
     ]);
     const index = new Map([...head, ...this.#now.staged.map(([path, , entry]) => [path, entry] as const)]);
-    const { writes, conflicts } = planIndex(runs, { index, head, finalHead });
-    const run = { name: "index", before: "index", after: "", isInterrupted: false };
-    if (conflicts.length > 0) this.#decide(run, "changed", plural(conflicts.length, "path"));
-    if (writes.size === 0) return;
-    const isSaved = await this.#packs.bringBack([...writes.values()].flatMap(blobsOf));
-    const conflict = this.#isSpared("index") ? "spared" : isSaved ? undefined : "not_saved";
-    if (this.#decide(run, conflict, plural(writes.size, "path"))) this.#plan.index = writes;
+    return planIndex(runs, { index, head, finalHead });
   }
 
   async #planStash(): Promise<void> {
@@ -169,7 +193,7 @@ export class GitPlanner {
       if (Boolean(before) === Boolean(valueIn(byCommit(this.#now), commit))) continue;
       const run = { name: "refs/stash", before, after, isInterrupted: false };
       let conflict = await this.#conflictOf(run, after, before ? [commit] : []);
-      if (!before && this.#choices.keepsStashes) conflict ??= "only_copy";
+      if (!before && (await this.#mayBeOnlyCopy(commit))) conflict ??= "only_copy";
       const outcome = this.#decide(run, conflict, before || after);
       if (!outcome) continue;
       (before ? dropped : added).add(commit);
@@ -178,6 +202,14 @@ export class GitPlanner {
     const earlier = this.#changes.map(({ before }) => before.stash);
     if (added.size + dropped.size > 0)
       this.#plan.stash = stashAfterRollback(this.#now.stash, earlier, { added, dropped });
+  }
+
+  /** A stash that the job made may hold a file that the rollback does not bring back. */
+  async #mayBeOnlyCopy(stash: string): Promise<boolean> {
+    if (this.#choices.keepsStashes) return true;
+    const made = this.#changes.find(({ after }) => after.stash.some(({ commit }) => commit === stash));
+    for (const path of await filesInStash(this.#git, stash)) if (await made?.wasUncovered(path)) return true;
+    return false;
   }
 
   async #planFiles(): Promise<void> {

@@ -4,6 +4,7 @@ import type { GitState, Move, StashEntry } from "../../../core/git-state.ts";
 import { ifReachable, modeOf, readRegularFile, statOf } from "../disk.ts";
 import type { Objects } from "../objects.ts";
 import type { Repository } from "../repository.ts";
+import { readMarks } from "./marks.ts";
 import type { RepositoryGit } from "./repository-git.ts";
 
 /** Remote-tracking refs are left out: they say how the world is, which a rollback does not change. */
@@ -24,7 +25,13 @@ export async function readState(git: RepositoryGit, objects: Objects): Promise<G
   const { "refs/stash": hasStash, ...refs } = Object.fromEntries(rows.map(([object, name]) => [name, object]));
   const [tip, branch] = rows.find((row) => row[2] === "*") ?? [];
   const { head, commit } = tip && branch ? { head: branch, commit: tip } : await headWithoutBranch(git);
-  const [staged, stash] = await Promise.all([readStaged(git, commit), hasStash ? readStash(git) : []]);
+  const [staged, stash, marked] = await Promise.all([
+    readStaged(git, commit),
+    hasStash ? readStash(git) : [],
+    readMarks(git),
+  ]);
+  // A sparse checkout marks most of a repository and seldom changes, so the marks are stored apart.
+  const marks = Object.keys(marked).length > 0 ? await objects.putJson(marked) : undefined;
   const files: Record<string, string> = {};
   for (const name of stateFilesOf(git.repository)) {
     const file = fileIn(git.repository, name);
@@ -32,7 +39,7 @@ export async function readState(git: RepositoryGit, objects: Objects): Promise<G
     const content = stats?.isFile() && stats.size <= MAX_FILE_BYTES && ifReachable(() => readRegularFile(file));
     if (stats && content) files[name] = `${modeOf(stats).toString(8)} ${await objects.put(content)}`;
   }
-  return { gitDir: git.repository.gitDir, head, commit, refs, stash, staged, files };
+  return { gitDir: git.repository.gitDir, head, commit, refs, stash, staged, marks, files };
 }
 
 /** HEAD is detached, or its branch has no commit yet. */
@@ -107,6 +114,13 @@ async function readIndex(git: RepositoryGit, flag: string): Promise<Map<string, 
     entries.set(path, entries.has(path) ? `${entries.get(path)}\n${entry}` : entry);
   }
   return entries;
+}
+
+/** The files that a stash took from the working tree. Its third parent, if any, holds the untracked ones. */
+export async function filesInStash(git: RepositoryGit, commit: string): Promise<string[]> {
+  const [base = "", , untracked = ""] = await git.lines(["rev-parse", `${commit}^@`]);
+  const moves = [...(await movesOfFiles(git, base, commit)), ...(await movesOfFiles(git, "", untracked))];
+  return moves.filter(({ after }) => after !== "").map(({ name }) => name);
 }
 
 /** A commit's files, as index entries. */

@@ -3,11 +3,12 @@ import { join, resolve } from "node:path";
 import { GIT_STATE, type GitOutcome, type GitState } from "../../../core/git-state.ts";
 import { repositoryAt } from "../repository.ts";
 import type { Span } from "../spans.ts";
-import type { SnapshotId, Trees } from "../trees.ts";
+import type { Entry, SnapshotId, Trees } from "../trees.ts";
 import { applyGit } from "./apply.ts";
 import { type GitChange, type GitChoices, type GitPlan, GitPlanner } from "./plan.ts";
 import { readState } from "./read.ts";
 import { RepositoryGit } from "./repository-git.ts";
+import { copiesOfStaged } from "./staged-copies.ts";
 
 export interface GitRollback {
   outcomes: GitOutcome[];
@@ -40,7 +41,9 @@ export async function rollBackGit(
     if (apply) await applyGit(git, trees.objects, plan, now.stash);
     all.outcomes.push(...plan.outcomes);
     all.uncertain.push(...plan.uncertain);
-    for (const { name, value } of plan.copies)
+    // The copies are made from the first plan, before anything changes.
+    const staged = apply ? [] : await copiesOfStaged(git, trees.objects, changes, plan.index);
+    for (const { name, value } of [...plan.copies, ...staged])
       all.copies.push({
         path: join(top.replaceAll("..", "up"), "git", name),
         hash: value.slice(value.indexOf(" ") + 1),
@@ -53,6 +56,7 @@ async function changesByRepository(trees: Trees, spans: readonly Span[]): Promis
   const statesOf = async (id: SnapshotId) => new Map(Object.entries((await trees.open(id)).git ?? {}));
   const found = new Map<string, GitChange[]>();
   for (const span of spans) {
+    const files = await trees.open(span.before);
     const later = await statesOf(span.after);
     for (const [top, earlier] of await statesOf(span.before)) {
       const hash = later.get(top);
@@ -60,8 +64,17 @@ async function changesByRepository(trees: Trees, spans: readonly Span[]): Promis
       const before = await trees.objects.getJson<GitState>(earlier);
       const after = await trees.objects.getJson<GitState>(hash);
       const isUncertain = span.named !== undefined && !span.named.includes(GIT_STATE);
-      if (before.gitDir === after.gitDir) found.set(top, [...(found.get(top) ?? []), { before, after, isUncertain }]);
+      const wasUncovered = (path: string): Promise<boolean> => isUncovered(trees, files, join(top, path));
+      const change = { before, after, isUncertain, wasUncovered };
+      if (before.gitDir === after.gitDir) found.set(top, [...(found.get(top) ?? []), change]);
     }
   }
   return found;
+}
+
+async function isUncovered(trees: Trees, files: Entry, path: string): Promise<boolean> {
+  const inside = trees.shadow.relative(resolve(trees.shadow.workspace, path));
+  if (inside === undefined) return true;
+  const entry = await trees.find(files, inside);
+  return entry.kind === "uncovered" || (entry.kind === "file" && entry.unsaved !== undefined);
 }
