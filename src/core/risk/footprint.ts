@@ -32,8 +32,8 @@ export function targetOf(impact: Leaf, path: string | undefined, { workspace }: 
   if (path === undefined || !isKnown(path) || below(workspace, path) === null) return undefined;
   if (impact.type === "rewind") return { path, access: "rewind" };
   if (impact.type !== "path" || isReading(impact.access)) return undefined;
-  const { access, keepsContent, isInPlace, reachesRepositories, landing } = impact;
-  return { path, access, keepsContent, isInPlace, reachesRepositories, landing };
+  const { access, keepsContent, isInPlace, reachesRepositories, landing, overwrites } = impact;
+  return { path, access, keepsContent, isInPlace, reachesRepositories, landing, overwrites };
 }
 
 export function unnamedChangesOf(impacts: Impacts): Footprint["unnamed"] {

@@ -15,6 +15,18 @@ export type Access = "list" | "read" | "use" | "search" | "write" | "move" | "re
  */
 type Stake = "machine" | "release" | "data" | "other";
 
+/** Kinds of work that no commit holds. `submodules` are their folders, with all that is in them. */
+export type Uncommitted = "unstaged" | "staged" | "untracked" | "ignored" | "submodules";
+
+/** The files that a git command overwrites or removes. Only the repository can tell their names. */
+export interface Overwrites {
+  /** Empty for the whole repository. */
+  pathspecs: readonly string[];
+  /** The words that may name a commit whose files it writes. */
+  sources: readonly string[];
+  discards: readonly Uncommitted[];
+}
+
 /** What a snapshot must know of a change to a path, beyond its access. */
 export interface PathDetails {
   /** It leaves the content of what is there, as `mkdir` and `chmod` do. */
@@ -25,6 +37,8 @@ export interface PathDetails {
   reachesRepositories?: true;
   /** It is one of the places where a copy or a move may land. Only the disk can tell which. */
   landing?: { source: string; destination: string; isMove: boolean };
+  /** It is the folder in which git runs such a command. */
+  overwrites?: Overwrites;
 }
 
 /** What a call would do, before any role or rule is applied. Each `does` completes a sentence that names the command. */

@@ -39,7 +39,7 @@ export interface Snapshots {
   /** Whether the snapshot has these paths as they are now. It may say no although it has. */
   holds(id: SnapshotId, endangered: readonly Endangered[]): Promise<boolean>;
   /** Captures, and stores what is endangered even if it is ignored or large. */
-  save(base: SnapshotId, endangered: readonly Endangered[], rewinds: readonly Target[]): Promise<Saved>;
+  save(base: SnapshotId, endangered: readonly Endangered[], targets: readonly Target[]): Promise<Saved>;
   /** What a call would destroy for good if there were no snapshots. It never fails. */
   lostWithout(endangered: readonly Endangered[], rewinds: readonly Target[]): string[];
   /** The net change of the spans, without what a human changed between them. */
@@ -114,7 +114,7 @@ export function openSnapshots(options: SnapshotOptions): Snapshots {
       run(async (trees) => spanOf(trees, base, after ?? (await captureLike(trees, { like: base })), ownership)),
     resolve: (footprint) => resolveTargets(shadow, footprint),
     holds: (id, endangered) => peekAtTrees(shadow, (trees) => holds(trees, id, endangered)),
-    save: (base, endangered, rewinds) => run((trees) => save(trees, base, endangered, rewinds)),
+    save: (base, endangered, targets) => run((trees) => save(trees, base, endangered, targets)),
     lostWithout: (endangered, rewinds) => lostWithoutSnapshots(shadow, endangered, rewinds),
     changes: (spans) => run(async (trees) => netChanges(await editsOf(trees, spans))),
     patch,

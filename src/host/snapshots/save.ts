@@ -7,6 +7,7 @@ import { capture } from "./capture.ts";
 import { isOnDisk } from "./compare.ts";
 import { notCovered } from "./coverage.ts";
 import { ifReachable, namesIn, statOf } from "./disk.ts";
+import { overwrittenBy } from "./overwritten.ts";
 import { pace } from "./pace.ts";
 import { repositoryAround } from "./repository.ts";
 import { MAX_BLOB_BYTES } from "./save-file.ts";
@@ -45,9 +46,12 @@ export async function holds(trees: Trees, id: SnapshotId, endangered: readonly E
 export async function save(
   trees: Trees,
   base: SnapshotId,
-  endangered: readonly Endangered[],
-  rewinds: readonly Target[],
+  named: readonly Endangered[],
+  targets: readonly Target[],
 ): Promise<Saved> {
+  const byGit = await overwrittenBy(trees.shadow, targets);
+  const endangered = [...named, ...byGit.endangered];
+  const rewinds = [...targets.filter(({ access }) => access === "rewind"), ...byGit.rewinds];
   const watched = await trees.watchedIn([base]);
   let id = await capture(trees, { watched });
   let gaps = await gapsOf(trees, id, endangered);
@@ -72,7 +76,7 @@ export async function save(
       !Object.hasOwn(top.git ?? {}, relative(trees.shadow.workspace, repository.top) || TOP)
     );
   });
-  return { id, lost: lostAmong(gaps, uncaptured, trees.shadow) };
+  return { id, lost: lostAmong([...gaps, ...byGit.outside], uncaptured, trees.shadow) };
 }
 
 /**
@@ -99,7 +103,11 @@ export function lostWithoutSnapshots(
   return lostAmong(existing, rewinds, shadow);
 }
 
-function lostAmong(gaps: readonly Endangered[], rewinds: readonly Target[], shadow: Shadow): string[] {
+function lostAmong(
+  gaps: readonly Pick<Endangered, "path" | "target">[],
+  rewinds: readonly Target[],
+  shadow: Shadow,
+): string[] {
   const files = gaps
     .filter(({ target }) => target.mustBeSaved)
     .map(({ path }) => (path === TOP ? "the workspace" : path));
@@ -112,10 +120,11 @@ async function gapsOf(trees: Trees, id: SnapshotId, endangered: readonly Endange
   const top = await trees.open(id);
   const gaps: Endangered[] = [];
   for (const each of endangered.filter((one) => !isExpendable(trees.shadow, one))) {
+    const isFolder = statOf(trees.shadow.absolute(each.path))?.isDirectory() ?? false;
     for (const path of await notCovered(trees, top, each.path)) {
       const gap = { ...each, path };
-      // Git leaves ignored files alone when it discards changes.
-      const isSpared = each.target.access === "revert" && (await isIgnored(trees, id, path));
+      // Git leaves ignored files alone when it discards the changes in a folder. `overwrittenBy` finds the exceptions.
+      const isSpared = each.target.access === "revert" && isFolder && (await isIgnored(trees, id, path));
       if (!isSpared && !isExpendable(trees.shadow, gap)) gaps.push(gap);
     }
   }
@@ -138,7 +147,8 @@ function isExpendable(shadow: Shadow, { path, target }: Endangered): boolean {
   }
   if (stats?.isFIFO() || stats?.isSocket() || isWithin(path, shadow.excluded)) return true;
   // An edit of one installed file is saved all the same, since that is cheap.
-  return (access !== "write" || (stats?.isDirectory() ?? false)) && isInRebuildable(shadow.workspace, path);
+  const isEdit = (access === "write" || access === "revert") && !stats?.isDirectory();
+  return !isEdit && isInRebuildable(shadow.workspace, path);
 }
 
 /** Most of `.belay` can be written again from the store, but not what a rollback or `belay gc` has put aside there. */

@@ -113,14 +113,15 @@ export class Tracker {
   async save(footprint: Footprint): Promise<SavedCall> {
     this.start();
     const claims = [...this.#holders.values()];
-    const rewinds = footprint.targets.filter(({ access }) => access === "rewind");
     const saved = await this.#inTurn(async (track) => {
       const { snapshots, base } = track;
       const named = await snapshots.resolve(footprint);
       const claim = claimOfCall(footprint, named);
       if (footprint.unnamed === "nothing" && (await snapshots.holds(base, named.endangered)))
         return { lost: [], claim };
-      const { id, lost } = await this.#withRoom(snapshots, () => snapshots.save(base, named.endangered, rewinds));
+      const { id, lost } = await this.#withRoom(snapshots, () =>
+        snapshots.save(base, named.endangered, footprint.targets),
+      );
       await this.#advance(track, id, claims);
       return { lost, claim };
     });

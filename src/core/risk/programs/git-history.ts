@@ -3,6 +3,7 @@ import { wasInitialised } from "../../shell/new-repository.ts";
 import { all, type Entry, type Handler, runsScriptIn, worksHere } from "../entry.ts";
 import { irreversible, READS, risky } from "../impacts.ts";
 import { DRY_RUN, dropsCommits, rewinds, rewindsBranch, verbs } from "./git.ts";
+import { takesIn, takesInOperands } from "./git-overwrites.ts";
 
 const LISTING = "-l|--list|--contains|--no-contains|--merged|--no-merged|--points-at";
 const rewritesRemote = irreversible("overwrites or deletes history on a remote", "release");
@@ -63,20 +64,6 @@ export const GIT_HISTORY: readonly Entry[] = [
     examples: { read: ["git tag --sort=-v:refname"], write: ["git tag -a v1 -m 'First'"], discard: ["git tag -d v1"] },
   },
   {
-    programs: "git stash",
-    valued: "-m|--message",
-    forms: [
-      ["list|show", READS],
-      ["drop|clear", rewinds("discards stashed work")],
-      ["", worksHere],
-    ],
-    examples: {
-      read: ["git stash show -p"],
-      write: ["git stash -u", "git stash pop", "git stash -m drop"],
-      discard: ["git stash clear"],
-    },
-  },
-  {
     programs: "git reflog",
     forms: [
       ["expire|delete|drop !--dry-run", dropsRecovery],
@@ -114,9 +101,27 @@ export const GIT_HISTORY: readonly Entry[] = [
     valued: "-x|--exec",
     forms: [
       ["--skip", risky("discards a commit")],
-      ["", all(worksHere, runsScriptIn("-x|--exec"))],
+      ["", all(takesInOperands, runsScriptIn("-x|--exec"))],
     ],
     examples: { write: ["git rebase main"], ask: ["git rebase --skip", "git rebase -x 'git push -f' main"] },
+  },
+  {
+    programs: verbs("merge|cherry-pick"),
+    valued: "-m|-F|-s|-X|--message",
+    forms: [["", takesInOperands]],
+    examples: { write: ["git merge -m 'Take it' fix", "git cherry-pick main..fix"] },
+  },
+  {
+    programs: "git revert",
+    valued: "-m|-X",
+    forms: [["", takesIn((commits) => commits.map((commit) => `${commit}^`))]],
+    examples: { write: ["git revert HEAD"] },
+  },
+  {
+    programs: "git pull",
+    valued: "-s|-X",
+    forms: [["", takesIn(([remote, ...branches]) => ["@{upstream}", ...branches.map((name) => `${remote}/${name}`)])]],
+    examples: { write: ["git pull --rebase origin main"] },
   },
   {
     programs: "git send-email",

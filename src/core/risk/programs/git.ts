@@ -230,19 +230,34 @@ export const GIT: readonly Entry[] = [
     },
   },
   {
-    programs: verbs("remote|notes|lfs|bisect|sparse-checkout"),
+    programs: "git remote",
     forms: [
       ["$", READS],
       DRY_RUN,
-      ["show|get-url|list|log|ls-files|status|env", READS],
+      ["show|get-url", READS],
+      ["rename|remove|rm", risky("moves or deletes remote-tracking refs, which no snapshot holds", "machine")],
+      ["", worksHere],
+    ],
+    examples: {
+      read: ["git remote -v"],
+      write: ["git remote add fork https://example.com/a.git", "git remote set-url origin ../a"],
+      ask: ["git remote rename origin upstream", "git remote rm fork"],
+    },
+  },
+  {
+    programs: verbs("notes|lfs|bisect|sparse-checkout"),
+    forms: [
+      ["$", READS],
+      DRY_RUN,
+      ["show|list|log|ls-files|status|env", READS],
       ["run", (command) => [...RUNS_CODE, ...command.run(command.after(0))]],
       ["push", risky("publishes stored files", "release")],
       ["migrate", risky("changes stored history")],
       ["", worksHere],
     ],
     examples: {
-      read: ["git remote -v"],
-      write: ["git remote add fork https://example.com/a.git", "git bisect run npm test"],
+      read: ["git notes list"],
+      write: ["git notes remove", "git bisect run npm test"],
       ask: ["git lfs migrate import"],
     },
   },
