@@ -15,5 +15,6 @@ export interface LeftOut {
 }
 
 export function describeLeftOut({ path, reason }: LeftOut): string {
-  return `${path} (${LEFT_OUT_BECAUSE[reason]})`;
+  // A name that is not UTF-8 has lone surrogates, which not every store accepts.
+  return `${path.replace(/\p{Surrogate}/gu, "\ufffd")} (${LEFT_OUT_BECAUSE[reason]})`;
 }

@@ -6,15 +6,16 @@ import type { Worktree } from "../../core/job.ts";
 import { ORIGIN_FILE, type Origin, parseOrigin } from "../../core/origin.ts";
 import { readIfPresent } from "../files.ts";
 import { type Git, gitIn } from "../git.ts";
-import { fetchFrom } from "./publish.ts";
+import { copyHooks } from "./hooks.ts";
+import { fetchFrom, hasCommit } from "./publish.ts";
 import { type JobRepository, submodulesOf } from "./repository.ts";
 import { type Setting, settingsFileOf, settingsToCopy } from "./settings.ts";
 
-const COPIED_FILES = ["hooks", "info/exclude", "info/attributes", "shallow"];
+const COPIED_FILES = ["info/exclude", "info/attributes", "shallow"];
 const COPIED_REFS = ["refs/heads", "refs/tags", "refs/remotes", "refs/notes"];
 
 export interface Cloned {
-  /** The commits that were there before the job. */
+  /** The commits that were there before the job. It starts from the first. */
   tips: string[];
   emptySubmodules: string[];
 }
@@ -30,7 +31,9 @@ export async function createClone(repository: JobRepository, project: string): P
 
   const tipIn = (name: string | null): string | undefined =>
     refs.find((ref) => ref.name === `refs/heads/${name}`)?.object;
-  const start = tipIn(branch) ?? tipIn(worktree.follows) ?? worktree.base;
+  // `belay gc` removes the branch of a job that was done, which may be taken up again.
+  const earlierWork = worktree.commit && (await hasCommit(shared, worktree.commit)) ? worktree.commit : undefined;
+  const start = tipIn(branch) ?? earlierWork ?? tipIn(worktree.follows) ?? worktree.base;
   if (checkout !== source) await fetchFrom(repository, source, shared, start);
   const own = { name: `refs/heads/${branch}`, object: start, target: "" };
   const all = [...refs.filter(({ name }) => name !== own.name), own];
@@ -38,8 +41,9 @@ export async function createClone(repository: JobRepository, project: string): P
   writeFileSync(join(path, ORIGIN_FILE), JSON.stringify({ project, checkout, gitFolder } satisfies Origin));
   // This branch keeps what the job borrows safe from the person's `git gc`.
   await Promise.all([tipIn(branch) ?? shared.run("update-ref", own.name, start, ""), checkOut(repository.own)]);
-  const emptySubmodules = await fillSubmodules(repository, path, checkout);
-  return { tips: [...new Set(all.map(({ object }) => object))], emptySubmodules };
+  copyOwnHooks(path, gitFolder, checkout);
+  const { tips, emptySubmodules } = await fillSubmodules(repository, path, checkout);
+  return { tips: [...new Set([start, ...all.map(({ object }) => object), ...tips])], emptySubmodules };
 }
 
 /** The checkout may have gone since the job was submitted, as when it was a worktree of the person's. */
@@ -58,9 +62,10 @@ export function topOf(folder: string): string {
   return folder;
 }
 
-/** Each that the person has checked out borrows from their copy. Gives those that lack their commit there. */
-async function fillSubmodules(repository: JobRepository, top: string, persons: string): Promise<string[]> {
+/** Each that the person has checked out borrows from their copy. Those that lack their commit there stay empty. */
+async function fillSubmodules(repository: JobRepository, top: string, persons: string): Promise<Cloned> {
   const empty: string[] = [];
+  let tips: string[] = [];
   for (const [path, commit] of await submodulesOf(repository.gitAt(top), top)) {
     const [folder, original] = [join(top, path), join(persons, path)];
     const git = gitIn(original, repository.env);
@@ -74,9 +79,16 @@ async function fillSubmodules(repository: JobRepository, top: string, persons: s
     const [refs, settings] = await Promise.all([refsOf(git), settingsToCopy(git, original)]);
     writeRepository(folder, gitFolder, { head: commit, refs, settings, sparse: sparseFileOf(original) });
     await checkOut(repository.gitAt(folder));
-    empty.push(...(await fillSubmodules(repository, folder, original)).map((inner) => `${path}/${inner}`));
+    copyOwnHooks(folder, gitFolder, original);
+    const inner = await fillSubmodules(repository, folder, original);
+    empty.push(...inner.emptySubmodules.map((each) => `${path}/${each}`));
+    tips = [...tips, commit, ...refs.map(({ object }) => object), ...inner.tips];
   }
-  return empty;
+  return { tips, emptySubmodules: empty };
+}
+
+function copyOwnHooks(top: string, lender: string, checkout: string): void {
+  copyHooks({ original: join(lender, "hooks"), copy: join(top, ".git/hooks") }, { original: checkout, copy: top });
 }
 
 interface Ref {
@@ -109,8 +121,7 @@ function writeRepository(top: string, lender: string, { head, refs, settings, sp
     mkdirSync(dirname(join(top, ".git", name)), { recursive: true });
     writeFileSync(join(top, ".git", name), text);
   };
-  for (const folder of ["refs/heads", "refs/tags", "info", "hooks"])
-    mkdirSync(join(top, ".git", folder), { recursive: true });
+  for (const folder of ["refs/heads", "refs/tags", "info"]) mkdirSync(join(top, ".git", folder), { recursive: true });
   write("objects/info/alternates", `${join(lender, "objects")}\n`);
   write("packed-refs", refs.map(({ name, object, target }) => (target ? "" : `${object} ${name}\n`)).join(""));
   for (const { name, target } of refs) if (target) write(name, `ref: ${target}\n`);
@@ -118,9 +129,8 @@ function writeRepository(top: string, lender: string, { head, refs, settings, sp
   const lfs: Setting[] = existsSync(join(lender, "lfs")) ? [["lfs.storage", join(lender, "lfs")]] : [];
   write("config", settingsFileOf([...lfs, ...settings, ["core.bare", "false"], ["core.logallrefupdates", "true"]]));
   if (sparse !== null) write("info/sparse-checkout", sparse);
-  const isWanted = (file: string): boolean => !file.endsWith(".sample") && existsSync(file);
   for (const name of COPIED_FILES.filter((each) => existsSync(join(lender, each))))
-    cpSync(join(lender, name), join(top, ".git", name), { recursive: true, dereference: true, filter: isWanted });
+    cpSync(join(lender, name), join(top, ".git", name), { dereference: true });
   write("HEAD", `${head}\n`);
 }
 

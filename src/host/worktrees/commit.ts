@@ -3,11 +3,13 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { BelayError } from "../../core/errors.ts";
 import type { LeftOut } from "../../core/left-out.ts";
-import { asRecords, type Git, recordsOf } from "../git.ts";
-import { type Changed, sorterOf, statusOf } from "./changes.ts";
+import { baselineOf, findLeftOut } from "./changes.ts";
 import { gitFolderAt } from "./clone.ts";
-import { readNotes } from "./notes.ts";
+import { findForbidden, versionsInOwnCommits } from "./history.ts";
+import { asLines, quote } from "./names.ts";
+import { submodulePartsOf, topPartOf } from "./parts.ts";
 import { gitlinksOf, type JobRepository, submodulesOf, tipOf } from "./repository.ts";
+import { type Changed, revealEdits, statusOf, updateIndex } from "./status.ts";
 
 const PLACEHOLDER = ".belay-placeholder";
 
@@ -16,8 +18,10 @@ export interface Staged {
   /** The tree differs from HEAD's, or a merge waits for its commit. */
   needsCommit: boolean;
   leftOut: LeftOut[];
-  /** The secret files that the agent's own commits hold. */
-  committedSecrets: string[];
+  /** What the agent's own commits hold, and must not. */
+  forbidden: LeftOut[];
+  /** The paths of the work in submodules that no commit there holds. */
+  uncommitted: string[];
 }
 
 /** Puts the job's work in the index, and nothing else. */
@@ -25,33 +29,48 @@ export async function stage(repository: JobRepository): Promise<Staged> {
   const { own } = repository;
   if ((await own.run("ls-files", "--unmerged")) !== "")
     throw new BelayError("git_failed", `A merge in ${repository.worktree.path} is in conflict. Resolve it first.`);
-  const sort = await sorterOf(repository);
-  const changed = (await statusWithNestedFiles(repository)).filter(({ state }) => state !== "ignored");
-  const committed = (await addedByOwnCommits(repository)).map((path): Changed => ({ path, state: "new" }));
-  const reasons = new Map([...changed, ...committed].map((each) => [each.path, sort(each)]));
-  const pathsOf = (list: readonly Changed[], isWork: boolean): string[] =>
-    list.map(({ path }) => path).filter((path) => (reasons.get(path) === undefined) === isWork);
+  const top = topPartOf(repository);
+  await revealEdits(top);
+  const changed = (await statusWithNestedFiles(repository)).filter(isNotIgnored);
+  const submodules = await submodulePartsOf(repository);
+  const inSubmodules = (await statusOf(submodules)).filter(isNotIgnored);
+  const baseline = await baselineOf(repository, [top, ...submodules]);
 
-  await update(own, pathsOf(changed, true), "--add", "--remove", "--replace");
-  const isNew = ({ state }: Changed): boolean => state === "new";
-  await update(own, pathsOf([...changed.filter(isNew), ...committed], false), "--force-remove");
-  const untouched = pathsOf(
-    changed.filter((each) => !isNew(each)),
-    false,
-  ).filter((path) => !committed.some((each) => each.path === path));
-  if (untouched.length > 0)
-    await own.feed(asRecords(untouched), "reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul");
+  const versions = await versionsInOwnCommits(top, baseline.notes.tips);
+  const forbidden = await findForbidden(baseline, own, versions);
+  for (const part of submodules)
+    forbidden.push(...(await findForbidden(baseline, part.git, await versionsInOwnCommits(part, baseline.notes.tips))));
+
+  // A file that the agent has committed is still new to the project.
+  const committed = new Set(versions.flatMap(({ path, isNew }) => (isNew ? path : [])));
+  const all = [
+    ...changed.filter(({ path }) => !committed.has(path)),
+    ...[...committed].map((path): Changed => ({ path, state: "new" })),
+  ];
+  const reasons = await findLeftOut(baseline, [...all, ...inSubmodules]);
+  const workIn = (changes: readonly Changed[]): string[] =>
+    changes.flatMap(({ path }) => (reasons.has(path) ? [] : path));
+  const leftOutOf = (wanted: Changed["state"]): string[] =>
+    all.flatMap(({ path, state }) => (state === wanted && reasons.has(path) ? path : []));
+
+  await updateIndex(own, workIn(changed), "--add", "--remove", "--replace");
+  await updateIndex(own, leftOutOf("new"), "--force-remove");
+  const untouched = leftOutOf("changed");
+  if (untouched.length > 0) await own.feed(asLines(untouched.map(quote)), "reset", "--quiet", "--pathspec-from-file=-");
 
   const [tree, headTree] = await Promise.all([own.run("write-tree"), own.run("rev-parse", "HEAD^{tree}")]);
-  const leftOut = new Map([...reasons.values()].flatMap((each) => (each ? [[each.path, each] as const] : [])));
-  const isSecret = (path: string): boolean =>
-    reasons.get(path)?.reason === "secret" || reasons.get(path)?.reason === "copied";
+  const leftOut = new Map([...reasons.values()].map((each) => [each.path, each]));
   return {
     tree,
     needsCommit: tree !== headTree || existsSync(join(gitFolderAt(repository.worktree.path), "MERGE_HEAD")),
     leftOut: [...leftOut.values()],
-    committedSecrets: committed.map(({ path }) => path).filter(isSecret),
+    forbidden,
+    uncommitted: workIn(inSubmodules),
   };
+}
+
+function isNotIgnored({ state }: Changed): boolean {
+  return state !== "ignored";
 }
 
 /** Puts HEAD on the job's branch, wherever the agent left it. What that branch held gets another. */
@@ -85,29 +104,6 @@ export async function commitRest(
   return { tip: await repository.own.run("rev-parse", "HEAD"), leftOut };
 }
 
-async function update(git: Git, paths: readonly string[], ...flags: string[]): Promise<void> {
-  const input = asRecords(paths.map((path) => path.replace(/\/$/, "")));
-  if (paths.length > 0) await git.feed(input, "update-index", ...flags, "-z", "--stdin");
-}
-
-/** The input of `git rev-list --stdin` for the commits of these tips that the job has made. */
-export function ownCommits({ worktree }: JobRepository, tips: readonly string[]): string {
-  return [...tips, ...readNotes(worktree).tips.map((tip) => `^${tip}`)].map((line) => `${line}\n`).join("");
-}
-
-async function addedByOwnCommits(repository: JobRepository): Promise<string[]> {
-  const log = ["log", "--no-show-signature", "--no-renames", "--diff-filter=A", "--name-only", "-z", "--format="];
-  const listing = await repository.own.feed(
-    ownCommits(repository, ["HEAD"]),
-    ...log,
-    "--ignore-missing",
-    "--stdin",
-    "--not",
-    "--remotes",
-  );
-  return [...new Set(recordsOf(listing))];
-}
-
 /**
  * A folder with its own `git init` would be committed as a pointer to a commit that nobody else has. Git looks inside it
  * as soon as the index has a path there.
@@ -118,25 +114,21 @@ async function statusWithNestedFiles(repository: JobRepository): Promise<Changed
   const inherited = async (path: string): Promise<boolean> =>
     (await own.run("ls-tree", worktree.base, "--", path)).startsWith("160000 ");
   for (const path of (await gitlinksOf(own)).keys())
-    if (!submodules.has(path) && !(await inherited(path))) await update(own, [path], "--force-remove");
+    if (!submodules.has(path) && !(await inherited(path))) await updateIndex(own, [path], "--force-remove");
 
   const placeholders: string[] = [];
   for (;;) {
-    const status = await statusOf(repository);
+    const status = await statusOf([topPartOf(repository)]);
     const nested = status.filter(
       ({ path, state }) => state === "new" && path.endsWith("/") && !placeholders.includes(path + PLACEHOLDER),
     );
     if (nested.length === 0) {
-      await update(own, placeholders, "--force-remove");
+      await updateIndex(own, placeholders, "--force-remove");
       return status.filter(({ path }) => !path.endsWith(PLACEHOLDER));
     }
     const empty = await own.run("hash-object", "-w", "--stdin");
     placeholders.push(...nested.map(({ path }) => path + PLACEHOLDER));
-    await own.feed(
-      asRecords(placeholders.map((path) => `100644 ${empty}\t${path}`)),
-      "update-index",
-      "-z",
-      "--index-info",
-    );
+    const entries = placeholders.map((path) => `100644 ${empty}\t${quote(path)}`);
+    await own.feed(asLines(entries), "update-index", "--index-info");
   }
 }

@@ -1,11 +1,12 @@
 // What Belay notes about a job's folder. It is kept in that folder's repository, and is written last when the folder is
 // prepared, so a folder without it is one in which no agent has worked.
-import { existsSync, lstatSync, statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Worktree } from "../../core/job.ts";
 import { parseObject } from "../../core/json.ts";
 import { readIfPresent, replaceFile } from "../files.ts";
 import { gitFolderAt } from "./clone.ts";
+import { statAt } from "./names.ts";
 
 /** By path: the stamp of what the setup left, or null for a copied file. It is written once. */
 const PREPARED = "belay-prepared.json";
@@ -16,7 +17,7 @@ export interface Notes {
   prepared: Map<string, unknown>;
   /** By path, the stamps of the new files that checks and hooks wrote. */
   checked: Map<string, unknown>;
-  /** The commits that were there before the job. */
+  /** The commits that were there before the job, in its submodules too. It started from the first. */
   tips: string[];
   /** All that `worktree.copy` brought, ignored or not. */
   copied: string[];
@@ -45,11 +46,6 @@ export function writeNotes(worktree: Worktree, { prepared, checked, ...more }: N
 }
 
 export function stampOf({ path: top }: Worktree, path: string): string {
-  try {
-    const { size, ctimeMs } = lstatSync(join(top, path));
-    return `${size} ${ctimeMs}`;
-  } catch {
-    // A folder above it may have become a file.
-    return "absent";
-  }
+  const stats = statAt(top, path);
+  return stats ? `${stats.size} ${stats.ctimeMs}` : "absent";
 }

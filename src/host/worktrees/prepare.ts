@@ -1,11 +1,13 @@
-import { appendFileSync, cpSync, existsSync } from "node:fs";
+import { appendFileSync, existsSync } from "node:fs";
 import { isAbsolute, join, relative } from "node:path";
 import { below } from "../../core/paths.ts";
 import { type Git, recordsOf } from "../git.ts";
-import { statusOf } from "./changes.ts";
 import { checkoutOf } from "./clone.ts";
+import { copyHooks } from "./hooks.ts";
 import { stampOf, writeNotes } from "./notes.ts";
+import { partsOf } from "./parts.ts";
 import type { JobRepository } from "./repository.ts";
+import { statusOf } from "./status.ts";
 
 /**
  * Ends the preparation. Belay never commits what was copied, and whatever else differs from the commit now only if it
@@ -25,7 +27,7 @@ export async function markPrepared(
   const tracked = given.length > 0 ? recordsOf(await own.raw("ls-files", "-z", "--", ...given)) : [];
   const copied = [...given.filter((path) => !tracked.some((each) => below(path, each) !== null)), ...hooks];
   // On files that have just been written, `git status` reads them all again.
-  const status = hadSetup || given.length + hooks.length > 0 ? await statusOf(repository) : [];
+  const status = hadSetup || given.length + hooks.length > 0 ? await statusOf(await partsOf(repository)) : [];
   const isCopy = (path: string): boolean =>
     [...given, ...hooks].some((each) => below(each, path.replace(/\/$/, "")) !== null);
   const exposed = status.filter(({ path, state }) => state === "new" && isCopy(path));
@@ -47,6 +49,6 @@ function copyIgnoredHooks({ worktree }: JobRepository, hooksPath: string): strin
   const [original, copy] = [join(checkoutOf(worktree), hooksPath), join(worktree.path, hooksPath)];
   if (isAbsolute(hooksPath) || below(worktree.path, copy) === null || existsSync(copy) || !existsSync(original))
     return [];
-  cpSync(original, copy, { recursive: true, verbatimSymlinks: true });
+  copyHooks({ original, copy }, { original: checkoutOf(worktree), copy: worktree.path });
   return [relative(worktree.path, copy)];
 }

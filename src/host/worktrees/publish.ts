@@ -27,9 +27,14 @@ function refusal({ worktree }: JobRepository, why: string, fix: string): BelayEr
   return new BelayError("git_failed", `${problem} Free the branch, as with \`${fix}\`, and try again.`);
 }
 
+/** With all of its history and files, some of which `git gc` may have pruned. */
+export async function hasCommit(git: Git, commit: string): Promise<boolean> {
+  return (await git.maybe("rev-list", "--objects", "--quiet", commit, "--not", "--all")) !== null;
+}
+
 /** The half of the fetch that reads the job's repository runs in the sandbox, and the other half checks what it sends. */
 export async function fetchFrom({ sandbox }: JobRepository, from: string, into: Git, commit: string): Promise<void> {
-  if ((await into.maybe("rev-list", "--objects", "--quiet", commit, "--not", "--all")) !== null) return;
+  if (await hasCommit(into, commit)) return;
   const settings = ["fetch.fsckObjects=true", "protocol.file.allow=always", "protocol.version=2"];
   const uploadPack = [...sandbox, "git", "upload-pack"].map(shellQuote).join(" ");
   const quietly = ["--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc"];

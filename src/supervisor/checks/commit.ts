@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { GIT_STATE } from "../../core/git-state.ts";
 import type { JobFailure } from "../../core/job.ts";
-import { clipStart, listOf, shellQuote } from "../../core/text.ts";
+import { clipStart, shellQuote } from "../../core/text.ts";
 import { LOCATORS } from "../../host/git.ts";
 import { checkoutOf } from "../../host/worktrees/clone.ts";
 import { commitArguments, returnToBranch, stage } from "../../host/worktrees/commit.ts";
@@ -79,12 +79,9 @@ async function commit(
 
   const conflicts = await findConflicts(repository);
   if (conflicts.length > 0) return unfinished(conflicts);
-  const { tree, needsCommit, committedSecrets } = await stage(repository);
-  const missing = await findMissingWork(repository, tree, checkoutOf(worktree));
-  if (committedSecrets.length > 0)
-    missing.push(
-      `Your commits hold ${listOf(committedSecrets, 5)}, which must stay out of git. Rewrite them without it.`,
-    );
+  const staged = await stage(repository);
+  const { tree, needsCommit } = staged;
+  const missing = await findMissingWork(repository, staged, checkoutOf(worktree));
   if (missing.length > 0) return unfinished(missing);
   if (!needsCommit) return {};
 
