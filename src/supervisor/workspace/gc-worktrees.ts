@@ -35,7 +35,8 @@ export async function collectWorktrees(rt: Runtime, project: string, dryRun: boo
     saved_files: {},
   };
   const open = await rt.store.read((tx) => jobsActiveSince(tx, project, Number.MAX_SAFE_INTEGER, OPEN_STATES));
-  for (const job of await rt.store.read((tx) => jobsWithWorktree(tx, project))) {
+  const jobs = await rt.store.read((tx) => jobsWithWorktree(tx, project));
+  for (const job of jobs.sort((a, b) => b.createdAtMs - a.createdAtMs)) {
     if (!job.worktree || job.host !== rt.host || !hasEnded(job.status.state)) continue;
     // A child may work in it or copy files from it, and a job that follows it starts from its branch.
     if (open.some(({ ancestors, after }) => ancestors.includes(job.id) || after?.id === job.id)) continue;
