@@ -1,5 +1,6 @@
 // What a call names is saved just before it, and a rollback takes only what is the job's.
 import { randomBytes } from "node:crypto";
+import { DatabaseSync } from "@photostructure/sqlite";
 import { describe, expect, it } from "vitest";
 import { byPerson, during, repositoryProject } from "../kit/repository.ts";
 
@@ -172,17 +173,24 @@ describe("the ceiling", () => {
 it.each([
   ["run", "--", "true"],
   ["worker", "--once"],
-])("`belay %s` applies snapshots.keep, and spares saved snapshots and unmerged work", async (...command) => {
-  const project = repositoryProject();
-  const saved = (await project.belay(["snapshot", "--json"])).json;
-  const [plain, unmerged, merged] = [
-    await project.job(["touch b"]),
-    await project.job(["touch c"], "--worktree"),
-    await project.job(["touch d"], "--worktree"),
-  ];
-  project.sh(`git merge -q ${merged.worktree.branch}; echo 'snapshots: { keep: 0.1s }' >> belay.yaml; sleep 0.2`);
-  await project.belay(command);
-  const codes = [];
-  for (const { id } of [saved, plain, unmerged, merged]) codes.push((await project.belay(["diff", id])).code);
-  expect(codes).toEqual([0, 2, 0, 2]);
-});
+])(
+  "`belay %s` applies snapshots.keep, and spares saved snapshots, unmerged work and those of release 0.1.0",
+  async (...command) => {
+    const project = repositoryProject();
+    const saved = (await project.belay(["snapshot", "--json"])).json;
+    const [old, plain, unmerged, merged] = [
+      await project.job(["touch old"]),
+      await project.job(["touch b"]),
+      await project.job(["touch c"], "--worktree"),
+      await project.job(["touch d"], "--worktree"),
+    ];
+    const database = new DatabaseSync(`${project.env.BELAY_HOME}/belay.db`);
+    database.prepare("update operations set kind = json_remove(kind, '$.expires') where owner = ?").run(old.id);
+    database.close();
+    project.sh(`git merge -q ${merged.worktree.branch}; echo 'snapshots: { keep: 0.1s }' >> belay.yaml; sleep 0.2`);
+    await project.belay(command);
+    const codes = [];
+    for (const { id } of [saved, old, plain, unmerged, merged]) codes.push((await project.belay(["diff", id])).code);
+    expect(codes).toEqual([0, 0, 2, 0, 2]);
+  },
+);

@@ -1,5 +1,5 @@
 // Finds the commits and stashes that a job has made, and that its branch lacks.
-import { shellQuote } from "../../core/text.ts";
+import { shellLine } from "../../core/text.ts";
 import type { Git } from "../git.ts";
 import { asLines } from "./names.ts";
 import { preparedAtMs, readNotes } from "./notes.ts";
@@ -15,7 +15,7 @@ export async function findLeftCommits(repository: JobRepository, part: Part, tre
   const { tips } = readNotes(repository.worktree);
   const known = new Set([...tips, await git.run("rev-parse", "HEAD")]);
   const others = asLines(tips.map((tip) => `^${tip}`));
-  const command = prefix ? `git -C ${shellQuote(prefix)}` : "git";
+  const command = prefix ? `git -C ${shellLine([prefix])}` : "git";
   const found: string[] = [];
   for (const { commit, name, wayOut } of await sideTips(repository, part, known)) {
     const range = ["--cherry-pick", "--right-only", "--no-merges", `HEAD...${commit}`];
