@@ -12,7 +12,7 @@ export const PROJECTS = {
     source: "src/calc.js",
     files: {
       "package.json": '{\n  "name": "calc",\n  "scripts": {\n    "test": "node --test test/*.test.js"\n  }\n}\n',
-      Makefile: "RUN = node --test\n\ncheck: test\n\ntest:\n\t$(RUN) test/*.test.js\n",
+      Makefile: "RUN = node --test\n.PHONY: check test\n\ncheck: test\n\ntest:\n\t$(RUN) test/*.test.js\n",
       "src/calc.js": "exports.add = (a, b) => a - b;\nexports.double = (a) => a * 2;\n",
       "test/add.test.js": `const { test } = require("node:test");
 const assert = require("node:assert");

@@ -89,7 +89,7 @@ describe("checks", () => {
   });
 });
 
-it("deleted tests are judged in a copy that cannot write into the workspace's build output", async () => {
+it("the original checks run in a copy that cannot write into the workspace's build output", async () => {
   const { job, project } = await runScripted([[{ sh: "rm test/a.sh; echo new > source" }, ANSWER]], {
     config: { ...SNAPSHOTS, sandbox: "auto" },
     files: { "test/a.sh": "", source: "old", ".gitignore": "dist/", "dist/out": "" },

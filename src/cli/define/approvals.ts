@@ -21,7 +21,7 @@ export function approvalCommands(belay: Command): void {
     ),
   )
     .argument("<request>", "the request's id, as `belay approvals` lists it")
-    .option("--comment <text>", "a note for the audit trail")
+    .option("--comment <text>", "a message for the agent, which is also kept in the audit trail")
     .option(
       "--allow <pattern>",
       "also add a temporary rule that allows matching commands, paths or tools in this project",
