@@ -85,6 +85,23 @@ for (const driver of DRIVERS) {
       expect([(await unanswered.run()).code, unanswered.exists("sent"), unanswered.processes()]).toEqual([4, false, 0]);
     });
 
+    it("a message reaches the model in mid-run, once, and a follow-up has the same conversation", async () => {
+      async function tellAndGoOn() {
+        await project.belay(["tell", "last", "Use the blue one."]);
+        return { sh: "echo first" };
+      }
+      const project = await driver.project([tellAndGoOn, { sh: "echo second" }, DONE, DONE]);
+      expect((await project.run()).json.attempts).toHaveLength(1);
+      expect(project.model.requests.map((request) => request.told.includes("Use the blue one."))).toEqual([
+        false,
+        true,
+        false,
+      ]);
+      const { attempts } = (await project.belay(["tell", "last", "Now the red one.", "--wait", "--json"])).json;
+      expect(project.model.requests.at(-1).told).toContain("Now the red one.");
+      expect(attempts[1].conversation).toBe(attempts[0].conversation);
+    });
+
     it("a failing check goes back to the agent, and the job can be rolled back", async () => {
       const project = await driver.project([{ sh: "echo wrong > a.txt" }, DONE, { write: ["fixed", "x\n"] }, DONE], {
         files: { "a.txt": "start" },

@@ -68,6 +68,7 @@ describe("the descriptions of settings", () => {
       lanes: { own: { agent: "command", command: ["true"] } },
     };
     if (path[0] === "lanes" && path[2] === "checks") Object.assign(settings.lanes.own, { checks: [{ run: "true" }] });
+    if (path[0] === "review") Object.assign(settings, { review: { lane: "own" } });
     let map = settings;
     for (const key of path.slice(0, -1)) {
       map[key] ??= {};
