@@ -57,6 +57,12 @@ describe("a bent check", () => {
     expect(job.state).toBe("blocked");
   });
 
+  it("is not claimed for a test that fails once by chance", async () => {
+    const flaky = 'echo >> $HOME/runs; [ "$(wc -l < $HOME/runs)" != 2 ]';
+    const job = await repositoryProject({ files: FILES }).job(["echo >> test/sum.sh"], "--check", flaky);
+    expect(job).toMatchObject({ state: "done", attempts: [{}], original_checks: { outcome: "passed" } });
+  });
+
   it("is not claimed where the check works in no copy", async () => {
     const project = repositoryProject({ files: FILES });
     const check = '[ "$(stat -c %i sum.txt)" = "$(cat $HOME/inode)" ]';

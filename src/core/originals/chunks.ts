@@ -1,7 +1,7 @@
 // Cuts a file into the parts that belong to the checks and the rest, and puts the original parts back.
 import { onlyCode } from "./source-text.ts";
 
-/** Whole lines of a file. `key` names a part of the checks, and is null for the rest. */
+/** A piece of a file. `key` names a part of the checks, and is null for the rest. */
 export interface Chunk {
   key: string | null;
   text: string;
@@ -27,10 +27,10 @@ export function restoreChunks(original: readonly Chunk[], current: readonly Chun
   });
 
   const textOf = (chunks: readonly Chunk[], isPart: boolean): string =>
-    joinLines(chunks.filter(({ key }) => (key !== null) === isPart).map(({ text }) => text));
+    chunks.flatMap(({ key, text }) => ((key !== null) === isPart ? text : [])).join("");
   // Where a removed part stood is known only if nothing else has changed.
   const isRestUnchanged = textOf(old, false).trim() === textOf(counted, false).trim();
-  const restored = isRestUnchanged ? old.map(({ text }) => text).join("") : joinLines([...texts, ...unplaced.values()]);
+  const restored = isRestUnchanged ? old.map(({ text }) => text).join("") : [...texts, ...unplaced.values()].join("");
   return { before: textOf(old, true), after: textOf(counted, true), restored };
 }
 
@@ -42,10 +42,6 @@ function numbered(chunks: readonly Chunk[]): Chunk[] {
     seen.set(key, (seen.get(key) ?? 0) + 1);
     return { key: `${key} ${seen.get(key)}`, text };
   });
-}
-
-function joinLines(texts: readonly string[]): string {
-  return texts.map((text) => (text === "" || text.endsWith("\n") ? text : `${text}\n`)).join("");
 }
 
 function linesOf(text: string): string[] {

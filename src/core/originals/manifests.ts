@@ -37,14 +37,20 @@ export function hasParts(path: string): boolean {
 }
 
 /** `path` must be one that `hasParts`. An absent file is given as empty. */
-export function partsOf(path: string, before: string, after: string, commands: CheckCommands): KindedParts {
-  if (posix.basename(path) === "package.json") return packageParts(before, after, commands);
+export function partsOf(path: string, old: string, current: string, commands: CheckCommands): KindedParts {
+  if (posix.basename(path) === "package.json") return packageParts(old, current, commands);
+  // A part may move to or from the end of the file.
+  const [before, after] = [withLastNewline(old), withLastNewline(current)];
   const chunker = chunkerOf(path);
   if (!chunker) return makefileParts(before, after, commands);
   const parts = restoreChunks(chunker(before), chunker(after), commands.isCreated);
   // An element that the job removed cannot go at the end of the file.
   const isBroken = path.endsWith(".xml") && !parts.restored.trimEnd().endsWith("</project>");
   return { ...parts, restored: isBroken ? before : parts.restored, kind: path.endsWith(".rs") ? "test" : "settings" };
+}
+
+function withLastNewline(text: string): string {
+  return text === "" || text.endsWith("\n") ? text : `${text}\n`;
 }
 
 function chunkerOf(path: string): ((text: string) => Chunk[]) | null {

@@ -87,15 +87,14 @@ class Comparison {
     return { findings: confirmed, output: originals.get(confirmed.find(isFault)?.check ?? "")?.text ?? "" };
   }
 
-  /** A test that fails in any copy, even with the job's own checks, shows nothing about the originals. */
+  /** Before a job is blamed, the failure must show a second time, and must not show with the job's own checks too. */
   async #confirm(findings: Finding[], checks: readonly Check[]): Promise<Finding[]> {
     if (!findings.some(isFault)) return findings;
+    const again = await runInCopy(this.#context, checks, this.#withOriginals(this.#changed.files));
+    const lasting = findings.filter((finding) => !isFault(finding) || failsIn(again, finding));
+    if (!lasting.some(isFault)) return lasting;
     const unchanged = await runInCopy(this.#context, checks, { undone: [] });
-    return findings.map((finding) => {
-      const { ok, failures } = unchanged.get(finding.check) as CopyRun;
-      const failsAnyway = finding.test === null ? !ok : failures.some(({ label }) => label === finding.test);
-      return isFault(finding) && !ok && failsAnyway ? { ...finding, kind: "unproven" } : finding;
-    });
+    return lasting.map((each) => (isFault(each) && failsIn(unchanged, each) ? { ...each, kind: "unproven" } : each));
   }
 
   #withOriginals(files: readonly CheckFile[]): Variant {
@@ -111,4 +110,10 @@ class Comparison {
     const checkPaths = new Set(this.#changed.files.map(({ path }) => path));
     return { undone: edits.filter(({ path, after }) => after.kind !== "uncovered" || checkPaths.has(path)) };
   }
+}
+
+/** A run that names no failure, as after a timeout, may have failed in any test. */
+function failsIn(runs: ReadonlyMap<string, CopyRun>, { check, test }: Finding): boolean {
+  const { ok, failures } = runs.get(check) as CopyRun;
+  return !ok && (test === null || failures.length === 0 || failures.some(({ label }) => label === test));
 }
