@@ -40,13 +40,26 @@ export function parseYamlFile<Schema extends z.ZodType>(
   try {
     value = document.toJS() ?? {};
   } catch (error) {
-    throw fault(0, `${messageOf(error)}. Quote any value that starts with * or &.`);
+    throw fault(offsetOfUnknownAlias(document), `${messageOf(error)}. Quote any value that starts with * or &.`);
   }
   const errorAt: YamlFile<unknown>["errorAt"] = (path, problem) => fault(offsetOf(document, path), problem);
   const parsed = schema.safeParse(value);
   if (parsed.success) return { settings: parsed.data, errorAt };
   const { path, problem } = describeIssue(parsed.error.issues[0], schema);
   throw errorAt(path, problem);
+}
+
+/** A glob such as `*.snap` reads as an alias, unless it is quoted. */
+function offsetOfUnknownAlias(document: Document): number {
+  let offset = 0;
+  visit(document, {
+    Alias(_, node) {
+      if (node.resolve(document)) return undefined;
+      offset = node.range?.[0] ?? 0;
+      return visit.BREAK;
+    },
+  });
+  return offset;
 }
 
 /** YAML would read 100.000 as a hundred and 1.10 as 1.1. Such a number stays text, for its key's parser to judge. */

@@ -229,6 +229,8 @@ export interface Attempt {
     ending: Ending;
     checks: readonly CheckResult[];
     originals?: OriginalChecks | undefined;
+    /** The snapshot that the checks saw, if a review is to follow. */
+    checked?: string | undefined;
     review?: Review | undefined;
     calls: number;
     lastCall: string | null;

@@ -102,8 +102,9 @@ function afterAttempt(history: AttemptHistory, situation: JobSituation): Transit
   const last = attempts.at(-1);
   if (last && purposeOf(last.why) === "consult") return afterConsult(history, situation);
   if (ending.type === "stopped") return blocked(handoffForStop(ending.stop, attempts, situation), ending);
-  if (last && purposeOf(last.why) === "review") return afterReview(history, situation);
-  const items = agentBlock(answer ?? "", isOwnCode(situation.mode));
+  const wasReview = last !== undefined && purposeOf(last.why) === "review";
+  if (wasReview && !failsChecks(ending)) return afterReview(history, situation);
+  const items = wasReview ? [] : agentBlock(answer ?? "", isOwnCode(situation.mode));
   if (items.length > 0) return blocked(handoffForAgent(items, attempts, situation));
   if (ending.type === "answered") return { status: { state: "done" } };
   if (ending.type === "checks_bent") return afterBentChecks(attempts, ending, situation);
@@ -193,11 +194,17 @@ function afterBentChecks(
   return queue({ cause: "retry", message: bentChecksMessage(ending) }, attempts, situation);
 }
 
+function failsChecks(ending: Ending): boolean {
+  return (
+    ending.type === "checks_bent" || (ending.type === "failed" && ending.failures.some(({ of }) => of !== "agent"))
+  );
+}
+
 function afterReview({ attempts, ending, nowMs }: AttemptHistory, situation: JobSituation): Transition {
   const { policy } = situation;
   const last = attempts.at(-1);
   const review = last?.end?.review;
-  if (review?.verdict === "approve" && ending.type === "answered") return { status: { state: "done" } };
+  if (review?.verdict === "approve") return { status: { state: "done" } };
   if (review?.verdict === "changes") {
     const rounds = roundOf(attempts).filter(({ end }) => end?.review?.verdict === "changes").length;
     if (rounds < (policy.review?.rounds ?? 0) && !cannotTryAgain(situation))
@@ -251,7 +258,7 @@ function roundOf(attempts: readonly Attempt[]): readonly Attempt[] {
 }
 
 function lastFailure(attempts: readonly Attempt[]): (Ending & { type: "failed" }) | null {
-  const ending = attempts.findLast(isWork)?.end?.ending;
+  const ending = attempts.findLast(({ why }) => purposeOf(why) !== "consult")?.end?.ending;
   return ending?.type === "failed" ? ending : null;
 }
 

@@ -69,7 +69,7 @@ export function earlierMessages(messages: readonly Message[]): string {
 export function hasForgotten(attempts: readonly Attempt[]): boolean {
   const [previous, current] = attempts.filter(isWork).slice(-2);
   if (!previous || !current || current.conversation !== null) return false;
-  return previous.lane !== current.lane || ["retry", "advice", "findings", "wait"].includes(current.why.cause);
+  return previous.lane !== current.lane || !["message", "follow_up"].includes(current.why.cause);
 }
 
 export function consultQuestion(failures: readonly JobFailure[]): string {

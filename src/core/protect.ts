@@ -13,7 +13,9 @@ export function protectProblem(glob: string): string | null {
 /** A glob covers all that is inside a folder which it matches. One without a `/` holds in every folder. */
 export function isProtected(globs: readonly string[], path: string): boolean {
   const paths = lineage(path.replace(/\/$/, "") || TOP);
-  return globs.map(anchored).some((glob) => paths.some((each) => matchesGlob(glob, each)));
+  // Names such as `app/(auth)` and `[...slug]` are common, so brackets may also stand for themselves.
+  const readings = globs.map(anchored).flatMap((glob) => [glob, glob.replace(/[()[\]]/g, "\\$&")]);
+  return readings.some((glob) => paths.some((each) => matchesGlob(glob, each)));
 }
 
 export function anchored(glob: string): string {

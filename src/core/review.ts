@@ -23,9 +23,9 @@ export interface Work {
 
 /**
  * An approval counts only as the answer's last line, so that one which is quoted, or taken back, approves nothing. A
- * request for changes counts anywhere.
+ * request for changes counts anywhere, and even if the reviewer has not `finished` well.
  */
-export function readReview(answer: string): Review {
+export function readReview(answer: string, finished = true): Review {
   const lines = answer.split(/\r?\n/).map((line) =>
     line
       .replace(/[*_`#]|^\s*-/g, "")
@@ -33,7 +33,7 @@ export function readReview(answer: string): Review {
       .replace(/\s+/g, " "),
   );
   const verdicts = lines.filter(Boolean).map((line) => VERDICT.exec(line));
-  const isApproved = verdicts.at(-1)?.[1] !== undefined;
+  const isApproved = finished && verdicts.at(-1)?.[1] !== undefined;
   const wantsChanges = verdicts.some((match) => match && match[1] === undefined);
   const verdict = isApproved ? "approve" : wantsChanges ? "changes" : null;
   return { verdict, findings: clipStart(answer.trim(), MAX_FINDINGS_CHARS) };

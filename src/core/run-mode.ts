@@ -64,6 +64,16 @@ export function isWork({ why }: Pick<Attempt, "why">): boolean {
   return purposeOf(why) === "work";
 }
 
+/** The attempts of the job's latest follow-up, or all of them if it has had none. */
+export function sinceLastDone(attempts: readonly Attempt[]): readonly Attempt[] {
+  return attempts.slice(
+    Math.max(
+      0,
+      attempts.findLastIndex(({ why }) => why.cause === "follow_up"),
+    ),
+  );
+}
+
 export function isByHand({ cause }: Cause): boolean {
   return cause === "by_hand";
 }

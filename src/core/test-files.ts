@@ -17,6 +17,8 @@ function testChanges(changes: readonly FileChange[]): TestChanges {
 
 export interface ChangeSummary {
   count: number;
+  /** How many paths the job's latest follow-up has changed, if it has had one. */
+  in_follow_up?: number;
   /** The first `MAX_LISTED` of the changes. */
   files: FileChange[];
   tests: TestChanges;

@@ -4,11 +4,12 @@ import picomatch from "picomatch";
 import { childOf, TOP } from "../core/edits.ts";
 import { below } from "../core/paths.ts";
 import { anchored, isProtected } from "../core/protect.ts";
+import { realPath } from "./real-path.ts";
 
 /** These are not searched, unless a glob leads into them by name. */
 const NOT_SEARCHED = /^(\.git|\.belay|node_modules|\.?venv)$/;
 
-/** The absolute paths of the outermost files and folders that exist now and are protected. */
+/** The absolute paths of the outermost files and folders that exist now and are protected, and of their links' targets. */
 export function findProtected(workspace: string, globs: readonly string[]): string[] {
   const bases = globs.map((glob) => picomatch.scan(anchored(glob)).base).map((base) => join(workspace, base));
   const found: string[] = [];
@@ -20,7 +21,7 @@ export function findProtected(workspace: string, globs: readonly string[]): stri
       const leadsToBase = bases.some((base) => below(absolute, base) !== null);
       const isBelowBase = !NOT_SEARCHED.test(entry.name) && bases.some((base) => below(base, absolute) !== null);
       if (!leadsToBase && !isBelowBase) continue;
-      if (isProtected(globs, path)) found.push(absolute);
+      if (isProtected(globs, path)) found.push(...new Set([absolute, realPath(absolute)]));
       else if (entry.isDirectory()) folders.push(path);
     }
   }

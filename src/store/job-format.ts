@@ -160,6 +160,7 @@ export interface StoredAttemptEnd {
     files: readonly string[];
     findings: readonly Finding[];
   };
+  checked?: string;
   review?: { verdict: "approve" | "changes" | null; findings: string };
   calls: number;
   lastCall: string | null;
@@ -193,6 +194,7 @@ interface Finding {
 
 export interface StoredChanges {
   count: number;
+  in_follow_up?: number;
   files: { path: string; change: "added" | "modified" | "deleted" }[];
   tests: { changed: string[]; deleted: string[] };
   unattributed: string[];

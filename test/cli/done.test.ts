@@ -113,6 +113,20 @@ describe("a protected path", () => {
     expect(project.files()).toBe(before);
   });
 
+  it("holds through a link, with brackets in its name, and against a stash of a person's edits", async () => {
+    const project = guarded();
+    project.sh(`mkdir -p 'app/(auth)'; echo page > 'app/(auth)/page.js'; ln -s sum.txt link; ${BEND}`);
+    const before = project.files();
+    await project.job(
+      ["echo >> link", "rm 'app/(auth)/page.js'", "git stash"],
+      "--protect",
+      "link",
+      "--protect",
+      "app/(auth)/**",
+    );
+    expect({ denied: (await project.denied()).length, files: project.files() }).toEqual({ denied: 3, files: before });
+  });
+
   it("is put back before the checks if a script changed it, and the agent is told", async () => {
     const project = guarded();
     const { json } = await project.attempts([["sh edit.sh"], ["echo 5 > sum.txt"]], ...CHECK, "--sandbox", "off");

@@ -87,6 +87,24 @@ describe("a review", () => {
     expect((await project.belay(["logs", "last"])).stdout).toContain("saying: I read it myself.");
   });
 
+  it("does not vouch for files that have changed since the checks", async () => {
+    const project = reviewed(reviewer("Hm.", "verdict: approve"));
+    const { json } = await project.attempts([["echo good > a.txt"]], "--worktree", "--check", "grep -q good a.txt");
+    project.sh("echo bad > a.txt", json.workspace);
+    expect(await resume(project, "--option", "A")).toMatchObject({ state: "done", attempts: [{}, { cause: "retry" }] });
+    expect(project.sh(`git show ${json.worktree.branch}:a.txt`)).toBe("good");
+  });
+
+  it("and the author both get a person's words, which do not displace the findings", async () => {
+    const project = reviewed(reviewer("Use a map.\\nverdict: changes", "verdict: approve"), {
+      config: { review: { lane: "second", rounds: 1 } },
+    });
+    await project.job(["echo draft > a.txt"]);
+    await resume(project, "--message", "Do as it says.");
+    expect(briefs(project)[1]).toMatch(/Use a map\..*Do as it says\./s);
+    expect(project.read("../tmp/review-1")).toMatch(/add to the task\n\nDo as it says/);
+  });
+
   it("spends the job's budget", async () => {
     const steps = JSON.stringify([[usage("r", 900), { end: "verdict: approve" }]]);
     const project = repositoryProject();

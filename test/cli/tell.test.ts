@@ -118,6 +118,22 @@ describe("a done job", () => {
     expect(project.sh(`git show ${worktree.branch}:three.txt`)).toBe("one\ntwo");
   });
 
+  it("says so if its follow-up changed nothing", async () => {
+    const project = newProject();
+    await project.attempts([["touch made"], []], "--check", "true");
+    expect((await tell(project, "--wait")).stderr).toContain("done. Its follow-up changed nothing.");
+  });
+
+  it("that is a plain program gets its message again when it must start over", async () => {
+    const project = newProject();
+    await project.belay(["run", "--", "sh", "-c", "! grep -q bl[u]e"]);
+    expect((await tell(project, "--wait")).json).toMatchObject({ state: "failed" });
+    expect((await project.belay(["resume", "last", "--json"])).json).toMatchObject({
+      state: "failed",
+      attempts: [{}, {}, {}],
+    });
+  });
+
   it("is held to the tests that it wrote itself", async () => {
     const project = newProject({ files: { "test/a.sh": "true\n" } });
     const steps = [["touch made; echo 'test -e made' > test/b.sh"], ["rm -f made test/b.sh"]];

@@ -111,7 +111,6 @@ function worktreeLines({ state, worktree, attempts, next_command }: JobRecord): 
 
 export function evidenceLines(record: JobRecord, paint: Paint): string[] {
   const { id, state, checks, changes } = record;
-  const review = record.reviews.at(-1);
   const verdicts = checks.map(
     ({ command, ok }) =>
       `${safe(oneLine(command, 60))} ${ok ? "passed" : state === "done" ? "failed and was skipped" : "failed"}`,
@@ -121,8 +120,7 @@ export function evidenceLines(record: JobRecord, paint: Paint): string[] {
   return [
     verdicts.length > 0 && `Checks: ${verdicts.join("; ")}`,
     originalsLine(record, paint),
-    review?.verdict &&
-      `Review: ${safe(review.lane)} ${review.verdict === "approve" ? "approved" : "asked for changes"}, in round ${record.reviews.length}`,
+    reviewLine(record),
     changes &&
       changes.count > 0 &&
       `Changed ${plural(changes.count, "path")}: ${safe(
@@ -137,6 +135,15 @@ export function evidenceLines(record: JobRecord, paint: Paint): string[] {
     changes?.unattributed.length &&
       `Unattributed changes, made by someone else meanwhile: ${safe(listOf(changes.unattributed, 10))}`,
   ].filter((line) => typeof line === "string");
+}
+
+/** Only a review of the work as it is now is shown. */
+function reviewLine({ reviews, attempts }: JobRecord): string | false {
+  const last = reviews.at(-1);
+  if (!last?.verdict || last.number !== attempts.at(-1)?.number) return false;
+  const sinceAt = attempts.findLast(({ cause }) => cause === "follow_up")?.started_at ?? "";
+  const round = reviews.filter(({ verdict, started_at }) => verdict && started_at >= sinceAt).length;
+  return `Review: ${safe(last.lane)} ${last.verdict === "approve" ? "approved" : "asked for changes"}, in round ${round}`;
 }
 
 /** While the job is blocked, its reason says all this. */

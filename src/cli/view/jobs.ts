@@ -11,7 +11,7 @@ export function jobTable(records: readonly JobRecord[], paint: Paint, nowMs: num
     record.id,
     safe(record.lane),
     safe(record.role),
-    stateText(record, paint),
+    stateText(record, paint) + (record.changed_nothing ? " (no change)" : ""),
     record.usage.tokens === null ? "-" : formatCount(record.usage.tokens),
     record.usage.cost_usd === null ? "-" : `~${formatUsd(record.usage.cost_usd)}`,
     formatDuration(record.usage.time_s * 1000),

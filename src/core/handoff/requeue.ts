@@ -36,9 +36,12 @@ function reasonToResume({ status }: Job, action: GoingOn, last: Attempt | undefi
   const { message } = action;
   if (action.type === "review")
     return { cause: "review", message: message ?? null, ...(action.acceptsChecks && { acceptsChecks: true }) };
-  if (status.state === "blocked" && last && purposeOf(last.why) === "review" && message === undefined) {
+  if (status.state === "blocked" && last && purposeOf(last.why) === "review") {
     const { verdict, findings = "" } = last.end?.review ?? {};
-    return verdict === "changes" ? { cause: "resume", message: findingsMessage(findings) } : restartOf(last.why);
+    // The handoff's own option has the findings in its message already.
+    if (verdict === "changes" && !message?.includes(findings))
+      return { cause: "resume", message: [findingsMessage(findings), message].filter(Boolean).join("\n\n") };
+    if (message === undefined) return restartOf(last.why);
   }
   if (status.state === "queued" && status.why.cause === "approval") {
     return { ...status.why, message: [status.why.message, message].filter(Boolean).join("\n\n") };

@@ -103,8 +103,8 @@ function assessChange(access: Access, path: string, pathPolicy: PathPolicy): Fin
 function breaksProtection(path: string, hits: (target: string) => boolean, pathPolicy: PathPolicy): boolean {
   const { globs, existing } = pathPolicy.protect;
   const relative = below(pathPolicy.workspace, path);
-  if (globs.length === 0 || relative === null) return false;
-  return (relative !== "" && isProtected(globs, relative)) || existing().some(hits);
+  if (globs.length === 0) return false;
+  return (relative ? isProtected(globs, relative) : false) || existing().some(hits);
 }
 
 function zoneOf(path: string, { workspace, home, tempDirs }: PathPolicy): "workspace" | "temp" | "outside" {

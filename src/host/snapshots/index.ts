@@ -8,6 +8,7 @@ import { SerialQueue } from "../../core/serial-queue.ts";
 import { undoInCopy } from "./copy.ts";
 import { rollBackGit } from "./git-state/rollback.ts";
 import { keepCopies } from "./kept.ts";
+import { uncommittedIn } from "./overwritten.ts";
 import { patchOf } from "./patch.ts";
 import { gitChoicesOf, plan, type RollbackChoices, type RollbackPlan, verify } from "./plan.ts";
 import { type Keep, prune, roomAfter } from "./prune.ts";
@@ -36,6 +37,8 @@ export interface Snapshots {
   captureSpan(base: SnapshotId, ownership: Ownership, after?: SnapshotId): Promise<Span>;
   /** The paths that a call names, as the disk has them now. */
   resolve(footprint: Footprint): Promise<Named>;
+  /** The absolute paths of the files whose uncommitted changes a call's git commands would take away. */
+  uncommittedIn(footprint: Footprint): Promise<string[]>;
   /** Whether the snapshot has these paths as they are now. It may say no although it has. */
   holds(id: SnapshotId, endangered: readonly Endangered[]): Promise<boolean>;
   /** Captures, and stores what is endangered even if it is ignored or large. */
@@ -113,6 +116,7 @@ export function openSnapshots(options: SnapshotOptions): Snapshots {
     captureSpan: (base, ownership, after) =>
       run(async (trees) => spanOf(trees, base, after ?? (await captureLike(trees, { like: base })), ownership)),
     resolve: (footprint) => resolveTargets(shadow, footprint),
+    uncommittedIn: ({ targets }) => uncommittedIn(shadow, targets),
     holds: (id, endangered) => peekAtTrees(shadow, (trees) => holds(trees, id, endangered)),
     save: (base, endangered, targets) => run((trees) => save(trees, base, endangered, targets)),
     lostWithout: (endangered, rewinds) => lostWithoutSnapshots(shadow, endangered, rewinds),

@@ -59,6 +59,24 @@ export async function overwrittenBy(shadow: Shadow, targets: readonly Target[]):
   return found;
 }
 
+/** The absolute paths of the files whose uncommitted changes these git commands would put aside or discard. */
+export async function uncommittedIn(shadow: Shadow, targets: readonly Target[]): Promise<string[]> {
+  const found: string[][] = [];
+  for (const { overwrites, path, reachesRepositories = false } of targets) {
+    const repository = overwrites && repositoryAround(path).repository;
+    if (!overwrites || !repository) continue;
+    const files = new Files(shadow, repository, path, overwrites.pathspecs);
+    const lists = await Promise.all([
+      overwrites.discards.includes("unstaged") ? files.unstaged() : [],
+      overwrites.discards.includes("staged") ? files.staged() : [],
+      overwrites.discards.includes("untracked") ? files.untracked(reachesRepositories) : [],
+      overwrites.discards.includes("ignored") ? files.ignored() : [],
+    ]);
+    found.push(lists.flat().map((name) => join(repository.top, name)));
+  }
+  return found.flat();
+}
+
 /** Lists the files that some pathspecs match, by their paths from the top of the repository. */
 class Files {
   readonly #shadow: Shadow;

@@ -24,7 +24,9 @@ export async function watchProtectedPaths(context: AttemptContext): Promise<void
     if (!matches && context.attempt.number === 1) writer.notice(`No file matches the protected glob ${glob} yet.`);
   }
   const frozen = new Set(frozenIn(context));
-  const targets = existing.filter((path) => !frozen.has(path)).map((path) => ({ path, access: "write" }) as const);
+  const targets = existing
+    .filter((path) => !frozen.has(path) && below(job.workspace, path) !== null)
+    .map((path) => ({ path, access: "write" }) as const);
   if (targets.length > 0) await tracker.save({ targets, unnamed: "nothing" });
 }
 
@@ -49,10 +51,14 @@ export async function restoreProtectedPaths(context: AttemptContext): Promise<st
   const { rt, job, tracker, writer } = context;
   if (job.policy.protect.length === 0) return [];
   const frozen = frozenIn(context);
+  const isWithin = (folders: readonly string[], path: string): boolean =>
+    folders.some((each) => below(each, join(job.workspace, path)) !== null);
+  const changed = ((await tracker.summary())?.changes ?? []).map(({ path }) => path);
+  const guarded = changed.filter(
+    (path) => isProtected(job.policy.protect, path) || isWithin(context.pathPolicy.protect.existing(), path),
+  );
   // A change that the sandbox would have stopped is a person's.
-  const isJobs = (path: string): boolean => !frozen.some((each) => below(each, join(job.workspace, path)) !== null);
-  const changes = (await tracker.summary())?.changes ?? [];
-  const paths = changes.map(({ path }) => path).filter((path) => isProtected(job.policy.protect, path) && isJobs(path));
+  const paths = guarded.filter((path) => !isWithin(frozen, path));
   if (paths.length === 0) return [];
 
   const only = new Set(paths.flatMap((path) => lineage(path.replace(/\/$/, ""))));

@@ -23,15 +23,19 @@ const STAGES: readonly Stage[] = [
   commitInWorktree,
 ];
 
-export async function runStages(
-  context: AttemptContext,
-  answer: string,
-): Promise<{ ending: Ending } & Pick<Findings, "checks" | "originals">> {
+export interface StagesResult extends Pick<Findings, "checks" | "originals"> {
+  ending: Ending;
+  /** For a job that is to be reviewed: the snapshot of the files as the stages left them. */
+  checked: string | undefined;
+}
+
+export async function runStages(context: AttemptContext, answer: string): Promise<StagesResult> {
   let findings: Findings = { answer, checks: [], outputs: new Map(), failures: [] };
   for (const stage of STAGES) findings = await stage(context, findings);
   const { checks, originals, failures } = findings;
   const ending = findings.ending ?? (failures.length > 0 ? failedWith(failures) : { type: "answered" });
-  return { ending, checks, originals };
+  const checked = context.job.policy.review && (await context.tracker.useFresh(async (_, id) => id));
+  return { ending, checks, originals, checked: checked ?? undefined };
 }
 
 /** A script that gave up, through `belay breaker record-error`, is the first thing that a person should read. */

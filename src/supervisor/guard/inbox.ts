@@ -34,7 +34,10 @@ export class Inbox {
     const { rt, job, attempt, mode } = this.#context;
     if (mode.purpose !== "work") return attempt.why.message;
     const all = await rt.store.read((tx) => listMessages(tx, job));
-    const delivered = all.filter(({ deliveredAtMs }) => deliveredAtMs !== null);
+    // The words that came with a resume are in that attempt's own message.
+    const delivered = all.filter(
+      ({ deliveredAtMs, text }) => deliveredAtMs !== null && !attempt.why.message?.includes(text),
+    );
     const attempts = delivered.length > 0 ? await rt.store.read((tx) => listAttempts(tx, job)) : [];
     const reminder = hasForgotten(attempts) ? earlierMessages(delivered) : null;
     const news = this.#handOver(all.filter(({ deliveredAtMs }) => deliveredAtMs === null));

@@ -1,4 +1,6 @@
 import type { Call } from "../../core/events.ts";
+import { below } from "../../core/paths.ts";
+import { isProtected } from "../../core/protect.ts";
 import { type Grade, type Judgement, judge, type Rule } from "../../core/risk/judge.ts";
 import type { RunMode } from "../../core/run-mode.ts";
 import { listOf } from "../../core/text.ts";
@@ -60,10 +62,23 @@ async function withWaivers(
 }
 
 /** Saves what an allowed call would destroy, and asks if that cannot be done. */
-async function withCoverage({ tracker }: JudgingContext, call: Call, judged: Judgement): Promise<AttemptJudgement> {
+async function withCoverage(context: JudgingContext, call: Call, judged: Judgement): Promise<AttemptJudgement> {
   if (judged.verdict !== "allow" || !judged.writes || call.kind === "spawn") return judged;
-  const { lost, claim } = await tracker.save(judged.footprint);
+  const kept = await protectedEditsIn(context, judged);
+  if (kept.length > 0) {
+    const reason = `It would take away uncommitted changes in ${listOf(kept, 5)}, which is protected. Name the paths that you mean.`;
+    return { ...judged, verdict: "deny", reason };
+  }
+  const { lost, claim } = await context.tracker.save(judged.footprint);
   if (lost.length === 0) return { ...judged, claim };
   const reason = `No snapshot covers ${listOf(lost, 5)}, which would be lost for good.`;
   return { ...judged, grade: judged.grade === "R2" ? "R2" : "R1", verdict: "ask", reason };
+}
+
+/** A command such as `git stash` names no path. In the sandbox it would fail halfway, at the first protected one. */
+async function protectedEditsIn({ job, tracker }: JudgingContext, { footprint }: Judgement): Promise<string[]> {
+  const { protect } = job.policy;
+  if (protect.length === 0 || footprint.targets.every(({ overwrites }) => !overwrites)) return [];
+  const files = (await tracker.use((snapshots) => snapshots.uncommittedIn(footprint))) ?? [];
+  return files.flatMap((file) => below(job.workspace, file) || []).filter((path) => isProtected(protect, path));
 }

@@ -20,7 +20,7 @@ import {
 import type { Message } from "../../core/messages.ts";
 import type { OriginalChecks } from "../../core/originals/findings.ts";
 import { isReadOnly } from "../../core/roles.ts";
-import { isByHand, isWork, purposeOf, runModeOf } from "../../core/run-mode.ts";
+import { isByHand, isWork, purposeOf, runModeOf, sinceLastDone } from "../../core/run-mode.ts";
 import { knownCostUsd, knownTokens, type Spend } from "../../core/spend.ts";
 import { isoOf } from "../../core/text.ts";
 import { type JobParts, partsOfJobs } from "../../store/job-parts.ts";
@@ -67,7 +67,7 @@ export interface JobRecord {
   /** A verdict is null if the reviewer gave no clear one. */
   reviews: (AttemptRecord & { verdict: Review["verdict"]; findings: string | null })[];
   messages: { from: string; text: string; sent_at: string; delivered_at: string | null }[];
-  /** The results from the last attempt that ran any checks. */
+  /** The results from the last attempt that ran any checks. A follow-up starts with none. */
   checks: readonly CheckResult[];
   /** Null if the job has not changed its checks. */
   original_checks: OriginalChecks | null;
@@ -140,7 +140,7 @@ async function assemble(
   const blocked = status.state === "blocked" ? status : null;
   const wait = await waits.of(job);
   const { worktree } = job;
-  const checks = attempts.findLast(({ end }) => end?.checks.length)?.end?.checks ?? [];
+  const checks = sinceLastDone(attempts).findLast(({ end }) => end?.checks.length)?.end?.checks ?? [];
   const isWritten =
     status.state === "done" && !isReadOnly(policy.role) && !wasByHand(attempts) && !policy.lane.inProcess;
   const record = {
@@ -176,7 +176,8 @@ async function assemble(
     messages: messages.map(messageRecord),
     checks,
     original_checks: attempts.findLast(isWork)?.end?.originals ?? null,
-    changed_nothing: isWritten && job.changes?.count === 0 && policy.evidence.artifacts.length === 0,
+    changed_nothing:
+      isWritten && (job.changes?.in_follow_up ?? job.changes?.count) === 0 && policy.evidence.artifacts.length === 0,
     unchecked: isWritten && !checks.some(({ ok }) => ok),
     changes: job.changes,
     approvals: approvals.map((each) => approvalRecord(each, rt.clock.nowMs())),

@@ -37,6 +37,7 @@ export interface AttemptOutcome {
   answer: string | null;
   checks: readonly CheckResult[];
   originals?: OriginalChecks | undefined;
+  checked?: string | undefined;
   answeredAtMs?: number;
   /** Absent without snapshots. */
   changes?: Job["changes"];
@@ -72,7 +73,11 @@ export async function previewTransition(
       ending: outcome.ending,
       checks: outcome.checks,
       originals: outcome.originals,
-      review: purposeOf(open.why) === "review" && answer !== null ? readReview(answer) : undefined,
+      checked: outcome.checked,
+      review:
+        purposeOf(open.why) === "review" && answer !== null
+          ? readReview(answer, outcome.ending.type === "answered")
+          : undefined,
       answeredAtMs: outcome.answeredAtMs,
       calls: counted.calls,
       lastCall: counted.lastCall,

@@ -19,6 +19,7 @@ import { cancelJob } from "../jobs/cancel.ts";
 import { reclaim } from "../jobs/reclaim.ts";
 import type { JobRecord } from "../jobs/record.ts";
 import { restore } from "../jobs/restore.ts";
+import { keepMessage } from "../jobs/send-message.ts";
 import { settleJob } from "../jobs/settle.ts";
 import { publishViews } from "../jobs/views.ts";
 import type { Runtime } from "../runtime.ts";
@@ -118,7 +119,9 @@ async function queueAgain(rt: Runtime, tx: Tx, job: Job, action: GoingOn, choice
   await updateJob(tx, queued);
   await writeAudit(rt, tx, job, [{ type: "job.resumed", by: rt.actor, action, limits: queued.policy.budget.limits }]);
   await screenJob(rt, tx, queued);
-  if (choice.message !== undefined) await liftDenials(tx, job);
+  if (choice.message === undefined) return true;
+  await liftDenials(tx, job);
+  await keepMessage(rt, tx, job, choice.message);
   return true;
 }
 

@@ -9,15 +9,18 @@ import { agentBlock } from "../../core/handoff/agent-block.ts";
 import type { Ending, Job } from "../../core/job.ts";
 import { laneVariables, withoutHidden } from "../../core/lane-env.ts";
 import { withheldFrom } from "../../core/notify/receivers.ts";
+import { readReview } from "../../core/review.ts";
 import type { PathPolicy } from "../../core/risk/path-policy.ts";
 import { isReadOnly } from "../../core/roles.ts";
-import { isPlainProgram, isWork, runModeOf } from "../../core/run-mode.ts";
+import { isPlainProgram, isWork, runModeOf, sinceLastDone } from "../../core/run-mode.ts";
 import { type ChangeSummary, summariseChanges } from "../../core/test-files.ts";
 import { homeOf } from "../../host/home.ts";
+import { listAttempts } from "../../store/attempts.ts";
 import { JobScripts } from "../breakers/in-job.ts";
 import { makeArtifactFolders } from "../checks/artifacts.ts";
 import { restoreProtectedPaths, watchProtectedPaths } from "../checks/protected-paths.ts";
 import { quarantine } from "../checks/quarantine.ts";
+import { recheckIfChanged } from "../checks/recheck.ts";
 import { runStages } from "../checks/stages.ts";
 import type { AttemptContext, AttemptStart } from "../guard/context.ts";
 import { Heartbeat } from "../guard/heartbeat.ts";
@@ -167,7 +170,7 @@ async function workAndCheck(context: AttemptContext, runner: Runner): Promise<At
     if (!writer.halt) {
       makeArtifactFolders(context);
       await heartbeat.uncharged(() => watchProtectedPaths(context));
-      outcome = { ...outcome, ...(await runner.run()) };
+      outcome = { ...outcome, ...(await (context.mode.purpose === "review" ? review(context, runner) : runner.run())) };
     }
     await heartbeat.uncharged(() => tracker.releaseAll());
     if (claimsToBeDone(context, outcome) && !writer.halt) {
@@ -184,6 +187,17 @@ async function workAndCheck(context: AttemptContext, runner: Runner): Promise<At
   if (writer.halt && "fault" in writer.halt) throw writer.halt.fault;
   if (halt && "ending" in halt) outcome = { ...outcome, ending: halt.ending };
   return changes ? { ...outcome, changes } : outcome;
+}
+
+/** Checks that fail by now take the place of the review's own ending, and go back to the author. */
+async function review(context: AttemptContext, runner: Runner): Promise<Partial<AttemptOutcome>> {
+  const before = await recheckIfChanged(context, null);
+  if (before && before.ending.type !== "answered") return before;
+  const result = await runner.run();
+  const isApproved = result.ending.type === "answered" && readReview(result.answer ?? "").verdict === "approve";
+  await context.tracker.releaseAll();
+  const after = isApproved && !context.writer.halt ? await recheckIfChanged(context, before) : null;
+  return { ...before, ...result, ...after };
 }
 
 /** An answer with a `blocked:` list asks for help, and a second agent's answer is only about the work. */
@@ -216,8 +230,15 @@ async function recordChanges(
   const all = showsOthers
     ? await tracker.useFresh((snapshots, after) => snapshots.changes([{ before: own.start, after }]))
     : null;
+  const inFollowUp = await countFollowUpChanges(context);
   await writer.pass([]);
-  return own && summariseChanges(own.changes, all ?? []);
+  return own && { ...summariseChanges(own.changes, all ?? []), in_follow_up: inFollowUp };
+}
+
+async function countFollowUpChanges({ rt, job, attempt, tracker }: AttemptContext): Promise<number | undefined> {
+  const attempts = attempt.number > 1 && job.changes ? await rt.store.read((tx) => listAttempts(tx, job)) : [];
+  const [first] = sinceLastDone(attempts);
+  return first?.why.cause === "follow_up" ? (await tracker.summary(first.startedAtMs))?.changes.length : undefined;
 }
 
 // Step 3: what follows

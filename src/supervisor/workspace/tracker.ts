@@ -169,10 +169,11 @@ export class Tracker {
     });
   }
 
-  /** What the whole job has changed, and the snapshot from before it. */
-  summary(): Promise<{ start: SnapshotId; changes: FileChange[] } | null> {
+  /** What the job has changed, as a whole or since some time, and the snapshot from before that. */
+  summary(sinceMs = 0): Promise<{ start: SnapshotId; changes: FileChange[] } | null> {
     return this.#inTurn(async ({ snapshots, base }) => {
-      const timeline = await this.#rt.store.read((tx) => listOperations(tx, this.#owner));
+      const all = await this.#rt.store.read((tx) => listOperations(tx, this.#owner));
+      const timeline = all.filter(({ startedAtMs }) => startedAtMs >= sinceMs);
       return { start: timeline[0]?.before ?? base, changes: await snapshots.changes(spansOf(timeline)) };
     });
   }
