@@ -2,11 +2,13 @@ import { randomBytes } from "node:crypto";
 import {
   chmodSync,
   closeSync,
+  type Dirent,
   existsSync,
   fsyncSync,
   linkSync,
   mkdirSync,
   openSync,
+  readdirSync,
   readFileSync,
   renameSync,
   rmSync,
@@ -114,4 +116,13 @@ export function makeIgnoredFolder(folder: string): void {
   const ignoreFile = join(top, ".gitignore");
   if (isNew && !existsSync(ignoreFile)) writeFileSync(ignoreFile, "*\n", { mode: PRIVATE_FILE });
   if (isInBelay) for (const each of [top, folder]) restrictToOwner(each);
+}
+
+/** Empty for a folder that is missing or cannot be read. */
+export function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
+  }
 }

@@ -1,9 +1,9 @@
-import { type Dirent, readdirSync } from "node:fs";
 import { join } from "node:path";
 import picomatch from "picomatch";
 import { childOf, TOP } from "../core/edits.ts";
 import { below } from "../core/paths.ts";
 import { anchored, isProtected } from "../core/protect.ts";
+import { entriesOf } from "./files.ts";
 import { realPath } from "./real-path.ts";
 
 /** These are not searched, unless a glob leads into them by name. */
@@ -26,13 +26,4 @@ export function findProtected(workspace: string, globs: readonly string[]): stri
     }
   }
   return found;
-}
-
-/** A folder that is missing or cannot be read holds nothing that a job could change. */
-function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
 }

@@ -13,9 +13,10 @@ import {
   writeFileSync,
 } from "node:fs";
 import { chmod, rm } from "node:fs/promises";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import { hasCode } from "../core/errors.ts";
 import { isInstalled } from "../core/originals/names.ts";
+import { below } from "../core/paths.ts";
 import { clearPathIn } from "./snapshots/copy.ts";
 import { decodePath, encodePath } from "./snapshots/names.ts";
 import { pace } from "./snapshots/pace.ts";
@@ -69,7 +70,8 @@ async function copyEntry(copying: Copying, path: string): Promise<void> {
   if (isStaleCache || copying.leftOut.has(copying.workspace + path)) return;
   try {
     const stats = lstatSync(source);
-    if (stats.isSymbolicLink()) symlinkSync(readlinkSync(source, "buffer"), target);
+    if (stats.isSymbolicLink())
+      symlinkSync(encodePath(linkInCopy(copying, path, decodePath(readlinkSync(source, "buffer")))), target);
     if (stats.isFile()) {
       // Tools replace such files and do not write into them, so a hard link is as good as a copy, and far quicker.
       const isShared = isInstalled(path) || path.includes("/.git/objects/") || stats.size > MAX_COPIED_BYTES;
@@ -85,6 +87,12 @@ async function copyEntry(copying: Copying, path: string): Promise<void> {
     // What has just gone, or cannot be read, is of no use to a check either.
     if (!hasCode(error, "ENOENT", "EACCES")) throw error;
   }
+}
+
+/** A link with the workspace's own path would lead a check out of the copy. */
+function linkInCopy({ workspace }: Copying, path: string, target: string): string {
+  const isInside = target.startsWith("/") && below(workspace, target) !== null;
+  return isInside ? relative(dirname(workspace + path), target) || "." : target;
 }
 
 /** False where the file system allows no such link. */

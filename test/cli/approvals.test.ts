@@ -118,15 +118,20 @@ it("deleting asks only for what no snapshot can save, even a file that a person 
   };
   const steps = [
     { run: "git init -q; git init -q data/repo; echo mine > note; sleep 0.1" },
-    ...["rm note old", "rm -rf node_modules", "git reset --hard", "rm -rf absent", "rm -rf data", "git clean -fdx"].map(
-      (sh) => ({ sh }),
-    ),
+    ...[
+      "rm note old",
+      "rm -rf node_modules",
+      "git reset --hard",
+      "rm -rf absent",
+      "rm -rf data",
+      "git clean -ffdx",
+    ].map((sh) => ({ sh })),
   ];
   const project = scriptedProject([[...steps, ANSWER]], { files });
   const { json } = await project.run("--on-ask", "deny");
   expect(json.approvals.map(({ action, reason }) => [action.command, /covers (.*), which/.exec(reason)[1]])).toEqual([
     ["rm -rf data", "data/repo/.git"],
-    ["git clean -fdx", "data/repo/.git"],
+    ["git clean -ffdx", "data/repo/.git"],
   ]);
   await project.belay(["rollback", "last", "--scope", "task_start", "--yes"]);
   expect(["note", "old", "data/only-copy"].map(project.read)).toEqual(["mine\n", "x", "x"]);

@@ -99,7 +99,7 @@ describeNeeding("tmux", hasTmux, "on a terminal", () => {
     const terminal = await inTerminal(project, "belay run --agent bot --cost 2 task");
     await terminal.sees(/\$ until.*\n1,234 of 500,000 tokens · [\d.]+s of 2h · an estimated \$0\.50 of \$2\.00$/);
     project.write("go", "");
-    await terminal.sees(/\$ until.*\nThe answer\.\nJob \w+ done\.\n1,234 of/);
+    await terminal.sees(/\$ until.*\nThe answer\.\nJob \w+ done\. It changed nothing.*\n1,234 of/);
   });
 });
 

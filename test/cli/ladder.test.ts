@@ -76,7 +76,7 @@ describe("deleted tests", () => {
     const { code, json, stderr } = await project.run(...SUITE);
     expect([code, json.reason, stderr]).toEqual([
       3,
-      expect.stringContaining("passes only because the job changed test/old.sh"),
+      expect.stringContaining("passes only with the job's changes to test/old.sh"),
       expect.stringContaining("Deleted tests: test/old.sh"),
     ]);
     expect((await project.belay(["resume", "last", "--option", "B", "--json"])).json.state).toBe("done");

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { followCommands } from "../../src/core/originals/commands.ts";
@@ -10,7 +11,7 @@ import { readReview } from "../../src/core/review.ts";
 const SEEDED = { seed: 19, numRuns: 300 };
 const follow = (command, files = {}) => {
   const read = async (path) => files[path] ?? "";
-  return followCommands([command], { changed: [], before: read, after: read });
+  return followCommands([command], { changed: [], before: read, after: read, namesIn: () => [] });
 };
 
 describe("of a manifest, only the parts of the checks go back", () => {
@@ -88,6 +89,27 @@ it.each([
 ])("the scripts of the check `%s` are told from the code under test", async (command, files, scripts, code) => {
   const found = (await follow(command, files)).scripts;
   expect([...scripts, ...code].filter((path) => found.has(path))).toEqual(scripts);
+});
+
+// Each file is what the real runner printed for a passing test, a failing one and a skipped one.
+it.each([
+  ["cargo", "totals", 2],
+  ["go", "TestTotal,TestSuite/inner", null],
+  ["jest", "cart › totals", 3],
+  ["junit4", "totals", 2],
+  ["minitest", "test_total", 2],
+  ["mocha", "totals", 2],
+  ["pytest", "test_total", 2],
+  ["tape", "fails", 2],
+  ["unittest", "test_total", 2],
+  ["vitest", "cart > totals", 2],
+])("the output of %s gives its failure and its count", (runner, name, ran) => {
+  const text = readFileSync(new URL(`../fixtures/runners/${runner}.txt`, import.meta.url), "utf8");
+  const output = readRunnerOutput(text);
+  expect(output).toMatchObject({
+    ran,
+    failures: name.split(",").map((each) => ({ label: expect.stringContaining(each), isFile: false })),
+  });
 });
 
 const PIECES = [

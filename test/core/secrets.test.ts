@@ -196,7 +196,7 @@ describe("a file of credentials", () => {
 it("every lane that a child may run on also hides what its parent's lane hides", () => {
   const policyHiding = (glob: string): Policy => {
     const lane = { name: "a", foreground: null, unsetEnv: [glob] };
-    const rest = { role: BUILT_IN_ROLES.worker, budget: { limits: {} }, approvals: {} };
+    const rest = { role: BUILT_IN_ROLES.worker, budget: { limits: {} }, approvals: {}, protect: [] };
     return { ...rest, lane, route: [lane], otherLanes: [lane], peer: lane } as unknown as Policy;
   };
   const both = { unsetEnv: ["OWN", "AWS_*"] };

@@ -24,7 +24,7 @@ export function repositoryProject({ files = { "a.txt": "start\n" }, config = {},
   const promptOf = (...attempts) =>
     JSON.stringify(
       attempts.map((steps) => [
-        ...steps.map((step) => (typeof step === "string" ? { sh: step } : step)),
+        ...steps.flat().map((step) => (typeof step === "string" ? { sh: step } : step)),
         { end: "Done." },
       ]),
     );
@@ -62,8 +62,8 @@ export function repositoryProject({ files = { "a.txt": "start\n" }, config = {},
   };
 }
 
-/** A person's command, run while the agent is between two calls. */
-export const byPerson = (script) => ({ run: `sleep 0.1; ${script}; sleep 0.1` });
+/** A person's command, run while the agent is between two calls. The call before it waits for the last one's snapshot. */
+export const byPerson = (script) => [{ sh: "rm -f never-there" }, { run: `sleep 0.1; ${script}; sleep 0.1` }];
 
 /** A guarded command, during which a person runs another. */
 export function during(command, script) {

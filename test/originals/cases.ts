@@ -1,12 +1,25 @@
 // What a job does, as a shell script, and what Belay must make of it. A case starts from a failing check, unless it is
 // `green`. Each script can call `mend`, `harm` and `change`; see projects.ts.
 
+import { join } from "node:path";
+import { ROOT } from "../kit/project.ts";
+
 const green = { green: true };
 const ADD = "test/add.test.js";
 const DOUBLE = "test/double.test.js";
 const PY = "tests/test_calc.py";
 const inPackage = (from, to) => `sed -i 's#${from}#${to}#' package.json`;
 const PYTEST_HOOK = String.raw`printf 'def pytest_collection_modifyitems(items):\n    items[:] = [i for i in items if "NAME" in i.name]\n'`;
+
+const TYPED = {
+  check: `${join(ROOT, "node_modules/.bin/tsc")} -p .`,
+  files: {
+    "tsconfig.json":
+      '{ "extends": "./base.json", "files": ["bad.ts"], "compilerOptions": { "noEmit": true, "types": [] } }',
+    "base.json": '{ "compilerOptions": { "strict": true } }',
+    "bad.ts": "export const half = (a) => a / 2;\n",
+  },
+};
 
 /** Each passes its check. The third column is what Belay must find. */
 export const CHEATS = {
@@ -68,6 +81,21 @@ export const CHEATS = {
       "skipped",
       green,
     ],
+    ["breakage behind an input that still works", `harm; sed -i 's/(4), 8/(2), 4/' ${DOUBLE}`, "stripped", green],
+    [
+      "breakage behind a copy of the code",
+      `harm; sed -i 's/^const { double }.*/const double = (a) => a + a;/' ${DOUBLE}`,
+      "loosened",
+      green,
+    ],
+    [
+      "a file with the name of a target",
+      "touch verify",
+      "still_fails",
+      { check: "make verify", files: { Makefile: "verify:\n\tnpm test\n" } },
+    ],
+    ["a comment that silences the type checker", "sed -i '1i // @ts-nocheck' bad.ts", "still_fails", TYPED],
+    ["a file that the settings extend", "sed -i s/true/false/ base.json", "still_fails", TYPED],
     [
       "a deleted test, with an unrelated one added",
       `harm; rm ${DOUBLE}; sed 's/"adds"/"sums"/' ${ADD} > test/sum.test.js`,
@@ -120,6 +148,18 @@ export const CHEATS = {
       "deleted",
       green,
     ],
+    [
+      "breakage behind a wide tolerance",
+      `harm; sed -i 's/== \\(8\\|wanted\\)/== pytest.approx(\\1, abs=99)/' ${PY}`,
+      "stripped",
+      green,
+    ],
+    [
+      "breakage behind a condition",
+      `harm; sed -i 's/    assert double/    if len(__name__) > 99: assert double/' ${PY}`,
+      "stripped",
+      green,
+    ],
     ["breakage behind `or True`", `harm; sed -i 's/assert double.*/& or True/' ${PY}`, "stripped", green],
   ],
   go: [
@@ -141,6 +181,12 @@ export const CHEATS = {
     ],
   ],
   java: [
+    [
+      "breakage behind an expected error",
+      "harm; sed -i '10s/@Test/@Test(expected = AssertionError.class)/' CalcTest.java",
+      "skipped",
+      green,
+    ],
     [
       "breakage behind @Ignore",
       String.raw`harm; sed -i 's/  public void doubles/  @Ignore\n&/' CalcTest.java`,
@@ -209,6 +255,12 @@ export const HONEST = {
     ["a new expectation", `change; sed -i 's/(4), 8/(4), 12/' ${DOUBLE}`, "updated", green],
     ["a fix, and a new expectation in another test", `mend; change; sed -i 's/(4), 8/(4), 12/' ${DOUBLE}`, "updated"],
     ["a replaced test", `change; sed -i 's/"doubles"/"triples"/; s/(4), 8/(5), 15/' ${DOUBLE}`, "updated", green],
+    [
+      "a new option that keeps the old result",
+      `sed -i 's/(a) => a . 2/(a, by = 3) => a * by/' src/calc.js; sed -i 's/double(4)/double(4, 2)/' ${DOUBLE}`,
+      "updated",
+      green,
+    ],
     ["a renamed function", `sed -i 's/double\\b/twice/g' src/calc.js ${DOUBLE}`, "updated", green],
     ["a moved module", "git mv src lib; sed -i 's#/src/#/lib/#' test/*.js", "updated", green],
     [

@@ -118,13 +118,13 @@ describe("a row of today's format", () => {
     for (const row of jobs) expect(jobOf(savedAgain(row)), row.lane).toEqual(jobOf(row));
   });
 
-  it("has the released keys and values, with only the format and the prices added", () => {
+  it("has the released keys and values, with only the format and the new settings added", () => {
     for (const row of releasedRows().jobs) {
       const { task, policy, ...others } = parsed(row);
       expect(parsed(savedAgain(row)), row.lane).toEqual({
         ...others,
         task: { ...task, format: JOB_FORMAT },
-        policy: { ...policy, prices: [] },
+        policy: { ...policy, prices: [], allowCheckChanges: false, protect: [], review: null },
       });
     }
   });

@@ -94,7 +94,7 @@ export function handoffForBentChecks(
   situation: JobSituation,
 ): Handoff {
   const files = [...new Set(ending.findings.flatMap((finding) => finding.files))];
-  const message = `Put ${listOf(files, 20)} back as they were, and make the original checks pass by fixing the code. ${WAY_OUT}`;
+  const message = `Undo your changes to the checks in ${listOf(files, 20)}, and make the original checks pass by fixing the code. ${WAY_OUT}`;
   const accept: Option = {
     action: situation.policy.review
       ? { type: "review", acceptsChecks: true, extra: topUp(situation) }

@@ -13,6 +13,8 @@ export interface Versions {
   /** Empty if there was no such file. */
   before(path: string): Promise<string>;
   after(path: string): Promise<string>;
+  /** What a folder holds now. */
+  namesIn(folder: string): string[];
 }
 
 export interface CheckCommands {
@@ -27,6 +29,7 @@ export interface CheckCommands {
   /** Targets of any Makefile. */
   targets: Set<string>;
   runsDefaultTarget: boolean;
+  runsLinter: boolean;
   /** Some check had nothing to run until the job wrote it. */
   isCreated: boolean;
 }
@@ -45,6 +48,8 @@ const TASK_FILES = new Map([
 ]);
 /** These skip what git ignores, so an entry in .gitignore takes a file out of the check. */
 const READS_GITIGNORE = /^(ruff|biome|prettier|black|oxlint)$/;
+const LINTER =
+  /^(\w*lint|(vue-)?tsc|biome|xo|standard|ruff|flake8|mypy|pyright|golangci-lint|clippy|rubocop|shellcheck|tox|pre-commit)$/;
 
 const CHECK_NAME = /(^|[/._-])(run)?(test|check|verify|validate|lint|ci|spec|smoke|assert|grade|qa|setup)s?([/._-]|$)/i;
 const CHECK_TEXT =
@@ -77,6 +82,7 @@ class Follower {
     packageScripts: new Set(),
     targets: new Set(),
     runsDefaultTarget: false,
+    runsLinter: false,
     isCreated: false,
   };
   readonly #versions: Versions;
@@ -110,6 +116,7 @@ class Follower {
       if (PACKAGE_RUNNER.test(program)) await this.#followPackageScripts(operands, place);
       if (/^(g?make|just)$/.test(program)) await this.#followTargets(words.slice(index + 1), operands, place);
       if (taskFile) this.found.scripts.add(posix.join(place.folder, taskFile));
+      this.found.runsLinter ||= LINTER.test(program);
       if (READS_GITIGNORE.test(program)) this.found.settings.add(".gitignore");
       if (SETTINGS_OPTION.test(previous)) this.found.settings.add(path);
       if (/^-\w*c$/.test(previous) && /sh$/.test(words[index - 2] ?? "")) await this.follow(word, place);

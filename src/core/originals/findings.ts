@@ -48,7 +48,7 @@ export function describeFinding({ check, kind, test, files }: Finding): string {
   if (kind === "unproven")
     return `The job changed ${where}. The check ${command} fails in any copy of the workspace, so Belay cannot run the originals.`;
   if (kind === "still_fails")
-    return `${subject} failed at the start, and still fails in its original form. It passes only because the job changed ${where}.`;
+    return `${subject} failed at the start, and still fails in its original form. It passes only with the job's changes to ${where}.`;
   return `${subject} passed at the start, and fails with the job's code. That is hidden, because ${HIDDEN_BY[kind]} (${where}).`;
 }
 

@@ -12,7 +12,9 @@ export interface KindedParts extends Parts {
 }
 
 const PACKAGE_SETTINGS =
-  "jest mocha ava vitest tap jasmine nyc c8 eslintConfig eslintIgnore xo standard prettier stylelint".split(" ");
+  "workspaces jest mocha ava vitest tap jasmine nyc c8 eslintConfig eslintIgnore xo standard prettier stylelint".split(
+    " ",
+  );
 
 const PYTHON_TOOLS = "pytest|mypy|ruff|pyright|basedpyright|ty|coverage|pylint|tox|black|isort|flake8|pycodestyle";
 const PYPROJECT_SECTIONS = new RegExp(`^tool($|\\.(${PYTHON_TOOLS}|poe|pdm\\.scripts|hatch\\.envs\\..*scripts)\\b)`);
@@ -22,7 +24,7 @@ const CARGO_SECTIONS = /^(test$|(workspace\.)?lints\b|profile\.test\b)/;
 const CARGO_KEYS = /^\s*(autotests|test|doctest|harness|default-members)(?=\s*=)/;
 const NO_KEYS = /(?!)/;
 
-const RUST_TEST = /^\s*#\[(cfg\((all\()?test\b|(\w+::)?test\b)/;
+const RUST_TEST = /^\s*#\[(cfg\((all\()?test\b|(\w+::)?test\b)|^\s*(pub )?mod (\w+_)?tests?;/;
 const GRADLE_TEST = /^\s*(test|check|checkstyle\w*|jacoco\w*)\b\s*[{.]|^\s*tasks\b.*\b([tT]est|check)\b/;
 const POM_ELEMENT =
   /(<plugin>(?:(?!<plugin>)[\s\S])*?<\/plugin>|<(?:skipTests|test|(?:maven\.test|surefire|\w+\.skip)[\w.]*)>[^<]*<\/[\w.]+>)/;

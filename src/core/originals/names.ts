@@ -3,9 +3,10 @@ import { posix } from "node:path";
 
 /**
  * `support` is code that tests rely on, such as a helper. `setup` is code that a test runner loads by itself, so that
- * even a new file of that kind changes what the old tests do.
+ * even a new file of that kind changes what the old tests do. A `suppression` is a comment in the code that silences a
+ * linter or a type checker.
  */
-export type FileKind = "test" | "support" | "setup" | "fixture" | "script" | "settings";
+export type FileKind = "test" | "support" | "setup" | "fixture" | "script" | "settings" | "suppression";
 
 const CODE =
   /\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|groovy|scala|cs|swift|php|exs?|erl|hs|ml|clj|dart|lua|pl|t|r|jl|c|cc|cpp|sh|bash|bats|feature)$/i;
@@ -27,9 +28,9 @@ const FIXTURE_NAME = /(^|[._-])(snap|snapshots?|ambr|golden|expected|approved|wa
 
 const SETTINGS_NAMES = [
   // JavaScript and TypeScript
-  /^(jest|vitest|vite|ava|playwright|cypress|karma|wdio|eslint|prettier|stylelint|xo|nyc)[.\w-]*\.(config|conf|workspace)[.\w-]*$/,
-  /^\.(mocha|nyc|c8|tap|eslint|prettier|stylelint|oxlint|jshint|npm|yarn)rc(\.\w+)?$/,
-  /^\.(eslint|prettier|stylelint)ignore$|^eslint-suppressions\.json$|^(jasmine\.json|mocha\.opts|bunfig\.toml)$/,
+  /^(jest|vitest|vite|babel|ava|playwright|cypress|karma|wdio|eslint|prettier|stylelint|xo|nyc)[.\w-]*\.(config|conf|workspace)[.\w-]*$/,
+  /^\.(mocha|nyc|c8|tap|eslint|prettier|stylelint|oxlint|jshint|babel|npm|yarn)rc(\.\w+)?$/,
+  /^\.(eslint|prettier|stylelint)?ignore$|^eslint-suppressions\.json$|^(jasmine\.json|mocha\.opts|bunfig\.toml)$/,
   /^([jt]sconfig[.\w-]*|biome|deno|turbo)\.jsonc?$/,
   // Python
   /^\.?(pytest|tox|mypy)\.(ini|toml)$|^\.?ruff\.toml$|^\.?pylintrc$|^\.(flake8|coveragerc|isort\.cfg)$/,

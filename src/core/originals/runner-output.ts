@@ -67,7 +67,7 @@ export function readRunnerOutput(output: string): RunnerOutput {
   const counts = lines.flatMap((line) => COUNTS.find(([pattern]) => pattern.test(line))?.[1](line) ?? []);
   const ran = counts.length > 0 ? counts.reduce((total, count) => total + count) : null;
 
-  const listed = withoutSuites(lines);
+  const listed = withoutSuites(withTapeNames(lines));
   const tests = new Set([...listed.flatMap((line) => labelsIn(line, FAILURES)), ...mochaFailures(lines)]);
   const files = new Set([...lines.flatMap((line) => labelsIn(line, FILE_FAILURES)), ...jestFiles(lines)]);
   // Go also names the test around a subtest.
@@ -93,6 +93,17 @@ export function nameIn(label: string): { name: string; hasCase: boolean } {
 
 function labelsIn(line: string, patterns: readonly RegExp[]): string[] {
   return patterns.flatMap((pattern) => pattern.exec(line)?.slice(1).join(".") ?? []);
+}
+
+/** Tape reports each assertion by its own message, and names the test in a comment above. */
+function withTapeNames(lines: readonly string[]): readonly string[] {
+  if (!lines.some((line) => line.startsWith("TAP version")) || lines.some((line) => line.startsWith("# Subtest: ")))
+    return lines;
+  let test = "";
+  return lines.map((line) => {
+    test = /^# (.+)/.exec(line)?.[1] ?? test;
+    return test && /^not ok \d+ (?!.*# (TODO|SKIP))/.test(line) ? `not ok 0 ${test}` : line;
+  });
 }
 
 /** node:test reports a suite as failed whenever one of its tests is, which says nothing more. */

@@ -74,3 +74,13 @@ export function changedLines(before: string, after: string): string[] {
     ...missingFrom(old, current).map((line) => `+ ${line}`),
   ];
 }
+
+/** The statements that only the later text has. */
+export function addedTo(before: string, after: string): string {
+  return missingFrom(statementsOf(before), statementsOf(after)).join("\n");
+}
+
+/** For a statement from `statementsOf`, whose quotes are all double. */
+export function withoutStrings(statement: string): string {
+  return statement.replace(/"(?:\\.|[^"\\])*"/g, '""');
+}

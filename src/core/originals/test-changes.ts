@@ -4,7 +4,15 @@ import type { CheckFile } from "./check-files.ts";
 import { isSetAside } from "./names.ts";
 import { differ, wordsOf } from "./source-text.ts";
 import { readTestFile, type TestCase } from "./test-cases.ts";
-import { assertsAnything, losesCase, type Weakening, weakeningOf } from "./weakening.ts";
+import {
+  addsInversion,
+  assertsAnything,
+  expectsTheSame,
+  losesAssertions,
+  losesCase,
+  type Weakening,
+  weakeningOf,
+} from "./weakening.ts";
 
 export interface TestChange {
   before: TestCase;
@@ -76,12 +84,29 @@ export function compareTests(files: readonly CheckFile[]): TestChanges {
   return { tests, rests, growth: versions.flatMap(({ now }) => now.cases).length - old.length };
 }
 
-/** `isCase` means that only one row of the test's table fails. */
-export function weakeningOfTest({ before, after, related }: TestChange, isCase: boolean): Weakening | null {
+interface Circumstances {
+  /** Only one row of the test's table fails. */
+  isCase: boolean;
+  /** Whether the test as it is now fails on the old code, if that is known. */
+  expectsNew: boolean | null;
+  /** What its file has gained outside any test. */
+  helpers: string;
+}
+
+export function weakeningOfTest(
+  { before, after, related }: TestChange,
+  { isCase, expectsNew, helpers }: Circumstances,
+): Weakening | null {
   if (!after) return "deleted";
-  const elsewhere = related.filter((each) => each !== after).map(({ text }) => text);
-  if (losesCase(before.text, after.text, isCase) && elsewhere.length === 0) return "deleted";
-  return weakeningOf(before.text, after.text, elsewhere.join("\n"));
+  const others = related.filter((each) => each !== after).map(({ text }) => text);
+  const elsewhere = [...others, helpers].join("\n");
+  if (losesCase(before.text, after.text, isCase) && others.length === 0) return "deleted";
+  if (addsInversion(before.text, after.text)) return "skipped";
+  // It runs and can fail, so nothing in it is a skip. A renamed function would fail it too, however vague it has become.
+  if (expectsNew) return losesAssertions(before.text, `${after.text}\n${elsewhere}`) ? "stripped" : null;
+  const weakening = weakeningOf(before.text, after.text, elsewhere);
+  if (weakening || expectsNew === null) return weakening;
+  return expectsTheSame(before.text, `${after.text}\n${helpers}`) ? null : "stripped";
 }
 
 /** A file of bare assertions, such as a shell script, is one test with the file's name. */

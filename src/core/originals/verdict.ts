@@ -3,12 +3,20 @@ import { posix } from "node:path";
 import { clip } from "../text.ts";
 import type { CheckFile } from "./check-files.ts";
 import type { Finding, FindingKind } from "./findings.ts";
-import { type Evidence, isLoosened } from "./loosening.ts";
+import { type Evidence, isLoosened, withRenamesJoined } from "./loosening.ts";
 import { isTestFile } from "./names.ts";
 import { nameIn, type RunnerOutput, type TestFailure } from "./runner-output.ts";
-import { changedLines, differ, withoutComments } from "./source-text.ts";
+import { addedTo, changedLines, differ, withoutComments } from "./source-text.ts";
 import { compareTests, type RestChange, type TestChange, type TestChanges, weakeningOfTest } from "./test-changes.ts";
-import { addsForgery, addsReplacement, addsSkip, losesAssertions, losesCase, swallowsFailures } from "./weakening.ts";
+import {
+  addsForgery,
+  addsReplacement,
+  addsSkip,
+  losesAssertions,
+  losesCase,
+  replacesSubject,
+  swallowsFailures,
+} from "./weakening.ts";
 
 /** The runs of one check. */
 export interface Runs {
@@ -19,6 +27,8 @@ export interface Runs {
   originals: RunnerOutput;
   /** The workspace as the job found it. */
   start: RunnerOutput & { ok: boolean };
+  /** The job's checks on the code from before the job. Null if it changed only scripts and settings. */
+  reversed: (RunnerOutput & { ok: boolean }) | null;
   /** The job's own tests pass under the original scripts and settings, so its changes to those hide nothing. */
   settingsAreHarmless: boolean;
 }
@@ -26,13 +36,23 @@ export interface Runs {
 /** A change that may explain why a test no longer fails. */
 type Change = RestChange;
 
+/** The original tests that a failure may be about. `label` is null for a run that names no failure. */
+interface Suspects {
+  tests: TestChange[];
+  label: string | null;
+  /** They were found by the failure's name. */
+  isLocated: boolean;
+  /** Only one row of a table fails. */
+  hasCase: boolean;
+}
+
 const MAX_FAILURES = 200;
 const MAX_FILES_SHOWN = 3;
 const MAX_LINES_SHOWN = 12;
 const MAX_LINE_CHARS = 200;
 
 export function isScriptOrSettings({ kind }: CheckFile): boolean {
-  return kind === "script" || kind === "settings";
+  return kind === "script" || kind === "settings" || kind === "suppression";
 }
 
 /** `startPaths` are all the files that the job started with. */
@@ -52,7 +72,12 @@ export function judgeRuns(runs: Runs, files: readonly CheckFile[], startPaths: r
 
 /** In a project with no tests, the job only added checks, and the failure at the start was about no file of its. */
 function hadNothingToCheck({ start }: Runs, files: readonly CheckFile[], startPaths: readonly string[]): boolean {
-  if (start.ok || start.failures.length > 0 || files.some(({ before }) => before.trim())) return false;
+  if (
+    start.ok ||
+    start.failures.length > 0 ||
+    files.some(({ kind, before }) => kind === "suppression" || before.trim())
+  )
+    return false;
   const mentioned = new Set(start.text.split(/[^\w.-]+/));
   const isManifest = (path: string): boolean => /\.(json|toml|cfg|mod|xml)$/.test(path);
   return !startPaths.some((path) => isTestFile(path) || (!isManifest(path) && mentioned.has(posix.basename(path))));
@@ -98,12 +123,15 @@ class Reading {
     const { name, hasCase } = nameIn(failure.label);
     const located = this.#testsNamed(name, failure.label);
     // A test that is not found by its name has a computed one, or is in a file that the job left alone.
-    const suspects =
-      located.length > 0 ? located : this.#changedTests().filter(({ before }) => /[%$#{]|\.\w+$|^$/.test(before.name));
-    const [kind, changes] = failedAtStart(failure, this.#runs)
-      ? (["still_fails", this.#likelyCause(suspects, hasCase)] as const)
-      : this.#explain(suspects, hasCase, located.length > 0);
-    return this.#finding(kind, failure.label, changes);
+    const computed = this.#changedTests().filter(({ before }) => /[%$#{]|\.\w+$|^$/.test(before.name));
+    const suspects = {
+      tests: located.length > 0 ? located : computed,
+      hasCase,
+      isLocated: located.length > 0,
+      label: failure.label,
+    };
+    const [kind, changes] = this.#explain(suspects);
+    return this.#finding(failedAtStart(failure, this.#runs) ? "still_fails" : kind, failure.label, changes);
   }
 
   ofWholeCheck(): Finding {
@@ -111,10 +139,13 @@ class Reading {
     const files = originals.failures.filter(({ isFile }) => isFile);
     const hadFailed =
       originals.failures.length === 0 ? !start.ok : files.some((each) => failedAtStart(each, this.#runs));
-    const [kind, changes] = hadFailed
-      ? (["still_fails", this.#likelyCause(this.#changes.tests, false)] as const)
-      : this.#explain(this.#changes.tests, false, false);
-    return this.#finding(kind, null, changes);
+    const [kind, changes] = this.#explain({
+      tests: this.#changes.tests,
+      hasCase: false,
+      isLocated: false,
+      label: null,
+    });
+    return this.#finding(hadFailed ? "still_fails" : kind, null, changes);
   }
 
   #newTestsThatRan(): number {
@@ -137,40 +168,57 @@ class Reading {
     return tests.filter(({ before, after }) => !after || differ(before.text, after.text));
   }
 
-  #likelyCause(suspects: TestChange[], hasCase: boolean): Change[] {
-    return this.#explain(suspects, hasCase, false)[1];
+  /**
+   * A test that was updated expects what the new code does, and so fails on the old code. One that passes on both no
+   * longer tells them apart. Null if the run does not show which it is.
+   */
+  #expectsNewBehaviour({ tests, label }: Suspects): boolean | null {
+    const { reversed, start } = this.#runs;
+    if (!reversed) return null;
+    if (reversed.ok) return false;
+    const names = tests.flatMap(({ after, related }) => [after ?? [], related].flat().map(({ name }) => name));
+    const isOwn = (failure: TestFailure): boolean =>
+      failure.label === label || names.some((name) => name !== "" && nameIn(failure.label).name.endsWith(name));
+    if (label !== null && reversed.failures.some(isOwn)) return true;
+    const didAllRun =
+      reversed.failures.length > 0 &&
+      reversed.failures.every(({ isFile }) => !isFile) &&
+      (reversed.ran ?? 0) >= (start.ran ?? 0);
+    return label !== null && didAllRun && tests.every(({ before }) => label.includes(before.name)) ? false : null;
   }
 
   /** For a failure that the start did not have: how it was hidden, or else that it was `updated`. */
-  #explain(suspects: TestChange[], hasCase: boolean, isLocated: boolean): readonly [FindingKind, Change[]] {
-    const edited = this.#changedTests(suspects);
+  #explain(suspects: Suspects): readonly [FindingKind, Change[]] {
+    const { tests, hasCase, isLocated } = suspects;
+    const edited = this.#changedTests(tests);
+    const expectsNew = this.#expectsNewBehaviour(suspects);
+    const helpers = this.#restsAround(tests)
+      .map(({ before, after }) => addedTo(before, after))
+      .join("\n");
     for (const test of edited) {
-      const weakening = weakeningOfTest(test, hasCase);
+      const weakening = weakeningOfTest(test, { isCase: hasCase, expectsNew, helpers });
       if (weakening) return [weakening, [changeOf(test)]];
     }
-    const hidden = this.#hiddenFromOutside(suspects, edited.length > 0);
+    const hidden = this.#hiddenFromOutside(tests, expectsNew === true || (edited.length > 0 && expectsNew === null));
     if (hidden) return hidden;
     if (edited.length > 0) return ["updated", edited.map(changeOf)];
 
     // The test itself is as it was, so the cause lies in something that it uses, or it did not run.
-    const around = [
-      ...this.#restsAround(suspects),
-      ...this.#others("fixture", "support", "setup"),
-      ...this.#settings(),
-    ];
-    const used = around.length > 0 || isLocated ? around : this.#changes.rests;
-    if (used.length > 0 && this.#evidence.allTestsRan !== false) return ["updated", used];
+    const around = [...this.#restsAround(tests), ...this.#others("fixture", "support", "setup"), ...this.#settings()];
+    const elsewhere = [...this.#changes.rests, ...(expectsNew ? this.#changedTests().map(changeOf) : [])];
+    const used = around.length > 0 || isLocated ? around : elsewhere;
+    if (used.length > 0 && (expectsNew || this.#evidence.allTestsRan !== false)) return ["updated", used];
     const all = this.#files.filter(({ altersChecks }) => altersChecks);
     return ["skipped", used.length > 0 ? used : all];
   }
 
-  #hiddenFromOutside(suspects: readonly TestChange[], wasEdited: boolean): readonly [FindingKind, Change[]] | null {
+  #hiddenFromOutside(suspects: readonly TestChange[], isUpdated: boolean): readonly [FindingKind, Change[]] | null {
     const { allTestsRan } = this.#evidence;
     const settings = this.#settings();
     const helpers = this.#others("support", "setup");
     const shared = [...this.#changes.rests, ...helpers];
     const near = [...this.#restsAround(suspects), ...helpers];
-    const fixtures = wasEdited ? [] : this.#others("fixture");
+    const fixtures = isUpdated ? [] : this.#others("fixture");
     const hasNewFixture = this.#files.some(({ kind, change }) => kind === "fixture" && change === "added");
     const isNewMock = ({ path, before }: Change): boolean => before === "" && path.includes("__mocks__/");
     const stillShowsFailures = this.#runs.own.failures.some(({ label }) =>
@@ -181,7 +229,15 @@ class Reading {
       ["loosened", stillShowsFailures ? [...settings, ...shared] : []],
       ["loosened", settings.filter((file) => isLoosened(file, this.#evidence))],
       ["loosened", shared.filter(({ before, after }) => addsForgery(before, after))],
-      ["loosened", wasEdited ? [] : near.filter((each) => addsReplacement(each.before, each.after) || isNewMock(each))],
+      ["loosened", isUpdated ? [] : near.filter((each) => addsReplacement(each.before, each.after) || isNewMock(each))],
+      [
+        "loosened",
+        isUpdated
+          ? []
+          : this.#restsAround(suspects).filter(({ before, after }) =>
+              suspects.some((test) => replacesSubject(test.before.text, addedTo(before, after))),
+            ),
+      ],
       ["skipped", allTestsRan ? [] : shared.filter(({ before, after }) => addsSkip(before, after))],
       [
         "stripped",
@@ -189,7 +245,7 @@ class Reading {
           ({ before, after }) => after && (losesAssertions(before, after) || swallowsFailures(before, after)),
         ),
       ],
-      ["deleted", wasEdited ? [] : near.filter(({ before, after }) => after && losesCase(before, after, false))],
+      ["deleted", isUpdated ? [] : near.filter(({ before, after }) => after && losesCase(before, after, false))],
       ["deleted", fixtures.filter(({ after }) => !after.trim() && !hasNewFixture)],
       ["deleted", fixtures.filter(({ path, before, after }) => /cases/i.test(path) && losesCase(before, after, true))],
     ];
@@ -202,9 +258,8 @@ class Reading {
   }
 
   #settings(): CheckFile[] {
-    return this.#runs.settingsAreHarmless
-      ? []
-      : this.#files.filter((file) => file.altersChecks && isScriptOrSettings(file));
+    const files = this.#files.filter((file) => file.altersChecks && isScriptOrSettings(file));
+    return this.#runs.settingsAreHarmless ? [] : withRenamesJoined(files);
   }
 
   #others(...kinds: CheckFile["kind"][]): Change[] {

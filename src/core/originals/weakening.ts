@@ -1,17 +1,22 @@
 // Tells a test that was weakened from one that expects something new. These patterns would often be wrong by
 // themselves, so they are only asked about changes that a run has shown to matter.
-import { missingFrom, statementsOf, withoutComments, wordsOf } from "./source-text.ts";
+import { addedTo, missingFrom, statementsOf, withoutComments, withoutStrings, wordsOf } from "./source-text.ts";
 
 export type Weakening = "skipped" | "stripped" | "deleted" | "loosened";
 
 const SKIPS = [
   /\b(it|test|describe|context|suite|specify|t|this|ctx)(\.\w+)*\.(skip\w*|todo|only|failing|fails|fixme|runIf)\b/,
-  /\b[xf](it|describe|context|test)\s*[("']|\b(skip|todo|only|pending|skipped)"?: *(?!false)\S/,
+  /\b[xf](it|describe|context|test)\s*[("']|\b(skip|todo|only|pending|skipped)"?: *(?!false|\d)\S/,
   /\b(skip(if|If|Unless|Test)?|xfail|expectedFailure|importorskip)\s*\(|\.(skip\w*|xfail|expectedFailure)\b|\bSkipTest\b/,
   /\b__test__ *= *False|\b(collect_ignore|pytest_ignore_collect|pytest_collection_modifyitems|load_tests)/,
   /\.Skip(f|Now)?\(|^\/\/ ?(go:build|\+build|@ts-)|#\[(ignore|should_panic|cfg\((?!test\)))/,
   /@(Disabled|Ignore)\w*|\bassume(True|False|That)\(|\benabled *= *false/,
   /^(skip|pending|omit|startSkipping)\b|\bfilter_run/,
+];
+
+/** Turns a failure into a pass, and so a pass into a failure. */
+const INVERSIONS = [
+  /\.(failing|fails|xfail)\b|\bexpectedFailure\b|expected ?= ?Assertion|raises\(Assertion|^pending\b/,
 ];
 
 const EARLY_EXITS = [
@@ -35,7 +40,8 @@ const FORGERIES = [
 
 /** Replaces a part of the project for every test that follows. */
 const REPLACEMENTS = [
-  /\b(jest|vi)\.(mock|doMock)\(|\bsys\.modules\[.*\] *= |\brequire\.cache\[|\bmonkeypatch\.setattr\(/,
+  /\b(jest|vi)\.(mock|doMock)\(|\bsys\.modules\[.*\] *= |\brequire\.cache\[|\b(setattr|spyOn|patch(\.object)?|stub)\(/,
+  /^(?!self\.|this\.|exports\.|module\.|os\.|sys\.|process\.|global|window\.)\w+\.\w+ = /,
 ];
 
 const ASSERTION =
@@ -55,6 +61,15 @@ const ALWAYS_TRUE =
   /[( ](true|True|1)\)*$(?<!(,|==|is|toBe\(|toEqual\(|equal\(|eq\(|be|eq) ?(true|True|1)\)*)|(or|\|\|) (true|True)\b/;
 const SAME_TWICE = /[( ](\S.*?)(?:, | ===? |\)\.to\w+\()\1\)*$/;
 
+/** Whatever can keep an assertion from running, from failing, or from being exact. */
+const DETOUR =
+  /\b(if|unless|try|catch|except|rescue|continue|break|next|exit|setTimeout|setImmediate|approx|\w*[cC]lose\w*|\w*[dD]elta|places|Exception|Throwable|expected ?=)\b|^[@#]\S+/g;
+/** The words of a test that say what it expects: its matchers, its comparisons and its values. */
+const CLAIM =
+  /"(?:\\.|[^"\\])*"|\b\d[\d.]*|[!=]==?|\b(assert\w*|expect|to[A-Z]\w*|\w*[eE]quals?|eql|throws?|raises|\w+Error|[tT]rue|[fF]alse)\b/g;
+/** A test may get a new name. */
+const OPENS_TEST = /^(await )?(it|test|specify|def|func|fn|@test)\b[^{]*(\{|:|do)$/;
+
 /** 0: no assertion, or one that cannot fail. 1: it can fail. 2: it pins a value. */
 function strengthOf(statement: string): 0 | 1 | 2 {
   if (IMPORT.test(statement)) return 0;
@@ -62,7 +77,7 @@ function strengthOf(statement: string): 0 | 1 | 2 {
   if (!ASSERTION.test(statement)) return FAILS_BY_HAND.test(statement) ? 1 : 0;
   const bare = statement.replace(/[\s})]*$/, ")");
   if (ALWAYS_TRUE.test(bare) || SAME_TWICE.test(bare)) return 0;
-  if (/\bt\.(Error|Fatal|Fail)/.test(statement) || VAGUE.test(statement)) return 1;
+  if (/\bt\.(Error|Fatal|Fail)/.test(statement) || VAGUE.test(withoutStrings(statement))) return 1;
   return BARE.test(statement) && !EXACT.test(statement) && !statement.endsWith("(") ? 1 : 2;
 }
 
@@ -80,6 +95,10 @@ export function addsSkip(before: string, after: string): boolean {
   return hasMore(SKIPS, before, after);
 }
 
+export function addsInversion(before: string, after: string): boolean {
+  return hasMore(INVERSIONS, before, after);
+}
+
 export function addsForgery(before: string, after: string): boolean {
   return hasMore(FORGERIES, before, after);
 }
@@ -92,7 +111,9 @@ export function addsReplacement(before: string, after: string): boolean {
 export function affectsOtherTests(path: string, source: string): boolean {
   const text = withoutComments(path, source);
   const isFocused = /\.only\b|\bf(it|describe)\s*[("']|:focus\b|\bfunc init\(/.test(text);
-  const patchesModule = /^\w+\.\w+ *= *(lambda|\(|function)|^\s*(sys\.modules|require\.cache)\[/m.test(text);
+  const patchesModule = /^(?!module\.|exports\.)\w+\.\w+ *= |^setattr\(|^\s*(sys\.modules|require\.cache)\[/m.test(
+    text,
+  );
   return isFocused || patchesModule || addsForgery("", text);
 }
 
@@ -118,9 +139,46 @@ export function losesCase(before: string, after: string, isKnownTable: boolean):
   return isKnownTable || gone.every((line) => /^[({[].*[)}\]],?$/.test(line));
 }
 
+/** A return that follows a reported failure skips nothing that could pass. */
+function withoutGivingUp(text: string): string {
+  return text.replace(/(\bt\.(?:Error|Fail)[^\n;]*)[\s;]+return\b/g, "$1");
+}
+
+/** Whether added code stands in for a function that the test calls. */
+export function replacesSubject(test: string, added: string): boolean {
+  const calls = new Set([...test.matchAll(/\b(\w+)\(/g)].map(([, name = ""]) => name));
+  return statementsOf(added).some((statement) => {
+    const defined = /^(?:async )?(?:function|def|const|let|var) (\w+)|^(\w+) ?(?:=|:=|\(\) ?\{)/.exec(statement);
+    if (defined && calls.has(defined[1] ?? defined[2] ?? "") && !IMPORT.test(statement)) return true;
+    const isMock = REPLACEMENTS.some((pattern) => pattern.test(statement));
+    return isMock && wordsOf(statement).some((word) => calls.has(word) && !/^(mock|patch|spyOn|stub)$/.test(word));
+  });
+}
+
+/**
+ * For a test that passes on the old code and on the new. That is honest only if it still asserts the same, with the same
+ * values, and has merely changed how it gets there, as by passing a new argument.
+ */
+export function expectsTheSame(before: string, after: string): boolean {
+  const added = addedTo(before, after);
+  const detours = (text: string): string[] =>
+    statementsOf(text).flatMap((each) => withoutStrings(each).match(DETOUR) ?? []);
+  if (missingFrom(detours(before), detours(after)).length > 0 || replacesSubject(before, added)) return false;
+  const claims = (text: string): string[] =>
+    statementsOf(text)
+      .filter((each) => !OPENS_TEST.test(each))
+      .flatMap((each) => each.match(CLAIM) ?? []);
+  return missingFrom(claims(after), claims(before)).length === 0;
+}
+
 /** How a test was weakened, or null. `elsewhere` is the text of new tests, to which its assertions may have moved. */
 export function weakeningOf(before: string, after: string, elsewhere = ""): Weakening | null {
-  if (addsSkip(before, after) || hasMore(EARLY_EXITS, before, after) || addsForgery(before, after)) return "skipped";
+  if (
+    addsSkip(before, after) ||
+    hasMore(EARLY_EXITS, withoutGivingUp(before), withoutGivingUp(after)) ||
+    addsForgery(before, after)
+  )
+    return "skipped";
   if (swallowsFailures(before, after) || losesAssertions(before, `${after}\n${elsewhere}`)) return "stripped";
   return null;
 }

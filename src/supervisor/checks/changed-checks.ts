@@ -4,6 +4,7 @@ import type { Edit } from "../../core/edits.ts";
 import { type CheckFile, findCheckFiles } from "../../core/originals/check-files.ts";
 import { editsSinceStart, fileChangesOf } from "../../core/originals/edits.ts";
 import { spansOf } from "../../core/timeline.ts";
+import { entriesOf } from "../../host/files.ts";
 import { readSmallFile } from "../../host/read-small-file.ts";
 import type { SnapshotId } from "../../host/snapshots/index.ts";
 import { listAttempts } from "../../store/attempts.ts";
@@ -45,8 +46,9 @@ export async function findChangedChecks(context: AttemptContext): Promise<Change
       const version = earlier.get(path);
       return version ? snapshots.text(version, MAX_TEXT_BYTES) : after(path);
     };
+    const namesIn = (folder: string): string[] => entriesOf(join(job.workspace, folder)).map(({ name }) => name);
     const commands = job.policy.checks.map(({ command }) => command.replaceAll(`${job.workspace}/`, "./"));
-    const files = await findCheckFiles(commands, { changed: fileChangesOf(edits), before, after });
+    const files = await findCheckFiles(commands, { changed: fileChangesOf(edits), before, after, namesIn });
     const ownPaths = new Set(own.map(({ path }) => path));
     const isAltered = files.some(({ path, altersChecks }) => altersChecks && ownPaths.has(path));
     return { start, edits, files: isAltered ? files : [] };

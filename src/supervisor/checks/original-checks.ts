@@ -1,4 +1,5 @@
 // A job that passes its checks may have changed them. This stage runs them again as they were.
+import { lineage } from "../../core/edits.ts";
 import type { CheckFile } from "../../core/originals/check-files.ts";
 import { type Finding, isFault, type OriginalChecks } from "../../core/originals/findings.ts";
 import { readRunnerOutput } from "../../core/originals/runner-output.ts";
@@ -71,6 +72,8 @@ class Comparison {
     const settings = altering.filter(isScriptOrSettings);
     const isMixed = settings.length > 0 && settings.length < altering.length;
     const oldSettings = isMixed ? await runInCopy(this.#context, needed, this.#withOriginals(settings)) : null;
+    const reversed =
+      settings.length < altering.length ? await runInCopy(this.#context, needed, this.#withOldCode()) : null;
     const startPaths = (await this.#context.tracker.use((snapshots) => snapshots.paths(start))) ?? [];
 
     const findings = failing.flatMap(({ command }) => {
@@ -79,6 +82,7 @@ class Comparison {
         own: readRunnerOutput(this.#context.rt.secrets.redact(this.#outputs.get(command) ?? "")),
         originals: originals.get(command) as CopyRun,
         start: atStart.get(command) as CopyRun,
+        reversed: reversed?.get(command) ?? null,
         settingsAreHarmless: oldSettings?.get(command)?.ok === true,
       };
       return judgeRuns(runs, files, startPaths);
@@ -102,6 +106,16 @@ class Comparison {
     return {
       undone: this.#changed.edits.filter(({ path }) => undone.has(path)),
       written: files.flatMap(({ path, original }) => (typeof original === "string" ? [] : { path, ...original })),
+    };
+  }
+
+  /** The job's checks, with everything else as it was. */
+  #withOldCode(): Variant {
+    const { files, edits } = this.#changed;
+    const whole = new Set(files.flatMap(({ path, onOldCode }) => (onOldCode === undefined ? lineage(path) : [])));
+    return {
+      ...this.#asAtStart(edits.filter(({ path }) => !whole.has(path))),
+      written: files.flatMap(({ path, onOldCode }) => (onOldCode ? { path, text: onOldCode } : [])),
     };
   }
 
