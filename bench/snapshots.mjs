@@ -36,7 +36,18 @@ function git(env, ...args) {
 
 function commit() {
   git({}, "add", "-A");
-  git({}, "-c", "user.name=Bench", "-c", "user.email=bench@example.invalid", "-c", "gc.auto=0", "commit", "-m", "Edit");
+  git(
+    {},
+    "-c",
+    "user.name=Bench",
+    "-c",
+    "user.email=bench@example.invalid",
+    "-c",
+    "gc.auto=0",
+    "commit",
+    "-qm",
+    "Edit",
+  );
 }
 
 function createWorkspace() {

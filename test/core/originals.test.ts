@@ -4,6 +4,7 @@ import { describe, expect, it } from "vitest";
 import { followCommands } from "../../src/core/originals/commands.ts";
 import { partsOf } from "../../src/core/originals/manifests.ts";
 import { readRunnerOutput } from "../../src/core/originals/runner-output.ts";
+import { differ } from "../../src/core/originals/source-text.ts";
 import { readTestFile } from "../../src/core/originals/test-cases.ts";
 import { weakeningOf } from "../../src/core/originals/weakening.ts";
 import { readReview } from "../../src/core/review.ts";
@@ -110,6 +111,10 @@ it.each([
     ran,
     failures: name.split(",").map((each) => ({ label: expect.stringContaining(each), isFile: false })),
   });
+});
+
+it("a space matters inside a string, and nowhere else", () => {
+  expect([differ("f('a')", 'f( "a" );'), differ("f('a')", "f(' a')")]).toEqual([false, true]);
 });
 
 const PIECES = [

@@ -47,9 +47,9 @@ export function wordsOf(text: string): string[] {
   return text.match(/[\p{L}\p{N}_]+|[-+*/<>=!%&|^~]+/gu) ?? [];
 }
 
-/** Whether two texts differ in more than spacing, quotes and other punctuation. */
+/** Whether two texts differ in more than their quotes, and their spacing and punctuation outside strings. */
 export function differ(a: string, b: string): boolean {
-  const essence = (text: string): string => text.replace(/[\s;,]/g, "").replaceAll("'", '"');
+  const essence = (text: string): string => text.replaceAll("'", '"').replace(/("(?:\\.|[^"\\\n])*")|[\s;,]/g, "$1");
   return essence(a) !== essence(b);
 }
 

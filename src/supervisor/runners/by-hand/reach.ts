@@ -13,8 +13,8 @@ import { askSupervisor, isServed } from "../../service/client.ts";
 const TRIES = 6;
 const START_MS = 3000;
 const POLL_MS = 5;
-/** A supervisor lives for hours beside each agent, so it gives back its memory. */
-const SUPERVISOR_FLAGS = ["--expose-gc", "--max-semi-space-size=2"];
+/** A supervisor lives for hours beside each agent, so it gives back its memory, and loads no optimising compiler. */
+const SUPERVISOR_FLAGS = ["--expose-gc", "--max-semi-space-size=2", "--v8-pool-size=1", "--no-opt"];
 
 /** Starts the agent's supervisor if none answers, and gives its reply to the hook. */
 export async function passToSupervisor(env: Env, agent: string, pid: number, hook: string): Promise<JsonObject> {
