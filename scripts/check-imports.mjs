@@ -23,6 +23,7 @@ const SUPERVISOR_LAYERS = [
   ["guard"],
   ["effects"],
   ["checks"],
+  ["landing"],
   ["service"],
   ["runners"],
   ["worker"],

@@ -103,6 +103,16 @@ export function wordingOf(event: Fact): Wording {
         `${attemptName(event)} ended. ${event.reason}`,
         event.ending === "failed" ? "bad" : event.ending === "stopped" ? "warn" : "quiet",
       );
+    case "job.landed":
+      return say(`Landed on ${event.into} as ${event.after.slice(0, 8)}, by ${event.by}.`, "good");
+    case "job.not_landed":
+      return say(`Not landed on ${event.into}. ${event.reason}`, "warn");
+    case "job.pushed":
+      return say(`Pushed ${event.commit.slice(0, 8)} to ${event.url}, by ${event.by}.`, "info");
+    case "job.reverted":
+      return say(`${event.undo ? "Brought back" : "Reverted"} on ${event.into}, by ${event.by}.`, "warn");
+    case "worktree.discarded":
+      return say(`Discarded by ${event.by}. Its work is in ${event.ref}.`, "warn");
     case "check.started":
       return say(`Checking with \`${event.command}\`.`);
     case "check.ended":

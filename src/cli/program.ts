@@ -7,6 +7,7 @@ import { breakerCommands } from "./define/breakers.ts";
 import { effectCommands } from "./define/effects.ts";
 import { internalCommands } from "./define/internal.ts";
 import { jobCommands } from "./define/jobs.ts";
+import { landingCommands } from "./define/landing.ts";
 import { notifyCommands, workerCommands } from "./define/serve.ts";
 import { setupCommands, upkeepCommands } from "./define/setup.ts";
 import { snapshotCommands } from "./define/snapshots.ts";
@@ -29,6 +30,9 @@ export function buildProgram(afterDashes: readonly string[] | null): Command {
 
   belay.commandsGroup("Run and follow jobs:");
   jobCommands(belay, afterDashes);
+
+  belay.commandsGroup("Take finished work:");
+  landingCommands(belay);
 
   belay.commandsGroup("See and undo changes:");
   snapshotCommands(belay);

@@ -19,11 +19,13 @@ export interface RequestOptions
       | "model"
       | "key"
       | "after"
+      | "base"
       | "worktree"
       | "allowCheckChanges"
       | "protect"
       | "review"
     > {
+  issue?: string;
   agent?: string;
   agentSession?: string;
   configRef?: string;
@@ -45,10 +47,14 @@ export async function requestOf(
   options: RequestOptions,
 ): Promise<JobRequest> {
   const { role, sandbox, title, model, key, after, worktree } = options;
+  const issue = options.issue === undefined ? null : await taskOfIssue(options.issue);
+  // Words that come with an issue add to it.
+  const own = await readPrompt(words, options, issue?.prompt ?? program?.join(" "));
   return {
     role,
     sandbox,
-    title,
+    title: title ?? issue?.title,
+    base: options.base,
     model,
     key,
     after,
@@ -65,8 +71,14 @@ export async function requestOf(
     needs: options.needs?.flatMap((each) => each.split(",").flatMap((need) => need.trim() || [])),
     noFallback: options.fallback === false,
     session: options.agentSession,
-    prompt: await readPrompt(words, options, program?.join(" ")),
+    prompt: issue && own !== issue.prompt ? `${issue.prompt}\n\n${own}` : own,
   };
+}
+
+async function taskOfIssue(number: string): Promise<{ title: string; prompt: string }> {
+  const { GitHub } = await import("../host/github.ts");
+  const { title, body, url } = await new GitHub(process.cwd(), process.env).issue(number);
+  return { title, prompt: [title, body.trim(), `(This task is the issue ${url})`].filter(Boolean).join("\n\n") };
 }
 
 function targetOf(program: readonly string[] | null, { agent }: RequestOptions): PolicyRequest["target"] {

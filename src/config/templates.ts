@@ -1,3 +1,4 @@
+import { stringify } from "yaml";
 import { PRESETS, type PresetName } from "../core/budget.ts";
 
 export function budgetTemplate(name: PresetName): string {
@@ -32,7 +33,23 @@ handoff_recommendations_max: 3
 `;
 }
 
-export const PROJECT_TEMPLATE = `# Belay's settings for this project. Budgets are in .claude/agent-budget.yaml.
+/** What `belay init` has found in the project. */
+export interface Found {
+  checks: readonly string[];
+  setup: readonly string[];
+  copy: readonly string[];
+}
+
+const CHECKS_EXAMPLE = `# checks:
+#   - npm test
+#   - { run: npx tsc, after_edit: "*.ts", timeout: 2m }`;
+const WORKTREE_EXAMPLE = `# worktree:
+#   copy: [.env]
+#   setup: npm ci`;
+
+export function projectTemplate({ checks, setup, copy }: Found): string {
+  const worktree = Object.fromEntries(Object.entries({ copy, setup }).filter(([, list]) => list.length > 0));
+  return `# Belay's settings for this project. Budgets are in .claude/agent-budget.yaml.
 
 # A lane is a named, configured agent: belay run --agent LANE "the task"
 lanes:
@@ -53,9 +70,7 @@ lanes:
   #   command: [./scripts/agent.sh, "{prompt}"]
 
 # A job is done only when these pass. A failure goes back to the agent, twice at most.
-# checks:
-#   - npm test
-#   - { run: npx tsc, after_edit: "*.ts", timeout: 2m }
+${checks.length > 0 ? stringify({ checks }).trimEnd() : CHECKS_EXAMPLE}
 
 # Jobs may read and run these, but not change them.
 # protect: ["test/**"]
@@ -75,9 +90,8 @@ lanes:
 # sandbox: auto
 
 # What a job with --worktree needs before it starts.
-# worktree:
-#   copy: [.env]
-#   setup: npm ci
+${Object.keys(worktree).length > 0 ? stringify({ worktree }).trimEnd() : WORKTREE_EXAMPLE}
+
 # \`belay worker\` fires these.
 # schedules:
 #   nightly: { cron: "0 3 * * *", worktree: true, prompt: "Update the dependencies." }
@@ -89,3 +103,4 @@ lanes:
 # Where briefs, results and handoffs are written.
 # jobs_dir: .belay/jobs
 `;
+}

@@ -11,6 +11,9 @@ const MAX_HANDOVER_CHARS = 100_000;
 /** Opens the prompt of an attempt that carries on a conversation. */
 export const CONTINUE = "Continue with the task.";
 
+const DELEGATING = `To delegate a part, commit your work and run \`belay submit "TASK"\`. It prints the id of a child job, which has a branch of its own.
+\`belay wait --children\` waits for your children, and \`belay land --all\` checks their work and puts it on your branch.`;
+
 /** The task in a prompt that is a brief. Null for a prompt that Belay did not write. */
 export function taskInBrief(prompt: string): string | null {
   return /^# Belay (?:job|consultation|review)\n.*?\n## (?:Task|The task)\n\n(.*)/s.exec(prompt)?.[1] ?? null;
@@ -27,6 +30,7 @@ export function renderBrief(job: Job, why?: AttemptReason): string {
     "# Belay job",
     facts(job).join("\n"),
     describeRole(role),
+    role.write === null && mode.seesCalls && mode.kind !== "library" && DELEGATING,
     mode.kind === "tmux" && !mode.seesCalls && reporting(job),
     `You are running unattended, so nobody can answer a question. Stop your background commands before you answer.
 If you cannot finish, end your answer with a YAML list
@@ -35,8 +39,10 @@ under the key \`blocked\`. Give each item a \`problem\`, your \`attempts\`, up t
 an \`agent_recommendation\` and \`why_human_needed\`. Leave the list out when you have finished.
 ${WAY_OUT}`,
     `## Evidence owed\n\n${evidenceOwed(job).join("\n")}`,
-    after?.answer &&
-      `## The result of job ${after.id}, which this one follows\n\n${clipStart(after.answer, MAX_HANDOVER_CHARS)}`,
+    ...after.map(
+      ({ id, answer }) =>
+        answer && `## The result of job ${id}, which this one follows\n\n${clipStart(answer, MAX_HANDOVER_CHARS)}`,
+    ),
     `## Task\n\n${job.prompt}`,
   ];
   return `${sections.filter(Boolean).join("\n\n")}\n`;
@@ -55,7 +61,9 @@ function facts(job: Job): string[] {
     `Idle: ${idleMs / 1000}s${seesCalls ? "" : idleWithoutHooks}`,
     ...(seesCalls ? [`Budget: ${formatAmounts(others).join(", ")}`] : []),
     ...(protect.length > 0 ? [`Protected, which you may read and run but not change: ${protect.join(", ")}`] : []),
-    ...(job.after?.branch ? [`Follows: job ${job.after.id}, whose work is on the branch ${job.after.branch}`] : []),
+    ...job.after.flatMap(({ id, branch }) =>
+      branch ? `Follows: job ${id}, whose work is on the branch ${branch}` : [],
+    ),
     ...(job.worktree ? [`Worktree: ${job.workspace}. Belay commits your work to ${job.worktree.branch}.`] : []),
   ].map((fact) => `- ${fact}`);
 }

@@ -73,7 +73,8 @@ export function holdForOtherWorker(
 ): Hold | null {
   if (job.ancestors.length > 0) return null;
   if (!own.lanes.includes(lane.name)) return hold("host", `a worker that has lane ${lane.name}`);
-  if (hasStarted(job) || job.session || job.after || nowMs - (leftSinceMs.get(job.id) ?? nowMs) > SHARE_MS) return null;
+  if (hasStarted(job) || job.session || job.after.length > 0 || nowMs - (leftSinceMs.get(job.id) ?? nowMs) > SHARE_MS)
+    return null;
   const hosts = new Set([own, ...all].filter(({ lanes }) => lanes.includes(lane.name)).map(({ host }) => host));
   const share = Math.ceil(lane.concurrency / hosts.size);
   if (onLane.filter(({ host }) => host === own.host).length < share) return null;

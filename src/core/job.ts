@@ -71,6 +71,17 @@ export function hasEnded(state: string): boolean {
   return state === "done" || state === "failed" || state === "cancelled" || state === "dropped";
 }
 
+/** One landing of a job's branch. It is stored as `moving` before the target moves, so that a crash leaves a record. */
+export interface Landing {
+  state: "moving" | "landed" | "reverted";
+  into: string;
+  /** The tip of the job's branch that was landed. */
+  tip: string;
+  /** The job's commits on the target are those after `before`, up to `after`. */
+  before: string;
+  after: string;
+}
+
 /** A checkout with a repository of its own, and a branch in the person's, that belong to one job. */
 export interface Worktree {
   /** The repository's shared folder, which outlives any of its checkouts. */
@@ -87,7 +98,15 @@ export interface Worktree {
   commit: string | null;
   /** What that commit leaves out, each with the reason. */
   leftOut?: readonly string[];
-  /** `belay gc` has removed it. */
+  /** The branch that its work is meant for. Jobs of release 0.1.0 have none. */
+  into?: string | undefined;
+  landings?: readonly Landing[];
+  /** What a person has done to the branch, as of the last look. */
+  byHand?: "merged" | "deleted" | undefined;
+  pullRequest?: string;
+  /** The ref that keeps the work of a job that was discarded. */
+  discarded?: string | undefined;
+  /** Its folder and branch are gone. */
   removed: boolean;
 }
 
@@ -100,8 +119,8 @@ export interface TmuxSession {
 export interface JobLinks {
   /** Submitting under the same key gives this job again. */
   key: string | null;
-  /** The job that must be done first. Its answer is filled in when this one starts. */
-  after: { id: string; answer: string | null; branch: string | null } | null;
+  /** The jobs that must be done first. Their answers are filled in when this one starts. */
+  after: readonly { id: string; answer: string | null; branch: string | null }[];
   /** The jobs that delegated it, nearest first. */
   ancestors: readonly string[];
   worktree: Worktree | null;
@@ -116,7 +135,7 @@ export interface JobLinks {
 
 export const NO_LINKS: JobLinks = {
   key: null,
-  after: null,
+  after: [],
   ancestors: [],
   worktree: null,
   session: null,
@@ -189,7 +208,7 @@ export type Ending =
   /** A turn that a person started may be `cutShort`, by an interrupt or a refused call. */
   | { type: "answered"; cutShort?: true }
   /** With no `failures`, as when the program is missing, there is nothing to try again. */
-  | { type: "failed"; reason: string; failures: readonly JobFailure[]; launch?: boolean }
+  | { type: "failed"; reason: string; failures: readonly JobFailure[]; launch?: boolean; inSetup?: true }
   /** The checks pass only because the job changed them. `output` is from the first original check that fails. */
   | { type: "checks_bent"; findings: readonly Finding[]; output: string }
   | { type: "stopped"; stop: Stop }

@@ -4,11 +4,13 @@ import { BelayError, messageOf } from "../core/errors.ts";
 import type { Env } from "../core/machine.ts";
 import { ORIGIN_FILE, parseOrigin } from "../core/origin.ts";
 import { readIfPresent } from "./files.ts";
-import { gitIn } from "./git.ts";
+import { type Git, gitIn } from "./git.ts";
 
 export interface Checkout {
   gitFolder: string;
   head: string;
+  /** Undefined if HEAD is detached. */
+  branch: string | undefined;
   /** From the top of the checkout to the folder that was asked about. */
   prefix: string;
   /** It has changes or new files that no commit holds. */
@@ -22,17 +24,32 @@ export async function inspectCheckout(folder: string, env: Env, sandbox?: readon
   const git = gitIn(folder, env, { sandbox });
   // This comes first because it fails, with the reason, if the last commit is damaged.
   const isDirty = (await git.run("status", "--porcelain", "--untracked-files=normal")) !== "";
-  const found = await git.maybe("rev-parse", "--show-prefix", "--verify", "HEAD^{commit}");
+  const found = await git.maybe("rev-parse", "--show-prefix", "HEAD^{commit}", "--symbolic-full-name", "HEAD", "--");
   if (found === null) {
     // This succeeds for a branch that has no commit yet, and fails for one whose file is damaged.
     const branch = await git.maybe("symbolic-ref", "HEAD");
     if (branch === null) throw damaged(gitFolder, "its current branch cannot be read");
     return null;
   }
-  const [prefix = "", head = ""] = found.split("\n");
+  const [prefix = "", head = "", ref = ""] = found.split("\n");
   // A job that starts from another job's repository belongs to the person's all the same.
   const origin = parseOrigin(readIfPresent(join(dirname(gitFolder), ORIGIN_FILE)));
-  return { gitFolder: origin?.gitFolder ?? gitFolder, head, prefix, isDirty };
+  return {
+    gitFolder: origin?.gitFolder ?? gitFolder,
+    head,
+    branch: /^refs\/heads\/(.+)/.exec(ref)?.[1],
+    prefix,
+    isDirty,
+  };
+}
+
+/** The checkout as if it were at `ref`. A local branch of that name is where work from there is meant to go. */
+export async function atRef(checkout: Checkout, git: Git, ref: string): Promise<Checkout> {
+  const head = await git.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", `${ref}^{commit}`);
+  if (!head)
+    throw new BelayError("bad_usage", `There is no commit or branch ${ref}. Check its name, or fetch it first.`);
+  const isBranch = (await git.maybe("show-ref", "--verify", `refs/heads/${ref}`)) !== null;
+  return { ...checkout, head, branch: isBranch ? ref : checkout.branch, isDirty: false };
 }
 
 /** The repository's shared folder, if it holds this commit. If git cannot read the repository, that is thrown. */

@@ -29,6 +29,8 @@ export interface Git {
   feed(input: string, ...args: string[]): Promise<string>;
   /** Null if it fails. */
   maybe(...args: string[]): Promise<string | null>;
+  /** For a command whose output matters even if it fails. Null if git is not installed. */
+  attempt(...args: string[]): Promise<Ran | null>;
 }
 
 /** Names the cause and the fix. `ran` is null if there was no git to run. */
@@ -55,12 +57,10 @@ interface GitOptions {
 export function gitIn(cwd: string, env: Env, options: GitOptions = {}): Git {
   const { sandbox = [], failure = (ran) => new BelayError("git_failed", explainGitFailure(cwd, ran)) } = options;
   const program = [...sandbox, "git", "-C", cwd, ...(options.isGitFolder ? ["--git-dir=."] : []), ...OPTIONS];
+  const start = (input: string, args: readonly string[]): Promise<Ran | null> =>
+    runBriefly([...program, ...args], { env: { ...env, ...LOCATORS }, input, timeoutMs: TIMEOUT_MS });
   async function exec(input: string, args: readonly string[]): Promise<string> {
-    const ran = await runBriefly([...program, ...args], {
-      env: { ...env, ...LOCATORS },
-      input,
-      timeoutMs: TIMEOUT_MS,
-    });
+    const ran = await start(input, args);
     if (ran?.ok) return ran.stdout;
     throw failure(ran);
   }
@@ -68,6 +68,7 @@ export function gitIn(cwd: string, env: Env, options: GitOptions = {}): Git {
     (await exec(input, args)).replace(/\n$/, "");
   return {
     feed,
+    attempt: (...args) => start("", args),
     raw: (...args) => exec("", args),
     run: (...args) => feed("", ...args),
     maybe: (...args) => feed("", ...args).catch(() => null),

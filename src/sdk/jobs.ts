@@ -24,7 +24,8 @@ export function submittedRequest(options: SubmitOptions): JobRequest {
   const { lane = DEFAULT_LANE, after, worktree, checks, needs, artifacts, verify, expect } = options;
   return {
     ...requestOfJob(options, { lane }),
-    after,
+    after: [after ?? []].flat(),
+    base: options.base,
     worktree,
     checks,
     allowCheckChanges: options.allowCheckChanges,

@@ -105,7 +105,8 @@ export interface JobOptions extends Abortable {
 }
 
 export interface SubmitOptions extends JobOptions {
-  after?: string | undefined;
+  after?: string | readonly string[] | undefined;
+  base?: string | undefined;
   worktree?: boolean | undefined;
   checks?: readonly string[] | undefined;
   allowCheckChanges?: boolean | undefined;

@@ -59,11 +59,15 @@ export const job = record<JobRecord>("Job", {
   guarded: z.boolean(),
   parent: maybeText,
   after: maybeText,
+  after_all: z.array(text),
   session: maybeText,
   schedule: maybeText,
   host: maybeText,
   workspace: text,
-  worktree: z.object({ path: maybeText, branch: text, commit: maybeText }).nullable(),
+  worktree: z
+    .object({ path: maybeText, branch: text, commit: maybeText, state: maybeText, landed: open.nullable() })
+    .nullable(),
+  unlanded_children: z.array(text),
   waits_for: maybeText,
   needs_person: z.boolean(),
   next_command: maybeText,

@@ -18,9 +18,9 @@ export interface StoredJob {
   policy: StoredPolicy;
 }
 
-/** Format 1 has no number, may lack some settings, and takes every value of a lane's `env` literally. */
+/** Format 1 has no number, follows one job at most, may lack some settings, and takes every value of a lane's `env` literally. */
 interface StoredJobV1 {
-  task: Omit<StoredTask, "format"> & { format?: undefined };
+  task: Omit<StoredTask, "format" | "after"> & { format?: undefined; after: StoredTask["after"][number] | null };
   status: StoredStatus;
   policy: Omit<StoredPolicy, "prices" | "notify" | "overridden" | "allowCheckChanges" | "protect" | "review"> &
     Partial<StoredPolicy>;
@@ -45,7 +45,7 @@ function isFormat1(stored: StoredJobOfAnyFormat): stored is StoredJobV1 {
 
 function fromFormat1({ task, status, policy }: StoredJobV1): StoredJob {
   return {
-    task: { ...task, format: 2 },
+    task: { ...task, format: 2, after: task.after ? [task.after] : [] },
     status,
     policy: {
       prices: [],
@@ -72,7 +72,7 @@ function withLiteralEnv(lane: StoredLane): StoredLane {
 interface StoredTask {
   format: typeof JOB_FORMAT;
   key: string | null;
-  after: { id: string; answer: string | null; branch: string | null } | null;
+  after: readonly { id: string; answer: string | null; branch: string | null }[];
   ancestors: readonly string[];
   worktree: {
     gitFolder: string;
@@ -83,6 +83,17 @@ interface StoredTask {
     base: string;
     commit: string | null;
     leftOut?: readonly string[];
+    into?: string;
+    landings?: readonly {
+      state: "moving" | "landed" | "reverted";
+      into: string;
+      tip: string;
+      before: string;
+      after: string;
+    }[];
+    byHand?: "merged" | "deleted";
+    pullRequest?: string;
+    discarded?: string;
     removed: boolean;
   } | null;
   session: { socket: string; name: string } | null;
@@ -148,7 +159,7 @@ export interface StoredAttemptEnd {
   atMs: number;
   ending:
     | { type: "answered"; cutShort?: true }
-    | { type: "failed"; reason: string; failures: readonly Failure[]; launch?: boolean }
+    | { type: "failed"; reason: string; failures: readonly Failure[]; launch?: boolean; inSetup?: true }
     | { type: "checks_bent"; findings: readonly Finding[]; output: string }
     | { type: "stopped"; stop: { signal: Signal; reason: string; output?: string } }
     | { type: "cancelled"; reason: string }

@@ -15,6 +15,8 @@ export interface JobParts {
   approvals: Approval[];
   messages: Message[];
   spend: Spend;
+  /** How many children and subagents it has started. */
+  spawned: number;
 }
 
 /** With a few queries, however many jobs there are. */
@@ -24,7 +26,10 @@ export async function partsOfJobs(
   ids: readonly string[],
 ): Promise<(id: string) => JobParts> {
   const parts = new Map(
-    ids.map((id): [string, JobParts] => [id, { attempts: [], approvals: [], messages: [], spend: NO_SPEND }]),
+    ids.map((id): [string, JobParts] => [
+      id,
+      { attempts: [], approvals: [], messages: [], spend: NO_SPEND, spawned: 0 },
+    ]),
   );
   const of = (id: string): JobParts => parts.get(id) as JobParts;
   for (let at = 0; at < ids.length; at += MAX_IDS) {
@@ -65,7 +70,10 @@ export async function partsOfJobs(
     for (const row of attempts) of(row.job).attempts.push(attemptOf(row));
     for (const { job, value } of approvals) of(job).approvals.push(JSON.parse(value));
     for (const row of messages) of(row.job).messages.push(messageOf(row));
-    for (const { job, state } of states) of(job).spend = JSON.parse(state).spend;
+    for (const { job, state } of states) {
+      const { spend, spawned } = JSON.parse(state);
+      Object.assign(of(job), { spend, spawned });
+    }
   }
   return of;
 }

@@ -149,3 +149,8 @@ function changing(
     updated_at: updatedAtMs,
   };
 }
+
+export async function hasWorktrees({ db }: Tx, project: string): Promise<boolean> {
+  const jobs = db.selectFrom("jobs").select("id").where("project", "=", project).where("worktree", "is not", null);
+  return (await jobs.limit(1).executeTakeFirst()) !== undefined;
+}

@@ -45,3 +45,8 @@ export async function freshKey(rt: Runtime, project: string): Promise<JobKey> {
   const key = { project, id: rt.randomHex(4) };
   return (await rt.store.read((tx) => findJob(tx, key))) ? freshKey(rt, project) : key;
 }
+
+/** The jobs that this one follows directly. */
+export function predecessorsOf(tx: Tx, { project, after }: Pick<Job, "project" | "after">): Promise<Job[]> {
+  return Promise.all(after.map(({ id }) => requireJob(tx, { project, id })));
+}

@@ -33,7 +33,7 @@ describe("a bent check", () => {
     expect(project.read(json.handoff.file)).toContain("= 4 ]");
     expect(readdirSync(project.path("../state-worktrees")).filter((name) => name.endsWith("-checks"))).toEqual([]);
     const accepted = await project.belay(["resume", "last", "--option", "B"]);
-    expect(accepted.stderr).toMatch(/A person accepted these changes to the checks: test\/sum.sh.*git merge/s);
+    expect(accepted.stderr).toMatch(/A person accepted these changes to the checks: test\/sum.sh.*belay land/s);
   });
 
   it("is allowed by --allow-check-changes, and the checks run once", async () => {

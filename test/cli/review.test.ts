@@ -141,5 +141,5 @@ it("a job that only reads another's branch gives no advice to merge it", async (
   const { id } = await project.job(["echo draft > a.txt"], "--worktree");
   const { json, stderr } = await project.attempts([[]], "--role", "reviewer", "--after", id);
   expect({ state: json.state, next: json.next_command }).toEqual({ state: "done", next: null });
-  expect(stderr).not.toContain("git merge");
+  expect(stderr).not.toContain("To take it");
 });

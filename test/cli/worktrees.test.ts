@@ -27,7 +27,7 @@ describe("a job in a worktree", () => {
     ]);
     const { id, worktree } = await project.show("last");
     expect(stderr).toContain("without the uncommitted changes");
-    expect(stderr).toContain(`git merge belay/${id}`);
+    expect(stderr).toContain(`belay land ${id}`);
     expect(project.git("-c", "core.quotePath=false", "diff", "--name-status", "main", worktree.branch)).toBe(
       "D\tlock.txt\nA\t새 파일*.txt",
     );
@@ -44,7 +44,7 @@ describe("a job in a worktree", () => {
     await project.belay(["rollback", id, "--undo", "--yes"]);
     expect(project.changed(worktree.branch)).toEqual(["M\ta.txt", "A\tnew"]);
     expect(await project.show(id)).toMatchObject({
-      next_command: `git merge ${worktree.branch}`,
+      next_command: `belay land ${id}`,
       worktree: { commit: project.git("rev-parse", worktree.branch) },
     });
   });

@@ -33,7 +33,7 @@ async function submit(fleet: Fleet, task: Task): Promise<void> {
     limits: { time: 3_600_000 },
     prompt: task.prompt,
     key: task.door === "keyed" ? task.prompt : undefined,
-    after: task.follows ? [...witness.accepted.keys()].at(-1) : undefined,
+    after: task.follows ? [...witness.accepted.keys()].slice(-1) : [],
   };
   let cancelled: Promise<void> | undefined;
   const accept = (id: string): void => {

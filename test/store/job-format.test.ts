@@ -123,7 +123,7 @@ describe("a row of today's format", () => {
       const { task, policy, ...others } = parsed(row);
       expect(parsed(savedAgain(row)), row.lane).toEqual({
         ...others,
-        task: { ...task, format: JOB_FORMAT },
+        task: { ...task, format: JOB_FORMAT, after: task.after ? [task.after] : [] },
         policy: { ...policy, prices: [], allowCheckChanges: false, protect: [], review: null },
       });
     }

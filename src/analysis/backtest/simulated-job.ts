@@ -44,7 +44,7 @@ export class SimulatedJob {
       updatedAtMs: askedAtMs,
       // Spelled out, since a spread here is several times slower.
       key: null,
-      after: null,
+      after: [],
       worktree: null,
       session: null,
       foregroundProcess: null,

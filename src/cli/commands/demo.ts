@@ -34,9 +34,9 @@ export async function demo(options: JsonOption & { serve?: boolean; port?: numbe
     );
     if (record.signal !== "loop" || !record.handoff) return;
     if (!options.json) print(`\n${readFileSync(record.handoff.file, "utf8")}`);
-    say(
-      'Left alone, it would have run that test 60 times. The demo\'s files are now removed. Next: belay run "your task"',
-    );
+    say("Left alone, it would have run that test 60 times.");
+    if (!options.json) await (await import("./demo-night.ts")).demoNight(folder);
+    say('The demo\'s files are now removed. Next: belay run "your task"');
     process.exitCode = EXIT.done;
   } finally {
     rmSync(folder, { recursive: true, force: true });

@@ -1,16 +1,18 @@
+import { BelayError } from "../../core/errors.ts";
 import { systemClock } from "../../host/clock.ts";
 import type { JobRecord } from "../../supervisor/jobs/record.ts";
 import type { JobRequest } from "../../supervisor/jobs/request.ts";
+import { enclosingJob } from "../../supervisor/service/enclosing-job.ts";
 import { waitFor } from "../../supervisor/service/follow.ts";
 import type { JobService } from "../../supervisor/service/job-service.ts";
 import { withJobService } from "../context.ts";
-import { EXIT } from "../exit-codes.ts";
+import { EXIT, exitCodeOf } from "../exit-codes.ts";
 import type { JsonOption } from "../options.ts";
 import { reportOutcome } from "../outcome.ts";
 import { type RequestOptions, requestOf } from "../request.ts";
 import { withSummary } from "../summary.ts";
-import { headline, waitText } from "../view/job.ts";
-import { plain, print, printJson, say } from "../view/terminal.ts";
+import { headline, jobDetails, waitText } from "../view/job.ts";
+import { out, plain, print, printJson, say } from "../view/terminal.ts";
 
 export function submit(
   words: readonly string[],
@@ -43,8 +45,36 @@ export async function submitTo(service: JobService, request: JobRequest): Promis
   return record;
 }
 
-export function wait(job: string, options: JsonOption & { summary?: string }): Promise<void> {
-  return withSummary(options.summary, () => withJobService((service) => awaitJob(service, job, options)));
+export function wait(
+  names: readonly string[],
+  options: JsonOption & { summary?: string; children?: boolean },
+): Promise<void> {
+  const [name = "last", ...others] = names;
+  if (others.length === 0 && !options.children)
+    return withSummary(options.summary, () => withJobService((service) => awaitJob(service, name, options)));
+  if (options.summary) throw new BelayError("bad_usage", "--summary is for one job. Wait for each in turn.");
+  return withJobService(async (service) => {
+    const ids = options.children
+      ? await childrenOf(service, names)
+      : await Promise.all(names.map(async (each) => (await service.peek(each)).id));
+    const jobs: JobRecord[] = [];
+    for (const id of new Set(ids)) {
+      jobs.push(await follow(service, id, options));
+      if (!options.json) print(`${jobDetails(jobs.at(-1) as JobRecord, out)}\n`);
+    }
+    if (options.json) printJson({ jobs });
+    else if (jobs.length === 0) say("There are no children to wait for.");
+    process.exitCode = jobs.map(exitCodeOf).find((code) => code !== EXIT.done) ?? EXIT.done;
+  });
+}
+
+async function childrenOf(service: JobService, names: readonly string[]): Promise<string[]> {
+  const listed = (await service.list({ limit: Number.MAX_SAFE_INTEGER })).toReversed();
+  // Inside a job, the list is that job's tree, with the job itself first.
+  const own = (await enclosingJob()) ? listed[0]?.id : listed.findLast(({ parent }) => parent === null)?.id;
+  const parents =
+    names.length > 0 ? await Promise.all(names.map(async (name) => (await service.show(name)).id)) : [own];
+  return listed.filter(({ parent }) => parent !== null && parents.includes(parent)).map(({ id }) => id);
 }
 
 export async function awaitJob(
@@ -52,8 +82,14 @@ export async function awaitJob(
   job: string,
   options: JsonOption & { wait?: boolean },
 ): Promise<JobRecord> {
+  const record = await follow(service, job, options);
+  reportOutcome(record, options);
+  return record;
+}
+
+function follow(service: JobService, job: string, options: JsonOption & { wait?: boolean }): Promise<JobRecord> {
   let told = "";
-  const record = await waitFor(service, systemClock, job, (seen) => {
+  return waitFor(service, systemClock, job, (seen) => {
     const { id, orphaned, approvals } = seen;
     const request = approvals.find(({ state }) => state === "pending");
     const what = orphaned
@@ -65,6 +101,4 @@ export async function awaitJob(
     told = what ?? "";
     return options.wait !== false || !isHeld(seen);
   });
-  reportOutcome(record, options);
-  return record;
 }

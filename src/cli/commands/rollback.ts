@@ -1,7 +1,9 @@
 import { BelayError } from "../../core/errors.ts";
 import type { GitOutcome } from "../../core/git-state.ts";
+import { branchStateOf } from "../../core/landing.ts";
 import { KEPT_BECAUSE } from "../../core/rollback-words.ts";
 import type { Scope } from "../../core/timeline.ts";
+import { findJob } from "../../store/jobs.ts";
 import { configOf } from "../../supervisor/config.ts";
 import { restore } from "../../supervisor/jobs/restore.ts";
 import { resolveSnapshotOwner } from "../../supervisor/workspace/find.ts";
@@ -35,6 +37,13 @@ export function rollback(name: string, { json, scope, undo, dryRun, yes, keep }:
 
   return inProject(async (rt, project) => {
     const owner = await resolveSnapshotOwner(rt, project.name, name, () => configOf(project.root));
+    const job = await rt.store.read((tx) => findJob(tx, owner));
+    const state = job?.status.state === "done" && job.worktree && branchStateOf(job.worktree);
+    if (job && (state === "landed" || state === "reverted")) {
+      if (keep)
+        throw new BelayError("bad_usage", `Job ${job.id} has landed, and is reverted as a whole. Leave out --keep.`);
+      return (await import("./revert.ts")).revert(rt, project, job, { json, undo, dryRun, yes });
+    }
     const request = { ...(undo ? { undo } : { scope }), keep: pathsIn(owner.workspace, keep) };
     const report = await restore(rt, owner, request, dryRun ? "dry_run" : confirm, say);
     if (asked && !report.applied) process.exitCode = EXIT.failed;

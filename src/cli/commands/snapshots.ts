@@ -1,26 +1,31 @@
+import { statOfPatch } from "../../core/patch-stat.ts";
 import { formatBytes, listOf } from "../../core/text.ts";
 import { configOf } from "../../supervisor/config.ts";
+import { currentDiffOf } from "../../supervisor/landing/diff.ts";
 import { enclosingJob } from "../../supervisor/service/enclosing-job.ts";
-import { diffOf } from "../../supervisor/workspace/diff.ts";
 import { resolveSnapshotOwner } from "../../supervisor/workspace/find.ts";
 import { collect } from "../../supervisor/workspace/gc-snapshots.ts";
 import { collectWorktrees } from "../../supervisor/workspace/gc-worktrees.ts";
 import { saveSnapshot } from "../../supervisor/workspace/save-snapshot.ts";
 import { inProject, refuseInsideJob, withJobService } from "../context.ts";
 import type { JsonOption } from "../options.ts";
-import { pathText, secretLines, uncoveredLines } from "../view/files.ts";
+import { pathText, secretLines, statLines, uncoveredLines } from "../view/files.ts";
 import { out, print, printJson, safe, say } from "../view/terminal.ts";
 
-export async function diff(name: string, { json, showSecrets }: JsonOption & { showSecrets?: boolean }): Promise<void> {
+export async function diff(
+  name: string,
+  { json, showSecrets, stat }: JsonOption & { showSecrets?: boolean; stat?: boolean },
+): Promise<void> {
   if (showSecrets) await refuseInsideJob();
   const found = (await enclosingJob())
     ? await withJobService((service) => service.diff(name))
     : await inProject(async (rt, project) =>
-        diffOf(rt, await resolveSnapshotOwner(rt, project.name, name, () => configOf(project.root)), {
+        currentDiffOf(rt, await resolveSnapshotOwner(rt, project.name, name, () => configOf(project.root)), {
           showSecrets,
         }),
       );
-  if (json) return printJson(found);
+  if (json) return printJson(stat ? { ...found, stat: statOfPatch(found) } : found);
+  if (stat) return print(statLines(statOfPatch(found)).join("\n"));
   for (const { path, change } of found.changes) say(`${change.padEnd(8)} ${pathText(path)}`);
   if (found.changes.length === 0) say("No changes.");
   for (const line of uncoveredLines(found.uncovered)) say(line);

@@ -1,6 +1,6 @@
 import type { Amounts } from "../../core/budget.ts";
 import { BelayError } from "../../core/errors.ts";
-import { resolveJob } from "../../supervisor/find-job.ts";
+import { requireJob, resolveJob } from "../../supervisor/find-job.ts";
 import type { JobRecord } from "../../supervisor/jobs/record.ts";
 import { tellJob } from "../../supervisor/jobs/tell.ts";
 import { enclosingJob } from "../../supervisor/service/enclosing-job.ts";
@@ -13,10 +13,12 @@ import { awaitJob } from "./queue.ts";
 
 interface TellOptions extends JsonOption, Amounts {
   wait?: boolean;
+  fromPr?: boolean;
 }
 
 export async function tell(job: string, words: readonly string[], options: TellOptions): Promise<void> {
-  const message = { text: words.join(" "), extra: amountsOf(options) };
+  const feedback = options.fromPr ? await feedbackOf(job) : "";
+  const message = { text: `${feedback}\n\n${words.join(" ")}`, extra: amountsOf(options) };
   const isInJob = (await enclosingJob()) !== null;
   if (isInJob && Object.keys(message.extra).length > 0)
     throw new BelayError("refused", "Only a person can add to a budget. Leave out --tokens, --time and --cost.");
@@ -27,6 +29,14 @@ export async function tell(job: string, words: readonly string[], options: TellO
     say(note + adviceOn(record, options));
     if (options.wait) await awaitJob(service, record.id, options);
     else if (options.json) printJson(record);
+  });
+}
+
+function feedbackOf(name: string): Promise<string> {
+  return inProject(async (rt, project) => {
+    const key = await resolveJob(rt, project.name, name);
+    const { feedbackFor } = await import("../../supervisor/landing/pull-request.ts");
+    return feedbackFor(rt, await rt.store.read((tx) => requireJob(tx, key)), say);
   });
 }
 

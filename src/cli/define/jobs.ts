@@ -28,10 +28,23 @@ export function jobCommands(belay: Command, program: readonly string[] | null): 
     belay,
     "submit",
     "queue a job for a worker, and print its id",
+    "belay submit --from TODO.md",
     'belay submit --worktree --check "npm test" --prompt "fix the date parser"',
     'belay submit --agent-session tmux:planner --role planner --prompt "plan the migration"',
   );
-  withJobRequest(submit).action(async (words, options) => (await loadQueue()).submit(words, program, options));
+  submit.option(
+    "--from <file>",
+    "queue a job, with --worktree, for each open item of this Markdown checklist",
+    notEmpty,
+  );
+  withJobRequest(submit).action(async (words, options) => {
+    if (options.from === undefined) return (await loadQueue()).submit(words, program, options);
+    return (await import("../commands/submit-list.ts")).submitList(
+      options.from,
+      words.length > 0 || program !== null,
+      options,
+    );
+  });
 
   subcommand(
     belay,
@@ -50,8 +63,15 @@ export function jobCommands(belay: Command, program: readonly string[] | null): 
     .option("-f, --follow", "keep printing until the job ends")
     .action(async (job, options) => (await import("../commands/logs.ts")).logs(job, options));
 
-  subcommand(belay, "wait", "wait for a job, print its result, and exit with its code", "belay wait last")
-    .argument("[job]", JOB, "last")
+  subcommand(
+    belay,
+    "wait",
+    "wait for jobs, print their results, and exit with their code",
+    "belay wait last",
+    "belay wait --children",
+  )
+    .argument("[job...]", `${JOB} (default: last)`)
+    .option("--children", "wait for the children of these jobs; inside a job, for its own")
     .option(...SUMMARY)
     .action(async (job, options) => (await loadQueue()).wait(job, options));
 
@@ -67,7 +87,8 @@ export function jobCommands(belay: Command, program: readonly string[] | null): 
     'belay tell last "now add a test for it" --wait',
   )
     .argument("<job>", JOB)
-    .argument("<text...>", "the message")
+    .argument("[text...]", "the message")
+    .option("--from-pr", "tell the job the open review comments and failed checks of its pull request")
     .option("--wait", "wait for the job, and run a follow-up in this terminal");
   withAmounts(tell, "for a follow-up, raise the budget by").action(async (job, words, options) =>
     (await import("../commands/tell.ts")).tell(job, words, options),
@@ -119,6 +140,7 @@ function withJobRequest(command: Command): Command {
     )
     .option("--prompt <text>", "the task, in place of the argument")
     .option("--prompt-file <file>", "read the task from this file")
+    .option("--issue <number>", "take the task from this GitHub issue, through gh", issueNumber)
     .option("--title <text>", "a short name for the job")
     .option("--check <command>", "a check that must pass before the job is done; may be repeated", repeated)
     .option("--allow-check-changes", "let the job change its tests and checks, as when the task is to fix a wrong test")
@@ -138,7 +160,12 @@ function withJobRequest(command: Command): Command {
       "--worktree",
       "give the job its own checkout and repository, and commit its work to the branch `belay/<id>`",
     )
-    .option("--after <job>", "start once this other job is done, with its result and from its branch", notEmpty)
+    .option(
+      "--after <job>",
+      "start once this other job is done, with its result and from its branch; may be repeated",
+      repeated,
+    )
+    .option("--base <ref>", "give the job a worktree that starts from this branch or commit", notEmpty)
     .option(
       "--key <text>",
       "prevent duplicates: if a job already has this key, use that job and queue nothing",
@@ -165,6 +192,11 @@ function regularExpression(text: string): string {
   } catch (error) {
     throw new InvalidArgumentError(`${messageOf(error).replace(/\.$/, "")}. A backslash makes a character literal.`);
   }
+}
+
+function issueNumber(text: string): string {
+  if (/^(#?\d+|https:\/\/\S+\/issues\/\d+)$/.test(text)) return text.replace(/^#/, "");
+  throw new InvalidArgumentError("It must be an issue's number or address, such as 42.");
 }
 
 function sessionName(text: string): string {

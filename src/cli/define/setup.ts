@@ -5,7 +5,13 @@ import { parentCommand, parser, repeated, subcommand } from "../options.ts";
 import { portOption } from "./serve.ts";
 
 export function setupCommands(belay: Command): void {
-  subcommand(belay, "demo", "watch Belay stop a looping agent, with no API key", "belay demo", "belay demo --serve")
+  subcommand(
+    belay,
+    "demo",
+    "watch Belay stop a looping agent and land a night's work, with no API key",
+    "belay demo",
+    "belay demo --serve",
+  )
     .option("--serve", "run a night's worth of scripted jobs, and show them in the dashboard")
     .addOption(portOption().implies({ serve: true }))
     .action(async (options) => (await import("../commands/demo.ts")).demo(options));

@@ -6,8 +6,9 @@ const SNAPSHOT_OWNER = "the id of a job or of a saved snapshot, the first charac
 
 export function snapshotCommands(belay: Command): void {
   const load = (): Promise<typeof import("../commands/snapshots.ts")> => import("../commands/snapshots.ts");
-  subcommand(belay, "diff", "show what a job changed", "belay diff last")
+  subcommand(belay, "diff", "show what a job changed, or what landing it would change", "belay diff last")
     .argument("<job>", SNAPSHOT_OWNER)
+    .option("--stat", "list the files with their counts of lines, in place of the patch")
     .option("--show-secrets", "print the exact patch, including .env files, keys and the values of secrets")
     .action(async (job, options) => (await load()).diff(job, options));
 

@@ -1,6 +1,7 @@
 import { describeKeys } from "../../core/audit/changed-keys.ts";
 import type { Uncovered } from "../../core/edits.ts";
-import { listOf } from "../../core/text.ts";
+import type { FileStat } from "../../core/patch-stat.ts";
+import { listOf, plural } from "../../core/text.ts";
 import type { Diff } from "../../supervisor/workspace/diff.ts";
 import { safe } from "./terminal.ts";
 
@@ -21,4 +22,13 @@ export function secretLines({ secret_files, redacted }: Diff): string[] {
   );
   if (redacted) lines.push("The patch has [redacted] in place of a secret's value, so do not apply it as it is.");
   return lines.length > 0 ? [...lines, "For the exact patch, add --show-secrets."] : [];
+}
+
+export function statLines(files: readonly FileStat[]): string[] {
+  const total = (side: "added" | "removed"): number => files.reduce((sum, file) => sum + (file[side] ?? 0), 0);
+  const lines = files.map(
+    ({ path, change, added, removed }) =>
+      `${change.padEnd(8)} ${pathText(path)}${added === null ? "" : ` +${added} -${removed}`}`,
+  );
+  return [...lines, `${plural(files.length, "path")} changed, +${total("added")} -${total("removed")}`];
 }

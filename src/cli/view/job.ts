@@ -96,17 +96,33 @@ export function summaryLines(record: JobRecord, paint: Paint): string[] {
   ];
 }
 
-function worktreeLines({ state, worktree, attempts, next_command }: JobRecord): string[] {
-  if (!worktree || attempts.length === 0) return [];
-  if (!worktree.path) return ["Its worktree held nothing unmerged, and has been removed."];
-  if (state !== "done") return [`Its worktree is ${safe(worktree.path)}`];
-  if (worktree.commit && next_command === null) return [`It only read the work on ${worktree.branch}.`];
+function worktreeLines(record: JobRecord): string[] {
+  const { state, worktree, attempts, unlanded_children: children } = record;
+  const ofChildren =
+    children.length > 0 ? [`These children have work that has not landed: belay land ${children.join(" ")}`] : [];
+  if (!worktree || attempts.length === 0) return ofChildren;
+  const leftOut = state === "done" && worktree.path && worktree.left_out.length > 0;
   return [
-    worktree.commit
-      ? `Committed to ${worktree.branch}. To take it: git merge ${worktree.branch}`
-      : "It left nothing to commit.",
-    ...(worktree.left_out.length > 0 ? [`Left out of the commit: ${safe(listOf(worktree.left_out, 10))}`] : []),
-  ];
+    branchLine(record, worktree),
+    ...(leftOut ? [`Left out of the commit: ${listOf(worktree.left_out, 10)}`] : []),
+    ...ofChildren,
+  ].map(safe);
+}
+
+function branchLine({ id, state, next_command }: JobRecord, worktree: NonNullable<JobRecord["worktree"]>): string {
+  const { path, branch, landed } = worktree;
+  if (worktree.state === "discarded")
+    return `It was discarded. Its work is in ${worktree.kept_as} for as long as snapshots are kept.`;
+  if (state !== "done" && path) return `Its worktree is ${path}`;
+  if (worktree.state === "landed") return `Landed on ${landed?.into} as ${landed?.commit.slice(0, 8)}.`;
+  if (worktree.state === "reverted") return "It landed, and was reverted.";
+  if (!path) return "Its worktree held nothing unmerged, and has been removed.";
+  if (worktree.state === null) return "It left nothing to commit.";
+  if (next_command === null) return `It only read the work on ${branch}.`;
+  if (worktree.state === "merged") return `You have merged ${branch}. To remove its folder: belay gc`;
+  if (worktree.state === "deleted") return `You have deleted ${branch}. To remove its folder too: belay discard ${id}`;
+  if (worktree.pull_request) return `Committed to ${branch}. To update ${worktree.pull_request}: ${next_command}`;
+  return `Committed to ${branch}. To take it: belay land ${id}`;
 }
 
 export function evidenceLines(record: JobRecord, paint: Paint): string[] {

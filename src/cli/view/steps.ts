@@ -98,6 +98,20 @@ export function stepLines({ chain, event }: AuditEntry, paint: Paint, isByHand =
       return [`    ${line(`delegated job ${event.child} to ${event.lane} as ${event.role}`)}`];
     case "worktree.committed":
       return [`  committed ${event.commit.slice(0, 8)} to ${event.branch}`];
+    case "job.landed":
+      return [paint.green(line(`Landed on ${event.into} as ${event.after.slice(0, 8)}, by ${event.by}.`))];
+    case "job.not_landed":
+      return [paint.yellow(line(`Not landed on ${event.into}. ${event.reason}`))];
+    case "job.pushed":
+      return [line(`Pushed ${event.commit.slice(0, 8)} to ${event.url}, by ${event.by}.`)];
+    case "job.reverted":
+      return [
+        line(
+          `${event.undo ? "Brought back" : "Reverted"} on ${event.into} as ${event.commit.slice(0, 8)}, by ${event.by}.`,
+        ),
+      ];
+    case "worktree.discarded":
+      return [line(`Discarded by ${event.by}. Its work is in ${event.ref}.`)];
     case "check.started":
       return [`  ${paint.cyan("check")} ${line(event.command)}`];
     case "check.ended":

@@ -69,6 +69,11 @@ export type Fact =
   | { type: "job.delegated"; child: string; lane: string; role: string }
   | { type: "job.delivered"; session: string }
   | { type: "worktree.committed"; branch: string; commit: string }
+  | { type: "job.landed"; by: string; into: string; tip: string; before: string; after: string }
+  | { type: "job.not_landed"; by: string; into: string; outcome: string; reason: string }
+  | { type: "job.pushed"; by: string; commit: string; url: string }
+  | { type: "job.reverted"; by: string; into: string; commit: string; undo: boolean }
+  | { type: "worktree.discarded"; by: string; path: string; ref: string; commit: string }
   | { type: "worktree.removed"; by: string; path: string }
   /** `comment` is what the person said with an option that ends the job. */
   | { type: "job.resumed"; by: string; action: Action; limits: Amounts; comment?: string | undefined }

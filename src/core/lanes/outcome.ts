@@ -19,7 +19,8 @@ export function laneOutcomeOf(
   if (status.state === "waiting" || status.state === "cancelled") return { type: "void" };
   const text = describeEnding(ending);
   if (ending.type === "stopped" || ending.type === "checks_bent") return { type: "other", text };
-  if (ending.type !== "failed") return { type: "void" };
+  // A set-up that fails is the project's fault.
+  if (ending.type !== "failed" || ending.inSetup) return { type: "void" };
   if (status.state === "failed" && status.code) return { type: "gap", text };
   const fault = ending.failures.find(({ ofLane }) => ofLane);
   if (fault) return laneOutcomeOfFault(fault, text, classes);

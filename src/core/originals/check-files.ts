@@ -35,6 +35,8 @@ export async function findCheckFiles(checks: readonly string[], versions: Versio
     const kind = kindOf(path, change, commands) ?? (isLoaded ? kindOfLoaded(path) : null);
     if (!kind && (isInstalled(path) || !(hasParts(path) || commands.runsLinter))) continue;
     const file = { path, change, before: await versions.before(path), after: await versions.after(path) };
+    // `belay land --resolve` has left it in conflict, so it has no original.
+    if (/^<{7} [0-9a-f]{40}/m.test(file.before)) continue;
     const part = !kind && hasParts(path) ? partOfFile(file, commands) : null;
     const found = kind ? wholeFile({ ...file, kind }, commands) : (part ?? suppressionsIn(file, commands));
     if (found) files.push(found);

@@ -3,6 +3,7 @@
 import { cpSync, existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { Worktree } from "../../core/job.ts";
+import { latestCommitOf } from "../../core/landing.ts";
 import { ORIGIN_FILE, type Origin, parseOrigin } from "../../core/origin.ts";
 import { readIfPresent } from "../files.ts";
 import { type Git, gitIn } from "../git.ts";
@@ -20,7 +21,8 @@ export interface Cloned {
   emptySubmodules: string[];
 }
 
-export async function createClone(repository: JobRepository, project: string): Promise<Cloned> {
+/** An `unpinned` clone is short-lived, and gets no branch in the person's repository. */
+export async function createClone(repository: JobRepository, project: string, pin?: "unpinned"): Promise<Cloned> {
   const { worktree, shared } = repository;
   const { path, branch, gitFolder } = worktree;
   const [source, checkout] = [topOf(worktree.source), checkoutOf(worktree)];
@@ -32,7 +34,8 @@ export async function createClone(repository: JobRepository, project: string): P
   const tipIn = (name: string | null): string | undefined =>
     refs.find((ref) => ref.name === `refs/heads/${name}`)?.object;
   // `belay gc` removes the branch of a job that was done, which may be taken up again.
-  const earlierWork = worktree.commit && (await hasCommit(shared, worktree.commit)) ? worktree.commit : undefined;
+  const latest = latestCommitOf(worktree);
+  const earlierWork = latest && (await hasCommit(shared, latest)) ? latest : undefined;
   const start = tipIn(branch) ?? earlierWork ?? tipIn(worktree.follows) ?? worktree.base;
   if (checkout !== source) await fetchFrom(repository, source, shared, start);
   const own = { name: `refs/heads/${branch}`, object: start, target: "" };
@@ -40,7 +43,7 @@ export async function createClone(repository: JobRepository, project: string): P
   writeRepository(path, gitFolder, { head: `ref: ${own.name}`, refs: all, settings, sparse: sparseFileOf(checkout) });
   writeFileSync(join(path, ORIGIN_FILE), JSON.stringify({ project, checkout, gitFolder } satisfies Origin));
   // This branch keeps what the job borrows safe from the person's `git gc`.
-  await Promise.all([tipIn(branch) ?? shared.run("update-ref", own.name, start, ""), checkOut(repository.own)]);
+  await Promise.all([pin ?? tipIn(branch) ?? shared.run("update-ref", own.name, start, ""), checkOut(repository.own)]);
   copyOwnHooks(path, gitFolder, checkout);
   const { tips, emptySubmodules } = await fillSubmodules(repository, path, checkout);
   return { tips: [...new Set([start, ...all.map(({ object }) => object), ...tips])], emptySubmodules };

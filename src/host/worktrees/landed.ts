@@ -1,10 +1,13 @@
 import type { Worktree } from "../../core/job.ts";
+import { landedOf } from "../../core/landing.ts";
 import type { Env } from "../../core/machine.ts";
 import { gitIn } from "../git.ts";
 
 /** Whether a branch of the person's has this commit, or all that it changes. */
-export async function isLanded({ gitFolder }: Worktree, commit: string, env: Env): Promise<boolean> {
-  const git = gitIn(gitFolder, env, { isGitFolder: true });
+export async function isLanded(worktree: Worktree, commit: string, env: Env): Promise<boolean> {
+  // A landing writes new commits, and a lead's branch is not in this repository at all.
+  if (landedOf(worktree).some(({ tip, after }) => commit === tip || commit === after)) return true;
+  const git = gitIn(worktree.gitFolder, env, { isGitFolder: true });
   const holders = await git.maybe(
     "for-each-ref",
     "--format=%(refname)",

@@ -2,8 +2,8 @@ import type { Job } from "../../core/job.ts";
 import { requireJob } from "../../supervisor/find-job.ts";
 import { restore } from "../../supervisor/jobs/restore.ts";
 import { publishViews } from "../../supervisor/jobs/views.ts";
+import { currentDiffOf } from "../../supervisor/landing/diff.ts";
 import type { Runtime } from "../../supervisor/runtime.ts";
-import { diffOf } from "../../supervisor/workspace/diff.ts";
 import { asPreviewed, digestOf } from "../../supervisor/workspace/rollback.ts";
 import { snapshotOwnerOf } from "../../supervisor/workspace/timeline.ts";
 import { type Call, type Route, route } from "../route.ts";
@@ -65,6 +65,6 @@ async function jobIn(call: Call<unknown, unknown>): Promise<Job> {
 }
 
 async function startOfDiff(rt: Runtime, job: Job): Promise<shapes.Diff> {
-  const { id: _, ...diff } = await diffOf(rt, snapshotOwnerOf(job), { maxPatchBytes: MAX_PATCH_BYTES });
+  const { id: _, ...diff } = await currentDiffOf(rt, snapshotOwnerOf(job), { maxPatchBytes: MAX_PATCH_BYTES });
   return diff;
 }

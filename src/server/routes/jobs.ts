@@ -53,8 +53,10 @@ export const JOB_ROUTES: readonly Route[] = [
     body: shapes.jobRequest,
     gives: records.job,
     async handle(call) {
-      const { lane, ...request } = call.body;
-      return (await jobServiceOf(call).submit({ ...request, target: { lane }, limits: {} })).record;
+      const { lane, after, ...request } = call.body;
+      return (
+        await jobServiceOf(call).submit({ ...request, after: after ? [after] : [], target: { lane }, limits: {} })
+      ).record;
     },
   }),
   route({

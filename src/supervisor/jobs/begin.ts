@@ -5,6 +5,7 @@ import { LEASE_MS } from "../../core/clock.ts";
 import { BelayError } from "../../core/errors.ts";
 import { type JobGuard, NEW_JOB_GUARD } from "../../core/guard-state.ts";
 import type { Attempt, Job } from "../../core/job.ts";
+import { latestCommitOf } from "../../core/landing.ts";
 import { currentRunMode, isWork, runModeOf, whyNoSandbox } from "../../core/run-mode.ts";
 import type { Spend } from "../../core/spend.ts";
 import { insertAttempt, listAttempts } from "../../store/attempts.ts";
@@ -14,7 +15,7 @@ import type { Tx } from "../../store/tables.ts";
 import { reportBlocks } from "../audit/log.ts";
 import { writeAudit } from "../audit/write.ts";
 import { saveBreakers } from "../breakers/lane-outcome.ts";
-import { requireJob } from "../find-job.ts";
+import { predecessorsOf } from "../find-job.ts";
 import { leaseNowMs, type Runtime } from "../runtime.ts";
 import { budgetOfJob } from "./ancestors.ts";
 import { holdOrRefuse } from "./hold-or-refuse.ts";
@@ -120,12 +121,23 @@ export async function beginAttempt(
   return { type: "begun", job, attempt, spend: state.spend, unsandboxed };
 }
 
-/** A job that follows another (`--after`) is given that job's answer, and starts from its branch. */
+/** A job that follows others (`--after`) is given their answers, and starts from the first one's branch. */
 async function withPredecessorsWork(tx: Tx, job: Job): Promise<Job> {
-  const before = job.after && (await requireJob(tx, { ...job, id: job.after.id }));
-  const base = before?.worktree ? (before.worktree.commit ?? before.worktree.base) : null;
-  const worktree = job.worktree && { ...job.worktree, base: base ?? job.worktree.base, removed: false };
-  return { ...job, after: job.after && { ...job.after, answer: before?.answer ?? null }, worktree };
+  const predecessors = await predecessorsOf(tx, job);
+  const before = predecessors.find((each) => each.worktree);
+  const base = before?.worktree ? (latestCommitOf(before.worktree) ?? before.worktree.base) : null;
+  const worktree = job.worktree && {
+    ...job.worktree,
+    base: base ?? job.worktree.base,
+    removed: false,
+    discarded: undefined,
+    byHand: undefined,
+  };
+  return {
+    ...job,
+    after: job.after.map((each, index) => ({ ...each, answer: predecessors[index]?.answer ?? null })),
+    worktree,
+  };
 }
 
 async function whyUnsandboxed(rt: Runtime, job: Job): Promise<string | null> {

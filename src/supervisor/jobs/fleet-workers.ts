@@ -5,7 +5,7 @@ import { route } from "../../core/lanes/route.ts";
 import { listOperations } from "../../store/operations.ts";
 import type { Tx } from "../../store/tables.ts";
 import { type Worker, workersSeenSince } from "../../store/workers.ts";
-import { requireJob } from "../find-job.ts";
+import { predecessorsOf } from "../find-job.ts";
 import { leaseNowMs, type Runtime } from "../runtime.ts";
 import { QueueStateReader } from "./queue-state.ts";
 
@@ -21,11 +21,13 @@ export async function readNeeds(
   job: Job,
   workerInfos: readonly WorkerInfo[],
 ): Promise<{ lane: string; host: string | null }> {
-  const followed: Job[] = [];
-  // Walk back along `--after` only if the nearest job is done. Otherwise a long queued chain would be read for each of
+  const followed = await predecessorsOf(tx, job);
+  // Walk back along `--after` only if the nearest jobs are done. Otherwise a long queued chain would be read for each of
   // its jobs.
-  for (let link = job; link.after && (followed[0]?.status.state ?? "done") === "done"; followed.push(link))
-    link = await requireJob(tx, { ...job, id: link.after.id });
+  for (const link of followed.every(({ status }) => status.state === "done") ? followed : []) {
+    const earlier = await predecessorsOf(tx, link);
+    followed.push(...earlier.filter(({ id }) => !followed.some((each) => each.id === id)));
+  }
   const lane = await nextLane(rt, tx, job);
   const host = boundHost(job, {
     followed,

@@ -1,5 +1,5 @@
 import type { QueueState } from "../../core/admit.ts";
-import type { Job, JobKey } from "../../core/job.ts";
+import { hasEnded, type Job, type JobKey } from "../../core/job.ts";
 import { spendOfDay } from "../../store/daily-spend.ts";
 import { jobsInState } from "../../store/jobs.ts";
 import { trippedBreakers } from "../../store/lane-breakers.ts";
@@ -24,7 +24,7 @@ export class QueueStateReader {
 
   async stateFor({ project, after }: Job): Promise<QueueState> {
     this.#shared ??= await this.#read(project);
-    return { ...this.#shared, predecessor: after && (await this.#link({ project, id: after.id })) };
+    return { ...this.#shared, predecessor: await this.#slowest(project, after) };
   }
 
   async #read(project: string): Promise<Omit<QueueState, "predecessor">> {
@@ -38,12 +38,22 @@ export class QueueStateReader {
     return { nowMs, fleetView: this.#rt.fleetView?.(), running, breakers, today: { endsAtMs, spent } };
   }
 
-  async #link(key: JobKey): Promise<QueueState["predecessor"]> {
+  /** Of several jobs, the one that holds up a job which follows them all. */
+  async #slowest(project: string, after: Job["after"]): Promise<QueueState["predecessor"]> {
+    const links: NonNullable<QueueState["predecessor"]>[] = [];
+    for (const { id } of after) links.push(await this.#link({ project, id }));
+    const undone = links.filter(({ state }) => state !== "done");
+    return (
+      undone.find(({ state }) => hasEnded(state)) ?? undone.find(({ stuck }) => stuck) ?? undone[0] ?? links[0] ?? null
+    );
+  }
+
+  async #link(key: JobKey): Promise<NonNullable<QueueState["predecessor"]>> {
     const known = this.#links.get(key.id);
     if (known) return known;
     const { id, status, after } = await requireJob(this.#tx, key);
     const { state } = status;
-    const earlier = state === "queued" && after ? await this.#link({ ...key, id: after.id }) : null;
+    const earlier = state === "queued" ? await this.#slowest(key.project, after) : null;
     const link = { id, state, stuck: state === "waiting" || state === "blocked" ? id : (earlier?.stuck ?? null) };
     this.#links.set(id, link);
     return link;

@@ -16,7 +16,9 @@ import {
   type JobState,
   type Review,
   reasonOf,
+  type Worktree,
 } from "../../core/job.ts";
+import { type BranchState, branchStateOf, hasUnlandedWork, landedOf } from "../../core/landing.ts";
 import type { Message } from "../../core/messages.ts";
 import type { OriginalChecks } from "../../core/originals/findings.ts";
 import { isReadOnly } from "../../core/roles.ts";
@@ -24,6 +26,7 @@ import { isByHand, isWork, purposeOf, runModeOf, sinceLastDone } from "../../cor
 import { knownCostUsd, knownTokens, type Spend } from "../../core/spend.ts";
 import { isoOf } from "../../core/text.ts";
 import { type JobParts, partsOfJobs } from "../../store/job-parts.ts";
+import { descendantsOf } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
 import { requireJob } from "../find-job.ts";
 import type { Runtime } from "../runtime.ts";
@@ -41,13 +44,26 @@ export interface JobRecord {
   /** Belay sees its agent's calls. */
   guarded: boolean;
   parent: string | null;
+  /** The first of `after_all`, the jobs that it follows. */
   after: string | null;
+  after_all: string[];
   session: string | null;
   /** In a fleet, where its workspace and snapshots are. */
   host: string | null;
   workspace: string;
   /** `commit` is the branch's tip once the job is done, or null if that holds nothing new. */
-  worktree: { path: string | null; branch: string; commit: string | null; left_out: readonly string[] } | null;
+  worktree: {
+    path: string | null;
+    branch: string;
+    commit: string | null;
+    left_out: readonly string[];
+    state: BranchState | null;
+    landed: { into: string; commit: string } | null;
+    kept_as: string | null;
+    pull_request: string | null;
+  } | null;
+  /** Its children whose branches are finished, and have not landed. */
+  unlanded_children: string[];
   /** What a queued job waits for. */
   waits_for: string | null;
   /** It cannot go on until a person decides, on this job or on one that it follows. */
@@ -122,7 +138,7 @@ export async function recordsOf(rt: Runtime, tx: Tx, jobs: readonly Job[]): Prom
     jobs.map(({ id }) => id),
   );
   const records: JobRecord[] = [];
-  for (const job of jobs) records.push(await assemble(rt, job, partsOf(job.id), waits));
+  for (const job of jobs) records.push(await assemble(rt, tx, job, partsOf(job.id), waits));
   return records;
 }
 
@@ -132,8 +148,9 @@ export async function recordOf(rt: Runtime, tx: Tx, job: Job): Promise<JobRecord
 
 async function assemble(
   rt: Runtime,
+  tx: Tx,
   job: Job,
-  { attempts, approvals, messages, spend }: JobParts,
+  { attempts, approvals, messages, spend, spawned }: JobParts,
   waits: WaitReader,
 ): Promise<JobRecord> {
   const { status, policy } = job;
@@ -151,16 +168,13 @@ async function assemble(
     sandboxed: attempts.at(-1)?.ownership.sandboxed ?? false,
     guarded: runModeOf(job).seesCalls,
     parent: job.ancestors[0] ?? null,
-    after: job.after?.id ?? null,
+    after: job.after[0]?.id ?? null,
+    after_all: job.after.map(({ id }) => id),
     session: job.session && `tmux:${job.session.name}`,
     host: job.host || null,
     workspace: job.workspace,
-    worktree: worktree && {
-      path: worktree.removed ? null : worktree.path,
-      branch: worktree.branch,
-      commit: worktree.commit,
-      left_out: worktree.leftOut ?? [],
-    },
+    worktree: worktree && worktreeRecord(worktree),
+    unlanded_children: await unlandedChildren(tx, job, spawned),
     waits_for: wait?.waitsFor ?? null,
     needs_person: wait?.needsPerson ?? (status.state === "waiting" || status.state === "blocked"),
     title: job.title,
@@ -194,6 +208,27 @@ async function assemble(
   };
 }
 
+function worktreeRecord(worktree: Worktree): JobRecord["worktree"] {
+  const state = branchStateOf(worktree);
+  const landing = landedOf(worktree).at(-1);
+  return {
+    path: worktree.removed ? null : worktree.path,
+    branch: worktree.branch,
+    commit: worktree.commit,
+    left_out: worktree.leftOut ?? [],
+    // Only `belay gc` removes a folder without saying why, and only once its work is merged.
+    state: state === "unlanded" && worktree.removed ? "merged" : state,
+    landed: landing ? { into: landing.into, commit: landing.after } : null,
+    kept_as: worktree.discarded ?? null,
+    pull_request: worktree.pullRequest ?? null,
+  };
+}
+
+async function unlandedChildren(tx: Tx, job: Job, spawned: number): Promise<string[]> {
+  const children = spawned > 0 ? (await descendantsOf(tx, job)).filter(({ ancestors }) => ancestors[0] === job.id) : [];
+  return children.filter((child) => child.status.state === "done" && hasUnlandedWork(child)).map(({ id }) => id);
+}
+
 function wasByHand(attempts: readonly Attempt[]): boolean {
   return attempts.length > 0 && attempts.every(({ why }) => isByHand(why));
 }
@@ -202,6 +237,7 @@ function nextCommand(job: Job, record: Omit<JobRecord, "next_command">, isServed
   const { id, state, worktree, handoff } = record;
   const request = record.approvals.find((each) => each.state === "pending");
   const advised = /^option_(\w+)/.exec(handoff?.blocked[0]?.agent_recommendation ?? "")?.[1];
+  if (worktree?.state === "discarded") return null;
   if (record.orphaned) return "belay reconcile";
   if (request) return "belay approvals";
   if (advised) return `belay resume ${id} --option ${advised}`;
@@ -214,7 +250,9 @@ function nextCommand(job: Job, record: Omit<JobRecord, "next_command">, isServed
   if (state !== "done") return null;
   // The branch of a job that only reads holds another job's work, of which its answer may well disapprove.
   if (isReadOnly(job.policy.role) && worktree) return null;
-  if (worktree) return worktree.path && worktree.commit && `git merge ${worktree.branch}`;
+  if (worktree?.state === "unlanded") return `belay land ${id}${worktree.pull_request ? " --pr" : ""}`;
+  if (worktree?.state === "deleted") return `belay discard ${id}`;
+  if (worktree) return worktree.state === "merged" && worktree.path ? "belay gc" : null;
   return record.changes?.count ? `belay diff ${id}` : null;
 }
 

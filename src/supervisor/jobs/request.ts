@@ -27,8 +27,10 @@ import { submitJob } from "./submit.ts";
 export interface JobRequest extends PolicyRequest {
   prompt: string;
   key?: string | undefined;
-  /** A job's id. */
-  after?: string | undefined;
+  /** Jobs' ids. */
+  after?: readonly string[] | undefined;
+  /** The commit that a worktree starts from, in place of HEAD. */
+  base?: string | undefined;
   worktree?: boolean | undefined;
   /** The name of a tmux session. */
   session?: string | undefined;
@@ -76,10 +78,9 @@ export async function submitRequest(rt: Runtime, origin: Origin, request: JobReq
       "refused",
       `A child runs on its parent's host, which lacks the program or the folder of lane ${asked.lane.name}. Choose another lane.`,
     );
-  const after =
-    request.after === undefined
-      ? null
-      : await rt.store.read((tx) => requireJob(tx, { project, id: request.after ?? "" }));
+  const after = await rt.store.read((tx) =>
+    Promise.all([...new Set(request.after)].map((each) => requireJob(tx, { project, id: each }))),
+  );
   const { notes, ...location } = await chooseLocation(rt, id, {
     request,
     policy: asked,
@@ -99,7 +100,7 @@ export async function submitRequest(rt: Runtime, origin: Origin, request: JobReq
     title,
     family: titleFamily(jobRuntime.secrets.redact(title)),
     schedule: origin.schedule?.name ?? null,
-    after: after && { id: after.id, answer: null, branch: after.worktree?.branch ?? null },
+    after: after.map((each) => ({ id: each.id, answer: null, branch: each.worktree?.branch ?? null })),
     foregroundProcess: origin.foregroundProcess ?? parent?.job.foregroundProcess ?? null,
   };
   return rt.store.write(id, async (tx) => {

@@ -1,10 +1,14 @@
 import { BelayError, hasCode, isSnapshotFault, messageOf } from "../../core/errors.ts";
+import type { JobKey } from "../../core/job.ts";
+import { branchStateOf } from "../../core/landing.ts";
 import { DEFAULT_RECOVERY } from "../../core/recovery.ts";
 import { isReadOnly } from "../../core/roles.ts";
 import type { RollbackRequest } from "../../core/timeline.ts";
 import { findJob, jobsInState, updateJob } from "../../store/jobs.ts";
 import { recordError } from "../breakers/record-error.ts";
+import { requireJob } from "../find-job.ts";
 import type { Runtime } from "../runtime.ts";
+import { noteBranchesByHand } from "../workspace/branch-state.ts";
 import { commitRestored } from "../workspace/commit-worktree.ts";
 import { changesOf } from "../workspace/diff.ts";
 import { type Confirm, type RollbackReport, rollBack } from "../workspace/rollback.ts";
@@ -27,7 +31,8 @@ export async function restore(
   if (state === "running" || state === "queued") {
     throw new BelayError("refused", `Job ${owner.id} is ${state}. Stop it first, with \`belay cancel ${owner.id}\`.`);
   }
-  // The branch of a finished job may have been merged, so it gets a new commit, and is not moved back.
+  if (job?.worktree && !("undo" in asked)) await refuseIfOnTarget(rt, job);
+  // Somebody may have fetched the branch of a finished job, so it gets a new commit, and is not moved back.
   const isCommitted = state === "done" && job?.worktree;
   const request = isCommitted ? { ...asked, leavesGit: true } : asked;
   if (confirm === "dry_run") return rollBack(rt, owner, request, async () => false);
@@ -66,6 +71,23 @@ export async function restore(
       { cause: error },
     );
   }
+}
+
+/** Restoring the job's own folder would leave its work where it matters. */
+async function refuseIfOnTarget(rt: Runtime, key: JobKey): Promise<void> {
+  await noteBranchesByHand(rt, key.project, key.id);
+  const { worktree } = await rt.store.read((tx) => requireJob(tx, key));
+  const state = worktree && branchStateOf(worktree);
+  if (state === "landed" || state === "reverted")
+    throw new BelayError(
+      "refused",
+      `Job ${key.id} has landed. \`belay rollback ${key.id}\` in a terminal reverts it on its target.`,
+    );
+  if (state === "merged")
+    throw new BelayError(
+      "refused",
+      `You have merged the branch of job ${key.id}, and a rollback would not take that back. Use \`git revert\` on your branch.`,
+    );
 }
 
 async function refreshChanges(rt: Runtime, owner: SnapshotOwner): Promise<void> {

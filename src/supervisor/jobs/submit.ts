@@ -47,7 +47,7 @@ export async function submitJob(rt: Runtime, tx: Tx, key: JobKey, submission: Su
     prompt,
     limits: budget.limits,
     parent: job.ancestors[0],
-    after: job.after?.id,
+    after: job.after[0]?.id,
     session: job.session?.name,
   };
   const [opened] = await Promise.all([

@@ -65,6 +65,8 @@ export function remoteJobService(endpoint: Endpoint): JobService {
     diff: ask("diff"),
     cancel: ask("cancel"),
     tell: ask("tell"),
+    branches: ask("branches"),
+    land: ask("land"),
   };
 }
 

@@ -2,9 +2,7 @@ import type { AuditEntry } from "../../core/audit/chain.ts";
 import type { Clock } from "../../core/clock.ts";
 import { hasEnded } from "../../core/job.ts";
 import type { JobRecord } from "../jobs/record.ts";
-import { type JobService, LOG_PAGE } from "./job-service.ts";
-
-const POLL_MS = 200;
+import { type JobService, LOG_PAGE, POLL_MS } from "./job-service.ts";
 
 /** Passes the job's audit entries to `onEntry`. With `follow`, it goes on until the job ends or needs a person. */
 export async function readLog(

@@ -2,13 +2,15 @@ import type { Config } from "../../config/load.ts";
 import type { AuditEntry } from "../../core/audit/chain.ts";
 import type { Amounts } from "../../core/budget.ts";
 import { BelayError } from "../../core/errors.ts";
-import { type Job, type JobKey, OPEN_STATES } from "../../core/job.ts";
+import { hasEnded, type Job, type JobKey, OPEN_STATES } from "../../core/job.ts";
+import type { LandingResult } from "../../core/landing.ts";
 import { readEntries } from "../../store/audit.ts";
-import { jobsActiveSince, listJobs } from "../../store/jobs.ts";
+import { hasWorktrees, jobsActiveSince, listJobs } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
 import { requireJob, resolveJob, treeOf } from "../find-job.ts";
 import { type JobRecord, readRecord, recordOf, recordsOf } from "../jobs/record.ts";
 import type { JobRequest, Origin } from "../jobs/request.ts";
+import type { BranchOverview } from "../landing/overview.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Diff } from "../workspace/diff.ts";
 import { snapshotOwnerOf } from "../workspace/timeline.ts";
@@ -35,6 +37,15 @@ export interface JobService {
   cancel(name: string): Promise<JobRecord>;
   /** `note` says when the job will get the message. `extra` is more budget for a follow-up. */
   tell(message: { name: string; text: string; extra?: Amounts }): Promise<{ record: JobRecord; note: string }>;
+  /** The finished jobs whose branches have not landed. */
+  branches(request: { into?: string | undefined }): Promise<BranchOverview[]>;
+  /** Without `names`, it lands them all. A follow-up for `resolve` is left to whoever runs the queue. */
+  land(request: {
+    names: readonly string[] | null;
+    into?: string | undefined;
+    squash: boolean;
+    resolve: boolean;
+  }): Promise<LandingResult[]>;
 }
 
 interface JobServiceScope {
@@ -43,10 +54,13 @@ interface JobServiceScope {
   config(): Promise<Config>;
   /** Set inside a job. That job sees itself and its descendants, and may control only the descendants. */
   parent?: Origin["parent"];
+  /** Calls off a landing. */
+  signal?: AbortSignal | undefined;
   trouble(text: string): void;
 }
 
 export const LOG_PAGE = 500;
+export const POLL_MS = 200;
 
 export function openJobService(rt: Runtime, scope: JobServiceScope): JobService {
   const { project, parent } = scope;
@@ -65,9 +79,23 @@ export function openJobService(rt: Runtime, scope: JobServiceScope): JobService 
     if (sinceMs === undefined) return listJobs(tx, project, limit);
     return (await jobsActiveSince(tx, project, rt.clock.nowMs() - sinceMs, OPEN_STATES)).reverse();
   }
+  /** A person may have merged or deleted a branch since Belay last looked. */
+  async function lookAtBranches(id?: string): Promise<void> {
+    if (parent) return;
+    const hasBranches = await rt.store.read(async (tx) =>
+      id ? (await requireJob(tx, { project, id })).worktree?.commit : hasWorktrees(tx, project),
+    );
+    if (hasBranches) await (await import("../workspace/branch-state.ts")).noteBranchesByHand(rt, project, id);
+  }
+
+  async function untilSettled(key: JobKey, signal: AbortSignal): Promise<void> {
+    const isBusy = ({ state, needs_person }: JobRecord): boolean => !hasEnded(state) && !needs_person;
+    while (!signal.aborted && isBusy(await readRecord(rt, key))) await rt.clock.sleep(POLL_MS, signal);
+  }
+
   return {
     async submit(request) {
-      const after = request.after === undefined ? undefined : (await findOther(request.after)).id;
+      const after = await Promise.all((request.after ?? []).map(async (name) => (await findOther(name)).id));
       const origin = { project, parent, config: await scope.config() };
       const { job, ...submitted } = await (await import("../jobs/request.ts")).submitRequest(rt, origin, {
         ...request,
@@ -75,14 +103,20 @@ export function openJobService(rt: Runtime, scope: JobServiceScope): JobService 
       });
       return { ...submitted, record: await publish(job) };
     },
-    show: async (name) => readRecord(rt, await find(name)),
+    async show(name) {
+      const key = await find(name);
+      await lookAtBranches(key.id);
+      return readRecord(rt, key);
+    },
     peek: async (name) => readRecord(rt, await findOther(name)),
     collect: async (name) => publish(await find(name)),
-    list: (listing) =>
-      rt.store.read(async (tx) => {
+    async list(listing) {
+      await lookAtBranches();
+      return rt.store.read(async (tx) => {
         const jobs = await findListed(tx, listing);
         return recordsOf(rt, tx, jobs.slice(0, listing.limit));
-      }),
+      });
+    },
     async log({ name, seq }) {
       const key = await find(name);
       return rt.store.read(async (tx) => {
@@ -94,12 +128,19 @@ export function openJobService(rt: Runtime, scope: JobServiceScope): JobService 
     },
     async diff(name) {
       const key = await find(name);
-      return (await import("../workspace/diff.ts")).diffOf(
-        rt,
-        snapshotOwnerOf(await rt.store.read((tx) => requireJob(tx, key))),
-      );
+      const owner = snapshotOwnerOf(await rt.store.read((tx) => requireJob(tx, key)));
+      return (await import("../landing/diff.ts")).currentDiffOf(rt, owner, {}, parent?.job);
     },
     cancel: async (name) => (await import("../jobs/cancel.ts")).cancelJob(rt, await findOther(name), scope),
+    branches: async ({ into }) =>
+      (await import("../landing/overview.ts")).listBranches(rt, project, { into, lead: parent?.job }),
+    async land({ names, resolve, ...request }) {
+      const { signal = new AbortController().signal } = scope;
+      const keys = names && (await Promise.all(names.map(findOther)));
+      const context = { rt, project, config: await scope.config(), signal, say: () => {} };
+      const followUp = resolve ? { run: (key: JobKey) => untilSettled(key, signal) } : undefined;
+      return (await import("../landing/land.ts")).landJobs(context, { ...request, keys, followUp, lead: parent?.job });
+    },
     async tell({ name, ...message }) {
       const key = await findOther(name);
       const { note } = await (await import("../jobs/tell.ts")).tellJob(rt, key, { ...message, lead: parent?.job });

@@ -35,7 +35,8 @@ const jobRequest = z.object({
   prompt: text,
   title: z.string().optional(),
   key: text.optional(),
-  after: text.optional(),
+  after: z.array(text).optional(),
+  base: text.optional(),
   worktree: z.boolean().optional(),
   session: text.optional(),
 });
@@ -45,6 +46,16 @@ const request = z.union([
   z.object({ verb: z.enum(["show", "peek", "collect", "diff", "cancel"]), argument: z.string() }),
   // It has no `extra`, since a job cannot add to a budget.
   z.object({ verb: z.literal("tell"), argument: z.object({ name: z.string(), text: z.string() }) }),
+  z.object({ verb: z.literal("branches"), argument: z.object({ into: text.optional() }) }),
+  z.object({
+    verb: z.literal("land"),
+    argument: z.object({
+      names: z.array(text).nullable(),
+      into: text.optional(),
+      squash: z.boolean(),
+      resolve: z.boolean(),
+    }),
+  }),
   z.object({ verb: z.literal("list"), argument: z.object({ limit: z.int().positive() }) }),
   z.object({ verb: z.literal("log"), argument: z.object({ name: z.string(), seq: z.int().nonnegative() }) }),
 ]);
@@ -55,6 +66,7 @@ export async function serveJobService(
   { job, attempt }: BegunAttempt,
   watcher: Watcher,
   body: JsonObject,
+  signal: AbortSignal | undefined,
 ): Promise<unknown> {
   refuseTooDeep(body, "The request");
   const { data } = request.safeParse(body);
@@ -64,9 +76,10 @@ export async function serveJobService(
     project: job.project,
     parent: { job, attempt: attempt.number },
     config: async () => (ref === null ? configOf(root) : configAtRef(root, ref, rt.env)),
+    signal,
     trouble: (problem) => watcher.trouble(problem),
   });
-  if (!isWork(attempt) && (data.verb === "submit" || data.verb === "tell"))
+  if (!isWork(attempt) && ["submit", "tell", "land"].includes(data.verb))
     throw new BelayError(
       "refused",
       "A consulted peer or a reviewer cannot delegate. Say what you found in your answer.",
@@ -82,6 +95,10 @@ export async function serveJobService(
     }
     case "tell":
       return service.tell(data.argument);
+    case "branches":
+      return service.branches(data.argument);
+    case "land":
+      return service.land(data.argument);
     case "list":
       return service.list(data.argument);
     case "log":

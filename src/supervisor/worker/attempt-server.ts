@@ -43,7 +43,7 @@ export async function serveAttempt(
 
   async function serveJobs(body: JsonObject): Promise<unknown> {
     const { serveJobService } = await import("../service/route.ts");
-    return serveJobService(rt, begun, watcher, body);
+    return serveJobService(rt, begun, watcher, body, attached?.context.writer.closed);
   }
 
   const { close, ...endpoint } = await rt.serve({

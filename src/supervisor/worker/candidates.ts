@@ -85,7 +85,7 @@ async function withHolds(rt: Runtime, tx: Tx, jobs: readonly Job[]): Promise<Can
     const admission = admitAmongOthers(job, job.status.why, { ...state, running: [...state.running, ...starting] });
     // Other jobs may still be held when they are claimed: their tmux session may be busy, or their files on another
     // host.
-    const isExpected = admission.type === "start" && !job.session && !job.after && job.host === rt.host;
+    const isExpected = admission.type === "start" && !job.session && job.after.length === 0 && job.host === rt.host;
     if (isExpected)
       starting.push({
         ...job,

@@ -107,7 +107,7 @@ async function noteMove(rt: Runtime, tx: Tx, job: Job): Promise<void> {
  * A foreground command may run on a host that does not have the job's files. It then leaves the job to a worker there.
  */
 async function leaveToItsHost(rt: Runtime, tx: Tx, job: Job): Promise<Hold | null> {
-  const host = job.host === rt.host && job.after ? (await readNeeds(rt, tx, job, [])).host : job.host;
+  const host = job.host === rt.host && job.after.length > 0 ? (await readNeeds(rt, tx, job, [])).host : job.host;
   if ((host ?? rt.host) === rt.host) return null;
   if (job.foregroundProcess) {
     await updateJob(tx, { ...job, foregroundProcess: null });

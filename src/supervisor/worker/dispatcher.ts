@@ -133,7 +133,12 @@ export class Dispatcher {
     this.#sawHeld ||= on === "lane" || blocks !== undefined;
     const needsPerson = on === "person" || (forKeys && this.#scope.tree === null && this.#running.size === 0);
     const isForOthers = on === "host" && this.#scope.tree === null;
-    if (needsPerson || isForOthers || (on === "lane" && this.#controls.noWait) || (after && stuck.has(after.id)))
+    if (
+      needsPerson ||
+      isForOthers ||
+      (on === "lane" && this.#controls.noWait) ||
+      after.some((each) => stuck.has(each.id))
+    )
       stuck.add(id);
     return stuck.has(id);
   }

@@ -56,7 +56,7 @@ export class FleetMember {
   /** The job with its paths as they would be on this host. Null if this host may not take it. */
   async localise(tx: Tx, job: Job): Promise<Job | null> {
     const rt = this.#rt;
-    if (job.host === rt.host && !job.after) return job;
+    if (job.host === rt.host && job.after.length === 0) return job;
     const { lane, host } = await readNeeds(rt, tx, job, this.fleetView.all);
     if ((host ?? rt.host) !== rt.host) return null;
     if (job.host === rt.host) return job;

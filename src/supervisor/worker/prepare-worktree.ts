@@ -1,32 +1,34 @@
-import { cpSync, existsSync, mkdirSync, readdirSync, realpathSync, renameSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { explainSystemError, messageOf } from "../../core/errors.ts";
+import { existsSync, renameSync } from "node:fs";
+import { dirname } from "node:path";
+import { BelayError, explainSystemError, messageOf } from "../../core/errors.ts";
+import type { Job } from "../../core/job.ts";
+import { latestCommitOf } from "../../core/landing.ts";
 import type { PathPolicy } from "../../core/risk/path-policy.ts";
-import { matchesName } from "../../core/risk/wildcard.ts";
-import { clipStart, listOf, oneLine } from "../../core/text.ts";
+import { listOf } from "../../core/text.ts";
 import { makeIgnoredFolder } from "../../host/files.ts";
 import { createClone } from "../../host/worktrees/clone.ts";
 import { isPrepared } from "../../host/worktrees/notes.ts";
 import { markPrepared } from "../../host/worktrees/prepare.ts";
 import { discardFolder } from "../../host/worktrees/remove.ts";
-import type { JobRepository } from "../../host/worktrees/repository.ts";
-import { runShell } from "../checks/run-shell.ts";
-import { requireJob } from "../find-job.ts";
+import { type JobRepository, tipOf } from "../../host/worktrees/repository.ts";
+import { shellOf } from "../checks/run-shell.ts";
+import { predecessorsOf } from "../find-job.ts";
 import type { AttemptStart } from "../guard/context.ts";
 import { publishAmendments } from "../workspace/commit-worktree.ts";
 import { repositoryOf } from "../workspace/job-repository.ts";
+import { setUpFolder } from "../workspace/set-up-folder.ts";
 
 /** Makes the job's worktree, copies files into it and runs its setup, once. A failure halts the attempt. */
 export async function prepareWorktree(start: AttemptStart, currentPathPolicy: () => PathPolicy): Promise<void> {
   const { rt, job, writer } = start;
   if (!job.worktree) return;
-  const { setup, timeoutMs } = job.policy.worktree;
-  const fail = (reason: string): void => writer.close({ type: "failed", reason, failures: [] });
+  const settings = job.policy.worktree;
+  const fail = (reason: string): void => writer.close({ type: "failed", reason, failures: [], inSetup: true });
   try {
     if (isPrepared(job.worktree)) return;
     await clearTheWay(start, await repositoryOf(rt, job, job.worktree));
-    const followed = job.after && { project: job.project, id: job.after.id };
-    if (followed) await publishAmendments(rt, await rt.store.read((tx) => requireJob(tx, followed)));
+    const followed = await rt.store.read((tx) => predecessorsOf(tx, job));
+    for (const each of followed) await publishAmendments(rt, each);
     // The sandbox depends on which files exist, so it is worked out again.
     const repository = await repositoryOf(rt, job, job.worktree);
     const { tips, emptySubmodules } = await createClone(repository, job.project);
@@ -34,24 +36,16 @@ export async function prepareWorktree(start: AttemptStart, currentPathPolicy: ()
       writer.notice(
         `These submodules are empty, since your checkout lacks their commits: ${listOf(emptySubmodules, 5)}.`,
       );
-    mkdirSync(job.workspace, { recursive: true });
-    const copied = copyFiles(start, job.worktree.source);
-    await rt.envFiles?.search(rt.env);
-    for (const command of setup) {
-      await writer.pass([{ type: "notice", text: `Preparing the worktree: ${command}` }]);
-      const { how, output } = await runShell(
-        { ...start, pathPolicy: currentPathPolicy() },
-        command,
-        timeoutMs,
-        job.workspace,
-      );
-      await rt.envFiles?.search(rt.env);
-      if (!how) continue;
-      const shownCommand = oneLine(rt.secrets.redact(command), 200);
-      const shownOutput = oneLine(clipStart(rt.secrets.redact(output), 600), 600);
-      return fail(`The worktree's setup \`${shownCommand}\` ${how}. ${shownOutput}`.trim());
-    }
-    await markPrepared(repository, tips, copied, setup.length > 0);
+    const merged = await mergeFollowed(repository, followed);
+    const { copied, failure } = await setUpFolder(rt, {
+      settings,
+      source: job.worktree.source,
+      workspace: job.workspace,
+      shell: () => shellOf({ ...start, pathPolicy: currentPathPolicy() }),
+      say: (text) => writer.pass([{ type: "notice", text }]),
+    });
+    if (failure) return fail(failure);
+    await markPrepared(repository, [...merged, ...tips], copied, settings.setup.length > 0);
   } catch (error) {
     fail(`The worktree could not be made. ${messageOf(explainSystemError(error))}`);
   }
@@ -72,23 +66,17 @@ async function clearTheWay({ job, writer, rt }: AttemptStart, repository: JobRep
   await discardFolder(repository);
 }
 
-/** Copies the files that `worktree.copy` lists, and returns the paths of the copies. */
-function copyFiles({ job, writer }: AttemptStart, source: string): string[] {
-  return job.policy.worktree.copy.flatMap((entry) => {
-    const paths = entry
-      .split("/")
-      .filter((part) => part !== "" && part !== ".")
-      .reduce((folders, part) => folders.flatMap((folder) => matchesIn(source, folder, part)), [""]);
-    if (paths.length === 0) writer.notice(`\`worktree.copy\` names ${entry}, which is not in ${source}.`);
-    return paths.map((path) => {
-      // A link is followed, so that an edit of the copy cannot reach the original.
-      cpSync(realpathSync(join(source, path)), join(job.workspace, path), { recursive: true, verbatimSymlinks: true });
-      return join(job.workspace, path);
-    });
-  });
-}
-
-function matchesIn(source: string, folder: string, glob: string): string[] {
-  if (!statSync(join(source, folder), { throwIfNoEntry: false })?.isDirectory()) return [];
-  return readdirSync(join(source, folder)).flatMap((name) => (matchesName(glob, name) ? join(folder, name) : []));
+/** A job that follows several starts from the first one's branch, with the others merged in. Returns the last merge, if any. */
+async function mergeFollowed({ own, worktree }: JobRepository, followed: readonly Job[]): Promise<string[]> {
+  const others = worktree.commit ? [] : followed.filter((each) => each.worktree).slice(1);
+  for (const { id, worktree: theirs } of others) {
+    const tip = theirs && ((await tipOf(own, theirs.branch)) ?? latestCommitOf(theirs));
+    const identity = ["-c", "user.name=Belay", "-c", "user.email=belay@localhost"];
+    if (tip && (await own.maybe(...identity, "merge", "--ff", "--no-gpg-sign", "-m", `Merge job ${id}`, tip)) === null)
+      throw new BelayError(
+        "git_failed",
+        `The branch of job ${id} conflicts with another that this job follows. Land them first, with --resolve.`,
+      );
+  }
+  return others.length > 0 ? [await own.run("rev-parse", "HEAD")] : [];
 }

@@ -1,10 +1,12 @@
+import { existsSync } from "node:fs";
 import { approvalRecord } from "../../core/approval-record.ts";
 import { BelayError } from "../../core/errors.ts";
 import { type Action, type Amendment, type GoingOn, goesOn, letteredOptions } from "../../core/handoff/handoff.ts";
 import { requeue } from "../../core/handoff/requeue.ts";
 import type { Job, JobKey } from "../../core/job.ts";
-import { overriding } from "../../core/policy.ts";
+import { overriding, type Policy } from "../../core/policy.ts";
 import { runModeOf } from "../../core/run-mode.ts";
+import { isPrepared } from "../../host/worktrees/notes.ts";
 import { approvalsOfJob, liftDenials } from "../../store/approvals.ts";
 import { listAttempts } from "../../store/attempts.ts";
 import { loadJobGuard } from "../../store/guard-states.ts";
@@ -12,6 +14,7 @@ import { updateJob } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
 import { decide } from "../approvals/decide.ts";
 import { writeAudit } from "../audit/write.ts";
+import { configOf } from "../config.ts";
 import { requireJob } from "../find-job.ts";
 import { budgetOfJob } from "../jobs/ancestors.ts";
 import { screenJob } from "../jobs/begin.ts";
@@ -64,11 +67,16 @@ export async function resumeJob(
     throw new BelayError("bad_usage", "--keep goes only with an option that rolls the job back.");
   const remarks = chosen.action.type === "rollback" ? await rollBackAll(rt, chosen.job, choice, controls) : [];
   const accepted = chosen.action.type === "accept" ? await commitWork(rt, chosen.job) : null;
+  const settings = goesOn(chosen.action) ? worktreeSettingsNow(chosen.job) : undefined;
   const queues = choice.queue || runModeOf(chosen.job).kind === "library";
   const isQueued = await rt.store.write(key, async (tx) => {
     const job = await requireJob(tx, key);
     const action = actionOf(job, choice);
-    if (goesOn(action)) return queueAgain(rt, tx, job, action, { ...choice, queue: queues });
+    if (goesOn(action))
+      return queueAgain(rt, tx, { ...job, policy: { ...job.policy, ...settings } }, action, {
+        ...choice,
+        queue: queues,
+      });
     await writeAudit(rt, tx, key, [
       { type: "job.resumed", by: rt.actor, action, limits: job.policy.budget.limits, comment: choice.message },
     ]);
@@ -83,6 +91,13 @@ export async function resumeJob(
   });
   if (isQueued && !queues) return runUntilSettled(rt, key, controls);
   return isQueued || accepted ? publishViews(rt, key, controls.watcher) : cancelJob(rt, key, controls.watcher);
+}
+
+/** A set-up that failed can only be mended in the settings, so a folder that is yet to be prepared takes them afresh. */
+function worktreeSettingsNow({ worktree, policy }: Job): Pick<Policy, "worktree"> | undefined {
+  const { root, ref } = policy.source;
+  if (!worktree || isPrepared(worktree) || ref !== null || !existsSync(root)) return undefined;
+  return { worktree: { ...configOf(root).worktree, folder: policy.worktree.folder } };
 }
 
 /** Returns what the person should know of it. */

@@ -38,6 +38,7 @@ import { commitWork } from "../workspace/commit-worktree.ts";
 import { changesOf } from "../workspace/diff.ts";
 import { pathPolicyOf } from "../workspace/path-policy.ts";
 import { remarksOn, rollBack } from "../workspace/rollback.ts";
+import { freePort } from "../workspace/shell.ts";
 import { snapshotOwnerOf } from "../workspace/timeline.ts";
 import { untilSessionIsIdle } from "../workspace/tmux-idle.ts";
 import { Tracker } from "../workspace/tracker.ts";
@@ -90,6 +91,7 @@ export async function runAttempt(rt: Runtime, begun: BegunAttempt, controls: Run
       ...withoutHidden(rt.env, mode.lane),
       ...withheldFrom(job.policy),
       BELAY_JOB: job.id,
+      BELAY_PORT: await freePort(rt),
       BELAY_URL: endpoint.url,
       BELAY_TOKEN: endpoint.token,
     };

@@ -17,7 +17,9 @@ export async function runJob(
   request: JobRequest,
   controls: RunControls,
 ): Promise<JobRecord> {
-  const after = request.after === undefined ? undefined : (await resolveJob(rt, origin.project, request.after)).id;
+  const after = await Promise.all(
+    (request.after ?? []).map(async (name) => (await resolveJob(rt, origin.project, name)).id),
+  );
   const { job, notes } = await submitRequest(
     rt,
     { ...origin, foregroundProcess: rt.launcher.self() },

@@ -158,7 +158,7 @@ async function scheduledRequest(
     prompt: dated(prompt),
     title: dated(given.title ?? name),
     key: dated(given.key),
-    after: followed && (await resolveJob(rt, project, followed)).id,
+    after: followed ? [(await resolveJob(rt, project, followed)).id] : [],
     limits: withoutUnset({ tokens, time, cost }),
     idleMs: given.idle,
     role: given.role,

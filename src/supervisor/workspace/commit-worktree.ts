@@ -9,7 +9,7 @@ import { publish } from "../../host/worktrees/publish.ts";
 import { type JobRepository, tipOf } from "../../host/worktrees/repository.ts";
 import { updateJob } from "../../store/jobs.ts";
 import { writeAudit } from "../audit/write.ts";
-import { requireJob } from "../find-job.ts";
+import { predecessorsOf, requireJob } from "../find-job.ts";
 import type { Runtime } from "../runtime.ts";
 import { repositoryOf } from "./job-repository.ts";
 import { requireHere } from "./timeline.ts";
@@ -94,6 +94,5 @@ export async function publishAmendments(rt: Runtime, job: Job): Promise<void> {
 
 /** Whether the job's branch also holds work of the job that it follows. */
 async function inheritsWork(rt: Runtime, job: Job): Promise<boolean> {
-  const followed = job.after && { ...job, id: job.after.id };
-  return Boolean(followed && (await rt.store.read((tx) => requireJob(tx, followed))).worktree?.commit);
+  return (await rt.store.read((tx) => predecessorsOf(tx, job))).some(({ worktree }) => worktree?.commit);
 }

@@ -42,29 +42,49 @@ export interface Diff {
   redacted: boolean;
 }
 
-interface DiffOptions {
+export interface DiffOptions {
   maxPatchBytes?: number;
   /** Gives the exact patch, for a person who asks for it on the job's own host. */
   showSecrets?: boolean | undefined;
 }
 
+/** Two versions of a workspace, from snapshots or from git. */
+export interface Comparison extends Pick<Diff, "changes" | "uncovered"> {
+  texts(isWanted: (path: string) => boolean): Promise<TextEdit[]>;
+  patch(maxBytes: number, leftOut: ReadonlySet<string>): Promise<string>;
+}
+
 /** What a job has changed and not had rolled back, without what a person changed meanwhile. It may still be running. */
 export async function diffOf(rt: Runtime, owner: SnapshotOwner, options: DiffOptions = {}): Promise<Diff> {
-  const { maxPatchBytes = Number.POSITIVE_INFINITY, showSecrets } = options;
   const snapshots = await snapshotsOf(rt, owner);
   const timeline = await loadTimeline(rt, owner, snapshots, false);
   const spans = spansOf(timeline[0]?.kind.type === "mark" ? timeline.slice(0, 1) : timeline);
   const last = spans.at(-1);
   if (!last) throw noSnapshots(owner);
-  const changes = await snapshots.changes(spans);
-  const summary = { id: owner.id, changes, uncovered: await snapshots.uncovered(last.after) };
+  const comparison: Comparison = {
+    changes: await snapshots.changes(spans),
+    uncovered: await snapshots.uncovered(last.after),
+    texts: (isWanted) => snapshots.texts(spans, isWanted),
+    patch: (maxBytes, leftOut) => snapshots.patch(spans, maxBytes, leftOut),
+  };
+  return withoutSecrets(rt, owner, comparison, options);
+}
 
-  const edits = showSecrets ? [] : await snapshots.texts(spans, mayHoldSecrets);
+export async function withoutSecrets(
+  rt: Runtime,
+  owner: SnapshotOwner,
+  comparison: Comparison,
+  options: DiffOptions,
+): Promise<Diff> {
+  const { maxPatchBytes = Number.POSITIVE_INFINITY, showSecrets } = options;
+  const { changes, uncovered } = comparison;
+  const summary = { id: owner.id, changes, uncovered };
+  const edits = showSecrets ? [] : await comparison.texts(mayHoldSecrets);
   const secretEdits = await secretEditsAmong(rt, owner, edits);
   const secretFiles = showSecrets ? [] : secretFilesAmong(changes, secretEdits);
   // A file that was made and removed again is not among the changes, but a person's edit can put it in the patch.
   const leftOut = new Set([...secretFiles, ...secretEdits].map(({ path }) => path));
-  const start = await snapshots.patch(spans, maxPatchBytes + 1, leftOut);
+  const start = await comparison.patch(maxPatchBytes + 1, leftOut);
   const cut = Buffer.byteLength(start) > maxPatchBytes;
   const exact = wholeLinesWithin(start, maxPatchBytes);
   const shown = showSecrets ? { patch: exact, redacted: false } : redactPatch(exact, await secretsOf(rt, owner, edits));

@@ -4,6 +4,7 @@ import { messageOf } from "../../core/errors.ts";
 import { hasEnded } from "../../core/job.ts";
 import type { SnapshotSettings } from "../../core/policy.ts";
 import type { Keep, Snapshots } from "../../host/snapshots/index.ts";
+import { expireDiscarded } from "../../host/worktrees/discard.ts";
 import { isLanded } from "../../host/worktrees/landed.ts";
 import { oldestOpenAttemptMs } from "../../store/attempts.ts";
 import { findJob } from "../../store/jobs.ts";
@@ -41,6 +42,7 @@ export async function collect(
   const removed = old.map(({ id }) => id);
   if (dryRun) return { removed, freed_bytes: 0 };
   await forget(rt, project, old);
+  await expireDiscarded(root, rt.env, rt.clock.nowMs() - ageMs);
   await rt.store.write({ project, id: PROJECT_CHAIN }, (tx) =>
     deleteStaleBreakers(tx, project, rt.clock.nowMs() - BREAKER_KEEP_MS),
   );
@@ -64,6 +66,7 @@ export async function expireAsConfigured(rt: Runtime, project: string, root: str
     );
     const expired = await withoutUnlanded(rt, due);
     await forget(rt, project, expired);
+    await expireDiscarded(root, rt.env, rt.clock.nowMs() - settings.keepMs);
     await prune(rt, expired, settings, settings.keepMs);
   } catch (error) {
     rt.log(`Old snapshots could not be removed: ${messageOf(error)}`, null);

@@ -26,8 +26,13 @@ interface CollectedWorktrees {
   saved_files: Record<string, string>;
 }
 
-/** Removes the worktrees of ended jobs whose work is merged, with their branches and snapshots. */
-export async function collectWorktrees(rt: Runtime, project: string, dryRun: boolean): Promise<CollectedWorktrees> {
+/** Removes the worktrees of ended jobs whose work is merged, with their branches and snapshots. `only` limits it to some jobs. */
+export async function collectWorktrees(
+  rt: Runtime,
+  project: string,
+  dryRun: boolean,
+  only?: ReadonlySet<string>,
+): Promise<CollectedWorktrees> {
   const collected: CollectedWorktrees = {
     removed_worktrees: [],
     kept_worktrees: [],
@@ -36,10 +41,11 @@ export async function collectWorktrees(rt: Runtime, project: string, dryRun: boo
   };
   const open = await rt.store.read((tx) => jobsActiveSince(tx, project, Number.MAX_SAFE_INTEGER, OPEN_STATES));
   const jobs = await rt.store.read((tx) => jobsWithWorktree(tx, project));
-  for (const job of jobs.sort((a, b) => b.createdAtMs - a.createdAtMs)) {
-    if (!job.worktree || job.host !== rt.host || !hasEnded(job.status.state)) continue;
+  for (const job of jobs.toReversed()) {
+    if (!job.worktree || job.host !== rt.host || !hasEnded(job.status.state) || only?.has(job.id) === false) continue;
     // A child may work in it or copy files from it, and a job that follows it starts from its branch.
-    if (open.some(({ ancestors, after }) => ancestors.includes(job.id) || after?.id === job.id)) continue;
+    if (open.some(({ ancestors, after }) => ancestors.includes(job.id) || after.some(({ id }) => id === job.id)))
+      continue;
     const { worktree, policy } = job;
     if (!dryRun) await publishAmendments(rt, job);
     const repository = await repositoryOf(rt, job, worktree);

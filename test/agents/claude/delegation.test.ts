@@ -37,7 +37,7 @@ describeWithClaude("delegation to Claude Code", () => {
         true,
         `${names[index]}.txt`,
       ]);
-      expect(digest).toContain(`Next: git merge belay/${id}`);
+      expect(digest).toContain(`Next: belay land ${id}`);
     }
     expect([git("rev-parse", "HEAD"), git("status", "--porcelain"), digest]).toEqual([
       head,

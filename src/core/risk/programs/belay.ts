@@ -39,6 +39,9 @@ export const BELAY: readonly Entry[] = [
       ["status|logs|diff|explain|wait|approvals|audit|replay|backtest|report|help", READS],
       ["breaker|effects list", READS],
       ["job|cancel|tell", delegates],
+      ["land --pr", risky("pushes branches and opens pull requests")],
+      ["land", all(delegates, WORKS)],
+      ["discard", risky("discards a job's folder and branch")],
       ["rollback --dry-run", READS],
       ["rollback", risky("discards a job's changes")],
       ["", ({ operands }) => (operands.slice(0, 2).every(isKnown) ? WORKS : tampers)],
@@ -47,6 +50,7 @@ export const BELAY: readonly Entry[] = [
       read: ["belay status last", "belay explain 'belay approve 1'"],
       write: [
         "belay submit --agent codex --prompt 'approve it'",
+        "belay land --all",
         "belay tell last 'use the other parser'",
         "belay breaker record-error --context a",
         "belay effects run --id a -- git push",
@@ -56,6 +60,8 @@ export const BELAY: readonly Entry[] = [
         "belay run --check 'npm publish' a",
         "belay submit --verify 'git push' a",
         "belay rollback last",
+        "belay discard last --yes",
+        "belay land --all --pr",
         "belay effects run --id a --grade R0 -- git push",
       ],
       deny: [

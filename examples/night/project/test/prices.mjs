@@ -1,0 +1,4 @@
+import assert from "node:assert";
+import { total } from "../prices.mjs";
+
+assert.equal(total([2, 3]), 5);

@@ -1,0 +1,69 @@
+// What becomes of a job's branch.
+import type { Job, Landing, Worktree } from "./job.ts";
+import { isReadOnly } from "./roles.ts";
+
+/** `merged` and `deleted` are a person's doing. */
+export type BranchState = "unlanded" | "landed" | "reverted" | "merged" | "deleted" | "discarded";
+
+export type LandingOutcome =
+  | "landed"
+  /** With `--pr`, in place of `landed`. */
+  | "pull_request"
+  | "push_failed"
+  | "conflict"
+  | "checks_failed"
+  | "setup_failed"
+  /** The checkout of the target has uncommitted changes in the job's files. */
+  | "overlaps"
+  /** A job that it follows has not landed. */
+  | "needs_other"
+  | "not_done"
+  | "nothing_to_land";
+
+export interface LandingResult {
+  id: string;
+  outcome: LandingOutcome;
+  /** A whole sentence. */
+  reason: string;
+  into: string | null;
+  /** The job's last commit on the target. */
+  commit: string | null;
+  /** The files that conflict or overlap. */
+  files: readonly string[];
+  /** The end of what a failed command printed. */
+  output: string;
+  /** The address of its pull request. */
+  url?: string;
+}
+
+export function resultOf(
+  id: string,
+  outcome: LandingOutcome,
+  reason: string,
+  more: Partial<LandingResult> = {},
+): LandingResult {
+  return { id, outcome, reason, into: null, commit: null, files: [], output: "", ...more };
+}
+
+/** Null while the job has no commit. */
+export function branchStateOf({ commit, landings = [], byHand, discarded }: Worktree): BranchState | null {
+  if (discarded) return "discarded";
+  if (commit === null) return null;
+  const last = landings.findLast(({ state }) => state !== "moving");
+  // After a follow-up, the job has newer work than the landing had.
+  if (last && (commit === last.tip || commit === last.after)) return last.state === "landed" ? "landed" : "reverted";
+  return byHand ?? "unlanded";
+}
+
+export function landedOf({ landings = [] }: Worktree): Landing[] {
+  return landings.filter(({ state }) => state === "landed");
+}
+
+/** The commit that later work starts from: the job's own as it is on the target, once it has landed. */
+export function latestCommitOf(worktree: Worktree): string | null {
+  return branchStateOf(worktree) === "landed" ? (landedOf(worktree).at(-1)?.after ?? null) : worktree.commit;
+}
+
+export function hasUnlandedWork({ worktree, policy }: Job): boolean {
+  return worktree !== null && !worktree.removed && !isReadOnly(policy.role) && branchStateOf(worktree) === "unlanded";
+}
