@@ -83,8 +83,11 @@ export async function descendantsOf(tx: Tx, { project, id, ancestors }: Job): Pr
   return tree.filter((each) => each.ancestors.includes(id));
 }
 
-export function jobsWithWorktree(tx: Tx, project: string): Promise<Job[]> {
-  return jobsOf(ofProject(tx, project).where("worktree", "is not", null));
+/** Oldest first. */
+export async function jobsWithWorktree(tx: Tx, project: string): Promise<Job[]> {
+  // Sorted here, since SQLite would serve an `order by` by reading the project's whole history.
+  const rows = await ofProject(tx, project).where("worktree", "is not", null).execute();
+  return rows.sort((a, b) => a.ordinal - b.ordinal).map(jobOf);
 }
 
 /** The jobs that are in one of these states now, or have changed since `sinceMs`. Oldest first. */
