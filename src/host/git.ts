@@ -1,3 +1,6 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { BelayError } from "../core/errors.ts";
 import type { Env } from "../core/machine.ts";
 import { oneLine } from "../core/text.ts";
@@ -73,6 +76,18 @@ export function gitIn(cwd: string, env: Env, options: GitOptions = {}): Git {
     run: (...args) => feed("", ...args),
     maybe: (...args) => feed("", ...args).catch(() => null),
   };
+}
+
+/** Gives `work` an environment in which git writes new objects to a temporary folder, and not to the repository. */
+export async function withScratchObjects<T>(gitFolder: string, env: Env, work: (env: Env) => Promise<T>): Promise<T> {
+  const folder = mkdtempSync(join(tmpdir(), "belay-objects-"));
+  // In quotes, since a colon would otherwise end the path.
+  const existing = JSON.stringify(join(gitFolder, "objects"));
+  try {
+    return await work({ ...env, GIT_OBJECT_DIRECTORY: folder, GIT_ALTERNATE_OBJECT_DIRECTORIES: existing });
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
 }
 
 /** Splits the output of a command with `-z`. */

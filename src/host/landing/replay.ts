@@ -1,10 +1,9 @@
 // Replays commits on another commit without any checkout, so that nothing has to be undone if they conflict.
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { BelayError } from "../../core/errors.ts";
 import type { Env } from "../../core/machine.ts";
-import { type Git, gitIn, recordsOf } from "../git.ts";
+import { type Git, gitIn, recordsOf, withScratchObjects } from "../git.ts";
 
 /** A person's repository, and the checkout whose settings and attributes apply. */
 export interface Repository {
@@ -147,22 +146,12 @@ function identityOf({ name, email }: typeof STAND_IN): Env {
   return { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email };
 }
 
-/** For looking only: whatever `work` writes goes to a temporary folder, and the repository stays as it is. */
-export async function withTrialReplayer<T>(
+/** For looking only: the repository stays as it is. */
+export function withTrialReplayer<T>(
   repository: Repository,
   env: Env,
   sandbox: readonly string[],
   work: (replayer: Replayer) => Promise<T>,
 ): Promise<T> {
-  const folder = mkdtempSync(join(tmpdir(), "belay-objects-"));
-  const objects = {
-    GIT_OBJECT_DIRECTORY: folder,
-    // In quotes, since a colon would otherwise end the path.
-    GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(join(repository.gitFolder, "objects")),
-  };
-  try {
-    return await work(new Replayer(repository, { ...env, ...objects }, sandbox));
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
+  return withScratchObjects(repository.gitFolder, env, (scratch) => work(new Replayer(repository, scratch, sandbox)));
 }

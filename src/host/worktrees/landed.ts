@@ -1,7 +1,7 @@
 import type { Worktree } from "../../core/job.ts";
 import { landedOf } from "../../core/landing.ts";
 import type { Env } from "../../core/machine.ts";
-import { gitIn } from "../git.ts";
+import { gitIn, withScratchObjects } from "../git.ts";
 
 /** Whether a branch of the person's has this commit, or all that it changes. */
 export async function isLanded(worktree: Worktree, commit: string, env: Env): Promise<boolean> {
@@ -19,6 +19,8 @@ export async function isLanded(worktree: Worktree, commit: string, env: Env): Pr
   if (holders === null) return false;
   if (holders.split("\n").some((ref) => ref !== "" && !/\/belay\/[0-9a-f]{8}$/.test(ref))) return true;
   // After a squash or a rebase the commits differ, but merging the branch would change nothing.
-  const merged = await git.maybe("merge-tree", "--write-tree", "HEAD", commit);
+  const merged = await withScratchObjects(worktree.gitFolder, env, (scratch) =>
+    gitIn(worktree.gitFolder, scratch, { isGitFolder: true }).maybe("merge-tree", "--write-tree", "HEAD", commit),
+  );
   return merged !== null && merged === (await git.run("rev-parse", "HEAD^{tree}"));
 }
