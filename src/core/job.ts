@@ -80,6 +80,7 @@ export interface Landing {
   /** The job's commits on the target are those after `before`, up to `after`. */
   before: string;
   after: string;
+  atMs: number;
 }
 
 /** A checkout with a repository of its own, and a branch in the person's, that belong to one job. */
@@ -101,6 +102,8 @@ export interface Worktree {
   /** The branch that its work is meant for. Jobs of release 0.1.0 have none. */
   into?: string | undefined;
   landings?: readonly Landing[];
+  /** Why this tip of the branch last failed to land. */
+  failedLanding?: { tip: string; reason: string } | undefined;
   /** What a person has done to the branch, as of the last look. */
   byHand?: "merged" | "deleted" | undefined;
   pullRequest?: string;

@@ -32,6 +32,8 @@ export interface LandingResult {
   files: readonly string[];
   /** The end of what a failed command printed. */
   output: string;
+  /** The check fails on the target alone too. */
+  fails_without?: boolean;
   /** The address of its pull request. */
   url?: string;
 }
@@ -53,6 +55,13 @@ export function branchStateOf({ commit, landings = [], byHand, discarded }: Work
   // After a follow-up, the job has newer work than the landing had.
   if (last && (commit === last.tip || commit === last.after)) return last.state === "landed" ? "landed" : "reverted";
   return byHand ?? "unlanded";
+}
+
+export const CUT_OFF =
+  "Its landing was cut off, so your files may lag behind the branch. Land it again before you commit.";
+
+export function wasCutOff({ landings = [] }: Worktree): boolean {
+  return landings.some(({ state }) => state === "moving");
 }
 
 export function landedOf({ landings = [] }: Worktree): Landing[] {

@@ -90,7 +90,9 @@ interface StoredTask {
       tip: string;
       before: string;
       after: string;
+      atMs: number;
     }[];
+    failedLanding?: { tip: string; reason: string };
     byHand?: "merged" | "deleted";
     pullRequest?: string;
     discarded?: string;

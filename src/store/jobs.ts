@@ -83,7 +83,13 @@ export async function descendantsOf(tx: Tx, { project, id, ancestors }: Job): Pr
   return tree.filter((each) => each.ancestors.includes(id));
 }
 
-/** Oldest first. */
+/** The column has only each key's digest, so this searches the jobs' JSON. */
+export async function keysWithPrefix(tx: Tx, project: string, prefix: string): Promise<string[]> {
+  const jobs = await jobsOf(ofProject(tx, project).where("key", "is not", null).where("task", "like", `%${prefix}%`));
+  return jobs.flatMap(({ key }) => (key?.startsWith(prefix) ? [key] : []));
+}
+
+/** Those whose folder has not been removed, oldest first. */
 export async function jobsWithWorktree(tx: Tx, project: string): Promise<Job[]> {
   // Sorted here, since SQLite would serve an `order by` by reading the project's whole history.
   const rows = await ofProject(tx, project).where("worktree", "is not", null).execute();

@@ -157,6 +157,85 @@ describe("a landing", () => {
   });
 });
 
+describe("`landed` is never said of work that the target lacks", () => {
+  it("when a conflict was resolved against the job, whose commits then stay", async () => {
+    const project = landingProject();
+    const id = await project.branch(["echo job > a.txt", "git checkout MERGE_HEAD -- a.txt"]);
+    project.sh("echo mine > a.txt; git commit -qam mine");
+    expect(await project.land(id, "--resolve")).toMatchObject({
+      code: 1,
+      json: { results: [{ outcome: "nothing_to_land" }] },
+    });
+    await project.belay(["gc"]);
+    expect((await project.show(id)).worktree.state).toBe("unlanded");
+    expect(project.sh(`git log -p belay/${id}`)).toContain("+job");
+  });
+
+  it.each(["git reset -q --hard HEAD~", "git rm -q one; git commit -qm typo"])(
+    "after `%s`, which can be undone",
+    async (undo) => {
+      const project = landingProject();
+      const id = await project.branch("touch one");
+      await project.land(id);
+      project.sh(undo);
+      expect((await project.show(id)).worktree.state).toBe("reverted");
+      expect(await project.outcomes(id)).toEqual({ [id]: "nothing_to_land" });
+      await project.belay(["rollback", id, "--undo", "--yes"]);
+      expect(project.tree()).toBe("a.txt one");
+    },
+  );
+
+  it("when it landed on another branch, or was merged and reverted by hand", async () => {
+    const project = landingProject({ setUp: "git branch release" });
+    const [elsewhere, reverted] = [await project.branch("touch one"), await project.branch("touch two")];
+    await project.land(elsewhere, "--into", "release");
+    project.sh(`git merge -q belay/${reverted}; git revert --no-edit HEAD`);
+    expect(await project.outcomes(elsewhere, reverted, "--into", "main")).toEqual({
+      [elsewhere]: "nothing_to_land",
+      [reverted]: "nothing_to_land",
+    });
+  });
+});
+
+it("a job that broke another's own check is refused again, and listed so, until the target outgrows that check", async () => {
+  const project = landingProject();
+  await project.branch("touch quiet", "--check", "test -e quiet -a ! -e noisy");
+  const noisy = await project.branch("touch noisy");
+  await project.land("--all");
+  expect(await project.outcomes("--all")).toEqual({ [noisy]: "checks_failed" });
+  expect((await project.land()).json.branches).toMatchObject([
+    { obstacles: [expect.stringContaining("failed to land")] },
+  ]);
+  project.sh("git mv quiet calm; git commit -qm mine");
+  expect(await project.outcomes("--all")).toEqual({ [noisy]: "landed" });
+});
+
+it("a job behind a discarded or deleted one says what to do, and a branch that is checked out stays", async () => {
+  const project = landingProject();
+  const first = await project.branch("touch one");
+  const second = await project.branch("touch two", "--after", first);
+  project.sh(`git switch -q belay/${first}`);
+  expect((await project.belay(["discard", first, "--yes"])).code).toBe(5);
+  expect((await project.belay(["land", "--into", "main"])).stdout).toMatch(
+    new RegExp(`^${first}.*--all --into main`, "s"),
+  );
+  project.sh(`git switch -q main; git branch -qD belay/${first}`);
+  expect((await project.land("--all")).json.results).toMatchObject([
+    { id: second, reason: expect.stringContaining("you have deleted") },
+  ]);
+  await project.belay(["discard", first, "--yes"]);
+  expect((await project.land()).json.branches).toMatchObject([
+    { obstacles: [expect.stringContaining("was discarded")] },
+  ]);
+});
+
+it("an edit that git was told to overlook holds up only the job that overlaps it", async () => {
+  const project = landingProject();
+  const [edited, apart] = [await project.branch("echo job > a.txt"), await project.branch("touch new")];
+  project.sh("git update-index --skip-worktree a.txt; echo mine > a.txt");
+  expect(await project.outcomes("--all")).toEqual({ [edited]: "overlaps", [apart]: "landed" });
+});
+
 describe("a landing that is killed", () => {
   // A stand-in for git kills Belay before or after the first command with these words. The last two rows also kill the
   // process that moves the branch, as a power cut would.

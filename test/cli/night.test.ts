@@ -99,6 +99,14 @@ describe("with GitHub", () => {
     nodes: [{ body, authorAssociation, author: { login: "someone" } }],
   });
 
+  it("--pr publishes no commit of the person's own", async () => {
+    const project = withGitHub();
+    project.sh("git push -q origin main; touch private; git add private; git commit -qm mine");
+    const id = await project.branch("touch one");
+    expect(await project.outcomes(id, "--pr")).toEqual({ [id]: "push_failed" });
+    expect(project.sh("git -C ../remote branch --list 'belay/*'")).toBe("");
+  });
+
   it("--pr opens one pull request, even if gh loses the answer, and its feedback comes back to the job", async () => {
     const project = withGitHub({
       losesAnswer: true,

@@ -190,7 +190,12 @@ it.each([
     project.sh(`git merge -q ${merged.worktree.branch}; echo 'snapshots: { keep: 0.1s }' >> belay.yaml; sleep 0.2`);
     await project.belay(command);
     const codes = [];
-    for (const { id } of [saved, old, plain, unmerged, merged]) codes.push((await project.belay(["diff", id])).code);
-    expect(codes).toEqual([0, 0, 2, 0, 2]);
+    for (const { id } of [saved, old, plain, unmerged]) codes.push((await project.belay(["diff", id])).code);
+    expect(codes).toEqual([0, 0, 2, 0]);
+    // The diff of a branch comes from git, so only the store shows whether its snapshots are gone.
+    const store = new DatabaseSync(`${project.env.BELAY_HOME}/belay.db`);
+    const has = ({ id }) => store.prepare("select 1 from operations where owner = ?").all(id).length > 0;
+    expect({ unmerged: has(unmerged), merged: has(merged) }).toEqual({ unmerged: true, merged: false });
+    store.close();
   },
 );

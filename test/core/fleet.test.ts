@@ -5,6 +5,7 @@ const queued = (cause, more = {}) => ({
   host: "a:/h",
   session: null,
   ancestors: [],
+  after: [],
   routing: { tried: cause === "start" ? [] : ["bot"] },
   status: { state: "queued", why: { cause } },
   updatedAtMs: 0,

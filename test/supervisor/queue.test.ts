@@ -22,7 +22,7 @@ it("frees the slot and the workspace of a job that waits for approval, and takes
 
 it("a chain passes each result on, and stops at a link that fails", async () => {
   const { submit, work, show } = await supervised({});
-  const link = async (script, after) => (await submit(["sh", "-c", script], `sh -c ${script}`, { after })).id;
+  const link = async (script, ...after) => (await submit(["sh", "-c", script], `sh -c ${script}`, { after })).id;
   const first = await link("echo the-plan");
   const second = await link("grep the-pla[n]; exit 1", first);
   const third = await link("touch third", "last");

@@ -30,7 +30,7 @@ export async function land(names: readonly string[], options: LandOptions): Prom
     if (squash || resolve || options.pr)
       throw new BelayError("bad_usage", "Say what to land: name the jobs, or pass --all.");
     const branches = await withJobService((service) => service.branches({ into }));
-    return json ? printJson({ branches }) : print(branchLines(branches, out).join("\n"));
+    return json ? printJson({ branches }) : print(branchLines(branches, out, into).join("\n"));
   }
   const request = { names: all ? null : names, into, squash, resolve };
   const results =
@@ -39,7 +39,7 @@ export async function land(names: readonly string[], options: LandOptions): Prom
       : await landHere(request, options.pr);
   if (results.some(({ outcome }) => outcome !== "landed" && outcome !== "pull_request")) process.exitCode = EXIT.failed;
   if (json) printJson({ results });
-  else print(resultLines(results, resolve, out).join("\n"));
+  else print(resultLines(results, request, out).join("\n"));
 }
 
 /** A person's follow-ups run in this process, as `belay run` would run them. */

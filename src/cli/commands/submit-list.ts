@@ -1,6 +1,6 @@
 import { relative, resolve } from "node:path";
 import { locateProject } from "../../config/project.ts";
-import { type ChecklistItem, identitiesOf, readChecklist } from "../../core/checklist.ts";
+import { type ChecklistItem, keysOf, readChecklist } from "../../core/checklist.ts";
 import { sha256 } from "../../core/digest.ts";
 import { BelayError } from "../../core/errors.ts";
 import { oneLine, plural } from "../../core/text.ts";
@@ -64,9 +64,10 @@ async function requestsIn(file: string, common: JobRequest): Promise<JobRequest[
     throw new BelayError("bad_input", `${file} has more than ${MAX_ITEMS} open items. Split it into several files.`);
   const { root } = await locateProject(process.cwd());
   const place = file === "-" ? file : relative(root, realPath(resolve(file)));
-  const identities = identitiesOf(items);
+  const prefix = `list:${sha256(place).slice(0, 16)}:`;
+  const keys = keysOf(items, await withJobService((service) => service.keys(prefix)));
   return items.flatMap((item, index) => {
-    const key = `list:${sha256(`${place}\n${identities[index]}`).slice(0, 24)}`;
+    const key = prefix + keys[index];
     return item.isOpen ? { ...common, key, title: item.title, prompt: promptOf(item), worktree: true } : [];
   });
 }

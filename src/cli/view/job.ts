@@ -1,6 +1,7 @@
 import type { Hold } from "../../core/admission.ts";
 import { cautionOn } from "../../core/caution.ts";
 import type { JobState } from "../../core/job.ts";
+import { CUT_OFF } from "../../core/landing.ts";
 import { describeOriginals } from "../../core/originals/findings.ts";
 import { formatCount, formatDuration, formatUsd, isoOf, listOf, oneLine, plural, shellQuote } from "../../core/text.ts";
 import type { JobRecord } from "../../supervisor/jobs/record.ts";
@@ -114,8 +115,10 @@ function branchLine({ id, state, next_command }: JobRecord, worktree: NonNullabl
   if (worktree.state === "discarded")
     return `It was discarded. Its work is in ${worktree.kept_as} for as long as snapshots are kept.`;
   if (state !== "done" && path) return `Its worktree is ${path}`;
+  if (worktree.landing) return CUT_OFF;
   if (worktree.state === "landed") return `Landed on ${landed?.into} as ${landed?.commit.slice(0, 8)}.`;
-  if (worktree.state === "reverted") return "It landed, and was reverted.";
+  if (worktree.state === "reverted")
+    return `It landed, and was taken back. To bring it back: belay rollback ${id} --undo`;
   if (!path) return "Its worktree held nothing unmerged, and has been removed.";
   if (worktree.state === null) return "It left nothing to commit.";
   if (next_command === null) return `It only read the work on ${branch}.`;

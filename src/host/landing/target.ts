@@ -63,7 +63,13 @@ export class Target {
       "--ignore-submodules=dirty",
     );
     const edited = new Set(recordsOf(status).map((entry) => entry.slice(3)));
-    const tracked = new Set(recordsOf(await git.raw("ls-files", "-z")));
+    const entries = recordsOf(await git.raw("ls-files", "-z", "-v"));
+    const tracked = new Set(entries.map((entry) => entry.slice(2)));
+    // `git status` does not look at a file that is marked skip-worktree or assume-unchanged.
+    const unwatched = new Set(entries.filter((entry) => !entry.startsWith("H")).map((entry) => entry.slice(2)));
+    for (const path of paths.filter((each) => unwatched.has(each) && existsSync(join(checkout, each))))
+      if ((await git.maybe("hash-object", "--", path)) !== (await git.maybe("rev-parse", `:0:${path}`)))
+        edited.add(path);
     const trackedFolders = new Set([...tracked].flatMap((path) => lineage(path).slice(1)));
     // Git would overwrite an ignored file without a word.
     const isInTheWay = (path: string, isLast: boolean): boolean => {

@@ -1,8 +1,9 @@
 // What a discarded job leaves behind: one commit that holds, or descends from, all that its repository had.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import type { Worktree } from "../../core/job.ts";
 import type { Env } from "../../core/machine.ts";
-import { gitIn } from "../git.ts";
+import { type Git, gitIn } from "../git.ts";
 import { isInRebuildable } from "../rebuildable.ts";
 import { baselineOf, findLeftOut } from "./changes.ts";
 import { isPrepared, readNotes } from "./notes.ts";
@@ -46,6 +47,12 @@ export async function inventoryOf(repository: JobRepository): Promise<Inventory>
     else if (existsSync(join(worktree.path, plain))) inventory.others.push(plain);
   }
   return inventory;
+}
+
+/** Whether the person has the job's branch checked out. The linked worktree of a job of release 0.1.0 does not count. */
+export async function isCheckedOut(git: Git, { branch, path }: Worktree): Promise<boolean> {
+  const folder = await git.maybe("for-each-ref", "--format=%(worktreepath)", `refs/heads/${branch}`);
+  return Boolean(folder) && folder !== path;
 }
 
 /** Sets `ref` in the person's repository. The commit's date says when the job was discarded. */

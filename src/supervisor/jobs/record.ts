@@ -18,7 +18,7 @@ import {
   reasonOf,
   type Worktree,
 } from "../../core/job.ts";
-import { type BranchState, branchStateOf, hasUnlandedWork, landedOf } from "../../core/landing.ts";
+import { type BranchState, branchStateOf, hasUnlandedWork, landedOf, wasCutOff } from "../../core/landing.ts";
 import type { Message } from "../../core/messages.ts";
 import type { OriginalChecks } from "../../core/originals/findings.ts";
 import { isReadOnly } from "../../core/roles.ts";
@@ -61,6 +61,8 @@ export interface JobRecord {
     landed: { into: string; commit: string } | null;
     kept_as: string | null;
     pull_request: string | null;
+    /** A landing has begun to move its target, and has not finished. */
+    landing: boolean;
   } | null;
   /** Its children whose branches are finished, and have not landed. */
   unlanded_children: string[];
@@ -216,6 +218,7 @@ function worktreeRecord(worktree: Worktree): JobRecord["worktree"] {
     branch: worktree.branch,
     commit: worktree.commit,
     left_out: worktree.leftOut ?? [],
+    landing: wasCutOff(worktree),
     // Only `belay gc` removes a folder without saying why, and only once its work is merged.
     state: state === "unlanded" && worktree.removed ? "merged" : state,
     landed: landing ? { into: landing.into, commit: landing.after } : null,

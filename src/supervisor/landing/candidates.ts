@@ -1,8 +1,9 @@
 // Which jobs a landing is about, in which order, and where each goes.
 import { BelayError } from "../../core/errors.ts";
-import type { Job, JobKey, Worktree } from "../../core/job.ts";
+import type { Job, JobKey, Landing, Worktree } from "../../core/job.ts";
 import { branchStateOf, hasUnlandedWork, type LandingResult, landedOf, resultOf } from "../../core/landing.ts";
 import { isReadOnly } from "../../core/roles.ts";
+import { gitIn } from "../../host/git.ts";
 import type { Change, Repository } from "../../host/landing/replay.ts";
 import { currentBranchOf } from "../../host/landing/target.ts";
 import { checkoutOf } from "../../host/worktrees/clone.ts";
@@ -12,6 +13,7 @@ import { jobsWithWorktree } from "../../store/jobs.ts";
 import { predecessorsOf, requireJob } from "../find-job.ts";
 import type { Runtime } from "../runtime.ts";
 import { withJobSecrets } from "../secrets.ts";
+import { noteIfTakenBack } from "../workspace/branch-state.ts";
 import { commitMessageOf, publishAmendments } from "../workspace/commit-worktree.ts";
 import { repositoryOf } from "../workspace/job-repository.ts";
 
@@ -22,6 +24,8 @@ export interface Candidate extends Repository {
   change: Change;
   /** The jobs that it follows, which must land before it. */
   needs: string[];
+  /** Set if one of those can no longer land. It says why, and what to do. */
+  stuck: string | null;
 }
 
 export interface Selection {
@@ -40,13 +44,17 @@ export async function findCandidates(
 ): Promise<{ candidates: Candidate[]; settled: LandingResult[] }> {
   const candidates = new Map<string, Candidate>();
   const settled = new Map<string, LandingResult>();
-  for (const asked of await askedJobs(rt, selection)) {
+  for (const each of await askedJobs(rt, selection)) {
+    const asked = await noteIfTakenBack(rt, each);
     const chain = await chainOf(rt, asked);
     for (const job of chain) {
       const isAsked = job.id === asked.id;
       if (candidates.has(job.id) || (!isAsked && !isOwed(job))) continue;
+      // A person who has deleted a branch does not want it, unless they name it.
+      if (!isAsked && job.worktree?.byHand === "deleted") continue;
       const found =
-        obstacleOf(rt, job) ?? (await candidateOf(rt, job, (await chainOf(rt, job)).slice(0, -1), selection));
+        (await obstacleOf(rt, job, selection)) ??
+        (await candidateOf(rt, job, (await chainOf(rt, job)).slice(0, -1), selection));
       if ("outcome" in found) settled.set(job.id, found);
       else candidates.set(job.id, found);
     }
@@ -84,7 +92,11 @@ async function chainOf(rt: Runtime, job: Job, found = new Map<string, Job>()): P
   return [...found.set(job.id, job).values()];
 }
 
-function obstacleOf(rt: Runtime, { id, status, worktree, host, policy }: Job): LandingResult | null {
+async function obstacleOf(
+  rt: Runtime,
+  { id, status, worktree, host, policy }: Job,
+  { into: wanted, lead }: Selection,
+): Promise<LandingResult | null> {
   const nothing = (why: string): LandingResult => resultOf(id, "nothing_to_land", why);
   if (!worktree) return nothing("It has no branch, because it worked in your own folder.");
   const state = branchStateOf(worktree);
@@ -93,7 +105,13 @@ function obstacleOf(rt: Runtime, { id, status, worktree, host, policy }: Job): L
   if (state === null || isReadOnly(policy.role)) return nothing("It left nothing to commit.");
   if (state === "reverted") return nothing(`It was reverted. To bring it back: belay rollback ${id} --undo`);
   if (state === "landed") {
-    const { into = null, after: commit = null } = landedOf(worktree).at(-1) ?? {};
+    const { into, before, after: commit } = landedOf(worktree).at(-1) as Landing;
+    const git = gitIn(worktree.gitFolder, rt.env, { isGitFolder: true });
+    const isElsewhere = wanted !== undefined && wanted !== into && !lead;
+    if (isElsewhere && (await git.maybe("merge-base", "--is-ancestor", commit, `refs/heads/${wanted}`)) === null)
+      return nothing(
+        `It landed on ${into}, and is not on ${wanted}. Merge ${into} there, or: git cherry-pick ${before.slice(0, 8)}..${commit.slice(0, 8)}`,
+      );
     return resultOf(id, "landed", `It had already landed on ${into}.`, { into, commit });
   }
   if (worktree.removed) return resultOf(id, "landed", "It had already been merged.");
@@ -126,7 +144,19 @@ async function candidateOf(
   if (!into) throw new BelayError("bad_usage", `No branch is checked out in ${checkout}. Name the target with --into.`);
   const message = commitMessageOf(await withJobSecrets(rt, job), job, job.answer);
   const needs = earlier.filter(isOwed).map(({ id }) => id);
-  return { job, worktree, gitFolder: worktree.gitFolder, checkout, into, change: { tip, excluded, message }, needs };
+  const [stuck = null] = earlier.flatMap((each) => whyStuckBehind(each, job) ?? []);
+  const change = { tip, excluded, message };
+  return { job, worktree, gitFolder: worktree.gitFolder, checkout, into, change, needs, stuck };
+}
+
+function whyStuckBehind({ id, worktree }: Job, job: Job): string | null {
+  const state = worktree && branchStateOf(worktree);
+  if (state === "reverted")
+    return `It follows job ${id}, which was reverted. To bring that back: belay rollback ${id} --undo`;
+  if (state === "deleted")
+    return `It follows job ${id}, whose branch you have deleted. To land both: belay land ${id} ${job.id}`;
+  if (state !== "discarded") return null;
+  return `It follows job ${id}, which was discarded, and builds on its work. Take both with \`git merge belay/${job.id}\`, or: belay discard ${job.id}`;
 }
 
 /** Those that go to one branch of one repository land together. */

@@ -34,6 +34,8 @@ export interface CheckFailure {
   outcome: "checks_failed" | "setup_failed";
   reason: string;
   output: string;
+  /** The check that failed. */
+  command?: string;
 }
 
 type Placed = Pick<Job, "policy" | "workspace" | "worktree">;
@@ -120,6 +122,7 @@ export async function setUpAndCheck(
       if (how)
         return {
           outcome: "checks_failed",
+          command,
           reason: `The check \`${shown}\` ${how}.`,
           output: clipStart(rt.secrets.redact(output), SHOWN_CHARS),
         };

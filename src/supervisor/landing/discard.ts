@@ -5,7 +5,8 @@ import { BelayError } from "../../core/errors.ts";
 import { hasEnded, type Job, type JobKey, OPEN_STATES, type Worktree } from "../../core/job.ts";
 import { below } from "../../core/paths.ts";
 import { makeIgnoredFolder } from "../../host/files.ts";
-import { inventoryOf, keepUnder } from "../../host/worktrees/discard.ts";
+import { gitIn } from "../../host/git.ts";
+import { inventoryOf, isCheckedOut, keepUnder } from "../../host/worktrees/discard.ts";
 import { removeFolder } from "../../host/worktrees/remove.ts";
 import { jobsActiveSince } from "../../store/jobs.ts";
 import { deleteOperations } from "../../store/operations.ts";
@@ -72,6 +73,11 @@ async function requireDiscardable(rt: Runtime, key: JobKey, all: readonly JobKey
   requireHere(rt, job);
   if (status.state === "running")
     throw new BelayError("refused", `Job ${id} is running. Stop it first, with \`belay cancel ${id}\`.`);
+  if (await isCheckedOut(gitIn(worktree.gitFolder, rt.env, { isGitFolder: true }), worktree))
+    throw new BelayError(
+      "refused",
+      `You have ${worktree.branch} checked out. Switch to another branch, and discard again.`,
+    );
   const others = open.filter((each) => !all.some((asked) => asked.id === each.id));
   const dependent = others.find(
     ({ ancestors, after }) => ancestors.includes(id) || after.some((each) => each.id === id),

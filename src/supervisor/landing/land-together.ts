@@ -6,7 +6,7 @@ import { listOf } from "../../core/text.ts";
 import type { Candidate } from "./candidates.ts";
 import { type CheckFailure, checkCommit, checksOf, type LandingContext, stopIfCalledOff } from "./check-commit.ts";
 import type { Destination } from "./destination.ts";
-import { noteLanded, noteMoving } from "./records.ts";
+import { noteFailure, noteLanded, noteMoving } from "./records.ts";
 import { type Layer, overlapResult, type Stack, stackUp } from "./stack.ts";
 
 const MAX_RACES = 5;
@@ -19,11 +19,18 @@ export class Lander {
   readonly #by: string;
   /** Their own checks must go on passing as others land. */
   readonly #landed: Job[] = [];
+  /** The same holds for these, which an earlier landing took. So landing twice gives the same answer. */
+  #earlier: readonly Job[];
   /** By tree and checks. When the first half of a failed batch has landed, the second is known to fail on top of it. */
   readonly #checked = new Map<string, CheckFailure | null>();
   #races = 0;
 
-  constructor(context: LandingContext, destination: Destination, options: { squash: boolean; by: string }) {
+  constructor(
+    context: LandingContext,
+    destination: Destination,
+    options: { squash: boolean; by: string; earlier: readonly Job[] },
+  ) {
+    this.#earlier = options.earlier;
     this.#context = context;
     this.#destination = destination;
     this.#squash = options.squash;
@@ -50,7 +57,7 @@ export class Lander {
 
     const [culprit] = changing;
     if (culprit && changing.length === 1) {
-      await this.#blame(culprit, failure, onto);
+      if (!(await this.#blame(culprit, failure, onto))) return this.land(candidates, alreadyThere);
       // A job that conflicted only with the culprit may land now.
       return this.land(
         candidates.filter((each) => each !== culprit),
@@ -64,7 +71,7 @@ export class Lander {
 
   async #check(commit: string, candidates: readonly Candidate[], what?: string): Promise<CheckFailure | null> {
     const { target, replayer } = this.#destination;
-    const jobs = [...candidates.map(({ job }) => job), ...this.#landed] as [Job, ...Job[]];
+    const jobs = [...candidates.map(({ job }) => job), ...this.#landed, ...this.#earlier] as [Job, ...Job[]];
     const checks = checksOf(this.#context.config, jobs).map(({ folder, command }) => `${folder}\n${command}`);
     const key = JSON.stringify([await replayer.git.run("rev-parse", `${commit}^{tree}`), checks.sort()]);
     if (!this.#checked.has(key)) {
@@ -78,12 +85,21 @@ export class Lander {
     return this.#checked.get(key) ?? null;
   }
 
-  async #blame(culprit: Candidate, { outcome, reason, output }: CheckFailure, onto: string): Promise<void> {
-    const { job, into } = culprit;
+  /** False if the fault lay with an earlier job's own check, which the target has since outgrown. That check is dropped. */
+  async #blame(culprit: Candidate, { outcome, reason, output, command }: CheckFailure, onto: string): Promise<boolean> {
+    const { job, into, change } = culprit;
     // Once something has landed, the target is known to pass.
     const alone = this.#landed.length > 0 ? null : await this.#check(onto, [culprit], `${into} alone`);
-    const remark = alone?.reason === reason ? ` It also fails on ${into} without this job.` : "";
-    this.results.set(job.id, resultOf(job.id, outcome, `On top of ${into}: ${reason}${remark}`, { into, output }));
+    const failsWithout = alone?.reason === reason;
+    const outgrown = this.#earlier.filter(({ policy }) => policy.checks.some((check) => check.command === command));
+    if (failsWithout && outgrown.length > 0) {
+      this.#earlier = this.#earlier.filter((each) => !outgrown.includes(each));
+      return false;
+    }
+    const whole = `On top of ${into}: ${reason}${failsWithout ? ` It also fails on ${into} without this job.` : ""}`;
+    this.results.set(job.id, resultOf(job.id, outcome, whole, { into, output, fails_without: failsWithout }));
+    await noteFailure(this.#context.rt, job, failsWithout ? undefined : { tip: change.tip, reason: whole });
+    return true;
   }
 
   /** False if the target or its checkout has changed during the checks, so that the jobs must be tried again. */

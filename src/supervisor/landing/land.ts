@@ -9,7 +9,7 @@ import { byTarget, type Candidate, findCandidates, type Selection } from "./cand
 import type { LandingContext } from "./check-commit.ts";
 import { branchOfLead, destinationOf, withLandingLock } from "./destination.ts";
 import { Lander } from "./land-together.ts";
-import { recoverLandings } from "./records.ts";
+import { landedSince, recoverLandings } from "./records.ts";
 import { type FollowUp, sendBack } from "./resolve.ts";
 
 export interface LandRequest extends Omit<Selection, "project"> {
@@ -83,9 +83,13 @@ async function landGroup(
   // Another landing may have taken some of these while this one waited for the lock.
   const keys = group.map(({ job }) => ({ project, id: job.id }));
   const { candidates, settled } = await findCandidates(rt, { ...selection, keys, into: first.into });
+  const oldest = group
+    .map(({ job }) => job)
+    .reduce((one, other) => (other.createdAtMs < one.createdAtMs ? other : one));
   const lander = new Lander({ ...shared, rt }, destination, {
     squash: selection.squash,
     by: actorOf(shared, selection),
+    earlier: await landedSince(rt, oldest, first.into),
   });
   await lander.land(candidates);
   const results = new Map([...settled.map((result) => [result.id, result] as const), ...lander.results]);

@@ -1,5 +1,6 @@
 // What `belay land` shows when it is given no job. It changes neither a branch nor a file.
 import type { Job } from "../../core/job.ts";
+import { CUT_OFF, wasCutOff } from "../../core/landing.ts";
 import { type Replayer, withTrialReplayer } from "../../host/landing/replay.ts";
 import { type JobRecord, readRecord } from "../jobs/record.ts";
 import type { Runtime } from "../runtime.ts";
@@ -8,7 +9,8 @@ import { byTarget, type Candidate, findCandidates } from "./candidates.ts";
 import { branchOfLead, destinationOf } from "./destination.ts";
 import { stackUp } from "./stack.ts";
 
-export interface BranchOverview extends Pick<JobRecord, "id" | "title" | "checks" | "original_checks"> {
+export interface BranchOverview
+  extends Pick<JobRecord, "id" | "title" | "checks" | "original_checks" | "unlanded_children"> {
   branch: string;
   into: string;
   /** The unlanded jobs that it follows. */
@@ -21,6 +23,9 @@ export interface BranchOverview extends Pick<JobRecord, "id" | "title" | "checks
   conflicts: readonly string[];
   /** The other jobs with which it conflicts. */
   conflicts_with: string[];
+  /** Whole sentences on anything else that keeps it from landing. */
+  obstacles: string[];
+  pull_request: string | null;
 }
 
 export async function listBranches(
@@ -61,11 +66,11 @@ async function describe(
   const branches: { candidate: Candidate; paths: Set<string>; overview: BranchOverview }[] = [];
   for (const candidate of group) {
     const { job, worktree, into, change, needs } = candidate;
-    const { id, title, checks, original_checks, reviews } = await readRecord(rt, job);
+    const { id, title, checks, original_checks, unlanded_children, reviews } = await readRecord(rt, job);
     const base = await replayer.git.run("merge-base", change.tip, onto, ...change.excluded);
     const paths = new Set(await replayer.pathsBetween(base, change.tip));
     const overview: BranchOverview = {
-      ...{ id, title, checks, original_checks, into },
+      ...{ id, title, checks, original_checks, unlanded_children, into },
       branch: worktree.branch,
       after: needs,
       size: sizeOf(await replayer.git.run("diff-tree", "-r", "-M", "--numstat", base, change.tip)),
@@ -73,6 +78,8 @@ async function describe(
       behind: Number(await replayer.git.run("rev-list", "--count", onto, "--not", change.tip)),
       conflicts: await conflictsOf(candidate),
       conflicts_with: [],
+      obstacles: obstaclesOf(candidate, paths.size),
+      pull_request: worktree.pullRequest ?? null,
     };
     for (const other of branches) {
       const mayClash = [...paths].some((path) => other.paths.has(path)) && !needs.includes(other.overview.id);
@@ -84,6 +91,16 @@ async function describe(
     branches.push({ candidate, paths, overview });
   }
   return branches.map(({ overview }) => overview);
+}
+
+function obstaclesOf({ worktree, change, stuck }: Candidate, files: number): string[] {
+  const { failedLanding } = worktree;
+  if (wasCutOff(worktree)) return [CUT_OFF];
+  return [
+    stuck,
+    failedLanding?.tip === change.tip && `It failed to land. ${failedLanding.reason}`,
+    files === 0 && "Its branch would change nothing.",
+  ].filter((text) => typeof text === "string");
 }
 
 /** A binary file has `-` in place of its counts. */

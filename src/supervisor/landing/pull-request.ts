@@ -3,8 +3,8 @@ import { BelayError, hasCode, messageOf } from "../../core/errors.ts";
 import type { Job } from "../../core/job.ts";
 import { type LandingResult, resultOf } from "../../core/landing.ts";
 import { describeOriginals } from "../../core/originals/findings.ts";
-import { clip, clipStart, fenced, plural } from "../../core/text.ts";
-import { gitIn } from "../../host/git.ts";
+import { clip, clipStart, fenced, oneLine, plural, shellLine } from "../../core/text.ts";
+import { type Git, gitIn } from "../../host/git.ts";
 import { GitHub } from "../../host/github.ts";
 import { checkoutOf } from "../../host/worktrees/clone.ts";
 import { writeAudit } from "../audit/write.ts";
@@ -69,7 +69,8 @@ async function publish(
     (await git.maybe("config", "remote.pushDefault")) ??
     (await git.maybe("config", `branch.${into}.remote`)) ??
     "origin";
-  await git.run("push", "--quiet", "--", remote, `${change.tip}:refs/heads/${branch}`);
+  await refuseUnpushedBase(git, remote, candidate);
+  await push(git, remote, candidate);
 
   const open = async (): Promise<string> => {
     const { result } = await performEffect(rt, standaloneEffects(rt, project, config), {
@@ -95,6 +96,28 @@ async function publish(
     await writeAudit(rt, tx, job, [{ type: "job.pushed", by: rt.actor, commit: change.tip, url }]);
   });
   return resultOf(job.id, "pull_request", `${known ? "Updated" : "Opened"} ${url}`, { into, commit: change.tip, url });
+}
+
+/** Pushing the branch would publish the person's own commits that it started from. */
+async function refuseUnpushedBase(git: Git, remote: string, { into, change }: Candidate): Promise<void> {
+  const isTracked = await git.maybe("rev-parse", "--verify", "--quiet", `refs/remotes/${remote}/${into}`);
+  const start = isTracked && (await git.maybe("merge-base", change.tip, `refs/heads/${into}`));
+  const count = start ? Number(await git.run("rev-list", "--count", start, "--not", `--remotes=${remote}`)) : 0;
+  if (count === 0) return;
+  const problem = `It builds on ${plural(count, "commit")} of ${into} that you have not pushed, so nothing was pushed.`;
+  throw new BelayError("git_failed", `${problem} Push ${into} first.`);
+}
+
+async function push(git: Git, remote: string, { change, worktree }: Candidate): Promise<void> {
+  const { branch, path } = worktree;
+  const ran = await git.attempt("push", "--porcelain", "--", remote, `${change.tip}:refs/heads/${branch}`);
+  if (ran?.ok) return;
+  const isBehind = /^!\t.*\((fetch first|non-fast-forward)\)/m.test(ran?.stdout ?? "");
+  const fix = `Take them in with \`git -C ${shellLine([path])} pull --no-rebase ${remote} ${branch}\`, and try again.`;
+  const why = isBehind
+    ? `Somebody has added commits to ${branch} on ${remote}. ${fix}`
+    : `The push failed: ${oneLine(ran?.stderr ?? "", 600)}`;
+  throw new BelayError("git_failed", why);
 }
 
 /** gh may fail after GitHub has taken the request. If GitHub cannot say either, the effect's outcome stays unknown. */

@@ -1,6 +1,7 @@
 import { type LandingResult, resultOf } from "../../core/landing.ts";
 import { listOf } from "../../core/text.ts";
 import type { Replayer, Step } from "../../host/landing/replay.ts";
+import { isUndone } from "../../host/worktrees/landed.ts";
 import type { Candidate } from "./candidates.ts";
 
 /** A job's commits, replayed on those of the job before it. */
@@ -55,13 +56,19 @@ async function layerOf(
   const isBelow = (id: string): boolean =>
     options.landed.has(id) || layers.some((layer) => layer.candidate.job.id === id);
   const missing = needs.find((id) => !isBelow(id));
-  if (missing) return resultOf(job.id, "needs_other", `It follows job ${missing}, which has not landed.`);
+  if (missing)
+    return resultOf(job.id, "needs_other", candidate.stuck ?? `It follows job ${missing}, which has not landed.`);
 
   const replayed = await replayer.replay(top, change, options.squash);
   if (replayed.type === "conflict")
     return resultOf(job.id, "conflict", `It conflicts with ${into} in ${listOf(replayed.paths, 5)}.`, {
       files: replayed.paths,
     });
+  const { base } = candidate.worktree;
+  if (replayed.steps.length === 0 && change.tip !== base && (await isUndone(replayer.git, base, change.tip, top))) {
+    const reason = `None of its work is on ${into}, and its branch would add none: it was reverted, or lost in a merge. Look at ${candidate.worktree.branch}, or: belay discard ${job.id}`;
+    return resultOf(job.id, "nothing_to_land", reason);
+  }
   const after = await replayer.write(top, replayed.steps, change);
   const files = (await options.blockedAmong?.(await replayer.pathsBetween(top, after))) ?? [];
   return files.length > 0 ? overlapResult(job.id, files) : { candidate, steps: replayed.steps, before: top, after };

@@ -61,6 +61,7 @@ export function remoteJobService(endpoint: Endpoint): JobService {
     peek: ask("peek"),
     collect: ask("collect"),
     list: ask("list"),
+    keys: ask("keys"),
     log: ask("log"),
     diff: ask("diff"),
     cancel: ask("cancel"),

@@ -5,7 +5,7 @@ import { BelayError } from "../../core/errors.ts";
 import { hasEnded, type Job, type JobKey, OPEN_STATES } from "../../core/job.ts";
 import type { LandingResult } from "../../core/landing.ts";
 import { readEntries } from "../../store/audit.ts";
-import { hasWorktrees, jobsActiveSince, listJobs } from "../../store/jobs.ts";
+import { hasWorktrees, jobsActiveSince, keysWithPrefix, listJobs } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
 import { requireJob, resolveJob, treeOf } from "../find-job.ts";
 import { type JobRecord, readRecord, recordOf, recordsOf } from "../jobs/record.ts";
@@ -31,6 +31,8 @@ export interface JobService {
   collect(name: string): Promise<JobRecord>;
   /** Newest first. */
   list(listing: Listing): Promise<JobRecord[]>;
+  /** Of each key that begins with `prefix`, the rest. */
+  keys(prefix: string): Promise<string[]>;
   /** The next of the job's entries after `seq`. */
   log(page: { name: string; seq: number }): Promise<{ entries: AuditEntry[]; record: JobRecord }>;
   diff(name: string): Promise<Diff>;
@@ -116,6 +118,11 @@ export function openJobService(rt: Runtime, scope: JobServiceScope): JobService 
         const jobs = await findListed(tx, listing);
         return recordsOf(rt, tx, jobs.slice(0, listing.limit));
       });
+    },
+    async keys(prefix) {
+      const whole = parent ? `${parent.job.id}/${prefix}` : prefix;
+      const keys = await rt.store.read((tx) => keysWithPrefix(tx, project, whole));
+      return keys.map((key) => key.slice(whole.length));
     },
     async log({ name, seq }) {
       const key = await find(name);

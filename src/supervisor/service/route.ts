@@ -43,7 +43,7 @@ const jobRequest = z.object({
 
 const request = z.union([
   z.object({ verb: z.literal("submit"), argument: jobRequest }),
-  z.object({ verb: z.enum(["show", "peek", "collect", "diff", "cancel"]), argument: z.string() }),
+  z.object({ verb: z.enum(["show", "peek", "collect", "diff", "cancel", "keys"]), argument: z.string() }),
   // It has no `extra`, since a job cannot add to a budget.
   z.object({ verb: z.literal("tell"), argument: z.object({ name: z.string(), text: z.string() }) }),
   z.object({ verb: z.literal("branches"), argument: z.object({ into: text.optional() }) }),

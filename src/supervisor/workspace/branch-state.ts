@@ -1,9 +1,9 @@
 // Keeps what the store says of jobs' branches in step with git, where a person or a crash may have changed things.
 import { existsSync } from "node:fs";
 import type { Job, JobKey, Landing, Worktree } from "../../core/job.ts";
-import { branchStateOf } from "../../core/landing.ts";
+import { branchStateOf, landedOf, wasCutOff } from "../../core/landing.ts";
 import { gitIn } from "../../host/git.ts";
-import { isLanded } from "../../host/worktrees/landed.ts";
+import { isLanded, wasTakenBack } from "../../host/worktrees/landed.ts";
 import { tipOf } from "../../host/worktrees/repository.ts";
 import { jobsWithWorktree, updateJob } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
@@ -20,13 +20,14 @@ export function withLanding(worktree: Worktree, landing: Landing): Worktree {
   return { ...worktree, landings: [...others, landing] };
 }
 
-/** Notes which finished jobs' branches a person has merged or deleted. With `id`, it looks at that job alone. */
+/** Notes which finished jobs' branches a person has merged or deleted. With `id`, it looks at that job alone, and more closely. */
 export async function noteBranchesByHand(rt: Runtime, project: string, id?: string): Promise<void> {
   const jobs = await rt.store.read(async (tx) =>
     id ? [await requireJob(tx, { project, id })] : jobsWithWorktree(tx, project),
   );
   for (const job of jobs) {
     const { worktree } = job;
+    if (id) await noteIfTakenBack(rt, job);
     if (!worktree || !mayBeChangedByHand(rt, job, worktree)) continue;
     const byHand = await whatPersonDid(rt, worktree);
     if (byHand !== worktree.byHand)
@@ -34,13 +35,26 @@ export async function noteBranchesByHand(rt: Runtime, project: string, id?: stri
   }
 }
 
+/** Gives the job as it is afterwards. */
+export async function noteIfTakenBack(rt: Runtime, job: Job): Promise<Job> {
+  const { worktree } = job;
+  // A child has landed on a branch of its lead's repository.
+  if (!worktree || job.host !== rt.host || job.ancestors.length > 0 || branchStateOf(worktree) !== "landed") return job;
+  const landings = landedOf(worktree);
+  for (const landing of landings) if (!(await wasTakenBack(worktree, landing, rt.env))) return job;
+  return rt.store.write(job, async (tx) => {
+    for (const each of landings)
+      await changeWorktree(tx, job, (now) => withLanding(now, { ...each, state: "reverted" }));
+    return requireJob(tx, job);
+  });
+}
+
 function mayBeChangedByHand(rt: Runtime, { status, host }: Job, worktree: Worktree): boolean {
   const isOpen = ["unlanded", "merged", "deleted"].includes(branchStateOf(worktree) ?? "");
   // The next landing settles one that was cut off, and may have files to put right.
-  const wasCutOff = worktree.landings?.some(({ state }) => state === "moving");
   return (
     isOpen &&
-    !wasCutOff &&
+    !wasCutOff(worktree) &&
     status.state === "done" &&
     host === rt.host &&
     !worktree.removed &&
