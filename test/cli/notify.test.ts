@@ -1,15 +1,15 @@
 import { createHmac } from "node:crypto";
 import { rmSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { systemTable } from "../../src/host/processes/table.ts";
 import { saveServerUrl } from "../../src/store/servers.ts";
 import { libraryProject } from "../kit/library.ts";
 import { inProcess, KEY, NEVER, projectOf, receiver, SIGNING, webhook } from "../kit/notify.ts";
 import { describeOnBothStores } from "../kit/postgres.ts";
 import { scriptedLane } from "../kit/project.ts";
 import { sh } from "../kit/queue.ts";
+import { killAll, processesWhere } from "../kit/running.ts";
 
-const couriersOf = (project) => systemTable().filter((each) => each.argv().includes(`--linger=${project.dir}`));
+const couriersOf = (project) => processesWhere((each) => each.argv().includes(`--linger=${project.dir}`));
 
 describe("from the command", () => {
   it("tells each receiver of its kinds in its format, and keeps the variables from the job", async () => {
@@ -201,7 +201,7 @@ describeOnBothStores("the outbox", (freshEnv) => {
     await Promise.all([silent.has(1), other.has(1)]);
     expect(silent.got[0].isOpen).toBe(true);
 
-    for (const { pid } of couriersOf(project)) process.kill(pid, "SIGKILL");
+    await killAll(couriersOf(project));
     await expect.poll(project.processes).toBe(0);
     expect((await project.belay(["notify", "send", "--json"])).json).toMatchObject({ undelivered: 0 });
     expect(silent.got.map(({ body }) => body)).toEqual(Array(2).fill(silent.got[0].body));

@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { expect } from "vitest";
 import { callEventOf } from "../../src/agents/installed-hooks.ts";
-import { systemTable } from "../../src/host/processes/table.ts";
-import { isAlive, makeProject } from "./project.ts";
+import { makeProject } from "./project.ts";
+import { killAll, processesWhere } from "./running.ts";
 
 export function denialOf(installedHooks, reason) {
   return installedHooks.reply(callEventOf(installedHooks), { verdict: "deny", reason });
@@ -13,16 +13,13 @@ export function denialOf(installedHooks, reason) {
 /** The process ids of the supervisors that the project's hooks have started. */
 export function supervisorsOf(project) {
   const isOwn = (each) => each.argv().includes("--supervise") && each.carries(`BELAY_HOME=${project.env.BELAY_HOME}`);
-  return systemTable()
-    .filter(isOwn)
-    .map(({ pid }) => pid);
+  return processesWhere(isOwn);
 }
 
 /** Gives how many it killed. */
 export async function killSupervisors(project) {
   const pids = supervisorsOf(project);
-  for (const pid of pids) process.kill(pid, "SIGKILL");
-  await expect.poll(() => pids.some(isAlive)).toBe(false);
+  await killAll(pids);
   return pids.length;
 }
 
