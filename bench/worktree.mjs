@@ -11,7 +11,9 @@ import { machine, median, report, timed } from "./measure.mjs";
 const FILES = Number(process.argv[2] ?? 2000);
 const ROUNDS = 11;
 const ENTRY = `
-  export { probeSandbox, sandboxPrefix } from "./src/host/sandbox.ts";
+  export { bubblewrapWords } from "./src/host/sandbox/bubblewrap.ts";
+  export { planMounts } from "./src/host/sandbox/plan.ts";
+  export { probeSandbox } from "./src/host/sandbox/probe.ts";
   export { createClone } from "./src/host/worktrees/clone.ts";
   export { markPrepared } from "./src/host/worktrees/prepare.ts";
   export { JobRepository } from "./src/host/worktrees/repository.ts";`;
@@ -37,7 +39,15 @@ try {
 
   const outfile = join(temp, "belay.mjs");
   const stdin = { contents: ENTRY, resolveDir: root };
-  await build({ stdin, outfile, bundle: true, packages: "external", platform: "node", format: "esm" });
+  await build({
+    stdin,
+    outfile,
+    bundle: true,
+    packages: "external",
+    platform: "node",
+    format: "esm",
+    define: { __dirname: JSON.stringify(temp) },
+  });
   symlinkSync(join(root, "node_modules"), join(temp, "node_modules"));
   const belay = await import(pathToFileURL(outfile));
   const support = await belay.probeSandbox(env);
@@ -55,7 +65,11 @@ try {
         protect: { globs: [], existing: () => [] },
         hiddenPaths: [],
       };
-      const sandbox = support.problem ? [] : belay.sandboxPrefix({ pathPolicy, writable: null }, env, support);
+      mkdirSync(path);
+      const lists = { artifacts: [], own: [], others: [source], agentPaths: [], shown: [], denied: [], more: [] };
+      const files = { write: [], read: [], hide: [] };
+      const mounts = belay.planMounts({ ...lists, pathPolicy, files, coverFolder: join(temp, "covers") }, env);
+      const sandbox = support.problem ? [] : belay.bubblewrapWords({ mounts, cutsNetwork: true }, support, env);
       const worktree = { gitFolder: join(source, ".git"), source, path, branch, base, follows: null };
       const repository = new belay.JobRepository(worktree, env, sandbox);
       await belay.markPrepared(repository, (await belay.createClone(repository, source)).tips, [], false);

@@ -174,5 +174,6 @@ inputs.push(...(await buildDashboard()));
 writeDeclarations();
 writeLauncher();
 copyFileSync("scripts/relay.sh", "dist/relay.sh");
+for (const name of ["listen.cjs", "outside.cjs"]) copyFileSync(`src/host/sandbox/${name}`, `dist/${name}`);
 writeFileSync("dist/THIRD-PARTY-LICENSES.txt", licences());
 warmCaches();

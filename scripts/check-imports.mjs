@@ -20,6 +20,7 @@ const SUPERVISOR_LAYERS = [
   ["workspace"],
   ["jobs"],
   ["approvals"],
+  ["sandbox"],
   ["guard"],
   ["effects"],
   ["checks"],

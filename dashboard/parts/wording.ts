@@ -1,5 +1,6 @@
 import { describeOriginals, linesInQuestion } from "../../src/core/originals/findings.ts";
 import { attemptName } from "../../src/core/run-mode.ts";
+import { describeSandbox } from "../../src/core/sandbox/wording.ts";
 import { formatCount, formatDuration, plural } from "../../src/core/text.ts";
 import type { Fact } from "../data/types.ts";
 import type { Tone } from "./badge.tsx";
@@ -95,7 +96,7 @@ export function wordingOf(event: Fact): Wording {
     case "agent.launched": {
       if (event.cause === "consult") return say(`Consulting ${event.lane}, read-only.`, "info");
       if (event.cause === "review") return say(`Reviewing on ${event.lane}, read-only.`, "info");
-      const sandbox = event.sandboxed ? "Sandboxed." : `Not sandboxed${also(event.unsandboxed_because)}`;
+      const sandbox = describeSandbox(event);
       return say(`Attempt ${event.attempt} on ${event.lane} as ${event.role}.`, "info", sandbox);
     }
     case "attempt.ended":

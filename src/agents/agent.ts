@@ -4,6 +4,7 @@ import type { JsonObject } from "../core/json.ts";
 import type { Env, Exit, Stream } from "../core/machine.ts";
 import type { AgentKind, Lane } from "../core/policy.ts";
 import type { PlanFiles } from "../core/risk/path-policy.ts";
+import type { AgentNeeds, SandboxLists } from "../core/sandbox/agent-needs.ts";
 import type { Exchange, Observation } from "./exchange.ts";
 import type { History } from "./history.ts";
 import type { InstalledHooks } from "./installed-hooks.ts";
@@ -19,8 +20,10 @@ export interface Agent extends AgentKind {
   notesFolder?(workspace: string, env: Env): string;
   /** The files in which it keeps its plans, which any role may write. */
   planFiles?(env: Env): PlanFiles;
-  /** What it must be able to write even when its role only reads. */
-  stateFolders(env: Env): string[];
+  /** Its own folder in the person's home, which is hidden from every other agent and from checks. */
+  userFolder?(env: Env): string;
+  /** Throws `bad_config` as `open` does. Absent for an agent of which Belay knows nothing. */
+  sandboxNeeds?(placement: Placement): Promise<AgentNeeds>;
   /** Its hooks may give up after a few seconds, so it starts only after the first snapshot, and no call waits for that. */
   hasShortHookTimeout?: true;
   /** The version of its CLI that the tests run. */
@@ -33,15 +36,22 @@ export interface Agent extends AgentKind {
   open(launch: Launch): Promise<RunningAgent>;
 }
 
-export interface Launch {
+export interface Placement {
   lane: Lane;
   cwd: string;
   env: Env;
+}
+
+export interface Launch extends Placement {
   /** A private folder that is removed after the attempt. */
   scratch: string;
   endpoint: { url: string; token: string };
   /** It runs inside Belay's sandbox. */
   sandboxed: boolean;
+  /** Set if it is to use its own sandbox, where Belay has none. */
+  ownSandbox: SandboxLists | null;
+  /** Variables that lead to the job's proxy. They must outrank any in the agent's own settings. */
+  proxyEnv: Env;
   /** Its role only reads. */
   readOnly: boolean;
   prompt: string;

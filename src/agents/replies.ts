@@ -13,6 +13,18 @@ export function showing(verdict: Verdict): JsonObject {
   return verdict.verdict === "pass" && verdict.notice ? { systemMessage: verdict.notice } : {};
 }
 
+/** Allows a call, with another input in place of its own. The CLI replaces the whole of it. */
+export function withInput(updatedInput: JsonObject, warning?: string): JsonObject {
+  return {
+    hookSpecificOutput: {
+      hookEventName: "PreToolUse",
+      permissionDecision: "allow",
+      updatedInput,
+      additionalContext: warning,
+    },
+  };
+}
+
 /** Answers a `PermissionRequest`. `pass` and `ask` leave the CLI's dialog to the person. */
 export function permission(verdict: Verdict): JsonObject {
   if (verdict.verdict === "pass" || verdict.verdict === "ask") return {};

@@ -6,6 +6,7 @@ import { WITHHELD } from "../core/machine.ts";
 import type { AgentKind, Lane } from "../core/policy.ts";
 import { isShell } from "../core/programs.ts";
 import { hasBrokenReference, REFERENCE_EXAMPLE, referencedNames } from "../core/references.ts";
+import { sandboxOf } from "./sandbox.ts";
 import type { LaneSettings, ProjectSettings, TuningSettings } from "./schema.ts";
 import type { YamlFile } from "./yaml-file.ts";
 
@@ -18,7 +19,7 @@ export interface ConfiguredLane {
   declared: boolean;
 }
 
-export type LaneDefaults = NonNullable<ProjectSettings["breakers"]>;
+export type LaneDefaults = Pick<ProjectSettings, "breakers" | "sandbox">;
 
 export function lanesOf(
   file: YamlFile<ProjectSettings>,
@@ -26,7 +27,7 @@ export function lanesOf(
   agents: Readonly<Record<string, AgentKind>>,
   roles: readonly string[],
 ): Map<string, ConfiguredLane> {
-  const defaults = file.settings.breakers ?? {};
+  const defaults = file.settings;
   const lanes = new Map<string, ConfiguredLane>();
   for (const [name, agent] of Object.entries(agents)) {
     if (agent.program) lanes.set(name, { lane: laneOf(name, {}, root, defaults), settings: {}, declared: false });
@@ -73,6 +74,8 @@ export function folderFrom(root: string, path: string): string {
 
 export function laneOf(name: string, settings: LaneSettings, root: string, defaults: LaneDefaults): Lane {
   const agent = settings.agent ?? name;
+  const hooks = agent !== "command" || (settings.hooks ?? false);
+  const sandbox = { project: defaults.sandbox, lane: settings.sandbox };
   return {
     name,
     agent,
@@ -80,7 +83,7 @@ export function laneOf(name: string, settings: LaneSettings, root: string, defau
     args: settings.args ?? [],
     cwd: null,
     model: settings.model ?? null,
-    hooks: agent !== "command" || (settings.hooks ?? false),
+    hooks,
     concurrency: settings.concurrency ?? DEFAULT_CONCURRENCY,
     workspace: settings.workspace ? folderFrom(root, settings.workspace) : null,
     foreground: settings.foreground ?? null,
@@ -91,18 +94,23 @@ export function laneOf(name: string, settings: LaneSettings, root: string, defau
     whenOpen: settings.when_open ?? null,
     reportsEvidence: settings.evidence === "required",
     breakers: {
-      infra: tuningOf("infra", settings.breakers, defaults),
-      evidence: tuningOf("evidence", settings.breakers, defaults),
-      signature: tuningOf("signature", settings.breakers, defaults),
+      infra: tuningOf("infra", settings.breakers, defaults.breakers ?? {}),
+      evidence: tuningOf("evidence", settings.breakers, defaults.breakers ?? {}),
+      signature: tuningOf("signature", settings.breakers, defaults.breakers ?? {}),
     },
     daily: dailyCapsOf(settings),
     env: settings.env ?? {},
     unsetEnv: settings.unset_env ?? [],
+    sandbox: sandboxOf(sandbox, { agent, hooks }, (path) => folderFrom(root, path)),
   };
 }
 
 /** The narrowest setting wins: the lane's for this kind, the lane's, the project's for this kind, the project's mode. */
-function tuningOf(kind: TunableKind, own: LaneSettings["breakers"], project: LaneDefaults): LaneBreakerSettings {
+function tuningOf(
+  kind: TunableKind,
+  own: LaneSettings["breakers"],
+  project: NonNullable<LaneDefaults["breakers"]>,
+): LaneBreakerSettings {
   const layers: TuningSettings[] = [{ mode: project.mode }, project[kind] ?? {}, own ?? {}, own?.[kind] ?? {}];
   const set: Partial<LaneBreakerSettings> = Object.assign(
     {},

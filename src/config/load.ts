@@ -30,7 +30,6 @@ export interface Config
     | "classes"
     | "snapshots"
     | "rules"
-    | "sandbox"
     | "worktree"
     | "source"
     | "daily"
@@ -68,7 +67,7 @@ export function loadConfig(
   const lanes = lanesOf(project, base, agents, [...roles.keys()]);
   for (const [name, { settings }] of lanes)
     checkRecommendations(project, ["lanes", name, "budget"], settings.budget ?? {});
-  const { breakers, title_rules, log_file, review } = project.settings;
+  const { breakers, sandbox, title_rules, log_file, review } = project.settings;
   const unfit = review && reviewerProblem(lanes, review.lane);
   if (unfit) throw project.errorAt(["review"], `\`review\`: ${unfit}`);
   const jobsDir = resolve(root, project.settings.jobs_dir ?? ".belay/jobs");
@@ -85,7 +84,7 @@ export function loadConfig(
     jobsDir,
     budget: budget.settings,
     roles,
-    laneDefaults: breakers ?? {},
+    laneDefaults: { breakers, sandbox },
     daily: dailyCapsOf(project.settings),
     prices: pricesOf(project.settings.prices),
     logFile: log_file ? folderFrom(base, log_file) : null,
@@ -94,7 +93,6 @@ export function loadConfig(
     schedules: inheritedFrom ? [] : schedulesOf(project, { lanes, roles }),
     notify: receiversOf(project, base),
     rules: rulesOf(project),
-    sandbox: project.settings.sandbox ?? "auto",
     approvals: project.settings.approvals ?? {},
     checks: project.settings.checks ?? [],
     protect: project.settings.protect ?? [],

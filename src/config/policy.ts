@@ -3,9 +3,10 @@ import { BelayError } from "../core/errors.ts";
 import type { Evidence } from "../core/evidence.ts";
 import { withoutUnset } from "../core/json.ts";
 import { unfitness } from "../core/lanes/fitness.ts";
-import { type Lane, overriding, type Policy } from "../core/policy.ts";
+import { type Lane, mapLanes, overriding, type Policy } from "../core/policy.ts";
 import { protectProblem } from "../core/protect.ts";
 import { isReadOnly, SERVICE_ROLE } from "../core/roles.ts";
+import type { SandboxMode } from "../core/sandbox/settings.ts";
 import { type ConfiguredLane, fallbacksOf, laneOf, reviewerProblem } from "./lanes.ts";
 import type { Config } from "./load.ts";
 import { checkOf } from "./recovery.ts";
@@ -29,7 +30,7 @@ export interface PolicyRequest {
   idleMs?: number | undefined;
   model?: string | undefined;
   role?: string | undefined;
-  sandbox?: Policy["sandbox"] | undefined;
+  sandbox?: SandboxMode | undefined;
   onAsk?: Policy["approvals"]["onAsk"] | undefined;
   title?: string | undefined;
   needs?: readonly string[] | undefined;
@@ -69,7 +70,7 @@ export function policyFor(config: Config, request: PolicyRequest): Policy {
     !unfitness(other, { role, needs });
   const first = { ...lane, model: request.model ?? lane.model };
   const fallbacks = request.noFallback || !("lane" in request.target) ? [] : fallbacksOf(config.lanes, lane.name);
-  return {
+  const policy: Policy = {
     lane: first,
     route: [first, ...fallbacks.filter(canTakeOver)],
     otherLanes: (lane.inProcess ? [] : others).map((each) => each.lane).filter(canTakeOver),
@@ -81,7 +82,7 @@ export function policyFor(config: Config, request: PolicyRequest): Policy {
     notify: config.notify,
     role,
     rules: config.rules,
-    sandbox: request.sandbox ?? config.sandbox,
+    addresses: [],
     approvals: approvalSettingsOf(config, request.onAsk),
     budget: budgetOf(settings, request.limits),
     checks: checks.map((check) => checkOf(check, config.recovery)),
@@ -106,6 +107,19 @@ export function policyFor(config: Config, request: PolicyRequest): Policy {
       fallback: request.noFallback || undefined,
     }),
   };
+  return mapLanes(policy, (each) => ({
+    ...each,
+    sandbox: { ...each.sandbox, mode: request.sandbox ?? each.sandbox.mode },
+  }));
+}
+
+/** A host or a variable that the sandbox lacks can only be added in the settings, so a person's resume takes their lists afresh. */
+export function withCurrentSandbox(policy: Policy, { lanes }: Config): Policy {
+  return mapLanes(policy, (lane) => {
+    const current = lanes.get(lane.name)?.lane;
+    const isSame = current?.agent === lane.agent && current.hooks === lane.hooks;
+    return isSame ? { ...lane, sandbox: { ...current.sandbox, mode: lane.sandbox.mode } } : lane;
+  });
 }
 
 function requireProtectable(glob: string): string {

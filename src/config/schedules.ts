@@ -1,7 +1,8 @@
 import { Cron, CronPattern } from "croner";
 import { z } from "zod";
 import { type BelayError, messageOf } from "../core/errors.ts";
-import { ON_ASK, SANDBOX_MODES } from "../core/policy.ts";
+import { ON_ASK } from "../core/policy.ts";
+import { SANDBOX_MODES } from "../core/sandbox/settings.ts";
 import {
   flag,
   name,

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { FAILURE_CLASSES, type FailureClass } from "../core/failures/classes.ts";
 import { BREAKER_MODES } from "../core/lanes/settings.ts";
-import { SANDBOX_MODES, WHEN_OPEN } from "../core/policy.ts";
+import { WHEN_OPEN } from "../core/policy.ts";
 import { CLASS_ACTIONS, OPEN_ACTIONS, policyOfClass, STRATEGY_NAMES } from "../core/recovery.ts";
 import {
   flag,
@@ -19,6 +19,7 @@ import {
 import { receiverSchema } from "./notify.ts";
 import { pricesSchema } from "./prices.ts";
 import { BYTES, countFrom, DOLLARS, DURATION, DURATION_OR_ZERO, TOKENS } from "./quantities.ts";
+import { sandboxSchema } from "./sandbox.ts";
 import { scheduleSchema } from "./schedules.ts";
 
 const MAX_RECOMMENDATIONS = 9;
@@ -224,6 +225,7 @@ const laneSchema = z.strictObject({
     .describe(
       "Environment variables to hide from the agent, its checks and a worktree's setup. Globs such as `AWS_*` work.",
     ),
+  sandbox: sandboxSchema.describe("The lane's own `sandbox`. Its lists are added to the project's."),
   budget: budgetSchema
     .nullish()
     .describe("Limits for this lane's jobs. They override the role's budget and the budget file."),
@@ -300,9 +302,7 @@ export const projectSchema = z.strictObject({
     .describe(
       "Rules that replace Belay's own verdict on matching calls. Each rule has exactly one of `command`, `tool` and `path`. No rule overrides a role or Belay's self-protection.",
     ),
-  sandbox: oneOf(SANDBOX_MODES).describe(
-    "`auto` runs agents in a sandbox where the machine supports it, `require` refuses a job that cannot have a sandbox, and `off` never uses one. Default: `auto`.",
-  ),
+  sandbox: sandboxSchema.describe("What the sandbox lets jobs reach besides the usual, or just its `mode`."),
   approvals: z
     .strictObject({
       wait: quantity(

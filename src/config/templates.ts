@@ -86,8 +86,8 @@ ${checks.length > 0 ? stringify({ checks }).trimEnd() : CHECKS_EXAMPLE}
 # roles:
 #   analyst: { write: ["reports/**"], instructions: "Use only the data you are given." }
 
-# auto uses bubblewrap where it works; require refuses to run without it; off never uses it.
-# sandbox: auto
+# What jobs may reach besides the workspace, the usual registries and their own key. A job's summary says what it lacked.
+# sandbox: { hosts: [api.example.com], env: [NPM_TOKEN], write: [~/data] }
 
 # What a job with --worktree needs before it starts.
 ${Object.keys(worktree).length > 0 ? stringify({ worktree }).trimEnd() : WORKTREE_EXAMPLE}

@@ -7,7 +7,7 @@ import { type LaneHealth, route } from "./lanes/route.ts";
 import { FALLBACK_MESSAGE } from "./messages.ts";
 import { below } from "./paths.ts";
 import type { Lane } from "./policy.ts";
-import { isByHand, purposeOf } from "./run-mode.ts";
+import { isByHand, purposeOf, runModeOf } from "./run-mode.ts";
 import type { Spend } from "./spend.ts";
 import { scopesOverlap, type WriteScope } from "./write-scope.ts";
 
@@ -38,7 +38,7 @@ export function admit(job: Job, input: AdmissionInput): Admission {
   const unfit = unfitness(job.policy.lane, job.policy);
   if (unfit) return refusal(unfit);
   const { predecessor, session } = input;
-  if (job.policy.sandbox === "require" && input.sandboxProblem)
+  if (runModeOf(job, why).lane.sandbox.mode === "require" && input.sandboxProblem)
     return refusal(`The job requires a sandbox, but ${input.sandboxProblem}. Change that, or use --sandbox auto.`);
   if (predecessor && predecessor.state !== "done" && hasEnded(predecessor.state)) {
     const reason = `It follows job ${predecessor.id}, which ${predecessor.state === "failed" ? "" : "was "}${predecessor.state}. Resume that job, and then this one.`;

@@ -2,7 +2,8 @@ import { type Budget, spentOn, usedUp } from "./budget.ts";
 import { BelayError } from "./errors.ts";
 import { overspent } from "./guard.ts";
 import type { JobGuard } from "./guard-state.ts";
-import type { Lane, Policy } from "./policy.ts";
+import { type Lane, mapLanes, type Policy } from "./policy.ts";
+import { narrowest } from "./sandbox/settings.ts";
 import { combineTokens, type Spend } from "./spend.ts";
 import { roleWithin } from "./write-scope.ts";
 
@@ -75,28 +76,21 @@ export function childPolicy(asked: Policy, parent: Policy, parentSpend: Spend): 
     );
   const { limits } = asked.budget;
   const leftMs = Math.max(0, (parent.budget.limits.time ?? Infinity) - parentSpend.timeMs);
-  // The child may also run on a fallback, be moved to another lane, consult a peer, or be reviewed.
-  const restricted = (lane: Lane): Lane => alsoHiding(lane, parent.lane.unsetEnv);
+  const restricted = (lane: Lane): Lane => ({
+    ...lane,
+    unsetEnv: [...new Set([...lane.unsetEnv, ...parent.lane.unsetEnv])],
+    sandbox: narrowest(lane.sandbox, parent.lane.sandbox),
+  });
   return {
-    ...asked,
-    lane: restricted(asked.lane),
-    route: asked.route.map(restricted),
-    otherLanes: asked.otherLanes.map(restricted),
-    peer: asked.peer && restricted(asked.peer),
-    review: asked.review && { ...asked.review, lane: restricted(asked.review.lane) },
+    ...mapLanes(asked, restricted),
     protect: [...new Set([...parent.protect, ...asked.protect])],
     rules: parent.rules,
-    sandbox: SANDBOX_RANK[asked.sandbox] > SANDBOX_RANK[parent.sandbox] ? asked.sandbox : parent.sandbox,
+    // The parent may have edited the files that these come from.
+    addresses: parent.addresses,
     approvals: { ...parent.approvals, onAsk: asked.approvals.onAsk === "deny" ? "deny" : parent.approvals.onAsk },
     budget: { ...asked.budget, limits: { ...limits, time: Math.min(limits.time ?? Infinity, leftMs) } },
   };
 }
-
-function alsoHiding(lane: Lane, globs: readonly string[]): Lane {
-  return { ...lane, unsetEnv: [...new Set([...lane.unsetEnv, ...globs])] };
-}
-
-const SANDBOX_RANK = { off: 0, auto: 1, require: 2 } as const;
 
 /** Why a job may start no child now, or null. `budget` is its shared one. */
 export function whyNoChild(budget: Budget, { spawned, spend }: JobGuard): string | null {

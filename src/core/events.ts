@@ -17,6 +17,8 @@ export interface Call {
   kind: CallKind;
   /** The shell text of a `shell` call. */
   command?: string;
+  /** The command goes on after the call's result. */
+  inBackground?: boolean | undefined;
   paths: readonly string[];
   /** The lines that a `read` asks for. Absent: the whole file. */
   range?: LineRange;

@@ -5,6 +5,7 @@ import type { LaneOutcome, Routing } from "./lanes/routing.ts";
 import { describeFindings, type Finding, type OriginalChecks } from "./originals/findings.ts";
 import type { Policy } from "./policy.ts";
 import type { Failure } from "./recovery.ts";
+import type { SandboxReport } from "./sandbox/settings.ts";
 import type { ChangeSummary } from "./test-files.ts";
 
 /** Every key in the store includes the project. */
@@ -242,6 +243,8 @@ export interface Attempt {
    */
   supervisor: Supervisor;
   ownership: Ownership;
+  /** Absent if it had no sandbox, and for an attempt of release 0.1.0. */
+  sandbox?: SandboxReport | undefined;
   leaseExpiresAtMs: number;
   startedAtMs: number;
   /** Who asked to cancel. The attempt's supervisor finds it when it renews the lease. */

@@ -6,11 +6,12 @@ import type { ModelPrice } from "./prices.ts";
 import type { ClassPolicies, Recovery } from "./recovery.ts";
 import type { Rule } from "./risk/judge.ts";
 import type { Role } from "./roles.ts";
+import type { Address } from "./sandbox/addresses.ts";
+import type { SandboxSettings } from "./sandbox/settings.ts";
 
 /** For a job that names no lane. */
 export const DEFAULT_LANE = "claude";
 
-export const SANDBOX_MODES = ["auto", "require", "off"] as const;
 export const WHEN_OPEN = ["hold", "drop"] as const;
 export const ON_ASK = ["wait", "deny"] as const;
 const OVERRIDES = ["fallback", "model", "checks", ...METERS] as const;
@@ -54,6 +55,7 @@ export interface Lane {
   env: Readonly<Record<string, string>>;
   /** Globs. */
   unsetEnv: readonly string[];
+  sandbox: SandboxSettings;
 }
 
 export interface Check {
@@ -105,7 +107,8 @@ export interface Policy {
   notify: readonly Receiver[];
   role: Role;
   rules: readonly Rule[];
-  sandbox: (typeof SANDBOX_MODES)[number];
+  /** The registries and local services that the project's own files named when the job was submitted. */
+  addresses: readonly Address[];
   approvals: {
     onAsk: (typeof ON_ASK)[number];
     /** How long a call is held before the job parks. */
@@ -147,6 +150,19 @@ export interface AgentKind {
   program: string | null;
   /** Why a lane's settings cannot work, and how to mend them. */
   laneProblem(lane: Lane): { key: string; text: string } | null;
+}
+
+/** Changes every lane that the job may run on, fall back to, consult or be reviewed by. */
+export function mapLanes(policy: Policy, change: (lane: Lane) => Lane): Policy {
+  const { lane, route, otherLanes, peer, review } = policy;
+  return {
+    ...policy,
+    lane: change(lane),
+    route: route.map(change),
+    otherLanes: otherLanes.map(change),
+    peer: peer && change(peer),
+    review: review && { ...review, lane: change(review.lane) },
+  };
 }
 
 /** Adds to `earlier` the name of each setting that has a value in `given`. */

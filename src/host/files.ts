@@ -2,8 +2,10 @@ import { randomBytes } from "node:crypto";
 import {
   chmodSync,
   closeSync,
+  constants,
   type Dirent,
   existsSync,
+  fstatSync,
   fsyncSync,
   linkSync,
   mkdirSync,
@@ -64,8 +66,22 @@ export function readIfPresent(file: string): string | null {
   }
 }
 
+/** For a file that a job may have replaced. Null unless it is a regular file of at most this size, and no link. */
+export function readPlainFile(file: string, maxBytes: number): string | null {
+  let descriptor: number | undefined;
+  try {
+    descriptor = openSync(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+    const stats = fstatSync(descriptor);
+    return stats.isFile() && stats.size <= maxBytes ? readFileSync(descriptor, "utf8") : null;
+  } catch {
+    return null;
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+}
+
 /** Readers see the old content or the new. A link in the file's place is replaced, not followed. */
-export function replaceFile(file: string, content: string, mode = 0o666): void {
+export function replaceFile(file: string, content: string | Buffer, mode = 0o666): void {
   throughTemp(file, content, mode, (temp) => renameSync(temp, file));
 }
 
@@ -85,7 +101,7 @@ export function createFile(file: string, content: string, mode = 0o666): boolean
 
 function throughTemp(
   file: string,
-  content: string,
+  content: string | Buffer,
   mode: number,
   publish: (temp: string, descriptor: number) => void,
 ): void {

@@ -3,6 +3,7 @@ import { createServer } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import { BelayError, hasCode, messageOf } from "../core/errors.ts";
+import { noteDashboard } from "../host/sandbox/belay-ports.ts";
 import { saveServerUrl, serverUrl } from "../store/servers.ts";
 import { personOf, proofOfLink } from "../supervisor/approvals/sign-in.ts";
 import type { Runtime } from "../supervisor/runtime.ts";
@@ -56,10 +57,12 @@ export async function listen(
   });
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
+  const forget = noteDashboard((server.address() as AddressInfo).port, rt.env);
   let handLinksBack: (() => Promise<void>) | undefined;
   async function close(): Promise<void> {
     closing.abort();
     server.close().closeAllConnections();
+    forget();
     await handLinksBack?.();
   }
   try {

@@ -56,6 +56,16 @@ export const job = record<JobRecord>("Job", {
   lane: text,
   role: text,
   sandboxed: z.boolean(),
+  sandbox: z
+    .object({
+      by: text,
+      files: z.boolean(),
+      secrets: z.boolean(),
+      network: z.boolean(),
+      refused_hosts: z.array(text),
+      hidden_variables: z.array(text),
+    })
+    .nullable(),
   guarded: z.boolean(),
   parent: maybeText,
   after: maybeText,

@@ -1,10 +1,10 @@
 import { BelayError } from "../core/errors.ts";
 import type { Attempt, JobKey } from "../core/job.ts";
-import { attemptEndJson, attemptOf, attemptRowOf, ownershipJson } from "./job-rows.ts";
+import { attemptEndJson, attemptOf, attemptRowOf, ownershipJson, sandboxJson } from "./job-rows.ts";
 import type { Tx } from "./tables.ts";
 
 type AttemptChange = Partial<
-  Pick<Attempt, "conversation" | "supervisor" | "ownership" | "leaseExpiresAtMs" | "cancelledBy" | "end">
+  Pick<Attempt, "conversation" | "supervisor" | "ownership" | "leaseExpiresAtMs" | "cancelledBy" | "end" | "sandbox">
 >;
 
 export async function insertAttempt({ db }: Tx, job: JobKey, attempt: Attempt): Promise<void> {
@@ -28,6 +28,7 @@ export async function updateLiveAttempt(
       conversation: change.conversation === undefined ? undefined : JSON.stringify(change.conversation),
       supervisor: change.supervisor && JSON.stringify(change.supervisor),
       ownership: change.ownership && ownershipJson(change.ownership),
+      sandbox: change.sandbox && sandboxJson(change.sandbox),
       lease_expires_at: change.leaseExpiresAtMs,
       cancelled_by: change.cancelledBy,
       outcome: change.end && attemptEndJson(change.end),

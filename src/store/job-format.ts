@@ -22,8 +22,19 @@ export interface StoredJob {
 interface StoredJobV1 {
   task: Omit<StoredTask, "format" | "after"> & { format?: undefined; after: StoredTask["after"][number] | null };
   status: StoredStatus;
-  policy: Omit<StoredPolicy, "prices" | "notify" | "overridden" | "allowCheckChanges" | "protect" | "review"> &
-    Partial<StoredPolicy>;
+  policy: Omit<StoredPolicy, keyof LanesV1 | "addresses" | "review" | "allowCheckChanges" | "protect" | LaterKeys> &
+    Partial<Pick<StoredPolicy, LaterKeys>> &
+    LanesV1 & { sandbox: "auto" | "require" | "off" };
+}
+
+type LaterKeys = "prices" | "notify" | "overridden";
+type StoredLaneV1 = Omit<StoredLane, "sandbox">;
+
+interface LanesV1 {
+  lane: StoredLaneV1;
+  otherLanes: readonly StoredLaneV1[];
+  route: readonly StoredLaneV1[];
+  peer: StoredLaneV1 | null;
 }
 
 export type StoredJobOfAnyFormat = StoredJob | StoredJobV1;
@@ -43,7 +54,11 @@ function isFormat1(stored: StoredJobOfAnyFormat): stored is StoredJobV1 {
   return stored.task.format === undefined;
 }
 
-function fromFormat1({ task, status, policy }: StoredJobV1): StoredJob {
+function fromFormat1({ task, status, policy: { sandbox: mode, ...policy } }: StoredJobV1): StoredJob {
+  const upgrade = (lane: StoredLaneV1): StoredLane => ({
+    ...withLiteralEnv(lane),
+    sandbox: defaultSandbox(lane, mode),
+  });
   return {
     task: { ...task, format: 2, after: task.after ? [task.after] : [] },
     status,
@@ -54,17 +69,25 @@ function fromFormat1({ task, status, policy }: StoredJobV1): StoredJob {
       allowCheckChanges: false,
       protect: [],
       review: null,
+      addresses: [],
       ...policy,
-      lane: withLiteralEnv(policy.lane),
-      otherLanes: policy.otherLanes.map(withLiteralEnv),
-      route: policy.route.map(withLiteralEnv),
-      peer: policy.peer && withLiteralEnv(policy.peer),
+      lane: upgrade(policy.lane),
+      otherLanes: policy.otherLanes.map(upgrade),
+      route: policy.route.map(upgrade),
+      peer: policy.peer && upgrade(policy.peer),
     },
   };
 }
 
+function defaultSandbox({ agent, hooks }: StoredLaneV1, mode: StoredLane["sandbox"]["mode"]): StoredLane["sandbox"] {
+  const files = hooks ? { write: [], read: [], hide: [] } : null;
+  return agent === "command"
+    ? { mode, files, env: null, network: null }
+    : { mode, files, env: [], network: { hosts: [], ports: [] } };
+}
+
 /** A dollar sign before a brace now starts a variable, unless it is doubled. */
-function withLiteralEnv(lane: StoredLane): StoredLane {
+function withLiteralEnv(lane: StoredLaneV1): StoredLaneV1 {
   const escaped = Object.entries(lane.env).map(([name, value]) => [name, value.split("${").join("$${")]);
   return { ...lane, env: Object.fromEntries(escaped) };
 }
@@ -132,6 +155,15 @@ export interface StoredOwnership {
   marker: string;
   root: { pid: number; started: string } | null;
   sandboxed?: boolean;
+}
+
+export interface StoredSandboxReport {
+  by: "belay" | "agent";
+  held: Record<"files" | "secrets" | "network", boolean>;
+  sinceMs: number;
+  remotes: readonly string[];
+  refusedHosts: readonly string[];
+  hiddenVariables: readonly string[];
 }
 
 export interface StoredAttemptReason {
@@ -239,7 +271,7 @@ interface StoredPolicy {
     reason?: string;
     waives?: true;
   })[];
-  sandbox: "auto" | "require" | "off";
+  addresses: readonly { host: string; port: number }[];
   approvals: { onAsk: "wait" | "deny"; waitMs: number; expiresMs: number };
   budget: {
     limits: Amounts;
@@ -296,6 +328,12 @@ interface StoredLane {
   daily: { tokens?: number; cost?: number };
   env: Readonly<Record<string, string>>;
   unsetEnv: readonly string[];
+  sandbox: {
+    mode: "auto" | "require" | "agent" | "off";
+    files: Record<"write" | "read" | "hide", readonly string[]> | null;
+    env: readonly string[] | null;
+    network: { hosts: readonly string[]; ports: readonly number[] } | null;
+  };
 }
 
 type Amounts = Partial<Record<"tokens" | "time" | "cost", number>>;

@@ -8,6 +8,7 @@ import {
   type StoredJob,
   type StoredJobOfAnyFormat,
   type StoredOwnership,
+  type StoredSandboxReport,
   type StoredStatus,
   type StoredSupervisor,
   upgradeAttemptEnd,
@@ -85,7 +86,7 @@ function statusOf(stored: StoredStatus): JobStatus {
 
 export function attemptRowOf(job: JobKey, attempt: Attempt): Tables["attempts"] {
   const { number, ordinal, why, lane, model, conversation, supervisor, ownership, ...others } = attempt;
-  const { leaseExpiresAtMs, startedAtMs, cancelledBy, end, ...unstored } = others;
+  const { leaseExpiresAtMs, startedAtMs, cancelledBy, end, sandbox, ...unstored } = others;
   // Stops the compiler if an attempt gains a field that has no column.
   unstored satisfies Record<keyof typeof unstored, never>;
   return {
@@ -103,11 +104,16 @@ export function attemptRowOf(job: JobKey, attempt: Attempt): Tables["attempts"] 
     lease_expires_at: leaseExpiresAtMs,
     started_at: startedAtMs,
     outcome: end && attemptEndJson(end),
+    sandbox: sandbox ? sandboxJson(sandbox) : null,
   };
 }
 
 export function ownershipJson(ownership: Ownership): string {
   return JSON.stringify(exactly<StoredOwnership>()(ownership));
+}
+
+export function sandboxJson(report: NonNullable<Attempt["sandbox"]>): string {
+  return JSON.stringify(exactly<StoredSandboxReport>()(report));
 }
 
 export function attemptEndJson({ laneOutcome, ...sameKeys }: AttemptEnd): string {
@@ -124,6 +130,7 @@ export function attemptOf(row: Tables["attempts"]): Attempt {
     conversation: JSON.parse(row.conversation),
     supervisor: JSON.parse(row.supervisor),
     ownership: JSON.parse(row.ownership),
+    ...(row.sandbox && { sandbox: JSON.parse(row.sandbox) }),
     cancelledBy: row.cancelled_by,
     leaseExpiresAtMs: row.lease_expires_at,
     startedAtMs: row.started_at,

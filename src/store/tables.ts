@@ -54,6 +54,7 @@ export interface Tables {
     lease_expires_at: number;
     started_at: number;
     outcome: Json | null;
+    sandbox: Json | null;
   };
   breakers: { project: string; key: string; job: string | null; escalated: number; value: Json };
   operations: {

@@ -115,7 +115,7 @@ describeOnPostgres("a fleet", (storeEnv) => {
       "update attempts set lease_expires_at = lease_expires_at - 30000; update workers set seen_at = 0",
     );
     await project.reaches(id, { state: "done", host: b.id, attempts: [{ ending: "lost" }, { cause: "restart" }] });
-    expect(project.read("../user/agent.jsonl")).toContain("ran on another machine");
+    expect(project.read("../tmp/agent.jsonl")).toContain("ran on another machine");
     const stray = project.read("../user/stray").trim();
     expect(isAlive(stray)).toBe(true);
     await a.belay(["worker", "--once"]);

@@ -17,7 +17,7 @@ describe("a review", () => {
     const project = reviewed(reviewer("Name it well.\\nverdict: changes", "Good.\\n**Verdict: Approve**"));
     const first = await project.job(["echo plan > plan.txt"], "--worktree", "--review", "second", "--role", "planner");
     expect(first.state).toBe("done");
-    project.sh("rm ../tmp/review-* ../user/agent.jsonl");
+    project.sh("rm ../tmp/review-* ../tmp/agent.jsonl");
 
     const work = [["echo draft > a.txt"], ["echo final > a.txt"]];
     const { json, stderr } = await project.attempts(

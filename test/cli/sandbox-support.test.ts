@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { NOT_INSTALLED } from "../../src/host/sandbox.ts";
-import { sandboxFix } from "../../src/host/sandbox-advice.ts";
+import { sandboxFix } from "../../src/host/sandbox/advice.ts";
+import { NOT_INSTALLED } from "../../src/host/sandbox/probe.ts";
 import { describeNeeding } from "../kit/needs.ts";
 import { makeProject } from "../kit/project.ts";
 import { sh, withQueue } from "../kit/queue.ts";

@@ -54,7 +54,7 @@ describe("a running job", () => {
     const prompt = project.promptOf([{ run: gate("told") }, "echo one", { run: PAUSE }], []);
     const id = await project.submit("--agent", "a", "--prompt", prompt);
     const worker = project.drain();
-    await expect.poll(() => project.exists("../user/agent.jsonl") && agentLog(project).length).toBe(2);
+    await expect.poll(() => project.exists("../tmp/agent.jsonl") && agentLog(project).length).toBe(2);
     await project.belay(["tell", id, "An earlier word."]);
     open(project, "told");
     await paused(project);

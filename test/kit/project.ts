@@ -122,7 +122,7 @@ export function scriptedProject(attempts, { config = {}, ...rest } = {}) {
 /** What the scripted agent was told. */
 export function agentLog(project) {
   return project
-    .read("../user/agent.jsonl")
+    .read("../tmp/agent.jsonl")
     .trim()
     .split("\n")
     .map((line) => JSON.parse(line));

@@ -1,11 +1,11 @@
 // A `command` agent that plays steps: `sh` is a guarded shell call that really runs, `run` runs without asking, `send`
-// posts a raw event, and `end` answers. The brief and every reply are appended to $HOME/agent.jsonl.
+// posts a raw event, and `end` answers. The brief and every reply are appended to $TMPDIR/agent.jsonl.
 import { spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { appendFileSync, readFileSync } from "node:fs";
 import { request } from "node:http";
 
-const log = (value) => appendFileSync(`${process.env.HOME}/agent.jsonl`, `${JSON.stringify(value)}\n`);
+const log = (value) => appendFileSync(`${process.env.TMPDIR}/agent.jsonl`, `${JSON.stringify(value)}\n`);
 
 /** Without `fetch`, whose WebAssembly costs several times the rest of a start. */
 async function send(event) {
@@ -30,12 +30,12 @@ for (const step of (attempts[attempt] ?? attempts.at(-1)).flatMap((each) => Arra
   if (step.end !== undefined) await send({ type: "end", answer: step.end });
   if (step.sh === undefined) continue;
   const id = `call-${calls++}`;
-  const { verdict } = await send({
+  const { verdict, command = step.sh } = await send({
     type: "call",
     call: { id, tool: "shell", kind: "shell", command: step.sh },
     timeout_s: step.timeout_s,
   });
   if (verdict !== "allow") continue;
-  const { status, stdout, stderr } = spawnSync("bash", ["-c", step.sh], { encoding: "utf8" });
+  const { status, stdout, stderr } = spawnSync("bash", ["-c", command], { encoding: "utf8" });
   await send({ type: "result", id, ok: status === 0, output: stdout + stderr });
 }

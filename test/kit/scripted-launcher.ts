@@ -33,7 +33,7 @@ export function scriptedLauncher(real, clock) {
 
 async function play(spec, real, clock, signal) {
   const { env } = spec;
-  const log = (value) => appendFileSync(`${env.HOME}/agent.jsonl`, `${JSON.stringify(value)}\n`);
+  const log = (value) => appendFileSync(`${env.TMPDIR}/agent.jsonl`, `${JSON.stringify(value)}\n`);
   let mustStop = false;
 
   async function send(event) {
@@ -63,10 +63,10 @@ async function play(spec, real, clock, signal) {
       await clock.pass(step.takesMs ?? 0, signal);
     } else {
       const call = { id: `call-${calls++}`, tool: "shell", kind: "shell", command: step.sh };
-      const { verdict } = await send({ type: "call", call, timeout_s: step.timeout_s });
+      const { verdict, command = step.sh } = await send({ type: "call", call, timeout_s: step.timeout_s });
       if (mustStop || verdict !== "allow") continue;
       await clock.pass(step.takesMs ?? 0, signal);
-      await send({ type: "result", id: call.id, ...(await runShell(step.sh, spec, real, signal)) });
+      await send({ type: "result", id: call.id, ...(await runShell(command, spec, real, signal)) });
     }
     signal.throwIfAborted();
   }

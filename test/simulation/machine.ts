@@ -25,7 +25,7 @@ export class Machines {
     return {
       self: () => process.identity,
       isAlive: ({ host, pid }) => (host === process.host ? (this.#world.processes[pid]?.isAlive ?? false) : null),
-      sandboxProblem: async () => "it is not simulated",
+      sandboxSupport: async () => ({ problem: "it is not simulated", setsModes: false }),
       launch: (spec) => this.#launch(process, spec),
       stop: async ({ marker }) => ({ found: await this.#stop(process, marker), survivors: [] }),
     };

@@ -1,5 +1,6 @@
 import { cautionOn } from "../../../src/core/caution.ts";
 import { describeOriginals } from "../../../src/core/originals/findings.ts";
+import { describeHeld, describeLacks } from "../../../src/core/sandbox/wording.ts";
 import { listOf } from "../../../src/core/text.ts";
 import { href } from "../../data/route.ts";
 import type { Job } from "../../data/types.ts";
@@ -44,6 +45,14 @@ export function Facts({ job }: { job: Job }) {
         <Fact name="Calls">
           {job.guarded ? "guarded" : "not seen"}, {job.sandboxed ? "sandboxed" : "not sandboxed"}
         </Fact>
+        {job.sandbox && (
+          <Fact name={job.sandbox.by === "belay" ? "Sandbox" : "The agent's own sandbox"}>
+            {[
+              `${describeHeld(job.sandbox)}.`,
+              ...describeLacks(job.sandbox.refused_hosts, job.sandbox.hidden_variables),
+            ].join(" ")}
+          </Fact>
+        )}
         <Fact name="Workspace">
           <Path path={worktree?.path ?? job.workspace} />
         </Fact>

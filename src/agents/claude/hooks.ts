@@ -77,7 +77,7 @@ export class ClaudeHooks implements HookReader {
   #translate(payload: JsonObject): HookExchange {
     const event = payload.hook_event_name;
     const where = this.#originOfCalls(payload);
-    const reply = (verdict: Verdict): JsonObject => replyTo(event, verdict);
+    const reply = (verdict: Verdict): JsonObject => replyTo(event, verdict, payload.tool_input);
     switch (event) {
       case "UserPromptSubmit":
         return { observations: [{ type: "start" }], reply };

@@ -43,10 +43,12 @@ export const claude: Agent = {
     return flag ? { key: "args", text: `\`${flag}\` would keep Belay from supervising Claude Code. Remove it` } : null;
   },
   strongerModel: (model) => (model?.includes("haiku") ? "sonnet" : model?.includes("sonnet") ? "opus" : null),
-  settingsFiles,
+  // The MCP servers decide which hosts and variables the sandbox admits.
+  settingsFiles: (workspace, env) => [...settingsFiles(workspace, env), join(workspace, ".mcp.json")],
   notesFolder,
   planFiles: (env) => ({ folder: join(userFolder(env), "plans"), glob: "*.md" }),
-  stateFolders: (env) => [userFolder(env)],
+  userFolder,
+  sandboxNeeds: async (placement) => (await import("./sandbox.ts")).sandboxNeeds(placement),
   testedVersion: "2.1.358",
   installedHooks: async () => (await import("./installed-hooks.ts")).installedHooks,
   history: async () => (await import("./history.ts")).history,

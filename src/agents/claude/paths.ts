@@ -8,6 +8,11 @@ export function userFolder(env: Env): string {
   return env.CLAUDE_CONFIG_DIR || join(env.HOME || homedir(), ".claude");
 }
 
+/** Holds the person's MCP servers, and some kinds of login. */
+export function stateFile(env: Env): string {
+  return join(env.CLAUDE_CONFIG_DIR || env.HOME || homedir(), ".claude.json");
+}
+
 /** Weakest first. */
 export function settingsFiles(workspace: string, env: Env): string[] {
   return [

@@ -28,7 +28,7 @@ class RunningClaude implements RunningAgent {
     const user = readUserSettings(launch);
     // A file, because the token would be visible to every user in a command line.
     const settingsFile = join(launch.scratch, "settings.json");
-    writeFileSync(settingsFile, JSON.stringify(launchSettings(launch.endpoint, user)), { mode: 0o600 });
+    writeFileSync(settingsFile, JSON.stringify(launchSettings(launch, user)), { mode: 0o600 });
     this.argv = commandLine(launch, settingsFile);
     // `CLAUDECODE` tells the CLI that it runs inside another Claude Code. `CLAUDE_CODE_SIMPLE` is `--bare`, which drops
     // hooks.

@@ -4,6 +4,7 @@ import { HOOK_PATH, type Launch } from "../agent.ts";
 import { eventsIn } from "../hooks.ts";
 import { HOOK_TIMEOUT_S } from "../timeouts.ts";
 import { settingsFiles, settingsIn } from "./paths.ts";
+import { ownSandboxSettings } from "./sandbox.ts";
 import { HOOK_EVENTS } from "./tools.ts";
 
 /** The user's settings, weakest first. They are only ever read. */
@@ -12,7 +13,8 @@ export function readUserSettings({ env, cwd }: Launch): JsonObject[] {
 }
 
 /** The settings for one launch. The first two keys outrank what an agent can write to any settings file. */
-export function launchSettings({ url, token }: Launch["endpoint"], user: readonly JsonObject[]): JsonObject {
+export function launchSettings({ endpoint, ownSandbox, proxyEnv }: Launch, user: readonly JsonObject[]): JsonObject {
+  const { url, token } = endpoint;
   const handler = {
     type: "http",
     url: url + HOOK_PATH,
@@ -27,6 +29,8 @@ export function launchSettings({ url, token }: Launch["endpoint"], user: readonl
     disableAllHooks: false,
     allowedHttpHookUrls: [userHasList ? `${url}/*` : "*"],
     hooks: Object.fromEntries(eventsIn(HOOK_EVENTS, "launched").map(([event]) => [event, [{ hooks: [handler] }]])),
+    env: proxyEnv,
+    ...(ownSandbox && { sandbox: ownSandboxSettings(ownSandbox, url) }),
   };
 }
 

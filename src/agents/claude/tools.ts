@@ -14,9 +14,13 @@ export interface Conversation {
 
 export const TOOLS: ToolTable<Conversation> = {
   // Commands
-  Bash: (args) => runsCommand(stringOf(args.command), args),
+  Bash: (args) => ({
+    ...runsCommand(stringOf(args.command), args),
+    inBackground: args.run_in_background === true || undefined,
+  }),
   PowerShell: powerShell,
-  Monitor: (args) => (args.command === undefined ? onlyLooks(args) : runsCommand(stringOf(args.command), args)),
+  Monitor: (args) =>
+    args.command === undefined ? onlyLooks(args) : { ...runsCommand(stringOf(args.command), args), inBackground: true },
 
   // Files
   Read: read,

@@ -5,9 +5,12 @@ import { eventsIn, type HookMode } from "../hooks.ts";
 import { relayCommand } from "../relay.ts";
 import { HOOK_TIMEOUT_S } from "../timeouts.ts";
 import { halt } from "./replies.ts";
+import { ownSandboxFlags } from "./sandbox.ts";
 import { HOOK_EVENTS } from "./tools.ts";
 
-export function commandLine({ lane, conversation, sandboxed, readOnly }: Launch): string[] {
+export function commandLine({ lane, conversation, sandboxed, ownSandbox, readOnly }: Launch): string[] {
+  // `workspace-write` would refuse what Belay has allowed, such as a commit. Inside Belay's, no sandbox is reliable.
+  const mode = readOnly && !sandboxed ? "read-only" : "danger-full-access";
   return [
     ...(lane.command ?? ["codex"]),
     "exec",
@@ -15,9 +18,8 @@ export function commandLine({ lane, conversation, sandboxed, readOnly }: Launch)
     ...["--json", "--skip-git-repo-check", "--enable", "hooks", ...hookFlags()],
     // What is typed into a terminal fires no hook. Without one, a command's stdin is closed.
     ...["--disable", "unified_exec_tty"],
-    // `workspace-write` would refuse what Belay has allowed, such as a commit. Inside Belay's, no sandbox is reliable.
-    ...["-s", readOnly && !sandboxed ? "read-only" : "danger-full-access"],
-    // An approval would lift the read-only sandbox. For other roles, Belay passes Codex's questions on to a person.
+    ...(ownSandbox ? ownSandboxFlags(ownSandbox) : ["-s", mode]),
+    // An approval would lift Codex's own sandbox. Without one, Belay passes Codex's questions on to a person.
     ...["-c", `approval_policy="${readOnly ? "never" : "on-request"}"`],
     ...(lane.model ? [`--model=${lane.model}`] : []),
     ...(conversation ? ["resume", conversation] : []),

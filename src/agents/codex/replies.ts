@@ -1,6 +1,6 @@
 import type { JsonObject } from "../../core/json.ts";
 import type { HookSource, Verdict } from "../hooks.ts";
-import { permission, showing, telling } from "../replies.ts";
+import { permission, showing, telling, withInput } from "../replies.ts";
 
 /** Advice added to each refusal. Codex would run a call whose hook answers `ask`, and no reply can end its turn. */
 const NEXT_STEP = {
@@ -13,6 +13,8 @@ const NEXT_STEP = {
 export function replyTo(event: unknown, verdict: Verdict, source: HookSource): JsonObject {
   if (verdict.verdict === "stop" && source === "launched") return halt(verdict.reason);
   if (event === "PermissionRequest") return permission(verdict);
+  if (event === "PreToolUse" && verdict.verdict === "allow" && verdict.command)
+    return withInput({ command: verdict.command }, verdict.warning);
   const reachesModel = event === "PreToolUse" || event === "PostToolUse" || event === "UserPromptSubmit";
   const tell = (text: string | undefined): JsonObject => (reachesModel ? telling(event, text) : {});
   if (!("reason" in verdict)) return { ...showing(verdict), ...tell(verdict.warning) };

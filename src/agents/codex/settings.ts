@@ -4,7 +4,7 @@ import { type JsonObject, objectOf, parseObject, stringOf } from "../../core/jso
 import type { Env } from "../../core/machine.ts";
 import { configFolders, userFolder } from "./paths.ts";
 
-const MANAGED_FOLDER = "/etc/codex";
+export const MANAGED_FOLDER = "/etc/codex";
 
 export function billingOf(env: Env): string {
   const provider = stringOf(configIn(userFolder(env)).model_provider);
@@ -50,7 +50,7 @@ function holdsPrompt(value: unknown): boolean {
   return value === "prompt";
 }
 
-function configIn(folder: string): JsonObject {
+export function configIn(folder: string): JsonObject {
   return readToml(join(folder, "config.toml"));
 }
 

@@ -8,7 +8,6 @@ export const command: Agent = {
       : { key: "command", text: "a `command` lane needs `command`, such as [./agent.sh, --fast]" },
   strongerModel: () => null,
   settingsFiles: () => [],
-  stateFolders: () => [],
   hasShortHookTimeout: true,
   testedVersion: null,
   open: async (launch) => (await import("./run.ts")).prepareRun(launch),

@@ -45,7 +45,7 @@ function launchProblem({ cwd, env }: Launch): string | null {
   return hooksTurnedOff(overridingFiles(cwd, env));
 }
 
-function launchSettings({ endpoint, sandboxed }: Launch, user: JsonObject): JsonObject {
+function launchSettings({ endpoint, sandboxed, ownSandbox }: Launch, user: JsonObject): JsonObject {
   const gate = relayCommand("gate", replyTo("BeforeTool", { verdict: "stop", reason: NO_ANSWER }));
   const report = relayCommand("report");
   const commands = { gate, report };
@@ -73,6 +73,7 @@ function launchSettings({ endpoint, sandboxed }: Launch, user: JsonObject): Json
     },
     // Its detector ignores results, so it ends healthy polling too, and it calls that a success.
     model: { ...objectOf(user.model), disableLoopDetection: true },
-    security: { ...objectOf(user.security), ...(sandboxed ? { toolSandboxing: false } : {}) },
+    // Its own sandbox takes no lists: `tools.sandboxAllowedPaths` is only for its containers.
+    security: { ...objectOf(user.security), ...((sandboxed || ownSandbox) && { toolSandboxing: !sandboxed }) },
   };
 }

@@ -42,7 +42,7 @@ export class GeminiHooks implements HookReader {
 
   #translate(payload: JsonObject): HookExchange {
     const event = payload.hook_event_name;
-    const reply = (verdict: Verdict): JsonObject => this.#reply(event, verdict);
+    const reply = (verdict: Verdict): JsonObject => this.#reply(event, verdict, payload.tool_input);
     switch (event) {
       case "SessionStart":
       case "BeforeAgent":
@@ -69,13 +69,13 @@ export class GeminiHooks implements HookReader {
     }
   }
 
-  #reply(event: unknown, verdict: Verdict): JsonObject {
+  #reply(event: unknown, verdict: Verdict, input: unknown): JsonObject {
     this.isWaitingForModel = event === "BeforeModel" && verdict.verdict === "allow";
     if (verdict.verdict === "stop") return replyTo(event, verdict);
     if ("reason" in verdict)
       return replyTo(event, { ...verdict, reason: [verdict.reason, ...this.#takeWarnings()].join("\n") });
     if (verdict.warning) this.#warnings.add(verdict.warning);
-    return replyTo(event, { ...verdict, warning: event === "AfterTool" ? this.#takeWarnings().join("\n") : "" });
+    return replyTo(event, { ...verdict, warning: event === "AfterTool" ? this.#takeWarnings().join("\n") : "" }, input);
   }
 
   #takeWarnings(): string[] {

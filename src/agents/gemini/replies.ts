@@ -1,4 +1,4 @@
-import type { JsonObject } from "../../core/json.ts";
+import { type JsonObject, objectOf } from "../../core/json.ts";
 import type { Verdict } from "../hooks.ts";
 import { showing, telling } from "../replies.ts";
 
@@ -8,7 +8,15 @@ const ASK_THE_PERSON = "This needs a person's approval. Do not try another way: 
 export const INSTALLED_HOOK = "belay";
 
 /** Translates a verdict to the reply that Gemini CLI reads at this event. */
-export function replyTo(event: unknown, verdict: Verdict): JsonObject {
+export function replyTo(event: unknown, verdict: Verdict, input: unknown = {}): JsonObject {
+  // The CLI replaces the whole input, so the rest is copied.
+  if (event === "BeforeTool" && verdict.verdict === "allow" && verdict.command)
+    return {
+      hookSpecificOutput: {
+        hookEventName: event,
+        tool_input: { ...objectOf(input), command: verdict.command },
+      },
+    };
   if (!("reason" in verdict)) return { ...telling(event, verdict.warning), ...showing(verdict) };
   const { reason } = verdict;
   // After an answer, a denial would become a new prompt.

@@ -92,22 +92,26 @@ async function performAlone(
 }
 
 function runner({ id, json, stdin: wantsInput }: RunOptions): EffectRun["run"] {
-  return async ({ payload, cwd = "" }, signal) => {
+  return async ({ payload, cwd = "", outside = [] }, signal) => {
     const { argv, stdin = "" } = payload as ProgramPayload;
     if (!wantsInput && fstatSync(0).isFIFO())
       say("belay: The program gets no input. To give it what is piped in, add --stdin.");
     const env = { ...process.env, BELAY_CREDENTIAL: undefined, BELAY_ACTION_ID: id, PWD: cwd };
     const show = (stream: Stream, bytes: Buffer): unknown => json || process[stream].write(bytes);
-    const { exit, stdout, stderr, truncated } = await runCapturing(argv, { cwd, env, stdin, signal, show }).catch(
-      (cause: unknown) => {
-        throw new NotDone("", {
-          cause: new BelayError(
-            "launch_failed",
-            `Cannot start \`${argv[0]}\` in ${cwd} (${messageOf(cause)}). Mend that, and run this again.`,
-          ),
-        });
-      },
-    );
+    const { exit, stdout, stderr, truncated } = await runCapturing([...outside, ...argv], {
+      cwd,
+      env,
+      stdin,
+      signal,
+      show,
+    }).catch((cause: unknown) => {
+      throw new NotDone("", {
+        cause: new BelayError(
+          "launch_failed",
+          `Cannot start \`${argv[0]}\` in ${cwd} (${messageOf(cause)}). Mend that, and run this again.`,
+        ),
+      });
+    });
     // A program that was told to stop may say anything as it goes.
     if (exit.code === null || (signal.aborted && exit.code !== 0))
       throw new Error(`it was ended by ${exit.signal ?? "Belay"}`);

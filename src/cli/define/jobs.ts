@@ -1,7 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { countFrom, DURATION } from "../../config/quantities.ts";
 import { messageOf } from "../../core/errors.ts";
-import { ON_ASK, SANDBOX_MODES } from "../../core/policy.ts";
+import { ON_ASK } from "../../core/policy.ts";
+import { SANDBOX_MODES } from "../../core/sandbox/settings.ts";
 import { JOB, notEmpty, parser, repeated, subcommand, withAmounts } from "../options.ts";
 
 export const NO_WAIT = [

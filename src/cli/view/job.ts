@@ -3,6 +3,7 @@ import { cautionOn } from "../../core/caution.ts";
 import type { JobState } from "../../core/job.ts";
 import { CUT_OFF } from "../../core/landing.ts";
 import { describeOriginals } from "../../core/originals/findings.ts";
+import { describeLacks } from "../../core/sandbox/wording.ts";
 import { formatCount, formatDuration, formatUsd, isoOf, listOf, oneLine, plural, shellQuote } from "../../core/text.ts";
 import type { JobRecord } from "../../supervisor/jobs/record.ts";
 import { actionText } from "./approvals.ts";
@@ -78,6 +79,7 @@ export function summaryLines(record: JobRecord, paint: Paint): string[] {
   if (launched && record.host) lines.push(paint.dim(`Its files are on host ${safe(record.host)}.`));
   lines.push(
     ...evidenceLines(record, paint),
+    ...sandboxLines(record).map((line) => paint.yellow(safe(line))),
     ...messageLines(record, paint),
     ...worktreeLines(record),
     ...approvalLines(record, paint),
@@ -170,6 +172,10 @@ function originalsLine({ state, original_checks: originals }: JobRecord, paint: 
   if (!originals || state !== "done") return false;
   const line = safe(describeOriginals(originals));
   return originals.outcome === "passed" ? line : paint.yellow(line);
+}
+
+function sandboxLines({ sandbox }: JobRecord): string[] {
+  return sandbox ? describeLacks(sandbox.refused_hosts, sandbox.hidden_variables) : [];
 }
 
 function messageLines({ messages }: JobRecord, paint: Paint): string[] {

@@ -3,6 +3,7 @@ import { type Amounts, formatAmounts } from "../../core/budget.ts";
 import { describeAction } from "../../core/handoff/handoff.ts";
 import { describeOriginals } from "../../core/originals/findings.ts";
 import { attemptName } from "../../core/run-mode.ts";
+import { describeSandbox } from "../../core/sandbox/wording.ts";
 import { formatDuration, oneLine } from "../../core/text.ts";
 import { type Paint, safe } from "./terminal.ts";
 
@@ -21,7 +22,7 @@ export function stepLines({ chain, event }: AuditEntry, paint: Paint, isByHand =
       if (event.cause === "consult") return [paint.bold(line(`Consulting ${event.lane}, read-only.`))];
       if (event.cause === "review") return [paint.bold(line(`Reviewing on ${event.lane}, read-only.`))];
       const attempt = event.attempt > 1 ? `, attempt ${event.attempt}` : "";
-      const sandbox = event.sandboxed ? "Sandboxed." : `Not sandboxed: ${event.unsandboxed_because}.`;
+      const sandbox = describeSandbox(event);
       const billing = event.billing ? ` Using ${event.billing}.` : "";
       return [
         paint.bold(

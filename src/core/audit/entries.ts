@@ -8,6 +8,7 @@ import type { Action } from "../handoff/handoff.ts";
 import type { AttemptReason, Ending, JobState, Review } from "../job.ts";
 import type { OriginalChecks } from "../originals/findings.ts";
 import type { Grade } from "../risk/judge.ts";
+import type { Held, SandboxReport } from "../sandbox/settings.ts";
 import { clip } from "../text.ts";
 import type { Redactor } from "./redact.ts";
 
@@ -93,7 +94,9 @@ export type Fact =
       billing: string | null;
       role: string;
       sandboxed: boolean;
-      /** Why not. */
+      /** Whose sandbox it has, and what that holds. Entries of release 0.1.0 lack it. */
+      sandbox?: ({ by: SandboxReport["by"] } & Held) | null;
+      /** Why it lacks Belay's own. */
       unsandboxed_because: string | null;
     }
   | { type: "attempt.ended"; attempt: number; cause: AttemptReason["cause"]; ending: Ending["type"]; reason: string }

@@ -9,16 +9,19 @@ import type { PathPolicy } from "./path-policy.ts";
 
 /** Throws `LimitExceeded`. */
 export function impactsOfCall(call: Call, pathPolicy: PathPolicy): Impacts {
-  const { workspace, home, tempDirs } = pathPolicy;
-  const cwd = pathFrom(workspace, call.cwd ?? ".");
+  const scope = scopeOfCall(call, pathPolicy);
+  return impactsOfTool(call, {
+    touch: (access, paths) =>
+      paths.map((path) => ({ type: "path", access, path: pathFrom(scope.cwd, expandHome(path, pathPolicy.home)) })),
+    shell: (text) => inspect(text, scope, pathPolicy),
+  });
+}
+
+export function scopeOfCall({ cwd = "." }: Call, { workspace, home, tempDirs }: PathPolicy): Scope {
   // Whichever shell `$SHELL` names, the text that it is given is read the same way.
   const shells = { SHELL: "/bin/sh", BASH: "/bin/bash" };
   const variables = { HOME: home, TMPDIR: tempDirs[0] ?? UNKNOWN, [REPOSITORY]: workspace, ...shells };
-  return impactsOfTool(call, {
-    touch: (access, paths) =>
-      paths.map((path) => ({ type: "path", access, path: pathFrom(cwd, expandHome(path, home)) })),
-    shell: (text) => inspect(text, Scope.of(cwd, variables), pathPolicy),
-  });
+  return Scope.of(pathFrom(workspace, cwd), variables);
 }
 
 const LEAVES_WORKSPACE = {

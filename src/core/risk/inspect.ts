@@ -36,13 +36,30 @@ interface Inspection {
 
 /** Everything that shell text would do. Throws `LimitExceeded`. */
 export function inspect(text: string, scope: Scope, pathPolicy: PathPolicy): Impacts {
-  const inspection = { pathPolicy, meter: new Meter(), files: new WorkspaceFiles(pathPolicy), within: [] };
-  return inspectScript(text, { scope, stdin: null }, inspection);
+  return inspectScript(text, { scope, stdin: null }, newInspection(pathPolicy));
+}
+
+export interface InspectedCommand {
+  command: ShellCommand;
+  impacts: Impacts;
+  redirections: Impacts;
+}
+
+/** The same, command by command. */
+export function inspectEach(text: string, scope: Scope, pathPolicy: PathPolicy): InspectedCommand[] {
+  const inspection = newInspection(pathPolicy);
+  const { pipelines } = readScript(text, scope, null, inspection.meter);
+  return pipelines.flatMap(withStdinFiles).map((command) => inspectRedirected(command, inspection));
+}
+
+function newInspection(pathPolicy: PathPolicy): Inspection {
+  return { pathPolicy, meter: new Meter(), files: new WorkspaceFiles(pathPolicy), within: [] };
 }
 
 function inspectScript(text: string, { scope, stdin }: CommandContext, inspection: Inspection): Impacts {
   const { pipelines, valid } = readScript(text, scope, stdin, inspection.meter);
-  const impacts = pipelines.flatMap(withStdinFiles).flatMap((command) => inspectRedirected(command, inspection));
+  const commands = pipelines.flatMap(withStdinFiles).map((command) => inspectRedirected(command, inspection));
+  const impacts = commands.flatMap((each) => [...each.impacts, ...each.redirections]);
   return valid ? impacts : [...impacts, ...opaque("is not valid shell, so it may write")];
 }
 
@@ -76,13 +93,14 @@ function withinLimits<Item>(follow: () => readonly Item[]): readonly Item[] {
 }
 
 /** Redirections stay outside the command's own impacts, so that a rule for the command does not cover a redirection. */
-function inspectRedirected(command: ShellCommand, inspection: Inspection): Impacts {
+function inspectRedirected(command: ShellCommand, inspection: Inspection): InspectedCommand {
   const { words, scope, inputs, outputs } = command;
-  return [
-    ...inspectCommand(words, command, inspection),
-    ...touch("read", inputs, scope, inspection.meter),
-    ...touch("write", outputs, scope, inspection.meter),
-  ];
+  const { meter } = inspection;
+  return {
+    command,
+    impacts: inspectCommand(words, command, inspection),
+    redirections: [...touch("read", inputs, scope, meter), ...touch("write", outputs, scope, meter)],
+  };
 }
 
 function inspectCommand(words: readonly string[], context: CommandContext, inspection: Inspection): Impacts {

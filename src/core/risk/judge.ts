@@ -53,6 +53,12 @@ function judgeCall(call: Call, context: Context): Judgement {
   return summarise(groups, changesAnything(impacts), unnamedChangesOf(impacts));
 }
 
+/** The verdict on some of a call's commands, without the rules for its tool that only ask. */
+export function verdictOn(impacts: Impacts, context: Context & { tool: string }): Verdict {
+  const allowing = rulesForTool(context.rules, context.tool).filter(({ verdict }) => verdict === "allow");
+  return partOf(ruleOn(impacts, "", allowing, context).flat()).verdict;
+}
+
 /** One group of rulings for each command. A rule that matches a wrapper also holds for the wrapped command. */
 function ruleOn(impacts: Impacts, text: string, matched: readonly Rule[], context: Context): ImpactRuling[][] {
   const own = impacts.flatMap((impact) => ("impacts" in impact ? [] : [decide(impact, text, matched, context)]));

@@ -33,8 +33,7 @@ export function isPathExactly(pattern: string, { real }: PathUse, pathPolicy: Pa
  */
 export function isPathCovered(pattern: string, use: PathUse, pathPolicy: PathPolicy): boolean {
   const name = withoutLastSlash(pattern);
-  const isBareName = !name.includes("/") && !/^(~|\.\.?|\*\*?)$/.test(name);
-  if (isBareName && namesIn(use, pathPolicy).some((each) => mayHaveName(each, name))) return true;
+  if (isBareName(name) && namesIn(use, pathPolicy).some((each) => mayHaveName(each, name))) return true;
 
   const { root, glob } = anchor(pattern, pathPolicy);
   const relative = below(root, use.real);
@@ -42,6 +41,15 @@ export function isPathCovered(pattern: string, use: PathUse, pathPolicy: PathPol
   if (!use.real.startsWith("/") || !takesAll(glob)) return false;
   const lies = reach(use.real, root);
   return lies === "inside" || (lies === "above" && isRemoving(use.access));
+}
+
+/** The folder under which a pattern's matches lie. For a bare name, those outside the workspace cannot be listed. */
+export function rootOfPattern(pattern: string, pathPolicy: PathPolicy): string {
+  return isBareName(withoutLastSlash(pattern)) ? pathPolicy.workspace : anchor(pattern, pathPolicy).root;
+}
+
+function isBareName(name: string): boolean {
+  return !name.includes("/") && !/^(~|\.\.?|\*\*?)$/.test(name);
 }
 
 /** Splits a pattern into the real folder that it starts in, and the glob below that folder. */

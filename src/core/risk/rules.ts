@@ -4,7 +4,7 @@ import { parseShell } from "../shell/parse.ts";
 import { type CommandUse, isCovered, isExactly } from "./command-rules.ts";
 import type { Verdict } from "./impacts.ts";
 import type { PathPolicy } from "./path-policy.ts";
-import { isPathCovered, isPathExactly, type PathUse } from "./path-rules.ts";
+import { isPathCovered, isPathExactly, type PathUse, rootOfPattern } from "./path-rules.ts";
 
 export type Rule = ({ command: string } | { tool: string } | { path: string }) & {
   verdict: Verdict;
@@ -50,6 +50,11 @@ export function rulesForPath(rules: readonly Rule[], use: PathUse, pathPolicy: P
     const matches = rule.verdict === "allow" ? isPathExactly : isPathCovered;
     return pathPatternsOf(rule.path).some((pattern) => matches(pattern, use, pathPolicy));
   });
+}
+
+/** The folders in which to look for the paths that a rule matches. */
+export function rootsOfPathRule(rule: Rule, pathPolicy: PathPolicy): string[] {
+  return "path" in rule ? pathPatternsOf(rule.path).map((pattern) => rootOfPattern(pattern, pathPolicy)) : [];
 }
 
 /** Why a rule could never match. Completes "a rule …". */

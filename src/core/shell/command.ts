@@ -11,6 +11,8 @@ export interface ShellCommand extends Streams {
   scope: Scope;
   /** The command's name is that of a function that the same text has defined. */
   callsFunction?: boolean;
+  /** Where it is written. */
+  node?: Command;
 }
 
 interface Streams {
@@ -43,7 +45,7 @@ export function expandCommand(node: Command, stdin: string | null, shell: Shell)
     if (prefix.type === "Assignment") scope = assign(prefix, inScope(scope), node.name ? true : undefined);
   }
   shell.meter.spend((stdin?.length ?? 0) + scope.size);
-  return [{ words, scope, ...expandRedirections(node.redirects, stdin, shell) }, node.name ? kept : scope];
+  return [{ words, scope, node, ...expandRedirections(node.redirects, stdin, shell) }, node.name ? kept : scope];
 }
 
 /** `${GIT:-git} push` is most likely `git push`. The unresolved word stays in front, as it does in `$SUDO git push`. */

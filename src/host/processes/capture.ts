@@ -27,7 +27,7 @@ export async function runCapturing(
     stdin,
     signal,
     show,
-  }: { cwd: string; env: Env; stdin: string; signal: AbortSignal; show(stream: Stream, bytes: Buffer): void },
+  }: { cwd: string; env: Env; stdin: string | Buffer; signal: AbortSignal; show(stream: Stream, bytes: Buffer): void },
 ): Promise<Captured> {
   const warden = spawn("/bin/sh", ["-c", WARDEN], { detached: true, stdio: ["pipe", "ignore", "ignore"] });
   warden.stdin.on("error", () => {});

@@ -8,7 +8,7 @@ import type { Attempt, Ownership } from "../../core/job.ts";
 import { LineSplitter } from "../../core/lines.ts";
 import type { Env, Exit, Stream } from "../../core/machine.ts";
 import { homeOf } from "../home.ts";
-import type { SandboxSpec, SandboxSupport } from "../sandbox.ts";
+import type { SandboxSupport } from "../sandbox/bubblewrap.ts";
 import { findProgram } from "./find.ts";
 import { LaunchRecord, MARKER_DESCRIPTOR } from "./launch-record.ts";
 import { OwnedProcesses } from "./owned.ts";
@@ -27,7 +27,8 @@ interface LaunchSpec {
   env: Env;
   stdin: string;
   marker: string;
-  sandbox?: SandboxSpec | null;
+  /** The words that put it in a sandbox. */
+  sandbox?: readonly string[] | null;
   onLine(line: string, stream: Stream): void;
 }
 
@@ -43,10 +44,7 @@ export interface Launcher {
   self(): Attempt["supervisor"];
   /** Null for a process on another host. */
   isAlive(supervisor: Attempt["supervisor"]): boolean | null;
-  /** Why nothing can be sandboxed here, or null. */
-  sandboxProblem(): Promise<string | null>;
-  /** The words that go before a command, to run it in this sandbox. */
-  sandboxWords(sandbox: SandboxSpec): Promise<string[]>;
+  sandboxSupport(): Promise<SandboxSupport>;
   launch(spec: LaunchSpec): Promise<Child>;
   stop(ownership: Ownership): Promise<Stopped>;
 }
@@ -55,7 +53,6 @@ export interface Launcher {
 interface LaunchContext {
   table: ProcessTable;
   env: Env;
-  sandboxSupport(): Promise<SandboxSupport>;
 }
 
 export function systemLauncher(table: ProcessTable, env: Env): Launcher {
@@ -71,17 +68,15 @@ export function systemLauncher(table: ProcessTable, env: Env): Launcher {
     return own;
   }
   function sandboxSupport(): Promise<SandboxSupport> {
-    probe ??= import("../sandbox.ts").then(({ probeSandbox }) => probeSandbox(env));
+    probe ??= import("../sandbox/probe.ts").then(({ probeSandbox }) => probeSandbox(env));
     return probe;
   }
   return {
-    sandboxProblem: async () => (await sandboxSupport()).problem,
-    sandboxWords: async (sandbox) =>
-      (await import("../sandbox.ts")).sandboxPrefix(sandbox, env, await sandboxSupport()),
+    sandboxSupport,
     self,
     isAlive: (supervisor) =>
       supervisor.host === self().host ? sameProcess(identify(table, supervisor.pid), supervisor) : null,
-    launch: (spec) => launch(spec, { table, env, sandboxSupport }),
+    launch: (spec) => launch(spec, { table, env }),
     stop: (ownership) => stopOwned(table, ownership, LaunchRecord.withMarker(homeOf(env), ownership.marker)),
   };
 }
@@ -95,7 +90,9 @@ async function launch(spec: LaunchSpec, context: LaunchContext): Promise<Child> 
   const { spawn } = await import("node:child_process");
   let record: LaunchRecord | null = null;
   try {
-    const argv = spec.sandbox ? await sandboxed(spec, spec.sandbox, context) : spec.argv;
+    // Inside a sandbox, a missing program would be just an exit code of 1.
+    if (spec.sandbox) requireProgram(spec.argv[0] ?? "", spec.env, spec.cwd);
+    const argv = [...(spec.sandbox ?? []), ...spec.argv];
     if (table.hidesEnvironments) record = LaunchRecord.create(home, marker, env);
     const child = spawnDetached(spawn, argv, spec.cwd, env, record);
     const root = child.pid === undefined ? null : identify(table, child.pid);
@@ -170,18 +167,6 @@ async function watchProcesses(
     }
     await sleep(WATCH_MS, undefined, { ref: false });
   }
-}
-
-async function sandboxed(
-  { argv, cwd, env }: LaunchSpec,
-  sandbox: SandboxSpec,
-  context: LaunchContext,
-): Promise<string[]> {
-  const { sandboxPrefix } = await import("../sandbox.ts");
-  const [wrapper = "", ...flags] = sandboxPrefix(sandbox, env, await context.sandboxSupport());
-  // Inside, a missing program would be just an exit code of 1.
-  requireProgram(argv[0] ?? "", env, cwd);
-  return [requireProgram(wrapper, context.env, "/"), ...flags, ...argv];
 }
 
 /** Throws as `spawn` would. */

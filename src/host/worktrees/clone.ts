@@ -9,6 +9,7 @@ import { readIfPresent } from "../files.ts";
 import { type Git, gitIn } from "../git.ts";
 import { copyHooks } from "./hooks.ts";
 import { fetchFrom, hasCommit } from "./publish.ts";
+import { type Ref, refsOf, writeRefs } from "./refs.ts";
 import { type JobRepository, submodulesOf } from "./repository.ts";
 import { type Setting, settingsFileOf, settingsToCopy } from "./settings.ts";
 
@@ -27,7 +28,7 @@ export async function createClone(repository: JobRepository, project: string, pi
   const { path, branch, gitFolder } = worktree;
   const [source, checkout] = [topOf(worktree.source), checkoutOf(worktree)];
   const [refs, settings] = await Promise.all([
-    refsOf(shared),
+    refsOf(shared, COPIED_REFS),
     settingsToCopy(personsGit(repository, checkout), checkout),
   ]);
 
@@ -55,7 +56,7 @@ function personsGit({ env, shared }: JobRepository, checkout: string): Git {
 }
 
 /** The top of the person's checkout. The source of a child is its parent's repository, which names that. */
-export function checkoutOf(worktree: Worktree): string {
+export function checkoutOf(worktree: Pick<Worktree, "source">): string {
   const source = topOf(worktree.source);
   return parseOrigin(readIfPresent(join(source, ORIGIN_FILE)))?.checkout ?? source;
 }
@@ -79,7 +80,7 @@ async function fillSubmodules(repository: JobRepository, top: string, persons: s
       continue;
     }
     const gitFolder = realpathSync(resolve(original, found.split("\n")[0] ?? ""));
-    const [refs, settings] = await Promise.all([refsOf(git), settingsToCopy(git, original)]);
+    const [refs, settings] = await Promise.all([refsOf(git, COPIED_REFS), settingsToCopy(git, original)]);
     writeRepository(folder, gitFolder, { head: commit, refs, settings, sparse: sparseFileOf(original) });
     await checkOut(repository.gitAt(folder));
     copyOwnHooks(folder, gitFolder, original);
@@ -92,23 +93,6 @@ async function fillSubmodules(repository: JobRepository, top: string, persons: s
 
 function copyOwnHooks(top: string, lender: string, checkout: string): void {
   copyHooks({ original: join(lender, "hooks"), copy: join(top, ".git/hooks") }, { original: checkout, copy: top });
-}
-
-interface Ref {
-  name: string;
-  object: string;
-  /** Set for a ref that names another, such as `origin/HEAD`. */
-  target: string;
-}
-
-async function refsOf(git: Git): Promise<Ref[]> {
-  const lines = (await git.run("for-each-ref", "--format=%(objectname) %(refname) %(symref)", ...COPIED_REFS)).split(
-    "\n",
-  );
-  return lines.filter(Boolean).map((line) => {
-    const [object = "", name = "", target = ""] = line.split(" ");
-    return { name, object, target };
-  });
 }
 
 interface Contents {
@@ -124,10 +108,9 @@ function writeRepository(top: string, lender: string, { head, refs, settings, sp
     mkdirSync(dirname(join(top, ".git", name)), { recursive: true });
     writeFileSync(join(top, ".git", name), text);
   };
-  for (const folder of ["refs/heads", "refs/tags", "info"]) mkdirSync(join(top, ".git", folder), { recursive: true });
+  mkdirSync(join(top, ".git/info"), { recursive: true });
   write("objects/info/alternates", `${join(lender, "objects")}\n`);
-  write("packed-refs", refs.map(({ name, object, target }) => (target ? "" : `${object} ${name}\n`)).join(""));
-  for (const { name, target } of refs) if (target) write(name, `ref: ${target}\n`);
+  writeRefs(join(top, ".git"), refs);
   // A commit holds only pointers to what Git LFS stores, so those files must end up in the person's repository.
   const lfs: Setting[] = existsSync(join(lender, "lfs")) ? [["lfs.storage", join(lender, "lfs")]] : [];
   write("config", settingsFileOf([...lfs, ...settings, ["core.bare", "false"], ["core.logallrefupdates", "true"]]));

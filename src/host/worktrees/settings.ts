@@ -1,7 +1,7 @@
 // The settings of a job's repository, which are a copy of the person's.
 import { normalize, resolve } from "node:path";
 import { below } from "../../core/paths.ts";
-import { type Git, recordsOf } from "../git.ts";
+import { asRecords, type Git, recordsOf } from "../git.ts";
 import { realPath } from "../real-path.ts";
 
 export type Setting = readonly [key: string, value: string];
@@ -33,6 +33,21 @@ export async function settingsToCopy(git: Git, top: string): Promise<Setting[]> 
   }
   if (leadsOutside(top, hooksPath)) settings.push(["core.hookspath", resolve(top, hooksPath)]);
   return settings;
+}
+
+/** Reads the output of `git config --list -z`. */
+export function parseSettings(listing: string): Setting[] {
+  return recordsOf(listing).map((record) => {
+    const [key = "", ...lines] = record.split("\n");
+    return [key, lines.length > 0 ? lines.join("\n") : "true"];
+  });
+}
+
+/** Every setting that holds in this folder, without those that Belay gives its own git commands. */
+export async function settingsIn(git: Git): Promise<Setting[]> {
+  const records = recordsOf((await git.maybe("config", "--list", "-z", "--show-scope")) ?? "");
+  const pairs = records.filter((_, at) => at % 2 === 1 && records[at - 1] !== "command");
+  return parseSettings(asRecords(pairs));
 }
 
 /** From a job's folder, such a path would lead somewhere else. */

@@ -10,6 +10,7 @@ import { outbox } from "./009-outbox.ts";
 import { fleet } from "./010-fleet.ts";
 import { receipts } from "./011-receipts.ts";
 import { messages } from "./012-messages.ts";
+import { sandbox } from "./013-sandbox.ts";
 
 /** In SQL that both engines accept. A released migration is never changed: add the next one. */
 export const MIGRATIONS: readonly (readonly string[])[] = [
@@ -25,4 +26,5 @@ export const MIGRATIONS: readonly (readonly string[])[] = [
   fleet,
   receipts,
   messages,
+  sandbox,
 ];

@@ -12,12 +12,11 @@ import type { Env } from "../../core/machine.ts";
 import { isoOf, oneLine } from "../../core/text.ts";
 import { systemClock } from "../../host/clock.ts";
 import { runBriefly } from "../../host/processes/run.ts";
-import { probeSandbox } from "../../host/sandbox.ts";
-import { readConfinement, sandboxFix } from "../../host/sandbox-advice.ts";
 import { liveWorkers } from "../jobs/fleet-workers.ts";
 import { findInstalls } from "../runners/by-hand/install.ts";
 import { openRuntime } from "../runtime.ts";
 import { checkNotifications } from "./check-notifications.ts";
+import { checkSandbox } from "./check-sandbox.ts";
 import { scheduleMismatch, scheduleProblem } from "./check-schedules.ts";
 import { type CheckFinding, ok } from "./finding.ts";
 
@@ -88,13 +87,6 @@ async function checkTool(argv: readonly string[], env: Env, why: string): Promis
   return ran?.ok
     ? ok(ran.stdout.trim())
     : { status: "warn", detail: ran?.stderr ?? "not found", fix: `Install ${argv[0]}. ${why}` };
-}
-
-async function checkSandbox(env: Env, config: Config | undefined): Promise<CheckFinding> {
-  const { problem } = await probeSandbox(env);
-  if (!problem) return ok("bubblewrap works");
-  const fix = sandboxFix(problem, readConfinement());
-  return { status: config?.sandbox === "require" ? "fail" : "warn", detail: problem, fix };
 }
 
 async function checkAgent(

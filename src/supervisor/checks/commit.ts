@@ -58,7 +58,8 @@ async function commit(
   repository: JobRepository,
   answer: string,
 ): Promise<{ failure?: JobFailure; checkedTree?: string }> {
-  const { rt, job, scratch } = context;
+  const { rt, job } = context;
+  const { scratch } = context.sandbox.checks;
   const { worktree } = repository;
   const failed = (summary: string, output: string): { failure: JobFailure } => {
     const shown = clipStart(rt.secrets.redact(output), SHOWN_CHARS);
@@ -91,7 +92,7 @@ async function commit(
   const { hooksPath } = readNotes(worktree);
   const hooks = hooksPath === null ? [] : ["-c", `core.hooksPath=${hooksPath}`];
   const command = ["git", ...hooks, ...(await commitArguments(repository, messageFile))].map(shellQuote).join(" ");
-  const env = { ...context.env, ...LOCATORS };
+  const env = { ...context.sandbox.env, ...LOCATORS };
   const { how, output } = await runShell({ ...context, env }, command, job.policy.worktree.timeoutMs, worktree.path);
   const advice = "Mend what the hook complains of. If that is the message, commit the work yourself.";
   return how ? failed(`The commit, with the repository's hooks, ${how}. ${advice}`, output) : { checkedTree: tree };

@@ -6,7 +6,7 @@ import { isProtected } from "../../core/protect.ts";
 import { listOf } from "../../core/text.ts";
 import { spansOf } from "../../core/timeline.ts";
 import { makeIgnoredFolder, makePrivateFolder } from "../../host/files.ts";
-import { frozenPaths } from "../../host/sandbox.ts";
+import { frozenPaths } from "../../host/sandbox/plan.ts";
 import { listOperations } from "../../store/operations.ts";
 import type { AttemptContext } from "../guard/context.ts";
 import { ANY_FILE } from "../workspace/claim.ts";

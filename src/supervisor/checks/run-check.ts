@@ -3,7 +3,7 @@ import type { JobFailure } from "../../core/job.ts";
 import { below } from "../../core/paths.ts";
 import type { Check } from "../../core/policy.ts";
 import { isProtected } from "../../core/protect.ts";
-import { clipStart, oneLine } from "../../core/text.ts";
+import { clipStart, listOf, oneLine } from "../../core/text.ts";
 import { notingNewFiles } from "../../host/worktrees/changes.ts";
 import { isPrepared } from "../../host/worktrees/notes.ts";
 import { classifyNow } from "../classify.ts";
@@ -29,13 +29,15 @@ async function runCheck(
   const { how, timedOut, output } = await runShell(context, check.command, check.timeoutMs, cwd);
   if (!how) return { failure: null, output };
   const { redact } = context.rt.secrets;
+  const refused = context.sandbox.checks.network?.takeRefused() ?? [];
+  const refusal = refused.length > 0 ? ` The sandbox refused ${listOf(refused, 5)}, which no setting lists.` : "";
   const failure: JobFailure = {
     of: "check",
     check: check.command,
     class: timedOut ? "timeout" : classOfOutput(context.rt, clipStart(output, SHOWN_CHARS)),
     retryAfterS: null,
     fromTool: true,
-    summary: `The check \`${oneLine(redact(check.command), 200)}\` ${how}.`,
+    summary: `The check \`${oneLine(redact(check.command), 200)}\` ${how}.${refusal}`,
     output: clipStart(redact(output), SHOWN_CHARS),
   };
   return { failure, output };

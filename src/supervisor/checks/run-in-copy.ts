@@ -66,11 +66,11 @@ async function makeCopy({ job, tracker }: AttemptContext, holder: string, varian
  */
 function runThere(context: AttemptContext, { command, timeoutMs }: Check, copy: string): ReturnType<typeof runShell> {
   const { workspace } = context.job;
-  if (!context.unsandboxed) return runShell({ ...context, workspaceCopy: copy }, command, timeoutMs, workspace);
+  if (context.sandbox.checks.isOn) return runShell({ ...context, workspaceCopy: copy }, command, timeoutMs, workspace);
   const escaped = workspace.replace(/[^\w/]/g, "\\$&");
   const redirect = (text: string): string => text.replace(new RegExp(`${escaped}(?![\\w.-])`, "g"), () => copy);
   const env: Env = Object.fromEntries(
-    Object.entries(context.env).map(([name, value]) => [name, value && redirect(value)]),
+    Object.entries(context.sandbox.env).map(([name, value]) => [name, value && redirect(value)]),
   );
   const pythonPath = [env.PYTHONPATH ?? [], pythonPathsOf(copy)].flat().join(delimiter) || undefined;
   return runShell({ ...context, env: { ...env, PYTHONPATH: pythonPath } }, redirect(command), timeoutMs, copy);

@@ -16,7 +16,7 @@ import { approvalsOfJob } from "../../store/approvals.ts";
 import { listAttempts } from "../../store/attempts.ts";
 import type { AttemptContext } from "../guard/context.ts";
 import { holdForApproval } from "../guard/hold.ts";
-import { judgeInAttempt } from "../guard/judge-in-attempt.ts";
+import { type AttemptJudgement, judgeInAttempt } from "../guard/judge-in-attempt.ts";
 import { claimEffect, type EffectApprover, settleEffect } from "./claims.ts";
 import type { ClaimAnswer, ClaimRequest, EffectPort } from "./port.ts";
 import { refuseEffect, ruleOnEffect, rulingOf } from "./standalone.ts";
@@ -35,6 +35,7 @@ export function effectsOfJob(context: AttemptContext): EffectPort {
     request: ClaimRequest,
     judged: Ruling,
     given: EffectApproval | null,
+    onApproved: () => void,
   ): Promise<ClaimAnswer | Ruling> {
     const approver: EffectApprover<Ruling> = async (effect, tx) => {
       // `EffectWriter` does not check the attempt's lease, so check here that the attempt has not ended.
@@ -44,9 +45,13 @@ export function effectsOfJob(context: AttemptContext): EffectPort {
       if (verdict === "deny") return refuseEffect(effect, `A rule denies the effect ${effect.name}.`);
       if (judged.verdict === "deny") return refuseEffect(effect, judged.reason);
       if (verdict === "allow" && judged.verdict === "allow") return { approval: effect.approval };
-      const ruling = judged.verdict === "ask" && judged.grade > effect.grade ? judged : rulingOf(effect);
+      const own = rulingOf(effect);
+      const ruling: Ruling =
+        judged.verdict === "ask" ? { ...judged, grade: judged.grade === "R2" ? "R2" : own.grade } : own;
       const approval = given ?? effect.approval;
-      return approval && approval.grade >= ruling.grade ? { approval } : { answer: ruling };
+      if (!approval || approval.grade < ruling.grade) return { answer: ruling };
+      onApproved();
+      return { approval };
     };
     return effectWriter.change(request.action.id, (effect, tx) =>
       claimEffect(rt, tx, effect, request, { project: job.project, within, approver }),
@@ -56,8 +61,18 @@ export function effectsOfJob(context: AttemptContext): EffectPort {
   async function claim(request: ClaimRequest, given: EffectApproval | null = null): Promise<ClaimAnswer> {
     const refusal = writer.refusal();
     if (refusal && "reason" in refusal) throw new BelayError("job_stopped", refusal.reason);
-    const ruling = await tryClaim(request, await judgeEffect(context, request.action), given);
-    if ("type" in ruling) return ruling;
+    const judged = await judgeEffect(context, request.action);
+    const program = await context.sandbox.access?.reviewEffect(
+      request.action,
+      judged,
+      judged.rules ?? job.policy.rules,
+    );
+    let isApproved = false;
+    const ruling = await tryClaim(request, program?.ruling ?? judged, given, () => {
+      isApproved = true;
+    });
+    if ("type" in ruling)
+      return ruling.type === "run" && program ? { ...ruling, outside: program.grant(isApproved) } : ruling;
     const call = callOfEffect(request.action);
     const response = await holdForApproval(
       context,
@@ -85,7 +100,10 @@ export function effectsOfJob(context: AttemptContext): EffectPort {
 }
 
 /** An effect's program is judged as if the agent had run it, so that stating a low grade cannot avoid an approval. */
-async function judgeEffect(context: AttemptContext, action: EffectAction): Promise<Ruling> {
+async function judgeEffect(
+  context: AttemptContext,
+  action: EffectAction,
+): Promise<Ruling & Pick<AttemptJudgement, "rules">> {
   const { role } = context.mode;
   if (
     role.write !== null &&

@@ -20,7 +20,10 @@ export interface EffectRun {
   /** Whether to wait for an approval. If false, `approval_pending` is thrown instead. */
   waits: boolean;
   signal: AbortSignal | undefined;
-  run(stored: { payload: unknown; cwd: string | undefined }, signal: AbortSignal): Promise<unknown>;
+  run(
+    stored: { payload: unknown; cwd: string | undefined; outside?: readonly string[] },
+    signal: AbortSignal,
+  ): Promise<unknown>;
   /** Asks the outside service whether the effect happened. Returns null if the service cannot tell. */
   reconcile?: ((payload: unknown) => Promise<Exclude<EffectOutcome, { type: "unknown" }> | null>) | undefined;
   /**

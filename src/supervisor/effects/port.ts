@@ -22,7 +22,8 @@ export interface ClaimRequest {
 
 /** What the caller is to do. A refusal is thrown. */
 export type ClaimAnswer =
-  | { type: "run"; payload: unknown; cwd: string | undefined; deadlineMs: number }
+  /** `outside` are the words that go before a program, if it is to run outside the job's sandbox. */
+  | { type: "run"; payload: unknown; cwd: string | undefined; deadlineMs: number; outside?: readonly string[] }
   | { type: "replay"; result: unknown }
   | { type: "wait"; claim: Pick<EffectClaim, "token" | "process"> }
   | { type: "reconcile"; token: string; payload: unknown; why: string; sinceMs: number }

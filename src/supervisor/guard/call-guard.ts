@@ -10,6 +10,7 @@ import { isReadOnly } from "../../core/roles.ts";
 import { startsBackgroundWork } from "../../core/shell/parse.ts";
 import { formatDuration } from "../../core/text.ts";
 import type { Span } from "../../host/snapshots/spans.ts";
+import type { CallAccess } from "../sandbox/call-access.ts";
 import { ANY_FILE } from "../workspace/claim.ts";
 import { BackgroundWork } from "./background.ts";
 import type { GuardContext } from "./context.ts";
@@ -65,12 +66,13 @@ export class CallGuard {
     try {
       if (exchange.backgroundCommands) this.observe([{ type: "tasks", live: exchange.backgroundCommands }]);
       const responses = [await this.#recordObservations(exchange.observations)];
-      const { asks } = exchange;
+      const asks = exchange.asks && { ...exchange.asks, call: this.#asWritten(exchange.asks.call) };
       if (asks) responses.push(await (isTooDeep(payload) ? this.#denyTooDeep(asks.call) : this.#judgeCall(asks)));
       responses.push(await this.#recordObservations(exchange.consequences?.(combineResponses(responses)) ?? []));
       const decided = combineResponses([this.#context.writer.refusal() ?? { verdict: "allow" }, ...responses]);
       const isHeard = decided.verdict !== "stop" && exchange.reachesModel?.(decided);
-      const warning = isHeard ? await this.#steps.takeMessages() : null;
+      const news = isHeard ? [...(this.#access?.takeRefusals() ?? []), await this.#steps.takeMessages()] : [];
+      const warning = news.filter(Boolean).join("\n");
       const response = warning ? combineResponses([decided, { verdict: "allow", warning }]) : decided;
       this.#toldToStop ||= response.verdict === "stop";
       return exchange.reply(response);
@@ -117,6 +119,14 @@ export class CallGuard {
     if (tasks) this.#background.noteTasks(tasks.live.length > 0 && this.#mayWriteInBackground());
   }
 
+  get #access(): CallAccess | null {
+    return this.#context.sandbox?.access ?? null;
+  }
+
+  #asWritten(call: Call): Call {
+    return this.#access?.asWritten(call) ?? call;
+  }
+
   #follow(observations: readonly Observation[]): void {
     for (const each of observations) {
       if (each.type === "tasks") this.#hasTasks = each.live.length > 0;
@@ -129,12 +139,16 @@ export class CallGuard {
     return !isReadOnly(this.#context.mode.role);
   }
 
-  async #recordObservations(observations: readonly Observation[]): Promise<GuardResponse> {
-    if (observations.length === 0) return { verdict: "allow" };
+  async #recordObservations(seen: readonly Observation[]): Promise<GuardResponse> {
+    if (seen.length === 0) return { verdict: "allow" };
+    const observations = seen.map((each) =>
+      each.type === "result" ? { ...each, call: this.#asWritten(each.call) } : each,
+    );
+    const ended = observations.flatMap((each) => (each.type === "result" ? callKey(each.call) : []));
     this.#follow(observations);
+    await this.#access?.shut(ended);
     const response = await this.#context.writer.pass(observations);
     if (response.verdict !== "allow") return response;
-    const ended = observations.flatMap((each) => (each.type === "result" ? callKey(each.call) : []));
     for (const key of ended) this.#background.noteResult(key);
     const closing = ended.map((key) => this.#context.tracker.release(key));
     const warnings = await this.#steps.afterEdit(closing);
@@ -151,10 +165,11 @@ export class CallGuard {
     const judged = await judgeInAttempt(context, call);
     if (reserved) return this.#askForAgent(call, judged, reserved, patienceMs);
 
-    const { grade, verdict: ruled, reason } = judged;
+    const review = await this.#access?.review(call, judged, judged.rules ?? context.job.policy.rules);
+    const { grade, verdict: ruled, reason } = review?.ruling ?? judged;
     let response = await context.writer.pass([{ type: "call", call, ruling: { grade, verdict: ruled, reason } }]);
     if (response.verdict === "allow" && ruled === "ask") {
-      response = await this.#steps.approve(call, judged, patienceMs);
+      response = await this.#steps.approve(review?.shown ?? call, { grade, verdict: ruled, reason }, patienceMs);
       if (response.verdict === "allow") this.#approved.add(actionDigest(call));
     } else {
       this.#approved.delete(actionDigest(call));
@@ -162,8 +177,11 @@ export class CallGuard {
     if (response.verdict === "allow") this.#open.add(callKey(call));
     // A read-only role's shell commands get snapshots too, because a command that seems only to read may write.
     const watched = judged.writes || (call.kind === "shell" && isReadOnly(context.mode.role));
-    if (response.verdict === "allow" && call.kind !== "spawn" && watched) await this.#trackChanges(call, judged);
-    return response;
+    if (response.verdict === "allow" && call.kind !== "spawn" && watched)
+      // What was saved before a person was asked may be out of date.
+      await this.#trackChanges(call, ruled === "ask" ? { ...judged, claim: undefined } : judged);
+    if (response.verdict !== "allow" || !review) return response;
+    return { ...response, ...(await this.#access?.open(call, review)) };
   }
 
   /**

@@ -2,12 +2,12 @@ import type { Decision } from "../../core/approval.ts";
 import type { ApprovalRecord } from "../../core/approval-record.ts";
 import type { Call } from "../../core/events.ts";
 import type { Attempt, Job } from "../../core/job.ts";
-import type { Env } from "../../core/machine.ts";
 import type { PathPolicy } from "../../core/risk/judge.ts";
 import type { RunMode } from "../../core/run-mode.ts";
 import type { Endpoint } from "../../host/loopback.ts";
 import type { JobScripts } from "../breakers/in-job.ts";
 import type { Runtime } from "../runtime.ts";
+import type { AttemptSandbox } from "../sandbox/attempt-sandbox.ts";
 import type { Tracker } from "../workspace/tracker.ts";
 import type { Heartbeat } from "./heartbeat.ts";
 import type { Inbox } from "./inbox.ts";
@@ -28,10 +28,7 @@ export interface AttemptStart {
   scripts: JobScripts;
   /** Where the attempt's processes reach Belay. */
   endpoint: Endpoint;
-  /** What every process of the attempt inherits, before its lane's own `env`. */
-  env: Env;
-  /** A private folder that is removed after the attempt. */
-  scratch: string;
+  sandbox: AttemptSandbox;
 }
 
 /** An attempt in progress, as its runner, its guard and its checks see it. */
@@ -45,6 +42,7 @@ export interface AttemptContext extends AttemptStart {
 /** The part of an attempt that guarding its calls needs. An agent that was started by hand has only this part. */
 export interface GuardContext
   extends Pick<AttemptContext, "rt" | "job" | "mode" | "writer" | "heartbeat" | "pathPolicy" | "tracker"> {
+  sandbox?: Pick<AttemptSandbox, "access">;
   /** The id of a conversation by hand, which Claude Code and Codex put in the environment of their commands. */
   conversation?: string | undefined;
   /** Whether a person's own settings for their agent allow a call. `commands` are its parts that would ask. */

@@ -10,7 +10,6 @@ import { takeApproval } from "../approvals/take.ts";
 import type { AttemptContext } from "./context.ts";
 
 const POLL_MS = 200;
-const NEEDS_THE_MACHINE = /(^|[\s;&|(])(sudo|doas|p?kill|killall)\s/;
 
 /**
  * Holds a call until a person decides. If nobody does in time, the call is denied and the job parks: its attempt ends,
@@ -26,13 +25,9 @@ export async function holdForApproval(
   const { rt, job, writer, heartbeat } = context;
   const { waitMs } = job.policy.approvals;
   const deadlineMs = rt.clock.nowMs() + Math.min(waitMs, patienceMs);
-  const confined = !context.unsandboxed && NEEDS_THE_MACHINE.test(call.command ?? "");
-  const caveat = confined
-    ? " In the sandbox it can neither gain root nor reach other processes; that takes --sandbox off."
-    : "";
   const mayAsk = job.policy.approvals.onAsk === "wait" && context.mode.purpose === "work";
   const receivers = job.policy.notify;
-  const asking = { owner: job, call, ruling: { ...ruling, reason: ruling.reason + caveat }, mayAsk, receivers };
+  const asking = { owner: job, call, ruling, mayAsk, receivers };
   const over = new AbortController();
   const asked = new Set<string>();
   try {

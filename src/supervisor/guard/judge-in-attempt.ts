@@ -13,7 +13,9 @@ type JudgingContext = Omit<GuardContext, "mode"> & { mode: Pick<RunMode, "role">
 
 export interface AttemptJudgement extends Judgement {
   /** Set once what the call would destroy has been saved. */
-  claim?: Claim;
+  claim?: Claim | undefined;
+  /** Set if waivers gave the verdict. It has them and the job's own rules. */
+  rules?: readonly Rule[];
 }
 
 /**
@@ -54,11 +56,12 @@ async function withWaivers(
   call: Call,
   rules: readonly Rule[],
   grade: Grade,
-): Promise<Judgement | null> {
+): Promise<AttemptJudgement | null> {
   const waivers = (await liveWaivers(rt, job.project)).flatMap(({ waiver }) =>
     waiver.maxGrade >= grade ? [waiver.rule] : [],
   );
-  return waivers.length > 0 ? judge(call, { role: mode.role, rules: [...rules, ...waivers], pathPolicy }) : null;
+  const all = [...rules, ...waivers];
+  return waivers.length > 0 ? { ...judge(call, { role: mode.role, rules: all, pathPolicy }), rules: all } : null;
 }
 
 /** Saves what an allowed call would destroy, and asks if that cannot be done. */

@@ -69,15 +69,16 @@ export async function beginAttempt(
   queued: Job,
   session: AdmissionInput["session"] = null,
 ): Promise<BegunAttempt | Hold | Refusal> {
-  const unsandboxed = await whyUnsandboxed(rt, queued);
   const [{ admission, state }, earlier] = await Promise.all([
-    admitJob(rt, tx, queued, { sandboxProblem: unsandboxed, session }),
+    admitJob(rt, tx, queued, { sandboxProblem: await whyUnsandboxed(rt, queued), session }),
     listAttempts(tx, queued),
   ]);
   if (admission.type !== "start") return admission;
   const nowMs = rt.clock.nowMs();
   const { why } = admission;
   const policy = { ...queued.policy, lane: admission.lane };
+  // A fallback may have other settings than the lane that the job was sent to.
+  const unsandboxed = await whyUnsandboxed(rt, { ...queued, policy });
   const { lane, purpose } = runModeOf({ ...queued, policy }, why);
   const own = earlier.filter(isWork);
   const continues = purpose === "work" && !why.fresh;
@@ -141,7 +142,8 @@ async function withPredecessorsWork(tx: Tx, job: Job): Promise<Job> {
 }
 
 async function whyUnsandboxed(rt: Runtime, job: Job): Promise<string | null> {
-  const ofKind = whyNoSandbox(currentRunMode(job));
+  const mode = currentRunMode(job);
+  const ofKind = whyNoSandbox(mode);
   if (ofKind) return ofKind;
-  return job.policy.sandbox === "off" ? "it is turned off" : rt.launcher.sandboxProblem();
+  return mode.lane.sandbox.mode === "off" ? "it is turned off" : (await rt.launcher.sandboxSupport()).problem;
 }

@@ -4,6 +4,7 @@ import { AGENT_ENDED, type Attempt, type Ending, type JobKey } from "../../core/
 import { isByHand } from "../../core/run-mode.ts";
 import type { Stopped } from "../../host/processes/stop.ts";
 import { listAttempts } from "../../store/attempts.ts";
+import { writeAudit } from "../audit/write.ts";
 import { requireJob } from "../find-job.ts";
 import type { Runtime } from "../runtime.ts";
 import { changesOf } from "../workspace/diff.ts";
@@ -19,6 +20,7 @@ export async function reclaim(rt: Runtime, key: JobKey): Promise<Repair | null> 
   // Processes first: once the attempt has ended, nobody would look for them again.
   const { isLocal, found: stopped, survivors } = await stopProcesses(rt, attempt);
   const job = await rt.store.read((tx) => requireJob(tx, key));
+  const undone = isLocal && attempt.ownership.sandboxed ? await recover(rt, attempt) : [];
   // This also closes a snapshot operation that was cut off. If the snapshots are broken or on another host, the next
   // command that needs them reports it.
   const changes = await changesOf(
@@ -35,9 +37,20 @@ export async function reclaim(rt: Runtime, key: JobKey): Promise<Repair | null> 
     const ending: Ending = now.cancelledBy
       ? { type: "cancelled", reason: cancelReason(now.cancelledBy, { unreachedHost, survivors }) }
       : lossOf(attempt);
+    if (undone.length > 0)
+      await writeAudit(
+        rt,
+        tx,
+        job,
+        undone.map((text) => ({ type: "notice", text })),
+      );
     const settled = await settleAttempt(rt, tx, job, attempt.number, { ending, answer: null, checks: [], changes });
     return { id: job.id, stopped_processes: stopped, state: settled.job.status.state };
   });
+}
+
+async function recover(rt: Runtime, { ownership }: Attempt): Promise<string[]> {
+  return (await import("../workspace/sandbox-files.ts")).recoverSandbox(rt, ownership.marker);
 }
 
 /** A task that was started by hand is lost only with its agent. */

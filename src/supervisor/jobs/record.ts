@@ -23,6 +23,7 @@ import type { Message } from "../../core/messages.ts";
 import type { OriginalChecks } from "../../core/originals/findings.ts";
 import { isReadOnly } from "../../core/roles.ts";
 import { isByHand, isWork, purposeOf, runModeOf, sinceLastDone } from "../../core/run-mode.ts";
+import type { Held, SandboxReport } from "../../core/sandbox/settings.ts";
 import { knownCostUsd, knownTokens, type Spend } from "../../core/spend.ts";
 import { isoOf } from "../../core/text.ts";
 import { type JobParts, partsOfJobs } from "../../store/job-parts.ts";
@@ -39,8 +40,10 @@ export interface JobRecord {
   state: JobState;
   lane: string;
   role: string;
-  /** Whether its last attempt ran in a sandbox. */
+  /** Whether its last attempt ran in Belay's sandbox. */
   sandboxed: boolean;
+  /** What the sandbox of its own last attempt held, and what any of its sandboxes turned away. Null without one. */
+  sandbox: (Held & { by: SandboxReport["by"]; refused_hosts: string[]; hidden_variables: readonly string[] }) | null;
   /** Belay sees its agent's calls. */
   guarded: boolean;
   parent: string | null;
@@ -168,6 +171,7 @@ async function assemble(
     lane: policy.lane.name,
     role: policy.role.name,
     sandboxed: attempts.at(-1)?.ownership.sandboxed ?? false,
+    sandbox: sandboxRecord(attempts),
     guarded: runModeOf(job).seesCalls,
     parent: job.ancestors[0] ?? null,
     after: job.after[0]?.id ?? null,
@@ -208,6 +212,13 @@ async function assemble(
     ...record,
     next_command: nextCommand(job, record, wait === null || runModeOf(job).kind === "library" || wait.isServed),
   };
+}
+
+function sandboxRecord(attempts: readonly Attempt[]): JobRecord["sandbox"] {
+  const last = attempts.findLast(isWork)?.sandbox;
+  if (!last) return null;
+  const refused = sinceLastDone(attempts).flatMap(({ sandbox }) => sandbox?.refusedHosts ?? []);
+  return { by: last.by, ...last.held, refused_hosts: [...new Set(refused)], hidden_variables: last.hiddenVariables };
 }
 
 function worktreeRecord(worktree: Worktree): JobRecord["worktree"] {

@@ -9,6 +9,7 @@ import { titleFamily } from "../../core/lanes/titles.ts";
 import type { Policy } from "../../core/policy.ts";
 import { BUILT_IN_ROLES } from "../../core/roles.ts";
 import { roleWithin } from "../../core/write-scope.ts";
+import { projectAddresses } from "../../host/sandbox/mirrors.ts";
 import { updateLiveAttempt } from "../../store/attempts.ts";
 import { loadJobGuard } from "../../store/guard-states.ts";
 import { descendantsOf, findJobByKey, jobsInState } from "../../store/jobs.ts";
@@ -88,7 +89,8 @@ export async function submitRequest(rt: Runtime, origin: Origin, request: JobReq
     after,
     isInForeground: origin.foregroundProcess !== undefined,
   });
-  const policy = grantArtifacts(rt, location, parent?.job);
+  const addresses = projectAddresses(location.worktree?.source ?? location.workspace, rt.env);
+  const policy = { ...grantArtifacts(rt, location, parent?.job), addresses };
   const jobRuntime = await withJobSecrets(rt, location);
   const ancestors = parent ? [parent.job.id, ...parent.job.ancestors] : [];
   const submission = {

@@ -41,6 +41,7 @@ export interface AttemptOutcome {
   answeredAtMs?: number;
   /** Absent without snapshots. */
   changes?: Job["changes"];
+  sandbox?: Attempt["sandbox"];
   /** What became of a rollback that the settings asked for. */
   rolledBack?: string;
 }
@@ -131,7 +132,7 @@ export async function settleAttempt(
   // A consult or a review runs on another lane, so the job's own lane is judged by the last attempt that did the work.
   const own = isWork(attempt) ? ending : earlier.findLast(isWork)?.end?.ending;
   const laneOutcome = isByHand(attempt.why) ? null : laneOutcomeOf(own ?? ending, transition, job.policy.classes);
-  await updateLiveAttempt(tx, job, number, { end: { ...attempt.end, laneOutcome } });
+  await updateLiveAttempt(tx, job, number, { end: { ...attempt.end, laneOutcome }, sandbox: outcome.sandbox });
   const { review } = attempt.end;
   const ended = await writeAudit(rt, tx, job, [
     ...(review ? [{ type: "review", lane: attempt.lane, ...review } as const] : []),

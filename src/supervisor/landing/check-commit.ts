@@ -1,21 +1,32 @@
 // Runs checks on a commit that no branch has yet, in a folder that is prepared like any job's.
+import { mkdirSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import type { Config } from "../../config/load.ts";
+import { withCurrentSandbox } from "../../config/policy.ts";
 import { checkOf } from "../../config/recovery.ts";
 import { sha256 } from "../../core/digest.ts";
 import { BelayError } from "../../core/errors.ts";
-import type { Job, Worktree } from "../../core/job.ts";
-import { withoutHidden } from "../../core/lane-env.ts";
+import type { Worktree } from "../../core/job.ts";
 import { withheldFrom } from "../../core/notify/receivers.ts";
 import { below } from "../../core/paths.ts";
+import type { Policy } from "../../core/policy.ts";
+import type { PathPolicy } from "../../core/risk/path-policy.ts";
+import { narrowest } from "../../core/sandbox/settings.ts";
+import { describeLacks } from "../../core/sandbox/wording.ts";
 import { clipStart, oneLine } from "../../core/text.ts";
 import { makeIgnoredFolder } from "../../host/files.ts";
 import { removeCopy } from "../../host/workspace-copy.ts";
 import { checkoutOf, createClone } from "../../host/worktrees/clone.ts";
-import { JobRepository } from "../../host/worktrees/repository.ts";
 import type { Runtime } from "../runtime.ts";
+import { supportFor } from "../sandbox/attempt-sandbox.ts";
+import { mentionedVariables } from "../sandbox/hidden-variables.ts";
+import { Sandbox } from "../sandbox/sandbox.ts";
+import { prepareGit } from "../sandbox/workspace-git.ts";
+import { repositoryOf } from "../workspace/job-repository.ts";
 import { worktreePath } from "../workspace/location.ts";
 import { pathPolicyOf } from "../workspace/path-policy.ts";
+import { attemptFolder } from "../workspace/sandbox-files.ts";
+import type { Placed } from "../workspace/sandbox-spec.ts";
 import { setUpFolder } from "../workspace/set-up-folder.ts";
 import { freePort, runInShell, type Shell } from "../workspace/shell.ts";
 
@@ -37,8 +48,6 @@ export interface CheckFailure {
   /** The check that failed. */
   command?: string;
 }
-
-type Placed = Pick<Job, "policy" | "workspace" | "worktree">;
 
 /** `folder` is relative to the top of the checkout. */
 interface PlacedCheck {
@@ -85,75 +94,88 @@ export async function setUpAndCheck(
   const path = worktreePath(rt, config, `landing-${sha256(own.gitFolder).slice(0, 8)}`);
   const workspace = join(path, relative(own.path, jobs[0].workspace));
   const source = join(checkout, relative(own.path, jobs[0].workspace));
-  const shell = await shellFor(context, jobs, workspace);
+  const worktree = {
+    ...own,
+    source,
+    path,
+    branch: "belay/landing",
+    follows: null,
+    base: commit,
+    commit: null,
+    landings: [],
+  };
+  const job = { id: "landing", workspace, worktree, ancestors: [], policy: await landingPolicy(context, jobs) };
   await removeCopy(path);
   makeIgnoredFolder(dirname(path));
+  mkdirSync(path);
+  const { lane } = job.policy;
+  const marker = `landing-${sha256(own.gitFolder).slice(0, 8)}`;
+  await removeCopy(attemptFolder(rt, marker));
+  const pathPolicy = (): PathPolicy => pathPolicyOf(workspace, job.policy, rt.env);
+  const sandbox = new Sandbox(rt, {
+    job,
+    lane,
+    marker,
+    support: await supportFor(rt, lane),
+    caches: null,
+    addresses: [],
+    pathPolicy,
+  });
   try {
-    const worktree = {
-      gitFolder: own.gitFolder,
-      source,
-      path,
-      branch: "belay/landing",
-      follows: null,
-      base: commit,
-      commit: null,
-      removed: false,
-    };
-    const { env, sandbox } = shell();
-    await createClone(
-      new JobRepository(worktree, env, sandbox ? await rt.launcher.sandboxWords(sandbox) : []),
-      context.project,
-      "unpinned",
-    );
-    const { failure } = await setUpFolder(rt, {
-      settings: config.worktree,
-      source,
-      workspace,
-      shell,
-      say: context.say,
-    });
-    stopIfCalledOff(signal);
-    if (failure) return { outcome: "setup_failed", reason: failure, output: "" };
-    for (const { command, timeoutMs, folder } of checks) {
-      const shown = oneLine(rt.secrets.redact(command), 200);
-      context.say(`  check ${shown}`);
-      const { how, output } = await runInShell(shell(), command, timeoutMs, join(path, folder));
-      stopIfCalledOff(signal);
-      if (how)
-        return {
-          outcome: "checks_failed",
-          command,
-          reason: `The check \`${shown}\` ${how}.`,
-          output: clipStart(rt.secrets.redact(output), SHOWN_CHARS),
-        };
-    }
-    return null;
+    await createClone(await repositoryOf(rt, job, worktree), context.project, "unpinned");
+    await prepareGit(rt, job, sandbox, { marker, isReadOnly: false });
+    const env = { ...sandbox.env(), ...withheldFrom(config), BELAY_PORT: await freePort(rt) };
+    const shell: Shell = { rt, env, sandbox: (cwd) => sandbox.words(cwd), stop: signal };
+    const failure = await setUpAndRun(context, shell, checks, { source, workspace, path });
+    if (!failure) return null;
+    const variables = await mentionedVariables(sandbox, workspace, [failure.reason, failure.output]);
+    const lacks = describeLacks([...(sandbox.network?.refused ?? [])], variables);
+    return { ...failure, reason: [failure.reason, ...lacks].join(" ") };
   } finally {
+    await sandbox.close();
     await removeCopy(path);
   }
 }
 
-/** The code of every job runs here, so it gets what the most confined of them got. */
-async function shellFor(
-  { rt, config, signal }: LandingContext,
-  jobs: readonly Placed[],
-  workspace: string,
-): Promise<() => Shell> {
-  const modes = [config.sandbox, ...jobs.map(({ policy }) => policy.sandbox)];
-  const isOff = jobs.every(({ policy }) => policy.sandbox === "off") && config.sandbox !== "require";
-  const problem = isOff ? "it is turned off" : await rt.launcher.sandboxProblem();
-  if (problem && modes.includes("require"))
-    throw new BelayError("refused", `The checks of this landing require a sandbox, but ${problem}.`);
-  const inherited = jobs.reduce(
-    (env, { policy }) => ({ ...withoutHidden(env, policy.lane), ...withheldFrom(policy) }),
-    rt.env,
+async function setUpAndRun(
+  { rt, config, signal, say }: LandingContext,
+  shell: Shell,
+  checks: readonly PlacedCheck[],
+  { source, workspace, path }: { source: string; workspace: string; path: string },
+): Promise<CheckFailure | null> {
+  const { failure } = await setUpFolder(rt, { settings: config.worktree, source, workspace, shell, say });
+  stopIfCalledOff(signal);
+  if (failure) return { outcome: "setup_failed", reason: failure, output: "" };
+  for (const { command, timeoutMs, folder } of checks) {
+    const shown = oneLine(rt.secrets.redact(command), 200);
+    say(`  check ${shown}`);
+    const { how, output } = await runInShell(shell, command, timeoutMs, join(path, folder));
+    stopIfCalledOff(signal);
+    const end = clipStart(rt.secrets.redact(output), SHOWN_CHARS);
+    if (how) return { outcome: "checks_failed", command, reason: `The check \`${shown}\` ${how}.`, output: end };
+  }
+  return null;
+}
+
+/** The code of every job runs here, so it gets what the most confined of them would get today. */
+async function landingPolicy({ rt, config }: LandingContext, jobs: readonly [Placed, ...Placed[]]): Promise<Policy> {
+  const policies = jobs.map(({ policy, ancestors }) =>
+    ancestors.length > 0 ? policy : withCurrentSandbox(policy, config),
   );
-  const env = { ...inherited, ...withheldFrom(config), BELAY_PORT: await freePort(rt) };
-  const sandbox = (): Shell["sandbox"] => ({
-    pathPolicy: pathPolicyOf(workspace, { ...config, protect: [] }, rt.env),
-    writable: null,
-  });
-  return () => ({ rt, env, sandbox: problem ? null : sandbox(), stop: signal });
+  const lanes = policies.map(({ lane }) => lane);
+  const common = lanes.map(({ sandbox }) => sandbox).reduce(narrowest);
+  const mode = config.laneDefaults.sandbox?.mode === "require" ? "require" : common.mode;
+  const problem = mode === "require" ? (await rt.launcher.sandboxSupport()).problem : null;
+  if (problem) throw new BelayError("refused", `The checks of this landing require a sandbox, but ${problem}.`);
+  const [{ policy: first }] = jobs;
+  return {
+    ...first,
+    lane: { ...first.lane, unsetEnv: lanes.flatMap(({ unsetEnv }) => unsetEnv), sandbox: { ...common, mode } },
+    notify: policies.flatMap(({ notify }) => notify),
+    rules: [...config.rules, ...policies.flatMap(({ rules }) => rules)],
+    addresses: policies.flatMap(({ addresses }) => addresses),
+    protect: [],
+  };
 }
 
 export function stopIfCalledOff(signal: AbortSignal): void {

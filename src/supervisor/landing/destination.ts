@@ -44,7 +44,15 @@ export async function destinationOf(
     if (own) await fetchFrom(own, own.worktree.path, own.shared, commit);
     return commit;
   }
-  return { target, replayer: new Replayer(repository, env, sandbox), sandbox, tip, signs: async () => false };
+  // A lead with a repository of its own cannot have changed the settings of the person's, nor may it write there.
+  const inShared = own?.isPrivate ? [] : sandbox;
+  return {
+    target,
+    replayer: new Replayer(repository, env, inShared),
+    sandbox: inShared,
+    tip,
+    signs: async () => false,
+  };
 }
 
 /** The only branch that a job may land on. */

@@ -18,6 +18,7 @@ import type { Watcher } from "../jobs/watcher.ts";
 import type { Runtime } from "../runtime.ts";
 import { changeWorktree } from "../workspace/branch-state.ts";
 import { repositoryOf } from "../workspace/job-repository.ts";
+import { collectCaches } from "../workspace/sandbox-files.ts";
 import { requireHere, snapshotOwnerOf, snapshotsOf } from "../workspace/timeline.ts";
 
 export interface Discarded {
@@ -55,6 +56,7 @@ export async function discardJobs(
     // The person may have taken their time to answer.
     await discard(rt, await requireDiscardable(rt, job, keys));
     await publishViews(rt, job, watcher);
+    await collectCaches(rt, job.project);
   }
   return { applied: true, jobs };
 }

@@ -90,7 +90,7 @@ export class Lander {
     const { job, into, change } = culprit;
     // Once something has landed, the target is known to pass.
     const alone = this.#landed.length > 0 ? null : await this.#check(onto, [culprit], `${into} alone`);
-    const failsWithout = alone?.reason === reason;
+    const failsWithout = alone?.outcome === outcome && alone.command === command;
     const outgrown = this.#earlier.filter(({ policy }) => policy.checks.some((check) => check.command === command));
     if (failsWithout && outgrown.length > 0) {
       this.#earlier = this.#earlier.filter((each) => !outgrown.includes(each));

@@ -1,5 +1,6 @@
 import { policyFor } from "../../config/policy.ts";
 import { BelayError } from "../../core/errors.ts";
+import { projectAddresses } from "../../host/sandbox/mirrors.ts";
 import { findJobByKey } from "../../store/jobs.ts";
 import type { JobRequest } from "../jobs/request.ts";
 import { withJobSecrets } from "../secrets.ts";
@@ -22,9 +23,11 @@ export async function rehearse(shared: LandingContext, requests: readonly JobReq
   if (!request) return;
   const policy = policyFor(config, request);
   const where = { request, policy, parent: undefined, after: [], isInForeground: true };
-  const job = await chooseLocation(rt, { project, id: "rehearsal" }, where);
-  const { worktree } = job;
+  const location = await chooseLocation(rt, { project, id: "rehearsal" }, where);
+  const { worktree } = location;
   if (!worktree) return;
+  const addresses = projectAddresses(worktree.source, rt.env);
+  const job = { ...location, ancestors: [], policy: { ...location.policy, addresses } };
 
   say("Trying the set-up once, before anything is queued.");
   const context = { ...shared, rt: await withJobSecrets(rt, job) };

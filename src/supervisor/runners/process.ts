@@ -7,9 +7,11 @@ import { renderBrief, withMessage } from "../../core/brief.ts";
 import { BelayError, hasCode, messageOf } from "../../core/errors.ts";
 import { launchFailure } from "../../core/job.ts";
 import type { JsonObject } from "../../core/json.ts";
+import { withoutHidden } from "../../core/lane-env.ts";
 import type { Stream } from "../../core/machine.ts";
 import { isReadOnly } from "../../core/roles.ts";
 import { isByHand } from "../../core/run-mode.ts";
+import { NO_NEEDS } from "../../core/sandbox/agent-needs.ts";
 import type { Spend } from "../../core/spend.ts";
 import { formatDuration } from "../../core/text.ts";
 import type { Child } from "../../host/processes/launcher.ts";
@@ -17,6 +19,7 @@ import { listAttempts, updateLiveAttempt } from "../../store/attempts.ts";
 import type { CallGuard } from "../guard/call-guard.ts";
 import type { AttemptContext } from "../guard/context.ts";
 import { viewFile } from "../jobs/record.ts";
+import type { Confinement } from "../sandbox/attempt-sandbox.ts";
 import {
   type AgentResult,
   announceLaunch,
@@ -54,12 +57,15 @@ export class ProcessRunner implements Runner {
   }
 
   async run(): Promise<AgentResult> {
-    const { rt, mode, writer, tracker, heartbeat } = this.#context;
+    const { rt, job, mode, writer, tracker, heartbeat, sandbox } = this.#context;
     const words = await heartbeat.uncharged(() => wordsFor(this.#context));
-    const launch = { ...launchOf(this.#context, this.#spend), ...words, sinceMs: await usageSinceMs(this.#context) };
+    const cwd = mode.lane.cwd ?? job.workspace;
     let running: RunningAgent;
+    let confinement: Confinement;
     try {
-      running = await agentOf(mode.lane).open(launch);
+      confinement = await heartbeat.uncharged(() => confine(this.#context, cwd));
+      const launch = { ...launchOf(this.#context, this.#spend, confinement), cwd, ...words };
+      running = await agentOf(mode.lane).open({ ...launch, sinceMs: await usageSinceMs(this.#context) });
     } catch (error) {
       if (!hasCode(error, "bad_config")) throw error;
       return { ending: launchFailure(messageOf(error)), answer: null };
@@ -71,7 +77,7 @@ export class ProcessRunner implements Runner {
     // The halt's own ending takes the place of this one.
     if (writer.halt) return { ending: { type: "lost" }, answer: null };
 
-    const child = await this.#spawn(launch, running);
+    const child = await this.#spawn(running, cwd, confinement);
     try {
       announceLaunch(this.#context, running.billing);
       this.#saveOwnership(child);
@@ -80,6 +86,7 @@ export class ProcessRunner implements Runner {
     } finally {
       const survivors = await heartbeat.uncharged(() => child.finish());
       if (survivors.length > 0) writer.notice(`These processes could not be stopped: ${survivors.join(", ")}.`);
+      await heartbeat.uncharged(() => sandbox.release());
     }
 
     // The agent may have made a `.env` file that no call named, and its last words may quote it.
@@ -90,18 +97,16 @@ export class ProcessRunner implements Runner {
     return this.#resultOf(report, running);
   }
 
-  #spawn(launch: Launch, running: RunningAgent): Promise<Child> {
-    const { rt, attempt, mode, writer, pathPolicy, scratch, unsandboxed } = this.#context;
-    const { role, lane } = mode;
-    const writable = isReadOnly(role) ? [scratch, ...agentOf(lane).stateFolders(launch.env)] : null;
+  #spawn(running: RunningAgent, cwd: string, { words }: Confinement): Promise<Child> {
+    const { rt, attempt, writer } = this.#context;
     const readLine = outputReader(running, rt.secrets);
     return rt.launcher.launch({
       argv: running.argv,
       env: running.env,
       stdin: running.stdin,
-      cwd: launch.cwd,
+      cwd,
       marker: attempt.ownership.marker,
-      sandbox: unsandboxed ? null : { pathPolicy, writable, artifacts: role.artifacts ?? [] },
+      sandbox: words,
       onLine: (line, stream) => {
         this.#guard.observe(readLine(line, stream));
         if (!this.#guard.hasHooked && running.isWorking()) writer.close(NO_HOOK);
@@ -111,9 +116,11 @@ export class ProcessRunner implements Runner {
 
   /** Not awaited, so that the agent can be stopped while the store is unreachable. Its marker is already stored. */
   #saveOwnership({ ownership }: Child): void {
-    const { rt, job, attempt, writer } = this.#context;
+    const { rt, job, attempt, writer, sandbox } = this.#context;
     rt.store
-      .write(job, (tx) => updateLiveAttempt(tx, job, attempt.number, { ownership }))
+      .write(job, (tx) =>
+        updateLiveAttempt(tx, job, attempt.number, { ownership, sandbox: sandbox.report ?? undefined }),
+      )
       .catch((fault) => writer.fail(fault));
   }
 
@@ -176,21 +183,31 @@ async function wordsFor(context: AttemptContext): Promise<Words> {
   return { prompt, brief: renderBrief(job, attempt.why), briefFile: viewFile(job, "brief.md"), message };
 }
 
+/** Gives the agent what its login and its settings need, and nothing more. */
+async function confine({ rt, mode, sandbox, tracker }: AttemptContext, cwd: string): Promise<Confinement> {
+  const { lane } = mode;
+  const env = laneEnv(withoutHidden(rt.env, lane), lane, rt.env);
+  const needs = lane.sandbox.mode === "off" ? undefined : await agentOf(lane).sandboxNeeds?.({ lane, cwd, env });
+  const confinement = await sandbox.confine(needs ?? NO_NEEDS, cwd, tracker);
+  return { ...confinement, env: { ...laneEnv(confinement.env, lane, rt.env), ...confinement.proxyEnv, PWD: cwd } };
+}
+
 /** What an agent's adapter is told, to build its command line from. */
 function launchOf(
-  { rt, job, attempt, mode, env, scratch, unsandboxed, endpoint, writer }: AttemptContext,
+  { job, attempt, mode, sandbox, endpoint, writer }: AttemptContext,
   spend: Spend,
-): Omit<Launch, "sinceMs" | keyof Words> {
+  { env, lists, proxyEnv }: Confinement,
+): Omit<Launch, "sinceMs" | "cwd" | keyof Words> {
   const { lane, role } = mode;
-  const cwd = lane.cwd ?? job.workspace;
   // An agent counts cost at list prices, so it is not given the limit if the project sets its own prices.
   const costLimit = job.policy.prices.length > 0 ? undefined : job.policy.budget.limits.cost;
   return {
     lane,
-    cwd,
-    env: { ...laneEnv(env, lane, rt.env), PWD: cwd },
-    scratch,
-    sandboxed: !unsandboxed,
+    env,
+    scratch: sandbox.own.scratch,
+    sandboxed: sandbox.own.isOn,
+    ownSandbox: lists,
+    proxyEnv,
     // An agent's own read-only mode would make no exception for an artifact.
     readOnly: isReadOnly(role) && !role.artifacts?.length,
     endpoint,

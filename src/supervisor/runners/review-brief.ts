@@ -15,7 +15,8 @@ const NO_DIFF = "Belay has no snapshots of this job. Find its changes with git, 
 
 /** Gathers what a reviewer is told, and saves it where the reviewer can read it. */
 export async function writeReviewBrief(context: AttemptContext): Promise<{ brief: string; briefFile: string }> {
-  const { rt, job, attempt, scratch } = context;
+  const { rt, job, attempt } = context;
+  const { scratch } = context.sandbox.own;
   const [attempts, messages] = await rt.store.read((tx) => Promise.all([listAttempts(tx, job), listMessages(tx, job)]));
   const work = attempts.findLast(isWork)?.end;
   const [diffFile, briefFile] = [join(scratch, "changes.diff"), join(scratch, "brief.md")];

@@ -44,7 +44,7 @@ export function guardOfJob(context: AttemptContext): CallGuard {
 
 /** Records the attempt's first line, which names its limits. `billing` is the account that pays. */
 export function announceLaunch(
-  { job, attempt, mode, writer, unsandboxed }: AttemptContext,
+  { job, attempt, mode, writer, unsandboxed, sandbox: { report } }: AttemptContext,
   billing: string | null,
 ): void {
   const { limits } = job.policy.budget;
@@ -58,6 +58,7 @@ export function announceLaunch(
       billing,
       role: mode.role.name,
       sandboxed: !unsandboxed,
+      sandbox: report && { by: report.by, ...report.held },
       unsandboxed_because: unsandboxed,
     },
   ]);

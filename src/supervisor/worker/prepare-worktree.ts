@@ -1,9 +1,8 @@
-import { existsSync, renameSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync } from "node:fs";
 import { dirname } from "node:path";
 import { BelayError, explainSystemError, messageOf } from "../../core/errors.ts";
 import type { Job } from "../../core/job.ts";
 import { latestCommitOf } from "../../core/landing.ts";
-import type { PathPolicy } from "../../core/risk/path-policy.ts";
 import { listOf } from "../../core/text.ts";
 import { makeIgnoredFolder } from "../../host/files.ts";
 import { createClone } from "../../host/worktrees/clone.ts";
@@ -19,7 +18,7 @@ import { repositoryOf } from "../workspace/job-repository.ts";
 import { setUpFolder } from "../workspace/set-up-folder.ts";
 
 /** Makes the job's worktree, copies files into it and runs its setup, once. A failure halts the attempt. */
-export async function prepareWorktree(start: AttemptStart, currentPathPolicy: () => PathPolicy): Promise<void> {
+export async function prepareWorktree(start: AttemptStart): Promise<void> {
   const { rt, job, writer } = start;
   if (!job.worktree) return;
   const settings = job.policy.worktree;
@@ -30,6 +29,7 @@ export async function prepareWorktree(start: AttemptStart, currentPathPolicy: ()
     const followed = await rt.store.read((tx) => predecessorsOf(tx, job));
     for (const each of followed) await publishAmendments(rt, each);
     // The sandbox depends on which files exist, so it is worked out again.
+    mkdirSync(job.worktree.path, { recursive: true });
     const repository = await repositoryOf(rt, job, job.worktree);
     const { tips, emptySubmodules } = await createClone(repository, job.project);
     if (emptySubmodules.length > 0)
@@ -41,7 +41,7 @@ export async function prepareWorktree(start: AttemptStart, currentPathPolicy: ()
       settings,
       source: job.worktree.source,
       workspace: job.workspace,
-      shell: () => shellOf({ ...start, pathPolicy: currentPathPolicy() }),
+      shell: shellOf(start),
       say: (text) => writer.pass([{ type: "notice", text }]),
     });
     if (failure) return fail(failure);

@@ -1,6 +1,8 @@
 import { existsSync } from "node:fs";
+import type { Config } from "../../config/load.ts";
+import { withCurrentSandbox } from "../../config/policy.ts";
 import { approvalRecord } from "../../core/approval-record.ts";
-import { BelayError } from "../../core/errors.ts";
+import { BelayError, hasCode } from "../../core/errors.ts";
 import { type Action, type Amendment, type GoingOn, goesOn, letteredOptions } from "../../core/handoff/handoff.ts";
 import { requeue } from "../../core/handoff/requeue.ts";
 import type { Job, JobKey } from "../../core/job.ts";
@@ -67,13 +69,13 @@ export async function resumeJob(
     throw new BelayError("bad_usage", "--keep goes only with an option that rolls the job back.");
   const remarks = chosen.action.type === "rollback" ? await rollBackAll(rt, chosen.job, choice, controls) : [];
   const accepted = chosen.action.type === "accept" ? await commitWork(rt, chosen.job) : null;
-  const settings = goesOn(chosen.action) ? worktreeSettingsNow(chosen.job) : undefined;
+  const settings = goesOn(chosen.action) ? settingsNow(chosen.job) : null;
   const queues = choice.queue || runModeOf(chosen.job).kind === "library";
   const isQueued = await rt.store.write(key, async (tx) => {
     const job = await requireJob(tx, key);
     const action = actionOf(job, choice);
     if (goesOn(action))
-      return queueAgain(rt, tx, { ...job, policy: { ...job.policy, ...settings } }, action, {
+      return queueAgain(rt, tx, { ...job, policy: settings ? withSettings(job, settings) : job.policy }, action, {
         ...choice,
         queue: queues,
       });
@@ -93,11 +95,23 @@ export async function resumeJob(
   return isQueued || accepted ? publishViews(rt, key, controls.watcher) : cancelJob(rt, key, controls.watcher);
 }
 
-/** A set-up that failed can only be mended in the settings, so a folder that is yet to be prepared takes them afresh. */
-function worktreeSettingsNow({ worktree, policy }: Job): Pick<Policy, "worktree"> | undefined {
+/** Null for settings that come from a commit, and for those that are gone or broken. The job then keeps what it has. */
+function settingsNow({ policy, worktree }: Job): Config | null {
   const { root, ref } = policy.source;
-  if (!worktree || isPrepared(worktree) || ref !== null || !existsSync(root)) return undefined;
-  return { worktree: { ...configOf(root).worktree, folder: policy.worktree.folder } };
+  if (ref !== null || !existsSync(root)) return null;
+  try {
+    return configOf(root);
+  } catch (error) {
+    if (!hasCode(error, "bad_config") || (worktree && !isPrepared(worktree))) throw error;
+    return null;
+  }
+}
+
+/** A set-up that failed can only be mended in the settings, so a folder that is yet to be prepared takes them afresh. */
+function withSettings({ worktree, policy, ancestors }: Job, config: Config): Policy {
+  const current = ancestors.length > 0 ? policy : withCurrentSandbox(policy, config);
+  if (!worktree || isPrepared(worktree)) return current;
+  return { ...current, worktree: { ...config.worktree, folder: policy.worktree.folder } };
 }
 
 /** Returns what the person should know of it. */

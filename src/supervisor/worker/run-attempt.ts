@@ -1,14 +1,12 @@
 // One attempt from top to bottom: set up, run the agent, check its answer, and store what follows.
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { existsSync } from "node:fs";
 import type { AuditEntry } from "../../core/audit/chain.ts";
 import { BEAT_MS } from "../../core/clock.ts";
 import { BelayError, explainSystemError, hasCode, messageOf } from "../../core/errors.ts";
 import { agentBlock } from "../../core/handoff/agent-block.ts";
 import type { Ending, Job } from "../../core/job.ts";
-import { laneVariables, withoutHidden } from "../../core/lane-env.ts";
-import { withheldFrom } from "../../core/notify/receivers.ts";
+import { laneVariables } from "../../core/lane-env.ts";
+import type { Lane } from "../../core/policy.ts";
 import { readReview } from "../../core/review.ts";
 import type { PathPolicy } from "../../core/risk/path-policy.ts";
 import { isReadOnly } from "../../core/roles.ts";
@@ -33,11 +31,13 @@ import { publishViews } from "../jobs/views.ts";
 import { runnerFor } from "../runners/index.ts";
 import type { Runner } from "../runners/runner.ts";
 import type { Runtime } from "../runtime.ts";
+import { AttemptSandbox } from "../sandbox/attempt-sandbox.ts";
 import { recallReplacedSecrets, withJobSecrets } from "../secrets.ts";
 import { commitWork } from "../workspace/commit-worktree.ts";
 import { changesOf } from "../workspace/diff.ts";
 import { pathPolicyOf } from "../workspace/path-policy.ts";
 import { remarksOn, rollBack } from "../workspace/rollback.ts";
+import { collectCaches } from "../workspace/sandbox-files.ts";
 import { freePort } from "../workspace/shell.ts";
 import { snapshotOwnerOf } from "../workspace/timeline.ts";
 import { untilSessionIsIdle } from "../workspace/tmux-idle.ts";
@@ -67,6 +67,7 @@ export async function runAttempts(shared: Runtime, first: BegunAttempt, controls
       begun = next;
     }
     watcher.left(await publishViews(rt, job, watcher));
+    if (first.attempt.ownership.sandboxed) await collectCaches(rt, job.project);
   } catch (cause) {
     const error = explainSystemError(cause);
     if (!(error instanceof BelayError) || error.code === "lease_lost") throw error;
@@ -81,20 +82,29 @@ export async function runAttempt(rt: Runtime, begun: BegunAttempt, controls: Run
   const writer = new AttemptWriter(rt, job, attempt.number, controls.watcher);
   const stopListening = closeOnSignals(writer, controls);
   const scripts = new JobScripts(rt, job);
-  const scratch = mkdtempSync(join(tmpdir(), "belay-"));
   const server = await serveAttempt(rt, begun, controls.watcher, scripts);
   const heartbeat = new Heartbeat(rt.clock, writer);
+  let sandbox: AttemptSandbox | undefined;
   try {
     const mode = runModeOf(job, attempt.why);
     const { endpoint } = server;
-    const env = {
-      ...withoutHidden(rt.env, mode.lane),
-      ...withheldFrom(job.policy),
+    const variables = {
       BELAY_JOB: job.id,
       BELAY_PORT: await freePort(rt),
       BELAY_URL: endpoint.url,
       BELAY_TOKEN: endpoint.token,
     };
+    const paths = new AttemptPaths(rt, begun, mode.lane);
+    const notice = (text: string): void => writer.notice(text);
+    sandbox = await AttemptSandbox.open({
+      rt,
+      job,
+      attempt,
+      mode,
+      variables,
+      notice,
+      pathPolicy: () => paths.current(),
+    });
     const start = {
       rt,
       job,
@@ -105,20 +115,21 @@ export async function runAttempt(rt: Runtime, begun: BegunAttempt, controls: Run
       writer,
       heartbeat,
       scripts,
-      scratch,
       endpoint,
-      env,
+      sandbox,
     };
-    const context = await heartbeat.uncharged(() => setUpWorkspace(start));
+    const context = await heartbeat.uncharged(() => setUpWorkspace(start, paths));
     const runner = await runnerFor(context, begun.spend, controls.loop);
     server.attach(context, runner);
     const outcome = await workAndCheck(context, runner);
+    // Before the next attempt can begin, which uses the same caches.
+    await heartbeat.uncharged(() => context.sandbox.close());
     return await heartbeat.uncharged(() => conclude(rt, begun, outcome, controls));
   } finally {
     heartbeat.stop();
     stopListening();
     server.close();
-    rmSync(scratch, { recursive: true, force: true });
+    await sandbox?.close();
   }
 }
 
@@ -138,14 +149,32 @@ function closeOnSignals(writer: AttemptWriter, { signal, interrupt }: RunControl
 
 // Step 1: the workspace
 
+/** The paths of an attempt depend on which files exist, so they are worked out afresh until the workspace is ready. */
+class AttemptPaths {
+  readonly #find: () => PathPolicy;
+  #fixed: PathPolicy | undefined;
+
+  constructor(rt: Runtime, { job, attempt }: BegunAttempt, lane: Lane) {
+    const env = { ...rt.env, ...laneVariables(lane, rt.env), BELAY_HOME: homeOf(rt.env) };
+    this.#find = () => pathPolicyOf(job.workspace, job.policy, env, { job: job.id, ownership: attempt.ownership });
+  }
+
+  current(): PathPolicy {
+    return this.#fixed ?? this.#find();
+  }
+
+  fix(): PathPolicy {
+    this.#fixed = this.#find();
+    return this.#fixed;
+  }
+}
+
 /** Makes the job's worktree if it needs one, and begins the first snapshot. */
-async function setUpWorkspace(start: AttemptStart): Promise<AttemptContext> {
-  const { rt, job, attempt, mode, writer, heartbeat } = start;
-  const agentEnv = { ...rt.env, ...laneVariables(mode.lane, rt.env), BELAY_HOME: homeOf(rt.env) };
-  const caller = { job: job.id, ownership: attempt.ownership };
-  // It depends on which files exist, so it is worked out again once the worktree is there.
-  const currentPathPolicy = (): PathPolicy => pathPolicyOf(job.workspace, job.policy, agentEnv, caller);
-  await prepareWorktree(start, currentPathPolicy);
+async function setUpWorkspace(start: AttemptStart, paths: AttemptPaths): Promise<AttemptContext> {
+  const { rt, job, writer, heartbeat, sandbox } = start;
+  await prepareWorktree(start);
+  const pathPolicy = paths.fix();
+  if (!writer.halt) await sandbox.prepare().catch((error) => writer.close(endingOfError(error)));
 
   const owner = snapshotOwnerOf(job);
   // A worktree that could not be made has nothing to capture.
@@ -157,7 +186,7 @@ async function setUpWorkspace(start: AttemptStart): Promise<AttemptContext> {
       "The snapshots of earlier attempts are gone. Their changes cannot be rolled back, or compared with the original checks.",
     );
   }
-  return { ...start, pathPolicy: currentPathPolicy(), tracker, inbox: new Inbox(start) };
+  return { ...start, pathPolicy, tracker, inbox: new Inbox(start) };
 }
 
 // Step 2: the agent, and the stages that check its answer
@@ -185,6 +214,9 @@ async function workAndCheck(context: AttemptContext, runner: Runner): Promise<At
 
   // Read before the last commit, so that time which runs out during it cannot undo a finished attempt.
   const { halt } = writer;
+  const failures = outcome.ending.type === "failed" ? outcome.ending.failures : [];
+  await heartbeat.uncharged(() => context.sandbox.finish(failures));
+  outcome = { ...outcome, sandbox: context.sandbox.report ?? undefined };
   const changes = await heartbeat.uncharged(() => recordChanges(context, absentSettings));
   if (writer.halt && "fault" in writer.halt) throw writer.halt.fault;
   if (halt && "ending" in halt) outcome = { ...outcome, ending: halt.ending };

@@ -13,6 +13,7 @@ import { requireJob } from "../find-job.ts";
 import type { Runtime } from "../runtime.ts";
 import { publishAmendments } from "./commit-worktree.ts";
 import { repositoryOf } from "./job-repository.ts";
+import { collectCaches } from "./sandbox-files.ts";
 import { snapshotOwnerOf, snapshotsOf } from "./timeline.ts";
 
 interface CollectedWorktrees {
@@ -67,6 +68,7 @@ export async function collectWorktrees(
     await (await snapshotsOf(rt, snapshotOwnerOf(job))).discard();
     await rt.store.write(job, (tx) => noteRemoval(rt, tx, job));
   }
+  if (!dryRun) await collectCaches(rt, project);
   return collected;
 }
 

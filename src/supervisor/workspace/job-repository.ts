@@ -1,22 +1,39 @@
-import type { Job, Worktree } from "../../core/job.ts";
-import { withoutHidden } from "../../core/lane-env.ts";
+import type { Worktree } from "../../core/job.ts";
 import type { Env } from "../../core/machine.ts";
-import { withheldFrom } from "../../core/notify/receivers.ts";
+import { withoutSecrets } from "../../core/sandbox/secrets.ts";
+import { bubblewrapWords } from "../../host/sandbox/bubblewrap.ts";
+import { planMounts } from "../../host/sandbox/plan.ts";
+import { checkoutOf, topOf } from "../../host/worktrees/clone.ts";
 import { JobRepository } from "../../host/worktrees/repository.ts";
 import type { Runtime } from "../runtime.ts";
 import { pathPolicyOf } from "./path-policy.ts";
+import { inheritedEnv, type Placed, specOf } from "./sandbox-spec.ts";
 
-/** What a job's programs get. Git in a job's folder gets the same, since the job may have set up a filter or a hook. */
-export async function confinementOf(rt: Runtime, { policy, workspace }: Job): Promise<{ env: Env; sandbox: string[] }> {
-  const env = { ...withoutHidden(rt.env, policy.lane), ...withheldFrom(policy) };
-  if (policy.sandbox === "off" || (await rt.launcher.sandboxProblem())) return { env, sandbox: [] };
+/**
+ * What Belay's git commands in a job's folder get, since the job may have set up a filter or a hook. They need neither
+ * caches nor a network.
+ */
+export async function confinementOf(rt: Runtime, job: Placed): Promise<{ env: Env; sandbox: string[] }> {
+  const { policy, workspace, worktree } = job;
+  const { mode, env: kept, network } = policy.lane.sandbox;
+  const env = inheritedEnv(rt, job, policy.lane);
+  const support = mode === "off" ? null : await rt.launcher.sandboxSupport();
+  if (!support || support.problem) return { env, sandbox: [] };
+  const spec = specOf(rt, job, policy.lane, pathPolicyOf(workspace, policy, rt.env));
+  // A child's branch is also set in its lead's repository.
+  const lead = worktree && topOf(worktree.source) !== checkoutOf(worktree) ? [topOf(worktree.source)] : [];
+  const mounts = planMounts({ ...spec, own: [...spec.own, ...lead] }, rt.env);
   return {
-    env,
-    sandbox: await rt.launcher.sandboxWords({ pathPolicy: pathPolicyOf(workspace, policy, rt.env), writable: null }),
+    env: kept ? withoutSecrets(env, kept).env : env,
+    sandbox: bubblewrapWords(
+      { mounts, isNested: false, isReadOnly: false, cutsNetwork: network !== null },
+      support,
+      rt.env,
+    ),
   };
 }
 
-export async function repositoryOf(rt: Runtime, job: Job, worktree: Worktree): Promise<JobRepository> {
+export async function repositoryOf(rt: Runtime, job: Placed, worktree: Worktree): Promise<JobRepository> {
   const { env, sandbox } = await confinementOf(rt, job);
   return new JobRepository(worktree, env, sandbox);
 }

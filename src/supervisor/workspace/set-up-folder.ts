@@ -14,8 +14,7 @@ interface SetUp {
   /** The person's folder, and the same place in the new checkout. */
   source: string;
   workspace: string;
-  /** The sandbox depends on which files exist, so this is called for each command. */
-  shell(): Shell;
+  shell: Shell;
   say(text: string): unknown;
 }
 
@@ -27,7 +26,7 @@ export async function setUpFolder(rt: Runtime, setUp: SetUp): Promise<{ copied: 
   await rt.envFiles?.search(rt.env);
   for (const command of settings.setup) {
     await setUp.say(`Preparing the worktree: ${command}`);
-    const { how, output } = await runInShell(setUp.shell(), command, settings.timeoutMs, workspace);
+    const { how, output } = await runInShell(setUp.shell, command, settings.timeoutMs, workspace);
     await rt.envFiles?.search(rt.env);
     if (!how) continue;
     const shownCommand = oneLine(rt.secrets.redact(command), 200);

@@ -1,7 +1,6 @@
 import { OutputTail } from "../../agents/output.ts";
 import type { Env } from "../../core/machine.ts";
 import { formatDuration } from "../../core/text.ts";
-import type { SandboxSpec } from "../../host/sandbox.ts";
 import type { Runtime } from "../runtime.ts";
 
 const OUTPUT_CHARS = 1024 * 1024;
@@ -10,7 +9,8 @@ const OUTPUT_CHARS = 1024 * 1024;
 export interface Shell {
   rt: Runtime;
   env: Env;
-  sandbox: SandboxSpec | null;
+  /** The words that put a command in the sandbox, or null. */
+  sandbox(cwd: string): Promise<string[] | null>;
   /** Stops the command, which then fails. */
   stop: AbortSignal;
 }
@@ -37,7 +37,7 @@ export async function runInShell(
     env: { ...env, PWD: cwd },
     // With its own marker it can be stopped without an agent that runs beside it.
     marker: rt.randomHex(12),
-    sandbox,
+    sandbox: await sandbox(cwd),
     stdin: "",
     onLine: (line) => output.add(line),
   });

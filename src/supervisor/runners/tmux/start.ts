@@ -21,7 +21,7 @@ const NOT_INHERITED = /^(TMUX|TMUX_PANE|TERM|TERM_PROGRAM\w*|PWD|OLDPWD|SHLVL|_|
 /**
  * Starts the lane's agent in a new tmux session. The agent carries the attempt's marker, so Belay may stop it later.
  */
-export async function startAgent({ rt, job, attempt, scratch }: AttemptContext, tmux: Tmux): Promise<void> {
+export async function startAgent({ rt, job, attempt, sandbox }: AttemptContext, tmux: Tmux): Promise<void> {
   const { lane } = job.policy;
   // Without colours, a placeholder in the input cannot be told from typed text.
   const own = {
@@ -41,7 +41,7 @@ export async function startAgent({ rt, job, attempt, scratch }: AttemptContext, 
   const variables = Object.entries(env)
     .filter(([name]) => /^[A-Za-z_]\w*$/.test(name) && !NOT_INHERITED.test(name))
     .map(([name, value]) => (value === undefined ? `unset ${name}` : `export ${name}=${shellQuote(value)}`));
-  const script = join(scratch, "start.sh");
+  const script = join(sandbox.own.scratch, "start.sh");
   const lines = [
     'rm -f "$0"',
     ...unsetLines(lane),

@@ -1,7 +1,7 @@
 // What to tell a person whose machine cannot run the sandbox.
 import { existsSync } from "node:fs";
-import { readIfPresent } from "./files.ts";
-import { NOT_INSTALLED } from "./sandbox.ts";
+import { readIfPresent } from "../files.ts";
+import { NO_UTIL_LINUX, NOT_INSTALLED } from "./probe.ts";
 
 /** The facts about a machine that decide why bubblewrap is refused there. */
 interface Confinement {
@@ -29,9 +29,12 @@ const NAMESPACES =
 
 /** Every step that this machine needs, so that a person does not find them one failure at a time. */
 export function sandboxFix(problem: string, { isLinux, inContainer, appArmorRestricts }: Confinement): string {
-  if (!isLinux) return "Run Belay in a Linux virtual machine to get one.";
+  if (!isLinux)
+    return "Set `sandbox: agent` to switch on each agent CLI's own, or run Belay in a Linux virtual machine.";
   const steps: string[] = [];
   if (problem === NOT_INSTALLED) steps.push(INSTALL);
+  if (problem === NO_UTIL_LINUX) steps.push("Install them, for example with `sudo apt install util-linux mount`.");
+  if (problem.includes("Unknown option")) return "This bubblewrap is too old. Install version 0.4 or later.";
   if (inContainer) steps.push(CONTAINER);
   if (appArmorRestricts) steps.push(inContainer ? `On the container's host: ${APPARMOR}` : APPARMOR);
   return steps.length > 0 ? steps.join(" ") : NAMESPACES;
