@@ -8,6 +8,8 @@ const common = {
   expect: { poll: { timeout: 60_000, interval: 50 } },
   // A worker loads the source once for all its files, so a test must not mock a module or leave a global changed.
   isolate: false,
+  // Code that runs in the tests' own process must not read the settings of whoever runs them.
+  env: { XDG_CONFIG_HOME: "/nonexistent" },
 };
 const INSTALL = "test/install.test.ts";
 const FAST = [

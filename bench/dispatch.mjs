@@ -77,7 +77,7 @@ async function belay(url, onBegun) {
     onBegun,
   };
   const working = new Dispatcher(rt, shift, foreground).run();
-  const origin = { project: root, config: configOf(root) };
+  const origin = { project: root, config: configOf(root, process.env) };
   return {
     submit: () =>
       submitRequest(rt, origin, { target: { lane: "noop" }, role: "reviewer", limits: {}, prompt: "Do nothing." }),

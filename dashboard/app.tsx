@@ -1,6 +1,8 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { get, refusals } from "./data/api.ts";
+import { lastScroll } from "./data/places.ts";
+import { projects, shownProject } from "./data/projects.ts";
 import { type Route, route } from "./data/route.ts";
 import { me, redeeming } from "./data/session.ts";
 import { connection, followEvents } from "./data/stream.ts";
@@ -10,12 +12,15 @@ import { type Read, useRead, useReader } from "./data/use-read.ts";
 import { CredentialDialog } from "./parts/rights.tsx";
 import { Empty, Loaded } from "./parts/states.tsx";
 import { AuditPage } from "./views/audit/page.tsx";
-import { BrokenSettings, Disconnected, TopBar } from "./views/frame.tsx";
+import { BrokenSettings, Disconnected, Overdue, TopBar } from "./views/frame.tsx";
 import { InboxPage } from "./views/inbox/page.tsx";
 import { RequestPage } from "./views/inbox/request-page.tsx";
 import { JobPage } from "./views/job/page.tsx";
 import { JobsPage } from "./views/jobs/page.tsx";
 import { LanesPage } from "./views/lanes/page.tsx";
+import { BranchPage } from "./views/review/branch-page.tsx";
+import { ReviewPage } from "./views/review/page.tsx";
+import { RulesPage } from "./views/rules/page.tsx";
 import { SignInPage } from "./views/sign-in.tsx";
 
 export function App() {
@@ -38,11 +43,15 @@ function SignedIn({ bearer }: { bearer: string }) {
     if (shown.current === address.path) return;
     shown.current = address.path;
     main.current?.focus({ preventScroll: true });
-    scrollTo(0, 0);
+    scrollTo(0, lastScroll());
   }, [address.path]);
 
   const { title, section, view } = pageAt(address, inbox);
-  const count = countOf(inbox.data);
+  const count = inbox.data?.waiting.length ?? 0;
+  const names = inbox.data?.projects.map(({ name }) => name) ?? [];
+  useLayoutEffect(() => {
+    projects.value = names;
+  }, [JSON.stringify(names)]);
   useEffect(() => {
     document.title = `${count ? `(${count}) ` : ""}${title} · Belay`;
   }, [title, count]);
@@ -52,14 +61,20 @@ function SignedIn({ bearer }: { bearer: string }) {
       <button type="button" class="skip" onClick={() => main.current?.focus()}>
         Skip to the content
       </button>
-      <TopBar section={section} count={count} />
-      <main ref={main} tabIndex={-1} aria-label={title}>
+      <TopBar section={section} counts={{ "/": count, "/review": inbox.data?.ready ?? 0 }} />
+      <main
+        ref={main}
+        class={address.path.startsWith("/review/") ? "full" : undefined}
+        tabIndex={-1}
+        aria-label={title}
+      >
         <BrokenSettings problem={inbox.data?.config_problem} />
         <Loaded key={address.path} read={{ ...session, data: me.value ?? undefined }} what="your sign-in">
           {() => view}
         </Loaded>
       </main>
       <Disconnected />
+      <Overdue />
       <CredentialDialog />
     </>
   );
@@ -69,27 +84,44 @@ async function readSession(signal: AbortSignal): Promise<void> {
   me.value = await get<Me>("session", signal);
 }
 
-function countOf(inbox: Inbox | undefined): string {
-  if (!inbox) return "";
-  const count = inbox.requests.length + inbox.handoffs.length + inbox.effects.length + inbox.breakers.length;
-  return count === 0 ? "" : `${count}${inbox.more ? "+" : ""}`;
-}
-
 function pageAt(
   { path, query }: Route,
   inbox: Read<Inbox>,
 ): { title: string; section: string; view: ComponentChildren } {
-  const [, kind, id] = /^\/(jobs|requests)\/(\w+)$/.exec(path) ?? [];
+  const [, kind, id] = /^\/(jobs|requests|review)\/(\w+)$/.exec(path) ?? [];
   if (id && kind === "jobs") return { title: `Job ${id}`, section: "/jobs", view: <JobPage id={id} query={query} /> };
+  if (id && kind === "review") return { title: `Review ${id}`, section: "/review", view: <BranchPage id={id} /> };
   if (id) return { title: `Request ${id}`, section: "/", view: <RequestPage id={id} /> };
-  if (path === "/") return { title: "Needs you", section: path, view: <InboxPage inbox={inbox} /> };
+  if (path === "/") return { title: "Needs you", section: path, view: <InboxPage key={query.project} all={inbox} /> };
+  if (path === "/review") return { title: "Review", section: path, view: <ReviewPage /> };
+  if (path === "/rules") return { title: "Rules", section: "/", view: <RulesPage /> };
   if (path === "/jobs") return { title: "Jobs", section: path, view: <JobsPage query={query} /> };
-  if (path === "/lanes") return { title: "Lanes", section: path, view: <LanesPage query={query} /> };
-  if (path === "/audit") return { title: "Audit", section: path, view: <AuditPage query={query} /> };
+  if (path === "/lanes")
+    return {
+      title: "Lanes",
+      section: path,
+      view: <OfOneProject view={(project) => <LanesPage key={project} project={project} query={query} />} />,
+    };
+  if (path === "/audit")
+    return {
+      title: "Audit",
+      section: path,
+      view: <OfOneProject view={(project) => <AuditPage key={project} project={project} query={query} />} />,
+    };
   const view = (
     <Empty title="There is no such page">
       Check the address, or go to <a href="#/">what needs you</a>.
     </Empty>
   );
   return { title: "No such page", section: "", view };
+}
+
+function OfOneProject({ view }: { view(project: string): ComponentChildren }) {
+  const project = shownProject();
+  if (project) return <>{view(project)}</>;
+  return (
+    <Empty title="No project yet">
+      A project appears here with its first job. Run <code>belay submit "your task"</code> in one.
+    </Empty>
+  );
 }

@@ -12,10 +12,15 @@ export async function buildDashboard() {
     bundle: true,
     minify: true,
     target: ["chrome111", "firefox115", "safari16.4"],
+    // The library for diffs is written for React.
+    alias: { react: "preact/compat" },
+    define: { "process.env.NODE_ENV": '"production"' },
     metafile: true,
     write: false,
   });
-  const [script, style] = [".js", ".css"].map((end) => outputFiles.find(({ path }) => path.endsWith(end)).text.trim());
+  const [code, style] = [".js", ".css"].map((end) => outputFiles.find(({ path }) => path.endsWith(end)).text.trim());
+  // The grammar of HTML, for the colours of a diff, names these in strings and patterns, where an escape means the same.
+  const script = code.replace(/(?<!\(\?)<(?=\/?(script|style)|!--)/gi, "\\x3c");
   if (/<\/?(script|style)|<!--/i.test(script + style))
     throw new Error("The dashboard holds text that would end its tag.");
   const page = `<!doctype html>

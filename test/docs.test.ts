@@ -64,7 +64,7 @@ describe("the manual", () => {
   it.each(
     samplesIn("yaml").filter(([, , code]) => !/^(blocked:|# Belay's budget|token_budget|name:|on:|- )/.test(code)),
   )("%s, settings %i, load", (_, __, code) => {
-    expect(() => configOf(makeProject({ files: { "belay.yaml": code } }).dir)).not.toThrow();
+    expect(() => configOf(makeProject({ files: { "belay.yaml": code } }).dir, process.env)).not.toThrow();
   });
 
   // The others would need an agent and a key, so they are put to the real parser and no further.

@@ -4,10 +4,13 @@ import { keepToken, token } from "./token.ts";
 /** Its message is for a person, and names the fix. `status` is 0 if the server did not answer. */
 export class ApiError extends Error {
   readonly status: number;
+  /** Nothing went wrong: there is just nothing to show. */
+  readonly isEmpty: boolean;
 
-  constructor(status: number, message: string) {
+  constructor(status: number, message: string, isEmpty = false) {
     super(message);
     this.status = status;
+    this.isEmpty = isEmpty;
   }
 }
 
@@ -16,6 +19,13 @@ export const signInProblem = signal<string | null>(null);
 
 /** Counts the requests that were refused for lack of a right. */
 export const refusals = signal(0);
+
+/** Counts the requests that have been waiting for an answer for long. */
+export const overdue = signal(0);
+
+export const SLOW_MS = 6000;
+/** After this long without even a first byte, the request is given up, so that it can be tried again. */
+const GIVE_UP_MS = 120_000;
 
 const UNREACHABLE = "Belay did not answer. Check that `belay serve` is running, then try again.";
 
@@ -33,11 +43,7 @@ export async function send(path: string, options: Options = {}): Promise<Respons
   if (bearer) headers.set("authorization", `Bearer ${bearer}`);
   if (body !== undefined) headers.set("content-type", "application/json");
   // Relative, so that a proxy may serve the dashboard under a path.
-  const response = await fetch(`api/${path}`, { method, headers, signal: stop, body: JSON.stringify(body) }).catch(
-    () => {
-      throw new ApiError(0, UNREACHABLE);
-    },
-  );
+  const response = await fetchInTime(`api/${path}`, { method, headers, body: JSON.stringify(body) }, stop);
   if (response.ok) return response;
   // A late answer to an old token must not end a newer sign-in.
   if (response.status === 401 && bearer && bearer === token.value) {
@@ -47,7 +53,30 @@ export async function send(path: string, options: Options = {}): Promise<Respons
   if (response.status === 403) refusals.value += 1;
   const failure = await response.json().catch(() => null);
   const fallback = `The server answered ${response.status}. Look at the output of \`belay serve\`, then try again.`;
-  throw new ApiError(response.status, failure?.error?.message ?? fallback);
+  throw new ApiError(response.status, failure?.error?.message ?? fallback, failure?.error?.empty);
+}
+
+async function fetchInTime(url: string, request: RequestInit, stop: AbortSignal | null): Promise<Response> {
+  const own = new AbortController();
+  const abort = (): void => own.abort();
+  let isOverdue = false;
+  function becomeOverdue(): void {
+    isOverdue = true;
+    overdue.value += 1;
+  }
+  const timers = [setTimeout(becomeOverdue, SLOW_MS), setTimeout(abort, GIVE_UP_MS)];
+  try {
+    const givenUp = new Promise<never>((_, reject) => own.signal.addEventListener("abort", reject));
+    return await Promise.race([fetch(url, { ...request, signal: stop ?? own.signal }), givenUp]);
+  } catch {
+    throw new ApiError(
+      0,
+      request.method === "GET" ? UNREACHABLE : `${UNREACHABLE} It may have done this all the same.`,
+    );
+  } finally {
+    for (const timer of timers) clearTimeout(timer);
+    if (isOverdue) overdue.value -= 1;
+  }
 }
 
 export async function get<Answer>(path: string, stop?: AbortSignal): Promise<Answer> {

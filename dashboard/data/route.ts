@@ -1,5 +1,6 @@
 import { signal } from "@preact/signals";
 import { type Query, withQuery } from "./api.ts";
+import { notePlace } from "./places.ts";
 import { redeemLink } from "./session.ts";
 
 export interface Route {
@@ -15,7 +16,7 @@ export function href(path: string, query: Query = {}): string {
 
 /** Changes filters without adding a step to the browser's history. */
 export function setQuery(change: Query): void {
-  history.replaceState(null, "", href(route.value.path, { ...route.value.query, ...change }));
+  history.replaceState(history.state, "", href(route.value.path, { ...route.value.query, ...change }));
   readAddress();
 }
 
@@ -23,6 +24,7 @@ export function readAddress(): void {
   const [, path = "", search = ""] = /^#?([^?]*)\??(.*)$/s.exec(location.hash) ?? [];
   const code = /^\/sign-in\/(.+)/.exec(path)?.[1];
   if (!code) {
+    notePlace();
     route.value = { path: path || "/", query: Object.fromEntries(new URLSearchParams(search)) };
     return;
   }

@@ -1,5 +1,6 @@
 import { signal } from "@preact/signals";
 import { asError, send, signInProblem } from "./api.ts";
+import { forgetDrafts } from "./drafts.ts";
 import { keepToken, token } from "./token.ts";
 import type { Grade, Me, Right, SignedIn } from "./types.ts";
 
@@ -28,6 +29,7 @@ export async function signOut(): Promise<void> {
   const ended = token.value;
   signInProblem.value = null;
   keepToken(null);
+  forgetDrafts();
   await revoke(ended);
 }
 

@@ -4,7 +4,7 @@ import { signal } from "@preact/signals";
 const KEY = "belay.token";
 
 /** A browser may forbid storage. The sign-in then lasts as long as the page. */
-function stored<Result>(use: (storage: Storage) => Result): Result | null {
+export function stored<Result>(use: (storage: Storage) => Result): Result | null {
   try {
     return use(localStorage);
   } catch {

@@ -7,17 +7,23 @@ export type { JobState } from "../../src/core/job.ts";
 export type { Grade } from "../../src/core/risk/judge.ts";
 export type {
   AuditPage,
+  Branch,
+  Branches,
   Diff,
+  Discard,
   HandoffItem,
   Inbox,
   JobDetail,
   JobPage,
+  Landing,
   Lane,
   Lanes,
   Me,
   Request,
   Rollback,
+  Rule,
   SignedIn,
+  Submitted,
   Verification,
 } from "../../src/server/shapes.ts";
 export type { BreakerRecord as Breaker } from "../../src/supervisor/breakers/breakers.ts";

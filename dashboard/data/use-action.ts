@@ -1,6 +1,8 @@
 import { useRef, useState } from "preact/hooks";
-import { asError } from "./api.ts";
+import { asError, SLOW_MS } from "./api.ts";
 import { refresh } from "./stream.ts";
+
+const STILL_WAITING = "Belay has not answered yet. This page is still waiting for it.";
 
 export interface Action {
   busy: boolean;
@@ -16,10 +18,12 @@ export function useAction(): Action {
     if (running.current) return;
     running.current = true;
     setState({ busy: true, error: null });
+    const timer = setTimeout(() => setState({ busy: true, error: STILL_WAITING }), SLOW_MS);
     const error = await work().then(
       () => null,
       (thrown) => asError(thrown).message,
     );
+    clearTimeout(timer);
     running.current = false;
     setState({ busy: false, error });
     refresh();

@@ -30,7 +30,8 @@ export function useSearch<Page extends { next: string | null }, Row>(
   const read = useReader<Found<Row>>(
     key,
     async (signal, last, show) => {
-      const { rows: wanted, onward } = goal.current;
+      const { onward } = goal.current;
+      const wanted = Math.max(goal.current.rows, last?.rows.length ?? 0);
       goal.current.onward = false;
       let found = onward && last?.next ? last : { rows: [], next: null, windows: 0 };
       for (;;) {
@@ -43,6 +44,7 @@ export function useSearch<Page extends { next: string | null }, Row>(
       }
     },
     live,
+    true,
   );
 
   function more(): void {

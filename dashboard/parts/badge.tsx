@@ -1,7 +1,8 @@
 import type { ComponentChildren } from "preact";
+import type { Tone } from "../../src/core/audit/wording.ts";
 import type { Grade, Job, JobState } from "../data/types.ts";
 
-export type Tone = "quiet" | "info" | "good" | "warn" | "bad";
+export type { Tone };
 
 export function Badge({ tone, children }: { tone: Tone; children: ComponentChildren }) {
   return <span class={`badge ${tone}`}>{children}</span>;

@@ -25,6 +25,7 @@ interface ActProps {
   /** It stays focusable, so that a keyboard does not lose its place. */
   off?: boolean;
   title?: string | undefined;
+  "aria-pressed"?: boolean | undefined;
   children: ComponentChildren;
 }
 

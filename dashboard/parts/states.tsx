@@ -35,16 +35,29 @@ export function Toast({ children }: { children: ComponentChildren }) {
 interface LoadedProps<Data> {
   read: Read<Data>;
   what: string;
+  /** The heading for when the server says that there is nothing to show. */
+  none?: string;
   children: (data: Data) => ComponentChildren;
 }
 
 /** Shows the data of a read, or else why there is none. */
-export function Loaded<Data>({ read: { data, error, again }, what, children }: LoadedProps<Data>) {
+export function Loaded<Data>({
+  read: { data, error, again },
+  what,
+  none = "There is nothing here",
+  children,
+}: LoadedProps<Data>) {
   const retry = (
     <button type="button" onClick={again}>
       Try again
     </button>
   );
+  if (error?.isEmpty)
+    return (
+      <Empty title={none}>
+        <Prose text={error.message} />
+      </Empty>
+    );
   if (data !== undefined) {
     return (
       <>

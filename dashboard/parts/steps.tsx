@@ -1,9 +1,9 @@
 import { useMemo } from "preact/hooks";
+import { endOf, VERDICT_TONES, VERDICTS, wordingOf } from "../../src/core/audit/wording.ts";
 import type { Entry, Fact } from "../data/types.ts";
 import { Badge } from "./badge.tsx";
 import { Exact, Prose } from "./text.tsx";
 import { Clock } from "./time.tsx";
-import { VERDICT_TONES, VERDICTS, wordingOf } from "./wording.ts";
 
 type Call = Extract<Fact, { type: "call" }>;
 type Result = Extract<Fact, { type: "result" }>;
@@ -77,15 +77,13 @@ function StepRow({ entry: { at, event }, result }: LogRow) {
 }
 
 function CallLine({ call, result }: { call: Call; result: Result | undefined }) {
-  // Belay's own refusal comes back as a failed result, though nothing ran.
-  const failed =
-    result?.ok === false && call.verdict !== "deny" && !/^(PreToolUse:\S+ hook error: )?Belay /.test(result.output);
+  const failed = result && call.verdict !== "deny" && endOf(result) === "failed";
   const verdict = VERDICTS[call.verdict].toLowerCase();
   return (
     <span class="call">
-      <span class="mono">
+      <span class="mono entry-text">
         {call.command !== undefined && <span class="muted">$ </span>}
-        <Exact text={call.summary} />
+        <Exact text={call.command ?? call.summary} tabs />
       </span>
       <span class="verdict">
         {call.grade && call.grade !== "R0" && <span>{call.grade}</span>}

@@ -65,3 +65,12 @@ export function Path({ path }: { path: string }) {
     </div>
   );
 }
+
+/** Anything but a web address stays text. */
+export function WebLink({ url }: { url: string }) {
+  return (
+    <a href={/^https?:\/\//.test(url) ? url : undefined} target="_blank" rel="noreferrer">
+      <Exact text={url} />
+    </a>
+  );
+}

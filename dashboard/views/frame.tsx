@@ -1,15 +1,19 @@
 import { useState } from "preact/hooks";
+import { overdue } from "../data/api.ts";
+import { filter, projects } from "../data/projects.ts";
 import { href } from "../data/route.ts";
 import { me, signOut } from "../data/session.ts";
 import { connection, reconnect } from "../data/stream.ts";
 import type { Me } from "../data/types.ts";
 import { Dialog } from "../parts/dialog.tsx";
 import { Icon } from "../parts/icon.tsx";
+import { ProjectFilter } from "../parts/project.tsx";
 import { APPROVER, RightsNote } from "../parts/rights.tsx";
 import { Fact, Prose } from "../parts/text.tsx";
 
 const SECTIONS = [
   ["/", "Needs you", "inbox"],
+  ["/review", "Review", "review"],
   ["/jobs", "Jobs", "jobs"],
   ["/lanes", "Lanes", "lanes"],
   ["/audit", "Audit", "audit"],
@@ -30,22 +34,24 @@ export function Brand() {
   );
 }
 
-export function TopBar({ section, count }: { section: string; count: string }) {
+export function TopBar({ section, counts }: { section: string; counts: Record<string, number> }) {
   const who = me.value;
   const [tone, state] = CONNECTION[connection.value];
   const [open, setOpen] = useState(false);
   return (
     <header class="top">
       <Brand />
-      <span class="project clip" title={who?.project}>
-        {who?.project.split("/").at(-1)}
-      </span>
+      <ProjectFilter />
       <nav aria-label="Sections">
         {SECTIONS.map(([path, name, icon]) => (
-          <a key={path} href={href(path)} aria-current={path === section ? "page" : undefined}>
+          <a
+            key={path}
+            href={href(path, { project: filter.value })}
+            aria-current={path === section ? "page" : undefined}
+          >
             <Icon name={icon} />
             {name}
-            {path === "/" && <span class={count ? "count" : "count none"}>{count || "0"}</span>}
+            {path in counts && <span class={counts[path] ? "count" : "count none"}>{counts[path]}</span>}
           </a>
         ))}
       </nav>
@@ -73,7 +79,9 @@ function Account({ who, onClose }: { who: Me; onClose(): void }) {
     <Dialog title={`Signed in as ${who.name}`} onClose={onClose}>
       <dl class="facts">
         <Fact name="Right">{who.right === "approver" ? `approver, up to ${who.max_grade}` : who.right}</Fact>
-        <Fact name="Project">{who.project}</Fact>
+        <Fact name={projects.value.length === 1 ? "Project" : "Projects"}>
+          {projects.value.join(", ") || "none yet"}
+        </Fact>
       </dl>
       <RightsNote need={APPROVER} />
       <footer>
@@ -103,6 +111,20 @@ export function Disconnected() {
       </span>
       <button type="button" onClick={reconnect}>
         Try now
+      </button>
+    </div>
+  );
+}
+
+export function Overdue() {
+  if (overdue.value === 0 || connection.value === "lost") return null;
+  return (
+    <div class="toast urgent" role="alert">
+      <span>
+        <strong>Belay is slow to answer.</strong> What you see may be out of date. This page is still waiting.
+      </span>
+      <button type="button" onClick={() => location.reload()}>
+        Reload
       </button>
     </div>
   );

@@ -27,9 +27,9 @@ async function step(call, run) {
   const id = `step-${++steps}`;
   const tokens = 2400 + ((steps * 1777) % 4200);
   await send({ type: "usage", id, input_tokens: tokens - 300, output_tokens: 300, cost_usd: tokens * USD_PER_TOKEN });
-  const { verdict } = await send({ type: "call", call: { id, ...call } });
+  const { verdict, command } = await send({ type: "call", call: { id, ...call } });
   if (verdict !== "allow") return false;
-  const { ok = true, output } = run();
+  const { ok = true, output } = run(command ?? call.command);
   await send({ type: "result", id, ok, output });
   return ok;
 }
@@ -50,8 +50,8 @@ const tools = {
       save(path, text(path).replace(from, to)),
     ),
   sh: (command) =>
-    step({ tool: "shell", kind: "shell", command, cwd: process.cwd() }, () => {
-      const { status, stdout, stderr } = spawnSync("sh", ["-c", command], { encoding: "utf8" });
+    step({ tool: "shell", kind: "shell", command, cwd: process.cwd() }, (line) => {
+      const { status, stdout, stderr } = spawnSync("sh", ["-c", line], { encoding: "utf8" });
       return { ok: status === 0, output: stdout + stderr };
     }),
 };

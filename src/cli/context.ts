@@ -29,12 +29,12 @@ export async function withJobService<T>(work: (service: JobService) => Promise<T
 }
 
 export function jobServiceOf(rt: Runtime, { name, root }: Project, ref?: string): JobService {
-  return openJobService(rt, { project: name, config: () => configFor(root, ref), trouble: say });
+  return openJobService(rt, { project: name, config: () => configFor(root, ref, rt.env), trouble: say });
 }
 
-export async function configFor(root: string, ref?: string): Promise<Config> {
+export async function configFor(root: string, ref?: string, env: Env = process.env): Promise<Config> {
   const { configAtRef, configOf } = await import("../supervisor/config.ts");
-  return ref === undefined ? configOf(root) : configAtRef(process.cwd(), ref, process.env);
+  return ref === undefined ? configOf(root, env) : configAtRef(process.cwd(), ref, env);
 }
 
 export async function withRuntime<T>(env: Env, work: (rt: Runtime) => Promise<T>): Promise<T> {

@@ -1,11 +1,13 @@
-import { existsSync, readFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
 import { BelayError } from "../core/errors.ts";
 import { withoutUnset } from "../core/json.ts";
+import type { Env } from "../core/machine.ts";
 import type { AgentKind, Policy } from "../core/policy.ts";
 import type { Rule } from "../core/risk/judge.ts";
 import { ruleProblem } from "../core/risk/rules.ts";
 import { type ConfiguredLane, dailyCapsOf, folderFrom, type LaneDefaults, lanesOf, reviewerProblem } from "./lanes.ts";
+import { layered, type SettingSource, sourcesOf } from "./layers.ts";
 import { receiversOf } from "./notify.ts";
 import { pricesOf } from "./prices.ts";
 import { BUDGET_FILE, inheritedSettingsFolder, PROJECT_FILE, settingsFile } from "./project.ts";
@@ -18,7 +20,10 @@ import {
   type CheckSettings,
   type ProjectSettings,
   projectSchema,
+  type UserSettings,
+  userSchema,
 } from "./schema.ts";
+import { userSettingsFile, userSettingsFolder } from "./user.ts";
 import { parseYamlFile, type SourceText, type YamlFile } from "./yaml-file.ts";
 
 const SETUP_TIMEOUT_MS = 20 * 60_000;
@@ -48,15 +53,20 @@ export interface Config
   schedules: readonly Schedule[];
   budget: BudgetSettings;
   jobsDir: string;
+  /** The file of each setting. Those of rules are in the order of `rules`. */
+  sources: readonly SettingSource[];
 }
 
 export function loadConfig(
   root: string,
   agents: Readonly<Record<string, AgentKind>>,
+  env: Env,
   commit?: { ref: string | null; read(name: string): SourceText },
 ): Config {
   const read = commit?.read ?? ((name: string): SourceText => sourceOf(root, name));
-  const project = parseYamlFile(read(PROJECT_FILE), projectSchema);
+  const own = parseYamlFile(read(PROJECT_FILE), projectSchema);
+  const user = userFileOf(env);
+  const project = layered(user, own);
   const budget = parseYamlFile(read(BUDGET_FILE), budgetSchema);
   checkRecommendations(budget, [], budget.settings);
 
@@ -91,8 +101,12 @@ export function loadConfig(
     titleRules: (title_rules ?? []).map(({ match, needs }) => ({ match: new RegExp(match, "i"), needs: needs ?? [] })),
     // A worker in each repository would otherwise fire them all again.
     schedules: inheritedFrom ? [] : schedulesOf(project, { lanes, roles }),
-    notify: receiversOf(project, base),
-    rules: rulesOf(project),
+    notify: receiversOf([
+      { file: own, folder: base },
+      { file: user, folder: userSettingsFolder(env) },
+    ]),
+    rules: [...rulesOf(own), ...rulesOf(user)],
+    sources: sourcesOf([own, budget], user),
     approvals: project.settings.approvals ?? {},
     checks: project.settings.checks ?? [],
     protect: project.settings.protect ?? [],
@@ -104,14 +118,47 @@ export function loadConfig(
 }
 
 export function sourceOf(root: string, name: string): SourceText {
-  const file = settingsFile(root, name);
-  // Limits that are silently ignored are worse than none.
-  for (const expected of [join(root, name), file]) {
-    const misnamed = expected.replace(/yaml$/, "yml");
-    if (!existsSync(expected) && existsSync(misnamed))
-      throw new BelayError("bad_config", `Belay does not read ${misnamed}. Rename it to ${name}.`);
-  }
+  refuseMisnamed(join(root, name));
+  return textOf(settingsFile(root, name));
+}
+
+function textOf(file: string): SourceText {
+  refuseMisnamed(file);
   return { file, text: existsSync(file) ? readFileSync(file, "utf8") : "" };
+}
+
+/** Limits that are silently ignored are worse than none. */
+function refuseMisnamed(file: string): void {
+  const misnamed = file.replace(/yaml$/, "yml");
+  if (!existsSync(file) && existsSync(misnamed))
+    throw new BelayError("bad_config", `Belay does not read ${misnamed}. Rename it to ${basename(file)}.`);
+}
+
+function userFileOf(env: Env): YamlFile<UserSettings> {
+  const user = parseYamlFile(textOf(userSettingsFile(env)), projectSchema);
+  const allowed = Object.keys(userSchema.shape);
+  const other = Object.keys(withoutUnset(user.settings)).find((key) => !allowed.includes(key));
+  if (other)
+    throw user.errorAt(
+      [other],
+      `\`${other}\` belongs in a project's own belay.yaml. This file takes: ${allowed.join(", ")}.`,
+    );
+  return user;
+}
+
+/** Changes whenever the settings may have, and costs no parsing. A file misnamed `.yml` breaks them too. */
+export function settingsMark(root: string, env: Env): string {
+  const files = [settingsFile(root, PROJECT_FILE), settingsFile(root, BUDGET_FILE), userSettingsFile(env)];
+  return [...files, ...files.map((file) => file.replace(/yaml$/, "yml"))].map(stampOf).join(" ");
+}
+
+function stampOf(file: string): string {
+  try {
+    const stats = statSync(file, { throwIfNoEntry: false });
+    return stats ? `${stats.size}@${stats.ctimeMs}` : "absent";
+  } catch {
+    return "unreadable";
+  }
 }
 
 function checkRecommendations(file: YamlFile<unknown>, path: readonly string[], budget: BudgetSettings): void {
@@ -123,7 +170,7 @@ function checkRecommendations(file: YamlFile<unknown>, path: readonly string[], 
   );
 }
 
-function rulesOf(file: YamlFile<ProjectSettings>): Rule[] {
+function rulesOf(file: YamlFile<UserSettings>): Rule[] {
   return (file.settings.rules ?? []).map(({ verdict, reason, ...targets }, index) => {
     const target = withoutUnset(targets);
     const rule = { ...target, verdict, ...withoutUnset({ reason }) } as Rule;

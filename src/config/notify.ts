@@ -6,7 +6,7 @@ import { oneOrMore, word, words } from "./fields.ts";
 import type { YamlFile } from "./yaml-file.ts";
 
 const TYPES = ["webhook", "slack", "ntfy", "command"] as const;
-const DEFAULT_KINDS = ["approval", "handoff", "trip"] as const;
+const DEFAULT_KINDS = ["approval", "handoff", "trip", "ready"] as const;
 
 const reference = word
   .refine(
@@ -31,21 +31,30 @@ export const receiverSchema = z.strictObject({
   ),
   token: reference.describe(`An access token for \`ntfy\`. It must be an environment variable, written ${VARIABLE}.`),
   on: oneOrMore(z.enum(NOTIFY_KINDS, `must be one of: ${NOTIFY_KINDS.join(", ")}`)).describe(
-    `The events that this receiver is told about. A \`trip\` is a breaker opening. Default: \`[${DEFAULT_KINDS.join(", ")}]\`.`,
+    `The events that this receiver is told about. A \`trip\` is a breaker opening, and \`ready\` says that branches wait to be landed. Default: \`[${DEFAULT_KINDS.join(", ")}]\`.`,
   ),
 });
 
 type ReceiverSettings = z.output<typeof receiverSchema>;
 type Fault = (key: string, problem: string) => BelayError;
 
-export function receiversOf(
-  file: YamlFile<{ notify?: ReceiverSettings[] | null | undefined }>,
-  root: string,
-): Receiver[] {
-  const receivers = (file.settings.notify ?? []).map((settings, index) => {
-    const fault: Fault = (key, problem) => file.errorAt(["notify", index, key], `\`notify.${index}\`: ${problem}.`);
-    return { target: targetOf(settings, root, fault), on: settings.on ?? DEFAULT_KINDS };
-  });
+interface ReceiverFile {
+  file: YamlFile<{ notify?: ReceiverSettings[] | null | undefined }>;
+  /** Where its commands run. */
+  folder: string;
+}
+
+/** A receiver that an earlier file has too is left out, so that nobody is told twice. */
+export function receiversOf(files: readonly ReceiverFile[]): Receiver[] {
+  const receivers: Receiver[] = [];
+  for (const { file, folder } of files) {
+    const earlier = receivers.map(({ target }) => JSON.stringify(target));
+    for (const [index, settings] of (file.settings.notify ?? []).entries()) {
+      const fault: Fault = (key, problem) => file.errorAt(["notify", index, key], `\`notify.${index}\`: ${problem}.`);
+      const target = targetOf(settings, folder, fault);
+      if (!earlier.includes(JSON.stringify(target))) receivers.push({ target, on: settings.on ?? DEFAULT_KINDS });
+    }
+  }
   const withheld = receivers.flatMap(({ target }) => variablesOf(target));
   return receivers.map(({ target, on }) => ({
     target: target.type === "command" ? { ...target, withheld } : target,

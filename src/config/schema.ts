@@ -385,6 +385,10 @@ export const projectSchema = z.strictObject({
     ),
 });
 
+/** What the person's own file may set. */
+export const userSchema = projectSchema.pick({ rules: true, lanes: true, prices: true, notify: true, sandbox: true });
+
+export type UserSettings = z.output<typeof userSchema>;
 export type BudgetSettings = z.output<typeof budgetSchema>;
 export type LaneSettings = z.output<typeof laneSchema>;
 export type ProjectSettings = z.output<typeof projectSchema>;

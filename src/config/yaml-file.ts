@@ -13,6 +13,7 @@ export interface SourceText {
 }
 
 export interface YamlFile<Settings> {
+  file: string;
   settings: Settings;
   /** An error that points at the line of this key, or of the nearest parent that is there. */
   errorAt(path: readonly PropertyKey[], problem: string): BelayError;
@@ -44,7 +45,7 @@ export function parseYamlFile<Schema extends z.ZodType>(
   }
   const errorAt: YamlFile<unknown>["errorAt"] = (path, problem) => fault(offsetOf(document, path), problem);
   const parsed = schema.safeParse(value);
-  if (parsed.success) return { settings: parsed.data, errorAt };
+  if (parsed.success) return { file, settings: parsed.data, errorAt };
   const { path, problem } = describeIssue(parsed.error.issues[0], schema);
   throw errorAt(path, problem);
 }

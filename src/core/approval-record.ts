@@ -1,4 +1,4 @@
-import type { Approval } from "./approval.ts";
+import { type Approval, type Approver, isStillTrusted } from "./approval.ts";
 import { redactJson, Secrets } from "./audit/redact.ts";
 import type { Call } from "./events.ts";
 import type { Grade } from "./risk/judge.ts";
@@ -9,7 +9,8 @@ export interface ApprovalRecord {
   /** Null for an effect that no job asks for. */
   job: string | null;
   effect: string | null;
-  state: Approval["status"]["state"] | "expired";
+  /** `expired` and `revoked` are for an approval that can no longer be used. */
+  state: Approval["status"]["state"] | "expired" | "revoked";
   grade: Grade;
   reason: string;
   action: Pick<Call, "tool" | "kind" | "command" | "paths" | "cwd" | "input">;
@@ -20,9 +21,11 @@ export interface ApprovalRecord {
   comment: string | null;
 }
 
+/** Give `approvers` for a request that may have been decided earlier. */
 export function approvalRecord(
   { id, job, effect, grade, reason, call, digest, requestedAtMs, status, secrets }: Approval,
   nowMs: number,
+  approvers?: readonly Approver[],
 ): ApprovalRecord {
   const { redact, redactAction } = new Secrets(secrets);
   const decided = "by" in status ? status : null;
@@ -31,7 +34,7 @@ export function approvalRecord(
     id,
     job: effect ? null : job,
     effect: effect?.id ?? null,
-    state: status.state === "granted" && nowMs >= status.expiresAtMs ? "expired" : status.state,
+    state: stateOf(status, nowMs, approvers),
     grade,
     reason: redact(reason),
     action: { tool, kind, ...redactJson({ command, paths, cwd, input }, redactAction) },
@@ -41,4 +44,10 @@ export function approvalRecord(
     decided_via: decided?.by.via ?? null,
     comment: decided?.comment ? redact(decided.comment) : null,
   };
+}
+
+function stateOf(status: Approval["status"], nowMs: number, approvers?: readonly Approver[]): ApprovalRecord["state"] {
+  if (status.state !== "granted") return status.state;
+  if (approvers && !isStillTrusted(status, approvers)) return "revoked";
+  return nowMs >= status.expiresAtMs ? "expired" : "granted";
 }

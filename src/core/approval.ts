@@ -17,8 +17,8 @@ export interface Decided {
 export interface Decision {
   approve: boolean;
   comment: string | null;
-  /** Also allow what matches this pattern, for a while. */
-  allow?: { pattern: string; forMs: number } | undefined;
+  /** Also allow what matches this pattern. With no `forMs`, the rule lasts until it is removed. */
+  allow?: { pattern: string; forMs: number | null; everyProject?: boolean | undefined } | undefined;
 }
 
 export type ApprovalStatus =
@@ -34,7 +34,14 @@ export type ApprovalStatus =
 export interface Waiver {
   rule: Rule;
   maxGrade: Grade;
-  expiresAtMs: number;
+  /** Null for one that lasts until it is removed. */
+  expiresAtMs: number | null;
+  everyProject?: true;
+}
+
+/** The rules of the waivers that may answer a question of this grade. */
+export function rulesOfWaivers(waivers: readonly Waiver[], grade: Grade): Rule[] {
+  return waivers.filter(({ maxGrade }) => maxGrade >= grade).map(({ rule }) => rule);
 }
 
 export interface Approval {

@@ -75,3 +75,10 @@ function whyUnreadable(cause: unknown): string {
 export function isSnapshotFault(error: unknown): error is BelayError {
   return error instanceof BelayError && error.code.startsWith("snapshot_");
 }
+
+/** What was asked about does not exist, and nothing has gone wrong. A command still exits with an error. */
+export class NothingThere extends BelayError {
+  constructor(message: string) {
+    super("bad_usage", message);
+  }
+}

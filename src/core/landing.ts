@@ -17,6 +17,8 @@ export type LandingOutcome =
   | "overlaps"
   /** A job that it follows has not landed. */
   | "needs_other"
+  /** The branch is no longer what the person who asked had looked at. */
+  | "changed"
   | "not_done"
   | "nothing_to_land";
 
@@ -75,4 +77,21 @@ export function latestCommitOf(worktree: Worktree): string | null {
 
 export function hasUnlandedWork({ worktree, policy }: Job): boolean {
   return worktree !== null && !worktree.removed && !isReadOnly(policy.role) && branchStateOf(worktree) === "unlanded";
+}
+
+/** Its branch waits for a person to land it. A child's is its lead's to collect. */
+export function isReadyToLand(job: Job): boolean {
+  return job.status.state === "done" && job.ancestors.length === 0 && hasUnlandedWork(job);
+}
+
+/** Whether one of these jobs with a branch will go on with no help from a person. They are oldest first. */
+export function mayFinishMore(jobs: readonly Job[]): boolean {
+  const stuck = new Set<string>();
+  for (const { id, status, after, ancestors } of jobs) {
+    const goesOn =
+      status.state === "running" || (status.state === "queued" && !after.some((each) => stuck.has(each.id)));
+    if (goesOn && ancestors.length === 0) return true;
+    if (status.state !== "done") stuck.add(id);
+  }
+  return false;
 }

@@ -35,12 +35,12 @@ export async function openBackend(cwd: string, env: Env): Promise<Backend> {
   const job = await enclosingJob(env);
   if (job) return remoteBackend(job, env);
   const project = await locateProject(cwd);
-  const config = configOf(project.root);
+  const config = configOf(project.root, env);
   const rt = await withProjectSecrets(await openRuntime(env), project.root, config.notify);
   const { name, root } = project;
   return {
     host: rt,
-    service: openJobService(rt, { project: name, config: async () => configOf(root), trouble }),
+    service: openJobService(rt, { project: name, config: async () => configOf(root, rt.env), trouble }),
     effects: standaloneEffects(rt, name, config),
     classes: config.classes,
     breaker: (request) => serveScript(rt, { project: name, root, defaults: async () => config }, request),

@@ -6,17 +6,17 @@ import type { HttpBindings } from "@hono/node-server";
 import { getConnInfo } from "@hono/node-server/conninfo";
 import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
-import type { z } from "zod";
 import { hasRight, type Right } from "../core/approval.ts";
-import { BelayError, type ErrorCode, explainSystemError, messageOf } from "../core/errors.ts";
+import { BelayError, type ErrorCode, explainSystemError, messageOf, NothingThere } from "../core/errors.ts";
 import { parseObject } from "../core/json.ts";
 import { refuseTooDeep } from "../core/json-depth.ts";
-import { clip } from "../core/text.ts";
 import { type Person, signIn } from "../supervisor/approvals/sign-in.ts";
 import type { Authenticator } from "./authenticator.ts";
+import { parsed } from "./bad-input.ts";
 import { openApi } from "./openapi.ts";
 import { HttpError, type Route, route, type ServerContext } from "./route.ts";
 import { meOf } from "./routes/sign-in.ts";
+import { projectsFor } from "./scope.ts";
 import * as shapes from "./shapes.ts";
 
 const MAX_BODY_BYTES = 1024 * 1024;
@@ -25,6 +25,7 @@ const STATUS: Partial<Record<ErrorCode, number>> = {
   bad_input: 400,
   bad_config: 409,
   refused: 409,
+  denied: 403,
   store_unavailable: 503,
 };
 const HEADERS = { "cache-control": "no-store", "x-content-type-options": "nosniff", "referrer-policy": "no-referrer" };
@@ -64,7 +65,7 @@ export function buildApp(
     const person = await authenticator.signIn(parsed(shapes.signIn, await jsonOf(c)).secret, addressOf(c));
     return c.json({
       token: await signIn(rt, person.proof),
-      me: meOf(person, context.project.name),
+      me: meOf({ ...context, person, projects: await projectsFor(context.served, person) }),
     } satisfies shapes.SignedIn);
   });
 
@@ -81,15 +82,17 @@ export function buildApp(
       const bearer = bearerOf(c);
       const person = await authenticator.identify(bearer, addressOf(c));
       if (!hasRight(person.right, right)) throw new HttpError(403, "forbidden", lackOf(person, right));
+      // A form sends the fields that were left empty, too.
+      const { project, ...given } = Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value));
       const result = await handle({
         ...context,
         rt: { ...rt, actor: person.name },
         person,
+        projects: await projectsFor(context.served, person, project),
         bearer,
         hangUp: () => (c.env as HttpBindings).outgoing.destroy(),
         id: c.req.param("id") ?? "",
-        // A form sends the fields that were left empty, too.
-        query: query && parsed(query, Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value))),
+        query: query && parsed(query, given),
         body: body && parsed(body, await jsonOf(c)),
       });
       return typeof gives === "string" ? (result as Response) : c.json(result);
@@ -116,17 +119,13 @@ async function jsonOf(c: Context): Promise<unknown> {
   throw new BelayError("bad_input", "The body must be one JSON object.");
 }
 
-function parsed<T>(shape: z.ZodType<T>, value: unknown): T {
-  const { data, error } = shape.safeParse(value);
-  if (!error) return data;
-  const problems = error.issues.map(({ path, message }) => [...path, clip(message, 200)].join(": "));
-  throw new BelayError("bad_input", `${problems.join("; ")}. /api/openapi.json describes the request.`);
-}
-
 function failure({ trouble }: ServerContext, cause: unknown): Response {
   const error = explainSystemError(cause);
   const answer = (status: number, code: string, message: string, headers = {}): Response =>
-    Response.json({ error: { code, message } }, { status, headers });
+    Response.json(
+      { error: { code, message, ...(error instanceof NothingThere && { empty: true }) } },
+      { status, headers },
+    );
   if (error instanceof HttpError) return answer(error.status, error.code, error.message, error.headers);
   if (error instanceof BelayError) return answer(STATUS[error.code] ?? 500, error.code, error.message);
   trouble(`A request failed: ${messageOf(error)}`);

@@ -3,6 +3,7 @@ import type { Proof } from "../store/sign-ins.ts";
 import { credentialHash } from "../supervisor/approvals/approvers.ts";
 import { bearerOf, isSignInToken, type Person, personOf } from "../supervisor/approvals/sign-in.ts";
 import { HttpError, type ServerContext } from "./route.ts";
+import { admits } from "./scope.ts";
 
 const LINK_MS = 12 * 3_600_000;
 const MAX_FAILURES = 10;
@@ -29,7 +30,7 @@ export class Authenticator {
 
   async identify(bearer: string, address: string): Promise<Person> {
     if (bearer === "") throw unauthenticated("Send a credential in the header `Authorization: Bearer …`, or sign in.");
-    const find = (): Promise<Person | null> => bearerOf(this.#context.rt, this.#context.project.name, bearer);
+    const find = (): Promise<Person | null> => bearerOf(this.#context.rt, bearer).then(this.#ifAdmitted);
     // Sign-in tokens skip the rate limit. An agent shares the loopback address, and its guesses must not lock a person
     // out.
     const person = await (isSignInToken(bearer) ? find() : this.#attempt(address, find));
@@ -41,16 +42,19 @@ export class Authenticator {
 
   /** `secret` is the link's code, or a credential. */
   async signIn(secret: string, address: string): Promise<Person> {
-    const { rt, project } = this.#context;
+    const { rt } = this.#context;
     const person = await this.#attempt(address, () => {
       const proof = this.#takeLink(secret) ?? { credentialHash: credentialHash(secret) };
-      return rt.store.read((tx) => personOf(tx, proof, project.name));
+      return rt.store.read((tx) => personOf(tx, proof)).then(this.#ifAdmitted);
     });
     if (person) return person;
     throw unauthenticated(
       "That is no credential for this project, and no unused link. `belay serve` prints a new link when it starts, and `belay approvers add` gives a credential.",
     );
   }
+
+  readonly #ifAdmitted = (person: Person | null): Person | null =>
+    person && admits(this.#context.served, person) ? person : null;
 
   #takeLink(code: string): Proof | null {
     const link = this.#link;

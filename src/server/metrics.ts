@@ -24,17 +24,13 @@ export class Metrics {
     buckets: LATENCY_S,
     registers: [this.#lasting],
   });
-  readonly #verdicts = new Counter({
-    name: "belay_verdicts_total",
-    help: "Calls since this server started, by verdict.",
-    labelNames: ["verdict"],
-    registers: [this.#lasting],
-  });
-  #countedToMs: number;
+  readonly #startedMs: number;
+  /** By project. */
+  readonly #verdicts = new Map<string, Verdicts>();
 
   constructor(context: ServerContext) {
     this.#context = context;
-    this.#countedToMs = context.rt.clock.nowMs();
+    this.#startedMs = context.rt.clock.nowMs();
   }
 
   /** The runtime to run jobs with, so that their hooks are timed. */
@@ -58,67 +54,83 @@ export class Metrics {
       summary: "Metrics for Prometheus",
       right: "viewer",
       gives: "text/plain",
-      handle: async () => {
-        await this.#countVerdicts();
-        const all = Registry.merge([await readState(this.#context), this.#lasting]);
+      handle: async ({ projects }) => {
+        const { rt, served } = this.#context;
+        const meters = newMeters(served.only === null ? ["project"] : []);
+        for (const { name } of projects) {
+          const labels = served.only === null ? { project: name } : {};
+          await readState(rt, name, meters, labels);
+          for (const [verdict, count] of Object.entries(await this.#countVerdicts(name)))
+            meters.verdicts.inc({ ...labels, verdict }, count);
+        }
+        const all = Registry.merge([meters.registry, this.#lasting]);
         return new Response(await all.metrics(), { headers: { "content-type": all.contentType } });
       },
     });
   }
 
-  async #countVerdicts(): Promise<void> {
-    const { rt, project } = this.#context;
-    const fromMs = this.#countedToMs;
-    const toMs = Math.max(fromMs, rt.clock.nowMs() - SETTLING_MS);
-    const counts = await rt.store.read((tx) => countVerdicts(tx, project.name, fromMs, toMs));
-    // Another scrape has counted these meanwhile.
-    if (this.#countedToMs !== fromMs) return;
-    this.#countedToMs = toMs;
-    for (const [verdict, count] of Object.entries(counts)) this.#verdicts.inc({ verdict }, count);
+  async #countVerdicts(project: string): Promise<Verdicts["counts"]> {
+    const { rt } = this.#context;
+    const known = this.#verdicts.get(project) ?? { toMs: this.#startedMs, counts: { allow: 0, ask: 0, deny: 0 } };
+    const toMs = Math.max(known.toMs, rt.clock.nowMs() - SETTLING_MS);
+    const added = await rt.store.read((tx) => countVerdicts(tx, project, known.toMs, toMs));
+    const { allow, ask, deny } = known.counts;
+    const counts = { allow: allow + added.allow, ask: ask + added.ask, deny: deny + added.deny };
+    // Another scrape may have counted further meanwhile.
+    if (toMs >= (this.#verdicts.get(project)?.toMs ?? 0)) this.#verdicts.set(project, { toMs, counts });
+    return counts;
   }
 }
 
-async function readState({ rt, project: { name: project } }: ServerContext): Promise<Registry> {
+interface Verdicts {
+  toMs: number;
+  counts: Record<"allow" | "ask" | "deny", number>;
+}
+
+interface Meters extends Record<"jobs" | "pending" | "states", Gauge>, Record<"tokens" | "cost" | "verdicts", Counter> {
+  registry: Registry;
+}
+
+/** `common` are the labels that all have. */
+function newMeters(common: readonly string[]): Meters {
   const registry = new Registry();
-  const described = (name: string, help: string, ...labelNames: string[]) => ({
+  const described = (name: string, help: string, ...own: string[]) => ({
     name,
     help,
-    labelNames,
+    labelNames: [...common, ...own],
     registers: [registry],
   });
-  const jobs = new Gauge(described("belay_jobs", "Jobs, by lane and state.", "lane", "state"));
-  const pending = new Gauge(described("belay_approvals_pending", "Requests that wait for a decision."));
-  const tokens = new Counter(described("belay_tokens_total", "Tokens as budgets count them, by lane.", "lane"));
-  const cost = new Counter(
-    described("belay_cost_usd_total", "Estimated US dollars, where a price is known, by lane.", "lane"),
-  );
-  const states = new Gauge(
-    described(
-      "belay_breaker_state",
-      "1 for the state that a breaker is in. One with no failure is left out.",
-      "context",
-      "kind",
-      "lane",
-      "state",
+  const ofStates = "1 for the state that a breaker is in. One with no failure is left out.";
+  return {
+    registry,
+    jobs: new Gauge(described("belay_jobs", "Jobs, by lane and state.", "lane", "state")),
+    pending: new Gauge(described("belay_approvals_pending", "Requests that wait for a decision.")),
+    tokens: new Counter(described("belay_tokens_total", "Tokens as budgets count them, by lane.", "lane")),
+    cost: new Counter(
+      described("belay_cost_usd_total", "Estimated US dollars, where a price is known, by lane.", "lane"),
     ),
-  );
+    states: new Gauge(described("belay_breaker_state", ofStates, "context", "kind", "lane", "state")),
+    verdicts: new Counter(described("belay_verdicts_total", "Calls since this server started, by verdict.", "verdict")),
+  };
+}
 
+async function readState(rt: Runtime, project: string, meters: Meters, common: { project?: string }): Promise<void> {
+  const { jobs, pending, tokens, cost, states } = meters;
   const read = await rt.store.read(async (tx) => ({
     counts: await jobsByLane(tx, project),
     spend: await totalSpend(tx, project),
     requests: await pendingApprovals(tx, project),
   }));
   // Every state is given, since an alert cannot tell a missing series from none.
-  for (const { lane } of read.counts) for (const state of JOB_STATES) jobs.set({ lane, state }, 0);
-  for (const { count, ...labels } of read.counts) jobs.set(labels, count);
-  pending.set(read.requests.length);
+  for (const { lane } of read.counts) for (const state of JOB_STATES) jobs.set({ ...common, lane, state }, 0);
+  for (const { count, ...labels } of read.counts) jobs.set({ ...common, ...labels }, count);
+  pending.set(common, read.requests.length);
   for (const each of read.spend) {
-    tokens.inc({ lane: each.lane }, each.tokens);
-    cost.inc({ lane: each.lane }, each.cost);
+    tokens.inc({ ...common, lane: each.lane }, each.tokens);
+    cost.inc({ ...common, lane: each.lane }, each.cost);
   }
   const breakers = [...(await viewLaneBreakers(rt, project)), ...(await viewBreakers(rt, project))];
   for (const { context, kind, lane, state: current } of breakers.filter(({ error_count }) => error_count > 0))
     for (const state of BREAKER_STATES)
-      states.set({ context, kind, lane: lane ?? "", state }, Number(state === current));
-  return registry;
+      states.set({ ...common, context, kind, lane: lane ?? "", state }, Number(state === current));
 }

@@ -15,6 +15,13 @@ const OPEN: readonly Described[] = [
   { method: "post", path: "/api/session", summary: "Sign a browser in", body: shapes.signIn, gives: shapes.signedIn },
 ];
 
+const PROJECT = {
+  name: "project",
+  in: "query",
+  description: "On a server of all projects, the one project that the request is about.",
+  schema: { type: "string" },
+};
+
 export function openApi(routes: readonly Route[]): object {
   const schemas = {};
   function schemaOf(shape: z.ZodType, io: "input" | "output"): z.core.JSONSchema.JSONSchema {
@@ -38,6 +45,7 @@ export function openApi(routes: readonly Route[]): object {
         security: right ? [{ bearer: [right] }] : [],
         parameters: [
           ...(path.includes("{id}") ? [{ name: "id", in: "path", required: true, schema: { type: "string" } }] : []),
+          ...(right ? [PROJECT] : []),
           ...inQuery.map(([name, schema]) => ({ name, in: "query", schema })),
         ],
         requestBody: body && { required: true, content: json(body, "input") },

@@ -2,11 +2,15 @@
 import { z } from "zod";
 import type { ApprovalRecord } from "../core/approval-record.ts";
 import type { AuditEntry } from "../core/audit/chain.ts";
+import type { BranchOverview } from "../core/branch-overview.ts";
 import { JOB_STATES } from "../core/job.ts";
+import type { LandingResult } from "../core/landing.ts";
 import { clip } from "../core/text.ts";
+import type { WaiverRecord } from "../supervisor/approvals/rules.ts";
 import type { BreakerRecord } from "../supervisor/breakers/breakers.ts";
 import type { EffectRecord } from "../supervisor/effects/list.ts";
 import type { JobRecord } from "../supervisor/jobs/record.ts";
+import type { Discarded } from "../supervisor/landing/discard.ts";
 
 const LISTED_ANSWER_CHARS = 500;
 
@@ -24,7 +28,7 @@ export const approval = record<ApprovalRecord>("Approval", {
   id: text,
   job: maybeText,
   effect: maybeText,
-  state: z.enum(["pending", "granted", "used", "denied", "withdrawn", "expired"]),
+  state: z.enum(["pending", "granted", "used", "denied", "withdrawn", "expired", "revoked"]),
   grade,
   reason: text,
   action: z.looseObject({
@@ -51,6 +55,7 @@ const attempt = z.looseObject({
 
 export const job = record<JobRecord>("Job", {
   id: text,
+  project: text,
   state: z.enum(JOB_STATES),
   title: text,
   lane: text,
@@ -110,6 +115,70 @@ export const job = record<JobRecord>("Job", {
 export function listed(whole: JobRecord): JobRecord {
   return { ...whole, answer: whole.answer && clip(whole.answer, LISTED_ANSWER_CHARS) };
 }
+
+/** The record with further fields. */
+export function withFields<Record, Fields extends z.ZodRawShape>(
+  base: z.ZodType<Record>,
+  fields: Fields,
+): z.ZodType<Record & z.output<z.ZodObject<Fields>>> {
+  return (base as unknown as z.ZodObject).extend(fields) as never;
+}
+
+const names = z.array(text);
+
+export const branch = record<BranchOverview>("Branch", {
+  id: text,
+  project: text,
+  title: text,
+  branch: text,
+  commit: text,
+  into: text,
+  after: names,
+  size: z.object({ files: z.int(), added: z.int(), removed: z.int() }),
+  checks: z.array(z.object({ command: text, ok: z.boolean() })),
+  original_checks: open.nullable(),
+  review: z.enum(["approve", "changes"]).nullable(),
+  behind: z.int(),
+  conflicts: names,
+  conflicts_with: names,
+  obstacles: names,
+  unlanded_children: names,
+  pull_request: maybeText,
+});
+
+export const landingResult = record<LandingResult>("LandingResult", {
+  id: text,
+  outcome: text,
+  reason: text,
+  into: maybeText,
+  commit: maybeText,
+  files: names,
+  output: text,
+  fails_without: z.boolean().optional(),
+  url: text.optional(),
+});
+
+export const discarded = record<Discarded>("Discarded", {
+  id: text,
+  title: text,
+  path: text,
+  branch: text,
+  commit: maybeText,
+  commits: names,
+  uncommitted: names,
+  other_files: names,
+  saved_in: text,
+  kept_as: text,
+});
+
+export const rule = record<WaiverRecord>("Rule", {
+  id: text,
+  rule: open,
+  max_grade: grade,
+  added_by: text,
+  project: maybeText.describe("Null for a rule that holds in every project."),
+  expires_at: time.nullable(),
+});
 
 export const entry = record<AuditEntry>("AuditEntry", {
   project: text,

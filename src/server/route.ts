@@ -1,19 +1,30 @@
 import type { z } from "zod";
-import type { Project } from "../config/project.ts";
 import type { Right } from "../core/approval.ts";
 import { hasCode, messageOf } from "../core/errors.ts";
 import type { Person } from "../supervisor/approvals/sign-in.ts";
+import type { KnownProject } from "../supervisor/projects.ts";
 import type { Runtime } from "../supervisor/runtime.ts";
+
+/** The projects of a server. */
+export interface Served {
+  /** The name of its one project. Null if it serves all. */
+  only: string | null;
+  /** The name of the project in whose folder it was started. */
+  startedIn: string;
+  projects(): Promise<KnownProject[]>;
+}
 
 export interface ServerContext {
   rt: Runtime;
-  project: Project;
+  served: Served;
   trouble(text: string): void;
 }
 
 /** A request that has passed every check. Its runtime acts in the person's name. */
 export interface Call<Query = undefined, Body = undefined> extends ServerContext {
   person: Person;
+  /** Those that the person may see, or the one that `?project=` names. */
+  projects: KnownProject[];
   bearer: string;
   /** What stands for `{id}` in the path. */
   id: string;

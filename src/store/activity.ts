@@ -1,19 +1,66 @@
 // Counts over a whole project, for the dashboard and the metrics.
-import { sql } from "kysely";
-import type { JobState } from "../core/job.ts";
-import type { Tx } from "./tables.ts";
+import { type SelectQueryBuilder, sql } from "kysely";
+import type { JobKey, JobState } from "../core/job.ts";
+import { jobOf } from "./job-rows.ts";
+import type { Tables, Tx } from "./tables.ts";
 
-/** An entry is dated before it commits, so it may arrive behind newer ones. */
-const LATE_MS = 20_000;
+/** How many entries these projects have from `fromMs` on, and the time of the newest. Each change commits with one. */
+export function entriesSince(
+  { db }: Tx,
+  projects: readonly string[],
+  fromMs: number,
+): Promise<{ count: number; newest: string | null }> {
+  return db
+    .selectFrom("audit_entries")
+    .select([db.fn.countAll<number>().as("count"), db.fn.max<string | null>("at").as("newest")])
+    .where("project", "in", ["", ...projects])
+    .where("at", ">=", new Date(fromMs).toISOString())
+    .executeTakeFirstOrThrow();
+}
 
-/** Differs after any change of state, since each commits with an audit entry. */
-export async function changeMark({ db }: Tx, project: string): Promise<string> {
-  const entries = db.selectFrom("audit_entries").where("project", "=", project);
-  const newest = await entries.select("at").orderBy("at", "desc").limit(1).executeTakeFirst();
-  if (!newest) return "";
-  const recent = entries.where("at", ">=", new Date(Date.parse(newest.at) - LATE_MS).toISOString());
-  const { count } = await recent.select(db.fn.countAll<number>().as("count")).executeTakeFirstOrThrow();
-  return `${newest.at} ${count}`;
+/** The jobs of these projects that are in this state, the one that changed first at the top. */
+export async function keysInState(
+  { db }: Tx,
+  projects: readonly string[],
+  state: JobState,
+): Promise<(JobKey & { updatedAtMs: number })[]> {
+  const rows = await db.selectFrom("jobs").select(["project", "id", "updated_at"]).where("state", "=", state).execute();
+  return rows
+    .filter(({ project }) => projects.includes(project))
+    .map(({ project, id, updated_at }) => ({ project, id, updatedAtMs: updated_at }))
+    .sort((a, b) => a.updatedAtMs - b.updatedAtMs);
+}
+
+/** Those that may have an effect of unknown outcome, or a breaker that only a person can close. */
+export async function projectsInTrouble({ db }: Tx, projects: readonly string[], nowMs: number): Promise<string[]> {
+  const names = ["", ...projects];
+  const rows = await db
+    .selectFrom("effects")
+    .select("project")
+    .where("project", "in", names)
+    .where("state", "in", ["unknown", "running"])
+    .union(
+      db
+        .selectFrom("breakers")
+        .select("project")
+        .where("project", "in", names)
+        .where("job", "is", null)
+        .where("escalated", "=", 1),
+    )
+    .union(
+      db
+        .selectFrom("lane_breakers")
+        .select("project")
+        .where("project", "in", names)
+        .where("relevant_until", ">=", nowMs),
+    )
+    .execute();
+  return rows.map(({ project }) => project).sort();
+}
+
+export async function projectsWithWorktrees({ db }: Tx, projects: readonly string[]): Promise<string[]> {
+  const jobs = db.selectFrom("jobs").select("project").distinct().where("worktree", "is not", null);
+  return (await jobs.where("project", "in", ["", ...projects]).execute()).map(({ project }) => project);
 }
 
 export function jobsByLane({ db }: Tx, project: string): Promise<{ lane: string; state: string; count: number }[]> {
@@ -21,40 +68,43 @@ export function jobsByLane({ db }: Tx, project: string): Promise<{ lane: string;
   return jobs.where("project", "=", project).groupBy(["lane", "state"]).execute();
 }
 
-/**
- * The lane of each job in that state. The `order by` makes the database use the index on state, not the index on lane.
- */
-export async function lanesOfJobs({ db }: Tx, project: string, state: JobState): Promise<string[]> {
-  const jobs = db.selectFrom("jobs").select("lane").where("project", "=", project).where("state", "=", state);
-  return (await jobs.orderBy("ordinal").execute()).map(({ lane }) => lane);
-}
-
-/**
- * Counts ended attempts since `fromMs`, by lane and by the interval in which they began. An attempt that Belay stopped
- * counts as failed.
- */
-export function countAttempts(
+/** Counts the jobs submitted since `fromMs`, by the step of time of their submission. Tasks by hand are left out. */
+export function countJobs(
   { db }: Tx,
   project: string,
   fromMs: number,
   stepMs: number,
-): Promise<{ lane: string; step: number; attempts: number; failed: number }[]> {
-  return db
-    .selectFrom("attempts")
+): Promise<{ lane: string; state: JobState; step: number; count: number }[]> {
+  // Inside a JSON string the quotes would be escaped, so no text can pose as this field, or as those below.
+  const byHand = sql<boolean>`not exists (select 1 from attempts
+    where attempts.project = jobs.project and job = jobs.id and number = 1 and turn like '%"cause":"by_hand"%')`;
+  return submittedSince(db, project, fromMs)
     .select([
       "lane",
-      sql<number>`(started_at - ${sql.lit(fromMs)}) / ${sql.lit(stepMs)}`.as("step"),
-      db.fn.countAll<number>().as("attempts"),
-      // Inside a JSON string the quotes would be escaped, so no text can pose as this field, or as those below.
-      sql<number>`count(*) filter (where outcome like '%"type":"failed"%' or outcome like '%"type":"stopped"%')`.as(
-        "failed",
-      ),
+      sql<JobState>`state`.as("state"),
+      sql<number>`(created_at - ${sql.lit(fromMs)}) / ${sql.lit(stepMs)}`.as("step"),
+      db.fn.countAll<number>().as("count"),
     ])
-    .where("project", "=", project)
-    .where("started_at", ">=", fromMs)
-    .where("outcome", "is not", null)
-    .groupBy(["lane", "step"])
+    .where(byHand)
+    .groupBy(["lane", "state", "step"])
     .execute();
+}
+
+/** One for each job, submitted since `fromMs`, that is no longer on the lane that it was sent to. */
+export async function movesSince({ db }: Tx, project: string, fromMs: number): Promise<{ from: string; to: string }[]> {
+  // This only spares parsing the jobs that plainly have not moved.
+  const mayHaveMoved = sql<boolean>`replace(policy, '"route":[{"name":"' || lane || '"', '') = policy`;
+  const rows = await submittedSince(db, project, fromMs).selectAll().where(mayHaveMoved).execute();
+  return rows.map(jobOf).flatMap(({ policy: { route, lane } }) => {
+    const from = route[0]?.name ?? lane.name;
+    return from === lane.name ? [] : [{ from, to: lane.name }];
+  });
+}
+
+/** `updated_at` has an index within the project, and is never earlier than the submission. */
+function submittedSince(db: Tx["db"], project: string, fromMs: number): SelectQueryBuilder<Tables, "jobs", object> {
+  const changed = db.selectFrom("jobs").where("project", "=", project).where("updated_at", ">=", fromMs);
+  return changed.where(sql`created_at + 0`, ">=", fromMs);
 }
 
 export async function countVerdicts(

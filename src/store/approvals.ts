@@ -32,13 +32,16 @@ export async function approvalsWithPrefix({ db }: Tx, project: string, prefix: s
 }
 
 /** Oldest first. */
-export async function pendingApprovals({ db }: Tx, project: string): Promise<Approval[]> {
-  const rows = await ofProject(db, project).where("state", "=", "pending").execute();
+export async function pendingApprovals({ db }: Tx, ...projects: string[]): Promise<Approval[]> {
+  const pending = db.selectFrom("approvals").select("value").where("state", "=", "pending");
+  const rows = projects.length > 0 ? await pending.where("project", "in", projects).execute() : [];
   return parsed(rows).sort((a, b) => a.requestedAtMs - b.requestedAtMs);
 }
 
-export async function approvalsWithWaiver({ db }: Tx, project: string, nowMs: number): Promise<Approval[]> {
-  return parsed(await ofProject(db, project).where("waiver_expires_at", ">", nowMs).execute());
+/** In every project, oldest first. */
+export async function approvalsWithWaiver({ db }: Tx, nowMs: number): Promise<Approval[]> {
+  const rows = await db.selectFrom("approvals").select("value").where("waiver_expires_at", ">", nowMs).execute();
+  return parsed(rows).sort((a, b) => a.requestedAtMs - b.requestedAtMs);
 }
 
 function ofProject(db: Tx["db"], project: string): SelectQueryBuilder<Tables, "approvals", { value: string }> {
@@ -48,7 +51,7 @@ function ofProject(db: Tx["db"], project: string): SelectQueryBuilder<Tables, "a
 function changing(approval: Approval): Pick<Tables["approvals"], "state" | "waiver_expires_at" | "value"> {
   return {
     state: approval.status.state,
-    waiver_expires_at: approval.waiver?.expiresAtMs ?? null,
+    waiver_expires_at: approval.waiver && (approval.waiver.expiresAtMs ?? Number.MAX_SAFE_INTEGER),
     value: JSON.stringify(approval),
   };
 }

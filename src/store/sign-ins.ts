@@ -5,9 +5,9 @@ export type Proof =
   | { credentialHash: string }
   /**
    * The link of a server that `name` started. `alone` means that no job was running then, so no agent can have started
-   * it.
+   * it. `project` is null for a server of all projects.
    */
-  | { link: { name: string; project: string; alone: boolean } };
+  | { link: { name: string; project: string | null; alone: boolean } };
 
 export async function insertSignIn({ db }: Tx, tokenHash: string, proof: Proof, expiresAtMs: number): Promise<void> {
   await db

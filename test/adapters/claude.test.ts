@@ -79,6 +79,7 @@ it.each([
 });
 
 it("does not widen a user's own list of hook addresses", () => {
-  const urls = (user) => launchSettings({ url: "http://127.0.0.1:1", token: "t" }, [user]).allowedHttpHookUrls;
+  const urls = (user) =>
+    launchSettings({ endpoint: { url: "http://127.0.0.1:1", token: "t" } }, [user]).allowedHttpHookUrls;
   expect([urls({}), urls({ allowedHttpHookUrls: [] })]).toEqual([["*"], ["http://127.0.0.1:1/*"]]);
 });

@@ -19,7 +19,7 @@ const QUOTA = "You've hit your usage limit. Try again in 3 hours.";
 const shell = (more = {}) => ({ agent: "command", command: ["sh", "-c", "{prompt}"], ...more });
 
 function resultOf(past, config) {
-  const proposed = configOf(makeProject({ config }).dir);
+  const proposed = configOf(makeProject({ config }).dir, process.env);
   const { lanes } = backtest(past, { current: proposed, proposed }, (ms) => localDay(ms).endsAtMs);
   return Object.fromEntries(lanes.map((each) => [each.lane, each]));
 }
@@ -30,8 +30,8 @@ it.each([
   [{ breakers: { mode: "observe" } }, false],
 ])("says when a proposal changes nothing that is simulated: %j", (config, isSaid) => {
   const configs = {
-    current: configOf(makeProject({ config: {} }).dir),
-    proposed: configOf(makeProject({ config }).dir),
+    current: configOf(makeProject({ config: {} }).dir, process.env),
+    proposed: configOf(makeProject({ config }).dir, process.env),
   };
   const past = pastOfExport([{ lane: "a", title: "", atMs: 0, endedAtMs: null, outcome: "success", error: "" }]);
   const result = backtest(past, configs, () => Infinity);

@@ -116,7 +116,7 @@ it("the example deployment loads, and refuses its portfolio lane a job that coll
   const project = withQueue(
     makeProject({ files: { "belay.yaml": readFileSync(join(ROOT, "examples/analysts/belay.yaml"), "utf8") } }),
   );
-  const config = configOf(project.dir);
+  const config = configOf(project.dir, process.env);
   const routeOf = (lane) =>
     policyFor(config, { target: { lane }, limits: {} })
       .route.map(({ name }) => name)

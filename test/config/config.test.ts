@@ -13,7 +13,7 @@ import { parseYamlFile } from "../../src/config/yaml-file.ts";
 import { makeProject } from "../kit/project.ts";
 
 const policyOf = (options, limits = {}) =>
-  policyFor(loadConfig(makeProject(options).dir, AGENTS), { target: { lane: "claude" }, limits });
+  policyFor(loadConfig(makeProject(options).dir, AGENTS, process.env), { target: { lane: "claude" }, limits });
 
 it("takes a flag over a lane, a lane over the budget file, and that over the default", () => {
   const budget = { token_budget_per_task: 1, time_budget_seconds: 1, cost_budget_per_session: 1 };
@@ -166,7 +166,7 @@ describe("the project", () => {
     git("worktree", "add", "../linked");
     mkdirSync(path("../linked/src"));
     write(".claude/agent-budget.yaml", "max_subagents: 7");
-    expect(loadConfig(path("../linked"), AGENTS).budget.max_subagents).toBe(7);
+    expect(loadConfig(path("../linked"), AGENTS, process.env).budget.max_subagents).toBe(7);
     expect(await locateProject(path("../linked/src"))).toEqual({ name: dir, root: path("../linked") });
   });
 });

@@ -76,7 +76,7 @@ describe("the descriptions of settings", () => {
     }
     map[path.at(-1)] = value;
     const read = (file: string) => ({ file, text: file === "belay.yaml" ? JSON.stringify(settings) : "" });
-    const config = loadConfig("/project", AGENTS, { ref: null, read });
+    const config = loadConfig("/project", AGENTS, process.env, { ref: null, read });
     const policy = policyFor(config, { target: { lane: "own" }, role: "own", limits: {} });
     return { ...policy, classes: FAILURE_CLASSES.map((name) => policyOfClass(name, policy.classes)) };
   }

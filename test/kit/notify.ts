@@ -42,7 +42,7 @@ export async function inProcess(project) {
   registerSender(rt, project.dir, () => {});
   const write = (work) => rt.store.write({ project: project.dir, id: "test" }, work);
   const post = (tx, context) =>
-    notify(rt, tx, project.dir, configOf(project.dir).notify, { type: "escalated", context, error: null });
+    notify(rt, tx, project.dir, configOf(project.dir, process.env).notify, { type: "escalated", context, error: null });
   return {
     ...supervisor,
     write,

@@ -40,7 +40,7 @@ export async function supervisorOf(project, start = "2026-01-05T08:00:00Z") {
 
   const { dir } = project;
   const controls = { watcher: SILENT, signal: new AbortController().signal, interrupt: testOver.signal, noWait: true };
-  const config = async () => configOf(dir);
+  const config = async () => configOf(dir, process.env);
   const service = openJobService(rt, { project: dir, config, trouble: SILENT.trouble });
   const breaker = (request) => serveScript(rt, { project: dir, root: dir, defaults: config }, request);
 
@@ -69,7 +69,7 @@ export async function supervisorOf(project, start = "2026-01-05T08:00:00Z") {
 
     /** Returns when the job has ended, needs a person, or is held for its lane. `{ noWait: false }` waits for the lane. */
     run(target, prompt, more = {}, moreControls = {}) {
-      const origin = { project: dir, config: configOf(dir) };
+      const origin = { project: dir, config: configOf(dir, process.env) };
       const request = requestOf(target, prompt, more);
       return inForeground((rt, controls) => runJob(rt, origin, request, controls), moreControls);
     },

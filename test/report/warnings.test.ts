@@ -86,7 +86,11 @@ describe("a comparison with the period before", () => {
       expect(shown).not.toContain("now only");
     }
 
-    const policy = policyFor(configOf(project.dir), { target: { lane: "a" }, limits: {}, noFallback: true });
+    const policy = policyFor(configOf(project.dir, process.env), {
+      target: { lane: "a" },
+      limits: {},
+      noFallback: true,
+    });
     const action = { type: "continue", model: "own", extra: { time: 1000 } };
     const resumed = requeue({ policy, status: { state: "failed" } }, action, NO_SPEND);
     expect(resumed.policy.overridden).toEqual(["fallback", "model", "time"]);

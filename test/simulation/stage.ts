@@ -47,7 +47,7 @@ export async function openStage(): Promise<Stage> {
     const workspace = join(root, `workspace-${index}`);
     mkdirSync(workspace);
     writeFileSync(join(workspace, "belay.yaml"), `${SETTINGS}jobs_dir: ${JSON.stringify(join(run, "jobs"))}\n`);
-    return configOf(workspace);
+    return configOf(workspace, process.env);
   });
   // A killed process leaves its attempts' scratch folders behind.
   process.env.TMPDIR = run;

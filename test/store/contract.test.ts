@@ -33,7 +33,7 @@ import { hasPostgres, startCluster } from "../kit/postgres.ts";
 import { makeProject, scriptedProject, tempFolder } from "../kit/project.ts";
 
 async function start(rt, { project = "p", prompt = "task", id = undefined } = {}) {
-  const policy = policyFor(loadConfig(tempFolder(), AGENTS), { target: { lane: "claude" }, limits: {} });
+  const policy = policyFor(loadConfig(tempFolder(), AGENTS, process.env), { target: { lane: "claude" }, limits: {} });
   policy.lane.concurrency = 1000;
   const key = id ? { project, id } : await freshKey(rt, project);
   const submission = { project, workspace: `/w/${key.id}`, prompt, policy };
@@ -238,7 +238,7 @@ function storeContract(freshEnv) {
 
   it("admits no more than a lane's limit of jobs that race, and charges a parent with children that race", async () => {
     const rt = await open();
-    const origin = { project: "p", config: loadConfig(tempFolder(), AGENTS) };
+    const origin = { project: "p", config: loadConfig(tempFolder(), AGENTS, process.env) };
     const order = { target: { lane: "claude" }, limits: {}, prompt: "task", role: "planner", sandbox: "off" };
     const race = (count, from) =>
       Promise.all(
@@ -257,7 +257,7 @@ function storeContract(freshEnv) {
   it("refuses the child that would make two sessions wait for each other", async () => {
     const rt = await open();
     const inSession = async (name, ties = {}) => {
-      const policy = policyFor(loadConfig(tempFolder(), AGENTS), {
+      const policy = policyFor(loadConfig(tempFolder(), AGENTS, process.env), {
         target: { lane: "claude" },
         limits: {},
         role: "planner",

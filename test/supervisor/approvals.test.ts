@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
 import { exitCodeOf } from "../../src/cli/exit-codes.ts";
 import { revokeApprover } from "../../src/supervisor/approvals/approvers.ts";
-import { listWaivers } from "../../src/supervisor/approvals/list.ts";
+import { listWaivers } from "../../src/supervisor/approvals/rules.ts";
 import { scriptedLane } from "../kit/project.ts";
 import { HOUR, supervised } from "../kit/supervisor.ts";
 
@@ -19,7 +19,7 @@ async function gated(steps) {
     ...supervisor,
     lead,
     revoke: (name) => revokeApprover(rt, project.dir, name, lead),
-    rules: () => listWaivers(rt, project.dir),
+    rules: () => listWaivers(rt, [project.dir]),
     sent: () => (project.exists("sent") ? project.read("sent").trim().split("\n") : []),
   };
 }

@@ -60,7 +60,7 @@ describe("what is told", () => {
         rt,
         { project: project.dir, root },
         { context, message: "boom", chosen: { threshold: 1, onOpen: "escalate" } },
-        configOf(project.dir),
+        configOf(project.dir, process.env),
       );
     await fail("outside", project.dir);
     advance(6 * MINUTE);
@@ -80,7 +80,7 @@ it("stops waiting for a receiver, and stops its command, when the time is up", a
   const project = projectOf([webhook(hook), { command: ["sleep", "600"] }]);
   const { rt } = await inProcess(project);
   const clock = { ...rt.clock, sleep: () => hook.has(1) };
-  const results = await testReceivers({ ...rt, clock }, project.dir, configOf(project.dir).notify);
+  const results = await testReceivers({ ...rt, clock }, project.dir, configOf(project.dir, process.env).notify);
   expect({ errors: results.map(({ error }) => error), processes: project.processes() }).toEqual({
     errors: Array(2).fill("it gave no answer in 15s"),
     processes: 0,

@@ -88,6 +88,7 @@ describe("a schedule", () => {
   ])("%s goes forward from %s UTC through a repeated hour", (cron, from, ticks) => {
     const [{ tickAfter }] = configOf(
       projectOf({ s: { cron, timezone: "America/New_York", prompt: "x" } }).dir,
+      process.env,
     ).schedules;
     let atMs = Date.parse(`2026-11-01T${from}Z`);
     for (const tick of ticks) {
@@ -108,7 +109,10 @@ describe("a schedule", () => {
     { cron: "0 0 9 15 * ?", ticks: ["01-15T09:00", "02-15T09:00"] },
     { cron: "0 10/25 14 * * ?", ticks: ["01-01T14:10", "01-01T14:35", "01-02T14:10"] },
   ])("reads $cron as other crons do", ({ cron, ticks }) => {
-    const [{ tickAfter }] = configOf(projectOf({ s: { cron, timezone: "UTC", prompt: "x" } }).dir).schedules;
+    const [{ tickAfter }] = configOf(
+      projectOf({ s: { cron, timezone: "UTC", prompt: "x" } }).dir,
+      process.env,
+    ).schedules;
     let atMs = Date.parse("2027-01-01T00:00Z");
     for (const tick of ticks) {
       atMs = tickAfter(atMs);

@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import { formatCount, plural } from "../../../src/core/text.ts";
 import { get, post } from "../../data/api.ts";
+import { within } from "../../data/projects.ts";
 import type { Verification } from "../../data/types.ts";
 import { useReader } from "../../data/use-read.ts";
 import { Icon } from "../../parts/icon.tsx";
@@ -8,14 +9,13 @@ import { Act, SUBMITTER } from "../../parts/rights.tsx";
 import { Prose } from "../../parts/text.tsx";
 import { Ago } from "../../parts/time.tsx";
 
-const PATH = "audit/verification";
-
-export function Verified() {
+export function Verified({ project }: { project: string }) {
+  const path = within({ project }, "audit/verification");
   const [presses, setPresses] = useState(0);
   // Opening the page gives the server's last result, and the button a new one.
   const { data, error, busy } = useReader(
     String(presses),
-    (signal) => (presses > 0 ? post<Verification>(PATH) : get<Verification>(PATH, signal)),
+    (signal) => (presses > 0 ? post<Verification>(path) : get<Verification>(path, signal)),
     false,
   );
   const result = busy || error ? undefined : data;

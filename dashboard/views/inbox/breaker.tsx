@@ -1,16 +1,17 @@
 import { useState } from "preact/hooks";
-import { post } from "../../data/api.ts";
-import type { Breaker } from "../../data/types.ts";
+import { href } from "../../data/route.ts";
+import type { Inbox } from "../../data/types.ts";
 import { useAction } from "../../data/use-action.ts";
+import { ProjectName } from "../../parts/project.tsx";
 import { Act, APPROVER, RightsNote } from "../../parts/rights.tsx";
 import { Exact } from "../../parts/text.tsx";
-import { BreakerBadge } from "../lanes/breaker.tsx";
+import { BreakerBadge, resetBreaker } from "../lanes/breaker.tsx";
 import { Card } from "./card.tsx";
 
-export function BreakerCard({ breaker, gone }: { breaker: Breaker; gone: boolean }) {
+export function BreakerCard({ breaker, gone }: { breaker: Inbox["breakers"][number]; gone: boolean }) {
   const [closed, setClosed] = useState(false);
   const { run, busy, error } = useAction();
-  const reset = () => run(() => post("breakers/reset", { context: breaker.context }).then(() => setClosed(true)));
+  const reset = () => run(() => resetBreaker(breaker.project, breaker).then(() => setClosed(true)));
   const controls = (
     <>
       <div class="decide">
@@ -28,13 +29,20 @@ export function BreakerCard({ breaker, gone }: { breaker: Breaker; gone: boolean
     <Card
       kind="Breaker"
       title={<Exact text={breaker.context} />}
-      about={<a href="#/lanes">{breaker.lane ? `lane ${breaker.lane}` : "a script's breaker"}</a>}
-      badge={<BreakerBadge state={breaker.state} />}
+      about={
+        <>
+          <ProjectName name={breaker.project} />
+          <a href={href("/lanes", { project: breaker.project })}>
+            {breaker.lane ? `lane ${breaker.lane}` : "a script's breaker"}
+          </a>
+        </>
+      }
+      badge={<BreakerBadge state={closed || gone ? "closed" : breaker.state} />}
       controls={controls}
       error={error}
       outcome={closed || gone ? { tone: "good", text: "The breaker is closed." } : null}
     >
-      {breaker.last_error && (
+      {breaker.last_error && !closed && !gone && (
         <pre class="well">
           <Exact text={breaker.last_error} tabs />
         </pre>

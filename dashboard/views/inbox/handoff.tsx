@@ -1,8 +1,11 @@
 import { useState } from "preact/hooks";
 import { post } from "../../data/api.ts";
+import { useDraft } from "../../data/drafts.ts";
+import { within } from "../../data/projects.ts";
 import type { HandoffItem, Job } from "../../data/types.ts";
 import { useAction } from "../../data/use-action.ts";
 import { Badge, GradeBadge } from "../../parts/badge.tsx";
+import { amountsOf, MoreBudget, spentMeters, type Typed } from "../../parts/more-budget.tsx";
 import { Act, APPROVER, RightsNote } from "../../parts/rights.tsx";
 import { Exact, Prose, Words } from "../../parts/text.tsx";
 import { RollbackDialog } from "../job/rollback.tsx";
@@ -11,42 +14,76 @@ import { Card, JobAbout, JobLink } from "./card.tsx";
 type Option = HandoffItem["options"][number];
 
 export function HandoffCard({ job, items, gone }: { job: Job; items: HandoffItem[]; gone: boolean }) {
-  const [words, setWords] = useState("");
-  const [chosen, setChosen] = useState<{ letter: string | undefined } | null>(null);
+  const [words, setWords] = useDraft(`words ${job.id}`, "");
+  const [more, setMore] = useDraft<Typed | null>(`more ${job.id}`, null);
+  // With several questions, a press only picks. These are the letters, by question.
+  const [picked, setPicked] = useState<readonly (string | null)[]>(items.map(() => null));
+  const [sent, setSent] = useState<readonly string[] | null>(null);
   const [previewed, setPreviewed] = useState<Option | null>(null);
   const { run, busy, error } = useAction();
   const message = words.trim() || undefined;
+  const amounts = amountsOf(more ?? {});
+  const spent = spentMeters(job);
+  const letters = picked.filter((letter) => letter !== null);
 
-  async function resume(letter?: string, confirm?: string): Promise<void> {
-    await post(`jobs/${job.id}/resume`, { option: letter, message, confirm, seen: job.updated_at });
-    setChosen({ letter });
+  async function resume(chosen: readonly string[], confirm?: string): Promise<void> {
+    const option = chosen.join(",") || undefined;
+    await post(within(job, `jobs/${job.id}/resume`), { option, message, confirm, seen: job.updated_at, ...amounts });
+    setSent(chosen);
+    // After an option that ends the job, the words are still there for a later resume.
+    const ends = items.some(({ options }) =>
+      options.some((each) => chosen.includes(each.letter) && ENDING.includes(each.action)),
+    );
+    if (!ends) setWords("");
+    setMore(null);
   }
-  // A rollback changes files, so it is seen before it is done.
-  const choose = (option: Option) =>
-    option.action === "rollback" ? setPreviewed(option) : run(() => resume(option.letter));
+  function press(option: Option, question: number): void {
+    // A rollback changes files, so it is seen before it is done.
+    if (option.action === "rollback") setPreviewed(option);
+    else if (items.length === 1 || option.action !== "continue") void run(() => resume([option.letter]));
+    else setPicked(picked.with(question, picked[question] === option.letter ? null : option.letter));
+  }
 
+  // An option brings the budget that it needs.
+  const lacksBudget = letters.length === 0 && spent.some((meter) => amounts[meter] === undefined);
+  const isAnswered =
+    letters.length === items.length || message !== undefined || (spent.length > 0 && letters.length === 0);
   const controls = (
     <>
-      <form class="decide" onSubmit={(event) => event.preventDefault()}>
-        <input
-          type="text"
-          aria-label="Your own words"
-          placeholder="Your own words, alone or with an option"
-          value={words}
-          onInput={(event) => setWords(event.currentTarget.value)}
-        />
-        <Act need={APPROVER} type="submit" off={busy || !message} onPress={() => run(resume)}>
-          Send and continue
-        </Act>
+      <form class="stack" onSubmit={(event) => event.preventDefault()}>
+        {items.length > 1 && (
+          <p class="muted small">
+            Pick an option for each of the {items.length} questions, or answer in your own words.
+          </p>
+        )}
+        {spent.length > 0 && <p class="muted small">Its budget is spent. To go on in your own words, give it more.</p>}
+        <MoreBudget meters={spent} typed={more ?? {}} onChange={setMore} />
+        <div class="decide">
+          <input
+            type="text"
+            aria-label="Your own words"
+            placeholder="Your own words, alone or with an option"
+            value={words}
+            onInput={(event) => setWords(event.currentTarget.value)}
+          />
+          <Act
+            need={APPROVER}
+            type="submit"
+            off={busy || !isAnswered || lacksBudget}
+            onPress={() => run(() => resume(letters))}
+          >
+            Send and continue
+          </Act>
+        </div>
       </form>
       <RightsNote need={APPROVER} />
     </>
   );
-  function classOf({ letter, recommended }: Option): string {
-    if (chosen) return letter === chosen.letter ? "option marked chosen" : "option";
-    return recommended ? "option marked" : "option";
+  function classOf({ letter, recommended }: Option, question: number): string {
+    if (sent) return sent.includes(letter) ? "option marked chosen" : "option";
+    return (items.length > 1 ? picked[question] === letter : recommended) ? "option marked" : "option";
   }
-  const mine = chosen && (chosen.letter ? `You chose option ${chosen.letter}.` : "Your answer was sent.");
+  const mine = sent && (sent.length > 0 ? `You chose option ${sent.join(" and ")}.` : "Your answer was sent.");
   return (
     <Card
       kind="Handoff"
@@ -58,34 +95,20 @@ export function HandoffCard({ job, items, gone }: { job: Job; items: HandoffItem
       error={error}
       outcome={mine ? { tone: "good", text: mine } : gone ? { tone: "quiet", text: "The job has moved on." } : null}
     >
-      {items.map((item) => (
+      {items.map((item, question) => (
         <section key={item.options[0]?.letter} class="stack">
-          <p>
-            <Prose text={item.problem} />
-          </p>
-          {item.lines.length > 0 && (
-            <pre class="well">
-              <Exact text={item.lines.join("\n")} tabs />
-            </pre>
-          )}
-          <details class="more">
-            <summary>What was tried, and why it needs a person</summary>
-            <ul class="bullets">
-              {[...item.attempts, item.why_human_needed].map((text) => (
-                <li key={text}>
-                  <Prose text={text} />
-                </li>
-              ))}
-            </ul>
-          </details>
+          <Question item={item} />
           <div class="options">
             {item.options.map((option) => (
               <Act
                 key={option.letter}
-                need={APPROVER}
-                class={classOf(option)}
-                off={busy || gone || chosen !== null}
-                onPress={() => choose(option)}
+                need={{ right: "approver", grade: option.risk }}
+                class={classOf(option, question)}
+                aria-pressed={
+                  items.length > 1 && option.action === "continue" ? picked[question] === option.letter : undefined
+                }
+                off={busy || gone || sent !== null}
+                onPress={() => press(option, question)}
               >
                 <OptionText option={option} />
               </Act>
@@ -97,22 +120,50 @@ export function HandoffCard({ job, items, gone }: { job: Job; items: HandoffItem
         <RollbackDialog
           job={job}
           onClose={() => setPreviewed(null)}
-          instead={(digest) => resume(previewed.letter, digest)}
+          instead={(digest) => resume([previewed.letter], digest)}
         />
       )}
     </Card>
   );
 }
 
-function OptionText({ option: { letter, label, rationale, risk, recommended } }: { option: Option }) {
+const ENDING: readonly Option["action"][] = ["cancel", "rollback", "accept"];
+
+function Question({ item }: { item: HandoffItem }) {
+  return (
+    <>
+      <p>
+        <Prose text={item.problem} />
+      </p>
+      {item.lines.length > 0 && (
+        <pre class="well">
+          <Exact text={item.lines.join("\n")} tabs />
+        </pre>
+      )}
+      <details class="more">
+        <summary>What was tried, and why it needs a person</summary>
+        <ul class="bullets">
+          {[...item.attempts, item.why_human_needed].map((text) => (
+            <li key={text}>
+              <Prose text={text} />
+            </li>
+          ))}
+        </ul>
+      </details>
+    </>
+  );
+}
+
+function OptionText({ option: { letter, label, proposal, rationale, risk, recommended } }: { option: Option }) {
   const [, action = label, told] = /^(.*?), telling the agent: (.*)$/s.exec(label) ?? [];
+  const detail = proposal === null ? told && `Tells the agent: ${told}` : action !== "Continue" && `${action}.`;
   return (
     <>
       <span class="letter">{letter}</span>
       <span class="option-text">
         <span class="row">
           <strong>
-            <Words text={action} />
+            <Words text={proposal ?? action} />
           </strong>
           {recommended && <Badge tone="info">Recommended</Badge>}
           {risk !== "R0" && <GradeBadge grade={risk} />}
@@ -120,9 +171,9 @@ function OptionText({ option: { letter, label, rationale, risk, recommended } }:
         <span class="muted small">
           <Prose text={rationale} />
         </span>
-        {told && (
+        {detail && (
           <span class="told muted small">
-            Tells the agent: <Prose text={told} />
+            <Prose text={detail} />
           </span>
         )}
       </span>

@@ -1,28 +1,48 @@
 import { useEffect, useState } from "preact/hooks";
 import { plural } from "../../../src/core/text.ts";
 import { get, post } from "../../data/api.ts";
+import { useDraft } from "../../data/drafts.ts";
+import { within } from "../../data/projects.ts";
 import type { Approval, Request } from "../../data/types.ts";
 import { useAction } from "../../data/use-action.ts";
+import { useReader } from "../../data/use-read.ts";
 import { GradeBadge } from "../../parts/badge.tsx";
+import { ProjectName } from "../../parts/project.tsx";
 import { Act, RightsNote } from "../../parts/rights.tsx";
 import { Steps } from "../../parts/steps.tsx";
 import { Exact, Fact, hasUnseen, Json, Path, Prose } from "../../parts/text.tsx";
+import { type Always, AlwaysDialog } from "./always.tsx";
 import { Card, type DecisionResult, JobAbout, JobLink } from "./card.tsx";
 
 /** `gone` is that it has left the list of those that wait. */
 export function RequestCard({ request, gone = false }: { request: Request; gone?: boolean }) {
-  const { approval, job, steps } = request;
+  const { project, approval, job, steps } = request;
   const [decided, setDecided] = useState<Approval | null>(null);
-  const [comment, setComment] = useState("");
+  const [comment, setComment] = useDraft(`comment ${approval.id}`, "");
+  const [isAdding, setAdding] = useState(false);
   const { run, busy, error } = useAction();
   const path = `approvals/${approval.id}`;
-  const keep = (answer: Request): void => setDecided(answer.approval);
+  // An approval may yet expire or be revoked, so the card follows it until it has been used.
+  const isOpen = decided ? decided.state === "granted" : gone;
+  const latest = useReader(
+    `${path} ${isOpen}`,
+    async (signal) => (isOpen ? (await get<Request>(within(request, path), signal)).approval : null),
+    isOpen,
+  );
   useEffect(() => {
-    if (gone && !decided) get<Request>(path).then(keep, () => {});
-  }, [gone]);
+    if (latest.data) setDecided(latest.data);
+  }, [latest.data]);
 
-  const decide = (approve: boolean) =>
-    run(() => post<Request>(`${path}/decision`, { approve, comment: comment.trim() || undefined }).then(keep));
+  async function send(approve: boolean, always?: Always): Promise<void> {
+    const answer = await post<Request>(within(request, `${path}/decision`), {
+      approve,
+      always,
+      comment: comment.trim() || undefined,
+    });
+    setDecided(answer.approval);
+    setComment("");
+  }
+  const decide = (approve: boolean) => run(() => send(approve));
   const need = { right: "approver", grade: approval.grade } as const;
   const controls = (
     <>
@@ -39,6 +59,9 @@ export function RequestCard({ request, gone = false }: { request: Request; gone?
         <Act need={need} off={busy} onPress={() => decide(false)}>
           Deny
         </Act>
+        <Act need={need} off={busy} onPress={() => setAdding(true)}>
+          Always allow
+        </Act>
         <Act need={need} off={busy} class="primary" onPress={() => decide(true)}>
           Approve
         </Act>
@@ -50,7 +73,7 @@ export function RequestCard({ request, gone = false }: { request: Request; gone?
     <Card
       kind="Approval"
       title={job ? <JobLink job={job} /> : <Exact text={`Effect ${approval.effect}`} />}
-      about={job && <JobAbout job={job} />}
+      about={job ? <JobAbout job={job} /> : <ProjectName name={project} />}
       badge={<GradeBadge grade={approval.grade} />}
       at={approval.requested_at}
       controls={controls}
@@ -58,6 +81,9 @@ export function RequestCard({ request, gone = false }: { request: Request; gone?
       outcome={outcomeOf(decided ?? approval) ?? (gone ? { tone: "quiet", text: "It has left this list." } : null)}
     >
       <Action approval={approval} />
+      {isAdding && (
+        <AlwaysDialog approval={approval} approve={(always) => send(true, always)} onClose={() => setAdding(false)} />
+      )}
       {steps.length > 0 && (
         <details class="more" open>
           <summary>The steps before it</summary>
@@ -108,9 +134,13 @@ function Action({ approval: { action, reason } }: { approval: Approval }) {
 }
 
 function outcomeOf({ state, decided_by, comment }: Approval): DecisionResult | null {
-  const by = `by ${decided_by}${comment ? `: ${comment}` : "."}`;
+  const by = `by ${decided_by}.`;
   if (state === "pending") return null;
   if (state === "withdrawn") return { tone: "quiet", text: "Withdrawn: the job ended without it." };
-  if (state === "expired") return { tone: "quiet", text: `Expired unused. It was approved ${by}` };
-  return state === "denied" ? { tone: "bad", text: `Denied ${by}` } : { tone: "good", text: `Approved ${by}` };
+  if (state === "expired") return { tone: "warn", text: `Expired unused. It was approved ${by}`, comment };
+  if (state === "revoked")
+    return { tone: "warn", text: `No longer valid: ${decided_by} approved it, and has been revoked.`, comment };
+  return state === "denied"
+    ? { tone: "bad", text: `Denied ${by}`, comment }
+    : { tone: "good", text: `Approved ${by}`, comment };
 }

@@ -1,9 +1,12 @@
 import { useState } from "preact/hooks";
 import { post } from "../../data/api.ts";
+import { useDraft } from "../../data/drafts.ts";
+import { within } from "../../data/projects.ts";
 import type { Job, JobState } from "../../data/types.ts";
 import { useAction } from "../../data/use-action.ts";
 import { Dialog } from "../../parts/dialog.tsx";
 import { onSubmit } from "../../parts/forms.tsx";
+import { ALL_METERS, amountsOf, MoreBudget, type Typed } from "../../parts/more-budget.tsx";
 import { Act, APPROVER, SUBMITTER } from "../../parts/rights.tsx";
 import { Problem } from "../../parts/states.tsx";
 import { RollbackDialog } from "./rollback.tsx";
@@ -48,7 +51,7 @@ export function Controls({ job }: { job: Job }) {
 
 function CancelDialog({ job, onClose }: Props) {
   const { run, busy, error } = useAction();
-  const cancel = () => run(() => post(`jobs/${job.id}/cancel`).then(onClose));
+  const cancel = () => run(() => post(within(job, `jobs/${job.id}/cancel`)).then(onClose));
   return (
     <Dialog title="Cancel this job?" onClose={onClose}>
       <p>Its agent and its children are stopped. Its changes stay, and you can roll them back or resume it later.</p>
@@ -69,32 +72,28 @@ function ResumeDialog({ job, onClose }: Props) {
   const { run, busy, error } = useAction();
   // The job as it was when the person decided to resume it.
   const [seen] = useState(job.updated_at);
-  const submit = onSubmit(({ message, tokens, minutes, dollars }) => {
-    const amount = (text: string | undefined, unit = 1) => Number(text) * unit || undefined;
-    const more = { tokens: amount(tokens), time_s: amount(minutes, 60), cost_usd: amount(dollars) };
-    return run(() => post(`jobs/${job.id}/resume`, { message, seen, ...more }).then(onClose));
-  });
+  const [words, setWords] = useDraft(`words ${job.id}`, "");
+  const [more, setMore] = useDraft<Typed | null>(`more ${job.id}`, null);
+  const submit = onSubmit(() =>
+    run(async () => {
+      await post(within(job, `jobs/${job.id}/resume`), {
+        message: words.trim() || undefined,
+        seen,
+        ...amountsOf(more ?? {}),
+      });
+      setWords("");
+      setMore(null);
+      onClose();
+    }),
+  );
   return (
     <Dialog title="Resume this job" onClose={onClose}>
       <form class="stack" onSubmit={submit}>
         <label class="field">
           Message to the agent (optional)
-          <textarea name="message" rows={3} data-first />
+          <textarea rows={3} data-first value={words} onInput={(event) => setWords(event.currentTarget.value)} />
         </label>
-        <div class="fields">
-          <label class="field">
-            More tokens
-            <input type="number" name="tokens" min={0} step={1} />
-          </label>
-          <label class="field">
-            More minutes
-            <input type="number" name="minutes" min={0} step="any" />
-          </label>
-          <label class="field">
-            More dollars
-            <input type="number" name="dollars" min={0} step="any" />
-          </label>
-        </div>
+        <MoreBudget meters={ALL_METERS} typed={more ?? {}} onChange={setMore} />
         <Problem text={error} />
         <footer>
           <button type="submit" class="primary" aria-disabled={busy}>

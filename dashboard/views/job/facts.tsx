@@ -29,7 +29,7 @@ export function Facts({ job }: { job: Job }) {
     <section class="card stack">
       <header class="spread">
         <h2>Details</h2>
-        <a class="small" href={href("/audit", { job: job.id })}>
+        <a class="small" href={href("/audit", { project: job.project, job: job.id })}>
           Audit entries
         </a>
       </header>

@@ -4,16 +4,20 @@ import { useRead } from "../../data/use-read.ts";
 import { StateBadge } from "../../parts/badge.tsx";
 import { Empty, Loaded } from "../../parts/states.tsx";
 import { Prose, Words } from "../../parts/text.tsx";
+import { JobDiff } from "../diff/view.tsx";
 import { JobAbout } from "../inbox/card.tsx";
-import { Changes } from "./changes.tsx";
 import { Controls } from "./controls.tsx";
 import { Facts } from "./facts.tsx";
+import { MessageBox } from "./message.tsx";
 import { Questions } from "./questions.tsx";
 import { Spend } from "./spend.tsx";
 import { statusOf } from "./status.ts";
 import { Timeline } from "./timeline.tsx";
 
 const TABS = { timeline: "Timeline", diff: "Diff", answer: "Answer", brief: "Brief" };
+
+/** A job that has stopped gets its message when it is resumed, from that dialog. */
+const TELLABLE: readonly Job["state"][] = ["queued", "running", "waiting", "done"];
 
 export function JobPage({ id, query }: { id: string } & Pick<Route, "query">) {
   const read = useRead<JobDetail>(`jobs/${id}`);
@@ -25,23 +29,26 @@ export function JobPage({ id, query }: { id: string } & Pick<Route, "query">) {
           <Head job={detail.job} />
           <Questions detail={detail} />
           <div class="columns">
-            <section class="card flush">
-              <nav class="tabs" aria-label="Parts of the job">
-                {Object.entries(TABS).map(([name, words]) => (
-                  <a key={name} href={href(`/jobs/${id}`, { tab: name })} aria-current={name === tab || undefined}>
-                    {words}
-                  </a>
-                ))}
-              </nav>
-              {tab === "timeline" && <Timeline id={detail.job.id} count={detail.entry_count} after={query.after} />}
-              {tab === "diff" && <Changes job={detail.job} />}
-              {tab === "answer" && <Answer text={detail.job.answer} />}
-              {tab === "brief" && (
-                <pre class="document">
-                  <Words text={detail.brief} />
-                </pre>
-              )}
-            </section>
+            <div class="job-parts">
+              <section class="card flush">
+                <nav class="tabs" aria-label="Parts of the job">
+                  {Object.entries(TABS).map(([name, words]) => (
+                    <a key={name} href={href(`/jobs/${id}`, { tab: name })} aria-current={name === tab || undefined}>
+                      {words}
+                    </a>
+                  ))}
+                </nav>
+                {tab === "timeline" && <Timeline id={detail.job.id} count={detail.entry_count} after={query.after} />}
+                {tab === "diff" && <JobDiff job={detail.job} version={diffVersionOf(detail)} />}
+                {tab === "answer" && <Answer text={detail.job.answer} />}
+                {tab === "brief" && (
+                  <pre class="document">
+                    <Words text={detail.brief} />
+                  </pre>
+                )}
+              </section>
+              {TELLABLE.includes(detail.job.state) && <MessageBox job={detail.job} />}
+            </div>
             <aside>
               <Spend detail={detail} />
               <Facts job={detail.job} />
@@ -51,6 +58,11 @@ export function JobPage({ id, query }: { id: string } & Pick<Route, "query">) {
       )}
     </Loaded>
   );
+}
+
+/** A diff is costly, and shares a lock with the agent's calls. So while the job runs, it is read only when asked for. */
+function diffVersionOf({ job, entry_count }: JobDetail): string {
+  return job.state === "running" ? "running" : String(entry_count);
 }
 
 function Head({ job }: { job: Job }) {
@@ -64,6 +76,7 @@ function Head({ job }: { job: Job }) {
       <p class="about muted small">
         <StateBadge job={job} />
         <JobAbout job={job} />
+        {job.worktree?.commit && <a href={href(`/review/${job.id}`)}>Review its branch</a>}
       </p>
       <p class={needsYou ? "status warn toned" : "status muted"}>
         <Prose text={job.state === "blocked" ? "It was handed off, and waits for a decision." : text} />

@@ -8,14 +8,17 @@ export function Questions({ detail: { job, handoff } }: { detail: JobDetail }) {
   const pending = job.approvals.filter(({ state }) => state === "pending");
   const items = itemsOf({
     // The timeline is on this page, so the cards need no steps.
-    requests: pending.map((approval) => ({ approval, job, steps: [] })),
+    requests: pending.map((approval) => ({ project: job.project, approval, job, steps: [] })),
     handoffs: handoff.length > 0 ? [{ job, items: handoff }] : [],
     effects: [],
     breakers: [],
   });
   const ids = items.map(({ id }) => id);
   const [admitted, setAdmitted] = useState(ids);
-  const { submitted, clear } = usePile(items.filter(({ id }) => admitted.includes(id)));
+  const { placed, clear } = usePile(
+    items.filter(({ id }) => admitted.includes(id)),
+    ids,
+  );
   function show(): void {
     clear();
     setAdmitted(ids);
@@ -23,7 +26,7 @@ export function Questions({ detail: { job, handoff } }: { detail: JobDetail }) {
   }
   return (
     <>
-      <Pile submitted={submitted} />
+      <Pile placed={placed} />
       {ids.some((id) => !admitted.includes(id)) && (
         <Toast>
           This job needs you

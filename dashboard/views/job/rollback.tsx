@@ -2,6 +2,7 @@ import { useState } from "preact/hooks";
 import { KEPT_BECAUSE } from "../../../src/core/rollback-words.ts";
 import { formatCount, plural } from "../../../src/core/text.ts";
 import { post } from "../../data/api.ts";
+import { within } from "../../data/projects.ts";
 import type { Job, Rollback } from "../../data/types.ts";
 import { useAction } from "../../data/use-action.ts";
 import { useReader } from "../../data/use-read.ts";
@@ -31,7 +32,7 @@ export function RollbackDialog({ job, onClose, instead }: Props) {
   const [scope, setScope] = useState<Scope>("task_start");
   const [done, setDone] = useState<Rollback | null>(null);
   const { run, busy, error } = useAction();
-  const path = `jobs/${job.id}/rollback`;
+  const path = within(job, `jobs/${job.id}/rollback`);
   // Not live: what is confirmed must be what was read.
   const preview = useReader(scope, () => post<Rollback>(path, { scope }), false);
   const count = preview.data ? countOf(preview.data) : 0;
@@ -64,7 +65,7 @@ export function RollbackDialog({ job, onClose, instead }: Props) {
       {done ? (
         <Plan plan={done} />
       ) : (
-        <Loaded read={preview} what="the preview">
+        <Loaded read={preview} what="the preview" none="There is nothing to roll back">
           {(plan) => <Plan plan={plan} />}
         </Loaded>
       )}

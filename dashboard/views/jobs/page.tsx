@@ -1,7 +1,9 @@
 import { useState } from "preact/hooks";
-import type { Route } from "../../data/route.ts";
+import { get, withQuery } from "../../data/api.ts";
+import { shownProject } from "../../data/projects.ts";
+import { href, type Route, setQuery } from "../../data/route.ts";
 import type { JobPage, Lanes } from "../../data/types.ts";
-import { useRead } from "../../data/use-read.ts";
+import { useReader } from "../../data/use-read.ts";
 import { useSearch } from "../../data/use-search.ts";
 import { STATE_TONES } from "../../parts/badge.tsx";
 import { ChoiceFilter, TextFilter } from "../../parts/forms.tsx";
@@ -11,18 +13,26 @@ import { Empty, Loaded, SearchFoot } from "../../parts/states.tsx";
 import { NewJobDialog } from "./new-job.tsx";
 import { JobTable } from "./table.tsx";
 
-export function JobsPage({ query: { q, state, lane, role } }: Pick<Route, "query">) {
-  const filters = { q: q?.trim(), state, lane, role };
-  const search = useSearch("jobs", filters, (page: JobPage) => page.jobs, true);
-  const settings = useRead<Lanes>("lanes", false);
+export function JobsPage({ query: { project, q, state, lane, role, from, since } }: Pick<Route, "query">) {
+  const filters = { q: q?.trim(), state, lane, role, from, since };
+  const search = useSearch("jobs", { ...filters, project }, (page: JobPage) => page.jobs, true);
+  const shown = shownProject();
+  const settings = useReader(`lanes ${shown}`, async (signal) =>
+    shown ? get<Lanes>(withQuery("lanes", { project: shown }), signal) : null,
+  );
+  // Other projects' lanes and roles are known only from their jobs.
+  const choices = (key: "lane" | "role", known: readonly string[] = []): string[] => [
+    ...known,
+    ...(search.data?.rows.map((job) => job[key]) ?? []),
+  ];
   const [adding, setAdding] = useState(false);
   const none = Object.values(filters).some(Boolean) ? (
     <Empty title="No job matches">
-      Try other words, or <a href="#/jobs">clear the filters</a>.
+      Try other words, or <a href={href("/jobs", { project })}>clear the filters</a>.
     </Empty>
   ) : (
     <Empty icon="jobs" title="No jobs yet">
-      Press New job, or run <code>belay submit --prompt "your task"</code> in the project.
+      Press New job, or run <code>belay submit "your task"</code> in the project.
     </Empty>
   );
   return (
@@ -33,16 +43,32 @@ export function JobsPage({ query: { q, state, lane, role } }: Pick<Route, "query
         </Act>
       </PageHead>
       <search class="filters">
-        <TextFilter name="q" label="Search by title or id" />
+        <TextFilter name="q" label="Search by title, task or id" />
         <ChoiceFilter name="state" label="State" choices={Object.keys(STATE_TONES)} />
-        <ChoiceFilter name="lane" label="Lane" choices={settings.data?.lanes.map(({ name }) => name) ?? []} />
-        <ChoiceFilter name="role" label="Role" choices={settings.data?.roles ?? []} />
+        <ChoiceFilter
+          name="lane"
+          label="Lane"
+          choices={choices(
+            "lane",
+            settings.data?.lanes.map(({ name }) => name),
+          )}
+        />
+        <ChoiceFilter name="role" label="Role" choices={choices("role", settings.data?.roles)} />
       </search>
+      {(from || since) && (
+        <p class="muted small banner">
+          Only jobs{from && ` that were first sent to lane ${from}`}
+          {since && " in the period that Lanes showed"}.{" "}
+          <button type="button" class="link" onClick={() => setQuery({ from: null, since: null })}>
+            Show all
+          </button>
+        </p>
+      )}
       <Loaded read={search} what="the jobs">
         {({ rows, next }) => (rows.length > 0 ? <JobTable key={search.key} jobs={rows} /> : !next && none)}
       </Loaded>
       <SearchFoot search={search} />
-      {adding && <NewJobDialog settings={settings} onClose={() => setAdding(false)} />}
+      {adding && <NewJobDialog onClose={() => setAdding(false)} />}
     </>
   );
 }

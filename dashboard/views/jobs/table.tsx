@@ -4,6 +4,7 @@ import { href } from "../../data/route.ts";
 import type { Job } from "../../data/types.ts";
 import { StateBadge } from "../../parts/badge.tsx";
 import { BudgetBar } from "../../parts/budget.tsx";
+import { ProjectName } from "../../parts/project.tsx";
 import { Toast } from "../../parts/states.tsx";
 import { Words } from "../../parts/text.tsx";
 import { Ago } from "../../parts/time.tsx";
@@ -54,7 +55,7 @@ function JobRow({ job, stale }: { job: Job; stale: boolean }) {
           <Words text={job.title} />
         </a>
         <div class="clip small muted">
-          <span class="mono">{job.id}</span>{" "}
+          <ProjectName name={job.project} /> <span class="mono">{job.id}</span>{" "}
           <span class={status.needsYou ? "warn toned" : undefined}>
             <Words text={status.text.replaceAll("`", "")} />
           </span>

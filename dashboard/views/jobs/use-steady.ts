@@ -17,10 +17,10 @@ export function useSteady(jobs: Job[], table: { current: HTMLElement | null }) {
   const older = jobs.slice(jobs.findLastIndex(({ id }) => known.has(id)) + 1);
   shown.current = held ? [...shown.current.map((job) => fresh.get(job.id) ?? job), ...older] : jobs;
 
-  const submitted = new Set(shown.current.map(({ id }) => id));
+  const placed = new Set(shown.current.map(({ id }) => id));
   return {
     rows: shown.current.map((job) => ({ job, stale: !fresh.has(job.id) })),
-    arrived: jobs.filter(({ id }) => !submitted.has(id)).length,
+    arrived: jobs.filter(({ id }) => !placed.has(id)).length,
     catchUp(): void {
       shown.current = jobs;
       render((count) => count + 1);

@@ -1,6 +1,7 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { formatDuration } from "../../../src/core/text.ts";
 import { post } from "../../data/api.ts";
+import { within } from "../../data/projects.ts";
 import type { Breaker } from "../../data/types.ts";
 import { useAction } from "../../data/use-action.ts";
 import { useNow } from "../../data/use-now.ts";
@@ -24,12 +25,17 @@ export function BreakerBadge({ state, noun }: { state: Breaker["state"]; noun?: 
   );
 }
 
-export function Breakers({ breakers }: { breakers: readonly Breaker[] }) {
-  const [asked, setAsked] = useState<string | null>(null);
+/** A script's breaker may have the name of a lane, or of a lane's breaker. */
+export function resetBreaker(project: string, { context, kind }: Breaker): Promise<unknown> {
+  return post(within({ project }, "breakers/reset"), { context, of: kind === "script" ? "script" : "lane" });
+}
+
+export function Breakers({ project, breakers }: { project: string; breakers: readonly Breaker[] }) {
+  const [asked, setAsked] = useState<Breaker | null>(null);
   const [done, setDone] = useState<{ context: string } | null>(null);
   const confirmation = useRef<HTMLParagraphElement>(null);
   // The button that had the focus goes with its breaker.
-  useLayoutEffect(() => confirmation.current?.focus({ preventScroll: true }), [done]);
+  useLayoutEffect(() => confirmation.current?.focus({ preventScroll: true }), [done, breakers.length]);
   function finish(context: string): void {
     setAsked(null);
     setDone({ context });
@@ -51,17 +57,24 @@ export function Breakers({ breakers }: { breakers: readonly Breaker[] }) {
             </p>
           </div>
           <TimeLeft breaker={breaker} />
-          <Act need={APPROVER} onPress={() => setAsked(breaker.context)}>
+          <Act need={APPROVER} onPress={() => setAsked(breaker)}>
             Reset
           </Act>
         </div>
       ))}
-      {done && (
+      {done && !breakers.some(({ context }) => context === done.context) && (
         <p ref={confirmation} class="good toned small" role="status" tabIndex={-1}>
           <Exact text={done.context} /> was reset.
         </p>
       )}
-      {asked !== null && <ResetDialog context={asked} onClose={() => setAsked(null)} onDone={() => finish(asked)} />}
+      {asked !== null && (
+        <ResetDialog
+          project={project}
+          breaker={asked}
+          onClose={() => setAsked(null)}
+          onDone={() => finish(asked.context)}
+        />
+      )}
     </>
   );
 }
@@ -76,13 +89,23 @@ function TimeLeft({ breaker }: { breaker: Breaker }) {
   return <span class="time-left">{text}</span>;
 }
 
-function ResetDialog({ context, onClose, onDone }: { context: string; onClose(): void; onDone(): void }) {
+function ResetDialog({
+  project,
+  breaker,
+  onClose,
+  onDone,
+}: {
+  project: string;
+  breaker: Breaker;
+  onClose(): void;
+  onDone(): void;
+}) {
   const { run, busy, error } = useAction();
-  const reset = () => run(() => post("breakers/reset", { context }).then(onDone));
+  const reset = () => run(() => resetBreaker(project, breaker).then(onDone));
   return (
     <Dialog title="Reset this breaker?" onClose={onClose}>
       <pre class="well">
-        <Exact text={context} />
+        <Exact text={breaker.context} />
       </pre>
       <p>It closes and forgets its errors, and what it held goes ahead at once. Mend the cause first.</p>
       <Problem text={error} />

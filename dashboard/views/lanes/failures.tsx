@@ -1,17 +1,15 @@
+import { percent } from "../../../src/analysis/report/words.ts";
 import { plural } from "../../../src/core/text.ts";
 import type { Lane } from "../../data/types.ts";
 import { clockText, dayText } from "../../parts/time.tsx";
 
 const [STEP, BAR, HEIGHT] = [10, 8, 40];
 
-/** A column for each step that had attempts, red by the share that failed. A step with none has no rate. */
-export function Failures({ history, period }: { history: Lane["history"]; period: string }) {
-  const sum = (field: "attempts" | "failed"): number => history.reduce((total, step) => total + step[field], 0);
-  const [attempts, failed] = [sum("attempts"), sum("failed")];
+/** A column for each step in which jobs ended, red by the share that failed. A step with none has no rate. */
+export function Failures({ lane: { history, outcomes }, period }: { lane: Lane; period: string }) {
+  const { done, failed, failure_rate: rate } = outcomes;
   const summary =
-    attempts === 0
-      ? "No attempt has ended"
-      : `${Math.round((failed / attempts) * 100)}% failed, of ${plural(attempts, "attempt")}`;
+    rate === null ? "No job is done or failed" : `${percent(rate)} failed, of ${plural(done + failed, "job")}`;
   return (
     <figure class="failures">
       <svg

@@ -5,14 +5,17 @@ import { BREAKER_TONES, worstOf } from "./breaker.tsx";
 export function FallbackMap({ lanes }: { lanes: readonly Lane[] }) {
   const routes = lanes.filter(({ fallback }) => fallback.length > 0);
   function stop(name: string) {
-    const state = worstOf(lanes.find((lane) => lane.name === name)?.breakers ?? []);
+    const { breakers = [], holds = [] } = lanes.find((lane) => lane.name === name) ?? {};
+    const state = worstOf(breakers);
+    const isHeld = state === "closed" && holds.length > 0;
     return (
-      <span class={`stop ${BREAKER_TONES[state]}`}>
+      <span class={`stop ${isHeld ? "warn" : BREAKER_TONES[state]}`}>
         <span class="dot" />
         <span class="clip" title={name}>
           {name}
         </span>
         {state !== "closed" && <span class="toned small">{state.replace("_", "-")}</span>}
+        {isHeld && <span class="toned small">held</span>}
       </span>
     );
   }

@@ -1,7 +1,7 @@
 import type { Lane } from "../../data/types.ts";
 
-export function isUsed({ running, queued, breakers, history }: Lane): boolean {
-  return running + queued + breakers.length > 0 || history.some(({ attempts }) => attempts > 0);
+export function isUsed({ running, queued, breakers, holds, fell_back, outcomes }: Lane): boolean {
+  return running + queued + breakers.length + holds.length + fell_back.length + outcomes.jobs > 0;
 }
 
 /** Those in use come first. Every agent CLI is a lane, whether or not a project has it. */

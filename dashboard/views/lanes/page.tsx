@@ -1,10 +1,15 @@
 import { useRef, useState } from "preact/hooks";
+import { plural } from "../../../src/core/text.ts";
+import { withQuery } from "../../data/api.ts";
 import { href, type Route, setQuery } from "../../data/route.ts";
 import type { Lane, Lanes } from "../../data/types.ts";
 import { useRead } from "../../data/use-read.ts";
+import { Badge } from "../../parts/badge.tsx";
 import { Switch } from "../../parts/forms.tsx";
 import { PageHead } from "../../parts/page.tsx";
 import { Empty, Loaded } from "../../parts/states.tsx";
+import { Words } from "../../parts/text.tsx";
+import { Clock } from "../../parts/time.tsx";
 import { BreakerBadge, Breakers, worstOf } from "./breaker.tsx";
 import { Failures } from "./failures.tsx";
 import { FallbackMap } from "./fallbacks.tsx";
@@ -15,22 +20,22 @@ const PERIODS = [
   ["7d", "7 days"],
 ] as const;
 
-export function LanesPage({ query }: Pick<Route, "query">) {
+export function LanesPage({ project, query }: { project: string } & Pick<Route, "query">) {
   const period = query.period === "7d" ? "7d" : "24h";
-  const read = useRead<Lanes>(`lanes?period=${period}`);
+  const read = useRead<Lanes>(withQuery("lanes", { project, period }));
   return (
     <>
       <PageHead title="Lanes">
         <Switch label="Period" choices={PERIODS} value={period} onChange={(to) => setQuery({ period: to })} />
       </PageHead>
       <Loaded read={read} what="the lanes">
-        {(data) => <SimulatedBreakers {...data} period={period} />}
+        {(data) => <LaneList {...data} period={period} />}
       </Loaded>
     </>
   );
 }
 
-function SimulatedBreakers({ lanes, scripts, config_problem, period }: Lanes & { period: string }) {
+function LaneList({ project, from, lanes, scripts, config_problem, period }: Lanes & { period: string }) {
   // Those in trouble come first when the page opens. After that a lane keeps its place, and a new one goes last.
   const [order] = useState(
     () => new Set(lanes.filter((lane) => worstOf(lane.breakers) !== "closed").map(({ name }) => name)),
@@ -50,12 +55,17 @@ function SimulatedBreakers({ lanes, scripts, config_problem, period }: Lanes & {
           </Empty>
         )}
         {used.map((lane) => (
-          <LaneCard key={lane.name} lane={lane} period={period} settingsKnown={config_problem === null} />
+          <LaneCard
+            key={lane.name}
+            lane={lane}
+            of={{ project, from, period }}
+            settingsKnown={config_problem === null}
+          />
         ))}
         {hadScripts.current && (
           <section class="card lane">
             <h2>Scripts' breakers</h2>
-            <Breakers breakers={scripts} />
+            <Breakers project={project} breakers={scripts} />
           </section>
         )}
       </div>
@@ -72,8 +82,14 @@ function SimulatedBreakers({ lanes, scripts, config_problem, period }: Lanes & {
   );
 }
 
-function LaneCard({ lane, period, settingsKnown }: { lane: Lane; period: string; settingsKnown: boolean }) {
-  const { name, agent, running, concurrency, queued, breakers, history } = lane;
+interface CardProps {
+  lane: Lane;
+  of: { project: string; from: string; period: string };
+  settingsKnown: boolean;
+}
+
+function LaneCard({ lane, of: { project, from, period }, settingsKnown }: CardProps) {
+  const { name, agent, running, concurrency, queued, breakers, holds, fell_back } = lane;
   const state = worstOf(breakers);
   return (
     <section class="card lane" aria-label={`Lane ${name}`}>
@@ -81,9 +97,12 @@ function LaneCard({ lane, period, settingsKnown }: { lane: Lane; period: string;
         <div>
           <div class="row">
             <h2>
-              <a href={href("/jobs", { lane: name })}>{name}</a>
+              <a href={href("/jobs", { project, lane: name })}>{name}</a>
             </h2>
-            <BreakerBadge state={state} noun={state === "closed" ? "breakers" : "breaker"} />
+            {holds.length > 0 && <Badge tone="warn">held</Badge>}
+            {(holds.length === 0 || state !== "closed") && (
+              <BreakerBadge state={state} noun={state === "closed" ? "breakers" : "breaker"} />
+            )}
           </div>
           <p class="about muted small">
             {settingsKnown && <span>{agent ?? "not in the settings"}</span>}
@@ -91,9 +110,21 @@ function LaneCard({ lane, period, settingsKnown }: { lane: Lane; period: string;
             <span>{queued} queued</span>
           </p>
         </div>
-        <Failures history={history} period={period} />
+        <Failures lane={lane} period={period} />
       </header>
-      <Breakers breakers={breakers} />
+      {holds.map(({ reason, until }) => (
+        <p key={reason} class="warn toned small">
+          Held until {until ? <Clock at={until} day /> : "a person resets it"}. <Words text={reason} />
+        </p>
+      ))}
+      {fell_back.map(({ to, jobs }) => (
+        <p key={to} class="small">
+          <a href={href("/jobs", { project, from: name, lane: to, since: from })}>
+            {plural(jobs, "job")} fell back to {to}
+          </a>
+        </p>
+      ))}
+      <Breakers project={project} breakers={breakers} />
     </section>
   );
 }

@@ -10,7 +10,7 @@ const MAX_REASON_CHARS = 300;
 
 export type JobOutcome = "done" | "failed" | "dropped" | "cancelled" | "open";
 
-const OUTCOMES: Record<JobState, JobOutcome> = {
+export const OUTCOMES: Record<JobState, JobOutcome> = {
   queued: "open",
   running: "open",
   waiting: "open",

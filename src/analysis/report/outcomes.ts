@@ -1,6 +1,6 @@
 import { DAY_MS } from "../../core/clock.ts";
 import type { JobFacts, JobOutcome } from "./facts.ts";
-import { groupBy } from "./lists.ts";
+import { groupBy, sum } from "./lists.ts";
 import type { Outcomes, Point, Rate } from "./report.ts";
 import { iso } from "./words.ts";
 
@@ -14,14 +14,16 @@ export interface Period {
   toMs: number;
 }
 
-export function outcomesOf(jobs: readonly { outcome: JobOutcome }[]): Outcomes {
+/** The one definition of a failure rate, for the report and the dashboard. An item may stand for `count` jobs. */
+export function outcomesOf(jobs: readonly { outcome: JobOutcome; count?: number }[]): Outcomes {
   const counts = { done: 0, failed: 0, dropped: 0, cancelled: 0, open: 0 };
-  for (const { outcome } of jobs) counts[outcome]++;
+  for (const { outcome, count = 1 } of jobs) counts[outcome] += count;
+  const all = sum(Object.values(counts));
   return {
-    jobs: jobs.length,
+    jobs: all,
     ...counts,
     failure_rate: rateOf(counts.failed, counts.done + counts.failed),
-    completion: rateOf(counts.done, jobs.length - counts.open),
+    completion: rateOf(counts.done, all - counts.open),
   };
 }
 

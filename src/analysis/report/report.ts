@@ -105,4 +105,6 @@ export interface Report {
   lanes: LaneReport[];
   by_hand: { tasks: number; spend: Spent };
   comparison: Comparison | null;
+  /** Only in a report on all projects. */
+  projects?: Report[];
 }

@@ -24,7 +24,7 @@ type Options = JsonOption & HistoryFlags & { policy: string; history?: string };
 
 export async function runBacktest(options: Options): Promise<void> {
   const { root } = await locateProject(process.cwd());
-  const configs = { current: configOf(root), proposed: proposedConfig(root, options.policy) };
+  const configs = { current: configOf(root, process.env), proposed: proposedConfig(root, options.policy) };
   const {
     past,
     skipped,
@@ -40,7 +40,7 @@ export async function runBacktest(options: Options): Promise<void> {
 
 export function proposedConfig(root: string, file: string): Config {
   try {
-    return configWith(root, file);
+    return configWith(root, file, process.env);
   } catch (cause) {
     if (!hasCode(cause, "bad_config") || !isBudgetFile(file)) throw cause;
     const fix = "Try budgets with `belay replay`, or give --policy a belay.yaml.";

@@ -43,14 +43,16 @@ export async function use(verb: Exclude<ScriptRequest["verb"], "list">, options:
   print(`${answer.action}: ${breakerLine(answer)} (${answer.failure_class}${delay})${file}`);
 }
 
-export async function reset(options: BreakerOptions): Promise<void> {
+export async function reset(options: BreakerOptions & { lane?: boolean }): Promise<void> {
   const context = contextOf(options);
   const { records, changed } = await inProject(async (rt, { name, root }) =>
-    resetNamed(rt, name, context, await configFor(root).catch(() => null)),
+    resetNamed(rt, name, { context, of: options.lane ? "lane" : undefined }, await configFor(root).catch(() => null)),
   );
   if (options.json) return printJson({ ...records[0], reset: changed ? records.map((each) => each.context) : [] });
   const lines = records.map(breakerLine).join("\n");
-  print(changed ? lines : `${lines}. There was nothing to reset; \`belay breaker list\` shows the names.`);
+  print(
+    changed ? lines : `${lines && `${lines}. `}There was nothing to reset; \`belay breaker list\` shows the names.`,
+  );
 }
 
 export async function list({ json, context }: Partial<BreakerOptions>): Promise<void> {

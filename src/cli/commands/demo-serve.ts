@@ -5,10 +5,12 @@ import { locateProject } from "../../config/project.ts";
 import type { Env } from "../../core/machine.ts";
 import { shellLine } from "../../core/text.ts";
 import { gitIn } from "../../host/git.ts";
+import { runBriefly } from "../../host/processes/run.ts";
 import { belayCommand } from "../../host/self.ts";
 import { jobServiceOf, withRuntime } from "../context.ts";
 import type { JsonOption } from "../options.ts";
 import { say } from "../view/terminal.ts";
+import { makeLibrary, SUBMIT_LIST } from "./demo-night.ts";
 import { serveIn } from "./serve.ts";
 
 /** The first word of a task names its play in `examples/demo/plays.mjs`. */
@@ -22,7 +24,7 @@ const JOBS = [
   { lane: "docs", prompt: "Document every endpoint of the API" },
 ];
 
-/** Real jobs on a scripted agent, in the dashboard. The project and the store are thrown away. */
+/** Real jobs on a scripted agent, in the dashboard. The projects and the store are thrown away. */
 export async function serveDemo({ json, port = 0 }: JsonOption & { port?: number }): Promise<void> {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "belay-demo-")));
   // Until the worker handles signals, one would end the process and leave the folder behind. So it is kept for it.
@@ -31,7 +33,9 @@ export async function serveDemo({ json, port = 0 }: JsonOption & { port?: number
   try {
     const env = await setUp(folder);
     const project = await locateProject(join(folder, "project"));
-    say("Real jobs will run in a temporary project. Their model is scripted, so no key is used and nothing is billed.");
+    say(
+      "Real jobs will run in two temporary projects. Their model is scripted, so no key is used and nothing is billed.",
+    );
     await withRuntime(env, async (own) => {
       const rt = { ...own, actor: "demo" };
       async function ready(): Promise<void> {
@@ -39,8 +43,9 @@ export async function serveDemo({ json, port = 0 }: JsonOption & { port?: number
         const service = jobServiceOf(rt, project);
         for (const { lane, ...request } of JOBS)
           if (!interrupted) await service.submit({ ...request, target: { lane }, limits: {} });
+        if (!interrupted) await runBriefly(belayCommand(...SUBMIT_LIST), { env, cwd: join(folder, "library") });
       }
-      await serveIn(rt, project, { port, host: "127.0.0.1", json }, { ready, impatient: true });
+      await serveIn(rt, project, { port, host: "127.0.0.1", json, all: true }, { ready, impatient: true });
     });
   } finally {
     rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
@@ -72,5 +77,6 @@ async function setUp(folder: string): Promise<Env> {
   await git.run("add", ".");
   await git.run("commit", "--message", "Start the changelog");
   await git.run("push", "origin", "main");
+  await makeLibrary(join(folder, "library"), env);
   return env;
 }

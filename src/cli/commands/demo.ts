@@ -30,7 +30,9 @@ export async function demo(options: JsonOption & { serve?: boolean; port?: numbe
     say("A scripted agent will try to fix a test in a temporary project, and get stuck. No model or key is used.");
     const env = { PATH: `${dirname(process.execPath)}:${process.env.PATH}`, BELAY_HOME: join(folder, "home") };
     const record = await withRuntime(env, (rt) =>
-      withRunControls(options, (controls) => runJob(rt, { project: root, config: configOf(root) }, request, controls)),
+      withRunControls(options, (controls) =>
+        runJob(rt, { project: root, config: configOf(root, rt.env) }, request, controls),
+      ),
     );
     if (record.signal !== "loop" || !record.handoff) return;
     if (!options.json) print(`\n${readFileSync(record.handoff.file, "utf8")}`);

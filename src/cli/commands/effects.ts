@@ -72,7 +72,7 @@ async function performAlone(
   { name, root }: Project,
   performance: EffectRun,
 ): ReturnType<typeof performEffect> {
-  const config = configOf(root);
+  const config = configOf(root, rt.env);
   const port = standaloneEffects(await withProjectSecrets(rt, root, config.notify), name, config);
   const over = new AbortController();
   async function ask(request: ApprovalRecord): Promise<void> {

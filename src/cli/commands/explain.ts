@@ -2,13 +2,19 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { locateProject } from "../../config/project.ts";
 import { roleNamed } from "../../config/roles.ts";
+import { rulesOfWaivers, type Waiver } from "../../core/approval.ts";
 import { BelayError } from "../../core/errors.ts";
+import type { Call } from "../../core/events.ts";
 import { parseObject, stringOf } from "../../core/json.ts";
 import { type Judgement, judge } from "../../core/risk/judge.ts";
 import { listOf } from "../../core/text.ts";
+import { databaseFile, homeOf } from "../../host/home.ts";
 import { readLines } from "../../host/read-lines.ts";
+import { waiversIn } from "../../supervisor/approvals/rules.ts";
 import { configOf } from "../../supervisor/config.ts";
+import { enclosingJob } from "../../supervisor/service/enclosing-job.ts";
 import { pathPolicyOf } from "../../supervisor/workspace/path-policy.ts";
+import { withRuntime } from "../context.ts";
 import { EXIT } from "../exit-codes.ts";
 import type { JsonOption } from "../options.ts";
 import { out, print, printJson, printPaced, safe, table } from "../view/terminal.ts";
@@ -22,23 +28,33 @@ export async function explain(
   if (Boolean(options.batch) === words.length > 0)
     throw new BelayError("bad_usage", "Give one command, in quotes, or --batch and JSON lines on stdin.");
   const given = options.workspace === undefined ? null : resolve(options.workspace);
-  const { root } = await locateProject(given && existsSync(given) ? given : process.cwd());
-  const config = configOf(root);
+  const { name, root } = await locateProject(given && existsSync(given) ? given : process.cwd());
+  const config = configOf(root, process.env);
   const context = {
     role: roleNamed(config.roles, options.role).role,
     rules: config.rules,
     pathPolicy: pathPolicyOf(given ?? root, config, process.env),
   };
+  const waivers = await waiversOf(name);
   const explained = (command: string): Explanation => {
-    const { grade, verdict, reason, destroys, parts } = judge(
-      { tool: "Bash", kind: "shell", command, paths: [], cwd: given ?? process.cwd() },
-      context,
-    );
+    const call: Call = { tool: "Bash", kind: "shell", command, paths: [], cwd: given ?? process.cwd() };
+    const judged = judge(call, context);
+    const added = judged.verdict === "ask" ? rulesOfWaivers(waivers, judged.grade) : [];
+    const waived = added.length > 0 ? judge(call, { ...context, rules: [...context.rules, ...added] }) : null;
+    const { grade, verdict, reason, destroys, parts } = waived?.verdict === "allow" ? waived : judged;
     return { grade, verdict, reason, destroys, parts };
   };
   if (options.batch) return batch(explained);
   if (options.json) printJson(explained(words.join(" ")));
   else print(report(explained(words.join(" "))));
+}
+
+/** A job cannot read the store, and this command is no reason to make one. */
+async function waiversOf(project: string): Promise<Waiver[]> {
+  const { env } = process;
+  const hasStore = env.BELAY_DATABASE_URL || existsSync(databaseFile(homeOf(env)));
+  if (!hasStore || (await enclosingJob())) return [];
+  return withRuntime(env, (rt) => rt.store.read((tx) => waiversIn(rt, tx, project)));
 }
 
 /** A bad line gets an answer too, so that the output stays in step with the input. */

@@ -31,7 +31,7 @@ type Options = JsonOption & Amounts & JobChoice & { signals: string; suggest?: b
 export async function replayRuns(files: readonly string[], options: Options): Promise<void> {
   const signals = options.signals.split(",").map(signalGroup);
   const { root } = await locateProject(process.cwd());
-  const config = configOf(root);
+  const config = configOf(root, process.env);
   const budget = armed(budgetOf(config.budget, amountsOf(options)), signals);
   const prices = { own: config.prices, table: await loadPriceTable() };
   const contextOf = contexts(config, root);

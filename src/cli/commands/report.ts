@@ -2,9 +2,10 @@ import { existsSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { describeSkipped, readHistory } from "../../analysis/history/read.ts";
 import type { Export } from "../../analysis/report/compare.ts";
-import { readReport } from "../../analysis/report/read.ts";
+import { readReport, readReportOfAll } from "../../analysis/report/read.ts";
 import { BelayError, hasCode } from "../../core/errors.ts";
 import { PRIVATE_FILE, restrictToOwner } from "../../host/files.ts";
+import { projectNames } from "../../store/projects.ts";
 import { inProject } from "../context.ts";
 import { type HistoryFlags, hasHistoryOptions, historyOptionsOf } from "../history-options.ts";
 import type { JsonOption } from "../options.ts";
@@ -15,6 +16,7 @@ import { out, print, printJson, say } from "../view/terminal.ts";
 
 interface ReportOptions extends JsonOption, HistoryFlags {
   since: number;
+  all?: boolean;
   compare?: string | true;
   html?: string;
 }
@@ -23,10 +25,12 @@ export async function report(options: ReportOptions): Promise<void> {
   const { since, compare, html, json } = options;
   if (typeof compare !== "string" && hasHistoryOptions(options))
     throw new BelayError("bad_usage", "Those flags say how to read an export. Name one, as in --compare jobs.csv.");
-  const value = await inProject(async ({ store, clock }, { name: project }) => {
+  const value = await inProject(async (rt, project) => {
     const against = typeof compare === "string" ? await readExport(compare, options) : compare ? "previous" : null;
-    const toMs = clock.nowMs();
-    return readReport(store, { project, period: { fromMs: Math.max(0, toMs - since), toMs }, against });
+    const toMs = rt.clock.nowMs();
+    const request = { period: { fromMs: Math.max(0, toMs - since), toMs }, against } as const;
+    if (!options.all) return readReport(rt.store, { ...request, project: project.name });
+    return readReportOfAll(rt.store, (await rt.store.read(projectNames)).sort(), request);
   });
   if (html !== undefined) writePage(html, reportPage(value));
   if (json) printJson(value);

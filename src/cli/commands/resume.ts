@@ -8,7 +8,7 @@ import { pathsIn } from "../paths.ts";
 import { withSummary } from "../summary.ts";
 
 interface ResumeOptions extends JsonOption, Amounts {
-  option?: string;
+  option?: string[];
   summary?: string;
   message?: string;
   model?: string;
@@ -18,7 +18,7 @@ interface ResumeOptions extends JsonOption, Amounts {
 
 export function resume(job: string, options: ResumeOptions): Promise<void> {
   const choice = {
-    option: options.option,
+    option: options.option?.join(","),
     queue: options.queue,
     message: options.message || undefined,
     model: options.model || undefined,

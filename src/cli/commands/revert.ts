@@ -32,7 +32,7 @@ export async function revert(
     if (hasTerminal()) return askYesOrNo("Go ahead?");
     throw new BelayError("bad_usage", "There is no terminal to ask at. Preview with --dry-run, then pass --yes.");
   }
-  const context = { rt, project: project.name, config: configOf(project.root), signal: abortOnSignals(), say };
+  const context = { rt, project: project.name, config: configOf(project.root, rt.env), signal: abortOnSignals(), say };
   const report = await revertLanded(context, job, { undo, confirm });
   await publishViews(rt, job, { trouble: say });
   if (!report.applied && !dryRun && report.files.length > 0) process.exitCode = EXIT.failed;

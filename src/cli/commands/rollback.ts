@@ -36,7 +36,7 @@ export function rollback(name: string, { json, scope, undo, dryRun, yes, keep }:
   }
 
   return inProject(async (rt, project) => {
-    const owner = await resolveSnapshotOwner(rt, project.name, name, () => configOf(project.root));
+    const owner = await resolveSnapshotOwner(rt, project.name, name, () => configOf(project.root, rt.env));
     const job = await rt.store.read((tx) => findJob(tx, owner));
     const state = job?.status.state === "done" && job.worktree && branchStateOf(job.worktree);
     if (job && (state === "landed" || state === "reverted")) {

@@ -1,13 +1,14 @@
 import type { Project } from "../../config/project.ts";
 import { type Address, listen } from "../../server/listen.ts";
+import { ProjectList } from "../../supervisor/projects.ts";
 import type { Runtime } from "../../supervisor/runtime.ts";
 import { inProject } from "../context.ts";
 import { type CredentialOption, givenCredential } from "../credential.ts";
 import type { JsonOption } from "../options.ts";
 import { print, printJson, say } from "../view/terminal.ts";
-import { work } from "./worker.ts";
+import { work, workEverywhere } from "./worker.ts";
 
-type ServeOptions = JsonOption & CredentialOption & Address;
+type ServeOptions = JsonOption & CredentialOption & Address & { all?: boolean };
 
 export function serve(options: ServeOptions): Promise<void> {
   return inProject((rt, project) => serveIn(rt, project, options));
@@ -20,11 +21,17 @@ export async function serveIn(
   options: ServeOptions,
   { ready, impatient }: { ready?: () => Promise<void>; impatient?: true } = {},
 ): Promise<void> {
-  const site = { rt, project, trouble: (text: string): void => say(`belay: ${text}`) };
+  const all = options.all ? new ProjectList(rt, project) : null;
+  const served = {
+    only: all ? null : project.name,
+    startedIn: project.name,
+    projects: async () => all?.get() ?? [{ ...project, isHere: true }],
+  };
+  const site = { rt, served, trouble: (text: string): void => say(`belay: ${text}`) };
   const server = await listen(site, options, givenCredential(options, rt.env));
   try {
     // Whoever reads the link may send a signal at once, so the worker, which handles those, starts first.
-    const working = work(server.rt, project, { impatient });
+    const working = all ? workEverywhere(server.rt, all, { impatient }) : work(server.rt, project, { impatient });
     const { url, port, link, limitedBecause } = server;
     if (options.json) printJson({ url, port, sign_in_link: link });
     else print(`Sign in with this link, which works once:\n\n  ${link}\n`);

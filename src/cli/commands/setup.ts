@@ -44,10 +44,10 @@ function defaultAgents(verb: "install" | "uninstall"): string[] {
 
 export async function doctor({ json }: JsonOption): Promise<void> {
   await refuseInsideJob();
-  const findings = await diagnose((await locateProject(process.cwd())).root, process.env);
+  const { findings, sources } = await diagnose((await locateProject(process.cwd())).root, process.env);
   const ok = findings.every(({ status }) => status !== "fail");
   process.exitCode = ok ? EXIT.done : EXIT.failed;
-  if (json) return printJson({ ok, checks: findings });
+  if (json) return printJson({ ok, checks: findings, settings: sources });
   const paint = { ok: out.green, warn: out.yellow, fail: out.red };
   print(
     table(
@@ -57,4 +57,10 @@ export async function doctor({ json }: JsonOption): Promise<void> {
       ]),
     ),
   );
+  for (const file of new Set(sources.map((each) => each.file))) {
+    const own = sources.filter((each) => each.file === file);
+    const names = own.map(({ setting, overridden }) => (overridden ? `${setting} (the project's own holds)` : setting));
+    print(safe(`\nFrom ${file}:\n  ${names.join(", ")}`));
+  }
+  print("\nEvery other setting has its default.");
 }

@@ -20,7 +20,7 @@ export async function diff(
   const found = (await enclosingJob())
     ? await withJobService((service) => service.diff(name))
     : await inProject(async (rt, project) =>
-        currentDiffOf(rt, await resolveSnapshotOwner(rt, project.name, name, () => configOf(project.root)), {
+        currentDiffOf(rt, await resolveSnapshotOwner(rt, project.name, name, () => configOf(project.root, rt.env)), {
           showSecrets,
         }),
       );
@@ -42,7 +42,7 @@ export function snapshot({ json, message }: JsonOption & { message?: string }): 
   return inProject(async (rt, { name, root }) => {
     const saved = await saveSnapshot(
       rt,
-      { project: name, workspace: root, settings: configOf(root).snapshots },
+      { project: name, workspace: root, settings: configOf(root, rt.env).snapshots },
       message ?? null,
     );
     if (json) printJson(saved);
@@ -62,7 +62,7 @@ export function gc({
   dryRun = false,
 }: JsonOption & { olderThan?: number; dryRun?: boolean }): Promise<void> {
   return inProject(async (rt, { name, root }) => {
-    const settings = configOf(root).snapshots;
+    const settings = configOf(root, rt.env).snapshots;
     const worktrees = await collectWorktrees(rt, name, dryRun);
     const collected = await collect(rt, { name, root }, settings, olderThan ?? settings.keepMs, dryRun);
     const whose = collected.removed.length > 0 ? `the snapshots of ${listOf(collected.removed, 10)}` : "no snapshots";

@@ -1,9 +1,13 @@
+import { basename } from "node:path";
 import type { Project } from "../../config/project.ts";
 import { homeOf } from "../../host/home.ts";
 import { HomeKeys } from "../../host/keys.ts";
 import { reconcile } from "../../supervisor/jobs/reconcile.ts";
 import type { JobRecord } from "../../supervisor/jobs/record.ts";
+import type { ProjectList } from "../../supervisor/projects.ts";
 import type { Runtime } from "../../supervisor/runtime.ts";
+import { workOnAll } from "../../supervisor/worker/all-projects.ts";
+import type { DispatchScope } from "../../supervisor/worker/candidates.ts";
 import type { RunControls } from "../../supervisor/worker/controls.ts";
 import { Dispatcher } from "../../supervisor/worker/dispatcher.ts";
 import { FleetMember } from "../../supervisor/worker/fleet-member.ts";
@@ -13,7 +17,7 @@ import { inProject } from "../context.ts";
 import { EXIT } from "../exit-codes.ts";
 import type { JsonOption } from "../options.ts";
 import { QueueView, repairLine } from "../view/queue.ts";
-import { err, print, printJson, say } from "../view/terminal.ts";
+import { err, print, printJson, safe, say } from "../view/terminal.ts";
 
 export function worker({ json, once = false, wait }: JsonOption & { once?: boolean; wait?: boolean }): Promise<void> {
   return inProject(async (rt, project) => {
@@ -35,29 +39,55 @@ interface Work {
 }
 
 /** Runs the project's jobs and schedules, with a line on stderr for each turn that they take. */
-export function work(
-  rt: Runtime,
-  project: Project,
-  { once = false, noWait, impatient, onLeft }: Work,
-): Promise<{ leftHeld: boolean }> {
-  const signals = stopSignals(impatient);
+export function work(rt: Runtime, project: Project, options: Work): Promise<{ leftHeld: boolean }> {
+  const { once = false } = options;
+  const controls = controlsOf(options);
+  say(`Working on the jobs of ${project.name}${once ? " until none is queued" : ". Ctrl-C stops"}.`);
+  return dispatcherOf(rt, project, controls, { once }).run();
+}
+
+/** As `work`, for every project that is on this machine now or later. */
+export function workEverywhere(rt: Runtime, projects: ProjectList, options: Pick<Work, "impatient">): Promise<void> {
+  const controls = controlsOf(options);
+  say("Working on the jobs of all projects. Ctrl-C stops.");
+  return workOnAll(rt, projects, controls, (project) => {
+    say(`Working on the jobs of ${project.name}.`);
+    const watcher = viewOf(options, controls, `${basename(project.name)}: `);
+    return dispatcherOf(rt, project, { ...controls, watcher }, { once: false, isOneOfMany: true });
+  });
+}
+
+function controlsOf(options: Work): RunControls {
+  const signals = stopSignals(options.impatient);
+  const { signal } = new AbortController();
+  return { watcher: viewOf(options, signals, ""), signal, noWait: options.noWait, ...signals };
+}
+
+function viewOf({ impatient, onLeft }: Work, { interrupt }: Pick<RunControls, "interrupt">, prefix: string): QueueView {
   const view = new QueueView((line) => {
     // An impatient worker's jobs are thrown away with it, and news of their loss would read like a crash.
-    if (impatient && signals.interrupt?.aborted) return;
-    process.stderr.write(`${err.dim(new Date().toTimeString().slice(0, 8))} ${line}\n`);
+    if (impatient && interrupt?.aborted) return;
+    process.stderr.write(`${err.dim(new Date().toTimeString().slice(0, 8))} ${safe(prefix)}${line}\n`);
   });
   if (onLeft) view.onLeft = onLeft;
-  const controls = { watcher: view, signal: new AbortController().signal, noWait, ...signals };
-  say(`Working on the jobs of ${project.name}${once ? " until none is queued" : ". Ctrl-C stops"}.`);
-  const fleetMember = rt.store.fleet ? new FleetMember(rt, project, (text) => view.trouble(text)) : undefined;
+  return view;
+}
+
+function dispatcherOf(
+  rt: Runtime,
+  project: Project,
+  controls: RunControls,
+  kind: Pick<DispatchScope, "once" | "isOneOfMany">,
+): Dispatcher {
+  const { watcher } = controls;
+  const fleetMember = rt.store.fleet ? new FleetMember(rt, project, (text) => watcher.trouble(text)) : undefined;
   if (fleetMember)
     say(
       `This is host ${rt.host}, with key ${new HomeKeys(homeOf(rt.env)).publicKey().name} and the lanes: ${fleetMember.fleetView.own.lanes.join(", ")}.`,
     );
-  const scheduler = new Scheduler(rt, project, view);
+  const scheduler = new Scheduler(rt, project, watcher);
   const expire = (): Promise<void> => expireAsConfigured(rt, project.name, project.root);
-  const scope = { project: project.name, tree: null, once, fleetMember, scheduler, expire };
-  return new Dispatcher(rt, scope, controls).run();
+  return new Dispatcher(rt, { ...kind, project: project.name, tree: null, fleetMember, scheduler, expire }, controls);
 }
 
 /** The first signal lets running jobs finish. The second stops their agents, and they go back into the queue. */

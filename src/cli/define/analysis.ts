@@ -81,6 +81,7 @@ function reportCommand(belay: Command): void {
       "compare with the period before, or with another orchestrator's history in this file",
       notEmpty,
     )
+    .option("--all", "cover every project in the store")
     .option("--html <file>", "also write the report to this file, as a web page with charts", notEmpty);
   withHistoryOptions(report).action(async (options) => (await import("../commands/report.ts")).report(options));
 }

@@ -3,8 +3,6 @@ import { DURATION } from "../../config/quantities.ts";
 import { RIGHTS } from "../../core/approval.ts";
 import { parentCommand, parser, repeated, subcommand, withCredential } from "../options.ts";
 
-const HOUR_MS = 3_600_000;
-
 export function approvalCommands(belay: Command): void {
   const load = (): Promise<typeof import("../commands/approvals.ts")> => import("../commands/approvals.ts");
   subcommand(belay, "approvals", "list the requests that wait for approval", "belay approvals").action(
@@ -18,19 +16,15 @@ export function approvalCommands(belay: Command): void {
       "approve a request, so that its action can run once",
       "belay approve 3f9a1c2e",
       'belay approve 3f9a1c2e --allow "git push origin feature/*" --for 8h',
+      'belay approve 3f9a1c2e --allow "docker compose up -d" --always --user',
     ),
   )
     .argument("<request>", "the request's id, as `belay approvals` lists it")
     .option("--comment <text>", "a message for the agent, which is also kept in the audit trail")
-    .option(
-      "--allow <pattern>",
-      "also add a temporary rule that allows matching commands, paths or tools in this project",
-    )
-    .addOption(
-      new Option("--for <duration>", "how long the rule from --allow lasts")
-        .argParser(parser(DURATION))
-        .default(HOUR_MS, "1h"),
-    )
+    .option("--allow <pattern>", "also add a rule that allows matching commands, paths or tools")
+    .option("--for <duration>", "how long the rule from --allow lasts (default: 1h)", parser(DURATION))
+    .addOption(new Option("--always", "keep the rule until it is removed").conflicts("for"))
+    .option("--user", "let the rule hold in every project, and not only in this one")
     .action(async (request, options) => (await load()).decideOn(request, true, options));
 
   withCredential(
@@ -41,6 +35,7 @@ export function approvalCommands(belay: Command): void {
     .action(async (request, options) => (await load()).decideOn(request, false, options));
 
   approverCommands(belay);
+  ruleCommands(belay);
 
   subcommand(
     belay,
@@ -102,4 +97,20 @@ function approverCommands(belay: Command): void {
   )
     .argument("<name>", "the approver's name")
     .action(async (name, options) => (await load()).revoke(name, options));
+}
+
+function ruleCommands(belay: Command): void {
+  const load = (): Promise<typeof import("../commands/rules.ts")> => import("../commands/rules.ts");
+  const rules = parentCommand(
+    belay,
+    "rules",
+    "list the rules that hold here, or remove an approver's",
+    "belay rules list",
+  );
+  subcommand(rules, "list", "list the rules of the settings and of approvers", "belay rules list").action(
+    async (options) => (await load()).list(options),
+  );
+  subcommand(rules, "remove", "remove a rule that an approver added", "belay rules remove 3f9a1c2e")
+    .argument("<id>", "the rule's id, as `belay rules list` shows it")
+    .action(async (id, options) => (await load()).remove(id, options));
 }

@@ -61,6 +61,7 @@ export function breakerCommands(belay: Command): void {
   }
   subcommand(breaker, "reset", "close a breaker and clear its escalation", "belay breaker reset --context sync")
     .requiredOption("--context <name>", "the breaker's name, or a lane's name to reset all of that lane's breakers")
+    .option("--lane", "reset the lane, although a script's breaker has the same name")
     .action(async (options) => (await load()).reset(options));
   subcommand(breaker, "list", "list the breakers and their states, without using up a probe", "belay breaker list")
     .option("--context <name>", "list only this breaker, or this lane's breakers")

@@ -55,6 +55,7 @@ export function jobCommands(belay: Command, program: readonly string[] | null): 
     "belay status last --json",
   )
     .argument("[job]", JOB)
+    .option("--all", "cover every project in the store")
     .option("--limit <count>", "how many jobs to list (default: 50)", parser(countFrom(1)))
     .option("--since <duration>", "say what each job did in this period, and what to type next", parser(DURATION))
     .action(async (job, options) => (await import("../commands/status.ts")).status(job, options));
@@ -103,7 +104,11 @@ export function jobCommands(belay: Command, program: readonly string[] | null): 
     'belay resume last --message "the fixture is in test/data" --tokens 50k',
   )
     .argument("<job>", JOB)
-    .option("--option <letter>", "choose one of the options that the job's handoff lists")
+    .option(
+      "--option <letter>",
+      "choose an option of the job's handoff; repeat it to answer several problems",
+      repeated,
+    )
     .option("--keep <path>", "with an option that rolls back, leave this path as it is; may be repeated", repeated)
     .option("--message <text>", "give the agent this message")
     .option(...NO_WAIT)

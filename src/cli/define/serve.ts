@@ -14,8 +14,10 @@ export function workerCommands(belay: Command): void {
     "serve",
     "run a worker, the dashboard and the HTTP API",
     "belay serve",
+    "belay serve --all",
     "belay serve --url https://belay.example.com",
   )
+    .option("--all", "serve every project in the store, from any folder")
     .addOption(portOption().default(7433))
     .option("--host <address>", "the address to listen on", notEmpty, "127.0.0.1")
     .option(

@@ -1,5 +1,7 @@
 import type { ApprovalRecord } from "../../core/approval-record.ts";
-import { clip } from "../../core/text.ts";
+import { targetOf } from "../../core/risk/rules.ts";
+import { clip, formatDuration } from "../../core/text.ts";
+import type { WaiverRecord } from "../../supervisor/approvals/rules.ts";
 import { type Paint, safe } from "./terminal.ts";
 
 const MAX_INPUT_CHARS = 4000;
@@ -34,4 +36,11 @@ export function requestLines({ id, job, grade, reason, action }: ApprovalRecord,
     ...(action.cwd ? [`  in ${exact(action.cwd)}`] : []),
     `  ${safe(reason)}`,
   ];
+}
+
+export function waiverLine({ id, rule, added_by, project, expires_at }: WaiverRecord, nowMs: number): string {
+  const where = project === null ? " in every project" : "";
+  const until =
+    expires_at === null ? "until it is removed" : `for another ${formatDuration(Date.parse(expires_at) - nowMs)}`;
+  return safe(`${id}: ${added_by} allows \`${targetOf(rule)}\`${where} ${until}.`);
 }

@@ -1,8 +1,7 @@
+import { type BranchOverview, cautionsOn, factsOn } from "../../core/branch-overview.ts";
 import type { LandingResult } from "../../core/landing.ts";
-import { describeOriginals } from "../../core/originals/findings.ts";
-import { listOf, oneLine, plural, shellLine } from "../../core/text.ts";
+import { listOf, oneLine, shellLine } from "../../core/text.ts";
 import type { Discarded } from "../../supervisor/landing/discard.ts";
-import type { BranchOverview } from "../../supervisor/landing/overview.ts";
 import { type Paint, safe } from "./terminal.ts";
 
 const OUTPUT_LINES = 8;
@@ -21,35 +20,8 @@ function flagOf(into: string | undefined): string {
 }
 
 function linesOfBranch(branch: BranchOverview, paint: Paint): string[] {
-  const {
-    id,
-    title,
-    size,
-    checks,
-    review,
-    behind,
-    into,
-    after,
-    conflicts,
-    conflicts_with: others,
-    original_checks: originals,
-  } = branch;
-  const facts = [
-    `${plural(size.files, "file")} +${size.added} -${size.removed}`,
-    checks.some(({ ok }) => ok) && "checks passed",
-    review && (review === "approve" ? "approved" : "accepted against its review"),
-    behind > 0 ? `${plural(behind, "commit")} behind ${into}` : `up to date with ${into}`,
-    after.length > 0 && `after ${after.join(", ")}`,
-    branch.pull_request,
-  ];
-  const cautions = [
-    !checks.some(({ ok }) => ok) && "It ran no check.",
-    originals && originals.outcome !== "passed" && describeOriginals(originals),
-    conflicts.length > 0 && `Conflicts with ${into} in ${listOf(conflicts, 5)}.`,
-    others.length > 0 && `Conflicts with job ${others.join(", ")}.`,
-    branch.unlanded_children.length > 0 && `Its children ${branch.unlanded_children.join(", ")} have not landed in it.`,
-    ...branch.obstacles,
-  ].filter((line) => typeof line === "string");
+  const { id, title, pull_request: url } = branch;
+  const [facts, cautions] = [[...factsOn(branch), url], cautionsOn(branch)];
   const state = cautions.length > 0 ? paint.yellow("needs a look") : paint.green("ready");
   return [
     `${paint.bold(id)} ${state}: ${safe(oneLine(title, 80))}`,

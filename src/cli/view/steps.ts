@@ -1,17 +1,16 @@
 import type { AuditEntry } from "../../core/audit/chain.ts";
+import { endOf } from "../../core/audit/wording.ts";
 import { type Amounts, formatAmounts } from "../../core/budget.ts";
 import { describeAction } from "../../core/handoff/handoff.ts";
 import { describeOriginals } from "../../core/originals/findings.ts";
 import { attemptName } from "../../core/run-mode.ts";
 import { describeSandbox } from "../../core/sandbox/wording.ts";
-import { formatDuration, oneLine } from "../../core/text.ts";
+import { clip, clipStart, formatDuration, oneLine } from "../../core/text.ts";
 import { type Paint, safe } from "./terminal.ts";
 
 const CHECK_LINES = 8;
 const REVIEW_LINES = 20;
-/** How a result begins that is Belay's own refusal, and one that is its question to the person. */
-const REFUSED = /^(PreToolUse:\S+ hook error: )?Belay /;
-const UNAPPROVED = /^(PreToolUse:\S+ hook error: )?Belay \(R\d\): /;
+const COMMAND_CHARS = 400;
 
 /** An entry as a step of the job's story, the same live and in `belay logs`. Bookkeeping gives no line. */
 export function stepLines({ chain, event }: AuditEntry, paint: Paint, isByHand = false): string[] {
@@ -33,7 +32,7 @@ export function stepLines({ chain, event }: AuditEntry, paint: Paint, isByHand =
       ];
     }
     case "call": {
-      const call = `${indent}${paint.cyan(event.command === undefined ? ">" : "$")} ${line(event.summary)}`;
+      const call = `${indent}${paint.cyan(event.command === undefined ? ">" : "$")} ${safe(bothEnds(event.command ?? event.summary))}`;
       const reason = line(event.reason?.replace("Belay denied this. ", "") ?? "");
       if (event.verdict === "deny") return [call, paint.red(`${indent}  denied: ${reason}`)];
       // In a job, the entries of the approval follow. By hand the CLI asks, so this entry is all that there is.
@@ -42,9 +41,8 @@ export function stepLines({ chain, event }: AuditEntry, paint: Paint, isByHand =
       return [`${call} ${paint.dim("(allowed)")}`];
     }
     case "result":
-      if (event.ok) return [];
-      if (UNAPPROVED.test(event.output)) return [paint.red(`${indent}  not run: nobody approved it`)];
-      if (REFUSED.test(event.output)) return [];
+      if (endOf(event) === "unapproved") return [paint.red(`${indent}  not run: nobody approved it`)];
+      if (endOf(event) !== "failed") return [];
       return [paint.dim(`${indent}  failed: ${safe(oneLine(event.output, 110)) || "no output"}`)];
     case "output":
       return safe(event.text)
@@ -151,4 +149,12 @@ function limitsText(limits: Amounts): string {
   if (limits.tokens === undefined)
     return `${formatAmounts(limits).join(", ")} (a plain program reports no tokens or cost)`;
   return `${formatAmounts(limits).join(", ")}${limits.cost === undefined ? ", no cost limit" : " (estimated)"}`;
+}
+
+/** What a long command does last matters as much as what it does first. */
+function bothEnds(command: string): string {
+  const whole = oneLine(command, Number.MAX_SAFE_INTEGER);
+  return whole.length <= COMMAND_CHARS
+    ? whole
+    : `${clip(whole, COMMAND_CHARS / 2)} ${clipStart(whole, COMMAND_CHARS / 2)}`;
 }

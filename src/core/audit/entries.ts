@@ -161,6 +161,7 @@ export type Fact =
       comment: string | null;
       waiver: Waiver | null;
     }
+  | { type: "rule.removed"; request: string; by: string; waiver: Waiver }
   /** The agent was given the decision, and an approval was spent. */
   | { type: "approval.applied"; request: string; digest: string; approved: boolean; by: string }
   | {

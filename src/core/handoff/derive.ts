@@ -7,6 +7,7 @@ import { isOwnCode, purposeOf } from "../run-mode.ts";
 import { clipStart, formatDuration, listOf, oneLine, plural } from "../text.ts";
 import type { AgentItem } from "./agent-block.ts";
 import type { BlockedItem, Handoff, Option } from "./handoff.ts";
+import { PROPOSED } from "./handoff.ts";
 import { fitOptions, type JobSituation, optionsFor, proceed, topUp } from "./options.ts";
 
 const WHY_HUMAN: Record<Signal, string> = {
@@ -157,11 +158,7 @@ export function handoffForAgent(
 
 function agentItem(item: AgentItem, attempts: readonly Attempt[], situation: JobSituation): BlockedItem {
   const proposed = item.recommendations.map(({ text, risk, rationale }) => {
-    const option = proceed(
-      situation,
-      { message: `A person chose this: ${text}` },
-      rationale ?? "The agent proposed it.",
-    );
+    const option = proceed(situation, { message: PROPOSED + text }, rationale ?? "The agent proposed it.");
     return { ...option, risk: (["R0", "R1", "R2"] as const).find((grade) => risk?.startsWith(grade)) ?? "R1" };
   });
   const retry = proceed(

@@ -80,3 +80,13 @@ function verbOf(action: GoingOn): string {
   if (action.type === "continue") return "Continue";
   return action.acceptsChecks ? "Accept the changes to the checks, and go on to the review" : "Run the review again";
 }
+
+/** How the message of an option begins that the agent itself proposed. */
+export const PROPOSED = "A person chose this: ";
+
+/** What the agent proposed, if the option is the agent's. */
+export function proposalOf(action: Action): string | null {
+  return action.type === "continue" && action.message?.startsWith(PROPOSED)
+    ? action.message.slice(PROPOSED.length)
+    : null;
+}

@@ -2,10 +2,10 @@ import { type Hold, hold, type Refusal, type Start } from "../admission.ts";
 import { askBreaker, viewBreaker } from "../breaker.ts";
 import { formatAmount } from "../budget.ts";
 import type { AttemptReason, Job } from "../job.ts";
-import type { Lane, Policy } from "../policy.ts";
+import type { Lane } from "../policy.ts";
 import { contextsOf, type LaneBreaker, modeOf } from "./breakers.ts";
 import type { Block } from "./routing.ts";
-import type { BreakerKind } from "./settings.ts";
+import type { BreakerKind, DailyCaps } from "./settings.ts";
 
 export interface LaneHealth {
   nowMs: number;
@@ -42,7 +42,7 @@ export function route(job: Job, why: AttemptReason, health: LaneHealth): Start |
   // Daily caps do not hold a job's retries or children. Its budget limits them, and holding them would waste what it
   // has spent.
   const capOn = (lane: Lane): string | null =>
-    routing.tried.includes(lane.name) || job.ancestors.length > 0 ? null : reachedCap(policy, lane, health);
+    routing.tried.includes(lane.name) || job.ancestors.length > 0 ? null : reachedCap(policy.daily, lane, health);
   const others = policy.route.filter(({ name }) => name !== policy.lane.name);
   const untried = others.filter(({ name }) => !routing.tried.includes(name));
   const blocks: Block[] = [];
@@ -138,9 +138,10 @@ function bearsOn(
   return kind !== "infra" || lane !== policy.lane || !["retry", "advice", "approval"].includes(cause);
 }
 
-function reachedCap(policy: Policy, lane: Lane, { today }: LaneHealth): string | null {
+/** `ofProject` are the project's caps. */
+export function reachedCap(ofProject: DailyCaps, lane: Lane, { today }: LaneHealth): string | null {
   const scopes = [
-    { who: "the project", caps: policy.daily, spent: today.spent },
+    { who: "the project", caps: ofProject, spent: today.spent },
     { who: `lane ${lane.name}`, caps: lane.daily, spent: today.spent.filter((each) => each.lane === lane.name) },
   ];
   for (const { who, caps, spent } of scopes) {

@@ -17,6 +17,7 @@ const MAX_TEXT_CHARS = 1200;
 export type Occurrence =
   | { type: "requested"; approval: Approval; job: Job | null }
   | { type: "settled"; job: Job; byHand: boolean }
+  | { type: "ready"; jobs: readonly Job[] }
   | { type: "effect_unknown"; effect: Effect; why: string }
   | { type: "escalated"; context: string; error: string | null }
   | { type: "script_tripped"; context: string; breaker: Breaker; error: string | null }
@@ -87,6 +88,17 @@ function draftOf(occurrence: Occurrence, nowMs: number): Draft | null {
       return requested(occurrence.approval, occurrence.job);
     case "settled":
       return settled(occurrence.job, occurrence.byHand);
+    case "ready": {
+      const { length } = occurrence.jobs;
+      return {
+        kind: "ready",
+        type: "branches.ready",
+        title: length === 1 ? "A branch is ready to land" : `${length} branches are ready to land`,
+        lines: occurrence.jobs.map(({ id, title }) => `${id}: ${title}`),
+        path: "/#/review",
+        command: "belay land",
+      };
+    }
     case "effect_unknown": {
       const { id, job } = occurrence.effect;
       return {

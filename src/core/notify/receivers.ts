@@ -1,7 +1,7 @@
 import { type Env, WITHHELD } from "../machine.ts";
 import { REFERENCE, referencedNames, unsetNames } from "../references.ts";
 
-export const NOTIFY_KINDS = ["approval", "handoff", "trip", "finished"] as const;
+export const NOTIFY_KINDS = ["approval", "handoff", "trip", "ready", "finished"] as const;
 export type NotifyKind = (typeof NOTIFY_KINDS)[number];
 
 /** Where notifications go. An address, a secret or a token may refer to variables, which only a delivery resolves. */

@@ -115,3 +115,8 @@ export function readingsOf(text: string): string[] {
   const plain = [unwrapped, withLongOptions].map((reading) => reading.replace(DASHES, "-"));
   return [...new Set([text, spaced, ...plain])];
 }
+
+/** The rule's pattern, as it was written. */
+export function targetOf(rule: Rule): string {
+  return "command" in rule ? rule.command : "path" in rule ? rule.path : rule.tool;
+}

@@ -1,23 +1,17 @@
 // Finds the git folders that a workspace uses.
 import { existsSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import type { Env } from "../../core/machine.ts";
 import { entriesOf, readPlainFile } from "../files.ts";
 import { gitIn } from "../git.ts";
 import { realPath } from "../real-path.ts";
 import { pace } from "../snapshots/pace.ts";
-import { gitFolderAt } from "../worktrees/clone.ts";
+import { checkoutAround, gitFolderAt } from "../worktrees/clone.ts";
 import { gitlinksOf } from "../worktrees/repository.ts";
 
 const MAX_FOLDERS = 5000;
 const MAX_PATH_BYTES = 4096;
 const NOT_SEARCHED = /^(\.git|\.belay|node_modules|\.?venv|site-packages|\.cache|target)$/;
-
-/** Null outside a repository. */
-export function checkoutAround(folder: string): string | null {
-  if (existsSync(join(gitFolderAt(folder), "HEAD"))) return folder;
-  return dirname(folder) === folder ? null : checkoutAround(dirname(folder));
-}
 
 /** A checkout's own git folder, and the one that it shares with the other worktrees. They may be the same. */
 export function gitFoldersAt(top: string): { own: string; common: string } {

@@ -1,5 +1,6 @@
 // Keeps a job that works in a person's checkout from leaving git a program to run later. Git replaces its settings file
 // to change it, so the file cannot be mounted read-only without breaking `git remote add`. It is put right instead.
+
 import {
   chmodSync,
   lstatSync,
@@ -18,8 +19,9 @@ import { mayRunProgram } from "../../core/sandbox/git-settings.ts";
 import { entriesOf, makePrivateFolder, PRIVATE_FILE, readIfPresent, replaceFile } from "../files.ts";
 import { gitIn } from "../git.ts";
 import { realPath } from "../real-path.ts";
+import { checkoutAround } from "../worktrees/clone.ts";
 import { parseSettings, type Setting } from "../worktrees/settings.ts";
-import { allGitFolders, checkoutAround, gitFoldersAt } from "./git-folders.ts";
+import { allGitFolders, gitFoldersAt } from "./git-folders.ts";
 
 const MAX_FILE_BYTES = 4 * 2 ** 20;
 

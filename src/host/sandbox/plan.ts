@@ -27,6 +27,8 @@ export interface SandboxSpec {
   shown: readonly string[];
   /** What a person's rules and settings hide. */
   denied: readonly string[];
+  /** Holds the person's own settings for Belay. Null for a program that the person wrote. */
+  settingsFolder: string | null;
   /** Where the copies that stand for hidden files are made. */
   coverFolder: string;
   /** Caches, private folders and the like, with their paths as they are. */
@@ -51,6 +53,9 @@ export function planMounts(spec: SandboxSpec, env: Env): Mount[] {
     ...(workspaceCopy ? [{ path: workspace, kind: "write", source: workspaceCopy } as const] : []),
     ...spec.more,
   ];
+  // Only what exists can be made read-only.
+  if (spec.settingsFolder && isWritable(arrange(base), realPath(spec.settingsFolder)))
+    makePlace(spec.settingsFolder, true);
   const gitSettings = files ? inHome([".gitconfig", ".config/git"], pathPolicy.home, env) : [];
   // As a file, `.git` names the folder that a later job may write.
   const gitPointer =

@@ -1,6 +1,6 @@
 // Makes a job's own repository. It is put together by hand, because `git clone` would turn the person's branches into
 // remote ones, and drop their remotes and settings.
-import { cpSync, existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { Worktree } from "../../core/job.ts";
 import { latestCommitOf } from "../../core/landing.ts";
@@ -61,9 +61,14 @@ export function checkoutOf(worktree: Pick<Worktree, "source">): string {
   return parseOrigin(readIfPresent(join(source, ORIGIN_FILE)))?.checkout ?? source;
 }
 
+/** Null outside a repository. The name `.git` alone proves nothing, as Codex's sandbox leaves empty ones about. */
+export function checkoutAround(folder: string): string | null {
+  if (existsSync(join(gitFolderAt(folder), "HEAD"))) return folder;
+  return dirname(folder) === folder ? null : checkoutAround(dirname(folder));
+}
+
 export function topOf(folder: string): string {
-  for (let top = folder; top !== dirname(top); top = dirname(top)) if (existsSync(join(top, ".git"))) return top;
-  return folder;
+  return checkoutAround(folder) ?? folder;
 }
 
 /** Each that the person has checked out borrows from their copy. Those that lack their commit there stay empty. */
@@ -127,7 +132,7 @@ function sparseFileOf(checkout: string): string | null {
 /** In a linked worktree or a submodule, `.git` is a file that names the folder. */
 export function gitFolderAt(top: string): string {
   const dotGit = join(top, ".git");
-  if (!existsSync(dotGit) || existsSync(join(dotGit, "HEAD"))) return dotGit;
+  if (!statSync(dotGit, { throwIfNoEntry: false })?.isFile()) return dotGit;
   return resolve(
     top,
     readFileSync(dotGit, "utf8")

@@ -1,5 +1,8 @@
 import type { Job } from "../../core/job.ts";
+import { kindByName } from "../../core/originals/names.ts";
+import { findHead } from "../../store/audit.ts";
 import { requireJob } from "../../supervisor/find-job.ts";
+import { readRecord } from "../../supervisor/jobs/record.ts";
 import { restore } from "../../supervisor/jobs/restore.ts";
 import { publishViews } from "../../supervisor/jobs/views.ts";
 import { currentDiffOf } from "../../supervisor/landing/diff.ts";
@@ -7,10 +10,8 @@ import type { Runtime } from "../../supervisor/runtime.ts";
 import { asPreviewed, digestOf } from "../../supervisor/workspace/rollback.ts";
 import { snapshotOwnerOf } from "../../supervisor/workspace/timeline.ts";
 import { type Call, type Route, route } from "../route.ts";
+import { keyOf } from "../scope.ts";
 import * as shapes from "../shapes.ts";
-import { keyOf } from "./jobs.ts";
-
-const MAX_PATCH_BYTES = 1_000_000;
 
 export function changeRoutes(): Route[] {
   // A request that is abandoned leaves its diff running, so the next request waits for that diff instead of starting
@@ -23,13 +24,16 @@ export function changeRoutes(): Route[] {
       path: "/api/jobs/{id}/diff",
       summary: "What a job has changed",
       right: "viewer",
+      query: shapes.diffQuery,
       gives: shapes.diff,
       async handle(call) {
         const job = await jobIn(call);
-        // The key includes the state, as a diff that began before the job ended or was rolled back would be out of
-        // date.
-        const key = `${job.id} ${job.status.state} ${job.changes?.count}`;
-        const diff = underWay.get(key) ?? startOfDiff(call.rt, job).finally(() => underWay.delete(key));
+        const { rt, query } = call;
+        // A diff that began before the job ended or was rolled back would be out of date.
+        const entries =
+          job.status.state !== "running" && (await rt.store.read((tx) => findHead(tx, job.project, job.id)))?.seq;
+        const key = JSON.stringify([job.project, job.id, entries, query.max_bytes]);
+        const diff = underWay.get(key) ?? startOfDiff(rt, job, query.max_bytes).finally(() => underWay.delete(key));
         underWay.set(key, diff);
         return diff;
       },
@@ -64,7 +68,9 @@ async function jobIn(call: Call<unknown, unknown>): Promise<Job> {
   return call.rt.store.read((tx) => requireJob(tx, key));
 }
 
-async function startOfDiff(rt: Runtime, job: Job): Promise<shapes.Diff> {
-  const { id: _, ...diff } = await currentDiffOf(rt, snapshotOwnerOf(job), { maxPatchBytes: MAX_PATCH_BYTES });
-  return diff;
+async function startOfDiff(rt: Runtime, job: Job, maxPatchBytes: number): Promise<shapes.Diff> {
+  const { id: _, ...diff } = await currentDiffOf(rt, snapshotOwnerOf(job), { maxPatchBytes });
+  const found = (await readRecord(rt, job)).original_checks?.files ?? [];
+  const checks = diff.changes.map(({ path }) => path).filter((path) => found.includes(path) || kindByName(path));
+  return { ...diff, checks };
 }

@@ -1,22 +1,26 @@
+import type { Config } from "../../config/load.ts";
 import { renderBrief } from "../../core/brief.ts";
+import type { Amounts } from "../../core/budget.ts";
 import { BelayError } from "../../core/errors.ts";
 import type { ReplyUsage } from "../../core/events.ts";
-import { describeAction, letteredOptions } from "../../core/handoff/handoff.ts";
-import type { Job, JobKey } from "../../core/job.ts";
+import { describeAction, letteredOptions, proposalOf } from "../../core/handoff/handoff.ts";
+import type { Job } from "../../core/job.ts";
 import { withoutUnset } from "../../core/json.ts";
 import { budgetedTokens, charge, knownCostUsd, NO_SPEND } from "../../core/spend.ts";
 import { findHead } from "../../store/audit.ts";
 import { listReplies } from "../../store/replies.ts";
 import { searchJobs } from "../../store/search.ts";
 import { configOf } from "../../supervisor/config.ts";
-import { requireJob, resolveJob } from "../../supervisor/find-job.ts";
+import { treeOf } from "../../supervisor/find-job.ts";
 import { cancelJob } from "../../supervisor/jobs/cancel.ts";
-import { type JobRecord, recordOf, recordsOf } from "../../supervisor/jobs/record.ts";
+import { type JobRecord, readRecord, recordOf, recordsOf } from "../../supervisor/jobs/record.ts";
 import { SILENT } from "../../supervisor/jobs/watcher.ts";
 import { type JobService, openJobService } from "../../supervisor/service/job-service.ts";
 import { resumeJob } from "../../supervisor/worker/resume.ts";
 import * as records from "../records.ts";
-import { type Call, orNotFound, type Route, route } from "../route.ts";
+import { type Call, type Route, route } from "../route.ts";
+import { keyOf, oneProject, projectOf } from "../scope.ts";
+import { rootOf } from "../settings.ts";
 import * as shapes from "../shapes.ts";
 
 const MAX_POINTS = 200;
@@ -29,18 +33,18 @@ export const JOB_ROUTES: readonly Route[] = [
     right: "viewer",
     query: shapes.jobQuery,
     gives: shapes.jobPage,
-    handle: ({ rt, project, query: { q, cursor, role, ...filters } }) =>
+    handle: ({ rt, projects, query: { q, cursor, role, since, ...filters } }) =>
       rt.store.read(async (tx) => {
-        const search = {
-          ...filters,
-          role: role?.toLowerCase(),
-          text: q,
-          before: cursor === undefined ? undefined : Number(cursor),
-        };
-        const { items, next } = await searchJobs(tx, project.name, search);
+        const sinceMs = since === undefined ? undefined : Date.parse(since);
+        const search = { ...filters, role: role?.toLowerCase(), text: q, before: cursor, sinceMs };
+        const { items, next } = await searchJobs(
+          tx,
+          projects.map(({ name }) => name),
+          search,
+        );
         return {
           jobs: (await recordsOf(rt, tx, items)).map(records.listed),
-          next: next === null ? null : String(next),
+          next,
         };
       }),
   }),
@@ -51,12 +55,17 @@ export const JOB_ROUTES: readonly Route[] = [
     summary: "Queue a job on a lane",
     right: "submitter",
     body: shapes.jobRequest,
-    gives: records.job,
+    gives: shapes.submitted,
     async handle(call) {
       const { lane, after, ...request } = call.body;
-      return (
-        await jobServiceOf(call).submit({ ...request, after: after ? [after] : [], target: { lane }, limits: {} })
-      ).record;
+      const service = jobServiceOf(call, { project: oneProject(call).name });
+      const { record, isNew } = await service.submit({
+        ...request,
+        after: after ? [after] : [],
+        target: { lane },
+        limits: {},
+      });
+      return { ...record, is_new: isNew };
     },
   }),
   route({
@@ -69,12 +78,14 @@ export const JOB_ROUTES: readonly Route[] = [
       const { rt } = call;
       const key = await keyOf(call);
       return rt.store.read(async (tx) => {
-        const job = await requireJob(tx, key);
+        const tree = await treeOf(tx, key);
+        const job = tree[0] as Job;
+        const replies = await Promise.all(tree.map((each) => listReplies(tx, each)));
         return {
           job: await recordOf(rt, tx, job),
           brief: renderBrief(job),
           handoff: handoffItems(job),
-          spend: runningTotals(await listReplies(tx, key)),
+          spend: runningTotals(replies.flat().sort((a, b) => a.atMs - b.atMs)),
           entry_count: (await findHead(tx, key.project, key.id))?.seq ?? 0,
         };
       });
@@ -87,9 +98,10 @@ export const JOB_ROUTES: readonly Route[] = [
     right: "viewer",
     query: shapes.entryQuery,
     gives: shapes.entryPage,
-    handle: async (call) => ({
-      entries: (await orNotFound(jobServiceOf(call).log({ name: call.id, seq: call.query.after }))).entries,
-    }),
+    async handle(call) {
+      const key = await keyOf(call);
+      return { entries: (await jobServiceOf(call, key).log({ name: key.id, seq: call.query.after })).entries };
+    },
   }),
   route({
     method: "post",
@@ -107,8 +119,15 @@ export const JOB_ROUTES: readonly Route[] = [
     right: "approver",
     body: shapes.message,
     gives: records.job,
-    handle: async (call) =>
-      (await jobServiceOf(call).tell({ name: (await keyOf(call)).id, text: call.body.text })).record,
+    async handle(call) {
+      const { text, seen_messages: seen, ...amounts } = call.body;
+      const key = await keyOf(call);
+      const before = await readRecord(call.rt, key);
+      const newer = before.messages.slice(seen ?? Number.MAX_SAFE_INTEGER);
+      if (newer.some((each) => each.from === call.rt.actor && each.text === text.trim())) return before;
+      const told = jobServiceOf(call, key).tell({ name: key.id, text, extra: extraOf(amounts) });
+      return (await told.catch((error) => Promise.reject(withoutFlags(error)))).record;
+    },
   }),
   route({
     method: "post",
@@ -118,12 +137,12 @@ export const JOB_ROUTES: readonly Route[] = [
     body: shapes.resumption,
     gives: records.job,
     async handle(call) {
-      const { option, message, tokens, time_s, cost_usd: cost, seen, confirm } = call.body;
-      const extra = withoutUnset({ tokens, cost, time: time_s && time_s * 1000 });
+      const { option, message, seen, confirm, ...amounts } = call.body;
       const choice = {
         option,
         message,
-        extra,
+        extra: extraOf(amounts),
+        maxGrade: call.person.maxGrade,
         confirm,
         queue: true,
         seenAtMs: seen === undefined ? undefined : Date.parse(seen),
@@ -139,12 +158,14 @@ export const JOB_ROUTES: readonly Route[] = [
   }),
 ];
 
-export function keyOf({ rt, project, id }: Call<unknown, unknown>): Promise<JobKey> {
-  return orNotFound(resolveJob(rt, project.name, id));
+function jobServiceOf(call: Call<unknown, unknown>, key: { project: string }): JobService {
+  const { rt, trouble } = call;
+  const config = async (): Promise<Config> => configOf(rootOf(projectOf(call, key)), rt.env);
+  return openJobService(rt, { project: key.project, config, trouble });
 }
 
-function jobServiceOf({ rt, project, trouble }: Call<unknown, unknown>): JobService {
-  return openJobService(rt, { project: project.name, config: async () => configOf(project.root), trouble });
+function extraOf({ tokens, time_s, cost_usd }: Partial<Record<"tokens" | "time_s" | "cost_usd", number>>): Amounts {
+  return withoutUnset({ tokens, cost: cost_usd, time: time_s && time_s * 1000 });
 }
 
 export function handoffItems({ status }: Job): shapes.HandoffItem[] {
@@ -159,6 +180,7 @@ export function handoffItems({ status }: Job): shapes.HandoffItem[] {
       letter,
       action: action.type,
       label: describeAction(action),
+      proposal: proposalOf(action),
       risk,
       rationale,
       recommended: index === (recommended?.index ?? 0),

@@ -1,6 +1,7 @@
 import { z } from "zod";
-import { type Person, signOut } from "../../supervisor/approvals/sign-in.ts";
-import { type Route, route } from "../route.ts";
+import { signOut } from "../../supervisor/approvals/sign-in.ts";
+import { type Call, type Route, route } from "../route.ts";
+import { usualProject } from "../scope.ts";
 import * as shapes from "../shapes.ts";
 
 export const SIGN_IN_ROUTES: readonly Route[] = [
@@ -10,7 +11,7 @@ export const SIGN_IN_ROUTES: readonly Route[] = [
     summary: "Who is calling",
     right: "viewer",
     gives: shapes.me,
-    handle: async ({ person, project }) => meOf(person, project.name),
+    handle: async (call) => meOf(call),
   }),
   route({
     method: "delete",
@@ -25,6 +26,15 @@ export const SIGN_IN_ROUTES: readonly Route[] = [
   }),
 ];
 
-export function meOf({ name, right, maxGrade, limitedBecause }: Person, project: string): shapes.Me {
-  return { name, right, max_grade: maxGrade, project, limited_because: limitedBecause };
+export function meOf(call: Pick<Call, "person" | "projects" | "served">): shapes.Me {
+  const { name, right, maxGrade, limitedBecause } = call.person;
+  const project = usualProject(call)?.name ?? "";
+  return {
+    name,
+    right,
+    max_grade: maxGrade,
+    project,
+    serves_all: call.served.only === null,
+    limited_because: limitedBecause,
+  };
 }

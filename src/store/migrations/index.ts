@@ -11,6 +11,7 @@ import { fleet } from "./010-fleet.ts";
 import { receipts } from "./011-receipts.ts";
 import { messages } from "./012-messages.ts";
 import { sandbox } from "./013-sandbox.ts";
+import { allProjects } from "./014-all-projects.ts";
 
 /** In SQL that both engines accept. A released migration is never changed: add the next one. */
 export const MIGRATIONS: readonly (readonly string[])[] = [
@@ -27,4 +28,5 @@ export const MIGRATIONS: readonly (readonly string[])[] = [
   receipts,
   messages,
   sandbox,
+  allProjects,
 ];

@@ -72,7 +72,7 @@ async function tryToEscape(
   const real = await openRuntime(given);
   await real.store.close();
   const rt = { ...real, env: { PATH: given.PATH, HOME: home, BELAY_HOME: homeOf(given), PROBE_TOKEN: SECRET } };
-  const policy = policyFor(loadConfig(workspace, AGENTS), { target: { lane: DEFAULT_LANE }, limits: {} });
+  const policy = policyFor(loadConfig(workspace, AGENTS, rt.env), { target: { lane: DEFAULT_LANE }, limits: {} });
   const sandbox = new Sandbox(rt, {
     job: { policy, workspace, worktree: null, ancestors: [] },
     lane: policy.lane,

@@ -27,13 +27,13 @@ interface Finding extends CheckFinding {
   name: string;
 }
 
-export async function diagnose(root: string, env: Env): Promise<Finding[]> {
+export async function diagnose(root: string, env: Env): Promise<{ findings: Finding[]; sources: Config["sources"] }> {
   let config: Config | undefined;
   const checks: [string, () => Promise<CheckFinding>][] = [
     [
       "settings",
       async () => {
-        config = loadConfig(root, AGENTS);
+        config = loadConfig(root, AGENTS, env);
         return ok(`lanes: ${[...config.lanes.keys()].join(", ")}`);
       },
     ],
@@ -59,7 +59,7 @@ export async function diagnose(root: string, env: Env): Promise<Finding[]> {
   if (env.BELAY_DATABASE_URL) findings.push(await findingOf(["fleet", () => checkFleet(root, env)]));
   const receivers = config?.notify ?? [];
   if (receivers.length > 0) findings.push(await findingOf(["notify", () => checkNotifications(root, receivers, env)]));
-  return [...findings, ...(config ? checkSchedules(config) : [])];
+  return { findings: [...findings, ...(config ? checkSchedules(config) : [])], sources: config?.sources ?? [] };
 }
 
 function checkSchedules(config: Config): Finding[] {

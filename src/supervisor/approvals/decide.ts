@@ -27,13 +27,20 @@ import { settleJob } from "../jobs/settle.ts";
 import type { Runtime } from "../runtime.ts";
 import { withJobSecrets } from "../secrets.ts";
 import { authenticate, credentialHash } from "./approvers.ts";
-import { personOf } from "./sign-in.ts";
+import { isLimited, personOf } from "./sign-in.ts";
 
 /**
  * Who decides. `terminal` is the person at the foreground command that runs the job. Anybody else needs a credential or
  * a sign-in.
  */
 type Identity = { terminal: true } | { credential: string } | { proof: Proof };
+
+interface Authority {
+  by: Decider;
+  maxGrade: Grade;
+  /** They may decide only in some projects. */
+  isLimited: boolean;
+}
 
 /**
  * Approves or denies a request, and queues its job again if that was waiting. Of two decisions, the second is refused.
@@ -53,7 +60,8 @@ export async function decide(
     const job = request.effect ? null : await requireJob(tx, key);
     const approvals = await approvalsOfJob(tx, key);
     const pending = approvals.find(({ id }) => id === request.id) as Approval;
-    const { by, maxGrade } = await deciderOf(rt, tx, identity, pending);
+    const decider = await deciderOf(rt, tx, identity, pending);
+    const { by } = decider;
     if (pending.status.state !== "pending") throw alreadyDecided(pending);
 
     const nowMs = rt.clock.nowMs();
@@ -65,10 +73,7 @@ export async function decide(
           ...common,
         }
       : { state: "denied", told: false, stands: true, ...common };
-    const waiver =
-      decision.approve && decision.allow
-        ? waiverOf(pending, decision.allow.pattern, maxGrade, nowMs + decision.allow.forMs)
-        : null;
+    const waiver = decision.approve && decision.allow ? waiverOf(pending, decision.allow, decider, nowMs) : null;
     const secrets = [...(pending.secrets ?? []), ...rt.secrets.foundIn(decision.comment)];
     const decided = { ...pending, status, waiver, secrets };
     await updateApproval(tx, decided);
@@ -115,17 +120,16 @@ async function withRequestSecrets(rt: Runtime, owner: JobKey): Promise<Runtime> 
   return job ? withJobSecrets(withSecrets, job) : withSecrets;
 }
 
-async function deciderOf(
-  rt: Runtime,
-  tx: Tx,
-  identity: Identity,
-  { project, grade }: Approval,
-): Promise<{ by: Decider; maxGrade: Grade }> {
-  if ("terminal" in identity) return { by: { name: rt.actor, via: "terminal" }, maxGrade: "R2" };
+async function deciderOf(rt: Runtime, tx: Tx, identity: Identity, { project, grade }: Approval): Promise<Authority> {
+  if ("terminal" in identity) return { by: { name: rt.actor, via: "terminal" }, maxGrade: "R2", isLimited: false };
   const proof = "proof" in identity ? identity.proof : { credentialHash: credentialHash(identity.credential) };
-  const approver = await personOf(tx, proof, project);
+  const approver = await personOf(tx, proof);
   if (approver && covers(approver, { maxGrade: grade, projects: [project] }))
-    return { by: { name: approver.name, via: "link" in proof ? "link" : "credential" }, maxGrade: approver.maxGrade };
+    return {
+      by: { name: approver.name, via: "link" in proof ? "link" : "credential" },
+      maxGrade: approver.maxGrade,
+      isLimited: isLimited(approver),
+    };
   throw new BelayError(
     "refused",
     `${approver?.name ?? "This approver"} may not decide on ${grade} actions in this project. \`belay approvers list\` shows who may.`,
@@ -140,11 +144,19 @@ function alreadyDecided({ id, status }: Approval): BelayError {
   return new BelayError("refused", `Request ${id} was ${what}.`);
 }
 
-function waiverOf({ call }: Approval, pattern: string, maxGrade: Grade, expiresAtMs: number): Waiver {
+function waiverOf(
+  { call }: Approval,
+  { pattern, forMs, everyProject }: NonNullable<Decision["allow"]>,
+  authority: Authority,
+  nowMs: number,
+): Waiver {
+  const { by, maxGrade } = authority;
+  if (everyProject && authority.isLimited)
+    throw new BelayError("refused", `${by.name} may decide only in some projects, and so cannot add a rule for all.`);
   const target =
     call.kind === "shell" ? { command: pattern } : call.paths.length > 0 ? { path: pattern } : { tool: pattern };
   const rule = { ...target, verdict: "allow", waives: true } as const;
   const problem = ruleProblem(rule);
-  if (problem) throw new BelayError("bad_usage", `--allow ${problem}.`);
-  return { rule, maxGrade, expiresAtMs };
+  if (problem) throw new BelayError("bad_usage", `The pattern to allow ${problem}.`);
+  return { rule, maxGrade, expiresAtMs: forMs === null ? null : nowMs + forMs, ...(everyProject && { everyProject }) };
 }

@@ -20,33 +20,42 @@ export interface Person extends Pick<Approver, "name" | "right" | "maxGrade" | "
 
 /**
  * The identity that a server's sign-in link gives: the credential that the server was started with, or else the user
- * who started it.
+ * who started it. `project` is null for a server of all projects.
  */
-export function proofOfLink(rt: Runtime, project: string, credential: string | null): Promise<Proof> {
+export function proofOfLink(rt: Runtime, project: string | null, credential: string | null): Promise<Proof> {
   return rt.store.read(async (tx) => {
     if (credential === null) return { link: { name: rt.actor, project, alone: !(await anyRunningJob(tx)) } };
-    const { name } = await authenticate(tx, credential);
-    const proof = { credentialHash: credentialHash(credential) };
-    if (await personOf(tx, proof, project)) return proof;
+    const holder = await authenticate(tx, credential);
+    if (project === null || sees(holder, project)) return { credentialHash: credentialHash(credential) };
+    const { name } = holder;
     throw new BelayError("refused", `${name} has no rights in this project. \`belay approvers list\` shows who has.`);
   });
 }
 
-/** Null if the proof gives no rights in this project, as when its credential was revoked. */
-export async function personOf(tx: Tx, proof: Proof, project: string): Promise<Person | null> {
+export function sees({ projects }: Pick<Approver, "projects">, project: string): boolean {
+  return projects === null || projects.includes(project);
+}
+
+/** Whether they may act only in some projects. A link stands for the machine's own user, who may in all. */
+export function isLimited({ proof, projects }: Person): boolean {
+  return !("link" in proof) && projects !== null;
+}
+
+/** Null if its credential was revoked. */
+export async function personOf(tx: Tx, proof: Proof): Promise<Person | null> {
   if ("credentialHash" in proof) {
     const holder = await approverByHash(tx, proof.credentialHash);
-    if (!holder || holder.projects?.includes(project) === false) return null;
+    if (!holder) return null;
     const limitedBecause =
       holder.right === "approver"
         ? null
         : `${holder.name} is a ${holder.right}. Sign in with an approver's credential.`;
     return { ...holder, proof, limitedBecause };
   }
-  if (proof.link.project !== project) return null;
+  const { name, project } = proof.link;
   const limitedBecause = await whyLinkCannotApprove(tx, proof.link.alone);
   const right = limitedBecause ? "submitter" : "approver";
-  return { name: proof.link.name, right, maxGrade: "R2", projects: [project], proof, limitedBecause };
+  return { name, right, maxGrade: "R2", projects: project === null ? null : [project], proof, limitedBecause };
 }
 
 /**
@@ -65,12 +74,12 @@ export function isSignInToken(bearer: string): boolean {
 }
 
 /** The person behind a bearer token, which is either a sign-in's token or a credential. */
-export function bearerOf(rt: Runtime, project: string, bearer: string): Promise<Person | null> {
+export function bearerOf(rt: Runtime, bearer: string): Promise<Person | null> {
   return rt.store.read(async (tx) => {
     const proof = isSignInToken(bearer)
       ? await findSignIn(tx, sha256(bearer), rt.clock.nowMs())
       : { credentialHash: credentialHash(bearer) };
-    return proof && personOf(tx, proof, project);
+    return proof && personOf(tx, proof);
   });
 }
 

@@ -2,6 +2,7 @@ import type { Config } from "../../config/load.ts";
 import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
 import { CLOSED } from "../../core/breaker.ts";
 import type { Job } from "../../core/job.ts";
+import { findBreaker } from "../../store/breakers.ts";
 import { jobsInState, updateJob } from "../../store/jobs.ts";
 import { allLaneBreakers } from "../../store/lane-breakers.ts";
 import { requireJob } from "../find-job.ts";
@@ -10,19 +11,24 @@ import { type BreakerRecord, resetBreaker } from "./breakers.ts";
 import { saveBreakers } from "./lane-outcome.ts";
 import { recordOfLane } from "./lanes.ts";
 
-/** Closes every breaker of this name, of a lane or of a script. `config` is null if the settings are broken. */
+/**
+ * Closes a script's breaker, or a lane's. Without `of`, the name is a script's if a script has ever used it. `config` is
+ * null if the settings are broken.
+ */
 export async function resetNamed(
   rt: Runtime,
   project: string,
-  context: string,
+  { context, of }: { context: string; of?: "script" | "lane" | undefined },
   config: Config | null,
 ): Promise<{ records: BreakerRecord[]; changed: boolean }> {
-  const lanes = await resetLaneBreakers(rt, project, context, config?.lanes.get(context)?.lane.account ?? context);
-  const script = await resetBreaker(rt, { project, context });
-  return {
-    records: [...lanes, ...(script.changed || lanes.length === 0 ? [script.record] : [])],
-    changed: script.changed || lanes.length > 0,
-  };
+  const isScripts = of
+    ? of === "script"
+    : (await rt.store.read((tx) => findBreaker(tx, { project, context }))) !== null;
+  const account = config?.lanes.get(context)?.lane.account ?? context;
+  const lanes = isScripts ? [] : await resetLaneBreakers(rt, project, context, account);
+  if (lanes.length > 0 || of === "lane") return { records: lanes, changed: lanes.length > 0 };
+  const { record, changed } = await resetBreaker(rt, { project, context });
+  return { records: [record], changed };
 }
 
 /**

@@ -12,7 +12,12 @@ export function resolveEffect(
   rt: Runtime,
   project: string,
   id: string,
-  outcome: { done: boolean; result?: unknown },
+  outcome: {
+    done: boolean;
+    result?: unknown;
+    /** The effect's `updatedAtMs` when the person read it. If it has changed, they speak of an earlier run. */
+    seenAtMs?: number | undefined;
+  },
 ): Promise<EffectRecord> {
   refuseTooDeep(outcome.result, "The result");
   return new EffectWriter(rt, project).change(id, async (effect, tx) => {
@@ -27,6 +32,13 @@ export function resolveEffect(
     if (state !== "unknown")
       return {
         answer: new BelayError("refused", `The effect ${id} is ${state}. Only an unknown one can be resolved.`),
+      };
+    if (outcome.seenAtMs !== undefined && outcome.seenAtMs !== effect.updatedAtMs)
+      return {
+        answer: new BelayError(
+          "refused",
+          `The effect ${id} has changed since you looked, and may have run again. Look again.`,
+        ),
       };
     const output = typeof outcome.result === "string" ? outcome.result : JSON.stringify(outcome.result);
     const result =

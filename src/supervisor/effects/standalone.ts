@@ -1,5 +1,6 @@
 import type { Config } from "../../config/load.ts";
 import { approvalSettingsOf } from "../../config/policy.ts";
+import { rulesOfWaivers } from "../../core/approval.ts";
 import { approvalRecord } from "../../core/approval-record.ts";
 import type { Fact } from "../../core/audit/entries.ts";
 import { callOfEffect, type Effect, type EffectAction, effectApprovalOf } from "../../core/effect.ts";
@@ -8,7 +9,7 @@ import type { Ruling } from "../../core/guard-response.ts";
 import { verdictOnEffect } from "../../core/risk/effect-verdict.ts";
 import type { Rule } from "../../core/risk/rules.ts";
 import type { Tx } from "../../store/tables.ts";
-import { waiversIn } from "../approvals/list.ts";
+import { waiversIn } from "../approvals/rules.ts";
 import { takeApproval } from "../approvals/take.ts";
 import type { Runtime } from "../runtime.ts";
 import { claimEffect, type EffectApprover, ownerOf, settleEffect } from "./claims.ts";
@@ -54,9 +55,7 @@ export async function ruleOnEffect(
 ): Promise<"allow" | "ask" | "deny"> {
   const verdict = verdictOnEffect(effect, rules);
   if (verdict !== "ask") return verdict;
-  const waivers = (await waiversIn(rt, tx, effect.project)).flatMap(({ waiver }) =>
-    waiver.maxGrade >= effect.grade ? waiver.rule : [],
-  );
+  const waivers = rulesOfWaivers(await waiversIn(rt, tx, effect.project), effect.grade);
   return verdictOnEffect(effect, [...rules, ...waivers]);
 }
 

@@ -1,10 +1,11 @@
+import { rulesOfWaivers } from "../../core/approval.ts";
 import type { Call } from "../../core/events.ts";
 import { below } from "../../core/paths.ts";
 import { isProtected } from "../../core/protect.ts";
 import { type Grade, type Judgement, judge, type Rule } from "../../core/risk/judge.ts";
 import type { RunMode } from "../../core/run-mode.ts";
 import { listOf } from "../../core/text.ts";
-import { liveWaivers } from "../approvals/list.ts";
+import { waiversIn } from "../approvals/rules.ts";
 import type { Claim } from "../workspace/claim.ts";
 import type { GuardContext } from "./context.ts";
 
@@ -57,9 +58,7 @@ async function withWaivers(
   rules: readonly Rule[],
   grade: Grade,
 ): Promise<AttemptJudgement | null> {
-  const waivers = (await liveWaivers(rt, job.project)).flatMap(({ waiver }) =>
-    waiver.maxGrade >= grade ? [waiver.rule] : [],
-  );
+  const waivers = rulesOfWaivers(await rt.store.read((tx) => waiversIn(rt, tx, job.project)), grade);
   const all = [...rules, ...waivers];
   return waivers.length > 0 ? { ...judge(call, { role: mode.role, rules: all, pathPolicy }), rules: all } : null;
 }

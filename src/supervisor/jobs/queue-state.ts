@@ -23,8 +23,12 @@ export class QueueStateReader {
   }
 
   async stateFor({ project, after }: Job): Promise<QueueState> {
+    return { ...(await this.stateOf(project)), predecessor: await this.#slowest(project, after) };
+  }
+
+  async stateOf(project: string): Promise<Omit<QueueState, "predecessor">> {
     this.#shared ??= await this.#read(project);
-    return { ...this.#shared, predecessor: await this.#slowest(project, after) };
+    return this.#shared;
   }
 
   async #read(project: string): Promise<Omit<QueueState, "predecessor">> {

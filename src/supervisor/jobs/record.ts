@@ -26,6 +26,7 @@ import { isByHand, isWork, purposeOf, runModeOf, sinceLastDone } from "../../cor
 import type { Held, SandboxReport } from "../../core/sandbox/settings.ts";
 import { knownCostUsd, knownTokens, type Spend } from "../../core/spend.ts";
 import { isoOf } from "../../core/text.ts";
+import { listApprovers } from "../../store/approvers.ts";
 import { type JobParts, partsOfJobs } from "../../store/job-parts.ts";
 import { descendantsOf } from "../../store/jobs.ts";
 import type { Tx } from "../../store/tables.ts";
@@ -37,6 +38,7 @@ import { WaitReader } from "./waits.ts";
 /** A job as `--json` and `<id>.json` give it. Scripts rely on these fields: add more, but never change one. */
 export interface JobRecord {
   id: string;
+  project: string;
   state: JobState;
   lane: string;
   role: string;
@@ -135,16 +137,17 @@ export function readRecord(rt: Runtime, key: JobKey): Promise<JobRecord> {
   return rt.store.read(async (tx) => recordOf(rt, tx, await requireJob(tx, key)));
 }
 
+/** The jobs may be of several projects. */
 export async function recordsOf(rt: Runtime, tx: Tx, jobs: readonly Job[]): Promise<JobRecord[]> {
-  const waits = new WaitReader(rt, tx);
-  const partsOf = await partsOfJobs(
-    tx,
-    jobs[0]?.project ?? "",
-    jobs.map(({ id }) => id),
-  );
-  const records: JobRecord[] = [];
-  for (const job of jobs) records.push(await assemble(rt, tx, job, partsOf(job.id), waits));
-  return records;
+  const records = new Map<Job, JobRecord>();
+  for (const project of new Set(jobs.map((job) => job.project))) {
+    const own = jobs.filter((job) => job.project === project);
+    const waits = new WaitReader(rt, tx);
+    const ids = own.map(({ id }) => id);
+    const partsOf = await partsOfJobs(tx, project, ids);
+    for (const job of own) records.set(job, await assemble(rt, tx, job, partsOf(job.id), waits));
+  }
+  return jobs.flatMap((job) => records.get(job) ?? []);
 }
 
 export async function recordOf(rt: Runtime, tx: Tx, job: Job): Promise<JobRecord> {
@@ -165,8 +168,10 @@ async function assemble(
   const checks = sinceLastDone(attempts).findLast(({ end }) => end?.checks.length)?.end?.checks ?? [];
   const isWritten =
     status.state === "done" && !isReadOnly(policy.role) && !wasByHand(attempts) && !policy.lane.inProcess;
+  const approvers = approvals.some((each) => each.status.state === "granted") ? await listApprovers(tx) : [];
   const record = {
     id: job.id,
+    project: job.project,
     state: status.state,
     lane: policy.lane.name,
     role: policy.role.name,
@@ -200,7 +205,7 @@ async function assemble(
       isWritten && (job.changes?.in_follow_up ?? job.changes?.count) === 0 && policy.evidence.artifacts.length === 0,
     unchecked: isWritten && !checks.some(({ ok }) => ok),
     changes: job.changes,
-    approvals: approvals.map((each) => approvalRecord(each, rt.clock.nowMs())),
+    approvals: approvals.map((each) => approvalRecord(each, rt.clock.nowMs(), approvers)),
     retry_at: isoOf(wait?.untilMs) ?? null,
     usage: usageRecord(spend),
     limits: limitsRecord(wasByHand(attempts) ? budgetByHand(policy.budget) : policy.budget),

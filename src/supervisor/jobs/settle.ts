@@ -1,5 +1,6 @@
 import { agentOf } from "../../agents/index.ts";
 import type { AuditEntry } from "../../core/audit/chain.ts";
+import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
 import { redactRecord } from "../../core/audit/redact.ts";
 import {
   type Attempt,
@@ -12,6 +13,7 @@ import {
   reasonOf,
 } from "../../core/job.ts";
 import { decideNext, type Transition } from "../../core/ladder.ts";
+import { isReadyToLand, mayFinishMore } from "../../core/landing.ts";
 import { laneOutcomeOf } from "../../core/lanes/outcome.ts";
 import { RETRY_DEFERRED } from "../../core/lanes/route.ts";
 import type { LaneOutcome } from "../../core/lanes/routing.ts";
@@ -22,7 +24,7 @@ import { knownTokens } from "../../core/spend.ts";
 import { approvalsOfJob, updateApproval } from "../../store/approvals.ts";
 import { listAttempts, updateLiveAttempt } from "../../store/attempts.ts";
 import { loadJobGuard } from "../../store/guard-states.ts";
-import { updateJob } from "../../store/jobs.ts";
+import { jobsWithWorktree, updateJob } from "../../store/jobs.ts";
 import { undeliveredMessages } from "../../store/messages.ts";
 import type { Tx } from "../../store/tables.ts";
 import { logLine } from "../audit/log.ts";
@@ -174,6 +176,7 @@ export async function settleJob(
     const last = (await listAttempts(tx, job)).at(-1);
     const byHand = last !== undefined && isByHand(last.why);
     await notify(rt, tx, job.project, job.policy.notify, { type: "settled", job, byHand });
+    await notifyOfBranches(rt, tx, job);
   }
   const entries = await writeAudit(rt, tx, job, [
     status.state === "queued"
@@ -192,4 +195,20 @@ export async function settleJob(
         },
   ]);
   return { job, entries };
+}
+
+/** Tells of all finished branches at once, when the last job that could add one has stopped. */
+async function notifyOfBranches(
+  rt: Runtime,
+  tx: Tx,
+  { project, worktree, ancestors, status, policy }: Job,
+): Promise<void> {
+  const isWanted = policy.notify.some(({ on }) => on.includes("ready"));
+  if (!isWanted || !worktree || ancestors.length > 0 || status.state === "queued" || status.state === "cancelled")
+    return;
+  // Of two jobs that end together, each would otherwise see the other running.
+  await tx.lock(project, PROJECT_CHAIN);
+  const all = await jobsWithWorktree(tx, project);
+  const jobs = all.filter(isReadyToLand);
+  if (jobs.length > 0 && !mayFinishMore(all)) await notify(rt, tx, project, policy.notify, { type: "ready", jobs });
 }

@@ -33,6 +33,8 @@ export interface Selection {
   /** Null for all that are finished. */
   keys: readonly JobKey[] | null;
   into?: string | undefined;
+  /** The tip of each branch that the person has looked at, by job. If it is given, nothing else is taken. */
+  seen?: Readonly<Record<string, string>> | undefined;
   /** The job that asks. It lands its children on the branch that it has checked out. */
   lead?: Job | undefined;
 }
@@ -129,6 +131,8 @@ async function candidateOf(
   await publishAmendments(rt, job);
   // A person may have added commits to the branch, or have deleted it.
   const tip = (await tipOf(repository.shared, worktree.branch)) ?? worktree.commit ?? "";
+  if (selection.seen && selection.seen[job.id] !== tip)
+    return resultOf(job.id, "changed", "Its branch has changed since you looked, so it was left. Look at it again.");
   await fetchFrom(repository, worktree.path, repository.shared, tip);
 
   const chain = [...earlier, job].flatMap((each) => each.worktree ?? []);

@@ -26,6 +26,8 @@ export interface Discarded {
   title: string;
   path: string;
   branch: string;
+  /** The job's own commit, if it has one. */
+  commit: string | null;
   /** The subjects of its commits. */
   commits: string[];
   uncommitted: string[];
@@ -103,6 +105,7 @@ async function previewOf(rt: Runtime, job: Job): Promise<Discarded> {
     title: job.title,
     path: worktree.path,
     branch: worktree.branch,
+    commit: worktree.commit,
     commits,
     uncommitted,
     other_files: [...new Set([...others, ...artifacts])],

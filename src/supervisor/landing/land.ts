@@ -24,21 +24,22 @@ export async function landJobs(context: LandingContext, request: LandRequest): P
   const { lead, followUp } = request;
   const selection = { ...request, project, into: lead ? await branchOfLead(rt, lead, request.into) : request.into };
   const results = new Map<string, LandingResult>();
-  const landAgain = async (keys: Selection["keys"]): Promise<void> => {
-    for (const result of await landOnce(context, { ...selection, keys })) results.set(result.id, result);
+  const landAgain = async (keys: Selection["keys"], seen: Selection["seen"]): Promise<void> => {
+    for (const result of await landOnce(context, { ...selection, keys, seen })) results.set(result.id, result);
   };
-  await landAgain(request.keys);
+  await landAgain(request.keys, request.seen);
 
   // One at a time, so that each job meets the target with the one before it already there.
   for (const id of followUp ? [...results.keys()] : []) {
     const key = { project, id };
     const isFixable = (): boolean => ["conflict", "checks_failed"].includes(results.get(id)?.outcome ?? "");
-    if (isFixable() || results.get(id)?.outcome === "needs_other") await landAgain([key]);
+    if (isFixable() || results.get(id)?.outcome === "needs_other") await landAgain([key], request.seen);
     const result = results.get(id);
     if (!result || !followUp || !isFixable()) continue;
     const refusal = await sendBack(context, { ...selection, keys: [key] }, result, followUp);
     if (refusal) results.set(id, { ...result, reason: `${result.reason} ${refusal}` });
-    else await landAgain([key]);
+    // The person has asked for whatever the follow-up makes of it.
+    else await landAgain([key], undefined);
   }
 
   for (const { id, outcome, reason, into } of results.values()) {

@@ -1,32 +1,14 @@
 // What `belay land` shows when it is given no job. It changes neither a branch nor a file.
+import type { BranchOverview } from "../../core/branch-overview.ts";
 import type { Job } from "../../core/job.ts";
 import { CUT_OFF, wasCutOff } from "../../core/landing.ts";
 import { type Replayer, withTrialReplayer } from "../../host/landing/replay.ts";
-import { type JobRecord, readRecord } from "../jobs/record.ts";
+import { readRecord } from "../jobs/record.ts";
 import type { Runtime } from "../runtime.ts";
 import { noteBranchesByHand } from "../workspace/branch-state.ts";
 import { byTarget, type Candidate, findCandidates } from "./candidates.ts";
 import { branchOfLead, destinationOf } from "./destination.ts";
 import { stackUp } from "./stack.ts";
-
-export interface BranchOverview
-  extends Pick<JobRecord, "id" | "title" | "checks" | "original_checks" | "unlanded_children"> {
-  branch: string;
-  into: string;
-  /** The unlanded jobs that it follows. */
-  after: string[];
-  size: { files: number; added: number; removed: number };
-  review: "approve" | "changes" | null;
-  /** How many commits the target has that the job has not seen. */
-  behind: number;
-  /** The files in which it conflicts with the target. */
-  conflicts: readonly string[];
-  /** The other jobs with which it conflicts. */
-  conflicts_with: string[];
-  /** Whole sentences on anything else that keeps it from landing. */
-  obstacles: string[];
-  pull_request: string | null;
-}
 
 export async function listBranches(
   rt: Runtime,
@@ -70,8 +52,9 @@ async function describe(
     const base = await replayer.git.run("merge-base", change.tip, onto, ...change.excluded);
     const paths = new Set(await replayer.pathsBetween(base, change.tip));
     const overview: BranchOverview = {
-      ...{ id, title, checks, original_checks, unlanded_children, into },
+      ...{ id, project: job.project, title, checks, original_checks, unlanded_children, into },
       branch: worktree.branch,
+      commit: change.tip,
       after: needs,
       size: sizeOf(await replayer.git.run("diff-tree", "-r", "-M", "--numstat", base, change.tip)),
       review: reviews.at(-1)?.verdict ?? null,

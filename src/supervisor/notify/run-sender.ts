@@ -9,13 +9,16 @@ import { openRuntime, type Runtime } from "../runtime.ts";
 import { ensureSender, registerSender } from "./ensure-sender.ts";
 import { OutboxSender, type OutboxState } from "./sender.ts";
 
+/** Whoever adds a message wakes a sender, so among many projects an empty outbox is seldom looked at. */
+const IDLE_MS = 15_000;
+
 /**
  * Runs a sender inside a worker. The returned function stops it, and leaves unsent messages to a detached sender. A
  * worker that exits after its last job (`once`) runs no sender, because its exit would cut off that job's notification.
  */
 export function startOwnSender(
   rt: Runtime,
-  { project, once }: { project: string; once: boolean },
+  { project, once, isOneOfMany }: { project: string; once: boolean; isOneOfMany?: boolean | undefined },
   trouble: (text: string) => void,
 ): () => Promise<void> {
   let told = "";
@@ -35,7 +38,7 @@ export function startOwnSender(
 
   const sender = new OutboxSender(rt, project, { fault });
   const unregister = registerSender(rt, project, () => sender.wake());
-  const running = sender.run(() => true);
+  const running = sender.run(() => true, isOneOfMany ? IDLE_MS : undefined);
   return async () => {
     unregister();
     sender.leave();

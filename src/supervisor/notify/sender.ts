@@ -40,7 +40,7 @@ export class OutboxSender {
   }
 
   /** Looks at the outbox for as long as `stays` says so, and returns when its rounds have ended. */
-  async run(stays: (outbox: OutboxState) => boolean | Promise<boolean>): Promise<void> {
+  async run(stays: (outbox: OutboxState) => boolean | Promise<boolean>, idleMs = POLL_MS): Promise<void> {
     try {
       while (!this.#leaving.signal.aborted) {
         this.#wake = new AbortController();
@@ -49,7 +49,7 @@ export class OutboxSender {
           return { hasWork: false, hasForeignWork: false };
         });
         if (!(await stays(outbox))) break;
-        await this.#rt.clock.sleep(POLL_MS, this.#wake.signal);
+        await this.#rt.clock.sleep(outbox.hasWork ? POLL_MS : idleMs, this.#wake.signal);
       }
     } finally {
       await Promise.all(this.#rounds.values());

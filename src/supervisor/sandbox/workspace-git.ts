@@ -1,12 +1,13 @@
 // Prepares the workspace's repository for the sandbox, and puts it right afterwards.
+
 import { join } from "node:path";
 import { shortDigest } from "../../core/digest.ts";
 import { concernsRemotes } from "../../core/sandbox/git-settings.ts";
 import { type Git, gitIn } from "../../host/git.ts";
 import { realPath } from "../../host/real-path.ts";
-import { checkoutAround } from "../../host/sandbox/git-folders.ts";
 import { gitVariables, privateHooks, setSkipped, trackedAmong } from "../../host/sandbox/git-view.ts";
 import { GitWatch } from "../../host/sandbox/git-watch.ts";
+import { checkoutAround } from "../../host/worktrees/clone.ts";
 import { type Setting, settingsIn } from "../../host/worktrees/settings.ts";
 import type { Runtime } from "../runtime.ts";
 import { confinementOf } from "../workspace/job-repository.ts";

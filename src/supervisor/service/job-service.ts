@@ -1,5 +1,6 @@
 import type { Config } from "../../config/load.ts";
 import type { AuditEntry } from "../../core/audit/chain.ts";
+import type { BranchOverview } from "../../core/branch-overview.ts";
 import type { Amounts } from "../../core/budget.ts";
 import { BelayError } from "../../core/errors.ts";
 import { hasEnded, type Job, type JobKey, OPEN_STATES } from "../../core/job.ts";
@@ -10,7 +11,6 @@ import type { Tx } from "../../store/tables.ts";
 import { requireJob, resolveJob, treeOf } from "../find-job.ts";
 import { type JobRecord, readRecord, recordOf, recordsOf } from "../jobs/record.ts";
 import type { JobRequest, Origin } from "../jobs/request.ts";
-import type { BranchOverview } from "../landing/overview.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Diff } from "../workspace/diff.ts";
 import { snapshotOwnerOf } from "../workspace/timeline.ts";
@@ -90,11 +90,6 @@ export function openJobService(rt: Runtime, scope: JobServiceScope): JobService 
     if (hasBranches) await (await import("../workspace/branch-state.ts")).noteBranchesByHand(rt, project, id);
   }
 
-  async function untilSettled(key: JobKey, signal: AbortSignal): Promise<void> {
-    const isBusy = ({ state, needs_person }: JobRecord): boolean => !hasEnded(state) && !needs_person;
-    while (!signal.aborted && isBusy(await readRecord(rt, key))) await rt.clock.sleep(POLL_MS, signal);
-  }
-
   return {
     async submit(request) {
       const after = await Promise.all((request.after ?? []).map(async (name) => (await findOther(name)).id));
@@ -145,7 +140,7 @@ export function openJobService(rt: Runtime, scope: JobServiceScope): JobService 
       const { signal = new AbortController().signal } = scope;
       const keys = names && (await Promise.all(names.map(findOther)));
       const context = { rt, project, config: await scope.config(), signal, say: () => {} };
-      const followUp = resolve ? { run: (key: JobKey) => untilSettled(key, signal) } : undefined;
+      const followUp = resolve ? { run: (key: JobKey) => untilSettled(rt, key, signal) } : undefined;
       return (await import("../landing/land.ts")).landJobs(context, { ...request, keys, followUp, lead: parent?.job });
     },
     async tell({ name, ...message }) {
@@ -154,6 +149,12 @@ export function openJobService(rt: Runtime, scope: JobServiceScope): JobService 
       return { note, record: await publish(key) };
     },
   };
+}
+
+/** Waits for a job that another process, or this one's worker, runs. */
+export async function untilSettled(rt: Runtime, key: JobKey, signal: AbortSignal): Promise<void> {
+  const isBusy = ({ state, needs_person }: JobRecord): boolean => !hasEnded(state) && !needs_person;
+  while (!signal.aborted && isBusy(await readRecord(rt, key))) await rt.clock.sleep(POLL_MS, signal);
 }
 
 async function resolveWithin(rt: Runtime, parent: Job, name: string): Promise<JobKey> {

@@ -76,7 +76,7 @@ export async function serveJobService(
   const service = openJobService(rt, {
     project: job.project,
     parent: { job, attempt: attempt.number },
-    config: async () => (ref === null ? configOf(root) : configAtRef(root, ref, rt.env)),
+    config: async () => (ref === null ? configOf(root, rt.env) : configAtRef(root, ref, rt.env)),
     signal,
     trouble: (problem) => watcher.trouble(problem),
   });

@@ -24,6 +24,8 @@ export interface DispatchScope {
   scheduler?: { fireDue(): Promise<void> };
   /** Removes old snapshots. A worker calls it now and then. */
   expire?(): Promise<void>;
+  /** This process works on other projects too, and calls `wake` when this one has a queue. */
+  isOneOfMany?: boolean | undefined;
   /** For a worker of a fleet. */
   fleetMember?: FleetMember | undefined;
 }

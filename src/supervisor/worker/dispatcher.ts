@@ -13,6 +13,7 @@ import { Upkeep } from "./upkeep.ts";
 
 const POLL_MS = 200;
 const MAX_REST_MS = 2000;
+const IDLE_REST_MS = 3000;
 /** However long the queue, looking through it takes no more than this share of the time. */
 const SCAN_SHARE = 0.2;
 
@@ -28,6 +29,7 @@ export class Dispatcher {
   readonly #failure = new AbortController();
   #sawHeld = false;
   #ends = 0;
+  #isIdle = false;
   #wake = new AbortController();
   #cancelling: Promise<unknown> | null = null;
 
@@ -62,7 +64,9 @@ export class Dispatcher {
         // breaker's reset.
         const isWoken = this.#scope.fleetMember && !this.#scope.once && !this.#controls.leaving?.aborted;
         const restMs = isWoken ? MAX_REST_MS : Math.max(POLL_MS, (clock.nowMs() - startMs) / SCAN_SHARE);
-        if (this.#running.size > 0 || !wasBusy) await clock.sleep(Math.min(restMs, MAX_REST_MS), this.#wake.signal);
+        this.#isIdle = this.#scope.isOneOfMany === true && !isBusy && !pending;
+        if (this.#running.size > 0 || !wasBusy)
+          await clock.sleep(this.#isIdle ? IDLE_REST_MS : Math.min(restMs, MAX_REST_MS), this.#wake.signal);
       }
       await this.#cancelling;
     } finally {
@@ -70,6 +74,15 @@ export class Dispatcher {
     }
     this.#failure.signal.throwIfAborted();
     return { leftHeld: this.#sawHeld };
+  }
+
+  get isBusy(): boolean {
+    return this.#running.size > 0;
+  }
+
+  /** One that has work keeps its own pace. */
+  wake(): void {
+    if (this.#isIdle) this.#wake.abort();
   }
 
   /** One pass over the queue. Returns whether any job is left that may still start. */
@@ -83,9 +96,14 @@ export class Dispatcher {
       return false;
     }
     if (leaving?.aborted) void fleetMember?.close();
-    else await fleetMember?.refresh(() => this.#wake.abort());
+    else await fleetMember?.refresh(this.#listens() ? () => this.#wake.abort() : null);
     await this.#upkeep.tick((id) => this.#running.has(id), !leaving?.aborted);
     return this.#startAll();
+  }
+
+  /** Listening for a fleet's wake-ups takes connections, which many idle projects must not each keep. */
+  #listens(): boolean {
+    return !this.#scope.isOneOfMany || this.isBusy;
   }
 
   async #startAll(): Promise<boolean> {
@@ -115,8 +133,8 @@ export class Dispatcher {
 
   /** A worker with no job to finish need not wait for an unreachable store before it exits. */
   #onLeaving(): void {
-    if (this.#scope.tree === null && (this.#running.size === 0 || this.#controls.interrupt?.aborted))
-      this.#rt.store.hurry();
+    const hasNoJob = !this.isBusy && !this.#scope.isOneOfMany;
+    if (this.#scope.tree === null && (hasNoJob || this.#controls.interrupt?.aborted)) this.#rt.store.hurry();
     this.#wake.abort();
   }
 

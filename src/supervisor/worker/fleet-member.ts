@@ -27,24 +27,28 @@ export class FleetMember {
   constructor(rt: Runtime, project: Project, trouble: (text: string) => void) {
     this.#rt = rt;
     this.#project = project;
-    this.#settings = new CurrentConfig(project.root, (problem) => trouble(`The lanes were not read. ${problem}`));
+    this.#settings = new CurrentConfig(project.root, rt.env, (problem) =>
+      trouble(`The lanes were not read. ${problem}`),
+    );
     this.#trouble = trouble;
     this.#checkout = new OwnCheckout(rt, project.root);
     this.fleetView = { own: this.#checkout.info(this.#settings.get()), all: [], leftSinceMs: this.#leftSinceMs };
   }
 
-  /** Follows changes of the settings, of the programs that are installed, and of the fleet. */
-  async refresh(onWake: () => void): Promise<void> {
+  /** Follows changes of the settings, of the programs that are installed, and of the fleet. With no `onWake`, it stops listening. */
+  async refresh(onWake: (() => void) | null): Promise<void> {
     const rt = this.#rt;
     if (Math.abs(rt.clock.nowMs() - this.#refreshedMs) < REFRESH_MS) return;
     this.#refreshedMs = rt.clock.nowMs();
     const own = this.#checkout.info(this.#settings.get());
     const workers = await rt.store.read((tx) => liveWorkers(rt, tx, this.#project.name));
     this.fleetView = { ...this.fleetView, own, all: workers.flatMap(({ info }) => info ?? []) };
-    const lanes = JSON.stringify(own.lanes);
+    const lanes = JSON.stringify(onWake && own.lanes);
     if (lanes === this.#listening?.lanes) return;
     const stop = new AbortController();
-    const ended = this.close().then(() => rt.store.fleet?.listen(this.#project.name, own.lanes, onWake, stop.signal));
+    const ended = this.close().then(
+      () => onWake && rt.store.fleet?.listen(this.#project.name, own.lanes, onWake, stop.signal),
+    );
     this.#listening = { lanes, stop, ended };
   }
 

@@ -3,10 +3,12 @@ import type { Config } from "../../config/load.ts";
 import { withCurrentSandbox } from "../../config/policy.ts";
 import { approvalRecord } from "../../core/approval-record.ts";
 import { BelayError, hasCode } from "../../core/errors.ts";
-import { type Action, type Amendment, type GoingOn, goesOn, letteredOptions } from "../../core/handoff/handoff.ts";
+import { chosenOption } from "../../core/handoff/choose.ts";
+import { type Action, type Amendment, type GoingOn, goesOn } from "../../core/handoff/handoff.ts";
 import { requeue } from "../../core/handoff/requeue.ts";
 import type { Job, JobKey } from "../../core/job.ts";
 import { overriding, type Policy } from "../../core/policy.ts";
+import type { Grade } from "../../core/risk/judge.ts";
 import { runModeOf } from "../../core/run-mode.ts";
 import { isPrepared } from "../../host/worktrees/notes.ts";
 import { approvalsOfJob, liftDenials } from "../../store/approvals.ts";
@@ -37,7 +39,10 @@ import { runUntilSettled } from "./run.ts";
 
 /** How a person resumes a job: with an option of its handoff, with changes of their own, or with both. */
 interface Choice extends Amendment {
+  /** A letter, or one for each problem, as in `A,C`. */
   option?: string | undefined;
+  /** The highest risk of an option that this person may choose. */
+  maxGrade?: Grade | undefined;
   /** Leave the job for a worker to run. */
   queue?: boolean | undefined;
   /**
@@ -69,7 +74,7 @@ export async function resumeJob(
     throw new BelayError("bad_usage", "--keep goes only with an option that rolls the job back.");
   const remarks = chosen.action.type === "rollback" ? await rollBackAll(rt, chosen.job, choice, controls) : [];
   const accepted = chosen.action.type === "accept" ? await commitWork(rt, chosen.job) : null;
-  const settings = goesOn(chosen.action) ? settingsNow(chosen.job) : null;
+  const settings = goesOn(chosen.action) ? settingsNow(rt, chosen.job) : null;
   const queues = choice.queue || runModeOf(chosen.job).kind === "library";
   const isQueued = await rt.store.write(key, async (tx) => {
     const job = await requireJob(tx, key);
@@ -96,11 +101,11 @@ export async function resumeJob(
 }
 
 /** Null for settings that come from a commit, and for those that are gone or broken. The job then keeps what it has. */
-function settingsNow({ policy, worktree }: Job): Config | null {
+function settingsNow(rt: Runtime, { policy, worktree }: Job): Config | null {
   const { root, ref } = policy.source;
   if (ref !== null || !existsSync(root)) return null;
   try {
-    return configOf(root);
+    return configOf(root, rt.env);
   } catch (error) {
     if (!hasCode(error, "bad_config") || (worktree && !isPrepared(worktree))) throw error;
     return null;
@@ -170,7 +175,7 @@ async function stillWaits(rt: Runtime, key: JobKey, { ask, signal }: RunControls
   return waits();
 }
 
-function actionOf(job: Job, { option, message, extra, model, seenAtMs }: Choice): Action {
+function actionOf(job: Job, { option, message, extra, model, seenAtMs, maxGrade }: Choice): Action {
   const { id, status } = job;
   if (seenAtMs !== undefined && seenAtMs !== job.updatedAtMs)
     throw new BelayError("refused", `Job ${id} has moved on since you looked, and is ${status.state}. Look again.`);
@@ -182,15 +187,9 @@ function actionOf(job: Job, { option, message, extra, model, seenAtMs }: Choice)
     throw new BelayError("bad_usage", `Job ${id} is a plain program, which has no model. Leave out --model.`);
   if (option === undefined) return { type: "continue", message, extra, model };
 
-  const options = status.state === "blocked" ? letteredOptions(status.handoff).flat() : [];
-  const action = options.find(({ letter }) => letter === option.toUpperCase().replace(/^OPTION_/, ""))?.action;
-  if (!action) {
-    const letters = options.map(({ letter }) => letter).join(", ");
-    throw new BelayError(
-      "bad_usage",
-      `Job ${id} has no option ${option}. ${letters ? `Choose one of: ${letters}.` : "Resume it without --option."}`,
-    );
-  }
+  const { action, risk } = chosenOption(id, status.state === "blocked" ? status.handoff : { items: [] }, option);
+  if (maxGrade && risk > maxGrade)
+    throw new BelayError("denied", `You may decide up to ${maxGrade}, and option ${option} is ${risk}.`);
   if (!goesOn(action)) return action;
   const messages = [action.message, message].filter(Boolean).join("\n\n");
   return {

@@ -44,7 +44,7 @@ export class Scheduler {
     this.#rt = rt;
     this.#project = project;
     this.#watcher = watcher;
-    this.#settings = new CurrentConfig(project.root, (problem) =>
+    this.#settings = new CurrentConfig(project.root, rt.env, (problem) =>
       watcher.trouble(`The schedules were not read. ${problem}`),
     );
   }

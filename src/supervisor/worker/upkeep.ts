@@ -39,7 +39,7 @@ export class Upkeep {
   #registeredMs: number | null = null;
   #caffeinate: Promise<Child | null> | null = null;
 
-  constructor(rt: Runtime, { project, tree, once, scheduler, expire }: DispatchScope, watcher: Watcher) {
+  constructor(rt: Runtime, { project, tree, once, isOneOfMany, scheduler, expire }: DispatchScope, watcher: Watcher) {
     this.#rt = rt;
     this.#watcher = watcher;
     this.#key = { project, id: `worker ${rt.randomHex(8)}` };
@@ -48,7 +48,7 @@ export class Upkeep {
     this.#expire = expire;
     this.#stopSender = this.#isWorker
       ? import("../notify/run-sender.ts").then(({ startOwnSender }) =>
-          startOwnSender(rt, { project, once }, (text) => watcher.trouble(text)),
+          startOwnSender(rt, { project, once, isOneOfMany }, (text) => watcher.trouble(text)),
         )
       : null;
   }

@@ -57,7 +57,7 @@ export async function collect(
  */
 export async function expireAsConfigured(rt: Runtime, project: string, root: string): Promise<void> {
   // Whoever needs the settings reports it if they are broken.
-  const settings = new CurrentConfig(root, () => {}).get()?.snapshots;
+  const settings = new CurrentConfig(root, rt.env, () => {}).get()?.snapshots;
   if (!settings?.enabled) return;
   try {
     const owners = await rt.store.read((tx) => listOwners(tx, project, rt.host));

@@ -2,6 +2,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { AGENTS } from "../../agents/index.ts";
 import { BUDGET_FILE, PROJECT_FILE, settingsFile } from "../../config/project.ts";
+import { userSettingsFile, userSettingsFolder } from "../../config/user.ts";
 import type { Ownership } from "../../core/job.ts";
 import type { Env } from "../../core/machine.ts";
 import type { Policy } from "../../core/policy.ts";
@@ -46,6 +47,9 @@ export function pathPolicyOf(
     ],
     protectedPaths: [
       ...own,
+      // The file may be a link into a repository of dotfiles.
+      userSettingsFolder(env),
+      userSettingsFile(env),
       ...(jobsDir === workspace ? [] : [jobsDir]),
       ...Object.values(AGENTS).flatMap((agent) => agent.settingsFiles(workspace, env)),
     ],

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
 import { sha256 } from "../../core/digest.ts";
 import { isWithin, type Uncovered } from "../../core/edits.ts";
-import { BelayError } from "../../core/errors.ts";
+import { BelayError, NothingThere } from "../../core/errors.ts";
 import { GIT_STATE, type GitOutcome } from "../../core/git-state.ts";
 import type { Conflict } from "../../core/rollback.ts";
 import { KEPT_BECAUSE } from "../../core/rollback-words.ts";
@@ -77,7 +77,7 @@ export async function rollBack(
     timeline,
     isSavedSnapshot && "scope" in request ? { ...request, scope: "task_start" } : request,
   );
-  if (!selected && "undo" in request) throw new BelayError("bad_usage", `${owner.id} has no rollback to undo.`);
+  if (!selected && "undo" in request) throw new NothingThere(`${owner.id} has no rollback to undo.`);
 
   const reversed = isSavedSnapshot && "scope" in request ? [first] : (selected?.reversed ?? []);
   const plan = await snapshots.plan(spansOf(reversed), choicesOf(owner, request, reversed));

@@ -1,13 +1,14 @@
 // Removes what sandboxes leave in Belay's home.
+
 import { join } from "node:path";
 import { shortDigest } from "../../core/digest.ts";
 import { hasEnded, type JobKey } from "../../core/job.ts";
 import { entriesOf } from "../../host/files.ts";
 import { gitIn } from "../../host/git.ts";
-import { checkoutAround } from "../../host/sandbox/git-folders.ts";
 import { setSkipped } from "../../host/sandbox/git-view.ts";
 import { GitWatch } from "../../host/sandbox/git-watch.ts";
 import { removeCopy } from "../../host/workspace-copy.ts";
+import { checkoutAround } from "../../host/worktrees/clone.ts";
 import { findJob } from "../../store/jobs.ts";
 import type { Runtime } from "../runtime.ts";
 import { sandboxFolder } from "./sandbox-spec.ts";

@@ -1,6 +1,8 @@
 // What every sandbox of a job has in common, whether it holds the agent, a check or one of Belay's git commands.
+
 import { dirname, join } from "node:path";
 import { AGENTS } from "../../agents/index.ts";
+import { userSettingsFolder } from "../../config/user.ts";
 import type { Job } from "../../core/job.ts";
 import { withoutHidden } from "../../core/lane-env.ts";
 import type { Env } from "../../core/machine.ts";
@@ -10,8 +12,9 @@ import type { Lane } from "../../core/policy.ts";
 import type { PathPolicy } from "../../core/risk/path-policy.ts";
 import { homeOf } from "../../host/home.ts";
 import { realPath } from "../../host/real-path.ts";
-import { checkoutAround, gitFoldersAt, hasLinkedWorktree } from "../../host/sandbox/git-folders.ts";
+import { gitFoldersAt, hasLinkedWorktree } from "../../host/sandbox/git-folders.ts";
 import type { SandboxSpec } from "../../host/sandbox/plan.ts";
+import { checkoutAround } from "../../host/worktrees/clone.ts";
 import type { Runtime } from "../runtime.ts";
 
 export type Placed = Pick<Job, "policy" | "workspace" | "worktree" | "ancestors">;
@@ -38,6 +41,7 @@ export function specOf(rt: Runtime, job: Placed, lane: Lane, pathPolicy: PathPol
     agentPaths: Object.values(AGENTS).flatMap((agent) => agent.userFolder?.(rt.env) ?? []),
     shown: [],
     denied: [],
+    settingsFolder: lane.sandbox.files && userSettingsFolder(rt.env),
     coverFolder: sandboxFolder(rt, "covers"),
     more: [],
   };

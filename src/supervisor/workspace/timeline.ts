@@ -1,4 +1,4 @@
-import { BelayError } from "../../core/errors.ts";
+import { BelayError, NothingThere } from "../../core/errors.ts";
 import type { Job } from "../../core/job.ts";
 import type { SnapshotSettings } from "../../core/policy.ts";
 import { isRestore, type Operation, spansOf } from "../../core/timeline.ts";
@@ -72,8 +72,7 @@ export async function loadTimeline(
 }
 
 export function noSnapshots({ id }: SnapshotOwner): BelayError {
-  return new BelayError(
-    "bad_usage",
+  return new NothingThere(
     `Job ${id} has no snapshots: it never wrote, or they were off, failed (see \`belay logs ${id}\`) or were older than \`snapshots.keep\`.`,
   );
 }

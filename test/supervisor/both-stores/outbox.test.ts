@@ -96,7 +96,8 @@ describeOnBothStores("the outbox", (freshEnv) => {
     const { project, rt, write, send, list, advance, log } = await outboxFor();
     const bare = { ...rt, env: { ...rt.env, SIGNING: undefined } };
     const occurrence = { type: "escalated", context: "a", error: null };
-    const escalate = () => write((tx) => notify(bare, tx, project.dir, configOf(project.dir).notify, occurrence));
+    const escalate = () =>
+      write((tx) => notify(bare, tx, project.dir, configOf(project.dir, process.env).notify, occurrence));
     await escalate();
     expect(log).toEqual([expect.stringMatching(/NOTIFY_WAITING .*Set SIGNING/)]);
     expect({ withoutVariables: await sendNow(bare, project.dir, false), withVariables: await send() }).toMatchObject({
@@ -122,7 +123,8 @@ describeOnBothStores("the outbox", (freshEnv) => {
       count: 100,
       oldest: "A script escalated: script 2",
     });
-    const check = (env) => checkNotifications(project.dir, configOf(project.dir).notify, { ...project.env, ...env });
+    const check = (env) =>
+      checkNotifications(project.dir, configOf(project.dir, process.env).notify, { ...project.env, ...env });
     expect({ unset: await check({ CHAT: "" }), set: await check({ CHAT: "https://slack.example/x" }) }).toMatchObject({
       unset: { status: "fail", detail: "slack ${CHAT}: CHAT is not set" },
       set: { status: "warn", detail: expect.stringMatching(/^100 notifications not delivered/) },

@@ -27,6 +27,20 @@ const JOBS: Layout<Named<Figures>> = {
   note: "Failure rate is of the jobs done or failed (blocked included). Completion is of all but the open ones.",
 };
 
+const PROJECTS: Layout<Report> = {
+  title: "Projects",
+  columns: [
+    ["Jobs", "number", ({ total }) => formatCount(total.jobs)],
+    ["Done", "number", ({ total }) => formatCount(total.done)],
+    ["Failed", "number", ({ total }) => formatCount(total.failed)],
+    ["Failure rate", "bar", ({ total }) => percent(total.failure_rate)],
+    ["Tokens", "number", ({ total }) => tokensText(total.spend)],
+    ["Cost", "number", ({ total }) => costText(total.spend)],
+    ["Project", "prose", ({ project }) => project],
+  ],
+  share: ({ total }) => total.failure_rate,
+};
+
 const CAUSES: Layout<Named<Cause> & { share: number }> = {
   title: "Causes of failure",
   columns: [
@@ -109,6 +123,7 @@ export function sheetsOf(report: Report): Sheet[] {
   const scheduled = lanes.filter((each) => each.scheduled.due > 0);
   const hasLaneless = scheduled.reduce((due, each) => due - each.scheduled.due, total.scheduled.due) > 0;
   return [
+    sheetOf(PROJECTS, report.projects ?? []),
     byLane(JOBS, ({ jobs }) => jobs > 0),
     ...comparisonSheets(report),
     sheetOf(

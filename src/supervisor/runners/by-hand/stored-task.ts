@@ -44,7 +44,7 @@ export async function submitTask(
   prompt: string,
 ): Promise<OpenTask> {
   const { name, root } = await projectOf(shared, key, cwd);
-  const policy = { ...policyFor(configOf(root), { target: { lane: agent.name }, limits: {} }), checks: [] };
+  const policy = { ...policyFor(configOf(root, shared.env), { target: { lane: agent.name }, limits: {} }), checks: [] };
   const rt = await withJobSecrets(shared, { workspace: root, worktree: null, policy });
   // Nothing else may ever end the tasks of agents that died together with their supervisors, as in a power cut.
   await reconcile(rt, name, { trouble: (text) => rt.log(text, null) }, (_, attempt) => !isByHand(attempt.why));

@@ -86,7 +86,7 @@ export class Task {
     this.#holders = open.holders;
     this.#lastHookMs = lastRenewedMs(rt, attempt);
     this.#writingSinceMs = attempt.startedAtMs;
-    this.#settings = new CurrentConfig(job.policy.source.root, (text) => this.#notices.push(`Belay: ${text}`));
+    this.#settings = new CurrentConfig(job.policy.source.root, rt.env, (text) => this.#notices.push(`Belay: ${text}`));
     this.#context = contextOf(open, agent, (entries) => this.#notices.push(...entries.flatMap(noticeOf)));
     this.#context.heartbeat.onBeat = () => this.#checkOn();
     this.#guard = new CallGuard(this.#context, {

@@ -1,9 +1,13 @@
-import { describeOriginals, linesInQuestion } from "../../src/core/originals/findings.ts";
-import { attemptName } from "../../src/core/run-mode.ts";
-import { describeSandbox } from "../../src/core/sandbox/wording.ts";
-import { formatCount, formatDuration, plural } from "../../src/core/text.ts";
-import type { Fact } from "../data/types.ts";
-import type { Tone } from "./badge.tsx";
+// An audit event in a sentence. The dashboard shows these, and the server searches them.
+import type { Waiver } from "../approval.ts";
+import { describeOriginals, linesInQuestion } from "../originals/findings.ts";
+import { attemptName } from "../run-mode.ts";
+import { describeSandbox } from "../sandbox/wording.ts";
+import { formatCount, formatDuration, plural } from "../text.ts";
+import type { AuditEntry } from "./chain.ts";
+import type { Fact } from "./entries.ts";
+
+export type Tone = "quiet" | "info" | "good" | "warn" | "bad";
 
 interface Wording {
   text: string;
@@ -29,13 +33,47 @@ const RESUMED = {
   cancel: "to cancel",
 };
 
-/** An audit event in a sentence. */
+/** How a result begins that is Belay's own refusal, and one that is its question to the person. */
+const REFUSED = /^(PreToolUse:\S+ hook error: )?Belay /;
+const UNAPPROVED = /^(PreToolUse:\S+ hook error: )?Belay \(R\d\): /;
+
+/** A call that Belay did not let run comes back as a failed result too. */
+export function endOf({ ok, output }: Extract<Fact, { type: "result" }>): "ran" | "failed" | "refused" | "unapproved" {
+  if (ok) return "ran";
+  return UNAPPROVED.test(output) ? "unapproved" : REFUSED.test(output) ? "refused" : "failed";
+}
+
+const ENDS = { ran: "Ran", failed: "Failed", refused: "Did not run", unapproved: "Did not run" };
+
+/** Whether the text is in the entry as it is shown, or in one of its values. With a quote in it, it may be a piece of JSON. */
+export function mentions({ chain, event }: AuditEntry, title: string | undefined, text: string): boolean {
+  const plain = (words: string): string => words.toLowerCase().replaceAll("`", "").replace(/\s+/g, " ");
+  const searched = [
+    wordingOf(event).text,
+    chain,
+    title ?? "",
+    ...valuesOf(event),
+    text.includes('"') ? JSON.stringify(event) : "",
+  ];
+  return searched.some((each) => plain(each).includes(plain(text)));
+}
+
+function valuesOf(value: unknown): string[] {
+  if (typeof value === "string") return [value];
+  return typeof value === "object" && value !== null ? Object.values(value).flatMap(valuesOf) : [];
+}
+
+function ruleOf({ rule, expiresAtMs, everyProject }: Waiver): string {
+  const pattern = "command" in rule ? rule.command : "path" in rule ? rule.path : rule.tool;
+  return `${expiresAtMs === null ? "lasting" : "temporary"} rule for \`${pattern}\`${everyProject ? " in every project" : ""}`;
+}
+
 export function wordingOf(event: Fact): Wording {
   switch (event.type) {
     case "call":
-      return say(`${VERDICTS[event.verdict]}: \`${event.summary}\``, VERDICT_TONES[event.verdict]);
+      return say(`${VERDICTS[event.verdict]}: \`${event.command ?? event.summary}\``, VERDICT_TONES[event.verdict]);
     case "result":
-      return say(`${event.ok ? "Ran" : "Failed"}: \`${event.summary}\``, "quiet", event.output);
+      return say(`${ENDS[endOf(event)]}: \`${event.summary}\``, "quiet", event.output);
     case "output":
       return say("The program wrote:", "quiet", event.text);
     case "warning":
@@ -107,7 +145,7 @@ export function wordingOf(event: Fact): Wording {
     case "job.landed":
       return say(`Landed on ${event.into} as ${event.after.slice(0, 8)}, by ${event.by}.`, "good");
     case "job.not_landed":
-      return say(`Not landed on ${event.into}. ${event.reason}`, "warn");
+      return say(`${event.by} could not land it on ${event.into}. ${event.reason}`, "warn");
     case "job.pushed":
       return say(`Pushed ${event.commit.slice(0, 8)} to ${event.url}, by ${event.by}.`, "info");
     case "job.reverted":
@@ -126,11 +164,13 @@ export function wordingOf(event: Fact): Wording {
       return event.asked
         ? say(`Asked for approval of \`${event.summary}\` (${event.grade}).`, "warn")
         : say(`Denied \`${event.summary}\`, as this job may not ask.`, "bad");
-    case "approval.decided":
-      return say(
-        `${event.approved ? "Approved" : "Denied"} by ${event.by}${also(event.comment)}`,
-        event.approved ? "good" : "bad",
-      );
+    case "approval.decided": {
+      const rule = event.waiver ? `, with a ${ruleOf(event.waiver)}` : "";
+      const decided = `${event.approved ? "Approved" : "Denied"} by ${event.by}: \`${event.summary}\`${rule}.`;
+      return say(event.comment ? `${decided} They said: ${event.comment}` : decided, event.approved ? "good" : "bad");
+    }
+    case "rule.removed":
+      return say(`${event.by} removed the ${ruleOf(event.waiver)}.`);
     case "approval.applied":
       return minor(`The agent was told of the ${event.approved ? "approval" : "denial"} by ${event.by}.`);
     case "approver.added":
@@ -138,17 +178,21 @@ export function wordingOf(event: Fact): Wording {
     case "approver.revoked":
       return say(`${event.by} revoked ${event.name}.`);
     case "effect.claimed":
-      return say(`Effect ${event.id} was claimed (${event.grade}).`, "quiet", event.payload);
+      return say(
+        `Effect ${event.id} was claimed by ${event.by} (${event.grade})${event.approved_by ? `, with the approval of ${event.approved_by}` : ""}.`,
+        "quiet",
+        event.payload,
+      );
     case "effect.refused":
       return say(`Effect ${event.id} was refused: ${event.reason}`, "bad");
     case "effect.settled":
       return say(
-        `Effect ${event.id} is ${event.state}${also(event.detail)}`,
+        `Effect ${event.id} is ${event.state}${event.via === "person" ? `, says ${event.by}` : ""}${also(event.detail)}`,
         event.state === "unknown" ? "warn" : "quiet",
       );
     case "breaker":
       return say(
-        `Breaker ${event.context} is ${event.state.replace("_", "-")} (${event.what})${also(event.message)}`,
+        `Breaker ${event.context} is ${event.state.replace("_", "-")} (${event.what}, by ${event.by})${also(event.message)}`,
         event.state === "open" ? "bad" : "quiet",
       );
     case "rollback":
