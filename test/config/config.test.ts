@@ -65,7 +65,10 @@ it.each([
   [{ config: "notify:\n  slack: ${A}" }, /:1: `notify` must be a list of receivers/],
   [{ config: "notify:\n  - on: trip" }, /:2: `notify.0`: give one of: webhook, slack, ntfy, command/],
   [{ config: "notify:\n  - slack: ${A}\n    ntfy: ${B}" }, /:3: .*two receivers/],
-  [{ config: "notify:\n  - slack: ${A}\n    on: [done]" }, /:3: .*must be one of: approval, handoff, trip, finished/],
+  [
+    { config: "notify:\n  - slack: ${A}\n    on: [done]" },
+    /:3: .*must be one of: approval, handoff, trip, ready, finished/,
+  ],
   [{ config: "notify:\n  - slack: ${A}\n    token: ${B}" }, /:3: .*only ntfy takes a `token`/],
   [{ config: "notify:\n  - slack: $URL" }, /:2: .*must write a variable as \$\{VARIABLE\}/],
   [{ config: "notify:\n  - slack: hooks.example/x" }, /:2: .*must be an http:\/\/ or https:\/\/ address/],

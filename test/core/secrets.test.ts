@@ -195,7 +195,12 @@ describe("a file of credentials", () => {
 
 it("every lane that a child may run on also hides what its parent's lane hides", () => {
   const policyHiding = (glob: string): Policy => {
-    const lane = { name: "a", foreground: null, unsetEnv: [glob] };
+    const lane = {
+      name: "a",
+      foreground: null,
+      unsetEnv: [glob],
+      sandbox: { mode: "auto", files: null, env: null, network: null },
+    };
     const rest = { role: BUILT_IN_ROLES.worker, budget: { limits: {} }, approvals: {}, protect: [] };
     return { ...rest, lane, route: [lane], otherLanes: [lane], peer: lane } as unknown as Policy;
   };

@@ -120,11 +120,24 @@ describe("a row of today's format", () => {
 
   it("has the released keys and values, with only the format and the new settings added", () => {
     for (const row of releasedRows().jobs) {
-      const { task, policy, ...others } = parsed(row);
+      const {
+        task,
+        policy: { sandbox: mode, ...policy },
+        ...others
+      } = parsed(row);
+      // These are plain programs and agents with hooks of their own, which keep their variables and their network.
+      const files = (lane) => (lane.hooks ? { write: [], read: [], hide: [] } : null);
+      const held = (lane) => lane && { ...lane, sandbox: { mode, files: files(lane), env: null, network: null } };
+      const lanes = {
+        lane: held(policy.lane),
+        route: policy.route.map(held),
+        otherLanes: policy.otherLanes.map(held),
+        peer: held(policy.peer),
+      };
       expect(parsed(savedAgain(row)), row.lane).toEqual({
         ...others,
         task: { ...task, format: JOB_FORMAT, after: task.after ? [task.after] : [] },
-        policy: { ...policy, prices: [], allowCheckChanges: false, protect: [], review: null },
+        policy: { ...policy, ...lanes, addresses: [], prices: [], allowCheckChanges: false, protect: [], review: null },
       });
     }
   });
@@ -137,7 +150,7 @@ describe("a row of today's format", () => {
   it("has the released columns for an attempt", () => {
     for (const row of releasedRows().attempts) {
       const written = attemptRowOf({ project: row.project, id: row.job }, attemptOf(row));
-      expect({ ...written, outcome: null }, row.lane).toEqual({ ...row, outcome: null });
+      expect({ ...written, outcome: null }, row.lane).toEqual({ ...row, outcome: null, sandbox: null });
     }
   });
 
