@@ -11,10 +11,16 @@ const TABLES = {
   audit_heads: "chain",
 };
 
-/** Gives a store with one real job a past: copies of all its rows, a minute apart until yesterday. It counts the entries. */
+/** Gives a store a past: copies of all the rows of each real job in it, a minute apart until yesterday. It counts the entries. */
 export function multiplyJob(file, copies) {
   const db = new DatabaseSync(file);
-  const { id } = db.prepare("select id from jobs").get();
+  for (const { id } of db.prepare("select id from jobs").all()) copyJob(db, id, copies);
+  const { entries } = db.prepare("select count(*) as entries from audit_entries").get();
+  db.close();
+  return entries;
+}
+
+function copyJob(db, id, copies) {
   const earlier = (column) => `${column} - ${DAY_MS} - n * 60000`;
   for (const [table, owner] of Object.entries(TABLES)) {
     const changed = {
@@ -34,7 +40,4 @@ export function multiplyJob(file, copies) {
       insert into ${table} select ${columns.map(({ name }) => changed[name] ?? `"${name}"`).join(", ")}
       from copy, ${table} where ${owner} = '${id}'`);
   }
-  const { entries } = db.prepare("select count(*) as entries from audit_entries").get();
-  db.close();
-  return entries;
 }

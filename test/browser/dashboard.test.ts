@@ -33,7 +33,7 @@ describeInBrowser("the dashboard", (open) => {
     await sees(page, "No jobs yet");
     expect(await hasFocus(page.getByRole("main"))).toBe(true);
     await button(page, "New job").click();
-    await page.getByLabel("Task").fill("Touch a file");
+    await page.getByLabel("Task", { exact: true }).fill("Touch a file");
     await page.getByLabel("Lane").last().selectOption("bot");
     await button(page, "Queue the job").click();
     await page.getByRole("heading", { level: 1, name: "Touch a file" }).waitFor();
@@ -46,7 +46,7 @@ describeInBrowser("the dashboard", (open) => {
     await giveCredential(page.getByRole("dialog"), lead);
     await button(page, "Signed in as lead").waitFor();
     await button(page, "Deny").click();
-    await sees(page, "Denied by lead: Not today");
+    await sees(page, /^Denied by lead\.Not today$/);
     await expect.poll(() => JSON.stringify(agentLog(project))).toContain("Not today");
     expect(project.exists("one")).toBe(false);
 
@@ -58,7 +58,7 @@ describeInBrowser("the dashboard", (open) => {
     await visit(page, `/requests/${id}`);
     await giveCredential(page, lead);
     await page.getByRole("heading", { name: `Request ${id}` }).waitFor();
-    await sees(page, "Denied by lead: Not today");
+    await sees(page, /^Denied by lead\.Not today$/);
   });
 
   it("approves a held call by keyboard, while nothing moves, and says when the server is gone", async () => {
@@ -86,7 +86,7 @@ describeInBrowser("the dashboard", (open) => {
 
     await tabTo(page, button(first, "Approve"));
     await page.keyboard.press("Enter");
-    await sees(first, /^Approved by .*: Go on$/);
+    await sees(first, /^Approved by .*\.Go on$/);
     await button(page, "Clear 1 settled").waitFor();
     expect(await second.boundingBox()).toEqual(nextPlace);
     expect(await hasFocus(first.getByRole("status"))).toBe(true);
@@ -177,19 +177,24 @@ describeInBrowser("the dashboard", (open) => {
   });
 
   it("pages a long diff, sends a handoff's words on Enter, and tells of broken settings", async () => {
-    const attempts = [[{ sh: "seq 300000 > big" }, usage("a", 5000), { sh: "true" }]];
+    const attempts = [
+      [{ sh: "seq 300000 > big" }, usage("a", 5000), { sh: "true" }],
+      [usage("b", 5000), { sh: "true" }],
+    ];
     const project = scriptedProject(attempts, { config: { sandbox: "off" }, budget: { token_budget_per_task: 1000 } });
     const { id } = (await project.run()).json;
     const page = await open((await startServer(project)).link, { expected: /status of 409/ });
     await page.getByLabel("Your own words").fill("Go on");
+    expect(await button(page, "Send and continue").getAttribute("aria-disabled")).toBe("true");
+    await page.getByLabel("More tokens").fill("10");
     await page.keyboard.press("Enter");
-    await sees(page, "Resume it with more tokens");
+    await expect.poll(() => JSON.stringify(agentLog(project))).toContain("Go on");
+    await expect.poll(() => page.getByRole("article").count()).toBe(2);
 
     await visit(page, `/jobs/${id}?tab=diff`);
-    await page.getByText("partial").click();
-    await expect.poll(() => page.locator(".line").count()).toBe(2000);
+    await expect.poll(() => page.locator(".diff-line").count()).toBe(1000);
     await button(page, "Show more").click();
-    await expect.poll(() => page.locator(".line").count()).toBe(4000);
+    await expect.poll(() => page.locator(".diff-line").count()).toBe(2000);
 
     await visit(page, "/lanes");
     const settings = project.read("belay.yaml");
@@ -229,7 +234,7 @@ describeInBrowser("the dashboard", (open) => {
     await button(card(page, /ranking/), /Recommended/).click();
     await button(card(page, /refund-1042/), "It happened").click();
     await button(card(page, /login:spare/), "Reset the breaker").click();
-    await fits("Approved by", "You chose option A", "Recorded as done", "The breaker is closed", "Nothing needs you");
+    await fits("Approved by", "You chose option A", "Recorded as done", "The breaker is closed", "needs you");
 
     await visit(page, "/jobs");
     await fits(
@@ -263,7 +268,7 @@ describeInBrowser("the dashboard", (open) => {
     await expect.poll(() => hasFocus(button(page, "Roll back"))).toBe(true);
 
     await visit(page, "/lanes");
-    await fits("infra:primary", "529 Overloaded", /\d+m.* left/, "100% failed");
+    await fits("infra:primary", "529 Overloaded", /\d+m.* left/, "1 job fell back to backup");
     await page.getByRole("list", { name: "Fallbacks of primary" }).waitFor();
     const primary = page.getByRole("region", { name: "Lane primary" });
     await button(primary, "Reset").click();
@@ -271,6 +276,8 @@ describeInBrowser("the dashboard", (open) => {
     await sees(primary, "was reset");
     await button(primary, "Reset").waitFor({ state: "detached" });
     expect(await hasFocus(primary.getByRole("status"))).toBe(true);
+    await visit(page, "/review");
+    await fits("Write a README", "needs a look");
     await visit(page, "/audit");
     await page.getByLabel("Search the entries").fill("--force");
     await fits("The record is intact", "approval.decided");

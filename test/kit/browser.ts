@@ -18,6 +18,7 @@ const FLAGS = [
   "--disable-sync",
 ];
 const DESKTOP = { width: 1000, height: 700 };
+export const WIDE = { width: 1400, height: 900 };
 export const PHONE = { width: 375, height: 667 };
 
 /**
@@ -32,8 +33,8 @@ export function describeInBrowser(name, body) {
       home = mkdtempSync(join(tmpdir(), "belay-browser-"));
       const env = { PATH: "/usr/bin:/bin", HOME: home };
       browser = await chromium.launch({ executablePath: PROGRAM, args: FLAGS, env });
-      page = await browser.newPage({ viewport: DESKTOP });
-      page.setDefaultTimeout(60_000);
+      page = await browser.newPage({ viewport: DESKTOP, ignoreHTTPSErrors: true });
+      page.setDefaultTimeout(Number(process.env.BROWSER_TIMEOUT_MS ?? 60_000));
       page.on("pageerror", (error) => errors.push(error.message));
       page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
     });

@@ -14,6 +14,8 @@ import { Exact, Fact, hasUnseen, Json, Path, Prose } from "../../parts/text.tsx"
 import { type Always, AlwaysDialog } from "./always.tsx";
 import { Card, type DecisionResult, JobAbout, JobLink } from "./card.tsx";
 
+const EXPIRY_POLL_MS = 5000;
+
 /** `gone` is that it has left the list of those that wait. */
 export function RequestCard({ request, gone = false }: { request: Request; gone?: boolean }) {
   const { project, approval, job, steps } = request;
@@ -32,6 +34,11 @@ export function RequestCard({ request, gone = false }: { request: Request; gone?
   useEffect(() => {
     if (latest.data) setDecided(latest.data);
   }, [latest.data]);
+  // No event tells of an expiry.
+  useEffect(() => {
+    const timer = isOpen ? setInterval(latest.again, EXPIRY_POLL_MS) : undefined;
+    return () => clearInterval(timer);
+  }, [isOpen]);
 
   async function send(approve: boolean, always?: Always): Promise<void> {
     const answer = await post<Request>(within(request, `${path}/decision`), {

@@ -1,11 +1,12 @@
 // Belay's end of outside.cjs. The job can write the folder that they share, so no link in it is followed.
-import { closeSync, lstatSync, openSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, lstatSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../../core/errors.ts";
 import { objectOf, parseObject, stringOf } from "../../core/json.ts";
 import type { Env, Stream } from "../../core/machine.ts";
 import { entriesOf, makePrivateFolder, PRIVATE_FILE, readPlainFile, replaceFile } from "../files.ts";
 
+const CLIENT = "outside.cjs";
 const POLL_MS = 15;
 const MAX_REQUEST_BYTES = 64 * 2 ** 20;
 const MAX_OUTPUT_BYTES = 1024 * 2 ** 20;
@@ -57,8 +58,10 @@ export class OutsideServer {
     makePrivateFolder(this.#folder);
     // It may lie in the workspace.
     replaceFile(join(this.#folder, ".gitignore"), "*\n");
+    // An agent's own sandbox may not show the folder in which Belay is installed.
+    replaceFile(join(this.#folder, CLIENT), readFileSync(join(__dirname, CLIENT)));
     this.#timer ??= setInterval(() => this.#poll(), POLL_MS).unref();
-    return [process.execPath, join(__dirname, "outside.cjs"), this.#folder, grant];
+    return [process.execPath, join(this.#folder, CLIENT), this.#folder, grant];
   }
 
   /** Stops looking for requests until the next grant, unless a command still runs. */
