@@ -90,7 +90,9 @@ try {
   const [watched, alone] = await Promise.all(servers.map(shareUsedBy));
   await watching.body.cancel();
   const percent = (share) => `${(share * 100).toFixed(1)}%`;
-  console.log(`Idle: ${percent(alone)} of a core (target ${percent(MAX_IDLE_SHARE)}), and ${percent(watched)} with a page open`);
+  console.log(
+    `Idle: ${percent(alone)} of a core (target ${percent(MAX_IDLE_SHARE)}), and ${percent(watched)} with a page open`,
+  );
   if (alone >= MAX_IDLE_SHARE) process.exitCode = 1;
 } finally {
   await Promise.all(servers.map((server) => server.kill() && once(server, "exit")));

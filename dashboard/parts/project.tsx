@@ -23,12 +23,12 @@ export function ProjectFilter() {
         {first && shortName(first)}
       </span>
     );
-  if (!isList(path)) return null;
   const isOfOne = OF_ONE.includes(path);
   return (
     <select
       class="project-filter"
       aria-label="Project"
+      disabled={!isList(path)}
       value={(isOfOne ? shownProject() : filter.value) ?? ""}
       onChange={(event) => setQuery({ project: event.currentTarget.value, job: null })}
     >

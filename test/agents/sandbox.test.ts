@@ -115,7 +115,7 @@ for (const driver of DRIVERS) {
           ...HOME_FILES,
           "../user/.profile": "",
           // Codex kills a command that its proxy refuses, and then leaves empty folders in the machine's /tmp.
-"diag.js": diagScript(other.url, [], driver.name !== "codex"),
+          "diag.js": diagScript(other.url, [], driver.name !== "codex"),
           "../bin2/bwrap": bwrap,
         };
         const config = driver.name === "codex" ? undefined : { sandbox: "agent" };

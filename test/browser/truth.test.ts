@@ -177,7 +177,7 @@ describeInBrowser("the dashboard's truth", (open) => {
     const states = async () =>
       (await api.get("/api/jobs")).json.jobs.map(({ state, retry_at }) => (retry_at ? "held" : state));
     await expect.poll(states).toEqual(["held", "done", "done", "blocked", "done", "cancelled"]);
-    await project.belay(["breaker", "error", "--context", "spent", "--message", "of a script"]);
+    await project.belay(["breaker", "record-error", "--context", "spent", "--message", "of a script"]);
 
     await visit(page, "/lanes");
     const lane = (name) => page.getByRole("region", { name: `Lane ${name}` });
@@ -208,7 +208,14 @@ describeInBrowser("the dashboard's truth", (open) => {
     const child = scriptedLane([usage("c", 7000), { end: "Done." }]);
     const delegate = { run: "belay wait $(belay submit --agent child --role planner Look)" };
     const steps = [usage("a", 1000), delegate, { sh: long }, { sh: "echo b > one" }, { sh: "git push --force" }];
-    const refused = { send: { type: "result", id: "call-2", ok: false, output: "Belay denied this. lead said no." } };
+    const refused = {
+      send: {
+        type: "result",
+        call: { tool: "shell", kind: "shell", command: "git push --force" },
+        ok: false,
+        output: "Belay denied this. lead said no.",
+      },
+    };
     const project = withQueue(
       scriptedProject([[...steps, refused, { end: "Done." }]], { config: { sandbox: "off", lanes: { child } } }),
     );
@@ -225,15 +232,13 @@ describeInBrowser("the dashboard's truth", (open) => {
     await project.belay(["rollback", id, "--scope", "last_operation", "--yes"]);
     await sees(page.locator(".diff"), "xxxx");
 
-    const found = async (words) => {
-      await visit(page, `/audit?q=${words}`);
-      await expect.poll(() => page.getByLabel("Search the entries").inputValue()).toBe(words);
-      await page.locator(".entries, .empty:not(.loading)").waitFor();
-      return page.locator(".entries li").allTextContents();
-    };
-    expect(await found("Denied by lead")).toEqual([expect.stringMatching(/Denied by lead: git push --force.*Tidy/)]);
-    expect(await found("Approved")).toEqual([]);
-    expect(await found("Did not run: git push")).toHaveLength(1);
+    const rows = () => page.locator(".entries li").allTextContents();
+    await visit(page, "/audit?q=Denied by lead");
+    await expect.poll(rows).toEqual([expect.stringMatching(/Denied by lead: git push --force.*Tidy/)]);
+    await visit(page, "/audit?q=Approved");
+    await sees(page, "No entry matches");
+    await visit(page, "/audit?q=git push&type=result");
+    await expect.poll(rows).toEqual([expect.stringContaining("Did not run: git push")]);
   });
 
   it("calls none of over 50 waiting items settled, keeps a breaker's card current, and comes back to the same place", async () => {
@@ -261,7 +266,7 @@ describeInBrowser("the dashboard's truth", (open) => {
     await expect.poll(() => page.title()).toBe("(52) Needs you · Belay");
     expect([await page.locator(".need").count(), await page.locator(".settled").count()]).toEqual([52, 0]);
     await button(card(page, /sync-10/), "Reset the breaker").click();
-    await sees(card(page, /sync-10/), /^closed$/);
+    await sees(card(page, /sync-10/), /^ ?closed$/);
     expect(
       await card(page, /sync-10/)
         .getByText("second error")

@@ -72,7 +72,7 @@ it.each([
   ["lanes:\n  a:\n    agent: claude\n    fallback: nope", /belay\/belay\.yaml:4: lane `a`: `fallback`/],
   ["rules:\n  - verdict: deny", /belay\/belay\.yaml:2: a rule needs/],
 ])("names the user's file for a fault in %j", (text, message) => {
-  expect(() => configWith(text, { lanes: { a: { model: "haiku" } } })).toThrow(message);
+  expect(() => configWith(text, { lanes: { a: { agent: "claude", model: "haiku" } } })).toThrow(message);
 });
 
 describeSandboxed("the user's settings", () => {
