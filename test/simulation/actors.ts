@@ -4,6 +4,7 @@ import { hasCode } from "../../src/core/errors.ts";
 import { standaloneEffects } from "../../src/supervisor/effects/standalone.ts";
 import { cancelJob } from "../../src/supervisor/jobs/cancel.ts";
 import { submitRequest } from "../../src/supervisor/jobs/request.ts";
+import { tellJob } from "../../src/supervisor/jobs/tell.ts";
 import { Dispatcher } from "../../src/supervisor/worker/dispatcher.ts";
 import { runJob } from "../../src/supervisor/worker/run.ts";
 import { type Fleet, PROJECT } from "./fleet.ts";
@@ -31,14 +32,16 @@ async function submit(fleet: Fleet, task: Task): Promise<void> {
   const order = {
     target: { lane: task.lane },
     limits: { time: 3_600_000 },
+    review: task.reviews ? "judge" : undefined,
     prompt: task.prompt,
     key: task.door === "keyed" ? task.prompt : undefined,
     after: task.follows ? [...witness.accepted.keys()].slice(-1) : [],
   };
-  let cancelled: Promise<void> | undefined;
+  const afterwards: Promise<void>[] = [];
   const accept = (id: string): void => {
     witness.accepted.set(id, task);
-    if (task.cancelAfterMs !== null) cancelled = cancel(fleet, id, task.cancelAfterMs);
+    if (task.cancelAfterMs !== null) afterwards.push(cancel(fleet, id, task.cancelAfterMs));
+    for (const afterMs of task.tellAfterMs.splice(0)) afterwards.push(tell(fleet, id, afterMs));
   };
   await fleet[task.door === "keyed" ? "persist" : "command"](task.door, random.pick(hosts), async (rt, self) => {
     const { watcher, ...foreground } = fleet.foregroundOf(self);
@@ -47,7 +50,15 @@ async function submit(fleet: Fleet, task: Task): Promise<void> {
       : submitRequest(rt, origin, order).then(({ job }) => accept(job.id))
     ).catch(unless(/follows job/));
   });
-  await cancelled;
+  await Promise.all(afterwards);
+}
+
+/** Once only, as a person does not know whether a command that was killed has stored its message. */
+async function tell(fleet: Fleet, id: string, afterMs: number): Promise<void> {
+  await fleet.timeline.wait(afterMs);
+  await fleet.command("tell", fleet.random.pick(fleet.hosts), (rt, self) =>
+    tellJob(rt, { project: PROJECT, id }, { text: `<Also see to ${self.name}.>` }).catch(unless(/follows job/)),
+  );
 }
 
 async function cancel(fleet: Fleet, id: string, afterMs: number): Promise<void> {

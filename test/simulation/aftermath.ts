@@ -26,6 +26,6 @@ function hasEndedForCause({ witness }: Fleet, { id, status, answer, after }: Job
   if (status.state === "cancelled")
     return witness.unwanted.has(id) || (after !== null && /follows/.test(status.reason));
   if (status.state === "failed") return witness.unwanted.has(id);
-  const last = witness.tenures.get(id)?.at(-1);
+  const last = witness.tenures.get(id)?.findLast(({ agent }) => agent?.name.startsWith("agent"));
   return status.state === "done" && last?.finished === true && answer?.trim() === last.agent?.name;
 }

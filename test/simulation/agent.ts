@@ -14,16 +14,24 @@ type Surroundings = World & { machines: Machines; service: Service };
 export async function playAgent(
   world: Surroundings,
   self: Process,
-  { argv: [lane, prompt], env }: LaunchSpec,
+  { argv: [lane, prompt], env, stdin }: LaunchSpec,
   print: (line: string) => void,
 ): Promise<number> {
   const { random, scenario, witness } = world;
-  const task = scenario.tasks.find((each) => each.prompt === prompt) as Task;
+  const task = scenario.tasks.find((each) => prompt?.includes(each.prompt)) as Task;
   // Some are still at work when a lease runs out.
   const think = async (): Promise<void> => {
     await self.turn(random.int(0, 1500));
     if (world.faults.isLasting() && random.chance(50)) await self.turn(random.int(0, 50_000));
   };
+  if (lane === "judge") {
+    await think();
+    const refusal = task.reviews?.shift();
+    witness.reviewed(self, refusal === undefined);
+    print(refusal ?? "verdict: approve");
+    return 0;
+  }
+  witness.heard(stdin);
   try {
     if (lane === "plain") await think();
     else await new HookedAgent(world, self, env.BELAY_URL ?? "", env.BELAY_JOB ?? "").work(task, lane, think);
@@ -93,7 +101,9 @@ class HookedAgent {
 
   /** Whether it is allowed. */
   async #tell(event: object): Promise<boolean> {
-    const { verdict, stop } = (await this.#post(HOOK_PATH, event)) as { verdict: string; stop: boolean };
+    const reply = (await this.#post(HOOK_PATH, event)) as { verdict: string; stop: boolean };
+    const { verdict, stop } = reply;
+    this.#world.witness.heard(JSON.stringify(reply));
     if (stop) throw new BelayError("job_stopped", "It was told to stop.");
     return verdict === "allow";
   }

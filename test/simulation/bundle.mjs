@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { compileFunction } from "node:vm";
 import { build } from "esbuild";
@@ -23,7 +23,7 @@ export async function loadSimulator(mutants = {}) {
     external: ["@photostructure/sqlite", "pg", "graphile-worker", "@pydantic/genai-prices"],
     supported: { "dynamic-import": false },
     define: { "import.meta.url": JSON.stringify(import.meta.url) },
-    plugins: [connecting, mutating(mutants)],
+    plugins: [standingIn, mutating(mutants)],
   });
   const [module, chosen] = [{ exports: {} }, { name: undefined }];
   const script = compileFunction(outputFiles[0].text, ["module", "require", "chosenMutant"], { filename: "simulator" });
@@ -42,12 +42,21 @@ export function describeFailure(seed, { check, text }) {
   return `Seed ${seed} fails the check "${check}". ${text}\nRepeat it with: npm run simulate -- --seed ${seed}`;
 }
 
-const connecting = {
-  name: "connecting",
+/** By folder and import: the simulator's file that takes its place. */
+const STAND_INS = {
+  "src/store ./sqlite.ts": "connection.ts",
+  "src/supervisor/landing ./check-commit.ts": "checks.ts",
+  "src/supervisor/sandbox ../../host/workspace-copy.ts": "waits.ts",
+  "src/supervisor/guard node:timers/promises": "waits.ts",
+};
+
+const standingIn = {
+  name: "standing in",
   setup: (bundler) =>
-    bundler.onResolve({ filter: /^\.\/sqlite\.ts$/ }, ({ resolveDir }) =>
-      resolveDir === join(root, "src/store") ? { path: join(here, "connection.ts") } : null,
-    ),
+    bundler.onResolve({ filter: /./ }, ({ resolveDir, path }) => {
+      const standIn = STAND_INS[`${relative(root, resolveDir)} ${path}`];
+      return standIn ? { path: join(here, standIn) } : null;
+    }),
 };
 
 function mutating(mutants) {

@@ -16,14 +16,26 @@ const COMMITS = [
   "breaker",
   "attempt.ended",
   "job.resumed",
+  "message.sent",
+  "message.delivered",
+  "review",
 ];
 
-export const POINTS = [
+const NIGHT_POINTS = [
   ...COMMITS.flatMap((name) => [`before:${name}`, `after:${name}`]),
   "after:read",
   "agent.launched",
   "effect.sent",
 ];
+
+/** The note that a landing is about to move main has no audit entry, and so is a `heartbeat`. */
+export const LANDING_POINTS = [
+  "main.checking",
+  "main.moved",
+  ...["heartbeat", "job.landed"].flatMap((name) => [`before:${name}`, `after:${name}`]),
+];
+
+export const POINTS = [...NIGHT_POINTS, ...LANDING_POINTS];
 
 /** The points that a run passes often. Any other is struck the first time. */
 const MAX_SPARES: Record<string, number> = {
@@ -59,16 +71,21 @@ interface Fault {
 export class Faults {
   readonly #scene: Scene;
   readonly #cutUntilMs = new Map<string, number>();
-  #armed: Fault[];
+  #armed: Fault[] = [];
   #lastsUntilMs = 0;
 
   constructor(scene: Scene) {
-    const { random } = scene;
     this.#scene = scene;
-    this.#armed = random.some(2, 5, () => {
-      const point = random.pick(POINTS);
+    this.arm(NIGHT_POINTS, 2, 6, MAX_SPARES);
+  }
+
+  /** Chooses from `min` to `max` faults at these points. */
+  arm(points: readonly string[], min: number, max: number, maxSpares: Record<string, number> = {}): void {
+    const { random } = this.#scene;
+    this.#armed = random.some(min, max, () => {
+      const point = random.pick(points);
       const kind = random.pick(["kill", "kill", "disconnect", "disconnect", ...KINDS] as const);
-      return { point, kind, spares: random.int(0, MAX_SPARES[point.replace(/.*:/, "")] ?? 0) };
+      return { point, kind, spares: random.int(0, maxSpares[point.replace(/.*:/, "")] ?? 0) };
     });
   }
 

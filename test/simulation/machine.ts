@@ -68,7 +68,7 @@ export class Machines {
     await parent.turn();
     let exit: Exit = { code: null, signal: "SIGTERM" };
     const lines: string[] = [];
-    const agent = world.spawn("agent", parent.host, async (self) => {
+    const agent = world.spawn(spec.argv[0] === "judge" ? "reviewer" : "agent", parent.host, async (self) => {
       exit = { code: await this.#program(self, spec, (line) => lines.push(line)), signal: null };
     });
     this.#agents.set(spec.marker, agent);

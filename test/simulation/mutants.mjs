@@ -52,4 +52,25 @@ export const MUTANTS = {
     from: "if (end) return false;",
     to: "if (end || BROKEN) return false;",
   },
+  // An agent may end without a message that came while it worked.
+  messages: {
+    needs: "a message to a job that is running",
+    file: "src/core/ladder.ts",
+    from: "if (history.hasMessages && wouldMissMessage(history, next))",
+    to: "if (!BROKEN && history.hasMessages && wouldMissMessage(history, next))",
+  },
+  // Any review is taken for an approval.
+  reviews: {
+    needs: "a refused review",
+    file: "src/core/ladder.ts",
+    from: 'if (review?.verdict === "approve") return',
+    to: 'if (review?.verdict === "approve" || (BROKEN && review)) return',
+  },
+  // A batch that has failed its checks lands all the same.
+  landings: {
+    needs: "a landing ends with checks_failed",
+    file: "src/supervisor/landing/land-together.ts",
+    from: "if (!failure) {",
+    to: "if (!failure || BROKEN) {",
+  },
 };

@@ -14,7 +14,10 @@ lanes:
   main: { agent: command, command: [main, "{prompt}"], hooks: true, concurrency: 3 }
   backed: { agent: command, command: [backed, "{prompt}"], hooks: true, fallback: [main] }
   plain: { agent: command, command: [plain, "{prompt}"] }
+  judge: { agent: command, command: [judge, "{prompt}"] }
 `;
+
+const REFUSALS = ["verdict: changes", "verdict: changes", "verdict: approve\nOn second thought, no."];
 
 export type Step = { type: "read" } | { type: "push" } | { type: "effect"; action: EffectAction };
 
@@ -34,6 +37,10 @@ export interface Task {
   progress: number;
   /** How many more of its agents will fail by their own fault. */
   failures: number;
+  /** What its next reviewers will answer, before they approve. Null if it needs no review. */
+  reviews: string[] | null;
+  /** When a person sends it a message, counted from its submission. */
+  tellAfterMs: number[];
 }
 
 export interface Scenario {
@@ -74,6 +81,8 @@ export function scenarioOf(random: Random): Scenario {
       steps: random.some(1, 2, step),
       progress: 0,
       failures: random.pick([0, 0, 0, 0, 1, 2]),
+      reviews: random.chance(25) ? random.some(0, 2, () => random.pick(REFUSALS)) : null,
+      tellAfterMs: random.chance(30) ? random.some(1, 2, () => random.int(0, 12_000)) : [],
     })),
     scripts: random.chance(35) ? random.some(1, 2, () => ({ atMs: random.int(0, 4000), action: refund })) : [],
     provider,

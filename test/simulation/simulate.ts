@@ -4,6 +4,7 @@ import { hasEnded } from "../../src/core/job.ts";
 import { startActors } from "./actors.ts";
 import { checkAftermath } from "./aftermath.ts";
 import { Fleet } from "./fleet.ts";
+import { Morning } from "./morning.ts";
 import type { Stage } from "./stage.ts";
 import type { Witness } from "./witness.ts";
 
@@ -20,7 +21,7 @@ export interface Result {
   digest: string;
 }
 
-/** Runs one seed: faults for a time, then none until the queue has drained and the workers have left. */
+/** Runs one seed: faults for a time, then none until the queue has drained and the workers have left. Then the work is landed. */
 export async function simulate(stage: Stage, seed: number): Promise<Result> {
   await stage.reset();
   const fleet = new Fleet(stage, seed);
@@ -28,7 +29,8 @@ export async function simulate(stage: Stage, seed: number): Promise<Result> {
   const onRejection = (error: unknown): void => witness.broke("errors", `Nothing handled: ${error}`);
   process.on("unhandledRejection", onRejection);
   try {
-    await play(fleet);
+    await playNight(fleet);
+    if (!witness.failure) await playMorning(fleet);
     // Rejections and signals are delivered only between turns of the event loop.
     await setImmediate();
   } finally {
@@ -39,7 +41,7 @@ export async function simulate(stage: Stage, seed: number): Promise<Result> {
   return { failure: witness.failure, history, reached: [...fleet.reached], digest };
 }
 
-async function play(fleet: Fleet): Promise<void> {
+async function playNight(fleet: Fleet): Promise<void> {
   const { timeline, witness, faults, processes } = fleet;
   let isAsked = false;
   void startActors(fleet).then(() => {
@@ -60,4 +62,16 @@ async function play(fleet: Fleet): Promise<void> {
   fleet.leaving.abort();
   if (!(await timeline.runUntil(() => witness.failure !== null || living().length === 0, DRAIN_MS)))
     witness.broke("drain", `These never ended: ${living().join(", ")}.`);
+}
+
+async function playMorning(fleet: Fleet): Promise<void> {
+  const { timeline, witness } = fleet;
+  const morning = new Morning(fleet);
+  await morning.makeBranches();
+  let isOver = false;
+  void morning.play().then(() => {
+    isOver = true;
+  });
+  if (await timeline.runUntil(() => isOver || witness.failure !== null, DRAIN_MS)) await morning.check();
+  else witness.broke("drain", "A landing never ended.");
 }

@@ -10,6 +10,9 @@ const SITUATIONS = [
   ...["answered", "failed", "parked", "cancelled", "lost"].map((ending) => `an attempt is ${ending}`),
   ...["a probe of infra", "a probe of quota", "resolved as done", "resolved as not done"],
   "a worker that is cut off stops its agent",
+  ...["queued", "running", "done"].map((state) => `a message to a job that is ${state}`),
+  ...["landed", "conflict", "checks_failed"].map((outcome) => `a landing ends with ${outcome}`),
+  ...["a refused review", "an approval", "a landing loses a race", "a landing is recovered"],
 ];
 
 const results = new Map<number, Result>();

@@ -8,9 +8,21 @@ import type { Process } from "./process.ts";
 import type { Task } from "./scenario.ts";
 import type { Scene } from "./scene.ts";
 
-/** The seven guarantees, and then: no commit is made twice, no agent outlives its attempt, nothing fails without cause. */
+/** The ten guarantees, and then: no commit is made twice, no agent outlives its attempt, nothing fails without cause. */
 export type Check =
-  "jobs" | "fence" | "effects" | "approvals" | "probes" | "audit" | "drain" | "commits" | "overlap" | "errors";
+  | "jobs"
+  | "fence"
+  | "effects"
+  | "approvals"
+  | "probes"
+  | "audit"
+  | "drain"
+  | "messages"
+  | "reviews"
+  | "landings"
+  | "commits"
+  | "overlap"
+  | "errors";
 
 /** An attempt as it was seen from outside. */
 export interface Tenure {
@@ -19,6 +31,8 @@ export interface Tenure {
   agent: Process | null;
   /** Its agent did all its work. */
   finished: boolean;
+  /** Null unless its agent was a reviewer that came to an answer. */
+  approved: boolean | null;
   endedBy: Process | null;
 }
 
@@ -40,6 +54,10 @@ export class Witness {
   /** By action: the requests that the person approved, and how often it has run. */
   readonly #leave = new Map<string, { requests: Set<string>; runs: number }>();
   readonly #recorded = new Set<string>();
+  /** The messages that no agent has been given, each with its job. */
+  readonly #unheard = new Map<string, string>();
+  /** The prompts of the jobs, by id. */
+  readonly #prompts = new Map<string, string>();
   entries = 0;
   failure: { check: Check; text: string } | null = null;
 
@@ -94,6 +112,16 @@ export class Witness {
     for (const tenure of [...this.tenures.values()].flat()) tenure.finished ||= tenure.agent === agent;
   }
 
+  reviewed(agent: Process, approves: boolean): void {
+    this.#scene.note(agent, approves ? "approves" : "does not approve", approves ? "an approval" : "a refused review");
+    for (const tenure of [...this.tenures.values()].flat()) if (tenure.agent === agent) tenure.approved = approves;
+  }
+
+  /** An author has been given this text, as its brief or as the reply to a hook. */
+  heard(text: string): void {
+    for (const message of this.#unheard.keys()) if (text.includes(message)) this.#unheard.delete(message);
+  }
+
   committed(process: Process, written: readonly Written[]): void {
     this.entries += written.length;
     const second = this.#probes.follow(written, this.#scene.reached);
@@ -103,6 +131,7 @@ export class Witness {
       this.seen.add(fact.type);
       this.#checkOnce(fact);
       this.#follow(process, chain, fact);
+      if (fact.type === "job.settled" && fact.state === "done") this.#checkDone(chain);
     }
     if (second) this.broke("probes", second);
   }
@@ -122,9 +151,16 @@ export class Witness {
     if (isStale) this.broke("fence", `${process.name} committed ${fact.type} for ${job}, whose lease it did not hold.`);
   }
 
+  #checkDone(job: string): void {
+    for (const [message, addressee] of this.#unheard)
+      if (addressee === job) this.broke("messages", `Job ${job} is done, and no agent has heard ${message}`);
+    const task = this.#scene.scenario.tasks.find(({ prompt }) => prompt === this.#prompts.get(job));
+    if (task?.reviews && this.tenures.get(job)?.at(-1)?.approved !== true)
+      this.broke("reviews", `Job ${job} is done, and no reviewer has approved its latest work.`);
+  }
+
   #checkOnce(fact: Fact): void {
-    const name =
-      fact.type === "call" || fact.type === "result" ? fact.id : fact.type === "job.submitted" && fact.prompt;
+    const name = nameOf(fact);
     if (!name) return;
     const text = `${fact.type} ${name}`;
     if (this.#recorded.has(text)) this.broke("commits", `${text} was committed twice.`);
@@ -134,12 +170,24 @@ export class Witness {
   #follow(process: Process, job: string, fact: Fact): void {
     const tenures = this.tenures.get(job) ?? [];
     if (["job.submitted", "job.requeued", "job.resumed"].includes(fact.type)) this.states.set(job, "queued");
+    if (fact.type === "job.submitted") this.#prompts.set(job, fact.prompt);
+    if (fact.type === "message.sent") {
+      this.#unheard.set(fact.text, job);
+      this.#scene.reached.add(`a message to a job that is ${this.states.get(job)}`);
+    }
     if (fact.type === "job.settled") this.states.set(job, fact.state);
     if (fact.type === "attempt.started") {
       this.states.set(job, "running");
       this.tenures.set(job, [
         ...tenures,
-        { holder: process, startedMs: this.#scene.timeline.nowMs, agent: null, finished: false, endedBy: null },
+        {
+          holder: process,
+          startedMs: this.#scene.timeline.nowMs,
+          agent: null,
+          finished: false,
+          approved: null,
+          endedBy: null,
+        },
       ]);
     }
     const last = tenures.at(-1);
@@ -170,4 +218,11 @@ function isOutOfReach({ holder, startedMs, endedBy }: Tenure): boolean {
     endedBy !== null &&
     ((holder.pausedUntilMs > startedMs && endedBy !== holder) || (holder.wasKilled && endedBy.host !== holder.host))
   );
+}
+
+/** What tells a fact from others of its type, for those that may be committed only once. */
+function nameOf(fact: Fact): string | undefined {
+  if (fact.type === "call" || fact.type === "result") return fact.id;
+  if (fact.type === "job.submitted") return fact.prompt;
+  return fact.type === "message.sent" ? fact.text : undefined;
 }
