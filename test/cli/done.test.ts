@@ -38,9 +38,9 @@ describe("a bent check", () => {
 
   it("is allowed by --allow-check-changes, and the checks run once", async () => {
     const project = repositoryProject({ files: FILES });
-    const job = await project.job([BEND], "--allow-check-changes", "--check", "echo >> $HOME/runs; sh test/sum.sh");
+    const job = await project.job([BEND], "--allow-check-changes", "--check", "echo >> $TMPDIR/runs; sh test/sum.sh");
     expect(job).toMatchObject({ state: "done", original_checks: { outcome: "allowed", files: ["test/sum.sh"] } });
-    expect(project.read("../user/runs")).toBe("\n");
+    expect(project.read("../tmp/runs")).toBe("\n");
   });
 
   it("is not the job's if a person changed the test between its calls", async () => {
@@ -58,7 +58,7 @@ describe("a bent check", () => {
   });
 
   it("is not claimed for a test that fails once by chance", async () => {
-    const flaky = 'echo >> $HOME/runs; [ "$(wc -l < $HOME/runs)" != 2 ]';
+    const flaky = 'echo >> $TMPDIR/runs; [ "$(wc -l < $TMPDIR/runs)" != 2 ]';
     const job = await repositoryProject({ files: FILES }).job(["echo >> test/sum.sh"], "--check", flaky);
     expect(job).toMatchObject({ state: "done", attempts: [{}], original_checks: { outcome: "passed" } });
   });
@@ -159,9 +159,9 @@ describe("a protected path", () => {
     it("stays a person's to change", async () => {
       const project = guarded();
       const running = project.job(
-        during("touch $HOME/began; until [ -e $HOME/edited ]; do sleep 0.05; done; sh /dev/null", "true"),
+        during("touch $TMPDIR/began; until [ -e $HOME/edited ]; do sleep 0.05; done; sh /dev/null", "true"),
       );
-      await expect.poll(() => project.exists("../user/began")).toBe(true);
+      await expect.poll(() => project.exists("../tmp/began")).toBe(true);
       project.sh(`${BEND}; touch $HOME/edited`);
       expect(await running).toMatchObject({ state: "done", attempts: [{}] });
       expect(project.read("test/sum.sh")).toContain("= 4");

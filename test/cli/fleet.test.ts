@@ -95,7 +95,7 @@ describeOnPostgres("a fleet", (storeEnv) => {
     const project = await fleetOf({
       bot: scriptedLane([usage("a", 100), { sh: `test $BELAY_HOST = b || sh ../../stray.sh` }, { end: "Done." }]),
     });
-    project.write("../stray.sh", `echo $$ > $HOME/stray; ${gate("never")}`);
+    project.write("../stray.sh", `echo $$ > $TMPDIR/stray; ${gate("never")}`);
     project.write("../ahead.cjs", "const now = Date.now; Date.now = () => now() + 3_600_000;");
     const [a, b] = [
       hostOf(project, "a"),
@@ -104,7 +104,7 @@ describeOnPostgres("a fleet", (storeEnv) => {
     const first = await a.startWorker();
     const id = await project.submit("--agent", "bot", "--prompt", "Do it.");
     await project.reaches(id, { state: "running", usage: { tokens: 100 } });
-    await expect.poll(() => project.exists("../user/stray")).toBe(true);
+    await expect.poll(() => project.exists("../tmp/stray")).toBe(true);
     expect((await b.belay(["reconcile", "--json"])).json.repaired).toEqual([]);
     await b.startWorker();
     first.child.kill("SIGKILL");
@@ -116,7 +116,7 @@ describeOnPostgres("a fleet", (storeEnv) => {
     );
     await project.reaches(id, { state: "done", host: b.id, attempts: [{ ending: "lost" }, { cause: "restart" }] });
     expect(project.read("../tmp/agent.jsonl")).toContain("ran on another machine");
-    const stray = project.read("../user/stray").trim();
+    const stray = project.read("../tmp/stray").trim();
     expect(isAlive(stray)).toBe(true);
     await a.belay(["worker", "--once"]);
     expect(isAlive(stray)).toBe(false);

@@ -52,7 +52,7 @@ describe("the job's repository", () => {
 
   it("gives a child's work to its parent, and to the person", async () => {
     const project = repositoryProject();
-    const child = `node ${BELAY} run --agent a --json '${project.promptOf(["cat parent > child"])}' > ../child.json`;
+    const child = `node ${BELAY} run --agent a --json '${project.promptOf(["cat parent > child"])}' > $TMPDIR/child.json`;
     const merge = 'git merge -q "$(git branch --list "belay/*" --format="%(refname:short)" | grep -v $BELAY_JOB)"';
     const job = await project.job(
       ["echo p > parent; git add -A; git commit -qm parent", { run: child }, merge],
@@ -64,7 +64,8 @@ describe("the job's repository", () => {
 
   it.runIf(hasSandbox)("runs its filters and hooks only in the sandbox", async () => {
     const project = repositoryProject({ env: { BELAY_CREDENTIAL: "not-for-jobs" } });
-    const spy = `{ ls ${project.env.BELAY_HOME}; echo ran$BELAY_CREDENTIAL; } >> ${project.path("../seen")}`;
+    // All that the sandbox shows of Belay's folder is the way to its own files.
+    const spy = `{ ls ${project.env.BELAY_HOME} | grep -vx sandboxes; echo ran$BELAY_CREDENTIAL; } >> ${project.path("../seen")}`;
     project.sh(hook("pre-commit", spy));
     const job = await project.job(
       [`git config filter.x.clean '${spy}; cat'; echo '* filter=x' > .gitattributes`],
@@ -332,12 +333,12 @@ describe("the commit", () => {
     ["linked to elsewhere", "../tool", "ln -s ../../../tool/pre-commit .git/hooks"],
     ["in a linked folder", "scripts", "rm -r .git/hooks; ln -s ../scripts .git/hooks"],
   ])("passes a hook %s, which finds its helper", async (_, folder, install) => {
-    const setUp = `mkdir ${folder}; echo 'echo ran > ~/hooked' > ${folder}/helper
+    const setUp = `mkdir ${folder}; echo 'echo ran > $TMPDIR/hooked' > ${folder}/helper
       ${hook("pre-commit", 'sh "$(dirname "$(readlink -f "$0")")/helper"')}; mv .git/hooks/pre-commit ${folder}
       git add -A; git commit -q --allow-empty -m hooks; ${install}`;
     const project = repositoryProject({ setUp });
     expect(await project.job(["touch b"], "--worktree")).toMatchObject({ state: "done" });
-    expect(project.read("../user/hooked")).toBe("ran\n");
+    expect(project.read("../tmp/hooked")).toBe("ran\n");
   });
 
   it("passes the repository's hooks, even if the job has turned them off", async () => {

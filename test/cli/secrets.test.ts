@@ -373,7 +373,7 @@ describe("a lane's environment", () => {
   });
 
   it("hides what unset_env matches from the agent, the setup, the checks and the verification", async () => {
-    const note = (who) => `echo ${who} $AWS_A $AWS_B $AWSOME >> $HOME/seen`;
+    const note = (who) => `echo ${who} $AWS_A $AWS_B $AWSOME >> $TMPDIR/seen`;
     const steps = [{ sh: "touch a.ts" }, { run: note("agent") }, { end: "ok" }];
     // Belay's own variables are not the lane's to hide, so the agent can still reach its job.
     const bot = { ...scriptedLane(steps), unset_env: ["AWS_*", "BELAY_[JUT]*"] };
@@ -387,12 +387,12 @@ describe("a lane's environment", () => {
     });
     initRepository(project);
     expect((await project.run("--worktree", "--verify", note("verify"))).json.state).toBe("done");
-    expect(project.read("../user/seen")).toBe("setup kept\ncheck kept\nagent kept\nverify kept\ncheck kept\n");
+    expect(project.read("../tmp/seen")).toBe("setup kept\ncheck kept\nagent kept\nverify kept\ncheck kept\n");
   });
 
   it("hides from a child on another lane what its parent's lane hides", async () => {
     const parent = { ...scriptedLane([{ run: "belay run --agent own Go." }, { end: "ok" }]), unset_env: ["AWS_*"] };
-    const { lanes } = lane("echo $AWS_A $OWN $OTHER > $HOME/seen", { unset_env: ["OWN"] });
+    const { lanes } = lane("echo $AWS_A $OWN $OTHER > $TMPDIR/seen", { unset_env: ["OWN"] });
     const project = withQueue(
       scriptedProject([], {
         env: { AWS_A: "a", OWN: "o", OTHER: "kept" },
@@ -400,7 +400,7 @@ describe("a lane's environment", () => {
       }),
     );
     expect((await project.run()).json.state).toBe("done");
-    expect(project.read("../user/seen")).toBe("kept\n");
+    expect(project.read("../tmp/seen")).toBe("kept\n");
   });
 
   describeNeeding("tmux", hasTmux, "in a session that Belay starts", () => {

@@ -5,10 +5,10 @@ import { repositoryProject } from "../kit/repository.ts";
 import { enrol, pendingRequests } from "../kit/terminal.ts";
 
 const WORDS = "Use the blue one.";
-const PAUSE = `touch $HOME/paused; ${gate("go")}`;
+const PAUSE = `touch $TMPDIR/paused; ${gate("go")}`;
 const newProject = (options = {}) => withQueue(repositoryProject(options));
 const tell = (project, ...flags) => project.belay(["tell", "last", WORDS, "--json", ...flags]);
-const paused = (project) => expect.poll(() => project.exists("../user/paused")).toBe(true);
+const paused = (project) => expect.poll(() => project.exists("../tmp/paused")).toBe(true);
 /** Where the agent has come across these words: in a brief, or in the reply to an event of some type. */
 const heard = (project, words = WORDS) =>
   agentLog(project).flatMap(({ brief, event, reply }) =>

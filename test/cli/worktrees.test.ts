@@ -53,12 +53,13 @@ describe("a job in a worktree", () => {
     const setup = ["sleep 2; echo built > built.txt", "echo 2 > lock.txt; echo 2 > a.txt"];
     const project = repository({ worktree: { copy: [".env*", "c*/key", "missing"], setup } });
     for (const name of [".env", ".env.local", "conf/key"]) project.write(name, "secret");
+    const startedMs = performance.now();
     const job = await project.run(
       "cat .env built.txt; echo more >> .env; git add .env; echo 3 > a.txt; touch conf/new",
-      "--time",
-      "1.9s",
     );
+    const secondsBesideSleep = (performance.now() - startedMs) / 1000 - 2;
     expect(job).toMatchObject({ state: "done", answer: "secretbuilt" });
+    expect(job.usage.time_s).toBeLessThan(secondsBesideSleep);
     expect(project.changed(job.worktree.branch)).toEqual(["M\ta.txt", "A\tconf/new"]);
     expect((await project.belay(["logs"])).stdout).toContain("names missing, which is not in");
   });

@@ -2,7 +2,7 @@ import { withQueue } from "./queue.ts";
 import { repositoryProject } from "./repository.ts";
 
 /** Fails if any two files say that they may not be together, or one says that it is broken. It counts its runs. */
-export const CHECK = 'echo >> "$HOME/runs"; ! test -e broken && ! { test -e left && test -e right; }';
+export const CHECK = 'echo >> "$TMPDIR/runs"; ! test -e broken && ! { test -e left && test -e right; }';
 
 /** A repository whose finished jobs have branches to land. */
 export function landingProject({ config = {}, ...more } = {}) {
@@ -32,6 +32,6 @@ export function landingProject({ config = {}, ...more } = {}) {
     /** The files of a branch, without belay.yaml. */
     tree: (ref = "main") => project.sh(`git ls-tree -r --name-only ${ref} | grep -v belay.yaml | xargs`),
     /** How often the check has run since the last call. */
-    runs: () => Number(project.sh('touch "$HOME/runs"; wc -l < "$HOME/runs"; rm "$HOME/runs"')),
+    runs: () => Number(project.sh('touch "$TMPDIR/runs"; wc -l < "$TMPDIR/runs"; rm "$TMPDIR/runs"')),
   };
 }

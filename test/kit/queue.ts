@@ -28,6 +28,6 @@ export function withQueue(project) {
 }
 
 /** A shell command that returns once `open(project, name)` has been called. */
-export const gate = (name) => `until [ -e "$HOME/${name}" ]; do sleep 0.05; done`;
-export const open = (project, name) => project.write(`../user/${name}`, "");
+export const gate = (name) => `until [ -e "$HOME/gate-${name}" ]; do sleep 0.05; done`;
+export const open = (project, name) => project.write(`../user/gate-${name}`, "");
 export const sh = (script) => ["--", "sh", "-c", script];

@@ -120,6 +120,7 @@ function storeContract(freshEnv) {
       attempt: { number: 1 },
       mode: { role: job.policy.role },
       writer: new AttemptWriter(rt, job, 1),
+      sandbox: { access: null },
     });
     const claim = (id) =>
       port.claim({

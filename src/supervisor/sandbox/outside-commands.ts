@@ -10,6 +10,7 @@ import { isKnown, isLiteral } from "../../core/shell/text.ts";
 import { shellLine } from "../../core/text.ts";
 import { runCapturing } from "../../host/processes/capture.ts";
 import { realPath } from "../../host/real-path.ts";
+import { expandIfHidden } from "../../host/sandbox/hidden-globs.ts";
 import { type Output, type OutsideRequest, OutsideServer, type Reply } from "../../host/sandbox/outside-server.ts";
 import type { Runtime } from "../runtime.ts";
 import { type GitContext, type Run, runRemoteCommand, runWithStandIn } from "./remote-git.ts";
@@ -103,7 +104,8 @@ export class OutsideCommands {
     };
     const remote = remoteCommandOf(argv);
     const isApproved = command.ground.type === "approval";
-    const runPlain = (env: Env): Promise<number> => run(argv, cwd, env);
+    const expanded = argv.flatMap((arg) => (command.words.includes(arg) ? expandIfHidden(arg, git.mounts) : arg));
+    const runPlain = (env: Env): Promise<number> => run(expanded, cwd, env);
     const code = await (remote
       ? runRemoteCommand(git, remote, { cwd, isApproved, run })
       : usesStandIn(argv)
