@@ -20,8 +20,8 @@ export interface Agent extends AgentKind {
   notesFolder?(workspace: string, env: Env): string;
   /** The files in which it keeps its plans, which any role may write. */
   planFiles?(env: Env): PlanFiles;
-  /** Its own folder in the person's home, which is hidden from every other agent and from checks. */
-  userFolder?(env: Env): string;
+  /** Its own folders in the person's home, which are hidden from every other agent and from checks. */
+  userFolders?(env: Env): string[];
   /** Throws `bad_config` as `open` does. Absent for an agent of which Belay knows nothing. */
   sandboxNeeds?(placement: Placement): Promise<AgentNeeds>;
   /** Its hooks may give up after a few seconds, so it starts only after the first snapshot, and no call waits for that. */

@@ -47,7 +47,7 @@ export const claude: Agent = {
   settingsFiles: (workspace, env) => [...settingsFiles(workspace, env), join(workspace, ".mcp.json")],
   notesFolder,
   planFiles: (env) => ({ folder: join(userFolder(env), "plans"), glob: "*.md" }),
-  userFolder,
+  userFolders: (env) => [userFolder(env)],
   sandboxNeeds: async (placement) => (await import("./sandbox.ts")).sandboxNeeds(placement),
   testedVersion: "2.1.358",
   installedHooks: async () => (await import("./installed-hooks.ts")).installedHooks,

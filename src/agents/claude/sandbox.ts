@@ -34,13 +34,19 @@ export function sandboxNeeds({ lane, cwd, env: given }: Placement): AgentNeeds {
     /^(ANTHROPIC_\w*BASE_URL|OTEL_EXPORTER_\w*ENDPOINT)$/.test(name),
   );
   return {
-    folder: {
-      path: userFolder(env),
-      lasting: ["projects", "plans"],
-      logins: [".credentials.json"],
-      settings: { "settings.json": "{}", "CLAUDE.md": "", ...Object.fromEntries(FOLDERS.map((name) => [name, null])) },
-      ownState: OWN_STATE,
-    },
+    folders: [
+      {
+        path: userFolder(env),
+        lasting: ["projects", "plans"],
+        logins: [".credentials.json"],
+        settings: {
+          "settings.json": "{}",
+          "CLAUDE.md": "",
+          ...Object.fromEntries(FOLDERS.map((name) => [name, null])),
+        },
+        ownState: OWN_STATE,
+      },
+    ],
     read: [stateFile(env), ...cloud.read],
     variables: ["ANTHROPIC_*", "CLAUDE_*", ...cloud.variables, ...servers.variables],
     hosts: ["api.anthropic.com", "mcp-proxy.anthropic.com", "claude.ai", "platform.claude.com", ...cloud.hosts],

@@ -32,7 +32,7 @@ export const codex: Agent = {
   strongerModel,
   settingsFiles: (workspace, env) =>
     configFolders(workspace, env).flatMap((folder) => SETTINGS.map((name) => join(folder, name))),
-  userFolder,
+  userFolders: (env) => [userFolder(env)],
   sandboxNeeds: async (placement) => (await import("./sandbox.ts")).sandboxNeeds(placement),
   testedVersion: "0.177.3",
   installedHooks: async () => (await import("./installed-hooks.ts")).installedHooks,

@@ -22,13 +22,15 @@ export function sandboxNeeds({ lane, cwd, env }: Placement): AgentNeeds {
     strongest(configs, "sandbox_mode") === "danger-full-access" ||
     strongest(configs, "default_permissions") === ":danger-full-access";
   return {
-    folder: {
-      path: userFolder(env),
-      lasting: ["sessions"],
-      logins: ["auth.json", ".credentials.json"],
-      settings: { "config.toml": "", "hooks.json": "{}", "AGENTS.md": "", rules: null, prompts: null },
-      ownState: OWN_STATE,
-    },
+    folders: [
+      {
+        path: userFolder(env),
+        lasting: ["sessions"],
+        logins: ["auth.json", ".credentials.json"],
+        settings: { "config.toml": "", "hooks.json": "{}", "AGENTS.md": "", rules: null, prompts: null },
+        ownState: OWN_STATE,
+      },
+    ],
     read: cloud.read,
     variables: ["CODEX_*", "OPENAI_*", ...cloud.variables, ...mentioned.variables],
     hosts: ["api.openai.com", "auth.openai.com", "chatgpt.com", ...cloud.hosts],

@@ -36,7 +36,7 @@ export const gemini: Agent = {
   settingsFiles,
   // Plans are kept for each project, and in newer releases for each session of it.
   planFiles: (env) => ({ folder: join(userFolder(env), "tmp"), glob: "{*,*/*}/plans/*.md" }),
-  userFolder,
+  userFolders: (env) => [userFolder(env)],
   sandboxNeeds: async (placement) => (await import("./sandbox.ts")).sandboxNeeds(placement),
   testedVersion: "0.72.0",
   installedHooks: async () => (await import("./installed-hooks.ts")).installedHooks,

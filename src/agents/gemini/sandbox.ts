@@ -30,19 +30,25 @@ export function sandboxNeeds({ cwd, env: given }: Placement): AgentNeeds {
   // The CLI also takes its key from a `.env` in the home folder, which is otherwise hidden.
   const keyFiles = envFiles.filter((file) => /^\s*(export )?(GEMINI|GOOGLE)_/m.test(readFileSync(file, "utf8")));
   return {
-    folder: {
-      path: folder,
-      lasting: ["tmp", "history"],
-      logins: [
-        "oauth_creds.json",
-        "google_accounts.json",
-        "mcp-oauth-tokens.json",
-        "gemini-credentials.json",
-        "projects.json",
-      ],
-      settings: { "settings.json": "{}", "GEMINI.md": "", ...Object.fromEntries(FOLDERS.map((name) => [name, null])) },
-      ownState: /^(state\.json|.*\.lock|logs?)$/,
-    },
+    folders: [
+      {
+        path: folder,
+        lasting: ["tmp", "history"],
+        logins: [
+          "oauth_creds.json",
+          "google_accounts.json",
+          "mcp-oauth-tokens.json",
+          "gemini-credentials.json",
+          "projects.json",
+        ],
+        settings: {
+          "settings.json": "{}",
+          "GEMINI.md": "",
+          ...Object.fromEntries(FOLDERS.map((name) => [name, null])),
+        },
+        ownState: /^(state\.json|.*\.lock|logs?)$/,
+      },
+    ],
     read: [...keyFiles, ...cloud.read],
     variables: ["GEMINI_*", "GOOGLE_API_KEY", "GOOGLE_CLOUD_ACCESS_TOKEN", ...cloud.variables, ...servers.variables],
     hosts: [...HOSTS, ...cloud.hosts],

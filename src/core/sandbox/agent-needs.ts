@@ -3,13 +3,15 @@ import type { Env } from "../machine.ts";
 import { type Address, addressesIn } from "./addresses.ts";
 import type { Held } from "./settings.ts";
 
-/** The CLI's own folder, such as ~/.claude. The other fields name entries of it. */
+/** One of the CLI's own folders, such as ~/.claude. The other fields name entries of it. */
 export interface AgentFolder {
   path: string;
   /** The folders of conversations and plans, which outlive the job. */
   lasting: readonly string[];
   /** Files that the CLI replaces when it refreshes its login. */
   logins: readonly string[];
+  /** For a login file that can also bring settings: whether a change that was made in the sandbox may leave it. */
+  isRefresh?(before: string | null, after: string): boolean;
   /** What a missing settings file is shown as. Null is a folder. */
   settings: Readonly<Record<string, string | null>>;
   /** Logs, locks and the like, which the CLI must write. Each launch begins without them. */
@@ -23,7 +25,7 @@ export interface AgentFolder {
 export type WriteStyle = "inPlace" | "readFirst" | "replace";
 
 export interface AgentNeeds {
-  folder: AgentFolder | null;
+  folders: readonly AgentFolder[];
   /** Hidden paths that its login needs. */
   read: readonly string[];
   /** Globs of the variables of its login and of its MCP servers. */
@@ -42,7 +44,7 @@ export interface AgentNeeds {
 }
 
 export const NO_NEEDS: AgentNeeds = {
-  folder: null,
+  folders: [],
   read: [],
   variables: [],
   hosts: [],

@@ -16,10 +16,12 @@ export class PrivateAgentFolder {
   readonly #copy: string;
   /** Each login as it was when both sides last agreed. */
   readonly #logins: Map<string, string | null>;
+  readonly #isRefresh: AgentFolder["isRefresh"];
   readonly #timer: NodeJS.Timeout;
 
   /** `folder` is Belay's, and is not there yet. */
-  constructor({ path, lasting, logins, settings, ownState }: AgentFolder, folder: string) {
+  constructor({ path, lasting, logins, settings, ownState, isRefresh }: AgentFolder, folder: string) {
+    this.#isRefresh = isRefresh;
     this.#real = realPath(path);
     this.#copy = join(folder, "home");
     const inReal = (name: string): string => join(this.#real, name);
@@ -61,6 +63,7 @@ export class PrivateAgentFolder {
       const [outside, inside] = [real, copy].map((file) => readPlainFile(file, MAX_LOGIN_BYTES));
       const [text, target] = outside && outside !== agreed ? [outside, copy] : [inside, real];
       if (!text || text === agreed) continue;
+      if (target === real && this.#isRefresh?.(agreed, text) === false) continue;
       try {
         replaceFile(target, text, PRIVATE_FILE);
         this.#logins.set(name, text);

@@ -230,12 +230,12 @@ export class AttemptSandbox {
     };
   }
 
-  #listsOf(mounts: readonly Mount[], { folder }: AgentNeeds): SandboxLists {
+  #listsOf(mounts: readonly Mount[], { folders }: AgentNeeds): SandboxLists {
     const { rt, job, mode, pathPolicy } = this.#owner;
     const { network } = mode.lane.sandbox;
     const pathsOf = (...kinds: Mount["kind"][]): string[] =>
       mounts.filter(({ kind }) => kinds.includes(kind)).map(({ path }) => path);
-    const logins = folder?.logins.map((name) => join(folder.path, name)) ?? [];
+    const logins = folders.flatMap((folder) => folder.logins.map((name) => join(folder.path, name)));
     const mirrors = [...machineMirrors(pathPolicy().home, rt.env), ...job.policy.addresses].map(formatAddress);
     const hosts =
       network && [...USUAL_HOSTS, ...network.hosts, ...mirrors].filter((host) => !host.startsWith("localhost:"));

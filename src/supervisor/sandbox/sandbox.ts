@@ -60,7 +60,7 @@ export class Sandbox {
   readonly #shared: Promise<{ namespaces: Namespaces; caches: Mount[] }> | null;
   readonly #denied = new WeakMap<PathPolicy, string[]>();
   readonly #git: { mounts: Mount[]; env: Env } = { mounts: [], env: {} };
-  #agentFolder: PrivateAgentFolder | null = null;
+  #agentFolders: PrivateAgentFolder[] = [];
 
   /** It begins to set itself up at once, while the workspace is prepared. A failure is thrown at the first launch. */
   constructor(rt: Runtime, request: SandboxRequest) {
@@ -119,11 +119,13 @@ export class Sandbox {
 
   /** Lets an agent reach its provider, and gives what its launch needs beyond a check's. */
   admitAgent(needs: AgentNeeds = NO_NEEDS): Pick<LaunchOptions, "more" | "shown"> {
-    const { folder, read, hosts, addresses, quietHosts, env } = needs;
+    const { folders, read, hosts, addresses, quietHosts, env } = needs;
     this.network?.admit([...addresses, ...hosts.map((host) => ({ host, port: 443 }))]);
     this.network?.addAgent(quietHosts, env);
-    this.#agentFolder = this.holdsFiles && folder ? new PrivateAgentFolder(folder, join(this.folder, "agent")) : null;
-    return { more: this.#agentFolder?.mounts ?? [], shown: [...read, ...(folder ? [folder.path] : [])] };
+    if (this.holdsFiles)
+      this.#agentFolders = folders.map((each, at) => new PrivateAgentFolder(each, join(this.folder, `agent-${at}`)));
+    const more = this.#agentFolders.flatMap(({ mounts }) => mounts);
+    return { more, shown: [...read, ...folders.map(({ path }) => path)] };
   }
 
   async mounts(options: LaunchOptions = {}): Promise<Mount[]> {
@@ -162,7 +164,7 @@ export class Sandbox {
 
   /** Call when its processes have ended. */
   async close(): Promise<void> {
-    this.#agentFolder?.close();
+    for (const folder of this.#agentFolders) folder.close();
     const namespaces = await this.namespaces().catch(() => null);
     this.network?.close();
     await namespaces?.close();

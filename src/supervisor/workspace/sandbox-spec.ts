@@ -38,7 +38,7 @@ export function specOf(rt: Runtime, job: Placed, lane: Lane, pathPolicy: PathPol
     artifacts: [],
     own: ownFolders(job),
     others: worktree ? [policy.source.root, worktree.source, worktree.gitFolder, dirname(worktree.path)] : [],
-    agentPaths: Object.values(AGENTS).flatMap((agent) => agent.userFolder?.(rt.env) ?? []),
+    agentPaths: Object.values(AGENTS).flatMap((agent) => agent.userFolders?.(rt.env) ?? []),
     shown: [],
     denied: [],
     settingsFolder: lane.sandbox.files && userSettingsFolder(rt.env),
