@@ -4,7 +4,7 @@ import { createHash } from "node:crypto";
 import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { build } from "esbuild";
 import { buildDashboard } from "./dashboard.mjs";
 
@@ -130,6 +130,12 @@ function writeLauncher() {
   writeFileSync("dist/belay.cjs", launcher, { mode: 0o755 });
 }
 
+/** An `.mjs` file in an agent's folder runs inside that agent's CLI, so it is shipped as it is. */
+function copyPlugins() {
+  const plugins = readdirSync("src/agents", { recursive: true }).filter((path) => path.endsWith(".mjs"));
+  for (const path of plugins) copyFileSync(join("src/agents", path), join("dist", basename(path)));
+}
+
 function warmCaches() {
   const home = mkdtempSync(join(tmpdir(), "belay-build-"));
   const input = JSON.stringify({ session_id: "warm", cwd: home, hook_event_name: "SessionStart" });
@@ -175,5 +181,6 @@ writeDeclarations();
 writeLauncher();
 copyFileSync("scripts/relay.sh", "dist/relay.sh");
 for (const name of ["listen.cjs", "outside.cjs"]) copyFileSync(`src/host/sandbox/${name}`, `dist/${name}`);
+copyPlugins();
 writeFileSync("dist/THIRD-PARTY-LICENSES.txt", licences());
 warmCaches();

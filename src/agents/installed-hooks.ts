@@ -8,8 +8,10 @@ import type { Screen } from "./screen.ts";
 /** How Belay's hooks are installed in an agent's settings and answered, for agents started by hand or in tmux. */
 export interface InstalledHooks {
   events: HookEventTable;
-  /** A JSON file whose `hooks` key maps each event to a list of `{ hooks: [handler] }` groups. */
+  /** A JSON file whose `hooks` key maps each event to a list of `{ hooks: [handler] }` groups, or else the `plugin`. */
   settingsFile(where: { root: string } | "user", env: Env): string;
+  /** For a CLI that takes hooks as a program. The whole file is then Belay's. */
+  plugin?: PluginFormat;
   /** Whether the settings file may have comments. If not, the CLI silently ignores a file that has any. */
   allowsComments: boolean;
   /** One handler for each event. `gate` is a shell command that exits 2 if Belay cannot run; `report` never fails. */
@@ -29,8 +31,8 @@ export interface InstalledHooks {
    * about.
    */
   personAllows?(call: Call, commands: readonly string[], root: string, env: Env): boolean;
-  /** What `tmux capture-pane -e` shows of its interactive screen. */
-  readScreen(text: string): Promise<Screen>;
+  /** What `tmux capture-pane -e` shows of its interactive screen. Without it, no job is sent to the CLI in tmux. */
+  readScreen?(text: string): Promise<Screen>;
   /**
    * For a CLI that sends no hook until its first prompt: whether the process started at this time will run the
    * installed hooks. For other CLIs, Belay waits until a hook has run.
@@ -47,9 +49,15 @@ export interface InstalledHooks {
    * The command line that starts the CLI interactively. `handlers` are given if no hooks are installed. The result is
    * then null if the CLI cannot take hooks on its command line.
    */
-  interactive(lane: Lane, conversation: string | null, handlers: Record<string, JsonObject> | null): string[] | null;
+  interactive?(lane: Lane, conversation: string | null, handlers: Record<string, JsonObject> | null): string[] | null;
   /** The payload that asks to run a shell command, for `belay doctor` and the benchmark. */
   probe(command: string, cwd: string): JsonObject;
+}
+
+export interface PluginFormat {
+  textOf(handlers: Readonly<Record<string, JsonObject>>): string;
+  /** Null for a file that Belay did not write. */
+  handlersIn(text: string): Record<string, JsonObject> | null;
 }
 
 /** The event that comes before an ordinary call. */

@@ -21,7 +21,13 @@ export async function targetOf(
       "bad_usage",
       "A tmux session's name may have letters, digits, spaces and _@+=,/- only. Rename it.",
     );
-  if (!agentOf(lane).installedHooks && lane.foreground === null)
+  const installedHooks = await agentOf(lane).installedHooks?.();
+  if (installedHooks && !installedHooks.readScreen)
+    throw new BelayError(
+      "bad_usage",
+      `Belay cannot read the screen of ${lane.agent}, so it sends it no job in tmux. Leave out --agent-session.`,
+    );
+  if (!installedHooks && lane.foreground === null)
     throw new BelayError(
       "bad_usage",
       `Lane ${lane.name} does not say what its session must be running. Set its \`foreground\` to the agent's program.`,

@@ -73,7 +73,7 @@ export class SessionWatch {
     const installedHooks = await agentOf(lane).installedHooks?.();
     this.#flag = installedHooks?.sessionFlag;
     if (pane.diverted) return { ...seen, state: "dialog" };
-    const state = installedHooks ? await installedHooks.readScreen(text) : readAnyScreen(without(pasted, text));
+    const state = (await installedHooks?.readScreen?.(text)) ?? readAnyScreen(without(pasted, text));
     if (state !== "idle") return { ...seen, state };
     const isNew = nowMs - agent.startedAtMs() < STARTED_MS && nowMs - screen.sinceMs < FIRST_HOOK_MS;
     if (installedHooks && !only && !this.#isHooked(installedHooks, agent))

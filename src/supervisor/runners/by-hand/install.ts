@@ -1,4 +1,4 @@
-import { mkdirSync, statSync } from "node:fs";
+import { mkdirSync, rmSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import type { InstalledHooks } from "../../../agents/installed-hooks.ts";
 import { installedRelayCommand } from "../../../agents/relay.ts";
@@ -10,6 +10,7 @@ import { readIfPresent, replaceFile } from "../../../host/files.ts";
 import { findProgram } from "../../../host/processes/find.ts";
 import { realPath } from "../../../host/real-path.ts";
 import { belayCommand } from "../../../host/self.ts";
+import { HookPlugin } from "./hook-plugin.ts";
 import { HookSettings } from "./hook-settings.ts";
 
 interface HookChange {
@@ -32,18 +33,13 @@ export function planHooks(
   env: Env,
 ): () => HookChange {
   const file = installedHooks.settingsFile(where, env);
-  const settings = new HookSettings(file, readIfPresent(file), installedHooks.allowsComments || verb === "uninstall");
+  const settings = readHooks(file, installedHooks, installedHooks.allowsComments || verb === "uninstall");
   const before = settings.text;
   if (verb === "install") settings.install(hookHandlers(agent, installedHooks, env));
   else settings.uninstall();
   return () => {
     const changed = settings.text !== before;
-    if (changed) {
-      // Settings are often a link into a repository of dotfiles, and may be private.
-      const target = realPath(file);
-      mkdirSync(dirname(target), { recursive: true });
-      replaceFile(target, settings.text, statSync(target, { throwIfNoEntry: false })?.mode);
-    }
+    if (changed) save(file, settings.text);
     const local = where !== "user" && "The hooks name this machine's paths, so do not commit that file.";
     return {
       agent,
@@ -52,6 +48,22 @@ export function planHooks(
       next: (verb === "install" && [local, installedHooks.afterInstall].filter(Boolean).join(" ")) || null,
     };
   };
+}
+
+function readHooks(file: string, { plugin }: InstalledHooks, allowsComments: boolean): HookSettings | HookPlugin {
+  const text = readIfPresent(file);
+  return plugin ? new HookPlugin(file, text, plugin) : new HookSettings(file, text, allowsComments);
+}
+
+function save(file: string, text: string | null): void {
+  if (text === null) {
+    rmSync(file);
+    return;
+  }
+  // Settings are often a link into a repository of dotfiles, and may be private.
+  const target = realPath(file);
+  mkdirSync(dirname(target), { recursive: true });
+  replaceFile(target, text, statSync(target, { throwIfNoEntry: false })?.mode);
 }
 
 export function hookHandlers(agent: string, installedHooks: InstalledHooks, env: Env): Record<string, JsonObject> {
@@ -67,7 +79,7 @@ export function findInstalls(
   return [...new Set([installedHooks.settingsFile({ root }, env), installedHooks.settingsFile("user", env)])]
     .map((file) => ({
       file,
-      handlers: new HookSettings(file, readIfPresent(file), installedHooks.allowsComments).installed(),
+      handlers: readHooks(file, installedHooks, installedHooks.allowsComments).installed(),
     }))
     .filter(({ handlers }) => handlers.size > 0);
 }
