@@ -165,7 +165,7 @@ const laneSchema = z.strictObject({
   agent: name
     .nullish()
     .describe(
-      "The kind of program: `claude`, `codex`, `gemini`, or `command` for any executable. By default, the lane's name.",
+      "The kind of program: an agent CLI that Belay knows, such as `claude`, or `command` for any executable. By default, the lane's name.",
     ),
   command: words
     .min(1, "must name a program")
@@ -381,7 +381,7 @@ export const projectSchema = z.strictObject({
     .record(name, laneSchema.nullable(), "must be a map of lane names to their settings")
     .nullish()
     .describe(
-      "Your lanes, by name. A lane is a configured agent that jobs are sent to. `claude`, `codex` and `gemini` exist by default.",
+      "Your lanes, by name. A lane is a configured agent that jobs are sent to. Each agent CLI that Belay knows has a lane of its own name by default.",
     ),
 });
 

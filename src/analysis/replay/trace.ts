@@ -74,7 +74,7 @@ function whyNoTrace(file: string, firstLine: string): string {
   // Gzip's two magic bytes, as UTF-8 decodes them.
   if (firstLine.startsWith("\x1f\ufffd")) return "is gzipped. Unpack it, or if it is a trace, end its name in .gz.";
   if (file.endsWith(".gz")) return "is gzipped and is no trace. If it is a transcript, unpack it first.";
-  return "is neither a transcript file of Claude Code, Codex or Gemini CLI, nor a trace with `steps` on each line. See docs/reference/replay.md.";
+  return "is neither an agent's transcript that Belay can read, nor a trace with `steps` on each line. See docs/reference/replay.md.";
 }
 
 function eventsOf(step: z.output<typeof stepSchema>, id: string, startMs: number, endMs: number): RecordedEvent[] {

@@ -21,7 +21,7 @@ function replayCommand(belay: Command): void {
   )
     .argument(
       "[file...]",
-      "traces, or transcripts of Claude Code, Codex or Gemini CLI (default: this project's transcripts)",
+      "traces, or agents' transcripts (default: this project's transcripts)",
     )
     .option("--job <job>", `replay one of Belay's own jobs, given as ${JOB}; may be repeated`, repeated)
     .addOption(new Option("--jobs", "replay all of the project's jobs").conflicts("job"))

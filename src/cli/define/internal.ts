@@ -7,7 +7,7 @@ const SESSION_JOB = "the job's id (default: the job in this tmux session)";
 export function internalCommands(belay: Command): void {
   // Only its help is here. The launcher hands the command itself to a smaller bundle.
   subcommand(belay, "hook", "answer an agent's hook event, read from stdin", "belay hook claude < payload.json")
-    .argument("<agent>", "the agent that sent the event: claude, codex or gemini")
+    .argument("<agent>", "the agent that sent the event")
     .option("--report", "the event is not a call, so deny nothing if Belay fails to handle it");
 
   const load = (): Promise<typeof import("../commands/job.ts")> => import("../commands/job.ts");
