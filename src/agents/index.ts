@@ -5,8 +5,9 @@ import { claude } from "./claude/index.ts";
 import { codex } from "./codex/index.ts";
 import { command } from "./command/index.ts";
 import { gemini } from "./gemini/index.ts";
+import { opencode } from "./opencode/index.ts";
 
-export const AGENTS: Readonly<Record<string, Agent>> = { claude, codex, gemini, command };
+export const AGENTS: Readonly<Record<string, Agent>> = { claude, codex, gemini, opencode, command };
 
 export function agentOf(lane: Lane): Agent {
   const agent = AGENTS[lane.agent];

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { expect, it, onTestFinished } from "vitest";
-import { DRIVERS } from "../kit/drivers.ts";
+import { DRIVERS, has } from "../kit/drivers.ts";
 import { isAlive } from "../kit/project.ts";
 import { hasSandbox } from "../kit/terminal.ts";
 import { withTmux } from "../kit/tmux.ts";
@@ -44,7 +44,7 @@ for (const driver of DRIVERS) {
       });
     });
 
-    it("in a job in a tmux session", async () => {
+    it.runIf(has(driver, "tmux"))("in a job in a tmux session", async () => {
       const { project: plain, outcome } = await setUp();
       const project = withTmux(plain);
       await project.belay(["hooks", "install", "--agent", driver.name, "--user"]);

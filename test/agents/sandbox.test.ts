@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { DRIVERS } from "../kit/drivers.ts";
+import { DRIVERS, has } from "../kit/drivers.ts";
 import { approvingAll, asOrdinaryUser, describeSandboxed, HOME_FILES, webServer } from "../kit/sandbox.ts";
 
 const DONE = { text: "Done." };
@@ -24,6 +24,11 @@ const OWN = {
       ".gemini/policies/own.toml",
       '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "touch"\ndecision = "deny"\npriority = 900\n',
     ],
+  },
+  opencode: {
+    login: ".local/share/opencode/auth.json",
+    settings: [".config/opencode/opencode.json", ".config/opencode/AGENTS.md", ".local/share/opencode/opencode.db"],
+    deny: [".config/opencode/opencode.jsonc", JSON.stringify({ permission: { bash: { "touch *": "deny" } } })],
   },
 };
 
@@ -106,6 +111,7 @@ for (const driver of DRIVERS) {
       });
     });
 
+    if (!has(driver, "ownSandbox")) return;
     describeSandboxed("without Belay's own", () => {
       it("has the CLI's sandbox hold what the first line says, and still runs an approved command", async () => {
         const other = await webServer("reached", "127.0.0.2");

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { codexDriver } from "../kit/codex.ts";
-import { DRIVERS } from "../kit/drivers.ts";
+import { DRIVERS, has } from "../kit/drivers.ts";
 import { BELAY, COMMAND_POLL } from "../kit/project.ts";
 import { withTmux } from "../kit/tmux.ts";
 
@@ -10,7 +10,7 @@ const COMMANDS = {
   gemini: ["gemini", "--approval-mode=yolo"],
 };
 
-for (const driver of DRIVERS) {
+for (const driver of DRIVERS.filter((each) => has(each, "tmux"))) {
   driver.describe(`a job in a live tmux session of ${driver.name}`, () => {
     async function setUp(steps, { hooks = true } = {}) {
       const project = withTmux(await driver.project(steps));

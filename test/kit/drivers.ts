@@ -1,6 +1,7 @@
 import { claudeDriver } from "./claude.ts";
 import { codexDriver } from "./codex.ts";
 import { geminiDriver } from "./gemini.ts";
+import { openCodeDriver } from "./opencode.ts";
 
 /**
  * A driver lets one script run on any agent CLI. It has a `name`, a `describe` that skips without the pinned CLI or a
@@ -18,4 +19,9 @@ import { geminiDriver } from "./gemini.ts";
  * A step is `{ sh, description?, outputTokens? }`, `{ write: [path, content] }`, `{ text }`, `{ quota: true }`, or a
  * function of the request that returns one. With no steps left the model answers "Done."
  */
-export const DRIVERS = [claudeDriver, codexDriver, geminiDriver];
+export const DRIVERS = [claudeDriver, codexDriver, geminiDriver, openCodeDriver];
+
+/** A driver's `lacks` lists what Belay cannot do with its CLI: `tmux`, `history` or `ownSandbox`. */
+export function has(driver, ability): boolean {
+  return !driver.lacks?.includes(ability);
+}

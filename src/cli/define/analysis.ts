@@ -19,10 +19,7 @@ function replayCommand(belay: Command): void {
     "belay replay --job last --tokens 200k",
     "belay replay runs.jsonl.gz --signals loops",
   )
-    .argument(
-      "[file...]",
-      "traces, or agents' transcripts (default: this project's transcripts)",
-    )
+    .argument("[file...]", "traces, or agents' transcripts (default: this project's transcripts)")
     .option("--job <job>", `replay one of Belay's own jobs, given as ${JOB}; may be repeated`, repeated)
     .addOption(new Option("--jobs", "replay all of the project's jobs").conflicts("job"))
     .option("--signals <list>", "the signals that may stop a run, separated by commas", "loops,tokens,time,cost")
