@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from "
 import { dirname, join, resolve } from "node:path";
 import { BelayError } from "../../core/errors.ts";
 import { type JsonObject, objectOf, objectsOf } from "../../core/json.ts";
+import { shellQuote } from "../../core/text.ts";
 import type { Launch } from "../agent.ts";
 import { eventsIn } from "../hooks.ts";
 import { relayCommand } from "../relay.ts";
@@ -46,7 +47,9 @@ function launchProblem({ cwd, env }: Launch): string | null {
 }
 
 function launchSettings({ endpoint, sandboxed, ownSandbox }: Launch, user: JsonObject): JsonObject {
-  const gate = relayCommand("gate", replyTo("BeforeTool", { verdict: "stop", reason: NO_ANSWER }));
+  const silence = replyTo("BeforeTool", { verdict: "stop", reason: NO_ANSWER });
+  // The CLI runs a call whose hook was killed, so its shell answers for a relay that cannot.
+  const gate = `${relayCommand("gate", silence)} || printf %s ${shellQuote(JSON.stringify(silence))}`;
   const report = relayCommand("report");
   const commands = { gate, report };
   const handler = {
