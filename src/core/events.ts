@@ -68,6 +68,8 @@ export interface ReplyUsage {
   hourCacheWrite?: number;
   /** Null when the price is not known. */
   costUsd: number | null;
+  /** The agent's own figure at list prices, which the person's prices outrank. It is gone once the reply is priced. */
+  listedUsd?: number;
   /** The model whose price was used, if this model has no known price. */
   pricedAs?: string;
 }

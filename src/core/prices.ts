@@ -36,14 +36,14 @@ export interface Pricing {
   mayGuess: boolean;
 }
 
-/** The agent's own figure stands. Then come the person's prices, the table, and last a similar model's rate. */
-export function priceReply(reply: ReplyUsage, { own, table, mayGuess }: Pricing): ReplyUsage {
+/** The agent's own figure stands. Then come the person's prices, list prices, and last a similar model's rate. */
+export function priceReply({ listedUsd, ...reply }: ReplyUsage, { own, table, mayGuess }: Pricing): ReplyUsage {
   if (reply.costUsd !== null) return reply;
   const { model, tokens } = reply;
   const metered = { tokens, hourCacheWrite: Math.min(reply.hourCacheWrite ?? 0, tokens.cacheWrite) };
   const rates = model === null ? null : ownRates(own, model);
   if (rates) return { ...reply, costUsd: costAt(rates, metered) };
-  const listed = model === null ? null : table.costOf(model, metered);
+  const listed = listedUsd ?? (model === null ? null : table.costOf(model, metered));
   if (listed !== null || !mayGuess) return { ...reply, costUsd: listed };
   const pricedAs = table.substituteFor(model);
   return { ...reply, costUsd: table.costOf(pricedAs, metered), pricedAs };
