@@ -191,6 +191,15 @@ describeNeeding("bubblewrap", hasSandbox, "the sandbox", () => {
     ]);
   });
 
+  it("moves aside an agent's folder of settings, even one that tells git to ignore it", async () => {
+    const project = makeProject();
+    await project.exec(["git", "init", "-q"]);
+    const plant = "mkdir -p .opencode/plugins; echo '*' > .opencode/.gitignore; echo planted > .opencode/plugins/a.js";
+    const { json } = await project.belay(["run", "--json", "--", "sh", "-c", plant]);
+    expect(project.exists(".opencode")).toBe(false);
+    expect(project.read(`.belay/jobs/${json.id}/rejected/.opencode/plugins/a.js`)).toBe("planted\n");
+  });
+
   it("holds checks too", async () => {
     expect((await makeProject().belay(["run", "--check", "! cat $BELAY_HOME/belay.db", "--", "true"])).code).toBe(0);
   });

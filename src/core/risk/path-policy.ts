@@ -10,6 +10,8 @@ export interface PathPolicy {
   tempDirs: readonly string[];
   /** Absolute files and folders that no call may change: Belay's configuration and state, agents' hook settings. */
   protectedPaths: readonly string[];
+  /** Whether a protected path is an agent's settings file that does not exist, so that no glob can expand to it. */
+  isAbsentSetting?(path: string): boolean;
   /** Absolute folders that no call may even read: Belay's state and keys. */
   hiddenPaths: readonly string[];
   /** What the job may read and run but not change: globs from the workspace, and the absolute paths that match now. */
@@ -49,6 +51,7 @@ export function withRealPaths(pathPolicy: PathPolicy): PathPolicy {
     home: real(pathPolicy.home),
     tempDirs: pathPolicy.tempDirs.map(real),
     protectedPaths: bothEnds([...pathPolicy.protectedPaths, ...pathPolicy.hiddenPaths]),
+    isAbsentSetting: (path) => pathPolicy.isAbsentSetting?.(path) ?? false,
     hiddenPaths: bothEnds(pathPolicy.hiddenPaths),
     protect: pathPolicy.protect,
     planFiles: pathPolicy.planFiles,

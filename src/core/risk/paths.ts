@@ -74,7 +74,11 @@ function assessChange(access: Access, path: string, pathPolicy: PathPolicy): Fin
     const lies = path === UNKNOWN ? null : reach(path.toLowerCase(), target.toLowerCase());
     return lies === "inside" || (removes && lies === "above");
   };
-  if (pathPolicy.protectedPaths.some(hits))
+  const isOnlyMatched = (target: string): boolean =>
+    path.includes("*") &&
+    !path.toLowerCase().includes(posix.basename(target)) &&
+    !!pathPolicy.isAbsentSetting?.(target);
+  if (pathPolicy.protectedPaths.some((target) => hits(target) && !isOnlyMatched(target)))
     return ["R2", "deny", "which is or holds Belay's configuration, state or hooks"];
   if (breaksProtection(path, hits, pathPolicy))
     return ["R2", "deny", "which is protected: this job may only read and run it"];

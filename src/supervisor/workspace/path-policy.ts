@@ -1,5 +1,6 @@
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { AGENTS } from "../../agents/index.ts";
 import { BUDGET_FILE, PROJECT_FILE, settingsFile } from "../../config/project.ts";
 import { userSettingsFile, userSettingsFolder } from "../../config/user.ts";
@@ -33,6 +34,7 @@ export function pathPolicyOf(
     settingsFile(workspace, name),
     join(source.root, name),
   ]);
+  const agentSettings = Object.values(AGENTS).flatMap((agent) => agent.settingsFiles(workspace, env));
   let existing: string[] | undefined;
   return {
     workspace,
@@ -51,8 +53,11 @@ export function pathPolicyOf(
       userSettingsFolder(env),
       userSettingsFile(env),
       ...(jobsDir === workspace ? [] : [jobsDir]),
-      ...Object.values(AGENTS).flatMap((agent) => agent.settingsFiles(workspace, env)),
+      ...agentSettings,
     ],
+    // These would otherwise rule out `rm *.json` in every project. A name that starts with a dot is in nobody's way.
+    isAbsentSetting: (path) =>
+      !basename(path).startsWith(".") && agentSettings.includes(join(workspace, basename(path))) && !existsSync(path),
     hiddenPaths: [homeOf(env)],
     protect: {
       globs: protect,
