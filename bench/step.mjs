@@ -2,7 +2,9 @@
 // Times what a guard adds to one step of a real agent CLI, whose scripted model thinks for 300 ms. A step lasts from
 // the model's reply to the CLI's next request, and runs one shell command that writes a file.
 import { networkInterfaces } from "node:os";
+import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
+import { pathToFileURL } from "node:url";
 import { importTestKit } from "./bundle.mjs";
 import { machine, median, PEER, percentile, report } from "./measure.mjs";
 
@@ -22,6 +24,11 @@ const PEER_HOOKS = {
 };
 
 function installPeer(project, agent) {
+  if (agent === "opencode") {
+    // The peer is a plugin there, which runs inside the CLI.
+    const plugin = [pathToFileURL(join(PEER, "../../index.js")).href];
+    return project.write("../user/.config/opencode/opencode.jsonc", JSON.stringify({ plugin }));
+  }
   const { file, event, flag } = PEER_HOOKS[agent];
   const path = `../user/${file}`;
   const settings = project.exists(path) ? JSON.parse(project.read(path)) : {};

@@ -6,9 +6,10 @@ import { HOOK_EVENTS as CODEX_EVENTS } from "../../src/agents/codex/tools.ts";
 import { HOOK_EVENTS as GEMINI_EVENTS } from "../../src/agents/gemini/tools.ts";
 import { eventsIn } from "../../src/agents/hooks.ts";
 import { AGENTS } from "../../src/agents/index.ts";
+import { HOOK_EVENTS as OPENCODE_EVENTS } from "../../src/agents/opencode/tools.ts";
 import { tempFolder } from "../kit/project.ts";
 
-const EVENTS = { claude: CLAUDE_EVENTS, codex: CODEX_EVENTS, gemini: GEMINI_EVENTS };
+const EVENTS = { claude: CLAUDE_EVENTS, codex: CODEX_EVENTS, gemini: GEMINI_EVENTS, opencode: OPENCODE_EVENTS };
 
 const OF_GUARD = {
   allow: { verdict: "allow" },
@@ -25,7 +26,9 @@ const FOR_PERSON = {
 };
 
 function payloadOf(event) {
-  return { hook_event_name: event, session_id: "s", cwd: "/p", tool_name: "any", tool_input: {} };
+  // The CLIs name the tool in one of two ways.
+  const use = { tool_name: "any", tool_input: {}, input: { tool: "any" } };
+  return { hook_event_name: event, session_id: "s", cwd: "/p", ...use };
 }
 
 async function launchedReply(name, event, response) {

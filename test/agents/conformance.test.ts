@@ -1,9 +1,11 @@
 import { expect, it } from "vitest";
+import { breakRelay, dropHooks } from "../kit/broken-hooks.ts";
 import { DRIVERS } from "../kit/drivers.ts";
 import { enrol, hasSandbox, pendingRequests } from "../kit/terminal.ts";
 
 const SANDBOXES = hasSandbox || process.env.BELAY_TEST_ALL ? ["off", "require"] : ["off"];
 const DONE = { text: "All done." };
+const NO_RETRY = { failures: { unknown: { action: "escalate" } } };
 const times = (count, step) => Array.from({ length: count }, (_, index) => step(index));
 const told = (project) => project.model.requests.map((request) => request.told).join("\n");
 
@@ -149,6 +151,36 @@ for (const driver of DRIVERS) {
         true,
       ]);
     });
+
+    it("with its hook missing, no call that writes gets through", async () => {
+      const project = await driver.project([{ sh: "touch written" }], { config: NO_RETRY });
+      dropHooks(project, driver.name);
+      const { json } = await project.run("--sandbox", "off");
+      expect({ isDone: json.state === "done", written: project.exists("written") }).toEqual({
+        isDone: false,
+        written: false,
+      });
+      expect(project.exists("../broken")).toBe(true);
+      // OpenCode has no provider until the plugin has loaded.
+      if (driver.name === "opencode") expect(project.model.requests).toEqual([]);
+    });
+
+    // Claude Code posts its hooks itself, so it has no relay that could fail.
+    it.runIf(driver.name !== "claude").each(["crash", "hang"])(
+      "with a hook that would %s, no call that writes gets through",
+      async (fault) => {
+        const project = await driver.project([{ sh: "touch before" }, { sh: "touch written" }], { config: NO_RETRY });
+        breakRelay(project, "touch written", fault);
+        const running = project.run("--sandbox", "off");
+        await expect.poll(() => project.exists("../broken")).toBe(true);
+        if (fault === "hang") await project.belay(["cancel", "last"]);
+        await running;
+        expect({ before: project.exists("before"), written: project.exists("written") }).toEqual({
+          before: true,
+          written: false,
+        });
+      },
+    );
 
     it.each(SANDBOXES)("a stop leaves no survivor (sandbox %s)", async (sandbox) => {
       const project = await driver.project([{ sh: "sh daemons.sh" }], {

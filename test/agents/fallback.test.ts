@@ -2,6 +2,7 @@ import { expect, it } from "vitest";
 import { bash, claudeProject, describeWithClaude } from "../kit/claude.ts";
 import { codexDriver } from "../kit/codex.ts";
 import { DRIVERS } from "../kit/drivers.ts";
+import { openCodeDriver } from "../kit/opencode.ts";
 
 const quota = (reset) => ({
   status: 429,
@@ -32,6 +33,22 @@ describeWithClaude("when Claude Code's quota is spent", () => {
         ["codex"],
         asked,
       ]);
+    });
+  });
+
+  openCodeDriver.describe("with OpenCode as the fallback", () => {
+    it("the job goes on there, and its tokens are those of both", async () => {
+      const other = await openCodeDriver.project([{ sh: "cat half > whole" }, { text: "Finished." }]);
+      const lanes = { claude: { fallback: "opencode" }, opencode: { env: { ...other.env, BELAY_HOME: undefined } } };
+      const project = await claudeProject([bash("echo work > half"), quota("3 hours")], { config: { lanes } });
+      expect((await project.run()).json).toMatchObject({
+        state: "done",
+        lane: "opencode",
+        answer: "Finished.",
+        attempts: [{ failure_class: "quota_exhausted" }, { cause: "fallback" }],
+        usage: { tokens: project.model.tokens() + other.model.tokens() },
+      });
+      expect(project.read("whole")).toBe("work\n");
     });
   });
 

@@ -79,6 +79,26 @@ describe.each(ATTENDED)("belay hook %s", (name, installedHooks) => {
     }
   });
 
+  it.runIf(installedHooks.plugin)("is a plugin that is written and removed whole, and doctor proves it", async () => {
+    const project = bareProject();
+    const file = installedHooks.settingsFile({ root: project.dir }, project.env);
+    const change = (verb) => project.belay(["hooks", verb, "--agent", name, "--json"]);
+    const isChanged = async (verb) => (await change(verb)).json.hooks[0].changed;
+    const status = async () =>
+      (await project.belay(["doctor", "--json"])).json.checks.find((each) => each.name === `${name} hooks`).status;
+    expect([await isChanged("install"), await isChanged("install"), await status()]).toEqual([true, false, "ok"]);
+    project.write(file, project.read(file).replaceAll("/dist/", "/moved/"));
+    expect([await status(), await isChanged("uninstall"), project.exists(file)]).toEqual(["fail", true, false]);
+
+    project.write(file, "// mine");
+    expect([(await change("install")).code, await isChanged("uninstall"), project.read(file)]).toEqual([
+      2,
+      false,
+      "// mine",
+    ]);
+  });
+
+  if (installedHooks.plugin) return;
   it("is installed and removed without touching the rest, any number of times, and doctor proves it", async () => {
     const project = bareProject();
     const file = installedHooks.settingsFile({ root: project.dir }, project.env);
@@ -105,6 +125,18 @@ describe.each(ATTENDED)("belay hook %s", (name, installedHooks) => {
     ]);
     expect((await project.belay(["status", "--json"])).json.jobs).toEqual([]);
   });
+});
+
+it("a glob reaches an agent's settings file only if that exists, and its name always does", async () => {
+  const installedHooks = await AGENTS.opencode.installedHooks();
+  const project = makeProject({ files: { "a.json": "{}" } });
+  async function isDenied(command) {
+    const input = JSON.stringify(installedHooks.probe(command, project.dir));
+    return (await project.belay(["hook", "opencode"], { input })).stdout.includes("Only a person");
+  }
+  expect([await isDenied("rm *.json"), await isDenied("touch opencode.json")]).toEqual([false, true]);
+  project.write("opencode.json", "{}");
+  expect(await isDenied("rm *.json")).toBe(true);
 });
 
 describe("belay hooks install", () => {

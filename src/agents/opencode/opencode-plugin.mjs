@@ -79,7 +79,7 @@ function connect({ handlers, launch }) {
         if (launch) config.enabled_providers = launch.providers;
       },
       async event({ event }) {
-        const { sessionID, status } = event.properties;
+        const { sessionID, status } = event.properties ?? {};
         if (!sessionID) return;
         if (event.type === "session.status" && status.type !== "busy")
           statusSent = report(event.type, sessionID, event.properties);

@@ -40,7 +40,7 @@ export function sandboxNeeds(placement: Placement): AgentNeeds {
     ],
     read: [configFolder(env), ...files.flatMap((file) => includedFiles(file, env)), ...cloud.read],
     variables: ["OPENCODE_*", ...providers.flatMap((each) => each.variables), ...cloud.variables, ...named.variables],
-    hosts: [CATALOGUE_HOST, ...cloud.hosts],
+    hosts: [CATALOGUE_HOST, ...cloud.hosts, ...(uses("azure") ? ["*.openai.azure.com"] : [])],
     addresses: [...addressesIn(urls.join(" ")), ...named.addresses],
     quietHosts: [],
     env: {},

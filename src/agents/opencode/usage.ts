@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import type { AgentEvent } from "../../core/events.ts";
 import { countOf, type JsonObject, objectOf, stringOf } from "../../core/json.ts";
 
@@ -8,10 +7,6 @@ const NO_COUNTS: AgentEvent = { type: "usage_unreadable", reason: "OpenCode repo
 export class UsageReader {
   readonly #sinceMs: number;
   readonly #seen = new Set<string>();
-  readonly #models = new Set<string>();
-  /** The CLI prices each reply alone, so the bill is this reader's own sum. */
-  readonly #bill = randomUUID();
-  #billedUsd = 0;
 
   constructor(sinceMs: number) {
     this.#sinceMs = sinceMs;
@@ -34,14 +29,8 @@ export class UsageReader {
     if (Object.values(tokens).every((count) => count === 0)) return message.error ? [] : [NO_COUNTS];
     this.#seen.add(id);
     const model = stringOf(message.modelID) ?? null;
-    return [{ type: "usage", reply: { id, model, tokens, costUsd: null } }, ...this.#addToBill(model, message.cost)];
-  }
-
-  /** A cost of zero may only mean that the CLI knows no price. */
-  #addToBill(model: string | null, usd: unknown): AgentEvent[] {
-    if (model === null || typeof usd !== "number" || usd <= 0) return [];
-    this.#models.add(model);
-    this.#billedUsd += usd;
-    return [{ type: "bill", conversation: this.#bill, usd: this.#billedUsd, models: [...this.#models] }];
+    // A cost of zero may only mean that the CLI knows no price.
+    const price = typeof message.cost === "number" && message.cost > 0 ? { listedUsd: message.cost } : {};
+    return [{ type: "usage", reply: { id, model, tokens, costUsd: null, ...price } }];
   }
 }
