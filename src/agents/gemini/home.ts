@@ -48,8 +48,9 @@ function launchProblem({ cwd, env }: Launch): string | null {
 
 function launchSettings({ endpoint, sandboxed, ownSandbox }: Launch, user: JsonObject): JsonObject {
   const silence = replyTo("BeforeTool", { verdict: "stop", reason: NO_ANSWER });
-  // The CLI runs a call whose hook was killed, so its shell answers for a relay that cannot.
-  const gate = `${relayCommand("gate", silence)} || printf %s ${shellQuote(JSON.stringify(silence))}`;
+  // The CLI runs a call whose hook was killed. So the hook's shell outlives a stop, and answers for a relay that cannot.
+  const fallback = `printf %s ${shellQuote(JSON.stringify(silence))}`;
+  const gate = `trap : TERM INT HUP; ${relayCommand("gate", silence)} || ${fallback}`;
   const report = relayCommand("report");
   const commands = { gate, report };
   const handler = {
