@@ -2,6 +2,7 @@
 import { BelayError } from "../core/errors.ts";
 import type { GuardResponse } from "../core/guard-response.ts";
 import { type JsonObject, stringOf } from "../core/json.ts";
+import type { Env } from "../core/machine.ts";
 import type { Exchange, Observation } from "./exchange.ts";
 
 /** A `gate` comes before something acts, so it must refuse when Belay does not answer. A `report` never stops the agent. */
@@ -29,6 +30,8 @@ export type Verdict =
   | { verdict: "ask"; reason: string };
 
 export interface HookExchange extends Exchange {
+  /** What the agent said last, if this hook ends a turn and only the transcript has the words. */
+  answer?: string | undefined;
   reply(verdict: Verdict): JsonObject;
 }
 
@@ -48,6 +51,8 @@ export interface SilentEnd {
 }
 
 export interface ReaderOptions {
+  /** Says where the CLI keeps its files, for one whose hooks do not. */
+  env: Env;
   /** What the transcripts hold from before this time belongs to other work, and is not reported. */
   sinceMs: number;
   /** Whether a hook should wait for usage that the agent is about to write, because it may end the job. */

@@ -21,6 +21,8 @@ export interface InstalledHooks {
   /** For a CLI that runs only hooks which a person has reviewed: whether that is on record for this file. */
   isTrusted?(file: string, env: Env): boolean;
   turnOf(payload: JsonObject): Turn | null;
+  /** For a CLI whose subagents have conversation ids of their own: the id of the agent that started this hook's sender. */
+  parentOf?(payload: JsonObject): string | undefined;
   openReader(options: ReaderOptions): HookReader;
   /** For a hook that no reader has read. */
   reply(event: unknown, verdict: Verdict): JsonObject;

@@ -81,7 +81,9 @@ export class Conversation {
     if (turn.type === "prompt") await this.#start(payload, turn.text);
     if (turn.type !== "end") return;
     const { task } = await this.#latest();
-    await task?.turnEnded(turn, await this.#read(payload));
+    if (!task) return;
+    const exchange = await this.#read(payload);
+    await task.turnEnded({ ...turn, answer: exchange.answer ?? turn.answer }, exchange);
   }
 
   /** A task that Belay has stopped stays so until the next prompt. After any other, a call starts a new one. */
@@ -111,7 +113,8 @@ export class Conversation {
 
   #run(open: OpenTask): Task {
     const isNearLimit = (): boolean => this.#task?.isNearLimit ?? false;
-    this.#reader ??= this.#agent.installedHooks.openReader({ sinceMs: open.attempt.startedAtMs, isNearLimit });
+    const options = { env: open.rt.env, sinceMs: open.attempt.startedAtMs, isNearLimit };
+    this.#reader ??= this.#agent.installedHooks.openReader(options);
     this.#task = new Task(open, this.#agent, this.#reader);
     return this.#task;
   }

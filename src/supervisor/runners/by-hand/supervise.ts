@@ -72,6 +72,8 @@ class Supervisor {
   readonly #registry: AgentRegistry;
   /** One process has several after `/clear`, and Codex's daemon has one for each terminal. */
   readonly #conversations = new Map<string, Conversation>();
+  /** The conversation of each subagent that has an id of its own. */
+  readonly #conversationIds = new Map<string, string>();
   readonly #answering = new Set<Promise<unknown>>();
   #runtime: Promise<Runtime> | null = null;
 
@@ -114,18 +116,28 @@ class Supervisor {
 
   async #route(payload: JsonObject): Promise<JsonObject> {
     const { installedHooks, process } = this.#agent;
-    const { event, conversation: id } = originOf(payload);
+    const { event } = originOf(payload);
     // Only a call is refused. A result has already happened, and is recorded without its deepest parts.
     if (isGate(installedHooks, event)) refuseTooDeep(payload, "Its input");
     const turn = installedHooks.turnOf(payload);
     if (this.#env.TMUX && turn && turn.type !== "end") this.#registry.noteHooked(process.pid);
-    const conversation = this.#conversationOf(id);
+    const conversation = this.#conversationOf(this.#conversationIdOf(payload));
     if (turn?.type === "prompt" && (await conversation.addPrompt(payload, turn.text)))
       return installedHooks.reply(event, { verdict: "pass" });
 
     const binding = this.#registry.ownBinding(process.pid);
     const ofJob = binding && (await forward(this.#registry, binding, installedHooks, payload));
     return ofJob ?? conversation.answer(payload);
+  }
+
+  /** A subagent's calls belong to the task of the agent that started it, however deeply it is nested. */
+  #conversationIdOf(payload: JsonObject): string {
+    const { conversation: own } = originOf(payload);
+    const parent = this.#agent.installedHooks.parentOf?.(payload);
+    if (parent === undefined) return own;
+    const id = this.#conversationIds.get(parent) ?? parent;
+    this.#conversationIds.set(own, id);
+    return id;
   }
 
   #conversationOf(id: string): Conversation {

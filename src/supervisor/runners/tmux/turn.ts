@@ -100,7 +100,8 @@ export class TmuxTurn {
 
   #readerOf(conversation: string, installedHooks: InstalledHooks, sinceMs: number): HookReader {
     const isNearLimit = (): boolean => this.#context.writer.isNearLimit;
-    const reader = this.#readers.get(conversation) ?? installedHooks.openReader({ sinceMs, isNearLimit });
+    const { env } = this.#context.rt;
+    const reader = this.#readers.get(conversation) ?? installedHooks.openReader({ env, sinceMs, isNearLimit });
     this.#readers.set(conversation, reader);
     return reader;
   }
