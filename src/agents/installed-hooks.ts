@@ -31,8 +31,8 @@ export interface InstalledHooks {
    * about.
    */
   personAllows?(call: Call, commands: readonly string[], root: string, env: Env): boolean;
-  /** What `tmux capture-pane -e` shows of its interactive screen. */
-  readScreen(text: string): Promise<Screen>;
+  /** What `tmux capture-pane -e` shows of its interactive screen. Without this, no job can be sent to it in tmux. */
+  readScreen?(text: string): Promise<Screen>;
   /**
    * For a CLI that sends no hook until its first prompt: whether the process started at this time will run the
    * installed hooks. For other CLIs, Belay waits until a hook has run.
@@ -49,7 +49,7 @@ export interface InstalledHooks {
    * The command line that starts the CLI interactively. `handlers` are given if no hooks are installed. The result is
    * then null if the CLI cannot take hooks on its command line.
    */
-  interactive(lane: Lane, conversation: string | null, handlers: Record<string, JsonObject> | null): string[] | null;
+  interactive?(lane: Lane, conversation: string | null, handlers: Record<string, JsonObject> | null): string[] | null;
   /** The payload that asks to run a shell command, for `belay doctor` and the benchmark. */
   probe(command: string, cwd: string): JsonObject;
 }

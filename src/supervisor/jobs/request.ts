@@ -1,3 +1,4 @@
+import { agentOf } from "../../agents/index.ts";
 import type { Config } from "../../config/load.ts";
 import { type PolicyRequest, policyFor } from "../../config/policy.ts";
 import { childPolicy, whyNoChild } from "../../core/ancestors.ts";
@@ -6,7 +7,7 @@ import { LEASE_MS } from "../../core/clock.ts";
 import { BelayError } from "../../core/errors.ts";
 import { hasEnded, type Job, type JobKey, type Supervisor } from "../../core/job.ts";
 import { titleFamily } from "../../core/lanes/titles.ts";
-import type { Policy } from "../../core/policy.ts";
+import type { Lane, Policy } from "../../core/policy.ts";
 import { BUILT_IN_ROLES } from "../../core/roles.ts";
 import { roleWithin } from "../../core/write-scope.ts";
 import { projectAddresses } from "../../host/sandbox/mirrors.ts";
@@ -79,6 +80,7 @@ export async function submitRequest(rt: Runtime, origin: Origin, request: JobReq
       "refused",
       `A child runs on its parent's host, which lacks the program or the folder of lane ${asked.lane.name}. Choose another lane.`,
     );
+  if (request.session !== undefined) await refuseUnreadableScreen(asked.lane);
   const after = await rt.store.read((tx) =>
     Promise.all([...new Set(request.after)].map((each) => requireJob(tx, { project, id: each }))),
   );
@@ -116,6 +118,12 @@ export async function submitRequest(rt: Runtime, origin: Origin, request: JobReq
     const job = await submitJob(jobRuntime, tx, id, { ...submission, policy: bounded });
     return { job: await screenJob(rt, tx, job), isNew: true, notes };
   });
+}
+
+async function refuseUnreadableScreen(lane: Lane): Promise<void> {
+  const installedHooks = await agentOf(lane).installedHooks?.();
+  if (!installedHooks || installedHooks.readScreen) return;
+  throw new BelayError("bad_usage", `Belay cannot send a job to ${lane.agent} in tmux. Leave out --agent-session.`);
 }
 
 function repeatOf(job: Job | null, { prompt, role, worktree, session }: JobRequest): Submitted | null {

@@ -72,8 +72,11 @@ export class SessionWatch {
     if (!only && below(workspace, realPath(pane.folder)) === null) return { ...seen, state: "elsewhere" };
     const installedHooks = await agentOf(lane).installedHooks?.();
     this.#flag = installedHooks?.sessionFlag;
-    if (pane.diverted) return { ...seen, state: "dialog" };
-    const state = installedHooks ? await installedHooks.readScreen(text) : readAnyScreen(without(pasted, text));
+    // Nothing may be typed into a screen that Belay cannot read.
+    if (pane.diverted || (installedHooks && !installedHooks.readScreen)) return { ...seen, state: "dialog" };
+    const state = installedHooks?.readScreen
+      ? await installedHooks.readScreen(text)
+      : readAnyScreen(without(pasted, text));
     if (state !== "idle") return { ...seen, state };
     const isNew = nowMs - agent.startedAtMs() < STARTED_MS && nowMs - screen.sinceMs < FIRST_HOOK_MS;
     if (installedHooks && !only && !this.#isHooked(installedHooks, agent))

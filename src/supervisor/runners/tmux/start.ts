@@ -74,7 +74,7 @@ async function commandLine(
   if (!installedHooks) return [...(lane.command ?? []), ...lane.args];
   const missing =
     findInstalls(installedHooks, root, env).length === 0 ? hookHandlers(lane.agent, installedHooks, env) : null;
-  const argv = installedHooks.interactive(lane, conversation, missing);
+  const argv = installedHooks.interactive?.(lane, conversation, missing);
   if (argv) return argv;
   throw new BelayError(
     "launch_failed",
