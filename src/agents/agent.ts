@@ -30,6 +30,11 @@ export interface Agent extends AgentKind {
   testedVersion: string | null;
   /** Absent for an agent that has no settings to install hooks in. */
   installedHooks?(): Promise<InstalledHooks>;
+  /**
+   * For a CLI that also runs the hooks in another agent's settings: whether it is the sender of this payload, which has
+   * reached the hook that is installed for `owner`. `env` is that hook's environment.
+   */
+  sentToHookOf?(owner: string, payload: JsonObject, env: Env): boolean;
   /** Absent for an agent that keeps no transcripts. */
   history?(): Promise<History>;
   /** Throws `bad_config` if the agent's own settings rule out a guarded run, which fails the job. */

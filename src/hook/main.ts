@@ -10,6 +10,7 @@ import { appendToLog } from "../host/log.ts";
 import { hookingAgent } from "../host/processes/own.ts";
 import { identify, systemTable } from "../host/processes/table.ts";
 import { replyToFailure } from "../supervisor/runners/by-hand/agent.ts";
+import { borrowerOf, replyToBorrower } from "../supervisor/runners/by-hand/borrowed-hooks.ts";
 import { passToSupervisor } from "../supervisor/runners/by-hand/reach.ts";
 import { isServed } from "../supervisor/service/client.ts";
 
@@ -38,9 +39,11 @@ async function answerHook(name: string, words: readonly string[], installedHooks
     if (await isLaunched()) answer({});
     const payload = parseObject(text);
     if (!payload) throw new BelayError("bad_input", "The hook's input is not a JSON object.");
-    ({ event } = originOf(payload));
+    const sender = borrowerOf(name, payload, process.env);
+    if (!sender) ({ event } = originOf(payload));
     const agent = hookingAgent(systemTable, words.join(" "));
     if (!agent) throw new BelayError("refused", "The agent that runs this hook is not among its parent processes.");
+    if (sender) answer(await replyToBorrower(sender, agent.pid, payload, process.env));
     answer(await passToSupervisor(process.env, name, agent.pid, text));
   } catch (error) {
     fail(error);
