@@ -1,8 +1,7 @@
 import { type JsonObject, stringOf } from "../../core/json.ts";
 import type { HookEventTable } from "../hooks.ts";
+import { pathsOfPatch } from "../patch.ts";
 import { hazardous, mayWrite, onlyLooks, pathsIn, runsCommand, type ToolTable, type ToolUse, waits } from "../tools.ts";
-
-const PATCH_HEADER = /^\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.+)$/s;
 
 /** A hook gives a tool's name after that of its namespace, with or without a separator. */
 const NAMESPACE = /^(functions|collaboration|multi_agent_v1|clock|goals|message_user|image_gen)(__|\.)?/;
@@ -90,11 +89,4 @@ export function withoutNamespace(tool: string): string {
 function patch(args: JsonObject): ToolUse {
   const text = stringOf(args.command);
   return { kind: "edit", paths: pathsOfPatch(text ?? ""), input: { patch: text } };
-}
-
-/** Codex accepts a header with any white space around it. */
-function pathsOfPatch(text: string): string[] {
-  const trim = (line: string): string => line.replaceAll("\u0085", " ").trim();
-  const paths = text.split("\n").flatMap((line) => PATCH_HEADER.exec(trim(line))?.[1] ?? []);
-  return [...new Set(paths.map(trim))];
 }
