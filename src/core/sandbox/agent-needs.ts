@@ -10,6 +10,8 @@ export interface AgentFolder {
   lasting: readonly string[];
   /** Files that the CLI replaces when it refreshes its login. */
   logins: readonly string[];
+  /** Files that the CLI must be able to replace, but that also hold settings. Each launch gets a copy that is dropped. */
+  copied?: readonly string[];
   /** What a missing settings file is shown as. Null is a folder. */
   settings: Readonly<Record<string, string | null>>;
   /** Logs, locks and the like, which the CLI must write. Each launch begins without them. */

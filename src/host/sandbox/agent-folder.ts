@@ -12,6 +12,8 @@ const MAX_LOGIN_BYTES = 1024 * 1024;
 
 export class PrivateAgentFolder {
   readonly mounts: Mount[];
+  /** The paths at which the CLI finds a copy that it may change. */
+  readonly copies: string[];
   readonly #real: string;
   readonly #copy: string;
   /** Each login as it was when both sides last agreed. */
@@ -19,13 +21,13 @@ export class PrivateAgentFolder {
   readonly #timer: NodeJS.Timeout;
 
   /** `folder` is Belay's, and is not there yet. */
-  constructor({ path, lasting, logins, settings, ownState }: AgentFolder, folder: string) {
+  constructor({ path, lasting, logins, copied = [], settings, ownState }: AgentFolder, folder: string) {
     this.#real = realPath(path);
     this.#copy = join(folder, "home");
     const inReal = (name: string): string => join(this.#real, name);
     for (const each of [this.#copy, ...lasting.map(inReal)]) makePrivateFolder(each);
     const isShown = (name: string): boolean =>
-      !lasting.includes(name) && !logins.includes(name) && !ownState.test(name) && existsSync(inReal(name));
+      ![...lasting, ...logins, ...copied].includes(name) && !ownState.test(name) && existsSync(inReal(name));
     const shown = entriesOf(this.#real)
       .map(({ name }) => name)
       .filter(isShown);
@@ -43,6 +45,11 @@ export class PrivateAgentFolder {
       ...shown.map((name): Mount => ({ path: inReal(name), kind: "read", ...linked(name) })),
       ...absent.map(([name]): Mount => ({ path: inReal(name), kind: "read", source: join(folder, name) })),
     ];
+    this.copies = copied.map(inReal);
+    for (const name of copied) {
+      const text = readPlainFile(realPath(inReal(name)), MAX_LOGIN_BYTES);
+      if (text !== null) replaceFile(join(this.#copy, name), text, PRIVATE_FILE);
+    }
     this.#logins = new Map(logins.map((name) => [name, null]));
     this.#syncLogins();
     this.#timer = setInterval(() => this.#syncLogins(), SYNC_MS).unref();

@@ -25,6 +25,8 @@ export interface SandboxSpec {
   agentPaths: readonly string[];
   /** The files of the agent that is launched, which are not hidden. */
   shown: readonly string[];
+  /** Settings files of that agent for which it is shown a copy, so that they need not be frozen. */
+  copies?: readonly string[];
   /** What a person's rules and settings hide. */
   denied: readonly string[];
   /** Holds the person's own settings for Belay. Null for a program that the person wrote. */
@@ -60,12 +62,13 @@ export function planMounts(spec: SandboxSpec, env: Env): Mount[] {
   // As a file, `.git` names the folder that a later job may write.
   const gitPointer =
     files && statSync(join(workspace, ".git"), { throwIfNoEntry: false })?.isFile() ? [join(workspace, ".git")] : [];
+  const frozen = existing([...pathPolicy.protectedPaths, ...frozenPaths(pathPolicy), ...gitSettings, ...gitPointer]);
   const wanted = [
     ...base,
     ...roomFor(spec.artifacts, arrange(base), workspace),
     ...as(
       "freeze",
-      existing([...pathPolicy.protectedPaths, ...frozenPaths(pathPolicy), ...gitSettings, ...gitPointer]),
+      frozen.filter((path) => !spec.copies?.includes(path)),
     ),
     ...as("private", existing(socketFolders(env, !isOpen))),
     ...secretMounts(spec, env),

@@ -43,7 +43,9 @@ export interface SandboxRequest {
 }
 
 /** How one launch differs from a check. */
-export type LaunchOptions = Partial<Pick<SandboxSpec, "isReadOnly" | "artifacts" | "workspaceCopy" | "more" | "shown">>;
+export type LaunchOptions = Partial<
+  Pick<SandboxSpec, "isReadOnly" | "artifacts" | "workspaceCopy" | "more" | "shown" | "copies">
+>;
 
 export class Sandbox {
   /** Belay's own sandbox is on. */
@@ -118,12 +120,13 @@ export class Sandbox {
   }
 
   /** Lets an agent reach its provider, and gives what its launch needs beyond a check's. */
-  admitAgent(needs: AgentNeeds = NO_NEEDS): Pick<LaunchOptions, "more" | "shown"> {
+  admitAgent(needs: AgentNeeds = NO_NEEDS): Pick<LaunchOptions, "more" | "shown" | "copies"> {
     const { folder, read, hosts, addresses, quietHosts, env } = needs;
     this.network?.admit([...addresses, ...hosts.map((host) => ({ host, port: 443 }))]);
     this.network?.addAgent(quietHosts, env);
     this.#agentFolder = this.holdsFiles && folder ? new PrivateAgentFolder(folder, join(this.folder, "agent")) : null;
-    return { more: this.#agentFolder?.mounts ?? [], shown: [...read, ...(folder ? [folder.path] : [])] };
+    const { mounts = [], copies = [] } = this.#agentFolder ?? {};
+    return { more: mounts, copies, shown: [...read, ...(folder ? [folder.path] : [])] };
   }
 
   async mounts(options: LaunchOptions = {}): Promise<Mount[]> {
