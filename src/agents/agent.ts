@@ -86,6 +86,8 @@ export interface RunningAgent {
   poll(): Observation[];
   /** The output shows the model at work, so a first hook should have come by now. */
   isWorking(): boolean;
+  /** The output shows that the CLI has dropped its hooks and is going on to make calls. A new launch brings them back. */
+  hasLostHooks?(): boolean;
   /** A request to the model may be outstanding, so silence is no sign of trouble. */
   awaitsModel(): boolean;
   finish(exit: Exit): Report & { observations?: Observation[] };

@@ -5,7 +5,7 @@ import { KeyLineFilter } from "../../core/audit/key-lines.ts";
 import type { Secrets } from "../../core/audit/redact.ts";
 import { renderBrief, withMessage } from "../../core/brief.ts";
 import { BelayError, hasCode, messageOf } from "../../core/errors.ts";
-import { launchFailure } from "../../core/job.ts";
+import { failedWith, launchFailure } from "../../core/job.ts";
 import type { JsonObject } from "../../core/json.ts";
 import { withoutHidden } from "../../core/lane-env.ts";
 import type { Stream } from "../../core/machine.ts";
@@ -35,6 +35,19 @@ const FIRST_HOOK_MS = 60_000;
 const NO_HOOK = launchFailure(
   "The agent sent no hook, so Belay could not guard it. Check that its version supports hooks and that no managed setting disables them; a `command` lane that sends none needs `hooks: false`.",
 );
+
+/** With this class and `fromTool`, the retry starts at once. */
+const LOST_HOOKS = failedWith([
+  {
+    of: "agent",
+    ofLane: false,
+    class: "timeout",
+    retryAfterS: null,
+    fromTool: true,
+    summary: "The agent's CLI dropped Belay's hooks, so Belay stopped it. Its last calls may not have run.",
+    output: "",
+  },
+]);
 
 /** Runs the agent as a child process. When `run` returns or throws, all that the agent started has been stopped. */
 export class ProcessRunner implements Runner {
@@ -110,6 +123,7 @@ export class ProcessRunner implements Runner {
       onLine: (line, stream) => {
         this.#guard.observe(readLine(line, stream));
         if (!this.#guard.hasHooked && running.isWorking()) writer.close(NO_HOOK);
+        if (running.hasLostHooks?.()) writer.close(LOST_HOOKS);
       },
     });
   }
