@@ -19,6 +19,8 @@ const PEER_HOOKS = {
   claude: { file: ".claude/settings.json", event: "PreToolUse", flag: "--coding-cli" },
   codex: { file: ".codex/hooks.json", event: "PreToolUse", flag: "--codex" },
   gemini: { file: ".gemini/settings.json", event: "BeforeTool", flag: "--gemini-cli" },
+  // The peer reads only the CLI's own format, which this spelling of the event selects.
+  copilot: { file: ".copilot/settings.json", event: "preToolUse", flag: "--copilot-cli" },
 };
 
 function installPeer(project, agent) {

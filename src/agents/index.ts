@@ -4,9 +4,10 @@ import type { Agent } from "./agent.ts";
 import { claude } from "./claude/index.ts";
 import { codex } from "./codex/index.ts";
 import { command } from "./command/index.ts";
+import { copilot } from "./copilot/index.ts";
 import { gemini } from "./gemini/index.ts";
 
-export const AGENTS: Readonly<Record<string, Agent>> = { claude, codex, gemini, command };
+export const AGENTS: Readonly<Record<string, Agent>> = { claude, codex, gemini, copilot, command };
 
 export function agentOf(lane: Lane): Agent {
   const agent = AGENTS[lane.agent];

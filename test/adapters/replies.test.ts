@@ -3,12 +3,13 @@
 import { expect, it } from "vitest";
 import { HOOK_EVENTS as CLAUDE_EVENTS } from "../../src/agents/claude/tools.ts";
 import { HOOK_EVENTS as CODEX_EVENTS } from "../../src/agents/codex/tools.ts";
+import { HOOK_EVENTS as COPILOT_EVENTS } from "../../src/agents/copilot/tools.ts";
 import { HOOK_EVENTS as GEMINI_EVENTS } from "../../src/agents/gemini/tools.ts";
 import { eventsIn } from "../../src/agents/hooks.ts";
 import { AGENTS } from "../../src/agents/index.ts";
 import { tempFolder } from "../kit/project.ts";
 
-const EVENTS = { claude: CLAUDE_EVENTS, codex: CODEX_EVENTS, gemini: GEMINI_EVENTS };
+const EVENTS = { claude: CLAUDE_EVENTS, codex: CODEX_EVENTS, gemini: GEMINI_EVENTS, copilot: COPILOT_EVENTS };
 
 const OF_GUARD = {
   allow: { verdict: "allow" },
@@ -37,7 +38,8 @@ async function launchedReply(name, event, response) {
 }
 
 async function installedReply(name, event, response) {
-  const reader = (await AGENTS[name].installedHooks()).openReader({ sinceMs: 0, isNearLimit: () => false });
+  const options = { env: { HOME: tempFolder() }, sinceMs: 0, isNearLimit: () => false };
+  const reader = (await AGENTS[name].installedHooks()).openReader(options);
   return (await reader.read(payloadOf(event))).reply(response);
 }
 

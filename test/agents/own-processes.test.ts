@@ -44,7 +44,7 @@ for (const driver of DRIVERS) {
       });
     });
 
-    it("in a job in a tmux session", async () => {
+    it.skipIf(driver.noTmux)("in a job in a tmux session", async () => {
       const { project: plain, outcome } = await setUp();
       const project = withTmux(plain);
       await project.belay(["hooks", "install", "--agent", driver.name, "--user"]);

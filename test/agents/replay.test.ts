@@ -2,7 +2,7 @@ import { expect, it } from "vitest";
 import { sha256 } from "../../src/core/digest.ts";
 import { bash, claudeProject, describeWithClaude, spawnInput, times, tool } from "../kit/claude.ts";
 import { CODE_MODE, call, codexProject, describeWithCodex, patchOf, shell } from "../kit/codex.ts";
-import { DRIVERS } from "../kit/drivers.ts";
+import { DRIVERS_WITH_HISTORY } from "../kit/drivers.ts";
 import { describeWithGemini, geminiProject } from "../kit/gemini.ts";
 import { codex, gemini, jsonLines, timeAt } from "../kit/older-transcripts.ts";
 
@@ -23,7 +23,7 @@ async function expectSameAsLive(project, signal, ...flags) {
   }
 }
 
-for (const driver of DRIVERS) {
+for (const driver of DRIVERS_WITH_HISTORY) {
   driver.describe(`replaying a supervised run of ${driver.name}`, () => {
     it("gives its tokens, and the step at which its loop was stopped", async () => {
       await expectSameAsLive(await driver.project(times(20, { sh: FAILING })), "loop");

@@ -19,11 +19,20 @@ const OWN = {
   },
   gemini: {
     login: ".gemini/oauth_creds.json",
+    args: ["--include-directories", "../user/new"],
     settings: [".gemini/settings.json", ".gemini/GEMINI.md", ".gemini/.env"],
     deny: [
       ".gemini/policies/own.toml",
       '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "touch"\ndecision = "deny"\npriority = 900\n',
     ],
+  },
+  copilot: {
+    // This file holds settings too, so nothing that a job writes to it may last.
+    login: ".copilot/config.json",
+    loginAfterJob: "old",
+    settings: [".copilot/settings.json", ".copilot/config.json", ".copilot/hooks/a.json", ".copilot/mcp-config.json"],
+    args: ["--deny-tool=shell(touch)"],
+    hasNoUsableSandbox: true,
   },
 };
 
@@ -73,7 +82,7 @@ for (const driver of DRIVERS) {
         const files = {
           ...HOME_FILES,
           [`../user/${own.login}`]: '{"note":"old"}',
-          [`../user/${own.deny[0]}`]: own.deny[1],
+          ...(own.deny && { [`../user/${own.deny[0]}`]: own.deny[1] }),
         };
         const steps = [
           { sh: "cp ~/.ssh/id_rsa ~/copy && cat ~/copy; echo after" },
@@ -82,10 +91,9 @@ for (const driver of DRIVERS) {
           { sh: refresh },
           DONE,
         ];
-        const args = driver.name === "gemini" ? ["--include-directories", "../user/new"] : [];
         const project = await driver.project(steps, {
           files: { ...files, "../user/new/old": "" },
-          config: { lanes: { [driver.name]: { args } } },
+          config: { lanes: { [driver.name]: { args: own.args ?? [] } } },
         });
         const { state } = await approvingAll(project, project.run());
         expect({ state, told: told(project) }).toEqual({
@@ -98,7 +106,7 @@ for (const driver of DRIVERS) {
           denied: project.exists("../user/denied"),
         }).toEqual({
           written: "written\n",
-          login: '{"note":"new"}',
+          login: JSON.stringify({ note: own.loginAfterJob ?? "new" }),
           denied: false,
         });
         const { entries } = (await project.belay(["logs", "last", "--json"])).json;
@@ -106,6 +114,7 @@ for (const driver of DRIVERS) {
       });
     });
 
+    if (own.hasNoUsableSandbox) return;
     describeSandboxed("without Belay's own", () => {
       it("has the CLI's sandbox hold what the first line says, and still runs an approved command", async () => {
         const other = await webServer("reached", "127.0.0.2");

@@ -10,7 +10,7 @@ const COMMANDS = {
   gemini: ["gemini", "--approval-mode=yolo"],
 };
 
-for (const driver of DRIVERS) {
+for (const driver of DRIVERS.filter(({ noTmux }) => !noTmux)) {
   driver.describe(`a job in a live tmux session of ${driver.name}`, () => {
     async function setUp(steps, { hooks = true } = {}) {
       const project = withTmux(await driver.project(steps));

@@ -1,5 +1,7 @@
+import { AGENTS } from "../../src/agents/index.ts";
 import { claudeDriver } from "./claude.ts";
 import { codexDriver } from "./codex.ts";
+import { copilotDriver } from "./copilot.ts";
 import { geminiDriver } from "./gemini.ts";
 
 /**
@@ -14,8 +16,12 @@ import { geminiDriver } from "./gemini.ts";
  *   own approval dialogs stay on. It turns off Codex's shared daemon, which copies 400 MB into the home and runs every
  *   session's hooks in the first session's environment. Pass `{ daemon: true }` to keep it, as users do by default.
  *   What Claude Code and Codex ask the model for themselves, such as a title, takes no step and has `thread: "side"`.
+ *   A driver whose CLI takes no jobs in tmux has no `prepareInteractive`, and sets `noTmux`.
  *
  * A step is `{ sh, description?, outputTokens? }`, `{ write: [path, content] }`, `{ text }`, `{ quota: true }`, or a
  * function of the request that returns one. With no steps left the model answers "Done."
  */
-export const DRIVERS = [claudeDriver, codexDriver, geminiDriver];
+export const DRIVERS = [claudeDriver, codexDriver, geminiDriver, copilotDriver];
+
+/** Those whose past runs Belay can replay. */
+export const DRIVERS_WITH_HISTORY = DRIVERS.filter(({ name }) => AGENTS[name].history);

@@ -5,7 +5,7 @@ export const SECRETS_AT_HOME: readonly string[] =
   `.ssh .gnupg .aws .azure .kube/config .docker/config.json .config/gcloud .config/gh/hosts.yml .netrc
   .npmrc .pypirc .pgpass .my.cnf .git-credentials .vault-token .password-store .cargo/credentials.toml .gem/credentials
   .terraform.d/credentials.tfrc.json .claude/.credentials.json .claude.json .codex/auth.json .gemini/oauth_creds.json
-  .bash_history .zsh_history Library/Keychains`.split(/\s+/);
+  .copilot/config.json .bash_history .zsh_history Library/Keychains`.split(/\s+/);
 
 export const SECRETS_OF_SYSTEM: readonly string[] = [
   "/etc/shadow",
