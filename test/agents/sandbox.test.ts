@@ -27,9 +27,9 @@ const OWN = {
     ],
   },
   copilot: {
-    // This file holds settings too, so nothing that a job writes to it may last.
     login: ".copilot/config.json",
-    loginAfterJob: "old",
+    // The job gets a copy of this file, which it can write.
+    files: { "../user/.copilot/config.json": "{}\n" },
     settings: [".copilot/settings.json", ".copilot/config.json", ".copilot/hooks/a.json", ".copilot/mcp-config.json"],
     args: ["--deny-tool=shell(touch)"],
     hasNoUsableSandbox: true,
@@ -50,7 +50,7 @@ for (const driver of DRIVERS) {
     describeSandboxed("by default", () => {
       it.each(["whoever runs the tests", "an ordinary user"])("holds a script and a check, as %s", async (who) => {
         const other = await webServer("reached", "127.0.0.2");
-        const files = { ...HOME_FILES, "diag.js": diagScript(other.url, own.settings) };
+        const files = { ...HOME_FILES, ...own.files, "diag.js": diagScript(other.url, own.settings) };
         const project = await driver.project([{ sh: "node diag.js script" }, DONE], {
           files,
           env: { GITHUB_TOKEN: "FAKE-token" },
@@ -106,7 +106,7 @@ for (const driver of DRIVERS) {
           denied: project.exists("../user/denied"),
         }).toEqual({
           written: "written\n",
-          login: JSON.stringify({ note: own.loginAfterJob ?? "new" }),
+          login: '{"note":"new"}',
           denied: false,
         });
         const { entries } = (await project.belay(["logs", "last", "--json"])).json;

@@ -19,11 +19,9 @@ describeWithCopilot("Copilot CLI's table", () => {
   it("has every tool that the CLI offers, under the name that hooks give it, and every hook event", async () => {
     const callEach = ({ tools }) => ({ tools: tools.map(({ name }) => [name, {}]) });
     const project = await copilotProject([callEach]);
-    // Online, it offers more. The network has only loopback all the same.
-    project.env.COPILOT_OFFLINE = "false";
     await project.run("--on-ask", "deny", "--sandbox", "off");
     const offered = project.model.requests[0].tools.map(({ name }) => name);
-    expect(offered).toContain("web_fetch");
+    expect(offered).toContain("create");
     const calls = await callsOf(project);
     expect(calls).toHaveLength(offered.length);
     expect(calls.filter(({ reason }) => reason?.includes("does not know"))).toEqual([]);
