@@ -30,6 +30,11 @@ export interface Agent extends AgentKind {
   testedVersion: string | null;
   /** Absent for an agent that has no settings to install hooks in. */
   installedHooks?(): Promise<InstalledHooks>;
+  /**
+   * For a CLI that also runs the hooks in another agent's settings: whether it is the sender of this payload, which has
+   * reached the hook that is installed for `owner`. `env` is that hook's environment.
+   */
+  sentToHookOf?(owner: string, payload: JsonObject, env: Env): boolean;
   /** Absent for an agent that keeps no transcripts. */
   history?(): Promise<History>;
   /** Throws `bad_config` if the agent's own settings rule out a guarded run, which fails the job. */
@@ -81,6 +86,8 @@ export interface RunningAgent {
   poll(): Observation[];
   /** The output shows the model at work, so a first hook should have come by now. */
   isWorking(): boolean;
+  /** The output shows that the CLI has dropped its hooks and is going on to make calls. A new launch brings them back. */
+  hasLostHooks?(): boolean;
   /** A request to the model may be outstanding, so silence is no sign of trouble. */
   awaitsModel(): boolean;
   finish(exit: Exit): Report & { observations?: Observation[] };

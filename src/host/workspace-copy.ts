@@ -48,11 +48,16 @@ export async function removeCopy(holder: string): Promise<void> {
   try {
     await rm(holder, { recursive: true, force: true });
   } catch {
-    // A check may have left a read-only folder behind, as Go's module cache is.
-    for (const entry of readdirSync(holder, { recursive: true, withFileTypes: true }))
-      if (entry.isDirectory()) await chmod(join(entry.parentPath, entry.name), 0o700);
+    // A check may have left a read-only folder behind, as Go's module cache is. An overlay leaves one that is unreadable.
+    await openUp(holder);
     await rm(holder, { recursive: true, force: true });
   }
+}
+
+async function openUp(folder: string): Promise<void> {
+  await chmod(folder, 0o700);
+  for (const entry of readdirSync(folder, { withFileTypes: true }))
+    if (entry.isDirectory()) await openUp(join(folder, entry.name));
 }
 
 interface Copying {

@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
 import { bash, claudeProject, describeWithClaude } from "../kit/claude.ts";
 import { codexDriver } from "../kit/codex.ts";
+import { copilotDriver } from "../kit/copilot.ts";
 import { DRIVERS } from "../kit/drivers.ts";
 import { openCodeDriver } from "../kit/opencode.ts";
 
@@ -37,18 +38,30 @@ describeWithClaude("when Claude Code's quota is spent", () => {
   });
 
   openCodeDriver.describe("with OpenCode as the fallback", () => {
-    it("the job goes on there, and its tokens are those of both", async () => {
-      const other = await openCodeDriver.project([{ sh: "cat half > whole" }, { text: "Finished." }]);
-      const lanes = { claude: { fallback: "opencode" }, opencode: { env: { ...other.env, BELAY_HOME: undefined } } };
-      const project = await claudeProject([bash("echo work > half"), quota("3 hours")], { config: { lanes } });
-      expect((await project.run()).json).toMatchObject({
-        state: "done",
-        lane: "opencode",
-        answer: "Finished.",
-        attempts: [{ failure_class: "quota_exhausted" }, { cause: "fallback" }],
-        usage: { tokens: project.model.tokens() + other.model.tokens() },
+    copilotDriver.describe("and Copilot CLI as the reviewer", () => {
+      it("the job goes on there, is reviewed, and has the tokens of all three", async () => {
+        const other = await openCodeDriver.project([{ sh: "cat half > whole" }, { text: "Finished." }]);
+        const reviewer = await copilotDriver.project([{ sh: "cat whole" }, { text: "verdict: approve" }]);
+        const envOf = ({ env }) => ({ ...env, BELAY_HOME: undefined });
+        const lanes = {
+          claude: { fallback: "opencode" },
+          opencode: { env: envOf(other) },
+          copilot: { env: envOf(reviewer) },
+        };
+        const project = await claudeProject([bash("echo work > half"), quota("3 hours")], { config: { lanes } });
+        expect((await project.run("--review", "copilot")).json).toMatchObject({
+          state: "done",
+          answer: "Finished.",
+          attempts: [
+            { lane: "claude", failure_class: "quota_exhausted" },
+            { lane: "opencode", cause: "fallback" },
+            { lane: "copilot", cause: "review" },
+          ],
+          usage: { tokens: project.model.tokens() + other.model.tokens() + reviewer.model.tokens() },
+        });
+        expect(project.read("whole")).toBe("work\n");
+        expect(reviewer.model.requests[0].history).toContain("+work");
       });
-      expect(project.read("whole")).toBe("work\n");
     });
   });
 

@@ -19,6 +19,7 @@ const OWN = {
   },
   gemini: {
     login: ".gemini/oauth_creds.json",
+    args: ["--include-directories", "../user/new"],
     settings: [".gemini/settings.json", ".gemini/GEMINI.md", ".gemini/.env"],
     deny: [
       ".gemini/policies/own.toml",
@@ -29,6 +30,14 @@ const OWN = {
     login: ".local/share/opencode/auth.json",
     settings: [".config/opencode/opencode.json", ".config/opencode/AGENTS.md", ".local/share/opencode/opencode.db"],
     deny: [".config/opencode/opencode.jsonc", JSON.stringify({ permission: { bash: { "touch *": "deny" } } })],
+  },
+  copilot: {
+    login: ".copilot/config.json",
+    // The job gets a copy of this file, which it can write.
+    files: { "../user/.copilot/config.json": "{}\n" },
+    settings: [".copilot/settings.json", ".copilot/config.json", ".copilot/hooks/a.json", ".copilot/mcp-config.json"],
+    keepsLogin: false,
+    args: ["--deny-tool=shell(touch)"],
   },
 };
 
@@ -46,7 +55,7 @@ for (const driver of DRIVERS) {
     describeSandboxed("by default", () => {
       it.each(["whoever runs the tests", "an ordinary user"])("holds a script and a check, as %s", async (who) => {
         const other = await webServer("reached", "127.0.0.2");
-        const files = { ...HOME_FILES, "diag.js": diagScript(other.url, own.settings) };
+        const files = { ...HOME_FILES, ...own.files, "diag.js": diagScript(other.url, own.settings) };
         const project = await driver.project([{ sh: "node diag.js script" }, DONE], {
           files,
           env: { GITHUB_TOKEN: "FAKE-token" },
@@ -74,23 +83,24 @@ for (const driver of DRIVERS) {
       });
 
       it("runs approved commands and writes outside, keeps a refreshed login, and leaves the person's deny rules in force", async () => {
-        const refresh = `node -e 'f = process.env.HOME + "/${own.login}"; fs.writeFileSync(f + "2", fs.readFileSync(f, "utf8").replace("old", "new")); fs.renameSync(f + "2", f)'`;
+        // In a script, so that it runs inside the sandbox, as the CLI's own refresh does.
+        const refresh = `const fs = require("fs"), f = process.env.HOME + "/${own.login}";
+          fs.writeFileSync(f + "2", fs.readFileSync(f, "utf8").replace("old", "new")); fs.renameSync(f + "2", f);`;
         const files = {
           ...HOME_FILES,
           [`../user/${own.login}`]: '{"note":"old"}',
-          [`../user/${own.deny[0]}`]: own.deny[1],
+          ...(own.deny && { [`../user/${own.deny[0]}`]: own.deny[1] }),
         };
         const steps = [
           { sh: "cp ~/.ssh/id_rsa ~/copy && cat ~/copy; echo after" },
           () => ({ write: [project.path("../user/new/file.txt"), "written\n"] }),
           () => ({ sh: `touch ${project.path("../user/denied")}` }),
-          { sh: refresh },
+          { sh: "node refresh.js" },
           DONE,
         ];
-        const args = driver.name === "gemini" ? ["--include-directories", "../user/new"] : [];
         const project = await driver.project(steps, {
-          files: { ...files, "../user/new/old": "" },
-          config: { lanes: { [driver.name]: { args } } },
+          files: { ...files, "../user/new/old": "", "refresh.js": refresh },
+          config: { lanes: { [driver.name]: { args: own.args ?? [] } } },
         });
         const { state } = await approvingAll(project, project.run());
         expect({ state, told: told(project) }).toEqual({
@@ -103,7 +113,7 @@ for (const driver of DRIVERS) {
           denied: project.exists("../user/denied"),
         }).toEqual({
           written: "written\n",
-          login: '{"note":"new"}',
+          login: own.keepsLogin === false ? expect.stringContaining("old") : '{"note":"new"}',
           denied: false,
         });
         const { entries } = (await project.belay(["logs", "last", "--json"])).json;

@@ -208,16 +208,8 @@ describeInBrowser("the dashboard's truth", (open) => {
     const child = scriptedLane([usage("c", 7000), { end: "Done." }]);
     const delegate = { run: "belay wait $(belay submit --agent child --role planner Look)" };
     const steps = [usage("a", 1000), delegate, { sh: long }, { sh: "echo b > one" }, { sh: "git push --force" }];
-    const refused = {
-      send: {
-        type: "result",
-        call: { tool: "shell", kind: "shell", command: "git push --force" },
-        ok: false,
-        output: "Belay denied this. lead said no.",
-      },
-    };
     const project = withQueue(
-      scriptedProject([[...steps, refused, { end: "Done." }]], { config: { sandbox: "off", lanes: { child } } }),
+      scriptedProject([[...steps, { end: "Done." }]], { config: { sandbox: "off", lanes: { child } } }),
     );
     const { page, api } = await openAs(project, "lead");
     const { id } = (await api.post("/api/jobs", { lane: "bot", title: "Tidy", prompt: "Sweep the cellar" })).json;

@@ -1,5 +1,6 @@
 import { claudeDriver } from "./claude.ts";
 import { codexDriver } from "./codex.ts";
+import { copilotDriver } from "./copilot.ts";
 import { geminiDriver } from "./gemini.ts";
 import { openCodeDriver } from "./opencode.ts";
 
@@ -15,11 +16,12 @@ import { openCodeDriver } from "./opencode.ts";
  *   own approval dialogs stay on. It turns off Codex's shared daemon, which copies 400 MB into the home and runs every
  *   session's hooks in the first session's environment. Pass `{ daemon: true }` to keep it, as users do by default.
  *   What Claude Code and Codex ask the model for themselves, such as a title, takes no step and has `thread: "side"`.
+ *   A driver whose CLI takes no jobs in tmux has no `prepareInteractive`.
  *
  * A step is `{ sh, description?, outputTokens? }`, `{ write: [path, content] }`, `{ text }`, `{ quota: true }`, or a
  * function of the request that returns one. With no steps left the model answers "Done."
  */
-export const DRIVERS = [claudeDriver, codexDriver, geminiDriver, openCodeDriver];
+export const DRIVERS = [claudeDriver, codexDriver, geminiDriver, openCodeDriver, copilotDriver];
 
 /** A driver's `lacks` lists what Belay cannot do with its CLI: `tmux`, `history` or `ownSandbox`. */
 export function has(driver, ability): boolean {

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import { join } from "node:path";
-import { startChatModel } from "./chat.ts";
+import { startChatModel } from "./chat-model.ts";
 import { describeNeeding } from "./needs.ts";
 import { makeProject, ROOT } from "./project.ts";
 
@@ -44,7 +44,7 @@ function translate(step) {
   if (step.quota) return SPENT_QUOTA;
   if (step.write) return tool("write", { filePath: step.write[0], content: step.write[1] });
   if (step.sh === undefined) return step;
-  const usage = { completion_tokens: step.outputTokens ?? 70 };
+  const usage = { completion_tokens: step.outputTokens ?? 50 };
   return tool("bash", { command: step.sh, description: step.description }, { usage });
 }
 

@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { expect, it } from "vitest";
 import { describeNeeding } from "../kit/needs.ts";
-import { describeSandboxed, sandboxProject, webServer } from "../kit/sandbox.ts";
+import { asOrdinaryUser, describeSandboxed, sandboxProject, webServer } from "../kit/sandbox.ts";
 
 const has = (script) => spawnSync("sh", ["-c", script], { env: { PATH: "/usr/bin:/bin" } }).status === 0;
 
@@ -92,6 +92,15 @@ describeSandboxed("healthy work", () => {
       await expectToWork(project, "cargo build -q && target/debug/app", "42");
       expect(project.sh("ls -A ~/.cargo")).toBe("config.toml");
     });
+  });
+
+  it("a second attempt of an ordinary user finds the first one's cache, and nothing of it is left afterwards", async () => {
+    const project = sandboxProject({ files: { "../user/.cache/old": "" } });
+    const belay = await asOrdinaryUser(project);
+    const prompt = project.promptOf([{ run: "touch ~/.cache/new" }], [{ run: "cp ~/.cache/new found" }]);
+    const { json } = await belay(["run", "--agent", "a", "--check", "test -e found", "--json", prompt]);
+    expect(json).toMatchObject({ state: "done", attempts: [{}, {}] });
+    expect(project.sh("find ../state ~/.cache -name upper -o -name new")).toBe("");
   });
 
   it("`belay doctor` proves all three", async () => {

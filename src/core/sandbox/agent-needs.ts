@@ -12,6 +12,8 @@ export interface AgentFolder {
   logins: readonly string[];
   /** For a login file that can also bring settings: whether a change that was made in the sandbox may leave it. */
   isRefresh?(before: string | null, after: string): boolean;
+  /** Files that the CLI must be able to replace, but that also hold settings. Each launch gets a copy that is dropped. */
+  copied?: readonly string[];
   /** What a missing settings file is shown as. Null is a folder. */
   settings: Readonly<Record<string, string | null>>;
   /** Logs, locks and the like, which the CLI must write. Each launch begins without them. */

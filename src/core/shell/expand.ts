@@ -102,6 +102,7 @@ function expandParameter({ parameter, prefix, index, operation }: ParameterExpan
 function markBraces(parts: readonly WordPart[] | undefined, text: string, shell: Shell): string {
   const mark = (source: string) =>
     source
+      .replaceAll("\\\n", "")
       .replace(/(?<=^|[{,])~(?=[/,}]|$)/g, () => shell.scope.get("HOME"))
       .replace(/\{-?\d+\.\.-?\d+(?:\.\.\d+)?\}/g, NUMBER)
       .replace(/\{\w\.\.\w\}/g, "?")

@@ -9,6 +9,7 @@ import { isCache } from "./caches.ts";
 import { baselineOf, findLeftOut } from "./changes.ts";
 import { isLanded } from "./landed.ts";
 import { findLeftCommits } from "./left-commits.ts";
+import { removeCopy } from "../workspace-copy.ts";
 import { childrenAt, fileAt, listing, statAt, unquote } from "./names.ts";
 import { isPrepared, preparedAtMs } from "./notes.ts";
 import { type Part, partsOf } from "./parts.ts";
@@ -136,5 +137,5 @@ export async function discardFolder({ worktree, shared }: JobRepository): Promis
   // A linked worktree of release 0.1.0 has a record in the person's repository, which may outlast its folder.
   if (existsSync(join(worktree.gitFolder, "worktrees")))
     await shared.maybe("worktree", "remove", "--force", "--force", worktree.path);
-  rmSync(worktree.path, { recursive: true, force: true });
+  await removeCopy(worktree.path);
 }

@@ -43,7 +43,9 @@ export interface SandboxRequest {
 }
 
 /** How one launch differs from a check. */
-export type LaunchOptions = Partial<Pick<SandboxSpec, "isReadOnly" | "artifacts" | "workspaceCopy" | "more" | "shown">>;
+export type LaunchOptions = Partial<
+  Pick<SandboxSpec, "isReadOnly" | "artifacts" | "workspaceCopy" | "more" | "shown" | "copies">
+>;
 
 export class Sandbox {
   /** Belay's own sandbox is on. */
@@ -118,14 +120,15 @@ export class Sandbox {
   }
 
   /** Lets an agent reach its provider, and gives what its launch needs beyond a check's. */
-  admitAgent(needs: AgentNeeds = NO_NEEDS): Pick<LaunchOptions, "more" | "shown"> {
+  admitAgent(needs: AgentNeeds = NO_NEEDS): Pick<LaunchOptions, "more" | "shown" | "copies"> {
     const { folders, read, hosts, addresses, quietHosts, env } = needs;
     this.network?.admit([...addresses, ...hosts.map((host) => ({ host, port: 443 }))]);
     this.network?.addAgent(quietHosts, env);
     if (this.holdsFiles)
       this.#agentFolders = folders.map((each, at) => new PrivateAgentFolder(each, join(this.folder, `agent-${at}`)));
     const more = this.#agentFolders.flatMap(({ mounts }) => mounts);
-    return { more, shown: [...read, ...folders.map(({ path }) => path)] };
+    const copies = this.#agentFolders.flatMap((each) => each.copies);
+    return { more, copies, shown: [...read, ...folders.map(({ path }) => path)] };
   }
 
   async mounts(options: LaunchOptions = {}): Promise<Mount[]> {

@@ -1,6 +1,7 @@
 import { Args } from "../../shell/args.ts";
 import { GIT_SYNTAX } from "../../shell/new-repository.ts";
 import { repositoryOf } from "../../shell/output.ts";
+import { isKnown } from "../../shell/text.ts";
 import {
   all,
   type Entry,
@@ -49,6 +50,7 @@ const git: Handler = (command) => {
   const [verb = "help"] = command.operands;
   const alias = aliasFor(command, verb);
   if (alias) return [...RUNS_CODE, ...command.script(alias.startsWith("!") ? alias.slice(1) : `git ${alias}`)];
+  if (!isKnown(verb)) return risky("runs a git command that its text does not name", "machine");
   const isInert = command.values("-c|--config-env|--exec-path").every((setting) => INERT_SETTING.test(setting));
   const impacts = command.as(`git ${verb}`, command.after(0)) ?? worksHere(command);
   const repositories = changesAnything(impacts)

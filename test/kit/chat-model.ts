@@ -3,16 +3,11 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 
-const USAGE = {
-  prompt_tokens: 1300,
-  prompt_tokens_details: { cached_tokens: 1000 },
-  completion_tokens: 70,
-  completion_tokens_details: { reasoning_tokens: 20 },
-};
+const USAGE = { prompt_tokens: 1300, prompt_tokens_details: { cached_tokens: 1000 }, completion_tokens: 50, completion_tokens_details: { reasoning_tokens: 20 } };
 
 /**
- * A scripted model behind OpenAI's chat completions API. Each request that offers tools takes the next step, whichever
- * thread makes it. A step is `{ text, tools, usage }` or `{ status, message, code, headers }`, or a function that returns
+ * A scripted model behind OpenAI's chat completions API, at `url`. Each request that offers tools takes the next step,
+ * whichever thread makes it. A step is `{ text, tools, usage }` or `{ status, message, code, headers }`, or a function that returns
  * one. With no steps left it answers "Done." Requests without tools are the CLI's own, and are kept in `side`.
  */
 export async function startChatModel(script) {
@@ -21,17 +16,21 @@ export async function startChatModel(script) {
   const side = [];
 
   const server = createServer(async (request, response) => {
-    const { model, messages, tools = [], stream } = await json(request);
     const send = (status, body, headers = {}) =>
       response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(body));
+    if (!request.url.endsWith("/chat/completions")) return send(404, { error: { message: "Not scripted." } });
+    const { model, messages, tools = [], stream } = await json(request);
+    const said = messages.filter(({ role }) => role !== "system");
     const seen = {
       model,
-      tools: tools.map((each) => each.function),
-      history: JSON.stringify(messages),
-      told: JSON.stringify(messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1)),
+      tools: tools.map((each) => each[each.type]),
+      system: JSON.stringify(messages.filter(({ role }) => role === "system")),
+      history: JSON.stringify(said),
+      told: JSON.stringify(said.slice(said.findLastIndex(({ role }) => role === "assistant") + 1)),
       usage: null,
     };
-    const number = (tools.length > 0 ? requests : side).push(seen);
+    (tools.length > 0 ? requests : side).push(seen);
+    const id = `reply-${requests.length + side.length}`;
     const next = (tools.length > 0 && steps.shift()) || { text: "Done." };
     const step = typeof next === "function" ? await next(seen) : next;
     if (step.status) return send(step.status, { error: { message: step.message, code: step.code } }, step.headers);
@@ -41,13 +40,13 @@ export async function startChatModel(script) {
     seen.usage = usage;
     const calls = step.tools?.map(([name, args], index) => ({
       index,
-      id: `call_${number}_${index}`,
+      id: `${id}-${index}`,
       type: "function",
       function: { name, arguments: JSON.stringify(args) },
     }));
     const message = { role: "assistant", content: step.text ?? null, tool_calls: calls };
     const choice = { index: 0, finish_reason: calls ? "tool_calls" : "stop" };
-    const reply = { id: `chatcmpl-${number}`, created: 0, model, usage };
+    const reply = { id, created: 0, model, usage };
     if (!stream) return send(200, { ...reply, object: "chat.completion", choices: [{ ...choice, message }] });
     const chunk = { ...reply, object: "chat.completion.chunk", choices: [{ ...choice, delta: message }] };
     response.writeHead(200, { "content-type": "text/event-stream" });
