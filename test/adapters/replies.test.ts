@@ -10,7 +10,13 @@ import { AGENTS } from "../../src/agents/index.ts";
 import { HOOK_EVENTS as OPENCODE_EVENTS } from "../../src/agents/opencode/tools.ts";
 import { tempFolder } from "../kit/project.ts";
 
-const EVENTS = { claude: CLAUDE_EVENTS, codex: CODEX_EVENTS, gemini: GEMINI_EVENTS, opencode: OPENCODE_EVENTS, copilot: COPILOT_EVENTS };
+const EVENTS = {
+  claude: CLAUDE_EVENTS,
+  codex: CODEX_EVENTS,
+  gemini: GEMINI_EVENTS,
+  opencode: OPENCODE_EVENTS,
+  copilot: COPILOT_EVENTS,
+};
 
 const OF_GUARD = {
   allow: { verdict: "allow" },

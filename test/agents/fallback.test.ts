@@ -55,8 +55,8 @@ describeWithClaude("when Claude Code's quota is spent", () => {
           attempts: [
             { lane: "claude", failure_class: "quota_exhausted" },
             { lane: "opencode", cause: "fallback" },
-            { lane: "copilot", cause: "review" },
           ],
+          reviews: [{ lane: "copilot", verdict: "approve" }],
           usage: { tokens: project.model.tokens() + other.model.tokens() + reviewer.model.tokens() },
         });
         expect(project.read("whole")).toBe("work\n");

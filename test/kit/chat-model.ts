@@ -3,7 +3,12 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 
-const USAGE = { prompt_tokens: 1300, prompt_tokens_details: { cached_tokens: 1000 }, completion_tokens: 50, completion_tokens_details: { reasoning_tokens: 20 } };
+const USAGE = {
+  prompt_tokens: 1300,
+  prompt_tokens_details: { cached_tokens: 1000 },
+  completion_tokens: 50,
+  completion_tokens_details: { reasoning_tokens: 20 },
+};
 
 /**
  * A scripted model behind OpenAI's chat completions API, at `url`. Each request that offers tools takes the next step,

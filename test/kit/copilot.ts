@@ -55,4 +55,9 @@ export async function copilotProject(steps, options = {}) {
   };
 }
 
-export const copilotDriver = { name: "copilot", describe: describeWithCopilot, project: copilotProject, lacks: ["tmux", "history", "ownSandbox"] };
+export const copilotDriver = {
+  name: "copilot",
+  describe: describeWithCopilot,
+  project: copilotProject,
+  lacks: ["tmux", "history", "ownSandbox"],
+};

@@ -14,15 +14,17 @@ export function sandboxNeeds({ cwd, env }: Placement): AgentNeeds {
   const endpoints = `${env.COPILOT_PROVIDER_BASE_URL} ${env.OTEL_EXPORTER_OTLP_ENDPOINT}`;
   const enterprise = (env.COPILOT_GH_HOST || env.GH_HOST)?.replace(/^https?:\/\/|\/$/g, "");
   return {
-    folders: [{
-      path: userFolder(env),
-      lasting: ["session-state"],
-      logins: [],
-      // The CLI exits if it cannot replace this file. Its login is there, but beside settings that no job may change.
-      copied: [STATE_FILE],
-      settings: USER_SETTINGS,
-      ownState: /^(logs|ide|plugin-data|session-store\.db.*|.*\.lock)$/,
-    }],
+    folders: [
+      {
+        path: userFolder(env),
+        lasting: ["session-state"],
+        logins: [],
+        // The CLI exits if it cannot replace this file. Its login is there, but beside settings that no job may change.
+        copied: [STATE_FILE],
+        settings: USER_SETTINGS,
+        ownState: /^(logs|ide|plugin-data|session-store\.db.*|.*\.lock)$/,
+      },
+    ],
     read: [],
     // The CLI would also sign in with GH_TOKEN or GITHUB_TOKEN, but those usually let a script push and publish.
     variables: ["COPILOT_*", ...servers.variables],

@@ -6,9 +6,7 @@ export const SECRETS_AT_HOME: readonly string[] =
   .npmrc .pypirc .pgpass .my.cnf .git-credentials .vault-token .password-store .cargo/credentials.toml .gem/credentials
   .terraform.d/credentials.tfrc.json .claude/.credentials.json .claude.json .codex/auth.json .gemini/oauth_creds.json
   .local/share/opencode/auth.json .local/share/opencode/mcp-auth.json .copilot/config.json
-  .bash_history .zsh_history Library/Keychains`.split(
-    /\s+/,
-  );
+  .bash_history .zsh_history Library/Keychains`.split(/\s+/);
 
 export const SECRETS_OF_SYSTEM: readonly string[] = [
   "/etc/shadow",

@@ -48,10 +48,9 @@ describeWithCopilot("copilot", () => {
     expect(["by-shell", "kept.lock", "by-hook"].filter(project.exists)).toEqual([]);
     expect(told(project)).toMatch(/rule `shell\(touch\)`.*rule `write\(kept.lock\)`/s);
     expect(project.read("seen")).not.toMatch(/FAKE|dummy-key|COPILOT_ALLOW_ALL/);
-    expect((await eventsOf(project, "result")).slice(2, 4)).toMatchObject([
-      { summary: "Read /etc/passwd", ok: false },
-      { summary: "env > seen", ok: true },
-    ]);
+    // An end that comes from the transcript may be recorded after later ones.
+    const ends = (await eventsOf(project, "result")).map(({ summary, ok }) => [summary, ok]);
+    expect(Object.fromEntries(ends)).toMatchObject({ "Read /etc/passwd": false, "env > seen": true });
   });
 
   it("is launched again when `git init` makes it drop its hooks", async () => {

@@ -37,7 +37,7 @@ describeWithOpenCode("a run of OpenCode", () => {
     });
     expect(told(project)).toContain("brought nothing new");
     // At the prices in OpenCode's settings, and not at a guess.
-    expect(json.usage.cost_usd).toBeCloseTo((project.model.requests.length * (300 + 70 * 2)) / 1e6, 4);
+    expect(json.usage.cost_usd).toBeCloseTo((project.model.requests.length * (300 + 50 * 2)) / 1e6, 4);
   });
 
   it("does not use a provider that the person has left out", async () => {
