@@ -1,6 +1,5 @@
 import type { Assignment, Command, Redirection, Word } from "unbash";
 import { expandFields, expandHeredoc, expandValue, type Shell } from "./expand.ts";
-import { LimitExceeded } from "./limits.ts";
 import type { Scope } from "./scope.ts";
 import { isSecretFile } from "./secret-files.ts";
 import { BREAK, isKnown, SECRET, UNKNOWN } from "./text.ts";
@@ -51,9 +50,6 @@ export function expandCommand(node: Command, stdin: string | null, shell: Shell)
 
 /** `${GIT:-git} push` is most likely `git push`. The unresolved word stays in front, as it does in `$SUDO git push`. */
 function expandProgram(name: Word, shell: Shell): string[] {
-  // The parser takes such a word for the start of `a[1]=b`, and looks no further into it.
-  if (!name.parts && /^\w+\[.*(\$\(|`|[<>]\()/s.test(name.text))
-    throw new LimitExceeded("hides a substitution in the brackets of a program's name");
   const words = expandFields(name, shell);
   const fallback = /^"?\$\{\w+:?[-=]([\w./ -]+)\}"?$/.exec(name.text)?.[1];
   return fallback === undefined || words.every(isKnown) ? words : [...words, ...fallback.trim().split(/ +/)];

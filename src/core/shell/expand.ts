@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import type { HereDoc, ParameterExpansionPart, SyntaxNode, Word, WordPart } from "unbash";
-import type { Meter } from "./limits.ts";
+import { LimitExceeded, type Meter } from "./limits.ts";
 import type { Scope } from "./scope.ts";
 import { BREAK, FOREIGN, isKnown, NUMBER, SECRET, UNKNOWN } from "./text.ts";
 
@@ -35,7 +35,14 @@ export function expandHeredoc({ body, delimiter }: HereDoc, shell: Shell): strin
   return delimiter?.quoted ? body.text : body.text.replace(/\\([$`\\])/g, "$1");
 }
 
+/** In a few odd places, such as `a=($(b))c`, the parser takes for plain text what bash would expand. */
+function refuseUnparsed(text: string): void {
+  if (/\$\(|`|[<>]\(|\$\\\n/.test(text.replace(/\\./g, "")))
+    throw new LimitExceeded("has an expansion in a place where Belay cannot read it");
+}
+
 function expand(word: Word, shell: Shell): string {
+  if (!word.parts) refuseUnparsed(word.text);
   const text = word.parts?.map((part) => expandPart(part, shell, false)).join("") ?? word.value;
   shell.meter.spend(text.length);
   if (!TILDE.test(word.text)) return text;
@@ -74,14 +81,18 @@ function expandPart(part: WordPart, shell: Shell, quoted: boolean): string {
       return [FOREIGN, SECRET].find((marker) => printed.includes(marker)) ?? "/dev/fd/63";
     }
     case "Glob":
+      for (const each of part.parts ?? []) if (each.type === "Literal") refuseUnparsed(each.text);
+      if (part.parts) shell.substitute(part);
+      return part.value;
     case "ExtendedGlob":
     case "ArithmeticExpansion":
-      if (part.type !== "Glob" || part.parts) shell.substitute(part);
-      return part.type === "Glob" ? part.value : part.type === "ExtendedGlob" ? "*" : NUMBER;
+      shell.substitute(part);
+      return part.type === "ExtendedGlob" ? "*" : NUMBER;
   }
 }
 
 function expandParameter({ parameter, prefix, index, operation }: ParameterExpansionPart, shell: Shell): string {
+  if (operation?.type === "Unknown") refuseUnparsed(operation.operator);
   if (prefix === "#") return NUMBER;
   if (prefix || (index && index.text !== "@")) return UNKNOWN;
   const value = shell.scope.get(parameter);

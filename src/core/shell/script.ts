@@ -59,6 +59,9 @@ export class ScriptReader implements Script, Shell {
     switch (node.type) {
       case "Script":
         if (node.errors?.some(({ message }) => message.includes("nesting"))) throw new LimitExceeded(TOO_DEEP);
+        // After any other syntax error bash stops. After this one it goes on, at a line that the parser may not.
+        if (node.errors?.some(({ message }) => message.includes("array assignment")))
+          throw new LimitExceeded("has a broken list of values");
         if (node.errors?.length) this.valid = false;
         return this.meter.nested(() => this.#children(node, stdin));
       case "CompoundList":
