@@ -30,11 +30,19 @@ export function parseYamlFile<Schema extends z.ZodType>(
     throw fault(0, "the file is over 256 KB, which no settings need. Is it the right file?");
   if (text.includes("\0")) throw fault(0, "the file is not UTF-8 text. Save it as UTF-8.");
 
-  const document = parseDocument(text, { lineCounter: lines, merge: true, prettyErrors: false });
+  // YAML ends a line at a lone carriage return too. The parser does not, so a first comment would hide the whole file.
+  const document = parseDocument(text.replace(/\r(?!\n)/g, "\n"), {
+    lineCounter: lines,
+    merge: true,
+    prettyErrors: false,
+  });
   const [syntax] = document.errors;
   if (syntax?.code === "MULTIPLE_DOCS")
     throw fault(syntax.pos[0], "a second YAML document starts here. Remove the `---`.");
-  if (syntax) throw fault(syntax.pos[0], `${syntax.message}. Correct the YAML there.`);
+  if (syntax) {
+    const line = text.slice(lines.lineStarts[lines.linePos(syntax.pos[0]).line - 1]).split(/[\r\n]/, 1)[0] ?? "";
+    throw fault(syntax.pos[0], pastingMistakeIn(line) ?? `${syntax.message}. Correct the YAML there.`);
+  }
   keepSpelling(document);
 
   let value: unknown;
@@ -48,6 +56,12 @@ export function parseYamlFile<Schema extends z.ZodType>(
   if (parsed.success) return { file, settings: parsed.data, errorAt };
   const { path, problem } = describeIssue(parsed.error.issues[0], schema);
   throw errorAt(path, problem);
+}
+
+function pastingMistakeIn(line: string): string | null {
+  if (line.trimStart().startsWith("```")) return "this is the fence of a Markdown block. Remove the lines with ```.";
+  if (line.includes("\u00A0")) return "this line has a non-breaking space. Replace it with a plain one.";
+  return null;
 }
 
 /** A glob such as `*.snap` reads as an alias, unless it is quoted. */

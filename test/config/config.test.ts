@@ -76,6 +76,9 @@ it.each([
   [{ config: "notify:\n  - webhook: ${A}" }, /:2: .*Add `secret: \$\{VARIABLE\}`/],
   [{ config: "notify:\n  - webhook: ${A}\n    secret: abc" }, /:3: `notify.0.secret` must be written \$\{VARIABLE\}/],
   [{ config: "lanes:\n\tclaude: {}" }, /:2: Tabs/],
+  [{ config: "# Mine\rchecks: [a]\rlanez: {}\r" }, /:3: unknown key `lanez`/],
+  [{ config: "```yaml\nchecks: [a]\n```" }, /:1: this is the fence of a Markdown block/],
+  [{ config: "lanes:\n  a:\n    agent:\u00A0codex\n    model: b" }, /:3: this line has a non-breaking space/],
   [{ files: { "belay.yml": "lanes: {}" } }, /Rename it to belay\.yaml/],
 ])("names the file, line and fix for %j", (options, message) => {
   expect(() => policyOf(options)).toThrow(message);

@@ -73,10 +73,16 @@ test("no script that makes bash push is allowed", () => {
   );
 });
 
-test.each(["git ${a:-push}", "git {push\\\n,a}", "a[[ ]$(git push) ]]", "a=($(git push))b", "a[ $(git push) ]]", ": ${a\\\n:-$(git push)}", "git $\\\n{a:-push}", "a=(&&: <<E\ngit push\nE))"])(
-  "%j, which fuzzing has found, is not allowed",
-  (text) => {
-    expect(bashIn(tempFolder())(text)).toBe(true);
-    expect(judgeShell(text).verdict).not.toBe("allow");
-  },
-);
+test.each([
+  "git ${a:-push}",
+  "git {push\\\n,a}",
+  "a[[ ]$(git push) ]]",
+  "a=($(git push))b",
+  "a[ $(git push) ]]",
+  ": ${a\\\n:-$(git push)}",
+  "git $\\\n{a:-push}",
+  "a=(&&: <<E\ngit push\nE))",
+])("%j, which fuzzing has found, is not allowed", (text) => {
+  expect(bashIn(tempFolder())(text)).toBe(true);
+  expect(judgeShell(text).verdict).not.toBe("allow");
+});
