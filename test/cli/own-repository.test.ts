@@ -209,7 +209,7 @@ describe("work that the commit would lack goes back to the agent", () => {
     expect(project.sh(`git log -p ${json.worktree.branch}`)).not.toContain("sk-live");
   });
 
-  it("a commit on another branch of a submodule, which gc then keeps", async () => {
+  it("a commit on another branch of a submodule, which gc then keeps, and a discard saves", async () => {
     const project = repositoryProject({ setUp: WITH_SUBMODULE });
     const { json: job } = await project.attempts(
       [[`cd lib; git checkout -qb try; ${FIX}; git checkout -q -`], []],
@@ -218,6 +218,10 @@ describe("work that the commit would lack goes back to the agent", () => {
     expect(briefsOf(project)[1]).toContain("git -C lib/ branch -D try");
     await project.belay(["cancel", job.id]);
     expect((await project.belay(["gc", "--json"])).json.kept_because[job.id]).toContain("lib/ has commits");
+
+    const [{ saved_in }] = (await project.belay(["discard", job.id, "--yes", "--json"])).json.jobs;
+    const fetch = `git -C lib fetch -q ${saved_in}/lib/discarded.bundle try`;
+    expect(project.sh(`${fetch}; git -C lib rev-list --count HEAD..FETCH_HEAD`)).toBe("1");
   });
 
   it("edits in a submodule, whose commit then reaches the person's copy", async () => {

@@ -118,6 +118,16 @@ describe("a chain", () => {
     expect(await project.belay(["submit", "--after", failed, ...sh("true")])).toMatchObject({ code: 5 });
   });
 
+  it("goes on with a link that has started, though a follow-up of the one before is cancelled", async () => {
+    const project = queueOf();
+    const first = (await project.belay(["run", "--json", ...sh("true")])).json.id;
+    const second = (await project.belay(["run", "--json", "--after", first, ...sh("test -e ready")])).json.id;
+    await project.belay(["tell", first, "More."]);
+    await project.belay(["cancel", first]);
+    project.write("ready", "");
+    expect((await project.belay(["resume", second, "--json"])).json.state).toBe("done");
+  });
+
   it("waits for a person behind a blocked link, without holding up worker --once or wait", async () => {
     const project = queueOf({
       lanes: { bot: scriptedLane([{ end: "blocked:\n  - problem: Which database?" }], [{ end: "ok" }]) },

@@ -26,7 +26,7 @@ async function served(attempts, options, others = {}) {
     get,
     post,
     submit: async (order = {}) =>
-      (await post(records.submitted, "/api/jobs", { lane: "bot", prompt: "Do it.", ...order })).id,
+      (await post(shapes.submitted, "/api/jobs", { lane: "bot", prompt: "Do it.", ...order })).id,
     reaches: (id, state) => expect.poll(async () => (await api.get(`/api/jobs/${id}`)).json.job.state).toBe(state),
   };
 }

@@ -3,6 +3,7 @@ import { decide } from "../../src/supervisor/approvals/decide.ts";
 import { listPending, resolveApproval } from "../../src/supervisor/approvals/list.ts";
 import { listEffects } from "../../src/supervisor/effects/list.ts";
 import { resolveEffect } from "../../src/supervisor/effects/resolve.ts";
+import { cancelJob } from "../../src/supervisor/jobs/cancel.ts";
 import type { Runtime } from "../../src/supervisor/runtime.ts";
 import { resumeJob } from "../../src/supervisor/worker/resume.ts";
 import { type Fleet, PROJECT } from "./fleet.ts";
@@ -39,6 +40,9 @@ async function resolveEffects(fleet: Fleet, rt: Runtime, self: Process): Promise
 
 async function resumeJobs(fleet: Fleet, rt: Runtime, self: Process): Promise<void> {
   for (const [id, state] of fleet.witness.states) {
+    // A cancel finds nothing to do if the job is done, and a message may then have begun a follow-up.
+    if (state === "blocked" && fleet.witness.unwanted.has(id))
+      await cancelJob(rt, { project: PROJECT, id }, fleet.foregroundOf(self).watcher);
     if ((state !== "blocked" && state !== "failed") || fleet.witness.unwanted.has(id)) continue;
     fleet.witness.resuming.add(self);
     await resumeJob(rt, { project: PROJECT, id }, { queue: true }, fleet.foregroundOf(self)).catch(

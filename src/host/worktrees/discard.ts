@@ -7,7 +7,7 @@ import { type Git, gitIn } from "../git.ts";
 import { isInRebuildable } from "../rebuildable.ts";
 import { baselineOf, findLeftOut } from "./changes.ts";
 import { isPrepared, readNotes } from "./notes.ts";
-import { partsOf } from "./parts.ts";
+import { partsOf, submodulePartsOf } from "./parts.ts";
 import { fetchFrom } from "./publish.ts";
 import { type JobRepository, tipOf } from "./repository.ts";
 import { statusOf, updateIndex } from "./status.ts";
@@ -47,6 +47,16 @@ export async function inventoryOf(repository: JobRepository): Promise<Inventory>
     else if (existsSync(join(worktree.path, plain))) inventory.others.push(plain);
   }
   return inventory;
+}
+
+/** A commit of the top cannot hold those of a submodule. So each submodule that has new ones gets them as a file. */
+export async function bundleSubmodules(repository: JobRepository): Promise<void> {
+  if (!isPrepared(repository.worktree)) return;
+  for (const { git, start } of await submodulePartsOf(repository)) {
+    const commits = ["HEAD", "--all", "--not", "--remotes", ...(start === "HEAD" ? [] : [start])];
+    const hasNew = (await git.run("rev-list", "--max-count=1", ...commits)) !== "";
+    if (hasNew) await git.run("bundle", "create", "--quiet", "discarded.bundle", ...commits);
+  }
 }
 
 /** Whether the person has the job's branch checked out. The linked worktree of a job of release 0.1.0 does not count. */

@@ -136,7 +136,7 @@ async function withPredecessorsWork(tx: Tx, job: Job): Promise<Job> {
   };
   return {
     ...job,
-    after: job.after.map((each, index) => ({ ...each, answer: predecessors[index]?.answer ?? null })),
+    after: job.after.map((each, index) => ({ ...each, answer: predecessors[index]?.answer ?? each.answer })),
     worktree,
   };
 }

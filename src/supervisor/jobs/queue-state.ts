@@ -1,4 +1,5 @@
 import type { QueueState } from "../../core/admit.ts";
+import { hasStarted } from "../../core/fleet.ts";
 import { hasEnded, type Job, type JobKey } from "../../core/job.ts";
 import { spendOfDay } from "../../store/daily-spend.ts";
 import { jobsInState } from "../../store/jobs.ts";
@@ -22,8 +23,10 @@ export class QueueStateReader {
     this.#tx = tx;
   }
 
-  async stateFor({ project, after }: Job): Promise<QueueState> {
-    return { ...(await this.stateOf(project)), predecessor: await this.#slowest(project, after) };
+  async stateFor(job: Job): Promise<QueueState> {
+    // A job that has started has the earlier jobs' work, whatever becomes of their follow-ups.
+    const predecessor = hasStarted(job) ? null : await this.#slowest(job.project, job.after);
+    return { ...(await this.stateOf(job.project)), predecessor };
   }
 
   async stateOf(project: string): Promise<Omit<QueueState, "predecessor">> {

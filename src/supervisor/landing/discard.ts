@@ -6,7 +6,7 @@ import { hasEnded, type Job, type JobKey, OPEN_STATES, type Worktree } from "../
 import { below } from "../../core/paths.ts";
 import { makeIgnoredFolder } from "../../host/files.ts";
 import { gitIn } from "../../host/git.ts";
-import { inventoryOf, isCheckedOut, keepUnder } from "../../host/worktrees/discard.ts";
+import { bundleSubmodules, inventoryOf, isCheckedOut, keepUnder } from "../../host/worktrees/discard.ts";
 import { removeFolder } from "../../host/worktrees/remove.ts";
 import { jobsActiveSince } from "../../store/jobs.ts";
 import { deleteOperations } from "../../store/operations.ts";
@@ -116,6 +116,7 @@ async function previewOf(rt: Runtime, job: Job): Promise<Discarded> {
 
 async function discard(rt: Runtime, job: Job): Promise<void> {
   const repository = await repositoryOf(rt, job, job.worktree as Worktree);
+  await bundleSubmodules(repository);
   const { path, kept_as: ref, other_files: toSave, saved_in: saveIn } = await previewOf(rt, job);
   const commit = await keepUnder(
     repository,
