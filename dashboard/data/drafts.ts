@@ -35,6 +35,11 @@ export function forgetDrafts(): void {
   drafts.value = {};
 }
 
+/** The draft as it is now, for code that has waited for the server since it was drawn. */
+export function latestDraft<Value>(key: string, empty: Value): Value {
+  return read<Value>(key) ?? empty;
+}
+
 export function useDraft<Value>(key: string, empty: Value): [Value, (value: Value) => void] {
   return [read<Value>(key) ?? empty, (value) => write(key, value)];
 }

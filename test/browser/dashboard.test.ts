@@ -251,7 +251,7 @@ describeInBrowser("the dashboard", (open) => {
     await page.getByRole("img", { name: /Tokens over time: .* of a limit of 200k/ }).waitFor();
 
     const cart = () => readFileSync(inDemo("project/shop/src/cart.mjs"), "utf8");
-    await openJob("Add");
+    await openJob("Add discount codes");
     await page.getByRole("link", { name: "Diff" }).click();
     await fits("PERCENT_OFF");
     await button(page, "Roll back").click();

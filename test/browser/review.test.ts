@@ -28,6 +28,33 @@ async function tlsProxy(project) {
 }
 
 describeInBrowser("the review screen", (open) => {
+  it("shows a rename, keeps what is typed during a send, and lands from the list only the commit that was read", async () => {
+    const lines = Array.from({ length: 30 }, (_, index) => `line ${index}\n`).join("");
+    const project = landingProject({ config: { sandbox: "off", checks: [] }, files: { "old.txt": lines } });
+    const id = await project.branch(["mv old.txt new.txt; echo more >> new.txt", "touch unseen"], "--title", "Move it");
+    const page = await open((await startServer(project)).link, { screen: WIDE });
+    await visit(page, `/review/${id}`);
+    await sees(page, "It was renamed from old.txt.");
+    expect(await page.locator(".file summary").allTextContents()).toEqual(["new.txt+1−0"]);
+
+    const box = page.getByLabel("Message to the agent");
+    await page.route("**/tell*", async (route) => {
+      await box.pressSequentially(" Later.");
+      await route.continue();
+    });
+    await box.fill("Now.");
+    await button(page, "Send").click();
+    await sees(page, "The branch has changed since");
+    expect(await box.inputValue()).toBe("Later.");
+
+    await visit(page, "/review");
+    await button(card(page, "Move it"), "Land").click();
+    await sees(page, "It has changed since you read its diff");
+    await button(page, "Land this branch").click();
+    await sees(page, "Landed 0 of 1");
+    expect(project.tree()).toBe("old.txt");
+  });
+
   it("takes comments by keyboard as one follow-up, and lands the work of two projects, behind a TLS proxy", async () => {
     const config = { sandbox: "off", checks: ["! test -e broken"] };
     const files = { "src/sum.js": "const a = 1;\n-- b\n", "test/sum.test.js": "one();\n" };

@@ -231,3 +231,23 @@ describe("secrets", () => {
     );
   });
 });
+
+it.each([
+  ["export EDITOR=vi B_TOKEN=FAKE-12345678", "export EDITOR=vi _hidden="],
+  ['[ -n "$A" ] && export D_TOKEN="FAKE-12345678"', '[ -n "$A" ] && export _hidden='],
+  ["# export E_TOKEN=FAKE-12345678", "# export _hidden="],
+  ["alias g='GITHUB_TOKEN=FAKE-12345678 gh'", "alias g='_hidden= gh'"],
+  ["set -gx GITHUB_TOKEN FAKE-12345678", "set -gx _hidden "],
+  ['true && A_TOKEN="$(cat file)" B_TOKEN=$C', 'true && A_TOKEN="$(cat file)" B_TOKEN=$C'],
+])("a start-up file's line %j is shown as %j", (line, shown) => {
+  expect(withoutTokens(line, true)).toBe(shown);
+});
+
+it.each([
+  '"//npm.example.com/:_authToken" "FAKE-12345678"',
+  "; //old/:_authToken=FAKE-12345678",
+  "<name>Private-Token</name><value>FAKE-12345678</value>",
+  'helper = "!f() { echo password=FAKE-12345678; }; f"',
+])("the setting %j is shown without its token", (line) => {
+  expect(withoutTokens(line, false)).not.toContain("FAKE");
+});

@@ -76,6 +76,46 @@ describeSandboxed("in the person's own repository", () => {
     expect(project.sh(`${RISKY}; git rev-parse --git-common-dir`)).toBe(".git");
   });
 
+  it("a setting that runs a program is undone while the call still runs", async () => {
+    const project = sandboxProject();
+    await project.job([
+      unseen("git config core.hooksPath x; while git config core.hooksPath; do sleep 0.05; done; touch undone"),
+    ]);
+    expect(project.exists("undone")).toBe(true);
+  });
+
+  it("a stash and a rebase pass over the files that the job may not change", async () => {
+    const setUp = `git checkout -qb up; echo '{ }' > .mcp.json; echo up > k.pem; touch theirs; git add .; git commit -qm up
+      git checkout -q main; touch mine; git add .; git commit -qm mine
+      echo edit >> a.txt; echo '# edit' >> belay.yaml; touch notes; echo FAKE > new.pem`;
+    const config = { rules: [{ path: "*.pem", verdict: "deny" }] };
+    const project = sandboxProject({ setUp, config, files: { ".mcp.json": "{}", "k.pem": "old" } });
+    await project.job([
+      "git stash -qu && git rebase -q up && git stash pop -q && git add -A && git commit -qm all && echo fine",
+    ]);
+    expect({
+      said: project.outputs(),
+      committed: project.sh("git show --name-only --format= | xargs"),
+      left: project.sh(
+        "git status --porcelain | xargs; git ls-files -t | grep -c ^S || true; ls theirs; git stash list",
+      ),
+    }).toEqual({
+      said: ["fine"],
+      committed: "a.txt notes",
+      left: "M .mcp.json M belay.yaml M k.pem ?? new.pem\n0\ntheirs",
+    });
+  });
+
+  it("a job in one folder of it is refused a checkout that it could do only in part", async () => {
+    // In the home folder, since the job could write all of a checkout in a temp folder.
+    const setUp = "mkdir pkg; git mv belay.yaml pkg; git commit -qm pkg; git branch other; cp -r . ~/whole";
+    const project = sandboxProject({ setUp });
+    const prompt = project.promptOf(["git checkout other", "git checkout -qb own"]);
+    const { stderr } = await project.belay(["run", "--agent", "a", prompt], { cwd: project.path("../user/whole/pkg") });
+    expect(stderr).toContain("the job can write only its own folder");
+    expect(project.sh("git -C ~/whole reflog --format=%gs | grep checkout")).toBe("checkout: moving from main to own");
+  });
+
   it("commits work where the person signs theirs", async () => {
     const project = sandboxProject({ setUp: "git config commit.gpgSign true; git config gpg.program false" });
     await project.job(["git commit -q --allow-empty -m job && echo committed"]);
@@ -107,6 +147,19 @@ describeSandboxed("secrets", () => {
       "the-projects",
     ])
       expect(seen.split(kept).length - 1, kept).toBe(4);
+  });
+
+  it("stay hidden when they are saved during the job, or lie behind a link, while other new files appear", async () => {
+    const setUp =
+      "echo FAKE-old > ~/.git-credentials; mkdir ~/dotfiles; mv ~/.ssh/id_rsa ~/dotfiles; ln -s ../dotfiles/id_rsa ~/.ssh; echo old > ~/plain";
+    const project = sandboxProject({ setUp, sandbox: { read: ["~"] } });
+    const look = unseen("grep -rs FAKE ~; cat ~/plain ~/new/file; touch ~/new/x ~/plain 2>&1 | grep -c Read-only");
+    const running = project.job([`touch ready; ${unseen("until [ -e $TMPDIR/gate-go ]; do sleep 0.05; done")}`, look]);
+    await expect.poll(() => project.exists("ready")).toBe(true);
+    project.sh(`cd; sed -i s/old/new/ .git-credentials plain; echo '[github]\ntoken = FAKE-1234567890' >> .gitconfig; git config --global a.b c
+      mkdir .kube new; echo FAKE > .kube/config; echo seen > new/file; touch $TMPDIR/gate-go`);
+    await running;
+    expect(project.outputs()[1]).toBe("new\nseen\n2");
   });
 
   it("are given where the settings say so, and never to a child whose parent lacks them", async () => {

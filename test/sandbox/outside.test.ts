@@ -61,9 +61,11 @@ describeSandboxed("an approved command", () => {
       "node -p 1 > ~/new/a; echo 2 >> ~/Documents/notes.txt; cp a.txt ~/copy",
       "node late.js 2>/dev/null || echo held",
       "cat ~/.aws/*; wc -c < ~/.ssh/id_rsa",
+      "echo '# more' >> ~/.gitconfig",
+      "cat ~/new/a ~/Documents/notes.txt ~/copy; tail -1 ~/.gitconfig",
     ]);
     expect(project.sh("cat ~/new/a ~/Documents/notes.txt ~/copy")).toBe("1\nmine\n2\nstart");
-    expect(project.outputs()).toEqual(["", "held", "FAKE-aws\n9"]);
+    expect(project.outputs()).toEqual(["", "held", "FAKE-aws\n9", "", "1\nmine\n2\nstart\n# more"]);
   });
 
   it("may be an effect, while an effect that nobody approved stays inside", async () => {
@@ -83,6 +85,12 @@ describeSandboxed("a command that a rule allows", () => {
     ".gitignore": "node_modules\n",
   };
   const deploying = () => sandboxProject({ files, config: { rules: allow("make deploy") } });
+
+  it("asks once the job has changed code that a deploy may ship", async () => {
+    const project = deploying();
+    await project.job(["touch app.js", "make deploy"]);
+    expect(await project.denied()).toEqual([expect.stringContaining("the job has changed app.js")]);
+  });
 
   it.each([[], ["--worktree"]])("runs outside while the job has changed only documents %s", async (...flags) => {
     const project = deploying();

@@ -47,7 +47,8 @@ export function AuditPage({ project, query: { q, type, job } }: { project: strin
   const exporting = useAction();
   const none = Object.values(filters).some(Boolean) ? (
     <Empty title="No entry matches">
-      Try other words, or <a href={href("/audit", { project })}>clear the filters</a>.
+      The trail of one project is searched at a time. Try other words, or{" "}
+      <a href={href("/audit", { project })}>clear the filters</a>.
     </Empty>
   ) : (
     <Empty icon="audit" title="Nothing is recorded yet">

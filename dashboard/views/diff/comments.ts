@@ -1,5 +1,5 @@
 import { clip } from "../../../src/core/text.ts";
-import { useDraft } from "../../data/drafts.ts";
+import { latestDraft, useDraft } from "../../data/drafts.ts";
 import type { Job } from "../../data/types.ts";
 
 const QUOTED_CHARS = 160;
@@ -18,6 +18,10 @@ export interface LineComment {
 
 export function useComments(job: Job): [readonly LineComment[], (comments: readonly LineComment[]) => void] {
   return useDraft<readonly LineComment[]>(`comments ${job.id}`, []);
+}
+
+export function unsentComments(job: { id: string }): readonly LineComment[] {
+  return latestDraft<readonly LineComment[]>(`comments ${job.id}`, []);
 }
 
 export function isSameLine(one: LineComment, other: LineComment): boolean {

@@ -31,15 +31,23 @@ export const File = memo(function File({ file, gap, ...rest }: Props) {
     return () => observer.disconnect();
   }, [isNear]);
   const hasLines = file.added + file.removed > 0;
-  const notes = [...notesOn(file.patch ?? ""), ...(gap ? [gap] : [])];
+  const notes = [
+    ...(file.from ? [`It was renamed from ${file.from}.`] : []),
+    ...notesOn(file.patch ?? ""),
+    ...(gap ? [gap] : []),
+  ];
   return (
     <details ref={element} id={anchorOf(file.path)} class="file" open onFocusIn={() => setNear(true)}>
       <summary>
         <Path path={file.path} />
         {file.isCheck && <Badge tone="warn">check</Badge>}
         {file.change !== "modified" && <Badge tone={CHANGE_TONES[file.change]}>{file.change}</Badge>}
-        <span class="good toned small">+{file.added}</span>
-        <span class="bad toned small">−{file.removed}</span>
+        {gap === null && (
+          <>
+            <span class="good toned small">+{file.added}</span>
+            <span class="bad toned small">−{file.removed}</span>
+          </>
+        )}
       </summary>
       {hasLines && isNear && <Lines file={file} {...rest} />}
       {hasLines && !isNear && (

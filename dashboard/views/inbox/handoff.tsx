@@ -14,10 +14,14 @@ import { Card, JobAbout, JobLink } from "./card.tsx";
 type Option = HandoffItem["options"][number];
 
 export function HandoffCard({ job, items, gone }: { job: Job; items: HandoffItem[]; gone: boolean }) {
-  const [words, setWords] = useDraft(`words ${job.id}`, "");
+  // An answer belongs to its questions, and must not turn up under the job's next ones.
+  const questions = `${job.id} ${items.map(({ problem }) => problem.slice(0, 200)).join(" ")}`;
+  const [words, setWords] = useDraft(`answer ${questions}`, "");
+  const [, keepWords] = useDraft(`words ${job.id}`, "");
   const [more, setMore] = useDraft<Typed | null>(`more ${job.id}`, null);
   // With several questions, a press only picks. These are the letters, by question.
-  const [picked, setPicked] = useState<readonly (string | null)[]>(items.map(() => null));
+  const [kept, setPicked] = useDraft<readonly (string | null)[] | null>(`picked ${job.id} ${job.updated_at}`, null);
+  const picked = kept ?? items.map(() => null);
   const [sent, setSent] = useState<readonly string[] | null>(null);
   const [previewed, setPreviewed] = useState<Option | null>(null);
   const { run, busy, error } = useAction();
@@ -34,7 +38,9 @@ export function HandoffCard({ job, items, gone }: { job: Job; items: HandoffItem
     const ends = items.some(({ options }) =>
       options.some((each) => chosen.includes(each.letter) && ENDING.includes(each.action)),
     );
-    if (!ends) setWords("");
+    if (ends && message) keepWords(words);
+    setWords("");
+    setPicked(null);
     setMore(null);
   }
   function press(option: Option, question: number): void {
@@ -81,6 +87,7 @@ export function HandoffCard({ job, items, gone }: { job: Job; items: HandoffItem
   );
   function classOf({ letter, recommended }: Option, question: number): string {
     if (sent) return sent.includes(letter) ? "option marked chosen" : "option";
+    if (gone) return "option";
     return (items.length > 1 ? picked[question] === letter : recommended) ? "option marked" : "option";
   }
   const mine = sent && (sent.length > 0 ? `You chose option ${sent.join(" and ")}.` : "Your answer was sent.");
@@ -93,7 +100,13 @@ export function HandoffCard({ job, items, gone }: { job: Job; items: HandoffItem
       at={job.updated_at}
       controls={controls}
       error={error}
-      outcome={mine ? { tone: "good", text: mine } : gone ? { tone: "quiet", text: "The job has moved on." } : null}
+      outcome={
+        mine
+          ? { tone: "good", text: mine }
+          : gone
+            ? { tone: "quiet", text: "The job has moved on, without an answer from this card." }
+            : null
+      }
     >
       {items.map((item, question) => (
         <section key={item.options[0]?.letter} class="stack">

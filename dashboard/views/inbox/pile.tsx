@@ -1,6 +1,7 @@
 import { type ComponentChildren, Fragment } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { INBOX_KEYS } from "../../../src/core/inbox-keys.ts";
+import { projects } from "../../data/projects.ts";
 import type { Inbox } from "../../data/types.ts";
 import { BreakerCard } from "./breaker.tsx";
 import { EffectCard } from "./effect.tsx";
@@ -10,6 +11,7 @@ import { RequestCard } from "./request.tsx";
 export interface Item {
   /** Equal for as long as it is the same question. */
   id: string;
+  project: string;
   card(gone: boolean): ComponentChildren;
   /** Its card follows the thing, since a press does the same whatever it shows. */
   isLive?: true;
@@ -29,18 +31,22 @@ export function itemsOf({
   return [
     ...requests.map((request) => ({
       id: INBOX_KEYS.request(request.project, request.approval.id),
+      project: request.project,
       card: (gone: boolean) => <RequestCard request={request} gone={gone} />,
     })),
     ...handoffs.map(({ job, items }) => ({
       id: INBOX_KEYS.handoff(job.project, job.id, job.updated_at),
+      project: job.project,
       card: (gone: boolean) => <HandoffCard job={job} items={items} gone={gone} />,
     })),
     ...effects.map((effect) => ({
       id: INBOX_KEYS.effect(effect.project, effect.id, effect.updated_at),
+      project: effect.project,
       card: (gone: boolean) => <EffectCard effect={effect} gone={gone} />,
     })),
     ...breakers.map((breaker) => ({
       id: INBOX_KEYS.breaker(breaker.project, breaker.kind, breaker.context),
+      project: breaker.project,
       isLive: true as const,
       card: (gone: boolean) => <BreakerCard breaker={breaker} gone={gone} />,
     })),
@@ -57,6 +63,9 @@ export function usePile(items: Item[], waiting: readonly string[]): { placed: Pl
   const [, render] = useState(0);
   const unplaced = new Map(items.map((item) => [item.id, item]));
   const waits = new Set(waiting);
+  // After a sign-in that is limited to one project, the cards of the others are not settled but out of sight.
+  const isVisible = ({ id, project }: Item): boolean => waits.has(id) || projects.value.includes(project);
+  pile.placed = pile.placed.filter(isVisible);
   for (const each of pile.placed.filter(({ gone }) => !gone)) {
     each.gone = !waits.has(each.id);
     if (each.isLive) each.card = unplaced.get(each.id)?.card ?? each.card;

@@ -35,6 +35,7 @@ export function RequestCard({ request, gone = false }: { request: Request; gone?
     if (latest.data) setDecided(latest.data);
   }, [latest.data]);
   // No event tells of an expiry.
+  const [added, setAdded] = useState<Always | null>(null);
   useEffect(() => {
     const timer = isOpen ? setInterval(latest.again, EXPIRY_POLL_MS) : undefined;
     return () => clearInterval(timer);
@@ -47,6 +48,7 @@ export function RequestCard({ request, gone = false }: { request: Request; gone?
       comment: comment.trim() || undefined,
     });
     setDecided(answer.approval);
+    setAdded(always ?? null);
     setComment("");
   }
   const decide = (approve: boolean) => run(() => send(approve));
@@ -85,7 +87,9 @@ export function RequestCard({ request, gone = false }: { request: Request; gone?
       at={approval.requested_at}
       controls={controls}
       error={error}
-      outcome={outcomeOf(decided ?? approval) ?? (gone ? { tone: "quiet", text: "It has left this list." } : null)}
+      outcome={
+        outcomeOf(decided ?? approval, added) ?? (gone ? { tone: "quiet", text: "It has left this list." } : null)
+      }
     >
       <Action approval={approval} />
       {isAdding && (
@@ -140,14 +144,15 @@ function Action({ approval: { action, reason } }: { approval: Approval }) {
   );
 }
 
-function outcomeOf({ state, decided_by, comment }: Approval): DecisionResult | null {
+function outcomeOf({ state, decided_by, comment }: Approval, added: Always | null): DecisionResult | null {
   const by = `by ${decided_by}.`;
   if (state === "pending") return null;
   if (state === "withdrawn") return { tone: "quiet", text: "Withdrawn: the job ended without it." };
   if (state === "expired") return { tone: "warn", text: `Expired unused. It was approved ${by}`, comment };
   if (state === "revoked")
     return { tone: "warn", text: `No longer valid: ${decided_by} approved it, and has been revoked.`, comment };
+  const rule = added ? ` A rule now allows ${added.pattern}${added.every_project ? " in every project" : ""}.` : "";
   return state === "denied"
     ? { tone: "bad", text: `Denied ${by}`, comment }
-    : { tone: "good", text: `Approved ${by}`, comment };
+    : { tone: "good", text: `Approved ${by}${rule}`, comment };
 }

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import { plural } from "../../../src/core/text.ts";
 import { post } from "../../data/api.ts";
-import { useDraft } from "../../data/drafts.ts";
+import { latestDraft, useDraft } from "../../data/drafts.ts";
 import { within } from "../../data/projects.ts";
 import type { Job } from "../../data/types.ts";
 import { useAction } from "../../data/use-action.ts";
@@ -9,7 +9,7 @@ import { amountsOf, MoreBudget, spentMeters, type Typed } from "../../parts/more
 import { Act, APPROVER } from "../../parts/rights.tsx";
 import { Problem } from "../../parts/states.tsx";
 import { Exact, Words } from "../../parts/text.tsx";
-import { messageOf, placeOf, useComments } from "../diff/comments.ts";
+import { isSameLine, type LineComment, messageOf, placeOf, unsentComments, useComments } from "../diff/comments.ts";
 
 /** Sends a person's words, and their comments on the diff, as one message. To a job that is done, that is a follow-up. */
 export function MessageBox({ job }: { job: Job }) {
@@ -30,8 +30,11 @@ export function MessageBox({ job }: { job: Job }) {
     setSeen(count);
     await post(within(job, `jobs/${job.id}/tell`), { text, seen_messages: count, ...(isFollowUp && amountsOf(more)) });
     setSeen(null);
-    setWords("");
-    setComments([]);
+    // What was typed meanwhile has not been sent.
+    const wordsNow = latestDraft(`words ${job.id}`, "");
+    setWords(wordsNow.startsWith(words) ? wordsNow.slice(words.length).trimStart() : wordsNow);
+    const wasSent = (now: LineComment): boolean => all.some((each) => isSameLine(each, now) && each.text === now.text);
+    setComments(unsentComments(job).filter((each) => !wasSent(each)));
     setMore({});
     setNote(isFollowUp ? "The follow-up is queued." : "It was sent.");
   }

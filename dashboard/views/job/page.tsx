@@ -1,3 +1,4 @@
+import { latestDraft } from "../../data/drafts.ts";
 import { href, type Route } from "../../data/route.ts";
 import type { Job, JobDetail } from "../../data/types.ts";
 import { useRead } from "../../data/use-read.ts";
@@ -47,7 +48,9 @@ export function JobPage({ id, query }: { id: string } & Pick<Route, "query">) {
                   </pre>
                 )}
               </section>
-              {TELLABLE.includes(detail.job.state) && <MessageBox job={detail.job} />}
+              {(TELLABLE.includes(detail.job.state) || latestDraft(`words ${detail.job.id}`, "")) && (
+                <MessageBox job={detail.job} />
+              )}
             </div>
             <aside>
               <Spend detail={detail} />

@@ -21,7 +21,9 @@ interface Tried {
 }
 
 export function NewJobDialog({ onClose }: { onClose(): void }) {
-  const [chosen, setChosen] = useState(shownProject());
+  // The project is part of what was typed: a task must not come back under another.
+  const [kept, setChosen] = useDraft<string | null>("new job project", null);
+  const chosen = kept !== null && projects.value.includes(kept) ? kept : shownProject();
   const settings = useRead<Lanes>(withQuery("lanes", { project: chosen }));
   return (
     <Dialog title="New job" onClose={onClose}>
@@ -38,13 +40,14 @@ export function NewJobDialog({ onClose }: { onClose(): void }) {
         </label>
       )}
       <Loaded read={settings} what="the lanes">
-        {(data) => <Form key={data.project} settings={data} />}
+        {(data) => <Form key={data.project} settings={data} keepProject={setChosen} />}
       </Loaded>
     </Dialog>
   );
 }
 
-function Form({ settings: { project, lanes, roles, config_problem } }: { settings: Lanes }) {
+function Form({ settings, keepProject }: { settings: Lanes; keepProject(project: string | null): void }) {
+  const { project, lanes, roles, config_problem } = settings;
   const { run, busy, error } = useAction();
   const draft = useFormDraft("new job");
   // The form comes after its dialog has opened.
@@ -63,12 +66,13 @@ function Form({ settings: { project, lanes, roles, config_problem } }: { setting
       setTried(null);
       if (!job.is_new && sent.length > 1) return setEarlier(job);
       draft.forget();
+      keepProject(null);
       location.hash = href(`/jobs/${job.id}`);
     }),
   );
   const cancelEarlier = (job: Job) => run(() => post<Job>(within(job, `jobs/${job.id}/cancel`)).then(setEarlier));
   return (
-    <form class="stack" {...draft.props} onSubmit={submit}>
+    <form class="stack" {...draft.props} onInputCapture={() => keepProject(project)} onSubmit={submit}>
       <label class="field">
         Task
         <textarea name="prompt" rows={5} required />

@@ -12,6 +12,8 @@ import { ProjectName } from "../../parts/project.tsx";
 import { Act, APPROVER } from "../../parts/rights.tsx";
 import { Loaded, Problem } from "../../parts/states.tsx";
 import { Exact, Fact, Prose, Words } from "../../parts/text.tsx";
+import { unsentComments } from "../diff/comments.ts";
+import { commitAsRead } from "./read-commits.ts";
 
 /** What a person has pressed. It holds the branches as they were at that moment, and only those are acted on. */
 export type Asked =
@@ -61,7 +63,9 @@ function LandDialog({
   const submit = onSubmit(({ squash, resolve }) =>
     run(async () => {
       for (const project of new Set(branches.map((each) => each.project))) {
-        const own = branches.filter((each) => each.project === project).map(({ id, commit }) => ({ id, commit }));
+        const own = branches
+          .filter((each) => each.project === project)
+          .map((each) => ({ id: each.id, commit: commitAsRead(each) }));
         const options = { squash: Boolean(squash), resolve: Boolean(resolve), pull_request: isPullRequest };
         await post(within({ project }, "landings"), { branches: own, ...options });
       }
@@ -81,7 +85,7 @@ function LandDialog({
                 <ProjectName name={branch.project} /> into <Exact text={branch.into} />
               </span>
               <p class="warn toned small">
-                <Prose text={cautionsOn(branch).join(" ")} />
+                <Prose text={[...remindersOn(branch), ...cautionsOn(branch)].join(" ")} />
               </p>
             </li>
           ))}
@@ -110,6 +114,14 @@ function LandDialog({
       </form>
     </Dialog>
   );
+}
+
+function remindersOn(branch: Branch): string[] {
+  const unsent = unsentComments(branch).filter(({ text }) => text.trim()).length;
+  return [
+    commitAsRead(branch) !== branch.commit && "It has changed since you read its diff, and will be left out.",
+    unsent > 0 && `You have not sent ${plural(unsent, "comment")} on it.`,
+  ].filter((each) => typeof each === "string");
 }
 
 function DiscardDialog({ branch, onClose }: { branch: Branch; onClose(): void }) {

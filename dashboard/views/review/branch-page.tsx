@@ -12,6 +12,7 @@ import { MessageBox } from "../job/message.tsx";
 import { ActionDialog, type Asked, BranchButtons } from "./actions.tsx";
 import { BranchBadge, BranchFacts } from "./branch.tsx";
 import { isLanding, Landings } from "./landings.tsx";
+import { useNoteRead } from "./read-commits.ts";
 
 export function BranchPage({ id }: { id: string }) {
   const read = useRead<JobDetail>(`jobs/${id}`);
@@ -40,6 +41,7 @@ function Review({ job, branches }: { job: Job; branches: readonly Branch[] }) {
   const current = chain.map(({ commit }) => commit).join();
   const [seen, setSeen] = useState(current);
   const isStale = branch !== undefined && current !== seen;
+  useNoteRead(isStale ? [] : chain);
   const state = job.state === "done" ? job.worktree?.state : null;
   return (
     <div class="pile">

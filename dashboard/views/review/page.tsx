@@ -1,9 +1,10 @@
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { withQuery } from "../../data/api.ts";
 import { filter } from "../../data/projects.ts";
 import { href } from "../../data/route.ts";
-import type { Branches, Landing } from "../../data/types.ts";
+import type { Branch, Branches, Landing } from "../../data/types.ts";
 import { useRead } from "../../data/use-read.ts";
+import { Badge } from "../../parts/badge.tsx";
 import { PageHead } from "../../parts/page.tsx";
 import { Act, APPROVER } from "../../parts/rights.tsx";
 import { Empty, Loaded, Problem } from "../../parts/states.tsx";
@@ -18,6 +19,7 @@ export function ReviewPage() {
   const landings = useRead<{ landings: Landing[] }>(withQuery("landings", query)).data?.landings ?? [];
   const [asked, setAsked] = useState<Asked | null>(null);
   const idle = read.data?.branches.filter((branch) => !isLanding(landings, branch)) ?? [];
+  const cards = useCards(read.data?.branches, filter.value);
   return (
     <div class="narrow">
       <PageHead title="Review">
@@ -41,7 +43,7 @@ export function ReviewPage() {
               {problems.map(({ project, message }) => (
                 <Problem key={project} text={`The branches of ${project} cannot be listed. ${message}`} />
               ))}
-              {branches.map((branch) => (
+              {cards.map(({ branch, isGone }) => (
                 <article key={`${branch.project} ${branch.id}`} class="card stack branch" aria-label={branch.title}>
                   <header class="spread">
                     <h2>
@@ -49,12 +51,17 @@ export function ReviewPage() {
                         <Words text={branch.title} />
                       </a>
                     </h2>
-                    <BranchBadge branch={branch} />
+                    {isGone ? <Badge tone="quiet">no longer waits</Badge> : <BranchBadge branch={branch} />}
                   </header>
                   <BranchFacts branch={branch} />
                   <footer class="spread">
                     <a href={href(`/review/${branch.id}`)}>See the changes</a>
-                    <BranchButtons branch={branch} all={branches} off={isLanding(landings, branch)} ask={setAsked} />
+                    <BranchButtons
+                      branch={branch}
+                      all={branches}
+                      off={isGone || isLanding(landings, branch)}
+                      ask={setAsked}
+                    />
                   </footer>
                 </article>
               ))}
@@ -71,4 +78,16 @@ export function ReviewPage() {
       {asked && <ActionDialog asked={asked} onClose={() => setAsked(null)} />}
     </div>
   );
+}
+
+/** A branch that leaves the list under the pointer keeps its place, so that a press cannot land on the next one's button. */
+function useCards(branches: readonly Branch[] | undefined, project: string | undefined) {
+  const shown = useRef({ project, branches: [] as readonly Branch[] });
+  const keyOf = (branch: Branch): string => `${branch.project} ${branch.id}`;
+  const fresh = new Map(branches?.map((branch) => [keyOf(branch), branch]));
+  const isHeld = shown.current.project === project && document.querySelector("article.branch:hover") !== null;
+  const before = isHeld ? shown.current.branches : [];
+  const all = new Map([...before.map((branch) => [keyOf(branch), branch] as const), ...fresh]);
+  shown.current = { project, branches: [...all.values()] };
+  return shown.current.branches.map((branch) => ({ branch, isGone: !fresh.has(keyOf(branch)) }));
 }

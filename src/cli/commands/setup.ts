@@ -62,5 +62,6 @@ export async function doctor({ json }: JsonOption): Promise<void> {
     const names = own.map(({ setting, overridden }) => (overridden ? `${setting} (the project's own holds)` : setting));
     print(safe(`\nFrom ${file}:\n  ${names.join(", ")}`));
   }
-  print("\nEvery other setting has its default.");
+  const areRead = !findings.some(({ name, status }) => name === "settings" && status === "fail");
+  if (areRead) print("\nEvery other setting has its default.");
 }

@@ -33,8 +33,8 @@ const RESUMED = {
   cancel: "to cancel",
 };
 
-/** How a result begins that is Belay's own refusal, and one that is its question to the person. */
-const REFUSED = /^(PreToolUse:\S+ hook error: )?Belay /;
+/** How a result begins that is a refusal by Belay or an approver, and one that is Belay's question to the person. */
+const REFUSED = /^(PreToolUse:\S+ hook error: )?(Belay |[^\n`]{1,100} denied `)/;
 const UNAPPROVED = /^(PreToolUse:\S+ hook error: )?Belay \(R\d\): /;
 
 /** A call that Belay did not let run comes back as a failed result too. */
@@ -101,7 +101,7 @@ export function wordingOf(event: Fact): Wording {
         event.comment ?? messageOf(event.action),
       );
     case "message.sent":
-      return say(`${event.by} sent message ${event.number}:`, "info", event.text);
+      return say(`${event.by} sent message ${event.number}.`, "info", event.text);
     case "message.delivered":
       return say(`The agent was told message ${event.number}.`);
     case "original_checks":

@@ -34,6 +34,11 @@ export function publishesByVerb(command: Invocation, program = ""): Impacts {
   return verb === undefined ? [] : irreversible(`may publish or deploy, going by "${display(verb)}"`, "release");
 }
 
+/** As `make deploy` and `npm run release:publish` do, whatever their scripts turn out to hold. */
+export function namesPublishing([, ...args]: readonly string[]): boolean {
+  return publishingVerbIn(args.filter((word) => word !== "run")) !== undefined;
+}
+
 function publishingVerbIn(words: readonly string[]): string | undefined {
   const operands = possibleVerbsIn(words);
   if (operands[0] === "release" && words.some((word) => MAKES_A_RELEASE.test(word))) return "release";

@@ -35,9 +35,8 @@ export function isHidden(mounts: readonly Mount[], path: string): boolean {
  * the folders above the `busy` ones are left alone.
  */
 export function arrange(wanted: readonly Mount[], busy: readonly string[] = []): Mount[] {
-  const depthOf = ({ path }: Mount): number => (path === "/" ? 0 : path.split("/").length);
   const mounts: Mount[] = [];
-  for (const mount of wanted.toSorted((one, other) => depthOf(one) - depthOf(other))) {
+  for (const mount of outermostFirst(wanted)) {
     const outer = mountAt(mounts, mount.path);
     if (outer && !isNeeded(mount, outer)) continue;
     if (outer && isWritable(mounts, mount.path)) {
@@ -48,6 +47,11 @@ export function arrange(wanted: readonly Mount[], busy: readonly string[] = []):
     mounts.push(mount);
   }
   return mounts;
+}
+
+export function outermostFirst(mounts: readonly Mount[]): Mount[] {
+  const depthOf = ({ path }: Mount): number => (path === "/" ? 0 : path.split("/").length);
+  return mounts.toSorted((one, other) => depthOf(one) - depthOf(other));
 }
 
 function isNeeded(mount: Mount, outer: Mount): boolean {

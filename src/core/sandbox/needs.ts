@@ -1,17 +1,20 @@
 // What a call needs beyond its sandbox: commands that must run outside, files to open, and hosts to reach.
 import { posix } from "node:path";
 import type { Call } from "../events.ts";
+import { below } from "../paths.ts";
 import { impactsOfCall, scopeOfCall } from "../risk/calls.ts";
 import { anyImpact, type Impact, type Impacts, isReading, type Leaf } from "../risk/impacts.ts";
 import { type InspectedCommand, inspectEach } from "../risk/inspect.ts";
 import { verdictOn } from "../risk/judge.ts";
 import { locate, type PathPolicy, withRealPaths } from "../risk/path-policy.ts";
+import { namesPublishing } from "../risk/publishing-verbs.ts";
 import { rulesForCommand } from "../risk/rules.ts";
 import type { Context } from "../risk/ruling.ts";
 import type { Scope } from "../shell/scope.ts";
 import { display, isKnown, isLiteral } from "../shell/text.ts";
 import type { Address } from "./addresses.ts";
 import { remoteCommandOf } from "./git-commands.ts";
+import { movesTree } from "./git-moves.ts";
 import { addressesOfCommand, addressesOfTool } from "./named-addresses.ts";
 import type { Place } from "./rewrite.ts";
 import { isHarmlessVariable, needOf, onlyHandlesData } from "./tools.ts";
@@ -50,6 +53,8 @@ export interface CallNeeds {
   commands: OutsideCommand[];
   files: NeededFile[];
   addresses: Address[];
+  /** It has a git command that may rewrite any file of the workspace's checkout. */
+  movesTree: boolean;
 }
 
 /** The sandbox as it is now. Paths are real paths. */
@@ -76,7 +81,7 @@ export function needsOf(call: Call, context: Context, view: SandboxView): CallNe
   if (call.kind === "shell") return needsOfText(call.command ?? "", setting.given, [], setting);
   const isFileTool = call.kind === "read" || call.kind === "write" || call.kind === "edit";
   const files = isFileTool ? filesIn(impactsOfCall(call, pathPolicy), setting) : [];
-  return { commands: [], files, addresses: addressesOfTool(call) };
+  return { commands: [], files, addresses: addressesOfTool(call), movesTree: false };
 }
 
 /** A call that is one program, as a command that a rule allows to leave whole. */
@@ -102,6 +107,7 @@ function needsOfText(text: string, scope: Scope, within: Place["within"], settin
     commands: each.flatMap(({ commands }) => commands),
     files: each.flatMap(({ files }) => files),
     addresses: each.flatMap(({ addresses }) => addresses),
+    movesTree: each.some((needs) => needs.movesTree),
   };
 }
 
@@ -114,7 +120,10 @@ function needsOfCommand(
   const { scope, node } = command;
   const variables = variablesOf(scope, setting.given);
   const addresses = commandsIn(impacts).flatMap(({ words }) => addressesOfCommand(words, [...variables.values()]));
-  const inside = { commands: [], files: [], addresses };
+  const isInWorkspace = (folder: string): boolean =>
+    !isKnown(folder) || below(setting.pathPolicy.workspace, locate(folder, true, setting.pathPolicy)) !== null;
+  const moves = commandsIn(impacts).some(({ words }) => movesTree(words)) && scope.folders.some(isInWorkspace);
+  const inside = { commands: [], files: [], addresses, movesTree: moves };
   const [whole] = impacts;
   // What `eval` runs has no place in the text.
   const isInText = node?.name && text.slice(node.name.pos, node.name.end) === node.name.text;
@@ -168,7 +177,8 @@ function groundOf(
     if (worksInside(own, setting)) return null;
     if (verdict === "ask") return { type: "approval" };
     const isThroughLink = hiddenFile && !own.words.some((word) => word.endsWith(posix.basename(hiddenFile.path)));
-    return isThroughLink ? needsFile(hiddenFile) : { type: "rule", isOptional: isAllowedAnyway && !needOf(own.words) };
+    const isOptional = isAllowedAnyway && !needOf(own.words) && !namesPublishing(own.words);
+    return isThroughLink ? needsFile(hiddenFile) : { type: "rule", isOptional };
   }
 
   const isPlain = [...variables].every(([name, value]) => isHarmlessVariable(name, value));

@@ -53,6 +53,8 @@ export const FILTERED_AT_HOME: readonly string[] = [
   ".profile",
   ".bashrc",
   ".bash_profile",
+  ".bash_aliases",
+  ".config/fish/config.fish",
   ".zshenv",
   ".zprofile",
   ".zshrc",
@@ -105,7 +107,21 @@ export function withoutSecrets(env: Env, kept: readonly string[]): { env: Env; h
 /** The last part of a key names its value, as in `//registry.example.com/:_authToken=…` and `export GH_TOKEN=…`. */
 const ASSIGNMENT = /^(\s*)(export\s+)?(?:[^\s=]{0,300}[:/])?["']?([\w.-]{1,100})["']?\s*(?:=|:\s)\s*(\S.*)$/;
 const SECRET_KEY = /^(npmAuthIdent|extraheader|BUNDLE_\w+__(COM|ORG|IO|NET|DEV))$/i;
-const SECRET_ELEMENT = /(<(password|passphrase)>)[^<]*|(key="(ClearText)?Password" value=")[^"]*/gi;
+const SECRET_ELEMENT =
+  /(<(?:password|passphrase)>|<name>[\w-]{0,40}(?:token|authorization)<\/name>\s*<value>)[^<]*|(key="(?:ClearText)?Password" value=")[^"]*/gi;
+/** Anywhere in a line, even in a comment: `NAME=value`, fish's `set -x NAME value` and Yarn's `"NAME" "value"`. */
+const PAIR =
+  /(?<![\w$])(set -\w{1,5} )?(\w{1,100})(=|" |(?<=set -\w{1,5} \w{1,100}) )("[^"$`\\]*"|'[^']*'|[^\s"'$`\\;&|()]+(?![^\s"';&|)]))/g;
+
+/** In a script the name goes too, since an empty variable would take the place of one that the settings pass on. */
+function withoutPairs(line: string, isScript: boolean): string {
+  return line.replace(PAIR, (whole, set = "", name: string, sign: string, value: string) => {
+    const isSecret = looksSecret(name) && holdsSecret(name, value.replace(/^["']|["']$/g, ""));
+    // A quoted value may have pairs of its own, as an alias does.
+    if (!isSecret) return /^["']/.test(value) ? `${set}${name}${sign}${withoutPairs(value, isScript)}` : whole;
+    return `${set}${isScript ? "_hidden" : name}${sign}${sign === '" ' ? '""' : ""}`;
+  });
+}
 
 /** A tool's settings, or a shell's start-up file, with its addresses and without its tokens. */
 export function withoutTokens(text: string, isScript: boolean): string {
@@ -115,7 +131,7 @@ export function withoutTokens(text: string, isScript: boolean): string {
     const isSecret = SECRET_KEY.test(name) || (looksSecret(name) && holdsSecret(name, bare));
     // A shell's `if` may not be empty.
     if (isSecret && !/(\\|[({[])$/.test(value)) return isScript ? `${indent}:` : "";
-    return passwordsIn(line).length > 0 ? line.replace(USER_IN_URL, "") : line;
+    return withoutPairs(passwordsIn(line).length > 0 ? line.replace(USER_IN_URL, "") : line, isScript);
   });
-  return lines.join("\n").replace(SECRET_ELEMENT, "$1$3");
+  return lines.join("\n").replace(SECRET_ELEMENT, "$1$2");
 }

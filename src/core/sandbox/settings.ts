@@ -39,6 +39,14 @@ export function heldBy({ files, env, network }: SandboxSettings): Held {
   return { files: files !== null, secrets: files !== null && env !== null, network: network !== null };
 }
 
+/** `host` is written as in `SandboxReport.refusedHosts`. */
+export function isListed(host: string, network: SandboxSettings["network"]): boolean {
+  if (network === null) return true;
+  return (
+    network.ports.some((port) => host === `localhost:${port}`) || network.hosts.some((each) => admitsHost(each, host))
+  );
+}
+
 const STRICTNESS: Record<SandboxMode, number> = { off: 0, auto: 1, agent: 2, require: 3 };
 
 /** What both settings allow. A child gets this of its own lane's and its parent's. */

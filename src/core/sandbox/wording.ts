@@ -28,23 +28,24 @@ export function describeSandbox(launch: {
   return `In the agent's own sandbox, since ${why}: for its commands ${describeHeld(sandbox)}. Checks are not sandboxed.`;
 }
 
-/** The lines of belay.yaml that would admit refused hosts. A port of this machine is written `localhost:PORT`. */
-export function settingsToAdmit(refused: readonly string[]): string {
+/** The line of belay.yaml that would give these. A port of this machine is written `localhost:PORT`. */
+export function settingsToAdmit(refused: readonly string[], env: readonly string[] = []): string {
   const ports = refused.flatMap((each) => /^localhost:(\d+)$/.exec(each)?.[1] ?? []);
   const hosts = refused
     .filter((each) => !each.startsWith("localhost:"))
     .map((host) => (host.startsWith("[") ? `"${host}"` : host));
-  const lists = Object.entries({ hosts, ports }).filter(([, items]) => items.length > 0);
+  const lists = Object.entries({ hosts, ports, env }).filter(([, items]) => items.length > 0);
   return `sandbox: { ${lists.map(([key, items]) => `${key}: [${items.join(", ")}]`).join(", ")} }`;
 }
 
-/** For a person: what the sandbox kept from a job, and the settings that would give it. */
+/** For a person: what the sandbox kept from a job. The settings are one line, since a file can have only one `sandbox`. */
 export function describeLacks(hosts: readonly string[], variables: readonly string[]): string[] {
-  const lines = [
-    hosts.length > 0 &&
-      `The sandbox refused ${hosts.join(", ")}. To allow that, add to belay.yaml: ${settingsToAdmit(hosts)}`,
-    variables.length > 0 &&
-      `The sandbox hid ${variables.join(", ")}, which the project mentions. To pass that on, add to belay.yaml: sandbox: { env: [${variables.join(", ")}] }`,
+  const deeds = [
+    hosts.length > 0 && `refused ${hosts.join(", ")}`,
+    variables.length > 0 && `hid ${variables.join(", ")}, which the project mentions`,
+  ].filter(Boolean);
+  if (deeds.length === 0) return [];
+  return [
+    `The sandbox ${deeds.join(", and ")}. To allow that, add to belay.yaml: ${settingsToAdmit(hosts, variables)}`,
   ];
-  return lines.filter((line) => typeof line === "string");
 }

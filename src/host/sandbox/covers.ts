@@ -1,6 +1,6 @@
 // Hides secrets, by showing an empty or a filtered copy in their place.
 import { existsSync, mkdirSync, statSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { shortDigest } from "../../core/digest.ts";
 import type { Env } from "../../core/machine.ts";
 import { below } from "../../core/paths.ts";
@@ -8,6 +8,7 @@ import type { Mount } from "../../core/sandbox/mounts.ts";
 import { FILTERED_AT_HOME, HIDDEN_AT_HOME, SYSTEM_SOCKETS, withoutTokens } from "../../core/sandbox/secrets.ts";
 import { REGISTRY_FILE_VARIABLE } from "../../core/sandbox/usual-hosts.ts";
 import { SECRETS_OF_SYSTEM } from "../../core/shell/secret-files.ts";
+import { expandHome } from "../../core/shell/text.ts";
 import { createFile, entriesOf, makePrivateFolder, PRIVATE_FILE } from "../files.ts";
 import { readSmallFile } from "../read-small-file.ts";
 import { realPath } from "../real-path.ts";
@@ -37,11 +38,35 @@ export function inHome(paths: readonly string[], home: string, env: Env): string
 }
 
 export function secretPaths(home: string, env: Env): string[] {
-  return [...inHome(HIDDEN_AT_HOME, home, env), ...SECRETS_OF_SYSTEM, ...pathsIn(env, CREDENTIALS_VARIABLE)];
+  const backups = entriesOf(home).flatMap(({ name }) => (name.startsWith(".claude.json.") ? join(home, name) : []));
+  const history = inZshFolder([".zsh_history"], env);
+  const named = pathsIn(env, CREDENTIALS_VARIABLE);
+  return [...inHome(HIDDEN_AT_HOME, home, env), ...backups, ...history, ...SECRETS_OF_SYSTEM, ...named];
+}
+
+/** The files that a folder's links lead to, as when `~/.ssh/id_rsa` is kept in `~/dotfiles`. */
+export function linkedFiles(folder: string): string[] {
+  const links = entriesOf(folder).flatMap((entry) => (entry.isSymbolicLink() ? join(folder, entry.name) : []));
+  // A link may also lead to a program, as those in `~/.docker` do.
+  return links.filter((link) => existsSync(link) && statSync(link).isFile() && (statSync(link).mode & 0o111) === 0);
 }
 
 export function filteredPaths(home: string, env: Env): string[] {
-  return [...inHome(FILTERED_AT_HOME, home, env), ...pathsIn(env, REGISTRY_FILE_VARIABLE)];
+  const ofZsh = inZshFolder([".zshenv", ".zprofile", ".zshrc"], env);
+  const usual = [...inHome(FILTERED_AT_HOME, home, env), ...ofZsh, ...pathsIn(env, REGISTRY_FILE_VARIABLE)];
+  const included = usual.filter((path) => /git\/?config$/.test(path)).flatMap((path) => includedBy(path, home));
+  return [...new Set([...usual, ...included])];
+}
+
+function inZshFolder(names: readonly string[], { ZDOTDIR }: Env): string[] {
+  return ZDOTDIR ? names.map((name) => join(ZDOTDIR, name)) : [];
+}
+
+function includedBy(gitSettings: string, home: string): string[] {
+  const lines = (readSmallFile(gitSettings, MAX_SETTINGS_BYTES) ?? "").matchAll(
+    /^[ \t]*path[ \t]*=[ \t]*"?([^"\r\n]+)/gim,
+  );
+  return [...lines].map(([, path = ""]) => resolve(dirname(gitSettings), expandHome(path.trim(), home)));
 }
 
 /** Socket files stay reachable through a read-only mount, and from another network namespace. */
@@ -65,11 +90,17 @@ export function coverOf(path: string, folder: string): Mount {
   return { path, kind: "cover", source };
 }
 
+/** Null for a file that cannot be read. */
+export function filteredText(path: string): { text: string; filtered: string } | null {
+  const text = readSmallFile(path, MAX_SETTINGS_BYTES);
+  const isScript = /\/(\.(\w*profile|bash\w+|zsh\w+)|config\.fish)$/.test(path);
+  return text === null ? null : { text, filtered: withoutTokens(text, isScript) };
+}
+
 /** Empty for a file that holds no token. */
 export function filteredCoverOf(given: string, folder: string): Mount[] {
-  const text = readSmallFile(given, MAX_SETTINGS_BYTES);
-  const filtered = text && withoutTokens(text, /\/\.(\w*profile|bashrc|zsh\w+)$/.test(given));
-  if (filtered === null || filtered === text) return [];
+  const { text, filtered } = filteredText(given) ?? {};
+  if (filtered === undefined || filtered === text) return [];
   const source = join(folder, shortDigest(`${given}\n${filtered}`));
   makePrivateFolder(folder);
   if (!existsSync(source)) createFile(source, filtered, PRIVATE_FILE);

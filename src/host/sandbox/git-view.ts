@@ -51,12 +51,12 @@ export async function setSkipped(git: Git, paths: readonly string[], isSkipped: 
 }
 
 /** Signing keys are hidden, so a job's commits are unsigned until they land. Git's own proxy outranks the variables. */
-export function gitVariables(settings: readonly Setting[], hasProxy: boolean, env: Env): Env {
+export function gitVariables(settings: readonly Setting[], hasProxy: boolean, more: readonly Setting[], env: Env): Env {
   const has = (key: string): boolean => settings.some((each) => each[0] === key);
   const unsigned = ["commit.gpgsign", "tag.gpgsign"].filter(has).map((key): Setting => [key, "false"]);
   const proxy: Setting[] = hasProxy && has("http.proxy") ? [["http.proxy", `http://127.0.0.1:${PROXY_PORT}`]] : [];
   const first = Number(env.GIT_CONFIG_COUNT ?? 0);
-  const added = [...unsigned, ...proxy].flatMap(([key, value], index) => [
+  const added = [...unsigned, ...proxy, ...more].flatMap(([key, value], index) => [
     [`GIT_CONFIG_KEY_${first + index}`, key],
     [`GIT_CONFIG_VALUE_${first + index}`, value],
     ["GIT_CONFIG_COUNT", String(first + index + 1)],

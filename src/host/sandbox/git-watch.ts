@@ -16,6 +16,7 @@ import { shortDigest } from "../../core/digest.ts";
 import type { Env } from "../../core/machine.ts";
 import { below } from "../../core/paths.ts";
 import { mayRunProgram } from "../../core/sandbox/git-settings.ts";
+import { SerialQueue } from "../../core/serial-queue.ts";
 import { entriesOf, makePrivateFolder, PRIVATE_FILE, readIfPresent, replaceFile } from "../files.ts";
 import { gitIn } from "../git.ts";
 import { realPath } from "../real-path.ts";
@@ -24,6 +25,7 @@ import { parseSettings, type Setting } from "../worktrees/settings.ts";
 import { allGitFolders, gitFoldersAt } from "./git-folders.ts";
 
 const MAX_FILE_BYTES = 4 * 2 ** 20;
+const LOOK_EVERY_MS = 50;
 
 /** `text` has one character for each byte. Of a very large file, only its size and time are kept. */
 type Entry = { text: string; mode: number } | { link: string } | { stamp: string };
@@ -43,9 +45,13 @@ interface Baseline {
 
 export class GitWatch {
   readonly #journal: string;
-  readonly #baseline: Baseline;
   readonly #env: Env;
+  readonly #queue = new SerialQueue();
+  /** What was undone since the last `check`. */
+  readonly #notices: string[] = [];
+  #baseline: Baseline;
   #stamp: string;
+  #timer: NodeJS.Timeout | undefined;
 
   private constructor(journal: string, baseline: Baseline, env: Env) {
     this.#journal = journal;
@@ -65,7 +71,11 @@ export class GitWatch {
     const baseline = { ...given, gitFolders, files };
     makePrivateFolder(dirname(journal));
     replaceFile(journal, JSON.stringify(baseline), PRIVATE_FILE);
-    return new GitWatch(journal, baseline, env);
+    const watch = new GitWatch(journal, baseline, env);
+    // The person may run git at any moment, so a setting cannot wait for the end of a long call. A failure here
+    // comes again at the next `check`.
+    watch.#timer = setInterval(() => watch.#look().catch(() => {}), LOOK_EVERY_MS).unref();
+    return watch;
   }
 
   /** For an attempt whose supervisor has died. Null if it had no watch. */
@@ -82,20 +92,36 @@ export class GitWatch {
     return this.#baseline.workspace;
   }
 
-  /** Cheap enough for each call. It looks further only if the main repository's settings have changed. */
-  async check(): Promise<string[]> {
-    return stampOf(this.#baseline.workspace) === this.#stamp ? [] : this.#putRight();
+  /** Call before the files are marked, so that the marks are taken off after a crash too. */
+  noteSkipped(paths: readonly string[]): void {
+    this.#baseline = { ...this.#baseline, skipped: [...this.#baseline.skipped, ...paths] };
+    replaceFile(this.#journal, JSON.stringify(this.#baseline), PRIVATE_FILE);
   }
 
-  /** Returns a sentence for each thing that it undid. */
+  /** Returns a sentence for each thing that it has undone since the last call. */
+  async check(): Promise<string[]> {
+    await this.#look();
+    return this.#notices.splice(0);
+  }
+
   async finish(): Promise<string[]> {
-    const notices = await this.#putRight();
+    clearInterval(this.#timer);
+    const notices = await this.#queue.run(() => this.#putRight());
     rmSync(this.#journal, { force: true });
-    return notices;
+    return [...this.#notices.splice(0), ...notices];
+  }
+
+  /** It looks further only if the main repository's settings have changed. */
+  #look(): Promise<void> {
+    return this.#queue.run(async () => {
+      if (stampOf(this.#baseline.workspace) !== this.#stamp) this.#notices.push(...(await this.#putRight()));
+    });
   }
 
   async #putRight(): Promise<string[]> {
     const { workspace, gitFolders, files } = this.#baseline;
+    // Taken first, so that a change that is made meanwhile is looked at next time.
+    const stamp = stampOf(workspace);
     // Known folders first, since the search for new ones runs git in them.
     const notices = await this.#putRightIn(gitFolders, Object.keys(files));
     const inWorkspace = (folder: string): boolean =>
@@ -104,7 +130,7 @@ export class GitWatch {
       (each) => !gitFolders.includes(each) && inWorkspace(each),
     );
     notices.push(...(await this.#putRightIn(added, [])));
-    this.#stamp = stampOf(workspace);
+    this.#stamp = stamp;
     return notices;
   }
 
@@ -138,7 +164,8 @@ export class GitWatch {
       git.feed(text, "config", "--file", "-", "--no-includes", "--list", "-z").then(parseSettings);
     const old =
       before && "text" in before ? await read(Buffer.from(before.text, "latin1").toString()).catch(() => []) : [];
-    const current = await read(readFileSync(path, "utf8")).catch(() => null);
+    const bytes = readFileSync(path);
+    const current = await read(bytes.toString()).catch(() => null);
     if (!current) return null;
     const isRisky = ([key, value]: Setting): boolean =>
       key === "core.worktree"
@@ -146,16 +173,20 @@ export class GitWatch {
         : mayRunProgram(key, value);
     const isNew = ([key, value]: Setting): boolean => !old.some((each) => each[0] === key && each[1] === value);
     const keys = [...new Set(current.filter((each) => isRisky(each) && isNew(each)).map(([key]) => key))];
+    if (keys.length === 0) return [];
     // A new file, since the job may hold a lock on this one, or have linked it to another.
     const draft = join(dirname(this.#journal), `${basename(this.#journal)}.settings`);
-    writeFileSync(draft, readFileSync(path));
+    writeFileSync(draft, bytes);
     for (const key of keys) {
       await git.run("config", "--file", draft, "--unset-all", "--", key);
       for (const [, value] of old.filter((each) => each[0] === key))
         await git.run("config", "--file", draft, "--add", "--", key, value);
     }
-    if (keys.length > 0) restore(path, { text: readFileSync(draft, "latin1"), mode: lstatSync(path).mode });
+    const text = readFileSync(draft, "latin1");
     rmSync(draft);
+    // What was set meanwhile must not be lost.
+    if (!readFileSync(path).equals(bytes)) return this.#putSettingsRight(path, before);
+    restore(path, { text, mode: lstatSync(path).mode });
     return keys;
   }
 

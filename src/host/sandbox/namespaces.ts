@@ -99,6 +99,14 @@ export class Namespaces {
     if (!ran?.ok) throw failure(ran?.stderr ?? "");
   }
 
+  /** The same, read-only. A mount reaches the sandboxes as it is made, so it is first made read-only at `staging`. */
+  async bindReadOnly(path: string, target: string, staging: string): Promise<void> {
+    const script = 'mount -n --bind -o ro "$1" "$3" && mount -n --bind "$3" "$2"; umount -n --lazy "$3"';
+    await runBriefly([...this.words, "sh", "-c", script, "sh", path, target, staging], {
+      env: { PATH: this.#env.PATH },
+    });
+  }
+
   async unbind(target: string): Promise<void> {
     await runBriefly([...this.words, "umount", "-n", "--lazy", target], { env: { PATH: this.#env.PATH } });
   }

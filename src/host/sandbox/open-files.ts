@@ -15,6 +15,7 @@ export interface Opening {
   namespaces: Namespaces;
   /** How the program that writes goes about it. */
   style: WriteStyle;
+  sandbox: { showNew(): Promise<void>; placeOf(path: string): string };
 }
 
 const MAX_DRAFT_BYTES = 64 * 2 ** 20;
@@ -27,12 +28,13 @@ export async function openFile({ path, writes }: NeededFile, opening: Opening): 
   if (stats ? !stats.isFile() : !writes) return async () => {};
   const outer = mountAt(opening.mounts, path);
   // The sandbox sees whatever is at this path outside it.
-  const place = outer?.source ? join(outer.source, relative(outer.path, path)) : path;
-  if (!writes) return place === path ? async () => {} : showCopy(path, place);
+  const place = outer?.source ? join(outer.source, relative(outer.path, path)) : opening.sandbox.placeOf(path);
+  if (!writes) return outer?.source ? showCopy(path, place) : async () => {};
   if (stats) return bind(path, place, opening);
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, "", { flag: "wx" });
   const untouchedNs = statSync(path, { bigint: true }).mtimeNs;
+  await opening.sandbox.showNew();
   const unbind = await bind(path, place, opening);
   return async () => {
     await unbind();

@@ -8,7 +8,16 @@ import { arrange, isWritable, type Mount, mountAt } from "../../core/sandbox/mou
 import type { SandboxSettings } from "../../core/sandbox/settings.ts";
 import { realPath } from "../real-path.ts";
 import { belayFolder } from "../self.ts";
-import { coverOf, filteredCoverOf, filteredPaths, inHome, makePlace, secretPaths, socketPaths } from "./covers.ts";
+import {
+  coverOf,
+  filteredCoverOf,
+  filteredPaths,
+  inHome,
+  linkedFiles,
+  makePlace,
+  secretPaths,
+  socketPaths,
+} from "./covers.ts";
 
 export interface SandboxSpec {
   pathPolicy: PathPolicy;
@@ -117,7 +126,9 @@ function secretMounts(spec: SandboxSpec, env: Env): Mount[] {
   const { pathPolicy, files, isReadOnly, coverFolder } = spec;
   if (!files) return existing(isReadOnly ? ["/run/docker.sock"] : []).map((path) => coverOf(path, coverFolder));
   const [home, workspace] = [realPath(pathPolicy.home), realPath(pathPolicy.workspace)];
-  const [read, write] = [existing(files.read), existing(files.write)];
+  // To list the whole home folder is not to ask for each secret in it.
+  const read = existing(files.read).filter((path) => below(path, home) === null);
+  const write = existing(files.write);
   const shown = existing(spec.shown);
   const isShown = (path: string): boolean => shown.some((each) => below(each, path) !== null);
   const isOpened = (path: string): boolean => read.some((each) => below(each, path) !== null) || write.includes(path);
@@ -126,9 +137,9 @@ function secretMounts(spec: SandboxSpec, env: Env): Mount[] {
     below(path, workspace) !== null || (below(workspace, path) !== null && below(workspace, home) === null);
   const isKept = (path: string): boolean => isOpened(path) || isProjects(path) || isShown(path);
 
-  const known = existing([...secretPaths(home, env), ...socketPaths(env), ...spec.agentPaths]).filter(
-    (path) => !isKept(path),
-  );
+  const secrets = existing(secretPaths(home, env)).filter((path) => !isKept(path));
+  const others = existing([...secrets.flatMap(linkedFiles), ...socketPaths(env), ...spec.agentPaths]);
+  const known = [...secrets, ...others.filter((path) => !isKept(path))];
   const named = existing(spec.denied).filter((path) => !read.includes(path) && !write.includes(path) && !isShown(path));
   const filtered = filteredPaths(home, env).filter((path) => existsSync(path) && !isKept(realPath(path)));
   return [

@@ -3,6 +3,7 @@ import { BelayError, messageOf } from "../../core/errors.ts";
 import type { JobKey } from "../../core/job.ts";
 import { isReadyToLand } from "../../core/landing.ts";
 import { gitIn } from "../../host/git.ts";
+import { statAt } from "../../host/worktrees/names.ts";
 import { projectsWithWorktrees } from "../../store/activity.ts";
 import { jobsWithWorktree } from "../../store/jobs.ts";
 import { titlesOf } from "../../store/search.ts";
@@ -119,5 +120,9 @@ async function branchMark(rt: Runtime, project: string): Promise<string | null> 
   const tips: (string | null)[] = [];
   for (const folder of new Set(ready.flatMap(({ worktree }) => worktree?.gitFolder ?? [])))
     tips.push(await gitIn(folder, rt.env, { isGitFolder: true }).maybe("show-ref", "--head", "--heads"));
-  return sha256(JSON.stringify([tips, jobs.map(({ id, updatedAtMs, worktree }) => [id, updatedAtMs, worktree])]));
+  // A person may also commit in a job's own folder.
+  const edits = ready.map(({ worktree }) => statAt(worktree?.path ?? "", ".git/logs/HEAD")?.mtimeMs);
+  return sha256(
+    JSON.stringify([tips, edits, jobs.map(({ id, updatedAtMs, worktree }) => [id, updatedAtMs, worktree])]),
+  );
 }

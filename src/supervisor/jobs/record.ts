@@ -24,6 +24,7 @@ import type { OriginalChecks } from "../../core/originals/findings.ts";
 import { isReadOnly } from "../../core/roles.ts";
 import { isByHand, isWork, purposeOf, runModeOf, sinceLastDone } from "../../core/run-mode.ts";
 import type { Held, SandboxReport } from "../../core/sandbox/settings.ts";
+import { isListed } from "../../core/sandbox/settings.ts";
 import { knownCostUsd, knownTokens, type Spend } from "../../core/spend.ts";
 import { isoOf } from "../../core/text.ts";
 import { listApprovers } from "../../store/approvers.ts";
@@ -176,7 +177,7 @@ async function assemble(
     lane: policy.lane.name,
     role: policy.role.name,
     sandboxed: attempts.at(-1)?.ownership.sandboxed ?? false,
-    sandbox: sandboxRecord(attempts),
+    sandbox: sandboxRecord(job, attempts),
     guarded: runModeOf(job).seesCalls,
     parent: job.ancestors[0] ?? null,
     after: job.after[0]?.id ?? null,
@@ -201,8 +202,7 @@ async function assemble(
     messages: messages.map(messageRecord),
     checks,
     original_checks: attempts.findLast(isWork)?.end?.originals ?? null,
-    changed_nothing:
-      isWritten && (job.changes?.in_follow_up ?? job.changes?.count) === 0 && policy.evidence.artifacts.length === 0,
+    changed_nothing: isWritten && hasChangedNothing(job),
     unchecked: isWritten && !checks.some(({ ok }) => ok),
     changes: job.changes,
     approvals: approvals.map((each) => approvalRecord(each, rt.clock.nowMs(), approvers)),
@@ -219,10 +219,18 @@ async function assemble(
   };
 }
 
-function sandboxRecord(attempts: readonly Attempt[]): JobRecord["sandbox"] {
+function hasChangedNothing({ changes, worktree, policy }: Job): boolean {
+  if (!changes || policy.evidence.artifacts.length > 0) return false;
+  // A branch may also have what was written between calls, which is not counted as the job's.
+  return (changes.in_follow_up ?? changes.count + Number(Boolean(worktree?.commit))) === 0;
+}
+
+function sandboxRecord({ policy }: Job, attempts: readonly Attempt[]): JobRecord["sandbox"] {
   const last = attempts.findLast(isWork)?.sandbox;
   if (!last) return null;
-  const refused = sinceLastDone(attempts).flatMap(({ sandbox }) => sandbox?.refusedHosts ?? []);
+  const refused = sinceLastDone(attempts)
+    .flatMap(({ sandbox }) => sandbox?.refusedHosts ?? [])
+    .filter((host) => !isListed(host, policy.lane.sandbox.network));
   return { by: last.by, ...last.held, refused_hosts: [...new Set(refused)], hidden_variables: last.hiddenVariables };
 }
 

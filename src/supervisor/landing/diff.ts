@@ -75,7 +75,7 @@ async function compare(git: Git, from: string, to: string): Promise<Comparison> 
         "-r",
         "-p",
         "--binary",
-        "--no-renames",
+        "--find-renames",
         from,
         to,
         "--",

@@ -23,8 +23,9 @@ import { display } from "../../core/shell/text.ts";
 import { listOf, shellLine } from "../../core/text.ts";
 import { makePrivateFolder } from "../../host/files.ts";
 import { findProgram } from "../../host/processes/find.ts";
+import { realPath } from "../../host/real-path.ts";
 import { keepDraft, openFile } from "../../host/sandbox/open-files.ts";
-import { checkoutOf, topOf } from "../../host/worktrees/clone.ts";
+import { checkoutAround, checkoutOf, topOf } from "../../host/worktrees/clone.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Tracker } from "../workspace/tracker.ts";
 import { type Concern, concernOf } from "./concerns.ts";
@@ -100,7 +101,8 @@ export class CallAccess {
       git: () => this.#gitContext(),
       onStart: async (line) => context.notice(`Running outside the sandbox: ${display(line)}`),
       onEnd: async () => {
-        // It may have started a database.
+        // It may have changed the home folder, or started a database.
+        await sandbox.showNew();
         const namespaces = await sandbox.namespaces();
         if (namespaces) await sandbox.network?.update(namespaces);
       },
@@ -112,6 +114,8 @@ export class CallAccess {
     const { role, pathPolicy } = this.#context;
     if (ruling.verdict === "deny") return { needs: NOTHING, rules, ruling, shown: call };
     const found = needsOf(call, { role, rules, pathPolicy }, this.#view);
+    const refusal = found.movesTree ? this.#whyTreeCannotMove() : null;
+    if (refusal) return { needs: NOTHING, rules, ruling: { ...ruling, verdict: "deny", reason: refusal }, shown: call };
     return this.#weigh(call, ruling, found, rules);
   }
 
@@ -141,16 +145,17 @@ export class CallAccess {
 
   /** Call once the call is allowed. */
   async open(call: Call, review: Review): Promise<Replacement> {
-    const { rt, sandbox, mounts, writeStyle } = this.#context;
-    const { files, addresses, commands } = review.needs;
+    const { rt, sandbox, mounts, writeStyle, git } = this.#context;
+    const { files, addresses, commands, movesTree } = review.needs;
     const goesOn = call.inBackground || startsBackgroundWork(call.command ?? "");
     // No result says when such a command ends, so what it needs stays open.
     const key = goesOn ? `background ${rt.randomHex(4)}` : callKey(call);
     if (goesOn) this.#backgroundAtMs = rt.clock.nowMs();
-    if (files.length + addresses.length + commands.length === 0) return {};
+    if (files.length + addresses.length + commands.length === 0 && !movesTree) return {};
 
     const closers = this.#opened.get(key) ?? [];
     this.#opened.set(key, closers);
+    if (movesTree) closers.push(await git.passOverFrozen());
     const namespaces = await sandbox.namespaces();
     if (namespaces) {
       const mayBeStarting = rt.clock.nowMs() - this.#backgroundAtMs < STARTING_MS;
@@ -160,7 +165,7 @@ export class CallAccess {
       if (created && style === "readFirst") return { path: this.#draftOf(created.path, closers) };
       for (const file of files) {
         // If a file cannot be opened, the call fails on it, and says so itself.
-        const close = await openFile(file, { mounts, namespaces, style }).catch(() => null);
+        const close = await openFile(file, { mounts, namespaces, style, sandbox }).catch(() => null);
         if (close) closers.push(close);
       }
     }
@@ -176,6 +181,15 @@ export class CallAccess {
     );
     this.#originals.set(line, call.command);
     return { command: line };
+  }
+
+  /** Git would move HEAD, fail on the files outside, and leave them looking like edits for the next commit. */
+  #whyTreeCannotMove(): string | null {
+    const { job, mounts } = this.#context;
+    const workspace = realPath(job.workspace);
+    const top = checkoutAround(workspace);
+    if (top === null || !isWritable(mounts, workspace) || isWritable(mounts, top)) return null;
+    return `This git command may rewrite files anywhere in ${display(top)}, and the job can write only its own folder of that. Name paths, as in \`git stash -- .\`, or go on without it. A person can give the job a whole checkout with --worktree, or with \`sandbox: { write: [${display(top)}] }\`.`;
   }
 
   /** An empty file cannot be made for such an agent beforehand, so it writes the new file somewhere else. */
@@ -215,9 +229,11 @@ export class CallAccess {
 
   /** Call when these calls have ended. */
   async shut(keys: readonly string[]): Promise<void> {
-    const { git, notice } = this.#context;
+    const { git, notice, sandbox } = this.#context;
     for (const key of keys) await this.#shut(key);
-    if (keys.length > 0) for (const text of await git.check()) notice(text);
+    if (keys.length === 0) return;
+    for (const text of await git.check()) notice(text);
+    await sandbox.showNew();
   }
 
   /** What the sandbox has refused since the last look, in words for the agent. */
@@ -343,4 +359,4 @@ export class CallAccess {
   }
 }
 
-const NOTHING: CallNeeds = { commands: [], files: [], addresses: [] };
+const NOTHING: CallNeeds = { commands: [], files: [], addresses: [], movesTree: false };

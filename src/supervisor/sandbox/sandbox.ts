@@ -1,6 +1,6 @@
 // The sandbox of one attempt, or of one landing's checks. Every launch in it gets its own mounts and processes, and all
 // share one loopback and one layer over each cache.
-import { mkdtempSync } from "node:fs";
+import { existsSync, mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Env } from "../../core/machine.ts";
@@ -13,14 +13,17 @@ import type { Mount } from "../../core/sandbox/mounts.ts";
 import { proxyVariables } from "../../core/sandbox/proxies.ts";
 import { withoutSecrets } from "../../core/sandbox/secrets.ts";
 import { makePrivateFolder } from "../../host/files.ts";
+import { realPath } from "../../host/real-path.ts";
 import { PrivateAgentFolder } from "../../host/sandbox/agent-folder.ts";
 import { bubblewrapWords, type SandboxSupport } from "../../host/sandbox/bubblewrap.ts";
 import { cacheMounts, prepareCaches } from "../../host/sandbox/caches.ts";
+import { filteredPaths } from "../../host/sandbox/covers.ts";
 import { findDenied } from "../../host/sandbox/denied.ts";
 import { machineMirrors } from "../../host/sandbox/mirrors.ts";
 import { Namespaces } from "../../host/sandbox/namespaces.ts";
 import { JobNetwork } from "../../host/sandbox/network.ts";
-import { planMounts, type SandboxSpec } from "../../host/sandbox/plan.ts";
+import { frozenPaths, planMounts, type SandboxSpec } from "../../host/sandbox/plan.ts";
+import { SteadyFolders } from "../../host/sandbox/steady-folders.ts";
 import { removeCopy } from "../../host/workspace-copy.ts";
 import type { Runtime } from "../runtime.ts";
 import { attemptFolder } from "../workspace/sandbox-files.ts";
@@ -60,6 +63,7 @@ export class Sandbox {
   readonly #rt: Runtime;
   readonly #request: SandboxRequest;
   readonly #shared: Promise<{ namespaces: Namespaces; caches: Mount[] }> | null;
+  readonly #steady: SteadyFolders;
   readonly #denied = new WeakMap<PathPolicy, string[]>();
   readonly #git: { mounts: Mount[]; env: Env } = { mounts: [], env: {} };
   #agentFolders: PrivateAgentFolder[] = [];
@@ -77,6 +81,12 @@ export class Sandbox {
       ? join(this.folder, `scratch-${rt.randomHex(4)}`)
       : mkdtempSync(join(tmpdir(), "belay-"));
     makePrivateFolder(this.scratch);
+    const home = realPath(request.pathPolicy().home);
+    const opened = [...(lane.sandbox.files?.read ?? []), ...(lane.sandbox.files?.write ?? [])].map((path) =>
+      realPath(path),
+    );
+    const copied = this.holdsFiles ? filteredPaths(home, rt.env).filter((path) => !opened.includes(path)) : [];
+    this.#steady = new SteadyFolders(home, join(this.folder, "steady"), copied);
     this.network = this.holdsFiles && lane.sandbox.network ? new JobNetwork(lane.sandbox.network, rt.env) : null;
     this.network?.admit([...request.addresses, ...machineMirrors(request.pathPolicy().home, rt.env)]);
     this.network?.admit(job.policy.addresses, "ifUsed");
@@ -112,6 +122,12 @@ export class Sandbox {
     // What is hidden in the person's checkout is hidden in the job's copy of it too.
     const hidden = lane.sandbox.files?.hide ?? [];
     return [...found, ...hidden, ...hidden.flatMap((path) => inWorktree(job, path))];
+  }
+
+  /** The paths that the job can read but not change. */
+  frozenPaths(): string[] {
+    const pathPolicy = this.#request.pathPolicy();
+    return [...pathPolicy.protectedPaths, ...frozenPaths(pathPolicy)].filter((path) => existsSync(path));
   }
 
   /** For every later launch. */
@@ -151,14 +167,27 @@ export class Sandbox {
     if (!support) return null;
     const namespaces = await this.namespaces();
     if (namespaces) await this.network?.update(namespaces);
+    await this.showNew();
+    const planned = await this.mounts(options);
     const launch = {
-      mounts: await this.mounts(options),
+      mounts: namespaces ? this.#steady.apply(planned) : planned,
       isNested: namespaces !== null,
       isReadOnly: options.isReadOnly ?? false,
       cutsNetwork: false,
       cwd,
     };
     return [...(namespaces?.words ?? []), ...bubblewrapWords(launch, support, this.#rt.env)];
+  }
+
+  /** Brings what the running launches see of the home folder up to date. */
+  async showNew(): Promise<void> {
+    const namespaces = await this.namespaces();
+    if (namespaces) await this.#steady.update(() => this.mounts(), namespaces);
+  }
+
+  /** Where a file must be mounted for the running launches to see it at this path. */
+  placeOf(path: string): string {
+    return this.#steady.placeOf(path);
   }
 
   async namespaces(): Promise<Namespaces | null> {

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import type { Config } from "../../config/load.ts";
 import { withCurrentSandbox } from "../../config/policy.ts";
 import { approvalRecord } from "../../core/approval-record.ts";
-import { BelayError, hasCode } from "../../core/errors.ts";
+import { BelayError, hasCode, messageOf } from "../../core/errors.ts";
 import { chosenOption } from "../../core/handoff/choose.ts";
 import { type Action, type Amendment, type GoingOn, goesOn } from "../../core/handoff/handoff.ts";
 import { requeue } from "../../core/handoff/requeue.ts";
@@ -74,7 +74,7 @@ export async function resumeJob(
     throw new BelayError("bad_usage", "--keep goes only with an option that rolls the job back.");
   const remarks = chosen.action.type === "rollback" ? await rollBackAll(rt, chosen.job, choice, controls) : [];
   const accepted = chosen.action.type === "accept" ? await commitWork(rt, chosen.job) : null;
-  const settings = goesOn(chosen.action) ? settingsNow(rt, chosen.job) : null;
+  const settings = goesOn(chosen.action) ? settingsNow(rt, chosen.job, controls.watcher) : null;
   const queues = choice.queue || runModeOf(chosen.job).kind === "library";
   const isQueued = await rt.store.write(key, async (tx) => {
     const job = await requireJob(tx, key);
@@ -101,13 +101,14 @@ export async function resumeJob(
 }
 
 /** Null for settings that come from a commit, and for those that are gone or broken. The job then keeps what it has. */
-function settingsNow(rt: Runtime, { policy, worktree }: Job): Config | null {
+function settingsNow(rt: Runtime, { policy, worktree }: Job, watcher: RunControls["watcher"]): Config | null {
   const { root, ref } = policy.source;
   if (ref !== null || !existsSync(root)) return null;
   try {
     return configOf(root, rt.env);
   } catch (error) {
     if (!hasCode(error, "bad_config") || (worktree && !isPrepared(worktree))) throw error;
+    watcher.trouble(`${messageOf(error)} The job goes on with the settings that it had.`);
     return null;
   }
 }
