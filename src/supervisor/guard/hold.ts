@@ -43,7 +43,7 @@ export async function holdForApproval(
         asked.add(id);
         if (await isDecidedBy(context, approval, deadlineMs)) continue;
         if (waitMs <= patienceMs) writer.close({ type: "parked" });
-        const reason = `${ruling.reason} That needs a person's approval, and request ${id} has no answer yet. Go on with other work, or end your turn: you will be told the decision.`;
+        const reason = `Belay has not run this. ${ruling.reason} That needs a person's approval, and request ${id} has no answer yet. Go on with other work, or end your turn: you will be told the decision.`;
         return writer.refusal() ?? { verdict: "deny", reason };
       }
     });
