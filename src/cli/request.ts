@@ -1,7 +1,6 @@
 import type { PolicyRequest } from "../config/policy.ts";
 import type { Amounts } from "../core/budget.ts";
 import { BelayError } from "../core/errors.ts";
-import { DEFAULT_LANE } from "../core/policy.ts";
 import type { JobRequest } from "../supervisor/jobs/request.ts";
 import { amountsOf, type JsonOption } from "./options.ts";
 import { type PromptOptions, readPrompt } from "./prompt.ts";
@@ -82,7 +81,7 @@ async function taskOfIssue(number: string): Promise<{ title: string; prompt: str
 }
 
 function targetOf(program: readonly string[] | null, { agent }: RequestOptions): PolicyRequest["target"] {
-  if (program === null) return { lane: agent ?? DEFAULT_LANE };
+  if (program === null) return { lane: agent ?? null };
   if (!program[0]) throw new BelayError("bad_usage", "Name a program after `--`, as in: belay run -- ./nightly.sh");
   if (agent === undefined || agent === "command") return { program, cwd: process.cwd() };
   throw new BelayError(

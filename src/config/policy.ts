@@ -3,7 +3,7 @@ import { BelayError } from "../core/errors.ts";
 import type { Evidence } from "../core/evidence.ts";
 import { withoutUnset } from "../core/json.ts";
 import { unfitness } from "../core/lanes/fitness.ts";
-import { type Lane, mapLanes, overriding, type Policy } from "../core/policy.ts";
+import { DEFAULT_LANE, type Lane, mapLanes, overriding, type Policy } from "../core/policy.ts";
 import { protectProblem } from "../core/protect.ts";
 import { isReadOnly, SERVICE_ROLE } from "../core/roles.ts";
 import type { SandboxMode } from "../core/sandbox/settings.ts";
@@ -25,7 +25,8 @@ const DEFAULT_IDLE_MS = 120_000;
 
 export interface PolicyRequest {
   /** A lane's name, a plain program and the folder that it was typed in, or the lane of a library's own loop. */
-  target: { lane: string } | { program: readonly string[]; cwd: string } | { loop: string };
+  /** A `lane` of null is the default one. */
+  target: { lane: string | null } | { program: readonly string[]; cwd: string } | { loop: string };
   limits: Amounts;
   idleMs?: number | undefined;
   model?: string | undefined;
@@ -186,7 +187,7 @@ function targetOf(config: Config, target: PolicyRequest["target"]): Pick<Configu
     );
     return { lane: { ...lane, inProcess: true }, settings };
   }
-  const found = config.lanes.get(target.lane);
+  const found = config.lanes.get(target.lane ?? DEFAULT_LANE);
   if (found) return found;
   const known = [...config.lanes.keys()].join(", ");
   throw new BelayError(

@@ -61,6 +61,19 @@ export function movesBetween(before: Record<string, string>, after: Record<strin
   return moves.filter((move) => move.before !== move.after);
 }
 
+/** What a person would call each of their branches, tags and stashes that has changed. Belay's own branches are left out. */
+export function namesOfChanges(before: GitState, after: GitState): string[] {
+  const refs = movesBetween(before.refs, after.refs).filter(
+    ({ name }) => !/^refs\/heads\/belay\/[0-9a-f]{8}$/.test(name),
+  );
+  const stashOf = ({ stash }: GitState): string => stash.map(({ commit }) => commit).join();
+  return [
+    ...refs.map((move) => move.name.replace(/^refs\/\w+\//, "") + (move.after ? "" : " (deleted)")),
+    ...(before.head === after.head ? [] : ["HEAD"]),
+    ...(stashOf(before) === stashOf(after) ? [] : ["the stash"]),
+  ];
+}
+
 export function valueIn(values: Record<string, string>, name: string): string {
   return Object.hasOwn(values, name) ? (values[name] ?? "") : "";
 }

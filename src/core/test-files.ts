@@ -19,6 +19,8 @@ export interface ChangeSummary {
   count: number;
   /** How many paths the job's latest follow-up has changed, if it has had one. */
   in_follow_up?: number;
+  /** The branches, tags and stashes of a person's checkout that it has changed, in words. */
+  git?: string[];
   /** The first `MAX_LISTED` of the changes. */
   files: FileChange[];
   tests: TestChanges;

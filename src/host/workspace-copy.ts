@@ -1,4 +1,5 @@
 // A throwaway copy of a workspace, with its dependencies, its build output and its git state.
+
 import {
   constants,
   copyFileSync,
@@ -17,6 +18,7 @@ import { basename, dirname, join, relative } from "node:path";
 import { hasCode } from "../core/errors.ts";
 import { isInstalled } from "../core/originals/names.ts";
 import { below } from "../core/paths.ts";
+import { entriesOf } from "./files.ts";
 import { clearPathIn } from "./snapshots/copy.ts";
 import { decodePath, encodePath } from "./snapshots/names.ts";
 import { pace } from "./snapshots/pace.ts";
@@ -50,14 +52,14 @@ export async function removeCopy(holder: string): Promise<void> {
   } catch {
     // A check may have left a read-only folder behind, as Go's module cache is. An overlay leaves one that is unreadable.
     await openUp(holder);
-    await rm(holder, { recursive: true, force: true });
+    await rm(holder, { recursive: true, force: true, maxRetries: 5 });
   }
 }
 
 async function openUp(folder: string): Promise<void> {
-  await chmod(folder, 0o700);
-  for (const entry of readdirSync(folder, { withFileTypes: true }))
-    if (entry.isDirectory()) await openUp(join(folder, entry.name));
+  // The removal that failed goes on in other folders, so this one may be gone by now.
+  await chmod(folder, 0o700).catch(() => {});
+  for (const entry of entriesOf(folder)) if (entry.isDirectory()) await openUp(join(folder, entry.name));
 }
 
 interface Copying {

@@ -1,6 +1,5 @@
 import { BelayError } from "../core/errors.ts";
 import { withoutUnset } from "../core/json.ts";
-import { DEFAULT_LANE } from "../core/policy.ts";
 import type { JobRequest } from "../supervisor/jobs/request.ts";
 import { waitFor } from "../supervisor/service/follow.ts";
 import { LOG_PAGE } from "../supervisor/service/job-service.ts";
@@ -21,7 +20,7 @@ export function requestOfJob(options: JobOptions, target: JobRequest["target"]):
 }
 
 export function submittedRequest(options: SubmitOptions): JobRequest {
-  const { lane = DEFAULT_LANE, after, worktree, checks, needs, artifacts, verify, expect } = options;
+  const { lane = null, after, worktree, checks, needs, artifacts, verify, expect } = options;
   return {
     ...requestOfJob(options, { lane }),
     after: [after ?? []].flat(),

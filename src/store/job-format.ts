@@ -240,6 +240,7 @@ interface Finding {
 export interface StoredChanges {
   count: number;
   in_follow_up?: number;
+  git?: string[];
   files: { path: string; change: "added" | "modified" | "deleted" }[];
   tests: { changed: string[]; deleted: string[] };
   unattributed: string[];

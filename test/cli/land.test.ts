@@ -233,6 +233,10 @@ it("an edit that git was told to overlook holds up only the job that overlaps it
   const project = landingProject();
   const [edited, apart] = [await project.branch("echo job > a.txt"), await project.branch("touch new")];
   project.sh("git update-index --skip-worktree a.txt; echo mine > a.txt");
+  expect((await project.land()).json.branches).toMatchObject([
+    { obstacles: [expect.stringContaining("a.txt, where you have uncommitted work")] },
+    { obstacles: [] },
+  ]);
   expect(await project.outcomes("--all")).toEqual({ [edited]: "overlaps", [apart]: "landed" });
 });
 

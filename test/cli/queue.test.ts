@@ -204,3 +204,11 @@ describe("a worker that ends", () => {
     expect(project.read(`.belay/jobs/${id}/HANDOFF.md`)).toContain("safe to run twice");
   });
 });
+
+it("a job that names no lane goes to the agent that is installed", async () => {
+  const project = queueOf();
+  project.addProgram("opencode", "#!/bin/sh\nexit 1\n");
+  // Only this folder, so that no agent of this machine is found.
+  const { json } = await project.belay(["submit", "--json", "a"], { env: { PATH: project.path("../bin") } });
+  expect(json.lane).toBe("opencode");
+});

@@ -197,3 +197,10 @@ it("runs no filter, hook or monitor that the job has set up", async () => {
   await project.undo();
   expect(project.exists("../ran")).toBe(false);
 });
+
+it("a job that changes only git's state says what it changed", async () => {
+  const project = repositoryProject({ setUp: "git branch mine; echo x > a.txt; git stash -q; echo y > a.txt" });
+  const { json, stderr } = await project.attempts([["git stash clear; git branch -D mine; git commit -qam half"]]);
+  expect(json.changed_nothing).toBe(false);
+  expect(stderr).toContain("Changed in git: main, mine (deleted), the stash.");
+});

@@ -103,6 +103,17 @@ describeSandboxed("healthy work", () => {
     expect(project.sh("find ../state ~/.cache -name upper -o -name new")).toBe("");
   });
 
+  it("an ordinary user's review is cleared away, however much it has cached, and so is their demo", async () => {
+    const fill = "for n in $(seq 300); do mkdir -p ~/.cache/$n/deep; done; echo 'verdict: approve'";
+    const judge = { agent: "command", command: ["sh", "-c", fill], sandbox: { hosts: [] } };
+    const project = sandboxProject({ files: { "../user/.cache/old": "" }, config: { lanes: { judge } } });
+    const belay = await asOrdinaryUser(project);
+    const { json } = await belay(["run", "--agent", "a", "--review", "judge", "--json", project.promptOf(["touch b"])]);
+    expect(json).toMatchObject({ state: "done", reviews: [{ verdict: "approve" }] });
+    expect((await belay(["demo", "--json"])).code).toBe(0);
+    expect(project.sh("ls $TMPDIR; ls ../state/sandboxes/attempts")).toBe("agent.jsonl");
+  });
+
   it("`belay doctor` proves all three", async () => {
     const { json } = await sandboxProject().belay(["doctor", "--json"]);
     expect(json.checks.find(({ name }) => name === "sandbox").detail).toContain(

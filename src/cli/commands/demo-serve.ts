@@ -1,4 +1,4 @@
-import { cpSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, realpathSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { locateProject } from "../../config/project.ts";
@@ -7,6 +7,7 @@ import { shellLine } from "../../core/text.ts";
 import { gitIn } from "../../host/git.ts";
 import { runBriefly } from "../../host/processes/run.ts";
 import { belayCommand } from "../../host/self.ts";
+import { removeCopy } from "../../host/workspace-copy.ts";
 import { jobServiceOf, withRuntime } from "../context.ts";
 import type { JsonOption } from "../options.ts";
 import { say } from "../view/terminal.ts";
@@ -48,7 +49,7 @@ export async function serveDemo({ json, port = 0 }: JsonOption & { port?: number
       await serveIn(rt, project, { port, host: "127.0.0.1", json, all: true }, { ready, impatient: true });
     });
   } finally {
-    rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+    await removeCopy(folder);
   }
   say("The demo's files are now removed. Next, in a project of yours: belay serve");
 }

@@ -1,7 +1,8 @@
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { PROJECT_FILE } from "../../config/project.ts";
+import { removeCopy } from "../../host/workspace-copy.ts";
 import { configOf } from "../../supervisor/config.ts";
 import { runJob } from "../../supervisor/worker/run.ts";
 import { withRuntime } from "../context.ts";
@@ -38,11 +39,11 @@ export async function demo(options: JsonOption & { serve?: boolean; port?: numbe
     if (!options.json) print(`\n${readFileSync(record.handoff.file, "utf8")}`);
     say("Left alone, it would have run that test 60 times.");
     if (!options.json) await (await import("./demo-night.ts")).demoNight(folder);
-    say('The demo\'s files are now removed. Next: belay run "your task"');
-    process.exitCode = EXIT.done;
   } finally {
-    rmSync(folder, { recursive: true, force: true });
+    await removeCopy(folder);
   }
+  say('The demo\'s files are now removed. Next: belay run "your task"');
+  process.exitCode = EXIT.done;
 }
 
 function makeProject(root: string): string {

@@ -133,7 +133,11 @@ function withJobRequest(command: Command): Command {
   command
     .usage("[options] [prompt] | [options] -- <program> [args...]")
     .argument("[prompt...]", "the task; leave it out to read it from stdin, or end it with `-` to append stdin")
-    .option("--agent <lane>", "the lane that runs the job (default: claude)", notEmpty)
+    .option(
+      "--agent <lane>",
+      "the lane that runs the job (default: claude, or else the first whose CLI is installed)",
+      notEmpty,
+    )
     .option(
       "--agent-session <tmux:name>",
       "send the job to the agent in this tmux session, or start an agent there",

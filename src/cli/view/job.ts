@@ -151,6 +151,8 @@ export function evidenceLines(record: JobRecord, paint: Paint): string[] {
           changes.count,
         ),
       )}. See: belay diff ${id}`,
+    changes?.git &&
+      `Changed in git: ${safe(listOf(changes.git, 5))}. See: belay rollback ${id} --scope task_start --dry-run`,
     tests("Changed", changes?.tests.changed),
     tests("Deleted", changes?.tests.deleted),
     changes?.unattributed.length &&

@@ -6,7 +6,7 @@ import type { Footprint, Target } from "../../core/risk/footprint.ts";
 import type { Conflict } from "../../core/rollback.ts";
 import { SerialQueue } from "../../core/serial-queue.ts";
 import { undoInCopy } from "./copy.ts";
-import { rollBackGit } from "./git-state/rollback.ts";
+import { gitChangesOf, rollBackGit } from "./git-state/rollback.ts";
 import { keepCopies } from "./kept.ts";
 import { uncommittedIn } from "./overwritten.ts";
 import { patchOf } from "./patch.ts";
@@ -47,7 +47,9 @@ export interface Snapshots {
   lostWithout(endangered: readonly Endangered[], rewinds: readonly Target[]): string[];
   /** The net change of the spans, without what a human changed between them. */
   changes(spans: readonly Span[]): Promise<FileChange[]>;
-  /** The same as a unified diff, or its first `maxBytes`. Other calls go on while git makes it. */
+  /** The branches, tags and stashes that the spans changed, in words. */
+  gitChanges(spans: readonly Span[]): Promise<string[]>;
+  /** The `changes` as a unified diff, or its first `maxBytes`. Other calls go on while git makes it. */
   patch(spans: readonly Span[], maxBytes?: number, leftOut?: ReadonlySet<string>): Promise<string>;
   /** The text of the small changed files that are wanted, before and after each edit, oldest first. */
   texts(spans: readonly Span[], isWanted: (path: string) => boolean): Promise<TextEdit[]>;
@@ -121,6 +123,7 @@ export function openSnapshots(options: SnapshotOptions): Snapshots {
     save: (base, endangered, targets) => run((trees) => save(trees, base, endangered, targets)),
     lostWithout: (endangered, rewinds) => lostWithoutSnapshots(shadow, endangered, rewinds),
     changes: (spans) => run(async (trees) => netChanges(await editsOf(trees, spans))),
+    gitChanges: (spans) => run((trees) => gitChangesOf(trees, spans)),
     patch,
     texts: (spans, isWanted) => run((trees) => textEdits(trees, spans, isWanted)),
     read: (id, path) => run(async (trees) => textOf(trees, await trees.find(await trees.open(id), path))),

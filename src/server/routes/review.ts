@@ -3,6 +3,7 @@ import { BelayError, messageOf } from "../../core/errors.ts";
 import type { JobKey } from "../../core/job.ts";
 import { isReadyToLand } from "../../core/landing.ts";
 import { gitIn } from "../../host/git.ts";
+import { checkoutOf } from "../../host/worktrees/clone.ts";
 import { statAt } from "../../host/worktrees/names.ts";
 import { projectsWithWorktrees } from "../../store/activity.ts";
 import { jobsWithWorktree } from "../../store/jobs.ts";
@@ -120,6 +121,9 @@ async function branchMark(rt: Runtime, project: string): Promise<string | null> 
   const tips: (string | null)[] = [];
   for (const folder of new Set(ready.flatMap(({ worktree }) => worktree?.gitFolder ?? [])))
     tips.push(await gitIn(folder, rt.env, { isGitFolder: true }).maybe("show-ref", "--head", "--heads"));
+  // An uncommitted edit holds up the branches that change its file.
+  for (const checkout of new Set(ready.flatMap(({ worktree }) => (worktree ? checkoutOf(worktree) : []))))
+    tips.push(await gitIn(checkout, rt.env).maybe("status", "--porcelain"));
   // A person may also commit in a job's own folder.
   const edits = ready.map(({ worktree }) => statAt(worktree?.path ?? "", ".git/logs/HEAD")?.mtimeMs);
   return sha256(

@@ -8,7 +8,6 @@ import { AGENTS } from "../../agents/index.ts";
 import { type Config, loadConfig } from "../../config/load.ts";
 import { policyFor } from "../../config/policy.ts";
 import type { Env } from "../../core/machine.ts";
-import { DEFAULT_LANE } from "../../core/policy.ts";
 import { type Held, heldBy } from "../../core/sandbox/settings.ts";
 import { describeHeld } from "../../core/sandbox/wording.ts";
 import { homeOf } from "../../host/home.ts";
@@ -72,7 +71,7 @@ async function tryToEscape(
   const real = await openRuntime(given);
   await real.store.close();
   const rt = { ...real, env: { PATH: given.PATH, HOME: home, BELAY_HOME: homeOf(given), PROBE_TOKEN: SECRET } };
-  const policy = policyFor(loadConfig(workspace, AGENTS, rt.env), { target: { lane: DEFAULT_LANE }, limits: {} });
+  const policy = policyFor(loadConfig(workspace, AGENTS, rt.env), { target: { lane: null }, limits: {} });
   const sandbox = new Sandbox(rt, {
     job: { policy, workspace, worktree: null, ancestors: [] },
     lane: policy.lane,

@@ -5,7 +5,6 @@ import { type PolicyRequest, policyFor } from "../../config/policy.ts";
 import type { Schedule, ScheduleSettings } from "../../config/schedules.ts";
 import { withoutUnset } from "../../core/json.ts";
 import { unfitness } from "../../core/lanes/fitness.ts";
-import { DEFAULT_LANE } from "../../core/policy.ts";
 import { formatDuration } from "../../core/text.ts";
 
 const TICKS_SAMPLED = 50;
@@ -30,7 +29,7 @@ export function scheduleProblem(config: Config, { name, settings }: Schedule): s
 }
 
 function targetOfSchedule({ agent, command }: ScheduleSettings): PolicyRequest["target"] {
-  return command ? { program: command, cwd: "" } : { lane: agent ?? DEFAULT_LANE };
+  return command ? { program: command, cwd: "" } : { lane: agent ?? null };
 }
 
 /** Says if a lane's cooldown is too short to hold back any tick, or so long that it skips many. Null if it fits. */

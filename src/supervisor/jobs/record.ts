@@ -220,7 +220,7 @@ async function assemble(
 }
 
 function hasChangedNothing({ changes, worktree, policy }: Job): boolean {
-  if (!changes || policy.evidence.artifacts.length > 0) return false;
+  if (!changes || changes.git || policy.evidence.artifacts.length > 0) return false;
   // A branch may also have what was written between calls, which is not counted as the job's.
   return (changes.in_follow_up ?? changes.count + Number(Boolean(worktree?.commit))) === 0;
 }

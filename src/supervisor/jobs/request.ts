@@ -22,6 +22,7 @@ import { withJobSecrets } from "../secrets.ts";
 import { chooseLocation } from "../workspace/location.ts";
 import { budgetOfJob, lockAncestors, saveAndCharge } from "./ancestors.ts";
 import { screenJob } from "./begin.ts";
+import { defaultLaneOf } from "./default-lane.ts";
 import { grantArtifacts } from "./grant-artifacts.ts";
 import { submitJob } from "./submit.ts";
 
@@ -68,9 +69,10 @@ export async function submitRequest(rt: Runtime, origin: Origin, request: JobReq
   if (known) return known;
 
   const id = await freshKey(rt, project);
-  const title = request.title ?? request.prompt;
+  const { target, title = request.prompt } = request;
   const asked = policyFor(config, {
     ...request,
+    target: "lane" in target ? { lane: target.lane ?? defaultLaneOf(config, rt.env) } : target,
     title,
     noFallback: request.noFallback || request.session !== undefined,
     role: request.role ?? inheritedRole(parent?.job),

@@ -1,14 +1,16 @@
 // What `belay land` shows when it is given no job. It changes neither a branch nor a file.
 import type { BranchOverview } from "../../core/branch-overview.ts";
+import { hasCode } from "../../core/errors.ts";
 import type { Job } from "../../core/job.ts";
 import { CUT_OFF, wasCutOff } from "../../core/landing.ts";
 import { type Replayer, withTrialReplayer } from "../../host/landing/replay.ts";
+import type { Target } from "../../host/landing/target.ts";
 import { readRecord } from "../jobs/record.ts";
 import type { Runtime } from "../runtime.ts";
 import { noteBranchesByHand } from "../workspace/branch-state.ts";
 import { byTarget, type Candidate, findCandidates } from "./candidates.ts";
 import { branchOfLead, destinationOf } from "./destination.ts";
-import { stackUp } from "./stack.ts";
+import { overlapResult, stackUp } from "./stack.ts";
 
 export async function listBranches(
   rt: Runtime,
@@ -25,7 +27,7 @@ export async function listBranches(
     const onto = await destination.tip();
     overviews.push(
       ...(await withTrialReplayer(group[0], rt.env, destination.sandbox, (replayer) =>
-        describe(rt, replayer, onto, group),
+        describe(rt, replayer, { onto, target: destination.target }, group),
       )),
     );
   }
@@ -35,7 +37,7 @@ export async function listBranches(
 async function describe(
   rt: Runtime,
   replayer: Replayer,
-  onto: string,
+  { onto, target }: { onto: string; target: Target },
   group: readonly Candidate[],
 ): Promise<BranchOverview[]> {
   const withChains = (...last: Candidate[]): Candidate[] =>
@@ -61,7 +63,7 @@ async function describe(
       behind: Number(await replayer.git.run("rev-list", "--count", onto, "--not", change.tip)),
       conflicts: await conflictsOf(candidate),
       conflicts_with: [],
-      obstacles: obstaclesOf(candidate, paths.size),
+      obstacles: obstaclesOf(candidate, paths.size, await overlapsOf(target, [...paths])),
       pull_request: worktree.pullRequest ?? null,
     };
     for (const other of branches) {
@@ -76,12 +78,18 @@ async function describe(
   return branches.map(({ overview }) => overview);
 }
 
-function obstaclesOf({ worktree, change, stuck }: Candidate, files: number): string[] {
+/** While a merge is under way there, a landing says so itself. */
+function overlapsOf(target: Target, paths: readonly string[]): Promise<string[]> {
+  return target.overlapWith(paths).catch((error) => (hasCode(error, "refused") ? [] : Promise.reject(error)));
+}
+
+function obstaclesOf({ worktree, change, stuck }: Candidate, files: number, overlaps: readonly string[]): string[] {
   const { failedLanding } = worktree;
   if (wasCutOff(worktree)) return [CUT_OFF];
   return [
     stuck,
     failedLanding?.tip === change.tip && `It failed to land. ${failedLanding.reason}`,
+    overlaps.length > 0 && overlapResult("", overlaps).reason,
     files === 0 && "Its branch would change nothing.",
   ].filter((text) => typeof text === "string");
 }

@@ -12,7 +12,7 @@ import { type AgentNeeds, NO_NEEDS } from "../../core/sandbox/agent-needs.ts";
 import type { Mount } from "../../core/sandbox/mounts.ts";
 import { proxyVariables } from "../../core/sandbox/proxies.ts";
 import { withoutSecrets } from "../../core/sandbox/secrets.ts";
-import { makePrivateFolder } from "../../host/files.ts";
+import { entriesOf, makePrivateFolder } from "../../host/files.ts";
 import { realPath } from "../../host/real-path.ts";
 import { PrivateAgentFolder } from "../../host/sandbox/agent-folder.ts";
 import { bubblewrapWords, type SandboxSupport } from "../../host/sandbox/bubblewrap.ts";
@@ -200,7 +200,10 @@ export class Sandbox {
     const namespaces = await this.namespaces().catch(() => null);
     this.network?.close();
     await namespaces?.close();
-    for (const folder of [this.scratch, this.folder]) await removeCopy(folder);
+    // An overlay leaves a folder that not even its owner's `rm -r` can enter.
+    const caches = this.#shared ? this.#request.caches : null;
+    const leftovers = caches ? entriesOf(caches).map(({ name }) => join(caches, name, "work")) : [];
+    for (const folder of [...leftovers, this.scratch, this.folder]) await removeCopy(folder);
   }
 
   async #setUp(): Promise<{ namespaces: Namespaces; caches: Mount[] }> {

@@ -17,7 +17,7 @@ const text = z.string().min(1);
 const amount = z.number().positive().optional();
 
 const jobRequest = z.object({
-  target: z.union([z.object({ lane: text }), z.object({ program: z.array(z.string()).min(1), cwd: text })]),
+  target: z.union([z.object({ lane: text.nullable() }), z.object({ program: z.array(z.string()).min(1), cwd: text })]),
   limits: z.object({ tokens: amount, time: amount, cost: amount }),
   idleMs: amount,
   model: text.optional(),

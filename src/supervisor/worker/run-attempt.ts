@@ -265,8 +265,16 @@ async function recordChanges(
     ? await tracker.useFresh((snapshots, after) => snapshots.changes([{ before: own.start, after }]))
     : null;
   const inFollowUp = await countFollowUpChanges(context);
+  // A job's own repository has none of the person's branches or stashes.
+  const git = own && !job.worktree ? ((await tracker.gitChanges()) ?? []) : [];
   await writer.pass([]);
-  return own && { ...summariseChanges(own.changes, all ?? []), in_follow_up: inFollowUp };
+  return (
+    own && {
+      ...summariseChanges(own.changes, all ?? []),
+      in_follow_up: inFollowUp,
+      ...(git.length > 0 && { git: git.slice(0, 100) }),
+    }
+  );
 }
 
 async function countFollowUpChanges({ rt, job, attempt, tracker }: AttemptContext): Promise<number | undefined> {

@@ -5,7 +5,6 @@ import type { Schedule } from "../../config/schedules.ts";
 import { PROJECT_CHAIN } from "../../core/audit/chain.ts";
 import { BelayError, explainSystemError, hasCode, messageOf } from "../../core/errors.ts";
 import { withoutUnset } from "../../core/json.ts";
-import { DEFAULT_LANE } from "../../core/policy.ts";
 import { readIfPresent } from "../../host/files.ts";
 import { activeJobOfSchedule } from "../../store/jobs.ts";
 import { type ScheduleState, saveSchedule, scheduleStates } from "../../store/schedules.ts";
@@ -154,7 +153,7 @@ async function scheduledRequest(
   if (!prompt) throw new BelayError("bad_config", `Its \`prompt_file\`, ${file}, is missing or empty.`);
   const followed = after && ((await rt.store.read((tx) => scheduleStates(tx, project))).get(after)?.lastJob ?? after);
   return {
-    target: command ? { program: command.map(dated), cwd: root } : { lane: given.agent ?? DEFAULT_LANE },
+    target: command ? { program: command.map(dated), cwd: root } : { lane: given.agent ?? null },
     prompt: dated(prompt),
     title: dated(given.title ?? name),
     key: dated(given.key),

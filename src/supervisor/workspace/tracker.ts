@@ -178,6 +178,14 @@ export class Tracker {
     });
   }
 
+  /** What the job has changed of git's state, in words. */
+  gitChanges(): Promise<string[] | null> {
+    return this.#inTurn(async ({ snapshots }) => {
+      const timeline = await this.#rt.store.read((tx) => listOperations(tx, this.#owner));
+      return snapshots.gitChanges(spansOf(timeline));
+    });
+  }
+
   async #takeFirst(): Promise<void> {
     const snapshots = await snapshotsOf(this.#rt, this.#owner);
     const timeline = await loadTimeline(this.#rt, this.#owner, snapshots, true);

@@ -1,6 +1,6 @@
 // Takes back git's state in every repository that some spans changed.
 import { join, resolve } from "node:path";
-import { GIT_STATE, type GitOutcome, type GitState } from "../../../core/git-state.ts";
+import { GIT_STATE, type GitOutcome, type GitState, namesOfChanges } from "../../../core/git-state.ts";
 import { repositoryAt } from "../repository.ts";
 import type { Span } from "../spans.ts";
 import type { Entry, SnapshotId, Trees } from "../trees.ts";
@@ -50,6 +50,14 @@ export async function rollBackGit(
       });
   }
   return all;
+}
+
+/** The net changes of the spans, in words. */
+export async function gitChangesOf(trees: Trees, spans: readonly Span[]): Promise<string[]> {
+  return [...(await changesByRepository(trees, spans)).values()].flatMap((changes) => {
+    const [first, last] = [changes[0], changes.at(-1)];
+    return first && last ? namesOfChanges(first.before, last.after) : [];
+  });
 }
 
 async function changesByRepository(trees: Trees, spans: readonly Span[]): Promise<Map<string, GitChange[]>> {
