@@ -51,7 +51,7 @@ export class CopilotHooks implements HookReader {
     if (this.session) this.#transcript ??= new Transcript(this.session, this.#options);
     const usage = await this.#catchUp(payload);
     const exchange = this.#translate(payload);
-    return { ...exchange, observations: [...usage, ...this.#calls.takeUnhooked(), ...exchange.observations] };
+    return { ...exchange, observations: [...usage, ...this.lateResults(), ...exchange.observations] };
   }
 
   poll(): Observation[] {
@@ -60,6 +60,11 @@ export class CopilotHooks implements HookReader {
     } catch (error) {
       return [{ type: "usage_unreadable", reason: messageOf(error) }];
     }
+  }
+
+  /** The ends of calls that only the transcript has shown, and that no hook has carried yet. */
+  lateResults(): Observation[] {
+    return this.#calls.takeUnhooked();
   }
 
   /** `payload` is that of a hook which follows a call. */

@@ -91,7 +91,7 @@ class RunningCopilot implements RunningAgent {
     // Only a CLI that ends by itself is sure to have written its transcript.
     const usage = outcome.type === "answered" ? this.#readUsage(1) : this.poll();
     const results = this.#missesResult() ? this.#hooks.resultsOf(this.#stream.lastCommand) : [];
-    return { observations: [...usage, ...results], outcome, answer: this.#stream.answer };
+    return { observations: [...usage, ...this.#hooks.lateResults(), ...results], outcome, answer: this.#stream.answer };
   }
 
   /**
