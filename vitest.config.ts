@@ -1,4 +1,5 @@
 import { defineConfig } from "vitest/config";
+import { SlowFirst } from "./test/kit/slow-first.ts";
 import { SlowestFiles } from "./test/kit/slowest-files.ts";
 
 const common = {
@@ -22,7 +23,8 @@ const FAST = [
 export default defineConfig({
   test: {
     // Most tests wait for processes, so even two cores are worth sharing.
-    maxWorkers: 4,
+    maxWorkers: 6,
+    sequence: { sequencer: SlowFirst },
     reporters: ["default", new SlowestFiles()],
     projects: [
       // For `npm run test:fast`. These need no build, agent CLI, browser or PostgreSQL.

@@ -1,5 +1,5 @@
 // Bundles the library and the command, and saves the command's compiled code, so that it starts sooner.
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
@@ -145,6 +145,16 @@ function warmCaches() {
   run("scripts/warm.cjs", "breaker", "check", "--context", "warm");
   run("dist/belay.cjs", "submit", "--", "true");
   run("scripts/warm.cjs", "status");
+  writeFileSync(join(home, "belay.yaml"), "checks: ['true']\nlanes:\n  a: { agent: command, command: [a] }\n");
+  run("scripts/warm.cjs", "explain", "npm test && git push > log");
+  // How this job ends does not matter, so a machine without git or a sandbox can still build.
+  const repository = "git init -q && git add belay.yaml && git -c user.name=a -c user.email=a@localhost commit -qm a";
+  const job = '"$0" "$1" run --worktree -- touch b';
+  const env = { ...options.env, PATH: process.env.PATH };
+  spawnSync("sh", ["-c", `${repository} && ${job}`, process.execPath, resolve("scripts/warm.cjs")], {
+    ...options,
+    env,
+  });
   // That also ends the supervisor which the hook has started.
   rmSync(home, { recursive: true });
 }

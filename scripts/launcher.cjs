@@ -84,6 +84,25 @@ if (script.cachedDataRejected || isLearning) {
   process.once("exit", () => writeKeptCache(keptFolder, keptFile, script, starts));
 }
 
-// For scripts/warm.cjs.
-module.exports = { script, builtFile };
-script.runInThisContext()(require, __dirname);
+/** Each script by the file of its built cache, for scripts/warm.cjs. */
+const scripts = new Map([[builtFile, script]]);
+const loaded = new Map();
+
+/** Every command that reads settings needs these two packages, so they have built caches too. */
+function requireCached(name) {
+  if (name !== "./zod.cjs" && name !== "./yaml.cjs") return require(name);
+  if (loaded.has(name)) return loaded.get(name).exports;
+  const file = `${__dirname}/${name.slice(2)}`;
+  const cache = `${file}.cache`;
+  const source = `(function (exports, require, module) {${fs.readFileSync(file, "latin1")}\n})`;
+  scripts.set(
+    cache,
+    new Script(source, { filename: file, cachedData: fs.existsSync(cache) ? fs.readFileSync(cache) : undefined }),
+  );
+  loaded.set(name, { exports: {} });
+  scripts.get(cache).runInThisContext()(loaded.get(name).exports, require, loaded.get(name));
+  return loaded.get(name).exports;
+}
+
+module.exports = { script, scripts };
+script.runInThisContext()(Object.assign(requireCached, require), __dirname);

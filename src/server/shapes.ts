@@ -267,7 +267,16 @@ export const lane = z.object({
     .describe("Why it starts no job now. `until` is null if only a person can end that."),
   breakers: z.array(breaker).describe("Those that count any failure now."),
   outcomes: z
-    .object({ jobs: z.int(), done: z.int(), failed: z.int(), failure_rate: z.number().nullable() })
+    .object({
+      jobs: z.int(),
+      done: z.int(),
+      failed: z.int(),
+      cancelled: z.int(),
+      dropped: z.int(),
+      open: z.int(),
+      completion: z.number().nullable(),
+      failure_rate: z.number().nullable(),
+    })
     .describe("Of the period's jobs, as `belay report` counts them."),
   history: z
     .array(z.object({ at: time, attempts: z.int(), failed: z.int() }))

@@ -2,7 +2,7 @@
 // Checks, retries and the sandbox are left out, since such an agent has none.
 import { expect, it } from "vitest";
 import { killSupervisors } from "../kit/by-hand.ts";
-import { DRIVERS } from "../kit/drivers.ts";
+import { DRIVERS, isFirst } from "../kit/drivers.ts";
 
 const DONE = { text: "All done." };
 const times = (count, step) => Array.from({ length: count }, (_, index) => step(index));
@@ -53,7 +53,7 @@ for (const driver of DRIVERS) {
         expect((await project.belay(["audit", "verify"])).code).toBe(0);
       });
 
-      it("a loop with varied wording is warned", async () => {
+      it.runIf(isFirst(driver))("a loop with varied wording is warned", async () => {
         const project = await installed(times(7, (n) => ({ sh: `echo 'FAIL one test'; exit 1 # look ${n}` })));
         await project.byHand("Go.");
         expect(told(project)).toContain("brought nothing new");

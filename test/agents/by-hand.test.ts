@@ -5,7 +5,7 @@ import { parse } from "yaml";
 import { canonicalJson, sha256 } from "../../src/core/digest.ts";
 import { bash, claudeProject, describeWithClaude } from "../kit/claude.ts";
 import { codexDriver } from "../kit/codex.ts";
-import { DRIVERS } from "../kit/drivers.ts";
+import { DRIVERS, isFirst } from "../kit/drivers.ts";
 import { BELAY, ROOT } from "../kit/project.ts";
 
 const jobs = async (project) => (await project.belay(["status", "--json"])).json.jobs;
@@ -48,7 +48,7 @@ for (const driver of DRIVERS) {
       expect([project.read("a.txt"), (await project.belay(["audit", "verify"])).code]).toEqual(["start", 0]);
     });
 
-    it("is stopped only by a budget that somebody set", async () => {
+    it.runIf(isFirst(driver))("is stopped only by a budget that somebody set", async () => {
       const steps = [0, 1, 2, 3, 4].map((n) => ({
         sh: `sleep 0.3; touch step${n}`,
         outputTokens: n < 1 ? 600_000 : 50,

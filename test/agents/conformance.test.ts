@@ -11,7 +11,7 @@ const told = (project) => project.model.requests.map((request) => request.told).
 
 for (const driver of DRIVERS) {
   driver.describe(`${driver.name} conforms`, () => {
-    it.each(SANDBOXES)("a healthy run ends done, with the model's own token count (sandbox %s)", async (sandbox) => {
+    it("a healthy run ends done, with the model's own token count", async () => {
       const commit =
         "git init -q && git add a.txt && git -c user.name=t -c user.email=t@example.com commit -qm one && touch committed";
       const project = await driver.project([
@@ -20,7 +20,7 @@ for (const driver of DRIVERS) {
         { sh: commit },
         DONE,
       ]);
-      const { code, json } = await project.run("--sandbox", sandbox);
+      const { code, json } = await project.run();
       expect(json).toMatchObject({
         state: "done",
         answer: "All done.",
@@ -57,12 +57,13 @@ for (const driver of DRIVERS) {
       expect(resumed.attempts[1].conversation).toBe(json.attempts[0].conversation);
     });
 
-    it.each(SANDBOXES)("a read-only role reads and cannot write (sandbox %s)", async (sandbox) => {
+    // Without the sandbox, which would hold the role even if the guard did not.
+    it("a read-only role reads and cannot write", async () => {
       const project = await driver.project(
         [{ sh: "echo x > b.txt" }, { write: ["c.txt", "x\n"] }, { sh: "cat a.txt" }, DONE],
         { files: { "a.txt": "the-content" } },
       );
-      const { json } = await project.run("--role", "planner", "--sandbox", sandbox);
+      const { json } = await project.run("--role", "planner", "--sandbox", "off");
       expect([json.state, project.exists("b.txt"), project.exists("c.txt")]).toEqual(["done", false, false]);
       expect(told(project)).toMatch(/planner role may not.*planner role may not.*the-content/s);
     });

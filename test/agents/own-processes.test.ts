@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { expect, it, onTestFinished } from "vitest";
-import { DRIVERS, has } from "../kit/drivers.ts";
+import { DRIVERS, has, isFirst } from "../kit/drivers.ts";
 import { isAlive } from "../kit/project.ts";
 import { hasSandbox } from "../kit/terminal.ts";
 import { withTmux } from "../kit/tmux.ts";
@@ -35,14 +35,18 @@ for (const driver of DRIVERS) {
     }
     const EXPECTED = { agent: "ask", stranger: "ask", server: "allow", ended: true, strangerLives: true };
 
-    it.each(hasSandbox ? ["off", "require"] : ["off"])("in a job, with the sandbox set to %s", async (sandbox) => {
-      const { project, outcome } = await setUp();
-      const { json } = await project.run("--sandbox", sandbox, "--on-ask", "deny");
-      expect({ sandboxed: json.sandboxed, ...(await outcome()) }).toEqual({
-        sandboxed: sandbox === "require",
-        ...EXPECTED,
-      });
-    });
+    const sandboxes = hasSandbox ? ["require", "off"] : ["off"];
+    it.each(isFirst(driver) ? sandboxes : sandboxes.slice(0, 1))(
+      "in a job, with the sandbox set to %s",
+      async (sandbox) => {
+        const { project, outcome } = await setUp();
+        const { json } = await project.run("--sandbox", sandbox, "--on-ask", "deny");
+        expect({ sandboxed: json.sandboxed, ...(await outcome()) }).toEqual({
+          sandboxed: sandbox === "require",
+          ...EXPECTED,
+        });
+      },
+    );
 
     it.runIf(has(driver, "tmux"))("in a job in a tmux session", async () => {
       const { project: plain, outcome } = await setUp();

@@ -166,7 +166,7 @@ it.each([
 it.each([
   ["t.jsonl.gz", gzipSync(readFileSync(RECORDED.claude)), /is gzipped and is no trace.*unpack/],
   ["t.jsonl", gzipSync('{"id":1,"steps":[]}'), /is gzipped\. Unpack/],
-  ["package.json", '{"name":"x"}', /neither a transcript .* nor a trace/],
+  ["package.json", '{"name":"x"}', /neither an agent's transcript .* nor a trace/],
   ["cut.jsonl", '{"id":1,"steps":[{', /:1: not a JSON object/],
 ])("%s is refused with its cause", async (name, content, cause) => {
   const file = join(tempFolder(), name);

@@ -101,11 +101,11 @@ describe("submit, worker and wait", () => {
     const project = queueOf();
     project.addProgram(
       "caffeinate",
-      `#!/bin/sh\ntrap 'echo off >> "$HOME/awake"; exit' TERM\necho "$*" >> "$HOME/awake"\nwhile :; do sleep 1; done\n`,
+      `#!/bin/sh\ntrap 'echo off >> "$HOME/gate-awake"; exit' TERM\necho "$*" >> "$HOME/gate-awake"\nwhile :; do sleep 1; done\n`,
     );
     const worker = project.belay(["worker"]);
     await project.submit(...sh(gate("awake")));
-    await expect.poll(() => project.read("../user/awake")).toBe(`-i -w ${worker.child.pid}\noff\n`);
+    await expect.poll(() => project.read("../user/gate-awake")).toBe(`-i -w ${worker.child.pid}\noff\n`);
     worker.child.kill("SIGTERM");
     expect((await worker).code).toBe(0);
   });

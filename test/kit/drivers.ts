@@ -27,3 +27,8 @@ export const DRIVERS = [claudeDriver, codexDriver, geminiDriver, openCodeDriver,
 export function has(driver, ability): boolean {
   return !driver.lacks?.includes(ability);
 }
+
+/** For a scenario whose outcome does not depend on the CLI, or whose part that does is tested elsewhere for each. */
+export function isFirst(driver): boolean {
+  return driver === DRIVERS[0];
+}

@@ -16,6 +16,8 @@ export interface OpenCall {
   allowedArgs?: JsonObject;
   askedAtMs: number;
   turn: string;
+  /** Another call has ended since. One that the CLI refused stays open until the transcript says so, a second later. */
+  isPast?: boolean;
   /** Set while its command goes on in the background. */
   shell?: string | undefined;
 }
@@ -30,9 +32,9 @@ export class OpenCalls {
   readonly #begun = new Map<unknown, string>();
   readonly #unhooked: AgentEvent[] = [];
 
-  /** The CLI asks about all the calls of a reply before it runs any, so a call that is open shares its turn. */
+  /** The CLI asks about all the calls of a reply before it runs any, so those that are asked about in a row share a turn. */
   ask(call: Call, payload: JsonObject): OpenCall {
-    const [sibling] = this.#ofThread(payload.agent_id);
+    const [sibling] = this.#ofThread(payload.agent_id).filter(({ isPast }) => !isPast);
     const turn = sibling?.turn ?? `${payload.session_id} ${payload.timestamp}`;
     const args = argumentsOf(payload.tool_input);
     const open = { call, name: String(payload.tool_name), args, askedAtMs: timeOf(payload), turn };
@@ -41,7 +43,7 @@ export class OpenCalls {
   }
 
   isWaiting(subagent: unknown): boolean {
-    return this.#ofThread(subagent).length > 0;
+    return this.#ofThread(subagent).some(({ isPast }) => !isPast);
   }
 
   /** For a call that Belay has denied. Later lines of the reason are warnings, which would make a repeat look new. */
@@ -57,6 +59,7 @@ export class OpenCalls {
   /** For the hooks that follow a call. `reported` is the call as they show it, in case no hook came before it. */
   finish(reported: Call, payload: JsonObject): AgentEvent[] {
     const open = this.#find(payload);
+    for (const each of this.#ofThread(payload.agent_id)) each.isPast = true;
     const { call = reported, turn } = open ?? {};
     const text = textOf(payload);
     const hasFailed = payload.hook_event_name === "PostToolUseFailure";

@@ -14,6 +14,7 @@ import { basename, dirname, join } from "node:path";
 import { shortDigest } from "../../core/digest.ts";
 import { below } from "../../core/paths.ts";
 import { type Mount, mountAt, outermostFirst } from "../../core/sandbox/mounts.ts";
+import { SerialQueue } from "../../core/serial-queue.ts";
 import { entriesOf, makePrivateFolder } from "../files.ts";
 import { filteredText, makePlace } from "./covers.ts";
 import type { Namespaces } from "./namespaces.ts";
@@ -24,6 +25,7 @@ const MAX_ENTRIES = 500;
 export class SteadyFolders {
   readonly #home: string;
   readonly #root: string;
+  readonly #queue = new SerialQueue();
   /** By real folder: the entries that its stand-in has, each with its `versionOf`. */
   readonly #shown = new Map<string, Map<string, string>>();
 
@@ -57,7 +59,16 @@ export class SteadyFolders {
   }
 
   /** Shows the running launches what has been added, replaced or removed since. A secret stays as they saw it. */
-  async update(plan: () => Promise<Mount[]>, namespaces: Namespaces): Promise<void> {
+  update(plan: () => Promise<Mount[]>, namespaces: Namespaces): Promise<void> {
+    return this.#queue.run(() => this.#update(plan, namespaces));
+  }
+
+  /** Resolves once no update is under way. */
+  idle(): Promise<void> {
+    return this.#queue.run(async () => {});
+  }
+
+  async #update(plan: () => Promise<Mount[]>, namespaces: Namespaces): Promise<void> {
     for (const [folder, shown] of this.#shown) {
       const entries = new Map(entriesOf(folder).map((entry) => [entry.name, entry]));
       const names = [...new Set([...shown.keys(), ...entries.keys()])];

@@ -29,6 +29,8 @@ import type { Runtime } from "../runtime.ts";
 import { attemptFolder } from "../workspace/sandbox-files.ts";
 import { inheritedEnv, type Placed, specOf } from "../workspace/sandbox-spec.ts";
 
+const SHOW_NEW_EVERY_MS = 200;
+
 export interface SandboxRequest {
   job: Placed;
   /** Its settings apply. */
@@ -64,6 +66,7 @@ export class Sandbox {
   readonly #request: SandboxRequest;
   readonly #shared: Promise<{ namespaces: Namespaces; caches: Mount[] }> | null;
   readonly #steady: SteadyFolders;
+  readonly #timer: NodeJS.Timeout | undefined;
   readonly #denied = new WeakMap<PathPolicy, string[]>();
   readonly #git: { mounts: Mount[]; env: Env } = { mounts: [], env: {} };
   #agentFolders: PrivateAgentFolder[] = [];
@@ -92,6 +95,8 @@ export class Sandbox {
     this.network?.admit(job.policy.addresses, "ifUsed");
     this.#shared = this.holdsFiles ? this.#setUp() : null;
     this.#shared?.catch(() => {});
+    // A long call, too, sees what a person adds to their home. A failure here comes again at the call's end.
+    if (this.#shared) this.#timer = setInterval(() => this.showNew().catch(() => {}), SHOW_NEW_EVERY_MS).unref();
   }
 
   /** What its programs inherit. `kept` are globs of the secret-looking variables that an agent needs. */
@@ -196,6 +201,8 @@ export class Sandbox {
 
   /** Call when its processes have ended. */
   async close(): Promise<void> {
+    clearInterval(this.#timer);
+    await this.#steady.idle();
     for (const folder of this.#agentFolders) folder.close();
     const namespaces = await this.namespaces().catch(() => null);
     this.network?.close();
