@@ -56,7 +56,7 @@ async function writeFixture(engine, file) {
     rmSync(join(folder, "state/keys/signing.key"));
     // These files are named after the id of the machine that wrote them.
     rmSync(join(folder, "state/machines"), { recursive: true, force: true });
-    const members = ["shop", "state", "sent.txt", "expected.json", ...(cluster ? [DUMP] : [])];
+    const members = ["shop", "state", "state-worktrees", "sent.txt", "expected.json", ...(cluster ? [DUMP] : [])];
     mkdirSync(STORES, { recursive: true });
     execFileSync("tar", ["-czf", file, "--owner=0", "--group=0", "-C", folder, ...members]);
   } finally {
@@ -70,6 +70,9 @@ function writeProject(folder) {
   writeFileSync(join(folder, "shop/belay.yaml"), JSON.stringify(config, null, 2));
   writeFileSync(join(folder, "shop/가격.txt"), "old\n");
   copyFileSync(join(import.meta.dirname, "../kit/scripted-agent.mjs"), join(folder, "shop/agent.mjs"));
+  const commit =
+    "git init -q -b main --template= && git add . && git -c user.name=sam -c user.email=sam@example.com commit -qm start";
+  execFileSync("sh", ["-c", commit], { cwd: join(folder, "shop"), env: { PATH: process.env.PATH } });
 }
 
 /** Leaves work in every state, and gives what stores.test.ts needs to check it and carry it on. */
@@ -78,6 +81,8 @@ function useBelay(belay) {
   const jobs = {};
   for (const name of Object.keys(config.lanes))
     jobs[name] = belay(["run", "--agent", name, "--no-wait", `The task of ${name}.`]).id;
+  belay(["tell", jobs.loops, "Look at the test first."]);
+  const unlanded = belay(["run", "--worktree", "--check", "test -e landed", "--", "touch", "landed"]).id;
   const effect = ["effects", "run", "--id", "mail-1", "--grade", "R0", "--", "sh", "-c", "echo sent >> ../sent.txt"];
   belay(effect);
   belay(["breaker", "record-error", "--context", "deploy", "--message", "It timed out."]);
@@ -97,7 +102,7 @@ function useBelay(belay) {
     ...["edits", "loops", "asks"].map((name) => ["status", jobs[name]]),
   ];
   const said = commands.map((args) => ({ args, json: belay(args) }));
-  return { jobs, queued, otherAnswers, credential, effect, said };
+  return { jobs, unlanded, queued, otherAnswers, credential, effect, said };
 }
 
 /** Plain SQL, which any client can load as any user. */

@@ -39,6 +39,7 @@ export function belayIn(folder, { checkout = THIS_CHECKOUT, databaseUrl = undefi
   const env = {
     PATH: `${dirname(process.execPath)}:/usr/bin:/bin`,
     HOME: "/srv",
+    TMPDIR: "/srv",
     BELAY_HOME: "/srv/state",
     BELAY_DATABASE_URL: databaseUrl,
   };

@@ -18,7 +18,7 @@ function releasesOn(engine, freshEnv) {
     const { BELAY_DATABASE_URL: databaseUrl } = await freshEnv();
     if (databaseUrl) await loadDump(folder, databaseUrl);
     const read = (path) => readFileSync(join(folder, path), "utf8");
-    const { jobs, queued, otherAnswers, credential, effect, said } = JSON.parse(read("expected.json"));
+    const { jobs, unlanded, queued, otherAnswers, credential, effect, said } = JSON.parse(read("expected.json"));
     const belay = belayIn(folder, { databaseUrl });
     for (const { args, json } of said) expect(belay(args), args.join(" ")).toMatchObject(json);
     expect(belay(["breaker", "list"]).breakers).toContainEqual(
@@ -39,6 +39,8 @@ function releasesOn(engine, freshEnv) {
       [queued]: "later",
       ...otherAnswers,
     });
+    // Release 0.1.0 left no such branch in its fixtures.
+    if (unlanded) expect(belay(["land", unlanded]).results).toMatchObject([{ outcome: "landed" }]);
     expect(belay(["audit", "verify"]).problems).toEqual([]);
   });
 }

@@ -128,7 +128,8 @@ describeOnBothStores("the API", (storeEnv) => {
       fallback: ["bot"],
       breakers: [{ state: "open", last_error: expect.stringContaining("not executable") }],
     });
-    expect(shut.history.filter(({ attempts }) => attempts)).toMatchObject([{ attempts: 1, failed: 1 }]);
+    // As in `belay report`, the job counts for the lane that finished it.
+    expect(shut).toMatchObject({ outcomes: { jobs: 0 }, fell_back: [{ to: "bot", jobs: 1 }] });
     await post(shapes.breakers, "/api/breakers/reset", { context: "down" });
     expect((await lane()).breakers).toEqual([]);
     await post(shapes.breakers, "/api/breakers/reset", { context: "idle" });
