@@ -258,6 +258,7 @@ describeInBrowser("the dashboard's truth", (open) => {
     await expect.poll(() => page.title()).toBe("(52) Needs you · Belay");
     expect([await page.locator(".need").count(), await page.locator(".settled").count()]).toEqual([52, 0]);
     await button(card(page, /sync-10/), "Reset the breaker").click();
+    await sees(card(page, /sync-10/), "The breaker is closed.");
     await sees(card(page, /sync-10/), /^ ?closed$/);
     expect(
       await card(page, /sync-10/)

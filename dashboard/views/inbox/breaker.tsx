@@ -2,6 +2,7 @@ import { useState } from "preact/hooks";
 import { href } from "../../data/route.ts";
 import type { Inbox } from "../../data/types.ts";
 import { useAction } from "../../data/use-action.ts";
+import { Badge } from "../../parts/badge.tsx";
 import { ProjectName } from "../../parts/project.tsx";
 import { Act, APPROVER, RightsNote } from "../../parts/rights.tsx";
 import { Exact } from "../../parts/text.tsx";
@@ -12,6 +13,8 @@ export function BreakerCard({ breaker, gone }: { breaker: Inbox["breakers"][numb
   const [closed, setClosed] = useState(false);
   const { run, busy, error } = useAction();
   const reset = () => run(() => resetBreaker(breaker.project, breaker).then(() => setClosed(true)));
+  // A script can give up before its breaker has opened.
+  const isOnlyEscalated = !closed && !gone && breaker.state === "closed";
   const controls = (
     <>
       <div class="decide">
@@ -37,7 +40,13 @@ export function BreakerCard({ breaker, gone }: { breaker: Inbox["breakers"][numb
           </a>
         </>
       }
-      badge={<BreakerBadge state={closed || gone ? "closed" : breaker.state} />}
+      badge={
+        isOnlyEscalated ? (
+          <Badge tone="warn">escalated</Badge>
+        ) : (
+          <BreakerBadge state={closed || gone ? "closed" : breaker.state} />
+        )
+      }
       controls={controls}
       error={error}
       outcome={closed || gone ? { tone: "good", text: "The breaker is closed." } : null}
