@@ -20,7 +20,7 @@ const PAYLOADS = {
 const folder = mkdtempSync(join(tmpdir(), "belay-bench-"));
 const [project, env] = [
   join(folder, "project"),
-  { PATH: process.env.PATH, HOME: folder, BELAY_HOME: join(folder, "state") },
+  { PATH: process.env.PATH, HOME: join(folder, "home"), BELAY_HOME: join(folder, "state") },
 ];
 const transcript = join(folder, "transcript.jsonl");
 const jobs = [];

@@ -16,7 +16,7 @@ try {
   writeFileSync(join(cwd, "belay.yaml"), JSON.stringify({ lanes: { claude: { command } } }));
   const options = {
     cwd,
-    env: { PATH: process.env.PATH, HOME: folder, BELAY_HOME: join(folder, "state") },
+    env: { PATH: process.env.PATH, HOME: join(folder, "home"), BELAY_HOME: join(folder, "state") },
     maxBuffer: Infinity,
     stdio: "pipe",
   };

@@ -9,7 +9,7 @@ import { importTestKit } from "./bundle.mjs";
 import { machine, median, PEER, percentile, report } from "./measure.mjs";
 
 const THINK_MS = 300;
-const ROUNDS = Number(process.env.ROUNDS ?? 3);
+const ROUNDS = Number(process.env.ROUNDS ?? 2);
 const STEPS = 20;
 /** The first steps of a run pay for starting up. */
 const WARM_UP_STEPS = 2;
@@ -21,8 +21,8 @@ const PEER_HOOKS = {
   claude: { file: ".claude/settings.json", event: "PreToolUse", flag: "--coding-cli" },
   codex: { file: ".codex/hooks.json", event: "PreToolUse", flag: "--codex" },
   gemini: { file: ".gemini/settings.json", event: "BeforeTool", flag: "--gemini-cli" },
-  // The peer reads only the CLI's own format, which this spelling of the event selects.
-  copilot: { file: ".copilot/settings.json", event: "preToolUse", flag: "--copilot-cli" },
+  // The peer cannot read this version's own format. With this spelling of the event, the CLI sends Claude Code's.
+  copilot: { file: ".copilot/settings.json", event: "PreToolUse", flag: "--coding-cli" },
 };
 
 function installPeer(project, agent) {
