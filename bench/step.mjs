@@ -91,6 +91,13 @@ for (const driver of DRIVERS.filter(({ name }) => wanted.length === 0 || wanted.
   const p95 = (values) => percentile(values, 0.95);
   console.log(`${driver.name}: a bare step takes ${median(times.bare).toFixed(0)} ms`);
   for (const name of ["belay run", "by hand"]) {
+    // There the peer adds too little to measure, so there is no ratio.
+    if (driver.name === "opencode") {
+      console.log(
+        `  ${name}: adds ${added(name, median).toFixed(0)} ms, and ${added(name, p95).toFixed(0)} ms at the 95th percentile`,
+      );
+      continue;
+    }
     report(`  ${name}, median added`, added(name, median), added("peer", median), TARGET);
     report(`  ${name}, 95th percentile added`, added(name, p95), added("peer", p95));
   }

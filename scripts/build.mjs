@@ -146,7 +146,6 @@ function warmCaches() {
   run("dist/belay.cjs", "submit", "--", "true");
   run("scripts/warm.cjs", "status");
   writeFileSync(join(home, "belay.yaml"), "checks: ['true']\nlanes:\n  a: { agent: command, command: [a] }\n");
-  run("scripts/warm.cjs", "explain", "npm test && git push > log");
   // How this job ends does not matter, so a machine without git or a sandbox can still build.
   const repository = "git init -q && git add belay.yaml && git -c user.name=a -c user.email=a@localhost commit -qm a";
   const job = '"$0" "$1" run --worktree -- touch b';

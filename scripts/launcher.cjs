@@ -69,7 +69,9 @@ const [command, agent = "-"] = process.argv.slice(2);
 const isHook = command === "hook" && !agent.startsWith("-") && !process.argv.includes("--help");
 const bundle = isHook ? "hook" : "main";
 const filename = `${__dirname}/${bundle}.cjs`;
-const builtFile = `${filename}.cache`;
+// The code that runs a job would double the cache, and so slow the commands that scripts call in loops.
+const runsJobs = /^(run|resume|worker|serve|land|rollback)$/.test(command);
+const builtFile = `${filename}${runsJobs ? ".jobs" : ""}.cache`;
 const keptFolder = `${belayHome(process.env)}/compile-cache`;
 const keptFile = `${keptFolder}/${keptCacheName(bundle)}`;
 
