@@ -5,6 +5,8 @@ import { MUTANTS } from "./mutants.mjs";
 import type { Result } from "./simulate.ts";
 
 const SEEDS = 200;
+/** These have found a fault. In 15260, a holder launches its agent while another worker takes its job over. */
+const KEPT_SEEDS = [15_260];
 const SEEDS_FOR_A_MUTANT = 10;
 const SITUATIONS = [
   ...["answered", "failed", "parked", "cancelled", "lost"].map((ending) => `an attempt is ${ending}`),
@@ -21,6 +23,7 @@ beforeAll(async () => {
   const simulator = await loadSimulator();
   try {
     for (let seed = 1; seed <= SEEDS; seed++) results.set(seed, await simulator.run(seed));
+    for (const seed of KEPT_SEEDS) results.set(seed, await simulator.run(seed));
   } finally {
     simulator.close();
   }
@@ -51,7 +54,7 @@ describe("a second simulator, with mutants", () => {
       const { history, digest } = await simulator.run(seed);
       expect({ history, digest }).toEqual({ history: results.get(seed)?.history, digest: results.get(seed)?.digest });
     }
-    expect(new Set([...results.values()].map(({ digest }) => digest)).size).toBe(SEEDS);
+    expect(new Set([...results.values()].map(({ digest }) => digest)).size).toBe(results.size);
   });
 
   it.each(Object.entries(MUTANTS))('fails the check "%s" once that guarantee is broken', async (name, { needs }) => {

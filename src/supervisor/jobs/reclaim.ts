@@ -30,8 +30,9 @@ export async function reclaim(rt: Runtime, key: JobKey): Promise<Repair | null> 
   ).catch(() => null);
   return rt.store.write(key, async (tx) => {
     const now = (await listAttempts(tx, key))[attempt.number - 1];
-    // A supervisor on another host still has its processes, and may have renewed its lease meanwhile.
-    if (!now || now.end || !(isLocal || isOrphaned(rt, now))) return null;
+    // A supervisor may have renewed its lease meanwhile. Unless its agent was stopped here, that still runs, or has
+    // only just been launched.
+    if (!now || now.end || !(stopped > 0 || isOrphaned(rt, now))) return null;
     // Belay never owns the processes of an agent that was started by hand.
     const unreachedHost = isLocal || isByHand(attempt.why) ? null : attempt.supervisor.host;
     const ending: Ending = now.cancelledBy
