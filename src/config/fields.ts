@@ -35,13 +35,28 @@ export const oneOf = <const Names extends readonly string[]>(names: Names) =>
 
 export const shellText = word.refine((text) => text.trim() !== "", "must be a command");
 
+type ScalarType = "string" | "number" | "boolean";
+
+/** The types of value that each such setting takes in place of its long form. The published JSON Schema needs them. */
+export const shortForms = new WeakMap<z.core.$ZodType, readonly ScalarType[]>();
+
+/** A setting that also takes a single value, which `expand` turns into the long form. */
+export function withShortForm<Long extends z.ZodType>(
+  types: readonly ScalarType[],
+  expand: (value: unknown) => unknown,
+  long: Long,
+) {
+  const either = z.preprocess((value) => (types.some((type) => typeof value === type) ? expand(value) : value), long);
+  shortForms.set(either, types);
+  return either;
+}
+
 export const oneOrMore = <Item extends z.ZodType>(item: Item) =>
-  z
-    .preprocess(
-      (value) => (typeof value === "string" ? [value] : value),
-      z.array(item, "must be text, or a list").meta({ title: "one value or a list" }),
-    )
-    .nullish();
+  withShortForm(
+    ["string"],
+    (value) => [value],
+    z.array(item, "must be text, or a list").meta({ title: "one value or a list" }),
+  ).nullish();
 
 export const pattern = word.superRefine((text, context) => {
   try {

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { isHostPattern } from "../core/sandbox/addresses.ts";
 import { SANDBOX_MODES, type SandboxSettings } from "../core/sandbox/settings.ts";
-import { name, oneOf, oneOrMore, path, requiredQuantity, word } from "./fields.ts";
+import { name, oneOf, oneOrMore, path, requiredQuantity, withShortForm, word } from "./fields.ts";
 import { countFrom } from "./quantities.ts";
 
 const place = path
@@ -29,37 +29,34 @@ const host = word
 const variable = name.refine((text) => /^[\w*]+$/.test(text), "must be a variable's name, such as NPM_TOKEN or AWS_*");
 const port = requiredQuantity(countFrom(1, 65_535), "A port.");
 
-export const sandboxSchema = z
-  .preprocess(
-    (value) => (typeof value === "string" || typeof value === "boolean" ? { mode: value } : value),
-    z.strictObject({
-      mode: oneOf(SANDBOX_MODES).describe(
-        "`auto` uses the sandbox where the machine supports it, and `require` refuses a job that cannot have it. Without bubblewrap, `agent` switches on the agent CLI's own. `off` uses none. `sandbox: MODE` is short for this. Default: `auto`.",
-      ),
-      write: oneOrMore(place).describe(
-        "More files and folders that jobs may write, such as `~/data`. By default, none.",
-      ),
-      read: oneOrMore(place).describe(
-        "Hidden files and folders that jobs may read, such as `~/.npmrc`. By default, none.",
-      ),
-      hide: oneOrMore(place).describe("More files and folders to hide. By default, none."),
-      env: oneOrMore(variable).describe(
-        "Secret-looking variables to pass on. Globs such as `AWS_*` work. By default, only the agent's own.",
-      ),
-      hosts: oneOrMore(host).describe("More hosts that jobs may reach, such as `*.example.com`. By default, none."),
-      ports: z
-        .preprocess(
-          (value) => (typeof value === "number" ? [value] : value),
-          z.array(port, "must be a port, or a list").meta({ title: "one value or a list" }),
-        )
-        .nullish()
-        .describe("More ports of this machine that jobs may reach. By default, none."),
-      network: oneOf(["listed", "open"]).describe(
-        "`open` gives jobs this machine's whole network. By default `listed`, except on a `command` lane that lists no hosts or ports of its own.",
-      ),
-    }),
-  )
-  .nullish();
+export const sandboxSchema = withShortForm(
+  ["string", "boolean"],
+  (mode) => ({ mode }),
+  z.strictObject({
+    mode: oneOf(SANDBOX_MODES).describe(
+      "`auto` uses the sandbox where the machine supports it, and `require` refuses a job that cannot have it. Without bubblewrap, `agent` switches on the agent CLI's own. `off` uses none. `sandbox: MODE` is short for this. Default: `auto`.",
+    ),
+    write: oneOrMore(place).describe("More files and folders that jobs may write, such as `~/data`. By default, none."),
+    read: oneOrMore(place).describe(
+      "Hidden files and folders that jobs may read, such as `~/.npmrc`. By default, none.",
+    ),
+    hide: oneOrMore(place).describe("More files and folders to hide. By default, none."),
+    env: oneOrMore(variable).describe(
+      "Secret-looking variables to pass on. Globs such as `AWS_*` work. By default, only the agent's own.",
+    ),
+    hosts: oneOrMore(host).describe("More hosts that jobs may reach, such as `*.example.com`. By default, none."),
+    ports: withShortForm(
+      ["number"],
+      (value) => [value],
+      z.array(port, "must be a port, or a list").meta({ title: "one value or a list" }),
+    )
+      .nullish()
+      .describe("More ports of this machine that jobs may reach. By default, none."),
+    network: oneOf(["listed", "open"]).describe(
+      "`open` gives jobs this machine's whole network. By default `listed`, except on a `command` lane that lists no hosts or ports of its own.",
+    ),
+  }),
+).nullish();
 
 export type SandboxGiven = z.output<typeof sandboxSchema>;
 

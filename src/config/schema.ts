@@ -13,6 +13,7 @@ import {
   protectedGlob,
   quantity,
   shellText,
+  withShortForm,
   word,
   words,
 } from "./fields.ts";
@@ -120,10 +121,7 @@ export const checkSchema = z.strictObject({
 
 const checksSchema = z
   .array(
-    z.preprocess(
-      (value) => (typeof value === "string" || typeof value === "boolean" ? { run: value } : value),
-      checkSchema,
-    ),
+    withShortForm(["string", "boolean"], (run) => ({ run }), checkSchema),
     "must be a list, such as [npm test]",
   )
   .nullish();
@@ -277,17 +275,17 @@ export const projectSchema = z.strictObject({
   protect: oneOrMore(protectedGlob).describe(
     "Globs of the paths that no job may change, such as `test/**`. Jobs may still read and run them. By default, none.",
   ),
-  review: z
-    .preprocess(
-      (value) => (typeof value === "string" ? { lane: value } : value),
-      z.strictObject({
-        lane: name.describe("The lane that reviews."),
-        rounds: quantity(
-          countFrom(1, 20),
-          "How many reviews may ask for changes before a person is asked. Default: `2`.",
-        ),
-      }),
-    )
+  review: withShortForm(
+    ["string"],
+    (lane) => ({ lane }),
+    z.strictObject({
+      lane: name.describe("The lane that reviews."),
+      rounds: quantity(
+        countFrom(1, 20),
+        "How many reviews may ask for changes before a person is asked. Default: `2`.",
+      ),
+    }),
+  )
     .nullish()
     .describe("A lane that must approve the work of each writing job, after its checks have passed. By default, none."),
   roles: z

@@ -169,6 +169,7 @@ export const resumption = z.strictObject({
   confirm: text
     .optional()
     .describe("For an option that rolls back: the `digest` of a preview. It is refused if the plan has changed."),
+  keep: z.array(text).optional().describe("For an option that rolls back: paths of the preview to leave as they are."),
 });
 
 const uncovered = z.array(z.object({ path: z.string(), reason: z.string() })).describe("What no snapshot holds.");

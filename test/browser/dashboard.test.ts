@@ -213,6 +213,26 @@ describeInBrowser("the dashboard", (open) => {
     await sees(page.getByRole("dialog"), "no longer what was previewed");
   });
 
+  it.each([
+    ["a job's page", "Done.", "Roll back 1 path"],
+    ["a handoff", null, "Roll back and cancel"],
+  ])("spares a file that may be the person's, in a rollback from %s", async (_, answer, confirm) => {
+    const steps = [{ sh: "sh make.sh" }, ...(answer ? [{ end: answer }] : [usage("a", 5000), { sh: "true" }])];
+    const project = scriptedProject([steps], { config: { sandbox: "off" }, budget: { token_budget_per_task: 1000 } });
+    project.write("make.sh", "touch built notes");
+    const { id } = (await project.run()).json;
+    const page = await open((await startServer(project)).link);
+    if (answer) await visit(page, `/jobs/${id}`);
+    await button(page, /Roll back/).click();
+    const tick = page.getByLabel("Keep notes as it is");
+    await tick.check();
+    await sees(page.getByRole("dialog"), "You asked for that");
+    expect(await hasFocus(tick)).toBe(true);
+    await button(page, confirm).click();
+    await expect.poll(() => project.exists("built")).toBe(false);
+    expect(project.exists("notes")).toBe(true);
+  });
+
   it("is filled by the demo, whose jobs can all be steered from a phone", async () => {
     const project = makeProject();
     const demo = project.belay(["demo", "--serve", "--json"]);

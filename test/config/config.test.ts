@@ -3,6 +3,7 @@ import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
+import { jsonSchemaOf } from "../../scripts/reference/json-schema.ts";
 import { AGENTS } from "../../src/agents/index.ts";
 import { loadConfig } from "../../src/config/load.ts";
 import { policyFor } from "../../src/config/policy.ts";
@@ -134,9 +135,17 @@ it.each([
   ["belay", projectSchema],
   ["agent-budget", budgetSchema],
 ])("publishes the current JSON Schema of %s.yaml", async (name, schema) => {
-  await expect(`${JSON.stringify(z.toJSONSchema(schema, { io: "input" }), null, 2)}\n`).toMatchFileSnapshot(
+  await expect(`${JSON.stringify(jsonSchemaOf(schema), null, 2)}\n`).toMatchFileSnapshot(
     `../../schema/${name}.schema.json`,
   );
+});
+
+it("publishes a schema that takes the short forms, and still refuses a mistake", () => {
+  const published = z.fromJSONSchema(jsonSchemaOf(projectSchema));
+  const short = { checks: ["npm test"], protect: "test/**", review: "codex", sandbox: "off" };
+  const lanes = { a: { agent: "claude", fallback: "codex", sandbox: { ports: 9000, hosts: "a.test" } } };
+  const samples = [{ ...short, lanes }, { checks: [{ rn: "npm test" }] }, { review: ["codex"] }];
+  expect(samples.map((sample) => published.safeParse(sample).success)).toEqual([true, false, false]);
 });
 
 describe("the project", () => {

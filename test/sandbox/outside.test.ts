@@ -209,6 +209,20 @@ describeSandboxed("git", () =>
       expect(project.outputs()).toEqual(["theirs", "theirs", project.url]);
     });
 
+    it.each([["git pull -q"], ["git pull -q URL main"], ["git fetch -q && git reset -q --hard origin/main"]])(
+      "saves an ignored file that the commits of `%s` turn out to track",
+      async (line) => {
+        const project = await withSshRemote({ files: { ".gitignore": "data/\n" } });
+        project.sh(`git clone -q ~/server/app.git ../theirs; (cd ../theirs; mkdir data; echo theirs > data/app.db
+        git add -f data; git -c user.name=A -c user.email=a@example.com commit -qm theirs; git push -q)
+        mkdir data; echo precious > data/app.db`);
+        await project.job([`${line.replace("URL", project.url)}; cat data/app.db`]);
+        expect(project.outputs()).toEqual(["theirs"]);
+        await project.rollBack();
+        expect(project.read("data/app.db")).toBe("precious\n");
+      },
+    );
+
     it("pushes by a rule, but asks once the job has changed the remote", async () => {
       const project = await withSshRemote({ config: { rules: allow("git push -q origin feature/*") } });
       await project.job([

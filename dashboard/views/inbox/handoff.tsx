@@ -8,7 +8,7 @@ import { Badge, GradeBadge } from "../../parts/badge.tsx";
 import { amountsOf, MoreBudget, spentMeters, type Typed } from "../../parts/more-budget.tsx";
 import { Act, APPROVER, RightsNote } from "../../parts/rights.tsx";
 import { Exact, Prose, Words } from "../../parts/text.tsx";
-import { RollbackDialog } from "../job/rollback.tsx";
+import { type Confirmed, RollbackDialog } from "../job/rollback.tsx";
 import { Card, JobAbout, JobLink } from "./card.tsx";
 
 type Option = HandoffItem["options"][number];
@@ -30,9 +30,15 @@ export function HandoffCard({ job, items, gone }: { job: Job; items: HandoffItem
   const spent = spentMeters(job);
   const letters = picked.filter((letter) => letter !== null);
 
-  async function resume(chosen: readonly string[], confirm?: string): Promise<void> {
+  async function resume(chosen: readonly string[], rollback?: Confirmed): Promise<void> {
     const option = chosen.join(",") || undefined;
-    await post(within(job, `jobs/${job.id}/resume`), { option, message, confirm, seen: job.updated_at, ...amounts });
+    await post(within(job, `jobs/${job.id}/resume`), {
+      option,
+      message,
+      seen: job.updated_at,
+      ...rollback,
+      ...amounts,
+    });
     setSent(chosen);
     // After an option that ends the job, the words are still there for a later resume.
     const ends = items.some(({ options }) =>
@@ -133,7 +139,7 @@ export function HandoffCard({ job, items, gone }: { job: Job; items: HandoffItem
         <RollbackDialog
           job={job}
           onClose={() => setPreviewed(null)}
-          instead={(digest) => resume([previewed.letter], digest)}
+          instead={(confirmed) => resume([previewed.letter], confirmed)}
         />
       )}
     </Card>

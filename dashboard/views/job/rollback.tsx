@@ -25,16 +25,23 @@ interface Props {
   job: Job;
   onClose(): void;
   /** A handoff's option, which rolls everything back and cancels the job. */
-  instead?: (digest: string | undefined) => Promise<void>;
+  instead?: (confirmed: Confirmed) => Promise<void>;
+}
+
+export interface Confirmed {
+  /** The digest of the preview that the person saw. */
+  confirm: string | undefined;
+  keep: readonly string[];
 }
 
 export function RollbackDialog({ job, onClose, instead }: Props) {
   const [scope, setScope] = useState<Scope>("task_start");
+  const [keep, setKeep] = useState<readonly string[]>([]);
   const [done, setDone] = useState<Rollback | null>(null);
   const { run, busy, error } = useAction();
   const path = within(job, `jobs/${job.id}/rollback`);
   // Not live: what is confirmed must be what was read.
-  const preview = useReader(scope, () => post<Rollback>(path, { scope }), false);
+  const preview = useReader(scope, () => post<Rollback>(path, { scope, keep }), false);
   const count = preview.data ? countOf(preview.data) : 0;
   const off = busy || preview.busy || !preview.data || (count === 0 && !instead);
 
@@ -45,14 +52,19 @@ export function RollbackDialog({ job, onClose, instead }: Props) {
       preview.again();
       throw thrown;
     }
-    if (instead) return instead(confirm).then(onClose, previewAgain);
-    const answer = await post<Rollback>(path, { scope, confirm }).catch(previewAgain);
+    if (instead) return instead({ confirm, keep }).then(onClose, previewAgain);
+    const answer = await post<Rollback>(path, { scope, confirm, keep }).catch(previewAgain);
     if (answer.applied) setDone(answer);
     else preview.again();
   }
-  function reverse(): void {
-    setScope(scope === "undo" ? "task_start" : "undo");
+  function choose(next: Scope): void {
+    setScope(next);
+    setKeep([]);
     setDone(null);
+  }
+  function toggle(file: string): void {
+    setKeep(keep.includes(file) ? keep.filter((each) => each !== file) : [...keep, file]);
+    preview.again();
   }
 
   const verb = instead ? "Roll back and cancel" : scope === "undo" ? "Bring back" : "Roll back";
@@ -61,18 +73,18 @@ export function RollbackDialog({ job, onClose, instead }: Props) {
       title={done ? (scope === "undo" ? "The rollback is undone" : "Rolled back") : "Roll back"}
       onClose={onClose}
     >
-      {!instead && !done && <Switch label="What to roll back" choices={SCOPES} value={scope} onChange={setScope} />}
+      {!instead && !done && <Switch label="What to roll back" choices={SCOPES} value={scope} onChange={choose} />}
       {done ? (
-        <Plan plan={done} />
+        <Plan plan={done} keep={keep} />
       ) : (
         <Loaded read={preview} what="the preview" none="There is nothing to roll back">
-          {(plan) => <Plan plan={plan} />}
+          {(plan) => <Plan plan={plan} keep={keep} onToggle={toggle} />}
         </Loaded>
       )}
       <Problem text={error} />
       <footer>
         {done && scope !== "undo" && (
-          <button type="button" onClick={reverse}>
+          <button type="button" onClick={() => choose("undo")}>
             Undo
           </button>
         )}
@@ -94,7 +106,13 @@ function countOf({ restored, removed, git }: Rollback): number {
   return restored.length + removed.length + git.filter(({ action }) => action !== "keep").length;
 }
 
-function Plan({ plan }: { plan: Rollback }) {
+interface PlanProps {
+  plan: Rollback;
+  keep: readonly string[];
+  onToggle?(path: string): void;
+}
+
+function Plan({ plan, keep, onToggle }: PlanProps) {
   const { applied, restored, removed, conflicts, uncovered, git, uncertain, kept } = plan;
   const row = (tone: Tone, verb: string, path: string, why?: string) => ({ tone, verb, path, why });
   const doubted = new Set(uncertain);
@@ -108,12 +126,16 @@ function Plan({ plan }: { plan: Rollback }) {
     ...restored.map((path) => step(false, path)),
     ...git.flatMap(({ action, path, detail }) => (action === "keep" ? [] : step(action === "remove", path, detail))),
   ];
+  const staying = [...conflicts, ...git].flatMap(({ path, reason }) =>
+    reason ? row("warn", applied ? "kept" : "keep", path, sentenceOf(KEPT_BECAUSE[reason])) : [],
+  );
+  const spared = new Set(conflicts.flatMap(({ path, reason }) => (reason === "spared" ? path : [])));
+  const isChoice = ({ path }: { path: string }): boolean => doubted.has(path) || spared.has(path);
   // What will not be put back, or may be the person's own, comes first, since it is what they would not expect.
   const rows = [
-    ...[...conflicts, ...git].flatMap(({ path, reason }) =>
-      reason ? row("warn", applied ? "kept" : "keep", path, sentenceOf(KEPT_BECAUSE[reason])) : [],
-    ),
-    ...steps.filter(({ path }) => doubted.has(path)),
+    ...staying.filter((each) => !isChoice(each)),
+    // By name, so that a row stays in its place when it is ticked.
+    ...[...staying, ...steps].filter(isChoice).sort((a, b) => a.path.localeCompare(b.path)),
     ...uncovered.map(({ path, reason }) =>
       row("quiet", applied ? "left" : "leave", path, `No snapshot holds it (${reason.replaceAll("_", " ")}).`),
     ),
@@ -134,11 +156,22 @@ function Plan({ plan }: { plan: Rollback }) {
       )}
       <ul class="plan">
         {rows.slice(0, MAX_PATHS).map(({ tone, verb, path, why }) => (
-          <li key={verb + path + why}>
+          <li key={isChoice({ path }) ? path : verb + path + why}>
             <Badge tone={tone}>{verb}</Badge>
             <div>
               <Path path={path} />
               {why && <p class="muted small">{why}</p>}
+              {onToggle && isChoice({ path }) && (
+                <label class="tick small">
+                  <input
+                    type="checkbox"
+                    aria-label={`Keep ${path} as it is`}
+                    checked={keep.includes(path)}
+                    onChange={() => onToggle(path)}
+                  />
+                  Keep it as it is
+                </label>
+              )}
             </div>
           </li>
         ))}

@@ -137,13 +137,14 @@ export const JOB_ROUTES: readonly Route[] = [
     body: shapes.resumption,
     gives: records.job,
     async handle(call) {
-      const { option, message, seen, confirm, ...amounts } = call.body;
+      const { option, message, seen, confirm, keep, ...amounts } = call.body;
       const choice = {
         option,
         message,
         extra: extraOf(amounts),
         maxGrade: call.person.maxGrade,
         confirm,
+        keep,
         queue: true,
         seenAtMs: seen === undefined ? undefined : Date.parse(seen),
       };

@@ -173,7 +173,7 @@ export class CallAccess {
     const places = [...new Set(commands.map(({ place }) => keyOfPlace(place)))];
     const insertions = places.map((each) => {
       const there = commands.filter(({ place }) => keyOfPlace(place) === each);
-      return { place: (there[0] as OutsideCommand).place, words: this.#grant(key, there, review) };
+      return { place: (there[0] as OutsideCommand).place, words: this.#grant(key, call, there, review) };
     });
     const line = withOriginals(
       insertWords(call.command, insertions),
@@ -209,7 +209,7 @@ export class CallAccess {
   }
 
   /** Returns the words that go before the command. */
-  #grant(key: string, commands: readonly OutsideCommand[], review: Review): string[] {
+  #grant(key: string, call: Call, commands: readonly OutsideCommand[], review: Review): string[] {
     const isApproved = review.ruling.verdict === "ask";
     return this.#outside.grant({
       call: key,
@@ -217,7 +217,20 @@ export class CallAccess {
         isApproved && each.ground.type !== "read" ? { ...each, ground: { type: "approval" } } : each,
       ),
       recheck: (command, argv, cwd) => this.#recheck(command, argv, cwd, review.rules),
+      onFetched: () => this.#saveAgain(call, review),
     });
+  }
+
+  /** The commits that a call has just fetched may track files that are ignored here, which git replaces unasked. */
+  async #saveAgain(call: Call, { rules, ruling }: Review): Promise<void> {
+    const { role, pathPolicy, tracker } = this.#context;
+    const { footprint } = judge(call, { role, rules, pathPolicy });
+    if (footprint.targets.every(({ overwrites }) => !overwrites?.sources.length)) return;
+    const { lost } = await tracker.save(footprint);
+    if (lost.length === 0 || ruling.verdict === "ask") return;
+    throw new Error(
+      `The fetched commits would replace ${listOf(lost, 5)}, which no snapshot covers. Make the call again, so that a person can be asked.`,
+    );
   }
 
   /** Hooks that follow a call show what it really used. */

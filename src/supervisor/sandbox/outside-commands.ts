@@ -22,6 +22,8 @@ export interface Grant {
   commands: OutsideCommand[];
   /** Asked just before it runs, with its real arguments. It returns why it must not run after all. */
   recheck(command: OutsideCommand, argv: readonly string[], cwd: string): Promise<string | null>;
+  /** Called after a git command has fetched. It throws if the call must not go on. */
+  onFetched?(): Promise<void>;
 }
 
 interface OutsideContext {
@@ -74,13 +76,14 @@ export class OutsideCommands {
     const refusal = await grant.recheck(command, argv, cwd);
     if (refusal) throw new Error(refusal);
     try {
-      return await this.#run(command, request, output);
+      return await this.#run(grant, command, request, output);
     } finally {
       await this.#context.onEnd();
     }
   }
 
   async #run(
+    grant: Grant,
     command: OutsideCommand,
     { argv, cwd, env: theirs, input }: OutsideRequest,
     output: Output,
@@ -107,7 +110,7 @@ export class OutsideCommands {
     const expanded = argv.flatMap((arg) => (command.words.includes(arg) ? expandIfHidden(arg, git.mounts) : arg));
     const runPlain = (env: Env): Promise<number> => run(expanded, cwd, env);
     const code = await (remote
-      ? runRemoteCommand(git, remote, { cwd, isApproved, run })
+      ? runRemoteCommand(git, remote, { cwd, isApproved, run, onFetched: async () => grant.onFetched?.() })
       : usesStandIn(argv)
         ? runWithStandIn(git, cwd, runPlain)
         : runPlain(git.outsideEnv));

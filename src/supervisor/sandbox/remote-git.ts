@@ -73,11 +73,19 @@ function isJobs(setting: Setting, { knownRemotes }: GitContext): boolean {
   return concernsRemotes(setting[0]) && !knownRemotes.includes(digestOfSetting(setting));
 }
 
-/** `isApproved` lets it go to a remote that the job has set up. */
+interface RemoteRun {
+  cwd: string;
+  /** Lets the command go to a remote that the job has set up. */
+  isApproved: boolean;
+  run: Run;
+  /** Called once new commits have arrived, and before anything is checked out from them. */
+  onFetched(): Promise<void>;
+}
+
 export async function runRemoteCommand(
   context: GitContext,
   command: RemoteCommand,
-  { cwd: start, isApproved, run }: { cwd: string; isApproved: boolean; run: Run },
+  { cwd: start, isApproved, run, onFetched }: RemoteRun,
 ): Promise<number | "inside"> {
   const cwd = resolve(start, ...command.folders);
   if (command.verb === "clone") return clone(context, command, cwd, run);
@@ -103,6 +111,7 @@ export async function runRemoteCommand(
   const { fetch, merge } = halvesOfPull(command);
   const args = isPull ? ["fetch", ...fetch, ...command.operands] : [command.verb, ...command.args];
   const code = await inStandIn(context, repository, (env) => run(["git", ...command.globals, ...args], cwd, env));
+  if (isPull || command.verb === "fetch") await onFetched();
   if (!isPull || code !== 0) return code;
   return mergeFetched(context, repository, merge, run);
 }

@@ -120,7 +120,16 @@ export const GIT_HISTORY: readonly Entry[] = [
   {
     programs: "git pull",
     valued: "-s|-X",
-    forms: [["", takesIn(([remote, ...branches]) => ["@{upstream}", ...branches.map((name) => `${remote}/${name}`)])]],
+    forms: [
+      [
+        "",
+        takesIn(([remote, ...branches]) => [
+          "@{upstream}",
+          "FETCH_HEAD",
+          ...branches.map((name) => `${remote}/${name}`),
+        ]),
+      ],
+    ],
     examples: { write: ["git pull --rebase origin main"] },
   },
   {
