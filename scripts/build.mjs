@@ -1,7 +1,7 @@
 // Bundles the library and the command, and saves the command's compiled code, so that it starts sooner.
 import { execFileSync, spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
@@ -154,8 +154,9 @@ function warmCaches() {
     ...options,
     env,
   });
-  // That also ends the supervisor which the hook has started.
-  rmSync(home, { recursive: true });
+  // That also ends the supervisor which the hook has started. The folder is moved first, since it may still be writing there.
+  renameSync(home, `${home}.old`);
+  rmSync(`${home}.old`, { recursive: true });
 }
 
 function licences() {

@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, renameSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Agent } from "../../agents/agent.ts";
@@ -165,8 +165,9 @@ async function probe(command: string, installedHooks: InstalledHooks, root: stri
     cwd: root,
     input: JSON.stringify(installedHooks.probe(PROBE, root)),
   });
-  // That ends the supervisor which the hook has started, and which may still be writing there.
-  rmSync(home, { recursive: true, force: true, maxRetries: 5 });
+  // That ends the supervisor which the hook has started. The folder is moved first, since it may still be writing there.
+  renameSync(home, `${home}.old`);
+  rmSync(`${home}.old`, { recursive: true });
   return ran?.stdout || ran?.stderr || "it gave no answer";
 }
 
