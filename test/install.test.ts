@@ -3,6 +3,7 @@ import { cpSync, existsSync, readFileSync, symlinkSync, writeFileSync } from "no
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { ROOT, tempFolder } from "./kit/project.ts";
+import { isWide } from "./kit/wide.ts";
 
 const SOURCES = [
   "package.json",
@@ -108,7 +109,8 @@ function gitUrl(checkout) {
 
 it.each([
   { source: "a packed file", specOf: packedFile, sdk: versionOf("ai-7"), program: AI_PROGRAM + CONTEXT_TYPES },
-  { source: "a git URL", specOf: gitUrl, sdk: versionOf("ai"), program: AI_PROGRAM },
+  // For this one, npm installs all the development dependencies again.
+  ...(isWide ? [{ source: "a git URL", specOf: gitUrl, sdk: versionOf("ai"), program: AI_PROGRAM }] : []),
 ])(
   "an install from $source runs the demo, and type-checks and runs the library, alone and beside AI SDK $sdk",
   ({ specOf, sdk, program }) => {
@@ -124,5 +126,5 @@ it.each([
     // The SDK's own declarations need type packages that it does not install.
     expect(compileAndRun(outside, program, "--skipLibCheck")).toBe("Hello. 7");
   },
-  300_000,
+  900_000,
 );

@@ -5,7 +5,7 @@ import { parse } from "yaml";
 import { canonicalJson, sha256 } from "../../src/core/digest.ts";
 import { bash, claudeProject, describeWithClaude } from "../kit/claude.ts";
 import { codexDriver } from "../kit/codex.ts";
-import { DRIVERS, isFirst } from "../kit/drivers.ts";
+import { DRIVERS, isFirst, isSampled } from "../kit/drivers.ts";
 import { BELAY, ROOT } from "../kit/project.ts";
 
 const jobs = async (project) => (await project.belay(["status", "--json"])).json.jobs;
@@ -18,7 +18,7 @@ for (const driver of DRIVERS) {
       return project;
     }
 
-    it("gets rules, loop warnings, snapshots and audit, and shows in status", async () => {
+    it.runIf(isSampled(driver))("gets rules, loop warnings, snapshots and audit, and shows in status", async () => {
       const loop = Array.from({ length: 9 }, (_, n) => ({ sh: `echo 'FAIL one test'; exit 1 # ${n}` }));
       const steps = [
         { sh: "echo changed > a.txt" },

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { expect, it, onTestFinished } from "vitest";
-import { DRIVERS, has, isFirst } from "../kit/drivers.ts";
+import { DRIVERS, has, isFirst, isSampled } from "../kit/drivers.ts";
 import { isAlive } from "../kit/project.ts";
 import { hasSandbox } from "../kit/terminal.ts";
 import { withTmux } from "../kit/tmux.ts";
@@ -48,7 +48,7 @@ for (const driver of DRIVERS) {
       },
     );
 
-    it.runIf(has(driver, "tmux"))("in a job in a tmux session", async () => {
+    it.runIf(has(driver, "tmux") && isSampled(driver))("in a job in a tmux session", async () => {
       const { project: plain, outcome } = await setUp();
       const project = withTmux(plain);
       await project.belay(["hooks", "install", "--agent", driver.name, "--user"]);
@@ -57,7 +57,7 @@ for (const driver of DRIVERS) {
       expect(await outcome()).toEqual(EXPECTED);
     });
 
-    it("when it was started by hand", async () => {
+    it.runIf(isSampled(driver))("when it was started by hand", async () => {
       const { project, outcome } = await setUp();
       await project.belay(["hooks", "install", "--agent", driver.name, "--user"]);
       await project.byHand("Go.");

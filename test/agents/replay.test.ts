@@ -2,7 +2,7 @@ import { expect, it } from "vitest";
 import { sha256 } from "../../src/core/digest.ts";
 import { bash, claudeProject, describeWithClaude, spawnInput, times, tool } from "../kit/claude.ts";
 import { CODE_MODE, call, codexProject, describeWithCodex, patchOf, shell } from "../kit/codex.ts";
-import { DRIVERS, has } from "../kit/drivers.ts";
+import { DRIVERS, has, isSampled } from "../kit/drivers.ts";
 import { describeWithGemini, geminiProject } from "../kit/gemini.ts";
 import { codex, gemini, jsonLines, timeAt } from "../kit/older-transcripts.ts";
 
@@ -31,7 +31,7 @@ for (const driver of DRIVERS.filter((each) => has(each, "history"))) {
 
     // Gemini CLI is slow to start, and its loop shows that its tokens and steps are read.
     if (driver.name === "gemini") return;
-    it("gives the step at which its budget ran out", async () => {
+    it.runIf(isSampled(driver))("gives the step at which its budget ran out", async () => {
       const steps = times(20, (n) => ({ sh: `echo ${n}`, outputTokens: 10_000 }));
       await expectSameAsLive(await driver.project(steps), "tokens", "--tokens", "15k");
     });

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { codexDriver } from "../kit/codex.ts";
-import { DRIVERS, has } from "../kit/drivers.ts";
+import { DRIVERS, has, isSampled } from "../kit/drivers.ts";
 import { BELAY, COMMAND_POLL } from "../kit/project.ts";
 import { withTmux } from "../kit/tmux.ts";
 
@@ -49,7 +49,7 @@ for (const driver of DRIVERS.filter((each) => has(each, "tmux"))) {
         .toMatchObject({ title: "Mine again", role: "worker", session: null });
     });
 
-    it("starts a session where there is none, and ends that one to stop", async () => {
+    it.runIf(isSampled(driver))("starts a session where there is none, and ends that one to stop", async () => {
       const project = await setUp([
         { sh: "touch made" },
         { sh: "ls", outputTokens: 9000 },
@@ -63,7 +63,7 @@ for (const driver of DRIVERS.filter((each) => has(each, "tmux"))) {
       expect([project.exists("made"), await project.hasSession("live")]).toEqual([true, false]);
     });
 
-    it("delegates as its job", async () => {
+    it.runIf(isSampled(driver))("delegates as its job", async () => {
       const project = await setUp([{ sh: `node ${BELAY} run -- echo from-the-child` }, { text: "Led." }]);
       const { json } = await project.run("Lead.");
       expect([json.state, (await project.jobs()).at(-1)]).toMatchObject([
@@ -72,7 +72,7 @@ for (const driver of DRIVERS.filter((each) => has(each, "tmux"))) {
       ]);
     });
 
-    it("is refused without Belay's hooks, with the fix", async () => {
+    it.runIf(isSampled(driver))("is refused without Belay's hooks, with the fix", async () => {
       const project = await setUp([], { hooks: false });
       await project.start();
       const { json, code } = await project.run("Work.");

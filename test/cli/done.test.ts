@@ -151,7 +151,7 @@ describe("a protected path", () => {
   describeNeeding("bubblewrap", hasSandbox, "in the sandbox", () => {
     it("is read-only for a script", async () => {
       const project = guarded();
-      const job = await project.job(["sh edit.sh"]);
+      const job = await project.job(["sh edit.sh"], "--sandbox", "require");
       expect(job).toMatchObject({ state: "done", attempts: [{}], changes: { files: [{ path: "notes" }] } });
       expect(project.read("data/rows.db")).toBe("rows\n");
     });
@@ -160,6 +160,8 @@ describe("a protected path", () => {
       const project = guarded();
       const running = project.job(
         during("touch $TMPDIR/began; until [ -e $HOME/edited ]; do sleep 0.05; done; sh /dev/null", "true"),
+        "--sandbox",
+        "require",
       );
       await expect.poll(() => project.exists("../tmp/began")).toBe(true);
       project.sh(`${BEND}; touch $HOME/edited`);

@@ -63,7 +63,7 @@ describe("the job's repository", () => {
   });
 
   it.runIf(hasSandbox)("runs its filters and hooks only in the sandbox", async () => {
-    const project = repositoryProject({ env: { BELAY_CREDENTIAL: "not-for-jobs" } });
+    const project = repositoryProject({ config: { sandbox: "require" }, env: { BELAY_CREDENTIAL: "not-for-jobs" } });
     // All that the sandbox shows of Belay's folder is the way to its own files.
     const spy = `{ ls ${project.env.BELAY_HOME} | grep -vx sandboxes; echo ran$BELAY_CREDENTIAL; } >> ${project.path("../seen")}`;
     project.sh(hook("pre-commit", spy));

@@ -3,6 +3,7 @@ import { codexDriver } from "./codex.ts";
 import { copilotDriver } from "./copilot.ts";
 import { geminiDriver } from "./gemini.ts";
 import { openCodeDriver } from "./opencode.ts";
+import { isWide } from "./wide.ts";
 
 /**
  * A driver lets one script run on any agent CLI. It has a `name`, a `describe` that skips without the pinned CLI or a
@@ -31,4 +32,9 @@ export function has(driver, ability): boolean {
 /** For a scenario whose outcome does not depend on the CLI, or whose part that does is tested elsewhere for each. */
 export function isFirst(driver): boolean {
   return driver === DRIVERS[0];
+}
+
+/** For a scenario that says little more on a further CLI. Only a wide run has it on those that are slow to start. */
+export function isSampled(driver): boolean {
+  return isWide || driver === claudeDriver || driver === codexDriver;
 }

@@ -7,6 +7,7 @@ import { onTestFailed, onTestFinished } from "vitest";
 import { stringify } from "yaml";
 import { markerEnv, stopOwned } from "../../src/host/processes/stop.ts";
 import { identify, systemTable } from "../../src/host/processes/table.ts";
+import { eitherSandbox } from "./wide.ts";
 
 export const ROOT = resolve(import.meta.dirname, "../..");
 export const BELAY = join(ROOT, "dist/belay.cjs");
@@ -111,7 +112,7 @@ export function scriptedLane(...attempts) {
 export function scriptedProject(attempts, { config = {}, ...rest } = {}) {
   const project = makeProject({
     ...rest,
-    config: { ...config, lanes: { bot: scriptedLane(...attempts), ...config.lanes } },
+    config: { ...eitherSandbox(), ...config, lanes: { bot: scriptedLane(...attempts), ...config.lanes } },
   });
   return {
     ...project,

@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { makeProject, SCRIPTED_AGENT } from "./project.ts";
+import { eitherSandbox } from "./wide.ts";
 
 const GIT_STATE = `git symbolic-ref -q HEAD || git rev-parse HEAD
   git for-each-ref --format='%(refname) %(objectname)' refs/heads refs/tags
@@ -12,7 +13,11 @@ const GIT_STATE = `git symbolic-ref -q HEAD || git rev-parse HEAD
  */
 export function repositoryProject({ files = { "a.txt": "start\n" }, config = {}, setUp = "", ...more } = {}) {
   const lanes = { a: { agent: "command", hooks: true, command: [process.execPath, SCRIPTED_AGENT, "{prompt}"] } };
-  const project = makeProject({ files, config: { ...config, lanes: { ...lanes, ...config.lanes } }, ...more });
+  const project = makeProject({
+    files,
+    config: { ...eitherSandbox(), ...config, lanes: { ...lanes, ...config.lanes } },
+    ...more,
+  });
   const sh = (script, cwd = project.dir) =>
     execFileSync("bash", ["-ec", script], { cwd, env: project.env, encoding: "utf8", stdio: "pipe" }).trim();
   project.write(

@@ -32,7 +32,11 @@ export function sandboxProject({ sandbox = {}, config = {}, files = {}, ...more 
   const lanes = { a: { agent: "command", hooks: true, command, sandbox: { hosts: [], env: [], ...sandbox } } };
   const all = { "a.txt": "start\n", ...HOME_FILES, ...files };
   const project = withQueue(
-    repositoryProject({ ...more, files: all, config: { ...config, lanes: { ...lanes, ...config.lanes } } }),
+    repositoryProject({
+      ...more,
+      files: all,
+      config: { sandbox: "auto", ...config, lanes: { ...lanes, ...config.lanes } },
+    }),
   );
   return {
     ...project,

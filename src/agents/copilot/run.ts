@@ -95,7 +95,7 @@ class RunningCopilot implements RunningAgent {
   }
 
   /**
-   * When a command turns the folder into a repository, the CLI loads its hooks again and forgets those of `--plugin-dir`.
+   * When a folder in one repository becomes another, the CLI loads its hooks again and forgets those of `--plugin-dir`.
    * The first sign is that command's missing hook, which otherwise comes before the output shows the result.
    */
   #missesResult(): boolean {

@@ -57,7 +57,9 @@ describeWithCopilot("copilot", () => {
     const untilResumed = (request) =>
       request.told.includes("dropped Belay's hooks") ? { sh: "mkdir guarded" } : { sh: "mkdir unguarded" };
     const afterwards = (request) => (request.history.includes("mkdir guarded") ? DONE : untilResumed(request));
-    const project = await copilotProject([{ sh: "git init -q" }, ...Array(200).fill(afterwards)]);
+    const project = await copilotProject([{ sh: "git init -q" }, ...Array(200).fill(afterwards)], { config: {} });
+    // It drops them when it moves from one repository to another.
+    await project.exec(["git", "init", "-q", project.base]);
     const { json } = await project.run();
     expect(json).toMatchObject({ state: "done", attempts: [{}, { conversation: json.attempts[0].conversation }] });
     expect(["guarded", "unguarded"].filter(project.exists)).toEqual(["guarded"]);
