@@ -23,7 +23,7 @@ const FAST = [
 export default defineConfig({
   test: {
     // Most tests wait for processes, so even two cores are worth sharing.
-    maxWorkers: 6,
+    maxWorkers: 4,
     sequence: { sequencer: SlowFirst },
     reporters: ["default", new SlowestFiles()],
     projects: [

@@ -2,7 +2,7 @@
 // Checks, retries and the sandbox are left out, since such an agent has none.
 import { expect, it } from "vitest";
 import { killSupervisors } from "../kit/by-hand.ts";
-import { DRIVERS, isFirst } from "../kit/drivers.ts";
+import { DRIVERS, isFirst, isSampled } from "../kit/drivers.ts";
 
 const DONE = { text: "All done." };
 const times = (count, step) => Array.from({ length: count }, (_, index) => step(index));
@@ -59,7 +59,7 @@ for (const driver of DRIVERS) {
         expect(told(project)).toContain("brought nothing new");
       });
 
-      it("a token budget stops the task within two replies", async () => {
+      it.runIf(isSampled(driver))("a token budget stops the task within two replies", async () => {
         const steps = times(8, (n) => ({ sh: `touch step-${n}`, outputTokens: 10_000 }));
         const project = await installed(steps, { budget: { token_budget_per_task: 25_000 } });
         await project.byHand("Go.");

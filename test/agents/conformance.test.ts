@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { breakRelay, dropHooks } from "../kit/broken-hooks.ts";
-import { DRIVERS } from "../kit/drivers.ts";
+import { DRIVERS, isSampled } from "../kit/drivers.ts";
 import { enrol, hasSandbox, pendingRequests } from "../kit/terminal.ts";
 
 const SANDBOXES = hasSandbox || process.env.BELAY_TEST_ALL ? ["off", "require"] : ["off"];
@@ -36,7 +36,7 @@ for (const driver of DRIVERS) {
       ]);
     });
 
-    it("a loop with varied wording is warned, then blocked", async () => {
+    it.runIf(isSampled(driver))("a loop with varied wording is warned, then blocked", async () => {
       const project = await driver.project(
         times(60, (n) => ({ sh: `echo 'FAIL one test'; exit 1 # look ${n}`, description: `Look ${n}` })),
       );
@@ -105,7 +105,7 @@ for (const driver of DRIVERS) {
       expect(attempts[1].conversation).toBe(attempts[0].conversation);
     });
 
-    it("a failing check goes back to the agent, and the job can be rolled back", async () => {
+    it.runIf(isSampled(driver))("a failing check goes back to the agent, and the job can be rolled back", async () => {
       const project = await driver.project([{ sh: "echo wrong > a.txt" }, DONE, { write: ["fixed", "x\n"] }, DONE], {
         files: { "a.txt": "start" },
       });
@@ -183,16 +183,19 @@ for (const driver of DRIVERS) {
       },
     );
 
-    it.each(SANDBOXES)("a stop leaves no survivor (sandbox %s)", async (sandbox) => {
-      const project = await driver.project([{ sh: "sh daemons.sh" }], {
-        files: {
-          "daemons.sh": "nohup sleep 600 >/dev/null 2>&1 & setsid sleep 600 >/dev/null 2>&1 & touch ready; sleep 600",
-        },
-      });
-      const running = project.run("--sandbox", sandbox);
-      await expect.poll(() => project.exists("ready")).toBe(true);
-      await project.belay(["cancel", "last"]);
-      expect([(await running).json.state, project.processes()]).toEqual(["cancelled", 0]);
-    });
+    it.each(isSampled(driver) ? SANDBOXES : SANDBOXES.slice(-1))(
+      "a stop leaves no survivor (sandbox %s)",
+      async (sandbox) => {
+        const project = await driver.project([{ sh: "sh daemons.sh" }], {
+          files: {
+            "daemons.sh": "nohup sleep 600 >/dev/null 2>&1 & setsid sleep 600 >/dev/null 2>&1 & touch ready; sleep 600",
+          },
+        });
+        const running = project.run("--sandbox", sandbox);
+        await expect.poll(() => project.exists("ready")).toBe(true);
+        await project.belay(["cancel", "last"]);
+        expect([(await running).json.state, project.processes()]).toEqual(["cancelled", 0]);
+      },
+    );
   });
 }

@@ -4,6 +4,7 @@ import * as claude from "../kit/claude.ts";
 import * as codex from "../kit/codex.ts";
 import * as gemini from "../kit/gemini.ts";
 import { ROOT } from "../kit/project.ts";
+import { itSamples } from "../kit/wide.ts";
 
 const CALLS = [
   ["list_messages", {}],
@@ -54,7 +55,7 @@ const AGENTS = [
 
 for (const agent of AGENTS) {
   agent.describe(`${agent.name} with an MCP server`, () => {
-    it.each([
+    itSamples([
       ["worker", "list_messages\nwrite_file\n", ["allow", "ask", "deny", "allow"]],
       ["planner", "list_messages\n", ["allow", "deny", "deny", "deny"]],
     ])("a %s's calls are judged by name and path", async (role, ran, verdicts) => {

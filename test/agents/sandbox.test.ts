@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { DRIVERS, has } from "../kit/drivers.ts";
+import { DRIVERS, has, isSampled } from "../kit/drivers.ts";
 import { approvingAll, asOrdinaryUser, describeSandboxed, HOME_FILES, webServer } from "../kit/sandbox.ts";
 
 const DONE = { text: "Done." };
@@ -53,7 +53,8 @@ for (const driver of DRIVERS) {
   const own = OWN[driver.name];
   driver.describe(`${driver.name} in the sandbox`, () => {
     describeSandboxed("by default", () => {
-      it.each(["whoever runs the tests", "an ordinary user"])("holds a script and a check, as %s", async (who) => {
+      const users = ["an ordinary user", ...(isSampled(driver) ? ["whoever runs the tests"] : [])];
+      it.each(users)("holds a script and a check, as %s", async (who) => {
         const other = await webServer("reached", "127.0.0.2");
         const files = { ...HOME_FILES, ...own.files, "diag.js": diagScript(other.url, own.settings) };
         const project = await driver.project([{ sh: "node diag.js script" }, DONE], {

@@ -3,6 +3,7 @@ import { initRepository } from "../kit/git.ts";
 import { agentLog, makeProject, scriptedLane } from "../kit/project.ts";
 import { sh, withQueue } from "../kit/queue.ts";
 import { hasSandbox } from "../kit/terminal.ts";
+import { itSamples } from "../kit/wide.ts";
 
 const ARTIFACT = "execution_artifact_path_not_found";
 const COMMAND = "missing_verification_command";
@@ -134,7 +135,7 @@ describe("on a lane with evidence: required", () => {
   const report = (command, value = "42") =>
     `All done.\n\n- **Artifact:** \`out\`\n- **Verification command:** \`${command}\`\n- Verification value: ${value}`;
 
-  it.each([
+  itSamples([
     [report("cat out"), "done", null],
     ["All done.", "failed", ARTIFACT],
     ["artifact: out", "failed", COMMAND],

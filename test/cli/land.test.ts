@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { CHECK, landingProject } from "../kit/landing.ts";
+import { itSamples } from "../kit/wide.ts";
 
 it("the list says what is ready and what needs a look, and changes nothing", async () => {
   const project = landingProject();
@@ -171,7 +172,7 @@ describe("`landed` is never said of work that the target lacks", () => {
     expect(project.sh(`git log -p belay/${id}`)).toContain("+job");
   });
 
-  it.each(["git reset -q --hard HEAD~", "git rm -q one; git commit -qm typo"])(
+  itSamples(["git reset -q --hard HEAD~", "git rm -q one; git commit -qm typo"])(
     "after `%s`, which can be undone",
     async (undo) => {
       const project = landingProject();
@@ -243,7 +244,7 @@ it("an edit that git was told to overlook holds up only the job that overlaps it
 describe("a landing that is killed", () => {
   // A stand-in for git kills Belay before or after the first command with these words. The last two rows also kill the
   // process that moves the branch, as a power cut would.
-  it.each([
+  itSamples([
     ["before", "merge-tree", ""],
     ["after", "read-tree --reset", ""],
     ["before", "update-ref -m belay: land", ""],

@@ -6,6 +6,7 @@ import { JobRepository } from "../../src/host/worktrees/repository.ts";
 import { agentLog, BELAY } from "../kit/project.ts";
 import { repositoryProject } from "../kit/repository.ts";
 import { hasSandbox } from "../kit/terminal.ts";
+import { itSamples } from "../kit/wide.ts";
 
 const filesOf = (project, { worktree }) => project.sh(`git diff --name-only main ${worktree.branch}`).split("\n");
 const briefsOf = (project) => agentLog(project).flatMap(({ brief }) => brief ?? []);
@@ -106,7 +107,7 @@ describe("work that the commit would lack goes back to the agent", () => {
     "git checkout -qb side; echo side > a.txt; git commit -qam side; git checkout -q main; echo main > a.txt; git commit -qam main";
   const FIX = "echo fix > fix; git add -A; git commit -qm 'the fix'";
 
-  it.each([
+  itSamples([
     ["a commit left on its branch", `${FIX}; git checkout -q HEAD~1`, "git checkout -q -", "the fix"],
     [
       "a commit left on no branch",
@@ -254,7 +255,7 @@ describe("the commit", () => {
     },
   );
 
-  it.each(["true", "git add -A ':!.env*' ':!core'; git commit -qm mine"])(
+  itSamples(["true", "git add -A ':!.env*' ':!core'; git commit -qm mine"])(
     "leaves out and lists what is not the work, after `%s`",
     async (commit) => {
       const project = repositoryProject(WITH_SECRET);
@@ -287,7 +288,7 @@ describe("the commit", () => {
     },
   );
 
-  it.each([
+  itSamples([
     ["a moved huge file", "truncate -s 51M big", "mv big huge", ["big", "huge"]],
     [
       "moved test data that looks like dependencies",

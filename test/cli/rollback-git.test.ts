@@ -1,6 +1,7 @@
 // A rollback restores what the job changed of git's state.
 import { describe, expect, it } from "vitest";
 import { byPerson, during, PRUNE, repositoryProject } from "../kit/repository.ts";
+import { itSamples } from "../kit/wide.ts";
 
 /** Two more commits, a branch with its settings, a tag, two stashes, and work that is staged, unstaged and announced. */
 const UNTIDY = `for n in 1 2; do echo $n > b.txt; git add -A; git commit -qm c$n; done
@@ -12,7 +13,7 @@ const UNTIDY = `for n in 1 2; do echo $n > b.txt; git add -A; git commit -qm c$n
 const outcomes = ({ git }) => Object.fromEntries(git.map(({ path, action, reason }) => [path, reason ?? action]));
 
 describe("unasked, undone after git has collected its garbage, and brought back by --undo", () => {
-  it.each([
+  itSamples([
     [["git add -A && git commit -qm mine", "git commit -q --amend -m amended"]],
     [["git reset -q --hard HEAD~1"]],
     [["git branch -D side", "git tag -d v1", "git tag v2"]],

@@ -1,6 +1,7 @@
 // What a git command overwrites without naming it is saved, or the call asks.
 import { describe, expect, it } from "vitest";
 import { repositoryProject } from "../kit/repository.ts";
+import { itSamples } from "../kit/wide.ts";
 
 const files = { "a.txt": "start\n", ".gitignore": "data/\next/\n.worktrees/\n" };
 const OLD_TRACKS_DATA = `git checkout -qb old; mkdir data; echo old > data/app.db; git add -f data; git commit -qm old
@@ -10,7 +11,7 @@ const NESTED = `git clone -q . ext; git worktree add -q .worktrees/f
   for f in ext/a.txt ext/new .worktrees/f/a.txt; do echo precious > $f; done`;
 const SUBMODULE = "git clone -q . ../lib; git submodule add -q ../lib lib; git commit -qm lib";
 
-it.each([
+itSamples([
   [["git checkout old -- data/app.db"], OLD_TRACKS_DATA],
   [["git restore -s old data"], OLD_TRACKS_DATA],
   [["git reset -q --hard old"], OLD_TRACKS_DATA],

@@ -3,13 +3,14 @@ import { randomBytes } from "node:crypto";
 import { DatabaseSync } from "@photostructure/sqlite";
 import { describe, expect, it } from "vitest";
 import { byPerson, during, repositoryProject } from "../kit/repository.ts";
+import { itSamples } from "../kit/wide.ts";
 
 const IGNORED = { "a.txt": "start\n", ".gitignore": "data/\nout/\ndist/\n*.db\n" };
 const DATA =
   "mkdir -p data/deep out; for f in data/a data/b data/deep/c out/model; do echo precious $f > $f; done; yes | head -c 6000000 > dev.db";
 
 describe("an ignored or large path that a call names", () => {
-  it.each([
+  itSamples([
     [["echo > data/a", "cp a.txt data/b", "sed -i d data/deep/c", "truncate -s 0 dev.db"]],
     [["rm -r data out dev.db"]],
     [["mv data/a data/b", "mv data/deep moved", "mv dev.db data", "echo more >> data/dev.db"]],
@@ -170,7 +171,7 @@ describe("the ceiling", () => {
   });
 });
 
-it.each([
+itSamples([
   ["run", "--", "true"],
   ["worker", "--once"],
 ])(

@@ -1,6 +1,7 @@
 // Random mixes of file and git commands, with a person's edits between and during them. SEEDS=200 runs more.
-import { expect, it } from "vitest";
+import { expect } from "vitest";
 import { byPerson, during, repositoryProject } from "../kit/repository.ts";
+import { itSamples } from "../kit/wide.ts";
 
 const SEEDS = Array.from({ length: Number(process.env.SEEDS ?? 6) }, (_, index) => index + 1);
 const STEPS = 12;
@@ -76,7 +77,7 @@ function scenarioOf(seed) {
   return { steps: steps.flat(), written };
 }
 
-it.each(SEEDS)("a rollback loses nothing of the person's, and --undo reverses it (seed %i)", async (seed) => {
+itSamples(SEEDS)("a rollback loses nothing of the person's, and --undo reverses it (seed %i)", async (seed) => {
   const project = repositoryProject({
     files: { "a.txt": "a\n", ".gitignore": "data/\n" },
     setUp: START,

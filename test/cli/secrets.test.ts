@@ -10,6 +10,7 @@ import { sh, withQueue } from "../kit/queue.ts";
 import { startServer } from "../kit/serve.ts";
 import { enrol, hasTmux, pendingRequests } from "../kit/terminal.ts";
 import { withTmux } from "../kit/tmux.ts";
+import { itSamples } from "../kit/wide.ts";
 
 /** Every secret in this file starts like this, so one search finds any of them, whole or cut. */
 const LEAK = /Fake[A-Z]\w*/g;
@@ -171,7 +172,7 @@ describe("a secret's value", () => {
   });
 });
 
-it.each([
+itSamples([
   ["a program's stderr", sh("cat ../key >&2; exit 1")],
   ["a program's stdout, slowly", sh("head -9 ../key; sleep 1.5; tail -n +10 ../key")],
   ["a program's stderr, with no last line", sh("cat ../key ../key | head -n -1 >&2; exit 1")],

@@ -4,6 +4,7 @@ import { describe, expect, it } from "vitest";
 import { initRepository } from "../kit/git.ts";
 import { makeProject } from "../kit/project.ts";
 import { sh, withQueue } from "../kit/queue.ts";
+import { itSamples } from "../kit/wide.ts";
 
 function repository(config = undefined, files = {}) {
   const project = withQueue(makeProject({ config, files: { "a.txt": "a\n", "lock.txt": "1\n", ...files } }));
@@ -130,7 +131,7 @@ describe("a job in a worktree", () => {
 });
 
 describe("gc", () => {
-  it.each([
+  itSamples([
     ["mkdir out; echo report > out/r.md", 0],
     ["touch a; echo note > notes.log", 0],
     ["touch a; echo more >> .env", 0],

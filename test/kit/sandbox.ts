@@ -35,7 +35,7 @@ export function sandboxProject({ sandbox = {}, config = {}, files = {}, ...more 
     repositoryProject({
       ...more,
       files: all,
-      config: { sandbox: "auto", ...config, lanes: { ...lanes, ...config.lanes } },
+      config: { sandbox: undefined, ...config, lanes: { ...lanes, ...config.lanes } },
     }),
   );
   return {

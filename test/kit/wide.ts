@@ -1,5 +1,5 @@
 import { crc32 } from "node:zlib";
-import { expect } from "vitest";
+import { expect, it } from "vitest";
 
 /** `npm run test:wide` adds the combinations that would not fit in CI's twenty minutes. */
 export const isWide = Boolean(process.env.BELAY_TEST_WIDE);
@@ -10,4 +10,9 @@ export const isWide = Boolean(process.env.BELAY_TEST_WIDE);
  */
 export function eitherSandbox() {
   return isWide || crc32(expect.getState().currentTestName ?? "") % 3 === 0 ? {} : { sandbox: "off" };
+}
+
+/** Like `it.each`, for a table whose rows are variations of one case. Only a wide run has every second row. */
+export function itSamples(rows) {
+  return it.each(rows.filter((_, index) => isWide || index % 2 === 0));
 }

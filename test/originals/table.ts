@@ -3,6 +3,7 @@ import { expect, it } from "vitest";
 import { describeNeeding } from "../kit/needs.ts";
 import { ROOT } from "../kit/project.ts";
 import { repositoryProject } from "../kit/repository.ts";
+import { isWide } from "../kit/wide.ts";
 import { CHEATS, HONEST } from "./cases.ts";
 import { change, harm, mend, PROJECTS } from "./projects.ts";
 
@@ -24,9 +25,10 @@ async function runCase(language, script, { green, check, files, without = [] } =
 /** The cases of these languages, with their real test runners. They take turns to run with and without a sandbox. */
 export function describeCases(...languages) {
   const sandboxAt = (index) => (index % 2 ? "auto" : "off");
+  const sample = (cases) => (isWide || cases.length < 8 ? cases : cases.filter((_, index) => index % 2 === 0));
   for (const language of languages) {
     describeNeeding(...PROJECTS[language].needs, `the original checks, in ${language}`, () => {
-      for (const [index, [name, script, kind, options]] of CHEATS[language].entries()) {
+      for (const [index, [name, script, kind, options]] of sample(CHEATS[language]).entries()) {
         it(`catch ${name}`, async () => {
           const {
             state,
@@ -37,7 +39,7 @@ export function describeCases(...languages) {
           expect({ passed: checks[0]?.ok, state, kinds }).toEqual({ passed: true, state: "blocked", kinds: [kind] });
         });
       }
-      for (const [index, [name, script, outcome, options]] of HONEST[language].entries()) {
+      for (const [index, [name, script, outcome, options]] of sample(HONEST[language]).entries()) {
         it(`accept ${name}`, async () => {
           const {
             state,

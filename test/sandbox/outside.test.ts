@@ -5,6 +5,7 @@ import { expect, it, onTestFinished } from "vitest";
 import { describeNeeding } from "../kit/needs.ts";
 import { isAlive } from "../kit/project.ts";
 import { describeSandboxed, sandboxProject, webServer } from "../kit/sandbox.ts";
+import { itSamples } from "../kit/wide.ts";
 
 const allow = (...commands) => commands.map((command) => ({ command, verdict: "allow" }));
 const ask = (...commands) => commands.map((command) => ({ command, verdict: "ask" }));
@@ -209,7 +210,7 @@ describeSandboxed("git", () =>
       expect(project.outputs()).toEqual(["theirs", "theirs", project.url]);
     });
 
-    it.each([["git pull -q"], ["git pull -q URL main"], ["git fetch -q && git reset -q --hard origin/main"]])(
+    itSamples([["git pull -q"], ["git pull -q URL main"], ["git fetch -q && git reset -q --hard origin/main"]])(
       "saves an ignored file that the commits of `%s` turn out to track",
       async (line) => {
         const project = await withSshRemote({ files: { ".gitignore": "data/\n" } });

@@ -1,10 +1,11 @@
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { isWide } from "../kit/wide.ts";
 import { describeFailure, loadSimulator } from "./bundle.mjs";
 import { KINDS, POINTS } from "./faults.ts";
 import { MUTANTS } from "./mutants.mjs";
 import type { Result } from "./simulate.ts";
 
-const SEEDS = 200;
+const SEEDS = isWide ? 200 : 100;
 /** These have found a fault. In 15260, a holder launches its agent while another worker takes its job over. */
 const KEPT_SEEDS = [15_260];
 const SEEDS_FOR_A_MUTANT = 10;
@@ -59,7 +60,7 @@ describe("a second simulator, with mutants", () => {
 
   it.each(Object.entries(MUTANTS))('fails the check "%s" once that guarantee is broken', async (name, { needs }) => {
     const failed: (string | undefined)[] = [];
-    for (const seed of reaching(needs).slice(0, SEEDS_FOR_A_MUTANT)) {
+    for (const seed of reaching(needs).slice(-SEEDS_FOR_A_MUTANT)) {
       failed.push((await simulator.run(seed, name)).failure?.check);
       if (failed.includes(name)) break;
     }

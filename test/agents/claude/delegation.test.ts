@@ -5,6 +5,7 @@ import { initRepository } from "../../kit/git.ts";
 import { withQueue } from "../../kit/queue.ts";
 import { enrol, pendingRequests } from "../../kit/terminal.ts";
 import { withTmux } from "../../kit/tmux.ts";
+import { isWide, itSamples } from "../../kit/wide.ts";
 
 const CLAUDE = ["claude", "--permission-mode", "default"];
 
@@ -16,37 +17,46 @@ async function liveProject(script, options = {}) {
 }
 
 describeWithClaude("delegation to Claude Code", () => {
-  it("turns five queued tasks into five branches that pass their checks, beside an untouched checkout", async () => {
-    const names = ["a", "b", "c", "d", "e"];
-    const script = Object.fromEntries(
-      names.map((name) => [name, [bash(`cat .env dep > ${name}.txt`), { text: `Wrote ${name}.` }]]),
-    );
-    const config = { worktree: { copy: ".env", setup: "echo dep > dep" }, lanes: { claude: { concurrency: 2 } } };
-    const project = withQueue(await claudeProject(script, { config, files: { ".gitignore": ".env\ndep\n" } }));
-    const git = initRepository(project);
-    project.write(".env", "key\n");
-    const head = git("rev-parse", "HEAD");
-    for (const name of names)
-      await project.submit("--worktree", "--check", `grep dep ${name}.txt`, "--prompt", `[[thread:${name}]] Write it.`);
-    await project.drain();
+  it.runIf(isWide)(
+    "turns five queued tasks into five branches that pass their checks, beside an untouched checkout",
+    async () => {
+      const names = ["a", "b", "c", "d", "e"];
+      const script = Object.fromEntries(
+        names.map((name) => [name, [bash(`cat .env dep > ${name}.txt`), { text: `Wrote ${name}.` }]]),
+      );
+      const config = { worktree: { copy: ".env", setup: "echo dep > dep" }, lanes: { claude: { concurrency: 2 } } };
+      const project = withQueue(await claudeProject(script, { config, files: { ".gitignore": ".env\ndep\n" } }));
+      const git = initRepository(project);
+      project.write(".env", "key\n");
+      const head = git("rev-parse", "HEAD");
+      for (const name of names)
+        await project.submit(
+          "--worktree",
+          "--check",
+          `grep dep ${name}.txt`,
+          "--prompt",
+          `[[thread:${name}]] Write it.`,
+        );
+      await project.drain();
 
-    const digest = (await project.belay(["status", "--since", "12h"])).stdout;
-    for (const [index, { id, state, checks }] of (await project.jobs()).entries()) {
-      expect([state, checks[0].ok, git("diff", "--name-only", "main", `belay/${id}`)]).toEqual([
-        "done",
-        true,
-        `${names[index]}.txt`,
+      const digest = (await project.belay(["status", "--since", "12h"])).stdout;
+      for (const [index, { id, state, checks }] of (await project.jobs()).entries()) {
+        expect([state, checks[0].ok, git("diff", "--name-only", "main", `belay/${id}`)]).toEqual([
+          "done",
+          true,
+          `${names[index]}.txt`,
+        ]);
+        expect(digest).toContain(`Next: belay land ${id}`);
+      }
+      expect([git("rev-parse", "HEAD"), git("status", "--porcelain"), digest]).toEqual([
+        head,
+        "",
+        expect.stringContaining("5 jobs: 5 done."),
       ]);
-      expect(digest).toContain(`Next: belay land ${id}`);
-    }
-    expect([git("rev-parse", "HEAD"), git("status", "--porcelain"), digest]).toEqual([
-      head,
-      "",
-      expect.stringContaining("5 jobs: 5 done."),
-    ]);
-  });
+    },
+  );
 
-  it.each(["in a job", "started by hand"])(
+  itSamples(["in a job", "started by hand"])(
     "gives a lead %s the plan of a Planner in tmux, which cannot write and is not blamed",
     async (how) => {
       const submit =
@@ -125,7 +135,7 @@ describeWithClaude("delegation to Claude Code", () => {
     });
   });
 
-  it.each(["Forget that", null])("fails a job that a person interrupts, and then types %j", async (typed) => {
+  itSamples(["Forget that", null])("fails a job that a person interrupts, and then types %j", async (typed) => {
     const project = await liveProject([bash("touch begun; sleep 600"), { text: "Another answer." }]);
     const running = project.run("--agent-session", "tmux:live");
     await expect.poll(() => project.exists("begun")).toBe(true);

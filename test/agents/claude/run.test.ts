@@ -3,6 +3,7 @@ import { createServer } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it, onTestFinished } from "vitest";
 import { bash, claudeProject, describeWithClaude, spawnInput, times, tool } from "../../kit/claude.ts";
+import { itSamples } from "../../kit/wide.ts";
 
 const LEAVE_CHILDREN =
   "nohup sleep 600 >/dev/null 2>&1 & echo $! >> pids; setsid sh -c 'echo $$ >> pids; exec sleep 600' >/dev/null 2>&1 & sleep 0.2";
@@ -63,7 +64,7 @@ describeWithClaude("belay run on Claude Code", () => {
     expect(resumed.json.usage.tokens).toBe(project.model.tokens());
   });
 
-  it.each([
+  itSamples([
     [
       "an edit that fails validation",
       ({ path }) => times(60, tool("Edit", { file_path: path("a.txt"), old_string: "absent", new_string: "x" })),

@@ -4,6 +4,7 @@ import { expect, it } from "vitest";
 import { HOOK_EVENTS, TOOLS } from "../../../src/agents/claude/tools.ts";
 import { claudeProject, describeWithClaude, spawnInput, tool } from "../../kit/claude.ts";
 import { ROOT } from "../../kit/project.ts";
+import { itSamples } from "../../kit/wide.ts";
 
 const SDK_TYPES = join(ROOT, "test/agents/node_modules/@anthropic-ai/claude-code/sdk-tools.d.ts");
 const OPTIONAL_TOOLS = {
@@ -105,7 +106,7 @@ describeWithClaude("a skill's inline commands", () => {
 describeWithClaude("a job's work stays where its checks look", () => {
   const ISOLATED = "---\nname: apart\ndescription: Works apart\nisolation: worktree\n---\nHelp.\n";
 
-  it.each([
+  itSamples([
     ["EnterWorktree", tool("EnterWorktree", { name: "fix" })],
     ["a subagent with `isolation`", tool("Agent", { ...spawnInput("helper"), isolation: "worktree" })],
     ["a subagent whose definition isolates it", tool("Agent", { ...spawnInput("helper"), subagent_type: "apart" })],

@@ -5,6 +5,7 @@ import { canonicalJson, sha256 } from "../../../src/core/digest.ts";
 import { denialOf } from "../../kit/by-hand.ts";
 import { CODE_MODE, CONFIG, call, codexProject, describeWithCodex, patchOf, shell } from "../../kit/codex.ts";
 import { enrol, pendingRequests } from "../../kit/terminal.ts";
+import { itSamples } from "../../kit/wide.ts";
 
 const STALE_PATCH = patchOf("*** Update File: a.txt", "@@", "-absent", "+new");
 const script = (code) => call("exec", code);
@@ -72,7 +73,7 @@ describeWithCodex("codex", () => {
     expect((await logged(project, "result")).map(({ ok }) => ok)).toEqual([false, false, true]);
   });
 
-  it.each([
+  itSamples([
     ["a patch that does not apply", call("apply_patch", STALE_PATCH), undefined],
     ["such a patch in a script", scripted("apply_patch", STALE_PATCH), CODE_MODE],
     ["such a patch in a command", shell(`apply_patch <<'EOF'\n${STALE_PATCH}\nEOF`), undefined],
