@@ -126,10 +126,11 @@ function Plan({ plan, keep, onToggle }: PlanProps) {
     ...restored.map((path) => step(false, path)),
     ...git.flatMap(({ action, path, detail }) => (action === "keep" ? [] : step(action === "remove", path, detail))),
   ];
-  const staying = [...conflicts, ...git].flatMap(({ path, reason }) =>
+  const outcomes = [...conflicts, ...git];
+  const staying = outcomes.flatMap(({ path, reason }) =>
     reason ? row("warn", applied ? "kept" : "keep", path, sentenceOf(KEPT_BECAUSE[reason])) : [],
   );
-  const spared = new Set(conflicts.flatMap(({ path, reason }) => (reason === "spared" ? path : [])));
+  const spared = new Set(outcomes.flatMap(({ path, reason }) => (reason === "spared" ? path : [])));
   const isChoice = ({ path }: { path: string }): boolean => doubted.has(path) || spared.has(path);
   // What will not be put back, or may be the person's own, comes first, since it is what they would not expect.
   const rows = [
