@@ -183,6 +183,13 @@ for (const driver of DRIVERS) {
       },
     );
 
+    it.runIf(driver.name !== "claude")("a late first hook is not taken for a missing one", async () => {
+      const project = await driver.project([{ sh: "touch written" }], { config: NO_RETRY });
+      breakRelay(project, "", "late");
+      const { json } = await project.run("--sandbox", "off");
+      expect({ state: json.state, wasLate: project.exists("../broken") }).toEqual({ state: "done", wasLate: true });
+    });
+
     it.each(isSampled(driver) ? SANDBOXES : SANDBOXES.slice(-1))(
       "a stop leaves no survivor (sandbox %s)",
       async (sandbox) => {

@@ -25,10 +25,10 @@ export function dropHooks(project, agent) {
   else shadowRelay(project, `${sign}; exec /bin/bash "$1.missing"`);
 }
 
-/** The relay crashes or hangs at the first hook that has this text. */
+/** The relay crashes, hangs or is late at the first hook that has this text. */
 export function breakRelay(project, text, fault) {
   const sign = project.path("../broken");
-  const failure = { crash: "kill -KILL $$", hang: "exec sleep 600" }[fault];
+  const failure = { crash: "kill -KILL $$", hang: "exec sleep 600", late: "sleep 2" }[fault];
   shadowRelay(
     project,
     `hook=$(cat)

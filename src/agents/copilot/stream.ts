@@ -12,7 +12,7 @@ export class StreamReader {
   #wasAborted = false;
   /** The arguments of the commands that have begun, by the call's id. */
   readonly #begun = new Map<unknown, unknown>();
-  /** The CLI prints the prompt only after its `SessionStart` hooks have answered. */
+  /** The CLI begins a turn only after its `SessionStart` hooks have answered. It prints the prompt without waiting. */
   started = false;
   replies = 0;
   /** The main agent's last words. */
@@ -38,7 +38,7 @@ export class StreamReader {
       case "session.mcp_servers_loaded":
         this.servers = objectsOf(data.servers).map(({ name }) => String(name));
         return [];
-      case "user.message":
+      case "assistant.turn_start":
         this.started = true;
         return [];
       case "assistant.message":
