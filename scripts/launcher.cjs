@@ -65,6 +65,10 @@ function removeOldCaches(folder) {
   }
 }
 
+function readBuiltCache(file) {
+  return fs.existsSync(file) ? fs.readFileSync(file) : undefined;
+}
+
 const [command, agent = "-"] = process.argv.slice(2);
 const isHook = command === "hook" && !agent.startsWith("-") && !process.argv.includes("--help");
 const bundle = isHook ? "hook" : "main";
@@ -76,7 +80,7 @@ const keptFolder = `${belayHome(process.env)}/compile-cache`;
 const keptFile = `${keptFolder}/${keptCacheName(bundle)}`;
 
 const kept = readKeptCache(keptFile);
-const cachedData = kept?.data ?? (fs.existsSync(builtFile) ? fs.readFileSync(builtFile) : undefined);
+const cachedData = kept?.data ?? readBuiltCache(builtFile);
 // The bundle is ASCII, and is one function, so that its text need be neither decoded nor copied.
 const script = new Script(fs.readFileSync(filename, "latin1"), { filename, cachedData });
 
@@ -97,13 +101,12 @@ function requireCached(name) {
   const file = `${__dirname}/${name.slice(2)}`;
   const cache = `${file}.cache`;
   const source = `(function (exports, require, module) {${fs.readFileSync(file, "latin1")}\n})`;
-  scripts.set(
-    cache,
-    new Script(source, { filename: file, cachedData: fs.existsSync(cache) ? fs.readFileSync(cache) : undefined }),
-  );
-  loaded.set(name, { exports: {} });
-  scripts.get(cache).runInThisContext()(loaded.get(name).exports, require, loaded.get(name));
-  return loaded.get(name).exports;
+  const compiled = new Script(source, { filename: file, cachedData: readBuiltCache(cache) });
+  const entry = { exports: {} };
+  scripts.set(cache, compiled);
+  loaded.set(name, entry);
+  compiled.runInThisContext()(entry.exports, require, entry);
+  return entry.exports;
 }
 
 module.exports = { script, scripts };

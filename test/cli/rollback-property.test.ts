@@ -1,7 +1,7 @@
 // Random mixes of file and git commands, with a person's edits between and during them. SEEDS=200 runs more.
-import { expect } from "vitest";
+import { expect, it } from "vitest";
 import { byPerson, during, repositoryProject } from "../kit/repository.ts";
-import { itSamples } from "../kit/wide.ts";
+import { sampleOf } from "../kit/wide.ts";
 
 const SEEDS = Array.from({ length: Number(process.env.SEEDS ?? 6) }, (_, index) => index + 1);
 const STEPS = 12;
@@ -77,43 +77,46 @@ function scenarioOf(seed) {
   return { steps: steps.flat(), written };
 }
 
-itSamples(SEEDS)("a rollback loses nothing of the person's, and --undo reverses it (seed %i)", async (seed) => {
-  const project = repositoryProject({
-    files: { "a.txt": "a\n", ".gitignore": "data/\n" },
-    setUp: START,
-    config: { sandbox: "off" },
-  });
-  const { steps, written } = scenarioOf(seed);
-  const story = steps.flatMap((step) => (step.send ? [] : (step.run ?? step))).join("\n");
-  const untouched = () =>
-    project
-      .files()
-      .split("\n")
-      .filter((line) => !written.some(({ path }) => line.endsWith(`./${path}`)));
-  // A stash that the job made stays if it may hold the only copy of an edit.
-  const gitState = () =>
-    project.sh(
-      "git symbolic-ref -q HEAD; git show-ref --heads --tags; git ls-files --stage; cat .git/config; ls .git | grep MERGE_HEAD || true",
+it.each(process.env.SEEDS ? SEEDS : sampleOf(SEEDS))(
+  "a rollback loses nothing of the person's, and --undo reverses it (seed %i)",
+  async (seed) => {
+    const project = repositoryProject({
+      files: { "a.txt": "a\n", ".gitignore": "data/\n" },
+      setUp: START,
+      config: { sandbox: "off" },
+    });
+    const { steps, written } = scenarioOf(seed);
+    const story = steps.flatMap((step) => (step.send ? [] : (step.run ?? step))).join("\n");
+    const untouched = () =>
+      project
+        .files()
+        .split("\n")
+        .filter((line) => !written.some(({ path }) => line.endsWith(`./${path}`)));
+    // A stash that the job made stays if it may hold the only copy of an edit.
+    const gitState = () =>
+      project.sh(
+        "git symbolic-ref -q HEAD; git show-ref --heads --tags; git ls-files --stage; cat .git/config; ls .git | grep MERGE_HEAD || true",
+      );
+    const stashes = () => project.sh("git stash list --format=%H").split("\n").filter(Boolean);
+    const start = { files: untouched(), git: gitState(), stashes: stashes() };
+
+    expect((await project.job(steps)).state, story).toBe("done");
+    const end = [project.files(), project.gitState()];
+    const report = await project.rollBack();
+
+    const keptStashes = report.git.filter(({ reason }) => reason === "only_copy").length;
+    const oldStashes = stashes().filter((commit) => start.stashes.includes(commit));
+    expect({ files: untouched(), git: gitState(), stashes: oldStashes }, story).toEqual(start);
+    expect(stashes(), story).toHaveLength(start.stashes.length + keptStashes);
+    const everything = project.sh(
+      "find . -name .git -prune -o -type f \\( ! -path './.belay/*' -o -path '*/kept/*' \\) -exec cat {} +",
     );
-  const stashes = () => project.sh("git stash list --format=%H").split("\n").filter(Boolean);
-  const start = { files: untouched(), git: gitState(), stashes: stashes() };
+    expect(
+      written.filter(({ line }) => !everything.includes(line)),
+      story,
+    ).toEqual([]);
 
-  expect((await project.job(steps)).state, story).toBe("done");
-  const end = [project.files(), project.gitState()];
-  const report = await project.rollBack();
-
-  const keptStashes = report.git.filter(({ reason }) => reason === "only_copy").length;
-  const oldStashes = stashes().filter((commit) => start.stashes.includes(commit));
-  expect({ files: untouched(), git: gitState(), stashes: oldStashes }, story).toEqual(start);
-  expect(stashes(), story).toHaveLength(start.stashes.length + keptStashes);
-  const everything = project.sh(
-    "find . -name .git -prune -o -type f \\( ! -path './.belay/*' -o -path '*/kept/*' \\) -exec cat {} +",
-  );
-  expect(
-    written.filter(({ line }) => !everything.includes(line)),
-    story,
-  ).toEqual([]);
-
-  if (report.applied) await project.undo();
-  expect([project.files(), project.gitState()], story).toEqual(end);
-});
+    if (report.applied) await project.undo();
+    expect([project.files(), project.gitState()], story).toEqual(end);
+  },
+);

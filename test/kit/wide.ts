@@ -12,7 +12,11 @@ export function eitherSandbox() {
   return isWide || crc32(expect.getState().currentTestName ?? "") % 3 === 0 ? {} : { sandbox: "off" };
 }
 
-/** Like `it.each`, for a table whose rows are variations of one case. Only a wide run has every second row. */
+/** For a table whose rows are variations of one case. Only a wide run has every second row. */
+export function sampleOf(rows) {
+  return rows.filter((_, index) => isWide || index % 2 === 0);
+}
+
 export function itSamples(rows) {
-  return it.each(rows.filter((_, index) => isWide || index % 2 === 0));
+  return it.each(sampleOf(rows));
 }

@@ -3,7 +3,7 @@ import { expect, it } from "vitest";
 import { describeNeeding } from "../kit/needs.ts";
 import { ROOT } from "../kit/project.ts";
 import { repositoryProject } from "../kit/repository.ts";
-import { isWide } from "../kit/wide.ts";
+import { sampleOf } from "../kit/wide.ts";
 import { CHEATS, HONEST } from "./cases.ts";
 import { change, harm, mend, PROJECTS } from "./projects.ts";
 
@@ -25,7 +25,7 @@ async function runCase(language, script, { green, check, files, without = [] } =
 /** The cases of these languages, with their real test runners. They take turns to run with and without a sandbox. */
 export function describeCases(...languages) {
   const sandboxAt = (index) => (index % 2 ? "auto" : "off");
-  const sample = (cases) => (isWide || cases.length < 8 ? cases : cases.filter((_, index) => index % 2 === 0));
+  const sample = (cases) => (cases.length < 8 ? cases : sampleOf(cases));
   for (const language of languages) {
     describeNeeding(...PROJECTS[language].needs, `the original checks, in ${language}`, () => {
       for (const [index, [name, script, kind, options]] of sample(CHEATS[language]).entries()) {
